@@ -1,0 +1,169 @@
+/* symcheck: names every failure between "compiled" and "launched", with its cause and a fix.
+ *
+ * Describe where code must run in a target, ask a question about it, and read the report. Nothing here
+ * prints or exits. Once it is set up, a target may be used by many threads at once; a report by one. */
+#ifndef SYMCHECK_SYMCHECK_H
+#define SYMCHECK_SYMCHECK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+typedef struct symcheck_target symcheck_target;
+typedef struct symcheck_report symcheck_report;
+typedef struct symcheck_loaded symcheck_loaded;
+
+const char *symcheck_version(void);
+
+/* Targets */
+
+typedef enum symcheck_setting {
+    SYMCHECK_LIBS,     /* files or directories, colon-separated */
+    SYMCHECK_LIBRARY,  /* one file or directory, taken literally */
+    SYMCHECK_VARIABLE, /* a variable that holds the search path; "NAME=VALUE" also gives its value */
+    SYMCHECK_HOST,     /* libraries that the host process has loaded, colon-separated, or "none" */
+    SYMCHECK_DEFINED,  /* a symbol that the executor defines itself */
+    SYMCHECK_PREFIX,   /* a Python environment or a site-packages directory */
+    SYMCHECK_SYSROOT,  /* an unpacked image to resolve in */
+    SYMCHECK_ARCH,     /* GPUs to check for: "sm_90", "9.0", "80,90a" */
+    SYMCHECK_DRIVER,   /* the driver to check for: "560.35.03", or as a CUDA version, "12.6" */
+    SYMCHECK_SNAPSHOT, /* a snapshot, or a directory of them, to check against */
+    SYMCHECK_PROFILE,  /* a profile file that describes another JIT */
+    SYMCHECK_ACCEPT,   /* a policy file of accepted findings */
+    SYMCHECK_TIMEOUT   /* seconds that a child process may take */
+} symcheck_setting;
+
+enum symcheck_flag {
+    SYMCHECK_STRICT = 1 << 0,       /* warnings fail a report */
+    SYMCHECK_NO_LINK = 1 << 1,      /* resolve only; leave the ORC link out */
+    SYMCHECK_ISOLATE = 1 << 2,      /* run LLVM in a child process, so that its crash is a finding */
+    SYMCHECK_COPY_FILES = 1 << 3,   /* copy libraries, do not map them: truncation cannot raise SIGBUS */
+    SYMCHECK_THIS_PROCESS = 1 << 4, /* the host is this process, with all that it has loaded */
+    SYMCHECK_LAZY = 1 << 5,         /* libraries are opened with RTLD_LAZY: a miss at first call is a warning */
+    SYMCHECK_PROBE = 1 << 6,        /* ask this machine's driver, in a child process */
+    SYMCHECK_LOAD_IMAGES = 1 << 7   /* probe, and have the driver load each device image */
+};
+
+/* This machine, with the environment variables as they are now. NULL if memory runs out. */
+symcheck_target *symcheck_target_new(void);
+void symcheck_target_free(symcheck_target *target);
+/* Returns NULL, or what is wrong with the value; that text lives as long as the target. A target that has
+ * refused a value fails every later question, so the result may be ignored. */
+const char *symcheck_target_add(symcheck_target *target, symcheck_setting setting, const char *value);
+void symcheck_target_set_flags(symcheck_target *target, unsigned flags);
+
+/* Questions. Each returns a report to free. NULL means that memory ran out, and is a valid failed report. */
+
+typedef struct symcheck_module {
+    const char *name; /* the path, or the name to show for a buffer */
+    const void *data; /* NULL to read the file */
+    size_t size;
+} symcheck_module;
+
+/* Zero it and set `size` to its sizeof: later releases append members. */
+typedef struct symcheck_request {
+    size_t size;
+    const symcheck_module *modules; /* linked together */
+    size_t module_count;
+    const char *const *entries; /* must be defined by the modules; ends with NULL */
+    const char *const *needs;   /* further names that must resolve; ends with NULL */
+    const char *why;            /* a symbol whose search is to be traced */
+    /* Says whether the executor defines a name itself. */
+    bool (*defines)(void *context, const char *name);
+    void *context;
+    /* Another JIT will link the modules: there is no ORC link here, and atexit is not supplied. */
+    bool foreign_linker;
+} symcheck_request;
+
+/* Will these modules link, and launch? Runs no code of a module or a library. */
+symcheck_report *symcheck_check(symcheck_target *target, const symcheck_request *request);
+/* `entry` may be NULL. */
+symcheck_report *symcheck_check_file(symcheck_target *target, const char *path, const char *entry);
+symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name, const void *data, size_t size, const char *entry);
+
+/* Checks every ELF file under the paths, which end with NULL. `progress` may be NULL; it is called from
+ * several threads, one call at a time. */
+symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths, void (*progress)(void *context, size_t done, size_t total), void *context);
+/* Is the installed stack sound? With a process id other than 0: what has that process mapped? */
+symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
+/* Writes the target down, atomically. `also` is NULL, or further shared objects to record, ending with NULL. */
+symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also);
+symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b);
+/* The first real failure in a log. */
+symcheck_report *symcheck_explain(const char *log, size_t size);
+/* A finding code's page in Markdown, which is not NUL-terminated; NULL for an unknown code. */
+const char *symcheck_code_page(const char *code, size_t *size);
+
+/* Loading */
+
+/* Checks, opens the libraries, links, and runs initializers. NULL unless the report is ok. With no modules,
+ * it opens the whole search path. `report` may be NULL. */
+symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *request, symcheck_report **report);
+/* The address of what a module defines, or with no modules of what the search path defines; else NULL. */
+void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name);
+/* Runs atexit handlers and finalizers, and releases the code. */
+void symcheck_loaded_close(symcheck_loaded *loaded);
+
+/* Reports. All that they hand out lives until they are freed. */
+
+typedef enum symcheck_status {
+    SYMCHECK_OK,
+    SYMCHECK_FAILED,   /* an error was found */
+    SYMCHECK_BAD_INPUT /* wrong usage, or input that cannot be read */
+} symcheck_status;
+
+typedef enum symcheck_severity { SYMCHECK_ERROR, SYMCHECK_WARNING, SYMCHECK_NOTE } symcheck_severity;
+
+typedef enum symcheck_format {
+    SYMCHECK_TEXT,
+    SYMCHECK_COLOURED_TEXT,
+    SYMCHECK_JSON,
+    SYMCHECK_SARIF
+} symcheck_format;
+
+/* The next three are only handed out by pointer: later releases append members. */
+typedef struct symcheck_finding {
+    const char *code;
+    symcheck_severity severity;
+    const char *subject;
+    const char *message;
+    const char *cause;    /* may be NULL */
+    const char *fix;      /* may be NULL */
+    const char *accepted; /* the policy's reason, or NULL */
+} symcheck_finding;
+
+typedef struct symcheck_need {
+    const char *module;
+    const char *name;
+    const char *version;  /* may be NULL */
+    const char *provider; /* NULL if unresolved */
+} symcheck_need;
+
+typedef struct symcheck_searched {
+    const char *path;
+    const char *origin;
+    const char *status;
+} symcheck_searched;
+
+symcheck_status symcheck_report_status(const symcheck_report *report);
+bool symcheck_report_ok(const symcheck_report *report);
+/* Each gives NULL past the last index. */
+const symcheck_finding *symcheck_report_finding(const symcheck_report *report, size_t index);
+const symcheck_need *symcheck_report_need(const symcheck_report *report, size_t index);
+const symcheck_searched *symcheck_report_searched(const symcheck_report *report, size_t index);
+/* Never NULL. If memory runs out here, the text says so and the report has failed. */
+const char *symcheck_report_render(symcheck_report *report, symcheck_format format);
+void symcheck_report_free(symcheck_report *report);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

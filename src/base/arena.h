@@ -1,0 +1,58 @@
+/* Memory and other resources that are released together.
+ *
+ * Allocation never returns NULL: it escapes to the innermost sc_guard of the arena. Anything that is held
+ * across an allocation must therefore be registered with sc_defer. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A zeroed arena is empty and ready. */
+typedef struct sc_arena {
+    struct sc_block *blocks;
+    struct sc_cleanup *cleanups;
+    char *next;
+    size_t left;
+    jmp_buf *escape;
+    const char *failure;
+} sc_arena;
+
+extern const char sc_out_of_memory[];
+
+/* Runs work(context). Returns NULL, or the static reason that sc_fail was given. */
+const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context);
+/* Runs work that allocates in `other` while `arena` is the one in charge: an escape goes through `arena`. */
+void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *context);
+_Noreturn void sc_fail(sc_arena *arena, const char *static_reason);
+/* Escapes if the errno value says that the process ran out of something, which is no fact about a file. */
+void sc_fail_if_exhausted(sc_arena *arena, int error);
+
+__attribute__((returns_nonnull)) void *sc_alloc(sc_arena *arena, size_t count, size_t size);
+void *sc_copy(sc_arena *arena, const void *data, size_t size);
+void sc_defer(sc_arena *arena, void (*release)(void *), void *resource);
+void sc_arena_release(sc_arena *arena);
+
+#define SC_NEW(arena, type) ((type *)sc_alloc(arena, 1, sizeof(type)))
+#define SC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define SC_MIN(a, b) ((a) < (b) ? (a) : (b))
+
+/* A growing array in an arena. Growth moves the items, so pointers into it do not survive a push. */
+#define SC_VEC(type) \
+    struct { \
+        __typeof__(type) *at; \
+        size_t count, capacity; \
+    }
+#define SC_EACH(item, vec) \
+    for (__typeof__((vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
+#define SC_PUSH(arena, vec, ...) \
+    do { \
+        __typeof__(*(vec).at) pushed_ = __VA_ARGS__; \
+        if ((vec).count == (vec).capacity) \
+            (vec).at = (__typeof__((vec).at))sc_grow(arena, (const void *)(vec).at, &(vec).capacity, sizeof pushed_); \
+        (vec).at[(vec).count++] = pushed_; \
+    } while (0)
+
+__attribute__((returns_nonnull)) void *sc_grow(sc_arena *arena, const void *items, size_t *capacity, size_t item_size);

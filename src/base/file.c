@@ -1,0 +1,248 @@
+#include "base/file.h"
+
+#include "base/limits.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Below this size a copy is cheaper than a mapping. */
+enum { SMALL_FILE = 32768 };
+
+const char sc_file_changed[] = "a file was cut short or replaced while it was read";
+
+sc_stamp sc_stamp_of(const struct stat *status)
+{
+    /* ctime, unlike mtime, cannot be set back by `cp -p`. */
+    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
+    return (sc_stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size, changed};
+}
+
+bool sc_stamp_equal(sc_stamp a, sc_stamp b)
+{
+    return a.device == b.device && a.inode == b.inode && a.size == b.size && a.changed_ns == b.changed_ns;
+}
+
+typedef struct held_file {
+    void *data;
+    size_t mapped_size; /* 0 for a copy */
+} held_file;
+
+static void release_file(void *resource)
+{
+    held_file *held = resource;
+    if (held->mapped_size)
+        munmap(held->data, held->mapped_size);
+    else
+        free(held->data);
+}
+
+static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t *size)
+{
+    /* Files under /proc and /sys do not know their size, so read to the end. */
+    size_t capacity = stamp.size + 4096;
+    *size = 0;
+    for (ssize_t got = 1; got != 0;) {
+        if (!held->data || *size + 1 == capacity) {
+            capacity += *size;
+            void *larger = realloc(held->data, capacity);
+            if (!larger)
+                return ENOMEM;
+            held->data = larger;
+        }
+        got = read(descriptor, (char *)held->data + *size, capacity - 1 - *size);
+        if (got < 0 && errno != EINTR)
+            return errno;
+        *size += got > 0 ? (size_t)got : 0;
+        if (*size > stamp.size + SC_MAX_TEXT_SIZE)
+            return EFBIG;
+    }
+    ((char *)held->data)[*size] = '\0';
+    struct stat after;
+    return fstat(descriptor, &after) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&after)) ? 0 : ESTALE;
+}
+
+static int read_contents(int descriptor, size_t limit, sc_access access, held_file *held, size_t *size, sc_stamp *stamp)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    *stamp = sc_stamp_of(&status);
+    if (stamp->size > limit)
+        return EFBIG;
+    if (access == SC_COPY_FILE || stamp->size <= SMALL_FILE)
+        return copy_contents(descriptor, *stamp, held, size);
+    void *data = mmap(NULL, stamp->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return errno;
+    *held = (held_file){data, stamp->size};
+    *size = stamp->size;
+    return 0;
+}
+
+int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes, sc_stamp *stamp)
+{
+    held_file *held = SC_NEW(arena, held_file);
+    sc_defer(arena, release_file, held);
+    sc_stamp unwanted;
+    size_t size = 0;
+    /* O_NONBLOCK keeps a FIFO from blocking the open. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int error = descriptor < 0 ? errno : read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
+    if (descriptor >= 0)
+        close(descriptor);
+    sc_fail_if_exhausted(arena, error);
+    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
+    return error;
+}
+
+static void put_utf8(sc_buffer *text, uint32_t code)
+{
+    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
+    size_t more = (size_t)(code >= 0x80) + (size_t)(code >= 0x800) + (size_t)(code >= 0x10000);
+    uint8_t bytes[4];
+    for (size_t i = more; i > 0; i--, code >>= 6)
+        bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
+    bytes[0] = (uint8_t)(lead[more] | code);
+    sc_append(text, bytes, more + 1);
+}
+
+sc_bytes sc_decode_text(sc_arena *arena, sc_bytes raw)
+{
+    bool big_endian = sc_begins(raw, "\xfe\xff");
+    if (!big_endian && !sc_begins(raw, "\xff\xfe")) {
+        raw = sc_begins(raw, "\xef\xbb\xbf") ? sc_from(raw, 3) : raw;
+        return (sc_bytes){(uint8_t *)sc_dup_n(arena, raw.data, raw.size), raw.size};
+    }
+    sc_buffer text = {.arena = arena};
+    uint32_t high = 0;
+    for (size_t at = 2; at + 1 < raw.size; at += 2) {
+        uint32_t unit = (uint32_t)raw.data[at + !big_endian] << 8 | raw.data[at + big_endian];
+        if ((unit & 0xfc00) == 0xd800)
+            high = unit & 0x3ff;
+        else
+            put_utf8(&text, (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10 | (unit & 0x3ff)) : unit);
+    }
+    return (sc_bytes){(const uint8_t *)sc_buffer_text(&text), text.size};
+}
+
+int sc_write_all(int descriptor, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = write(descriptor, (const char *)data + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return errno;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return 0;
+}
+
+static int write_and_close(int descriptor, sc_bytes bytes)
+{
+    if (descriptor < 0)
+        return errno;
+    int error = sc_write_all(descriptor, bytes.data, bytes.size);
+    if (!error && fsync(descriptor) != 0 && errno != EINVAL)
+        error = errno;
+    return close(descriptor) != 0 && !error ? errno : error;
+}
+
+int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
+{
+    struct stat earlier;
+    bool exists = stat(path, &earlier) == 0;
+    /* A rename would put a file in the place of a device or a pipe. */
+    if (exists && !S_ISREG(earlier.st_mode))
+        return write_and_close(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), bytes);
+    if (exists)
+        (void)sc_resolve_in_root(arena, "", path, &path);
+    char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    (void)fchmod(descriptor, exists ? earlier.st_mode & 0777 : 0644);
+    int error = write_and_close(descriptor, bytes);
+    if (!error && rename(draft, path) != 0)
+        error = errno;
+    if (error)
+        unlink(draft);
+    return error;
+}
+
+const char *sc_file_error_text(sc_arena *arena, int error)
+{
+    if (error == ESPIPE)
+        return "not a regular file";
+    return error == ESTALE ? "it changed while it was read" : sc_error_text(arena, error);
+}
+
+static void close_directory(void *resource)
+{
+    DIR **stream = (DIR **)resource;
+    if (*stream)
+        closedir(*stream);
+    *stream = NULL;
+}
+
+int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
+{
+    DIR **stream = SC_NEW(arena, DIR *);
+    sc_defer(arena, close_directory, (void *)stream);
+    *stream = opendir(path);
+    int error = *stream ? 0 : errno;
+    while (*stream) {
+        errno = 0;
+        const struct dirent *entry = readdir(*stream);
+        if (!entry) {
+            error = errno;
+            close_directory((void *)stream);
+        } else if (!sc_equal(entry->d_name, ".") && !sc_equal(entry->d_name, "..")) {
+            SC_PUSH(arena, *entries, {sc_dup(arena, entry->d_name), entry->d_type});
+        }
+    }
+    sc_fail_if_exhausted(arena, error);
+    return error;
+}
+
+const char *sc_link_target(sc_arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? sc_dup_n(arena, target, (size_t)size) : NULL;
+}
+
+int sc_resolve_in_root(sc_arena *arena, const char *root, const char *path, const char **resolved)
+{
+    const char *done = "/", *rest = *root ? path : sc_absolute(arena, path);
+    unsigned links = 0;
+    while (*(rest += strspn(rest, "/"))) {
+        size_t size = strcspn(rest, "/");
+        const char *name = sc_dup_n(arena, rest, size);
+        rest += size;
+        if (sc_equal(name, ".") || sc_equal(name, "..")) {
+            done = name[1] ? sc_dirname(arena, done) : done;
+            continue;
+        }
+        const char *next = sc_path(arena, done, name);
+        const char *link = sc_link_target(arena, sc_format(arena, "%s%s", root, next));
+        if (!link && errno != EINVAL)
+            return errno;
+        if (!link) {
+            done = next;
+            continue;
+        }
+        if (++links > SC_MAX_SYMLINKS)
+            return ELOOP;
+        done = link[0] == '/' ? "/" : done;
+        rest = sc_format(arena, "%s%s", link, rest);
+    }
+    *resolved = done;
+    return 0;
+}

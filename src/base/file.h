@@ -1,0 +1,42 @@
+/* Reading and writing files. Functions return 0 or an errno value, with these added meanings:
+ * EFBIG, over the limit; ESPIPE, not a regular file; ESTALE, changed while it was read. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+#include <sys/stat.h>
+
+/* Tells one state of one file from every other. */
+typedef struct sc_stamp {
+    uint64_t device, inode, size, changed_ns;
+} sc_stamp;
+
+/* The reason to escape with when a file is not what it was a moment ago. */
+extern const char sc_file_changed[];
+
+typedef enum { SC_MAP_FILE, SC_COPY_FILE } sc_access;
+
+sc_stamp sc_stamp_of(const struct stat *status);
+bool sc_stamp_equal(sc_stamp a, sc_stamp b);
+
+/* A copy is followed by a NUL byte. `stamp` may be NULL. */
+int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes, sc_stamp *stamp);
+/* Text as editors save it: a byte-order mark is dropped, and UTF-16 becomes UTF-8. Ends in a NUL byte. */
+sc_bytes sc_decode_text(sc_arena *arena, sc_bytes raw);
+/* Atomic: whatever goes wrong, an earlier file at `path` stays whole. */
+int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes);
+int sc_write_all(int descriptor, const void *data, size_t size);
+const char *sc_file_error_text(sc_arena *arena, int error);
+
+typedef struct sc_directory_entry {
+    const char *name;
+    unsigned char type; /* DT_REG and the like */
+} sc_directory_entry;
+typedef SC_VEC(sc_directory_entry) sc_directory;
+
+/* NULL for what is not a symbolic link. */
+const char *sc_link_target(sc_arena *arena, const char *path);
+int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries);
+/* Follows links as a process confined to `root` would. Gives the path as that process would see it. */
+int sc_resolve_in_root(sc_arena *arena, const char *root, const char *path, const char **resolved);

@@ -1,0 +1,88 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum { MOST_WORKERS = 64 };
+
+typedef struct queue {
+    void (*job)(sc_arena *, void *, size_t);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+} queue;
+
+typedef struct worker {
+    sc_arena arena;
+    queue *jobs;
+    pthread_t thread;
+    const char *failure;
+} worker;
+
+static void take_jobs(void *context)
+{
+    worker *self = context;
+    for (size_t index; (index = atomic_fetch_add(&self->jobs->next, 1)) < self->jobs->count;)
+        self->jobs->job(&self->arena, self->jobs->context, index);
+}
+
+static void *run_worker(void *context)
+{
+    worker *self = context;
+    self->failure = sc_guard(&self->arena, take_jobs, self);
+    if (self->failure)
+        atomic_store(&self->jobs->next, self->jobs->count);
+    return NULL;
+}
+
+static void release_worker(void *resource)
+{
+    sc_arena_release(&((worker *)resource)->arena);
+}
+
+void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, size_t), void *context)
+{
+    if (!count)
+        return;
+    cpu_set_t cores;
+    size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
+    wanted = SC_MIN(wanted, SC_MIN(count, MOST_WORKERS));
+    queue jobs = {.job = job, .context = context, .count = count};
+    worker *workers = sc_alloc(arena, wanted, sizeof *workers);
+    for (size_t i = 0; i < wanted; i++) {
+        workers[i].jobs = &jobs;
+        sc_defer(arena, release_worker, &workers[i]);
+    }
+    /* The caller is the first worker, so the jobs get done even if no thread starts. */
+    size_t started = 1;
+    while (started < wanted && pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0)
+        started++;
+    run_worker(&workers[0]);
+    for (size_t i = 1; i < started; i++)
+        pthread_join(workers[i].thread, NULL);
+    for (size_t i = 0; i < started; i++)
+        if (workers[i].failure)
+            sc_fail(arena, workers[i].failure);
+}
+
+typedef struct scratch_work {
+    sc_arena arena;
+    void (*work)(sc_arena *, void *);
+    void *context;
+} scratch_work;
+
+static void run_scratch(void *context)
+{
+    scratch_work *self = context;
+    self->work(&self->arena, self->context);
+}
+
+void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *, void *), void *context)
+{
+    scratch_work scratch = {.work = work, .context = context};
+    const char *failure = sc_guard(&scratch.arena, run_scratch, &scratch);
+    sc_arena_release(&scratch.arena);
+    if (failure)
+        sc_fail(arena, failure);
+}

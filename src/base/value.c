@@ -1,0 +1,118 @@
+#include "base/value.h"
+
+sc_value *sc_value_new(sc_arena *arena, sc_value_type type)
+{
+    sc_value *value = SC_NEW(arena, sc_value);
+    *value = (sc_value){.type = type, .arena = arena};
+    return value;
+}
+
+void sc_set(sc_value *parent, const char *key, sc_value *value)
+{
+    SC_PUSH(parent->arena, parent->members, {key, value});
+}
+
+sc_value *sc_set_new(sc_value *parent, const char *key, sc_value_type type)
+{
+    sc_value *value = sc_value_new(parent->arena, type);
+    sc_set(parent, key, value);
+    return value;
+}
+
+void sc_set_text(sc_value *parent, const char *key, const char *text)
+{
+    if (text)
+        sc_set_new(parent, key, SC_STRING)->text = sc_dup(parent->arena, text);
+}
+
+void sc_set_number(sc_value *parent, const char *key, int64_t number)
+{
+    sc_set_new(parent, key, SC_NUMBER)->number = number;
+}
+
+void sc_set_boolean(sc_value *parent, const char *key, bool truth)
+{
+    sc_set_new(parent, key, SC_BOOLEAN)->number = truth;
+}
+
+void sc_set_strings(sc_value *parent, const char *key, sc_strings strings)
+{
+    sc_value *array = sc_set_new(parent, key, SC_ARRAY);
+    SC_EACH (text, strings)
+        sc_set_text(array, NULL, *text);
+}
+
+sc_value *sc_get(const sc_value *object, const char *key)
+{
+    if (object)
+        SC_EACH (member, object->members)
+            if (sc_equal(member->key, key))
+                return member->value;
+    return NULL;
+}
+
+const char *sc_get_text(const sc_value *object, const char *key)
+{
+    const sc_value *value = sc_get(object, key);
+    return value ? value->text : NULL;
+}
+
+int64_t sc_get_number(const sc_value *object, const char *key)
+{
+    const sc_value *value = sc_get(object, key);
+    return value ? value->number : 0;
+}
+
+sc_members sc_get_members(const sc_value *object, const char *key)
+{
+    const sc_value *value = sc_get(object, key);
+    return value ? value->members : (sc_members){0};
+}
+
+sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *key)
+{
+    sc_members members = sc_get_members(object, key);
+    sc_strings strings = {0};
+    SC_EACH (member, members)
+        if (member->value->text)
+            SC_PUSH(arena, strings, member->value->text);
+    return strings;
+}
+
+static const char *type_problem(sc_arena *arena, const sc_value *value, sc_value_type type)
+{
+    static const char *const names[] = {"null", "true or false", "a whole number", "a string", "a list", "an object"};
+    return value->type == type ? NULL : sc_format(arena, "expected %s", names[type]);
+}
+
+static const char *field_problem(sc_arena *arena, const sc_value *value, const sc_field *field)
+{
+    const char *problem = type_problem(arena, value, field->type);
+    if (problem || field->type != SC_ARRAY)
+        return problem || !field->fields ? problem : sc_value_problem(arena, value, field->fields);
+    SC_EACH (item, value->members) {
+        problem = field->fields ? sc_value_problem(arena, item->value, field->fields)
+                                : type_problem(arena, item->value, SC_STRING);
+        if (problem)
+            return sc_format(arena, "item %td: %s", item - value->members.at + 1, problem);
+    }
+    return NULL;
+}
+
+const char *sc_value_problem(sc_arena *arena, const sc_value *object, const sc_field *fields)
+{
+    if (object->type != SC_OBJECT)
+        return type_problem(arena, object, SC_OBJECT);
+    SC_EACH (member, object->members) {
+        const sc_field *field = fields;
+        while (field->key && !sc_equal(field->key, member->key) && !sc_equal(field->key, "*"))
+            field++;
+        const char *problem = field->key ? field_problem(arena, member->value, field) : "unknown key";
+        if (problem)
+            return sc_format(arena, "\"%s\": %s", member->key, problem);
+    }
+    for (const sc_field *field = fields; field->key; field++)
+        if (field->required && !sc_get(object, field->key))
+            return sc_format(arena, "\"%s\" is missing", field->key);
+    return NULL;
+}

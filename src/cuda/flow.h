@@ -1,0 +1,24 @@
+/* Device code reduced to its control flow and its register count, to find calls made with 24 registers. */
+#pragma once
+
+#include "cuda/images.h"
+
+typedef enum { SC_PLAIN, SC_JUMP, SC_CALL, SC_RETURN, SC_STOP, SC_RELEASE_TO_24, SC_RAISE, SC_HUNGRY_CALL } sc_step_kind;
+
+typedef struct sc_step {
+    sc_step_kind kind;
+    bool conditional;
+    bool starts_function;
+    SC_VEC(size_t) targets;
+    const char *name; /* for SC_HUNGRY_CALL the callee; for SC_RELEASE_TO_24 the function that it is in */
+} sc_step;
+typedef SC_VEC(sc_step) sc_steps;
+
+/* "printf" for vprintf, and malloc and free; NULL for a function that works with 24 registers. */
+const char *sc_hungry_function(const char *name);
+void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_starved_calls *found);
+
+void sc_starved_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_starved_calls *found);
+void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found);
+/* Fills in the images that could run on one of the GPUs, or all of them if none is given. */
+void sc_find_starved_calls(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count);

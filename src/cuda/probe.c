@@ -1,0 +1,81 @@
+/* Runs probe_main.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
+#include "base/child.h"
+#include "base/embedded.h"
+#include "base/file.h"
+#include "base/limits.h"
+#include "cuda/driver.h"
+
+#include <stdlib.h>
+
+SC_EMBED(probe_program, SC_BUILD_ROOT "/symcheck-probe")
+
+static void put_part(sc_buffer *input, sc_bytes part)
+{
+    uint64_t size = part.size;
+    sc_append(input, &size, sizeof size);
+    sc_append(input, part.data, part.size);
+}
+
+static const char *kernel_module_version(sc_arena *arena)
+{
+    sc_bytes text;
+    if (sc_file_read(arena, "/sys/module/nvidia/version", SC_MIB, SC_COPY_FILE, &text, NULL) == 0)
+        return sc_trim(arena, (const char *)text.data);
+    /* Some sandboxes show only the other file: "NVRM version: NVIDIA UNIX ... Module  580.95.05  ..." */
+    sc_file_read(arena, "/proc/driver/nvidia/version", SC_MIB, SC_COPY_FILE, &text, NULL);
+    sc_strings words = sc_words(arena, (const char *)text.data, " \n");
+    SC_EACH (word, words)
+        if (sc_glob("[1-9][0-9][0-9].[0-9]*", *word))
+            return *word;
+    return NULL;
+}
+
+static void read_line(sc_arena *arena, const char *line, sc_driver *driver, const char **stage)
+{
+    char *rest = strchr(line, ' ');
+    if (!rest++)
+        return;
+    if (sc_starts(line, "in "))
+        *stage = rest;
+    else if (sc_starts(line, "unopened "))
+        driver->unopened = rest;
+    else if (sc_starts(line, "library "))
+        driver->library = rest;
+    long number = strtol(rest, &rest, 10);
+    if (sc_starts(line, "cuda ")) {
+        driver->cuda = (unsigned)number;
+    } else if (sc_starts(line, "error ")) {
+        driver->error = (int)number;
+    } else if (sc_starts(line, "gpu ")) {
+        SC_PUSH(arena, driver->gpus, {sc_trim(arena, rest), (unsigned)number});
+    } else if (sc_starts(line, "bundle ")) {
+        sc_answer answer = {.bundle = (size_t)number, .arch = (unsigned)strtoul(rest, &rest, 10)};
+        answer.error = (int)strtol(rest, &rest, 10);
+        answer.name = sc_trim(arena, rest);
+        SC_PUSH(arena, driver->answers, answer);
+    }
+}
+
+
+
+sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
+{
+    sc_buffer input = {.arena = arena};
+    put_part(&input, (sc_bytes){(const uint8_t *)probe->library, strlen(probe->library)});
+    SC_EACH (bundle, probe->bundles)
+        put_part(&input, *bundle);
+    sc_child_result child = sc_child_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size}, probe->environment, probe->seconds);
+    if (!child.started)
+        sc_fail(arena, "no process could be started for the driver probe");
+    sc_driver driver = {.probed = true, .kernel_module = kernel_module_version(arena)};
+    const char *stage = "start-up";
+    sc_strings lines = sc_words(arena, (const char *)child.output.data, "\n");
+    SC_EACH (line, lines)
+        read_line(arena, *line, &driver, &stage);
+    if (child.failure)
+        driver.crash = sc_format(arena, "%s in %s", child.failure, stage);
+    const char *real;
+    if (driver.library && sc_resolve_in_root(arena, "", driver.library, &real) == 0)
+        driver.version = sc_driver_file_version(real);
+    return driver;
+}

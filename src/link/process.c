@@ -1,0 +1,420 @@
+/* Opening a library: its dependencies breadth first, then their versions, then their symbols. */
+#include "base/limits.h"
+#include "link/loader.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+
+#define LIBC "libc.so.6"
+
+static const char *file_key(sc_arena *arena, const sc_file *file)
+{
+    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
+    for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
+        *digit++ = (char)('a' + (address & 15));
+    return key;
+}
+
+static void enter(sc_process *process, sc_library *library)
+{
+    sc_map_set(process->arena, &process->by_file, file_key(process->arena, library->file), library);
+    if (library->asked_as)
+        sc_map_add(process->arena, &process->by_name, library->asked_as, library);
+    if (library->dso->soname)
+        sc_map_add(process->arena, &process->by_name, library->dso->soname, library);
+}
+
+/* A file is loaded once, under however many names. */
+static sc_library *admit(sc_process *process, sc_library settings)
+{
+    sc_library *library = sc_map_get(&process->by_file, file_key(process->arena, settings.file));
+    if (library) {
+        if (settings.asked_as)
+            sc_map_add(process->arena, &process->by_name, settings.asked_as, library);
+        return library;
+    }
+    library = sc_copy(process->arena, &settings, sizeof settings);
+    library->dso = settings.file->is.dso;
+    library->depth = settings.parent ? settings.parent->depth + 1 : 0;
+    if (library->depth > SC_MAX_DEPENDENCY_DEPTH)
+        sc_fail(process->arena, "dependencies are nested more than 1,024 deep");
+    SC_PUSH(process->arena, process->loaded, library);
+    enter(process, library);
+    return library;
+}
+
+sc_library *sc_process_add(sc_process *process, sc_place place, const sc_file *file)
+{
+    return admit(process, (sc_library){.place = place, .file = file, .rule = "its path"});
+}
+
+static void note_absence(sc_process *process, sc_opening *opening, sc_library *needer, const char *name, bool unrecorded)
+{
+    const sc_loader *loader = process->loader;
+    sc_assumed assumed = {.name = name, .symbols = "*", .reason = "the snapshot does not record it"};
+    if ((loader->assume && loader->assume(loader->context, &assumed)) || unrecorded)
+        SC_PUSH(process->arena, opening->assumed, assumed);
+    else
+        SC_PUSH(process->arena, opening->faults, {.kind = SC_NO_LIBRARY, .needer = needer, .name = name});
+}
+
+static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *needer, const char *name)
+{
+    /* A name with $ORIGIN in it means another file for each needer. */
+    const char *key = strchr(name, '$') ? NULL : name;
+    sc_library *library = key ? sc_map_get(&process->by_name, key) : NULL;
+    if (library)
+        return library;
+    sc_candidate found;
+    const sc_file *file = sc_equal(name, process->loader->elsewhere) ? NULL : sc_locate(process->arena, process->loader, needer, name, &found);
+    if (!file || file->is.kind == SC_UNRECORDED)
+        note_absence(process, opening, needer, name, file);
+    else if (file->is.kind == SC_SHARED || (file->is.dso && !needer))
+        return admit(process, (sc_library){.place = found.place, .file = file, .asked_as = key, .rule = found.rule, .parent = needer});
+    else
+        SC_PUSH(process->arena, opening->faults, {.kind = SC_BAD_LIBRARY, .needer = needer, .name = name, .bad = found});
+    return NULL;
+}
+
+static void include(sc_process *process, sc_libraries *list, sc_library *library)
+{
+    if (library && library->mark != process->mark) {
+        library->mark = process->mark;
+        SC_PUSH(process->arena, *list, library);
+    }
+}
+
+static void complete_closure(sc_process *process, sc_opening *opening)
+{
+    for (size_t i = 0; i < opening->closure.count; i++) {
+        sc_library *library = opening->closure.at[i];
+        for (size_t k = 0; k < library->dso->needed.count; k++) {
+            if (k == library->dependencies.count)
+                SC_PUSH(process->arena, library->dependencies, NULL);
+            if (!library->dependencies.at[k])
+                library->dependencies.at[k] = bring(process, opening, library, library->dso->needed.at[k]);
+            include(process, &opening->closure, library->dependencies.at[k]);
+        }
+    }
+}
+
+/* The loader warns of a preload that it cannot open, and goes on. */
+static void include_preloads(sc_process *process, sc_opening *opening)
+{
+    sc_opening ignored = {0};
+    sc_strings names = sc_words(process->arena, process->loader->preload, ": ");
+    SC_EACH (name, names) {
+        sc_library *library = bring(process, &ignored, opening->root, *name);
+        if (library)
+            library->rule = "LD_PRELOAD";
+        include(process, &opening->closure, library);
+    }
+}
+
+static void make_global(sc_process *process, sc_libraries libraries)
+{
+    SC_EACH (library, libraries)
+        if (!(*library)->global) {
+            (*library)->global = true;
+            SC_PUSH(process->arena, process->global, *library);
+        }
+}
+
+sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader, unsigned how)
+{
+    sc_process *process = SC_NEW(arena, sc_process);
+    *process = (sc_process){.arena = arena, .loader = loader, .mark = 1, .host_loaded = how & SC_AS_PROGRAM};
+    if (how & SC_AS_PROGRAM)
+        return process;
+    /* The host is running, so what it started with is sound. */
+    sc_opening start = {0};
+    include_preloads(process, &start);
+    if (sc_contains(loader->host, LIBC))
+        include(process, &start.closure, bring(process, &start, NULL, LIBC));
+    complete_closure(process, &start);
+    SC_EACH (library, start.closure)
+        (*library)->linked = true;
+    make_global(process, start.closure);
+    return process;
+}
+
+sc_libraries sc_process_host(sc_process *process)
+{
+    if (process->host_loaded)
+        return process->host;
+    process->host_loaded = true;
+    process->mark++;
+    sc_opening host = {0};
+    SC_EACH (name, process->loader->host) {
+        sc_library *library = bring(process, &host, NULL, *name);
+        if (!library && !sc_equal(*name, process->loader->elsewhere))
+            SC_PUSH(process->arena, process->absent_host, *name);
+        include(process, &host.closure, library);
+    }
+    complete_closure(process, &host);
+    return process->host = host.closure;
+}
+
+const sc_library *sc_first_defining(sc_libraries scope, const sc_name *name)
+{
+    SC_EACH (library, scope)
+        if (sc_dso_defines((*library)->dso, name))
+            return *library;
+    return NULL;
+}
+
+/* Only the global scope: RTLD_DEFAULT would add what symcheck itself is linked with. */
+static const char *provider_in_this_process(sc_arena *arena, const sc_name *name)
+{
+    void *program = dlopen(NULL, RTLD_LAZY);
+    if (!program)
+        return NULL;
+    void *address = name->version ? dlvsym(program, name->text, name->version) : dlsym(program, name->text);
+    dlclose(program);
+    Dl_info info;
+    if (!address)
+        return NULL;
+    return dladdr(address, &info) && info.dli_fname && *info.dli_fname ? sc_dup(arena, info.dli_fname) : SC_RESIDENT_RULE;
+}
+
+sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, const sc_name *name)
+{
+    const sc_loader *loader = process->loader;
+    sc_binding binding = {.name = name->text, .version = name->version, .library = sc_first_defining(process->peers, name)};
+    if (!binding.library)
+        binding.library = sc_first_defining(sc_process_host(process), name);
+    if (binding.library)
+        binding.provider = binding.library->place.path;
+    if (!binding.provider && loader->this_process)
+        binding.provider = provider_in_this_process(process->arena, name);
+    if (!binding.provider && loader->supplier)
+        binding.provider = loader->supplier(loader->context, process->arena, name);
+    if (!binding.provider && opening)
+        SC_EACH (assumed, opening->assumed)
+            if (!binding.provider && sc_glob(assumed->symbols, name->text))
+                binding.provider = sc_format(process->arena, "%s (assumed)", assumed->name);
+    return binding;
+}
+
+static const sc_library *dependency_named(const sc_library *library, const char *name)
+{
+    for (size_t k = 0; k < library->dependencies.count; k++)
+        if (sc_equal(library->dso->needed.at[k], name))
+            return library->dependencies.at[k];
+    return NULL;
+}
+
+static void check_versions(sc_process *process, sc_opening *opening, sc_library *library)
+{
+    SC_EACH (version, library->dso->versions) {
+        const sc_library *from = version->file && !version->weak ? dependency_named(library, version->file) : NULL;
+        /* A library without any versions draws only a warning from the loader. */
+        if (from && from->dso->defines_versions && !sc_dso_defines_version(from->dso, version->name))
+            SC_PUSH(process->arena, opening->faults, {.kind = SC_NO_VERSION, .needer = library, .name = version->file, .version = version->name, .from = from});
+    }
+}
+
+/* Before 2.41, glibc fails an assertion when a versioned name binds in the very library that should carry
+ * the version, and that has no version table at all. */
+static bool trips_old_loader(const sc_process *process, const sc_library *provider, const sc_library *from)
+{
+    if (!provider || provider != from || provider->dso->version_indices.data)
+        return false;
+    const sc_library *libc = sc_map_get(&process->by_name, LIBC);
+    if (libc)
+        SC_EACH (version, libc->dso->versions)
+            if (version->name && sc_starts(version->name, "GLIBC_2.") && sc_version_compare(version->name, "2.41") >= 0)
+                return false;
+    return true;
+}
+
+/* Whether every library that once met all of this one's needs is here again. That spares a scan from
+ * looking up the same large libraries' names for each module that uses them. */
+static bool is_known_satisfied(sc_process *process, const sc_library *library)
+{
+    sc_file *file = (sc_file *)library->file;
+    pthread_mutex_lock(&file->lock);
+    bool satisfied = file->satisfied;
+    pthread_mutex_unlock(&file->lock);
+    if (satisfied)
+        SC_EACH (provider, file->satisfied_by) {
+            const sc_library *here = sc_map_get(&process->by_file, file_key(process->arena, *provider));
+            if (!here || here->mark != process->mark)
+                return false;
+        }
+    return satisfied;
+}
+
+typedef struct memory {
+    sc_file *file;
+    sc_libraries providers;
+} memory;
+
+static void write_memory(void *context)
+{
+    memory *new = context;
+    new->file->satisfied_by.count = 0;
+    SC_EACH (provider, new->providers)
+        SC_PUSH(&new->file->arena, new->file->satisfied_by, (*provider)->file);
+    new->file->satisfied = true;
+}
+
+static void remember_satisfied(sc_process *process, const sc_library *library, sc_libraries providers)
+{
+    /* Files of one tree go away together, so none of the pointers can dangle. */
+    SC_EACH (provider, providers)
+        if ((*provider)->place.tree != library->place.tree || !(*provider)->file->id)
+            return;
+    memory new = {(sc_file *)library->file, providers};
+    pthread_mutex_lock(&new.file->lock);
+    const char *failure = new.file->satisfied ? NULL : sc_guard(&new.file->arena, write_memory, &new);
+    pthread_mutex_unlock(&new.file->lock);
+    if (failure)
+        sc_fail(process->arena, failure);
+}
+
+typedef struct linking {
+    sc_process *process;
+    sc_opening *opening;
+    sc_library *library;
+    sc_uses uses; /* read at the first miss */
+    bool *provides; /* beside the scope */
+    bool self_contained, with_bindings;
+} linking;
+
+static uint8_t use_of(linking *job, size_t index)
+{
+    if (!job->uses.at)
+        job->uses = sc_dso_uses(job->process->arena, job->library->dso);
+    return index < job->uses.count ? job->uses.at[index] : 0;
+}
+
+static void link_symbol(linking *job, size_t index, sc_symbol symbol)
+{
+    sc_arena *arena = job->process->arena;
+    sc_libraries scope = job->opening->scope;
+    const sc_version *version = sc_dso_symbol_version(job->library->dso, index);
+    sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
+    size_t at = 0;
+    while (at < scope.count && (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
+        at++;
+    sc_binding binding = {.name = name.text, .version = name.version};
+    if (at < scope.count) {
+        binding.library = scope.at[at];
+        binding.provider = binding.library->place.path;
+        job->provides[at] = true;
+    } else if (symbol.bind == STB_WEAK || !use_of(job, index)) {
+        return;
+    } else {
+        binding = sc_process_fallback(job->process, job->opening, &name);
+        job->self_contained = false;
+    }
+    bool unversioned = binding.library && !binding.library->dso->version_indices.data;
+    const sc_library *from = version && version->file && (!binding.provider || unversioned) ? dependency_named(job->library, version->file) : NULL;
+    if (!binding.provider) {
+        binding.at_call = !(use_of(job, index) & SC_USED_AT_LOAD);
+        SC_PUSH(arena, job->opening->faults, {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
+    } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {
+        job->self_contained = false;
+        SC_PUSH(arena, job->opening->faults, {.kind = SC_NO_VERSION, .needer = job->library, .name = version->file, .version = name.version, .from = from});
+    }
+    if (job->with_bindings)
+        SC_PUSH(arena, job->opening->bindings, binding);
+}
+
+static bool has_unversioned_dependency(const sc_library *library)
+{
+    SC_EACH (dependency, library->dependencies)
+        if (*dependency && !(*dependency)->dso->version_indices.data)
+            return true;
+    return false;
+}
+
+static void link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
+{
+    if (!with_bindings && !has_unversioned_dependency(library) && is_known_satisfied(process, library))
+        return;
+    const sc_dso *dso = library->dso;
+    linking job = {process, opening, library, .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)), .self_contained = true, .with_bindings = with_bindings};
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        bool needed = symbol.section == SHN_UNDEF || (dso->is_program && (use_of(&job, i) & SC_USED_AS_COPY));
+        if (needed && symbol.bind != STB_LOCAL && *symbol.name)
+            link_symbol(&job, i, symbol);
+    }
+    sc_libraries providers = {0};
+    for (size_t at = 0; at < opening->scope.count; at++)
+        if (job.provides[at])
+            SC_PUSH(process->arena, providers, opening->scope.at[at]);
+    if (job.self_contained)
+        remember_satisfied(process, library, providers);
+}
+
+static void check_interpreter(sc_process *process, sc_opening *opening)
+{
+    const char *path = opening->root->dso->interpreter;
+    if (path)
+        bring(process, opening, opening->root, path);
+}
+
+static void mark_scope(sc_process *process, sc_opening *opening)
+{
+    process->mark++;
+    opening->scope.count = 0;
+    SC_EACH (library, process->global)
+        include(process, &opening->scope, *library);
+    SC_EACH (library, opening->closure)
+        include(process, &opening->scope, *library);
+}
+
+/* A failed dlopen leaves nothing behind. */
+static void unload_since(sc_process *process, size_t kept)
+{
+    process->loaded.count = kept;
+    process->by_name = process->by_file = (sc_map){0};
+    process->host_loaded = false;
+    process->absent_host.count = 0;
+    SC_EACH (library, process->loaded) {
+        enter(process, *library);
+        if (!(*library)->linked)
+            (*library)->dependencies = (sc_libraries){0};
+    }
+}
+
+sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how)
+{
+    sc_opening *opening = SC_NEW(process->arena, sc_opening);
+    size_t earlier = process->loaded.count;
+    opening->root = sc_process_add(process, place, file);
+    process->mark++;
+    include(process, &opening->closure, opening->root);
+    if (how & SC_AS_PROGRAM) {
+        check_interpreter(process, opening);
+        include_preloads(process, opening);
+    }
+    complete_closure(process, opening);
+    mark_scope(process, opening);
+    SC_EACH (member, opening->closure) {
+        bool with_bindings = *member == opening->root && (how & SC_WITH_BINDINGS);
+        if ((*member)->linked && !with_bindings)
+            continue;
+        check_versions(process, opening, *member);
+        unsigned mark = process->mark;
+        link_library(process, opening, *member, with_bindings);
+        /* Bringing the host in has used the marks. */
+        if (process->mark != mark)
+            mark_scope(process, opening);
+    }
+    opening->usable = true;
+    SC_EACH (fault, opening->faults)
+        opening->usable &= fault->at_call && process->loader->lazy;
+    if (!opening->usable && !(how & SC_KEEP_BROKEN)) {
+        unload_since(process, earlier);
+        return opening;
+    }
+    SC_EACH (member, opening->closure)
+        (*member)->linked |= opening->usable;
+    if (!(how & SC_KEEP_LOCAL))
+        make_global(process, opening->closure);
+    return opening;
+}

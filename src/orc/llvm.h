@@ -1,0 +1,12 @@
+/* What jit.c and compile.c share. */
+#pragma once
+
+/* Registers the native target, once for the process. */
+void sc_llvm_start(void);
+
+/* Messages from LLVM's callbacks, which must not escape through its frames. */
+typedef struct sc_llvm_messages {
+    char text[4096];
+} sc_llvm_messages;
+
+void sc_llvm_note(sc_llvm_messages *messages, const char *text);

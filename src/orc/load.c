@@ -1,0 +1,262 @@
+/* Opens the libraries of a resolution, links its objects against them, and runs their initializers. */
+#include "base/file.h"
+#include "orc/link.h"
+#include "orc/plan.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef void (*hook)(void);
+
+int register_exit_handler(void (*handler)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
+void run_exit_handlers(void *owner) __asm__("__cxa_finalize");
+
+typedef struct loading {
+    symcheck_loaded *loaded;
+    sc_arena *arena; /* the loaded's own */
+    const sc_resolution *resolution;
+    sc_map handles; /* by path */
+    void *program;
+    SC_VEC(hook) initializers;
+    const char *refused, *reason; /* what dlopen or dlsym did not give, and why */
+    const char *link_errors;
+} loading;
+
+static void close_library(void *handle)
+{
+    dlclose(handle);
+}
+
+static void close_descriptor(void *descriptor)
+{
+    if (*(int *)descriptor >= 0)
+        close(*(int *)descriptor);
+}
+
+/* The descriptor stays open with the library, so that the loader never meets its name for another. */
+static const char *path_for_buffer(sc_arena *arena, sc_bytes bytes)
+{
+    int *descriptor = SC_NEW(arena, int);
+    *descriptor = memfd_create("symcheck-module", MFD_CLOEXEC);
+    int error = *descriptor < 0 ? errno : sc_write_all(*descriptor, bytes.data, bytes.size);
+    sc_defer(arena, close_descriptor, descriptor);
+    sc_fail_if_exhausted(arena, error);
+    return sc_format(arena, "/proc/self/fd/%d", *descriptor);
+}
+
+static void *open_library(loading *job, const sc_library *library, int mode)
+{
+    const char *path = library->place.path;
+    void *handle = library->dso->is_program ? job->program : sc_map_get(&job->handles, path);
+    if (job->refused || (handle && !(mode & RTLD_GLOBAL)) || library->dso->is_program)
+        return handle;
+    handle = dlopen(library->file->id ? path : path_for_buffer(job->arena, library->file->is.bytes), mode);
+    if (!handle) {
+        job->refused = path;
+        job->reason = sc_dup(job->arena, dlerror());
+        return NULL;
+    }
+    sc_defer(job->arena, close_library, handle);
+    sc_map_set(job->arena, &job->handles, path, handle);
+    return handle;
+}
+
+static void *open_closure(loading *job, const sc_opening *opening, int scope)
+{
+    /* The loader would not find these by itself, but knows them by name once they are in. */
+    for (size_t i = opening->closure.count; i-- > 1;) {
+        const sc_library *library = opening->closure.at[i];
+        if (!library->parent || sc_equal(library->rule, SC_SEARCH_PATH_RULE))
+            open_library(job, library, RTLD_LAZY);
+    }
+    return open_library(job, opening->root, scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+}
+
+static bool is_of_host(const loading *job, const sc_library *library)
+{
+    sc_libraries host = job->resolution->process->host;
+    SC_EACH (member, host)
+        if ((*member)->file == library->file)
+            return true;
+    return false;
+}
+
+static void open_host_needs(loading *job, const sc_opening *opening)
+{
+    SC_EACH (binding, opening->bindings)
+        if (binding->library && is_of_host(job, binding->library) && !dlsym(job->program, binding->name))
+            open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
+}
+
+static void open_libraries(loading *job)
+{
+    const sc_resolution *resolution = job->resolution;
+    symcheck_loaded *loaded = job->loaded;
+    SC_EACH (opening, resolution->opened) {
+        void *handle = open_closure(job, *opening, RTLD_GLOBAL);
+        if (!resolution->modules.count)
+            SC_PUSH(job->arena, loaded->libraries, handle);
+    }
+    if (!resolution->modules.count)
+        SC_EACH (library, resolution->process->host)
+            SC_PUSH(job->arena, loaded->libraries, open_library(job, *library, RTLD_LAZY));
+    /* A later module serves an earlier one, as in a static link. */
+    for (size_t i = resolution->modules.count; i-- > 0;) {
+        const sc_opening *opening = resolution->outcomes[i].opening;
+        if (!opening)
+            continue;
+        open_host_needs(job, opening);
+        SC_EACH (binding, opening->bindings)
+            if (binding->library && !binding->library->asked_as && binding->library != opening->root)
+                open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
+        void *handle = open_closure(job, opening, RTLD_LOCAL);
+        sc_strings names = handle ? sc_module_entries(job->arena, resolution->modules.at[i]) : (sc_strings){0};
+        SC_EACH (name, names)
+            sc_map_set(job->arena, &loaded->addresses, sc_dup(job->arena, *name), dlsym(handle, *name));
+    }
+}
+
+static void *address_of(loading *job, const sc_binding *binding)
+{
+    if (sc_equal(binding->name, SC_ATEXIT_SYMBOL))
+        return (void *)register_exit_handler;
+    /* The process's own malloc or stdout may not be libc's. */
+    void *address = !binding->library || is_of_host(job, binding->library) ? dlsym(job->program, binding->name) : NULL;
+    void *handle = address || !binding->library ? NULL : open_library(job, binding->library, RTLD_LAZY);
+    address = handle ? dlsym(handle, binding->name) : address;
+    if (!address && !job->refused) {
+        job->refused = binding->provider;
+        job->reason = sc_format(job->arena, "it gives no address for %s", binding->name);
+    }
+    return address;
+}
+
+static void collect_hooks(loading *job, const sc_plan *plan)
+{
+    SC_EACH (hooks, plan->hooks)
+        for (size_t i = 0; i < hooks->count; i++) {
+            hook function;
+            const char *array = plan->jit.wanted.at[hooks->wanted].address;
+            memcpy((void *)&function, array + (hooks->backwards ? hooks->count - 1 - i : i) * sizeof function, sizeof function);
+            /* .ctors may begin with -1 and end with 0. */
+            if (!function || (intptr_t)function == -1)
+                continue;
+            if (hooks->kind == SC_INITIALIZERS)
+                SC_PUSH(job->arena, job->initializers, function);
+            else
+                SC_PUSH(job->arena, job->loaded->finalizers, function);
+        }
+}
+
+static void link_objects(loading *job)
+{
+    sc_arena *arena = job->arena;
+    sc_plan plan = sc_plan_link(arena, job->resolution);
+    for (size_t i = 0; i < plan.bindings.count; i++)
+        plan.jit.given.at[i].address = address_of(job, &plan.bindings.at[i]);
+    size_t own = plan.jit.wanted.count;
+    SC_EACH (unit, job->resolution->units)
+        SC_EACH (definition, (*unit)->object->definitions)
+            SC_PUSH(arena, plan.jit.wanted, {sc_dup(arena, definition->name), NULL});
+    job->link_errors = job->refused ? NULL : sc_jit_link(arena, &plan.jit);
+    if (job->refused || job->link_errors)
+        return;
+    for (size_t i = own; i < plan.jit.wanted.count; i++)
+        sc_map_set(arena, &job->loaded->addresses, plan.jit.wanted.at[i].name, plan.jit.wanted.at[i].address);
+    collect_hooks(job, &plan);
+    job->loaded->atexit_owner = plan.has_support ? plan.jit.wanted.at[own - 1].address : NULL;
+}
+
+static void prepare(void *context)
+{
+    loading *job = context;
+    job->program = dlopen(NULL, RTLD_LAZY);
+    if (!job->program)
+        sc_fail(job->arena, sc_out_of_memory);
+    sc_defer(job->arena, close_library, job->program);
+    open_libraries(job);
+    if (!job->refused && job->resolution->units.count)
+        link_objects(job);
+}
+
+static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
+{
+    if (resolution->search->loader.abi->machine != SC_NATIVE_MACHINE)
+        return sc_format(arena, "the code is for %s", resolution->search->loader.abi->name);
+    SC_EACH (module, resolution->modules)
+        if ((*module)->names_only || (*module)->file->is.kind == SC_PROGRAM || !(*module)->machine)
+            return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR", (*module)->name);
+    SC_EACH (unit, resolution->units)
+        if (sc_thread_locals(arena, *unit).count)
+            return sc_format(arena, "%s uses thread-local variables, which a load does not set up; link it into a shared library", (*unit)->object->name);
+    return resolution->units.count && !sc_jit_version() ? "this build of symcheck has no LLVM" : NULL;
+}
+
+/* A load that is given up has run nothing of its objects, so there is nothing to finalize. */
+static void discard(void *resource)
+{
+    symcheck_loaded **unfinished = (symcheck_loaded **)resource;
+    if (*unfinished)
+        sc_arena_release(&(*unfinished)->arena);
+    free(*unfinished);
+    *unfinished = NULL;
+}
+
+symcheck_loaded *sc_load(symcheck_report *report, const sc_resolution *resolution)
+{
+    sc_arena *arena = report->arena;
+    const char *reason = unloadable(arena, resolution);
+    if (reason) {
+        sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, "the modules", "the modules cannot be loaded")->shown.cause = reason;
+        return NULL;
+    }
+    sc_process_host(resolution->process);
+    symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
+    sc_defer(arena, discard, (void *)unfinished);
+    symcheck_loaded *loaded = *unfinished = calloc(1, sizeof *loaded);
+    if (!loaded)
+        sc_fail(arena, sc_out_of_memory);
+    loading job = {.loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
+    const char *failure = sc_guard(job.arena, prepare, &job);
+    if (failure)
+        sc_fail(arena, failure);
+    if (job.refused)
+        sc_report_add(report, SC_LIBRARY_UNUSABLE, SYMCHECK_ERROR, job.refused, "%s could not be loaded", job.refused)->shown.cause = sc_dup(arena, job.reason);
+    else if (job.link_errors)
+        sc_report_link_failure(report, resolution, job.link_errors);
+    if (job.refused || job.link_errors) {
+        discard((void *)unfinished);
+        return NULL;
+    }
+    *unfinished = NULL;
+    SC_EACH (initializer, job.initializers)
+        (*initializer)();
+    return loaded;
+}
+
+void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
+{
+    if (!loaded || !name)
+        return NULL;
+    void *address = sc_map_get(&loaded->addresses, name);
+    for (size_t i = 0; !address && i < loaded->libraries.count; i++)
+        address = dlsym(loaded->libraries.at[i], name);
+    return address;
+}
+
+void symcheck_loaded_close(symcheck_loaded *loaded)
+{
+    if (!loaded)
+        return;
+    if (loaded->atexit_owner)
+        run_exit_handlers(loaded->atexit_owner);
+    for (size_t i = loaded->finalizers.count; i-- > 0;)
+        loaded->finalizers.at[i]();
+    /* A finalizer may have registered more. */
+    if (loaded->atexit_owner)
+        run_exit_handlers(loaded->atexit_owner);
+    discard((void *)&loaded);
+}

@@ -1,0 +1,27 @@
+/* From a resolution to the objects and symbols of its ORC link. */
+#pragma once
+
+#include "link/resolve.h"
+#include "orc/jit.h"
+
+/* The names that support.c uses. */
+#define SC_HANDLE_SYMBOL "symcheck.handle"
+#define SC_ATEXIT_SYMBOL "symcheck.cxa_atexit"
+
+/* An array of initializers or finalizers. */
+typedef struct sc_hooks {
+    sc_hook_kind kind;
+    long priority;
+    bool backwards; /* .ctors and .dtors are stored the other way round */
+    size_t count;
+    size_t wanted; /* its index among the plan's wanted symbols */
+} sc_hooks;
+
+typedef struct sc_plan {
+    sc_jit_plan jit;              /* the given symbols have no addresses yet */
+    SC_VEC(sc_binding) bindings; /* beside them */
+    SC_VEC(sc_hooks) hooks;       /* in the order in which a static linker lays them out */
+    bool has_support;
+} sc_plan;
+
+sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution);

@@ -1,0 +1,57 @@
+/* The report as SARIF 2.1.0, for code-scanning pipelines. */
+#include "base/escape.h"
+#include "report/report.h"
+
+static sc_value *only_item(sc_value *parent, const char *key)
+{
+    return sc_set_new(sc_set_new(parent, key, SC_ARRAY), NULL, SC_OBJECT);
+}
+
+static void add_rule(sc_value *rules, const char *code)
+{
+    sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
+    sc_set_text(rule, "id", code);
+    size_t size;
+    const char *page = symcheck_code_page(code, &size);
+    if (page)
+        sc_set_text(sc_set_new(rule, "help", SC_OBJECT), "text", sc_dup_n(rules->arena, page, size));
+}
+
+static void add_result(sc_value *results, const sc_finding *finding)
+{
+    sc_value *result = sc_set_new(results, NULL, SC_OBJECT);
+    sc_set_text(result, "ruleId", finding->shown.code);
+    sc_set_text(result, "level", sc_severity_name(finding->shown.severity));
+    sc_buffer text = {.arena = results->arena};
+    sc_render_finding(&text, finding, false);
+    sc_set_text(sc_set_new(result, "message", SC_OBJECT), "text", strstr(text.data, ": ") + 2);
+    sc_value *place = sc_set_new(only_item(result, "locations"), "physicalLocation", SC_OBJECT);
+    sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri", sc_uri_path(results->arena, finding->shown.subject));
+    if (finding->shown.accepted) {
+        sc_value *suppression = only_item(result, "suppressions");
+        sc_set_text(suppression, "kind", "external");
+        sc_set_text(suppression, "justification", finding->shown.accepted);
+    }
+}
+
+sc_value *sc_report_sarif(sc_arena *arena, const symcheck_report *report)
+{
+    sc_value *root = sc_value_new(arena, SC_OBJECT);
+    sc_set_text(root, "$schema", "https://json.schemastore.org/sarif-2.1.0.json");
+    sc_set_text(root, "version", "2.1.0");
+    sc_value *run = only_item(root, "runs");
+    sc_value *driver = sc_set_new(sc_set_new(run, "tool", SC_OBJECT), "driver", SC_OBJECT);
+    sc_set_text(driver, "name", "symcheck");
+    sc_set_text(driver, "version", SC_VERSION);
+    sc_value *rules = sc_set_new(driver, "rules", SC_ARRAY);
+    sc_set_boolean(only_item(run, "invocations"), "executionSuccessful", !report->bad_input);
+    sc_value *results = sc_set_new(run, "results", SC_ARRAY);
+    sc_strings codes = {0};
+    SC_EACH (finding, report->findings) {
+        sc_add_once(arena, &codes, (*finding)->shown.code);
+        add_result(results, *finding);
+    }
+    SC_EACH (code, codes)
+        add_rule(rules, *code);
+    return root;
+}

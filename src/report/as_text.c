@@ -1,0 +1,108 @@
+/* The report for a person. */
+#include "base/demangle.h"
+#include "base/escape.h"
+#include "report/report.h"
+
+#include <inttypes.h>
+
+enum { WIDTH = 110, MOST_MACHINES = 8 };
+
+static void put_line(sc_buffer *out, const char *label, const char *text)
+{
+    if (!text)
+        return;
+    sc_put(out, label);
+    sc_put_printable(out, text);
+    sc_put(out, "\n");
+}
+
+static void put_symbols(sc_buffer *out, sc_strings symbols)
+{
+    size_t column = 0;
+    SC_EACH (symbol, symbols) {
+        const char *plain = sc_demangle(out->arena, sc_dup_n(out->arena, *symbol, strcspn(*symbol, "@")));
+        const char *shown = plain ? sc_format(out->arena, "%s = %s", *symbol, plain) : *symbol;
+        if (column && (plain || column + 2 + strlen(shown) > WIDTH)) {
+            sc_put(out, "\n");
+            column = 0;
+        }
+        sc_put(out, "  ");
+        sc_put_printable(out, shown);
+        column += plain ? WIDTH : 2 + strlen(shown);
+    }
+    sc_put(out, column ? "\n" : "");
+}
+
+void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
+{
+    static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
+    const symcheck_finding *shown = &finding->shown;
+    sc_putf(out, "%s%s[%s]%s", colour ? colours[shown->severity] : "", shown->accepted ? "accepted" : sc_severity_name(shown->severity), shown->code, colour ? "\033[0m" : "");
+    put_line(out, ": ", shown->message);
+    if (shown->accepted) {
+        put_line(out, "reason: ", shown->accepted);
+        return;
+    }
+    put_symbols(out, finding->symbols);
+    SC_EACH (line, finding->details)
+        put_line(out, "", *line);
+    if (finding->machines.count)
+        put_line(out, "on:    ", sc_join_some(out->arena, finding->machines, MOST_MACHINES));
+    put_line(out, "cause: ", shown->cause);
+    put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", shown->fix);
+    if (finding->checked)
+        put_line(out, "       ", sc_format(out->arena, "(checked: %s)", finding->checked));
+}
+
+static const char *scalar_text(sc_arena *arena, const sc_value *value)
+{
+    if (value->type == SC_BOOLEAN)
+        return value->number ? "yes" : "no";
+    if (value->type == SC_NUMBER)
+        return sc_format(arena, "%" PRId64, value->number);
+    return value->text ? value->text : "none";
+}
+
+/* An object in a list is a row: its scalars on one line, and its lists below. */
+static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool lists_only)
+{
+    SC_EACH (member, parent->members) {
+        const sc_value *value = member->value;
+        bool is_row = !member->key && value->type == SC_OBJECT;
+        if (lists_only && !value->members.count)
+            continue;
+        sc_putf(out, "%*s", indent, "");
+        sc_strings line = {0};
+        if (member->key)
+            SC_PUSH(out->arena, line, sc_format(out->arena, "%s:", member->key));
+        if (!value->members.count)
+            SC_PUSH(out->arena, line, scalar_text(out->arena, value));
+        SC_EACH (cell, value->members)
+            if (is_row && cell->value->type < SC_ARRAY)
+                SC_PUSH(out->arena, line, cell->value->text ? cell->value->text : sc_format(out->arena, "%s: %s", cell->key, scalar_text(out->arena, cell->value)));
+        put_line(out, "", sc_join(out->arena, line, is_row ? "  " : " "));
+        put_outline(out, value, indent + 2, is_row);
+    }
+}
+
+void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
+{
+    put_outline(out, report->sections, 0, false);
+    SC_EACH (finding, report->findings) {
+        sc_put(out, out->size ? "\n" : "");
+        sc_render_finding(out, *finding, colour);
+    }
+    if (!report->summary)
+        return;
+    sc_put(out, out->size ? "\n" : "");
+    if (symcheck_report_ok(report))
+        sc_put(out, colour ? "\033[1;32mok\033[0m" : "ok");
+    else
+        sc_put(out, colour ? "\033[1;31mfailed\033[0m" : "failed");
+    for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_WARNING; severity++) {
+        size_t count = sc_report_count(report, severity);
+        if (count)
+            sc_putf(out, ", %s", sc_counted(out->arena, count, sc_severity_name(severity)));
+    }
+    put_line(out, ": ", report->summary);
+}

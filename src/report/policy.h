@@ -1,0 +1,10 @@
+/* Known findings that a team has accepted, by code and subject, each with a reason. */
+#pragma once
+
+#include "report/report.h"
+
+typedef SC_VEC(const sc_value *) sc_policy;
+
+/* Adds the rules of a policy file. Returns NULL, or what is wrong with it. */
+const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text);
+void sc_policy_apply(sc_policy policy, symcheck_report *report);

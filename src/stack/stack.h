@@ -1,0 +1,51 @@
+/* A search in a world, as the modules' own JIT would set it up, and what the profiles know of its failures. */
+#pragma once
+
+#include "link/diagnose.h"
+#include "stack/packages.h"
+#include "stack/world.h"
+
+typedef struct sc_stack {
+    /* The caller sets these. */
+    sc_world *world;
+    sc_compiler compiler;
+    const sc_map *defined; /* by the executor; may be NULL, like the next */
+    bool (*defines)(void *context, const char *name);
+    void *context;
+    bool foreign_linker, scanning;
+    sc_place site; /* in a scan, the site or the wheel that holds the module */
+
+    sc_search search;
+    bool is_python, is_extension, assumes_driver;
+} sc_stack;
+
+/* The stack must stay where it is while the resolution is in use. */
+sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules modules);
+/* The world's sites, and those that the search path's entries lie in. */
+sc_strings sc_stack_sites(sc_arena *arena, const sc_stack *stack);
+sc_diagnosis sc_stack_diagnosis(symcheck_report *report, sc_stack *stack, sc_resolution *resolution);
+
+/* Python's part. */
+
+bool sc_is_extension(sc_arena *arena, const sc_module *module);
+/* Where the packages of a site keep libraries that they load before any extension module. */
+void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
+/* The directories of the package that holds the file. */
+void sc_add_own_directories(sc_arena *arena, sc_place site, const char *path, sc_places *directories);
+/* Whether a library that was not found is one that a sound environment may lack. */
+bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library);
+
+/* The driver's part. */
+
+/* `absence` is the severity of a machine without a driver or a GPU. */
+void sc_check_driver(sc_diagnosis *diagnosis, symcheck_severity absence);
+/* A part of the driver that libcuda opens by itself. `name` ends in ".so". */
+void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck_severity severity, const char *purpose);
+/* The runtimes and Driver API functions that the resolution uses, against the driver. */
+void sc_check_floors(sc_diagnosis *diagnosis);
+void sc_check_package_floors(symcheck_report *report, const sc_world *world, sc_packages packages);
+/* The profile's row for this library, or NULL. */
+const sc_value *sc_floor_of(const sc_world *world, const char *path, const sc_file *file);
+void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss);
+
+#define SC_PTX_COMPILER "libnvidia-ptxjitcompiler.so"
