@@ -44,9 +44,9 @@ enum symcheck_flag {
     SYMCHECK_ISOLATE = 1 << 2,      /* run LLVM in a child process, so that its crash is a finding */
     SYMCHECK_COPY_FILES = 1 << 3,   /* copy libraries, do not map them: truncation cannot raise SIGBUS */
     SYMCHECK_THIS_PROCESS = 1 << 4, /* the host is this process, with all that it has loaded */
-    SYMCHECK_LAZY = 1 << 5,         /* libraries are opened with RTLD_LAZY: a miss at first call is a warning */
-    SYMCHECK_PROBE = 1 << 6,        /* ask this machine's driver, in a child process */
-    SYMCHECK_LOAD_IMAGES = 1 << 7   /* probe, and have the driver load each device image */
+    SYMCHECK_LAZY = 1 << 5,       /* libraries are opened with RTLD_LAZY: a miss at first call is a warning */
+    SYMCHECK_PROBE = 1 << 6,      /* ask this machine's driver, in a child process */
+    SYMCHECK_LOAD_IMAGES = 1 << 7 /* probe, and have the driver load each device image */
 };
 
 /* This machine, with the environment variables as they are now. NULL if memory runs out. */
@@ -84,14 +84,17 @@ typedef struct symcheck_request {
 symcheck_report *symcheck_check(symcheck_target *target, const symcheck_request *request);
 /* `entry` may be NULL. */
 symcheck_report *symcheck_check_file(symcheck_target *target, const char *path, const char *entry);
-symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name, const void *data, size_t size, const char *entry);
+symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name, const void *data,
+                                       size_t size, const char *entry);
 
 /* Checks every ELF file under the paths, which end with NULL. `progress` may be NULL; it is called from
  * several threads, one call at a time. */
-symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths, void (*progress)(void *context, size_t done, size_t total), void *context);
+symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths,
+                               void (*progress)(void *context, size_t done, size_t total), void *context);
 /* Is the installed stack sound? With a process id other than 0: what has that process mapped? */
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
-/* Writes the target down, atomically. `also` is NULL, or further shared objects to record, ending with NULL. */
+/* Writes the target down, atomically. `also` is NULL, or further shared objects to record, ending with NULL.
+ */
 symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also);
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b);
 /* The first real failure in a log. */
@@ -103,7 +106,8 @@ const char *symcheck_code_page(const char *code, size_t *size);
 
 /* Checks, opens the libraries, links, and runs initializers. NULL unless the report is ok. With no modules,
  * it opens the whole search path. `report` may be NULL. */
-symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *request, symcheck_report **report);
+symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *request,
+                               symcheck_report **report);
 /* The address of what a module defines, or with no modules of what the search path defines; else NULL. */
 void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name);
 /* Runs atexit handlers and finalizers, and releases the code. */

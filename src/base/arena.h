@@ -40,19 +40,21 @@ void sc_arena_release(sc_arena *arena);
 #define SC_MIN(a, b) ((a) < (b) ? (a) : (b))
 
 /* A growing array in an arena. Growth moves the items, so pointers into it do not survive a push. */
-#define SC_VEC(type) \
-    struct { \
-        __typeof__(type) *at; \
-        size_t count, capacity; \
+#define SC_VEC(type)                                                                                         \
+    struct {                                                                                                 \
+        __typeof__(type) *at;                                                                                \
+        size_t count, capacity;                                                                              \
     }
-#define SC_EACH(item, vec) \
-    for (__typeof__((vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
-#define SC_PUSH(arena, vec, ...) \
-    do { \
-        __typeof__(*(vec).at) pushed_ = __VA_ARGS__; \
-        if ((vec).count == (vec).capacity) \
-            (vec).at = (__typeof__((vec).at))sc_grow(arena, (const void *)(vec).at, &(vec).capacity, sizeof pushed_); \
-        (vec).at[(vec).count++] = pushed_; \
+#define SC_EACH(item, vec)                                                                                   \
+    for (__typeof__(&*(vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
+#define SC_PUSH(arena, vec, ...)                                                                             \
+    do {                                                                                                     \
+        __typeof__(*(vec).at) pushed_ = __VA_ARGS__;                                                         \
+        if ((vec).count == (vec).capacity)                                                                   \
+            (vec).at = (__typeof__((vec).at))sc_grow(arena, (const void *)(vec).at, &(vec).capacity,         \
+                                                     sizeof pushed_);                                        \
+        (vec).at[(vec).count++] = pushed_;                                                                   \
     } while (0)
 
-__attribute__((returns_nonnull)) void *sc_grow(sc_arena *arena, const void *items, size_t *capacity, size_t item_size);
+__attribute__((returns_nonnull)) void *sc_grow(sc_arena *arena, const void *items, size_t *capacity,
+                                               size_t item_size);

@@ -14,7 +14,16 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { READ_END, WRITE_END, PROGRAM, INPUT, DESCRIPTORS, FIRST_SPARE_DESCRIPTOR = 6, REAP_MS = 2000, POLL_MS = 50 };
+enum {
+    READ_END,
+    WRITE_END,
+    PROGRAM,
+    INPUT,
+    DESCRIPTORS,
+    FIRST_SPARE_DESCRIPTOR = 6,
+    REAP_MS = 2000,
+    POLL_MS = 50
+};
 
 typedef struct child {
     pid_t pid;
@@ -79,12 +88,15 @@ static sc_child_result not_started(sc_arena *arena, child *self, int error)
     finish(self);
     sc_fail_if_exhausted(arena, error);
     return (sc_child_result){.output = {(const uint8_t *)"", 0},
-                             .failure = sc_format(arena, "could not be started (%s)", sc_error_text(arena, error))};
+                             .failure =
+                                 sc_format(arena, "could not be started (%s)", sc_error_text(arena, error))};
 }
 
 static const char *describe_end(sc_arena *arena, int status)
 {
-    static const char *const signals[] = {[SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS", [SIGFPE] = "SIGFPE", [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV"};
+    static const char *const signals[] = {
+        [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",
+        [SIGFPE] = "SIGFPE", [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV"};
     if (status == -1)
         return "ended without an answer";
     if (!WIFSIGNALED(status))
@@ -165,7 +177,8 @@ static int make_spare(int descriptor)
     return spare;
 }
 
-sc_child_result sc_child_fork(sc_arena *arena, void (*work)(void *, sc_buffer *), void *context, unsigned seconds)
+sc_child_result sc_child_fork(sc_arena *arena, void (*work)(void *, sc_buffer *), void *context,
+                              unsigned seconds)
 {
     child *self = prepare(arena);
     self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
@@ -184,7 +197,8 @@ sc_child_result sc_child_fork(sc_arena *arena, void (*work)(void *, sc_buffer *)
 static int hold_in_memory(child *self, int which, sc_bytes bytes)
 {
     self->descriptors[which] = make_spare(memfd_create("symcheck-probe", MFD_CLOEXEC));
-    return self->descriptors[which] < 0 ? errno : sc_write_all(self->descriptors[which], bytes.data, bytes.size);
+    return self->descriptors[which] < 0 ? errno
+                                        : sc_write_all(self->descriptors[which], bytes.data, bytes.size);
 }
 
 static int start(child *self, const char *path, const char *const *environment)
@@ -205,7 +219,8 @@ static int start(child *self, const char *path, const char *const *environment)
     return error;
 }
 
-sc_child_result sc_child_spawn(sc_arena *arena, sc_bytes program, sc_bytes input, const char *const *environment, unsigned seconds)
+sc_child_result sc_child_spawn(sc_arena *arena, sc_bytes program, sc_bytes input,
+                               const char *const *environment, unsigned seconds)
 {
     child *self = prepare(arena);
     self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);

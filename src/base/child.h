@@ -16,6 +16,8 @@ typedef struct sc_child_result {
 } sc_child_result;
 
 /* Runs work in a forked copy of this process; what it puts in `answer` comes back. */
-sc_child_result sc_child_fork(sc_arena *arena, void (*work)(void *context, sc_buffer *answer), void *context, unsigned seconds);
+sc_child_result sc_child_fork(sc_arena *arena, void (*work)(void *context, sc_buffer *answer), void *context,
+                              unsigned seconds);
 /* Runs a program that is held in memory, in a fresh process image. */
-sc_child_result sc_child_spawn(sc_arena *arena, sc_bytes program, sc_bytes input, const char *const *environment, unsigned seconds);
+sc_child_result sc_child_spawn(sc_arena *arena, sc_bytes program, sc_bytes input,
+                               const char *const *environment, unsigned seconds);

@@ -4,7 +4,8 @@
 
 /* From GCC's libsupc++. Unlike __cxa_demangle it allocates nothing, so it can be left half-way: a short
  * name can expand to terabytes. */
-int gcc_demangle(const char *name, void (*emit)(const char *, size_t, void *), void *context) __asm__("__gcclibcxx_demangle_callback");
+int gcc_demangle(const char *name, void (*emit)(const char *, size_t, void *),
+                 void *context) __asm__("__gcclibcxx_demangle_callback");
 
 /* The demangler keeps its tables on the stack, in proportion to the name. */
 enum { LONGEST_MANGLED = 1024 };

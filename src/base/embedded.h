@@ -6,11 +6,12 @@
 #include "embedded_stamp.h"
 
 /* Defines `static sc_bytes name(void)`. The data is followed by a NUL byte. */
-#define SC_EMBED(name, path) \
-    __asm__(".pushsection .rodata\n.balign 16\n" #name "_start:\n.incbin \"" path "\"\n" #name "_end:\n.byte 0\n.popsection"); \
-    extern const uint8_t name##_start[] __attribute__((visibility("hidden"))); \
-    extern const uint8_t name##_end[] __attribute__((visibility("hidden"))); \
-    static sc_bytes name(void) \
-    { \
-        return (sc_bytes){name##_start, (uintptr_t)name##_end - (uintptr_t)name##_start}; \
+#define SC_EMBED(name, path)                                                                                 \
+    __asm__(".pushsection .rodata\n.balign 16\n" #name "_start:\n.incbin \"" path "\"\n" #name               \
+            "_end:\n.byte 0\n.popsection");                                                                  \
+    extern const uint8_t name##_start[] __attribute__((visibility("hidden")));                               \
+    extern const uint8_t name##_end[] __attribute__((visibility("hidden")));                                 \
+    static sc_bytes name(void)                                                                               \
+    {                                                                                                        \
+        return (sc_bytes){name##_start, (uintptr_t)name##_end - (uintptr_t)name##_start};                    \
     }

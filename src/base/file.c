@@ -67,7 +67,8 @@ static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t
     return fstat(descriptor, &after) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&after)) ? 0 : ESTALE;
 }
 
-static int read_contents(int descriptor, size_t limit, sc_access access, held_file *held, size_t *size, sc_stamp *stamp)
+static int read_contents(int descriptor, size_t limit, sc_access access, held_file *held, size_t *size,
+                         sc_stamp *stamp)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -87,7 +88,8 @@ static int read_contents(int descriptor, size_t limit, sc_access access, held_fi
     return 0;
 }
 
-int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes, sc_stamp *stamp)
+int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
+                 sc_stamp *stamp)
 {
     held_file *held = SC_NEW(arena, held_file);
     sc_defer(arena, release_file, held);
@@ -95,7 +97,9 @@ int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access acce
     size_t size = 0;
     /* O_NONBLOCK keeps a FIFO from blocking the open. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    int error = descriptor < 0 ? errno : read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
+    int error = descriptor < 0
+                    ? errno
+                    : read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
     if (descriptor >= 0)
         close(descriptor);
     sc_fail_if_exhausted(arena, error);

@@ -63,7 +63,8 @@ static sc_value *convert(sc_arena *arena, json_t *json, unsigned depth)
     if (json_is_object(json)) {
         value->type = SC_OBJECT;
         for (void *at = json_object_iter(json); at; at = json_object_iter_next(json, at))
-            sc_set(value, sc_dup(arena, json_object_iter_key(at)), convert(arena, json_object_iter_value(at), depth + 1));
+            sc_set(value, sc_dup(arena, json_object_iter_key(at)),
+                   convert(arena, json_object_iter_value(at), depth + 1));
     } else if (json_is_array(json)) {
         value->type = SC_ARRAY;
         for (size_t i = 0; i < json_array_size(json); i++)
@@ -106,7 +107,8 @@ static sc_value *parse(sc_arena *arena, sc_bytes text, const char **problem)
     return value;
 }
 
-sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, const sc_field *fields, const char **problem)
+sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, const sc_field *fields,
+                            const char **problem)
 {
     sc_value *root = parse(arena, text, problem);
     if (!root)
@@ -115,7 +117,8 @@ sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, co
     if (version < 1)
         *problem = sc_format(arena, "not a %s: it lacks \"%s\": 1", kind, kind);
     else if (version > 1)
-        *problem = sc_format(arena, "a %s of format %" PRId64 ", which needs a newer symcheck", kind, version);
+        *problem =
+            sc_format(arena, "a %s of format %" PRId64 ", which needs a newer symcheck", kind, version);
     else
         *problem = sc_value_problem(arena, root, fields);
     return *problem ? NULL : root;

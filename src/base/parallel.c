@@ -56,7 +56,8 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
     }
     /* The caller is the first worker, so the jobs get done even if no thread starts. */
     size_t started = 1;
-    while (started < wanted && pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0)
+    while (started < wanted &&
+           pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0)
         started++;
     run_worker(&workers[0]);
     for (size_t i = 1; i < started; i++)

@@ -34,7 +34,8 @@ void sc_put(sc_buffer *buffer, const char *text)
     sc_append(buffer, text, strlen(text));
 }
 
-__attribute__((format(printf, 2, 0))) static void put_formatted(sc_buffer *buffer, const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static void put_formatted(sc_buffer *buffer, const char *format,
+                                                                va_list arguments)
 {
     char small[256];
     va_list first;

@@ -7,6 +7,18 @@ sc_value *sc_value_new(sc_arena *arena, sc_value_type type)
     return value;
 }
 
+sc_value *sc_value_copy(sc_arena *arena, const sc_value *value)
+{
+    if (!value)
+        return NULL;
+    sc_value *copy = sc_value_new(arena, value->type);
+    copy->number = value->number;
+    copy->text = sc_dup(arena, value->text);
+    SC_EACH (member, value->members)
+        sc_set(copy, member->key, sc_value_copy(arena, member->value));
+    return copy;
+}
+
 void sc_set(sc_value *parent, const char *key, sc_value *value)
 {
     SC_PUSH(parent->arena, parent->members, {key, value});
@@ -81,7 +93,8 @@ sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *k
 
 static const char *type_problem(sc_arena *arena, const sc_value *value, sc_value_type type)
 {
-    static const char *const names[] = {"null", "true or false", "a whole number", "a string", "a list", "an object"};
+    static const char *const names[] = {"null",     "true or false", "a whole number",
+                                        "a string", "a list",        "an object"};
     return value->type == type ? NULL : sc_format(arena, "expected %s", names[type]);
 }
 

@@ -22,6 +22,8 @@ struct sc_value {
 };
 
 sc_value *sc_value_new(sc_arena *arena, sc_value_type type);
+/* NULL stays NULL. Keys stay borrowed. */
+sc_value *sc_value_copy(sc_arena *arena, const sc_value *value);
 /* Each appends to an object, or to an array with a NULL key. Keys are borrowed, and text is copied. */
 void sc_set(sc_value *parent, const char *key, sc_value *value);
 sc_value *sc_set_new(sc_value *parent, const char *key, sc_value_type type);
@@ -39,7 +41,6 @@ sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *k
 
 void sc_put_json(sc_buffer *buffer, const sc_value *value);
 
-
 /* What an object may hold. A list of fields ends with a NULL key. */
 typedef struct sc_field {
     const char *key; /* "*" stands for any */
@@ -52,4 +53,5 @@ typedef struct sc_field {
 const char *sc_value_problem(sc_arena *arena, const sc_value *object, const sc_field *fields);
 /* Reads a stored file, whose member `kind` gives its format version, 1. On failure the result is NULL, and
  * `problem` says where and why. */
-sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, const sc_field *fields, const char **problem);
+sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, const sc_field *fields,
+                            const char **problem);

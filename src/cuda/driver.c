@@ -5,9 +5,11 @@
 static const sc_field gpu_fields[] = {{"name", SC_STRING, false, NULL}, {"arch", SC_STRING, true, NULL}, {0}};
 
 const sc_field sc_driver_fields[] = {
-    {"source", SC_STRING, true, NULL}, {"library", SC_STRING, false, NULL}, {"version", SC_STRING, false, NULL}, {"cuda", SC_STRING, false, NULL},
-    {"kernel_module", SC_STRING, false, NULL}, {"error", SC_NUMBER, false, NULL}, {"unopened", SC_STRING, false, NULL}, {"crash", SC_STRING, false, NULL},
-    {"gpus", SC_ARRAY, true, gpu_fields}, {0},
+    {"source", SC_STRING, true, NULL},         {"library", SC_STRING, false, NULL},
+    {"version", SC_STRING, false, NULL},       {"cuda", SC_STRING, false, NULL},
+    {"kernel_module", SC_STRING, false, NULL}, {"error", SC_NUMBER, false, NULL},
+    {"unopened", SC_STRING, false, NULL},      {"crash", SC_STRING, false, NULL},
+    {"gpus", SC_ARRAY, true, gpu_fields},      {0},
 };
 
 bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
@@ -33,7 +35,8 @@ const char *sc_driver_name(sc_arena *arena, const sc_driver *driver)
 {
     if (!driver->version)
         return sc_format(arena, "a driver for CUDA %s", sc_cuda_name(arena, driver->cuda));
-    return sc_format(arena, "driver %s (CUDA %s%s)", driver->version, sc_cuda_name(arena, driver->cuda), driver->cuda_is_least ? " or later" : "");
+    return sc_format(arena, "driver %s (CUDA %s%s)", driver->version, sc_cuda_name(arena, driver->cuda),
+                     driver->cuda_is_least ? " or later" : "");
 }
 
 unsigned sc_driver_branch(const sc_driver *driver)
@@ -61,7 +64,8 @@ void sc_driver_store(sc_value *record, const sc_driver *driver)
     sc_set_text(record, "source", driver->probed ? "probed" : source);
     sc_set_text(record, "library", driver->library);
     sc_set_text(record, "version", driver->version);
-    sc_set_text(record, "cuda", driver->cuda && !driver->cuda_is_least ? sc_cuda_name(arena, driver->cuda) : NULL);
+    sc_set_text(record, "cuda",
+                driver->cuda && !driver->cuda_is_least ? sc_cuda_name(arena, driver->cuda) : NULL);
     sc_set_text(record, "kernel_module", driver->kernel_module);
     if (driver->error)
         sc_set_number(record, "error", driver->error);
@@ -93,6 +97,7 @@ sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record)
         sc_driver_state(arena, driver.version, &driver);
     sc_members gpus = sc_get_members(record, "gpus");
     SC_EACH (row, gpus)
-        SC_PUSH(arena, driver.gpus, {sc_get_text(row->value, "name"), sc_arch_parse(sc_get_text(row->value, "arch")).number});
+        SC_PUSH(arena, driver.gpus,
+                {sc_get_text(row->value, "name"), sc_arch_parse(sc_get_text(row->value, "arch")).number});
     return driver;
 }

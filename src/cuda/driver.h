@@ -7,7 +7,15 @@
 #define SC_LIBCUDA "libcuda.so.1"
 
 /* The driver's own error numbers. */
-enum { SC_CUDA_STUB = 34, SC_CUDA_NO_DEVICE = 100, SC_CUDA_NO_BINARY = 209, SC_CUDA_NO_JIT = 221, SC_CUDA_PTX_TOO_NEW = 222, SC_CUDA_MISMATCH = 803, SC_CUDA_NO_FORWARD_COMPATIBILITY = 804 };
+enum {
+    SC_CUDA_STUB = 34,
+    SC_CUDA_NO_DEVICE = 100,
+    SC_CUDA_NO_BINARY = 209,
+    SC_CUDA_NO_JIT = 221,
+    SC_CUDA_PTX_TOO_NEW = 222,
+    SC_CUDA_MISMATCH = 803,
+    SC_CUDA_NO_FORWARD_COMPATIBILITY = 804
+};
 
 typedef struct sc_gpu {
     const char *name; /* NULL if it was only stated */
@@ -29,8 +37,8 @@ typedef struct sc_driver {
     unsigned cuda;      /* 0 if it is not known */
     int error;          /* of cuInit */
     const char *library, *version, *kernel_module; /* each may be NULL */
-    const char *unopened; /* dlopen's error */
-    const char *crash;    /* "was killed by SIGSEGV in cuInit" */
+    const char *unopened;                          /* dlopen's error */
+    const char *crash;                             /* "was killed by SIGSEGV in cuInit" */
     sc_gpus gpus;
     SC_VEC(sc_answer) answers;
 } sc_driver;

@@ -86,14 +86,22 @@ static void take(walk *self, visit at, sc_starved_calls *found)
         else
             reach(self, (visit){*target, at.how, at.kernel});
     }
-    if (step->conditional || step->kind == SC_PLAIN || step->kind == SC_HUNGRY_CALL || step->kind == SC_RELEASE_TO_24)
+    if (step->conditional || step->kind == SC_PLAIN || step->kind == SC_HUNGRY_CALL ||
+        step->kind == SC_RELEASE_TO_24)
         reach(self, after);
 }
 
 void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_starved_calls *found)
 {
     size_t count = steps.count;
-    walk self = {arena, steps, sc_alloc(arena, count, 1), sc_alloc(arena, count, sizeof(size_t)), sc_alloc(arena, count, sizeof *self.waiting), sc_alloc(arena, count, sizeof *self.callers), sc_alloc(arena, count, sizeof(bool)), {0}};
+    walk self = {arena,
+                 steps,
+                 sc_alloc(arena, count, 1),
+                 sc_alloc(arena, count, sizeof(size_t)),
+                 sc_alloc(arena, count, sizeof *self.waiting),
+                 sc_alloc(arena, count, sizeof *self.callers),
+                 sc_alloc(arena, count, sizeof(bool)),
+                 {0}};
     for (size_t i = 1; i < count; i++)
         self.function_of[i] = steps.at[i].starts_function ? i : self.function_of[i - 1];
     for (size_t i = 0; i < count; i++)
@@ -121,7 +129,8 @@ static bool may_make_hungry_calls(sc_arena *arena, const sc_image *image)
         if (!end)
             continue;
         names.size = (size_t)(end + 1 - names.data);
-        return sc_holds(names, "vprintf") || sc_holds(names, "malloc") || memmem(names.data, names.size, "free", sizeof "free");
+        return sc_holds(names, "vprintf") || sc_holds(names, "malloc") ||
+               memmem(names.data, names.size, "free", sizeof "free");
     }
     return true;
 }
@@ -168,8 +177,10 @@ void sc_find_starved_calls(sc_arena *arena, sc_device_code *code, const unsigned
             bool wanted = !gpu_count;
             for (size_t i = 0; i < gpu_count; i++)
                 wanted |= sc_image_runs_on(image, gpus[i]);
-            /* setmaxnreg exists only for `a` and `f` targets, though a bare `f` cubin does not show its letter. */
-            bool may_release = image->arch.suffix || (image->arch.number >= 100 && image->payload.data == bundle->bytes.data);
+            /* setmaxnreg exists only for `a` and `f` targets, though a bare `f` cubin does not show its
+             * letter. */
+            bool may_release = image->arch.suffix ||
+                               (image->arch.number >= 100 && image->payload.data == bundle->bytes.data);
             if (wanted && may_release && image->kind != SC_IMAGE_OTHER && !bundle->relocatable)
                 SC_PUSH(arena, images, image);
         }

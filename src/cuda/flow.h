@@ -3,7 +3,16 @@
 
 #include "cuda/images.h"
 
-typedef enum { SC_PLAIN, SC_JUMP, SC_CALL, SC_RETURN, SC_STOP, SC_RELEASE_TO_24, SC_RAISE, SC_HUNGRY_CALL } sc_step_kind;
+typedef enum {
+    SC_PLAIN,
+    SC_JUMP,
+    SC_CALL,
+    SC_RETURN,
+    SC_STOP,
+    SC_RELEASE_TO_24,
+    SC_RAISE,
+    SC_HUNGRY_CALL
+} sc_step_kind;
 
 typedef struct sc_step {
     sc_step_kind kind;

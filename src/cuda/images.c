@@ -4,12 +4,29 @@
 #include <stdlib.h>
 
 enum {
-    FATBIN_VERSION = 4, FATBIN_HEADER_SIZE = 6, FATBIN_SIZE = 8, FATBIN_HEADER = 16,
-    ENTRY_HEADER_SIZE = 4, ENTRY_SIZE = 8, ENTRY_PACKED_SIZE = 16, ENTRY_MINOR = 24, ENTRY_MAJOR = 26, ENTRY_ARCH = 28, ENTRY_FLAGS = 40, ENTRY_UNPACKED_SIZE = 56, ENTRY_HEADER = 48,
-    KIND_PTX = 1, KIND_CUBIN = 2,
-    FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH_SPECIFIC = 0x100000, FLAG_FAMILY = 0x200000,
+    FATBIN_VERSION = 4,
+    FATBIN_HEADER_SIZE = 6,
+    FATBIN_SIZE = 8,
+    FATBIN_HEADER = 16,
+    ENTRY_HEADER_SIZE = 4,
+    ENTRY_SIZE = 8,
+    ENTRY_PACKED_SIZE = 16,
+    ENTRY_MINOR = 24,
+    ENTRY_MAJOR = 26,
+    ENTRY_ARCH = 28,
+    ENTRY_FLAGS = 40,
+    ENTRY_UNPACKED_SIZE = 56,
+    ENTRY_HEADER = 48,
+    KIND_PTX = 1,
+    KIND_CUBIN = 2,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_ARCH_SPECIFIC = 0x100000,
+    FLAG_FAMILY = 0x200000,
     /* Cubins of CUDA 13, and of Blackwell before it, have the later layout. */
-    LATER_OS_ABI = 0x41, EARLIER_ARCH_SPECIFIC = 0x800, CUINFO_TOOLKIT = 28,
+    LATER_OS_ABI = 0x41,
+    EARLIER_ARCH_SPECIFIC = 0x800,
+    CUINFO_TOOLKIT = 28,
 };
 
 #define CUBIN_MAGIC ELFMAG "\x02\x01"
@@ -17,7 +34,10 @@ enum {
 static sc_image entry_image(sc_bytes header, sc_bytes payload)
 {
     uint64_t kind = sc_uint(header, 0, 2), flags = sc_uint(header, ENTRY_FLAGS, 8);
-    sc_image image = {.kind = SC_IMAGE_OTHER, .arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4), 0}, .payload = payload, .unpacked_size = payload.size};
+    sc_image image = {.kind = SC_IMAGE_OTHER,
+                      .arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4), 0},
+                      .payload = payload,
+                      .unpacked_size = payload.size};
     if (kind == KIND_PTX || kind == KIND_CUBIN)
         image.kind = kind == KIND_PTX ? SC_IMAGE_PTX : SC_IMAGE_CUBIN;
     if (kind == KIND_PTX)
@@ -79,13 +99,16 @@ static sc_bundle read_cubin(sc_arena *arena, sc_bytes bytes)
         return (sc_bundle){0};
     /* One of the two header tables ends the file. */
     uint64_t sections = HEADER(bytes, e_shoff) + HEADER(bytes, e_shnum) * sizeof(Elf64_Shdr);
-    uint64_t segments = HEADER(bytes, e_phoff) + HEADER(bytes, e_phnum) * sizeof(Elf64_Phdr), flags = HEADER(bytes, e_flags);
-    sc_image image = {.kind = SC_IMAGE_CUBIN, .payload = sc_slice(bytes, 0, sections > segments ? sections : segments)};
+    uint64_t segments = HEADER(bytes, e_phoff) + HEADER(bytes, e_phnum) * sizeof(Elf64_Phdr),
+             flags = HEADER(bytes, e_flags);
+    sc_image image = {.kind = SC_IMAGE_CUBIN,
+                      .payload = sc_slice(bytes, 0, sections > segments ? sections : segments)};
     sc_elf elf;
     if (sc_elf_read(arena, image.payload, &elf))
         return (sc_bundle){0};
     if (bytes.data[EI_OSABI] == LATER_OS_ABI)
-        image.arch = (sc_arch){flags >> 8 & 0xff, is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat")) ? 'a' : 0};
+        image.arch = (sc_arch){flags >> 8 & 0xff,
+                               is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat")) ? 'a' : 0};
     else
         image.arch = (sc_arch){flags & 0xff, flags & EARLIER_ARCH_SPECIFIC ? 'a' : 0};
     return bundle_of(arena, image);
@@ -96,7 +119,8 @@ unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin)
     uint64_t version = HEADER(cubin, e_version);
     sc_elf elf;
     if (sc_uint(cubin, EI_OSABI, 1) == LATER_OS_ABI) {
-        const sc_section *note = sc_elf_read(arena, cubin, &elf) ? NULL : sc_elf_section(&elf, ".note.nv.cuinfo");
+        const sc_section *note =
+            sc_elf_read(arena, cubin, &elf) ? NULL : sc_elf_section(&elf, ".note.nv.cuinfo");
         version = note ? sc_uint(note->bytes, CUINFO_TOOLKIT, 2) : 0;
     }
     return version < 100 || version > 999 ? 0 : (unsigned)(version / 10 * 1000 + version % 10 * 10);
@@ -121,17 +145,22 @@ static const char *directive(sc_arena *arena, sc_bytes text, const char *name)
 static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
 {
     unsigned version = sc_cuda_parse(directive(arena, text, ".version"));
-    sc_image image = {.kind = SC_IMAGE_PTX, .arch = sc_arch_parse(directive(arena, text, ".target")), .isa = version / 1000 * 10 + version % 1000 / 10, .payload = text};
+    sc_image image = {.kind = SC_IMAGE_PTX,
+                      .arch = sc_arch_parse(directive(arena, text, ".target")),
+                      .isa = version / 1000 * 10 + version % 1000 / 10,
+                      .payload = text};
     return image.isa && image.arch.number ? bundle_of(arena, image) : (sc_bundle){0};
 }
 
 /* Where the bytes hold other data too, a magic number without a whole image behind it is chance. */
 static void search(sc_arena *arena, sc_bytes bytes, bool only_fatbins, bool relocatable, sc_device_code *code)
 {
-    size_t cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC), fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
+    size_t cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC),
+           fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
     while (SC_MIN(cubin, fatbin) < bytes.size) {
         size_t at = SC_MIN(cubin, fatbin);
-        sc_bundle bundle = at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
+        sc_bundle bundle =
+            at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
         bundle.relocatable = relocatable;
         if (bundle.bytes.data)
             SC_PUSH(arena, code->bundles, bundle);
@@ -149,7 +178,9 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
         bool relocatable = sc_equal(section->name, "__nv_relfatbin");
         if (relocatable || sc_equal(section->name, ".nv_fatbin"))
             search(arena, section->bytes, true, relocatable, code);
-        else if (sc_starts(section->name, ".lrodata") || (in_data && section->type == SHT_PROGBITS && (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
+        else if (sc_starts(section->name, ".lrodata") ||
+                 (in_data && section->type == SHT_PROGBITS &&
+                  (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
             search(arena, section->bytes, false, false, code);
     }
 }
@@ -176,15 +207,18 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
     if (file->dso && (sc_elf_read(arena, file->bytes, &elf) || !elf.sections.count)) {
         search(arena, sc_from(file->bytes, 1), false, false, code);
     } else if (file->dso) {
-        search_sections(arena, &elf, !sc_elf_section(&elf, ".nv_fatbin") && loads_images_itself(file->dso), code);
+        search_sections(arena, &elf, !sc_elf_section(&elf, ".nv_fatbin") && loads_images_itself(file->dso),
+                        code);
     } else if (file->kind == SC_FATBIN) {
         search(arena, file->bytes, true, false, code);
     } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {
-        sc_bundle bundle = file->kind == SC_PTX ? read_ptx(arena, file->bytes) : read_cubin(arena, file->bytes);
+        sc_bundle bundle =
+            file->kind == SC_PTX ? read_ptx(arena, file->bytes) : read_cubin(arena, file->bytes);
         if (bundle.bytes.data)
             SC_PUSH(arena, code->bundles, bundle);
         else
-            code->damage = file->kind == SC_PTX ? "its .version or .target cannot be read" : "the cubin is cut short or damaged";
+            code->damage = file->kind == SC_PTX ? "its .version or .target cannot be read"
+                                                : "the cubin is cut short or damaged";
     }
 }
 

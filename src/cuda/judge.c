@@ -20,7 +20,8 @@ sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code)
             sc_value *row = sc_set_new(list, NULL, SC_OBJECT);
             sc_set_text(row, "kind", kinds[image->kind]);
             sc_set_text(row, "arch", sc_arch_name(arena, image->arch));
-            sc_set_text(row, "isa", image->isa ? sc_format(arena, "%u.%u", image->isa / 10, image->isa % 10) : NULL);
+            sc_set_text(row, "isa",
+                        image->isa ? sc_format(arena, "%u.%u", image->isa / 10, image->isa % 10) : NULL);
             sc_set_text(row, "compression", packings[image->packing]);
             sc_set_number(row, "fatbin", bundle - code->bundles.at);
         }
@@ -51,7 +52,8 @@ static const sc_image *choose(const judgement *job, const sc_bundle *bundle, uns
 {
     const sc_image *best = NULL;
     SC_EACH (image, bundle->images)
-        if ((gpu ? sc_image_runs_on(image, gpu) : image->kind != SC_IMAGE_OTHER) && (!best || merit(job, image) > merit(job, best)))
+        if ((gpu ? sc_image_runs_on(image, gpu) : image->kind != SC_IMAGE_OTHER) &&
+            (!best || merit(job, image) > merit(job, best)))
             best = image;
     return best;
 }
@@ -71,25 +73,44 @@ static void report_no_image(const judgement *job, unsigned gpu, size_t failing, 
 {
     sc_arena *arena = job->arena;
     sc_strings held = {0};
-    const char *lesson = "a cubin runs only within its major version, on the same or a later minor one, and PTX only on the same or a later GPU";
+    const char *lesson = "a cubin runs only within its major version, on the same or a later minor one, and "
+                         "PTX only on the same or a later GPU";
     SC_EACH (image, example->images) {
         if (image->kind != SC_IMAGE_OTHER)
-            sc_add_once(arena, &held, sc_format(arena, "%s %s", image->kind == SC_IMAGE_PTX ? "PTX for" : "a cubin for", sc_arch_name(arena, image->arch)));
-        if (image->arch.suffix == 'a' && image->arch.number < gpu && (image->kind == SC_IMAGE_PTX || image->arch.number / 10 == gpu / 10))
+            sc_add_once(arena, &held,
+                        sc_format(arena, "%s %s", image->kind == SC_IMAGE_PTX ? "PTX for" : "a cubin for",
+                                  sc_arch_name(arena, image->arch)));
+        if (image->arch.suffix == 'a' && image->arch.number < gpu &&
+            (image->kind == SC_IMAGE_PTX || image->arch.number / 10 == gpu / 10))
             lesson = "code for an `a` target runs on that one architecture only";
     }
-    sc_finding *finding = sc_report_add(job->report, SC_NO_KERNEL_IMAGE, severity_for(job, failing), job->code->subject, "%s has no image for sm_%u%s", job->code->subject, gpu, share(job, failing));
-    finding->shown.cause = sc_format(arena, "%s %s; %s", job->judged == 1 ? "it holds" : "the first of them holds", sc_join(arena, held, ", "), lesson);
-    finding->shown.fix = sc_format(arena, "build for sm_%u%s: `-gencode arch=compute_%u,code=sm_%u` with nvcc, CUTE_DSL_ARCH with CuTe DSL", gpu, gpu > 100 && gpu % 10 ? sc_format(arena, " or sm_%uf", gpu / 10 * 10) : "", gpu, gpu);
+    sc_finding *finding =
+        sc_report_add(job->report, SC_NO_KERNEL_IMAGE, severity_for(job, failing), job->code->subject,
+                      "%s has no image for sm_%u%s", job->code->subject, gpu, share(job, failing));
+    finding->shown.cause =
+        sc_format(arena, "%s %s; %s", job->judged == 1 ? "it holds" : "the first of them holds",
+                  sc_join(arena, held, ", "), lesson);
+    finding->shown.fix = sc_format(
+        arena,
+        "build for sm_%u%s: `-gencode arch=compute_%u,code=sm_%u` with nvcc, CUTE_DSL_ARCH with CuTe DSL",
+        gpu, gpu > 100 && gpu % 10 ? sc_format(arena, " or sm_%uf", gpu / 10 * 10) : "", gpu, gpu);
 }
 
 static void report_new_ptx(const judgement *job, unsigned gpu, size_t failing, const sc_image *image)
 {
     sc_arena *arena = job->arena;
     unsigned needed = sc_cuda_of_ptx(image->isa);
-    sc_finding *finding = sc_report_add(job->report, SC_PTX_TOO_NEW, severity_for(job, failing), job->code->subject, "%s has only PTX of ISA %u.%u%s%s, which %s cannot compile", job->code->subject, image->isa / 10, image->isa % 10, gpu ? sc_format(arena, " for sm_%u", gpu) : "", share(job, failing), sc_driver_name(arena, job->driver));
-    finding->shown.cause = sc_format(arena, "that ISA came with CUDA %s, and minor-version compatibility does not cover PTX; the driver gives error 222", sc_cuda_name(arena, needed));
-    finding->shown.fix = sc_format(arena, "install %s, or add a cubin for the GPU, or build with CUDA %s", sc_driver_for(arena, needed), sc_cuda_name(arena, job->driver->cuda));
+    sc_finding *finding =
+        sc_report_add(job->report, SC_PTX_TOO_NEW, severity_for(job, failing), job->code->subject,
+                      "%s has only PTX of ISA %u.%u%s%s, which %s cannot compile", job->code->subject,
+                      image->isa / 10, image->isa % 10, gpu ? sc_format(arena, " for sm_%u", gpu) : "",
+                      share(job, failing), sc_driver_name(arena, job->driver));
+    finding->shown.cause = sc_format(arena,
+                                     "that ISA came with CUDA %s, and minor-version compatibility does not "
+                                     "cover PTX; the driver gives error 222",
+                                     sc_cuda_name(arena, needed));
+    finding->shown.fix = sc_format(arena, "install %s, or add a cubin for the GPU, or build with CUDA %s",
+                                   sc_driver_for(arena, needed), sc_cuda_name(arena, job->driver->cuda));
 }
 
 /* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
@@ -98,14 +119,23 @@ static void report_starved(const judgement *job, sc_strings calls, const char *k
     sc_arena *arena = job->arena;
     unsigned branch = sc_driver_branch(job->driver);
     bool known = on_hopper && (branch == 550 || branch == 580);
-    sc_finding *finding = sc_report_add(job->report, SC_CALL_AFTER_REGISTER_RELEASE, known ? SYMCHECK_ERROR : SYMCHECK_WARNING, job->code->subject, "in %s, kernel %s can call printf, malloc or free after releasing its registers to 24", job->code->subject, kernel);
+    sc_finding *finding =
+        sc_report_add(job->report, SC_CALL_AFTER_REGISTER_RELEASE, known ? SYMCHECK_ERROR : SYMCHECK_WARNING,
+                      job->code->subject,
+                      "in %s, kernel %s can call printf, malloc or free after releasing its registers to 24",
+                      job->code->subject, kernel);
     for (size_t i = 0; i < SC_MIN(calls.count, MOST_KERNELS_SHOWN); i++)
         SC_PUSH(arena, finding->details, calls.at[i]);
     if (calls.count > MOST_KERNELS_SHOWN)
-        SC_PUSH(arena, finding->details, sc_format(arena, "  and %zu more", calls.count - MOST_KERNELS_SHOWN));
-    finding->shown.cause = known ? sc_format(arena, "%s ends such a call with error 715, illegal instruction", sc_driver_name(arena, job->driver))
-                                 : "on sm_90, drivers 550 and 580 end such a call with error 715, illegal instruction, and 590.48.01 does not; other drivers and GPUs were not measured";
-    finding->shown.fix = "release to 32 or more (setmaxnreg.dec 32, or warpgroup_reg_dealloc(32)), or move the call before the release";
+        SC_PUSH(arena, finding->details,
+                sc_format(arena, "  and %zu more", calls.count - MOST_KERNELS_SHOWN));
+    finding->shown.cause =
+        known ? sc_format(arena, "%s ends such a call with error 715, illegal instruction",
+                          sc_driver_name(arena, job->driver))
+              : "on sm_90, drivers 550 and 580 end such a call with error 715, illegal instruction, and "
+                "590.48.01 does not; other drivers and GPUs were not measured";
+    finding->shown.fix = "release to 32 or more (setmaxnreg.dec 32, or warpgroup_reg_dealloc(32)), or move "
+                         "the call before the release";
 }
 
 typedef struct starvation {
@@ -165,9 +195,15 @@ static void judge_toolkit(const judgement *job)
     unsigned floor = toolkit / 1000 * 1000;
     if (!sc_driver_is_below(job->driver, floor))
         return;
-    sc_finding *finding = sc_report_add(job->report, SC_DRIVER_TOO_OLD, SYMCHECK_WARNING, job->code->subject, "%s holds cubins from CUDA %s, which are not supported on %s", job->code->subject, sc_cuda_name(job->arena, toolkit), sc_driver_name(job->arena, job->driver));
-    finding->shown.cause = "minor-version compatibility holds only within a major version (source: NVIDIA's CUDA Compatibility guide)";
-    finding->shown.fix = sc_format(job->arena, "install %s, or build with CUDA %u (for CuTe DSL, the cu%u flavour)", sc_driver_for(job->arena, floor), job->driver->cuda / 1000, job->driver->cuda / 1000);
+    sc_finding *finding =
+        sc_report_add(job->report, SC_DRIVER_TOO_OLD, SYMCHECK_WARNING, job->code->subject,
+                      "%s holds cubins from CUDA %s, which are not supported on %s", job->code->subject,
+                      sc_cuda_name(job->arena, toolkit), sc_driver_name(job->arena, job->driver));
+    finding->shown.cause = "minor-version compatibility holds only within a major version (source: NVIDIA's "
+                           "CUDA Compatibility guide)";
+    finding->shown.fix =
+        sc_format(job->arena, "install %s, or build with CUDA %u (for CuTe DSL, the cu%u flavour)",
+                  sc_driver_for(job->arena, floor), job->driver->cuda / 1000, job->driver->cuda / 1000);
 }
 
 static void report_answers(const judgement *job, size_t first_bundle)
@@ -176,12 +212,17 @@ static void report_answers(const judgement *job, size_t first_bundle)
     size_t refused = 0;
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
-        if (index >= job->code->bundles.count || !answer->error || !is_for_driver(&job->code->bundles.at[index]))
+        if (index >= job->code->bundles.count || !answer->error ||
+            !is_for_driver(&job->code->bundles.at[index]))
             continue;
         if (!finding)
-            finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject, "the driver refused device code of %s with error %d", job->code->subject, answer->error);
+            finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject,
+                                    "the driver refused device code of %s with error %d", job->code->subject,
+                                    answer->error);
         if (refused++ < MOST_KERNELS_SHOWN)
-            SC_PUSH(job->arena, finding->details, sc_format(job->arena, "  fatbin %zu on sm_%u: %d %s", index, answer->arch, answer->error, answer->name));
+            SC_PUSH(job->arena, finding->details,
+                    sc_format(job->arena, "  fatbin %zu on sm_%u: %d %s", index, answer->arch, answer->error,
+                              answer->name));
     }
     if (!finding)
         return;
@@ -198,12 +239,14 @@ static void report_damage(const judgement *job)
             damage = damage ? damage : image->unreadable;
     if (!damage)
         return;
-    sc_finding *finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject, "%s holds device code that cannot be read", job->code->subject);
+    sc_finding *finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject,
+                                        "%s holds device code that cannot be read", job->code->subject);
     finding->shown.cause = damage;
     finding->shown.fix = "compile or copy it again";
 }
 
-bool sc_judge_device_code(symcheck_report *report, const sc_device_code *code, const sc_driver *driver, size_t first_bundle)
+bool sc_judge_device_code(symcheck_report *report, const sc_device_code *code, const sc_driver *driver,
+                          size_t first_bundle)
 {
     judgement job = {report, report->arena, code, driver, 0, false};
     SC_EACH (bundle, code->bundles)

@@ -56,15 +56,15 @@ static void read_line(sc_arena *arena, const char *line, sc_driver *driver, cons
     }
 }
 
-
-
 sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
 {
     sc_buffer input = {.arena = arena};
     put_part(&input, (sc_bytes){(const uint8_t *)probe->library, strlen(probe->library)});
     SC_EACH (bundle, probe->bundles)
         put_part(&input, *bundle);
-    sc_child_result child = sc_child_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size}, probe->environment, probe->seconds);
+    sc_child_result child =
+        sc_child_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size},
+                       probe->environment, probe->seconds);
     if (!child.started)
         sc_fail(arena, "no process could be started for the driver probe");
     sc_driver driver = {.probed = true, .kernel_module = kernel_module_version(arena)};

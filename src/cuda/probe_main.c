@@ -24,7 +24,8 @@ static void *find(void *library, const char *name)
 }
 
 /* Calls a Driver API function, whose parameters have the types of the arguments. */
-#define CALL(name, types, ...) (function = find(library, name), function ? ((int(*) types)function)(__VA_ARGS__) : NOT_FOUND)
+#define CALL(name, types, ...)                                                                               \
+    (function = find(library, name), function ? ((int(*) types)function)(__VA_ARGS__) : NOT_FOUND)
 
 /* With a NUL byte after it, which PTX needs. NULL at the end. */
 static char *read_part(off_t *offset)
@@ -92,8 +93,10 @@ static int ask(void *library, off_t bundles)
         char name[256] = "";
         error = CALL("cuDeviceGet", (int *, int), &device, ordinal);
         (void)CALL("cuDeviceGetName", (char *, int, int), name, sizeof name - 1, device);
-        error = error ? error : CALL("cuDeviceGetAttribute", (int *, int, int), &major, MAJOR_ATTRIBUTE, device);
-        error = error ? error : CALL("cuDeviceGetAttribute", (int *, int, int), &minor, MINOR_ATTRIBUTE, device);
+        error =
+            error ? error : CALL("cuDeviceGetAttribute", (int *, int, int), &major, MAJOR_ATTRIBUTE, device);
+        error =
+            error ? error : CALL("cuDeviceGetAttribute", (int *, int, int), &minor, MINOR_ATTRIBUTE, device);
         int arch = major * 10 + minor;
         if (error || arch < 0 || arch >= MOST_ARCHES)
             continue;

@@ -75,7 +75,8 @@ static const char *next_operand(reader *in)
 {
     size_t before = in->at;
     int depth = 0;
-    for (sc_bytes token; (token = next_token(in)).size && !is(token, ";") && !is(token, "{"); before = in->at) {
+    for (sc_bytes token; (token = next_token(in)).size && !is(token, ";") && !is(token, "{");
+         before = in->at) {
         depth += is(token, "(") - is(token, ")");
         if (!depth && is_word_byte(token.data[0]) && token.data[0] != '.')
             return sc_dup_n(in->arena, token.data, token.size);
@@ -104,7 +105,8 @@ static void open_block(reader *in)
         define(in, in->scope, in->function);
         add_step(in, (sc_step){.starts_function = true}, NULL);
     }
-    in->scope = sc_copy(in->arena, &(block){.parent = in->scope, .depth = in->scope->depth + 1}, sizeof(block));
+    in->scope =
+        sc_copy(in->arena, &(block){.parent = in->scope, .depth = in->scope->depth + 1}, sizeof(block));
 }
 
 static void close_block(reader *in)

@@ -2,10 +2,26 @@
 #include "cuda/flow.h"
 
 enum {
-    INSTRUCTION = 16, ALWAYS = 7, ZERO_REGISTER = 0xff, ADDRESS_BANK = 4, LOOK_BACK = 256,
-    CALL_ABSOLUTE = 0x343, IMAD_MOVE = 0x424, HFMA_MOVE = 0x435, HFMA2_MOVE = 0x431, MOVE = 0x802, CALL_RELATIVE = 0x944, BRANCH = 0x947, BRANCH_INDEXED = 0x949,
-    BRANCH_UNIFORM = 0x547, EXIT = 0x94d, RETURN = 0x950, SET_MAX_REGISTERS = 0x9c8, LOAD_CONSTANT = 0xb82,
-    SIZED_ATTRIBUTE = 4, INDIRECT_TARGETS = 0x34,
+    INSTRUCTION = 16,
+    ALWAYS = 7,
+    ZERO_REGISTER = 0xff,
+    ADDRESS_BANK = 4,
+    LOOK_BACK = 256,
+    CALL_ABSOLUTE = 0x343,
+    IMAD_MOVE = 0x424,
+    HFMA_MOVE = 0x435,
+    HFMA2_MOVE = 0x431,
+    MOVE = 0x802,
+    CALL_RELATIVE = 0x944,
+    BRANCH = 0x947,
+    BRANCH_INDEXED = 0x949,
+    BRANCH_UNIFORM = 0x547,
+    EXIT = 0x94d,
+    RETURN = 0x950,
+    SET_MAX_REGISTERS = 0x9c8,
+    LOAD_CONSTANT = 0xb82,
+    SIZED_ATTRIBUTE = 4,
+    INDIRECT_TARGETS = 0x34,
 };
 
 typedef struct kernel {
@@ -16,7 +32,8 @@ typedef struct kernel {
 
 static uint64_t bits(const kernel *code, size_t step, unsigned first, unsigned count)
 {
-    uint64_t low = sc_uint(code->text->bytes, step * INSTRUCTION, 8), high = sc_uint(code->text->bytes, step * INSTRUCTION + 8, 8);
+    uint64_t low = sc_uint(code->text->bytes, step * INSTRUCTION, 8),
+             high = sc_uint(code->text->bytes, step * INSTRUCTION + 8, 8);
     uint64_t value = first >= 64 ? high >> (first - 64) : low >> first | (first ? high << (64 - first) : 0);
     return value & ((UINT64_C(1) << count) - 1);
 }
@@ -38,7 +55,9 @@ static const char *name_relocated_at(const kernel *code, const sc_section *targe
     const sc_elf *elf = code->elf;
     SC_EACH (section, elf->sections) {
         sc_relocations table = sc_section_relocations(elf, section);
-        for (size_t i = 0; table.entries.size && &elf->sections.at[section->info] == target && i < sc_relocation_count(&table); i++)
+        for (size_t i = 0; table.entries.size && &elf->sections.at[section->info] == target &&
+                           i < sc_relocation_count(&table);
+             i++)
             if (sc_relocation_at(&table, i).offset == offset)
                 return sc_symbol_at(&elf->symbols, sc_relocation_at(&table, i).symbol).name;
     }
@@ -55,7 +74,8 @@ static size_t writer_of(const kernel *code, size_t step, uint64_t reg, bool load
 {
     for (size_t back = 1; back <= SC_MIN(step, LOOK_BACK); back++) {
         uint64_t operation = opcode(code, step - back);
-        if ((load ? operation == LOAD_CONSTANT : moves_a_number(operation)) && bits(code, step - back, 16, 8) == reg)
+        if ((load ? operation == LOAD_CONSTANT : moves_a_number(operation)) &&
+            bits(code, step - back, 16, 8) == reg)
             return step - back;
     }
     return SIZE_MAX;
@@ -70,7 +90,8 @@ static const char *absolute_callee(const kernel *code, size_t step)
         return name;
     uint64_t slot = bits(code, load, 38, 16), index = bits(code, load, 24, 8);
     size_t move = index == ZERO_REGISTER ? SIZE_MAX : writer_of(code, load, index, false);
-    return name_relocated_at(code, sc_elf_section(code->elf, ".nv.constant4"), slot + (move == SIZE_MAX ? 0 : bits(code, move, 32, 32)));
+    return name_relocated_at(code, sc_elf_section(code->elf, ".nv.constant4"),
+                             slot + (move == SIZE_MAX ? 0 : bits(code, move, 32, 32)));
 }
 
 static sc_step decode(const kernel *code, size_t at)
@@ -80,7 +101,8 @@ static sc_step decode(const kernel *code, size_t at)
     case BRANCH_UNIFORM:
     case BRANCH:
         /* A second predicate, or a mode such as .DIV, also makes it conditional. */
-        step.conditional |= bits(code, at, 87, 4) != ALWAYS || bits(code, at, 32, 2) > 1 || opcode(code, at) == BRANCH_UNIFORM;
+        step.conditional |= bits(code, at, 87, 4) != ALWAYS || bits(code, at, 32, 2) > 1 ||
+                            opcode(code, at) == BRANCH_UNIFORM;
         step.kind = SC_JUMP;
         SC_PUSH(code->arena, step.targets, branch_target(code, at));
         break;
@@ -124,7 +146,8 @@ static void add_indexed_targets(const kernel *code, sc_bytes records, sc_steps s
 
 static void read_attributes(const kernel *code, sc_steps steps)
 {
-    const sc_section *info = sc_elf_section(code->elf, sc_format(code->arena, ".nv.info%s", code->text->name + strlen(".text")));
+    const sc_section *info =
+        sc_elf_section(code->elf, sc_format(code->arena, ".nv.info%s", code->text->name + strlen(".text")));
     for (size_t at = 0; info && sc_has(info->bytes, at, 4); at += 4) {
         size_t size = info->bytes.data[at] == SIZED_ATTRIBUTE ? sc_uint(info->bytes, at + 2, 2) : 0;
         if (info->bytes.data[at + 1] == INDIRECT_TARGETS)

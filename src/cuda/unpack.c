@@ -28,7 +28,9 @@ sc_bytes sc_unpack(sc_arena *arena, const sc_image *image, size_t size)
         sc_fail(arena, "a device image unpacks to more than 1 GiB");
     size = SC_MIN(size, image->unpacked_size);
     void *data = sc_alloc(arena, size, 1);
-    size_t got = image->packing == SC_ZSTD ? unpack_zstd(arena, image->payload, data, size)
-                                           : (size_t)LZ4_decompress_safe_partial((const char *)image->payload.data, data, (int)image->payload.size, (int)size, (int)size);
+    size_t got = image->packing == SC_ZSTD
+                     ? unpack_zstd(arena, image->payload, data, size)
+                     : (size_t)LZ4_decompress_safe_partial((const char *)image->payload.data, data,
+                                                           (int)image->payload.size, (int)size, (int)size);
     return got == size ? (sc_bytes){data, size} : (sc_bytes){0};
 }

@@ -51,7 +51,10 @@ static const char *read_index(sc_arena *arena, sc_archive *archive, sc_bytes ind
         uint64_t offset = big_endian(index, i * width, width);
         const char *name = sc_table_string(names, at);
         at += strlen(name) + 1;
-        const sc_archive_member *member = archive->members.count ? bsearch(&offset, archive->members.at, archive->members.count, sizeof *member, compare_offset) : NULL;
+        const sc_archive_member *member = archive->members.count
+                                              ? bsearch(&offset, archive->members.at, archive->members.count,
+                                                        sizeof *member, compare_offset)
+                                              : NULL;
         if (!member)
             return "its symbol index names a member that is not there: it is truncated or damaged";
         sc_map_add(arena, &archive->index, name, member);

@@ -98,12 +98,14 @@ bool sc_dso_defines(const sc_dso *dso, const sc_name *name)
         }
     } else if (dso->stored.next) {
         const uint32_t *slot = sc_map_get(&dso->stored.first, name->text);
-        for (size_t index = slot ? (size_t)(slot - dso->stored.next) : 0; index; index = dso->stored.next[index])
+        for (size_t index = slot ? (size_t)(slot - dso->stored.next) : 0; index;
+             index = dso->stored.next[index])
             if (matches(&seeking, index))
                 return true;
     } else {
         size_t index = bucket(dso->sysv_hash.buckets, sysv_hash(name->text));
-        for (size_t steps = dso->sysv_hash.chains.size / 4; index && steps; steps--, index = sc_uint(dso->sysv_hash.chains, index * 4, 4))
+        for (size_t steps = dso->sysv_hash.chains.size / 4; index && steps;
+             steps--, index = sc_uint(dso->sysv_hash.chains, index * 4, 4))
             if (matches(&seeking, index))
                 return true;
     }

@@ -99,7 +99,8 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
     if (dso->runpath)
         dso->rpath = NULL;
     uint64_t flags = tag_value(file, DT_FLAGS_1);
-    dso->binds_now = (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) || find_tag(file, DT_BIND_NOW, &value);
+    dso->binds_now = (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) ||
+                     find_tag(file, DT_BIND_NOW, &value);
     dso->skips_default_directories = flags & DF_1_NODEFLIB;
     dso->refuses_dlopen = flags & DF_1_NOOPEN;
     /* Older linkers mark a position-independent program only by DT_DEBUG. */
@@ -116,7 +117,8 @@ static const char *read_hash(const image *file, sc_dso *dso)
         dso->gnu_hash.bloom = sc_slice(table, 16, bloom);
         dso->gnu_hash.buckets = sc_slice(table, 16 + bloom, buckets);
         dso->gnu_hash.chains = sc_from(table, 16 + bloom + buckets);
-        return dso->gnu_hash.chains.data && words && !(words & (words - 1)) ? NULL : "its hash table is damaged";
+        return dso->gnu_hash.chains.data && words && !(words & (words - 1)) ? NULL
+                                                                            : "its hash table is damaged";
     }
     table = tag_table(file, DT_HASH);
     uint64_t buckets = sc_uint(table, 0, 4) * 4;
@@ -146,16 +148,22 @@ static void read_versions(sc_arena *arena, const image *file, sc_dso *dso)
     dso->version_indices = tag_table(file, DT_VERSYM);
     /* An index has 15 bits, so more records than that are a damaged chain. */
     unsigned budget = 0x8000;
-    for (sc_bytes own = tag_table(file, DT_VERDEF); own.size && budget; own = follow(own, FIELD(own, Elf64_Verdef, vd_next)), budget--) {
+    for (sc_bytes own = tag_table(file, DT_VERDEF); own.size && budget;
+         own = follow(own, FIELD(own, Elf64_Verdef, vd_next)), budget--) {
         dso->defines_versions = true;
         uint64_t name = FIELD(sc_from(own, FIELD(own, Elf64_Verdef, vd_aux)), Elf64_Verdaux, vda_name);
         if (!(FIELD(own, Elf64_Verdef, vd_flags) & VER_FLG_BASE))
-            sc_dso_set_version(arena, dso, FIELD(own, Elf64_Verdef, vd_ndx), (sc_version){.name = sc_table_string(strings, name)});
+            sc_dso_set_version(arena, dso, FIELD(own, Elf64_Verdef, vd_ndx),
+                               (sc_version){.name = sc_table_string(strings, name)});
     }
-    for (sc_bytes library = tag_table(file, DT_VERNEED); library.size && budget; library = follow(library, FIELD(library, Elf64_Verneed, vn_next))) {
+    for (sc_bytes library = tag_table(file, DT_VERNEED); library.size && budget;
+         library = follow(library, FIELD(library, Elf64_Verneed, vn_next))) {
         const char *from = sc_table_string(strings, FIELD(library, Elf64_Verneed, vn_file));
-        for (sc_bytes need = follow(library, FIELD(library, Elf64_Verneed, vn_aux)); need.size && budget; need = follow(need, FIELD(need, Elf64_Vernaux, vna_next)), budget--)
-            sc_dso_set_version(arena, dso, FIELD(need, Elf64_Vernaux, vna_other), (sc_version){sc_table_string(strings, FIELD(need, Elf64_Vernaux, vna_name)), from, FIELD(need, Elf64_Vernaux, vna_flags) & VER_FLG_WEAK});
+        for (sc_bytes need = follow(library, FIELD(library, Elf64_Verneed, vn_aux)); need.size && budget;
+             need = follow(need, FIELD(need, Elf64_Vernaux, vna_next)), budget--)
+            sc_dso_set_version(arena, dso, FIELD(need, Elf64_Vernaux, vna_other),
+                               (sc_version){sc_table_string(strings, FIELD(need, Elf64_Vernaux, vna_name)),
+                                            from, FIELD(need, Elf64_Vernaux, vna_flags) & VER_FLG_WEAK});
     }
 }
 
@@ -166,7 +174,8 @@ static const char *read_relocations(const image *file, sc_dso *dso)
     sc_bytes table = sc_slice(tag_table(file, addends ? DT_RELA : DT_REL), 0, size);
     sc_bytes plt = sc_slice(tag_table(file, DT_JMPREL), 0, plt_size);
     /* Relative relocations come first and name no symbol; they are most of a large library's. */
-    uint64_t relative = tag_value(file, addends ? DT_RELACOUNT : DT_RELCOUNT) * file->word * (addends ? 3 : 2);
+    uint64_t relative =
+        tag_value(file, addends ? DT_RELACOUNT : DT_RELCOUNT) * file->word * (addends ? 3 : 2);
     dso->relocations = (sc_relocations){sc_from(table, SC_MIN(relative, size)), narrow, addends};
     dso->plt_relocations = (sc_relocations){plt, narrow, tag_value(file, DT_PLTREL) == DT_RELA};
     return table.size == size && plt.size == plt_size ? NULL : "its relocations lie outside its segments";
@@ -186,7 +195,8 @@ static size_t find_needs_end(sc_arena *arena, const sc_dso *dso)
     if (hashes_nothing(dso))
         return sc_dso_uses(arena, dso).count;
     /* Only a program hashes symbols that it takes from elsewhere. */
-    return dso->gnu_hash.chains.data && !dso->is_program ? dso->gnu_hash.first_symbol : sc_dso_symbol_count(dso);
+    return dso->gnu_hash.chains.data && !dso->is_program ? dso->gnu_hash.first_symbol
+                                                         : sc_dso_symbol_count(dso);
 }
 
 const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)

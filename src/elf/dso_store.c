@@ -3,12 +3,18 @@
 
 #include <stdlib.h>
 
-static const sc_field version_fields[] = {{"index", SC_NUMBER, true, NULL}, {"name", SC_STRING, true, NULL}, {"from", SC_STRING, false, NULL}, {"weak", SC_BOOLEAN, false, NULL}, {0}};
+static const sc_field version_fields[] = {{"index", SC_NUMBER, true, NULL},
+                                          {"name", SC_STRING, true, NULL},
+                                          {"from", SC_STRING, false, NULL},
+                                          {"weak", SC_BOOLEAN, false, NULL},
+                                          {0}};
 
 const sc_field sc_dso_fields[] = {
-    {"machine", SC_NUMBER, true, NULL}, {"soname", SC_STRING, false, NULL}, {"rpath", SC_STRING, false, NULL},
-    {"runpath", SC_STRING, false, NULL}, {"interpreter", SC_STRING, false, NULL}, {"flags", SC_ARRAY, true, NULL},
-    {"needed", SC_ARRAY, true, NULL}, {"versions", SC_ARRAY, true, version_fields}, {"symbols", SC_ARRAY, true, NULL}, {0},
+    {"machine", SC_NUMBER, true, NULL},      {"soname", SC_STRING, false, NULL},
+    {"rpath", SC_STRING, false, NULL},       {"runpath", SC_STRING, false, NULL},
+    {"interpreter", SC_STRING, false, NULL}, {"flags", SC_ARRAY, true, NULL},
+    {"needed", SC_ARRAY, true, NULL},        {"versions", SC_ARRAY, true, version_fields},
+    {"symbols", SC_ARRAY, true, NULL},       {0},
 };
 
 static const struct {
@@ -64,7 +70,8 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         char letter = symbol_letter(symbol, i < uses.count ? uses.at[i] : 0, hollow);
         if (letter)
-            sc_set_new(symbols, NULL, SC_STRING)->text = sc_format(arena, "%c %u %s", letter, (unsigned)sc_uint(dso->version_indices, i * 2, 2), symbol.name);
+            sc_set_new(symbols, NULL, SC_STRING)->text = sc_format(
+                arena, "%c %u %s", letter, (unsigned)sc_uint(dso->version_indices, i * 2, 2), symbol.name);
     }
 }
 
@@ -87,7 +94,8 @@ static const char *restore_symbols(sc_arena *arena, sc_strings lines, bool versi
         bool defined = strchr("TeD", letter);
         entries[i] = (Elf64_Sym){
             .st_name = (uint32_t)names.size,
-            .st_info = (uint8_t)ELF64_ST_INFO(letter == 'w' ? STB_WEAK : STB_GLOBAL, letter == 'D' ? STT_OBJECT : STT_FUNC),
+            .st_info = (uint8_t)ELF64_ST_INFO(letter == 'w' ? STB_WEAK : STB_GLOBAL,
+                                              letter == 'D' ? STT_OBJECT : STT_FUNC),
             .st_shndx = defined,
             .st_value = defined,
             .st_size = letter == 'e' ? 0 : UINT32_MAX,
@@ -101,7 +109,8 @@ static const char *restore_symbols(sc_arena *arena, sc_strings lines, bool versi
             uses[i] = letter == 'P' ? SC_USED_AT_CALL : SC_USED_AT_LOAD;
         }
     }
-    dso->symbols = (sc_symbol_table){.entries = {(uint8_t *)entries, count * sizeof *entries}, .strings = {(uint8_t *)names.data, names.size}};
+    dso->symbols = (sc_symbol_table){.entries = {(uint8_t *)entries, count * sizeof *entries},
+                                     .strings = {(uint8_t *)names.data, names.size}};
     if (versioned)
         dso->version_indices = (sc_bytes){(uint8_t *)slots, count * sizeof *slots};
     dso->needs_end = count;
@@ -125,6 +134,9 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
         *((bool *)dso + flags[i].offset) = sc_contains(set, flags[i].name);
     sc_members versions = sc_get_members(record, "versions");
     SC_EACH (row, versions)
-        sc_dso_set_version(arena, dso, (uint64_t)sc_get_number(row->value, "index"), (sc_version){sc_get_text(row->value, "name"), sc_get_text(row->value, "from"), sc_get_number(row->value, "weak")});
-    return restore_symbols(arena, sc_get_strings(arena, record, "symbols"), sc_contains(set, "versioned"), dso);
+        sc_dso_set_version(arena, dso, (uint64_t)sc_get_number(row->value, "index"),
+                           (sc_version){sc_get_text(row->value, "name"), sc_get_text(row->value, "from"),
+                                        sc_get_number(row->value, "weak")});
+    return restore_symbols(arena, sc_get_strings(arena, record, "symbols"), sc_contains(set, "versioned"),
+                           dso);
 }

@@ -17,7 +17,9 @@ const sc_abi *sc_abi_of(sc_machine machine)
 const char *sc_machine_name(sc_arena *arena, sc_machine machine)
 {
     const sc_abi *abi = sc_abi_of(machine);
-    return abi ? abi->name : sc_format(arena, "ELF machine %u%s", machine & 0xffff, machine & SC_32_BIT ? " (32-bit)" : "");
+    return abi ? abi->name
+               : sc_format(arena, "ELF machine %u%s", machine & 0xffff,
+                           machine & SC_32_BIT ? " (32-bit)" : "");
 }
 
 sc_machine sc_machine_named(const char *name)

@@ -1,7 +1,5 @@
 #include "elf/object.h"
 
-
-
 bool sc_symbol_is_in_comdat(const sc_elf *elf, sc_symbol symbol)
 {
     return symbol.section < elf->sections.count && (elf->sections.at[symbol.section].flags & SHF_GROUP);
@@ -28,8 +26,11 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
             SC_PUSH(arena, object->needs, {symbol.name, i, symbol.bind == STB_WEAK});
             continue;
         }
-        bool strong = symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !sc_symbol_is_in_comdat(elf, symbol);
-        SC_PUSH(arena, object->definitions, {symbol.name, strong, symbol.visibility == STV_HIDDEN || symbol.visibility == STV_INTERNAL, symbol.type == STT_FUNC});
+        bool strong = symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON &&
+                      !sc_symbol_is_in_comdat(elf, symbol);
+        SC_PUSH(arena, object->definitions,
+                {symbol.name, strong, symbol.visibility == STV_HIDDEN || symbol.visibility == STV_INTERNAL,
+                 symbol.type == STT_FUNC});
     }
     return NULL;
 }
@@ -38,9 +39,11 @@ sc_hook_kind sc_section_hook_kind(const sc_section *section)
 {
     if (!(section->flags & SHF_ALLOC) || !section->bytes.size)
         return SC_NOT_A_HOOK;
-    if (section->type == SHT_INIT_ARRAY || section->type == SHT_PREINIT_ARRAY || sc_starts(section->name, ".ctors"))
+    if (section->type == SHT_INIT_ARRAY || section->type == SHT_PREINIT_ARRAY ||
+        sc_starts(section->name, ".ctors"))
         return SC_INITIALIZERS;
-    return section->type == SHT_FINI_ARRAY || sc_starts(section->name, ".dtors") ? SC_FINALIZERS : SC_NOT_A_HOOK;
+    return section->type == SHT_FINI_ARRAY || sc_starts(section->name, ".dtors") ? SC_FINALIZERS
+                                                                                 : SC_NOT_A_HOOK;
 }
 
 typedef struct liveness {
@@ -75,8 +78,10 @@ static void keep_roots(liveness *live)
 
 static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_symbol symbol)
 {
-    bool near = elf->machine == EM_X86_64 ? relocation.type == R_X86_64_PC32 : relocation.type == R_AARCH64_ADR_PREL_PG_HI21;
-    return (uint8_t)(SC_REFERENCED | (near ? SC_NEAR_REFERENCE : 0) | (symbol.type == STT_TLS ? SC_THREAD_LOCAL_REFERENCE : 0));
+    bool near = elf->machine == EM_X86_64 ? relocation.type == R_X86_64_PC32
+                                          : relocation.type == R_AARCH64_ADR_PREL_PG_HI21;
+    return (uint8_t)(SC_REFERENCED | (near ? SC_NEAR_REFERENCE : 0) |
+                     (symbol.type == STT_TLS ? SC_THREAD_LOCAL_REFERENCE : 0));
 }
 
 /* JITLink drops the sections that no exported symbol reaches, and never looks up what only they need. */
@@ -103,7 +108,8 @@ const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object)
                 continue;
             sc_symbol symbol = sc_symbol_at(&elf->symbols, relocation.symbol);
             references[relocation.symbol] |= reference_kind(elf, relocation, symbol);
-            if (symbol.section < count && !(unwind && (elf->sections.at[symbol.section].flags & SHF_EXECINSTR)))
+            if (symbol.section < count &&
+                !(unwind && (elf->sections.at[symbol.section].flags & SHF_EXECINSTR)))
                 keep(&live, symbol.section);
         }
     }

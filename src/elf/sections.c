@@ -8,7 +8,8 @@
 
 size_t sc_symbol_count(const sc_symbol_table *table)
 {
-    return table->is_32_bit ? table->entries.size / sizeof(Elf32_Sym) : table->entries.size / sizeof(Elf64_Sym);
+    return table->is_32_bit ? table->entries.size / sizeof(Elf32_Sym)
+                            : table->entries.size / sizeof(Elf64_Sym);
 }
 
 sc_symbol sc_symbol_at(const sc_symbol_table *table, size_t index)
@@ -19,7 +20,8 @@ sc_symbol sc_symbol_at(const sc_symbol_table *table, size_t index)
     if (table->is_32_bit) {
         Elf32_Sym narrow;
         memcpy(&narrow, table->entries.data + index * sizeof narrow, sizeof narrow);
-        raw = (Elf64_Sym){narrow.st_name, narrow.st_info, narrow.st_other, narrow.st_shndx, narrow.st_value, narrow.st_size};
+        raw = (Elf64_Sym){narrow.st_name,  narrow.st_info,  narrow.st_other,
+                          narrow.st_shndx, narrow.st_value, narrow.st_size};
     } else {
         memcpy(&raw, table->entries.data + index * sizeof raw, sizeof raw);
     }
@@ -28,7 +30,13 @@ sc_symbol sc_symbol_at(const sc_symbol_table *table, size_t index)
         section = (uint32_t)sc_uint(table->extended_indices, index * 4, 4);
     else if (section >= SHN_LORESERVE)
         section = section == SHN_ABS ? SC_SECTION_ABSOLUTE : SC_SECTION_COMMON;
-    return (sc_symbol){sc_table_string(table->strings, raw.st_name), raw.st_value, raw.st_size, section, ELF64_ST_BIND(raw.st_info), ELF64_ST_TYPE(raw.st_info), ELF64_ST_VISIBILITY(raw.st_other)};
+    return (sc_symbol){sc_table_string(table->strings, raw.st_name),
+                       raw.st_value,
+                       raw.st_size,
+                       section,
+                       ELF64_ST_BIND(raw.st_info),
+                       ELF64_ST_TYPE(raw.st_info),
+                       ELF64_ST_VISIBILITY(raw.st_other)};
 }
 
 static size_t relocation_size(const sc_relocations *table)
@@ -49,7 +57,8 @@ sc_relocation sc_relocation_at(const sc_relocations *table, size_t index)
         return (sc_relocation){sc_uint(table->entries, at, 4), ELF32_R_SYM(info), ELF32_R_TYPE(info)};
     }
     uint64_t info = sc_uint(table->entries, at + 8, 8);
-    return (sc_relocation){sc_uint(table->entries, at, 8), (uint32_t)ELF64_R_SYM(info), (uint32_t)ELF64_R_TYPE(info)};
+    return (sc_relocation){sc_uint(table->entries, at, 8), (uint32_t)ELF64_R_SYM(info),
+                           (uint32_t)ELF64_R_TYPE(info)};
 }
 
 static void end_libelf(void *handle)
@@ -77,7 +86,9 @@ sc_machine sc_machine_of(sc_bytes elf)
 {
     uint16_t machine = (uint16_t)sc_uint(elf, offsetof(Elf64_Ehdr, e_machine), 2);
     sc_machine width = sc_uint(elf, EI_CLASS, 1) == ELFCLASS32 ? SC_32_BIT : 0;
-    return width | (sc_uint(elf, EI_DATA, 1) == ELFDATA2MSB ? __builtin_bswap16(machine) | (sc_machine)SC_BIG_ENDIAN : machine);
+    return width |
+           (sc_uint(elf, EI_DATA, 1) == ELFDATA2MSB ? __builtin_bswap16(machine) | (sc_machine)SC_BIG_ENDIAN
+                                                    : machine);
 }
 
 static const char *find_symbols(sc_arena *arena, sc_elf *elf)
@@ -93,7 +104,8 @@ static const char *find_symbols(sc_arena *arena, sc_elf *elf)
     const sc_section *table = &elf->sections.at[elf->symbols_section];
     if (table->link >= elf->sections.count || elf->sections.at[table->link].type != SHT_STRTAB)
         return "its symbol table has no names";
-    elf->symbols = (sc_symbol_table){table->bytes, sc_string_table(elf->sections.at[table->link].bytes), elf->sections.at[elf->extended_section].bytes, elf->machine & SC_32_BIT};
+    elf->symbols = (sc_symbol_table){table->bytes, sc_string_table(elf->sections.at[table->link].bytes),
+                                     elf->sections.at[elf->extended_section].bytes, elf->machine & SC_32_BIT};
     if (sc_symbol_count(&elf->symbols) > SC_MAX_SYMBOLS)
         sc_fail(arena, "a file has more than 16,777,216 symbols");
     return NULL;
@@ -108,7 +120,8 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
     Elf *handle = sc_libelf_open(arena, bytes);
     GElf_Ehdr header;
     size_t count, names;
-    if (!handle || !gelf_getehdr(handle, &header) || elf_getshdrnum(handle, &count) != 0 || (header.e_shoff && !count) || elf_getshdrstrndx(handle, &names) != 0)
+    if (!handle || !gelf_getehdr(handle, &header) || elf_getshdrnum(handle, &count) != 0 ||
+        (header.e_shoff && !count) || elf_getshdrstrndx(handle, &names) != 0)
         return sc_libelf_problem(arena, "its section headers are missing: it is truncated or damaged");
     uint32_t *name_offsets = sc_alloc(arena, count, sizeof *name_offsets);
     for (size_t i = 0; i < count; i++) {
@@ -121,7 +134,9 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
         if (stored && !contents.data && elf->machine != EM_CUDA)
             return "a section lies past its end: it is truncated or damaged";
         name_offsets[i] = section.sh_name;
-        SC_PUSH(arena, elf->sections, {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link, section.sh_info});
+        SC_PUSH(arena, elf->sections,
+                {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link,
+                 section.sh_info});
     }
     sc_bytes table = names < count ? sc_string_table(elf->sections.at[names].bytes) : (sc_bytes){0};
     for (size_t i = 0; i < count; i++)

@@ -22,7 +22,9 @@ static void show_searched(sc_diagnosis *diagnosis, sc_finding *finding)
     size_t shown = 0;
     SC_EACH (entry, report->searched) {
         if (sc_equal(entry->origin, SC_HOST_ORIGIN)) {
-            SC_PUSH(arena, host, entry->path[0] == '/' ? sc_basename(entry->path) : sc_format(arena, "(no %s)", entry->path));
+            SC_PUSH(arena, host,
+                    entry->path[0] == '/' ? sc_basename(entry->path)
+                                          : sc_format(arena, "(no %s)", entry->path));
             continue;
         }
         if (++shown > MOST_SEARCHED_LINES)
@@ -30,14 +32,18 @@ static void show_searched(sc_diagnosis *diagnosis, sc_finding *finding)
         if (!sc_equal(origin, entry->origin))
             SC_PUSH(arena, finding->details, sc_format(arena, "searched, from %s:", entry->origin));
         origin = entry->origin;
-        SC_PUSH(arena, finding->details, sc_format(arena, "  %s   %s", *entry->path ? entry->path : "(an empty entry)", entry->status));
+        SC_PUSH(
+            arena, finding->details,
+            sc_format(arena, "  %s   %s", *entry->path ? entry->path : "(an empty entry)", entry->status));
     }
     if (shown > MOST_SEARCHED_LINES)
-        SC_PUSH(arena, finding->details, sc_format(arena, "  and %zu more, which --format json lists", shown - MOST_SEARCHED_LINES));
+        SC_PUSH(arena, finding->details,
+                sc_format(arena, "  and %zu more, which --format json lists", shown - MOST_SEARCHED_LINES));
     if (!shown)
         SC_PUSH(arena, finding->details, "the search path is empty");
     if (host.count)
-        SC_PUSH(arena, finding->details, sc_format(arena, "searched, from the host: %s", sc_join(arena, host, ", ")));
+        SC_PUSH(arena, finding->details,
+                sc_format(arena, "searched, from the host: %s", sc_join(arena, host, ", ")));
 }
 
 sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const char *cause)
@@ -55,7 +61,9 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
             miss->names.at[kept++] = *missing;
             continue;
         }
-        SC_PUSH(arena, symbols, name->version ? sc_format(arena, "%s@%s", name->text, name->version) : sc_dup(arena, name->text));
+        SC_PUSH(arena, symbols,
+                name->version ? sc_format(arena, "%s@%s", name->text, name->version)
+                              : sc_dup(arena, name->text));
         at_call &= missing->at_call;
         if (missing->via)
             sc_add_once(arena, &members, missing->via);
@@ -64,7 +72,10 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
     sc_sort(symbols);
     bool survives = at_call && diagnosis->resolution->search->loader.lazy;
     const char *when = at_call ? "; it fails at the first call" : "; it fails at load";
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_UNRESOLVED_SYMBOL, survives ? SYMCHECK_WARNING : SYMCHECK_ERROR, miss->subject, "%s needs %s that no searched library defines%s", miss->subject, sc_counted(arena, symbols.count, "symbol"), miss->needer ? when : "");
+    sc_finding *finding =
+        sc_report_add(diagnosis->report, SC_UNRESOLVED_SYMBOL, survives ? SYMCHECK_WARNING : SYMCHECK_ERROR,
+                      miss->subject, "%s needs %s that no searched library defines%s", miss->subject,
+                      sc_counted(arena, symbols.count, "symbol"), miss->needer ? when : "");
     finding->symbols = symbols;
     finding->shown.cause = cause;
     finding->fold = sc_join(arena, symbols, " ");
@@ -83,7 +94,8 @@ static void diagnose_objects(sc_diagnosis *diagnosis, const sc_outcome *outcome)
     sc_miss miss = {.subject = outcome->module->name};
     SC_EACH (binding, outcome->bindings)
         if (!binding->provider)
-            SC_PUSH(diagnosis->arena, miss.names, {.name = sc_name_of(binding->name, NULL, true), .via = binding->via});
+            SC_PUSH(diagnosis->arena, miss.names,
+                    {.name = sc_name_of(binding->name, NULL, true), .via = binding->via});
     sc_explain_miss(diagnosis, &miss);
 }
 
@@ -96,11 +108,14 @@ static void report_clashes(sc_diagnosis *diagnosis, sc_clashes clashes, bool dup
         const char *key = sc_format(arena, "%s\n%s", clash->first, clash->second);
         sc_finding *finding = sc_map_get(&pairs, key);
         if (!finding && duplicates) {
-            finding = sc_report_add(diagnosis->report, SC_DUPLICATE_DEFINITION, SYMCHECK_ERROR, clash->second, "%s defines what %s already does", clash->second, clash->first);
+            finding = sc_report_add(diagnosis->report, SC_DUPLICATE_DEFINITION, SYMCHECK_ERROR, clash->second,
+                                    "%s defines what %s already does", clash->second, clash->first);
             finding->shown.cause = "both definitions are strong, and a link takes only one";
-            finding->shown.fix = "rename or remove one, make it static or weak, or check the modules apart if they are loaded apart";
+            finding->shown.fix = "rename or remove one, make it static or weak, or check the modules apart "
+                                 "if they are loaded apart";
         } else if (!finding) {
-            finding = sc_report_add(diagnosis->report, SC_SHADOWED_SYMBOL, SYMCHECK_WARNING, clash->second, "%s is shadowed by %s", clash->second, clash->first);
+            finding = sc_report_add(diagnosis->report, SC_SHADOWED_SYMBOL, SYMCHECK_WARNING, clash->second,
+                                    "%s is shadowed by %s", clash->second, clash->first);
             finding->shown.cause = "both define needed symbols, and the earlier one in the search path wins";
             finding->shown.fix = "remove the one that is not meant from the search path";
         }
@@ -123,7 +138,9 @@ static void report_reliance_on_host(sc_diagnosis *diagnosis, const sc_outcome *o
         if (linked)
             continue;
         if (!finding) {
-            finding = sc_report_add(diagnosis->report, SC_LINK_FRAGILE, SYMCHECK_NOTE, outcome->module->name, "%s loads only where %s has been loaded globally first", outcome->module->name, sc_basename(binding->provider));
+            finding = sc_report_add(diagnosis->report, SC_LINK_FRAGILE, SYMCHECK_NOTE, outcome->module->name,
+                                    "%s loads only where %s has been loaded globally first",
+                                    outcome->module->name, sc_basename(binding->provider));
             finding->shown.cause = "it uses that library without naming it in DT_NEEDED";
             finding->shown.fix = "link it with that library";
         }
@@ -152,7 +169,8 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
 {
     sc_arena *arena = report->arena;
     const char *where = modules.count == 1 ? modules.at[0]->name : "the modules";
-    sc_finding *finding = sc_report_add(report, SC_ENTRY_NOT_FOUND, SYMCHECK_ERROR, entry, "there is no entry %s in %s", entry, where);
+    sc_finding *finding = sc_report_add(report, SC_ENTRY_NOT_FOUND, SYMCHECK_ERROR, entry,
+                                        "there is no entry %s in %s", entry, where);
     const char *closest = NULL;
     size_t count = 0;
     sc_name wanted = sc_name_of(entry, NULL, true);
@@ -160,7 +178,8 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
     SC_EACH (module, modules) {
         sc_strings names = sc_module_entries(arena, *module);
         SC_EACH (name, names) {
-            if ((strstr(*name, entry) || sc_is_near(*name, entry, 2)) && (!closest || strlen(*name) < strlen(closest)))
+            if ((strstr(*name, entry) || sc_is_near(*name, entry, 2)) &&
+                (!closest || strlen(*name) < strlen(closest)))
                 closest = *name;
             if (++count <= MOST_ENTRIES_SHOWN)
                 SC_PUSH(arena, finding->details, sc_format(arena, "  %s", *name));
@@ -170,10 +189,12 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
             finding->shown.cause = sc_format(arena, "%s %s", (*module)->name, unbound);
     }
     if (!count || count > MOST_ENTRIES_SHOWN)
-        SC_PUSH(arena, finding->details, count ? sc_format(arena, "  and %zu more", count - MOST_ENTRIES_SHOWN) : "  none");
+        SC_PUSH(arena, finding->details,
+                count ? sc_format(arena, "  and %zu more", count - MOST_ENTRIES_SHOWN) : "  none");
     if (!finding->shown.cause)
         finding->shown.cause = "no module defines that name; this is not a failed link";
-    finding->shown.fix = closest ? sc_format(arena, "ask for %s, if that is the one meant", closest) : "ask for an entry that exists, or export the function";
+    finding->shown.fix = closest ? sc_format(arena, "ask for %s, if that is the one meant", closest)
+                                 : "ask for an entry that exists, or export the function";
 }
 
 void sc_check_entries(symcheck_report *report, sc_modules modules, const char *const *entries)

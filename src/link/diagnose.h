@@ -66,13 +66,15 @@ sc_places sc_nearby_directories(sc_diagnosis *diagnosis);
 
 enum { SC_KEEP_IDLE = 1 }; /* keep entries that met no need here */
 /* The search path with these files first, less its broken entries and those of the same name. */
-sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how, sc_strings cured);
+sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how,
+                          sc_strings cured);
 /* The search path with each broken entry replaced by what it meant, or left out. */
 sc_fix sc_fix_entries(sc_diagnosis *diagnosis);
 /* Makes the loader take `good`. `bad` is the copy that it takes now, or NULL. */
 sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured);
 /* Other usable files of a library's name, along the loader's paths and nearby. */
-sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name, const sc_file *loaded);
+sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name,
+                          const sc_file *loaded);
 
 /* The parts of sc_diagnose. */
 

@@ -11,7 +11,8 @@ const char *sc_chain(sc_arena *arena, const sc_library *library)
 
 static bool is_news(sc_diagnosis *diagnosis, const char *what, const char *about)
 {
-    return sc_map_add(diagnosis->arena, &diagnosis->told, sc_format(diagnosis->arena, "%s\n%s", what, about), diagnosis);
+    return sc_map_add(diagnosis->arena, &diagnosis->told, sc_format(diagnosis->arena, "%s\n%s", what, about),
+                      diagnosis);
 }
 
 static sc_strings only(sc_arena *arena, const char *name)
@@ -22,7 +23,8 @@ static sc_strings only(sc_arena *arena, const char *name)
 }
 
 /* Returns the copy that the fix brings in, or NULL. */
-static const char *offer_other_copy(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer, const char *name, const sc_candidate *bad, sc_strings cured)
+static const char *offer_other_copy(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
+                                    const char *name, const sc_candidate *bad, sc_strings cured)
 {
     const sc_file *loaded = bad ? sc_open(diagnosis->arena, bad->place.tree, bad->place.path) : NULL;
     sc_places copies = sc_other_copies(diagnosis, needer, name, loaded);
@@ -46,13 +48,18 @@ static void describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
     SC_EACH (candidate, candidates) {
         const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
         if (is->kind != SC_MISSING && !finding->shown.cause) {
-            const char *what = is->dso ? sc_format(arena, "is built for %s, not for %s", sc_machine_name(arena, is->machine), loader->abi->name) : sc_describe(arena, is);
+            const char *what = is->dso ? sc_format(arena, "is built for %s, not for %s",
+                                                   sc_machine_name(arena, is->machine), loader->abi->name)
+                                       : sc_describe(arena, is);
             finding->shown.cause = sc_format(arena, "%s %s", candidate->place.path, what);
             finding->shown.fix = sc_remedy(is);
         }
         sc_add_once(arena, &directories, sc_dirname(arena, candidate->place.path));
-        if (candidate + 1 == candidates.at + candidates.count || !sc_equal(candidate[1].rule, candidate->rule)) {
-            SC_PUSH(arena, finding->details, sc_format(arena, "searched, from %s: %s", candidate->rule, sc_join_some(arena, directories, 6)));
+        if (candidate + 1 == candidates.at + candidates.count ||
+            !sc_equal(candidate[1].rule, candidate->rule)) {
+            SC_PUSH(arena, finding->details,
+                    sc_format(arena, "searched, from %s: %s", candidate->rule,
+                              sc_join_some(arena, directories, 6)));
             directories = (sc_strings){0};
         }
     }
@@ -61,7 +68,8 @@ static void describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
 static const sc_source *later_entry_named(const sc_resolution *resolution, const char *name)
 {
     SC_EACH (source, resolution->sources)
-        if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.dso && sc_equal((*source)->file->is.dso->soname, name))
+        if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.dso &&
+            sc_equal((*source)->file->is.dso->soname, name))
             return *source;
     return NULL;
 }
@@ -79,7 +87,8 @@ static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_
             SC_PUSH(arena, files, entry->place);
     sc_fix fix = sc_fix_search_path(diagnosis, files, NULL, 0, only(arena, fault->name));
     if (fix.text) {
-        finding->shown.cause = sc_format(arena, "%s comes later in the search path, and libraries are opened in order", later->place.path);
+        finding->shown.cause = sc_format(
+            arena, "%s comes later in the search path, and libraries are opened in order", later->place.path);
         sc_set_fix(finding, (sc_fix){fix.text, "the libraries open in this order"}, NULL);
     }
     return fix.text;
@@ -89,17 +98,23 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
     sc_arena *arena = diagnosis->arena;
     const char *needer = fault->needer->place.path;
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_DEPENDENCY_NOT_FOUND, SYMCHECK_ERROR, fault->name, "%s needs %s, which the loader does not find; it fails at load", needer, fault->name);
+    sc_finding *finding =
+        sc_report_add(diagnosis->report, SC_DEPENDENCY_NOT_FOUND, SYMCHECK_ERROR, fault->name,
+                      "%s needs %s, which the loader does not find; it fails at load", needer, fault->name);
     finding->fold = finding->shown.subject;
-    SC_PUSH(arena, finding->details, sc_format(arena, "chain: %s -> %s", sc_chain(arena, fault->needer), fault->name));
+    SC_PUSH(arena, finding->details,
+            sc_format(arena, "chain: %s -> %s", sc_chain(arena, fault->needer), fault->name));
     describe_search(diagnosis, fault, finding);
     if (offer_reordering(diagnosis, fault, finding))
         return;
-    const char *copy = offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, only(arena, fault->name));
+    const char *copy =
+        offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, only(arena, fault->name));
     if (!finding->shown.cause)
-        finding->shown.cause = copy ? sc_format(arena, "it is at %s, where the loader does not look", copy) : "it is in none of these directories, nor in ld.so.cache";
+        finding->shown.cause = copy ? sc_format(arena, "it is at %s, where the loader does not look", copy)
+                                    : "it is in none of these directories, nor in ld.so.cache";
     if (!finding->shown.fix)
-        finding->shown.fix = sc_format(arena, "install %s, or add its directory to LD_LIBRARY_PATH", fault->name);
+        finding->shown.fix =
+            sc_format(arena, "install %s, or add its directory to LD_LIBRARY_PATH", fault->name);
     if (!copy && diagnosis->amend_library)
         diagnosis->amend_library(diagnosis, fault->name, finding);
 }
@@ -109,10 +124,15 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_arena *arena = diagnosis->arena;
     const char *path = fault->bad.place.path;
     const sc_contents *is = &sc_open(arena, fault->bad.place.tree, path)->is;
-    sc_finding *finding = sc_report_add(diagnosis->report, is->kind == SC_TOO_LARGE ? SC_LIMIT_EXCEEDED : SC_LIBRARY_UNUSABLE, SYMCHECK_ERROR, path, "%s needs %s, which cannot be loaded; it fails at load", fault->needer->place.path, fault->name);
+    sc_finding *finding =
+        sc_report_add(diagnosis->report, is->kind == SC_TOO_LARGE ? SC_LIMIT_EXCEEDED : SC_LIBRARY_UNUSABLE,
+                      SYMCHECK_ERROR, path, "%s needs %s, which cannot be loaded; it fails at load",
+                      fault->needer->place.path, fault->name);
     finding->fold = sc_real_path(arena, fault->bad.place.tree, path);
-    SC_PUSH(arena, finding->details, sc_format(arena, "chain: %s -> %s", sc_chain(arena, fault->needer), path));
-    finding->shown.cause = sc_format(arena, "%s, found through %s, %s", path, fault->bad.rule, sc_describe(arena, is));
+    SC_PUSH(arena, finding->details,
+            sc_format(arena, "chain: %s -> %s", sc_chain(arena, fault->needer), path));
+    finding->shown.cause =
+        sc_format(arena, "%s, found through %s, %s", path, fault->bad.rule, sc_describe(arena, is));
     finding->shown.fix = sc_remedy(is) ? sc_remedy(is) : "put the real library in its place";
     offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad, only(arena, fault->name));
 }
@@ -123,7 +143,9 @@ static const char *highest_version(const sc_dso *dso, const char *like)
     size_t family = strcspn(like, "0123456789");
     const char *highest = NULL;
     SC_EACH (version, dso->versions)
-        if (version->name && !version->file && strncmp(version->name, like, family) == 0 && strcspn(version->name, "0123456789") == family && (!highest || sc_version_compare(version->name, highest) > 0))
+        if (version->name && !version->file && strncmp(version->name, like, family) == 0 &&
+            strcspn(version->name, "0123456789") == family &&
+            (!highest || sc_version_compare(version->name, highest) > 0))
             highest = version->name;
     return highest;
 }
@@ -143,29 +165,44 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
         if (fault->kind == SC_NO_VERSION && same_trouble(fault, first)) {
             sc_add_once(arena, &versions, fault->version);
             newest = sc_version_compare(fault->version, newest) > 0 ? fault->version : newest;
-        } else if (fault->kind == SC_NO_SYMBOL && same_trouble(fault, first) && sc_contains(versions, fault->version)) {
+        } else if (fault->kind == SC_NO_SYMBOL && same_trouble(fault, first) &&
+                   sc_contains(versions, fault->version)) {
             SC_PUSH(arena, symbols, sc_format(arena, "%s@%s", fault->name, fault->version));
         }
     }
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_VERSION_NOT_FOUND, SYMCHECK_ERROR, first->needer->place.path, "%s needs version %s of %s, which %s does not have; it fails at load", first->needer->place.path, sc_join_some(arena, versions, 4), first->name, from->place.path);
+    sc_finding *finding = sc_report_add(
+        diagnosis->report, SC_VERSION_NOT_FOUND, SYMCHECK_ERROR, first->needer->place.path,
+        "%s needs version %s of %s, which %s does not have; it fails at load", first->needer->place.path,
+        sc_join_some(arena, versions, 4), first->name, from->place.path);
     finding->symbols = symbols;
     finding->fold = sc_real_path(arena, from->place.tree, from->place.path);
     if (first->needer->parent)
         SC_PUSH(arena, finding->details, sc_format(arena, "chain: %s", sc_chain(arena, first->needer)));
     const char *highest = highest_version(from->dso, newest);
     bool older = highest && sc_version_compare(highest, newest) < 0, glibc = sc_starts(newest, "GLIBC_");
-    finding->shown.cause = sc_format(arena, "%s, found through %s, %s: %s is needed, and %s", glibc ? "this glibc" : from->place.path, from->rule, older ? "is too old" : "is of another release", newest, highest ? sc_format(arena, "the highest it has is %s", highest) : "it has no such versions");
-    finding->shown.fix = glibc ? sc_format(arena, "run it on a system with glibc %s or later, or build it on one as old as this", newest + strlen("GLIBC_")) : sc_format(arena, "install a %s that has %s, or rebuild against this one", first->name, newest);
+    finding->shown.cause = sc_format(
+        arena, "%s, found through %s, %s: %s is needed, and %s", glibc ? "this glibc" : from->place.path,
+        from->rule, older ? "is too old" : "is of another release", newest,
+        highest ? sc_format(arena, "the highest it has is %s", highest) : "it has no such versions");
+    finding->shown.fix =
+        glibc
+            ? sc_format(arena, "run it on a system with glibc %s or later, or build it on one as old as this",
+                        newest + strlen("GLIBC_"))
+            : sc_format(arena, "install a %s that has %s, or rebuild against this one", first->name, newest);
     /* A libc cannot be swapped without its loader. */
-    const char *copy = glibc ? NULL : offer_other_copy(diagnosis, finding, from->parent, first->name, &(sc_candidate){from->place, from->rule}, versions);
+    const char *copy = glibc ? NULL
+                             : offer_other_copy(diagnosis, finding, from->parent, first->name,
+                                                &(sc_candidate){from->place, from->rule}, versions);
     if (copy)
-        finding->shown.cause = sc_format(arena, "%s; it shadows %s, which has it", finding->shown.cause, copy);
+        finding->shown.cause =
+            sc_format(arena, "%s; it shadows %s, which has it", finding->shown.cause, copy);
 }
 
 static bool is_told_as_version(const sc_opening *opening, const sc_fault *symbol)
 {
     SC_EACH (fault, opening->faults)
-        if (fault->kind == SC_NO_VERSION && same_trouble(fault, symbol) && sc_equal(fault->version, symbol->version))
+        if (fault->kind == SC_NO_VERSION && same_trouble(fault, symbol) &&
+            sc_equal(fault->version, symbol->version))
             return true;
     return false;
 }
@@ -177,8 +214,10 @@ static void report_symbols(sc_diagnosis *diagnosis, const sc_opening *opening, c
         if (diagnosis->resolution->modules.at[i]->file == needer->file)
             miss.subject = diagnosis->resolution->modules.at[i]->name;
     SC_EACH (fault, opening->faults)
-        if (fault->kind == SC_NO_SYMBOL && fault->needer == needer && !(fault->from && is_told_as_version(opening, fault)))
-            SC_PUSH(diagnosis->arena, miss.names, {sc_name_of(fault->name, fault->version, false), fault->from, NULL, fault->at_call});
+        if (fault->kind == SC_NO_SYMBOL && fault->needer == needer &&
+            !(fault->from && is_told_as_version(opening, fault)))
+            SC_PUSH(diagnosis->arena, miss.names,
+                    {sc_name_of(fault->name, fault->version, false), fault->from, NULL, fault->at_call});
     if (miss.names.count && is_news(diagnosis, "symbols", needer->place.path))
         sc_explain_miss(diagnosis, &miss);
 }
@@ -188,11 +227,17 @@ void sc_report_stub(sc_diagnosis *diagnosis, const sc_library *library)
     sc_arena *arena = diagnosis->arena;
     if (!is_news(diagnosis, "stub", library->place.path))
         return;
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_LIBRARY_IS_STUB, SYMCHECK_ERROR, library->place.path, "%s is a stub", library->place.path);
+    sc_finding *finding = sc_report_add(diagnosis->report, SC_LIBRARY_IS_STUB, SYMCHECK_ERROR,
+                                        library->place.path, "%s is a stub", library->place.path);
     finding->fold = finding->shown.subject;
-    finding->shown.cause = sc_format(arena, "it was found through %s; its functions are empty and are there only to link against", library->rule);
+    finding->shown.cause = sc_format(
+        arena, "it was found through %s; its functions are empty and are there only to link against",
+        library->rule);
     finding->shown.fix = "use the real library in its place";
-    if (library->asked_as && !offer_other_copy(diagnosis, finding, library->parent, library->asked_as, &(sc_candidate){library->place, library->rule}, (sc_strings){0}) && diagnosis->amend_library)
+    if (library->asked_as &&
+        !offer_other_copy(diagnosis, finding, library->parent, library->asked_as,
+                          &(sc_candidate){library->place, library->rule}, (sc_strings){0}) &&
+        diagnosis->amend_library)
         diagnosis->amend_library(diagnosis, library->asked_as, finding);
 }
 
@@ -201,7 +246,10 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
     SC_EACH (assumed, opening->assumed) {
         if (!is_news(diagnosis, "assumed", assumed->name))
             continue;
-        sc_finding *finding = sc_report_add(diagnosis->report, assumed->is_driver ? SC_DRIVER_MISSING : SC_NOT_CHECKED, assumed->expected ? SYMCHECK_NOTE : SYMCHECK_WARNING, assumed->name, "%s needs %s, which was taken to be there", opening->root->place.path, assumed->name);
+        sc_finding *finding = sc_report_add(
+            diagnosis->report, assumed->is_driver ? SC_DRIVER_MISSING : SC_NOT_CHECKED,
+            assumed->expected ? SYMCHECK_NOTE : SYMCHECK_WARNING, assumed->name,
+            "%s needs %s, which was taken to be there", opening->root->place.path, assumed->name);
         finding->fold = finding->shown.subject;
         finding->shown.cause = sc_dup(diagnosis->arena, assumed->reason);
         finding->shown.fix = "check where it is installed, or against a snapshot that records it";
@@ -224,7 +272,8 @@ void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
         /* While a library is absent, any missing name may be one of its own. */
         if (complete && opening->faults.count)
             report_symbols(diagnosis, opening, *library);
-        if (*library != opening->root && sc_is_stub(diagnosis->resolution->search, (*library)->place.path, (*library)->file))
+        if (*library != opening->root &&
+            sc_is_stub(diagnosis->resolution->search, (*library)->place.path, (*library)->file))
             sc_report_stub(diagnosis, *library);
     }
     report_assumptions(diagnosis, opening);

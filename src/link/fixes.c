@@ -4,7 +4,8 @@
 
 static bool cures(sc_diagnosis *diagnosis, const sc_search *changed, sc_strings cured)
 {
-    const sc_resolution *before = diagnosis->resolution, *after = sc_resolve(diagnosis->arena, changed, before->modules);
+    const sc_resolution *before = diagnosis->resolution,
+                        *after = sc_resolve(diagnosis->arena, changed, before->modules);
     SC_EACH (name, cured)
         if (sc_map_get(&after->failures, *name))
             return false;
@@ -22,7 +23,8 @@ static const char *assignment(sc_arena *arena, const char *variable, sc_strings 
     return sc_format(arena, "export %s=%s", variable, sc_shell_word(arena, sc_join(arena, parts, ":")));
 }
 
-static sc_fix try_entries(sc_diagnosis *diagnosis, sc_entries entries, const char *variable, sc_strings cured, const char *checked)
+static sc_fix try_entries(sc_diagnosis *diagnosis, sc_entries entries, const char *variable, sc_strings cured,
+                          const char *checked)
 {
     sc_arena *arena = diagnosis->arena;
     sc_search changed = *diagnosis->resolution->search;
@@ -37,20 +39,26 @@ static sc_fix try_entries(sc_diagnosis *diagnosis, sc_entries entries, const cha
         return (sc_fix){0};
     if (variable)
         return (sc_fix){assignment(arena, variable, paths), checked};
-    return (sc_fix){paths.count ? sc_format(arena, "use the search path -L %s", sc_shell_word(arena, sc_join(arena, paths, ":"))) : "leave it out of the search path", checked};
+    return (sc_fix){paths.count ? sc_format(arena, "use the search path -L %s",
+                                            sc_shell_word(arena, sc_join(arena, paths, ":")))
+                                : "leave it out of the search path",
+                    checked};
 }
 
 static bool is_broken(const sc_resolution *resolution, const sc_source *source)
 {
-    return sc_map_get(&resolution->failures, source->place.path) || (source->opening && !source->opening->usable);
+    return sc_map_get(&resolution->failures, source->place.path) ||
+           (source->opening && !source->opening->usable);
 }
 
-sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how, sc_strings cured)
+sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how,
+                          sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_resolution *resolution = diagnosis->resolution;
     /* Arguments override every variable, so a fix has to take the form that the search path came in. */
-    sc_entry like = resolution->search->entries.count ? resolution->search->entries.at[0] : (sc_entry){.variable = variable};
+    sc_entry like = resolution->search->entries.count ? resolution->search->entries.at[0]
+                                                      : (sc_entry){.variable = variable};
     sc_entries entries = {0};
     sc_strings names = {0};
     SC_EACH (file, files) {
@@ -61,11 +69,14 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
     SC_EACH (at, resolution->sources) {
         const sc_source *source = *at;
         bool wanted = (how & SC_KEEP_IDLE) || source->bound || source->file->is.kind == SC_DIRECTORY;
-        if (!source->in_directory && wanted && !is_broken(resolution, source) && !sc_contains(names, sc_basename(source->place.path)))
+        if (!source->in_directory && wanted && !is_broken(resolution, source) &&
+            !sc_contains(names, sc_basename(source->place.path)))
             SC_PUSH(arena, entries, *source->entry);
     }
-    const char *checked = cured.count == 1 ? "it defines the symbol" : sc_format(arena, "it defines all %zu", cured.count);
-    sc_fix fix = try_entries(diagnosis, entries, like.variable, cured, cured.count ? checked : "the modules resolve with it");
+    const char *checked =
+        cured.count == 1 ? "it defines the symbol" : sc_format(arena, "it defines all %zu", cured.count);
+    sc_fix fix = try_entries(diagnosis, entries, like.variable, cured,
+                             cured.count ? checked : "the modules resolve with it");
     if (fix.text)
         diagnosis->path_fix = fix;
     return fix;
@@ -91,17 +102,25 @@ sc_fix sc_fix_entries(sc_diagnosis *diagnosis)
                 SC_PUSH(arena, entries, entry);
         }
     }
-    return try_entries(diagnosis, entries, resolution->search->entries.at[0].variable, sc_map_keys(arena, &resolution->failures), "the modules resolve with it");
+    return try_entries(diagnosis, entries, resolution->search->entries.at[0].variable,
+                       sc_map_keys(arena, &resolution->failures), "the modules resolve with it");
 }
 
-static sc_fix try_variable(sc_diagnosis *diagnosis, bool preload, sc_strings parts, sc_place good, sc_strings cured)
+static sc_fix try_variable(sc_diagnosis *diagnosis, bool preload, sc_strings parts, sc_place good,
+                           sc_strings cured)
 {
     sc_search changed = *diagnosis->resolution->search;
-    *(preload ? &changed.loader.preload : &changed.loader.library_path) = sc_join(diagnosis->arena, parts, ":");
+    *(preload ? &changed.loader.preload : &changed.loader.library_path) =
+        sc_join(diagnosis->arena, parts, ":");
     /* With no names to go by, the loader itself must come to the good copy. */
     sc_candidate found;
-    bool reaches = cured.count || preload || sc_locate(diagnosis->arena, &changed.loader, NULL, sc_basename(good.path), &found) == sc_open(diagnosis->arena, good.tree, good.path);
-    if (!reaches || !cures(diagnosis, &changed, cured)) return (sc_fix){0}; return (sc_fix){assignment(diagnosis->arena, preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts), "the loader then takes a copy that works"};
+    bool reaches = cured.count || preload ||
+                   sc_locate(diagnosis->arena, &changed.loader, NULL, sc_basename(good.path), &found) ==
+                       sc_open(diagnosis->arena, good.tree, good.path);
+    if (!reaches || !cures(diagnosis, &changed, cured))
+        return (sc_fix){0};
+    return (sc_fix){assignment(diagnosis->arena, preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts),
+                    "the loader then takes a copy that works"};
 }
 
 /* The variable's value with `first` in front, and without what leads to `unwanted`. Either may be NULL. */
@@ -112,7 +131,8 @@ static sc_strings edited(sc_diagnosis *diagnosis, const char *value, const char 
     if (first)
         SC_PUSH(arena, kept, first);
     SC_EACH (part, parts) {
-        const char *path = sc_normalize(arena, sc_path(arena, diagnosis->resolution->search->loader.working_directory, *part));
+        const char *path = sc_normalize(
+            arena, sc_path(arena, diagnosis->resolution->search->loader.working_directory, *part));
         if (!unwanted || !sc_equal(path, sc_normalize(arena, unwanted)))
             sc_add_once(arena, &kept, *part);
     }
@@ -126,11 +146,16 @@ sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place 
     const char *rule = bad ? bad->rule : NULL, *path = sc_normalize(arena, good.path);
     sc_fix fix = {0};
     if (sc_equal(rule, "LD_LIBRARY_PATH"))
-        fix = try_variable(diagnosis, false, edited(diagnosis, loader->library_path, NULL, sc_dirname(arena, bad->place.path)), good, cured);
+        fix = try_variable(diagnosis, false,
+                           edited(diagnosis, loader->library_path, NULL, sc_dirname(arena, bad->place.path)),
+                           good, cured);
     if (sc_equal(rule, "LD_PRELOAD"))
-        fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, NULL, bad->place.path), good, cured);
+        fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, NULL, bad->place.path), good,
+                           cured);
     if (!fix.text)
-        fix = try_variable(diagnosis, false, edited(diagnosis, loader->library_path, sc_dirname(arena, path), NULL), good, cured);
+        fix =
+            try_variable(diagnosis, false,
+                         edited(diagnosis, loader->library_path, sc_dirname(arena, path), NULL), good, cured);
     if (!fix.text)
         fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, path, NULL), good, cured);
     return fix;
@@ -152,7 +177,8 @@ sc_places sc_nearby_directories(sc_diagnosis *diagnosis)
     sc_places places = {0};
     SC_EACH (entry, diagnosis->resolution->search->entries) {
         sc_place at = entry->place;
-        add_directory(diagnosis, &places, at.tree, sc_is_directory(arena, at.tree, at.path) ? at.path : sc_dirname(arena, at.path));
+        add_directory(diagnosis, &places, at.tree,
+                      sc_is_directory(arena, at.tree, at.path) ? at.path : sc_dirname(arena, at.path));
     }
     SC_EACH (module, diagnosis->resolution->modules) {
         sc_place at = (*module)->place;
@@ -166,22 +192,27 @@ sc_places sc_nearby_directories(sc_diagnosis *diagnosis)
     return places;
 }
 
-sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name, const sc_file *loaded)
+sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name,
+                          const sc_file *loaded)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_loader *loader = diagnosis->resolution->process->loader;
     sc_candidates candidates = sc_candidates_for(arena, loader, needer, name);
-    sc_places lists[] = {sc_nearby_directories(diagnosis), diagnosis->known_directories ? diagnosis->known_directories(diagnosis) : (sc_places){0}};
+    sc_places lists[] = {sc_nearby_directories(diagnosis), diagnosis->known_directories
+                                                               ? diagnosis->known_directories(diagnosis)
+                                                               : (sc_places){0}};
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (directory, lists[i])
-            SC_PUSH(arena, candidates, {{directory->tree, sc_path(arena, directory->path, sc_basename(name))}, NULL});
+            SC_PUSH(arena, candidates,
+                    {{directory->tree, sc_path(arena, directory->path, sc_basename(name))}, NULL});
     sc_places copies = {0};
     SC_EACH (candidate, candidates) {
         const sc_file *file = sc_open(arena, candidate->place.tree, candidate->place.path);
         bool known = file == loaded;
         SC_EACH (copy, copies)
             known |= sc_open(arena, copy->tree, copy->path) == file;
-        if (!known && file->is.kind == SC_SHARED && file->is.machine == loader->abi->machine && !sc_is_stub(diagnosis->resolution->search, candidate->place.path, file))
+        if (!known && file->is.kind == SC_SHARED && file->is.machine == loader->abi->machine &&
+            !sc_is_stub(diagnosis->resolution->search, candidate->place.path, file))
             SC_PUSH(arena, copies, candidate->place);
     }
     return copies;

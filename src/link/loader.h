@@ -6,6 +6,7 @@
 
 #define SC_SEARCH_PATH_RULE "the search path"
 #define SC_RESIDENT_RULE "this process"
+#define SC_PACKAGE_RULE "its Python package"
 
 typedef SC_VEC(sc_place) sc_places;
 
@@ -63,10 +64,12 @@ typedef struct sc_candidate {
 typedef SC_VEC(sc_candidate) sc_candidates;
 
 /* Every path at which the loader would look for `name`, in order. `needer` may be NULL. */
-sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name);
+sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer,
+                                const char *name);
 /* The first of them that ends the search: a library of the right machine, or a file that breaks the load.
  * NULL if there is none, or SC_UNRECORDED if there may be one. */
-const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name, sc_candidate *found);
+const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name,
+                         sc_candidate *found);
 /* The directories of LD_LIBRARY_PATH and the default ones. */
 sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader);
 bool sc_is_default_directory(const sc_abi *abi, const char *directory);
@@ -118,10 +121,10 @@ typedef struct sc_process {
 } sc_process;
 
 enum {
-    SC_AS_PROGRAM = 1,   /* execve: no host, and no earlier library */
+    SC_AS_PROGRAM = 1, /* execve: no host, and no earlier library */
     SC_WITH_BINDINGS = 2,
-    SC_KEEP_LOCAL = 4,   /* later libraries do not see it */
-    SC_KEEP_BROKEN = 8,  /* a module with faults still offers its names, so that one fault is told once */
+    SC_KEEP_LOCAL = 4,  /* later libraries do not see it */
+    SC_KEEP_BROKEN = 8, /* a module with faults still offers its names, so that one fault is told once */
 };
 
 /* A process that has loaded LD_PRELOAD and libc, or with SC_AS_PROGRAM nothing yet. */

@@ -29,8 +29,10 @@ static void try_path(search *seeking, sc_tree *tree, const char *path, const cha
         return;
     const sc_file *file = sc_open(seeking->arena, tree, path);
     seeking->unrecorded |= file->is.kind == SC_UNRECORDED;
-    /* The loader goes on past what it cannot open and past other machines' files, and stops at anything else. */
-    if (file->is.kind <= SC_UNREADABLE || (file->is.machine && file->is.machine != seeking->loader->abi->machine))
+    /* The loader goes on past what it cannot open and past other machines' files, and stops at anything else.
+     */
+    if (file->is.kind <= SC_UNREADABLE ||
+        (file->is.machine && file->is.machine != seeking->loader->abi->machine))
         return;
     seeking->file = file;
     seeking->found = (sc_candidate){{tree, path}, rule};
@@ -68,7 +70,9 @@ static size_t token_size(const char *text, const char *name)
 /* A program's $ORIGIN is where its file really is; a library's is where it was found. */
 static const char *origin_of(sc_arena *arena, const sc_library *owner)
 {
-    return sc_dirname(arena, owner->dso->is_program ? sc_real_path(arena, owner->place.tree, owner->place.path) : owner->place.path);
+    return sc_dirname(arena, owner->dso->is_program
+                                 ? sc_real_path(arena, owner->place.tree, owner->place.path)
+                                 : owner->place.path);
 }
 
 /* What is found through $ORIGIN ships with its owner, so it lies in the owner's tree. */
@@ -84,7 +88,8 @@ static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_librar
             sc_put(&path, origin_of(arena, owner));
             tree = owner->place.tree;
         } else if ((size = token_size(text, "LIB"))) {
-            sc_put(&path, is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir);
+            sc_put(&path, is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet)
+                                                      : loader->abi->library_dir);
         } else if ((size = token_size(text, "PLATFORM"))) {
             sc_put(&path, loader->abi->name);
         } else {
@@ -92,10 +97,12 @@ static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_librar
         }
         text += size;
     }
-    return (sc_place){tree, path.size ? sc_path(arena, loader->working_directory, path.data) : loader->working_directory};
+    return (sc_place){tree, path.size ? sc_path(arena, loader->working_directory, path.data)
+                                      : loader->working_directory};
 }
 
-static void try_list(search *seeking, const sc_library *owner, const char *list, const char *separators, const char *rule)
+static void try_list(search *seeking, const sc_library *owner, const char *list, const char *separators,
+                     const char *rule)
 {
     if (!list || !*list || seeking->file)
         return;
@@ -108,21 +115,24 @@ static void try_list(search *seeking, const sc_library *owner, const char *list,
 
 static sc_strings default_directories(sc_arena *arena, const sc_loader *loader)
 {
-    const char *own = is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir;
+    const char *own =
+        is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir;
     return sc_split(arena, sc_format(arena, "/%s:/usr/%s:/lib:/usr/lib", own, own), ":");
 }
 
 bool sc_is_default_directory(const sc_abi *abi, const char *directory)
 {
     directory += sc_starts(directory, "/usr/") ? strlen("/usr") : 0;
-    return sc_equal(directory, "/lib") || (directory[0] == '/' && sc_equal(directory + 1, abi->library_dir)) ||
+    return sc_equal(directory, "/lib") ||
+           (directory[0] == '/' && sc_equal(directory + 1, abi->library_dir)) ||
            (sc_starts(directory, "/lib/") && sc_equal(directory + strlen("/lib/"), abi->triplet));
 }
 
 sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
 {
     sc_strings directories = default_directories(arena, loader);
-    sc_strings listed = sc_split(arena, loader->library_path && *loader->library_path ? loader->library_path : NULL, ":;");
+    sc_strings listed =
+        sc_split(arena, loader->library_path && *loader->library_path ? loader->library_path : NULL, ":;");
     SC_EACH (directory, listed)
         sc_add_once(arena, &directories, expand(arena, loader, NULL, *directory).path);
     return directories;
@@ -144,8 +154,11 @@ static void try_resident(search *seeking)
 static void try_system(search *seeking, bool skip_defaults)
 {
     const sc_loader *loader = seeking->loader;
-    const char *cached = seeking->file ? NULL : sc_ldcache_find(&loader->cache, seeking->name, loader->abi, loader->hwcaps);
-    if (cached && !(skip_defaults && (sc_starts(cached, "/lib/") || sc_starts(cached, "/usr/lib/") || sc_is_default_directory(loader->abi, sc_dirname(seeking->arena, cached)))))
+    const char *cached =
+        seeking->file ? NULL : sc_ldcache_find(&loader->cache, seeking->name, loader->abi, loader->hwcaps);
+    if (cached &&
+        !(skip_defaults && (sc_starts(cached, "/lib/") || sc_starts(cached, "/usr/lib/") ||
+                            sc_is_default_directory(loader->abi, sc_dirname(seeking->arena, cached)))))
         try_path(seeking, loader->tree, cached, "ld.so.cache");
     if (skip_defaults || seeking->file)
         return;
@@ -177,21 +190,24 @@ static void run(search *seeking, const sc_library *needer)
     if (needer)
         try_list(seeking, needer, needer->dso->runpath, ":", "DT_RUNPATH");
     SC_EACH (directory, loader->package_directories)
-        try_directory(seeking, directory->tree, directory->path, "its Python package");
+        try_directory(seeking, directory->tree, directory->path, SC_PACKAGE_RULE);
     try_system(seeking, needer && needer->dso->skips_default_directories);
 }
 
-sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name)
+sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer,
+                                const char *name)
 {
     sc_candidates all = {0};
     run(&(search){.arena = arena, .loader = loader, .name = name, .all = &all}, needer);
     return all;
 }
 
-const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name, sc_candidate *found)
+const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name,
+                         sc_candidate *found)
 {
     search seeking = {.arena = arena, .loader = loader, .name = name};
     run(&seeking, needer);
     *found = seeking.found;
-    return !seeking.file && seeking.unrecorded ? sc_file_of(arena, (sc_contents){.kind = SC_UNRECORDED}) : seeking.file;
+    return !seeking.file && seeking.unrecorded ? sc_file_of(arena, (sc_contents){.kind = SC_UNRECORDED})
+                                               : seeking.file;
 }

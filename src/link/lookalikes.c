@@ -9,19 +9,39 @@
 enum { MOST_COMPARED = 32, SHORT_NAME = 4, LONG_NAME = 12 };
 
 /* The most telling first. */
-typedef enum { OTHER_VERSION, NOT_EXPORTED, NOT_DYNAMIC, STRING_ABI, SIGNATURE, LINKAGE, UNDERSCORE, SPELLING, UNLIKE } likeness;
+typedef enum {
+    OTHER_VERSION,
+    NOT_EXPORTED,
+    NOT_DYNAMIC,
+    STRING_ABI,
+    SIGNATURE,
+    LINKAGE,
+    UNDERSCORE,
+    SPELLING,
+    UNLIKE
+} likeness;
 
 static const struct {
     const char *cause, *fix;
 } advice[UNLIKE] = {
-    [OTHER_VERSION] = {"the symbol is there, but of another version", "rebuild against this library, or use the release that it was built against"},
-    [NOT_EXPORTED] = {"the symbol is there, but hidden or local", "export it: drop `static`, give it default visibility, and list it in the version script"},
-    [NOT_DYNAMIC] = {"the program defines the symbol, but not in its dynamic symbol table", "link the program with -rdynamic"},
-    [STRING_ABI] = {"the two sides were built for different std::string ABIs: _GLIBCXX_USE_CXX11_ABI differs", "build both with the same -D_GLIBCXX_USE_CXX11_ABI, or install the build that matches"},
-    [SIGNATURE] = {"the function is there with another signature, so it was built against another release", "rebuild against this release's headers, or install the release that it was built against"},
-    [LINKAGE] = {"one side has C linkage and the other C++", "declare the function extern \"C\" on both sides"},
-    [UNDERSCORE] = {"the name is there but for a leading underscore, which is part of an ELF name", "use the library that has these exact names, or correct the declaration"},
-    [SPELLING] = {"a name of nearly the same spelling is there", "correct the name, or use the release that has it"},
+    [OTHER_VERSION] = {"the symbol is there, but of another version",
+                       "rebuild against this library, or use the release that it was built against"},
+    [NOT_EXPORTED] =
+        {"the symbol is there, but hidden or local",
+         "export it: drop `static`, give it default visibility, and list it in the version script"},
+    [NOT_DYNAMIC] = {"the program defines the symbol, but not in its dynamic symbol table",
+                     "link the program with -rdynamic"},
+    [STRING_ABI] = {"the two sides were built for different std::string ABIs: _GLIBCXX_USE_CXX11_ABI differs",
+                    "build both with the same -D_GLIBCXX_USE_CXX11_ABI, or install the build that matches"},
+    [SIGNATURE] =
+        {"the function is there with another signature, so it was built against another release",
+         "rebuild against this release's headers, or install the release that it was built against"},
+    [LINKAGE] = {"one side has C linkage and the other C++",
+                 "declare the function extern \"C\" on both sides"},
+    [UNDERSCORE] = {"the name is there but for a leading underscore, which is part of an ELF name",
+                    "use the library that has these exact names, or correct the declaration"},
+    [SPELLING] = {"a name of nearly the same spelling is there",
+                  "correct the name, or use the release that has it"},
 };
 
 typedef struct sought {
@@ -56,7 +76,8 @@ static const char *function_of(sc_arena *arena, const char *plain)
 
 static sought prepare(sc_arena *arena, const sc_name *name)
 {
-    sought wanted = {.name = name, .size = strlen(name->text), .plain = sc_demangle(arena, name->text), .best = UNLIKE};
+    sought wanted = {
+        .name = name, .size = strlen(name->text), .plain = sc_demangle(arena, name->text), .best = UNLIKE};
     wanted.function = wanted.plain ? function_of(arena, wanted.plain) : name->text;
     size_t end = strcspn(wanted.function, "<");
     const char *colons = strstr(wanted.function, "::operator");
@@ -75,7 +96,8 @@ static bool uses_new_strings(const char *mangled)
 
 static bool uses_old_strings(const char *plain)
 {
-    return strstr(plain, "std::string") || strstr(plain, "std::basic_string") || strstr(plain, "std::list") || strstr(plain, "std::wstring");
+    return strstr(plain, "std::string") || strstr(plain, "std::basic_string") || strstr(plain, "std::list") ||
+           strstr(plain, "std::wstring");
 }
 
 static likeness compare_mangled(sc_arena *arena, const sought *wanted, const char *other)
@@ -87,7 +109,9 @@ static likeness compare_mangled(sc_arena *arena, const sought *wanted, const cha
         return LINKAGE;
     bool new_here = uses_new_strings(wanted->name->text);
     const char *old = new_here ? plain : wanted->plain, *new = new_here ? wanted->plain : plain;
-    return new_here != uses_new_strings(other) && (uses_old_strings(old) || strstr(new, "[abi:cxx11]")) ? STRING_ABI : SIGNATURE;
+    return new_here != uses_new_strings(other) && (uses_old_strings(old) || strstr(new, "[abi:cxx11]"))
+               ? STRING_ABI
+               : SIGNATURE;
 }
 
 static likeness compare(sc_arena *arena, const sought *wanted, const char *other, size_t other_size)
@@ -123,7 +147,8 @@ static const char *other_versions(sc_arena *arena, const sc_dso *dso, const char
     sc_strings versions = {0};
     for (size_t i = 1, count = dso->version_indices.data ? sc_dso_symbol_count(dso) : 0; i < count; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        const sc_version *version = sc_symbol_is_export(symbol) && sc_equal(symbol.name, name) ? sc_dso_symbol_version(dso, i) : NULL;
+        const sc_version *version =
+            sc_symbol_is_export(symbol) && sc_equal(symbol.name, name) ? sc_dso_symbol_version(dso, i) : NULL;
         if (version)
             SC_PUSH(arena, versions, sc_format(arena, "%s@%s", name, version->name));
     }
@@ -142,7 +167,8 @@ static void compare_private(comparison *all, const char *path, const sc_symbol_t
 {
     for (size_t i = 1; i < sc_symbol_count(table); i++) {
         sc_symbol symbol = sc_symbol_at(table, i);
-        if (symbol.section == SHN_UNDEF || symbol.type == STT_FILE || (kind == SC_RELOCATABLE && symbol.bind != STB_LOCAL))
+        if (symbol.section == SHN_UNDEF || symbol.type == STT_FILE ||
+            (kind == SC_RELOCATABLE && symbol.bind != STB_LOCAL))
             continue;
         sought *wanted = sc_map_get(&all->by_name, symbol.name);
         if (kind == SC_PROGRAM && symbol.bind != STB_LOCAL)
@@ -162,7 +188,8 @@ static void compare_same_names(comparison *all, const char *path, const sc_file 
             note(all, wanted, OTHER_VERSION, path, other_versions(all->arena, dso, symbol.name));
     }
     sc_elf elf;
-    if ((dso || file->is.kind == SC_RELOCATABLE) && file->is.bytes.data && !sc_elf_read(all->arena, file->is.bytes, &elf))
+    if ((dso || file->is.kind == SC_RELOCATABLE) && file->is.bytes.data &&
+        !sc_elf_read(all->arena, file->is.bytes, &elf))
         compare_private(all, path, &elf.symbols, file->is.kind);
 }
 
@@ -184,7 +211,8 @@ static bool is_worth_reading(const comparison *all, const char *path, const sc_d
     for (size_t i = 0; i < SC_MIN(all->names.count, MOST_COMPARED); i++) {
         const sought *wanted = &all->names.at[i];
         const char *text = wanted->plain ? wanted->function : wanted->name->text;
-        sc_name same = sc_name_of(text, NULL, false), bare = sc_name_of(text + strspn(text, "_"), NULL, false);
+        sc_name same = sc_name_of(text, NULL, false),
+                bare = sc_name_of(text + strspn(text, "_"), NULL, false);
         if (sc_starts(text, "std::") || sc_dso_defines(dso, &same) || sc_dso_defines(dso, &bare))
             return true;
     }
@@ -215,11 +243,13 @@ static void compare_everything(comparison *all, const sc_resolution *resolution,
     }
     SC_EACH (source, resolution->sources) {
         compare_file(all, &seen, (*source)->place.path, (*source)->file);
-        sc_strings offered = (*source)->archive ? sc_map_keys(all->arena, &(*source)->archive->index) : (sc_strings){0};
+        sc_strings offered =
+            (*source)->archive ? sc_map_keys(all->arena, &(*source)->archive->index) : (sc_strings){0};
         SC_EACH (name, offered)
             compare_export(all, (*source)->place.path, *name);
     }
-    sc_libraries lists[] = {miss->opening ? miss->opening->scope : (sc_libraries){0}, resolution->process->loaded};
+    sc_libraries lists[] = {miss->opening ? miss->opening->scope : (sc_libraries){0},
+                            resolution->process->loaded};
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (library, lists[i])
             if (*library != miss->needer)
@@ -232,7 +262,9 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
     comparison all = {.arena = arena};
     SC_EACH (missing, miss->names) {
         const sc_name *name = sc_copy(arena, &missing->name, sizeof *name);
-        SC_PUSH(arena, all.names, all.names.count < MOST_COMPARED ? prepare(arena, name) : (sought){.name = name, .best = UNLIKE});
+        SC_PUSH(arena, all.names,
+                all.names.count < MOST_COMPARED ? prepare(arena, name)
+                                                : (sought){.name = name, .best = UNLIKE});
     }
     SC_EACH (wanted, all.names)
         sc_map_add(arena, &all.by_name, wanted->name->text, wanted);
@@ -244,11 +276,14 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
             if (wanted->best != kind || (kind >= UNDERSCORE && wanted->name->version))
                 continue;
             SC_PUSH(arena, names, wanted->name->text);
-            SC_PUSH(arena, evidence, sc_format(arena, "%s is needed, and %s", sc_readable(arena, wanted->name->text), wanted->evidence));
+            SC_PUSH(arena, evidence,
+                    sc_format(arena, "%s is needed, and %s", sc_readable(arena, wanted->name->text),
+                              wanted->evidence));
         }
         if (!names.count)
             continue;
-        sc_finding *finding = sc_claim(diagnosis, miss, names, sc_format(arena, "%s: %s", advice[kind].cause, evidence.at[0]));
+        sc_finding *finding =
+            sc_claim(diagnosis, miss, names, sc_format(arena, "%s: %s", advice[kind].cause, evidence.at[0]));
         finding->shown.fix = advice[kind].fix;
         for (size_t i = 1; i < SC_MIN(evidence.count, MOST_COMPARED); i++)
             SC_PUSH(arena, finding->details, sc_format(arena, "also: %s", evidence.at[i]));

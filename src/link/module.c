@@ -5,7 +5,8 @@ static const char *broken(sc_arena *arena, const char *problem)
     return problem ? sc_describe(arena, &(sc_contents){.kind = SC_DAMAGED, .detail = problem}) : NULL;
 }
 
-static const char *read_object(sc_arena *arena, sc_compiler compiler, const char *name, const sc_contents *is, sc_object *object)
+static const char *read_object(sc_arena *arena, sc_compiler compiler, const char *name, const sc_contents *is,
+                               sc_object *object)
 {
     if (is->kind == SC_LLVM_IR || is->kind == SC_BITCODE)
         return compiler.compile(compiler.context, arena, name, is->bytes, object);
@@ -14,10 +15,15 @@ static const char *read_object(sc_arena *arena, sc_compiler compiler, const char
     return broken(arena, sc_object_read(arena, name, is->bytes, object));
 }
 
-const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place, const sc_archive *archive, const sc_archive_member *member, sc_object *object)
+const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place,
+                           const sc_archive *archive, const sc_archive_member *member, sc_object *object)
 {
     const char *name = sc_format(arena, "%s(%s)", archive_place.path, member->name);
-    sc_contents is = archive->thin ? sc_open(arena, archive_place.tree, sc_path(arena, sc_dirname(arena, archive_place.path), member->name))->is : sc_identify(arena, member->bytes);
+    sc_contents is = archive->thin
+                         ? sc_open(arena, archive_place.tree,
+                                   sc_path(arena, sc_dirname(arena, archive_place.path), member->name))
+                               ->is
+                         : sc_identify(arena, member->bytes);
     const char *problem = read_object(arena, compiler, name, &is, object);
     return problem ? sc_format(arena, "has a member %s that %s", member->name, problem) : NULL;
 }
@@ -31,7 +37,10 @@ static const char *read_members(sc_arena *arena, sc_compiler compiler, sc_module
         if (problem || (!archive.thin && sc_identify(arena, member->bytes).kind == SC_OTHER))
             continue;
         sc_object *object = SC_NEW(arena, sc_object);
-        problem = sc_member_read(arena, compiler, (sc_place){module->place.tree, module->place.path ? module->place.path : module->name}, &archive, member, object);
+        problem = sc_member_read(
+            arena, compiler,
+            (sc_place){module->place.tree, module->place.path ? module->place.path : module->name}, &archive,
+            member, object);
         SC_PUSH(arena, module->objects, object);
     }
     return problem;
@@ -67,7 +76,8 @@ sc_module *sc_module_of_names(sc_arena *arena, const char *name, const char *con
     for (; *needs; needs++)
         SC_PUSH(arena, object->needs, {.name = sc_dup(arena, *needs)});
     sc_module *module = SC_NEW(arena, sc_module);
-    *module = (sc_module){.name = name, .file = sc_file_of(arena, (sc_contents){.kind = SC_RELOCATABLE}), .names_only = true};
+    *module = (sc_module){
+        .name = name, .file = sc_file_of(arena, (sc_contents){.kind = SC_RELOCATABLE}), .names_only = true};
     SC_PUSH(arena, module->objects, object);
     return module;
 }

@@ -16,13 +16,15 @@ typedef struct sc_module {
 
 /* Turns LLVM IR or bitcode into an object. Returns NULL, or the problem. */
 typedef struct sc_compiler {
-    const char *(*compile)(const void *context, sc_arena *arena, const char *name, sc_bytes ir, sc_object *object);
+    const char *(*compile)(const void *context, sc_arena *arena, const char *name, sc_bytes ir,
+                           sc_object *object);
     const void *context;
 } sc_compiler;
 
 /* Each returns NULL, or what is wrong; the text completes "it ...". */
 const char *sc_module_read(sc_arena *arena, sc_compiler compiler, sc_module *module);
-const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place, const sc_archive *archive, const sc_archive_member *member, sc_object *object);
+const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place,
+                           const sc_archive *archive, const sc_archive_member *member, sc_object *object);
 /* A module that only needs these names. */
 sc_module *sc_module_of_names(sc_arena *arena, const char *name, const char *const *needs);
 bool sc_module_defines(const sc_module *module, const char *name);

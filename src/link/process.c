@@ -48,7 +48,8 @@ sc_library *sc_process_add(sc_process *process, sc_place place, const sc_file *f
     return admit(process, (sc_library){.place = place, .file = file, .rule = "its path"});
 }
 
-static void note_absence(sc_process *process, sc_opening *opening, sc_library *needer, const char *name, bool unrecorded)
+static void note_absence(sc_process *process, sc_opening *opening, sc_library *needer, const char *name,
+                         bool unrecorded)
 {
     const sc_loader *loader = process->loader;
     sc_assumed assumed = {.name = name, .symbols = "*", .reason = "the snapshot does not record it"};
@@ -66,13 +67,19 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
     if (library)
         return library;
     sc_candidate found;
-    const sc_file *file = sc_equal(name, process->loader->elsewhere) ? NULL : sc_locate(process->arena, process->loader, needer, name, &found);
+    const sc_file *file = sc_equal(name, process->loader->elsewhere)
+                              ? NULL
+                              : sc_locate(process->arena, process->loader, needer, name, &found);
     if (!file || file->is.kind == SC_UNRECORDED)
         note_absence(process, opening, needer, name, file);
     else if (file->is.kind == SC_SHARED || (file->is.dso && !needer))
-        return admit(process, (sc_library){.place = found.place, .file = file, .asked_as = key, .rule = found.rule, .parent = needer});
+        return admit(
+            process,
+            (sc_library){
+                .place = found.place, .file = file, .asked_as = key, .rule = found.rule, .parent = needer});
     else
-        SC_PUSH(process->arena, opening->faults, {.kind = SC_BAD_LIBRARY, .needer = needer, .name = name, .bad = found});
+        SC_PUSH(process->arena, opening->faults,
+                {.kind = SC_BAD_LIBRARY, .needer = needer, .name = name, .bad = found});
     return NULL;
 }
 
@@ -174,13 +181,15 @@ static const char *provider_in_this_process(sc_arena *arena, const sc_name *name
     Dl_info info;
     if (!address)
         return NULL;
-    return dladdr(address, &info) && info.dli_fname && *info.dli_fname ? sc_dup(arena, info.dli_fname) : SC_RESIDENT_RULE;
+    return dladdr(address, &info) && info.dli_fname && *info.dli_fname ? sc_dup(arena, info.dli_fname)
+                                                                       : SC_RESIDENT_RULE;
 }
 
 sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, const sc_name *name)
 {
     const sc_loader *loader = process->loader;
-    sc_binding binding = {.name = name->text, .version = name->version, .library = sc_first_defining(process->peers, name)};
+    sc_binding binding = {
+        .name = name->text, .version = name->version, .library = sc_first_defining(process->peers, name)};
     if (!binding.library)
         binding.library = sc_first_defining(sc_process_host(process), name);
     if (binding.library)
@@ -207,10 +216,16 @@ static const sc_library *dependency_named(const sc_library *library, const char 
 static void check_versions(sc_process *process, sc_opening *opening, sc_library *library)
 {
     SC_EACH (version, library->dso->versions) {
-        const sc_library *from = version->file && !version->weak ? dependency_named(library, version->file) : NULL;
+        const sc_library *from =
+            version->file && !version->weak ? dependency_named(library, version->file) : NULL;
         /* A library without any versions draws only a warning from the loader. */
         if (from && from->dso->defines_versions && !sc_dso_defines_version(from->dso, version->name))
-            SC_PUSH(process->arena, opening->faults, {.kind = SC_NO_VERSION, .needer = library, .name = version->file, .version = version->name, .from = from});
+            SC_PUSH(process->arena, opening->faults,
+                    {.kind = SC_NO_VERSION,
+                     .needer = library,
+                     .name = version->file,
+                     .version = version->name,
+                     .from = from});
     }
 }
 
@@ -223,7 +238,8 @@ static bool trips_old_loader(const sc_process *process, const sc_library *provid
     const sc_library *libc = sc_map_get(&process->by_name, LIBC);
     if (libc)
         SC_EACH (version, libc->dso->versions)
-            if (version->name && sc_starts(version->name, "GLIBC_2.") && sc_version_compare(version->name, "2.41") >= 0)
+            if (version->name && sc_starts(version->name, "GLIBC_2.") &&
+                sc_version_compare(version->name, "2.41") >= 0)
                 return false;
     return true;
 }
@@ -277,7 +293,7 @@ typedef struct linking {
     sc_process *process;
     sc_opening *opening;
     sc_library *library;
-    sc_uses uses; /* read at the first miss */
+    sc_uses uses;   /* read at the first miss */
     bool *provides; /* beside the scope */
     bool self_contained, with_bindings;
 } linking;
@@ -296,7 +312,8 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
     const sc_version *version = sc_dso_symbol_version(job->library->dso, index);
     sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
     size_t at = 0;
-    while (at < scope.count && (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
+    while (at < scope.count &&
+           (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
         at++;
     sc_binding binding = {.name = name.text, .version = name.version};
     if (at < scope.count) {
@@ -310,13 +327,21 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         job->self_contained = false;
     }
     bool unversioned = binding.library && !binding.library->dso->version_indices.data;
-    const sc_library *from = version && version->file && (!binding.provider || unversioned) ? dependency_named(job->library, version->file) : NULL;
+    const sc_library *from = version && version->file && (!binding.provider || unversioned)
+                                 ? dependency_named(job->library, version->file)
+                                 : NULL;
     if (!binding.provider) {
         binding.at_call = !(use_of(job, index) & SC_USED_AT_LOAD);
-        SC_PUSH(arena, job->opening->faults, {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
+        SC_PUSH(arena, job->opening->faults,
+                {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
     } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {
         job->self_contained = false;
-        SC_PUSH(arena, job->opening->faults, {.kind = SC_NO_VERSION, .needer = job->library, .name = version->file, .version = name.version, .from = from});
+        SC_PUSH(arena, job->opening->faults,
+                {.kind = SC_NO_VERSION,
+                 .needer = job->library,
+                 .name = version->file,
+                 .version = name.version,
+                 .from = from});
     }
     if (job->with_bindings)
         SC_PUSH(arena, job->opening->bindings, binding);
@@ -335,7 +360,12 @@ static void link_library(sc_process *process, sc_opening *opening, sc_library *l
     if (!with_bindings && !has_unversioned_dependency(library) && is_known_satisfied(process, library))
         return;
     const sc_dso *dso = library->dso;
-    linking job = {process, opening, library, .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)), .self_contained = true, .with_bindings = with_bindings};
+    linking job = {process,
+                   opening,
+                   library,
+                   .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
+                   .self_contained = true,
+                   .with_bindings = with_bindings};
     for (size_t i = 1; i < dso->needs_end; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         bool needed = symbol.section == SHN_UNDEF || (dso->is_program && (use_of(&job, i) & SC_USED_AS_COPY));

@@ -3,7 +3,8 @@
 
 static const char *defines_text(sc_arena *arena, size_t count)
 {
-    return count ? sc_format(arena, "defines %s", sc_counted(arena, count, "needed symbol")) : "defines none of the needed symbols";
+    return count ? sc_format(arena, "defines %s", sc_counted(arena, count, "needed symbol"))
+                 : "defines none of the needed symbols";
 }
 
 static const char *status_of(sc_resolution *resolution, const sc_source *source)
@@ -15,7 +16,8 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
         return source->problem;
     if (source->opening && !source->opening->usable) {
         const sc_fault *fault = source->opening->faults.at;
-        return sc_format(arena, "cannot be opened: %s lacks %s", sc_basename(fault->needer->place.path), fault->kind == SC_NO_VERSION ? fault->version : fault->name);
+        return sc_format(arena, "cannot be opened: %s lacks %s", sc_basename(fault->needer->place.path),
+                         fault->kind == SC_NO_VERSION ? fault->version : fault->name);
     }
     if (source->file->is.kind != SC_DIRECTORY)
         return defines_text(arena, source->bound);
@@ -27,10 +29,12 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
 
 static void add_searched(symcheck_report *report, const char *path, const char *origin, const char *status)
 {
-    SC_PUSH(report->arena, report->searched, {sc_dup(report->arena, path), sc_dup(report->arena, origin), sc_dup(report->arena, status)});
+    SC_PUSH(report->arena, report->searched,
+            {sc_dup(report->arena, path), sc_dup(report->arena, origin), sc_dup(report->arena, status)});
 }
 
-static void add_library(symcheck_report *report, sc_resolution *resolution, const sc_library *library, const char *origin, sc_map *listed)
+static void add_library(symcheck_report *report, sc_resolution *resolution, const sc_library *library,
+                        const char *origin, sc_map *listed)
 {
     if (!sc_map_add(resolution->arena, listed, library->place.path, library))
         return;
@@ -71,11 +75,17 @@ void sc_record(symcheck_report *report, sc_resolution *resolution)
     for (size_t i = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
         sc_module_report *module = SC_NEW(arena, sc_module_report);
-        *module = (sc_module_report){.path = sc_dup(arena, outcome->module->name), .kind = sc_kind_name(outcome->module->file->is.kind), .first_need = report->needs.count, .need_count = outcome->bindings.count};
+        *module = (sc_module_report){.path = sc_dup(arena, outcome->module->name),
+                                     .kind = sc_kind_name(outcome->module->file->is.kind),
+                                     .first_need = report->needs.count,
+                                     .need_count = outcome->bindings.count};
         SC_PUSH(arena, report->modules, module);
         SC_EACH (binding, outcome->bindings) {
             const char *when = binding->at_call ? "at first call" : "at load";
-            SC_PUSH(arena, report->needs, {{module->path, sc_dup(arena, binding->name), sc_dup(arena, binding->version), sc_dup(arena, binding->provider)}, binding->provider ? NULL : when});
+            SC_PUSH(arena, report->needs,
+                    {{module->path, sc_dup(arena, binding->name), sc_dup(arena, binding->version),
+                      sc_dup(arena, binding->provider)},
+                     binding->provider ? NULL : when});
         }
     }
     record_searched(report, resolution);

@@ -70,13 +70,15 @@ static const sc_library *library_in(sc_resolution *resolution, sc_source *source
             return NULL;
         sc_source_open(resolution, source);
     }
-    return source->opening && source->opening->usable ? sc_first_defining(source->opening->closure, name) : NULL;
+    return source->opening && source->opening->usable ? sc_first_defining(source->opening->closure, name)
+                                                      : NULL;
 }
 
 static sc_source *archive_in_directory(sc_resolution *resolution, const sc_name *name)
 {
     SC_EACH (source, resolution->sources)
-        if ((*source)->in_directory && (*source)->file->is.kind == SC_ARCHIVE && sc_source_has(resolution, *source, name) && !(*source)->problem)
+        if ((*source)->in_directory && (*source)->file->is.kind == SC_ARCHIVE &&
+            sc_source_has(resolution, *source, name) && !(*source)->problem)
             return *source;
     return NULL;
 }
@@ -84,12 +86,14 @@ static sc_source *archive_in_directory(sc_resolution *resolution, const sc_name 
 /* With `archives`, the result may be an archive that has yet to give up a member. */
 static provision find(sc_resolution *resolution, const sc_name *name, bool archives)
 {
-    provision found = {.binding = {.name = name->text, .library = sc_first_defining(resolution->process->peers, name)}};
+    provision found = {
+        .binding = {.name = name->text, .library = sc_first_defining(resolution->process->peers, name)}};
     for (size_t i = 0; i < resolution->sources.count && !found.binding.library; i++) {
         sc_source *source = resolution->sources.at[i];
         if (source->file->is.dso)
             found.binding.library = library_in(resolution, source, name);
-        else if (archives && !source->in_directory && !source->problem && sc_source_has(resolution, source, name))
+        else if (archives && !source->in_directory && !source->problem &&
+                 sc_source_has(resolution, source, name))
             return (provision){.source = source};
         if (found.binding.library && found.binding.library->file == source->file)
             found.source = source;
@@ -119,10 +123,12 @@ static void pull(sc_resolution *resolution, sc_source *source, const char *name,
         return;
     *pulled = true;
     sc_object *object = SC_NEW(arena, sc_object);
-    source->problem = sc_member_read(arena, resolution->search->compiler, source->place, source->archive, member, object);
+    source->problem =
+        sc_member_read(arena, resolution->search->compiler, source->place, source->archive, member, object);
     const sc_abi *abi = resolution->search->loader.abi;
     if (!source->problem && object->elf.machine != abi->machine)
-        source->problem = sc_format(arena, "is built for %s, not for %s", sc_machine_name(arena, object->elf.machine), abi->name);
+        source->problem = sc_format(arena, "is built for %s, not for %s",
+                                    sc_machine_name(arena, object->elf.machine), abi->name);
     if (!source->problem)
         add_unit(resolution, object, outcome, true);
 }
@@ -137,7 +143,8 @@ static void pull_members(sc_resolution *resolution)
         sc_unit *unit = resolution->units.at[i];
         SC_EACH (need, unit->object->needs) {
             sc_name name = sc_name_of(need->name, NULL, true);
-            if (need->weak || sc_defining_unit(resolution, need->name) || sc_is_linker_made(resolution, need->name))
+            if (need->weak || sc_defining_unit(resolution, need->name) ||
+                sc_is_linker_made(resolution, need->name))
                 continue;
             sc_source *source = find(resolution, &name, true).source;
             if (source && source->archive && is_referenced(resolution, unit, need))
@@ -151,8 +158,10 @@ static void note_shadowed(sc_resolution *resolution, const sc_source *first, con
     bool later = false;
     SC_EACH (at, resolution->sources) {
         sc_source *source = *at;
-        if (later && !source->problem && source->file->is.dso && source->file != first->file && sc_source_has(resolution, source, name))
-            SC_PUSH(resolution->arena, resolution->shadowed, {name->text, first->place.path, source->place.path});
+        if (later && !source->problem && source->file->is.dso && source->file != first->file &&
+            sc_source_has(resolution, source, name))
+            SC_PUSH(resolution->arena, resolution->shadowed,
+                    {name->text, first->place.path, source->place.path});
         later |= source == first;
     }
 }
@@ -204,11 +213,13 @@ static void open_program(sc_resolution *resolution, sc_outcome *outcome)
     outcome->process = sc_process_new(resolution->arena, resolution->process->loader, SC_AS_PROGRAM);
     SC_EACH (source, resolution->sources)
         if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.kind == SC_SHARED)
-            SC_PUSH(resolution->arena, outcome->process->peers, sc_process_add(outcome->process, (*source)->place, (*source)->file));
+            SC_PUSH(resolution->arena, outcome->process->peers,
+                    sc_process_add(outcome->process, (*source)->place, (*source)->file));
     SC_EACH (peer, resolution->process->peers)
         if ((*peer)->file->is.kind == SC_SHARED)
             sc_process_add(outcome->process, (*peer)->place, (*peer)->file);
-    outcome->opening = sc_process_open(outcome->process, place_of(outcome->module), outcome->module->file, SC_AS_PROGRAM | SC_WITH_BINDINGS | SC_KEEP_BROKEN);
+    outcome->opening = sc_process_open(outcome->process, place_of(outcome->module), outcome->module->file,
+                                       SC_AS_PROGRAM | SC_WITH_BINDINGS | SC_KEEP_BROKEN);
 }
 
 static void open_module(sc_resolution *resolution, sc_outcome *outcome)
@@ -218,7 +229,8 @@ static void open_module(sc_resolution *resolution, sc_outcome *outcome)
         open_program(resolution, outcome);
     else
         do
-            outcome->opening = sc_process_open(resolution->process, place_of(module), module->file, SC_WITH_BINDINGS | SC_KEEP_LOCAL | SC_KEEP_BROKEN);
+            outcome->opening = sc_process_open(resolution->process, place_of(module), module->file,
+                                               SC_WITH_BINDINGS | SC_KEEP_LOCAL | SC_KEEP_BROKEN);
         while (sc_sources_open_for(resolution, outcome->opening));
     outcome->bindings = outcome->opening->bindings;
     SC_EACH (source, resolution->sources)
@@ -230,7 +242,8 @@ static void add_faults(sc_resolution *resolution, const sc_opening *opening)
 {
     if (opening)
         SC_EACH (fault, opening->faults)
-            sc_map_add(resolution->arena, &resolution->failures, fault->kind == SC_NO_VERSION ? fault->version : fault->name, opening);
+            sc_map_add(resolution->arena, &resolution->failures,
+                       fault->kind == SC_NO_VERSION ? fault->version : fault->name, opening);
 }
 
 static void collect_failures(sc_resolution *resolution)
@@ -277,7 +290,8 @@ sc_resolution *sc_resolve(sc_arena *arena, const sc_search *search, sc_modules m
         const sc_module *module = modules.at[i];
         resolution->outcomes[i] = (sc_outcome){.module = module, .process = resolution->process};
         if (module->file->is.dso)
-            SC_PUSH(arena, resolution->process->peers, sc_process_add(resolution->process, place_of(module), module->file));
+            SC_PUSH(arena, resolution->process->peers,
+                    sc_process_add(resolution->process, place_of(module), module->file));
         SC_EACH (object, module->objects)
             add_unit(resolution, *object, &resolution->outcomes[i], false);
     }

@@ -11,7 +11,8 @@ bool sc_is_stub(const sc_search *search, const char *path, const sc_file *file)
         return false;
     if (strstr(path, "/stubs/") || strstr(sc_basename(path), "_stub."))
         return sc_dso_empty_functions(dso) > 0;
-    return dso->soname && sc_contains(search->stub_names, dso->soname) && sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
+    return dso->soname && sc_contains(search->stub_names, dso->soname) &&
+           sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
 }
 
 static const char *problem_of(const sc_resolution *resolution, const sc_source *source)
@@ -20,11 +21,13 @@ static const char *problem_of(const sc_resolution *resolution, const sc_source *
     const sc_contents *is = &source->file->is;
     const sc_abi *abi = resolution->search->loader.abi;
     if (is->dso && is->machine != abi->machine)
-        return sc_format(arena, "is built for %s, not for %s", sc_machine_name(arena, is->machine), abi->name);
+        return sc_format(arena, "is built for %s, not for %s", sc_machine_name(arena, is->machine),
+                         abi->name);
     if (is->kind == SC_SHARED)
         return is->dso->refuses_dlopen ? "was linked with -z nodlopen, so it cannot be opened" : NULL;
     /* A program stands for the host, which is not opened but exports its dynamic symbols. */
-    bool serves = is->kind == SC_ARCHIVE || (!source->in_directory && (is->kind == SC_DIRECTORY || is->kind == SC_PROGRAM));
+    bool serves = is->kind == SC_ARCHIVE ||
+                  (!source->in_directory && (is->kind == SC_DIRECTORY || is->kind == SC_PROGRAM));
     return serves && !source->entry->files_only ? NULL : sc_describe(arena, is);
 }
 
@@ -39,13 +42,15 @@ static bool is_known(const sc_resolution *resolution, const sc_file *file)
     return false;
 }
 
-static sc_source *add_source(sc_resolution *resolution, const sc_entry *entry, const char *path, bool in_directory)
+static sc_source *add_source(sc_resolution *resolution, const sc_entry *entry, const char *path,
+                             bool in_directory)
 {
     const sc_file *file = sc_open(resolution->arena, entry->place.tree, path);
     if (in_directory && is_known(resolution, file))
         return NULL;
     sc_source *source = SC_NEW(resolution->arena, sc_source);
-    *source = (sc_source){.entry = entry, .place = {entry->place.tree, path}, .file = file, .in_directory = in_directory};
+    *source = (sc_source){
+        .entry = entry, .place = {entry->place.tree, path}, .file = file, .in_directory = in_directory};
     source->problem = problem_of(resolution, source);
     SC_PUSH(resolution->arena, resolution->sources, source);
     return source;
@@ -56,7 +61,8 @@ static void index_by_members(sc_resolution *resolution, sc_source *source)
     sc_arena *arena = resolution->arena;
     SC_EACH (member, source->archive->members) {
         sc_object object = {0};
-        if (!sc_member_read(arena, resolution->search->compiler, source->place, source->archive, member, &object))
+        if (!sc_member_read(arena, resolution->search->compiler, source->place, source->archive, member,
+                            &object))
             SC_EACH (definition, object.definitions)
                 sc_map_add(arena, &source->archive->index, definition->name, member);
     }
@@ -104,7 +110,8 @@ bool sc_sources_open_for(sc_resolution *resolution, const sc_opening *opening)
         sc_name name = sc_name_of(fault->name, fault->version, false);
         SC_EACH (at, resolution->sources) {
             sc_source *source = *at;
-            if (fault->kind != SC_NO_SYMBOL || !source->in_directory || !source->file->is.dso || !sc_source_has(resolution, source, &name))
+            if (fault->kind != SC_NO_SYMBOL || !source->in_directory || !source->file->is.dso ||
+                !sc_source_has(resolution, source, &name))
                 continue;
             sc_source_open(resolution, source);
             if (source->opening && source->opening->usable)
@@ -123,7 +130,9 @@ void sc_sources_open(sc_resolution *resolution)
             continue;
         if (source->file->is.kind == SC_ARCHIVE)
             read_archive(resolution, source);
-        sc_strings names = source->file->is.kind == SC_DIRECTORY ? sc_list(arena, entry->place.tree, entry->place.path) : (sc_strings){0};
+        sc_strings names = source->file->is.kind == SC_DIRECTORY
+                               ? sc_list(arena, entry->place.tree, entry->place.path)
+                               : (sc_strings){0};
         SC_EACH (name, names)
             if (sc_is_library_name(*name) || sc_ends(*name, ".a"))
                 add_source(resolution, entry, sc_path(arena, entry->place.path, *name), true);

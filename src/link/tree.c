@@ -26,8 +26,8 @@ struct sc_tree {
     pthread_mutex_t lock; /* over all that follows */
     sc_arena arena;
     uint64_t visit, visitors, last_id;
-    sc_map paths;      /* on disk: path to sighting */
-    sc_map files;      /* on disk: stamp to sc_file; in memory: path to sc_file */
+    sc_map paths; /* on disk: path to sighting */
+    sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
     sc_map listings, aliases;
 };
 
@@ -79,7 +79,10 @@ sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
 
 static const sc_file *bare(sc_kind kind)
 {
-    static const sc_file files[] = {[SC_MISSING] = {.is.kind = SC_MISSING}, [SC_UNRECORDED] = {.is.kind = SC_UNRECORDED}, [SC_DIRECTORY] = {.is.kind = SC_DIRECTORY}, [SC_SPECIAL] = {.is.kind = SC_SPECIAL}};
+    static const sc_file files[] = {[SC_MISSING] = {.is.kind = SC_MISSING},
+                                    [SC_UNRECORDED] = {.is.kind = SC_UNRECORDED},
+                                    [SC_DIRECTORY] = {.is.kind = SC_DIRECTORY},
+                                    [SC_SPECIAL] = {.is.kind = SC_SPECIAL}};
     return &files[kind];
 }
 
@@ -106,7 +109,8 @@ static void end_visit(void *resource)
 {
     sc_tree *tree = resource;
     pthread_mutex_lock(&tree->lock);
-    if (--tree->visitors == 0 && tree->root && (tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS)) {
+    if (--tree->visitors == 0 && tree->root &&
+        (tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS)) {
         sc_arena_release(&tree->arena);
         tree->files = tree->paths = (sc_map){0};
     }
@@ -166,7 +170,8 @@ static void remember(void *context)
     sc_stamp stamp = new->seen.stamp;
     new->seen.file = sc_stamp_equal(kept->stamp, stamp) ? kept->file : NULL;
     if (new->wants_file && !new->seen.file && S_ISREG(new->seen.mode)) {
-        const char *key = sc_format(&tree->arena, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64, stamp.device, stamp.inode, stamp.size, stamp.changed_ns);
+        const char *key = sc_format(&tree->arena, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
+                                    stamp.device, stamp.inode, stamp.size, stamp.changed_ns);
         new->seen.file = sc_map_get(&tree->files, key);
         if (!new->seen.file) {
             new->seen.file = sc_file_of(&tree->arena, (sc_contents){0});
@@ -230,10 +235,14 @@ static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *pat
     if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
         return sc_file_of(arena, (sc_contents){.kind = SC_UNREADABLE, .detail = sc_error_text(arena, error)});
     const char *link = *tree->root ? sc_disk_path(arena, tree, sc_dirname(arena, path)) : "";
-    const char *target = link ? sc_link_target(arena, *link ? sc_path(arena, link, sc_basename(path)) : path) : NULL;
+    const char *target =
+        link ? sc_link_target(arena, *link ? sc_path(arena, link, sc_basename(path)) : path) : NULL;
     if (!target)
         return bare(SC_MISSING);
-    return sc_file_of(arena, (sc_contents){.kind = SC_DANGLING, .detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target)});
+    return sc_file_of(
+        arena,
+        (sc_contents){.kind = SC_DANGLING,
+                      .detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target)});
 }
 
 static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *path)
@@ -275,7 +284,8 @@ static const sc_file *find_in_memory(sc_arena *arena, sc_tree *tree, const char 
         const char *parent = sc_dirname(arena, child);
         const sc_strings *names = sc_map_get(&tree->listings, parent);
         if (names) {
-            if (!names->count || !bsearch(sc_basename(child), (const void *)names->at, names->count, sizeof *names->at, compare_names))
+            if (!names->count || !bsearch(sc_basename(child), (const void *)names->at, names->count,
+                                          sizeof *names->at, compare_names))
                 return bare(SC_MISSING);
             return child == real ? NULL : bare(SC_UNRECORDED);
         }

@@ -23,16 +23,24 @@ void sc_report_link_failure(symcheck_report *report, const sc_resolution *resolu
     static const struct {
         const char *sign, *cause, *fix;
     } rows[] = {
-        {"TPOFF", "it uses a thread-local model that only a static link can lay out", USE_PIC " -ftls-model=global-dynamic"},
-        {"TLS", "it uses a thread-local model that the JIT does not support", USE_PIC " -ftls-model=global-dynamic, or link it into a shared library"},
-        {"out of range", "it holds 32-bit addresses, and a JIT may place code and libraries anywhere", USE_PIC},
-        {"nsupported", "it uses a relocation or a section that the JIT does not support", USE_PIC ", or link it into a shared library"},
-        {"Missing definitions", "it defines a kind of symbol that the JIT cannot, such as an IFUNC or an absolute one", "link it into a shared library"},
-        {"Symbols not found", "the JIT makes __start_ and __stop_ names only for an object's own sections", "merge the objects with `ld -r`"},
+        {"TPOFF", "it uses a thread-local model that only a static link can lay out",
+         USE_PIC " -ftls-model=global-dynamic"},
+        {"TLS", "it uses a thread-local model that the JIT does not support",
+         USE_PIC " -ftls-model=global-dynamic, or link it into a shared library"},
+        {"out of range", "it holds 32-bit addresses, and a JIT may place code and libraries anywhere",
+         USE_PIC},
+        {"nsupported", "it uses a relocation or a section that the JIT does not support",
+         USE_PIC ", or link it into a shared library"},
+        {"Missing definitions",
+         "it defines a kind of symbol that the JIT cannot, such as an IFUNC or an absolute one",
+         "link it into a shared library"},
+        {"Symbols not found", "the JIT makes __start_ and __stop_ names only for an object's own sections",
+         "merge the objects with `ld -r`"},
         {"", "the object is damaged, or is not one that the JIT reads", "compile or copy it again"},
     };
     const char *subject = subject_of(resolution, errors);
-    sc_finding *finding = sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, subject, "ORC cannot link %s, though every symbol resolves", subject);
+    sc_finding *finding = sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, subject,
+                                        "ORC cannot link %s, though every symbol resolves", subject);
     sc_strings lines = sc_words(report->arena, errors, "\n");
     SC_EACH (line, lines)
         SC_PUSH(report->arena, finding->details, sc_format(report->arena, "  %s", *line));
@@ -52,7 +60,8 @@ static void link_with_placeholders(void *context, sc_buffer *errors)
 {
     sc_arena *arena = errors->arena;
     sc_plan plan = sc_plan_link(arena, context);
-    /* Libraries and JIT code are both mapped by the kernel's choice, so a fresh page is as far as they are. */
+    /* Libraries and JIT code are both mapped by the kernel's choice, so a fresh page is as far as they are.
+     */
     void *page = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         sc_fail(arena, sc_out_of_memory);
@@ -84,7 +93,8 @@ static const char *try_link(sc_arena *arena, const sc_resolution *resolution, co
         sc_with_scratch(arena, link_here, job);
         return job->errors;
     }
-    sc_child_result child = sc_child_fork(arena, link_with_placeholders, (void *)resolution, options->seconds);
+    sc_child_result child =
+        sc_child_fork(arena, link_with_placeholders, (void *)resolution, options->seconds);
     if (!child.started)
         sc_fail(arena, "no process could be started for the ORC link");
     return child.failure ? sc_format(arena, "LLVM %s", child.failure) : (const char *)child.output.data;
@@ -102,11 +112,13 @@ sc_strings sc_thread_locals(sc_arena *arena, sc_unit *unit)
     return names;
 }
 
-static void warn_fragile(symcheck_report *report, const sc_unit *unit, sc_strings names, const char *what, const char *cause, const char *fix)
+static void warn_fragile(symcheck_report *report, const sc_unit *unit, sc_strings names, const char *what,
+                         const char *cause, const char *fix)
 {
     if (!names.count)
         return;
-    sc_finding *finding = sc_report_add(report, SC_LINK_FRAGILE, SYMCHECK_WARNING, unit->object->name, "%s links, but %s", unit->object->name, what);
+    sc_finding *finding = sc_report_add(report, SC_LINK_FRAGILE, SYMCHECK_WARNING, unit->object->name,
+                                        "%s links, but %s", unit->object->name, what);
     finding->symbols = names;
     finding->shown.cause = cause;
     finding->shown.fix = fix;
@@ -117,10 +129,17 @@ static void report_fragile(symcheck_report *report, const sc_resolution *resolut
     sc_arena *arena = report->arena;
     sc_strings near = {0};
     SC_EACH (need, unit->object->needs)
-        if ((sc_unit_references(arena, unit)[need->index] & SC_NEAR_REFERENCE) && !sc_defining_unit(resolution, need->name) && !sc_is_linker_made(resolution, need->name))
+        if ((sc_unit_references(arena, unit)[need->index] & SC_NEAR_REFERENCE) &&
+            !sc_defining_unit(resolution, need->name) && !sc_is_linker_made(resolution, need->name))
             SC_PUSH(arena, near, sc_dup(arena, need->name));
-    warn_fragile(report, unit, near, "only where its libraries lie near its code", "it reaches their data through offsets of 32 bits, as -fPIE code does; whether those fit depends on the addresses of each run", USE_PIC);
-    warn_fragile(report, unit, sc_thread_locals(arena, unit), "its thread-local variables work only in a JIT with the ORC runtime", "plain LLJIT and symcheck_load set up no thread-local storage", "link it into a shared library, or use pthread keys");
+    warn_fragile(report, unit, near, "only where its libraries lie near its code",
+                 "it reaches their data through offsets of 32 bits, as -fPIE code does; whether those fit "
+                 "depends on the addresses of each run",
+                 USE_PIC);
+    warn_fragile(report, unit, sc_thread_locals(arena, unit),
+                 "its thread-local variables work only in a JIT with the ORC runtime",
+                 "plain LLJIT and symcheck_load set up no thread-local storage",
+                 "link it into a shared library, or use pthread keys");
 }
 
 static const char *obstacle(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
@@ -131,7 +150,8 @@ static const char *obstacle(sc_arena *arena, const sc_resolution *resolution, co
     if (!sc_jit_version())
         return "this build of symcheck has no LLVM";
     if (abi->machine != SC_NATIVE_MACHINE)
-        return sc_format(arena, "the code is for %s, and the JIT here for %s", abi->name, sc_machine_name(arena, SC_NATIVE_MACHINE));
+        return sc_format(arena, "the code is for %s, and the JIT here for %s", abi->name,
+                         sc_machine_name(arena, SC_NATIVE_MACHINE));
     SC_EACH (module, resolution->modules)
         if ((*module)->names_only)
             return "only names were given";
@@ -142,11 +162,14 @@ static const char *obstacle(sc_arena *arena, const sc_resolution *resolution, co
     return resolution->duplicates.count ? "symbols are defined twice" : NULL;
 }
 
-static const char *link_units(symcheck_report *report, const sc_resolution *resolution, const sc_link_options *options)
+static const char *link_units(symcheck_report *report, const sc_resolution *resolution,
+                              const sc_link_options *options)
 {
     const char *reason = obstacle(report->arena, resolution, options);
     if (reason && !options->left_out && resolution->search->loader.abi->machine != SC_NATIVE_MACHINE) {
-        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_NOTE, resolution->units.at[0]->object->name, "the ORC link was not done, so relocations were not checked");
+        sc_finding *finding =
+            sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_NOTE, resolution->units.at[0]->object->name,
+                          "the ORC link was not done, so relocations were not checked");
         finding->shown.cause = reason;
         finding->shown.fix = "for that part, run the check on such a machine";
     }
@@ -167,7 +190,8 @@ void sc_link_check(symcheck_report *report, const sc_resolution *resolution, con
     const char *result = resolution->units.count ? link_units(report, resolution, options) : NULL;
     for (size_t i = 0; i < report->modules.count; i++) {
         const sc_module *module = resolution->modules.at[i];
-        const char *other = module->file->is.dso ? "not done: the system loader links it" : "not done: it holds no host code";
+        const char *other =
+            module->file->is.dso ? "not done: the system loader links it" : "not done: it holds no host code";
         report->modules.at[i]->link = module->objects.count ? result : other;
     }
 }

@@ -79,14 +79,19 @@ static void generate(compilation *job, sc_buffer *out)
     char *message = NULL;
     LLVMTargetRef target;
     const char *triple = LLVMGetTarget(job->module);
-    if (*triple && (sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") || strstr(triple, "windows"))) {
+    if (*triple && (sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
+                    strstr(triple, "windows"))) {
         put_names(out, job->module, triple);
         return;
     }
     if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &message), &message))
         return;
-    job->machine = LLVMCreateTargetMachine(target, LLVM_HOST_TRIPLE, "", "", LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
-    if (!succeeded(job, LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile, &message, &job->object), &message))
+    job->machine = LLVMCreateTargetMachine(target, LLVM_HOST_TRIPLE, "", "", LLVMCodeGenLevelDefault,
+                                           LLVMRelocPIC, LLVMCodeModelSmall);
+    if (!succeeded(job,
+                   LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile, &message,
+                                                       &job->object),
+                   &message))
         return;
     sc_putf(out, "%c", SC_COMPILED_OBJECT);
     sc_append(out, LLVMGetBufferStart(job->object), LLVMGetBufferSize(job->object));
@@ -100,7 +105,8 @@ void sc_jit_compile(sc_bytes ir, sc_buffer *out)
     job->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(job->context, note_diagnostic, &job->errors);
     char *message = NULL;
-    LLVMMemoryBufferRef source = LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
+    LLVMMemoryBufferRef source =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
     if (succeeded(job, LLVMParseIRInContext(job->context, source, &job->module, &message), &message) &&
         succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
         generate(job, out);

@@ -24,7 +24,8 @@ static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object
     return NULL;
 }
 
-static const char *read_ir(const void *context, sc_arena *arena, const char *name, sc_bytes ir, sc_object *object)
+static const char *read_ir(const void *context, sc_arena *arena, const char *name, sc_bytes ir,
+                           sc_object *object)
 {
     const sc_link_options *options = context;
     sc_child_result result = {0};

@@ -68,7 +68,9 @@ static void define_given(session *link, LLVMOrcCSymbolMapPair *pairs)
 {
     sc_jit_symbols given = link->plan->given;
     for (size_t i = 0; i < given.count; i++)
-        pairs[i] = (LLVMOrcCSymbolMapPair){LLVMOrcExecutionSessionIntern(link->orc, given.at[i].name), {(uintptr_t)given.at[i].address, {LLVMJITSymbolGenericFlagsExported, 0}}};
+        pairs[i] =
+            (LLVMOrcCSymbolMapPair){LLVMOrcExecutionSessionIntern(link->orc, given.at[i].name),
+                                    {(uintptr_t)given.at[i].address, {LLVMJITSymbolGenericFlagsExported, 0}}};
     if (!given.count)
         return;
     LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(pairs, given.count);
@@ -94,9 +96,11 @@ static void look_up_wanted(session *link)
     SC_EACH (symbol, link->plan->wanted) {
         if (link->errors.text[0])
             return;
-        LLVMOrcCLookupSetElement name = {LLVMOrcExecutionSessionIntern(link->orc, symbol->name), LLVMOrcSymbolLookupFlagsRequiredSymbol};
+        LLVMOrcCLookupSetElement name = {LLVMOrcExecutionSessionIntern(link->orc, symbol->name),
+                                         LLVMOrcSymbolLookupFlagsRequiredSymbol};
         link->asked = symbol;
-        LLVMOrcExecutionSessionLookup(link->orc, LLVMOrcLookupKindStatic, &order, 1, &name, 1, take_addresses, link);
+        LLVMOrcExecutionSessionLookup(link->orc, LLVMOrcLookupKindStatic, &order, 1, &name, 1, take_addresses,
+                                      link);
         LLVMOrcReleaseSymbolStringPoolEntry(name.Name);
         if (link->asked)
             sc_llvm_note(&link->errors, "ORC did not finish the lookup");
@@ -119,7 +123,10 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     link->dylib = LLVMOrcExecutionSessionCreateBareJITDylib(link->orc, "symcheck");
     define_given(link, pairs);
     SC_EACH (object, plan->objects)
-        note_error(link, LLVMOrcLLJITAddObjectFile(link->jit, link->dylib, LLVMCreateMemoryBufferWithMemoryRange((const char *)object->bytes.data, object->bytes.size, object->name, false)));
+        note_error(link, LLVMOrcLLJITAddObjectFile(
+                             link->jit, link->dylib,
+                             LLVMCreateMemoryBufferWithMemoryRange((const char *)object->bytes.data,
+                                                                   object->bytes.size, object->name, false)));
     look_up_wanted(link);
     return link->errors.text[0] ? link->errors.text : NULL;
 }

@@ -22,7 +22,7 @@ sc_strings sc_thread_locals(sc_arena *arena, sc_unit *unit);
 
 struct symcheck_loaded {
     sc_arena arena;
-    sc_map addresses;          /* of what the objects define */
+    sc_map addresses;         /* of what the objects define */
     SC_VEC(void *) libraries; /* dlopen's handles, to look other names up in */
     SC_VEC(void (*)(void)) finalizers;
     void *atexit_owner;

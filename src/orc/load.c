@@ -72,7 +72,8 @@ static void *open_closure(loading *job, const sc_opening *opening, int scope)
         if (!library->parent || sc_equal(library->rule, SC_SEARCH_PATH_RULE))
             open_library(job, library, RTLD_LAZY);
     }
-    return open_library(job, opening->root, scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+    return open_library(job, opening->root,
+                        scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
 }
 
 static bool is_of_host(const loading *job, const sc_library *library)
@@ -113,7 +114,8 @@ static void open_libraries(loading *job)
             if (binding->library && !binding->library->asked_as && binding->library != opening->root)
                 open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
         void *handle = open_closure(job, opening, RTLD_LOCAL);
-        sc_strings names = handle ? sc_module_entries(job->arena, resolution->modules.at[i]) : (sc_strings){0};
+        sc_strings names =
+            handle ? sc_module_entries(job->arena, resolution->modules.at[i]) : (sc_strings){0};
         SC_EACH (name, names)
             sc_map_set(job->arena, &loaded->addresses, sc_dup(job->arena, *name), dlsym(handle, *name));
     }
@@ -124,7 +126,8 @@ static void *address_of(loading *job, const sc_binding *binding)
     if (sc_equal(binding->name, SC_ATEXIT_SYMBOL))
         return (void *)register_exit_handler;
     /* The process's own malloc or stdout may not be libc's. */
-    void *address = !binding->library || is_of_host(job, binding->library) ? dlsym(job->program, binding->name) : NULL;
+    void *address =
+        !binding->library || is_of_host(job, binding->library) ? dlsym(job->program, binding->name) : NULL;
     void *handle = address || !binding->library ? NULL : open_library(job, binding->library, RTLD_LAZY);
     address = handle ? dlsym(handle, binding->name) : address;
     if (!address && !job->refused) {
@@ -140,7 +143,8 @@ static void collect_hooks(loading *job, const sc_plan *plan)
         for (size_t i = 0; i < hooks->count; i++) {
             hook function;
             const char *array = plan->jit.wanted.at[hooks->wanted].address;
-            memcpy((void *)&function, array + (hooks->backwards ? hooks->count - 1 - i : i) * sizeof function, sizeof function);
+            memcpy((void *)&function, array + (hooks->backwards ? hooks->count - 1 - i : i) * sizeof function,
+                   sizeof function);
             /* .ctors may begin with -1 and end with 0. */
             if (!function || (intptr_t)function == -1)
                 continue;
@@ -188,10 +192,14 @@ static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
         return sc_format(arena, "the code is for %s", resolution->search->loader.abi->name);
     SC_EACH (module, resolution->modules)
         if ((*module)->names_only || (*module)->file->is.kind == SC_PROGRAM || !(*module)->machine)
-            return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR", (*module)->name);
+            return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR",
+                             (*module)->name);
     SC_EACH (unit, resolution->units)
         if (sc_thread_locals(arena, *unit).count)
-            return sc_format(arena, "%s uses thread-local variables, which a load does not set up; link it into a shared library", (*unit)->object->name);
+            return sc_format(
+                arena,
+                "%s uses thread-local variables, which a load does not set up; link it into a shared library",
+                (*unit)->object->name);
     return resolution->units.count && !sc_jit_version() ? "this build of symcheck has no LLVM" : NULL;
 }
 
@@ -210,7 +218,8 @@ symcheck_loaded *sc_load(symcheck_report *report, const sc_resolution *resolutio
     sc_arena *arena = report->arena;
     const char *reason = unloadable(arena, resolution);
     if (reason) {
-        sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, "the modules", "the modules cannot be loaded")->shown.cause = reason;
+        sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, "the modules", "the modules cannot be loaded")
+            ->shown.cause = reason;
         return NULL;
     }
     sc_process_host(resolution->process);
@@ -224,7 +233,9 @@ symcheck_loaded *sc_load(symcheck_report *report, const sc_resolution *resolutio
     if (failure)
         sc_fail(arena, failure);
     if (job.refused)
-        sc_report_add(report, SC_LIBRARY_UNUSABLE, SYMCHECK_ERROR, job.refused, "%s could not be loaded", job.refused)->shown.cause = sc_dup(arena, job.reason);
+        sc_report_add(report, SC_LIBRARY_UNUSABLE, SYMCHECK_ERROR, job.refused, "%s could not be loaded",
+                      job.refused)
+            ->shown.cause = sc_dup(arena, job.reason);
     else if (job.link_errors)
         sc_report_link_failure(report, resolution, job.link_errors);
     if (job.refused || job.link_errors) {

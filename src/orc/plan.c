@@ -18,7 +18,11 @@ static void add_symbol(tables *new, const char *name, uint32_t section, uint64_t
 {
     bool common = section == SC_SECTION_COMMON;
     uint32_t extended = !common && section >= SHN_LORESERVE ? section : 0;
-    Elf64_Sym symbol = {.st_name = (uint32_t)new->names.size, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT), .st_shndx = extended ? SHN_XINDEX : (uint16_t)section, .st_value = common, .st_size = size};
+    Elf64_Sym symbol = {.st_name = (uint32_t)new->names.size,
+                        .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
+                        .st_shndx = extended ? SHN_XINDEX : (uint16_t)section,
+                        .st_value = common,
+                        .st_size = size};
     if (common)
         symbol.st_shndx = SHN_COMMON;
     sc_append(&new->symbols, &symbol, sizeof symbol);
@@ -40,7 +44,10 @@ static void replace_section(sc_buffer *file, uint32_t index, const sc_buffer *co
 
 static sc_hooks hooks_in(const sc_section *section)
 {
-    sc_hooks hooks = {.kind = sc_section_hook_kind(section), .priority = DEFAULT_PRIORITY, .backwards = section->type == SHT_PROGBITS, .count = section->bytes.size / sizeof(void *)};
+    sc_hooks hooks = {.kind = sc_section_hook_kind(section),
+                      .priority = DEFAULT_PRIORITY,
+                      .backwards = section->type == SHT_PROGBITS,
+                      .count = section->bytes.size / sizeof(void *)};
     const char *suffix = *section->name ? strchr(section->name + 1, '.') : NULL;
     long number = suffix ? (long)(strtoul(suffix + 1, NULL, 10) % DEFAULT_PRIORITY) : 0;
     if (suffix)
@@ -64,7 +71,8 @@ static sc_map common_sizes(sc_arena *arena, const sc_resolution *resolution)
         const sc_symbol_table *table = &(*unit)->object->elf.symbols;
         for (size_t i = 1; i < sc_symbol_count(table); i++) {
             sc_symbol symbol = sc_symbol_at(table, i);
-            const uint64_t *earlier = symbol.section == SC_SECTION_COMMON ? sc_map_get(&sizes, symbol.name) : &symbol.size;
+            const uint64_t *earlier =
+                symbol.section == SC_SECTION_COMMON ? sc_map_get(&sizes, symbol.name) : &symbol.size;
             if (!earlier || *earlier < symbol.size)
                 sc_map_set(arena, &sizes, symbol.name, sc_copy(arena, &symbol.size, sizeof symbol.size));
         }
@@ -73,7 +81,8 @@ static sc_map common_sizes(sc_arena *arena, const sc_resolution *resolution)
 }
 
 /* Weak, common and COMDAT definitions merge as the resolution merged them: the losers become needs. */
-static void merge_definitions(const sc_resolution *resolution, const sc_unit *unit, const sc_map *commons, Elf64_Sym *entries)
+static void merge_definitions(const sc_resolution *resolution, const sc_unit *unit, const sc_map *commons,
+                              Elf64_Sym *entries)
 {
     const sc_symbol_table *table = &unit->object->elf.symbols;
     for (size_t i = 1; i < sc_symbol_count(table); i++) {
@@ -81,13 +90,15 @@ static void merge_definitions(const sc_resolution *resolution, const sc_unit *un
         if (symbol.bind == STB_LOCAL || symbol.section == SHN_UNDEF || !*symbol.name)
             continue;
         if (sc_defining_unit(resolution, symbol.name) != unit)
-            entries[i] = (Elf64_Sym){.st_name = entries[i].st_name, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
+            entries[i] =
+                (Elf64_Sym){.st_name = entries[i].st_name, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
         else if (symbol.section == SC_SECTION_COMMON)
             entries[i].st_size = *(const uint64_t *)sc_map_get(commons, symbol.name);
     }
 }
 
-static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, const sc_unit *unit, const sc_map *commons)
+static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, const sc_unit *unit,
+                       const sc_map *commons)
 {
     const sc_elf *elf = &unit->object->elf;
     size_t count = sc_symbol_count(&elf->symbols);
@@ -143,8 +154,10 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
             continue;
         SC_EACH (binding, resolution->outcomes[i].bindings) {
             if (sc_equal(binding->provider, SC_LINKER_PROVIDER))
-                plan.has_support |= sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
-            else if (!sc_defining_unit(resolution, binding->name) && sc_map_add(arena, &given, binding->name, binding))
+                plan.has_support |=
+                    sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
+            else if (!sc_defining_unit(resolution, binding->name) &&
+                     sc_map_add(arena, &given, binding->name, binding))
                 give(arena, &plan, *binding);
         }
     }

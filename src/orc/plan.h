@@ -18,9 +18,9 @@ typedef struct sc_hooks {
 } sc_hooks;
 
 typedef struct sc_plan {
-    sc_jit_plan jit;              /* the given symbols have no addresses yet */
+    sc_jit_plan jit;             /* the given symbols have no addresses yet */
     SC_VEC(sc_binding) bindings; /* beside them */
-    SC_VEC(sc_hooks) hooks;       /* in the order in which a static linker lays them out */
+    SC_VEC(sc_hooks) hooks;      /* in the order in which a static linker lays them out */
     bool has_support;
 } sc_plan;
 

@@ -26,7 +26,8 @@ static void add_result(sc_value *results, const sc_finding *finding)
     sc_render_finding(&text, finding, false);
     sc_set_text(sc_set_new(result, "message", SC_OBJECT), "text", strstr(text.data, ": ") + 2);
     sc_value *place = sc_set_new(only_item(result, "locations"), "physicalLocation", SC_OBJECT);
-    sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri", sc_uri_path(results->arena, finding->shown.subject));
+    sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri",
+                sc_uri_path(results->arena, finding->shown.subject));
     if (finding->shown.accepted) {
         sc_value *suppression = only_item(result, "suppressions");
         sc_set_text(suppression, "kind", "external");

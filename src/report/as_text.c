@@ -37,7 +37,9 @@ void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
 {
     static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
     const symcheck_finding *shown = &finding->shown;
-    sc_putf(out, "%s%s[%s]%s", colour ? colours[shown->severity] : "", shown->accepted ? "accepted" : sc_severity_name(shown->severity), shown->code, colour ? "\033[0m" : "");
+    sc_putf(out, "%s%s[%s]%s", colour ? colours[shown->severity] : "",
+            shown->accepted ? "accepted" : sc_severity_name(shown->severity), shown->code,
+            colour ? "\033[0m" : "");
     put_line(out, ": ", shown->message);
     if (shown->accepted) {
         put_line(out, "reason: ", shown->accepted);
@@ -79,7 +81,10 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
             SC_PUSH(out->arena, line, scalar_text(out->arena, value));
         SC_EACH (cell, value->members)
             if (is_row && cell->value->type < SC_ARRAY)
-                SC_PUSH(out->arena, line, cell->value->text ? cell->value->text : sc_format(out->arena, "%s: %s", cell->key, scalar_text(out->arena, cell->value)));
+                SC_PUSH(out->arena, line,
+                        cell->value->text ? cell->value->text
+                                          : sc_format(out->arena, "%s: %s", cell->key,
+                                                      scalar_text(out->arena, cell->value)));
         put_line(out, "", sc_join(out->arena, line, is_row ? "  " : " "));
         put_outline(out, value, indent + 2, is_row);
     }

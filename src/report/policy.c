@@ -1,7 +1,11 @@
 #include "report/policy.h"
 
-static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL}, {"subject", SC_STRING, true, NULL}, {"reason", SC_STRING, true, NULL}, {0}};
-static const sc_field policy_fields[] = {{"policy", SC_NUMBER, true, NULL}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
+static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
+                                       {"subject", SC_STRING, true, NULL},
+                                       {"reason", SC_STRING, true, NULL},
+                                       {0}};
+static const sc_field policy_fields[] = {
+    {"policy", SC_NUMBER, true, NULL}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
 
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
 {
@@ -25,7 +29,8 @@ static bool covers(const sc_value *rule, const symcheck_finding *finding)
 {
     const char *pattern = sc_get_text(rule, "subject");
     return sc_equal(sc_get_text(rule, "code"), finding->code) &&
-           (sc_equal(pattern, finding->subject) || sc_glob(pattern, finding->subject) || sc_glob(pattern, sc_basename(finding->subject)));
+           (sc_equal(pattern, finding->subject) || sc_glob(pattern, finding->subject) ||
+            sc_glob(pattern, sc_basename(finding->subject)));
 }
 
 void sc_policy_apply(sc_policy policy, symcheck_report *report)

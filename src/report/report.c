@@ -45,10 +45,12 @@ static void answer(void *context)
 static void give_up(symcheck_report *report, void *reason)
 {
     if (reason == sc_file_changed) {
-        sc_report_bad_input(report, "the check was given up", reason)->shown.fix = "check again once nothing is writing to the files";
+        sc_report_bad_input(report, "the check was given up", reason)->shown.fix =
+            "check again once nothing is writing to the files";
         return;
     }
-    sc_finding *finding = sc_report_add(report, SC_LIMIT_EXCEEDED, SYMCHECK_ERROR, "symcheck", "the check was given up: %s", (const char *)reason);
+    sc_finding *finding = sc_report_add(report, SC_LIMIT_EXCEEDED, SYMCHECK_ERROR, "symcheck",
+                                        "the check was given up: %s", (const char *)reason);
     finding->shown.fix = "see `symcheck explain limit-exceeded` for the limits";
 }
 
@@ -72,14 +74,18 @@ symcheck_report *sc_report_run(void (*work)(symcheck_report *, void *), void *co
     return report;
 }
 
-sc_finding *sc_report_add(symcheck_report *report, sc_code code, symcheck_severity severity, const char *subject, const char *format, ...)
+sc_finding *sc_report_add(symcheck_report *report, sc_code code, symcheck_severity severity,
+                          const char *subject, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     const char *message = sc_format_list(report->arena, format, arguments);
     va_end(arguments);
     sc_finding *finding = SC_NEW(report->arena, sc_finding);
-    finding->shown = (symcheck_finding){.code = sc_code_name(code), .severity = severity, .subject = sc_dup(report->arena, subject), .message = message};
+    finding->shown = (symcheck_finding){.code = sc_code_name(code),
+                                        .severity = severity,
+                                        .subject = sc_dup(report->arena, subject),
+                                        .message = message};
     SC_PUSH(report->arena, report->findings, finding);
     return finding;
 }
@@ -111,7 +117,8 @@ sc_finding *sc_report_adopt(symcheck_report *report, const sc_finding *finding)
     sc_finding *copy = SC_NEW(arena, sc_finding);
     const symcheck_finding *shown = &finding->shown;
     *copy = (sc_finding){
-        .shown = {shown->code, shown->severity, sc_dup(arena, shown->subject), sc_dup(arena, shown->message), sc_dup(arena, shown->cause), sc_dup(arena, shown->fix), sc_dup(arena, shown->accepted)},
+        .shown = {shown->code, shown->severity, sc_dup(arena, shown->subject), sc_dup(arena, shown->message),
+                  sc_dup(arena, shown->cause), sc_dup(arena, shown->fix), sc_dup(arena, shown->accepted)},
         .symbols = copy_strings(arena, finding->symbols),
         .details = copy_strings(arena, finding->details),
         .machines = copy_strings(arena, finding->machines),
@@ -122,6 +129,29 @@ sc_finding *sc_report_adopt(symcheck_report *report, const sc_finding *finding)
     return copy;
 }
 
+void sc_report_adopt_facts(symcheck_report *report, const symcheck_report *other)
+{
+    sc_arena *arena = report->arena;
+    report->searched.count = report->needs.count = report->modules.count = 0;
+    SC_EACH (entry, other->searched)
+        SC_PUSH(arena, report->searched,
+                {sc_dup(arena, entry->path), sc_dup(arena, entry->origin), sc_dup(arena, entry->status)});
+    SC_EACH (at, other->modules) {
+        const sc_module_report *module = *at;
+        sc_module_report copy = {sc_dup(arena, module->path), module->kind,
+                                 sc_dup(arena, module->link), report->needs.count,
+                                 module->need_count,          sc_value_copy(arena, module->images)};
+        SC_PUSH(arena, report->modules, sc_copy(arena, &copy, sizeof copy));
+        for (size_t i = 0; i < module->need_count; i++) {
+            const sc_need *need = &other->needs.at[module->first_need + i];
+            SC_PUSH(arena, report->needs,
+                    {{copy.path, sc_dup(arena, need->shown.name), sc_dup(arena, need->shown.version),
+                      sc_dup(arena, need->shown.provider)},
+                     need->fails});
+        }
+    }
+}
+
 bool sc_finding_is(const sc_finding *finding, sc_code code)
 {
     return sc_equal(finding->shown.code, sc_code_name(code));
@@ -129,7 +159,8 @@ bool sc_finding_is(const sc_finding *finding, sc_code code)
 
 void sc_report_sort(symcheck_report *report)
 {
-    sc_finding **sorted = (sc_finding **)sc_alloc(report->arena, report->findings.capacity, sizeof(sc_finding *));
+    sc_finding **sorted =
+        (sc_finding **)sc_alloc(report->arena, report->findings.capacity, sizeof(sc_finding *));
     size_t count = 0;
     for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_NOTE; severity++)
         SC_EACH (finding, report->findings)
@@ -150,7 +181,8 @@ symcheck_status symcheck_report_status(const symcheck_report *report)
 {
     if (!report || report->bad_input)
         return SYMCHECK_BAD_INPUT;
-    bool failed = sc_report_count(report, SYMCHECK_ERROR) || (report->strict && sc_report_count(report, SYMCHECK_WARNING));
+    bool failed = sc_report_count(report, SYMCHECK_ERROR) ||
+                  (report->strict && sc_report_count(report, SYMCHECK_WARNING));
     return failed ? SYMCHECK_FAILED : SYMCHECK_OK;
 }
 
@@ -201,10 +233,13 @@ const char *symcheck_report_render(symcheck_report *report, symcheck_format form
     }
     if (format == SYMCHECK_JSON)
         return "{\"schema\": 1, \"ok\": false, \"searched\": [], \"modules\": [], \"findings\": [{\"code\": "
-               "\"limit-exceeded\", \"severity\": \"error\", \"subject\": \"symcheck\", \"message\": \"out of memory\", \"fix\": \"\"}]}\n";
+               "\"limit-exceeded\", \"severity\": \"error\", \"subject\": \"symcheck\", \"message\": \"out "
+               "of memory\", \"fix\": \"\"}]}\n";
     if (format == SYMCHECK_SARIF)
-        return "{\"version\": \"2.1.0\", \"runs\": [{\"tool\": {\"driver\": {\"name\": \"symcheck\"}}, \"results\": "
-               "[{\"ruleId\": \"limit-exceeded\", \"level\": \"error\", \"message\": {\"text\": \"out of memory\"}}]}]}\n";
+        return "{\"version\": \"2.1.0\", \"runs\": [{\"tool\": {\"driver\": {\"name\": \"symcheck\"}}, "
+               "\"results\": "
+               "[{\"ruleId\": \"limit-exceeded\", \"level\": \"error\", \"message\": {\"text\": \"out of "
+               "memory\"}}]}]}\n";
     return "error[limit-exceeded]: out of memory\n";
 }
 

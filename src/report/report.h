@@ -6,38 +6,38 @@
 #include <symcheck/symcheck.h>
 
 /* Every finding code. Each has a page in docs/findings.md. */
-#define SC_CODES(X) \
-    X(SC_UNRESOLVED_SYMBOL, "unresolved-symbol") \
-    X(SC_ENTRY_NOT_FOUND, "entry-not-found") \
-    X(SC_LINK_FAILED, "link-failed") \
-    X(SC_LINK_FRAGILE, "link-fragile") \
-    X(SC_LIBRARY_NOT_FOUND, "library-not-found") \
-    X(SC_LIBRARY_UNUSABLE, "library-unusable") \
-    X(SC_LIBRARY_IS_STUB, "library-is-stub") \
-    X(SC_DEPENDENCY_NOT_FOUND, "dependency-not-found") \
-    X(SC_VERSION_NOT_FOUND, "version-not-found") \
-    X(SC_DUPLICATE_DEFINITION, "duplicate-definition") \
-    X(SC_SHADOWED_SYMBOL, "shadowed-symbol") \
-    X(SC_VARIABLE_MISTYPED, "variable-mistyped") \
-    X(SC_DRIVER_MISSING, "driver-missing") \
-    X(SC_DRIVER_TOO_OLD, "driver-too-old") \
-    X(SC_DRIVER_IS_STUB, "driver-is-stub") \
-    X(SC_DRIVER_MISMATCH, "driver-mismatch") \
-    X(SC_DRIVER_CRASHED, "driver-crashed") \
-    X(SC_NO_DEVICE, "no-device") \
-    X(SC_NO_KERNEL_IMAGE, "no-kernel-image") \
-    X(SC_PTX_TOO_NEW, "ptx-too-new") \
-    X(SC_IMAGE_REJECTED, "image-rejected") \
-    X(SC_CALL_AFTER_REGISTER_RELEASE, "call-after-register-release") \
-    X(SC_TOOLKIT_INCOMPLETE, "toolkit-incomplete") \
-    X(SC_TOOLKIT_MISMATCH, "toolkit-mismatch") \
-    X(SC_PACKAGE_MISMATCH, "package-mismatch") \
-    X(SC_PACKAGE_DAMAGED, "package-damaged") \
-    X(SC_LIBRARY_LOADED_TWICE, "library-loaded-twice") \
-    X(SC_LIBRARY_DELETED, "library-deleted") \
-    X(SC_KNOWN_ISSUE, "known-issue") \
-    X(SC_LIMIT_EXCEEDED, "limit-exceeded") \
-    X(SC_NOT_CHECKED, "not-checked") \
+#define SC_CODES(X)                                                                                          \
+    X(SC_UNRESOLVED_SYMBOL, "unresolved-symbol")                                                             \
+    X(SC_ENTRY_NOT_FOUND, "entry-not-found")                                                                 \
+    X(SC_LINK_FAILED, "link-failed")                                                                         \
+    X(SC_LINK_FRAGILE, "link-fragile")                                                                       \
+    X(SC_LIBRARY_NOT_FOUND, "library-not-found")                                                             \
+    X(SC_LIBRARY_UNUSABLE, "library-unusable")                                                               \
+    X(SC_LIBRARY_IS_STUB, "library-is-stub")                                                                 \
+    X(SC_DEPENDENCY_NOT_FOUND, "dependency-not-found")                                                       \
+    X(SC_VERSION_NOT_FOUND, "version-not-found")                                                             \
+    X(SC_DUPLICATE_DEFINITION, "duplicate-definition")                                                       \
+    X(SC_SHADOWED_SYMBOL, "shadowed-symbol")                                                                 \
+    X(SC_VARIABLE_MISTYPED, "variable-mistyped")                                                             \
+    X(SC_DRIVER_MISSING, "driver-missing")                                                                   \
+    X(SC_DRIVER_TOO_OLD, "driver-too-old")                                                                   \
+    X(SC_DRIVER_IS_STUB, "driver-is-stub")                                                                   \
+    X(SC_DRIVER_MISMATCH, "driver-mismatch")                                                                 \
+    X(SC_DRIVER_CRASHED, "driver-crashed")                                                                   \
+    X(SC_NO_DEVICE, "no-device")                                                                             \
+    X(SC_NO_KERNEL_IMAGE, "no-kernel-image")                                                                 \
+    X(SC_PTX_TOO_NEW, "ptx-too-new")                                                                         \
+    X(SC_IMAGE_REJECTED, "image-rejected")                                                                   \
+    X(SC_CALL_AFTER_REGISTER_RELEASE, "call-after-register-release")                                         \
+    X(SC_TOOLKIT_INCOMPLETE, "toolkit-incomplete")                                                           \
+    X(SC_TOOLKIT_MISMATCH, "toolkit-mismatch")                                                               \
+    X(SC_PACKAGE_MISMATCH, "package-mismatch")                                                               \
+    X(SC_PACKAGE_DAMAGED, "package-damaged")                                                                 \
+    X(SC_LIBRARY_LOADED_TWICE, "library-loaded-twice")                                                       \
+    X(SC_LIBRARY_DELETED, "library-deleted")                                                                 \
+    X(SC_KNOWN_ISSUE, "known-issue")                                                                         \
+    X(SC_LIMIT_EXCEEDED, "limit-exceeded")                                                                   \
+    X(SC_NOT_CHECKED, "not-checked")                                                                         \
     X(SC_BAD_INPUT, "bad-input")
 
 #define SC_CODE_CONSTANT(constant, name) constant,
@@ -88,12 +88,16 @@ symcheck_report *sc_report_run(void (*work)(symcheck_report *, void *), void *co
 /* A report inside another arena, for a part of a question. */
 symcheck_report *sc_report_in(sc_arena *arena);
 
-SC_PRINTF(5) sc_finding *sc_report_add(symcheck_report *report, sc_code code, symcheck_severity severity, const char *subject, const char *format, ...);
+SC_PRINTF(5)
+sc_finding *sc_report_add(symcheck_report *report, sc_code code, symcheck_severity severity,
+                          const char *subject, const char *format, ...);
 /* Input that cannot be read: the question has no answer. */
 sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, const char *problem);
 void sc_report_unreadable(symcheck_report *report, const char *path, int error);
 /* A deep copy, for a finding that comes from another arena. */
 sc_finding *sc_report_adopt(symcheck_report *report, const sc_finding *finding);
+/* Replaces the report's modules, needs and search path with deep copies of the other's. */
+void sc_report_adopt_facts(symcheck_report *report, const symcheck_report *other);
 bool sc_finding_is(const sc_finding *finding, sc_code code);
 /* Errors first. The order within a severity stays. */
 void sc_report_sort(symcheck_report *report);

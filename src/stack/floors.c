@@ -28,16 +28,24 @@ static bool is_below(const sc_driver *driver, const sc_value *floor)
 }
 
 /* `way_out` is NULL for the floor's own. */
-static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver, const char *subject, const sc_value *floor, const char *way_out)
+static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver, const char *subject,
+                                const sc_value *floor, const char *way_out)
 {
     sc_arena *arena = report->arena;
     const char *cuda = sc_get_text(floor, "cuda"), *least = sc_get_text(floor, "driver");
-    const char *wanted = least ? sc_format(arena, "driver %s or later (CUDA %s)", least, cuda) : sc_driver_for(arena, sc_cuda_parse(cuda));
+    const char *wanted = least ? sc_format(arena, "driver %s or later (CUDA %s)", least, cuda)
+                               : sc_driver_for(arena, sc_cuda_parse(cuda));
     bool fails = sc_get_number(floor, "fails");
-    sc_finding *finding = sc_report_add(report, SC_DRIVER_TOO_OLD, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, "%s needs %s, and the target has %s", subject, wanted, sc_driver_name(arena, driver));
-    finding->shown.cause = sc_format(arena, "%s (%s)", fails ? "it is known to fail on an older one" : "that floor is documented; an older driver is not known to fail", sc_get_text(floor, "source"));
+    sc_finding *finding =
+        sc_report_add(report, SC_DRIVER_TOO_OLD, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
+                      "%s needs %s, and the target has %s", subject, wanted, sc_driver_name(arena, driver));
+    finding->shown.cause = sc_format(arena, "%s (%s)",
+                                     fails ? "it is known to fail on an older one"
+                                           : "that floor is documented; an older driver is not known to fail",
+                                     sc_get_text(floor, "source"));
     way_out = way_out ? way_out : sc_get_text(floor, "instead");
-    finding->shown.fix = sc_format(arena, "install %s%s%s", wanted, way_out ? ", or " : "", way_out ? way_out : "");
+    finding->shown.fix =
+        sc_format(arena, "install %s%s%s", wanted, way_out ? ", or " : "", way_out ? way_out : "");
     finding->fold = finding->shown.subject;
     return finding;
 }
@@ -49,14 +57,21 @@ static sc_fix other_flavour(sc_diagnosis *diagnosis, const char *path)
     const sc_world *world = stack->world;
     SC_EACH (profile, world->profiles)
         SC_EACH (runtime, (*profile)->runtimes) {
-            sc_choice choice = sc_is_file_of(runtime, path) ? sc_find_runtime(arena, world, runtime, sc_stack_sites(arena, stack)) : (sc_choice){0};
+            sc_choice choice = sc_is_file_of(runtime, path)
+                                   ? sc_find_runtime(arena, world, runtime, sc_stack_sites(arena, stack))
+                                   : (sc_choice){0};
             SC_EACH (other, choice.paths) {
                 const sc_value *floor = sc_floor_of(world, *other, sc_open(arena, world->tree, *other));
                 if (is_below(&world->driver, floor) && sc_get_number(floor, "fails"))
                     continue;
-                sc_fix fix = sc_fix_search_path(diagnosis, (sc_places){&(sc_place){world->tree, *other}, 1, 1}, (*profile)->variable, SC_KEEP_IDLE, (sc_strings){0});
+                sc_fix fix =
+                    sc_fix_search_path(diagnosis, (sc_places){&(sc_place){world->tree, *other}, 1, 1},
+                                       (*profile)->variable, SC_KEEP_IDLE, (sc_strings){0});
                 if (fix.text)
-                    return (sc_fix){sc_flavour_of(*other) ? sc_format(arena, "use the cu%u flavour: %s", sc_flavour_of(*other), fix.text) : fix.text, fix.checked};
+                    return (sc_fix){sc_flavour_of(*other) ? sc_format(arena, "use the cu%u flavour: %s",
+                                                                      sc_flavour_of(*other), fix.text)
+                                                          : fix.text,
+                                    fix.checked};
             }
         }
     return (sc_fix){0};
@@ -68,12 +83,14 @@ static void check_library(sc_diagnosis *diagnosis, const sc_world *world, const 
     bool in_doubt = false;
     SC_EACH (profile, world->profiles)
         SC_EACH (floor, (*profile)->floors)
-            in_doubt |= names_library(floor->value, library->place.path) && is_below(&world->driver, floor->value);
+            in_doubt |=
+                names_library(floor->value, library->place.path) && is_below(&world->driver, floor->value);
     const sc_value *floor = in_doubt ? sc_floor_of(world, library->place.path, library->file) : NULL;
     if (!is_below(&world->driver, floor))
         return;
     sc_fix fix = sc_get_number(floor, "fails") ? other_flavour(diagnosis, library->place.path) : (sc_fix){0};
-    report_floor(diagnosis->report, &world->driver, library->place.path, floor, fix.text)->checked = fix.checked;
+    report_floor(diagnosis->report, &world->driver, library->place.path, floor, fix.text)->checked =
+        fix.checked;
 }
 
 static void describe_lack(sc_arena *arena, sc_finding *finding, sc_strings names, const char *driver)
@@ -83,12 +100,19 @@ static void describe_lack(sc_arena *arena, sc_finding *finding, sc_strings names
         unsigned cuda = sc_cuda_of_function(*name);
         newest = cuda > newest ? cuda : newest;
         if (cuda)
-            SC_PUSH(arena, finding->details, sc_format(arena, "%s came with CUDA %s", *name, sc_cuda_name(arena, cuda)));
+            SC_PUSH(arena, finding->details,
+                    sc_format(arena, "%s came with CUDA %s", *name, sc_cuda_name(arena, cuda)));
     }
     finding->shown.code = sc_code_name(SC_DRIVER_TOO_OLD);
-    finding->shown.message = sc_format(arena, "%s needs %s that %s lacks", finding->shown.subject, sc_counted(arena, names.count, "Driver API function"), driver);
-    finding->shown.cause = newest ? sc_format(arena, "it was built for CUDA %s or later, and calls the driver directly", sc_cuda_name(arena, newest)) : "it was built for a later CUDA, and calls the driver directly; which release brought these is not known";
-    finding->shown.fix = sc_format(arena, "install %s, or use a build for this driver's CUDA version", newest ? sc_driver_for(arena, newest) : "a newer driver");
+    finding->shown.message = sc_format(arena, "%s needs %s that %s lacks", finding->shown.subject,
+                                       sc_counted(arena, names.count, "Driver API function"), driver);
+    finding->shown.cause =
+        newest ? sc_format(arena, "it was built for CUDA %s or later, and calls the driver directly",
+                           sc_cuda_name(arena, newest))
+               : "it was built for a later CUDA, and calls the driver directly; which release brought these "
+                 "is not known";
+    finding->shown.fix = sc_format(arena, "install %s, or use a build for this driver's CUDA version",
+                                   newest ? sc_driver_for(arena, newest) : "a newer driver");
 }
 
 void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
@@ -102,10 +126,14 @@ void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
         return;
     const sc_resolution *resolution = diagnosis->resolution;
     const sc_library *libcuda = NULL;
-    sc_libraries lists[] = {resolution->process->loaded, miss->opening ? miss->opening->scope : (sc_libraries){0}};
+    sc_libraries lists[] = {resolution->process->loaded,
+                            miss->opening ? miss->opening->scope : (sc_libraries){0}};
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (library, lists[i])
-            libcuda = sc_equal((*library)->dso->soname, SC_LIBCUDA) || sc_starts(sc_basename((*library)->place.path), "libcuda.so") ? *library : libcuda;
+            libcuda = sc_equal((*library)->dso->soname, SC_LIBCUDA) ||
+                              sc_starts(sc_basename((*library)->place.path), "libcuda.so")
+                          ? *library
+                          : libcuda;
     if (libcuda) {
         const char *real = sc_real_path(arena, libcuda->place.tree, libcuda->place.path);
         sc_finding *finding = sc_claim(diagnosis, miss, names, NULL);
@@ -114,26 +142,37 @@ void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
     }
     sc_candidate found;
     sc_locate(arena, resolution->process->loader, NULL, SC_LIBCUDA, &found);
-    sc_fix fix = found.rule ? sc_fix_search_path(diagnosis, (sc_places){&found.place, 1, 1}, NULL, SC_KEEP_IDLE, names) : (sc_fix){0};
-    sc_set_fix(sc_claim(diagnosis, miss, names, "Driver API functions are in " SC_LIBCUDA ", which is not in the search path"), fix, "link or load " SC_LIBCUDA "; on a build machine, name the target's driver with --driver");
+    sc_fix fix =
+        found.rule ? sc_fix_search_path(diagnosis, (sc_places){&found.place, 1, 1}, NULL, SC_KEEP_IDLE, names)
+                   : (sc_fix){0};
+    sc_set_fix(sc_claim(diagnosis, miss, names,
+                        "Driver API functions are in " SC_LIBCUDA ", which is not in the search path"),
+               fix,
+               "link or load " SC_LIBCUDA "; on a build machine, name the target's driver with --driver");
 }
 
 /* A stated driver has no libcuda to look in, so the release of each function decides. */
-static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const char *subject, sc_strings needs)
+static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const char *subject,
+                         sc_strings needs)
 {
     sc_strings names = {0};
     SC_EACH (name, needs)
-        if (sc_is_driver_function(*name) && sc_driver_is_below(driver, sc_cuda_of_function(*name)) && !sc_map_get(&diagnosis->resolution->failures, *name))
+        if (sc_is_driver_function(*name) && sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
+            !sc_map_get(&diagnosis->resolution->failures, *name))
             SC_PUSH(diagnosis->arena, names, sc_dup(diagnosis->arena, *name));
     if (!names.count)
         return;
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_DRIVER_TOO_OLD, diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR, subject, "%s", subject);
+    sc_finding *finding =
+        sc_report_add(diagnosis->report, SC_DRIVER_TOO_OLD,
+                      diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR, subject,
+                      "%s", subject);
     finding->symbols = names;
     finding->fold = finding->shown.subject;
     describe_lack(diagnosis->arena, finding, names, sc_driver_name(diagnosis->arena, driver));
 }
 
-static void check_opening(sc_diagnosis *diagnosis, const sc_world *world, const sc_opening *opening, sc_map *seen)
+static void check_opening(sc_diagnosis *diagnosis, const sc_world *world, const sc_opening *opening,
+                          sc_map *seen)
 {
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
@@ -160,7 +199,8 @@ void sc_check_floors(sc_diagnosis *diagnosis)
         return;
     sc_map seen = {0};
     SC_EACH (source, resolution->sources)
-        if ((*source)->opening && ((*source)->bound || !(*source)->opening->usable || !resolution->modules.count))
+        if ((*source)->opening &&
+            ((*source)->bound || !(*source)->opening->usable || !resolution->modules.count))
             check_opening(diagnosis, world, (*source)->opening, &seen);
     for (size_t i = 0; i < resolution->modules.count; i++)
         if (resolution->outcomes[i].opening)
@@ -182,9 +222,12 @@ void sc_check_package_floors(symcheck_report *report, const sc_world *world, sc_
             const sc_package *package = sc_package_for(packages, floor->value);
             const char *way_out = sc_get_text(floor->value, "instead");
             /* Floors with one way out are one fault. */
-            if (!package || !is_below(&world->driver, floor->value) || (way_out && sc_contains(told, way_out)))
+            if (!package || !is_below(&world->driver, floor->value) ||
+                (way_out && sc_contains(told, way_out)))
                 continue;
             SC_PUSH(report->arena, told, way_out);
-            report_floor(report, &world->driver, sc_format(report->arena, "%s %s", package->name, package->version), floor->value, NULL);
+            report_floor(report, &world->driver,
+                         sc_format(report->arena, "%s %s", package->name, package->version), floor->value,
+                         NULL);
         }
 }

@@ -25,7 +25,8 @@ static void try_file(inquiry *ask, sc_place place)
             return;
     /* What met no need was put there in the runtime's place. */
     unsigned how = ask->runtime->from == SC_BY_DISCOVERY ? 0 : SC_KEEP_IDLE;
-    ask->fix = sc_fix_search_path(ask->diagnosis, (sc_places){&place, 1, 1}, ask->runtime->profile->variable, how, ask->names);
+    ask->fix = sc_fix_search_path(ask->diagnosis, (sc_places){&place, 1, 1}, ask->runtime->profile->variable,
+                                  how, ask->names);
     ask->provider = ask->fix.text ? place.path : NULL;
 }
 
@@ -51,12 +52,15 @@ static void find_fix(inquiry *ask)
         sc_repair repair = sc_repair_entry(ask->arena, entry->typed, ask->diagnosis->home);
         SC_EACH (meant, repair.meant)
             if (repair.slip)
-                try_file(ask, (sc_place){entry->place.tree, sc_path(ask->arena, world->working_directory, *meant)});
+                try_file(ask, (sc_place){entry->place.tree,
+                                         sc_path(ask->arena, world->working_directory, *meant)});
     }
     try_nearby(ask, true);
     sc_strings sites = sc_stack_sites(ask->arena, ask->stack);
     for (size_t i = 0; i <= sites.count && !ask->fix.text; i++) {
-        sc_choice choice = sc_find_runtime(ask->arena, world, ask->runtime, (sc_strings){sites.count ? sites.at + i : NULL, i < sites.count, 0});
+        sc_choice choice =
+            sc_find_runtime(ask->arena, world, ask->runtime,
+                            (sc_strings){sites.count ? sites.at + i : NULL, i < sites.count, 0});
         SC_EACH (path, choice.paths)
             try_file(ask, (sc_place){world->tree, *path});
     }
@@ -68,7 +72,8 @@ static sc_place runtime_in_use(const inquiry *ask)
 {
     const sc_resolution *resolution = ask->diagnosis->resolution;
     SC_EACH (source, resolution->sources)
-        if (!(*source)->problem && sc_is_file_of(ask->runtime, (*source)->place.path) && !((*source)->in_directory && (*source)->archive))
+        if (!(*source)->problem && sc_is_file_of(ask->runtime, (*source)->place.path) &&
+            !((*source)->in_directory && (*source)->archive))
             return (*source)->place;
     SC_EACH (library, resolution->process->loaded)
         if (sc_is_file_of(ask->runtime, (*library)->place.path))
@@ -90,11 +95,20 @@ static void claim_other_release(inquiry *ask, sc_place used)
 {
     sc_arena *arena = ask->arena;
     const sc_profile *profile = ask->runtime->profile;
-    const char *them = sc_them(ask->names.count), *since = release_that_brought(ask), *release = sc_release_of(arena, profile, used);
-    const char *cause = sc_format(arena, "the releases differ: %s is %s%s, and the module was compiled by another release%s", used.path, ask->runtime->name, release ? sc_format(arena, " of release %s", release) : "", since ? sc_format(arena, ", %s or later", since) : "");
+    const char *them = sc_them(ask->names.count), *since = release_that_brought(ask),
+               *release = sc_release_of(arena, profile, used);
+    const char *cause =
+        sc_format(arena, "the releases differ: %s is %s%s, and the module was compiled by another release%s",
+                  used.path, ask->runtime->name, release ? sc_format(arena, " of release %s", release) : "",
+                  since ? sc_format(arena, ", %s or later", since) : "");
     if (sc_ends(used.path, ".a") && ask->provider)
-        cause = sc_format(arena, "the archive %s lacks %s, and the shared library %s has %s", used.path, them, ask->provider, them);
-    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix, sc_format(arena, "use the runtime of the %s release that compiled the module, or compile the module again with this one", profile->title));
+        cause = sc_format(arena, "the archive %s lacks %s, and the shared library %s has %s", used.path, them,
+                          ask->provider, them);
+    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix,
+               sc_format(arena,
+                         "use the runtime of the %s release that compiled the module, or compile the module "
+                         "again with this one",
+                         profile->title));
 }
 
 /* Completes "these come from the runtime, ...". */
@@ -102,35 +116,50 @@ static const char *why_not_searched(const inquiry *ask)
 {
     sc_arena *arena = ask->arena;
     const sc_resolution *resolution = ask->diagnosis->resolution;
-    const char *list = ask->stack->search.entries.count && ask->stack->search.entries.at[0].variable ? ask->stack->search.entries.at[0].variable : "the search path";
-    sc_name bare = sc_name_of(ask->names.at[0] + 1, NULL, true);
+    const char *list = ask->stack->search.entries.count && ask->stack->search.entries.at[0].variable
+                           ? ask->stack->search.entries.at[0].variable
+                           : "the search path";
     SC_EACH (at, resolution->sources)
         SC_EACH (name, ask->names) {
-            bare = sc_name_of(*name + 1, NULL, true);
+            sc_name bare = sc_name_of(*name + 1, NULL, true);
             if (**name == '_' && (*at)->file->is.dso && sc_dso_defines((*at)->file->is.dso, &bare))
-                return sc_format(arena, "whose own wrappers they are: %s has the names without the leading underscore, such as %s", (*at)->place.path, bare.text);
+                return sc_format(arena,
+                                 "whose own wrappers they are: %s has the names without the leading "
+                                 "underscore, such as %s",
+                                 (*at)->place.path, bare.text);
         }
     SC_EACH (at, resolution->sources)
-        if ((*at)->problem && (!(*at)->in_directory || sc_is_file_of(ask->runtime, (*at)->place.path)) && ask->runtime->from != SC_BY_HOST)
-            return sc_format(arena, "but %s names %s, which %s", list, *(*at)->place.path ? (*at)->place.path : "an empty path", (*at)->problem);
+        if ((*at)->problem && (!(*at)->in_directory || sc_is_file_of(ask->runtime, (*at)->place.path)) &&
+            ask->runtime->from != SC_BY_HOST)
+            return sc_format(arena, "but %s names %s, which %s", list,
+                             *(*at)->place.path ? (*at)->place.path : "an empty path", (*at)->problem);
     if (ask->runtime->from == SC_BY_HOST && ask->stack->world->this_process)
         return "which this process has not loaded globally";
     if (ask->provider || (resolution->sources.count && ask->runtime->from != SC_BY_HOST))
         return sc_format(arena, "which %s does not name", list);
     sc_strings sites = sc_stack_sites(arena, ask->stack);
-    return sc_format(arena, "which is neither in the search path nor installed in %s", sites.count ? sc_join_some(arena, sites, 3) : "any Python environment that was found");
+    return sc_format(arena, "which is neither in the search path nor installed in %s",
+                     sites.count ? sc_join_some(arena, sites, 3) : "any Python environment that was found");
 }
 
 static void claim_absent(inquiry *ask)
 {
     sc_arena *arena = ask->arena;
     const sc_runtime *runtime = ask->runtime;
-    const char *cause = sc_format(arena, "%s from %s, %s", ask->names.count == 1 ? "it comes" : "these come", runtime->name, why_not_searched(ask));
+    const char *cause = sc_format(arena, "%s from %s, %s", ask->names.count == 1 ? "it comes" : "these come",
+                                  runtime->name, why_not_searched(ask));
     if (ask->miss->needer)
-        cause = sc_format(arena, "%s; %s has no DT_NEEDED on it, so it must be linked with it or have it loaded globally first", cause, sc_basename(ask->miss->subject));
+        cause = sc_format(
+            arena,
+            "%s; %s has no DT_NEEDED on it, so it must be linked with it or have it loaded globally first",
+            cause, sc_basename(ask->miss->subject));
     const char *file = runtime->files.count ? sc_basename(runtime->files.at[0]) : "its library";
-    const char *name_it = sc_format(arena, "name its environment with --prefix, or %s with %s", file, runtime->profile->variable ? runtime->profile->variable : "-L");
-    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix, runtime->install ? sc_format(arena, "%s; if it is installed elsewhere, %s", runtime->install, name_it) : name_it);
+    const char *name_it = sc_format(arena, "name its environment with --prefix, or %s with %s", file,
+                                    runtime->profile->variable ? runtime->profile->variable : "-L");
+    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix,
+               runtime->install
+                   ? sc_format(arena, "%s; if it is installed elsewhere, %s", runtime->install, name_it)
+                   : name_it);
 }
 
 static void claim_runtime(sc_diagnosis *diagnosis, sc_miss *miss, const sc_runtime *runtime)
@@ -162,7 +191,8 @@ static void amend_library(sc_diagnosis *diagnosis, const char *name, sc_finding 
 {
     const sc_stack *stack = diagnosis->context;
     if (sc_starts(name, "libcuda.so"))
-        finding->shown.fix = "install the NVIDIA driver, which libcuda belongs to; on a build machine, name the target's with --driver";
+        finding->shown.fix = "install the NVIDIA driver, which libcuda belongs to; on a build machine, name "
+                             "the target's with --driver";
     SC_EACH (profile, stack->world->profiles)
         SC_EACH (runtime, (*profile)->runtimes) {
             if (!sc_is_file_of(runtime, name))
@@ -170,7 +200,10 @@ static void amend_library(sc_diagnosis *diagnosis, const char *name, sc_finding 
             inquiry ask = {diagnosis, diagnosis->arena, stack, &(sc_miss){0}, runtime, .names = {0}};
             if (sc_finding_is(finding, SC_LIBRARY_IS_STUB))
                 find_fix(&ask);
-            sc_set_fix(finding, ask.fix, runtime->install ? sc_format(ask.arena, "use %s of the target machine: %s", runtime->name, runtime->install) : finding->shown.fix);
+            sc_set_fix(finding, ask.fix,
+                       runtime->install ? sc_format(ask.arena, "use %s of the target machine: %s",
+                                                    runtime->name, runtime->install)
+                                        : finding->shown.fix);
         }
 }
 
@@ -182,7 +215,9 @@ static sc_places known_directories(sc_diagnosis *diagnosis)
     sc_places directories = {0};
     sc_strings sites = sc_stack_sites(arena, stack);
     SC_EACH (module, diagnosis->resolution->modules) {
-        const char *site = (*module)->place.tree == tree && (*module)->place.path ? sc_site_above(arena, (*module)->place.path) : NULL;
+        const char *site = (*module)->place.tree == tree && (*module)->place.path
+                               ? sc_site_above(arena, (*module)->place.path)
+                               : NULL;
         if (site)
             sc_add_once(arena, &sites, site);
     }
@@ -202,5 +237,7 @@ static sc_places known_directories(sc_diagnosis *diagnosis)
 
 sc_diagnosis sc_stack_diagnosis(symcheck_report *report, sc_stack *stack, sc_resolution *resolution)
 {
-    return (sc_diagnosis){report, report->arena, resolution, sc_world_variable(stack->world, "HOME"), claim_known, amend_library, known_directories, .context = stack};
+    return (sc_diagnosis){
+        report,      report->arena, resolution,        sc_world_variable(stack->world, "HOME"),
+        claim_known, amend_library, known_directories, .context = stack};
 }

@@ -28,7 +28,8 @@ sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
     SC_EACH (site, sites) {
         sc_strings entries = sc_list(arena, tree, *site);
         SC_EACH (entry, entries) {
-            char *name = sc_ends(*entry, SUFFIX) ? sc_dup_n(arena, *entry, strlen(*entry) - strlen(SUFFIX)) : NULL;
+            char *name =
+                sc_ends(*entry, SUFFIX) ? sc_dup_n(arena, *entry, strlen(*entry) - strlen(SUFFIX)) : NULL;
             char *version = name ? strrchr(name, '-') : NULL;
             if (!version)
                 continue;
@@ -53,15 +54,22 @@ void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_pa
     sc_arena *arena = report->arena;
     bool differ = false;
     SC_EACH (package, own)
-        differ |= !sc_equal(package->version, (profile->one_release ? own.at : sc_package_named(own, package->name))->version);
+        differ |= !sc_equal(package->version,
+                            (profile->one_release ? own.at : sc_package_named(own, package->name))->version);
     if (!differ)
         return;
     sc_strings versions = {0}, pins = {0};
     SC_EACH (package, own) {
         SC_PUSH(arena, versions, sc_format(arena, "%s %s", package->name, package->version));
-        sc_add_once(arena, &pins, sc_pinned(arena, package, (profile->one_release ? own.at : sc_package_named(own, package->name))->version));
+        sc_add_once(
+            arena, &pins,
+            sc_pinned(arena, package,
+                      (profile->one_release ? own.at : sc_package_named(own, package->name))->version));
     }
-    sc_finding *finding = sc_report_add(report, SC_PACKAGE_MISMATCH, SYMCHECK_ERROR, own.at[0].name, "the packages of %s are at different versions: %s", profile->title, sc_join(arena, versions, ", "));
+    sc_finding *finding = sc_report_add(report, SC_PACKAGE_MISMATCH, SYMCHECK_ERROR, own.at[0].name,
+                                        "the packages of %s are at different versions: %s", profile->title,
+                                        sc_join(arena, versions, ", "));
     finding->shown.cause = "they are parts of one release, and work only with each other";
-    finding->shown.fix = sc_format(arena, "pip install --force-reinstall --no-deps %s", sc_join(arena, pins, " "));
+    finding->shown.fix =
+        sc_format(arena, "pip install --force-reinstall --no-deps %s", sc_join(arena, pins, " "));
 }

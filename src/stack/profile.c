@@ -12,23 +12,47 @@ SC_EMBED(mlir, SC_SOURCE_ROOT "/src/stack/profiles/mlir.json")
 
 static const sc_field since_fields[] = {{"*", SC_ARRAY, false, NULL}, {0}};
 static const sc_field library_fields[] = {
-    {"name", SC_STRING, true, NULL}, {"symbols", SC_ARRAY, true, NULL}, {"files", SC_ARRAY, true, NULL}, {"archive", SC_STRING, false, NULL},
-    {"from", SC_STRING, false, NULL}, {"install", SC_STRING, false, NULL}, {"since", SC_OBJECT, false, since_fields}, {0},
+    {"name", SC_STRING, true, NULL},           {"symbols", SC_ARRAY, true, NULL},
+    {"files", SC_ARRAY, true, NULL},           {"archive", SC_STRING, false, NULL},
+    {"from", SC_STRING, false, NULL},          {"install", SC_STRING, false, NULL},
+    {"since", SC_OBJECT, false, since_fields}, {0},
 };
 static const sc_field floor_fields[] = {
-    {"library", SC_STRING, false, NULL}, {"contains", SC_STRING, false, NULL}, {"package", SC_STRING, false, NULL}, {"versions", SC_STRING, false, NULL},
-    {"cuda", SC_STRING, true, NULL}, {"driver", SC_STRING, false, NULL}, {"fails", SC_BOOLEAN, true, NULL}, {"source", SC_STRING, true, NULL}, {"instead", SC_STRING, false, NULL}, {0},
+    {"library", SC_STRING, false, NULL}, {"contains", SC_STRING, false, NULL},
+    {"package", SC_STRING, false, NULL}, {"versions", SC_STRING, false, NULL},
+    {"cuda", SC_STRING, true, NULL},     {"driver", SC_STRING, false, NULL},
+    {"fails", SC_BOOLEAN, true, NULL},   {"source", SC_STRING, true, NULL},
+    {"instead", SC_STRING, false, NULL}, {0},
 };
 static const sc_field issue_fields[] = {
-    {"package", SC_STRING, true, NULL}, {"versions", SC_STRING, false, NULL}, {"flavour", SC_STRING, false, NULL}, {"arch", SC_STRING, false, NULL},
-    {"report", SC_STRING, true, NULL}, {"limits", SC_STRING, false, NULL}, {"advice", SC_STRING, false, NULL}, {"source", SC_STRING, true, NULL}, {0},
+    {"package", SC_STRING, true, NULL},
+    {"versions", SC_STRING, false, NULL},
+    {"flavour", SC_STRING, false, NULL},
+    {"arch", SC_STRING, false, NULL},
+    {"report", SC_STRING, true, NULL},
+    {"limits", SC_STRING, false, NULL},
+    {"advice", SC_STRING, false, NULL},
+    {"source", SC_STRING, true, NULL},
+    {0},
 };
-static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NULL}, {"library", SC_STRING, true, NULL}, {"cuda", SC_STRING, true, NULL}, {0}};
+static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NULL},
+                                                 {"library", SC_STRING, true, NULL},
+                                                 {"cuda", SC_STRING, true, NULL},
+                                                 {0}};
 static const sc_field profile_fields[] = {
-    {"profile", SC_NUMBER, true, NULL}, {"name", SC_STRING, true, NULL}, {"title", SC_STRING, false, NULL}, {"variable", SC_STRING, false, NULL},
-    {"mistyped", SC_ARRAY, false, NULL}, {"packages", SC_ARRAY, false, NULL}, {"one_release", SC_BOOLEAN, false, NULL}, {"related", SC_ARRAY, false, NULL},
-    {"libraries", SC_ARRAY, false, library_fields}, {"floors", SC_ARRAY, false, floor_fields}, {"known_issues", SC_ARRAY, false, issue_fields},
-    {"driver_libraries", SC_ARRAY, false, driver_library_fields}, {0},
+    {"profile", SC_NUMBER, true, NULL},
+    {"name", SC_STRING, true, NULL},
+    {"title", SC_STRING, false, NULL},
+    {"variable", SC_STRING, false, NULL},
+    {"mistyped", SC_ARRAY, false, NULL},
+    {"packages", SC_ARRAY, false, NULL},
+    {"one_release", SC_BOOLEAN, false, NULL},
+    {"related", SC_ARRAY, false, NULL},
+    {"libraries", SC_ARRAY, false, library_fields},
+    {"floors", SC_ARRAY, false, floor_fields},
+    {"known_issues", SC_ARRAY, false, issue_fields},
+    {"driver_libraries", SC_ARRAY, false, driver_library_fields},
+    {0},
 };
 
 static const char *add_runtime(sc_arena *arena, sc_profile *profile, const sc_value *row)
@@ -40,12 +64,14 @@ static const char *add_runtime(sc_arena *arena, sc_profile *profile, const sc_va
         supply++;
     if (supply == SC_COUNT(supplies))
         return sc_format(arena, "\"from\": \"%s\" is not discovery, host or list", from);
-    SC_PUSH(arena, profile->runtimes, {profile, sc_get_text(row, "name"), sc_get_text(row, "install"), sc_get_text(row, "archive"), sc_get_strings(arena, row, "symbols"), sc_get_strings(arena, row, "files"), (sc_supply)supply, sc_get_members(row, "since")});
+    SC_PUSH(arena, profile->runtimes,
+            {profile, sc_get_text(row, "name"), sc_get_text(row, "install"), sc_get_text(row, "archive"),
+             sc_get_strings(arena, row, "symbols"), sc_get_strings(arena, row, "files"), (sc_supply)supply,
+             sc_get_members(row, "since")});
     return NULL;
 }
 
-/* A fix exports it, so it must be safe in a shell. */
-static bool is_variable_name(const char *name)
+bool sc_is_variable_name(const char *name)
 {
     for (const char *at = name; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '_')
@@ -55,7 +81,7 @@ static bool is_variable_name(const char *name)
 
 static const char *problem_of(sc_arena *arena, const sc_profile *profile)
 {
-    if (profile->variable && !is_variable_name(profile->variable))
+    if (profile->variable && !sc_is_variable_name(profile->variable))
         return sc_format(arena, "\"%s\" is not the name of a variable", profile->variable);
     SC_EACH (floor, profile->floors) {
         if (!sc_get(floor->value, "library") == !sc_get(floor->value, "package"))
@@ -133,5 +159,7 @@ bool sc_is_mistyped(sc_arena *arena, const sc_profile *profile, const char *name
     if (!profile->variable || sc_equal(name, profile->variable))
         return false;
     size_t size = strlen(profile->variable), other = strlen(name), edits = size >= LONG_NAME ? 2 : 1;
-    return sc_contains(profile->mistyped, name) || (other + edits >= size && other <= size + edits && sc_is_near(upper(arena, name), upper(arena, profile->variable), (unsigned)edits));
+    return sc_contains(profile->mistyped, name) ||
+           (other + edits >= size && other <= size + edits &&
+            sc_is_near(upper(arena, name), upper(arena, profile->variable), (unsigned)edits));
 }

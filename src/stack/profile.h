@@ -28,5 +28,7 @@ const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text
 sc_profiles sc_shipped_profiles(sc_arena *arena);
 /* By its file name. */
 bool sc_is_file_of(const sc_runtime *runtime, const char *path);
+/* Whether a fix can export it in a shell. */
+bool sc_is_variable_name(const char *name);
 /* Whether a variable's name is a slip for the profile's own. */
 bool sc_is_mistyped(sc_arena *arena, const sc_profile *profile, const char *name);

@@ -4,10 +4,13 @@
 bool sc_is_extension(sc_arena *arena, const sc_module *module)
 {
     const char *file = sc_basename(module->name);
-    return module->file->is.kind == SC_SHARED && (strstr(file, ".cpython-") || sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
+    return module->file->is.kind == SC_SHARED &&
+           (strstr(file, ".cpython-") ||
+            sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
 }
 
-static void add_matches(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern, sc_places *directories)
+static void add_matches(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern,
+                        sc_places *directories)
 {
     sc_strings found = sc_expand(arena, tree, directory, pattern);
     SC_EACH (path, found)
@@ -33,11 +36,16 @@ void sc_add_own_directories(sc_arena *arena, sc_place site, const char *path, sc
 
 bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library)
 {
-    static const char *for_plugins[] = {"libmpi*.so*", "liboshmem.so*", "libpmi*.so*", "libfabric.so*", "libuc[mpst].so*", "libibverbs.so*", "libmlx5.so*", "librdmacm.so*", "libtbb.so*", "libgdrapi.so*", "libpython3*.so*"};
-    static const char *of_other_wheels[] = {"libtorch*.so", "libc10*.so", "libtvm_ffi.so", "libcu[a-z]*.so.*", "libnv[a-zA-Z]*.so.*", "libnccl.so.*"};
-    if (!stack->is_extension && sc_glob_any((sc_strings){for_plugins, SC_COUNT(for_plugins), 0}, library->name))
+    static const char *for_plugins[] = {
+        "libmpi*.so*", "liboshmem.so*", "libpmi*.so*", "libfabric.so*", "libuc[mpst].so*", "libibverbs.so*",
+        "libmlx5.so*", "librdmacm.so*", "libtbb.so*",  "libgdrapi.so*", "libpython3*.so*"};
+    static const char *of_other_wheels[] = {"libtorch*.so",     "libc10*.so",          "libtvm_ffi.so",
+                                            "libcu[a-z]*.so.*", "libnv[a-zA-Z]*.so.*", "libnccl.so.*"};
+    if (!stack->is_extension &&
+        sc_glob_any((sc_strings){for_plugins, SC_COUNT(for_plugins), 0}, library->name))
         library->reason = "it is needed by a plugin that is opened only where that library is installed";
-    else if (stack->site.tree != stack->world->local && stack->site.tree != stack->world->tree && sc_glob_any((sc_strings){of_other_wheels, SC_COUNT(of_other_wheels), 0}, library->name))
+    else if (stack->site.tree != stack->world->local && stack->site.tree != stack->world->tree &&
+             sc_glob_any((sc_strings){of_other_wheels, SC_COUNT(of_other_wheels), 0}, library->name))
         library->reason = "it comes with another wheel, which is not installed in this environment";
     else
         return false;

@@ -101,15 +101,18 @@ static installed *look_at(sc_arena *arena, sc_tree *tree, const char *name, cons
     return file;
 }
 
-static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package *package, sc_map *by_path, installed_files *files)
+static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package *package, sc_map *by_path,
+                       installed_files *files)
 {
     sc_arena *arena = report->arena;
     const char *text = sc_read_text(arena, tree, sc_path(arena, package->directory, "RECORD"));
     const char *installer = sc_read_text(arena, tree, sc_path(arena, package->directory, "INSTALLER"));
     /* conda patches files after their RECORD is written. */
     if (!text || (installer && sc_starts(installer, "conda"))) {
-        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_NOTE, package->name, "the files of %s were not checked", package->name);
-        finding->shown.cause = text ? "conda installed it, so its RECORD does not describe its files" : "it has no RECORD that can be read";
+        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_NOTE, package->name,
+                                            "the files of %s were not checked", package->name);
+        finding->shown.cause = text ? "conda installed it, so its RECORD does not describe its files"
+                                    : "it has no RECORD that can be read";
         finding->shown.fix = "ask the tool that installed it to verify it";
         return;
     }
@@ -147,7 +150,8 @@ static const claim *claim_of(const installed *file, const sc_package *package)
 
 static const char *reinstall(sc_arena *arena, const sc_package *package)
 {
-    return sc_format(arena, "pip install --force-reinstall --no-deps %s", sc_pinned(arena, package, package->version));
+    return sc_format(arena, "pip install --force-reinstall --no-deps %s",
+                     sc_pinned(arena, package, package->version));
 }
 
 static void list_files(sc_arena *arena, sc_finding *finding, sc_strings lines)
@@ -168,13 +172,19 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
         if (!claim_of(file, package) || claim_of(file, NULL))
             continue;
         const char *trouble = file->error == ENOENT ? "is missing" : "differs";
-        SC_PUSH(arena, lines, file->error && file->error != ENOENT ? sc_format(arena, "%s cannot be read (%s)", file->name, sc_file_error_text(arena, file->error)) : sc_format(arena, "%s %s", file->name, trouble));
+        SC_PUSH(arena, lines,
+                file->error && file->error != ENOENT ? sc_format(arena, "%s cannot be read (%s)", file->name,
+                                                                 sc_file_error_text(arena, file->error))
+                                                     : sc_format(arena, "%s %s", file->name, trouble));
     }
     if (!lines.count)
         return;
-    sc_finding *finding = sc_report_add(report, SC_PACKAGE_DAMAGED, SYMCHECK_ERROR, package->name, "%s %s is not as it was installed, in %s", package->name, package->version, sc_counted(arena, lines.count, "file"));
+    sc_finding *finding = sc_report_add(report, SC_PACKAGE_DAMAGED, SYMCHECK_ERROR, package->name,
+                                        "%s %s is not as it was installed, in %s", package->name,
+                                        package->version, sc_counted(arena, lines.count, "file"));
     list_files(arena, finding, lines);
-    finding->shown.cause = "they were edited, cut short, or removed with another package that wrote the same paths";
+    finding->shown.cause =
+        "they were edited, cut short, or removed with another package that wrote the same paths";
     finding->shown.fix = reinstall(arena, package);
 }
 
@@ -193,12 +203,20 @@ static void report_contest(symcheck_report *report, const sc_package *const riva
         return;
     bool mixed = won[0].count && won[1].count;
     const sc_package *leader = rivals[won[1].count >= won[0].count];
-    sc_finding *finding = sc_report_add(report, SC_PACKAGE_DAMAGED, mixed ? SYMCHECK_ERROR : SYMCHECK_NOTE, leader->name, "%s and %s write different contents to %s, and %s", rivals[0]->name, rivals[1]->name, sc_counted(arena, won[0].count + won[1].count, "path"),
-        mixed ? sc_format(arena, "the files are a mix: %zu from the first, %zu from the second", won[0].count, won[1].count) : sc_format(arena, "%s won throughout", leader->name));
+    sc_finding *finding =
+        sc_report_add(report, SC_PACKAGE_DAMAGED, mixed ? SYMCHECK_ERROR : SYMCHECK_NOTE, leader->name,
+                      "%s and %s write different contents to %s, and %s", rivals[0]->name, rivals[1]->name,
+                      sc_counted(arena, won[0].count + won[1].count, "path"),
+                      mixed ? sc_format(arena, "the files are a mix: %zu from the first, %zu from the second",
+                                        won[0].count, won[1].count)
+                            : sc_format(arena, "%s won throughout", leader->name));
     for (size_t side = 0; mixed && side < 2; side++)
         list_files(arena, finding, won[side]);
-    finding->shown.cause = "the wheel that writes a path last wins it, and some installers write several wheels at once";
-    finding->shown.fix = mixed ? reinstall(arena, leader) : sc_format(arena, "nothing, if that is the one meant; else %s", reinstall(arena, rivals[leader == rivals[0]]));
+    finding->shown.cause =
+        "the wheel that writes a path last wins it, and some installers write several wheels at once";
+    finding->shown.fix = mixed ? reinstall(arena, leader)
+                               : sc_format(arena, "nothing, if that is the one meant; else %s",
+                                           reinstall(arena, rivals[leader == rivals[0]]));
 }
 
 size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages packages)

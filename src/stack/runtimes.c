@@ -21,7 +21,8 @@ static unsigned driver_major(sc_arena *arena, const sc_world *world)
     sc_loader loader = sc_world_loader(arena, world, 0);
     sc_candidate found;
     sc_locate(arena, &loader, NULL, SC_LIBCUDA, &found);
-    const char *version = found.rule ? sc_driver_file_version(sc_real_path(arena, found.place.tree, found.place.path)) : NULL;
+    const char *version =
+        found.rule ? sc_driver_file_version(sc_real_path(arena, found.place.tree, found.place.path)) : NULL;
     bool exact;
     return version ? sc_cuda_of_driver(version, &exact) / 1000 : 0;
 }
@@ -31,20 +32,26 @@ static void choose_flavour(sc_arena *arena, const sc_world *world, sc_choice *ch
     unsigned major = driver_major(arena, world);
     const char **best = NULL;
     SC_EACH (path, choice->paths)
-        if (sc_flavour_of(*path) && (!major || sc_flavour_of(*path) <= major) && (!best || sc_flavour_of(*path) > sc_flavour_of(*best)))
+        if (sc_flavour_of(*path) && (!major || sc_flavour_of(*path) <= major) &&
+            (!best || sc_flavour_of(*path) > sc_flavour_of(*best)))
             best = path;
     if (!best)
         return;
-    choice->why = major ? sc_format(arena, "the highest installed flavour that a driver for CUDA %u runs", major) : "the highest installed flavour, since no driver is known";
+    choice->why =
+        major ? sc_format(arena, "the highest installed flavour that a driver for CUDA %u runs", major)
+              : "the highest installed flavour, since no driver is known";
     const char *chosen = *best;
     *best = choice->paths.at[0];
     choice->paths.at[0] = chosen;
 }
 
-static void add_matches(sc_arena *arena, const sc_world *world, const sc_runtime *runtime, const char *site, sc_strings *paths)
+static void add_matches(sc_arena *arena, const sc_world *world, const sc_runtime *runtime, const char *site,
+                        sc_strings *paths)
 {
     SC_EACH (pattern, runtime->files) {
-        sc_strings found = (**pattern == '/') == !site ? sc_expand(arena, world->tree, site ? site : "/", *pattern) : (sc_strings){0};
+        sc_strings found = (**pattern == '/') == !site
+                               ? sc_expand(arena, world->tree, site ? site : "/", *pattern)
+                               : (sc_strings){0};
         SC_EACH (path, found)
             SC_PUSH(arena, *paths, *path);
     }
@@ -66,7 +73,8 @@ sc_choice sc_find_runtime(sc_arena *arena, const sc_world *world, const sc_runti
 const char *sc_release_of(sc_arena *arena, const sc_profile *profile, sc_place place)
 {
     const char *site = sc_site_above(arena, place.path);
-    sc_packages packages = site ? sc_packages_in(arena, place.tree, (sc_strings){&site, 1, 1}) : (sc_packages){0};
+    sc_packages packages =
+        site ? sc_packages_in(arena, place.tree, (sc_strings){&site, 1, 1}) : (sc_packages){0};
     SC_EACH (package, packages)
         if (sc_glob_any(profile->packages, package->name))
             return package->version;

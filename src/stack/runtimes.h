@@ -9,7 +9,8 @@ typedef struct sc_choice {
 } sc_choice;
 
 /* In the first of these sites that has it, else at its absolute places. */
-sc_choice sc_find_runtime(sc_arena *arena, const sc_world *world, const sc_runtime *runtime, sc_strings sites);
+sc_choice sc_find_runtime(sc_arena *arena, const sc_world *world, const sc_runtime *runtime,
+                          sc_strings sites);
 /* 13 for a path with a directory cu13; else 0. */
 unsigned sc_flavour_of(const char *path);
 /* The release of the profile's package that the file came with, or NULL. */

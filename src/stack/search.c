@@ -6,7 +6,9 @@ static void add_entry(sc_arena *arena, sc_stack *stack, const char *path, sc_ent
 {
     const sc_world *world = stack->world;
     /* A variable belongs to the world, so its paths are the world's. */
-    entry.place = entry.variable ? (sc_place){world->tree, *path ? sc_path(arena, world->working_directory, path) : ""} : sc_world_place(arena, world, path);
+    entry.place = entry.variable
+                      ? (sc_place){world->tree, *path ? sc_path(arena, world->working_directory, path) : ""}
+                      : sc_world_place(arena, world, path);
     entry.typed = path;
     SC_PUSH(arena, stack->search.entries, entry);
 }
@@ -45,7 +47,8 @@ sc_strings sc_stack_sites(sc_arena *arena, const sc_stack *stack)
     SC_EACH (site, active)
         SC_PUSH(arena, sites, *site);
     SC_EACH (entry, stack->search.entries) {
-        const char *site = entry->place.tree == stack->world->tree ? sc_site_above(arena, entry->place.path) : NULL;
+        const char *site =
+            entry->place.tree == stack->world->tree ? sc_site_above(arena, entry->place.path) : NULL;
         if (site)
             sc_add_once(arena, &sites, site);
     }
@@ -69,7 +72,8 @@ static bool is_needed(const planning *plan, const sc_runtime *runtime)
 
 static const char *installed(const planning *plan, const sc_runtime *runtime)
 {
-    sc_choice choice = sc_find_runtime(plan->arena, plan->stack->world, runtime, sc_stack_sites(plan->arena, plan->stack));
+    sc_choice choice =
+        sc_find_runtime(plan->arena, plan->stack->world, runtime, sc_stack_sites(plan->arena, plan->stack));
     return choice.paths.count ? choice.paths.at[0] : NULL;
 }
 
@@ -82,9 +86,15 @@ static void add_own_path(const planning *plan, const sc_profile *profile)
     if (!wanted || (profile->variable && add_variable(plan->arena, stack, profile->variable)))
         return;
     SC_EACH (runtime, profile->runtimes) {
-        const char *path = runtime->from == SC_BY_DISCOVERY && is_needed(plan, runtime) ? installed(plan, runtime) : NULL;
+        const char *path =
+            runtime->from == SC_BY_DISCOVERY && is_needed(plan, runtime) ? installed(plan, runtime) : NULL;
         if (path)
-            SC_PUSH(plan->arena, stack->search.entries, {{stack->world->tree, path}, path, sc_format(plan->arena, "the %s installation", profile->title), profile->variable, profile->variable != NULL});
+            SC_PUSH(plan->arena, stack->search.entries,
+                    {{stack->world->tree, path},
+                     path,
+                     sc_format(plan->arena, "the %s installation", profile->title),
+                     profile->variable,
+                     profile->variable != NULL});
     }
 }
 
@@ -93,7 +103,8 @@ static void add_entries(const planning *plan)
     sc_stack *stack = plan->stack;
     const sc_world *world = stack->world;
     SC_EACH (typed, world->libraries)
-        (typed->literal ? add_entry : add_lenient)(plan->arena, stack, typed->text, (sc_entry){.origin = "the arguments"});
+        (typed->literal ? add_entry : add_lenient)(plan->arena, stack, typed->text,
+                                                   (sc_entry){.origin = "the arguments"});
     SC_EACH (name, world->search_variables)
         add_variable(plan->arena, stack, *name);
     if (world->libraries.count || stack->search.entries.count)
@@ -114,7 +125,8 @@ static bool is_listed(const sc_stack *stack, const sc_runtime *runtime)
 static void add_hosted(const planning *plan, const sc_runtime *runtime)
 {
     sc_loader *loader = &plan->stack->search.loader;
-    if (runtime->from != SC_BY_HOST || !loader->host.count || loader->this_process || !is_needed(plan, runtime) || is_listed(plan->stack, runtime))
+    if (runtime->from != SC_BY_HOST || !loader->host.count || loader->this_process ||
+        !is_needed(plan, runtime) || is_listed(plan->stack, runtime))
         return;
     const char *path = installed(plan, runtime);
     if (!path)
@@ -128,7 +140,8 @@ static void add_hosted(const planning *plan, const sc_runtime *runtime)
 static bool has_chosen_libcuda(sc_arena *arena, const sc_search *search)
 {
     SC_EACH (entry, search->entries)
-        if (sc_starts(sc_basename(entry->place.path), "libcuda.so") || sc_exists(arena, entry->place.tree, sc_path(arena, entry->place.path, SC_LIBCUDA)))
+        if (sc_starts(sc_basename(entry->place.path), "libcuda.so") ||
+            sc_exists(arena, entry->place.tree, sc_path(arena, entry->place.path, SC_LIBCUDA)))
             return true;
     sc_candidate found;
     const sc_file *file = sc_locate(arena, &search->loader, NULL, SC_LIBCUDA, &found);
@@ -139,7 +152,8 @@ static void add_driver(const planning *plan)
 {
     sc_stack *stack = plan->stack;
     const sc_driver *driver = &stack->world->driver;
-    stack->assumes_driver = !driver->probed && (stack->scanning || sc_world_has_device(stack->world));
+    stack->assumes_driver =
+        stack->surveying || (!driver->probed && (stack->scanning || sc_world_has_device(stack->world)));
     if (driver->stated && !has_chosen_libcuda(plan->arena, &stack->search))
         stack->search.loader.elsewhere = SC_LIBCUDA;
     bool calls_driver = false;
@@ -154,20 +168,25 @@ static const char *supply(void *context, sc_arena *arena, const sc_name *name)
 {
     (void)arena;
     const sc_stack *stack = context;
-    if ((stack->defined && sc_map_get(stack->defined, name->text)) || (stack->defines && stack->defines(stack->context, name->text)))
+    if ((stack->defined && sc_map_get(stack->defined, name->text)) ||
+        (stack->defines && stack->defines(stack->context, name->text)))
         return "the executor";
     if (stack->is_python && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
         return "the Python interpreter";
-    return stack->search.loader.elsewhere && sc_is_driver_function(name->text) ? SC_LIBCUDA " (assumed)" : NULL;
+    return stack->search.loader.elsewhere && sc_is_driver_function(name->text) ? SC_LIBCUDA " (assumed)"
+                                                                               : NULL;
 }
 
 static bool assume(void *context, sc_assumed *library)
 {
     const sc_stack *stack = context;
     bool libcuda = sc_starts(library->name, "libcuda.so");
-    if (!stack->assumes_driver || (!libcuda && !sc_starts(library->name, "libnvidia-") && !sc_starts(library->name, "libnvcuvid.so")))
+    if (!stack->assumes_driver ||
+        (!libcuda && !sc_starts(library->name, "libnvidia-") && !sc_starts(library->name, "libnvcuvid.so")))
         return stack->site.tree && sc_python_may_lack(stack, library);
-    *library = (sc_assumed){library->name, libcuda ? "cu[A-Z]*" : "[cnN][uv]*", "it belongs to the NVIDIA driver, which a build machine need not have", .expected = true, .is_driver = true};
+    *library = (sc_assumed){library->name, libcuda ? "cu[A-Z]*" : "[cnN][uv]*",
+                            "it belongs to the NVIDIA driver, which a build machine need not have",
+                            .expected = true, .is_driver = true};
     return true;
 }
 
@@ -181,7 +200,8 @@ static void add_python(sc_arena *arena, sc_stack *stack, sc_modules modules)
         return;
     sc_add_own_directories(arena, stack->site, modules.at[0]->place.path, directories);
     sc_add_package_directories(arena, stack->site, directories);
-    sc_strings sites = stack->site.tree != stack->world->tree ? sc_sites(arena, stack->world) : (sc_strings){0};
+    sc_strings sites =
+        stack->site.tree != stack->world->tree ? sc_sites(arena, stack->world) : (sc_strings){0};
     SC_EACH (site, sites)
         sc_add_package_directories(arena, (sc_place){stack->world->tree, *site}, directories);
 }
@@ -197,7 +217,10 @@ sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules mod
             SC_PUSH(arena, plan.needs, *need);
     }
     sc_search *search = &stack->search;
-    *search = (sc_search){.loader = sc_world_loader(arena, stack->world, machine), .compiler = stack->compiler, .supplies_atexit = !stack->foreign_linker, .opens_everything = plan.everything};
+    *search = (sc_search){.loader = sc_world_loader(arena, stack->world, machine),
+                          .compiler = stack->compiler,
+                          .supplies_atexit = !stack->foreign_linker,
+                          .opens_everything = plan.everything};
     search->loader.supplier = supply;
     search->loader.assume = assume;
     search->loader.context = stack;

@@ -35,7 +35,9 @@ static void add_site(sc_arena *arena, sc_world *world, const char *path)
 /* `python` is a pattern for the interpreter's name. Returns whether the prefix has any site. */
 static bool add_layouts(sc_arena *arena, sc_world *world, const char *prefix, const char *python)
 {
-    const char *patterns[] = {sc_format(arena, "lib/%s/site-packages", python), sc_format(arena, "lib64/%s/site-packages", python), sc_format(arena, "local/lib/%s/*-packages", python), "lib/python3/dist-packages"};
+    const char *patterns[] = {
+        sc_format(arena, "lib/%s/site-packages", python), sc_format(arena, "lib64/%s/site-packages", python),
+        sc_format(arena, "local/lib/%s/*-packages", python), "lib/python3/dist-packages"};
     bool any = false;
     for (size_t i = 0; i < SC_COUNT(patterns); i++) {
         sc_strings found = sc_expand(arena, world->tree, prefix, patterns[i]);
@@ -60,7 +62,8 @@ static bool add_environment(sc_arena *arena, sc_world *world, const char *prefix
     if (!prefix || !*prefix || !add_layouts(arena, world, prefix, "python3*"))
         return false;
     const char *python = sc_basename(sc_dirname(arena, world->sites.at[world->sites.count - 1]));
-    const char *settings = sc_read_text(arena, world->tree, sc_path(arena, prefix, "pyvenv.cfg")), *home = setting(arena, settings, "home");
+    const char *settings = sc_read_text(arena, world->tree, sc_path(arena, prefix, "pyvenv.cfg")),
+               *home = setting(arena, settings, "home");
     if (home && sc_equal(setting(arena, settings, "include-system-site-packages"), "true"))
         add_layouts(arena, world, sc_dirname(arena, home), python);
     return true;
@@ -70,7 +73,10 @@ static bool add_environment(sc_arena *arena, sc_world *world, const char *prefix
 static const char *environment_of(sc_arena *arena, const sc_world *world, const char *program)
 {
     const char *prefix = program ? sc_dirname(arena, sc_dirname(arena, program)) : NULL;
-    return prefix && (sc_exists(arena, world->tree, sc_path(arena, prefix, "pyvenv.cfg")) || sc_exists(arena, world->tree, sc_path(arena, prefix, "conda-meta"))) ? prefix : NULL;
+    return prefix && (sc_exists(arena, world->tree, sc_path(arena, prefix, "pyvenv.cfg")) ||
+                      sc_exists(arena, world->tree, sc_path(arena, prefix, "conda-meta")))
+               ? prefix
+               : NULL;
 }
 
 static void add_interpreter(sc_arena *arena, sc_world *world, const char *program)
@@ -79,7 +85,8 @@ static void add_interpreter(sc_arena *arena, sc_world *world, const char *progra
     const char *python = sc_starts(sc_basename(real), "python3.") ? sc_basename(real) : "python3*";
     if (home)
         add_layouts(arena, world, sc_path(arena, home, ".local"), python);
-    /* A version manager's shim says nothing of where its interpreter is, but a pip-installed symcheck does. */
+    /* A version manager's shim says nothing of where its interpreter is, but a pip-installed symcheck does.
+     */
     const char *own = world->root ? NULL : sc_link_target(arena, "/proc/self/exe");
     if (!add_layouts(arena, world, sc_dirname(arena, sc_dirname(arena, real)), python) && own)
         add_layouts(arena, world, sc_dirname(arena, sc_dirname(arena, own)), "python3*");
@@ -93,10 +100,12 @@ static void add_active(sc_arena *arena, sc_world *world)
         add_site(arena, world, sc_path(arena, world->working_directory, *path));
     if (add_environment(arena, world, sc_world_variable(world, "VIRTUAL_ENV")))
         return;
-    if (!world->root && add_environment(arena, world, environment_of(arena, world, sc_link_target(arena, "/proc/self/exe"))))
+    if (!world->root &&
+        add_environment(arena, world, environment_of(arena, world, sc_link_target(arena, "/proc/self/exe"))))
         return;
     const char *python = sc_which(arena, world, "python3");
-    if (add_environment(arena, world, environment_of(arena, world, python)) || add_environment(arena, world, sc_world_variable(world, "CONDA_PREFIX")))
+    if (add_environment(arena, world, environment_of(arena, world, python)) ||
+        add_environment(arena, world, sc_world_variable(world, "CONDA_PREFIX")))
         return;
     for (size_t i = 0; world->root && i < SC_COUNT(in_images); i++)
         if (add_environment(arena, world, in_images[i]))

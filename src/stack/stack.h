@@ -1,4 +1,5 @@
-/* A search in a world, as the modules' own JIT would set it up, and what the profiles know of its failures. */
+/* A search in a world, as the modules' own JIT would set it up, and what the profiles know of its failures.
+ */
 #pragma once
 
 #include "link/diagnose.h"
@@ -13,7 +14,8 @@ typedef struct sc_stack {
     bool (*defines)(void *context, const char *name);
     void *context;
     bool foreign_linker, scanning;
-    sc_place site; /* in a scan, the site or the wheel that holds the module */
+    bool surveying; /* the search path is only looked at, on a machine that may have no driver */
+    sc_place site;  /* in a scan, the site or the wheel that holds the module */
 
     sc_search search;
     bool is_python, is_extension, assumes_driver;
@@ -40,7 +42,8 @@ bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library);
 /* `absence` is the severity of a machine without a driver or a GPU. */
 void sc_check_driver(sc_diagnosis *diagnosis, symcheck_severity absence);
 /* A part of the driver that libcuda opens by itself. `name` ends in ".so". */
-void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck_severity severity, const char *purpose);
+void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck_severity severity,
+                             const char *purpose);
 /* The runtimes and Driver API functions that the resolution uses, against the driver. */
 void sc_check_floors(sc_diagnosis *diagnosis);
 void sc_check_package_floors(symcheck_report *report, const sc_world *world, sc_packages packages);

@@ -7,7 +7,8 @@ static bool is_read(sc_arena *arena, const sc_world *world, const char *name)
     SC_EACH (profile, world->profiles)
         if (sc_equal((*profile)->variable, name) || sc_is_mistyped(arena, *profile, name))
             return true;
-    return sc_equal(name, "LD_LIBRARY_PATH") || sc_equal(name, "LD_PRELOAD") || sc_equal(name, "CUDA_VISIBLE_DEVICES") || sc_contains(world->search_variables, name);
+    return sc_equal(name, "LD_LIBRARY_PATH") || sc_equal(name, "LD_PRELOAD") ||
+           sc_equal(name, "CUDA_VISIBLE_DEVICES") || sc_contains(world->search_variables, name);
 }
 
 sc_variables sc_variables_read(sc_arena *arena, const sc_world *world)
@@ -44,8 +45,12 @@ void sc_report_mistyped(symcheck_report *report, const sc_world *world)
             if (!sc_is_mistyped(arena, *profile, variable->name) || is_in_use(world, variable->name))
                 continue;
             const char *meant = (*profile)->variable, *name = sc_shell_word(arena, variable->name);
-            sc_finding *finding = sc_report_add(report, SC_VARIABLE_MISTYPED, SYMCHECK_WARNING, variable->name, "%s is set, but %s reads %s", variable->name, (*profile)->title, meant);
-            finding->shown.cause = sc_format(arena, "nothing reads %s, so its value has no effect", variable->name);
-            finding->shown.fix = sc_format(arena, "unset %s, and set %s if the libraries are to be chosen by hand", name, meant);
+            sc_finding *finding =
+                sc_report_add(report, SC_VARIABLE_MISTYPED, SYMCHECK_WARNING, variable->name,
+                              "%s is set, but %s reads %s", variable->name, (*profile)->title, meant);
+            finding->shown.cause =
+                sc_format(arena, "nothing reads %s, so its value has no effect", variable->name);
+            finding->shown.fix = sc_format(
+                arena, "unset %s, and set %s if the libraries are to be chosen by hand", name, meant);
         }
 }

@@ -7,8 +7,10 @@ static sc_strings processor_levels(sc_arena *arena)
     sc_strings levels = {0};
 #if defined(__x86_64__)
     bool second = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
-    bool third = second && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
-    if (third && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+    bool third = second && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+                 __builtin_cpu_supports("fma");
+    if (third && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         SC_PUSH(arena, levels, "x86-64-v4");
     if (third)
         SC_PUSH(arena, levels, "x86-64-v3");
@@ -42,14 +44,16 @@ sc_place sc_world_place(sc_arena *arena, const sc_world *world, const char *type
     if (world->tree == world->local)
         return (sc_place){world->local, path};
     if (world->root) {
-        const char *within = sc_path(arena, sc_real_path(arena, world->local, sc_dirname(arena, path)), sc_basename(path));
+        const char *within =
+            sc_path(arena, sc_real_path(arena, world->local, sc_dirname(arena, path)), sc_basename(path));
         size_t size = strlen(world->root);
         if (sc_starts(within, world->root) && (within[size] == '/' || !within[size]))
             return (sc_place){world->tree, within[size] ? within + size : "/"};
         /* This machine's /usr/lib must not stand in for what the image lacks. */
         return (sc_place){typed[0] == '/' ? world->tree : world->local, path};
     }
-    bool unknown = sc_open(arena, world->tree, path)->is.kind == SC_UNRECORDED && !sc_exists(arena, world->tree, path);
+    bool unknown =
+        sc_open(arena, world->tree, path)->is.kind == SC_UNRECORDED && !sc_exists(arena, world->tree, path);
     return (sc_place){unknown && sc_exists(arena, world->local, path) ? world->local : world->tree, path};
 }
 

@@ -1,0 +1,77 @@
+/* For an executor that has its own LLJIT. These functions are compiled into the executor, so they use its
+ * LLVM; link it with symcheck-core, which has none. */
+#ifndef SYMCHECK_LLJIT_H
+#define SYMCHECK_LLJIT_H
+
+#include <llvm-c/Core.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Orc.h>
+#include <stdint.h>
+#include <string.h>
+#include <symcheck/symcheck.h>
+
+static inline symcheck_request symcheck_lljit_request(void)
+{
+    symcheck_request request;
+    memset(&request, 0, sizeof request);
+    request.size = sizeof request;
+    request.foreign_linker = true;
+    return request;
+}
+
+/* Checks an object before it is added. `entry` may be NULL. The buffer stays the caller's. */
+static inline symcheck_report *symcheck_lljit_check(symcheck_target *target, const char *name,
+                                                    LLVMMemoryBufferRef object, const char *entry)
+{
+    symcheck_module module = {name, LLVMGetBufferStart(object), LLVMGetBufferSize(object)};
+    const char *entries[] = {entry, NULL};
+    symcheck_request request = symcheck_lljit_request();
+    request.modules = &module;
+    request.module_count = 1;
+    request.entries = entries;
+    return symcheck_check(target, &request);
+}
+
+static inline LLVMErrorRef symcheck_lljit_generate(LLVMOrcDefinitionGeneratorRef generator, void *libraries,
+                                                   LLVMOrcLookupStateRef *state, LLVMOrcLookupKind kind,
+                                                   LLVMOrcJITDylibRef dylib, LLVMOrcJITDylibLookupFlags flags,
+                                                   LLVMOrcCLookupSet names, size_t count)
+{
+    (void)generator, (void)state, (void)kind, (void)flags;
+    for (size_t i = 0; i < count; i++) {
+        void *address = symcheck_loaded_lookup((symcheck_loaded *)libraries,
+                                               LLVMOrcSymbolStringPoolEntryStr(names[i].Name));
+        if (!address)
+            continue;
+        LLVMOrcRetainSymbolStringPoolEntry(names[i].Name);
+        LLVMOrcCSymbolMapPair pair = {names[i].Name,
+                                      {(uintptr_t)address, {LLVMJITSymbolGenericFlagsExported, 0}}};
+        LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&pair, 1);
+        LLVMErrorRef error = LLVMOrcJITDylibDefine(dylib, unit);
+        if (error) {
+            LLVMOrcDisposeMaterializationUnit(unit);
+            return error;
+        }
+    }
+    return LLVMErrorSuccess;
+}
+
+static inline void symcheck_lljit_release(void *libraries)
+{
+    symcheck_loaded_close((symcheck_loaded *)libraries);
+}
+
+/* Opens the search path and lets the JITDylib take symbols from it, for as long as the JITDylib lives.
+ * Nothing is attached unless the report is ok. */
+static inline symcheck_report *symcheck_lljit_attach(symcheck_target *target, LLVMOrcJITDylibRef dylib)
+{
+    symcheck_report *report = NULL;
+    symcheck_request request = symcheck_lljit_request();
+    symcheck_loaded *libraries = symcheck_load(target, &request, &report);
+    if (libraries)
+        LLVMOrcJITDylibAddGenerator(dylib, LLVMOrcCreateCustomCAPIDefinitionGenerator(
+                                               symcheck_lljit_generate, libraries, symcheck_lljit_release));
+    return report;
+}
+
+#endif

@@ -1,0 +1,70 @@
+project(
+  'symcheck',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+wheel = get_option('wheel')
+sanitized = get_option('b_sanitize') != 'none'
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments('-Wshadow', '-Wformat=2', '-Wno-format-nonliteral', '-Wvla', '-Wstrict-prototypes', '-ffunction-sections', '-fdata-sections'),
+  language: 'c',
+)
+public_headers = include_directories('include')
+all_headers = include_directories('include', 'src')
+
+subdir('src')
+
+# The products are defined here, so that they lie at the top of the build directory.
+version_script = meson.current_source_dir() / 'src/symcheck.map'
+libraries = {}
+foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
+  objects = [common.extract_all_objects(recursive: false), flavour['seam'].extract_all_objects(recursive: false)]
+  libraries += {
+    name: shared_library(
+      name,
+      objects: objects,
+      dependencies: [wheel ? linked_in : linked_to, flavour['linked_in']],
+      link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections', '-Wl,--exclude-libs,ALL'],
+      link_depends: version_script,
+      kwargs: wheel ? {} : {'version': meson.project_version(), 'soversion': 0},
+      build_by_default: not wheel or name == 'symcheck',
+      install: not wheel or name == 'symcheck',
+      install_dir: wheel ? python_package_dir : get_option('libdir'),
+    ),
+    name + '.a': static_library(name, objects: objects, build_by_default: not wheel, install: not wheel),
+  }
+  meson.override_dependency(name, declare_dependency(link_with: libraries[name], include_directories: public_headers))
+  if not wheel
+    import('pkgconfig').generate(
+      name: name,
+      description: 'Names every failure between compiled and launched' + flavour['note'],
+      libraries: ['-L${libdir}', '-l' + name],
+      libraries_private: private_flags + flavour['flags'],
+    )
+  endif
+endforeach
+symcheck_dep = declare_dependency(link_with: libraries['symcheck'], include_directories: public_headers)
+symcheck_core_dep = declare_dependency(link_with: libraries['symcheck-core'], include_directories: public_headers)
+
+# Start-up is most of a command's cost: a fixed address spares LLVM's relocations.
+symcheck = executable(
+  'symcheck',
+  cli_sources,
+  c_args: '-DSC_PYTHON_FROM_BIN="@0@"'.format(python_from_bin),
+  include_directories: all_headers,
+  link_with: libraries['symcheck.a'],
+  dependencies: [linked_in, with_llvm['linked_in']],
+  link_args: ['-Wl,--gc-sections'] + (sanitized ? [] : ['-no-pie']),
+  install: true,
+)
+
+if not wheel
+  install_headers('include/symcheck/symcheck.h', 'include/symcheck/lljit.h', subdir: 'symcheck')
+endif

@@ -1,0 +1,200 @@
+#include "cli/arguments.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { TARGETED = CHECK | SCAN | DOCTOR | SNAPSHOT, ANY = TARGETED | DIFF | EXPLAIN, FIRST_LONG = 256 };
+typedef enum { SETTING, FLAG, ENTRY, WHY, OUTPUT, PID, FORMAT, COLOUR, NO_PROBE, HELP, VERSION } action;
+
+static const struct {
+    const char *name;
+    char letter;
+    bool has_value;
+    unsigned commands;
+    action action;
+    unsigned which; /* the setting, or the flag */
+} options[] = {
+    {"libs", 'L', true, TARGETED, SETTING, SYMCHECK_LIBS},
+    {"variable", 0, true, TARGETED, SETTING, SYMCHECK_VARIABLE},
+    {"host", 0, true, TARGETED, SETTING, SYMCHECK_HOST},
+    {"define", 0, true, CHECK | SCAN, SETTING, SYMCHECK_DEFINED},
+    {"prefix", 0, true, TARGETED, SETTING, SYMCHECK_PREFIX},
+    {"sysroot", 0, true, TARGETED, SETTING, SYMCHECK_SYSROOT},
+    {"arch", 0, true, TARGETED, SETTING, SYMCHECK_ARCH},
+    {"driver", 0, true, TARGETED, SETTING, SYMCHECK_DRIVER},
+    {"target", 0, true, CHECK | SCAN | DOCTOR, SETTING, SYMCHECK_SNAPSHOT},
+    {"profile", 0, true, TARGETED, SETTING, SYMCHECK_PROFILE},
+    {"accept", 0, true, CHECK | SCAN | DOCTOR, SETTING, SYMCHECK_ACCEPT},
+    {"timeout", 0, true, TARGETED, SETTING, SYMCHECK_TIMEOUT},
+    {"strict", 0, false, ANY, FLAG, SYMCHECK_STRICT},
+    {"no-link", 0, false, CHECK, FLAG, SYMCHECK_NO_LINK},
+    {"lazy", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LAZY},
+    {"probe", 0, false, TARGETED, FLAG, SYMCHECK_PROBE},
+    {"load-images", 0, false, CHECK, FLAG, SYMCHECK_LOAD_IMAGES},
+    {"no-probe", 0, false, TARGETED, NO_PROBE, 0},
+    {"entry", 0, true, CHECK, ENTRY, 0},
+    {"why", 0, true, CHECK, WHY, 0},
+    {"output", 'o', true, SNAPSHOT, OUTPUT, 0},
+    {"pid", 0, true, DOCTOR, PID, 0},
+    {"format", 0, true, ANY, FORMAT, 0},
+    {"color", 0, true, ANY, COLOUR, 0},
+    {"help", 'h', false, ANY, HELP, 0},
+    {"version", 'V', false, ANY, VERSION, 0},
+};
+
+static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "diff", "explain"};
+
+typedef struct parser {
+    arguments *parsed;
+    size_t entry_count;
+    unsigned flags;
+    bool colour, probe_by_default, no_probe;
+} parser;
+
+bool usage_error(const char *message, const char *word)
+{
+    (void)fprintf(stderr, "symcheck: %s%s", message, word ? ": " : "");
+    for (; word && *word; word++)
+        (void)fprintf(stderr, *word >= ' ' && *word <= '~' ? "%c" : "\\x%02x", (unsigned char)*word);
+    (void)fputs("\nTry `symcheck --help`.\n", stderr);
+    return false;
+}
+
+/* The index of the word among the names, or their count. */
+static size_t choice_of(const char *word, const char *const *names, size_t count)
+{
+    size_t index = 0;
+    while (index < count && strcmp(word, names[index]) != 0)
+        index++;
+    return index;
+}
+
+static bool set_look(parser *state, action which, const char *value)
+{
+    static const char *const formats[] = {"text", "json", "sarif"}, *const colours[] = {"never", "always",
+                                                                                        "auto"};
+    static const symcheck_format meanings[] = {SYMCHECK_TEXT, SYMCHECK_JSON, SYMCHECK_SARIF};
+    size_t choice = choice_of(value, which == FORMAT ? formats : colours, COUNT(formats));
+    if (choice == COUNT(formats))
+        return usage_error(which == FORMAT ? "--format takes text, json or sarif, not"
+                                           : "--color takes auto, always or never, not",
+                           value);
+    if (which == FORMAT)
+        state->parsed->format = meanings[choice];
+    else if (choice < 2)
+        state->colour = choice;
+    return true;
+}
+
+static bool apply(parser *state, size_t index, const char *value)
+{
+    arguments *parsed = state->parsed;
+    unsigned which = options[index].which;
+    char *end = NULL;
+    if (!(options[index].commands & parsed->command))
+        return usage_error("this command does not take the option", options[index].name);
+    switch (options[index].action) {
+    case SETTING:
+        /* A value that is refused comes back as a finding, in the format that was asked for. */
+        symcheck_target_add(parsed->target, (symcheck_setting)which, value);
+        state->probe_by_default &=
+            which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
+        parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
+        break;
+    case FLAG:
+        state->flags |= which;
+        break;
+    case NO_PROBE:
+        state->no_probe = true;
+        break;
+    case ENTRY:
+        parsed->entries[state->entry_count++] = value;
+        break;
+    case WHY:
+        parsed->why = value;
+        break;
+    case OUTPUT:
+        parsed->output = value;
+        break;
+    case PID:
+        parsed->pid = strtol(value, &end, 10);
+        return (parsed->pid > 0 && !*end) || usage_error("--pid takes a process id, not", value);
+    case FORMAT:
+    case COLOUR:
+        return set_look(state, options[index].action, value);
+    case HELP:
+        parsed->wants_help = true;
+        break;
+    case VERSION:
+        parsed->wants_version = true;
+        break;
+    }
+    return true;
+}
+
+static bool read_options(parser *state, int count, char **words)
+{
+    struct option table[COUNT(options) + 1] = {{0}};
+    for (size_t i = 0; i < COUNT(options); i++)
+        table[i] = (struct option){options[i].name, options[i].has_value, NULL,
+                                   options[i].letter ? options[i].letter : FIRST_LONG + (int)i};
+    arguments *parsed = state->parsed;
+    for (int found; (found = getopt_long(count, words, "-:L:o:hV", table, NULL)) != -1;) {
+        size_t index = 0;
+        while (index < COUNT(options) && table[index].val != found)
+            index++;
+        if (found == 1)
+            parsed->operands[parsed->operand_count++] = optarg;
+        else if (index == COUNT(options))
+            return usage_error(found == ':' ? "this option needs a value" : "unknown option",
+                               words[optind - (optind > 1)]);
+        else if (!apply(state, index, optarg ? optarg : ""))
+            return false;
+    }
+    while (optind < count)
+        parsed->operands[parsed->operand_count++] = words[optind++];
+    return true;
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+bool parse_arguments(int count, char **words, arguments *parsed)
+{
+    size_t named = count > 1 ? choice_of(words[1], commands, COUNT(commands)) : COUNT(commands);
+    int skipped = named < COUNT(commands);
+    *parsed = (arguments){
+        .command = skipped ? (command)(1 << named) : CHECK,
+        .target = symcheck_target_new(),
+        .operands = (const char **)calloc((size_t)count + 1, sizeof(char *)),
+        .entries = (const char **)calloc((size_t)count + 1, sizeof(char *)),
+    };
+    if (!parsed->operands || !parsed->entries)
+        return usage_error("out of memory", NULL);
+    parser state = {parsed, .flags = SYMCHECK_ISOLATE, .colour = wants_colour(),
+                    .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT)};
+    if (!read_options(&state, count - skipped, words + skipped))
+        return false;
+    if (state.no_probe && (state.flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))
+        return usage_error("--no-probe cannot go with --probe or --load-images", NULL);
+    symcheck_target_set_flags(parsed->target,
+                              state.flags | (state.probe_by_default && !state.no_probe ? SYMCHECK_PROBE : 0));
+    if (parsed->format == SYMCHECK_TEXT && state.colour)
+        parsed->format = SYMCHECK_COLOURED_TEXT;
+    return true;
+}
+
+void release_arguments(arguments *parsed)
+{
+    symcheck_target_free(parsed->target);
+    free((void *)parsed->operands);
+    free((void *)parsed->entries);
+}

@@ -1,0 +1,28 @@
+/* The command line, parsed. */
+#pragma once
+
+#include <symcheck/symcheck.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef enum { CHECK = 1, SCAN = 2, DOCTOR = 4, SNAPSHOT = 8, DIFF = 16, EXPLAIN = 32 } command;
+
+typedef struct arguments {
+    command command;
+    symcheck_target *target;
+    symcheck_format format;
+    const char **operands, **entries; /* each ends with NULL */
+    size_t operand_count;
+    const char *why, *output, *sysroot;
+    long pid;
+    bool wants_help, wants_version;
+} arguments;
+
+/* Returns false after printing what is wrong. Either way, release it. */
+bool parse_arguments(int count, char **words, arguments *parsed);
+void release_arguments(arguments *parsed);
+/* Prints it with the word escaped, and returns false. `word` may be NULL. */
+bool usage_error(const char *message, const char *word);
+extern const char help_text[];
+/* `symcheck run`. Returns only if the command cannot be started. */
+int run_guarded(char **words);

@@ -1,0 +1,187 @@
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* One byte more than the library takes, so that it is the library that says so. */
+#define MOST_LOG_BYTES (((size_t)256 << 20) + 1)
+
+/* A mapped file that is cut short raises SIGBUS when its lost part is read. */
+static void end_on_truncation(int number)
+{
+    static const char message[] = "error[bad-input]: a file was cut short while it was read\nfix:   check "
+                                  "again once nothing is writing to the files\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_USAGE);
+}
+
+static int print(const char *text, size_t size, int status)
+{
+    if (fwrite(text, 1, size, stdout) == size && fflush(stdout) == 0)
+        return status;
+    (void)fprintf(stderr, "symcheck: the output could not be written: %s\n", strerror(errno));
+    return EXIT_USAGE;
+}
+
+static int show(symcheck_report *report, symcheck_format format)
+{
+    const char *text = symcheck_report_render(report, format);
+    int status = (int)symcheck_report_status(report);
+    if (status == SYMCHECK_BAD_INPUT && format <= SYMCHECK_COLOURED_TEXT)
+        (void)fputs(isatty(STDERR_FILENO) ? text : symcheck_report_render(report, SYMCHECK_TEXT), stderr);
+    else
+        status = print(text, strlen(text), status);
+    symcheck_report_free(report);
+    return status;
+}
+
+static int refuse(const char *message, const char *word)
+{
+    usage_error(message, word);
+    return EXIT_USAGE;
+}
+
+/* A name that is not there counts as a directory if it looks like one: that is a finding, not wrong usage. */
+static bool is_library_directory(const arguments *given, size_t index)
+{
+    const char *path = given->operands[index], *name = strrchr(path, '/');
+    char inside[2 * PATH_MAX];
+    struct stat status;
+    (void)snprintf(inside, sizeof inside, "%s/%s", given->sysroot ? given->sysroot : "", path);
+    if ((given->sysroot && path[0] == '/' && lstat(inside, &status) == 0 &&
+         (!S_ISLNK(status.st_mode) || stat(inside, &status) == 0)) ||
+        stat(path, &status) == 0)
+        return S_ISDIR(status.st_mode);
+    return index > 0 && !strchr(name ? name : path, '.');
+}
+
+static int check(const arguments *given)
+{
+    symcheck_module *modules = calloc(given->operand_count + 1, sizeof *modules);
+    if (!modules)
+        return show(NULL, given->format);
+    symcheck_request request = {sizeof request, modules, .entries = given->entries, .why = given->why};
+    for (size_t i = 0; i < given->operand_count; i++) {
+        if (is_library_directory(given, i))
+            symcheck_target_add(given->target, SYMCHECK_LIBRARY, given->operands[i]);
+        else
+            modules[request.module_count++].name = given->operands[i];
+    }
+    int status = request.module_count
+                     ? show(symcheck_check(given->target, &request), given->format)
+                     : refuse(given->operand_count
+                                  ? "no module was given; `symcheck scan` checks the files of a directory"
+                                  : "no module was given",
+                              NULL);
+    free(modules);
+    return status;
+}
+
+static void show_progress(void *context, size_t done, size_t total)
+{
+    (void)context;
+    if (done == total)
+        (void)fputs("\r\033[K", stderr);
+    else if (done % 16 == 1)
+        (void)fprintf(stderr, "\rscanning: %zu of %zu files", done, total);
+}
+
+static int explain_log(FILE *file, const char *name, symcheck_format format)
+{
+    char *log = NULL;
+    size_t size = 0;
+    for (size_t capacity = 0; size == capacity && size < MOST_LOG_BYTES;) {
+        capacity = capacity > MOST_LOG_BYTES / 4 ? MOST_LOG_BYTES : 2 * capacity + BUFSIZ;
+        char *larger = realloc(log, capacity);
+        if (!larger) {
+            free(log);
+            return show(NULL, format);
+        }
+        log = larger;
+        size += fread(log + size, 1, capacity - size, file);
+    }
+    int status = ferror(file) ? refuse(strerror(errno), name) : show(symcheck_explain(log, size), format);
+    free(log);
+    return status;
+}
+
+/* Opening a FIFO that nobody writes to must not wait; reading from one that somebody does must. */
+static FILE *open_log(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    return descriptor < 0 || fcntl(descriptor, F_SETFL, 0) != 0 ? NULL : fdopen(descriptor, "rb");
+}
+
+static int explain(const arguments *given)
+{
+    const char *name = given->operands[0];
+    if (given->operand_count > 1 || (!name && isatty(STDIN_FILENO)))
+        return refuse("explain takes one log or finding code, or a log on its input", NULL);
+    if (!name || strcmp(name, "-") == 0)
+        return explain_log(stdin, "the input", given->format);
+    size_t size;
+    const char *page = symcheck_code_page(name, &size);
+    if (page)
+        return print(page, size, EXIT_SUCCESS);
+    FILE *file = open_log(name);
+    if (!file)
+        return refuse(errno == ENOENT ? "there is no such log or finding code" : strerror(errno), name);
+    int status = explain_log(file, name, given->format);
+    (void)fclose(file);
+    return status;
+}
+
+static int answer(const arguments *given)
+{
+    if (given->wants_help)
+        return print(help_text, strlen(help_text), EXIT_SUCCESS);
+    if (given->wants_version)
+        return printf("symcheck %s", symcheck_version()) < 0 ? EXIT_USAGE : print("\n", 1, EXIT_SUCCESS);
+    switch (given->command) {
+    case SCAN:
+        return given->operand_count ? show(symcheck_scan(given->target, given->operands,
+                                                         isatty(STDERR_FILENO) ? show_progress : NULL, NULL),
+                                           given->format)
+                                    : refuse("scan takes a directory, a wheel or a file", NULL);
+    case DOCTOR:
+        return given->operand_count
+                   ? refuse("doctor takes an environment with --prefix, not as", given->operands[0])
+                   : show(symcheck_doctor(given->target, given->pid), given->format);
+    case SNAPSHOT:
+        return given->output
+                   ? show(symcheck_snapshot(given->target, given->output, given->operands), given->format)
+                   : refuse("snapshot needs -o FILE", NULL);
+    case DIFF:
+        return given->operand_count == 2
+                   ? show(symcheck_diff(given->operands[0], given->operands[1]), given->format)
+                   : refuse("diff takes two snapshots", NULL);
+    case EXPLAIN:
+        return explain(given);
+    case CHECK:
+        break;
+    }
+    return check(given);
+}
+
+int main(int count, char **words)
+{
+    if (count > 1 && strcmp(words[1], "run") == 0)
+        return count == 3 && strcmp(words[2], "--help") == 0
+                   ? print(help_text, strlen(help_text), EXIT_SUCCESS)
+                   : run_guarded(words + 2);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGBUS, end_on_truncation);
+    arguments given;
+    int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
+    release_arguments(&given);
+    return status;
+}

@@ -1,0 +1,7 @@
+/* Finds the first real failure in a log, behind the misleading one at its end. */
+#pragma once
+
+#include "report/report.h"
+#include "stack/profile.h"
+
+void sc_explain(symcheck_report *report, sc_profiles profiles, sc_bytes text);

@@ -1,0 +1,27 @@
+# Meson's own search knows only the LLVM releases that came before it.
+names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
+llvm_config = find_program(get_option('llvm_config') == '' ? names : get_option('llvm_config'), version: '>= 19', required: false)
+if not llvm_config.found()
+  error('LLVM 19 or later was not found: install llvm-19-dev, name its llvm-config with -Dllvm_config, or go without the ORC link with -Dllvm=none')
+endif
+
+components = ['orcjit', 'native', 'irreader']
+llvm_headers = declare_dependency(compile_args: ['-isystem', run_command(llvm_config, '--includedir', check: true).stdout().strip()])
+llvm_directory = run_command(llvm_config, '--libdir', check: true).stdout().strip()
+answer = run_command(llvm_config, '--link-shared', '--libs', components, check: false)
+shared_flags = answer.returncode() == 0 ? ['-L' + llvm_directory, '-Wl,-rpath,' + llvm_directory] + answer.stdout().split() : []
+llvm_shared = declare_dependency(dependencies: llvm_headers, link_args: shared_flags)
+
+if get_option('llvm') == 'static'
+  archives = run_command(llvm_config, '--link-static', '--libfiles', components, check: true).stdout().split()
+  llvm_link = declare_dependency(link_args: archives + ['-l:libstdc++.a', '-static-libgcc', '-lm', '-lrt'])
+else
+  llvm_link = llvm_shared
+endif
+
+with_llvm = {
+  'seam': static_library('orc', 'compile.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
+  'linked_in': llvm_link,
+  'flags': shared_flags,
+  'note': '',
+}

@@ -1,0 +1,202 @@
+#include "stack/doctor.h"
+
+#include "stack/runtimes.h"
+
+typedef struct examination {
+    symcheck_report *report;
+    sc_arena *arena;
+    sc_world *world;
+    sc_packages installed;
+    sc_diagnosis diagnosis;
+    const char *flavour; /* of the runtime that would be loaded; may be NULL */
+} examination;
+
+static const char *flavour_name(const examination *job, sc_place place)
+{
+    unsigned flavour = sc_flavour_of(place.path);
+    /* Releases before 4.7 put both flavours at one path. */
+    const sc_value *floor =
+        flavour ? NULL : sc_floor_of(job->world, place.path, sc_open(job->arena, place.tree, place.path));
+    if (floor)
+        flavour = sc_cuda_parse(sc_get_text(floor, "cuda")) / 1000;
+    return flavour ? sc_format(job->arena, "cu%u", flavour) : NULL;
+}
+
+static void describe_runtime(examination *job, const sc_runtime *runtime, sc_value *runtimes,
+                             sc_strings *flavours)
+{
+    sc_arena *arena = job->arena;
+    sc_choice choice = sc_find_runtime(arena, job->world, runtime, sc_sites(arena, job->world));
+    sc_place chosen = {job->world->tree, choice.paths.count ? choice.paths.at[0] : NULL};
+    const sc_entry *other = NULL;
+    SC_EACH (at, job->diagnosis.resolution->sources) {
+        const sc_source *source = *at;
+        bool overrides =
+            runtime->from == SC_BY_DISCOVERY &&
+            (source->entry->variable ? sc_equal(source->entry->origin, runtime->profile->variable)
+                                     : chosen.path != NULL);
+        if (overrides && !source->problem && sc_is_file_of(runtime, source->place.path)) {
+            chosen = source->place;
+            choice.why = sc_format(arena, "it is named in %s", source->entry->origin);
+            other = NULL;
+            break;
+        }
+        other = overrides && source->entry->variable ? source->entry : other;
+    }
+    if (other && chosen.path) {
+        sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR, other->origin,
+                                            "%s does not name %s", other->origin, runtime->name);
+        finding->shown.cause = sc_format(
+            arena, "while it is set, %s loads only what it names, so every kernel will fail to link",
+            runtime->profile->title);
+        sc_set_fix(finding,
+                   sc_fix_search_path(&job->diagnosis, (sc_places){&chosen, 1, 1}, other->variable, 0,
+                                      (sc_strings){0}),
+                   sc_format(arena, "unset %s", other->variable));
+        job->diagnosis.path_fix = (sc_fix){finding->shown.fix, finding->checked};
+        choice.why = sc_format(arena, "installed, but not loaded: %s names other files", other->origin);
+    }
+    if (!chosen.path || runtime->from == SC_BY_LIST)
+        return;
+    sc_value *row = sc_set_new(runtimes, runtime->name, SC_OBJECT);
+    sc_set_text(row, "path", chosen.path);
+    sc_set_text(row, "why", choice.why);
+    job->flavour = job->flavour ? job->flavour : flavour_name(job, chosen);
+    SC_EACH (path, choice.paths) {
+        const char *flavour = sc_equal(*path, chosen.path)
+                                  ? job->flavour
+                                  : flavour_name(job, (sc_place){job->world->tree, *path});
+        if (flavour && runtime->from == SC_BY_DISCOVERY)
+            sc_add_once(arena, flavours, flavour);
+    }
+}
+
+static void check_known_issue(const examination *job, const sc_value *issue)
+{
+    const sc_package *package = sc_package_for(job->installed, issue);
+    const char *flavour = sc_get_text(issue, "flavour"), *arch = sc_get_text(issue, "arch");
+    bool on_gpu = !arch;
+    SC_EACH (gpu, job->world->driver.gpus)
+        on_gpu = on_gpu || gpu->arch == sc_arch_parse(arch).number;
+    if (!package || !on_gpu || (flavour && !sc_equal(flavour, job->flavour)))
+        return;
+    sc_finding *finding = sc_report_add(job->report, SC_KNOWN_ISSUE, SYMCHECK_NOTE, package->name, "%s",
+                                        sc_get_text(issue, "report"));
+    SC_PUSH(job->arena, finding->details, sc_format(job->arena, "source: %s", sc_get_text(issue, "source")));
+    finding->shown.cause = sc_dup(job->arena, sc_get_text(issue, "limits"));
+    finding->shown.fix = sc_dup(job->arena, sc_get_text(issue, "advice"));
+}
+
+static void check_profile(examination *job, const sc_profile *profile, sc_packages *checked, sc_value *listed,
+                          sc_value *compilers)
+{
+    sc_packages own = {0};
+    SC_EACH (package, job->installed) {
+        bool is_own = sc_glob_any(profile->packages, package->name);
+        if (is_own)
+            SC_PUSH(job->arena, own, *package);
+        if ((!is_own && !sc_glob_any(profile->related, package->name)) || sc_get(listed, package->name))
+            continue;
+        sc_set_text(listed, package->name, package->version);
+        if (is_own)
+            SC_PUSH(job->arena, *checked, *package);
+    }
+    sc_check_versions(job->report, profile, own);
+    const sc_package *compiler =
+        profile->packages.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
+    bool hosted = profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST;
+    if (compiler && !hosted)
+        sc_set_text(compilers, sc_dup(job->arena, profile->title), compiler->version);
+    SC_EACH (issue, profile->known_issues)
+        check_known_issue(job, issue->value);
+    SC_EACH (row, profile->driver_libraries)
+        if (sc_package_for(job->installed, row->value) &&
+            job->world->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
+            sc_check_driver_library(&job->diagnosis, sc_get_text(row->value, "library"), SYMCHECK_WARNING,
+                                    sc_format(job->arena, "%s may need at launch", profile->title));
+}
+
+/* The package is there, and the library that it exists to bring is not. */
+static void check_runtimes_exist(const examination *job, const sc_value *runtimes)
+{
+    SC_EACH (profile, job->world->profiles)
+        SC_EACH (runtime, (*profile)->runtimes) {
+            const sc_package *package = (*profile)->packages.count
+                                            ? sc_package_named(job->installed, (*profile)->packages.at[0])
+                                            : NULL;
+            const char *first = runtime->since.count ? runtime->since.at[runtime->since.count - 1].key : "0";
+            if (!package || runtime->from == SC_BY_LIST || sc_get(runtimes, runtime->name) ||
+                sc_version_compare(package->version, first) < 0)
+                continue;
+            sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR,
+                                                package->name, "%s %s is installed without %s", package->name,
+                                                package->version, runtime->name);
+            finding->shown.cause = "the file, or the package that holds it, is missing";
+            finding->shown.fix = sc_format(job->arena, "pip install --force-reinstall %s",
+                                           sc_pinned(job->arena, package, package->version));
+        }
+}
+
+static void check_driver(examination *job)
+{
+    /* A build machine is sound without a driver. */
+    sc_check_driver(&job->diagnosis, SYMCHECK_WARNING);
+    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_WARNING,
+                            "kernels that come as PTX need");
+    sc_check_floors(&job->diagnosis);
+    sc_check_package_floors(job->report, job->world, job->installed);
+}
+
+static void describe_surroundings(const examination *job, sc_value *stack)
+{
+    sc_set(stack, "libraries", sc_list_cuda_libraries(job->report, job->world));
+    sc_value *variables = sc_set_new(stack, "variables", SC_OBJECT);
+    sc_variables read = sc_variables_read(job->arena, job->world);
+    SC_EACH (variable, read)
+        sc_set_text(variables, sc_dup(job->arena, variable->name), variable->value);
+    sc_set_strings(stack, "environment", sc_sites(job->arena, job->world));
+}
+
+void sc_doctor(symcheck_report *report, sc_world *world)
+{
+    sc_arena *arena = report->arena;
+    sc_stack *search = sc_copy(arena, &(sc_stack){.world = world, .foreign_linker = true, .surveying = true},
+                               sizeof *search);
+    examination job = {report,
+                       arena,
+                       world,
+                       sc_packages_in(arena, world->tree, sc_sites(arena, world)),
+                       sc_stack_diagnosis(report, search, sc_stack_resolve(arena, search, (sc_modules){0})),
+                       NULL};
+    sc_value *runtimes = sc_value_new(arena, SC_OBJECT), *compilers = sc_value_new(arena, SC_OBJECT),
+             *packages = sc_value_new(arena, SC_OBJECT);
+    sc_strings flavours = {0};
+    sc_packages checked = {0};
+    SC_EACH (profile, world->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            describe_runtime(&job, runtime, runtimes, &flavours);
+    SC_EACH (runtime, runtimes->members)
+        runtime->key = sc_dup(arena, runtime->key);
+    SC_EACH (profile, world->profiles)
+        check_profile(&job, *profile, &checked, packages, compilers);
+    size_t files = sc_check_records(report, world->tree, checked);
+    check_runtimes_exist(&job, runtimes);
+    sc_check_toolkit(report, world, job.installed, compilers);
+    sc_diagnose(&job.diagnosis);
+    sc_report_mistyped(report, world);
+    check_driver(&job);
+
+    sc_value *stack = sc_set_new(report->sections, "stack", SC_OBJECT);
+    sc_sort(flavours);
+    sc_set_text(stack, "flavour", job.flavour);
+    sc_set(stack, "compiler", compilers);
+    sc_set(stack, "runtime", runtimes);
+    sc_driver_store(sc_set_new(stack, "driver", SC_OBJECT), &world->driver);
+    sc_set_strings(stack, "flavours", flavours);
+    sc_set(stack, "packages", packages);
+    describe_surroundings(&job, stack);
+    report->summary = checked.count ? sc_format(arena, "%s with %s checked",
+                                                sc_counted(arena, checked.count, "JIT package"),
+                                                sc_counted(arena, files, "file"))
+                                    : "no JIT package was found; --prefix names another environment";
+}
