@@ -68,3 +68,8 @@ symcheck = executable(
 if not wheel
   install_headers('include/symcheck/symcheck.h', 'include/symcheck/lljit.h', subdir: 'symcheck')
 endif
+
+if not get_option('tests').disabled() and not meson.is_subproject()
+  subdir('fixtures')
+  subdir('examples')
+endif

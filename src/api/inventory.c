@@ -77,7 +77,8 @@ static void walk(symcheck_report *report, sc_item directory, unsigned depth, sc_
             continue;
         sc_item item = {{directory.place.tree, sc_path(arena, directory.place.path, entry->name)},
                         sc_path(arena, directory.name, entry->name),
-                        directory.site};
+                        directory.site,
+                        NULL};
         const char *site = item.site.tree ? NULL : sc_site_above(arena, item.place.path);
         item.site = site ? (sc_place){item.place.tree, site} : item.site;
         /* A link to a directory is not followed: it leads in a circle, or out of the tree. */
@@ -157,7 +158,7 @@ void sc_take_wheel(symcheck_report *report, const char *name, sc_bytes bytes, sc
         const char *path = sc_path(arena, site.path, within);
         sc_tree_put(arena, site.tree, path, job.contents[i]);
         list_parents(arena, &listings, site.path, path);
-        SC_PUSH(arena, *items, {{site.tree, path}, sc_path(arena, name, within), site});
+        SC_PUSH(arena, *items, {{site.tree, path}, sc_path(arena, name, within), site, NULL});
     }
     sc_strings directories = sc_map_keys(arena, &listings);
     SC_EACH (directory, directories)
@@ -165,12 +166,29 @@ void sc_take_wheel(symcheck_report *report, const char *name, sc_bytes bytes, sc
                             *(const sc_strings *)sc_map_get(&listings, *directory));
 }
 
+static void find_siblings(sc_arena *arena, sc_item *first, const sc_item *end)
+{
+    sc_map packages = {0}, listed = {0};
+    for (sc_item *item = first; item < end; item++) {
+        if (!item->site.tree || !sc_is_library_name(item->name) || strstr(item->place.path, "/stubs/"))
+            continue;
+        const char *path = item->place.path, *directory = sc_dirname(arena, path);
+        size_t site = strlen(item->site.path) + 1;
+        const char *package = sc_dup_n(arena, path, site + strcspn(path + site, "/"));
+        sc_map_add(arena, &packages, package, SC_NEW(arena, sc_places));
+        sc_places *directories = sc_map_get(&packages, package);
+        if (sc_map_add(arena, &listed, directory, item))
+            SC_PUSH(arena, *directories, {item->place.tree, directory});
+        item->siblings = directories;
+    }
+}
+
 void sc_take_inventory(symcheck_report *report, sc_place place, const char *name, sc_items *items)
 {
     sc_arena *arena = report->arena;
     const sc_contents *is = &sc_open(arena, place.tree, place.path)->is;
     const char *site = sc_site_above(arena, sc_format(arena, "%s/", place.path));
-    sc_item item = {place, name, {site ? place.tree : NULL, site}};
+    sc_item item = {place, name, {site ? place.tree : NULL, site}, NULL};
     size_t earlier = items->count;
     if (is->kind == SC_DIRECTORY)
         walk(report, item, 0, items);
@@ -183,6 +201,8 @@ void sc_take_inventory(symcheck_report *report, sc_place place, const char *name
                             is->kind < SC_DAMAGED ? sc_format(arena, "it %s", sc_describe(arena, is))
                                                   : "it is not a directory, a wheel or an ELF file")
             ->shown.code = sc_code_name(is->kind == SC_TOO_LARGE ? SC_LIMIT_EXCEEDED : SC_BAD_INPUT);
-    if (items->count > earlier)
-        qsort(items->at + earlier, items->count - earlier, sizeof *items->at, by_name);
+    if (items->count == earlier)
+        return;
+    qsort(items->at + earlier, items->count - earlier, sizeof *items->at, by_name);
+    find_siblings(arena, items->at + earlier, items->at + items->count);
 }

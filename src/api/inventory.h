@@ -5,8 +5,9 @@
 
 typedef struct sc_item {
     sc_place place;
-    const char *name; /* to show */
-    sc_place site;    /* the Python site or the wheel that holds it; the tree is NULL if none does */
+    const char *name;          /* to show */
+    sc_place site;             /* the Python site or the wheel that holds it; the tree is NULL if none does */
+    const sc_places *siblings; /* the directories in which its package has libraries; may be NULL */
 } sc_item;
 typedef SC_VEC(sc_item) sc_items;
 

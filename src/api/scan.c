@@ -114,6 +114,15 @@ static void report_unloadable(symcheck_report *report, const sc_item *item, cons
     finding->fold = fails ? NULL : sc_kind_name(is->kind);
 }
 
+static void note_on_demand(symcheck_report *report, const char *name)
+{
+    sc_finding *finding =
+        sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_NOTE, name, "%s would not load here", name);
+    finding->shown.cause = "its package ships it for other set-ups, and opens it only where it fits";
+    finding->shown.fix = "if you use it, check it by itself to see what it lacks";
+    finding->fold = finding->shown.cause;
+}
+
 /* Only the misses: a whole environment's bindings are millions. */
 static void record_misses(symcheck_report *report, const sc_outcome *outcome)
 {
@@ -151,6 +160,7 @@ static void check_module(task *job, sc_module *module)
     *stack = sc_question_stack(job->all->question, world);
     stack->scanning = true;
     stack->site = job->item->site;
+    stack->siblings = job->item->siblings ? *job->item->siblings : (sc_places){0};
     sc_modules modules = {0};
     SC_PUSH(arena, modules, module);
     sc_resolution *resolution = sc_stack_resolve(arena, stack, modules);
@@ -164,6 +174,10 @@ static void check_module(task *job, sc_module *module)
     job->out->is_extension = stack->is_extension;
     job->trouble = trouble_of(arena, resolution);
     record_misses(job->report, &resolution->outcomes[0]);
+    if (resolution->failures.count && stack->site.tree && sc_is_loaded_on_demand(sc_basename(module->name))) {
+        note_on_demand(job->report, module->name);
+        job->trouble = NULL;
+    }
     if (sc_world_has_device(world))
         check_launch(&diagnosis, world, module);
 }

@@ -17,24 +17,24 @@ static void show_searched(sc_diagnosis *diagnosis, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
     const symcheck_report *report = diagnosis->report;
-    const char *origin = NULL;
-    sc_strings host = {0};
+    sc_strings host = {0}, origins = {0};
     size_t shown = 0;
     SC_EACH (entry, report->searched) {
-        if (sc_equal(entry->origin, SC_HOST_ORIGIN)) {
+        if (sc_equal(entry->origin, SC_HOST_ORIGIN))
             SC_PUSH(arena, host,
-                    entry->path[0] == '/' ? sc_basename(entry->path)
-                                          : sc_format(arena, "(no %s)", entry->path));
-            continue;
-        }
-        if (++shown > MOST_SEARCHED_LINES)
-            continue;
-        if (!sc_equal(origin, entry->origin))
-            SC_PUSH(arena, finding->details, sc_format(arena, "searched, from %s:", entry->origin));
-        origin = entry->origin;
-        SC_PUSH(
-            arena, finding->details,
-            sc_format(arena, "  %s   %s", *entry->path ? entry->path : "(an empty entry)", entry->status));
+                    sc_equal(entry->status, SC_NOT_FOUND) ? sc_format(arena, "(no %s)", entry->path)
+                                                          : sc_basename(entry->path));
+        else
+            sc_add_once(arena, &origins, entry->origin);
+    }
+    SC_EACH (origin, origins) {
+        if (shown < MOST_SEARCHED_LINES)
+            SC_PUSH(arena, finding->details, sc_format(arena, "searched, from %s:", *origin));
+        SC_EACH (entry, report->searched)
+            if (sc_equal(entry->origin, *origin) && ++shown <= MOST_SEARCHED_LINES)
+                SC_PUSH(arena, finding->details,
+                        sc_format(arena, "  %s   %s", *entry->path ? entry->path : "(an empty entry)",
+                                  entry->status));
     }
     if (shown > MOST_SEARCHED_LINES)
         SC_PUSH(arena, finding->details,

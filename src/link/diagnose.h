@@ -5,6 +5,7 @@
 #include "report/report.h"
 
 #define SC_HOST_ORIGIN "host"
+#define SC_NOT_FOUND "was not found"
 
 typedef struct sc_missing {
     sc_name name;

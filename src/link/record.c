@@ -65,8 +65,10 @@ static void record_searched(symcheck_report *report, sc_resolution *resolution)
     sc_libraries host = hosted ? sc_process_host(resolution->process) : (sc_libraries){0};
     SC_EACH (library, host)
         add_library(report, resolution, *library, SC_HOST_ORIGIN, &listed);
+    if (resolution->search->loader.this_process)
+        add_searched(report, SC_RESIDENT_RULE, SC_HOST_ORIGIN, "was asked for what it has loaded globally");
     SC_EACH (name, resolution->process->absent_host)
-        add_searched(report, *name, SC_HOST_ORIGIN, "was not found");
+        add_searched(report, *name, SC_HOST_ORIGIN, SC_NOT_FOUND);
 }
 
 void sc_record(symcheck_report *report, sc_resolution *resolution)

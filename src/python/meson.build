@@ -1,2 +1,27 @@
-python_package_dir = get_option('libdir') / 'symcheck/python/symcheck'
-python_from_bin = '..' / python_package_dir
+python_files = {
+  '': ['__init__.py', '_commands.py', '_native.py', '_report.py', '_target.py', 'cute.py', 'py.typed'],
+  '_boot': ['sitecustomize.py'],
+}
+if wheel
+  python_package_dir = import('python').find_installation(pure: false).get_install_dir() / 'symcheck'
+  python_from_bin = '.'
+else
+  python_package_dir = get_option('libdir') / 'symcheck/python/symcheck'
+  python_from_bin = '..' / python_package_dir
+endif
+
+python_sources = []
+foreach directory, names : python_files
+  foreach name : names
+    python_sources += files('symcheck' / directory / name)
+    install_data('symcheck' / directory / name, install_dir: python_package_dir / directory)
+  endforeach
+endforeach
+
+# A copy beside the built library, so that `symcheck run` and the tests work before an install.
+custom_target(
+  input: python_sources,
+  output: 'package.stamp',
+  command: ['sh', '-c', 'cp -R "$1" "$2" && touch "$3"', 'sh', meson.current_source_dir() / 'symcheck', meson.current_build_dir(), '@OUTPUT@'],
+  build_by_default: not wheel,
+)

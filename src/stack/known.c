@@ -91,6 +91,14 @@ static const char *release_that_brought(const inquiry *ask)
     return NULL;
 }
 
+static void claim(inquiry *ask, const char *cause, const char *otherwise)
+{
+    sc_finding *finding = sc_claim(ask->diagnosis, ask->miss, ask->names, cause);
+    sc_set_fix(finding, ask->fix, otherwise);
+    /* A module calls its runtime at every launch, so lazy binding does not save it. */
+    finding->shown.severity = SYMCHECK_ERROR;
+}
+
 static void claim_other_release(inquiry *ask, sc_place used)
 {
     sc_arena *arena = ask->arena;
@@ -104,11 +112,11 @@ static void claim_other_release(inquiry *ask, sc_place used)
     if (sc_ends(used.path, ".a") && ask->provider)
         cause = sc_format(arena, "the archive %s lacks %s, and the shared library %s has %s", used.path, them,
                           ask->provider, them);
-    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix,
-               sc_format(arena,
-                         "use the runtime of the %s release that compiled the module, or compile the module "
-                         "again with this one",
-                         profile->title));
+    claim(ask, cause,
+          sc_format(arena,
+                    "use the runtime of the %s release that compiled the module, or compile the module "
+                    "again with this one",
+                    profile->title));
 }
 
 /* Completes "these come from the runtime, ...". */
@@ -156,10 +164,10 @@ static void claim_absent(inquiry *ask)
     const char *file = runtime->files.count ? sc_basename(runtime->files.at[0]) : "its library";
     const char *name_it = sc_format(arena, "name its environment with --prefix, or %s with %s", file,
                                     runtime->profile->variable ? runtime->profile->variable : "-L");
-    sc_set_fix(sc_claim(ask->diagnosis, ask->miss, ask->names, cause), ask->fix,
-               runtime->install
-                   ? sc_format(arena, "%s; if it is installed elsewhere, %s", runtime->install, name_it)
-                   : name_it);
+    claim(ask, cause,
+          runtime->install
+              ? sc_format(arena, "%s; if it is installed elsewhere, %s", runtime->install, name_it)
+              : name_it);
 }
 
 static void claim_runtime(sc_diagnosis *diagnosis, sc_miss *miss, const sc_runtime *runtime)

@@ -24,14 +24,11 @@ void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *direc
         add_matches(arena, site.tree, site.path, patterns[i], directories);
 }
 
-void sc_add_own_directories(sc_arena *arena, sc_place site, const char *path, sc_places *directories)
+bool sc_is_loaded_on_demand(const char *name)
 {
-    const char *within = path + strlen(site.path) + 1;
-    const char *package = sc_path(arena, site.path, sc_dup_n(arena, within, strcspn(within, "/")));
-    /* Packages open such libraries by path with ctypes, and from then on the loader knows them by name. */
-    if (sc_ends(package, ".libs"))
-        SC_PUSH(arena, *directories, {site.tree, package});
-    add_matches(arena, site.tree, package, "lib", directories);
+    static const char *patterns[] = {"libtorch_c_dlpack_addon_torch*", "libtorchcodec_*", "*torio_ffmpeg*",
+                                     "libbitsandbytes_*", "_nccl_ep.*"};
+    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns), 0}, name);
 }
 
 bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library)

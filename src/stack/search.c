@@ -198,7 +198,10 @@ static void add_python(sc_arena *arena, sc_stack *stack, sc_modules modules)
     stack->is_python = stack->is_extension || stack->site.tree;
     if (!stack->site.tree)
         return;
-    sc_add_own_directories(arena, stack->site, modules.at[0]->place.path, directories);
+    /* A package opens its plain libraries itself, in an order that works; Python opens an extension cold. */
+    if (!stack->is_extension)
+        SC_EACH (directory, stack->siblings)
+            SC_PUSH(arena, *directories, *directory);
     sc_add_package_directories(arena, stack->site, directories);
     sc_strings sites =
         stack->site.tree != stack->world->tree ? sc_sites(arena, stack->world) : (sc_strings){0};

@@ -17,6 +17,8 @@ typedef struct sc_stack {
     bool surveying; /* the search path is only looked at, on a machine that may have no driver */
     sc_place site;  /* in a scan, the site or the wheel that holds the module */
 
+    sc_places siblings; /* and the directories in which the module's package has libraries */
+
     sc_search search;
     bool is_python, is_extension, assumes_driver;
 } sc_stack;
@@ -32,8 +34,8 @@ sc_diagnosis sc_stack_diagnosis(symcheck_report *report, sc_stack *stack, sc_res
 bool sc_is_extension(sc_arena *arena, const sc_module *module);
 /* Where the packages of a site keep libraries that they load before any extension module. */
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
-/* The directories of the package that holds the file. */
-void sc_add_own_directories(sc_arena *arena, sc_place site, const char *path, sc_places *directories);
+/* Whether its package ships the file for set-ups other than this one, and picks at run time. */
+bool sc_is_loaded_on_demand(const char *name);
 /* Whether a library that was not found is one that a sound environment may lack. */
 bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library);
 

@@ -1,0 +1,128 @@
+"""The questions. Each returns a Report, and raises InputError where the command would exit with 2."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ._native import CModule, CRequest, StrPath, encode, library, string_list
+from ._report import Report, take_report
+from ._target import Options, Paths, as_list, open_target
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+ModuleInput = StrPath | bytes | bytearray | memoryview | tuple[str, bytes]
+Names = str | Iterable[str]
+
+
+def version() -> str:
+    return str(library().symcheck_version().decode())
+
+
+def _module(given: ModuleInput) -> CModule:
+    if isinstance(given, (bytes, bytearray, memoryview)):
+        given = ("the buffer", bytes(given))
+    if isinstance(given, tuple):
+        return CModule(encode(given[0]), given[1], len(given[1]))
+    return CModule(encode(given), None, 0)
+
+
+def _request(modules: tuple[ModuleInput, ...], entry: Names, needs: Names, why: str | None) -> CRequest:
+    array = (CModule * len(modules))(*map(_module, modules))
+    return CRequest(
+        ctypes.sizeof(CRequest),
+        array,
+        len(modules),
+        string_list(as_list(entry)),
+        string_list(as_list(needs)),
+        encode(why) if why else None,
+    )
+
+
+def check(
+    *modules: ModuleInput,
+    entry: Names = (),
+    needs: Names = (),
+    why: str | None = None,
+    **options: Unpack[Options],
+) -> Report:
+    """Will these modules link, and launch? A module is a path, its bytes, or a (name, bytes) pair."""
+    with open_target(options) as target:
+        request = _request(modules, entry, needs, why)
+        return take_report(library().symcheck_check(target, ctypes.byref(request)))
+
+
+class Loaded:
+    """Linked code. It stays in the process until close(), since addresses may outlive this object."""
+
+    def __init__(self, handle: int, report: Report) -> None:
+        self._handle: int | None = handle
+        self.report = report
+
+    def lookup(self, name: str) -> int:
+        """The address of a function or a variable, for ctypes."""
+        if self._handle is None:
+            raise ValueError("the modules have been closed")
+        address = library().symcheck_loaded_lookup(self._handle, encode(name))
+        if not address:
+            raise KeyError(name)
+        return int(address)
+
+    def close(self) -> None:
+        """Runs atexit handlers and finalizers, and releases the code."""
+        handle, self._handle = self._handle, None
+        library().symcheck_loaded_close(handle)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def load(*modules: ModuleInput, entry: Names = (), **options: Unpack[Options]) -> Loaded:
+    """Checks, links and initialises the modules. Raises an Error unless the report is ok."""
+    raw_report = ctypes.c_void_p()
+    with open_target(options) as target:
+        request = _request(modules, entry, (), None)
+        handle = library().symcheck_load(target, ctypes.byref(request), ctypes.byref(raw_report))
+        report = take_report(raw_report.value)
+    report.raise_for_errors()
+    return Loaded(handle, report)
+
+
+def scan(*paths: StrPath, **options: Unpack[Options]) -> Report:
+    """Every ELF file under the trees, or in the wheels."""
+    with open_target(options) as target:
+        return take_report(library().symcheck_scan(target, string_list(paths), None, None))
+
+
+def _probing(options: Options) -> Options:
+    if not any(options.get(name) for name in ("driver", "sysroot", "target")):
+        options.setdefault("probe", True)
+    return options
+
+
+def doctor(*, pid: int = 0, **options: Unpack[Options]) -> Report:
+    """Is the installed stack sound? With a pid: what has that process mapped?"""
+    with open_target(_probing(options)) as target:
+        return take_report(library().symcheck_doctor(target, pid))
+
+
+def snapshot(path: StrPath, *, also: Paths = (), **options: Unpack[Options]) -> Report:
+    """Writes the target down, with the shared objects in `also`."""
+    with open_target(_probing(options)) as target:
+        return take_report(library().symcheck_snapshot(target, encode(path), string_list(as_list(also))))
+
+
+def diff(a: StrPath, b: StrPath) -> Report:
+    """How two snapshots differ, in data["differences"]."""
+    return take_report(library().symcheck_diff(encode(a), encode(b)))
+
+
+def explain(log: str | bytes) -> Report:
+    """The first real failure in the text of a log."""
+    raw = log.encode(errors="replace") if isinstance(log, str) else log
+    return take_report(library().symcheck_explain(raw, len(raw)))

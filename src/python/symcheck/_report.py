@@ -1,0 +1,155 @@
+"""Reports as plain objects, and the errors that carry them."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from . import _native
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: str
+    subject: str
+    message: str
+    fix: str
+    cause: str | None = None
+    symbols: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()
+    machines: tuple[str, ...] = ()
+    checked: str | None = None
+    accepted: str | None = None
+
+
+@dataclass(frozen=True)
+class Need:
+    name: str
+    version: str | None = None
+    demangled: str | None = None
+    provider: str | None = None
+    fails: str | None = None
+
+
+@dataclass(frozen=True)
+class Searched:
+    path: str
+    origin: str
+    status: str
+
+
+@dataclass(frozen=True)
+class Module:
+    path: str
+    kind: str
+    unresolved: tuple[Need, ...]
+    resolved: tuple[Need, ...]
+    images: tuple[dict[str, Any], ...] = ()
+    link: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a question found. `data` is the whole JSON object, and `text` what the command prints."""
+
+    ok: bool
+    findings: tuple[Finding, ...]
+    modules: tuple[Module, ...]
+    searched: tuple[Searched, ...]
+    text: str = field(repr=False)
+    data: dict[str, Any] = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        """The findings of severity error that no policy accepts."""
+        return tuple(each for each in self.findings if each.severity == "error" and each.accepted is None)
+
+    def raise_for_errors(self) -> None:
+        if self.ok:
+            return
+        codes = [finding.code for finding in self.errors]
+        if "unresolved-symbol" in codes:
+            raise UnresolvedSymbolsError(self)
+        raise DriverError(self) if any(code.startswith("driver-") for code in codes) else Error(self)
+
+
+class Error(RuntimeError):
+    """A report that failed."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.text.rstrip())
+        self.report = report
+        self.findings = report.findings
+
+    def __reduce__(self) -> tuple[type[Error], tuple[Report], dict[str, Any]]:
+        return type(self), (self.report,), self.__dict__
+
+
+class UnresolvedSymbolsError(Error):
+    """Modules need `symbols`, which none of the `searched` paths defines."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report)
+        own = {need.name for module in report.modules for need in module.unresolved}
+        others = {name for each in report.errors if each.code == "unresolved-symbol" for name in each.symbols}
+        self.symbols = sorted(own | {name.partition("@")[0] for name in others})
+        self.searched = [entry.path for entry in report.searched]
+
+
+class DriverError(Error):
+    """The driver is too old, a stub, or not working."""
+
+
+class InputError(Error):
+    """Wrong usage, or input that cannot be read: the question has no answer."""
+
+
+for _public in (
+    Error,
+    UnresolvedSymbolsError,
+    DriverError,
+    InputError,
+    Report,
+    Finding,
+    Module,
+    Need,
+    Searched,
+):
+    _public.__module__ = "symcheck"
+
+_Row = TypeVar("_Row", Finding, Need, Searched, Module)
+
+
+def _rows(kind: type[_Row], rows: list[dict[str, Any]]) -> tuple[_Row, ...]:
+    names = {each.name for each in fields(kind)}
+
+    def convert(key: str, value: Any) -> Any:
+        if key in ("resolved", "unresolved"):
+            return _rows(Need, value)
+        return tuple(value) if isinstance(value, list) else value
+
+    return tuple(kind(**{key: convert(key, row[key]) for key in row.keys() & names}) for row in rows)
+
+
+def take_report(handle: int | None) -> Report:
+    """Copies a C report and frees it."""
+    library = _native.library()
+    try:
+        text = library.symcheck_report_render(handle, _native.TEXT).decode()
+        data = json.loads(library.symcheck_report_render(handle, _native.JSON))
+        status = library.symcheck_report_status(handle)
+    finally:
+        library.symcheck_report_free(handle)
+    findings, modules = _rows(Finding, data["findings"]), _rows(Module, data["modules"])
+    report = Report(data["ok"], findings, modules, _rows(Searched, data["searched"]), text, data)
+    if status == _native.BAD_INPUT:
+        raise InputError(report)
+    return report

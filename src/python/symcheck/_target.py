@@ -1,0 +1,93 @@
+"""From keyword arguments to a C target."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any, TypedDict
+
+from . import _native
+from ._native import StrPath
+
+Paths = StrPath | Iterable[StrPath]
+
+
+class Options(TypedDict, total=False):
+    """Where code must run. Each is the command's option of that name; docs/api.md lists them."""
+
+    libs: Paths
+    variable: str | Iterable[str]
+    host: Paths
+    define: str | Iterable[str]
+    prefix: Paths
+    sysroot: StrPath
+    arch: str | Iterable[str]
+    driver: str
+    target: Paths
+    profile: Paths
+    accept: Paths
+    timeout: int
+    strict: bool
+    no_link: bool
+    isolate: bool
+    copy_files: bool
+    this_process: bool
+    lazy: bool
+    probe: bool
+    load_images: bool
+
+
+# In the order of symcheck_setting, and of symcheck_flag.
+_SETTINGS = (
+    "libs",
+    "library",
+    "variable",
+    "host",
+    "define",
+    "prefix",
+    "sysroot",
+    "arch",
+    "driver",
+    "target",
+    "profile",
+    "accept",
+    "timeout",
+)
+_FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return [value] if isinstance(value, (str, bytes, int, float, os.PathLike)) else list(value)
+
+
+def _settings(options: dict[str, Any]) -> Iterator[tuple[int, bytes]]:
+    if not any(options.get(name) for name in ("prefix", "sysroot", "target")):
+        options["prefix"] = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+    # One string is a search path as people write it; the items of a list are taken literally.
+    if not isinstance(options.get("libs"), str):
+        options["library"] = options.pop("libs", None)
+    for number, name in enumerate(_SETTINGS):
+        for value in as_list(options.get(name)):
+            yield number, _native.encode(str(value) if isinstance(value, (int, float)) else value)
+
+
+@contextlib.contextmanager
+def open_target(options: Options) -> Iterator[int | None]:
+    unknown = sorted(options.keys() - Options.__optional_keys__)
+    if unknown:
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    merged: dict[str, Any] = {"isolate": True, **options}
+    library = _native.library()
+    target = library.symcheck_target_new()
+    try:
+        for number, value in _settings(merged):
+            library.symcheck_target_add(target, number, value)
+        flags = sum(1 << bit for bit, name in enumerate(_FLAGS) if merged.get(name))
+        library.symcheck_target_set_flags(target, flags)
+        yield target
+    finally:
+        library.symcheck_target_free(target)

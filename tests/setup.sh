@@ -1,0 +1,65 @@
+# shellcheck shell=sh
+# Functions that install what is missing. What is not a Debian package goes into a cache outside the tree.
+
+cache=${SYMCHECK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/symcheck}
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+    missing=
+    for package; do
+        dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+    done
+    [ -n "$missing" ] || return 0
+    echo "installing:$missing"
+    as_root apt-get update -qq
+    # shellcheck disable=SC2086
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
+}
+
+need_build_packages() {
+    need_packages gcc g++ meson ninja-build pkg-config llvm-19-dev libelf-dev libjansson-dev nettle-dev \
+        liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev
+}
+
+# Python tools, which are then first on PATH.
+need_tools() {
+    need_packages python3-venv
+    [ -x "$cache/tools/bin/pip" ] || python3 -m venv "$cache/tools"
+    "$cache/tools/bin/pip" install -q --disable-pip-version-check "$@"
+    PATH=$cache/tools/bin:$PATH
+}
+
+# need_environment NAME REQUIREMENT...: a virtual environment of real packages, for the tests to check.
+need_environment() {
+    environment=$cache/packages/$1
+    shift
+    [ ! -e "$environment/.complete" ] || return 0
+    rm -rf "$environment"
+    "$cache/tools/bin/python" -m venv --without-pip "$environment"
+    "$cache/tools/bin/pip" --python "$environment/bin/python" install -q --no-compile --disable-pip-version-check "$@"
+    touch "$environment/.complete"
+}
+
+# need_conda NAME PACKAGE...: conda-forge's builds, unpacked. Without micromamba their tests are skipped.
+need_conda() {
+    environment=$cache/packages/$1
+    shift
+    [ -d "$environment" ] || ! command -v micromamba >/dev/null ||
+        micromamba create -q -y -p "$environment" -c conda-forge --no-deps "$@" >/dev/null
+}
+
+# build_in DIRECTORY [meson options]
+build_in() {
+    directory=$1
+    shift
+    if [ -e "$directory/build.ninja" ]; then
+        [ $# -eq 0 ] || meson configure "$directory" "$@" >/dev/null
+    else
+        meson setup "$directory" "$@" >/dev/null || { cat "$directory/meson-logs/meson-log.txt" && return 1; }
+    fi
+    echo "building in $directory"
+    ninja -C "$directory" --quiet
+}
