@@ -72,4 +72,5 @@ endif
 if not get_option('tests').disabled() and not meson.is_subproject()
   subdir('fixtures')
   subdir('examples')
+  subdir('tests')
 endif

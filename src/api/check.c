@@ -53,6 +53,8 @@ static void check_launch(const checking *job, sc_diagnosis *diagnosis, sc_world 
 
 static const char *summary_of(const symcheck_report *report)
 {
+    if (!report->modules.count)
+        return "the search path and the machine, with no module";
     size_t resolved = 0, images = 0;
     SC_EACH (need, report->needs)
         resolved += need->shown.provider != NULL;

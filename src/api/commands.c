@@ -15,6 +15,7 @@ static void doctor_world(symcheck_report *report, sc_world *world, void *context
 static void doctor(sc_question *question, void *context)
 {
     long pid = *(const long *)context;
+    question->report->describes = true;
     if (pid) {
         sc_doctor_process(question->report, &question->world, pid);
     } else if (question->target->snapshots.count && sc_world_has_device(&question->world)) {

@@ -92,10 +92,15 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
 
 void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
 {
-    put_outline(out, report->sections, 0, false);
+    if (report->describes)
+        put_outline(out, report->sections, 0, false);
     SC_EACH (finding, report->findings) {
         sc_put(out, out->size ? "\n" : "");
         sc_render_finding(out, *finding, colour);
+    }
+    if (!report->describes && report->sections->members.count) {
+        sc_put(out, out->size ? "\n" : "");
+        put_outline(out, report->sections, 0, false);
     }
     if (!report->summary)
         return;

@@ -75,6 +75,7 @@ struct symcheck_report {
     sc_arena own_arena;
     bool strict;
     bool bad_input;
+    bool describes;      /* its sections are the answer, so text shows them before the findings */
     const char *summary; /* what was checked */
     SC_VEC(sc_finding *) findings;
     SC_VEC(symcheck_searched) searched;

@@ -43,7 +43,10 @@ static void describe_runtime(examination *job, const sc_runtime *runtime, sc_val
         }
         other = overrides && source->entry->variable ? source->entry : other;
     }
-    if (other && chosen.path) {
+    const char *release = other && chosen.path && runtime->always_loaded_by
+                              ? sc_release_of(arena, runtime->profile, chosen)
+                              : NULL;
+    if (other && chosen.path && !(release && sc_glob(runtime->always_loaded_by, release))) {
         sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR, other->origin,
                                             "%s does not name %s", other->origin, runtime->name);
         finding->shown.cause = sc_format(

@@ -12,10 +12,15 @@ SC_EMBED(mlir, SC_SOURCE_ROOT "/src/stack/profiles/mlir.json")
 
 static const sc_field since_fields[] = {{"*", SC_ARRAY, false, NULL}, {0}};
 static const sc_field library_fields[] = {
-    {"name", SC_STRING, true, NULL},           {"symbols", SC_ARRAY, true, NULL},
-    {"files", SC_ARRAY, true, NULL},           {"archive", SC_STRING, false, NULL},
-    {"from", SC_STRING, false, NULL},          {"install", SC_STRING, false, NULL},
-    {"since", SC_OBJECT, false, since_fields}, {0},
+    {"name", SC_STRING, true, NULL},
+    {"symbols", SC_ARRAY, true, NULL},
+    {"files", SC_ARRAY, true, NULL},
+    {"archive", SC_STRING, false, NULL},
+    {"from", SC_STRING, false, NULL},
+    {"install", SC_STRING, false, NULL},
+    {"since", SC_OBJECT, false, since_fields},
+    {"always_loaded_by", SC_STRING, false, NULL},
+    {0},
 };
 static const sc_field floor_fields[] = {
     {"library", SC_STRING, false, NULL}, {"contains", SC_STRING, false, NULL},
@@ -67,7 +72,7 @@ static const char *add_runtime(sc_arena *arena, sc_profile *profile, const sc_va
     SC_PUSH(arena, profile->runtimes,
             {profile, sc_get_text(row, "name"), sc_get_text(row, "install"), sc_get_text(row, "archive"),
              sc_get_strings(arena, row, "symbols"), sc_get_strings(arena, row, "files"), (sc_supply)supply,
-             sc_get_members(row, "since")});
+             sc_get_members(row, "since"), sc_get_text(row, "always_loaded_by")});
     return NULL;
 }
 

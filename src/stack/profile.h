@@ -11,7 +11,8 @@ typedef struct sc_runtime {
     const char *name, *install, *archive;
     sc_strings symbols, files; /* patterns */
     sc_supply from;
-    sc_members since; /* release to the symbols that it brought, newest first */
+    sc_members since;             /* release to the symbols that it brought, newest first */
+    const char *always_loaded_by; /* a pattern for releases that add it to whatever the variable says */
 } sc_runtime;
 
 typedef struct sc_profile {
