@@ -1,0 +1,122 @@
+import textwrap
+
+import pytest
+from lab import BUILD, MODULE, TWELVE, system_library
+
+BAD_LIBS = f"""compiling kernels
+JIT session error: Symbols not found: [ {", ".join(TWELVE)} ]
+Traceback (most recent call last):
+RuntimeError: Unknown function cutlass_add_one_Tensor
+"""
+
+
+def wrapped(text, width=60):
+    return "".join(
+        line[at : at + width] + "\n" for line in text.splitlines() for at in range(0, len(line), width)
+    )
+
+
+DISGUISES = {
+    "plain": lambda text: text.encode(),
+    "timestamps": lambda text: textwrap.indent(text, "2026-01-02T10:11:12.345Z ").encode(),
+    "ranks": lambda text: textwrap.indent(text, "[2026-01-02 10:11:12] [rank3]: ").encode(),
+    "colours": lambda text: text.replace("not", "\x1b[1;31mnot\x1b[0m").encode(),
+    "CRLF and BOM": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "wrapped": lambda text: wrapped(text).encode(),
+    "wrapped by Ray": lambda text: textwrap.indent(wrapped(text), "\x1b[36m(worker pid=71)\x1b[0m ").encode(),
+    "wrapped by srun": lambda text: textwrap.indent(
+        textwrap.fill(text, 70, replace_whitespace=False), " 3: "
+    ).encode(),
+    "binary": lambda text: b"\0\xff\xfe\n" + text.encode(),
+}
+
+
+@pytest.mark.parametrize("disguise", DISGUISES)
+def test_the_first_real_failure_behind_the_last_misleading_one(lab, disguise):
+    answer = lab.ask("explain", lab.write("job.log", DISGUISES[disguise](BAD_LIBS)))
+    finding = answer.finding("unresolved-symbol")
+    assert (answer.status, finding["symbols"]) == (1, TWELVE)
+    assert "CUTE_DSL_LIBS" in finding["cause"] and "only a result" in finding["details"][1]
+
+
+MESSAGES = {
+    "Unknown function cutlass_add_one": ("unresolved-symbol", "stderr"),
+    "JIT session error: Symbols not found: [ powf ]": ("unresolved-symbol", "powf"),
+    "Could not find symbol __fixunsdfti": ("unresolved-symbol", "builtin"),
+    "libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4, version libnvJitLink.so.12": (
+        "unresolved-symbol",
+        "LD_LIBRARY_PATH",
+    ),
+    "libcudart_stub.so: undefined symbol: cudaDeviceReset": ("unresolved-symbol", "stub"),
+    "flash.so: undefined symbol: _ZN3c105ErrorC2ENS_14SourceLocationESs": (
+        "unresolved-symbol",
+        "_GLIBCXX_USE_CXX11_ABI",
+    ),
+    "libstdc++.so.6: version `GLIBCXX_3.4.32' not found (required by m.so)": (
+        "version-not-found",
+        "GLIBCXX_3.4.32",
+    ),
+    "ImportError: libdeep.so.2: cannot open shared object file: No such file": (
+        "dependency-not-found",
+        "libdeep.so.2",
+    ),
+    "OSError: libcuda.so.1: cannot open shared object file: No such file": ("driver-missing", "driver"),
+    "FileNotFoundError: [Errno 2] No such file or directory: '/login/libcute_dsl_runtime.so'": (
+        "library-not-found",
+        "Slurm",
+    ),
+    "RuntimeError: the cuSPARSE library was not found": ("shadowed-symbol", "LD_LIBRARY_PATH"),
+    "cudaErrorInsufficientDriver (error code: 35)\nTarget SM ARCH unknown": (
+        "driver-too-old",
+        "only a result",
+    ),
+    "CUDA error 35\nSM ARCH unknown": ("driver-too-old", "35"),
+    '  File "cuda.py", line 350 in initialize_cuda_context\nSegmentation fault': ("driver-too-old", "4.3"),
+    "CUDA error: no kernel image is available for execution on the device": ("no-kernel-image", "209"),
+    "the provided PTX was compiled with an unsupported toolchain.": ("ptx-too-new", "222"),
+    "Error 803: system has unsupported display driver / cuda driver combination": ("driver-mismatch", "803"),
+    "cuInit failed with error code: 803": ("driver-mismatch", "803"),
+    "Failed to launch cuTile kernel: PTX JIT compiler library not found": ("driver-missing", "221"),
+    "Error 34: CUDA driver is a stub library": ("driver-is-stub", "34"),
+    "CUDA_ERROR_ILLEGAL_INSTRUCTION (error code: 715)\nTarget SM ARCH unknown": (
+        "call-after-register-release",
+        "24",
+    ),
+    "TileCompilerExecutionError: Return code 5": ("toolkit-incomplete", "libnvvm"),
+    "TypeError: __init__(): incompatible function arguments. 1. (self, value: cutlass._mlir.ir.Value)": (
+        "package-damaged",
+        "wheels",
+    ),
+}
+
+
+@pytest.mark.parametrize("message", MESSAGES)
+def test_each_known_message(lab, message):
+    code, words = MESSAGES[message]
+    assert words in lab.ask("explain", stdin=f"step 1\n{message}\nexiting\n").said(code)
+
+
+def test_a_name_is_whole_though_its_line_was_wrapped(lab):
+    name = "_ZN3c106detail23torchInternalAssertFailEPKcS2_jS2_RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    for text in (
+        f"ImportError: m.so: undefined symbol: {name}\nexiting\n",
+        wrapped(f"ImportError: m.so: undefined symbol: {name}\nexiting\n"),
+    ):
+        assert lab.ask("explain", stdin=text).findings[0]["symbols"] == [name]
+
+
+def test_a_real_executors_log(lab):
+    log = lab.run(
+        BUILD / "examples/plain-executor", MODULE, "add_one", CUTE_DSL_LIBS=system_library("libz.so.1")
+    ).stderr
+    assert lab.ask("explain", stdin=log).findings[0]["symbols"] == TWELVE
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "all 35 tests passed, error 3512 was retried\n", "Return code 52\n", "python version '3.12'\n"],
+)
+def test_a_log_without_a_known_failure_says_so(lab, text):
+    answer = lab.ask("explain", stdin=text)
+    assert (answer.status, answer.codes("note")) == (0, {"not-checked"})

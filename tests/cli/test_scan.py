@@ -1,0 +1,123 @@
+import os
+import pty
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from lab import MODULE, SITE, SYMCHECK, as_aarch64
+
+
+@pytest.fixture
+def site(lab):
+    """A sound environment, with all that makes `ldd -r` complain about one."""
+    site = lab.install_dsl().parents[2]
+    libcuda = lab.defining("elsewhere/libcuda.so.1", "cuInit")
+    cudart = lab.defining(site / "nvidia/cu13/lib/libcudart.so.13", "cudaMalloc")
+    torch = lab.needing(
+        site / "torch/lib/libtorch.so", "cudaMalloc", "cuInit", entry="tensor", flags=[cudart, libcuda]
+    )
+    for name in ("one", "two"):
+        lab.needing(
+            site / f"ops/{name}.so", "tensor", "PyLong_FromLong", entry=f"PyInit_{name}", flags=[torch]
+        )
+    lab.needing(
+        site / "nvidia/nvshmem/lib/plugin.so.3",
+        "MPI_Init",
+        flags=[lab.defining("elsewhere/libmpi.so.40", "MPI_Init")],
+    )
+    lab.write(site / "ops/cross/libstub.so", as_aarch64(cudart.read_bytes()))
+    lab.copy(MODULE, site / "ops/kernel.o")
+    lab.needing(site / "ops/link_input.o", "anything")
+    lab.link(site / "ops/loop", "..")
+    os.mkfifo(site / "ops/pipe.so")
+    return site
+
+
+def pack(lab, site, **extra):
+    with zipfile.ZipFile(lab / "ops.whl", "w", zipfile.ZIP_DEFLATED) as wheel:
+        for name in ("one", "two"):
+            wheel.write(site / f"ops/{name}.so", f"ops/{name}.so")
+        for name, contents in extra.items():
+            wheel.writestr(name, contents)
+    return lab / "ops.whl"
+
+
+def test_a_healthy_environment_gives_no_error(lab, site):
+    answer = lab.ask("scan", "venv", "--strict")
+    assert (answer.status, len(answer.data["modules"])) == (0, 7), answer
+    assert answer.finding("driver-missing")["severity"] == "note"
+
+
+def test_findings_with_one_cause_are_folded(lab, site):
+    (site / "nvidia/cu13/lib/libcudart.so.13").rename(lab / "gone")
+    lab.needing(
+        site / "torch/lib/libtorch.so",
+        "gone",
+        entry="tensor",
+        flags=[lab.defining("elsewhere/libgone.so", "gone")],
+    )
+    errors = [finding for finding in lab.ask("scan", site).findings if finding["severity"] == "error"]
+    assert [finding["subject"] for finding in errors] == ["libgone.so"] and "affects 3 files" in errors[0][
+        "details"
+    ][-1]
+
+
+def test_planted_faults_are_found(lab, site):
+    lab.needing(site / "ops/planted.so", "vanished")
+    lab.write(site / "ops/cut.so", (site / "ops/one.so").read_bytes()[:3000])
+    lab.write(site / "ops/pointer.so", "version https://git-lfs.github.com/spec/v1\n")
+    answer = lab.ask("scan", "venv")
+    assert answer.unresolved == ["vanished"]
+    assert sorted(each["subject"] for each in answer.findings if each["code"] == "library-unusable") == [
+        f"venv/{SITE}/ops/{name}.so" for name in ("cut", "pointer")
+    ]
+
+
+def test_a_wheel_is_read_in_place(lab, site):
+    assert lab.ask("scan", pack(lab, site), "--prefix", "venv").status == 0
+    assert lab.ask("scan", "ops.whl").codes() == set()
+    broken = lab.needing("broken.so", "vanished").read_bytes()
+    assert lab.ask("scan", pack(lab, site, **{"ops/broken.so": broken}), "--prefix", "venv").unresolved == [
+        "vanished"
+    ]
+
+
+def test_a_wheels_own_libraries_are_found_through_origin(lab):
+    vendored = lab.defining("tree/p.libs/libv.so", "f")
+    lab.needing("tree/p/m.so", "f", entry="PyInit_m", flags=[vendored, "-Wl,-rpath,$ORIGIN/../p.libs"])
+    assert (
+        len(
+            lab.ask("scan", shutil.make_archive(lab / "whole", "zip", lab / "tree"), "--strict").data[
+                "modules"
+            ]
+        )
+        == 2
+    )
+    assert lab.ask("scan", "whole.zip").findings == []
+    assert lab.ask("scan", shutil.make_archive(lab / "part", "zip", lab / "tree", "p")).codes() == {
+        "dependency-not-found"
+    }
+
+
+def test_a_wheels_paths_cannot_reach_outside_it(lab, site):
+    data = (site / "ops/one.so").read_bytes()
+    answer = lab.ask(
+        "scan", pack(lab, site, **{"../escape.so": data, "a/../../b.so": data}), "--prefix", "venv"
+    )
+    assert answer.codes() == {"package-damaged"} and len(answer.data["modules"]) == 2
+    assert not (lab.directory.parent / "escape.so").exists()
+    assert lab.ask("scan", lab.write("cut.whl", (lab / "ops.whl").read_bytes()[:-30])).status == 2
+
+
+def test_progress_is_for_terminals(lab, site):
+    ours, theirs = pty.openpty()
+    subprocess.run([SYMCHECK, "scan", site], stdout=subprocess.DEVNULL, stderr=theirs, env=lab.env)
+    assert b"scanning: 1 of" in os.read(ours, 4096)
+    assert lab.ask("scan", site).stderr == ""
+
+
+def test_a_real_environment_with_torch_gives_no_false_error(lab, real):
+    answer = lab.ask("scan", real("torch"), "--arch", "sm_90", "--driver", "580.95.05")
+    assert len(answer.data["modules"]) > 100
+    assert answer.codes() == set() and "call-after-register-release" not in answer.codes("warning"), answer
