@@ -5,7 +5,9 @@ linked_in = linked_to
 private_flags = []
 foreach package, name : {'libelf': 'elf', 'jansson': 'jansson', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z'}
   found = dependency(package)
-  archive = found.get_variable(pkgconfig: 'libdir') / 'lib@0@.a'.format(name)
+  directory = found.get_variable(pkgconfig: 'libdir')
+  multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
+  archive = (fs.is_dir(multiarch) ? multiarch : directory) / 'lib@0@.a'.format(name)
   compile_with += found.partial_dependency(compile_args: true, includes: true)
   linked_to += found
   linked_in += fs.exists(archive) ? declare_dependency(link_args: archive) : found

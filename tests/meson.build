@@ -5,3 +5,44 @@ custom_target(
   build_by_default: true,
 )
 executable('load-and-call', 'support/load_and_call.c', dependencies: symcheck_dep)
+libdl = cc.find_library('dl', required: false)
+core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: linked_in, include_directories: all_headers)
+
+cunit = dependency('cunit', required: get_option('tests'))
+units = {
+  'check': ['check', symcheck_dep],
+  'check-without-llvm': ['check', symcheck_core_dep],
+  'faults': ['fault', declare_dependency(dependencies: core_archive, link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free')],
+}
+if get_option('llvm') != 'none'
+  units += {'load': ['load', symcheck_dep]}
+endif
+foreach name, unit : cunit.found() ? units : {}
+  program = executable(
+    'test-' + name,
+    'unit/@0@_test.c'.format(unit[0]),
+    'unit/unit.c',
+    c_args: [
+      '-DFIXTURES="@0@"'.format(fixture_directory),
+      '-DSTORED="@0@"'.format(meson.current_source_dir() / 'stored'),
+      '-DSANITIZED=@0@'.format(sanitized.to_int()),
+    ],
+    dependencies: [unit[1], cunit, libdl, dependency('threads')],
+  )
+  test(name, program, depends: fixtures.get('add_one.o'), suite: 'unit', timeout: 300, env: {'UBSAN_OPTIONS': 'halt_on_error=1'})
+endforeach
+
+if get_option('fuzzers')
+  executable('fuzz', 'fuzz/fuzz.c', dependencies: core_archive, link_args: '-fsanitize=fuzzer')
+endif
+
+in_process = executable('in-process', 'benchmark/in_process.c', dependencies: symcheck_dep)
+benchmark(
+  'peers',
+  find_program('python3', required: false, disabler: true),
+  args: files('benchmark/run.py'),
+  env: {'SYMCHECK_BUILD': meson.project_build_root()},
+  depends: [symcheck, in_process],
+  timeout: 1800,
+  verbose: true,
+)

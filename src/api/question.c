@@ -92,8 +92,8 @@ static void run(symcheck_report *report, void *context)
 {
     const asking *job = context;
     const symcheck_target *target = job->target;
-    if (!target)
-        sc_fail(report->arena, sc_out_of_memory);
+    if (!target || target->past_limit)
+        sc_fail(report->arena, target ? target->refusal : sc_out_of_memory);
     sc_question question = {
         .report = report,
         .arena = report->arena,

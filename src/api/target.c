@@ -94,6 +94,8 @@ static const char *add_document(symcheck_target *target, symcheck_setting settin
     sc_arena *arena = &target->arena;
     sc_bytes text;
     int error = sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &text, NULL);
+    if (error == EFBIG)
+        sc_fail(arena, "a profile or a policy is larger than 256 MiB");
     if (error)
         return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
     const char *problem = setting == SYMCHECK_PROFILE ? sc_profile_add(arena, &target->world.profiles, text)
@@ -184,7 +186,9 @@ const char *symcheck_target_add(symcheck_target *target, symcheck_setting settin
         return sc_out_of_memory;
     addition new = {target, setting, value, NULL};
     const char *failure = sc_guard(&target->arena, add, &new), *problem = failure ? failure : new.problem;
-    if (!target->refusal)
+    if (!target->refusal) {
         target->refusal = problem;
+        target->past_limit = failure;
+    }
     return problem;
 }

@@ -8,6 +8,7 @@
 struct symcheck_target {
     sc_arena arena;
     const char *refusal; /* of the first value that was refused */
+    bool past_limit;     /* that is why */
     unsigned flags, seconds;
     sc_world world;         /* its settings alone */
     sc_variables inherited; /* the process's environment; `world` has only the variables that were given */

@@ -163,8 +163,13 @@ int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
     struct stat earlier;
     bool exists = stat(path, &earlier) == 0;
     /* A rename would put a file in the place of a device or a pipe. */
-    if (exists && !S_ISREG(earlier.st_mode))
-        return write_and_close(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), bytes);
+    if (exists && !S_ISREG(earlier.st_mode)) {
+        /* A FIFO without a reader is then an error and not a wait. */
+        int special = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (special >= 0)
+            (void)fcntl(special, F_SETFL, 0);
+        return write_and_close(special, bytes);
+    }
     if (exists)
         (void)sc_resolve_in_root(arena, "", path, &path);
     char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <jansson.h>
 
+#define TOO_DEEP "JSON is nested more than 64 deep"
+
 static void put_line_break(sc_buffer *buffer, unsigned depth)
 {
     sc_put(buffer, "\n");
@@ -58,7 +60,7 @@ void sc_put_json(sc_buffer *buffer, const sc_value *value)
 static sc_value *convert(sc_arena *arena, json_t *json, unsigned depth)
 {
     if (depth > SC_MAX_JSON_DEPTH)
-        sc_fail(arena, "JSON nested more than 64 deep");
+        sc_fail(arena, TOO_DEEP);
     sc_value *value = sc_value_new(arena, SC_NULL);
     if (json_is_object(json)) {
         value->type = SC_OBJECT;
@@ -98,6 +100,8 @@ static sc_value *parse(sc_arena *arena, sc_bytes text, const char **problem)
     *json = json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES, &error);
     if (errno == ENOMEM || (!*json && !error.text[0]))
         sc_fail(arena, sc_out_of_memory);
+    if (!*json && json_error_code(&error) == json_error_stack_overflow)
+        sc_fail(arena, TOO_DEEP);
     if (!*json) {
         *problem = sc_format(arena, "line %d: %s", error.line, error.text);
         return NULL;

@@ -152,16 +152,20 @@ static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
     return image.isa && image.arch.number ? bundle_of(arena, image) : (sc_bundle){0};
 }
 
+typedef enum { AMONG_DATA, ALONE, FOR_RUNTIME, FOR_LINKER } setting;
+
 /* Where the bytes hold other data too, a magic number without a whole image behind it is chance. */
-static void search(sc_arena *arena, sc_bytes bytes, bool only_fatbins, bool relocatable, sc_device_code *code)
+static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_code *code)
 {
+    bool only_fatbins = where != AMONG_DATA;
     size_t cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC),
            fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
     while (SC_MIN(cubin, fatbin) < bytes.size) {
         size_t at = SC_MIN(cubin, fatbin);
         sc_bundle bundle =
             at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
-        bundle.relocatable = relocatable;
+        bundle.registered = where == FOR_RUNTIME;
+        bundle.relocatable = where == FOR_LINKER;
         if (bundle.bytes.data)
             SC_PUSH(arena, code->bundles, bundle);
         else if (only_fatbins)
@@ -177,11 +181,11 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
     SC_EACH (section, elf->sections) {
         bool relocatable = sc_equal(section->name, "__nv_relfatbin");
         if (relocatable || sc_equal(section->name, ".nv_fatbin"))
-            search(arena, section->bytes, true, relocatable, code);
+            search(arena, section->bytes, relocatable ? FOR_LINKER : FOR_RUNTIME, code);
         else if (sc_starts(section->name, ".lrodata") ||
                  (in_data && section->type == SHT_PROGBITS &&
                   (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
-            search(arena, section->bytes, false, false, code);
+            search(arena, section->bytes, AMONG_DATA, code);
     }
 }
 
@@ -205,12 +209,12 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
 {
     sc_elf elf;
     if (file->dso && (sc_elf_read(arena, file->bytes, &elf) || !elf.sections.count)) {
-        search(arena, sc_from(file->bytes, 1), false, false, code);
+        search(arena, sc_from(file->bytes, 1), AMONG_DATA, code);
     } else if (file->dso) {
         search_sections(arena, &elf, !sc_elf_section(&elf, ".nv_fatbin") && loads_images_itself(file->dso),
                         code);
     } else if (file->kind == SC_FATBIN) {
-        search(arena, file->bytes, true, false, code);
+        search(arena, file->bytes, ALONE, code);
     } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {
         sc_bundle bundle =
             file->kind == SC_PTX ? read_ptx(arena, file->bytes) : read_cubin(arena, file->bytes);

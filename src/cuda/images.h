@@ -29,6 +29,7 @@ typedef struct sc_image {
 typedef struct sc_bundle {
     sc_bytes bytes;
     SC_VEC(sc_image) images;
+    bool registered;  /* with the CUDA runtime, which loads it when a kernel of it is used */
     bool relocatable; /* input for a device link, which the driver never sees */
 } sc_bundle;
 

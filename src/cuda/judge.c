@@ -41,9 +41,11 @@ static bool is_too_new(const judgement *job, const sc_image *image)
     return image->kind == SC_IMAGE_PTX && sc_driver_is_below(job->driver, sc_cuda_of_ptx(image->isa));
 }
 
-static unsigned merit(const judgement *job, const sc_image *image)
+/* The driver takes the nearest PTX even if it cannot read it. Where the GPU is unknown, that is not assumed.
+ */
+static unsigned merit(const judgement *job, const sc_image *image, unsigned gpu)
 {
-    unsigned rank = image->kind == SC_IMAGE_CUBIN ? 2 : !is_too_new(job, image);
+    unsigned rank = image->kind == SC_IMAGE_CUBIN ? 2 : gpu || !is_too_new(job, image);
     return rank << 24 | (image->arch.number & 0xffff) << 1 | (image->arch.suffix != 0);
 }
 
@@ -53,7 +55,7 @@ static const sc_image *choose(const judgement *job, const sc_bundle *bundle, uns
     const sc_image *best = NULL;
     SC_EACH (image, bundle->images)
         if ((gpu ? sc_image_runs_on(image, gpu) : image->kind != SC_IMAGE_OTHER) &&
-            (!best || merit(job, image) > merit(job, best)))
+            (!best || merit(job, image, gpu) > merit(job, best, gpu)))
             best = image;
     return best;
 }
@@ -102,7 +104,7 @@ static void report_new_ptx(const judgement *job, unsigned gpu, size_t failing, c
     unsigned needed = sc_cuda_of_ptx(image->isa);
     sc_finding *finding =
         sc_report_add(job->report, SC_PTX_TOO_NEW, severity_for(job, failing), job->code->subject,
-                      "%s has only PTX of ISA %u.%u%s%s, which %s cannot compile", job->code->subject,
+                      "%s relies on PTX of ISA %u.%u%s%s, which %s cannot compile", job->code->subject,
                       image->isa / 10, image->isa % 10, gpu ? sc_format(arena, " for sm_%u", gpu) : "",
                       share(job, failing), sc_driver_name(arena, job->driver));
     finding->shown.cause = sc_format(arena,
@@ -156,6 +158,18 @@ static void gather_starved(const judgement *job, const sc_image *image, starvati
     }
 }
 
+/* nvcc gives a source file without kernels or device variables a fatbin too, which nothing ever loads. */
+static bool is_hollow(const judgement *job, const sc_bundle *bundle)
+{
+    enum { LARGEST_HOLLOW = 8192 };
+    const sc_image *image = bundle->images.at;
+    if (!bundle->registered || image->kind != SC_IMAGE_CUBIN || image->unpacked_size > LARGEST_HOLLOW)
+        return false;
+    sc_bytes cubin = sc_unpack(job->arena, image, SIZE_MAX);
+    return cubin.data && !sc_holds(cubin, ".text.") && !sc_holds(cubin, ".nv.global") &&
+           !sc_holds(cubin, ".nv.constant3");
+}
+
 static void judge_for(judgement *job, unsigned gpu, starvation *starved)
 {
     size_t lacking = 0, too_new = 0;
@@ -165,6 +179,8 @@ static void judge_for(judgement *job, unsigned gpu, starvation *starved)
         if (!is_for_driver(bundle))
             continue;
         const sc_image *image = choose(job, bundle, gpu);
+        if (!image && is_hollow(job, bundle))
+            continue;
         if (!image) {
             lacks = lacking++ ? lacks : bundle;
         } else if (is_too_new(job, image)) {
@@ -213,7 +229,7 @@ static void report_answers(const judgement *job, size_t first_bundle)
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
         if (index >= job->code->bundles.count || !answer->error ||
-            !is_for_driver(&job->code->bundles.at[index]))
+            !is_for_driver(&job->code->bundles.at[index]) || is_hollow(job, &job->code->bundles.at[index]))
             continue;
         if (!finding)
             finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject,

@@ -48,6 +48,7 @@ sc_hook_kind sc_section_hook_kind(const sc_section *section)
 
 typedef struct liveness {
     const sc_elf *elf;
+    const sc_map *lost;
     bool *kept;
     uint32_t *pending;
     size_t pending_count;
@@ -61,13 +62,19 @@ static void keep(liveness *live, uint32_t section)
     }
 }
 
+static void keep_symbol(liveness *live, sc_symbol symbol)
+{
+    if (symbol.bind == STB_LOCAL || !sc_map_get(live->lost, symbol.name))
+        keep(live, symbol.section);
+}
+
 static void keep_roots(liveness *live)
 {
     const sc_elf *elf = live->elf;
     for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
         sc_symbol symbol = sc_symbol_at(&elf->symbols, i);
         if (symbol.bind != STB_LOCAL)
-            keep(live, symbol.section);
+            keep_symbol(live, symbol);
     }
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
@@ -85,7 +92,7 @@ static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_sy
 }
 
 /* JITLink drops the sections that no exported symbol reaches, and never looks up what only they need. */
-const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object)
+const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost)
 {
     const sc_elf *elf = &object->elf;
     size_t count = elf->sections.count, symbol_count = sc_symbol_count(&elf->symbols);
@@ -96,7 +103,8 @@ const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object)
         if (table.entries.size)
             relocations_of[section->info] = table;
     }
-    liveness live = {elf, sc_alloc(arena, count, sizeof(bool)), sc_alloc(arena, count, sizeof(uint32_t)), 0};
+    liveness live = {elf, lost, sc_alloc(arena, count, sizeof(bool)),
+                     sc_alloc(arena, count, sizeof(uint32_t)), 0};
     keep_roots(&live);
     while (live.pending_count) {
         uint32_t section = live.pending[--live.pending_count];
@@ -110,7 +118,7 @@ const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object)
             references[relocation.symbol] |= reference_kind(elf, relocation, symbol);
             if (symbol.section < count &&
                 !(unwind && (elf->sections.at[symbol.section].flags & SHF_EXECINSTR)))
-                keep(&live, symbol.section);
+                keep_symbol(&live, symbol);
         }
     }
     return references;

@@ -1,6 +1,7 @@
 /* What a relocatable object needs and offers. */
 #pragma once
 
+#include "base/map.h"
 #include "elf/sections.h"
 
 typedef struct sc_object_need {
@@ -30,5 +31,6 @@ typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
 sc_hook_kind sc_section_hook_kind(const sc_section *section);
 
 enum { SC_REFERENCED = 1, SC_NEAR_REFERENCE = 2, SC_THREAD_LOCAL_REFERENCE = 4 };
-/* For each symbol, how the sections that a JIT keeps refer to it. */
-const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object);
+/* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
+ * that another object's displace. */
+const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);

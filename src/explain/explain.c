@@ -4,6 +4,10 @@
 #include "explain/log.h"
 #include "explain/signs.h"
 
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 enum { NEARBY = 240, LONGEST_LIST = 65536, LONGEST_QUOTE = 200 };
 
 typedef struct sighting {
@@ -16,6 +20,35 @@ static bool is_followed_by(const sc_log *log, size_t at, const char *text)
     return sc_holds(sc_slice(log->squashed, at, SC_MIN(NEARBY, log->squashed.size - at)), text);
 }
 
+/* "code 5" is not in "code 52". */
+static bool ends_there(sc_arena *arena, const sc_log *log, size_t end)
+{
+    return !isdigit(log->squashed.data[end - 1]) ||
+           !isdigit((unsigned char)sc_log_name_at(arena, log, end - 1)[1]);
+}
+
+/* A bare number, as in "CUDA error 35" or "cuInit failed with error code: 803". */
+static sighting first_numbered(const sc_log *log, sighting first)
+{
+    sc_bytes earlier = sc_slice(log->squashed, 0, first.at);
+    for (size_t at = sc_find(earlier, 0, "rror"); at < earlier.size; at = sc_find(earlier, at + 1, "rror")) {
+        const char *number = (const char *)earlier.data + at + strlen("rror");
+        number += sc_starts(number, "code") ? strlen("code") : 0;
+        number += *number == ':' || *number == '=';
+        if (!isdigit((unsigned char)*number))
+            continue;
+        const char *line = log->lines[sc_log_line_at(log, at)].text;
+        char start[NEARBY], mark[32];
+        (void)snprintf(start, sizeof start, "%.*s", NEARBY - 1, line);
+        (void)snprintf(mark, sizeof mark, "(error %lu)", strtoul(number, NULL, 10));
+        for (const sc_sign *sign = sc_signs; sign < sc_signs + sc_sign_count; sign++)
+            if (strstr(sign->message, mark) && (strcasestr(start, "cuda") || sc_glob("*cu[A-Z]*", start)))
+                return (sighting){sign, at, at};
+    }
+
+    return first;
+}
+
 static sighting first_of(sc_arena *arena, const sc_log *log, bool symptoms, size_t from)
 {
     sighting first = {.at = log->squashed.size};
@@ -25,12 +58,13 @@ static sighting first_of(sc_arena *arena, const sc_log *log, bool symptoms, size
             sc_bytes earlier =
                 sc_slice(log->squashed, 0, SC_MIN(log->squashed.size, first.at + strlen(text)));
             size_t at = sc_find(earlier, from, text);
-            while (at < earlier.size && !is_followed_by(log, at, near))
+            while (at < earlier.size &&
+                   !(is_followed_by(log, at, near) && ends_there(arena, log, at + strlen(text))))
                 at = sc_find(earlier, at + 1, text);
             if (at < earlier.size && at < first.at)
                 first = (sighting){sign, at, at + strlen(text)};
         }
-    return first;
+    return symptoms ? first : first_numbered(log, first);
 }
 
 static sc_strings names_of(sc_arena *arena, const sc_log *log, sighting seen)

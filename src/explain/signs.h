@@ -11,7 +11,7 @@ typedef struct sc_sign {
     sc_code code;
     sc_capture capture;
     bool is_symptom; /* it follows from an earlier failure, and counts only if there is none */
-    const char *message, *cause, *fix;
+    const char *message, *cause, *fix; /* "(error N)" in the message makes CUDA's number N a sign too */
 } sc_sign;
 
 extern const sc_sign sc_signs[];

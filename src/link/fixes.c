@@ -35,7 +35,13 @@ static sc_fix try_entries(sc_diagnosis *diagnosis, sc_entries entries, const cha
             return (sc_fix){0};
         SC_PUSH(arena, paths, entry->place.path);
     }
-    if (!cures(diagnosis, &changed, cured))
+    /* No entry that is offered may itself be broken, or a stub. */
+    sc_strings sound = {0};
+    SC_EACH (name, cured)
+        SC_PUSH(arena, sound, *name);
+    SC_EACH (path, paths)
+        SC_PUSH(arena, sound, *path);
+    if (!cures(diagnosis, &changed, sound))
         return (sc_fix){0};
     if (variable)
         return (sc_fix){assignment(arena, variable, paths), checked};

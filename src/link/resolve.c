@@ -1,14 +1,14 @@
 #include "link/resolve.h"
 
 typedef struct definition {
-    const sc_unit *unit;
+    sc_unit *unit;
     bool strong;
 } definition;
 
 const uint8_t *sc_unit_references(sc_arena *arena, sc_unit *unit)
 {
     if (!unit->references && unit->object->elf.bytes.data)
-        unit->references = sc_object_references(arena, unit->object);
+        unit->references = sc_object_references(arena, unit->object, &unit->lost);
     return unit->references;
 }
 
@@ -21,14 +21,19 @@ const sc_unit *sc_defining_unit(const sc_resolution *resolution, const char *nam
 static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outcome *outcome, bool pulled)
 {
     sc_arena *arena = resolution->arena;
-    sc_unit *unit = sc_copy(arena, &(sc_unit){object, outcome, NULL, pulled}, sizeof *unit);
+    sc_unit *unit = sc_copy(arena, &(sc_unit){object, outcome, .pulled = pulled}, sizeof *unit);
     SC_PUSH(arena, resolution->units, unit);
     definition *own = sc_alloc(arena, object->definitions.count, sizeof *own);
     SC_EACH (symbol, object->definitions) {
         *own = (definition){unit, symbol->strong};
-        if (sc_map_add(arena, &resolution->definitions, symbol->name, own++) || !symbol->strong)
+        if (sc_map_add(arena, &resolution->definitions, symbol->name, own++))
             continue;
         definition *earlier = sc_map_get(&resolution->definitions, symbol->name);
+        sc_unit *loser = symbol->strong && !earlier->strong ? earlier->unit : unit;
+        sc_map_add(arena, &loser->lost, symbol->name, symbol);
+        loser->references = NULL;
+        if (!symbol->strong)
+            continue;
         if (earlier->strong)
             SC_PUSH(arena, resolution->duplicates, {symbol->name, earlier->unit->object->name, object->name});
         else

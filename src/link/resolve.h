@@ -47,6 +47,7 @@ typedef struct sc_unit {
     sc_outcome *outcome;
     const uint8_t *references; /* see sc_unit_references */
     bool pulled;
+    sc_map lost; /* its definitions that another unit's displace */
 } sc_unit;
 
 typedef struct sc_clash {

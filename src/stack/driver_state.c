@@ -179,7 +179,7 @@ void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck
         sc_report_add(diagnosis->report, other ? SC_DRIVER_MISMATCH : SC_DRIVER_MISSING, severity, name,
                       "%s lacks its %s, which %s", sc_driver_name(arena, driver), name, purpose);
     finding->shown.cause = sc_format(
-        arena, "%s; the driver then gives error 221, PTX JIT compiler library not found",
+        arena, "%s; the driver then crashes, or gives error 221, PTX JIT compiler library not found",
         other
             ? sc_format(arena, "the loader finds %s, of another version", other)
             : "the loader does not find that part of the driver, as when a container is given libcuda alone");

@@ -44,6 +44,13 @@ def test_two_strong_definitions_clash_and_others_merge(lab):
     )
 
 
+def test_a_displaced_definition_needs_nothing(lab):
+    loser = lab.cxx("b.o", "int gone(); inline int f() { return gone(); } int b() { return f(); }")
+    winner = lab.cxx("a.o", "inline int f() { return 1; } int main() { return f(); }")
+    assert lab.run("c++", winner, loser).returncode == 0 and lab.ask(winner, loser).findings == []
+    assert lab.run("c++", loser, winner).returncode == 1 and lab.ask(loser, winner).unresolved == ["_Z4gonev"]
+
+
 UNLINKABLE = {
     "local-exec TLS": ("static __thread int n; int main(void) { return n++; }", "-ftls-model=local-exec"),
     "IFUNC": (

@@ -234,7 +234,7 @@ class ObjectGraph:
         real = self.lab.run(JITLINK, *[f"--preload={path}" for path in libraries], *modules, *archives)
         answer = self.lab.ask(*modules, "-L", search_path)
         loaded = self.lab.run(LOAD_AND_CALL, search_path, *modules)
-        links = real.returncode > 1
+        links = real.returncode > 1 and "error" not in real.stderr
         if links != (answer.status == 0) or loaded.returncode != (real.returncode if links else 255):
             return f"llvm-jitlink: {real.returncode} {real.stderr[:400]}\nload: {loaded.returncode}\nsymcheck: {answer!r}"
         return "loads" if links else "fails"

@@ -1,0 +1,255 @@
+"""symcheck beside its peers, in one run: `meson test -C build --benchmark`, or run.py [PART...].
+
+Commands take turns, and each figure is a median of wall time with a warm page cache. A part whose real
+packages are missing says so; tests/run.sh --real installs them.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from lab import BUILD, CACHE, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, Lab, find_tool, site_of
+from ldd_survey import shared_objects
+
+PACKAGES = CACHE / "packages"
+
+
+class Missing(Exception):
+    pass
+
+
+def package(name):
+    if not (PACKAGES / name).exists():
+        raise Missing(name)
+    return (PACKAGES / name).resolve()
+
+
+def peer(*names):
+    if not find_tool(*names):
+        raise Missing(names[0])
+    return find_tool(*names)
+
+
+def medians(lab, commands, runs, statuses=None):
+    """Milliseconds for each command. The first round warms up and confirms the exit statuses."""
+    quiet = [(os.POSIX_SPAWN_OPEN, descriptor, "/dev/null", os.O_WRONLY, 0) for descriptor in (1, 2)]
+    times = [[] for _ in commands]
+    for _ in range(runs + 1):
+        for command, own, expected in zip(commands, times, statuses or [0] * len(commands), strict=True):
+            words, start = list(map(str, command)), time.perf_counter()
+            _, status = os.waitpid(os.posix_spawnp(words[0], words, lab.env, file_actions=quiet), 0)
+            own.append((time.perf_counter() - start) * 1000)
+            assert expected is None or os.waitstatus_to_exitcode(status) == expected, words
+    return [statistics.median(own[1:]) for own in times]
+
+
+def versus(lab, title, ours, name, theirs, target, runs=40, statuses=None):
+    own, other = medians(lab, [[SYMCHECK, *ours], theirs], runs, statuses)
+    print(f"{title}: {own:.1f} ms; {name} {other:.1f} ms; {other / own:.1f} times faster (target {target})")
+
+
+def exported(lab, version):
+    environment = package(f"dsl-{version}")
+    lab.tool(environment / "bin/python", ROOT / "fixtures/dsl/add_one.py", version, CUTE_DSL_ARCH="sm_90a")
+    site = site_of(environment)
+    return lab / version, sorted(site.glob("nvidia_cutlass_dsl/**/lib/libcute_dsl_runtime.so"))[-1], site
+
+
+def check_beside_jitlink(lab, title, module, entry, libraries):
+    lab.env["CUTE_DSL_LIBS"] = str(libraries[0])
+    jitlink = [
+        peer("llvm-jitlink-19", "llvm-jitlink"),
+        "-noexec",
+        f"-entry={entry}",
+        *[f"-preload={path}" for path in libraries],
+        module,
+    ]
+    versus(lab, f"check {title}", [module, "--entry", entry], "llvm-jitlink -noexec", jitlink, 5, 100)
+    first, resolve, _, linked = lab.tool(BUILD / "tests/in-process", module).split()
+    print(
+        f"  in process: resolve {resolve} us (target 100), the first time {first} us; with the ORC link {linked} us"
+    )
+
+
+def check(lab):
+    check_beside_jitlink(lab, "the fixture", MODULE, "add_one", [RUNTIME])
+    for version in ("4.5.2", "4.9.0"):
+        directory, runtime, site = exported(lab, version)
+        lab.env["VIRTUAL_ENV"] = str(package(f"dsl-{version}"))
+        ffi = [runtime, site / "tvm_ffi/lib/libtvm_ffi.so"]
+        check_beside_jitlink(
+            lab, f"DSL {version}, tvm-ffi export", directory / "add_one.o", "__tvm_ffi_add_one", ffi
+        )
+        check_beside_jitlink(
+            lab, f"DSL {version}, C export", directory / "add_one_c.o", "add_one_cuda_init", [runtime]
+        )
+
+
+def undefined(lab):
+    directory, _, site = exported(lab, "4.5.2")
+    inputs = [directory / "add_one.o", "/lib/x86_64-linux-gnu/libz.so.1", site / "tvm_ffi/lib/libtvm_ffi.so"]
+    lab.env |= {"CUTE_DSL_LIBS": inputs[1], "VIRTUAL_ENV": str(package("dsl-4.5.2"))}
+    for linker in (peer("mold"), peer("ld.lld-19", "ld.lld")):
+        theirs = [linker, "-shared", "--no-undefined", *inputs, "-o", lab / "out.so"]
+        versus(
+            lab,
+            "twelve undefined symbols, with a checked fix",
+            inputs[:1],
+            Path(linker).name,
+            theirs,
+            2,
+            100,
+            [1, 1],
+        )
+
+
+def libraries(lab):
+    llvm = sorted(Path("/usr/lib").glob("*/libLLVM.so.19*"))[:1]
+    for library in [*llvm, site_of(package("torch")) / "torch/lib/libtorch_cuda.so"]:
+        versus(lab, library.name, [library], "ldd -r", ["ldd", "-r", library], 5, 20)
+
+
+def images(lab):
+    library = site_of(package("torch")) / "torch/lib/libtorch_cuda.so"
+    ours = [library, "--arch", "sm_90", "--driver", "13.0", "--format", "json"]
+    versus(
+        lab,
+        f"the images of {library.name}, judged",
+        ours,
+        "cuobjdump -lelf",
+        [peer("cuobjdump"), "-lelf", library],
+        100,
+        3,
+    )
+
+
+def scan(lab):
+    site = site_of(package("torch"))
+    paths = lab.write("paths", "\n".join(map(str, shared_objects([site]))))
+    ldd = ["xargs", "-a", paths, "-n", "1", "-P", len(os.sched_getaffinity(0)), "ldd", "-r"]
+    versus(
+        lab,
+        f"scan of {len(paths.read_text().split())} shared objects with torch",
+        ["scan", site],
+        "ldd -r",
+        ldd,
+        20,
+        5,
+        [0, None],
+    )
+    limit = next(
+        size
+        for size in range(16, 1024, 8)
+        if lab.run("sh", "-c", f'ulimit -d {size << 10}; exec "$@"', "sh", SYMCHECK, "scan", site).returncode
+        == 0
+    )
+    print(f"  it runs with its heap and stacks limited to {limit} MB (target 200)")
+
+
+def scaled(lab, symbols, count):
+    directory, share = f"{symbols}-{count}", symbols // count
+    for number in range(count):
+        text = "".join(
+            f".globl s{index}\ns{index}: ret\n" for index in range(number * share, (number + 1) * share)
+        )
+        lab.compile(f"{directory}/lib{number}.so", text, "-nostdlib", language="assembler")
+    calls = "".join(f"call s{index}@PLT\n" for index in range(symbols))
+    module = lab.compile(f"{directory}.o", f".globl entry\nentry:\n{calls}", language="assembler")
+    return [SYMCHECK, module, lab / directory]
+
+
+def scaling(lab):
+    base, symbols, more = medians(
+        lab, [scaled(lab, 20000, 50), scaled(lab, 200000, 50), scaled(lab, 20000, 500)], 7
+    )
+    print(
+        f"20,000 symbols from 50 libraries: {base:.0f} ms; ten times the symbols cost {symbols / base:.1f} times as much, ten times the libraries {more / base:.1f} (target 12)"
+    )
+
+
+def doctor(lab):
+    for version in ("4.5.2", "4.9.0"):
+        environment = package(f"dsl-{version}")
+        versus(
+            lab,
+            f"doctor on DSL {version}",
+            ["doctor", "--no-probe", "--prefix", environment],
+            "import cutlass",
+            [environment / "bin/python", "-c", "import cutlass"],
+            1,
+            7,
+        )
+
+
+def fleet(lab):
+    lab.tool(SYMCHECK, "snapshot", "-o", "s.json", "--driver", "13.0", "--arch", "90", "-L", RUNTIME)
+    text = (lab / "s.json").read_text()
+    for kinds in (4, 1000):
+        figures = []
+        for count in (100, 1000):
+            names = [f"{kinds}-{count}/{number}.json" for number in range(count)]
+            for number, name in enumerate(names):
+                lab.write(
+                    name,
+                    text.replace('"hostname": "', f'"hostname": "{number}').replace(
+                        '"working_directory": "', f'"working_directory": "/{number % kinds}'
+                    ),
+                )
+            figures.append(
+                medians(
+                    lab,
+                    [
+                        [SYMCHECK, MODULE, "--target", (lab / names[0]).parent],
+                        ["cat", *map(lab.__truediv__, names)],
+                    ],
+                    3,
+                )
+            )
+            subprocess.run(["rm", "-r", (lab / names[0]).parent], check=True)
+        (small, small_read), (large, large_read) = figures
+        print(
+            f"1,000 snapshots of {len(text) >> 10} KiB, of {kinds} kinds: {large:.0f} ms, {large / small:.1f} times 100; cat {large_read:.0f} ms, {large_read / small_read:.1f} times 100"
+        )
+
+
+GUARD = """
+import statistics, time, add_one, symcheck.cute as guard
+spent, original = [], guard._before_jit
+def timed(arguments):
+    guard._passed.clear()
+    start = time.perf_counter(); original(arguments); spent.append(time.perf_counter() - start)
+guard._before_jit = timed
+guard.install()
+compiles = []
+for _ in range(15):
+    start = time.perf_counter(); compiled = add_one.compile_add_one(); compiles.append(time.perf_counter() - start)
+hooked = sorted(name for _, name, _, _ in guard._patched)
+print(f"{statistics.median(spent) * 1e3:.2f} ms of a compile of {statistics.median(compiles) * 1e3:.0f} ms, {statistics.median(spent) / statistics.median(compiles):.2%} (target 1%), with its memory of earlier checks off; a launch calls none of {hooked}")
+"""  # noqa: E501
+
+
+def guard(lab):
+    for version in ("4.5.2", "4.9.0"):
+        variables = {"CUTE_DSL_ARCH": "sm_90a", "PYTHONPATH": f"{PYTHON_PACKAGE}:{ROOT / 'fixtures/dsl'}"}
+        print(
+            f"the guard in DSL {version}:",
+            lab.tool(package(f"dsl-{version}") / "bin/python", "-c", GUARD, **variables),
+            end="",
+        )
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(line_buffering=True)
+    for part in (check, undefined, libraries, images, scan, scaling, doctor, fleet, guard):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            with tempfile.TemporaryDirectory() as scratch:
+                try:
+                    part(Lab(scratch))
+                except Missing as missing:
+                    print(f"{part.__name__}: left out, since {missing} is not installed")

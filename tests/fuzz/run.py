@@ -1,0 +1,135 @@
+"""run.py FUZZER SECONDS [PARSER...]: fuzzes each parser from seeds that are built here from our own sources.
+
+An input that fails is left in the working directory. Inputs that once failed are in tests/fuzz/found.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+from device_cases import NVCC, build_image, build_release, fatbin
+from lab import MODULE, ROOT, Lab, find_tool
+
+PARSERS = [
+    "elf",
+    "archive",
+    "ldcache",
+    "fatbin",
+    "cubin",
+    "ptx",
+    "record",
+    "wheel",
+    "snapshot",
+    "profile",
+    "log",
+]
+SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
+LOG = """[rank0]: \x1b[31mJIT session error: Symbols not found: [ _cudaSetDevice,\r
+ 3: f ]\n2026-01-01 10:00:00 m.so: undefined symbol: _Z1fSs\nlibx.so: cannot open shared object file
+version `V_1' not found\nCUDA error 35\nReturn code 5\nUnknown function f\n"""
+
+
+def host_seeds(lab):
+    lab.copy(MODULE, "elf/m.o")
+    lab.cxx(
+        "elf/cxx.o",
+        "inline int f(long) { static int n; return n; } thread_local int t; int g() { return f(t); }",
+    )
+    provider = lab.versioned("elf/libv.so", V1=["f"], V2=["g"])
+    for style in ("gnu", "sysv"):
+        lab.needing(
+            f"elf/lib{style}.so",
+            "f",
+            "cuInit",
+            flags=[provider, *SMALL, f"-Wl,--hash-style={style},-rpath,$ORIGIN/$LIB"],
+        )
+    lab.needing("elf/program", "f", entry="_start", flags=[provider, *SMALL])
+    for mode in ("rcs", "rcS", "rcsT"):
+        lab.archive(
+            f"archive/{mode}.a",
+            lab.needing("a_long_member_name.o", "g", entry="f"),
+            lab.defining("g.o", "g"),
+            mode=mode,
+        )
+    for directory in ("lib", "lib/glibc-hwcaps/x86-64-v2"):
+        lab.copy(provider, f"root/{directory}/libv.so")
+    lab.write("root/etc/ld.so.conf", "/lib\n")
+    for form in ("new", "compat"):
+        lab.tool(find_tool("ldconfig"), "-r", "root", "-c", form)
+        lab.copy(lab / "root/etc/ld.so.cache", f"ldcache/{form}")
+    for method in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with zipfile.ZipFile(lab.write(f"wheel/{method}.whl", ""), "w", method) as wheel:
+            wheel.write(lab / "elf/libgnu.so", "p.data/platlib/p/libgnu.so")
+            with wheel.open("p/../tool", "w", force_zip64=True) as member:
+                member.write(b"\x7fELF")
+
+
+def device_seeds(lab):
+    for name in ("DIRECT-24", "NOINLINE-24"):
+        cubin, ptx = (build_release(lab.directory, name, kind) for kind in ("cubin", "ptx"))
+        lab.copy(cubin, f"cubin/{name}")
+        lab.copy(ptx, f"ptx/{name}")
+    for packing in (None, "lz4", "zstd"):
+        lab.copy(
+            fatbin(lab / "made.fatbin", {"sm_90a": cubin, "compute_90a": ptx}, packing), f"fatbin/{packing}"
+        )
+    lab.copy(build_image(lab.directory, "sm_80+newer_80"), "fatbin/newer")
+
+
+def text_seeds(lab):
+    lab.write("log/job.log", LOG)
+    lab.write("log/wide.log", LOG.encode("utf-16"))
+    lab.write("record/RECORD", '"a,""b.py",sha256=AAAA,1\r\n../bin/x,md5=1,2\nRECORD,,\n')
+    lab.write("record/maps", "7f00-7f01 r-xp 0 8:1 5 /x/libcudart-0123abcd.so.12 (deleted)\n~/a;'/b' \r")
+    lab.write("snapshot/s.json", json.dumps(json.loads((ROOT / "tests/stored/snapshot-1.json").read_text())))
+    for path in [*(ROOT / "src/stack/profiles").iterdir(), *(ROOT / "tests/stored").glob("p*.json")]:
+        lab.copy(path, f"profile/{path.name}")
+
+
+def fuzz(fuzzer, seconds, corpus):
+    if not corpus.exists():
+        return True, f"{corpus.name:9} skipped: its seeds need nvcc"
+    for found in (ROOT / "tests/fuzz/found").glob(f"{corpus.name}-*"):
+        shutil.copy(found, corpus)
+    options = [
+        f"-max_total_time={seconds}",
+        "-seed=1",
+        "-timeout=10",
+        "-malloc_limit_mb=2000",
+        f"-artifact_prefix={corpus.name}-",
+    ]
+    environment = os.environ | {
+        "SYMCHECK_PARSER": corpus.name,
+        "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    }
+    process = subprocess.run(
+        [fuzzer, corpus, *options], env=environment, capture_output=True, text=True, errors="replace"
+    )
+    if process.returncode:
+        return False, f"{corpus.name} failed:\n{process.stderr[-5000:]}"
+    return True, f"{corpus.name:9} {re.search('Done .*', process.stderr)[0]}"
+
+
+def main(fuzzer, seconds, *parsers):
+    with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(os.cpu_count()) as pool:
+        lab = Lab(directory)
+        for make in (host_seeds, text_seeds, *([device_seeds] if NVCC else [])):
+            make(lab)
+        sound = True
+        for passed, text in pool.map(lambda name: fuzz(fuzzer, seconds, lab / name), parsers or PARSERS):
+            print(text, flush=True)
+            sound &= passed
+    return 0 if sound else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
