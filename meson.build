@@ -57,7 +57,7 @@ symcheck_core_dep = declare_dependency(link_with: libraries['symcheck-core'], in
 symcheck = executable(
   'symcheck',
   cli_sources,
-  c_args: '-DSC_PYTHON_FROM_BIN="@0@"'.format(python_from_bin),
+  c_args: ['-DSC_PYTHON_FROM_BIN="@0@"'.format(python_from_bin), '-DSC_SANITIZED=@0@'.format(sanitized.to_int())],
   include_directories: all_headers,
   link_with: libraries['symcheck.a'],
   dependencies: [linked_in, with_llvm['linked_in']],

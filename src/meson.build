@@ -3,7 +3,7 @@ compile_with = [dependency('threads')]
 linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
 linked_in = linked_to
 private_flags = []
-foreach package, name : {'libelf': 'elf', 'jansson': 'jansson', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z'}
+foreach package, name : {'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z'}
   found = dependency(package)
   directory = found.get_variable(pkgconfig: 'libdir')
   multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
@@ -56,10 +56,12 @@ common = static_library(
     'base/demangle.c',
     'base/escape.c',
     'base/file.c',
-    'base/json.c',
+    'base/json_read.c',
+    'base/json_write.c',
     'base/map.c',
     'base/parallel.c',
     'base/text.c',
+    'base/unicode.c',
     'base/value.c',
     'base/zip.c',
     'cuda/driver.c',
@@ -136,7 +138,7 @@ common = static_library(
   dependencies: compile_with,
   kwargs: part,
 )
-cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c')
+cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c', 'cli/startup.c')
 
 without_llvm = {
   'seam': static_library('absent', 'orc/absent.c', kwargs: part),

@@ -107,36 +107,6 @@ int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access acce
     return error;
 }
 
-static void put_utf8(sc_buffer *text, uint32_t code)
-{
-    static const uint8_t lead[] = {0x00, 0xc0, 0xe0, 0xf0};
-    size_t more = (size_t)(code >= 0x80) + (size_t)(code >= 0x800) + (size_t)(code >= 0x10000);
-    uint8_t bytes[4];
-    for (size_t i = more; i > 0; i--, code >>= 6)
-        bytes[i] = (uint8_t)(0x80 | (code & 0x3f));
-    bytes[0] = (uint8_t)(lead[more] | code);
-    sc_append(text, bytes, more + 1);
-}
-
-sc_bytes sc_decode_text(sc_arena *arena, sc_bytes raw)
-{
-    bool big_endian = sc_begins(raw, "\xfe\xff");
-    if (!big_endian && !sc_begins(raw, "\xff\xfe")) {
-        raw = sc_begins(raw, "\xef\xbb\xbf") ? sc_from(raw, 3) : raw;
-        return (sc_bytes){(uint8_t *)sc_dup_n(arena, raw.data, raw.size), raw.size};
-    }
-    sc_buffer text = {.arena = arena};
-    uint32_t high = 0;
-    for (size_t at = 2; at + 1 < raw.size; at += 2) {
-        uint32_t unit = (uint32_t)raw.data[at + !big_endian] << 8 | raw.data[at + big_endian];
-        if ((unit & 0xfc00) == 0xd800)
-            high = unit & 0x3ff;
-        else
-            put_utf8(&text, (unit & 0xfc00) == 0xdc00 ? 0x10000 + (high << 10 | (unit & 0x3ff)) : unit);
-    }
-    return (sc_bytes){(const uint8_t *)sc_buffer_text(&text), text.size};
-}
-
 int sc_write_all(int descriptor, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {

@@ -23,8 +23,6 @@ bool sc_stamp_equal(sc_stamp a, sc_stamp b);
 /* A copy is followed by a NUL byte. `stamp` may be NULL. */
 int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
                  sc_stamp *stamp);
-/* Text as editors save it: a byte-order mark is dropped, and UTF-16 becomes UTF-8. Ends in a NUL byte. */
-sc_bytes sc_decode_text(sc_arena *arena, sc_bytes raw);
 /* Atomic: whatever goes wrong, an earlier file at `path` stays whole. */
 int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes);
 int sc_write_all(int descriptor, const void *data, size_t size);

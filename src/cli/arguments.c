@@ -52,7 +52,7 @@ static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "d
 typedef struct parser {
     arguments *parsed;
     size_t entry_count;
-    unsigned flags;
+
     bool colour, probe_by_default, no_probe;
 } parser;
 
@@ -104,10 +104,11 @@ static bool apply(parser *state, size_t index, const char *value)
         symcheck_target_add(parsed->target, (symcheck_setting)which, value);
         state->probe_by_default &=
             which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
+        parsed->has_snapshots |= which == SYMCHECK_SNAPSHOT;
         parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
         break;
     case FLAG:
-        state->flags |= which;
+        parsed->flags |= which;
         break;
     case NO_PROBE:
         state->no_probe = true;
@@ -174,19 +175,20 @@ bool parse_arguments(int count, char **words, arguments *parsed)
     *parsed = (arguments){
         .command = skipped ? (command)(1 << named) : CHECK,
         .target = symcheck_target_new(),
+        .flags = SYMCHECK_ISOLATE,
         .operands = (const char **)calloc((size_t)count + 1, sizeof(char *)),
         .entries = (const char **)calloc((size_t)count + 1, sizeof(char *)),
     };
     if (!parsed->operands || !parsed->entries)
         return usage_error("out of memory", NULL);
-    parser state = {parsed, .flags = SYMCHECK_ISOLATE, .colour = wants_colour(),
+    parser state = {parsed, .colour = wants_colour(),
                     .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT)};
     if (!read_options(&state, count - skipped, words + skipped))
         return false;
-    if (state.no_probe && (state.flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))
+    if (state.no_probe && (parsed->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))
         return usage_error("--no-probe cannot go with --probe or --load-images", NULL);
-    symcheck_target_set_flags(parsed->target,
-                              state.flags | (state.probe_by_default && !state.no_probe ? SYMCHECK_PROBE : 0));
+    parsed->flags |= state.probe_by_default && !state.no_probe ? SYMCHECK_PROBE : 0;
+    symcheck_target_set_flags(parsed->target, parsed->flags);
     if (parsed->format == SYMCHECK_TEXT && state.colour)
         parsed->format = SYMCHECK_COLOURED_TEXT;
     return true;

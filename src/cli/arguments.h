@@ -10,6 +10,8 @@ typedef enum { CHECK = 1, SCAN = 2, DOCTOR = 4, SNAPSHOT = 8, DIFF = 16, EXPLAIN
 typedef struct arguments {
     command command;
     symcheck_target *target;
+    unsigned flags; /* that the target was given */
+    bool has_snapshots;
     symcheck_format format;
     const char **operands, **entries; /* each ends with NULL */
     size_t operand_count;

@@ -1,4 +1,5 @@
 #include "cli/arguments.h"
+#include "cli/startup.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,6 +36,7 @@ static int show(symcheck_report *report, symcheck_format format)
 {
     const char *text = symcheck_report_render(report, format);
     int status = (int)symcheck_report_status(report);
+    end_trial();
     if (status == SYMCHECK_BAD_INPUT && format <= SYMCHECK_COLOURED_TEXT)
         (void)fputs(isatty(STDERR_FILENO) ? text : symcheck_report_render(report, SYMCHECK_TEXT), stderr);
     else
@@ -63,7 +65,18 @@ static bool is_library_directory(const arguments *given, size_t index)
     return index > 0 && !strchr(name ? name : path, '.');
 }
 
-static int check(const arguments *given)
+static bool is_short(const arguments *given, const symcheck_request *request)
+{
+    enum { SMALL_MODULES = 1 << 20 };
+    off_t size = 0;
+    struct stat status;
+    for (size_t i = 0; i < request->module_count; i++)
+        size += stat(request->modules[i].name, &status) == 0 ? status.st_size : SMALL_MODULES;
+    return size && size < SMALL_MODULES && !given->has_snapshots &&
+           !(given->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES));
+}
+
+static int check(const arguments *given, char **words)
 {
     symcheck_module *modules = calloc(given->operand_count + 1, sizeof *modules);
     if (!modules)
@@ -75,6 +88,8 @@ static int check(const arguments *given)
         else
             modules[request.module_count++].name = given->operands[i];
     }
+    if (is_short(given, &request) && begin_trial(words))
+        symcheck_target_set_flags(given->target, given->flags & ~(unsigned)SYMCHECK_ISOLATE);
     int status = request.module_count
                      ? show(symcheck_check(given->target, &request), given->format)
                      : refuse(given->operand_count
@@ -139,7 +154,7 @@ static int explain(const arguments *given)
     return status;
 }
 
-static int answer(const arguments *given)
+static int answer(const arguments *given, char **words)
 {
     if (given->wants_help)
         return print(help_text, strlen(help_text), EXIT_SUCCESS);
@@ -168,7 +183,7 @@ static int answer(const arguments *given)
     case CHECK:
         break;
     }
-    return check(given);
+    return check(given, words);
 }
 
 int main(int count, char **words)
@@ -181,7 +196,10 @@ int main(int count, char **words)
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGBUS, end_on_truncation);
     arguments given;
-    int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
+    int status = parse_arguments(count, words, &given) ? answer(&given, words) : EXIT_USAGE;
+    /* The output is flushed, and LLVM's destructors would only cost time. A leak checker needs them. */
+    if (!SC_SANITIZED)
+        _exit(status);
     release_arguments(&given);
     return status;
 }

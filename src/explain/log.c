@@ -1,6 +1,6 @@
 #include "explain/log.h"
 
-#include "base/file.h"
+#include "base/unicode.h"
 
 #include <ctype.h>
 

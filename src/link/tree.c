@@ -1,6 +1,7 @@
 #include "link/tree.h"
 
 #include "base/limits.h"
+#include "base/unicode.h"
 
 #include <errno.h>
 #include <inttypes.h>

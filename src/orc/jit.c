@@ -107,6 +107,20 @@ static void look_up_wanted(session *link)
     }
 }
 
+/* Objects are compiled already, so the JIT need not learn this processor's features, which is slow. */
+static LLVMOrcLLJITBuilderRef plain_builder(void)
+{
+    LLVMTargetRef target;
+    if (LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, NULL))
+        return NULL;
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
+        target, LLVM_HOST_TRIPLE, "", "", LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
+    LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
+        builder, LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine));
+    return builder;
+}
+
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
     session *link = SC_NEW(arena, session);
@@ -114,7 +128,7 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     link->plan = plan;
     sc_defer(arena, end_session, link);
     sc_llvm_start();
-    note_error(link, LLVMOrcCreateLLJIT(&link->jit, NULL));
+    note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder()));
     if (!link->jit)
         return link->errors.text;
     link->orc = LLVMOrcLLJITGetExecutionSession(link->jit);

@@ -16,7 +16,7 @@ toolchain=$cache/wheel-toolchain
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/include"
-for header in libelf.h gelf.h jansson.h jansson_config.h lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle; do
+for header in libelf.h gelf.h lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle; do
     ln -s "/usr/include/$header" "$work/include/"
 done
 

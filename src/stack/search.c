@@ -60,6 +60,7 @@ typedef struct planning {
     sc_stack *stack;
     sc_strings needs;
     bool everything; /* there are no modules to go by */
+    bool has_shared_module;
 } planning;
 
 static bool is_needed(const planning *plan, const sc_runtime *runtime)
@@ -133,7 +134,8 @@ static void add_hosted(const planning *plan, const sc_runtime *runtime)
         return;
     SC_PUSH(plan->arena, loader->host, path);
     /* Being loaded, it also meets a DT_NEEDED of its name. */
-    SC_PUSH(plan->arena, loader->package_directories, {loader->tree, sc_dirname(plan->arena, path)});
+    if (plan->has_shared_module || plan->stack->world->libraries.count)
+        SC_PUSH(plan->arena, loader->package_directories, {loader->tree, sc_dirname(plan->arena, path)});
 }
 
 /* Whether the user has put a libcuda in the way, as opposed to the one that this machine happens to have. */
@@ -215,6 +217,7 @@ sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules mod
     sc_machine machine = 0;
     SC_EACH (module, modules) {
         machine = machine ? machine : (*module)->machine;
+        plan.has_shared_module |= (*module)->file->is.dso != NULL;
         sc_strings needs = sc_module_needs(arena, *module);
         SC_EACH (need, needs)
             SC_PUSH(arena, plan.needs, *need);

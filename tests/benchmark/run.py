@@ -56,7 +56,13 @@ def versus(lab, title, ours, name, theirs, target, runs=40, statuses=None):
 
 def exported(lab, version):
     environment = package(f"dsl-{version}")
-    lab.tool(environment / "bin/python", ROOT / "fixtures/dsl/add_one.py", version, CUTE_DSL_ARCH="sm_90a")
+    lab.tool(
+        environment / "bin/python",
+        ROOT / "fixtures/dsl/add_one.py",
+        version,
+        CUTE_DSL_ARCH="sm_90a",
+        CUTE_DSL_LIBS="",
+    )
     site = site_of(environment)
     return lab / version, sorted(site.glob("nvidia_cutlass_dsl/**/lib/libcute_dsl_runtime.so"))[-1], site
 

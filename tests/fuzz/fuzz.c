@@ -2,6 +2,7 @@
  */
 #include "api/inventory.h"
 #include "api/modules.h"
+#include "base/unicode.h"
 #include "stack/snapshot.h"
 
 #include <stdlib.h>

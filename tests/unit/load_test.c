@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { THREADS = 8, ROUNDS = 25, LOADS = 10000, WARM_UP = 100, SLACK = 64 << 10 };
+enum { THREADS = 8, ROUNDS = 25, LOADS = 10000, WARM_UP = SANITIZED ? 100 : 1000, SLACK = 64 << 10 };
 
 /* Whether exactly these events have happened since the last call. */
 static bool witnessed(const char *path, const char *events)
