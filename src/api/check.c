@@ -129,7 +129,7 @@ static void load(checking *job)
     if (!symcheck_report_ok(report))
         return;
     SC_EACH (need, report->needs)
-        if (!need->shown.provider && sc_equal(need->fails, "at load")) {
+        if (!need->shown.provider && sc_equal(need->fails, sc_when(false))) {
             sc_report_bad_input(report, need->shown.name,
                                 "a policy cannot make a module load while a symbol is unresolved");
             return;

@@ -44,6 +44,12 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const sc_item *)a)->name, ((const sc_item *)b)->name);
 }
 
+typedef struct folder {
+    sc_item item;
+    int error;
+    sc_items files, folders;
+} folder;
+
 static unsigned char type_of(sc_arena *arena, const char *directory, const sc_directory_entry *entry)
 {
     struct stat status;
@@ -52,22 +58,16 @@ static unsigned char type_of(sc_arena *arena, const char *directory, const sc_di
                : entry->type;
 }
 
-static void walk(symcheck_report *report, sc_item directory, unsigned depth, sc_items *items)
+static void read_folder(sc_arena *arena, void *folders, size_t index)
 {
-    sc_arena *arena = report->arena;
-    if (depth > SC_MAX_DIRECTORY_DEPTH)
-        sc_fail(arena, "directories are nested more than 256 deep");
+    folder *self = (folder *)folders + index;
+    sc_item directory = self->item;
     sc_directory entries = {0};
     const char *where = sc_disk_path(arena, directory.place.tree, directory.place.path);
-    int error = where ? sc_directory_read(arena, where, &entries) : ENOENT;
-    if (error) {
-        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, directory.name,
-                                            "%s was not scanned", directory.name);
-        finding->shown.cause = sc_error_text(arena, error);
-        finding->shown.fix = "give this user permission to read it";
-        return;
-    }
+    self->error = where ? sc_directory_read(arena, where, &entries) : ENOENT;
     /* `pip install --target` makes a site of any name. */
+    if (!directory.site.tree && sc_ends(directory.place.path, "-packages"))
+        directory.site = directory.place;
     SC_EACH (entry, entries)
         if (!directory.site.tree && sc_ends(entry->name, ".dist-info"))
             directory.site = directory.place;
@@ -78,16 +78,68 @@ static void walk(symcheck_report *report, sc_item directory, unsigned depth, sc_
         sc_item item = {{directory.place.tree, sc_path(arena, directory.place.path, entry->name)},
                         sc_path(arena, directory.name, entry->name),
                         directory.site,
-                        NULL};
-        const char *site = item.site.tree ? NULL : sc_site_above(arena, item.place.path);
-        item.site = site ? (sc_place){item.place.tree, site} : item.site;
+                        NULL,
+                        type == DT_LNK};
         /* A link to a directory is not followed: it leads in a circle, or out of the tree. */
         if (type == DT_DIR)
-            walk(report, item, depth + 1, items);
+            SC_PUSH(arena, self->folders, item);
         else if (type == DT_REG || (type == DT_LNK && sc_is_library_name(entry->name) &&
-                                    !sc_exists(arena, item.place.tree, item.place.path)))
-            SC_PUSH(arena, *items, item);
+                                    !sc_is_directory(arena, item.place.tree, item.place.path)))
+            SC_PUSH(arena, self->files, item);
     }
+}
+
+/* One level at a time, so that its directories are read on all cores. */
+static void walk(symcheck_report *report, sc_item top, sc_items *items)
+{
+    sc_arena *arena = report->arena;
+    SC_VEC(folder) level = {0};
+    SC_PUSH(arena, level, {.item = top});
+    for (unsigned depth = 0; level.count; depth++) {
+        if (depth > SC_MAX_DIRECTORY_DEPTH)
+            sc_fail(arena, "directories are nested more than 256 deep");
+        sc_parallel(arena, level.count, read_folder, level.at);
+        __typeof__(level) next = {0};
+        SC_EACH (read, level) {
+            SC_EACH (item, read->files)
+                SC_PUSH(arena, *items, *item);
+            SC_EACH (item, read->folders)
+                SC_PUSH(arena, next, {.item = *item});
+            if (!read->error)
+                continue;
+            sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, read->item.name,
+                                                "%s was not scanned", read->item.name);
+            finding->shown.cause = sc_error_text(arena, read->error);
+            finding->shown.fix = "give this user permission to read it";
+        }
+        level = next;
+    }
+}
+
+/* For a file that is no link itself. `directories` remembers the real path of each. */
+static const char *real_path_of(sc_arena *arena, sc_map *directories, sc_place place)
+{
+    const char *directory = sc_dirname(arena, place.path);
+    if (!sc_map_get(directories, directory))
+        sc_map_set(arena, directories, directory, sc_real_path(arena, place.tree, directory));
+    return sc_path(arena, sc_map_get(directories, directory), sc_basename(place.path));
+}
+
+/* A link stands for its file only where the scan would not reach that otherwise, as in a link farm. */
+static void drop_second_names(sc_arena *arena, sc_items *items, size_t first)
+{
+    sc_map reached = {0}, directories = {0};
+    size_t kept = first;
+    for (size_t i = first; i < items->count; i++)
+        if (!items->at[i].is_link && sc_is_library_name(items->at[i].name))
+            sc_map_add(arena, &reached, real_path_of(arena, &directories, items->at[i].place), items);
+    for (size_t i = first; i < items->count; i++) {
+        sc_item item = items->at[i];
+        if (!item.is_link || !sc_exists(arena, item.place.tree, item.place.path) ||
+            sc_map_add(arena, &reached, sc_real_path(arena, item.place.tree, item.place.path), items))
+            items->at[kept++] = item;
+    }
+    items->count = kept;
 }
 
 typedef struct unpacking {
@@ -158,7 +210,7 @@ void sc_take_wheel(symcheck_report *report, const char *name, sc_bytes bytes, sc
         const char *path = sc_path(arena, site.path, within);
         sc_tree_put(arena, site.tree, path, job.contents[i]);
         list_parents(arena, &listings, site.path, path);
-        SC_PUSH(arena, *items, {{site.tree, path}, sc_path(arena, name, within), site, NULL});
+        SC_PUSH(arena, *items, {{site.tree, path}, sc_path(arena, name, within), .site = site});
     }
     sc_strings directories = sc_map_keys(arena, &listings);
     SC_EACH (directory, directories)
@@ -188,10 +240,10 @@ void sc_take_inventory(symcheck_report *report, sc_place place, const char *name
     sc_arena *arena = report->arena;
     const sc_contents *is = &sc_open(arena, place.tree, place.path)->is;
     const char *site = sc_site_above(arena, sc_format(arena, "%s/", place.path));
-    sc_item item = {place, name, {site ? place.tree : NULL, site}, NULL};
+    sc_item item = {place, name, .site = {site ? place.tree : NULL, site}};
     size_t earlier = items->count;
     if (is->kind == SC_DIRECTORY)
-        walk(report, item, 0, items);
+        walk(report, item, items);
     else if (is->kind == SC_ZIP)
         sc_take_wheel(report, name, is->bytes, items);
     else if (sc_begins(is->bytes, ELFMAG))
@@ -204,5 +256,6 @@ void sc_take_inventory(symcheck_report *report, sc_place place, const char *name
     if (items->count == earlier)
         return;
     qsort(items->at + earlier, items->count - earlier, sizeof *items->at, by_name);
+    drop_second_names(arena, items, earlier);
     find_siblings(arena, items->at + earlier, items->at + items->count);
 }

@@ -8,6 +8,7 @@ typedef struct sc_item {
     const char *name;          /* to show */
     sc_place site;             /* the Python site or the wheel that holds it; the tree is NULL if none does */
     const sc_places *siblings; /* the directories in which its package has libraries; may be NULL */
+    bool is_link;
 } sc_item;
 typedef SC_VEC(sc_item) sc_items;
 

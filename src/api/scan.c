@@ -29,6 +29,7 @@ typedef struct scan {
 
     sc_question *question;
     sc_items items;
+    sc_map packaged; /* site to its sc_places */
     sc_world *world;
     result *results;
     SC_VEC(size_t) troubled;
@@ -134,8 +135,12 @@ static void record_misses(symcheck_report *report, const sc_outcome *outcome)
     SC_EACH (binding, outcome->bindings)
         if (!binding->provider)
             SC_PUSH(report->arena, report->needs,
-                    {{module->path, binding->name, binding->version, NULL},
-                     binding->at_call ? "at first call" : "at load"});
+                    {{module->path, binding->name, binding->version, NULL}, sc_when(false)});
+    if (outcome->opening)
+        SC_EACH (fault, outcome->opening->faults)
+            if (fault->kind == SC_NO_SYMBOL && fault->needer == outcome->opening->root)
+                SC_PUSH(report->arena, report->needs,
+                        {{module->path, fault->name, fault->version, NULL}, sc_when(fault->at_call)});
     module->need_count = report->needs.count;
     SC_PUSH(report->arena, report->modules, module);
 }
@@ -159,7 +164,9 @@ static void check_module(task *job, sc_module *module)
     sc_stack *stack = SC_NEW(arena, sc_stack);
     *stack = sc_question_stack(job->all->question, world);
     stack->scanning = true;
+    stack->faults_only = !job->explains;
     stack->site = job->item->site;
+    stack->packaged = stack->site.tree ? sc_map_get(&job->all->packaged, stack->site.path) : NULL;
     stack->siblings = job->item->siblings ? *job->item->siblings : (sc_places){0};
     sc_modules modules = {0};
     SC_PUSH(arena, modules, module);
@@ -345,6 +352,12 @@ static void run(sc_question *question, void *context)
     }
     if (question->report->bad_input)
         return;
+    SC_EACH (item, all->items)
+        if (item->site.tree && !sc_map_get(&all->packaged, item->site.path)) {
+            sc_places *directories = SC_NEW(question->arena, sc_places);
+            sc_add_package_directories(question->arena, item->site, directories);
+            sc_map_set(question->arena, &all->packaged, item->site.path, directories);
+        }
     sc_probe_driver(question, NULL, 0);
     sc_for_each_world(question, scan_world, all);
 }

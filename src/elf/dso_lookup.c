@@ -6,7 +6,12 @@ enum { HIDDEN_VERSION = 0x8000, OLDEST_VERSION = 2, EMPTY_FUNCTION_SIZE = 32 };
 sc_name sc_name_of(const char *text, const char *version, bool by_dlsym)
 {
     uint32_t hash = 5381;
-    for (const uint8_t *at = (const uint8_t *)text; *at; at++)
+    const uint8_t *at = (const uint8_t *)text, *end = at + strlen(text);
+    /* Four steps of hash * 33 + byte at once: C++ names are long. */
+    for (; end - at >= 4; at += 4)
+        hash =
+            hash * (33U * 33 * 33 * 33) + at[0] * (33U * 33 * 33) + at[1] * (33U * 33) + at[2] * 33U + at[3];
+    for (; at < end; at++)
         hash = hash * 33 + *at;
     return (sc_name){text, version, hash, by_dlsym};
 }
@@ -68,7 +73,9 @@ static bool passes_bloom_filter(const sc_dso *dso, uint32_t hash)
         uint64_t word = sc_uint(bloom, (size_t)(hash / 32) * 4 & (bloom.size - 1), 4);
         return word >> hash % 32 & word >> second % 32 & 1;
     }
-    uint64_t word = sc_uint(bloom, (size_t)(hash / 64) * 8 & (bloom.size - 1), 8);
+    /* Its size is a power of two, so the mask keeps the word inside it. */
+    uint64_t word;
+    memcpy(&word, bloom.data + ((size_t)(hash / 64) * 8 & (bloom.size - 1)), sizeof word);
     return word >> hash % 64 & word >> second % 64 & 1;
 }
 
@@ -84,12 +91,12 @@ static uint64_t gnu_chain(const sc_dso *dso, size_t index)
     return sc_has(dso->gnu_hash.chains, at, 4) ? sc_uint(dso->gnu_hash.chains, at, 4) : 1;
 }
 
-bool sc_dso_defines(const sc_dso *dso, const sc_name *name)
+/* Out of line, so that the filter, which settles nearly every call, needs no stack frame. */
+__attribute__((noinline)) static bool is_in_table(const sc_dso *dso, const sc_name *name)
 {
     search seeking = {dso, name, 0};
     if (dso->gnu_hash.chains.data) {
-        if (!passes_bloom_filter(dso, name->hash))
-            return false;
+
         for (size_t index = bucket(dso->gnu_hash.buckets, name->hash); index;) {
             uint64_t link = gnu_chain(dso, index);
             if ((link ^ name->hash) >> 1 == 0 && matches(&seeking, index))
@@ -110,6 +117,11 @@ bool sc_dso_defines(const sc_dso *dso, const sc_name *name)
                 return true;
     }
     return seeking.default_versions == 1;
+}
+
+bool sc_dso_defines(const sc_dso *dso, const sc_name *name)
+{
+    return (!dso->gnu_hash.chains.data || passes_bloom_filter(dso, name->hash)) && is_in_table(dso, name);
 }
 
 bool sc_dso_defines_version(const sc_dso *dso, const char *version)

@@ -112,8 +112,9 @@ typedef struct sc_process {
     sc_arena *arena;
     const sc_loader *loader;
     sc_libraries loaded, global;
-    sc_libraries peers; /* the other modules, which count whatever their order */
-    sc_libraries host;  /* with their dependencies; see sc_process_host */
+    sc_libraries started_with; /* LD_PRELOAD and libc */
+    sc_libraries peers;        /* the other modules, which count whatever their order */
+    sc_libraries host;         /* with their dependencies; see sc_process_host */
     sc_strings absent_host;
     sc_map by_name, by_file;
     unsigned mark;

@@ -141,7 +141,7 @@ sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader, unsigned ho
     complete_closure(process, &start);
     SC_EACH (library, start.closure)
         (*library)->linked = true;
-    make_global(process, start.closure);
+    make_global(process, process->started_with = start.closure);
     return process;
 }
 
@@ -320,10 +320,13 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         binding.library = scope.at[at];
         binding.provider = binding.library->place.path;
         job->provides[at] = true;
-    } else if (symbol.bind == STB_WEAK || !use_of(job, index)) {
+    } else if (symbol.bind == STB_WEAK) {
         return;
     } else {
         binding = sc_process_fallback(job->process, job->opening, &name);
+        /* The loader looks up only what a relocation uses. Finding that out reads them all. */
+        if ((!binding.provider || job->with_bindings) && !use_of(job, index))
+            return;
         job->self_contained = false;
     }
     bool unversioned = binding.library && !binding.library->dso->version_indices.data;

@@ -83,7 +83,7 @@ void sc_record(symcheck_report *report, sc_resolution *resolution)
                                      .need_count = outcome->bindings.count};
         SC_PUSH(arena, report->modules, module);
         SC_EACH (binding, outcome->bindings) {
-            const char *when = binding->at_call ? "at first call" : "at load";
+            const char *when = sc_when(binding->at_call);
             SC_PUSH(arena, report->needs,
                     {{module->path, sc_dup(arena, binding->name), sc_dup(arena, binding->version),
                       sc_dup(arena, binding->provider)},

@@ -70,8 +70,8 @@ static const sc_library *library_in(sc_resolution *resolution, sc_source *source
 {
     if (source->in_directory) {
         /* A directory may hold anything, such as a sanitizer's malloc: it does not displace libc. */
-        const sc_library *standing = sc_first_defining(resolution->process->global, name);
-        if (!sc_source_has(resolution, source, name) || (standing && standing->asked_as && !standing->parent))
+        if (!sc_source_has(resolution, source, name) ||
+            sc_first_defining(resolution->process->started_with, name))
             return NULL;
         sc_source_open(resolution, source);
     }
@@ -213,7 +213,7 @@ static sc_place place_of(const sc_module *module)
 }
 
 /* A program starts a process of its own, in which the search path's files stand in for preloads. */
-static void open_program(sc_resolution *resolution, sc_outcome *outcome)
+static void open_program(sc_resolution *resolution, sc_outcome *outcome, unsigned how)
 {
     outcome->process = sc_process_new(resolution->arena, resolution->process->loader, SC_AS_PROGRAM);
     SC_EACH (source, resolution->sources)
@@ -224,18 +224,19 @@ static void open_program(sc_resolution *resolution, sc_outcome *outcome)
         if ((*peer)->file->is.kind == SC_SHARED)
             sc_process_add(outcome->process, (*peer)->place, (*peer)->file);
     outcome->opening = sc_process_open(outcome->process, place_of(outcome->module), outcome->module->file,
-                                       SC_AS_PROGRAM | SC_WITH_BINDINGS | SC_KEEP_BROKEN);
+                                       SC_AS_PROGRAM | how);
 }
 
 static void open_module(sc_resolution *resolution, sc_outcome *outcome)
 {
     const sc_module *module = outcome->module;
+    unsigned how = SC_KEEP_BROKEN | (resolution->search->faults_only ? 0 : SC_WITH_BINDINGS);
     if (module->file->is.kind == SC_PROGRAM)
-        open_program(resolution, outcome);
+        open_program(resolution, outcome, how);
     else
         do
-            outcome->opening = sc_process_open(resolution->process, place_of(module), module->file,
-                                               SC_WITH_BINDINGS | SC_KEEP_LOCAL | SC_KEEP_BROKEN);
+            outcome->opening =
+                sc_process_open(resolution->process, place_of(module), module->file, SC_KEEP_LOCAL | how);
         while (sc_sources_open_for(resolution, outcome->opening));
     outcome->bindings = outcome->opening->bindings;
     SC_EACH (source, resolution->sources)

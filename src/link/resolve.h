@@ -17,6 +17,7 @@ typedef struct sc_search {
     sc_strings stub_names; /* libraries of which an empty-bodied copy is known to ship */
     bool supplies_atexit;
     bool opens_everything; /* each library in a directory, needed or not */
+    bool faults_only; /* a shared object's bindings are not wanted, so an earlier verdict on it may stand */
 } sc_search;
 
 /* An entry of the search path, or a file in one that is a directory. */

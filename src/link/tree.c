@@ -13,6 +13,7 @@ enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
 typedef struct sighting {
     uint64_t visit;
     int error;
+    bool may_be_link;
     mode_t mode;
     sc_stamp stamp;
     sc_file *file; /* once it was opened */
@@ -145,7 +146,10 @@ static sighting look(sc_arena *arena, const sc_tree *tree, const char *path)
     sighting seen = {0};
     struct stat status;
     const char *where = on_disk(arena, tree, path, &seen.error);
-    if (!seen.error && stat(where, &status) == 0)
+    /* Most paths that the loader tries do not exist, and one call settles those. */
+    bool exists = !seen.error && lstat(where, &status) == 0;
+    seen.may_be_link = seen.error || (exists && S_ISLNK(status.st_mode));
+    if (exists && (!seen.may_be_link || stat(where, &status) == 0))
         return (sighting){.mode = status.st_mode, .stamp = sc_stamp_of(&status)};
     seen.error = seen.error ? seen.error : errno;
     sc_fail_if_exhausted(arena, seen.error);
@@ -231,10 +235,13 @@ static void read_file(void *context)
     file->loaded = true;
 }
 
-static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, int error)
+static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, sighting seen)
 {
+    int error = seen.error;
     if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
         return sc_file_of(arena, (sc_contents){.kind = SC_UNREADABLE, .detail = sc_error_text(arena, error)});
+    if (!seen.may_be_link)
+        return bare(SC_MISSING);
     const char *link = *tree->root ? sc_disk_path(arena, tree, sc_dirname(arena, path)) : "";
     const char *target =
         link ? sc_link_target(arena, *link ? sc_path(arena, link, sc_basename(path)) : path) : NULL;
@@ -250,7 +257,7 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
 {
     sighting seen = sight(arena, tree, path, true);
     if (seen.error)
-        return unopenable(arena, tree, path, seen.error);
+        return unopenable(arena, tree, path, seen);
     if (!seen.file)
         return bare(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
     int error;
@@ -323,7 +330,7 @@ static sc_kind glance(sc_arena *arena, sc_tree *tree, const char *path)
     sighting seen = sight(arena, tree, path, false);
     sc_kind kind = S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_UNRECORDED;
     if (tree->log)
-        log_file(tree, path, seen.error ? unopenable(arena, tree, path, seen.error) : bare(kind));
+        log_file(tree, path, seen.error ? unopenable(arena, tree, path, seen) : bare(kind));
     return seen.error ? SC_MISSING : kind;
 }
 

@@ -20,6 +20,11 @@ const char *sc_severity_name(symcheck_severity severity)
     return names[severity];
 }
 
+const char *sc_when(bool at_call)
+{
+    return at_call ? "at first call" : "at load";
+}
+
 symcheck_report *sc_report_in(sc_arena *arena)
 {
     symcheck_report *report = SC_NEW(arena, symcheck_report);

@@ -58,8 +58,10 @@ typedef struct sc_finding {
 
 typedef struct sc_need {
     symcheck_need shown;
-    const char *fails; /* "at load" or "at first call" */
+    const char *fails; /* see sc_when */
 } sc_need;
+
+const char *sc_when(bool at_call);
 
 typedef struct sc_module_report {
     const char *path;

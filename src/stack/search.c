@@ -204,29 +204,53 @@ static void add_python(sc_arena *arena, sc_stack *stack, sc_modules modules)
     if (!stack->is_extension)
         SC_EACH (directory, stack->siblings)
             SC_PUSH(arena, *directories, *directory);
-    sc_add_package_directories(arena, stack->site, directories);
+    SC_EACH (directory, *stack->packaged)
+        SC_PUSH(arena, *directories, *directory);
     sc_strings sites =
         stack->site.tree != stack->world->tree ? sc_sites(arena, stack->world) : (sc_strings){0};
     SC_EACH (site, sites)
         sc_add_package_directories(arena, (sc_place){stack->world->tree, *site}, directories);
 }
 
+/* A large library has thousands of needs, and two letters rule most of them out. */
+static uint8_t start_of(const char *text)
+{
+    return (uint8_t)(text[0] * 31 + (text[0] ? text[1] : 0));
+}
+
+static void mark_starts(const sc_world *world, uint8_t *starts)
+{
+    starts[start_of("cu")] = true;
+    SC_EACH (profile, world->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            SC_EACH (pattern, runtime->symbols) {
+                starts[start_of(*pattern)] = true;
+                if (strcspn(*pattern, "*?[\\") < 2)
+                    memset(starts, true, UINT8_MAX + 1);
+            }
+}
+
 sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules modules)
 {
     planning plan = {arena, stack, .everything = !modules.count};
     sc_machine machine = 0;
+    uint8_t starts[UINT8_MAX + 1] = {0};
+    mark_starts(stack->world, starts);
     SC_EACH (module, modules) {
         machine = machine ? machine : (*module)->machine;
         plan.has_shared_module |= (*module)->file->is.dso != NULL;
         sc_strings needs = sc_module_needs(arena, *module);
+
         SC_EACH (need, needs)
-            SC_PUSH(arena, plan.needs, *need);
+            if (starts[start_of(*need)])
+                SC_PUSH(arena, plan.needs, *need);
     }
     sc_search *search = &stack->search;
     *search = (sc_search){.loader = sc_world_loader(arena, stack->world, machine),
                           .compiler = stack->compiler,
                           .supplies_atexit = !stack->foreign_linker,
-                          .opens_everything = plan.everything};
+                          .opens_everything = plan.everything,
+                          .faults_only = stack->faults_only};
     search->loader.supplier = supply;
     search->loader.assume = assume;
     search->loader.context = stack;

@@ -13,11 +13,12 @@ typedef struct sc_stack {
     const sc_map *defined; /* by the executor; may be NULL, like the next */
     bool (*defines)(void *context, const char *name);
     void *context;
-    bool foreign_linker, scanning;
+    bool foreign_linker, scanning, faults_only;
     bool surveying; /* the search path is only looked at, on a machine that may have no driver */
     sc_place site;  /* in a scan, the site or the wheel that holds the module */
 
-    sc_places siblings; /* and the directories in which the module's package has libraries */
+    const sc_places *packaged; /* what sc_add_package_directories gives for it */
+    sc_places siblings;        /* and the directories in which the module's package has libraries */
 
     sc_search search;
     bool is_python, is_extension, assumes_driver;

@@ -54,6 +54,15 @@ def check(
         return take_report(library().symcheck_check(target, ctypes.byref(request)))
 
 
+def resolves(needs: Names, options: Options) -> bool:
+    """check(needs=...).ok without the cost of a Report."""
+    with open_target(options) as target:
+        report = library().symcheck_check(target, ctypes.byref(_request((), (), needs, None)))
+        status = library().symcheck_report_status(report)
+        library().symcheck_report_free(report)
+    return bool(status == 0)
+
+
 class Loaded:
     """Linked code. It stays in the process until close(), since addresses may outlive this object."""
 

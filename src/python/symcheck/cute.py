@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from . import _native
-from ._commands import check
+from ._commands import check, resolves
 from ._report import DriverError, Error, InputError, Report
 from ._target import Options
 
@@ -92,7 +92,7 @@ def _before_jit(arguments: dict[str, Any]) -> None:
     if key in _passed or not declared:
         return
     options = _engine_options(libraries)
-    if not check(needs=declared, **options).modules[0].unresolved:
+    if resolves(declared, options):
         _passed.add(key)
         return
     # Declarations name more than the code needs, so a miss is confirmed on the true object.
