@@ -11,6 +11,7 @@ typedef struct queue {
     void *context;
     size_t count;
     atomic_size_t next;
+    cpu_set_t cores;
 } queue;
 
 typedef struct worker {
@@ -36,6 +37,29 @@ static void *run_worker(void *context)
     return NULL;
 }
 
+static void *run_helper(void *context)
+{
+    const cpu_set_t *cores = &((worker *)context)->jobs->cores;
+    (void)sched_setaffinity(0, sizeof *cores, cores);
+    return run_worker(context);
+}
+
+/* On another core than this one: the scheduler would take longer to move it there than the jobs last. */
+static bool start_helper(worker *helper)
+{
+    cpu_set_t others = helper->jobs->cores;
+    int here = sched_getcpu();
+    if (here >= 0)
+        CPU_CLR((size_t)here, &others);
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    (void)pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    bool started = pthread_create(&helper->thread, &attributes, run_helper, helper) == 0;
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
 static void release_worker(void *resource)
 {
     sc_arena_release(&((worker *)resource)->arena);
@@ -45,10 +69,10 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
 {
     if (!count)
         return;
-    cpu_set_t cores;
-    size_t wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
-    wanted = SC_MIN(wanted, SC_MIN(count, MOST_WORKERS));
     queue jobs = {.job = job, .context = context, .count = count};
+    size_t wanted =
+        sched_getaffinity(0, sizeof jobs.cores, &jobs.cores) == 0 ? (size_t)CPU_COUNT(&jobs.cores) : 1;
+    wanted = SC_MIN(wanted, SC_MIN(count, MOST_WORKERS));
     worker *workers = sc_alloc(arena, wanted, sizeof *workers);
     for (size_t i = 0; i < wanted; i++) {
         workers[i].jobs = &jobs;
@@ -56,8 +80,7 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
     }
     /* The caller is the first worker, so the jobs get done even if no thread starts. */
     size_t started = 1;
-    while (started < wanted &&
-           pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0)
+    while (started < wanted && start_helper(&workers[started]))
         started++;
     run_worker(&workers[0]);
     for (size_t i = 1; i < started; i++)

@@ -51,6 +51,20 @@ static void on_ending(int number)
     start_again();
 }
 
+/* One huge page in the place of the hundreds of faults that LLVM's allocations would take. */
+static void prepare_heap(void)
+{
+    /* More than the heap has left, so that it grows. */
+    const size_t step = 256 << 10;
+    static char *volatile skipped;
+    if (SC_SANITIZED || !mallopt(M_TOP_PAD, 2 * HUGE_PAGE) || !mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE) ||
+        !(skipped = malloc(step)))
+        return;
+    size_t gap = -(uintptr_t)(skipped + step) % HUGE_PAGE;
+    madvise(skipped + step + gap, HUGE_PAGE, MADV_HUGEPAGE);
+    skipped = realloc(skipped, step + gap);
+}
+
 bool begin_trial(char **words)
 {
     static char stack[HANDLER_STACK];
@@ -72,19 +86,6 @@ bool begin_trial(char **words)
                   &(struct sigaction){.sa_handler = on_ending, .sa_flags = SA_ONSTACK | SA_NODEFER},
                   &trial.earlier[i]);
     alarm(TRIAL_SECONDS);
+    prepare_heap();
     return true;
 }
-
-/* One huge page in the place of some hundred faults. It has to come before LLVM's constructors allocate. */
-static void prepare_heap(void)
-{
-    static void *volatile below_it[2];
-    if (SC_SANITIZED || !mallopt(M_TOP_PAD, 2 * HUGE_PAGE) || !(below_it[0] = malloc(1)))
-        return;
-    size_t gap = -(uintptr_t)below_it[0] % HUGE_PAGE;
-    madvise((char *)below_it[0] + gap, HUGE_PAGE, MADV_HUGEPAGE);
-    below_it[1] = malloc(gap);
-}
-
-__attribute__((used,
-               section(".preinit_array"))) static void (*const before_constructors)(void) = prepare_heap;

@@ -25,8 +25,15 @@ const char *sc_jit_version(void)
     return LLVM_VERSION_STRING;
 }
 
+/* From deferred.ld. Without it both are NULL, and the constructors have run as usual. */
+extern void (*const sc_llvm_constructors[])(void) __attribute__((weak, visibility("hidden")));
+extern void (*const sc_llvm_constructors_end[])(void) __attribute__((weak, visibility("hidden")));
+
 static void register_target(void)
 {
+    for (void (*const *constructor)(void) = sc_llvm_constructors; constructor != sc_llvm_constructors_end;
+         constructor++)
+        (*constructor)();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMInitializeNativeAsmParser();

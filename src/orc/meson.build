@@ -14,6 +14,9 @@ llvm_shared = declare_dependency(dependencies: llvm_headers, link_args: shared_f
 
 if get_option('llvm') == 'static'
   archives = run_command(llvm_config, '--link-static', '--libfiles', components, check: true).stdout().split()
+  if cc.get_linker_id() in ['ld.bfd', 'ld.lld'] and not sanitized
+    archives += '-Wl,-T,' + meson.current_source_dir() / 'deferred.ld'
+  endif
   llvm_link = declare_dependency(link_args: archives + ['-l:libstdc++.a', '-static-libgcc', '-lm', '-lrt'])
 else
   llvm_link = llvm_shared

@@ -228,7 +228,7 @@ GUARD = """
 import statistics, time, add_one, symcheck.cute as guard
 spent, original = [], guard._before_jit
 def timed(arguments):
-    guard._passed.clear()
+
     start = time.perf_counter(); original(arguments); spent.append(time.perf_counter() - start)
 guard._before_jit = timed
 guard.install()
@@ -236,7 +236,9 @@ compiles = []
 for _ in range(15):
     start = time.perf_counter(); compiled = add_one.compile_add_one(); compiles.append(time.perf_counter() - start)
 hooked = sorted(name for _, name, _, _ in guard._patched)
-print(f"{statistics.median(spent) * 1e3:.2f} ms of a compile of {statistics.median(compiles) * 1e3:.0f} ms, {statistics.median(spent) / statistics.median(compiles):.2%} (target 1%), with its memory of earlier checks off; a launch calls none of {hooked}")
+for which, own, whole in ("the first", spent[0], compiles[0]), ("a later", statistics.median(spent), statistics.median(compiles)):
+    print(f"{own * 1e3:.2f} ms of {which} compile of {whole * 1e3:.0f} ms, {own / whole:.2%}; ", end="")
+print(f"target 1%; a launch calls none of {hooked}")
 """  # noqa: E501
 
 
