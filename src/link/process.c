@@ -244,7 +244,7 @@ static bool trips_old_loader(const sc_process *process, const sc_library *provid
     return true;
 }
 
-/* Whether every library that once met all of this one's needs is here again. That spares a scan from
+/* Whether every library that once met this one's needs is here again. That spares a scan from
  * looking up the same large libraries' names for each module that uses them. */
 static bool is_known_satisfied(sc_process *process, const sc_library *library)
 {
@@ -264,24 +264,27 @@ static bool is_known_satisfied(sc_process *process, const sc_library *library)
 typedef struct memory {
     sc_file *file;
     sc_libraries providers;
+    SC_VEC(uint32_t) left_over;
 } memory;
 
 static void write_memory(void *context)
 {
     memory *new = context;
-    new->file->satisfied_by.count = 0;
+    new->file->satisfied_by.count = new->file->left_over.count = 0;
+    SC_EACH (index, new->left_over)
+        SC_PUSH(&new->file->arena, new->file->left_over, *index);
     SC_EACH (provider, new->providers)
         SC_PUSH(&new->file->arena, new->file->satisfied_by, (*provider)->file);
     new->file->satisfied = true;
 }
 
-static void remember_satisfied(sc_process *process, const sc_library *library, sc_libraries providers)
+static void remember_satisfied(sc_process *process, const sc_library *library, memory new)
 {
     /* Files of one tree go away together, so none of the pointers can dangle. */
-    SC_EACH (provider, providers)
+    SC_EACH (provider, new.providers)
         if ((*provider)->place.tree != library->place.tree || !(*provider)->file->id)
             return;
-    memory new = {(sc_file *)library->file, providers};
+
     pthread_mutex_lock(&new.file->lock);
     const char *failure = new.file->satisfied ? NULL : sc_guard(&new.file->arena, write_memory, &new);
     pthread_mutex_unlock(&new.file->lock);
@@ -295,7 +298,8 @@ typedef struct linking {
     sc_library *library;
     sc_uses uses;   /* read at the first miss */
     bool *provides; /* beside the scope */
-    bool self_contained, with_bindings;
+    memory learnt;
+    bool with_bindings;
 } linking;
 
 static uint8_t use_of(linking *job, size_t index)
@@ -323,11 +327,11 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
     } else if (symbol.bind == STB_WEAK) {
         return;
     } else {
+        SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
         binding = sc_process_fallback(job->process, job->opening, &name);
         /* The loader looks up only what a relocation uses. Finding that out reads them all. */
         if ((!binding.provider || job->with_bindings) && !use_of(job, index))
             return;
-        job->self_contained = false;
     }
     bool unversioned = binding.library && !binding.library->dso->version_indices.data;
     const sc_library *from = version && version->file && (!binding.provider || unversioned)
@@ -338,7 +342,7 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         SC_PUSH(arena, job->opening->faults,
                 {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
     } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {
-        job->self_contained = false;
+
         SC_PUSH(arena, job->opening->faults,
                 {.kind = SC_NO_VERSION,
                  .needer = job->library,
@@ -350,37 +354,43 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         SC_PUSH(arena, job->opening->bindings, binding);
 }
 
-static bool has_unversioned_dependency(const sc_library *library)
+/* Only then can a need that is met still fail; see trips_old_loader. */
+static bool lacks_version_table(const sc_library *library)
 {
-    SC_EACH (dependency, library->dependencies)
-        if (*dependency && !(*dependency)->dso->version_indices.data)
+    SC_EACH (version, library->dso->versions) {
+        const sc_library *from = version->file ? dependency_named(library, version->file) : NULL;
+        if (from && !from->dso->version_indices.data)
             return true;
+    }
     return false;
 }
 
 static void link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
 {
-    if (!with_bindings && !has_unversioned_dependency(library) && is_known_satisfied(process, library))
-        return;
+
     const sc_dso *dso = library->dso;
     linking job = {process,
                    opening,
                    library,
                    .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
-                   .self_contained = true,
+                   .learnt.file = (sc_file *)library->file,
                    .with_bindings = with_bindings};
+    if (!with_bindings && !lacks_version_table(library) && is_known_satisfied(process, library)) {
+        SC_EACH (index, library->file->left_over)
+            link_symbol(&job, *index, sc_symbol_at(&dso->symbols, *index));
+        return;
+    }
     for (size_t i = 1; i < dso->needs_end; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         bool needed = symbol.section == SHN_UNDEF || (dso->is_program && (use_of(&job, i) & SC_USED_AS_COPY));
         if (needed && symbol.bind != STB_LOCAL && *symbol.name)
             link_symbol(&job, i, symbol);
     }
-    sc_libraries providers = {0};
+
     for (size_t at = 0; at < opening->scope.count; at++)
         if (job.provides[at])
-            SC_PUSH(process->arena, providers, opening->scope.at[at]);
-    if (job.self_contained)
-        remember_satisfied(process, library, providers);
+            SC_PUSH(process->arena, job.learnt.providers, opening->scope.at[at]);
+    remember_satisfied(process, library, job.learnt);
 }
 
 static void check_interpreter(sc_process *process, sc_opening *opening)

@@ -22,6 +22,7 @@ typedef struct sc_file {
     pthread_mutex_t lock;
     bool loaded;
     SC_VEC(const struct sc_file *) satisfied_by;
+    SC_VEC(uint32_t) left_over; /* the needs that those did not meet */
     bool satisfied;
 } sc_file;
 

@@ -1,7 +1,7 @@
 """symcheck beside its peers, in one run: `meson test -C build --benchmark`, or run.py [PART...].
 
 Commands take turns, and each figure is a median of wall time with a warm page cache. A part whose real
-packages are missing says so; tests/run.sh --real installs them.
+packages are missing says so; tests/run.sh --all installs them.
 """
 
 import os

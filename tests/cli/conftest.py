@@ -23,9 +23,7 @@ def real():
     def find(name):
         path = CACHE / "packages" / name
         return (
-            path
-            if path.exists()
-            else pytest.skip(f"{name} is not installed; tests/run.sh --real installs it")
+            path if path.exists() else pytest.skip(f"{name} is not installed; tests/run.sh --all installs it")
         )
 
     return find

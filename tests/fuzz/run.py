@@ -1,12 +1,12 @@
 """run.py FUZZER SECONDS [PARSER...]: fuzzes each parser from seeds that are built here from our own sources.
 
-An input that fails is left in the working directory. Inputs that once failed are in tests/fuzz/found.
+An input that fails is left in the working directory; make a test of it.
 """
 
 import json
 import os
 import re
-import shutil
+
 import subprocess
 import sys
 import tempfile
@@ -98,8 +98,7 @@ def text_seeds(lab):
 def fuzz(fuzzer, seconds, corpus):
     if not corpus.exists():
         return True, f"{corpus.name:9} skipped: its seeds need nvcc"
-    for found in (ROOT / "tests/fuzz/found").glob(f"{corpus.name}-*"):
-        shutil.copy(found, corpus)
+
     options = [
         f"-max_total_time={seconds}",
         "-seed=1",

@@ -7,6 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+/* No function takes this enum, so the stored description of the ABI does not hold it. */
+_Static_assert(SYMCHECK_STRICT == 1 && SYMCHECK_NO_LINK == 2 && SYMCHECK_ISOLATE == 4 &&
+                   SYMCHECK_COPY_FILES == 8 && SYMCHECK_THIS_PROCESS == 16 && SYMCHECK_LAZY == 32 &&
+                   SYMCHECK_PROBE == 64 && SYMCHECK_LOAD_IMAGES == 128,
+               "a flag has changed its value");
+
 static size_t count_unresolved(symcheck_report *report)
 {
     size_t count = 0;

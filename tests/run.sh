@@ -1,0 +1,63 @@
+#!/bin/sh
+# Installs what is missing, builds, and runs the tests. It needs no GPU.
+#
+#   tests/run.sh           the unit tests, also under ASan, UBSan and TSan; the command's tests; a short fuzz run
+#   tests/run.sh --real    also against real CuTe DSL, cuTile and driver packages, and on LLVM 22
+#   tests/run.sh --all     also with torch and the other DSL releases, and the wheel; this takes 10 GB
+set -eu
+root=$(cd "$(dirname "$0")/.." && pwd)
+cd "$root"
+# shellcheck source=tests/setup.sh
+. tests/setup.sh
+
+need_real_packages() {
+    need_packages llvm-22-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    need_environment dsl-4.3.0 nvidia-cutlass-dsl==4.3.0
+    need_environment dsl-4.5.2 nvidia-cutlass-dsl==4.5.2 apache-tvm-ffi
+    need_environment dsl-4.9.0 'nvidia-cutlass-dsl[cu13]==4.9.0' apache-tvm-ffi
+    need_environment cutile 'cuda-tile[tileiras]==1.9.0'
+    need_conda cuobjdump cuda-cuobjdump
+    need_conda compat-575 cuda-compat-impl=575.57.08
+    need_conda compat-590 cuda-compat-impl=590.48.01
+    need_conda tileiras-13.1 cuda-tileiras=13.1.80
+    need_conda toolkit-13.0 cuda-nvvm-impl=13.0 cuda-nvcc-tools=13.0
+    need_conda toolkit-13.1 cuda-nvvm-impl=13.1 cuda-nvcc-tools=13.1
+}
+
+need_all_packages() {
+    need_packages mold lld-19
+    for version in 4.4.2 4.7.0 4.7.1 4.8.0; do
+        need_environment "dsl-$version" "nvidia-cutlass-dsl==$version" apache-tvm-ffi
+    done
+    need_environment torch torch quack-kernels nvidia-cutlass-dsl==4.9.0
+    src/python/build-wheel.sh
+}
+
+case ${1-} in
+'' | --real | --all) ;;
+*) echo "usage: tests/run.sh [--real | --all]" >&2 && exit 2 ;;
+esac
+need_build_packages
+need_packages clang-19 libclang-rt-19-dev abigail-tools cmake make
+need_tools pytest pytest-xdist jsonschema
+sanitized_llvm=llvm-config-19
+if [ $# -gt 0 ]; then
+    need_real_packages
+    sanitized_llvm=llvm-config-22
+fi
+[ "${1-}" != --all ] || need_all_packages
+
+build_in build -Dtests=enabled
+meson test -C build --no-rebuild --print-errorlogs
+pytest -q -n auto
+
+quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
+# shellcheck disable=SC2086
+CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=$sanitized_llvm \
+    -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
+meson test -C build-asan --no-rebuild --print-errorlogs
+(cd build-asan && python ../tests/fuzz/run.py tests/fuzz 3)
+# shellcheck disable=SC2086
+CC=clang-19 build_in build-tsan $quick -Db_sanitize=thread
+meson test -C build-tsan --no-rebuild --print-errorlogs load
+echo "all tests passed"
