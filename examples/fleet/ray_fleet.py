@@ -1,4 +1,4 @@
-"""ray_fleet.py DIRECTORY MODULE: snapshots each node of a Ray cluster, and checks the module against them all."""
+"""ray_fleet.py DIRECTORY MODULE: checks the module against a snapshot of each node of a Ray cluster."""
 
 import sys
 import tempfile

@@ -79,7 +79,8 @@ def check_beside_jitlink(lab, title, module, entry, libraries):
     versus(lab, f"check {title}", [module, "--entry", entry], "llvm-jitlink -noexec", jitlink, 5, 100)
     first, resolve, _, linked = lab.tool(BUILD / "tests/in-process", module).split()
     print(
-        f"  in process: resolve {resolve} us (target 100), the first time {first} us; with the ORC link {linked} us"
+        f"  in process: resolve {resolve} us (target 100), the first time {first} us; "
+        f"with the ORC link {linked} us"
     )
 
 
@@ -175,7 +176,9 @@ def scaling(lab):
         lab, [scaled(lab, 20000, 50), scaled(lab, 200000, 50), scaled(lab, 20000, 500)], 7
     )
     print(
-        f"20,000 symbols from 50 libraries: {base:.0f} ms; ten times the symbols cost {symbols / base:.1f} times as much, ten times the libraries {more / base:.1f} (target 12)"
+        f"20,000 symbols from 50 libraries: {base:.0f} ms; "
+        f"ten times the symbols cost {symbols / base:.1f} times as much, "
+        f"ten times the libraries {more / base:.1f} (target 12)"
     )
 
 
@@ -220,7 +223,8 @@ def fleet(lab):
             subprocess.run(["rm", "-r", (lab / names[0]).parent], check=True)
         (small, small_read), (large, large_read) = figures
         print(
-            f"1,000 snapshots of {len(text) >> 10} KiB, of {kinds} kinds: {large:.0f} ms, {large / small:.1f} times 100; cat {large_read:.0f} ms, {large_read / small_read:.1f} times 100"
+            f"1,000 snapshots of {len(text) >> 10} KiB, of {kinds} kinds: {large:.0f} ms, "
+            f"{large / small:.1f} times 100; cat {large_read:.0f} ms, {large_read / small_read:.1f} times 100"
         )
 
 

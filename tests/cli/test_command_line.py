@@ -26,15 +26,36 @@ def hostile(lab):
 @pytest.mark.parametrize(
     "arguments",
     [
-        [], ["--bogus"], ["absent.o"], [ROOT / "README.md"], [ROOT], [MODULE, "--format", "xml"], [MODULE, "-L"],
-        [MODULE, "--arch", "hopper"], [MODULE, "--arch", ""], [MODULE, "--driver", "new"], [MODULE, "--prefix", "absent"],
-        [MODULE, "--sysroot", "absent"], [MODULE, "--target", "absent"], [MODULE, "--target", "."],
-        [MODULE, "--timeout", "0"], [MODULE, "--probe", "--driver", "12.6"], [MODULE, "--pid", "1"], ["scan"],
-        ["scan", "absent"], ["snapshot"], ["diff", "one"], ["doctor", "venv"], ["doctor", "--pid", "x"],
-        ["doctor", "--pid", "4194305"], ["explain", "no-such-code"], ["explain", "."], ["run"],
+        [],
+        ["--bogus"],
+        ["absent.o"],
+        [ROOT / "README.md"],
+        [ROOT],
+        [MODULE, "--format", "xml"],
+        [MODULE, "-L"],
+        [MODULE, "--arch", "hopper"],
+        [MODULE, "--arch", ""],
+        [MODULE, "--driver", "new"],
+        [MODULE, "--prefix", "absent"],
+        [MODULE, "--sysroot", "absent"],
+        [MODULE, "--target", "absent"],
+        [MODULE, "--target", "."],
+        [MODULE, "--timeout", "0"],
+        [MODULE, "--probe", "--driver", "12.6"],
+        [MODULE, "--pid", "1"],
+        ["scan"],
+        ["scan", "absent"],
+        ["snapshot"],
+        ["diff", "one"],
+        ["doctor", "venv"],
+        ["doctor", "--pid", "x"],
+        ["doctor", "--pid", "4194305"],
+        ["explain", "no-such-code"],
+        ["explain", "."],
+        ["run"],
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_wrong_usage_and_unreadable_input_exit_with_2_and_say_why(lab, arguments):
     process = lab.run(SYMCHECK, *arguments)
     assert (process.returncode, process.stdout) == (2, "") and len(process.stderr) > 20
@@ -76,10 +97,17 @@ def test_reports_and_snapshots_fit_their_schemas(lab, hostile):
     lab.env |= {"VIRTUAL_ENV": str(lab / "venv"), "LD_LIBRARY_PATH": str(lab.driver())}
     (lab / "fleet").mkdir()
     questions = [
-        ["snapshot", "-o", "fleet/a.json"], [hostile], [MODULE, "--why", "_cudaSetDevice", "--probe"], ["absent.o"],
-        [MODULE, "--target", "fleet"], ["scan", "."], ["doctor"], ["doctor", "--pid", os.getpid()],
-        ["diff", "fleet/a.json", ROOT / "tests/stored/snapshot-1.json"], ["explain", "-"],
-    ]  # fmt: skip
+        ["snapshot", "-o", "fleet/a.json"],
+        [hostile],
+        [MODULE, "--why", "_cudaSetDevice", "--probe"],
+        ["absent.o"],
+        [MODULE, "--target", "fleet"],
+        ["scan", "."],
+        ["doctor"],
+        ["doctor", "--pid", os.getpid()],
+        ["diff", "fleet/a.json", ROOT / "tests/stored/snapshot-1.json"],
+        ["explain", "-"],
+    ]
     for arguments in questions:
         jsonschema.validate(lab.ask(*arguments).data, schema("report"))
     jsonschema.validate(json.loads((lab / "fleet/a.json").read_text()), schema("snapshot"))

@@ -25,12 +25,16 @@ def test_the_probe_reports_the_library_its_version_and_the_gpus(lab):
 @pytest.mark.parametrize(
     ("behaviour", "code", "words"),
     [
-        ("exit", "driver-crashed", "exited with status 0 in cuInit"), ("crash", "driver-crashed", "SIGSEGV in cuInit"),
-        ("hang", "driver-crashed", "no answer in 1 second"), (34, "driver-is-stub", "LD_LIBRARY_PATH"),
-        (100, "no-device", "sees no GPU"), (803, "driver-mismatch", "803"),
-        (804, "driver-mismatch", "forward-compatibility"), (999, "driver-mismatch", "does not know the cause"),
+        ("exit", "driver-crashed", "exited with status 0 in cuInit"),
+        ("crash", "driver-crashed", "SIGSEGV in cuInit"),
+        ("hang", "driver-crashed", "no answer in 1 second"),
+        (34, "driver-is-stub", "LD_LIBRARY_PATH"),
+        (100, "no-device", "sees no GPU"),
+        (803, "driver-mismatch", "803"),
+        (804, "driver-mismatch", "forward-compatibility"),
+        (999, "driver-mismatch", "does not know the cause"),
     ],
-)  # fmt: skip
+)
 def test_a_driver_that_does_not_work_is_a_finding(lab, behaviour, code, words):
     driver = lab.driver()
     answer = lab.ask(

@@ -98,7 +98,7 @@ def test_each_known_message(lab, message):
 
 
 def test_a_name_is_whole_though_its_line_was_wrapped(lab):
-    name = "_ZN3c106detail23torchInternalAssertFailEPKcS2_jS2_RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+    name = "_ZN3c106detail10assertFailEPKcS2_jS2_RKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
     for text in (
         f"ImportError: m.so: undefined symbol: {name}\nexiting\n",
         wrapped(f"ImportError: m.so: undefined symbol: {name}\nexiting\n"),

@@ -54,7 +54,8 @@ def test_a_displaced_definition_needs_nothing(lab):
 UNLINKABLE = {
     "local-exec TLS": ("static __thread int n; int main(void) { return n++; }", "-ftls-model=local-exec"),
     "IFUNC": (
-        'static void *pick(void) { return 0; } int f(void) __attribute__((ifunc("pick"))); int main(void) { return f(); }',
+        'static void *pick(void) { return 0; } int f(void) __attribute__((ifunc("pick")));'
+        " int main(void) { return f(); }",
         "-O0",
     ),
     "absolute addresses": ("int table[4]; long main(void) { return (long)table; }", "-fno-pic"),

@@ -132,7 +132,8 @@ def test_the_guard_leaves_alone_a_release_that_adds_its_runtime_itself(lab, real
 @BOTH
 def test_the_guard_counts_what_the_process_has_loaded(lab, real, version):
     environment = real(f"dsl-{version}")
-    script = f"import ctypes, add_one; ctypes.CDLL({str(runtime_of(environment))!r}, ctypes.RTLD_GLOBAL); add_one.compile_add_one()"
+    script = f"import ctypes, add_one; ctypes.CDLL({str(runtime_of(environment))!r}, ctypes.RTLD_GLOBAL)"
+    script += "; add_one.compile_add_one()"
     process = guarded(lab, environment, "-c", script, CUTE_DSL_LIBS=LIBZ)
     assert (process.returncode, process.stderr) == (0, "")
 
@@ -163,7 +164,8 @@ def test_the_guard_on_a_direct_call_and_on_a_hit_in_the_file_cache(lab, real, ve
 def test_the_guard_in_load_module(lab, real, export, version, shared):
     module = export(version) / "add_one.o"
     module = lab.compile("add_one.so", "", module) if shared else module
-    script = f"import tvm_ffi; from cutlass import cute; cute.runtime.load_module({str(module)!r}, enable_tvm_ffi=True).add_one"
+    script = "import tvm_ffi; from cutlass import cute; "
+    script += f"cute.runtime.load_module({str(module)!r}, enable_tvm_ffi=True).add_one"
     assert_named_error(guarded(lab, real(f"dsl-{version}"), "-c", script, CUTE_DSL_LIBS=LIBZ))
     assert guarded(lab, real(f"dsl-{version}"), "-c", script).returncode == 0
 

@@ -6,7 +6,6 @@ An input that fails is left in the working directory; make a test of it.
 import json
 import os
 import re
-
 import subprocess
 import sys
 import tempfile

@@ -75,7 +75,8 @@ def compare(path):
         error not in (0, 715)
     )
     print(
-        f"{'agree ' if agrees else 'DIFFER'}  {path.name:32} driver {error:3}  symcheck {sorted(answer.codes())}",
+        f"{'agree ' if agrees else 'DIFFER'}  {path.name:32} driver {error:3}  "
+        f"symcheck {sorted(answer.codes())}",
         flush=True,
     )
     return agrees

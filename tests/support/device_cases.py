@@ -17,17 +17,45 @@ CODE_FOR_ERROR = {
 
 # A name with a suffix of its own is a bare image; the others are fatbins of the images between the "+".
 IMAGES = {
-    "sm_90.cubin": 0, "sm_90a.cubin": 0, "sm_90+lz4": 0, "sm_90a+lz4": 0, "sm_90+zstd": 0, "sm_90a+zstd": 0,
-    "sm_80.cubin": 209, "sm_89.cubin": 209, "sm_100.cubin": 209, "sm_100f.cubin": 209, "sm_120.cubin": 209,
-    "compute_80.ptx": 0, "compute_90a.ptx": 0, "compute_100.ptx": 218, "newer_80.ptx": 222,
-    "sm_80": 209, "sm_80+compute_80": 0, "sm_100+compute_100": 209, "sm_80+newer_80": 222, "sm_90+newer_80": 0,
-    "compute_80+newer_90": 222, "compute_90+newer_80": 0, "sm_100f": 209,
-}  # fmt: skip
+    "sm_90.cubin": 0,
+    "sm_90a.cubin": 0,
+    "sm_90+lz4": 0,
+    "sm_90a+lz4": 0,
+    "sm_90+zstd": 0,
+    "sm_90a+zstd": 0,
+    "sm_80.cubin": 209,
+    "sm_89.cubin": 209,
+    "sm_100.cubin": 209,
+    "sm_100f.cubin": 209,
+    "sm_120.cubin": 209,
+    "compute_80.ptx": 0,
+    "compute_90a.ptx": 0,
+    "compute_100.ptx": 218,
+    "newer_80.ptx": 222,
+    "sm_80": 209,
+    "sm_80+compute_80": 0,
+    "sm_100+compute_100": 209,
+    "sm_80+newer_80": 222,
+    "sm_90+newer_80": 0,
+    "compute_80+newer_90": 222,
+    "compute_90+newer_80": 0,
+    "sm_100f": 209,
+}
 RELEASES = {
-    "DIRECT-24": 715, "LOOP-24": 715, "NOINLINE-24": 715, "REJOINED-24": 715, "MALLOC-24": 715, "FREE-24": 715,
-    "DIRECT-32": 0, "DIRECT-40": 0, "BEFORE-24": 0, "OTHER_BRANCH-24": 0, "RAISED-24": 0, "ORDINARY-24": 0,
+    "DIRECT-24": 715,
+    "LOOP-24": 715,
+    "NOINLINE-24": 715,
+    "REJOINED-24": 715,
+    "MALLOC-24": 715,
+    "FREE-24": 715,
+    "DIRECT-32": 0,
+    "DIRECT-40": 0,
+    "BEFORE-24": 0,
+    "OTHER_BRANCH-24": 0,
+    "RAISED-24": 0,
+    "ORDINARY-24": 0,
     "ASSERT-24": 0,
-}  # fmt: skip
+}
 
 
 def run(*command):
@@ -53,7 +81,8 @@ def fatbin(path, images, packing=None):
         flags = ["--compress-all", f"--compress-mode={'speed' if packing == 'lz4' else 'size'}"]
     for target, image in images.items():
         flags.append(
-            f"--image3=kind={'elf' if image.suffix == '.cubin' else 'ptx'},sm={target.split('_')[1]},file={image}"
+            f"--image3=kind={'elf' if image.suffix == '.cubin' else 'ptx'},"
+            f"sm={target.split('_')[1]},file={image}"
         )
     run(Path(NVCC).with_name("fatbinary"), "-64", f"--create={path}", *flags)
     return path

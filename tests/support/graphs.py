@@ -177,12 +177,12 @@ class LibraryGraph:
 
 
 class ObjectGraph:
-    """Objects, archives and libraries. Each definition has its own value, so main's result shows who bound."""
+    """Objects, archives and libraries. Each definition has its own value, so main shows who bound."""
 
     def __init__(self, lab, seed):
         self.lab, self.random = lab, random.Random(seed)
         self.values = iter(self.random.sample(range(1, 10**6), 200))
-        # Left out, since ld and ORC differ on them: a name twice in one archive, and a weak need of one in it.
+        # Left out, since ld and ORC differ on them: a name twice in an archive, and a weak need of one.
         self.archived = [self.random.sample(SYMBOLS, 3) for _ in range(self.random.randint(0, 2))]
 
     def some(self, least, most):
@@ -219,7 +219,8 @@ class ObjectGraph:
             self.unit(f"m{number}.o", self.some(0, 2), kinds, f"root{number}") for number in range(count)
         ]
         total = definition("total", calls=[f"root{number}" for number in range(count)])
-        main = ".globl main\nmain: push %rbx\ncall total\npop %rbx\nxor %edx,%edx\nmov $199,%ecx\ndiv %ecx\nlea 2(%edx),%eax\nret\n"
+        main = ".globl main\nmain: push %rbx\ncall total\npop %rbx\n"
+        main += "xor %edx,%edx\nmov $199,%ecx\ndiv %ecx\nlea 2(%edx),%eax\nret\n"
         modules.append(assemble(self.lab, "main.o", total + main))
         archives, libraries = [], []
         for number, names in enumerate(self.archived):
@@ -236,7 +237,10 @@ class ObjectGraph:
         loaded = self.lab.run(LOAD_AND_CALL, search_path, *modules)
         links = real.returncode > 1 and "error" not in real.stderr
         if links != (answer.status == 0) or loaded.returncode != (real.returncode if links else 255):
-            return f"llvm-jitlink: {real.returncode} {real.stderr[:400]}\nload: {loaded.returncode}\nsymcheck: {answer!r}"
+            return (
+                f"llvm-jitlink: {real.returncode} {real.stderr[:400]}\n"
+                f"load: {loaded.returncode}\nsymcheck: {answer!r}"
+            )
         return "loads" if links else "fails"
 
 

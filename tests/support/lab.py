@@ -22,11 +22,19 @@ LOAD_AND_CALL = BUILD / "tests/load-and-call"
 PYTHON_PACKAGE = BUILD / "src/python"
 SITE = "lib/python3.11/site-packages"
 TWELVE = [
-    "_cuKernelGetAttribute", "_cudaDeviceGetAttribute", "_cudaFuncSetAttribute", "_cudaGetDevice",
-    "_cudaKernelSetAttributeForDevice", "_cudaLaunchKernelEx", "_cudaLibraryGetKernel", "_cudaLibraryLoadData",
-    "_cudaSetDevice", "cuda_dialect_get_error_name", "cuda_dialect_init_library_once",
+    "_cuKernelGetAttribute",
+    "_cudaDeviceGetAttribute",
+    "_cudaFuncSetAttribute",
+    "_cudaGetDevice",
+    "_cudaKernelSetAttributeForDevice",
+    "_cudaLaunchKernelEx",
+    "_cudaLibraryGetKernel",
+    "_cudaLibraryLoadData",
+    "_cudaSetDevice",
+    "cuda_dialect_get_error_name",
+    "cuda_dialect_init_library_once",
     "cuda_dialect_unload_library_once",
-]  # fmt: skip
+]
 # Nothing of the machine's own Python or CUDA set-up reaches a test.
 BARE_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "LC_ALL": "C"}
 

@@ -34,7 +34,7 @@ def disagreement(path):
     fails = bool(real.returncode or symbols or "not found" in text)
     if fails == bool(answer.status) and libraries == our_libraries and (libraries or symbols == our_symbols):
         return None
-    return f"{path}: ldd {sorted(libraries)} {sorted(symbols)[:5]}; symcheck {[each['message'] for each in found]}"
+    return f"{path}: ldd {sorted(libraries)} {sorted(symbols)[:5]}; symcheck {answer!r}"
 
 
 if __name__ == "__main__":
