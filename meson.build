@@ -30,7 +30,7 @@ foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
     name: shared_library(
       name,
       objects: objects,
-      dependencies: [wheel ? linked_in : linked_to, flavour['linked_in']],
+      dependencies: [linked_to, flavour['linked_in']],
       link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections', '-Wl,--exclude-libs,ALL'],
       link_depends: version_script,
       kwargs: wheel ? {} : {'version': meson.project_version(), 'soversion': 0},

@@ -32,9 +32,7 @@ foreach name, unit : cunit.found() ? units : {}
   test(name, program, depends: fixtures.get('add_one.o'), suite: 'unit', timeout: 300, env: {'UBSAN_OPTIONS': 'halt_on_error=1'})
 endforeach
 
-if get_option('fuzzers')
-  executable('fuzz', 'fuzz/fuzz.c', dependencies: core_archive, link_args: '-fsanitize=fuzzer')
-endif
+executable('fuzz', 'fuzz/fuzz.c', dependencies: core_archive, link_args: '-fsanitize=fuzzer', build_by_default: get_option('fuzzers'))
 
 in_process = executable('in-process', 'benchmark/in_process.c', dependencies: symcheck_dep)
 benchmark(

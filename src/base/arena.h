@@ -45,8 +45,10 @@ void sc_arena_release(sc_arena *arena);
         __typeof__(type) *at;                                                                                \
         size_t count, capacity;                                                                              \
     }
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define SC_EACH(item, vec)                                                                                   \
     for (__typeof__(&*(vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define SC_PUSH(arena, vec, ...)                                                                             \
     do {                                                                                                     \
         __typeof__(*(vec).at) pushed_ = __VA_ARGS__;                                                         \

@@ -14,16 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum {
-    READ_END,
-    WRITE_END,
-    PROGRAM,
-    INPUT,
-    DESCRIPTORS,
-    FIRST_SPARE_DESCRIPTOR = 6,
-    REAP_MS = 2000,
-    POLL_MS = 50
-};
+enum { READ_END, WRITE_END, PROGRAM, INPUT, DESCRIPTORS };
+enum { FIRST_SPARE_DESCRIPTOR = 6, REAP_MS = 2000, POLL_MS = 50 };
 
 typedef struct child {
     pid_t pid;
@@ -34,7 +26,7 @@ typedef struct child {
 static int64_t now_ms(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 

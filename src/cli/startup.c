@@ -62,7 +62,9 @@ static void prepare_heap(void)
         return;
     size_t gap = -(uintptr_t)(skipped + step) % HUGE_PAGE;
     madvise(skipped + step + gap, HUGE_PAGE, MADV_HUGEPAGE);
-    skipped = realloc(skipped, step + gap);
+    char *longer = realloc(skipped, step + gap);
+    if (longer)
+        skipped = longer;
 }
 
 bool begin_trial(char **words)

@@ -228,7 +228,7 @@ static void report_answers(const judgement *job, size_t first_bundle)
     size_t refused = 0;
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
-        if (index >= job->code->bundles.count || !answer->error ||
+        if (!job->code->bundles.at || index >= job->code->bundles.count || !answer->error ||
             !is_for_driver(&job->code->bundles.at[index]) || is_hollow(job, &job->code->bundles.at[index]))
             continue;
         if (!finding)

@@ -38,8 +38,7 @@ static bool is_word_byte(uint8_t byte)
 /* A word or one mark; empty at the end. Comments and strings are passed over. */
 static sc_bytes next_token(reader *in)
 {
-    while (in->at < in->text.size) {
-        sc_bytes rest = sc_from(in->text, in->at);
+    for (sc_bytes rest; (rest = sc_from(in->text, in->at)).size;) {
         size_t size = 0;
         while (size < rest.size && is_word_byte(rest.data[size]))
             size += sc_begins(sc_from(rest, size + 1), "::") ? 3 : 1;

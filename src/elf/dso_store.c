@@ -31,10 +31,10 @@ static const struct {
 static char symbol_letter(sc_symbol symbol, uint8_t use, bool hollow)
 {
     if (sc_symbol_is_export(symbol))
-        return symbol.type != STT_FUNC ? 'D' : "Te"[hollow];
+        return "DTe"[symbol.type == STT_FUNC ? 1 + hollow : 0];
     if (symbol.section != SHN_UNDEF || !use)
         return 0;
-    return symbol.bind == STB_WEAK ? 'w' : "PU"[use & SC_USED_AT_LOAD];
+    return "PUw"[symbol.bind == STB_WEAK ? 2 : use & SC_USED_AT_LOAD];
 }
 
 void sc_dso_store(sc_value *record, const sc_dso *dso)

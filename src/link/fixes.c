@@ -149,13 +149,13 @@ sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place 
 {
     sc_arena *arena = diagnosis->arena;
     const sc_loader *loader = &diagnosis->resolution->search->loader;
-    const char *rule = bad ? bad->rule : NULL, *path = sc_normalize(arena, good.path);
+    const char *path = sc_normalize(arena, good.path);
     sc_fix fix = {0};
-    if (sc_equal(rule, "LD_LIBRARY_PATH"))
+    if (bad && sc_equal(bad->rule, "LD_LIBRARY_PATH"))
         fix = try_variable(diagnosis, false,
                            edited(diagnosis, loader->library_path, NULL, sc_dirname(arena, bad->place.path)),
                            good, cured);
-    if (sc_equal(rule, "LD_PRELOAD"))
+    if (bad && sc_equal(bad->rule, "LD_PRELOAD"))
         fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, NULL, bad->place.path), good,
                            cured);
     if (!fix.text)

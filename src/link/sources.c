@@ -23,7 +23,7 @@ static const char *problem_of(const sc_resolution *resolution, const sc_source *
     if (is->dso && is->machine != abi->machine)
         return sc_format(arena, "is built for %s, not for %s", sc_machine_name(arena, is->machine),
                          abi->name);
-    if (is->kind == SC_SHARED)
+    if (is->dso && !is->dso->is_program)
         return is->dso->refuses_dlopen ? "was linked with -z nodlopen, so it cannot be opened" : NULL;
     /* A program stands for the host, which is not opened but exports its dynamic symbols. */
     bool serves = is->kind == SC_ARCHIVE ||

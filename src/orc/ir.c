@@ -10,7 +10,7 @@ static void compile(void *ir, sc_buffer *answer)
 
 static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object)
 {
-    const char *triple = (const char *)names.data;
+    const char *triple = names.data ? (const char *)names.data : "";
     object->elf.machine = strstr(triple, "linux") ? sc_machine_named(triple) : 0;
     if (!object->elf.machine)
         return sc_format(arena, "is LLVM IR for %s, not for a Linux host", triple);

@@ -108,7 +108,7 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     sc_append(&new.symbols, elf->symbols.entries.data, count * sizeof(Elf64_Sym));
     sc_append(&new.names, elf->symbols.strings.data, elf->symbols.strings.size);
     sc_append(&new.extended, elf->symbols.extended_indices.data, elf->symbols.extended_indices.size);
-    merge_definitions(resolution, unit, commons, (Elf64_Sym *)(void *)new.symbols.data);
+    merge_definitions(resolution, unit, commons, (Elf64_Sym *)new.symbols.data);
     /* A common symbol, because one in a section would keep that section's needs alive. */
     add_symbol(&new, want(arena, plan), SC_SECTION_COMMON, 1);
     for (uint32_t i = 1; i < elf->sections.count; i++) {

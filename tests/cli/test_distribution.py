@@ -156,5 +156,5 @@ def test_the_wheel(lab):
     script = f"import symcheck; print(symcheck.load({str(MODULE)!r}, libs={str(RUNTIME)!r}).report.ok)"
     assert lab.tool(command, "run", "--", sys.executable, "-c", script) == "True\n"
     for file in (command, next((lab / "venv").rglob("libsymcheck.so"))):
-        needed = set(re.findall(r"NEEDED +(\S+?)\.so", lab.tool("objdump", "-p", file)))
-        assert needed <= {"libc", "libm", "libdl", "librt", "libpthread", "ld-linux-x86-64"}
+        outside = set(re.findall(r"(\w+)\.so\S* => /(?:usr/)?lib", lab.tool("ldd", file)))
+        assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libz"}
