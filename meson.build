@@ -23,6 +23,7 @@ subdir('src')
 
 # The products are defined here, so that they lie at the top of the build directory.
 version_script = meson.current_source_dir() / 'src/symcheck.map'
+slim = ['-Wl,--gc-sections'] + (wheel ? ['-s'] : [])
 libraries = {}
 foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
   objects = [common.extract_all_objects(recursive: false), flavour['seam'].extract_all_objects(recursive: false)]
@@ -31,7 +32,7 @@ foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
       name,
       objects: objects,
       dependencies: [linked_to, flavour['linked_in']],
-      link_args: ['-Wl,--version-script=' + version_script, '-Wl,--gc-sections', '-Wl,--exclude-libs,ALL'],
+      link_args: ['-Wl,--version-script=' + version_script, '-Wl,--exclude-libs,ALL'] + slim,
       link_depends: version_script,
       kwargs: wheel ? {} : {'version': meson.project_version(), 'soversion': 0},
       build_by_default: not wheel or name == 'symcheck',
@@ -53,7 +54,8 @@ endforeach
 symcheck_dep = declare_dependency(link_with: libraries['symcheck'], include_directories: public_headers)
 symcheck_core_dep = declare_dependency(link_with: libraries['symcheck-core'], include_directories: public_headers)
 
-# Start-up is most of a command's cost: a fixed address spares LLVM's relocations.
+# Start-up is most of a command's cost: a fixed address spares LLVM's relocations. Only here is libgcc linked
+# in: a library must register the unwind tables of what it loads with the process's own.
 symcheck = executable(
   'symcheck',
   cli_sources,
@@ -61,7 +63,7 @@ symcheck = executable(
   include_directories: all_headers,
   link_with: libraries['symcheck.a'],
   dependencies: [linked_in, with_llvm['linked_in']],
-  link_args: ['-Wl,--gc-sections'] + (sanitized ? [] : ['-no-pie']),
+  link_args: slim + (sanitized ? [] : ['-no-pie', '-static-libgcc']),
   install: true,
 )
 

@@ -17,7 +17,7 @@ if get_option('llvm') == 'static'
   if cc.get_linker_id() in ['ld.bfd', 'ld.lld'] and not sanitized
     archives += '-Wl,-T,' + meson.current_source_dir() / 'deferred.ld'
   endif
-  llvm_link = declare_dependency(link_args: archives + ['-l:libstdc++.a', '-static-libgcc', '-lm', '-lrt'])
+  llvm_link = declare_dependency(link_args: archives + ['-l:libstdc++.a', '-lm', '-lrt'])
 else
   llvm_link = llvm_shared
 endif

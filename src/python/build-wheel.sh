@@ -1,16 +1,16 @@
 #!/bin/sh
-# Builds the manylinux_2_28 wheel into dist/. It needs micromamba, for a compiler and an LLVM that
-# were built against glibc 2.28, and the packages of tests/setup.sh.
+# Builds the manylinux_2_28 wheel into dist/, on Debian 12. It needs micromamba, for a compiler that links
+# against glibc 2.28. LLVM is Debian's, since conda-forge's is half as large again.
 set -eu
 root=$(cd "$(dirname "$0")/../.." && pwd)
 # shellcheck source=tests/setup.sh
 . "$root/tests/setup.sh"
 need_build_packages
-need_tools build auditwheel patchelf
+need_tools build wheel auditwheel patchelf
 
 toolchain=$cache/wheel-toolchain
 [ -d "$toolchain" ] || micromamba create -q -y -p "$toolchain" -c conda-forge \
-    gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 llvmdev=19 elfutils 'nettle<4' lz4-c zstd zlib
+    gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 elfutils 'nettle<4' lz4-c zstd zlib
 
 # That compiler does not look in /usr/include, which must not supply glibc's headers either.
 work=$(mktemp -d)
@@ -29,6 +29,11 @@ for package in libelf:elf nettle:nettle liblz4:lz4 libzstd:zstd zlib:z; do
         >"$work/${package%:*}.pc"
 done
 
-PKG_CONFIG_LIBDIR=$work CC=$toolchain/bin/x86_64-conda-linux-gnu-cc CFLAGS="-isystem $work/include" \
-    python -m build --wheel --outdir "$work" -Csetup-args=-Dllvm_config="$toolchain/bin/llvm-config" "$root"
-LD_LIBRARY_PATH=$toolchain/lib auditwheel repair --plat "manylinux_2_28_$(uname -m)" --only-plat --wheel-dir "$root/dist" "$work"/*.whl
+compiler=$toolchain/bin/x86_64-conda-linux-gnu-cc
+"$compiler" -O2 -fPIC -c "$root/src/python/old_glibc.c" -o "$work/old_glibc.o"
+PKG_CONFIG_LIBDIR=$work CC=$compiler CFLAGS="-isystem $work/include" LDFLAGS="$work/old_glibc.o" \
+    python -m build --wheel --outdir "$work" "$root"
+# The library is opened with ctypes, so it fits every CPython.
+python -m wheel tags --remove --python-tag py3 --abi-tag none "$work"/*.whl
+LD_LIBRARY_PATH=$toolchain/lib auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$root/dist" \
+    "$work"/*.whl

@@ -157,4 +157,4 @@ def test_the_wheel(lab):
     assert lab.tool(command, "run", "--", sys.executable, "-c", script) == "True\n"
     for file in (command, next((lab / "venv").rglob("libsymcheck.so"))):
         outside = set(re.findall(r"(\w+)\.so\S* => /(?:usr/)?lib", lab.tool("ldd", file)))
-        assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libz"}
+        assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libz", "libgcc_s"}

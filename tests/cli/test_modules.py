@@ -4,7 +4,7 @@ import random
 
 import pytest
 from graphs import JITLINK
-from lab import BUILD, MODULE, RUNTIME, SYMCHECK
+from lab import BUILD, LOAD_AND_CALL, MODULE, RUNTIME, SYMCHECK
 
 
 def test_all_unresolved_names_come_at_once_across_modules(lab):
@@ -117,6 +117,18 @@ def test_ir_needs_the_calls_that_code_generation_adds(lab, tool):
         assert lab.ask(module, "--host", "none").unresolved == ["__udivti3", "memcpy"]
         assert lab.ask(module, "--entry", "f").status == 0
     assert lab.ask(lab.write("bad.ll", "define oops")).status == 2
+
+
+LOADABLE = {
+    "exceptions": "int main() { try { throw 7; } catch (int thrown) { return thrown; } }",
+    "static objects": "#include <string>\nstd::string name(7, 'x');\nint main() { return name.size(); }",
+}
+
+
+@pytest.mark.parametrize("case", LOADABLE)
+@pytest.mark.parametrize("name", ["m.o", "m.so"])
+def test_loaded_cxx_runs_as_a_program_would(lab, case, name):
+    assert lab.run(LOAD_AND_CALL, "", lab.cxx(name, LOADABLE[case])).returncode == 7
 
 
 def test_a_check_runs_no_code(lab):
