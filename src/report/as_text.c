@@ -77,8 +77,11 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
         sc_strings line = {0};
         if (member->key)
             SC_PUSH(out->arena, line, sc_format(out->arena, "%s:", member->key));
-        if (!value->members.count)
-            SC_PUSH(out->arena, line, scalar_text(out->arena, value));
+        sc_strings names = lists_only ? sc_get_strings(out->arena, parent, member->key) : (sc_strings){0};
+        if (names.count || !value->members.count)
+            SC_PUSH(out->arena, line,
+                    names.count ? sc_join_some(out->arena, names, MOST_MACHINES)
+                                : scalar_text(out->arena, value));
         SC_EACH (cell, value->members)
             if (is_row && cell->value->type < SC_ARRAY)
                 SC_PUSH(out->arena, line,
@@ -86,7 +89,8 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
                                           : sc_format(out->arena, "%s: %s", cell->key,
                                                       scalar_text(out->arena, cell->value)));
         put_line(out, "", sc_join(out->arena, line, is_row ? "  " : " "));
-        put_outline(out, value, indent + 2, is_row);
+        if (!names.count)
+            put_outline(out, value, indent + 2, is_row);
     }
 }
 

@@ -186,3 +186,26 @@ def test_an_old_driver_is_an_exception(lab, real):
     )
     assert "symcheck.DriverError: error[driver-too-old]" in process.stderr
     assert "575.51.03" in process.stderr and "driver 560.35.03 (CUDA 12.6)" in process.stderr
+
+
+QUACK = """
+import cutlass
+from quack.softmax import Softmax, SoftmaxBackward
+for width in (256, 4096):
+    assert Softmax.compile(cutlass.BFloat16, cutlass.BFloat16, width)
+    assert SoftmaxBackward.compile(cutlass.Float32, cutlass.Float32, cutlass.Float32, width)
+"""
+
+
+def test_a_real_kernel_library_compiles_the_same_under_the_guard(lab, real):
+    environment, script = real("torch"), lab.write("kernels.py", QUACK)
+    lab.env |= {"CUTE_DSL_ARCH": "sm_90a", "QUACK_ARCH": "90"}
+    lab.tool(environment / "bin/python", script, QUACK_CACHE_DIR=lab / "plain", timeout=600)
+    # The second run loads what the first has cached.
+    for _ in range(2):
+        process = guarded(lab, environment, script, QUACK_CACHE_DIR=lab / "guarded", timeout=600)
+        assert process.returncode == 0 and "steps aside" not in process.stderr, process.stderr
+    plain, under_guard = (
+        sorted(path.read_bytes() for path in (lab / name).rglob("*.o")) for name in ("plain", "guarded")
+    )
+    assert len(plain) == 4 and plain == under_guard
