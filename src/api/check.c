@@ -82,6 +82,7 @@ static void check_world(symcheck_report *report, sc_world *world, void *context)
     sc_record(report, resolution);
     sc_diagnose(&diagnosis);
     sc_check_entries(report, job->modules, job->request.entries);
+    sc_report_stand_ins(report, stack);
     sc_report_mistyped(report, world);
     sc_link_check(report, resolution, &job->question->link);
     if (job->request.why)

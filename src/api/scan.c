@@ -4,11 +4,10 @@
 #include "api/modules.h"
 #include "base/parallel.h"
 #include "cuda/judge.h"
+#include "report/fold.h"
 #include "stack/runtimes.h"
 
 #include <inttypes.h>
-
-enum { MOST_FILES_NAMED = 4 };
 
 typedef struct result {
     const sc_file *file; /* NULL if it is nothing to check */
@@ -260,27 +259,6 @@ static void group_troubles(sc_arena *arena, scan *all)
     }
 }
 
-typedef struct folded {
-    sc_finding *finding;
-    sc_strings files;
-    sc_map listed;
-} folded;
-
-static void fold(symcheck_report *report, sc_map *folds, const sc_finding *finding, sc_strings files)
-{
-    sc_arena *arena = report->arena;
-    const char *key = sc_format(arena, "%s %d %s", finding->shown.code, finding->shown.severity,
-                                finding->fold ? finding->fold : finding->shown.message);
-    folded *group = sc_map_get(folds, key);
-    if (!group) {
-        group = sc_copy(arena, &(folded){.finding = sc_report_adopt(report, finding)}, sizeof *group);
-        sc_map_set(arena, folds, key, group);
-    }
-    SC_EACH (name, files)
-        if (sc_map_add(arena, &group->listed, *name, name))
-            SC_PUSH(arena, group->files, *name);
-}
-
 static void gather(symcheck_report *report, const scan *all)
 {
     sc_arena *arena = report->arena;
@@ -298,18 +276,11 @@ static void gather(symcheck_report *report, const scan *all)
         SC_EACH (finding, own->report->findings) {
             bool of_link = (size_t)(finding - own->report->findings.at) >= own->own_findings;
             if (!sc_finding_is(*finding, SC_LINK_FRAGILE))
-                fold(report, &folds, *finding,
-                     of_link ? own->alike : (sc_strings){&all->items.at[i].name, 1, 1});
+                sc_fold(report, &folds, *finding,
+                        of_link ? own->alike : (sc_strings){&all->items.at[i].name, 1, 1});
         }
     }
-    sc_strings keys = sc_map_keys(arena, &folds);
-    SC_EACH (key, keys) {
-        const folded *group = sc_map_get(&folds, *key);
-        if (group->files.count > 1)
-            SC_PUSH(arena, group->finding->details,
-                    sc_format(arena, "affects %zu files: %s", group->files.count,
-                              sc_join_some(arena, group->files, MOST_FILES_NAMED)));
-    }
+    sc_fold_finish(report, &folds);
     report->summary = sc_format(arena, "%s checked", sc_counted(arena, report->modules.count, "ELF file"));
 }
 

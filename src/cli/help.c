@@ -40,7 +40,7 @@ const char help_text[] =
     "  --strict             warnings fail too\n"
     "  --format FORMAT      text, json or sarif\n"
     "  --color WHEN         auto, always or never\n"
-    "  -o, --output FILE    where snapshot writes\n"
+    "  -o, --output FILE    where snapshot writes; - for standard output\n"
     "  -h, --help           this text\n"
     "  -V, --version        the release\n"
     "\n"

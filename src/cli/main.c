@@ -154,6 +154,19 @@ static int explain(const arguments *given)
     return status;
 }
 
+static int snapshot(const arguments *given)
+{
+    if (!given->output)
+        return refuse("snapshot needs -o FILE", NULL);
+    bool to_output = strcmp(given->output, "-") == 0 || strcmp(given->output, "/dev/stdout") == 0;
+    symcheck_report *report =
+        symcheck_snapshot(given->target, to_output ? "/dev/stdout" : given->output, given->operands);
+    if (!to_output || !symcheck_report_ok(report))
+        return show(report, given->format);
+    symcheck_report_free(report);
+    return EXIT_SUCCESS;
+}
+
 static int answer(const arguments *given, char **words)
 {
     if (given->wants_help)
@@ -171,9 +184,7 @@ static int answer(const arguments *given, char **words)
                    ? refuse("doctor takes an environment with --prefix, not as", given->operands[0])
                    : show(symcheck_doctor(given->target, given->pid), given->format);
     case SNAPSHOT:
-        return given->output
-                   ? show(symcheck_snapshot(given->target, given->output, given->operands), given->format)
-                   : refuse("snapshot needs -o FILE", NULL);
+        return snapshot(given);
     case DIFF:
         return given->operand_count == 2
                    ? show(symcheck_diff(given->operands[0], given->operands[1]), given->format)

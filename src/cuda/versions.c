@@ -87,8 +87,9 @@ static const struct {
     {"cuGraphExecUpdate_v2", 12000},
     {"cuGraph*KernelNode*_v2", 12000},
     {"cuGraphInstantiateWithParams*", 12000},
-    {"cuLaunchKernelEx*", 11080},
-    {"cuOccupancyMax*Cluster*", 11080},
+    {"cuGraphExecGetFlags", 12000},
+    {"cuLaunchKernelEx*", 11060},
+    {"cuOccupancyMax*Cluster*", 11070},
     {"cuCtxCreate_v3", 11040},
     {"cuGetProcAddress", 11030},
 };

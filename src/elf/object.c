@@ -1,6 +1,6 @@
 #include "elf/object.h"
 
-bool sc_symbol_is_in_comdat(const sc_elf *elf, sc_symbol symbol)
+static bool is_in_comdat(const sc_elf *elf, sc_symbol symbol)
 {
     return symbol.section < elf->sections.count && (elf->sections.at[symbol.section].flags & SHF_GROUP);
 }
@@ -26,8 +26,8 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
             SC_PUSH(arena, object->needs, {symbol.name, i, symbol.bind == STB_WEAK});
             continue;
         }
-        bool strong = symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON &&
-                      !sc_symbol_is_in_comdat(elf, symbol);
+        bool strong =
+            symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat(elf, symbol);
         SC_PUSH(arena, object->definitions,
                 {symbol.name, strong, symbol.visibility == STV_HIDDEN || symbol.visibility == STV_INTERNAL,
                  symbol.type == STT_FUNC});

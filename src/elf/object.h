@@ -25,7 +25,6 @@ typedef struct sc_object {
 
 /* Returns NULL, or what is wrong with the file. */
 const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object);
-bool sc_symbol_is_in_comdat(const sc_elf *elf, sc_symbol symbol);
 
 typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
 sc_hook_kind sc_section_hook_kind(const sc_section *section);

@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 
+/* As in a log that was copied from a web page. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { ESCAPE = 0x1b, LONGEST_PREFIX = 96, LONGEST_NAME = 4096, NARROWEST_WRAP = 40 };
 
 static bool is_blank(char byte)
@@ -19,6 +22,9 @@ static size_t drop_escapes(char *line, size_t size)
         if (line[at] == ESCAPE && at + 1 < size && line[at + 1] == '[') {
             for (at += 2; at < size && (line[at] < '@' || line[at] > '~');)
                 at++;
+        } else if (at + 1 < size && memcmp(line + at, NO_BREAK_SPACE, 2) == 0) {
+            line[kept++] = ' ';
+            at++;
         } else if (line[at] != '\r') {
             line[kept++] = (char)(is_blank(line[at]) ? ' ' : line[at]);
         }

@@ -75,7 +75,7 @@ static void claim_shadowed_by(sc_diagnosis *diagnosis, sc_miss *miss, const sc_l
 {
     sc_arena *arena = diagnosis->arena;
     const char *name = bad->asked_as ? bad->asked_as : bad->dso->soname;
-    if (!name || bad == miss->needer || sc_equal(name, "libc.so.6") || sc_starts(name, "ld-linux"))
+    if (!name || bad == miss->needer || sc_equal(name, SC_LIBC) || sc_starts(name, "ld-linux"))
         return;
     sc_places copies = sc_other_copies(diagnosis, bad->parent ? bad->parent : miss->needer, name, bad->file);
     SC_EACH (copy, copies) {
@@ -135,7 +135,7 @@ static void claim_toolchain(sc_diagnosis *diagnosis, sc_miss *miss)
     static const struct {
         const char *symbols, *library, *pattern, *what;
     } rows[] = {
-        {"*", "libc.so.6", NULL, "and the host is not said to have loaded libc"},
+        {"*", SC_LIBC, NULL, "and the host is not said to have loaded libc"},
         {"*", "libm.so.6", NULL, "and the host has not loaded libm"},
         {"_*", "libgcc_s.so.1", NULL, BUILTIN},
         {"_*", "libstdc++.so.6", NULL, "and the host has not loaded libstdc++"},
@@ -266,10 +266,9 @@ static void claim_rest(sc_diagnosis *diagnosis, sc_miss *miss)
                                   (*library)->place.path);
                 fix = "link against the real library";
             }
-    if (sc_contains(resolution->process->absent_host, "libc.so.6")) {
-        cause = sc_format(arena, "there is no libc for %s here", resolution->search->loader.abi->name);
-        fix = "give that machine's files with --sysroot, or a snapshot of it with --target";
-    }
+    if (sc_contains(resolution->process->absent_host, SC_LIBC))
+        cause = sc_format(arena, "%s; but the target has no libc for %s to look in", cause,
+                          resolution->search->loader.abi->name);
     sc_claim(diagnosis, miss, all_names(arena, miss), cause)->shown.fix = fix;
 }
 

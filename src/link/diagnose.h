@@ -83,7 +83,7 @@ void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss);
 void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss);
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening);
 void sc_report_sources(sc_diagnosis *diagnosis);
-void sc_report_stub(sc_diagnosis *diagnosis, const sc_library *library);
+
 /* "a.so -> libb.so", from the file that was opened down to this one. */
 const char *sc_chain(sc_arena *arena, const sc_library *library);
 /* Why the loader does not bind a name that the file has in some form; NULL if it has none. */

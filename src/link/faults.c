@@ -222,7 +222,7 @@ static void report_symbols(sc_diagnosis *diagnosis, const sc_opening *opening, c
         sc_explain_miss(diagnosis, &miss);
 }
 
-void sc_report_stub(sc_diagnosis *diagnosis, const sc_library *library)
+static void report_stub(sc_diagnosis *diagnosis, const sc_library *library)
 {
     sc_arena *arena = diagnosis->arena;
     if (!is_news(diagnosis, "stub", library->place.path))
@@ -274,7 +274,7 @@ void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
             report_symbols(diagnosis, opening, *library);
         if (*library != opening->root &&
             sc_is_stub(diagnosis->resolution->search, (*library)->place.path, (*library)->file))
-            sc_report_stub(diagnosis, *library);
+            report_stub(diagnosis, *library);
     }
     report_assumptions(diagnosis, opening);
 }

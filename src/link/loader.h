@@ -4,6 +4,7 @@
 #include "link/ldcache.h"
 #include "link/tree.h"
 
+#define SC_LIBC "libc.so.6"
 #define SC_SEARCH_PATH_RULE "the search path"
 #define SC_RESIDENT_RULE "this process"
 #define SC_PACKAGE_RULE "its Python package"
@@ -133,6 +134,10 @@ sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader, unsigned ho
 /* Makes a library known under its SONAME without linking it. */
 sc_library *sc_process_add(sc_process *process, sc_place place, const sc_file *file);
 sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how);
+/* NULL if the file is not loaded. */
+sc_library *sc_process_find(const sc_process *process, const sc_file *file);
+/* Adds its faults to the opening, whose scope must be marked. */
+void sc_link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings);
 /* The host's libraries come in last, so that a module's own DT_RUNPATH picks its libstdc++. */
 sc_libraries sc_process_host(sc_process *process);
 const sc_library *sc_first_defining(sc_libraries scope, const sc_name *name);

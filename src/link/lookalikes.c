@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 /* Comparing by spelling costs the product of both sides, so only the first names get it. */
-enum { MOST_COMPARED = 32, SHORT_NAME = 4, LONG_NAME = 12 };
+enum { MOST_COMPARED = 32, MOST_SHOWN = 6, SHORT_NAME = 4, LONG_NAME = 12 };
 
 /* The most telling first. */
 typedef enum {
@@ -238,13 +238,17 @@ static void compare_everything(comparison *all, const sc_resolution *resolution,
     SC_EACH (unit, resolution->units) {
         const sc_object *object = (*unit)->object;
         compare_private(all, object->name, &object->elf.symbols, SC_RELOCATABLE);
+        /* A wrapper is named after what it calls, so a pulled member's own names are no slip. */
+        if ((*unit)->pulled)
+            continue;
         SC_EACH (definition, object->definitions)
             compare_export(all, object->name, definition->name);
     }
     SC_EACH (source, resolution->sources) {
         compare_file(all, &seen, (*source)->place.path, (*source)->file);
-        sc_strings offered =
-            (*source)->archive ? sc_map_keys(all->arena, &(*source)->archive->index) : (sc_strings){0};
+        sc_strings offered = (*source)->archive && !miss->names.at[0].via
+                                 ? sc_map_keys(all->arena, &(*source)->archive->index)
+                                 : (sc_strings){0};
         SC_EACH (name, offered)
             compare_export(all, (*source)->place.path, *name);
     }
@@ -285,7 +289,7 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
         sc_finding *finding =
             sc_claim(diagnosis, miss, names, sc_format(arena, "%s: %s", advice[kind].cause, evidence.at[0]));
         finding->shown.fix = advice[kind].fix;
-        for (size_t i = 1; i < SC_MIN(evidence.count, MOST_COMPARED); i++)
+        for (size_t i = 1; i < SC_MIN(evidence.count, MOST_SHOWN); i++)
             SC_PUSH(arena, finding->details, sc_format(arena, "also: %s", evidence.at[i]));
     }
 }

@@ -1,11 +1,8 @@
-/* Opening a library: its dependencies breadth first, then their versions, then their symbols. */
+/* Which libraries a process has, and in what order they come in. */
 #include "base/limits.h"
 #include "link/loader.h"
 
 #include <dlfcn.h>
-#include <inttypes.h>
-
-#define LIBC "libc.so.6"
 
 static const char *file_key(sc_arena *arena, const sc_file *file)
 {
@@ -13,6 +10,11 @@ static const char *file_key(sc_arena *arena, const sc_file *file)
     for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
         *digit++ = (char)('a' + (address & 15));
     return key;
+}
+
+sc_library *sc_process_find(const sc_process *process, const sc_file *file)
+{
+    return sc_map_get(&process->by_file, file_key(process->arena, file));
 }
 
 static void enter(sc_process *process, sc_library *library)
@@ -27,7 +29,7 @@ static void enter(sc_process *process, sc_library *library)
 /* A file is loaded once, under however many names. */
 static sc_library *admit(sc_process *process, sc_library settings)
 {
-    sc_library *library = sc_map_get(&process->by_file, file_key(process->arena, settings.file));
+    sc_library *library = sc_process_find(process, settings.file);
     if (library) {
         if (settings.asked_as)
             sc_map_add(process->arena, &process->by_name, settings.asked_as, library);
@@ -136,8 +138,8 @@ sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader, unsigned ho
     /* The host is running, so what it started with is sound. */
     sc_opening start = {0};
     include_preloads(process, &start);
-    if (sc_contains(loader->host, LIBC))
-        include(process, &start.closure, bring(process, &start, NULL, LIBC));
+    if (sc_contains(loader->host, SC_LIBC))
+        include(process, &start.closure, bring(process, &start, NULL, SC_LIBC));
     complete_closure(process, &start);
     SC_EACH (library, start.closure)
         (*library)->linked = true;
@@ -205,194 +207,6 @@ sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, c
     return binding;
 }
 
-static const sc_library *dependency_named(const sc_library *library, const char *name)
-{
-    for (size_t k = 0; k < library->dependencies.count; k++)
-        if (sc_equal(library->dso->needed.at[k], name))
-            return library->dependencies.at[k];
-    return NULL;
-}
-
-static void check_versions(sc_process *process, sc_opening *opening, sc_library *library)
-{
-    SC_EACH (version, library->dso->versions) {
-        const sc_library *from =
-            version->file && !version->weak ? dependency_named(library, version->file) : NULL;
-        /* A library without any versions draws only a warning from the loader. */
-        if (from && from->dso->defines_versions && !sc_dso_defines_version(from->dso, version->name))
-            SC_PUSH(process->arena, opening->faults,
-                    {.kind = SC_NO_VERSION,
-                     .needer = library,
-                     .name = version->file,
-                     .version = version->name,
-                     .from = from});
-    }
-}
-
-/* Before 2.41, glibc fails an assertion when a versioned name binds in the very library that should carry
- * the version, and that has no version table at all. */
-static bool trips_old_loader(const sc_process *process, const sc_library *provider, const sc_library *from)
-{
-    if (!provider || provider != from || provider->dso->version_indices.data)
-        return false;
-    const sc_library *libc = sc_map_get(&process->by_name, LIBC);
-    if (libc)
-        SC_EACH (version, libc->dso->versions)
-            if (version->name && sc_starts(version->name, "GLIBC_2.") &&
-                sc_version_compare(version->name, "2.41") >= 0)
-                return false;
-    return true;
-}
-
-/* Whether every library that once met this one's needs is here again. That spares a scan from
- * looking up the same large libraries' names for each module that uses them. */
-static bool is_known_satisfied(sc_process *process, const sc_library *library)
-{
-    sc_file *file = (sc_file *)library->file;
-    pthread_mutex_lock(&file->lock);
-    bool satisfied = file->satisfied;
-    pthread_mutex_unlock(&file->lock);
-    if (satisfied)
-        SC_EACH (provider, file->satisfied_by) {
-            const sc_library *here = sc_map_get(&process->by_file, file_key(process->arena, *provider));
-            if (!here || here->mark != process->mark)
-                return false;
-        }
-    return satisfied;
-}
-
-typedef struct memory {
-    sc_file *file;
-    sc_libraries providers;
-    SC_VEC(uint32_t) left_over;
-} memory;
-
-static void write_memory(void *context)
-{
-    memory *new = context;
-    new->file->satisfied_by.count = new->file->left_over.count = 0;
-    SC_EACH (index, new->left_over)
-        SC_PUSH(&new->file->arena, new->file->left_over, *index);
-    SC_EACH (provider, new->providers)
-        SC_PUSH(&new->file->arena, new->file->satisfied_by, (*provider)->file);
-    new->file->satisfied = true;
-}
-
-static void remember_satisfied(sc_process *process, const sc_library *library, memory new)
-{
-    /* Files of one tree go away together, so none of the pointers can dangle. */
-    SC_EACH (provider, new.providers)
-        if ((*provider)->place.tree != library->place.tree || !(*provider)->file->id)
-            return;
-
-    pthread_mutex_lock(&new.file->lock);
-    const char *failure = new.file->satisfied ? NULL : sc_guard(&new.file->arena, write_memory, &new);
-    pthread_mutex_unlock(&new.file->lock);
-    if (failure)
-        sc_fail(process->arena, failure);
-}
-
-typedef struct linking {
-    sc_process *process;
-    sc_opening *opening;
-    sc_library *library;
-    sc_uses uses;   /* read at the first miss */
-    bool *provides; /* beside the scope */
-    memory learnt;
-    bool with_bindings;
-} linking;
-
-static uint8_t use_of(linking *job, size_t index)
-{
-    if (!job->uses.at)
-        job->uses = sc_dso_uses(job->process->arena, job->library->dso);
-    return index < job->uses.count ? job->uses.at[index] : 0;
-}
-
-static void link_symbol(linking *job, size_t index, sc_symbol symbol)
-{
-    sc_arena *arena = job->process->arena;
-    sc_libraries scope = job->opening->scope;
-    const sc_version *version = sc_dso_symbol_version(job->library->dso, index);
-    sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
-    size_t at = 0;
-    while (at < scope.count &&
-           (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
-        at++;
-    sc_binding binding = {.name = name.text, .version = name.version};
-    if (at < scope.count) {
-        binding.library = scope.at[at];
-        binding.provider = binding.library->place.path;
-        job->provides[at] = true;
-    } else if (symbol.bind == STB_WEAK) {
-        return;
-    } else {
-        SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
-        binding = sc_process_fallback(job->process, job->opening, &name);
-        /* The loader looks up only what a relocation uses. Finding that out reads them all. */
-        if ((!binding.provider || job->with_bindings) && !use_of(job, index))
-            return;
-    }
-    bool unversioned = binding.library && !binding.library->dso->version_indices.data;
-    const sc_library *from = version && version->file && (!binding.provider || unversioned)
-                                 ? dependency_named(job->library, version->file)
-                                 : NULL;
-    if (!binding.provider) {
-        binding.at_call = !(use_of(job, index) & SC_USED_AT_LOAD);
-        SC_PUSH(arena, job->opening->faults,
-                {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
-    } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {
-
-        SC_PUSH(arena, job->opening->faults,
-                {.kind = SC_NO_VERSION,
-                 .needer = job->library,
-                 .name = version->file,
-                 .version = name.version,
-                 .from = from});
-    }
-    if (job->with_bindings)
-        SC_PUSH(arena, job->opening->bindings, binding);
-}
-
-/* Only then can a need that is met still fail; see trips_old_loader. */
-static bool lacks_version_table(const sc_library *library)
-{
-    SC_EACH (version, library->dso->versions) {
-        const sc_library *from = version->file ? dependency_named(library, version->file) : NULL;
-        if (from && !from->dso->version_indices.data)
-            return true;
-    }
-    return false;
-}
-
-static void link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
-{
-
-    const sc_dso *dso = library->dso;
-    linking job = {process,
-                   opening,
-                   library,
-                   .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
-                   .learnt.file = (sc_file *)library->file,
-                   .with_bindings = with_bindings};
-    if (!with_bindings && !lacks_version_table(library) && is_known_satisfied(process, library)) {
-        SC_EACH (index, library->file->left_over)
-            link_symbol(&job, *index, sc_symbol_at(&dso->symbols, *index));
-        return;
-    }
-    for (size_t i = 1; i < dso->needs_end; i++) {
-        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        bool needed = symbol.section == SHN_UNDEF || (dso->is_program && (use_of(&job, i) & SC_USED_AS_COPY));
-        if (needed && symbol.bind != STB_LOCAL && *symbol.name)
-            link_symbol(&job, i, symbol);
-    }
-
-    for (size_t at = 0; at < opening->scope.count; at++)
-        if (job.provides[at])
-            SC_PUSH(process->arena, job.learnt.providers, opening->scope.at[at]);
-    remember_satisfied(process, library, job.learnt);
-}
-
 static void check_interpreter(sc_process *process, sc_opening *opening)
 {
     const char *path = opening->root->dso->interpreter;
@@ -441,9 +255,8 @@ sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *
         bool with_bindings = *member == opening->root && (how & SC_WITH_BINDINGS);
         if ((*member)->linked && !with_bindings)
             continue;
-        check_versions(process, opening, *member);
         unsigned mark = process->mark;
-        link_library(process, opening, *member, with_bindings);
+        sc_link_library(process, opening, *member, with_bindings);
         /* Bringing the host in has used the marks. */
         if (process->mark != mark)
             mark_scope(process, opening);

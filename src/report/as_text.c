@@ -88,7 +88,7 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
                         cell->value->text ? cell->value->text
                                           : sc_format(out->arena, "%s: %s", cell->key,
                                                       scalar_text(out->arena, cell->value)));
-        put_line(out, "", sc_join(out->arena, line, is_row ? "  " : " "));
+        put_line(out, "", sc_join(out->arena, line, is_row ? " | " : " "));
         if (!names.count)
             put_outline(out, value, indent + 2, is_row);
     }

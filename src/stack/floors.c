@@ -13,7 +13,9 @@ const sc_value *sc_floor_of(const sc_world *world, const char *path, const sc_fi
     SC_EACH (profile, world->profiles)
         SC_EACH (floor, (*profile)->floors) {
             const char *mark = sc_get_text(floor->value, "contains");
-            if (names_library(floor->value, path) && (!mark || sc_file_holds(file, mark)))
+            if (names_library(floor->value, path) &&
+                (!mark || sc_flavour_of(path) == sc_cuda_parse(sc_get_text(floor->value, "cuda")) / 1000 ||
+                 sc_file_holds(file, mark)))
                 return floor->value;
         }
     return NULL;

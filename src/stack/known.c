@@ -186,6 +186,35 @@ static void claim_runtime(sc_diagnosis *diagnosis, sc_miss *miss, const sc_runti
         claim_absent(&ask);
 }
 
+/* nvcc's objects need it, and so does the DSL's static runtime. With a libcudart loaded, the cause is
+ * another. */
+static void claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_strings names = {0};
+    SC_EACH (missing, miss->names)
+        if (sc_glob("cuda[A-Z]*", missing->name.text) || sc_glob("__cuda[A-Z]*", missing->name.text))
+            SC_PUSH(arena, names, missing->name.text);
+    SC_EACH (source, diagnosis->resolution->sources)
+        names.count = sc_starts(sc_basename((*source)->place.path), "libcudart") ? 0 : names.count;
+    SC_EACH (library, diagnosis->resolution->process->loaded)
+        names.count = sc_starts(sc_basename((*library)->place.path), "libcudart") ? 0 : names.count;
+    static const char *const releases[] = {"libcudart.so.13", "libcudart.so.12"};
+    for (size_t i = 0; names.count && i < SC_COUNT(releases); i++) {
+        sc_places copies = sc_other_copies(diagnosis, NULL, releases[i], NULL);
+        sc_fix fix = copies.count ? sc_fix_search_path(diagnosis, (sc_places){copies.at, 1, 1}, NULL,
+                                                       SC_KEEP_IDLE, names)
+                                  : (sc_fix){0};
+        if (fix.text) {
+            sc_set_fix(
+                sc_claim(diagnosis, miss, names,
+                         "these come from the CUDA runtime, libcudart, which is not in the search path"),
+                fix, NULL);
+            return;
+        }
+    }
+}
+
 static void claim_known(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     const sc_stack *stack = diagnosis->context;
@@ -193,6 +222,7 @@ static void claim_known(sc_diagnosis *diagnosis, sc_miss *miss)
         SC_EACH (runtime, (*profile)->runtimes)
             claim_runtime(diagnosis, miss, runtime);
     sc_claim_driver_functions(diagnosis, miss);
+    claim_cudart(diagnosis, miss);
 }
 
 static void amend_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding)

@@ -2,6 +2,8 @@
 #include "stack/runtimes.h"
 #include "stack/stack.h"
 
+#define STAND_IN "the host (assumed)"
+
 static void add_entry(sc_arena *arena, sc_stack *stack, const char *path, sc_entry entry)
 {
     const sc_world *world = stack->world;
@@ -166,6 +168,35 @@ static void add_driver(const planning *plan)
         SC_PUSH(plan->arena, stack->search.loader.host, SC_LIBCUDA);
 }
 
+/* glibc and libstdc++ have nearly the same names on every architecture. */
+static void add_stand_ins(sc_arena *arena, sc_stack *stack)
+{
+    const sc_world *world = stack->world;
+    sc_candidate found;
+    if (stack->search.loader.abi->machine == SC_NATIVE_MACHINE || world->tree != world->local ||
+        sc_locate(arena, &stack->search.loader, NULL, SC_LIBC, &found))
+        return;
+    sc_loader native = sc_world_loader(arena, world, 0);
+    stack->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native), 0));
+}
+
+void sc_report_stand_ins(symcheck_report *report, const sc_stack *stack)
+{
+    sc_strings names = {0};
+    SC_EACH (need, report->needs)
+        if (stack->stand_ins.count && sc_equal(need->shown.provider, STAND_IN))
+            SC_PUSH(report->arena, names, need->shown.name);
+    if (!names.count)
+        return;
+    sc_finding *finding =
+        sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, SC_LIBC,
+                      "the host libraries for %s were taken to have what this machine's have",
+                      stack->search.loader.abi->name);
+    finding->symbols = names;
+    finding->shown.cause = "there is no libc for that architecture here";
+    finding->shown.fix = "give that machine's files with --sysroot, or a snapshot of it with --target";
+}
+
 static const char *supply(void *context, sc_arena *arena, const sc_name *name)
 {
     (void)arena;
@@ -173,6 +204,9 @@ static const char *supply(void *context, sc_arena *arena, const sc_name *name)
     if ((stack->defined && sc_map_get(stack->defined, name->text)) ||
         (stack->defines && stack->defines(stack->context, name->text)))
         return "the executor";
+    sc_name any_version = sc_name_of(name->text, NULL, true);
+    if (sc_first_defining(stack->stand_ins, &any_version))
+        return STAND_IN;
     if (stack->is_python && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
         return "the Python interpreter";
     return stack->search.loader.elsewhere && sc_is_driver_function(name->text) ? SC_LIBCUDA " (assumed)"
@@ -182,6 +216,15 @@ static const char *supply(void *context, sc_arena *arena, const sc_name *name)
 static bool assume(void *context, sc_assumed *library)
 {
     const sc_stack *stack = context;
+    static const char *of_host[] = {"lib[cm].so.6",    "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
+                                    "libpthread.so.0", "librt.so.1",     "ld-linux*"};
+    if (stack->stand_ins.count && sc_glob_any((sc_strings){of_host, SC_COUNT(of_host), 0}, library->name)) {
+        *library =
+            (sc_assumed){library->name, "",
+                         "there is none for that architecture here; --sysroot gives that machine's files",
+                         .expected = true};
+        return true;
+    }
     bool libcuda = sc_starts(library->name, "libcuda.so");
     if (!stack->assumes_driver ||
         (!libcuda && !sc_starts(library->name, "libnvidia-") && !sc_starts(library->name, "libnvcuvid.so")))
@@ -263,6 +306,7 @@ sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules mod
             add_hosted(&plan, runtime);
         }
     add_driver(&plan);
+    add_stand_ins(arena, stack);
     add_python(arena, stack, modules);
     return sc_resolve(arena, search, modules);
 }

@@ -21,11 +21,15 @@ typedef struct sc_stack {
     sc_places siblings;        /* and the directories in which the module's package has libraries */
 
     sc_search search;
+    sc_libraries
+        stand_ins; /* this machine's host libraries, where another architecture's are not to be had */
     bool is_python, is_extension, assumes_driver;
 } sc_stack;
 
 /* The stack must stay where it is while the resolution is in use. */
 sc_resolution *sc_stack_resolve(sc_arena *arena, sc_stack *stack, sc_modules modules);
+/* Says so if stand-ins supplied a need. */
+void sc_report_stand_ins(symcheck_report *report, const sc_stack *stack);
 /* The world's sites, and those that the search path's entries lie in. */
 sc_strings sc_stack_sites(sc_arena *arena, const sc_stack *stack);
 sc_diagnosis sc_stack_diagnosis(symcheck_report *report, sc_stack *stack, sc_resolution *resolution);

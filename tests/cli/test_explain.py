@@ -22,6 +22,7 @@ DISGUISES = {
     "ranks": lambda text: textwrap.indent(text, "[2026-01-02 10:11:12] [rank3]: ").encode(),
     "colours": lambda text: text.replace("not", "\x1b[1;31mnot\x1b[0m").encode(),
     "CRLF and BOM": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "from a web page": lambda text: text.replace(" ", "\xa0").encode(),
     "UTF-16": lambda text: text.encode("utf-16"),
     "wrapped": lambda text: wrapped(text).encode(),
     "wrapped by Ray": lambda text: textwrap.indent(wrapped(text), "\x1b[36m(worker pid=71)\x1b[0m ").encode(),

@@ -186,6 +186,14 @@ def test_aarch64_modules_are_resolved_and_said_not_to_be_linked(lab, tool):
     )
 
 
+def test_without_a_sysroot_another_architectures_libc_is_assumed_and_said_to_be(lab, tool):
+    cross = tool("aarch64-linux-gnu-gcc")
+    library = lab.needing("lib/libx.so", "puts", entry="f", compiler=cross)
+    answer = lab.ask(lab.needing("m.o", "f", "powf", compiler=cross), "-L", library)
+    assert (answer.status, answer.codes("warning")) == (0, {"not-checked"})
+    assert lab.ask(lab.needing("m.o", "f", "absent", compiler=cross), "-L", library).unresolved == ["absent"]
+
+
 def test_why_lists_each_place_in_order(lab):
     hidden = lab.defining("libhidden.so", "f", flags=["-fvisibility=hidden"])
     first, second = lab.defining("libfirst.so", "f"), lab.defining("libsecond.so", "f")

@@ -129,6 +129,14 @@ def test_libcudart_has_the_names_without_the_underscore(lab, module):
     assert "without the leading underscore" in lab.ask(module, "-L", cudart).said("unresolved-symbol")
 
 
+def test_the_static_runtime_needs_libcudart(lab, runtime):
+    cudart = lab.defining(f"venv/{SITE}/nvidia/cu13/lib/libcudart.so.13", "cudaOfTheFuture")
+    archive = lab.archive("static/libx.a", lab.needing("part.o", "cudaOfTheFuture", entry="_cudaOfTheFuture"))
+    lab.env["LD_LIBRARY_PATH"] = str(cudart.parent)
+    finding = lab.ask(lab.needing("m.o", "_cudaOfTheFuture"), "-L", archive).finding("unresolved-symbol")
+    assert "libcudart" in finding["cause"] and str(cudart) in finding["fix"]
+
+
 def test_a_helper_library_left_out_of_the_list(lab):
     listed, helper = lab.defining("lib/libone.so", "one"), lab.defining("lib/libhelper.so", "help")
     finding = lab.ask(lab.needing("m.o", "one", "help"), "-L", listed).finding("unresolved-symbol")

@@ -93,6 +93,10 @@ def test_a_failed_write_leaves_the_earlier_snapshot_whole(lab):
         assert lab.run(SYMCHECK, "snapshot", "-o", path, "--no-probe").returncode == 2
 
 
+def test_a_snapshot_on_standard_output_is_all_that_is_printed(lab):
+    assert json.loads(lab.tool(SYMCHECK, "snapshot", "-o", "-", "--no-probe"))["snapshot"] == 1
+
+
 def test_diff_puts_the_flavour_first(lab):
     for flavour in ("cu12", "cu13"):
         lab.install_dsl("4.9.0", [f"{flavour}/lib"], flavour)
