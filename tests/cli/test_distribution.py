@@ -100,6 +100,8 @@ def test_a_c_program_builds_against_an_install(lab, tool):
     lab.env |= {"PKG_CONFIG_PATH": str(libdir / "pkgconfig"), "LD_LIBRARY_PATH": str(libdir)}
     lab.write("main.c", EMBEDDING)
     lab.tool("sh", "-c", "cc main.c $(pkg-config --cflags --libs symcheck) -o shared")
+    static = "$(pkg-config --cflags --libs --static symcheck | sed s/-lsymcheck/-l:libsymcheck.a/)"
+    lab.tool("sh", "-c", f"cc main.c {static} -o static")
 
     lab.write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.16)
         project(user C)
