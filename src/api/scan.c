@@ -180,7 +180,7 @@ static void check_module(task *job, sc_module *module)
     job->out->is_extension = stack->is_extension;
     job->trouble = trouble_of(arena, resolution);
     record_misses(job->report, &resolution->outcomes[0]);
-    if (resolution->failures.count && stack->site.tree && sc_is_loaded_on_demand(sc_basename(module->name))) {
+    if (resolution->failures.count && stack->site.tree && sc_is_loaded_on_demand(module->place.path)) {
         note_on_demand(job->report, module->name);
         job->trouble = NULL;
     }

@@ -24,11 +24,22 @@ void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *direc
         add_matches(arena, site.tree, site.path, patterns[i], directories);
 }
 
-bool sc_is_loaded_on_demand(const char *name)
+bool sc_is_loaded_on_demand(const char *path)
 {
-    static const char *patterns[] = {"libtorch_c_dlpack_addon_torch*", "libtorchcodec_*", "*torio_ffmpeg*",
-                                     "libbitsandbytes_*", "_nccl_ep.*"};
-    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns), 0}, name);
+    static const char *patterns[] = {
+        "*/libtorch_c_dlpack_addon_torch*",
+        "*/libtorchcodec_*",
+        "*torio_ffmpeg*",
+        "*/libbitsandbytes_*",
+        "*/torch/_nccl_ep.*",
+        "*/cuda/core/*_tensor_bridge.*",
+        "*/cupy_backends/cuda/libs/*",
+        "*/mpi4py/MPI.*.cpython-*",
+        "*/numba/np/ufunc/*pool.*",
+        "*/nvshmem_bootstrap_*",
+        "*/nvshmem_transport_*",
+    };
+    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns), 0}, path);
 }
 
 bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library)

@@ -40,7 +40,7 @@ bool sc_is_extension(sc_arena *arena, const sc_module *module);
 /* Where the packages of a site keep libraries that they load before any extension module. */
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
 /* Whether its package ships the file for set-ups other than this one, and picks at run time. */
-bool sc_is_loaded_on_demand(const char *name);
+bool sc_is_loaded_on_demand(const char *path);
 /* Whether a library that was not found is one that a sound environment may lack. */
 bool sc_python_may_lack(const sc_stack *stack, sc_assumed *library);
 

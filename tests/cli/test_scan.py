@@ -27,6 +27,7 @@ def site(lab):
         flags=[lab.defining("elsewhere/libmpi.so.40", "MPI_Init")],
     )
     lab.write(site / "ops/cross/libstub.so", as_aarch64(cudart.read_bytes()))
+    lab.needing(site / "numba/np/ufunc/tbbpool.so", "tbb_start", entry="PyInit_tbbpool")
     lab.copy(MODULE, site / "ops/kernel.o")
     lab.needing(site / "ops/link_input.o", "anything")
     lab.link(site / "ops/loop", "..")
@@ -45,7 +46,7 @@ def pack(lab, site, **extra):
 
 def test_a_healthy_environment_gives_no_error(lab, site):
     answer = lab.ask("scan", "venv", "--strict")
-    assert (answer.status, len(answer.data["modules"])) == (0, 7), answer
+    assert (answer.status, len(answer.data["modules"])) == (0, 8), answer
     assert answer.finding("driver-missing")["severity"] == "note"
 
 
@@ -68,7 +69,7 @@ def test_planted_faults_are_found(lab, site):
     lab.write(site / "ops/cut.so", (site / "ops/one.so").read_bytes()[:3000])
     lab.write(site / "ops/pointer.so", "version https://git-lfs.github.com/spec/v1\n")
     answer = lab.ask("scan", "venv")
-    assert answer.unresolved == ["vanished"]
+    assert answer.finding("unresolved-symbol")["symbols"] == ["vanished"]
     assert sorted(each["subject"] for each in answer.findings if each["code"] == "library-unusable") == [
         f"venv/{SITE}/ops/{name}.so" for name in ("cut", "pointer")
     ]
