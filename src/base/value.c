@@ -15,7 +15,7 @@ sc_value *sc_value_copy(sc_arena *arena, const sc_value *value)
     copy->number = value->number;
     copy->text = sc_dup(arena, value->text);
     SC_EACH (member, value->members)
-        sc_set(copy, member->key, sc_value_copy(arena, member->value));
+        sc_set(copy, sc_dup(arena, member->key), sc_value_copy(arena, member->value));
     return copy;
 }
 

@@ -22,7 +22,7 @@ struct sc_value {
 };
 
 sc_value *sc_value_new(sc_arena *arena, sc_value_type type);
-/* NULL stays NULL. Keys stay borrowed. */
+/* NULL stays NULL. */
 sc_value *sc_value_copy(sc_arena *arena, const sc_value *value);
 /* Each appends to an object, or to an array with a NULL key. Keys are borrowed, and text is copied. */
 void sc_set(sc_value *parent, const char *key, sc_value *value);

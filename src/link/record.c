@@ -29,8 +29,7 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
 
 static void add_searched(symcheck_report *report, const char *path, const char *origin, const char *status)
 {
-    SC_PUSH(report->arena, report->searched,
-            {sc_dup(report->arena, path), sc_dup(report->arena, origin), sc_dup(report->arena, status)});
+    SC_PUSH(report->arena, report->searched, {path, origin, status});
 }
 
 static void add_library(symcheck_report *report, sc_resolution *resolution, const sc_library *library,
@@ -77,7 +76,7 @@ void sc_record(symcheck_report *report, sc_resolution *resolution)
     for (size_t i = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
         sc_module_report *module = SC_NEW(arena, sc_module_report);
-        *module = (sc_module_report){.path = sc_dup(arena, outcome->module->name),
+        *module = (sc_module_report){.path = outcome->module->name,
                                      .kind = sc_kind_name(outcome->module->file->is.kind),
                                      .first_need = report->needs.count,
                                      .need_count = outcome->bindings.count};
@@ -85,8 +84,7 @@ void sc_record(symcheck_report *report, sc_resolution *resolution)
         SC_EACH (binding, outcome->bindings) {
             const char *when = sc_when(binding->at_call);
             SC_PUSH(arena, report->needs,
-                    {{module->path, sc_dup(arena, binding->name), sc_dup(arena, binding->version),
-                      sc_dup(arena, binding->provider)},
+                    {{module->path, binding->name, binding->version, binding->provider},
                      binding->provider ? NULL : when});
         }
     }

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/file.h"
+#include "base/parallel.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -37,14 +38,37 @@ typedef struct question {
     symcheck_report *report;
     void (*work)(symcheck_report *, void *);
     void *context;
+    symcheck_report *draft;
 } question;
+
+static void keep(void *context)
+{
+    const question *asked = context;
+    const symcheck_report *draft = asked->draft;
+    symcheck_report *report = asked->report;
+    report->strict = draft->strict;
+    report->bad_input = draft->bad_input;
+    report->describes = draft->describes;
+    report->summary = sc_dup(report->arena, draft->summary);
+    report->sections = sc_value_copy(report->arena, draft->sections);
+    sc_report_adopt_facts(report, draft);
+    SC_EACH (finding, draft->findings)
+        sc_report_adopt(report, *finding);
+}
+
+/* The caller gets a copy, which holds nothing of the target, the files or the caller's own buffers. */
+static void draft_answer(sc_arena *scratch, void *context)
+{
+    question *asked = context;
+    asked->draft = sc_report_in(scratch);
+    asked->work(asked->draft, asked->context);
+    sc_report_sort(asked->draft);
+    sc_guard_for(scratch, asked->report->arena, keep, asked);
+}
 
 static void answer(void *context)
 {
-    question *asked = context;
-    asked->report->sections = sc_value_new(asked->report->arena, SC_OBJECT);
-    asked->work(asked->report, asked->context);
-    sc_report_sort(asked->report);
+    sc_with_scratch(((question *)context)->report->arena, draft_answer, context);
 }
 
 static void give_up(symcheck_report *report, void *reason)
@@ -71,8 +95,8 @@ symcheck_report *sc_report_run(void (*work)(symcheck_report *, void *), void *co
     symcheck_report *report = calloc(1, sizeof *report);
     if (!report)
         return NULL;
-    const char *failure = attempt((question){report, work, context});
-    if (failure && attempt((question){report, give_up, (void *)failure})) {
+    const char *failure = attempt((question){report, work, context, NULL});
+    if (failure && attempt((question){report, give_up, (void *)failure, NULL})) {
         symcheck_report_free(report);
         return NULL;
     }

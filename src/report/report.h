@@ -71,7 +71,7 @@ typedef struct sc_module_report {
     sc_value *images;
 } sc_module_report;
 
-/* Strings that are put into a report must be static or live in its arena. */
+/* What is put into a report must live as long as its arena. */
 struct symcheck_report {
     sc_arena *arena;
     sc_arena own_arena;

@@ -86,8 +86,8 @@ static void check_known_issue(const examination *job, const sc_value *issue)
     sc_finding *finding = sc_report_add(job->report, SC_KNOWN_ISSUE, SYMCHECK_NOTE, package->name, "%s",
                                         sc_get_text(issue, "report"));
     SC_PUSH(job->arena, finding->details, sc_format(job->arena, "source: %s", sc_get_text(issue, "source")));
-    finding->shown.cause = sc_dup(job->arena, sc_get_text(issue, "limits"));
-    finding->shown.fix = sc_dup(job->arena, sc_get_text(issue, "advice"));
+    finding->shown.cause = sc_get_text(issue, "limits");
+    finding->shown.fix = sc_get_text(issue, "advice");
 }
 
 static void check_profile(examination *job, const sc_profile *profile, sc_packages *checked, sc_value *listed,
@@ -109,7 +109,7 @@ static void check_profile(examination *job, const sc_profile *profile, sc_packag
         profile->packages.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
     bool hosted = profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST;
     if (compiler && !hosted)
-        sc_set_text(compilers, sc_dup(job->arena, profile->title), compiler->version);
+        sc_set_text(compilers, profile->title, compiler->version);
     SC_EACH (issue, profile->known_issues)
         check_known_issue(job, issue->value);
     SC_EACH (row, profile->driver_libraries)
@@ -156,7 +156,7 @@ static void describe_surroundings(const examination *job, sc_value *stack)
     sc_value *variables = sc_set_new(stack, "variables", SC_OBJECT);
     sc_variables read = sc_variables_read(job->arena, job->world);
     SC_EACH (variable, read)
-        sc_set_text(variables, sc_dup(job->arena, variable->name), variable->value);
+        sc_set_text(variables, variable->name, variable->value);
     sc_set_strings(stack, "environment", sc_sites(job->arena, job->world));
 }
 
@@ -178,8 +178,7 @@ void sc_doctor(symcheck_report *report, sc_world *world)
     SC_EACH (profile, world->profiles)
         SC_EACH (runtime, (*profile)->runtimes)
             describe_runtime(&job, runtime, runtimes, &flavours);
-    SC_EACH (runtime, runtimes->members)
-        runtime->key = sc_dup(arena, runtime->key);
+
     SC_EACH (profile, world->profiles)
         check_profile(&job, *profile, &checked, packages, compilers);
     size_t files = sc_check_records(report, world->tree, checked);
