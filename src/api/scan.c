@@ -281,6 +281,10 @@ static void gather(symcheck_report *report, const scan *all)
         }
     }
     sc_fold_finish(report, &folds);
+    if (!report->modules.count && !report->findings.count)
+        sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, all->paths[0],
+                      "no shared object, program or JIT module was found")
+            ->shown.fix = "name a directory that holds some; `symcheck check` takes any object";
     report->summary = sc_format(arena, "%s checked", sc_counted(arena, report->modules.count, "ELF file"));
 }
 

@@ -178,7 +178,7 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
     SC_EACH (module, modules) {
         sc_strings names = sc_module_entries(arena, *module);
         SC_EACH (name, names) {
-            if ((strstr(*name, entry) || sc_is_near(*name, entry, 2)) &&
+            if ((strstr(*name, entry) || sc_is_near(*name, entry, (unsigned)SC_MIN(2, strlen(entry) / 3))) &&
                 (!closest || strlen(*name) < strlen(closest)))
                 closest = *name;
             if (++count <= MOST_ENTRIES_SHOWN)

@@ -111,6 +111,10 @@ def test_a_wheels_paths_cannot_reach_outside_it(lab, site):
     assert lab.ask("scan", lab.write("cut.whl", (lab / "ops.whl").read_bytes()[:-30])).status == 2
 
 
+def test_a_scan_that_finds_nothing_says_so(lab):
+    assert lab.ask("scan", ".").codes("warning") == {"not-checked"}
+
+
 def test_progress_is_for_terminals(lab, site):
     ours, theirs = pty.openpty()
     subprocess.run([SYMCHECK, "scan", site], stdout=subprocess.DEVNULL, stderr=theirs, env=lab.env)
