@@ -104,7 +104,7 @@ static void read_device_code(checking *job)
     job->codes = sc_alloc(question->arena, job->modules.count, sizeof *job->codes);
     for (size_t i = 0; i < job->modules.count; i++)
         job->codes[i] = sc_device_code_of(question->arena, job->modules.at[i]);
-    sc_probe_driver(question, job->codes, job->modules.count);
+    sc_probe_driver(question->arena, question, &question->world, job->codes, job->modules.count);
     for (size_t i = 0; i < job->modules.count; i++)
         sc_examine_device_code(question->arena, &question->world, &job->codes[i]);
 }

@@ -23,7 +23,7 @@ static void doctor(sc_question *question, void *context)
             question->report, "the target",
             "a snapshot holds the doctor's findings for its own driver and GPUs, so none can be stated");
     } else {
-        sc_probe_driver(question, NULL, 0);
+        sc_probe_driver(question->arena, question, &question->world, NULL, 0);
         sc_for_each_world(question, doctor_world, NULL);
     }
 }
@@ -64,7 +64,7 @@ static void snapshot(sc_question *question, void *context)
                                       : "it has no path");
     if (report->bad_input)
         return;
-    sc_probe_driver(question, NULL, 0);
+    sc_probe_driver(question->arena, question, &question->world, NULL, 0);
     symcheck_report *state = sc_report_in(arena);
     sc_doctor(state, world);
     sc_report_sort(state);

@@ -121,10 +121,9 @@ sc_stack sc_question_stack(const sc_question *question, sc_world *world)
         .world = world, .compiler = sc_orc_compiler(&question->link), .defined = &question->target->defined};
 }
 
-void sc_probe_driver(sc_question *question, const sc_device_code *codes, size_t count)
+void sc_probe_driver(sc_arena *arena, const sc_question *question, sc_world *world,
+                     const sc_device_code *codes, size_t count)
 {
-    sc_arena *arena = question->arena;
-    sc_world *world = &question->world;
     if (!question->probes)
         return;
     sc_strings environment = {0};
@@ -141,8 +140,8 @@ void sc_probe_driver(sc_question *question, const sc_device_code *codes, size_t 
     for (size_t i = 0; i < count && (question->target->flags & SYMCHECK_LOAD_IMAGES); i++)
         SC_EACH (bundle, codes[i].bundles)
             SC_PUSH(arena, probe.bundles, bundle->bytes);
-    sc_gpus stated = world->driver.gpus;
+
     world->driver = sc_driver_probe(arena, &probe);
-    SC_EACH (gpu, stated)
+    SC_EACH (gpu, question->target->world.driver.gpus)
         SC_PUSH(arena, world->driver.gpus, *gpu);
 }

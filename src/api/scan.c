@@ -144,9 +144,19 @@ static void record_misses(symcheck_report *report, const sc_outcome *outcome)
     SC_PUSH(report->arena, report->modules, module);
 }
 
-static void check_launch(sc_diagnosis *diagnosis, const sc_world *world, const sc_module *module)
+static void check_launch(const sc_question *question, sc_diagnosis *diagnosis, const sc_module *module)
 {
+    sc_stack *stack = diagnosis->context;
     sc_device_code code = sc_device_code_of(diagnosis->arena, module);
+    /* Each file gets a probe of its own, so that one which ends the driver spoils no other's answer. */
+    if (code.bundles.count && (question->target->flags & SYMCHECK_LOAD_IMAGES) &&
+        !stack->world->driver.crash) {
+        stack->world = sc_copy(diagnosis->arena, stack->world, sizeof(sc_world));
+        sc_probe_driver(diagnosis->arena, question, stack->world, &code, 1);
+        if (stack->world->driver.crash)
+            sc_check_driver(diagnosis, SYMCHECK_ERROR);
+    }
+    const sc_world *world = stack->world;
     sc_examine_device_code(diagnosis->arena, world, &code);
     diagnosis->report->modules.at[0]->images = sc_list_images(diagnosis->arena, &code);
     if (sc_check_device_code(diagnosis->report, world, &code, 0))
@@ -185,7 +195,7 @@ static void check_module(task *job, sc_module *module)
         job->trouble = NULL;
     }
     if (sc_world_has_device(world))
-        check_launch(&diagnosis, world, module);
+        check_launch(job->all->question, &diagnosis, module);
 }
 
 static void check_item(sc_arena *scratch, void *context)
@@ -315,9 +325,7 @@ static void run(sc_question *question, void *context)
     all->question = question;
     if (!all->paths || !*all->paths)
         sc_report_bad_input(question->report, "the scan", "no path was given");
-    if (question->target->flags & SYMCHECK_LOAD_IMAGES)
-        sc_report_bad_input(question->report, "the scan",
-                            "only a check loads images; name the modules there");
+
     for (const char *const *path = all->paths; path && *path; path++) {
         sc_place place = sc_world_place(question->arena, &question->world, *path);
         place.path = sc_normalize(question->arena, strstr(place.path, "..")
@@ -333,7 +341,7 @@ static void run(sc_question *question, void *context)
             sc_add_package_directories(question->arena, item->site, directories);
             sc_map_set(question->arena, &all->packaged, item->site.path, directories);
         }
-    sc_probe_driver(question, NULL, 0);
+    sc_probe_driver(question->arena, question, &question->world, NULL, 0);
     sc_for_each_world(question, scan_world, all);
 }
 

@@ -30,8 +30,9 @@ typedef struct sc_question {
 /* Runs the work unless the target is unusable, and applies the target's policy to its report. */
 symcheck_report *sc_ask(symcheck_target *target, void (*work)(sc_question *question, void *context),
                         void *context);
-/* Asks the driver, if the target says so. `bundles` are loaded if it says that too. */
-void sc_probe_driver(sc_question *question, const sc_device_code *codes, size_t count);
+/* Sets the world's driver by a probe, if the target says so, which loads `codes` if it says that too. */
+void sc_probe_driver(sc_arena *arena, const sc_question *question, sc_world *world,
+                     const sc_device_code *codes, size_t count);
 sc_stack sc_question_stack(const sc_question *question, sc_world *world);
 void sc_settle(const symcheck_target *target, symcheck_report *report);
 

@@ -35,7 +35,7 @@ static const struct {
     {"no-link", 0, false, CHECK, FLAG, SYMCHECK_NO_LINK},
     {"lazy", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LAZY},
     {"probe", 0, false, TARGETED, FLAG, SYMCHECK_PROBE},
-    {"load-images", 0, false, CHECK, FLAG, SYMCHECK_LOAD_IMAGES},
+    {"load-images", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LOAD_IMAGES},
     {"no-probe", 0, false, TARGETED, NO_PROBE, 0},
     {"entry", 0, true, CHECK, ENTRY, 0},
     {"why", 0, true, CHECK, WHY, 0},

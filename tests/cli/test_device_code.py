@@ -156,6 +156,13 @@ def test_a_real_load_reports_the_drivers_own_answer(lab):
     assert "218" in lab.ask("k.ptx", "--load-images", FAKE_IMAGE=218).said("image-rejected")
 
 
+def test_a_scan_loads_images_too(lab, built):
+    lab.copy(bare_image(built, "sm_90"), "kernels/k.cubin")
+    scan = ("scan", "kernels", "--load-images")
+    assert lab.ask(*scan, LD_LIBRARY_PATH=lab.driver()).findings == []
+    assert lab.ask(*scan, LD_LIBRARY_PATH=lab / "driver", FAKE_IMAGE=200).codes() == {"image-rejected"}
+
+
 def test_a_damaged_image_is_not_ok(lab, built):
     for image in (build_image(built, "sm_80+compute_80"), bare_image(built, "sm_90")):
         assert lab.ask(lab.write("cut", image.read_bytes()[:-200]), *HOPPER).status != 0
