@@ -180,6 +180,9 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
 {
     SC_EACH (section, elf->sections) {
         bool relocatable = sc_equal(section->name, "__nv_relfatbin");
+        /* What the device link has made of it replaces it. */
+        if (relocatable && sc_elf_section(elf, ".nv_fatbin"))
+            continue;
         if (relocatable || sc_equal(section->name, ".nv_fatbin"))
             search(arena, section->bytes, relocatable ? FOR_LINKER : FOR_RUNTIME, code);
         else if (sc_starts(section->name, ".lrodata") ||

@@ -228,30 +228,14 @@ def fleet(lab):
         )
 
 
-GUARD = """
-import statistics, time, add_one, symcheck.cute as guard
-spent, original = [], guard._before_jit
-def timed(arguments):
-
-    start = time.perf_counter(); original(arguments); spent.append(time.perf_counter() - start)
-guard._before_jit = timed
-guard.install()
-compiles = []
-for _ in range(15):
-    start = time.perf_counter(); compiled = add_one.compile_add_one(); compiles.append(time.perf_counter() - start)
-hooked = sorted(name for _, name, _, _ in guard._patched)
-for which, own, whole in ("the first", spent[0], compiles[0]), ("a later", statistics.median(spent), statistics.median(compiles)):
-    print(f"{own * 1e3:.2f} ms of {which} compile of {whole * 1e3:.0f} ms, {own / whole:.2%}; ", end="")
-print(f"target 1%; a launch calls none of {hooked}")
-"""  # noqa: E501
-
-
 def guard(lab):
     for version in ("4.5.2", "4.9.0"):
         variables = {"CUTE_DSL_ARCH": "sm_90a", "PYTHONPATH": f"{PYTHON_PACKAGE}:{ROOT / 'fixtures/dsl'}"}
         print(
             f"the guard in DSL {version}:",
-            lab.tool(package(f"dsl-{version}") / "bin/python", "-c", GUARD, **variables),
+            lab.tool(
+                package(f"dsl-{version}") / "bin/python", Path(__file__).with_name("guard.py"), **variables
+            ),
             end="",
         )
 

@@ -92,7 +92,7 @@ def test_in_a_library_each_fatbin_is_judged_on_its_own(lab, built):
     assert "no-kernel-image" in lab.ask("second.o", *HOPPER).codes()
 
 
-@pytest.mark.parametrize("name", ["libcurand.so.10", "libcufft.so.12", "libcublas.so.13"])
+@pytest.mark.parametrize("name", ["libcurand.so.10", "libcufft.so.12", "libcublas.so.13", "libnccl.so.2"])
 def test_images_agree_with_cuobjdump(lab, tool, name):
     library = Path("/usr/local/cuda/lib64", name)
     if not library.exists():
