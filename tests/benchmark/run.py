@@ -229,13 +229,12 @@ def fleet(lab):
 
 
 def guard(lab):
+    script = Path(__file__).resolve().with_name("guard.py")
     for version in ("4.5.2", "4.9.0"):
         variables = {"CUTE_DSL_ARCH": "sm_90a", "PYTHONPATH": f"{PYTHON_PACKAGE}:{ROOT / 'fixtures/dsl'}"}
         print(
             f"the guard in DSL {version}:",
-            lab.tool(
-                package(f"dsl-{version}") / "bin/python", Path(__file__).with_name("guard.py"), **variables
-            ),
+            lab.tool(package(f"dsl-{version}") / "bin/python", script, **variables),
             end="",
         )
 
