@@ -140,7 +140,7 @@ common = static_library(
   dependencies: compile_with,
   kwargs: part,
 )
-cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c', 'cli/startup.c')
+cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c', 'cli/trial.c')
 
 without_llvm = {
   'seam': static_library('absent', 'orc/absent.c', kwargs: part),

@@ -1,5 +1,5 @@
 #include "cli/arguments.h"
-#include "cli/startup.h"
+#include "cli/trial.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,6 +5,7 @@ packages are missing says so; tests/run.sh --all installs them.
 """
 
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -50,7 +51,9 @@ def medians(lab, commands, runs, statuses=None):
 
 
 def versus(lab, title, ours, name, theirs, target, runs=40, statuses=None):
-    own, other = medians(lab, [[SYMCHECK, *ours], theirs], runs, statuses)
+    # A copy, as the peers are installed ones: the linker's own output lies in the page cache in small pieces.
+    command = shutil.copy(SYMCHECK, lab / "symcheck")
+    own, other = medians(lab, [[command, *ours], theirs], runs, statuses)
     print(f"{title}: {own:.1f} ms; {name} {other:.1f} ms; {other / own:.1f} times faster (target {target})")
 
 

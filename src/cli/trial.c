@@ -1,18 +1,15 @@
-#include "cli/startup.h"
+#include "cli/trial.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 #include <signal.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define SECOND_START "symcheck-isolated"
 #define OWN_PROGRAM "/proc/self/exe"
 
-enum { TRIAL_SECONDS = 1, HANDLER_STACK = 1 << 16, HUGE_PAGE = 2 << 20 };
+enum { TRIAL_SECONDS = 1, HANDLER_STACK = 1 << 16 };
 
 static const int endings[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGALRM};
 
@@ -51,22 +48,6 @@ static void on_ending(int number)
     start_again();
 }
 
-/* One huge page in the place of the hundreds of faults that LLVM's allocations would take. */
-static void prepare_heap(void)
-{
-    /* More than the heap has left, so that it grows. */
-    const size_t step = 256 << 10;
-    static char *volatile skipped;
-    if (SC_SANITIZED || !mallopt(M_TOP_PAD, 2 * HUGE_PAGE) || !mallopt(M_MMAP_THRESHOLD, 2 * HUGE_PAGE) ||
-        !(skipped = malloc(step)))
-        return;
-    size_t gap = -(uintptr_t)(skipped + step) % HUGE_PAGE;
-    madvise(skipped + step + gap, HUGE_PAGE, MADV_HUGEPAGE);
-    char *longer = realloc(skipped, step + gap);
-    if (longer)
-        skipped = longer;
-}
-
 bool begin_trial(char **words)
 {
     static char stack[HANDLER_STACK];
@@ -88,6 +69,5 @@ bool begin_trial(char **words)
                   &(struct sigaction){.sa_handler = on_ending, .sa_flags = SA_ONSTACK | SA_NODEFER},
                   &trial.earlier[i]);
     alarm(TRIAL_SECONDS);
-    prepare_heap();
     return true;
 }

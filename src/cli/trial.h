@@ -1,8 +1,7 @@
-/* Start-up is most of a command's cost, and page faults are most of that. */
+/* A short check's way around the cost of isolating its link. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 
 /* Lets a short check run LLVM in this process, since a fork would cost more than the link. If LLVM then
  * crashes, exits or hangs, the command starts again, and there this returns false: the link must be isolated.
