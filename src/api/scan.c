@@ -7,8 +7,6 @@
 #include "report/fold.h"
 #include "stack/runtimes.h"
 
-#include <inttypes.h>
-
 typedef struct result {
     const sc_file *file; /* NULL if it is nothing to check */
     const char *trouble; /* equal for files with the same findings; NULL for none */
@@ -45,11 +43,6 @@ typedef struct task {
     const char *trouble;
 } task;
 
-static const char *key_of(sc_arena *arena, const sc_file *file)
-{
-    return sc_format(arena, "%" PRIxPTR, (uintptr_t)file);
-}
-
 static const char *trouble_of(sc_arena *arena, const sc_resolution *resolution)
 {
     sc_strings parts = sc_map_keys(arena, &resolution->failures);
@@ -58,7 +51,7 @@ static const char *trouble_of(sc_arena *arena, const sc_resolution *resolution)
         SC_EACH (fault, opening->faults)
             if (fault->from || fault->kind == SC_BAD_LIBRARY)
                 sc_add_once(arena, &parts,
-                            fault->from ? key_of(arena, fault->from->file) : fault->bad.place.path);
+                            fault->from ? sc_file_key(arena, fault->from->file) : fault->bad.place.path);
         SC_EACH (assumed, opening->assumed)
             sc_add_once(arena, &parts, assumed->name);
         SC_EACH (library, opening->closure)
@@ -98,7 +91,7 @@ static void keep_result(void *context)
     if (opening && opening->usable)
         SC_EACH (library, opening->closure)
             if (*library != opening->root)
-                SC_PUSH(job->keep, out->served, key_of(job->keep, (*library)->file));
+                SC_PUSH(job->keep, out->served, sc_file_key(job->keep, (*library)->file));
 }
 
 static void report_unloadable(symcheck_report *report, const sc_item *item, const sc_contents *is)
@@ -258,7 +251,7 @@ static void group_troubles(sc_arena *arena, scan *all)
             sc_map_add(arena, &served, *key, key);
     for (size_t i = 0; i < all->items.count; i++) {
         result *own = &all->results[i];
-        if (own->trouble && !own->is_extension && sc_map_get(&served, key_of(arena, own->file))) {
+        if (own->trouble && !own->is_extension && sc_map_get(&served, sc_file_key(arena, own->file))) {
             own->report->needs.count = own->report->modules.at[0]->need_count = 0;
         } else if (own->trouble) {
             if (sc_map_add(arena, &first, own->trouble, own))

@@ -13,7 +13,7 @@ typedef struct sc_object_need {
 typedef struct sc_definition {
     const char *name;
     bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
-    bool hidden, is_function;
+    bool is_function;
 } sc_definition;
 
 typedef struct sc_object {

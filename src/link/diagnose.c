@@ -62,8 +62,7 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
             continue;
         }
         SC_PUSH(arena, symbols,
-                name->version ? sc_format(arena, "%s@%s", name->text, name->version)
-                              : sc_dup(arena, name->text));
+                name->version ? sc_format(arena, "%s@%s", name->text, name->version) : name->text);
         at_call &= missing->at_call;
         if (missing->via)
             sc_add_once(arena, &members, missing->via);
@@ -121,7 +120,7 @@ static void report_clashes(sc_diagnosis *diagnosis, sc_clashes clashes, bool dup
         }
         sc_map_add(arena, &pairs, key, finding);
         if (sc_map_add(arena, &listed, sc_format(arena, "%s\n%s", key, clash->name), finding))
-            SC_PUSH(arena, finding->symbols, sc_dup(arena, clash->name));
+            SC_PUSH(arena, finding->symbols, clash->name);
     }
 }
 
@@ -144,7 +143,7 @@ static void report_reliance_on_host(sc_diagnosis *diagnosis, const sc_outcome *o
             finding->shown.cause = "it uses that library without naming it in DT_NEEDED";
             finding->shown.fix = "link it with that library";
         }
-        SC_PUSH(diagnosis->arena, finding->symbols, sc_dup(diagnosis->arena, binding->name));
+        SC_PUSH(diagnosis->arena, finding->symbols, binding->name);
     }
 }
 

@@ -250,7 +250,7 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
             diagnosis->report, assumed->is_driver ? SC_DRIVER_MISSING : SC_NOT_CHECKED,
             assumed->expected ? SYMCHECK_NOTE : SYMCHECK_WARNING, assumed->name,
             "%s needs %s, which was taken to be there", opening->root->place.path, assumed->name);
-        finding->fold = finding->shown.cause = sc_dup(diagnosis->arena, assumed->reason);
+        finding->fold = finding->shown.cause = assumed->reason;
         finding->shown.fix =
             "to be sure, check on a machine that has it, or against a snapshot that records it";
     }

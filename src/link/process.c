@@ -4,22 +4,14 @@
 
 #include <dlfcn.h>
 
-static const char *file_key(sc_arena *arena, const sc_file *file)
-{
-    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
-    for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
-        *digit++ = (char)('a' + (address & 15));
-    return key;
-}
-
 sc_library *sc_process_find(const sc_process *process, const sc_file *file)
 {
-    return sc_map_get(&process->by_file, file_key(process->arena, file));
+    return sc_map_get(&process->by_file, sc_file_key(process->arena, file));
 }
 
 static void enter(sc_process *process, sc_library *library)
 {
-    sc_map_set(process->arena, &process->by_file, file_key(process->arena, library->file), library);
+    sc_map_set(process->arena, &process->by_file, sc_file_key(process->arena, library->file), library);
     if (library->asked_as)
         sc_map_add(process->arena, &process->by_name, library->asked_as, library);
     if (library->dso->soname)

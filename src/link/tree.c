@@ -79,6 +79,14 @@ sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
     return file;
 }
 
+const char *sc_file_key(sc_arena *arena, const sc_file *file)
+{
+    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
+    for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
+        *digit++ = (char)('a' + (address & 15));
+    return key;
+}
+
 static const sc_file *bare(sc_kind kind)
 {
     static const sc_file files[] = {[SC_MISSING] = {.is.kind = SC_MISSING},

@@ -59,6 +59,8 @@ const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
 /* Whether the file at the place is no longer the one that was read. */
 bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file);
 bool sc_file_holds(const sc_file *file, const char *text);
+/* A map key that stands for this very file. */
+const char *sc_file_key(sc_arena *arena, const sc_file *file);
 /* A file that belongs to no tree, such as a caller's buffer. */
 sc_file *sc_file_of(sc_arena *arena, sc_contents contents);
 

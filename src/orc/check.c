@@ -107,7 +107,7 @@ sc_strings sc_thread_locals(sc_arena *arena, sc_unit *unit)
     for (size_t i = 1; i < sc_symbol_count(table); i++) {
         sc_symbol symbol = sc_symbol_at(table, i);
         if (symbol.type == STT_TLS && (sc_unit_references(arena, unit)[i] & SC_THREAD_LOCAL_REFERENCE))
-            SC_PUSH(arena, names, sc_dup(arena, symbol.name));
+            SC_PUSH(arena, names, symbol.name);
     }
     return names;
 }
@@ -131,7 +131,7 @@ static void report_fragile(symcheck_report *report, const sc_resolution *resolut
     SC_EACH (need, unit->object->needs)
         if ((sc_unit_references(arena, unit)[need->index] & SC_NEAR_REFERENCE) &&
             !sc_defining_unit(resolution, need->name) && !sc_is_linker_made(resolution, need->name))
-            SC_PUSH(arena, near, sc_dup(arena, need->name));
+            SC_PUSH(arena, near, need->name);
     warn_fragile(report, unit, near, "only where its libraries lie near its code",
                  "it reaches their data through offsets of 32 bits, as -fPIE code does; whether those fit "
                  "depends on the addresses of each run",

@@ -48,7 +48,7 @@ static sc_strings names_in_reach(sc_arena *arena, const sc_world *world, const s
     for (size_t i = 0; i < loader->cache.count; i++) {
         const char *name = sc_ldcache_entry(&loader->cache, i).name;
         if (is_wanted(world, name))
-            sc_map_add(arena, &names, sc_dup(arena, name), name);
+            sc_map_add(arena, &names, name, name);
     }
     sc_map_add(arena, &names, SC_LIBCUDA, SC_LIBCUDA);
     return sc_map_keys(arena, &names);

@@ -161,7 +161,7 @@ static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const
     SC_EACH (name, needs)
         if (sc_is_driver_function(*name) && sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
             !sc_map_get(&diagnosis->resolution->failures, *name))
-            SC_PUSH(diagnosis->arena, names, sc_dup(diagnosis->arena, *name));
+            SC_PUSH(diagnosis->arena, names, *name);
     if (!names.count)
         return;
     sc_finding *finding =

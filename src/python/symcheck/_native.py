@@ -10,7 +10,7 @@ from ctypes import POINTER, c_bool, c_char_p, c_int, c_long, c_size_t, c_uint, c
 from pathlib import Path
 
 StrPath = str | os.PathLike[str]
-TEXT, JSON, SARIF = 0, 2, 3
+TEXT, JSON = 0, 2
 BAD_INPUT = 2
 
 
