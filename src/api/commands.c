@@ -1,36 +1,37 @@
 /* The questions about a stack, a snapshot or a log. */
-#include "api/target.h"
+#include "commands/command.h"
+#include "commands/doctor.h"
 #include "explain/explain.h"
-#include "stack/snapshot.h"
+#include "snapshot/snapshot.h"
 
-static void doctor_world(symcheck_report *report, sc_world *world, void *context)
+static void doctor_target(symcheck_report *report, sc_target *target, void *context)
 {
     (void)context;
-    if (world->snapshot)
-        sc_snapshot_report(report, world->snapshot);
+    if (target->snapshot)
+        sc_snapshot_report(report, target->snapshot);
     else
-        sc_doctor(report, world);
+        sc_doctor(report, target);
 }
 
-static void doctor(sc_question *question, void *context)
+static void doctor(sc_command *command, void *context)
 {
     long pid = *(const long *)context;
-    question->report->describes = true;
+    command->report->describes = true;
     if (pid) {
-        sc_doctor_process(question->report, &question->world, pid);
-    } else if (question->target->snapshots.count && sc_world_has_device(&question->world)) {
+        sc_doctor_process(command->report, &command->target, pid);
+    } else if (command->settings->snapshots.count && sc_target_has_device(&command->target)) {
         sc_report_bad_input(
-            question->report, "the target",
+            command->report, "the target",
             "a snapshot holds the doctor's findings for its own driver and GPUs, so none can be stated");
     } else {
-        sc_probe_driver(question->arena, question, &question->world, NULL, 0);
-        sc_for_each_world(question, doctor_world, NULL);
+        sc_probe_driver(command->arena, command, &command->target, NULL, 0);
+        sc_for_each_target(command, doctor_target, NULL);
     }
 }
 
-symcheck_report *symcheck_doctor(symcheck_target *target, long pid)
+symcheck_report *symcheck_doctor(symcheck_target *settings, long pid)
 {
-    return sc_ask(target, doctor, &pid);
+    return sc_run_command(settings, doctor, &pid);
 }
 
 typedef struct recording {
@@ -38,41 +39,41 @@ typedef struct recording {
     const char *const *also;
 } recording;
 
-static sc_strings files_to_add(sc_question *question, const char *const *also)
+static sc_strings files_to_add(sc_command *command, const char *const *also)
 {
     sc_strings paths = {0};
     for (; also && *also; also++) {
-        sc_place place = sc_world_place(question->arena, &question->world, *also);
-        if (place.tree != question->world.tree ||
-            sc_open(question->arena, place.tree, place.path)->is.kind != SC_SHARED)
-            sc_report_bad_input(question->report, *also, "it is not a shared object of the target");
-        SC_PUSH(question->arena, paths, place.path);
+        sc_place place = sc_target_place(command->arena, &command->target, *also);
+        if (place.tree != command->target.tree ||
+            sc_open(command->arena, place.tree, place.path)->is.kind != SC_SHARED)
+            sc_report_bad_input(command->report, *also, "it is not a shared object of the target");
+        SC_PUSH(command->arena, paths, place.path);
     }
     return paths;
 }
 
-static void snapshot(sc_question *question, void *context)
+static void snapshot(sc_command *command, void *context)
 {
     const recording *job = context;
-    symcheck_report *report = question->report;
-    sc_arena *arena = question->arena;
-    sc_world *world = &question->world;
-    sc_strings also = files_to_add(question, job->also);
-    if (!job->path || question->target->snapshots.count)
+    symcheck_report *report = command->report;
+    sc_arena *arena = command->arena;
+    sc_target *target = &command->target;
+    sc_strings also = files_to_add(command, job->also);
+    if (!job->path || command->settings->snapshots.count)
         sc_report_bad_input(report, "the snapshot",
                             job->path ? "it is taken of a machine or a sysroot, not of another snapshot"
                                       : "it has no path");
     if (report->bad_input)
         return;
-    sc_probe_driver(question->arena, question, &question->world, NULL, 0);
+    sc_probe_driver(command->arena, command, &command->target, NULL, 0);
     symcheck_report *state = sc_report_in(arena);
-    sc_doctor(state, world);
+    sc_doctor(state, target);
     sc_report_sort(state);
-    world->tree = sc_tree_on_disk(arena, world->root ? world->root : "", SC_MAP_FILE);
-    world->local = world->root ? world->local : world->tree;
-    sc_tree_visit(arena, world->tree);
+    target->tree = sc_tree_on_disk(arena, target->root ? target->root : "", SC_MAP_FILE);
+    target->local = target->root ? target->local : target->tree;
+    sc_tree_visit(arena, target->tree);
     sc_buffer text = {.arena = arena};
-    sc_put_json(&text, sc_snapshot_take(arena, world, state, also));
+    sc_put_json(&text, sc_snapshot_take(arena, target, state, also));
     int error = sc_file_replace(arena, job->path, (sc_bytes){(const uint8_t *)text.data, text.size});
     size_t errors = sc_report_count(state, SYMCHECK_ERROR);
     if (error)
@@ -86,9 +87,9 @@ static void snapshot(sc_question *question, void *context)
                              : "");
 }
 
-symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also)
+symcheck_report *symcheck_snapshot(symcheck_target *settings, const char *path, const char *const *also)
 {
-    return sc_ask(target, snapshot, &(recording){path, also});
+    return sc_run_command(settings, snapshot, &(recording){path, also});
 }
 
 static void diff(symcheck_report *report, void *context)

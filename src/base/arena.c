@@ -33,14 +33,14 @@ const char sc_out_of_memory[] = "out of memory";
 const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context)
 {
     jmp_buf here;
-    jmp_buf *outer = arena->escape;
-    arena->escape = &here;
+    jmp_buf *outer = arena->landing;
+    arena->landing = &here;
     if (setjmp(here)) {
-        arena->escape = outer;
+        arena->landing = outer;
         return arena->failure;
     }
     work(context);
-    arena->escape = outer;
+    arena->landing = outer;
     return NULL;
 }
 
@@ -54,7 +54,7 @@ void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *
 void sc_fail(sc_arena *arena, const char *static_reason)
 {
     arena->failure = static_reason;
-    longjmp(*arena->escape, 1);
+    longjmp(*arena->landing, 1);
 }
 
 void sc_fail_if_exhausted(sc_arena *arena, int error)
@@ -133,5 +133,5 @@ void sc_arena_release(sc_arena *arena)
         arena->blocks = block->next;
         free(block);
     }
-    *arena = (sc_arena){.escape = arena->escape};
+    *arena = (sc_arena){.landing = arena->landing};
 }

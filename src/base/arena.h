@@ -1,6 +1,6 @@
 /* Memory and other resources that are released together.
  *
- * Allocation never returns NULL: it escapes to the innermost sc_guard of the arena. Anything that is held
+ * Allocation never returns NULL: it unwinds to the innermost sc_guard of the arena. Anything that is held
  * across an allocation must therefore be registered with sc_defer. */
 #pragma once
 
@@ -16,7 +16,7 @@ typedef struct sc_arena {
     struct sc_cleanup *cleanups;
     char *next;
     size_t left;
-    jmp_buf *escape;
+    jmp_buf *landing;
     const char *failure;
 } sc_arena;
 
@@ -24,10 +24,10 @@ extern const char sc_out_of_memory[];
 
 /* Runs work(context). Returns NULL, or the static reason that sc_fail was given. */
 const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context);
-/* Runs work that allocates in `other` while `arena` is the one in charge: an escape goes through `arena`. */
+/* Runs work that allocates in `other` while `arena` is the one in charge: an unwind goes through `arena`. */
 void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *context);
 _Noreturn void sc_fail(sc_arena *arena, const char *static_reason);
-/* Escapes if the errno value says that the process ran out of something, which is no fact about a file. */
+/* Unwinds if the errno value says that the process ran out of something, which is no fact about a file. */
 void sc_fail_if_exhausted(sc_arena *arena, int error);
 
 __attribute__((returns_nonnull)) void *sc_alloc(sc_arena *arena, size_t count, size_t size);

@@ -1,6 +1,7 @@
 #include "base/demangle.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 
 /* From GCC's libsupc++. Unlike __cxa_demangle it allocates nothing, so it can be left half-way: a short
  * name can expand to terabytes. */

@@ -1,7 +1,7 @@
 /* C++ names as people write them. */
 #pragma once
 
-#include "base/text.h"
+#include "base/arena.h"
 
 /* NULL for a name that is not mangled, or whose plain form is beyond the limit. */
 const char *sc_demangle(sc_arena *arena, const char *name);

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/limits.h"
+#include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,17 +2,18 @@
  * EFBIG, over the limit; ESPIPE, not a regular file; ESTALE, changed while it was read. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
-#include "base/text.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* Tells one state of one file from every other. */
 typedef struct sc_stamp {
     uint64_t device, inode, size, changed_ns;
 } sc_stamp;
 
-/* The reason to escape with when a file is not what it was a moment ago. */
+/* The reason to unwind with when a file is not what it was a moment ago. */
 extern const char sc_file_changed[];
 
 typedef enum { SC_MAP_FILE, SC_COPY_FILE } sc_access;

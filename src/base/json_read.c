@@ -1,7 +1,7 @@
 /* JSON into an arena. Jansson, which would do this, corrupts the heap when an allocation fails. */
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/map.h"
-#include "base/unicode.h"
 #include "base/value.h"
 
 #include <ctype.h>

@@ -1,5 +1,7 @@
 #include "cuda/driver.h"
 
+#include "cuda/versions.h"
+
 #include <stdlib.h>
 
 static const sc_field gpu_fields[] = {{"name", SC_STRING, false, NULL}, {"arch", SC_STRING, true, NULL}, {0}};

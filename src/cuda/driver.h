@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/value.h"
-#include "cuda/images.h"
 
 #define SC_LIBCUDA "libcuda.so.1"
 

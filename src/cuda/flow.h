@@ -1,7 +1,7 @@
 /* Device code reduced to its control flow and its register count, to find calls made with 24 registers. */
 #pragma once
 
-#include "cuda/images.h"
+#include "format/device_code.h"
 
 typedef enum {
     SC_PLAIN,

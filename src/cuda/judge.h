@@ -2,7 +2,10 @@
 #pragma once
 
 #include "cuda/driver.h"
+#include "format/device_code.h"
 #include "report/report.h"
+
+#include <symcheck/symcheck.h>
 
 /* Returns whether a GPU will need PTX compiled. `first_bundle` is the index of the module's first bundle
  * among those that the probe was given. */

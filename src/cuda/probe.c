@@ -1,8 +1,8 @@
 /* Runs probe_main.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
-#include "base/child.h"
 #include "base/embedded.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/subprocess.h"
 #include "cuda/driver.h"
 
 #include <stdlib.h>
@@ -62,9 +62,9 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
     put_part(&input, (sc_bytes){(const uint8_t *)probe->library, strlen(probe->library)});
     SC_EACH (bundle, probe->bundles)
         put_part(&input, *bundle);
-    sc_child_result child =
-        sc_child_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size},
-                       probe->environment, probe->seconds);
+    sc_subprocess_result child =
+        sc_subprocess_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size},
+                            probe->environment, probe->seconds);
     if (!child.started)
         sc_fail(arena, "no process could be started for the driver probe");
     sc_driver driver = {.probed = true, .kernel_module = kernel_module_version(arena)};

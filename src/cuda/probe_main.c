@@ -2,7 +2,7 @@
  *
  * Its input is a list of parts, each after its size: the library to open, then bundles to load. It writes
  * each line at once, so that after a crash the last "in" line says where. It launches nothing. */
-#include "base/child.h"
+#include "base/subprocess.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -15,7 +15,7 @@
 
 enum { MAJOR_ATTRIBUTE = 75, MINOR_ATTRIBUTE = 76, NOT_FOUND = 500, MOST_ARCHES = 1000 };
 
-#define SAY(...) dprintf(SC_CHILD_OUTPUT, __VA_ARGS__)
+#define SAY(...) dprintf(SC_SUBPROCESS_OUTPUT, __VA_ARGS__)
 
 static void *find(void *library, const char *name)
 {
@@ -31,10 +31,10 @@ static void *find(void *library, const char *name)
 static char *read_part(off_t *offset)
 {
     uint64_t size;
-    if (pread(SC_CHILD_INPUT, &size, sizeof size, *offset) != sizeof size)
+    if (pread(SC_SUBPROCESS_INPUT, &size, sizeof size, *offset) != sizeof size)
         return NULL;
     char *part = calloc(1, size + 1);
-    if (!part || pread(SC_CHILD_INPUT, part, size, *offset + (off_t)sizeof size) != (ssize_t)size)
+    if (!part || pread(SC_SUBPROCESS_INPUT, part, size, *offset + (off_t)sizeof size) != (ssize_t)size)
         _exit(1);
     *offset += (off_t)(sizeof size + size);
     return part;
@@ -123,7 +123,7 @@ int main(void)
         SAY("library %s\n", map->l_name);
     if (library)
         SAY("error %d\n", ask(library, offset));
-    SAY(SC_CHILD_DONE);
+    SAY(SC_SUBPROCESS_DONE);
     free(name);
     _exit(0);
 }

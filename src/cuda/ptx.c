@@ -1,5 +1,4 @@
 /* The control flow of PTX text. */
-
 #include "cuda/flow.h"
 
 #include <ctype.h>

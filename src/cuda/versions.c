@@ -1,5 +1,7 @@
 #include "cuda/versions.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>

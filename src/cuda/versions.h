@@ -1,7 +1,7 @@
 /* GPU architectures, and the versions of drivers, CUDA and PTX. */
 #pragma once
 
-#include "base/text.h"
+#include "base/arena.h"
 
 typedef struct sc_arch {
     unsigned number; /* 90 for sm_90; 0 for none */

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "explain/log.h"
-#include "explain/signs.h"
+#include "explain/messages.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,6 +1,7 @@
 #include "explain/log.h"
 
-#include "base/unicode.h"
+#include "base/encoding.h"
+#include "base/text.h"
 
 #include <ctype.h>
 

@@ -1,8 +1,8 @@
 /* A log as its program wrote it: without colours, timestamps and rank prefixes, and whatever its wrapping. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
-#include "base/text.h"
 
 typedef struct sc_log_line {
     const char *text;

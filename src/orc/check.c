@@ -1,6 +1,6 @@
 /* Links against placeholder addresses, to find what a symbol table cannot show. */
-#include "base/child.h"
 #include "base/parallel.h"
+#include "base/subprocess.h"
 #include "orc/link.h"
 #include "orc/plan.h"
 
@@ -93,8 +93,8 @@ static const char *try_link(sc_arena *arena, const sc_resolution *resolution, co
         sc_with_scratch(arena, link_here, job);
         return job->errors;
     }
-    sc_child_result child =
-        sc_child_fork(arena, link_with_placeholders, (void *)resolution, options->seconds);
+    sc_subprocess_result child =
+        sc_subprocess_fork(arena, link_with_placeholders, (void *)resolution, options->seconds);
     if (!child.started)
         sc_fail(arena, "no process could be started for the ORC link");
     return child.failure ? sc_format(arena, "LLVM %s", child.failure) : (const char *)child.output.data;

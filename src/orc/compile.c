@@ -1,5 +1,5 @@
 /* LLVM IR to an object, since code generation adds needs of its own, such as memcpy. */
-#include "elf/machine.h"
+#include "format/machine.h"
 #include "orc/jit.h"
 #include "orc/llvm.h"
 

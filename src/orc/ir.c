@@ -1,5 +1,5 @@
 /* Reads LLVM IR and bitcode as the object that a JIT would make of it. */
-#include "base/child.h"
+#include "base/subprocess.h"
 #include "orc/jit.h"
 #include "orc/link.h"
 
@@ -28,9 +28,9 @@ static const char *read_ir(const void *context, sc_arena *arena, const char *nam
                            sc_object *object)
 {
     const sc_link_options *options = context;
-    sc_child_result result = {0};
+    sc_subprocess_result result = {0};
     if (options->isolate) {
-        result = sc_child_fork(arena, compile, &ir, options->seconds);
+        result = sc_subprocess_fork(arena, compile, &ir, options->seconds);
     } else {
         sc_buffer answer = {.arena = arena};
         compile(&ir, &answer);

@@ -1,8 +1,10 @@
 /* The ORC link of a resolution: as a check, which runs nothing, or as a load. */
 #pragma once
 
-#include "link/resolve.h"
 #include "report/report.h"
+#include "resolve/resolve.h"
+
+#include <symcheck/symcheck.h>
 
 typedef struct sc_link_options {
     bool isolate; /* LLVM runs in a child process */

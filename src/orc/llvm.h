@@ -4,7 +4,7 @@
 /* Registers the native target, once for the process. */
 void sc_llvm_start(void);
 
-/* Messages from LLVM's callbacks, which must not escape through its frames. */
+/* Messages from LLVM's callbacks, which must not unwind through its frames. */
 typedef struct sc_llvm_messages {
     char text[4096];
 } sc_llvm_messages;

@@ -1,5 +1,4 @@
 /* Opens the libraries of a resolution, links its objects against them, and runs their initializers. */
-#include "base/file.h"
 #include "orc/link.h"
 #include "orc/plan.h"
 
@@ -115,7 +114,7 @@ static void open_libraries(loading *job)
                 open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
         void *handle = open_closure(job, opening, RTLD_LOCAL);
         sc_strings names =
-            handle ? sc_module_entries(job->arena, resolution->modules.at[i]) : (sc_strings){0};
+            handle ? sc_module_exports(job->arena, resolution->modules.at[i]) : (sc_strings){0};
         SC_EACH (name, names)
             sc_map_set(job->arena, &loaded->addresses, sc_dup(job->arena, *name), dlsym(handle, *name));
     }

@@ -1,8 +1,8 @@
 /* From a resolution to the objects and symbols of its ORC link. */
 #pragma once
 
-#include "link/resolve.h"
 #include "orc/jit.h"
+#include "resolve/resolve.h"
 
 /* The names that support.c uses. */
 #define SC_HANDLE_SYMBOL "symcheck.handle"

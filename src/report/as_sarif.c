@@ -1,5 +1,5 @@
 /* The report as SARIF 2.1.0, for code-scanning pipelines. */
-#include "base/escape.h"
+#include "base/quote.h"
 #include "report/report.h"
 
 static sc_value *only_item(sc_value *parent, const char *key)

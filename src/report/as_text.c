@@ -1,6 +1,6 @@
 /* The report for a person. */
 #include "base/demangle.h"
-#include "base/escape.h"
+#include "base/quote.h"
 #include "report/report.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* The page of each finding code is its section of the manual. */
 #include "base/embedded.h"
-#include "report/report.h"
 
 #include <stdio.h>
+#include <symcheck/symcheck.h>
 
 SC_EMBED(manual, SC_SOURCE_ROOT "/docs/findings.md")
 

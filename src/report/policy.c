@@ -1,5 +1,7 @@
 #include "report/policy.h"
 
+#include <symcheck/symcheck.h>
+
 static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
                                        {"subject", SC_STRING, true, NULL},
                                        {"reason", SC_STRING, true, NULL},

@@ -3,6 +3,8 @@
 
 #include "report/report.h"
 
+#include <symcheck/symcheck.h>
+
 typedef SC_VEC(const sc_value *) sc_policy;
 
 /* Adds the rules of a policy file. Returns NULL, or what is wrong with it. */

@@ -34,16 +34,16 @@ symcheck_report *sc_report_in(sc_arena *arena)
     return report;
 }
 
-typedef struct question {
+typedef struct command {
     symcheck_report *report;
     void (*work)(symcheck_report *, void *);
     void *context;
     symcheck_report *draft;
-} question;
+} command;
 
 static void keep(void *context)
 {
-    const question *asked = context;
+    const command *asked = context;
     const symcheck_report *draft = asked->draft;
     symcheck_report *report = asked->report;
     report->strict = draft->strict;
@@ -59,7 +59,7 @@ static void keep(void *context)
 /* The caller gets a copy, which holds nothing of the target, the files or the caller's own buffers. */
 static void draft_answer(sc_arena *scratch, void *context)
 {
-    question *asked = context;
+    command *asked = context;
     asked->draft = sc_report_in(scratch);
     asked->work(asked->draft, asked->context);
     sc_report_sort(asked->draft);
@@ -68,7 +68,7 @@ static void draft_answer(sc_arena *scratch, void *context)
 
 static void answer(void *context)
 {
-    sc_with_scratch(((question *)context)->report->arena, draft_answer, context);
+    sc_with_scratch(((command *)context)->report->arena, draft_answer, context);
 }
 
 static void give_up(symcheck_report *report, void *reason)
@@ -83,7 +83,7 @@ static void give_up(symcheck_report *report, void *reason)
     finding->shown.fix = "see `symcheck explain limit-exceeded` for the limits";
 }
 
-static const char *attempt(question asked)
+static const char *attempt(command asked)
 {
     sc_arena_release(&asked.report->own_arena);
     *asked.report = (symcheck_report){.arena = &asked.report->own_arena};
@@ -95,8 +95,8 @@ symcheck_report *sc_report_run(void (*work)(symcheck_report *, void *), void *co
     symcheck_report *report = calloc(1, sizeof *report);
     if (!report)
         return NULL;
-    const char *failure = attempt((question){report, work, context, NULL});
-    if (failure && attempt((question){report, give_up, (void *)failure, NULL})) {
+    const char *failure = attempt((command){report, work, context, NULL});
+    if (failure && attempt((command){report, give_up, (void *)failure, NULL})) {
         symcheck_report_free(report);
         return NULL;
     }

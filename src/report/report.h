@@ -1,4 +1,4 @@
-/* What a question found. Checks only add to a report, and formats only read it. */
+/* What a command found. Checks only add to a report, and formats only read it. */
 #pragma once
 
 #include "base/value.h"
@@ -46,7 +46,7 @@ typedef enum sc_code { SC_CODES(SC_CODE_CONSTANT) SC_CODE_COUNT } sc_code;
 const char *sc_code_name(sc_code code);
 const char *sc_severity_name(symcheck_severity severity);
 
-/* No text holds a line break of ours, so a format can escape every control character. */
+/* No text holds a line break of ours, so a format can unwind every control character. */
 typedef struct sc_finding {
     symcheck_finding shown;
     sc_strings symbols;
@@ -86,15 +86,15 @@ struct symcheck_report {
     sc_value *sections; /* further members of the JSON object; text shows them as an outline */
 };
 
-/* Runs a question in a new report. If the work escapes, the report says why and holds nothing else. */
+/* Runs a command in a new report. If the work unwinds, the report says why and holds nothing else. */
 symcheck_report *sc_report_run(void (*work)(symcheck_report *, void *), void *context);
-/* A report inside another arena, for a part of a question. */
+/* A report inside another arena, for a part of a command. */
 symcheck_report *sc_report_in(sc_arena *arena);
 
 SC_PRINTF(5)
 sc_finding *sc_report_add(symcheck_report *report, sc_code code, symcheck_severity severity,
                           const char *subject, const char *format, ...);
-/* Input that cannot be read: the question has no answer. */
+/* Input that cannot be read: the command has no answer. */
 sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, const char *problem);
 void sc_report_unreadable(symcheck_report *report, const char *path, int error);
 /* A deep copy, for a finding that comes from another arena. */

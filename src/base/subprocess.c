@@ -1,0 +1,226 @@
+#include "base/subprocess.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { READ_END, WRITE_END, PROGRAM, INPUT, DESCRIPTORS };
+enum { FIRST_SPARE_DESCRIPTOR = 6, REAP_MS = 2000, POLL_MS = 50 };
+
+typedef struct child {
+    pid_t pid;
+    int status; /* -1 where the host ignores SIGCHLD, which discards it */
+    int descriptors[DESCRIPTORS];
+} child;
+
+static int64_t now_ms(void)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static bool has_ended(child *self)
+{
+    if (self->pid > 0 && waitpid(self->pid, &self->status, WNOHANG) != 0)
+        self->pid = 0;
+    return self->pid <= 0;
+}
+
+/* A process stuck inside a kernel driver ignores even SIGKILL, so the wait has a bound. */
+static bool ends_within(child *self, int64_t milliseconds)
+{
+    int64_t deadline = now_ms() + milliseconds;
+    for (long pause_ns = 20000; !has_ended(self) && now_ms() < deadline; pause_ns += pause_ns / 16)
+        nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
+    return self->pid <= 0;
+}
+
+static void close_descriptor(child *self, int which)
+{
+    if (self->descriptors[which] >= 0)
+        close(self->descriptors[which]);
+    self->descriptors[which] = -1;
+}
+
+static void finish(void *resource)
+{
+    child *self = resource;
+    if (!has_ended(self)) {
+        kill(self->pid, SIGKILL);
+        ends_within(self, REAP_MS);
+    }
+    self->pid = 0;
+    for (int which = 0; which < DESCRIPTORS; which++)
+        close_descriptor(self, which);
+}
+
+static child *prepare(sc_arena *arena)
+{
+    child *self = SC_NEW(arena, child);
+    *self = (child){.status = -1, .descriptors = {-1, -1, -1, -1}};
+    sc_defer(arena, finish, self);
+    if (pipe2(self->descriptors, O_CLOEXEC) != 0)
+        sc_fail_if_exhausted(arena, errno);
+    return self;
+}
+
+static sc_subprocess_result not_started(sc_arena *arena, child *self, int error)
+{
+    finish(self);
+    sc_fail_if_exhausted(arena, error);
+    return (sc_subprocess_result){
+        .output = {(const uint8_t *)"", 0},
+        .failure = sc_format(arena, "could not be started (%s)", sc_error_text(arena, error))};
+}
+
+static const char *describe_end(sc_arena *arena, int status)
+{
+    static const char *const signals[] = {
+        [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",
+        [SIGFPE] = "SIGFPE", [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV"};
+    if (status == -1)
+        return "ended without an answer";
+    if (!WIFSIGNALED(status))
+        return sc_format(arena, "exited with status %d", WEXITSTATUS(status));
+    size_t number = (size_t)WTERMSIG(status);
+    if (number < SC_COUNT(signals) && signals[number])
+        return sc_format(arena, "was killed by %s", signals[number]);
+    return sc_format(arena, "was killed by signal %zu", number);
+}
+
+static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned seconds)
+{
+    close_descriptor(self, WRITE_END);
+    const size_t mark = strlen(SC_SUBPROCESS_DONE);
+    sc_buffer output = {.arena = arena};
+    int64_t deadline = now_ms() + (int64_t)seconds * 1000;
+    bool done = false, over = false;
+    while (!done && !over && now_ms() < deadline) {
+        /* Another thread's child may have inherited the pipe, so its end cannot be waited for. */
+        bool ended = has_ended(self);
+        struct pollfd readable = {.fd = self->descriptors[READ_END], .events = POLLIN};
+        if (poll(&readable, 1, ended ? 0 : POLL_MS) <= 0) {
+            over = ended;
+            continue;
+        }
+        char chunk[4096];
+        ssize_t got = read(readable.fd, chunk, sizeof chunk);
+        over = got == 0;
+        sc_append(&output, chunk, got > 0 ? (size_t)got : 0);
+        done = output.size >= mark && sc_equal(output.data + output.size - mark, SC_SUBPROCESS_DONE);
+    }
+    sc_subprocess_result result = {.started = true};
+    if (done)
+        output.data[output.size -= mark] = '\0';
+    else if (over && ends_within(self, REAP_MS))
+        result.failure = describe_end(arena, self->status);
+    else
+        result.failure = sc_format(arena, "gave no answer in %s", sc_counted(arena, seconds, "second"));
+    finish(self);
+    result.output = (sc_bytes){(const uint8_t *)sc_buffer_text(&output), output.size};
+    return result;
+}
+
+typedef struct forked_work {
+    void (*work)(void *, sc_buffer *);
+    void *context;
+    sc_buffer answer;
+} forked_work;
+
+static void run_forked(void *context)
+{
+    forked_work *forked = context;
+    forked->work(forked->context, &forked->answer);
+    sc_put(&forked->answer, SC_SUBPROCESS_DONE);
+}
+
+/* The host's crash handlers, core files and terminal are not for this process. */
+static void leave_host(void)
+{
+    static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+    for (size_t i = 0; i < SC_COUNT(fatal); i++)
+        (void)signal(fatal[i], SIG_DFL);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+}
+
+/* Moves a descriptor above those that a child gives a fixed meaning. */
+static int make_spare(int descriptor)
+{
+    if (descriptor < 0 || descriptor >= FIRST_SPARE_DESCRIPTOR)
+        return descriptor;
+    int spare = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR);
+    int error = errno == EINVAL ? EMFILE : errno;
+    close(descriptor);
+    errno = error;
+    return spare;
+}
+
+sc_subprocess_result sc_subprocess_fork(sc_arena *arena, void (*work)(void *, sc_buffer *), void *context,
+                                        unsigned seconds)
+{
+    child *self = prepare(arena);
+    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
+    self->pid = self->descriptors[WRITE_END] < 0 ? -1 : fork();
+    if (self->pid < 0)
+        return not_started(arena, self, errno);
+    if (self->pid == 0) {
+        leave_host();
+        forked_work forked = {work, context, {.arena = arena}};
+        _exit(sc_guard(arena, run_forked, &forked) ||
+              sc_write_all(self->descriptors[WRITE_END], forked.answer.data, forked.answer.size));
+    }
+    return collect(arena, self, seconds);
+}
+
+static int hold_in_memory(child *self, int which, sc_bytes bytes)
+{
+    self->descriptors[which] = make_spare(memfd_create("symcheck-probe", MFD_CLOEXEC));
+    return self->descriptors[which] < 0 ? errno
+                                        : sc_write_all(self->descriptors[which], bytes.data, bytes.size);
+}
+
+static int start(child *self, const char *path, const char *const *environment)
+{
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return error;
+    error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[INPUT], SC_SUBPROCESS_INPUT);
+    if (!error)
+        error =
+            posix_spawn_file_actions_adddup2(&actions, self->descriptors[WRITE_END], SC_SUBPROCESS_OUTPUT);
+    for (int standard = 0; standard <= STDERR_FILENO && !error; standard++)
+        error = posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
+    char *const arguments[] = {"symcheck-probe", NULL};
+    if (!error)
+        error = posix_spawn(&self->pid, path, &actions, NULL, arguments, (char *const *)environment);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+sc_subprocess_result sc_subprocess_spawn(sc_arena *arena, sc_bytes program, sc_bytes input,
+                                         const char *const *environment, unsigned seconds)
+{
+    child *self = prepare(arena);
+    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
+    int error = self->descriptors[WRITE_END] < 0 ? errno : hold_in_memory(self, PROGRAM, program);
+    if (!error)
+        error = hold_in_memory(self, INPUT, input);
+    if (!error)
+        error = start(self, sc_format(arena, "/proc/self/fd/%d", self->descriptors[PROGRAM]), environment);
+    return error ? not_started(arena, self, error) : collect(arena, self, seconds);
+}

@@ -1,0 +1,206 @@
+#include "commands/doctor.h"
+
+#include "cuda/versions.h"
+#include "target/runtimes.h"
+#include "target/setup.h"
+
+typedef struct examination {
+    symcheck_report *report;
+    sc_arena *arena;
+    sc_target *target;
+    sc_packages installed;
+    sc_diagnosis diagnosis;
+    const char *flavour; /* of the runtime that would be loaded; may be NULL */
+} examination;
+
+static const char *flavour_name(const examination *job, sc_place place)
+{
+    unsigned flavour = sc_flavour_of(place.path);
+    /* Releases before 4.7 put both flavours at one path. */
+    const sc_value *floor =
+        flavour ? NULL : sc_floor_of(job->target, place.path, sc_open(job->arena, place.tree, place.path));
+    if (floor)
+        flavour = sc_cuda_parse(sc_get_text(floor, "cuda")) / 1000;
+    return flavour ? sc_format(job->arena, "cu%u", flavour) : NULL;
+}
+
+static void describe_runtime(examination *job, const sc_runtime *runtime, sc_value *runtimes,
+                             sc_strings *flavours)
+{
+    sc_arena *arena = job->arena;
+    sc_choice choice = sc_find_runtime(arena, job->target, runtime, sc_sites(arena, job->target));
+    sc_place chosen = {job->target->tree, choice.paths.count ? choice.paths.at[0] : NULL};
+    const sc_path_entry *other = NULL;
+    SC_EACH (at, job->diagnosis.resolution->sources) {
+        const sc_source *source = *at;
+        bool overrides =
+            runtime->from == SC_BY_DISCOVERY &&
+            (source->entry->variable ? sc_equal(source->entry->origin, runtime->profile->variable)
+                                     : chosen.path != NULL);
+        if (overrides && !source->problem && sc_is_file_of(runtime, source->place.path)) {
+            chosen = source->place;
+            choice.why = sc_format(arena, "it is named in %s", source->entry->origin);
+            other = NULL;
+            break;
+        }
+        other = overrides && source->entry->variable ? source->entry : other;
+    }
+    const char *release = other && chosen.path && runtime->always_loaded_by
+                              ? sc_release_of(arena, runtime->profile, chosen)
+                              : NULL;
+    if (other && chosen.path && !(release && sc_glob(runtime->always_loaded_by, release))) {
+        sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR, other->origin,
+                                            "%s does not name %s", other->origin, runtime->name);
+        finding->shown.cause = sc_format(
+            arena, "while it is set, %s loads only what it names, so every kernel will fail to link",
+            runtime->profile->title);
+        sc_set_fix(finding,
+                   sc_fix_search_path(&job->diagnosis, (sc_places){&chosen, 1, 1}, other->variable, 0,
+                                      (sc_strings){0}),
+                   sc_format(arena, "unset %s", other->variable));
+        job->diagnosis.path_fix = (sc_fix){finding->shown.fix, finding->checked};
+        choice.why = sc_format(arena, "installed, but not loaded: %s names other files", other->origin);
+    }
+    if (!chosen.path || runtime->from == SC_BY_LIST)
+        return;
+    sc_value *row = sc_set_new(runtimes, runtime->name, SC_OBJECT);
+    sc_set_text(row, "path", chosen.path);
+    sc_set_text(row, "why", choice.why);
+    job->flavour = job->flavour ? job->flavour : flavour_name(job, chosen);
+    SC_EACH (path, choice.paths) {
+        const char *flavour = sc_equal(*path, chosen.path)
+                                  ? job->flavour
+                                  : flavour_name(job, (sc_place){job->target->tree, *path});
+        if (flavour && runtime->from == SC_BY_DISCOVERY)
+            sc_add_once(arena, flavours, flavour);
+    }
+}
+
+static void check_known_issue(const examination *job, const sc_value *issue)
+{
+    const sc_package *package = sc_package_for(job->installed, issue);
+    const char *flavour = sc_get_text(issue, "flavour"), *arch = sc_get_text(issue, "arch");
+    bool on_gpu = !arch;
+    SC_EACH (gpu, job->target->driver.gpus)
+        on_gpu = on_gpu || gpu->arch == sc_arch_parse(arch).number;
+    if (!package || !on_gpu || (flavour && !sc_equal(flavour, job->flavour)))
+        return;
+    sc_finding *finding = sc_report_add(job->report, SC_KNOWN_ISSUE, SYMCHECK_NOTE, package->name, "%s",
+                                        sc_get_text(issue, "report"));
+    SC_PUSH(job->arena, finding->details, sc_format(job->arena, "source: %s", sc_get_text(issue, "source")));
+    finding->shown.cause = sc_get_text(issue, "limits");
+    finding->shown.fix = sc_get_text(issue, "advice");
+}
+
+static void check_profile(examination *job, const sc_profile *profile, sc_packages *checked, sc_value *listed,
+                          sc_value *compilers)
+{
+    sc_packages own = {0};
+    SC_EACH (package, job->installed) {
+        bool is_own = sc_glob_any(profile->packages, package->name);
+        if (is_own)
+            SC_PUSH(job->arena, own, *package);
+        if ((!is_own && !sc_glob_any(profile->related, package->name)) || sc_get(listed, package->name))
+            continue;
+        sc_set_text(listed, package->name, package->version);
+        if (is_own)
+            SC_PUSH(job->arena, *checked, *package);
+    }
+    sc_check_versions(job->report, profile, own);
+    const sc_package *compiler =
+        profile->packages.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
+    bool hosted = profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST;
+    if (compiler && !hosted)
+        sc_set_text(compilers, profile->title, compiler->version);
+    SC_EACH (issue, profile->known_issues)
+        check_known_issue(job, issue->value);
+    SC_EACH (row, profile->driver_libraries)
+        if (sc_package_for(job->installed, row->value) &&
+            job->target->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
+            sc_check_driver_library(&job->diagnosis, sc_get_text(row->value, "library"), SYMCHECK_WARNING,
+                                    sc_format(job->arena, "%s may need at launch", profile->title));
+}
+
+/* The package is there, and the library that it exists to bring is not. */
+static void check_runtimes_exist(const examination *job, const sc_value *runtimes)
+{
+    SC_EACH (profile, job->target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes) {
+            const sc_package *package = (*profile)->packages.count
+                                            ? sc_package_named(job->installed, (*profile)->packages.at[0])
+                                            : NULL;
+            const char *first = runtime->since.count ? runtime->since.at[runtime->since.count - 1].key : "0";
+            if (!package || runtime->from == SC_BY_LIST || sc_get(runtimes, runtime->name) ||
+                sc_version_compare(package->version, first) < 0)
+                continue;
+            sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR,
+                                                package->name, "%s %s is installed without %s", package->name,
+                                                package->version, runtime->name);
+            finding->shown.cause = "the file, or the package that holds it, is missing";
+            finding->shown.fix = sc_format(job->arena, "pip install --force-reinstall %s",
+                                           sc_pinned(job->arena, package, package->version));
+        }
+}
+
+static void check_driver(examination *job)
+{
+    /* A build machine is sound without a driver. */
+    sc_check_driver(&job->diagnosis, SYMCHECK_WARNING);
+    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_WARNING,
+                            "kernels that come as PTX need");
+    sc_check_floors(&job->diagnosis);
+    sc_check_package_floors(job->report, job->target, job->installed);
+}
+
+static void describe_surroundings(const examination *job, sc_value *setup)
+{
+    sc_set(setup, "libraries", sc_list_cuda_libraries(job->report, job->target));
+    sc_value *variables = sc_set_new(setup, "variables", SC_OBJECT);
+    sc_variables read = sc_variables_read(job->arena, job->target);
+    SC_EACH (variable, read)
+        sc_set_text(variables, variable->name, variable->value);
+    sc_set_strings(setup, "environment", sc_sites(job->arena, job->target));
+}
+
+void sc_doctor(symcheck_report *report, sc_target *target)
+{
+    sc_arena *arena = report->arena;
+    sc_setup *search = sc_copy(
+        arena, &(sc_setup){.target = target, .foreign_linker = true, .surveying = true}, sizeof *search);
+    examination job = {report,
+                       arena,
+                       target,
+                       sc_packages_in(arena, target->tree, sc_sites(arena, target)),
+                       sc_setup_diagnosis(report, search, sc_setup_resolve(arena, search, (sc_modules){0})),
+                       NULL};
+    sc_value *runtimes = sc_value_new(arena, SC_OBJECT), *compilers = sc_value_new(arena, SC_OBJECT),
+             *packages = sc_value_new(arena, SC_OBJECT);
+    sc_strings flavours = {0};
+    sc_packages checked = {0};
+    SC_EACH (profile, target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            describe_runtime(&job, runtime, runtimes, &flavours);
+
+    SC_EACH (profile, target->profiles)
+        check_profile(&job, *profile, &checked, packages, compilers);
+    size_t files = sc_check_records(report, target->tree, checked);
+    check_runtimes_exist(&job, runtimes);
+    sc_check_toolkit(report, target, job.installed, compilers);
+    sc_diagnose(&job.diagnosis);
+    sc_report_mistyped(report, target);
+    check_driver(&job);
+
+    sc_value *setup = sc_set_new(report->sections, "stack", SC_OBJECT);
+    sc_sort(flavours);
+    sc_set_text(setup, "flavour", job.flavour);
+    sc_set(setup, "compiler", compilers);
+    sc_set(setup, "runtime", runtimes);
+    sc_driver_store(sc_set_new(setup, "driver", SC_OBJECT), &target->driver);
+    sc_set_strings(setup, "flavours", flavours);
+    sc_set(setup, "packages", packages);
+    describe_surroundings(&job, setup);
+    report->summary = checked.count ? sc_format(arena, "%s with %s checked",
+                                                sc_counted(arena, checked.count, "JIT package"),
+                                                sc_counted(arena, files, "file"))
+                                    : "no JIT package was found; --prefix names another environment";
+}

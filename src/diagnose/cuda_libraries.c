@@ -1,0 +1,107 @@
+/* Which copy of each CUDA library a Python process would load. */
+#include "commands/doctor.h"
+#include "target/setup.h"
+
+bool sc_is_stack_library(const sc_target *target, const char *name)
+{
+    static const char *cuda[] = {"libcuda.so*",
+                                 "libcudart*",
+                                 "libnvrtc*",
+                                 "libnvJitLink*",
+                                 "libnvvm*",
+                                 "libcublas*",
+                                 "libcusparse*",
+                                 "libcusolver*",
+                                 "libcufft*",
+                                 "libcurand*",
+                                 "libcudnn*",
+                                 "libnccl*",
+                                 "libnvidia-ptxjitcompiler*",
+                                 "libnvidia-nvvm*",
+                                 "libnvidia-tileiras*"};
+    SC_EACH (profile, target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            if (sc_is_file_of(runtime, name))
+                return true;
+    return sc_glob_any((sc_strings){cuda, SC_COUNT(cuda), 0}, name) && sc_is_library_name(name);
+}
+
+/* libx.so.12: what a DT_NEEDED names. cuDNN's parts follow libcudnn itself. */
+static bool is_wanted(const sc_target *target, const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return suffix && !strchr(suffix + strlen(".so."), '.') && !sc_starts(name, "libcudnn_") &&
+           sc_is_stack_library(target, name);
+}
+
+static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const sc_loader *loader)
+{
+    sc_map names = {0};
+    sc_strings directories = sc_words(arena, loader->library_path, ":;");
+    SC_EACH (directory, loader->package_directories)
+        SC_PUSH(arena, directories, directory->path);
+    SC_EACH (directory, directories) {
+        sc_strings listed =
+            sc_list(arena, target->tree, sc_path(arena, target->working_directory, *directory));
+        SC_EACH (name, listed)
+            if (is_wanted(target, *name))
+                sc_map_add(arena, &names, *name, *name);
+    }
+    for (size_t i = 0; i < loader->cache.count; i++) {
+        const char *name = sc_ldcache_entry(&loader->cache, i).name;
+        if (is_wanted(target, name))
+            sc_map_add(arena, &names, name, name);
+    }
+    sc_map_add(arena, &names, SC_LIBCUDA, SC_LIBCUDA);
+    return sc_map_keys(arena, &names);
+}
+
+static sc_candidates copies_of(sc_arena *arena, const sc_loader *loader, const char *name)
+{
+    sc_candidates candidates = sc_candidates_for(arena, loader, NULL, name), copies = {0};
+    sc_map seen = {0};
+    SC_EACH (candidate, candidates)
+        if (sc_exists(arena, candidate->place.tree, candidate->place.path) &&
+            sc_map_add(arena, &seen, sc_real_path(arena, candidate->place.tree, candidate->place.path),
+                       candidate))
+            SC_PUSH(arena, copies, *candidate);
+    return copies;
+}
+
+sc_value *sc_list_cuda_libraries(symcheck_report *report, sc_target *target)
+{
+    sc_arena *arena = report->arena;
+    sc_loader loader = sc_target_loader(arena, target, 0);
+    sc_strings sites = sc_sites(arena, target), overridden = {0};
+    SC_EACH (site, sites)
+        sc_add_package_directories(arena, (sc_place){target->tree, *site}, &loader.package_directories);
+    sc_value *libraries = sc_value_new(arena, SC_OBJECT);
+    sc_strings names = names_in_reach(arena, target, &loader);
+    SC_EACH (name, names) {
+        sc_candidates copies = copies_of(arena, &loader, *name);
+        if (!copies.count)
+            continue;
+        sc_strings shadowed = {0};
+        for (size_t i = 1; i < copies.count; i++) {
+            SC_PUSH(arena, shadowed, copies.at[i].place.path);
+            if (sc_equal(copies.at[0].rule, "LD_LIBRARY_PATH") &&
+                sc_equal(copies.at[i].rule, SC_PACKAGE_RULE))
+                sc_add_once(arena, &overridden, *name);
+        }
+        const char *real = sc_basename(sc_real_path(arena, target->tree, copies.at[0].place.path));
+        sc_set_text(libraries, *name,
+                    sc_format(arena, "%s%s, from %s%s%s", copies.at[0].place.path,
+                              sc_equal(real, *name) ? "" : sc_format(arena, " (%s)", real), copies.at[0].rule,
+                              shadowed.count ? "; shadows " : "", sc_join(arena, shadowed, ", ")));
+    }
+    if (overridden.count) {
+        sc_finding *finding = sc_report_add(report, SC_SHADOWED_SYMBOL, SYMCHECK_WARNING, "LD_LIBRARY_PATH",
+                                            "LD_LIBRARY_PATH comes before the environment's own %s",
+                                            sc_join_some(arena, overridden, 4));
+        finding->shown.cause =
+            "wheels are built against the copies that they install; an older one then lacks symbols";
+        finding->shown.fix = "take the toolkit out of LD_LIBRARY_PATH; `symcheck scan` on the environment "
+                             "shows whether anything breaks";
+    }
+    return libraries;
+}

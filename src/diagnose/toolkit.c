@@ -1,0 +1,184 @@
+/* cuTile's compiler, tileiras, and the ptxas and libnvvm that it uses. The order of each search was traced
+ * on tileiras 13.1 to 13.5. */
+#include "commands/doctor.h"
+#include "cuda/versions.h"
+
+#define RELEASE_MARK "Cuda compilation tools, release "
+#define SET_UP "pip install 'cuda-tile[tileiras]', which brings tileiras, ptxas and libnvvm of one release"
+
+typedef struct tool {
+    const char *name, *path; /* the path is NULL if it was not found */
+    const char *version;     /* NULL if the file does not say */
+} tool;
+
+typedef struct toolkit {
+    symcheck_report *report;
+    sc_arena *arena;
+    const sc_target *target;
+    const char *source; /* what found tileiras */
+    bool sees_home;     /* cuTile passes CUDA_HOME and CUDA_PATH on */
+} toolkit;
+
+static const char *existing(const toolkit *kit, const char *root, const char *name)
+{
+    const char *path = root && *root ? sc_path(kit->arena, root, name) : NULL;
+    return path && sc_exists(kit->arena, kit->target->tree, path) ? path : NULL;
+}
+
+static tool tool_at(const toolkit *kit, const char *name, const char *path)
+{
+    sc_bytes bytes = path ? sc_open(kit->arena, kit->target->tree, path)->is.bytes : (sc_bytes){0};
+    for (size_t at = sc_find(bytes, 0, RELEASE_MARK); at < bytes.size;
+         at = sc_find(bytes, at + 1, RELEASE_MARK)) {
+        sc_bytes rest = sc_from(bytes, at + strlen(RELEASE_MARK));
+        const char *text = sc_dup_n(kit->arena, rest.data, SC_MIN(rest.size, 32)),
+                   *full = strstr(text, ", V");
+        text = full ? full + strlen(", V") : text;
+        if (sc_cuda_parse(text))
+            return (tool){name, path, sc_dup_n(kit->arena, text, strspn(text, "0123456789."))};
+    }
+    return (tool){name, path, NULL};
+}
+
+static const char *from_pip(const toolkit *kit, sc_packages packages, bool system_has_one)
+{
+    static const char *const names[] = {"nvidia-cuda-tileiras", "nvidia-cuda-nvcc", "nvidia-nvvm"};
+    const sc_package *first = sc_package_named(packages, names[0]);
+    if (!first)
+        return NULL;
+    sc_strings states = {0};
+    bool whole = true, even = true;
+    for (size_t i = 0; i < SC_COUNT(names); i++) {
+        const sc_package *package = sc_package_named(packages, names[i]);
+        SC_PUSH(kit->arena, states,
+                sc_format(kit->arena, "%s %s", names[i], package ? package->version : "is not installed"));
+        whole &= package != NULL;
+        even &= !package || sc_cuda_parse(package->version) == sc_cuda_parse(first->version);
+    }
+    if (whole && even)
+        return existing(kit, first->site, "nvidia/cu13/bin/tileiras");
+    const char *release = sc_cuda_name(kit->arena, sc_cuda_parse(first->version));
+    sc_finding *finding =
+        sc_report_add(kit->report, whole ? SC_TOOLKIT_MISMATCH : SC_TOOLKIT_INCOMPLETE,
+                      system_has_one ? SYMCHECK_WARNING : SYMCHECK_ERROR, names[0],
+                      "cuTile passes over the tileiras from pip: %s", sc_join(kit->arena, states, ", "));
+    finding->shown.cause =
+        "it takes that one only if all three packages are installed and share their major and minor version";
+    finding->shown.fix =
+        sc_format(kit->arena, "pip install '%s==%s.*' '%s==%s.*'", names[1], release, names[2], release);
+    return NULL;
+}
+
+static const char *from_system(toolkit *kit, bool try_defaults)
+{
+    const char *path = sc_which(kit->arena, kit->target, "tileiras");
+    kit->source = path ? "PATH" : "CUDA_HOME";
+    path = path ? path : existing(kit, sc_target_variable(kit->target, "CUDA_HOME"), "bin/tileiras");
+    kit->sees_home = path;
+    if (path || !try_defaults)
+        return path;
+    kit->source = "the default toolkit";
+    sc_strings others = sc_expand(kit->arena, kit->target->tree, "/", "/usr/local/cuda-*/bin/tileiras");
+    SC_EACH (other, others)
+        path = !path || sc_version_compare(*other, path) > 0 ? *other : path;
+    const char *usual = existing(kit, "/usr/local/cuda", "bin/tileiras");
+    return usual ? usual : path;
+}
+
+static const char *root_variable(const toolkit *kit)
+{
+    static const char *const names[] = {"CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"};
+    for (size_t i = 0; i < (kit->sees_home ? SC_COUNT(names) : 1); i++)
+        if (sc_target_variable(kit->target, names[i]))
+            return names[i];
+    return NULL;
+}
+
+static const char *find_nvvm(const toolkit *kit, const char *root, const tool *tileiras)
+{
+    enum { KNOWS_PIP_LAYOUT = 13020 };
+    if (!*root) {
+        sc_loader loader = sc_target_loader(kit->arena, kit->target, 0);
+        sc_candidate found;
+        sc_locate(kit->arena, &loader, NULL, "libnvvm.so", &found);
+        return found.place.path;
+    }
+    const char *path = existing(kit, root, "nvvm/lib64/libnvvm.so");
+    return path || (tileiras->version && sc_cuda_parse(tileiras->version) < KNOWS_PIP_LAYOUT)
+               ? path
+               : existing(kit, root, "lib/libnvvm.so.4");
+}
+
+static void judge(const toolkit *kit, const tool tools[3], const char *root, const char *variable)
+{
+    sc_arena *arena = kit->arena;
+    const tool *tileiras = &tools[0], *ptxas = &tools[1], *nvvm = &tools[2];
+    const char *where = sc_format(arena, "it looks under %s, %s", root,
+                                  variable ? sc_format(arena, "which %s names", variable) : "its own root");
+    const char *fix =
+        sc_format(arena, "%s; or set CUDA_HOME to a whole toolkit of tileiras's release", SET_UP);
+    sc_finding *finding = NULL;
+    if (!ptxas->path || !nvvm->path) {
+        const char *both = ptxas->path ? "libnvvm" : "ptxas and libnvvm";
+        finding = sc_report_add(kit->report, SC_TOOLKIT_INCOMPLETE, SYMCHECK_ERROR, tileiras->path,
+                                "%s lacks its %s, and will fail with return code 5", tileiras->path,
+                                nvvm->path ? "ptxas" : both);
+        finding->shown.cause = sc_format(
+            arena, "%s, for nvvm/lib64/libnvvm.so and bin/ptxas; only ptxas is also taken from PATH", where);
+    } else if (!tileiras->version || !ptxas->version || !nvvm->version) {
+        finding = sc_report_add(kit->report, SC_NOT_CHECKED, SYMCHECK_NOTE, tileiras->path,
+                                "whether tileiras, ptxas and libnvvm fit each other was not checked");
+        finding->shown.cause = "one of them does not state its release";
+    } else if (sc_cuda_parse(nvvm->version) != sc_cuda_parse(ptxas->version) ||
+               sc_cuda_parse(nvvm->version) != sc_cuda_parse(tileiras->version)) {
+        bool fails = sc_cuda_parse(nvvm->version) > sc_cuda_parse(ptxas->version);
+        finding = sc_report_add(kit->report, SC_TOOLKIT_MISMATCH, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING,
+                                tileiras->path, "tileiras %s would use ptxas %s and libnvvm %s%s",
+                                tileiras->version, ptxas->version, nvvm->version,
+                                fails ? ", and fail with return code 5" : "");
+        SC_PUSH(arena, finding->details, sc_format(arena, "  %s", ptxas->path));
+        SC_PUSH(arena, finding->details, sc_format(arena, "  %s", nvvm->path));
+        finding->shown.cause = fails ? "libnvvm writes PTX of its own release, which an older ptxas refuses"
+                                     : "they are of different releases; such a mix of 13.0 and 13.1 compiled "
+                                       "an empty kernel, and others were not measured";
+    }
+    if (finding)
+        finding->shown.fix = fix;
+}
+
+void sc_check_toolkit(symcheck_report *report, const sc_target *target, sc_packages packages,
+                      sc_value *compilers)
+{
+    sc_arena *arena = report->arena;
+    toolkit kit = {report, arena, target, NULL, false};
+    bool wanted = sc_package_named(packages, "cuda-tile");
+    size_t earlier = report->findings.count;
+    const char *path = from_system(&kit, wanted), *pip = from_pip(&kit, packages, path);
+    if (pip)
+        kit = (toolkit){report, arena, target, "pip", false};
+    path = pip ? pip : path;
+    if (!path && wanted && report->findings.count == earlier) {
+        sc_finding *finding = sc_report_add(report, SC_TOOLKIT_INCOMPLETE, SYMCHECK_ERROR, "tileiras",
+                                            "cuTile is installed without its compiler, tileiras");
+        finding->shown.cause =
+            "it is not in the pip packages, on PATH, under CUDA_HOME or under /usr/local/cuda";
+        finding->shown.fix = SET_UP;
+    }
+    if (!path)
+        return;
+    const char *variable = root_variable(&kit);
+    const char *root = variable
+                           ? sc_target_variable(target, variable)
+                           : sc_dirname(arena, sc_dirname(arena, sc_real_path(arena, target->tree, path)));
+    const char *ptxas = existing(&kit, root, "bin/ptxas");
+    tool tools[3] = {tool_at(&kit, "tileiras", path),
+                     tool_at(&kit, "ptxas", ptxas ? ptxas : sc_which(arena, target, "ptxas"))};
+    tools[2] = tool_at(&kit, "libnvvm", find_nvvm(&kit, root, &tools[0]));
+    for (size_t i = 0; i < SC_COUNT(tools); i++)
+        sc_set_text(compilers, tools[i].name,
+                    tools[i].path ? sc_format(arena, "%s at %s%s%s",
+                                              tools[i].version ? tools[i].version : "an unknown release",
+                                              tools[i].path, i ? "" : ", from ", i ? "" : kit.source)
+                                  : "not found");
+    judge(&kit, tools, root, variable);
+}

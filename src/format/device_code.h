@@ -1,0 +1,52 @@
+/* Device code in a module, read from its headers. */
+#pragma once
+
+#include "cuda/versions.h"
+#include "format/identify.h"
+
+typedef enum { SC_IMAGE_CUBIN, SC_IMAGE_PTX, SC_IMAGE_OTHER } sc_image_kind;
+typedef enum { SC_UNPACKED, SC_LZ4, SC_ZSTD } sc_packing;
+
+/* A printf, malloc or free that runs with 24 registers. */
+typedef struct sc_starved_call {
+    const char *kernel, *function;
+} sc_starved_call;
+typedef SC_VEC(sc_starved_call) sc_starved_calls;
+
+typedef struct sc_image {
+    sc_image_kind kind;
+    sc_arch arch;
+    unsigned isa; /* of PTX: 87 for 8.7 */
+    sc_packing packing;
+    sc_bytes payload;
+    uint64_t unpacked_size;
+    /* Filled in by sc_find_starved_calls. */
+    sc_starved_calls starved;
+    const char *unreadable;
+} sc_image;
+
+/* What the driver is given at once, and picks one image from: a fatbin, or a bare image. */
+typedef struct sc_bundle {
+    sc_bytes bytes;
+    SC_VEC(sc_image) images;
+    bool registered;  /* with the CUDA runtime, which loads it when a kernel of it is used */
+    bool relocatable; /* input for a device link, which the driver never sees */
+} sc_bundle;
+
+typedef struct sc_device_code {
+    const char *subject;
+    bool is_library; /* a program need not use all of a library */
+    SC_VEC(sc_bundle) bundles;
+    const char *damage; /* NULL, or what is wrong with a fatbin */
+} sc_device_code;
+
+/* Each adds what it finds. */
+void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_code *code);
+void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *code);
+
+/* The CUDA version of the compiler that made an unpacked cubin; 0 if it does not say. */
+unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin);
+bool sc_image_runs_on(const sc_image *image, unsigned gpu);
+
+/* The first `size` bytes of the image or more, or all of a shorter one. No data if it is damaged. */
+sc_bytes sc_unpack(sc_arena *arena, const sc_image *image, size_t size);

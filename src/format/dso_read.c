@@ -1,0 +1,229 @@
+/* Finds the tables of a shared object from its dynamic segment. */
+#include "base/limits.h"
+#include "format/dso.h"
+
+#include <gelf.h>
+
+typedef struct image {
+    sc_bytes bytes, dynamic;
+    size_t word;
+    SC_VEC(GElf_Phdr) loads;
+} image;
+
+/* From an address to the end of its segment. */
+static sc_bytes at_address(const image *file, uint64_t address)
+{
+    SC_EACH (load, file->loads)
+        if (address >= load->p_vaddr && address - load->p_vaddr < load->p_filesz)
+            return sc_from(sc_slice(file->bytes, load->p_offset, load->p_filesz), address - load->p_vaddr);
+    return (sc_bytes){0};
+}
+
+static bool next_tag(const image *file, size_t *at, uint64_t *tag, uint64_t *value)
+{
+    *tag = sc_uint(file->dynamic, *at, file->word);
+    *value = sc_uint(file->dynamic, *at + file->word, file->word);
+    *at += 2 * file->word;
+    return *tag != DT_NULL;
+}
+
+/* The last one counts, as in the loader. */
+static bool find_tag(const image *file, uint64_t wanted, uint64_t *found)
+{
+    bool present = false;
+    uint64_t tag, value;
+    for (size_t at = 0; next_tag(file, &at, &tag, &value);)
+        if (tag == wanted) {
+            present = true;
+            *found = value;
+        }
+    return present;
+}
+
+static uint64_t tag_value(const image *file, uint64_t tag)
+{
+    uint64_t value = 0;
+    find_tag(file, tag, &value);
+    return value;
+}
+
+static sc_bytes tag_table(const image *file, uint64_t tag)
+{
+    uint64_t address;
+    return find_tag(file, tag, &address) ? at_address(file, address) : (sc_bytes){0};
+}
+
+static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
+{
+    Elf *handle = sc_libelf_open(arena, file->bytes);
+    GElf_Ehdr header;
+    if (!handle || !gelf_getehdr(handle, &header))
+        return sc_libelf_problem(arena, "its ELF header is damaged or cut short");
+    dso->is_program = header.e_type == ET_EXEC;
+    GElf_Phdr dynamic = {0};
+    for (int i = 0; i < header.e_phnum; i++) {
+        GElf_Phdr segment;
+        if (!gelf_getphdr(handle, i, &segment))
+            return sc_libelf_problem(arena, "its program headers are damaged or cut short");
+        sc_bytes contents = sc_slice(file->bytes, segment.p_offset, segment.p_filesz);
+        if (segment.p_type == PT_LOAD && segment.p_filesz && !contents.data)
+            return "a segment lies past its end: it is truncated";
+        if (segment.p_type == PT_LOAD)
+            SC_PUSH(arena, file->loads, segment);
+        if (segment.p_type == PT_DYNAMIC)
+            dynamic = segment;
+        if (segment.p_type == PT_INTERP && contents.size)
+            dso->interpreter = sc_dup_n(arena, contents.data, contents.size);
+    }
+    file->dynamic = dynamic.p_filesz ? at_address(file, dynamic.p_vaddr) : (sc_bytes){0};
+    return file->dynamic.data || (dso->is_program && !dynamic.p_type) ? NULL : "it has no dynamic section";
+}
+
+static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso)
+{
+    uint64_t tag, value;
+    for (size_t at = 0; next_tag(file, &at, &tag, &value);) {
+        if (tag != DT_NEEDED && tag != DT_FILTER && tag != DT_SONAME && tag != DT_RPATH && tag != DT_RUNPATH)
+            continue;
+        const char *text = sc_table_string(dso->symbols.strings, value);
+        if (tag == DT_SONAME)
+            dso->soname = text;
+        else if (tag == DT_RPATH)
+            dso->rpath = text;
+        else if (tag == DT_RUNPATH)
+            dso->runpath = text;
+        else
+            SC_PUSH(arena, dso->needed, text);
+    }
+    /* glibc skips DT_RPATH once DT_RUNPATH is present. */
+    if (dso->runpath)
+        dso->rpath = NULL;
+    uint64_t flags = tag_value(file, DT_FLAGS_1);
+    dso->binds_now = (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) ||
+                     find_tag(file, DT_BIND_NOW, &value);
+    dso->skips_default_directories = flags & DF_1_NODEFLIB;
+    dso->refuses_dlopen = flags & DF_1_NOOPEN;
+    /* Older linkers mark a position-independent program only by DT_DEBUG. */
+    dso->is_program |= (flags & DF_1_PIE) || (dso->interpreter && find_tag(file, DT_DEBUG, &value));
+}
+
+static const char *read_hash(const image *file, sc_dso *dso)
+{
+    sc_bytes table = tag_table(file, DT_GNU_HASH);
+    if (table.data) {
+        uint64_t buckets = sc_uint(table, 0, 4) * 4, words = sc_uint(table, 8, 4), bloom = words * file->word;
+        dso->gnu_hash.first_symbol = (uint32_t)sc_uint(table, 4, 4);
+        dso->gnu_hash.shift = (uint32_t)sc_uint(table, 12, 4) % 32;
+        dso->gnu_hash.bloom = sc_slice(table, 16, bloom);
+        dso->gnu_hash.buckets = sc_slice(table, 16 + bloom, buckets);
+        dso->gnu_hash.chains = sc_from(table, 16 + bloom + buckets);
+        return dso->gnu_hash.chains.data && words && !(words & (words - 1)) ? NULL
+                                                                            : "its hash table is damaged";
+    }
+    table = tag_table(file, DT_HASH);
+    uint64_t buckets = sc_uint(table, 0, 4) * 4;
+    dso->sysv_hash.buckets = sc_slice(table, 8, buckets);
+    dso->sysv_hash.chains = sc_slice(table, 8 + buckets, sc_uint(table, 4, 4) * 4);
+    return !table.data || dso->sysv_hash.chains.data ? NULL : "its hash table is damaged";
+}
+
+void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version)
+{
+    index &= 0x7fff;
+    while (dso->versions.count <= index)
+        SC_PUSH(arena, dso->versions, {0});
+    dso->versions.at[index] = version;
+}
+
+#define FIELD(bytes, type, member) sc_uint(bytes, offsetof(type, member), sizeof(((type *)0)->member))
+
+static sc_bytes follow(sc_bytes record, uint64_t step)
+{
+    return step ? sc_from(record, step) : (sc_bytes){0};
+}
+
+static void read_versions(sc_arena *arena, const image *file, sc_dso *dso)
+{
+    sc_bytes strings = dso->symbols.strings;
+    dso->version_indices = tag_table(file, DT_VERSYM);
+    /* An index has 15 bits, so more records than that are a damaged chain. */
+    unsigned budget = 0x8000;
+    for (sc_bytes own = tag_table(file, DT_VERDEF); own.size && budget;
+         own = follow(own, FIELD(own, Elf64_Verdef, vd_next)), budget--) {
+        dso->defines_versions = true;
+        uint64_t name = FIELD(sc_from(own, FIELD(own, Elf64_Verdef, vd_aux)), Elf64_Verdaux, vda_name);
+        if (!(FIELD(own, Elf64_Verdef, vd_flags) & VER_FLG_BASE))
+            sc_dso_set_version(arena, dso, FIELD(own, Elf64_Verdef, vd_ndx),
+                               (sc_version){.name = sc_table_string(strings, name)});
+    }
+    for (sc_bytes library = tag_table(file, DT_VERNEED); library.size && budget;
+         library = follow(library, FIELD(library, Elf64_Verneed, vn_next))) {
+        const char *from = sc_table_string(strings, FIELD(library, Elf64_Verneed, vn_file));
+        for (sc_bytes need = follow(library, FIELD(library, Elf64_Verneed, vn_aux)); need.size && budget;
+             need = follow(need, FIELD(need, Elf64_Vernaux, vna_next)), budget--)
+            sc_dso_set_version(arena, dso, FIELD(need, Elf64_Vernaux, vna_other),
+                               (sc_version){sc_table_string(strings, FIELD(need, Elf64_Vernaux, vna_name)),
+                                            from, FIELD(need, Elf64_Vernaux, vna_flags) & VER_FLG_WEAK});
+    }
+}
+
+static const char *read_relocations(const image *file, sc_dso *dso)
+{
+    bool narrow = dso->symbols.is_32_bit, addends = tag_table(file, DT_RELA).data;
+    uint64_t size = tag_value(file, addends ? DT_RELASZ : DT_RELSZ), plt_size = tag_value(file, DT_PLTRELSZ);
+    sc_bytes table = sc_slice(tag_table(file, addends ? DT_RELA : DT_REL), 0, size);
+    sc_bytes plt = sc_slice(tag_table(file, DT_JMPREL), 0, plt_size);
+    /* Relative relocations come first and name no symbol; they are most of a large library's. */
+    uint64_t relative =
+        tag_value(file, addends ? DT_RELACOUNT : DT_RELCOUNT) * file->word * (addends ? 3 : 2);
+    dso->relocations = (sc_relocations){sc_from(table, SC_MIN(relative, size)), narrow, addends};
+    dso->plt_relocations = (sc_relocations){plt, narrow, tag_value(file, DT_PLTREL) == DT_RELA};
+    return table.size == size && plt.size == plt_size ? NULL : "its relocations lie outside its segments";
+}
+
+static bool hashes_nothing(const sc_dso *dso)
+{
+    for (size_t at = 0; at < dso->gnu_hash.buckets.size; at += 4)
+        if (sc_uint(dso->gnu_hash.buckets, at, 4))
+            return false;
+    return !dso->sysv_hash.chains.data;
+}
+
+static size_t find_needs_end(sc_arena *arena, const sc_dso *dso)
+{
+    /* GNU ld leaves an empty hash table's first index at 1, whatever the symbol table holds. */
+    if (hashes_nothing(dso))
+        return sc_dso_uses(arena, dso).count;
+    /* Only a program hashes symbols that it takes from elsewhere. */
+    return dso->gnu_hash.chains.data && !dso->is_program ? dso->gnu_hash.first_symbol
+                                                         : sc_dso_symbol_count(dso);
+}
+
+const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
+{
+    *dso = (sc_dso){.machine = sc_machine_of(bytes)};
+    image file = {.bytes = bytes, .word = dso->machine & SC_32_BIT ? 4 : 8};
+    const char *problem = read_segments(arena, &file, dso);
+    if (problem || !file.dynamic.data)
+        return problem;
+    dso->symbols = (sc_symbol_table){
+        .entries = tag_table(&file, DT_SYMTAB),
+        .strings = sc_string_table(sc_slice(tag_table(&file, DT_STRTAB), 0, tag_value(&file, DT_STRSZ))),
+        .is_32_bit = file.word == 4,
+    };
+    if (!dso->symbols.entries.data || !dso->symbols.strings.data)
+        return "its dynamic symbol table is missing or damaged";
+    read_names_and_flags(arena, &file, dso);
+    read_versions(arena, &file, dso);
+    problem = read_hash(&file, dso);
+    if (!problem)
+        problem = read_relocations(&file, dso);
+    if (problem)
+        return problem;
+    dso->needs_end = find_needs_end(arena, dso);
+    if (dso->needs_end > sc_symbol_count(&dso->symbols))
+        return "its hash table counts more symbols than it has";
+    if (dso->needs_end > SC_MAX_SYMBOLS)
+        sc_fail(arena, "a file has more than 16,777,216 symbols");
+    return NULL;
+}

@@ -1,0 +1,35 @@
+/* What a relocatable object needs and offers. */
+#pragma once
+
+#include "base/map.h"
+#include "format/elf.h"
+
+typedef struct sc_object_need {
+    const char *name;
+    uint32_t index;
+    bool weak;
+} sc_object_need;
+
+typedef struct sc_definition {
+    const char *name;
+    bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
+    bool is_function;
+} sc_definition;
+
+typedef struct sc_object {
+    const char *name;
+    sc_elf elf;
+    SC_VEC(sc_object_need) needs;
+    SC_VEC(sc_definition) definitions;
+} sc_object;
+
+/* Returns NULL, or what is wrong with the file. */
+const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object);
+
+typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
+sc_hook_kind sc_section_hook_kind(const sc_section *section);
+
+enum { SC_REFERENCED = 1, SC_NEAR_REFERENCE = 2, SC_THREAD_LOCAL_REFERENCE = 4 };
+/* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
+ * that another object's displace. */
+const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);

@@ -1,0 +1,439 @@
+#include "fs/tree.h"
+
+#include "base/encoding.h"
+#include "base/limits.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Between visits a tree forgets everything once it holds this much, so that a long-lived one stays small. */
+enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
+
+typedef struct sighting {
+    uint64_t visit;
+    int error;
+    bool may_be_link;
+    mode_t mode;
+    sc_stamp stamp;
+    sc_file *file; /* once it was opened */
+} sighting;
+
+struct sc_tree {
+    const char *root; /* NULL in memory */
+    sc_access access;
+    bool complete;
+    sc_tree_log *log;
+
+    pthread_mutex_t lock; /* over all that follows */
+    sc_arena arena;
+    uint64_t visit, visitors, last_id;
+    sc_map paths; /* on disk: path to sighting */
+    sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
+    sc_map listings, aliases;
+};
+
+static void release_tree(void *resource)
+{
+    sc_tree *tree = resource;
+    sc_arena_release(&tree->arena);
+    pthread_mutex_destroy(&tree->lock);
+}
+
+static sc_tree *new_tree(sc_arena *arena, sc_tree settings)
+{
+    sc_tree *tree = sc_copy(arena, &settings, sizeof settings);
+    pthread_mutex_init(&tree->lock, NULL);
+    sc_defer(arena, release_tree, tree);
+    return tree;
+}
+
+sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
+{
+    return new_tree(arena, (sc_tree){.root = root, .access = access});
+}
+
+sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete)
+{
+    return new_tree(arena, (sc_tree){.complete = complete});
+}
+
+void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log)
+{
+    tree->log = log;
+}
+
+static void release_file(void *resource)
+{
+    sc_file *file = resource;
+    sc_arena_release(&file->arena);
+    pthread_mutex_destroy(&file->lock);
+}
+
+sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
+{
+    sc_file *file = SC_NEW(arena, sc_file);
+    file->is = contents;
+    pthread_mutex_init(&file->lock, NULL);
+    sc_defer(arena, release_file, file);
+    return file;
+}
+
+const char *sc_file_key(sc_arena *arena, const sc_file *file)
+{
+    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
+    for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
+        *digit++ = (char)('a' + (address & 15));
+    return key;
+}
+
+static const sc_file *bare(sc_kind kind)
+{
+    static const sc_file files[] = {[SC_MISSING] = {.is.kind = SC_MISSING},
+                                    [SC_UNRECORDED] = {.is.kind = SC_UNRECORDED},
+                                    [SC_DIRECTORY] = {.is.kind = SC_DIRECTORY},
+                                    [SC_SPECIAL] = {.is.kind = SC_SPECIAL}};
+    return &files[kind];
+}
+
+sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_contents contents)
+{
+    sc_file *file = sc_file_of(arena, contents);
+    file->id = ++tree->last_id;
+    sc_map_set(arena, &tree->files, path, file);
+    return file;
+}
+
+void sc_tree_put_alias(sc_arena *arena, sc_tree *tree, const char *path, const char *real_path)
+{
+    sc_map_set(arena, &tree->aliases, path, real_path);
+}
+
+void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_strings names)
+{
+    sc_sort(names);
+    sc_map_set(arena, &tree->listings, path, sc_copy(arena, &names, sizeof names));
+}
+
+static void end_visit(void *resource)
+{
+    sc_tree *tree = resource;
+    pthread_mutex_lock(&tree->lock);
+    if (--tree->visitors == 0 && tree->root &&
+        (tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS)) {
+        sc_arena_release(&tree->arena);
+        tree->files = tree->paths = (sc_map){0};
+    }
+    pthread_mutex_unlock(&tree->lock);
+}
+
+void sc_tree_visit(sc_arena *visit, sc_tree *tree)
+{
+    pthread_mutex_lock(&tree->lock);
+    tree->visit++;
+    tree->visitors++;
+    pthread_mutex_unlock(&tree->lock);
+    sc_defer(visit, end_visit, tree);
+}
+
+static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *path, int *error)
+{
+    *error = *tree->root ? sc_resolve_in_root(arena, tree->root, path, &path) : 0;
+    return *tree->root ? sc_format(arena, "%s%s", tree->root, path) : path;
+}
+
+const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    int error = ENOENT;
+    const char *found = tree->root ? on_disk(arena, tree, path, &error) : NULL;
+    return error ? NULL : found;
+}
+
+static sighting look(sc_arena *arena, const sc_tree *tree, const char *path)
+{
+    sighting seen = {0};
+    struct stat status;
+    const char *where = on_disk(arena, tree, path, &seen.error);
+    /* Most paths that the loader tries do not exist, and one call settles those. */
+    bool exists = !seen.error && lstat(where, &status) == 0;
+    seen.may_be_link = seen.error || (exists && S_ISLNK(status.st_mode));
+    if (exists && (!seen.may_be_link || stat(where, &status) == 0))
+        return (sighting){.mode = status.st_mode, .stamp = sc_stamp_of(&status)};
+    seen.error = seen.error ? seen.error : errno;
+    sc_fail_if_exhausted(arena, seen.error);
+    return seen;
+}
+
+typedef struct entry {
+    sc_tree *tree;
+    const char *path;
+    sighting seen;
+    bool wants_file;
+} entry;
+
+static void remember(void *context)
+{
+    entry *new = context;
+    sc_tree *tree = new->tree;
+    sighting *kept = sc_map_get(&tree->paths, new->path);
+    if (!kept) {
+        kept = SC_NEW(&tree->arena, sighting);
+        sc_map_set(&tree->arena, &tree->paths, sc_dup(&tree->arena, new->path), kept);
+    }
+    sc_stamp stamp = new->seen.stamp;
+    new->seen.file = sc_stamp_equal(kept->stamp, stamp) ? kept->file : NULL;
+    if (new->wants_file && !new->seen.file && S_ISREG(new->seen.mode)) {
+        const char *key = sc_format(&tree->arena, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
+                                    stamp.device, stamp.inode, stamp.size, stamp.changed_ns);
+        new->seen.file = sc_map_get(&tree->files, key);
+        if (!new->seen.file) {
+            new->seen.file = sc_file_of(&tree->arena, (sc_contents){0});
+            new->seen.file->stamp = stamp;
+            new->seen.file->id = ++tree->last_id;
+            sc_map_set(&tree->arena, &tree->files, key, new->seen.file);
+        }
+    }
+    *kept = new->seen;
+}
+
+static sighting sight(sc_arena *arena, sc_tree *tree, const char *path, bool wants_file)
+{
+    entry new = {tree, path, {0}, wants_file};
+    pthread_mutex_lock(&tree->lock);
+    uint64_t visit = tree->visit;
+    const sighting *kept = sc_map_get(&tree->paths, path);
+    bool fresh = kept && kept->visit == visit;
+    if (fresh)
+        new.seen = *kept;
+    pthread_mutex_unlock(&tree->lock);
+    if (fresh && (new.seen.file || !wants_file || !S_ISREG(new.seen.mode)))
+        return new.seen;
+    if (!fresh)
+        new.seen = look(arena, tree, path);
+    new.seen.visit = visit;
+    pthread_mutex_lock(&tree->lock);
+    const char *failure = sc_guard(&tree->arena, remember, &new);
+    pthread_mutex_unlock(&tree->lock);
+    if (failure)
+        sc_fail(arena, failure);
+    return new.seen;
+}
+
+typedef struct reading {
+    sc_file *file;
+    const char *path;
+    sc_access access;
+} reading;
+
+static void read_file(void *context)
+{
+    reading *job = context;
+    sc_file *file = job->file;
+    sc_bytes bytes;
+    sc_stamp stamp;
+    int error = sc_file_read(&file->arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
+    if (error == ESTALE || (!error && !sc_stamp_equal(stamp, file->stamp)))
+        sc_fail(&file->arena, sc_file_changed);
+    if (error == EFBIG)
+        file->is = (sc_contents){.kind = SC_TOO_LARGE};
+    else if (error)
+        file->is = (sc_contents){.kind = SC_UNREADABLE, .detail = sc_file_error_text(&file->arena, error)};
+    else
+        file->is = sc_identify(&file->arena, bytes);
+    file->loaded = true;
+}
+
+static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, sighting seen)
+{
+    int error = seen.error;
+    if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
+        return sc_file_of(arena, (sc_contents){.kind = SC_UNREADABLE, .detail = sc_error_text(arena, error)});
+    if (!seen.may_be_link)
+        return bare(SC_MISSING);
+    const char *link = *tree->root ? sc_disk_path(arena, tree, sc_dirname(arena, path)) : "";
+    const char *target =
+        link ? sc_link_target(arena, *link ? sc_path(arena, link, sc_basename(path)) : path) : NULL;
+    if (!target)
+        return bare(SC_MISSING);
+    return sc_file_of(
+        arena,
+        (sc_contents){.kind = SC_DANGLING,
+                      .detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target)});
+}
+
+static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sighting seen = sight(arena, tree, path, true);
+    if (seen.error)
+        return unopenable(arena, tree, path, seen);
+    if (!seen.file)
+        return bare(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
+    int error;
+    reading job = {seen.file, on_disk(arena, tree, path, &error), tree->access};
+    pthread_mutex_lock(&seen.file->lock);
+    const char *failure = seen.file->loaded ? NULL : sc_guard(&seen.file->arena, read_file, &job);
+    if (failure)
+        sc_arena_release(&seen.file->arena);
+    pthread_mutex_unlock(&seen.file->lock);
+    if (failure)
+        sc_fail(arena, failure);
+    return seen.file;
+}
+
+static int compare_names(const void *name, const void *listed)
+{
+    return strcmp(name, *(const char *const *)listed);
+}
+
+/* The recorded file, a bare one, or NULL for one that is known to exist and no more. */
+static const sc_file *find_in_memory(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const char *real = sc_real_path(arena, tree, path);
+    const sc_file *file = sc_map_get(&tree->files, real);
+    if (file)
+        return file->is.kind == SC_UNRECORDED ? NULL : file;
+    if (sc_map_get(&tree->listings, real))
+        return bare(SC_DIRECTORY);
+    if (tree->complete)
+        return bare(SC_MISSING);
+    for (const char *child = real; child[0] == '/' && child[1]; child = sc_dirname(arena, child)) {
+        const char *parent = sc_dirname(arena, child);
+        const sc_strings *names = sc_map_get(&tree->listings, parent);
+        if (names) {
+            if (!names->count || !bsearch(sc_basename(child), (const void *)names->at, names->count,
+                                          sizeof *names->at, compare_names))
+                return bare(SC_MISSING);
+            return child == real ? NULL : bare(SC_UNRECORDED);
+        }
+        file = sc_map_get(&tree->files, parent);
+        if (file && file->is.kind == SC_MISSING)
+            return file;
+    }
+    return bare(SC_UNRECORDED);
+}
+
+static void log_file(sc_tree *tree, const char *path, const sc_file *file)
+{
+    if (tree->log && (file->is.kind != SC_UNRECORDED || !sc_map_get(&tree->log->files, path)))
+        sc_map_set(tree->log->arena, &tree->log->files, path, file);
+}
+
+const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const sc_file *file = tree->root ? open_on_disk(arena, tree, path) : find_in_memory(arena, tree, path);
+    file = file ? file : bare(SC_UNRECORDED);
+    log_file(tree, path, file);
+    return file;
+}
+
+/* SC_MISSING, SC_DIRECTORY or SC_UNRECORDED, for any other file. */
+static sc_kind glance(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    if (!tree->root) {
+        const sc_file *file = find_in_memory(arena, tree, path);
+        if (file && file->is.kind <= SC_DANGLING)
+            return SC_MISSING;
+        return file && file->is.kind == SC_DIRECTORY ? SC_DIRECTORY : SC_UNRECORDED;
+    }
+    sighting seen = sight(arena, tree, path, false);
+    sc_kind kind = S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_UNRECORDED;
+    if (tree->log)
+        log_file(tree, path, seen.error ? unopenable(arena, tree, path, seen) : bare(kind));
+    return seen.error ? SC_MISSING : kind;
+}
+
+bool sc_exists(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    return glance(arena, tree, path) != SC_MISSING;
+}
+
+bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    return glance(arena, tree, path) == SC_DIRECTORY;
+}
+
+sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
+{
+    sc_strings names = {0};
+    if (!tree->root) {
+        const sc_strings *listed = sc_map_get(&tree->listings, sc_real_path(arena, tree, directory));
+        if (listed)
+            SC_EACH (name, *listed)
+                SC_PUSH(arena, names, *name);
+        return names;
+    }
+    sc_directory entries = {0};
+    const char *where = sc_is_directory(arena, tree, directory) ? sc_disk_path(arena, tree, directory) : NULL;
+    if (!where || sc_directory_read(arena, where, &entries) != 0)
+        return names;
+    SC_EACH (found, entries)
+        SC_PUSH(arena, names, found->name);
+    sc_sort(names);
+    if (tree->log)
+        sc_map_set(arena, &tree->log->listings, directory, sc_copy(arena, &names, sizeof names));
+    return names;
+}
+
+sc_strings sc_expand(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern)
+{
+    sc_strings parts = sc_words(arena, pattern, "/"), paths = {0}, found = {0};
+    SC_PUSH(arena, paths, pattern[0] == '/' ? "/" : directory);
+    SC_EACH (part, parts) {
+        sc_strings longer = {0};
+        bool literal = !strpbrk(*part, "*?[");
+        SC_EACH (path, paths) {
+            sc_strings names = literal ? (sc_strings){part, 1, 1} : sc_list(arena, tree, *path);
+            SC_EACH (name, names)
+                if (literal || sc_glob(*part, *name))
+                    SC_PUSH(arena, longer, sc_path(arena, *path, *name));
+        }
+        paths = longer;
+    }
+    SC_EACH (path, paths)
+        if (sc_exists(arena, tree, *path))
+            SC_PUSH(arena, found, *path);
+    return found;
+}
+
+const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const char *real = path;
+    if (tree->root) {
+        if (sc_resolve_in_root(arena, tree->root, path, &real) == 0 && tree->log)
+            sc_map_set(arena, &tree->log->real_paths, path, real);
+        return real;
+    }
+    real = sc_map_get(&tree->aliases, path);
+    if (real)
+        return real;
+    if (sc_map_get(&tree->files, path))
+        return path;
+    path = sc_normalize(arena, path);
+    real = sc_map_get(&tree->aliases, path);
+    if (real)
+        return real;
+    const char *parent = sc_map_get(&tree->aliases, sc_dirname(arena, path));
+    return parent ? sc_path(arena, parent, sc_basename(path)) : path;
+}
+
+const char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sc_bytes bytes = {0};
+    const char *where = sc_disk_path(arena, tree, path);
+    if (where && sc_file_read(arena, where, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL) == EFBIG)
+        sc_fail(arena, "a text file is larger than 256 MiB");
+    if (!tree->root)
+        bytes = sc_open(arena, tree, path)->is.bytes;
+    return bytes.data ? (const char *)sc_decode_text(arena, bytes).data : NULL;
+}
+
+bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file)
+{
+    return file->loaded && !sc_stamp_equal(look(arena, place.tree, place.path).stamp, file->stamp);
+}
+
+bool sc_file_holds(const sc_file *file, const char *text)
+{
+    return sc_contains(file->known_texts, text) || sc_holds(file->is.bytes, text);
+}

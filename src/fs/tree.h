@@ -1,0 +1,76 @@
+/* The files of a target: this machine's, a sysroot's, a wheel's or a snapshot's. Checks cannot tell which.
+ *
+ * A tree reads each file once and is shared between threads. A path is looked at once in each visit, so a
+ * later visit sees what has changed. Each function's `arena` takes its results and its unwinds. */
+#pragma once
+
+#include "base/file.h"
+#include "format/identify.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+typedef struct sc_tree sc_tree;
+
+typedef struct sc_file {
+    sc_contents is;
+    sc_strings known_texts; /* for a snapshot's file, which has no bytes: see sc_file_holds */
+    uint64_t id;            /* unique within its tree */
+
+    /* Private to the tree and to the loader's memory of what the file was last satisfied by. */
+    sc_stamp stamp;
+    sc_arena arena;
+    pthread_mutex_t lock;
+    bool loaded;
+    SC_VEC(const struct sc_file *) satisfied_by;
+    SC_VEC(uint32_t) left_over; /* the needs that those did not meet */
+    bool satisfied;
+} sc_file;
+
+typedef struct sc_place {
+    sc_tree *tree;
+    const char *path;
+} sc_place;
+
+/* `root` is "" for this machine. The tree lives as long as the arena. */
+sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access);
+/* Holds only what is put into it. Unless it is `complete`, other paths are SC_UNRECORDED. */
+sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete);
+sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_contents contents);
+void sc_tree_put_alias(sc_arena *arena, sc_tree *tree, const char *path, const char *real_path);
+void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_strings names);
+
+/* Files stay valid until the visit ends, when `visit` is released. */
+void sc_tree_visit(sc_arena *visit, sc_tree *tree);
+
+const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path);
+/* Without reading the file. */
+bool sc_exists(sc_arena *arena, sc_tree *tree, const char *path);
+bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path);
+/* Sorted names; none for what is not a readable directory. */
+sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory);
+/* The paths that exist. Only `pattern` may hold wildcards. */
+sc_strings sc_expand(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern);
+/* The path itself if it cannot be resolved. */
+const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path);
+/* NULL if it cannot be read. */
+const char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
+/* Where the file is on this machine; NULL for a tree in memory. */
+const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
+/* Whether the file at the place is no longer the one that was read. */
+bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file);
+bool sc_file_holds(const sc_file *file, const char *text);
+/* A map key that stands for this very file. */
+const char *sc_file_key(sc_arena *arena, const sc_file *file);
+/* A file that belongs to no tree, such as a caller's buffer. */
+sc_file *sc_file_of(sc_arena *arena, sc_contents contents);
+
+/* Everything that was asked of a tree, for a snapshot. Not for a tree that threads share. */
+typedef struct sc_tree_log {
+    sc_map files;      /* path to sc_file; what was only seen to exist is SC_UNRECORDED */
+    sc_map listings;   /* path to sc_strings */
+    sc_map real_paths; /* path to path */
+    sc_arena *arena;
+} sc_tree_log;
+
+void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log);

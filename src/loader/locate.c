@@ -1,0 +1,213 @@
+/* Where the loader looks for a library, after glibc's elf/dl-load.c. */
+#include "loader/loader.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <link.h>
+
+typedef struct search {
+    sc_arena *arena;
+    const sc_loader *loader;
+    const char *name;
+    sc_candidates *all; /* to list every path; NULL to stop at the first that settles it */
+    sc_candidate found;
+    const sc_file *file;
+    bool unrecorded;
+} search;
+
+bool sc_is_library_name(const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return sc_ends(name, ".so") || (suffix && isdigit((unsigned char)suffix[4]));
+}
+
+static void try_path(search *seeking, sc_tree *tree, const char *path, const char *rule)
+{
+    if (seeking->all)
+        SC_PUSH(seeking->arena, *seeking->all, {{tree, path}, rule});
+    if (seeking->all || seeking->file)
+        return;
+    const sc_file *file = sc_open(seeking->arena, tree, path);
+    seeking->unrecorded |= file->is.kind == SC_UNRECORDED;
+    /* The loader goes on past what it cannot open and past other machines' files, and stops at anything else.
+     */
+    if (file->is.kind <= SC_UNREADABLE ||
+        (file->is.machine && file->is.machine != seeking->loader->abi->machine))
+        return;
+    seeking->file = file;
+    seeking->found = (sc_candidate){{tree, path}, rule};
+}
+
+static void try_directory(search *seeking, sc_tree *tree, const char *directory, const char *rule)
+{
+    sc_arena *arena = seeking->arena;
+    if (seeking->file)
+        return;
+    const char *tuned = sc_path(arena, directory, "glibc-hwcaps");
+    if (seeking->loader->hwcaps.count && sc_is_directory(arena, tree, tuned))
+        SC_EACH (level, seeking->loader->hwcaps)
+            try_path(seeking, tree, sc_format(arena, "%s/%s/%s", tuned, *level, seeking->name), rule);
+    try_path(seeking, tree, sc_path(arena, directory, seeking->name), rule);
+}
+
+static bool is_multiarch(sc_arena *arena, const sc_loader *loader)
+{
+    return sc_is_directory(arena, loader->tree, sc_path(arena, "/usr/lib", loader->abi->triplet)) ||
+           sc_is_directory(arena, loader->tree, sc_path(arena, "/lib", loader->abi->triplet));
+}
+
+/* The length of $NAME or ${NAME} at `text`, or 0. */
+static size_t token_size(const char *text, const char *name)
+{
+    size_t braced = text[1] == '{', end = 1 + braced + strlen(name);
+    if (!sc_starts(text + 1 + braced, name))
+        return 0;
+    if (braced)
+        return text[end] == '}' ? end + 1 : 0;
+    return isalnum((unsigned char)text[end]) || text[end] == '_' ? 0 : end;
+}
+
+/* A program's $ORIGIN is where its file really is; a library's is where it was found. */
+static const char *origin_of(sc_arena *arena, const sc_library *owner)
+{
+    return sc_dirname(arena, owner->dso->is_program
+                                 ? sc_real_path(arena, owner->place.tree, owner->place.path)
+                                 : owner->place.path);
+}
+
+/* What is found through $ORIGIN ships with its owner, so it lies in the owner's tree. */
+static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_library *owner, const char *text)
+{
+    sc_tree *tree = loader->tree;
+    sc_buffer path = {.arena = arena};
+    while (*text) {
+        size_t size = strcspn(text, "$");
+        if (size) {
+            sc_append(&path, text, size);
+        } else if (owner && (size = token_size(text, "ORIGIN"))) {
+            sc_put(&path, origin_of(arena, owner));
+            tree = owner->place.tree;
+        } else if ((size = token_size(text, "LIB"))) {
+            sc_put(&path, is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet)
+                                                      : loader->abi->library_dir);
+        } else if ((size = token_size(text, "PLATFORM"))) {
+            sc_put(&path, loader->abi->name);
+        } else {
+            sc_append(&path, text, size = 1);
+        }
+        text += size;
+    }
+    return (sc_place){tree, path.size ? sc_path(arena, loader->working_directory, path.data)
+                                      : loader->working_directory};
+}
+
+static void try_list(search *seeking, const sc_library *owner, const char *list, const char *separators,
+                     const char *rule)
+{
+    if (!list || !*list || seeking->file)
+        return;
+    sc_strings directories = sc_split(seeking->arena, list, separators);
+    SC_EACH (directory, directories) {
+        sc_place place = expand(seeking->arena, seeking->loader, owner, *directory);
+        try_directory(seeking, place.tree, place.path, rule);
+    }
+}
+
+static sc_strings default_directories(sc_arena *arena, const sc_loader *loader)
+{
+    const char *own =
+        is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir;
+    return sc_split(arena, sc_format(arena, "/%s:/usr/%s:/lib:/usr/lib", own, own), ":");
+}
+
+bool sc_is_default_directory(const sc_abi *abi, const char *directory)
+{
+    directory += sc_starts(directory, "/usr/") ? strlen("/usr") : 0;
+    return sc_equal(directory, "/lib") ||
+           (directory[0] == '/' && sc_equal(directory + 1, abi->library_dir)) ||
+           (sc_starts(directory, "/lib/") && sc_equal(directory + strlen("/lib/"), abi->triplet));
+}
+
+sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
+{
+    sc_strings directories = default_directories(arena, loader);
+    sc_strings listed =
+        sc_split(arena, loader->library_path && *loader->library_path ? loader->library_path : NULL, ":;");
+    SC_EACH (directory, listed)
+        sc_add_once(arena, &directories, expand(arena, loader, NULL, *directory).path);
+    return directories;
+}
+
+static void try_resident(search *seeking)
+{
+    struct link_map *map;
+    void *handle = dlopen(seeking->name, RTLD_LAZY | RTLD_NOLOAD);
+    if (!handle)
+        return;
+    /* The host holds the library too, so its name outlives this handle. */
+    const char *path = dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_name : "";
+    dlclose(handle);
+    if (*path)
+        try_path(seeking, seeking->loader->tree, sc_dup(seeking->arena, path), SC_RESIDENT_RULE);
+}
+
+static void try_system(search *seeking, bool skip_defaults)
+{
+    const sc_loader *loader = seeking->loader;
+    const char *cached =
+        seeking->file ? NULL : sc_ldcache_find(&loader->cache, seeking->name, loader->abi, loader->hwcaps);
+    if (cached &&
+        !(skip_defaults && (sc_starts(cached, "/lib/") || sc_starts(cached, "/usr/lib/") ||
+                            sc_is_default_directory(loader->abi, sc_dirname(seeking->arena, cached)))))
+        try_path(seeking, loader->tree, cached, "ld.so.cache");
+    if (skip_defaults || seeking->file)
+        return;
+    sc_strings directories = default_directories(seeking->arena, loader);
+    SC_EACH (directory, directories)
+        try_directory(seeking, loader->tree, *directory, "the default directories");
+}
+
+static void run(search *seeking, const sc_library *needer)
+{
+    const sc_loader *loader = seeking->loader;
+    if (strchr(seeking->name, '/')) {
+        sc_place place = expand(seeking->arena, loader, needer, seeking->name);
+        try_path(seeking, place.tree, place.path, "its path");
+        return;
+    }
+    if (loader->this_process)
+        try_resident(seeking);
+    const sc_library *program = NULL;
+    for (const sc_library *owner = needer; owner; owner = owner->parent) {
+        /* DT_RPATH reaches down to grandchildren, unless the needer has DT_RUNPATH. */
+        if (!needer->dso->runpath)
+            try_list(seeking, owner, owner->dso->rpath, ":", "DT_RPATH");
+        program = owner->dso->is_program ? owner : NULL;
+    }
+    try_list(seeking, program, loader->library_path, ":;", "LD_LIBRARY_PATH");
+    SC_EACH (directory, loader->library_directories)
+        try_directory(seeking, directory->tree, directory->path, SC_SEARCH_PATH_RULE);
+    if (needer)
+        try_list(seeking, needer, needer->dso->runpath, ":", "DT_RUNPATH");
+    SC_EACH (directory, loader->package_directories)
+        try_directory(seeking, directory->tree, directory->path, SC_PACKAGE_RULE);
+    try_system(seeking, needer && needer->dso->skips_default_directories);
+}
+
+sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer,
+                                const char *name)
+{
+    sc_candidates all = {0};
+    run(&(search){.arena = arena, .loader = loader, .name = name, .all = &all}, needer);
+    return all;
+}
+
+const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_library *needer, const char *name,
+                         sc_candidate *found)
+{
+    search seeking = {.arena = arena, .loader = loader, .name = name};
+    run(&seeking, needer);
+    *found = seeking.found;
+    return !seeking.file && seeking.unrecorded ? sc_file_of(arena, (sc_contents){.kind = SC_UNRECORDED})
+                                               : seeking.file;
+}

@@ -1,0 +1,179 @@
+#include "snapshot/snapshot.h"
+
+static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
+static const sc_field lists[] = {{"*", SC_ARRAY, false, NULL}, {0}};
+static const sc_field tables[] = {{"*", SC_OBJECT, false, texts}, {0}};
+static const sc_field stack_fields[] = {
+    {"flavour", SC_STRING, false, NULL},   {"compiler", SC_OBJECT, true, texts},
+    {"runtime", SC_OBJECT, true, tables},  {"driver", SC_OBJECT, true, sc_driver_fields},
+    {"flavours", SC_ARRAY, true, NULL},    {"packages", SC_OBJECT, true, texts},
+    {"libraries", SC_OBJECT, true, texts}, {"variables", SC_OBJECT, true, texts},
+    {"environment", SC_ARRAY, true, NULL}, {0},
+};
+static const sc_field finding_fields[] = {
+    {"code", SC_STRING, true, NULL},    {"severity", SC_STRING, true, NULL},
+    {"subject", SC_STRING, true, NULL}, {"message", SC_STRING, true, NULL},
+    {"symbols", SC_ARRAY, false, NULL}, {"details", SC_ARRAY, false, NULL},
+    {"*", SC_STRING, false, NULL},      {0},
+};
+static const sc_field cache_fields[] = {{"name", SC_STRING, true, NULL},
+                                        {"path", SC_STRING, true, NULL},
+                                        {"hwcaps", SC_STRING, false, NULL},
+                                        {"flags", SC_NUMBER, true, NULL},
+                                        {0}};
+static const sc_field file_fields[] = {{"kind", SC_STRING, true, NULL},
+                                       {"detail", SC_STRING, false, NULL},
+                                       {"machine", SC_NUMBER, false, NULL},
+                                       {"holds", SC_STRING, false, NULL},
+                                       {"object", SC_OBJECT, false, sc_dso_fields},
+                                       {0}};
+static const sc_field files[] = {{"*", SC_OBJECT, false, file_fields}, {0}};
+static const sc_field snapshot_fields[] = {
+    {"snapshot", SC_NUMBER, true, NULL},
+    {"hostname", SC_STRING, true, NULL},
+    {"symcheck", SC_STRING, true, NULL},
+    {"stack", SC_OBJECT, true, stack_fields},
+    {"findings", SC_ARRAY, true, finding_fields},
+    {"working_directory", SC_STRING, true, NULL},
+    {"search", SC_ARRAY, true, NULL},
+    {"search_variables", SC_ARRAY, true, NULL},
+    {"host", SC_STRING, false, NULL},
+    {"hwcaps", SC_ARRAY, true, NULL},
+    {"cache", SC_ARRAY, true, cache_fields},
+    {"files", SC_OBJECT, true, files},
+    {"links", SC_OBJECT, true, texts},
+    {"directories", SC_OBJECT, true, lists},
+    {0},
+};
+
+const sc_value *sc_snapshot_parse(sc_arena *arena, sc_bytes text, const char **problem)
+{
+    return sc_document_parse(arena, text, "snapshot", snapshot_fields, problem);
+}
+
+sc_bytes sc_snapshot_identity(sc_bytes text)
+{
+    static const char start[] = "{\n  \"snapshot\": 1,\n  \"hostname\": \"";
+    size_t end = sc_begins(text, start) ? sc_find(text, strlen(start), "\n") : 0;
+    /* Only a line that is the name and nothing else may be left out. */
+    return end && sc_find(text, strlen(start), "\"") + strlen("\",") == end && text.data[end - 1] == ',' &&
+                   sc_find(sc_slice(text, 0, end), 0, "\\") == end
+               ? sc_from(text, end)
+               : text;
+}
+
+static const char *restore_file(sc_arena *arena, sc_tree *tree, const char *path, const sc_value *record)
+{
+    sc_contents contents = {.detail = sc_get_text(record, "detail"),
+                            .machine = (sc_machine)sc_get_number(record, "machine")};
+    while (contents.kind <= SC_PROGRAM && !sc_equal(sc_kind_name(contents.kind), sc_get_text(record, "kind")))
+        contents.kind++;
+    const sc_value *object = sc_get(record, "object");
+    if (contents.kind > SC_PROGRAM || (contents.kind >= SC_SHARED) != (object != NULL))
+        return "its kind is unknown, or does not fit its \"object\"";
+    if (object) {
+        sc_dso *dso = SC_NEW(arena, sc_dso);
+        const char *problem = sc_dso_restore(arena, object, dso);
+        if (problem)
+            return problem;
+        contents.dso = dso;
+        contents.machine = dso->machine;
+    }
+    sc_file *file = sc_tree_put(arena, tree, path, contents);
+    if (sc_get(record, "holds"))
+        SC_PUSH(arena, file->known_texts, sc_get_text(record, "holds"));
+    return NULL;
+}
+
+static const char *restore_tree(sc_arena *arena, const sc_value *snapshot, sc_tree *tree)
+{
+    sc_members members = sc_get_members(snapshot, "files");
+    SC_EACH (file, members) {
+        const char *problem = restore_file(arena, tree, file->key, file->value);
+        if (problem)
+            return sc_format(arena, "\"files\": \"%s\": %s", file->key, problem);
+    }
+    members = sc_get_members(snapshot, "links");
+    SC_EACH (link, members)
+        sc_tree_put_alias(arena, tree, link->key, link->value->text);
+    members = sc_get_members(snapshot, "directories");
+    SC_EACH (directory, members) {
+        sc_strings names = {0};
+        SC_EACH (name, directory->value->members)
+            SC_PUSH(arena, names, name->value->text);
+        sc_tree_put_listing(arena, tree, directory->key, names);
+    }
+    return NULL;
+}
+
+static sc_ldcache restore_cache(sc_arena *arena, sc_members rows)
+{
+    sc_cache_entry *entries = sc_alloc(arena, rows.count, sizeof *entries);
+    for (size_t i = 0; i < rows.count; i++) {
+        const sc_value *row = rows.at[i].value;
+        entries[i] = (sc_cache_entry){sc_get_text(row, "name"), sc_get_text(row, "path"),
+                                      sc_get_text(row, "hwcaps"), (uint32_t)sc_get_number(row, "flags")};
+    }
+    return (sc_ldcache){.count = rows.count, .listed = entries};
+}
+
+static void restore_settings(sc_arena *arena, const sc_value *snapshot, sc_target *target)
+{
+    const sc_value *stack = sc_get(snapshot, "stack");
+    sc_variables given = target->environment;
+    sc_members variables = sc_get_members(stack, "variables");
+    target->environment = (sc_variables){0};
+    SC_EACH (variable, variables)
+        SC_PUSH(arena, target->environment, {variable->key, variable->value->text});
+    SC_EACH (variable, given)
+        SC_PUSH(arena, target->environment, *variable);
+    if (!target->libraries.count && !target->search_variables.count) {
+        sc_strings paths = sc_get_strings(arena, snapshot, "search");
+        target->libraries.capacity = 0;
+        SC_EACH (path, paths)
+            SC_PUSH(arena, target->libraries, {*path, true});
+        target->search_variables = sc_get_strings(arena, snapshot, "search_variables");
+    }
+    target->host = target->host ? target->host : sc_get_text(snapshot, "host");
+    target->sites_known = !target->prefixes.count;
+    target->sites = target->sites_known ? sc_get_strings(arena, stack, "environment") : (sc_strings){0};
+    sc_driver stated = target->driver, recorded = sc_driver_restore(arena, sc_get(stack, "driver"));
+    target->driver = stated.stated ? stated : recorded;
+    target->driver.gpus = stated.gpus.count ? stated.gpus : recorded.gpus;
+}
+
+const char *sc_snapshot_restore(sc_arena *arena, const sc_value *snapshot, sc_target *target)
+{
+    target->snapshot = snapshot;
+    target->tree = sc_tree_in_memory(arena, false);
+    target->working_directory = sc_get_text(snapshot, "working_directory");
+    target->hwcaps = sc_get_strings(arena, snapshot, "hwcaps");
+    target->cache = restore_cache(arena, sc_get_members(snapshot, "cache"));
+    restore_settings(arena, snapshot, target);
+    return restore_tree(arena, snapshot, target->tree);
+}
+
+void sc_snapshot_report(symcheck_report *report, const sc_value *snapshot)
+{
+    sc_arena *arena = report->arena;
+    sc_set(report->sections, "stack", sc_get(snapshot, "stack"));
+    sc_members rows = sc_get_members(snapshot, "findings");
+    SC_EACH (at, rows) {
+        const sc_value *row = at->value;
+        symcheck_severity severity = SYMCHECK_NOTE;
+        while (severity != SYMCHECK_ERROR &&
+               !sc_equal(sc_severity_name(severity), sc_get_text(row, "severity")))
+            severity--;
+        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, severity, sc_get_text(row, "subject"),
+                                            "%s", sc_get_text(row, "message"));
+        for (sc_code code = 0; code < SC_CODE_COUNT; code++)
+            if (sc_equal(sc_code_name(code), sc_get_text(row, "code")))
+                finding->shown.code = sc_code_name(code);
+        finding->shown.cause = sc_get_text(row, "cause");
+        finding->shown.fix = sc_get_text(row, "fix");
+        finding->checked = sc_get_text(row, "checked");
+        finding->symbols = sc_get_strings(arena, row, "symbols");
+        finding->details = sc_get_strings(arena, row, "details");
+    }
+    report->summary = sc_format(arena, "as recorded on %s", sc_get_text(snapshot, "hostname"));
+}

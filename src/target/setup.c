@@ -1,0 +1,314 @@
+/* Builds the search path: from arguments, from a stack's variable, or by the stack's own discovery. */
+#include "target/setup.h"
+
+#include "cuda/versions.h"
+#include "target/runtimes.h"
+
+#define STAND_IN "the host (assumed)"
+
+static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
+{
+    const sc_target *target = setup->target;
+    /* A variable belongs to the target, so its paths are the target's. */
+    entry.place = entry.variable
+                      ? (sc_place){target->tree, *path ? sc_path(arena, target->working_directory, path) : ""}
+                      : sc_target_place(arena, target, path);
+    entry.typed = path;
+    SC_PUSH(arena, setup->search.path, entry);
+}
+
+/* Where no JIT reads the text, a slip in it is simply put right. */
+static void add_lenient(sc_arena *arena, sc_setup *setup, const char *typed, sc_path_entry entry)
+{
+    sc_repair repair = sc_repair_entry(arena, typed, sc_target_variable(setup->target, "HOME"));
+    sc_place place = repair.slip ? sc_target_place(arena, setup->target, typed) : (sc_place){0};
+    if (!repair.slip || (*typed && sc_exists(arena, place.tree, place.path))) {
+        add_entry(arena, setup, typed, entry);
+        return;
+    }
+    SC_EACH (meant, repair.meant)
+        add_entry(arena, setup, *meant, entry);
+}
+
+/* Returns whether it has a value. */
+static bool add_variable(sc_arena *arena, sc_setup *setup, const char *name)
+{
+    const char *value = sc_target_variable(setup->target, name);
+    sc_path_entry entry = {.origin = name, .variable = name};
+    SC_EACH (profile, setup->target->profiles)
+        entry.files_only |= sc_equal((*profile)->variable, name);
+    sc_strings parts = sc_split(arena, value && *value ? value : NULL, ":");
+    SC_EACH (part, parts)
+        (entry.files_only ? add_entry : add_lenient)(arena, setup, *part, entry);
+    return parts.count;
+}
+
+sc_strings sc_setup_sites(sc_arena *arena, const sc_setup *setup)
+{
+    sc_strings sites = {0}, active = sc_sites(arena, setup->target);
+    if (setup->site.tree == setup->target->tree)
+        SC_PUSH(arena, sites, setup->site.path);
+    SC_EACH (site, active)
+        SC_PUSH(arena, sites, *site);
+    SC_EACH (entry, setup->search.path) {
+        const char *site =
+            entry->place.tree == setup->target->tree ? sc_site_above(arena, entry->place.path) : NULL;
+        if (site)
+            sc_add_once(arena, &sites, site);
+    }
+    return sites;
+}
+
+typedef struct planning {
+    sc_arena *arena;
+    sc_setup *setup;
+    sc_strings needs;
+    bool everything; /* there are no modules to go by */
+    bool has_shared_module;
+} planning;
+
+static bool is_needed(const planning *plan, const sc_runtime *runtime)
+{
+    SC_EACH (need, plan->needs)
+        if (sc_glob_any(runtime->symbols, *need))
+            return true;
+    return plan->everything;
+}
+
+static const char *installed(const planning *plan, const sc_runtime *runtime)
+{
+    sc_choice choice =
+        sc_find_runtime(plan->arena, plan->setup->target, runtime, sc_setup_sites(plan->arena, plan->setup));
+    return choice.paths.count ? choice.paths.at[0] : NULL;
+}
+
+static void add_own_path(const planning *plan, const sc_profile *profile)
+{
+    sc_setup *setup = plan->setup;
+    bool wanted = !setup->scanning;
+    SC_EACH (runtime, profile->runtimes)
+        wanted = wanted || is_needed(plan, runtime);
+    if (!wanted || (profile->variable && add_variable(plan->arena, setup, profile->variable)))
+        return;
+    SC_EACH (runtime, profile->runtimes) {
+        const char *path =
+            runtime->from == SC_BY_DISCOVERY && is_needed(plan, runtime) ? installed(plan, runtime) : NULL;
+        if (path)
+            SC_PUSH(plan->arena, setup->search.path,
+                    {{setup->target->tree, path},
+                     path,
+                     sc_format(plan->arena, "the %s installation", profile->title),
+                     profile->variable,
+                     profile->variable != NULL});
+    }
+}
+
+static void add_entries(const planning *plan)
+{
+    sc_setup *setup = plan->setup;
+    const sc_target *target = setup->target;
+    SC_EACH (typed, target->libraries)
+        (typed->literal ? add_entry : add_lenient)(plan->arena, setup, typed->text,
+                                                   (sc_path_entry){.origin = "the arguments"});
+    SC_EACH (name, target->search_variables)
+        add_variable(plan->arena, setup, *name);
+    if (target->libraries.count || setup->search.path.count)
+        return;
+    SC_EACH (profile, target->profiles)
+        if (!target->search_variables.count || sc_contains(target->search_variables, (*profile)->variable))
+            add_own_path(plan, *profile);
+}
+
+static bool is_listed(const sc_setup *setup, const sc_runtime *runtime)
+{
+    SC_EACH (entry, setup->search.path)
+        if (sc_is_file_of(runtime, entry->place.path))
+            return true;
+    return false;
+}
+
+static void add_hosted(const planning *plan, const sc_runtime *runtime)
+{
+    sc_loader *loader = &plan->setup->search.loader;
+    if (runtime->from != SC_BY_HOST || !loader->host.count || loader->this_process ||
+        !is_needed(plan, runtime) || is_listed(plan->setup, runtime))
+        return;
+    const char *path = installed(plan, runtime);
+    if (!path)
+        return;
+    SC_PUSH(plan->arena, loader->host, path);
+    /* Being loaded, it also meets a DT_NEEDED of its name. */
+    if (plan->has_shared_module || plan->setup->target->libraries.count)
+        SC_PUSH(plan->arena, loader->package_directories, {loader->tree, sc_dirname(plan->arena, path)});
+}
+
+/* Whether the user has put a libcuda in the way, as opposed to the one that this machine happens to have. */
+static bool has_chosen_libcuda(sc_arena *arena, const sc_search *search)
+{
+    SC_EACH (entry, search->path)
+        if (sc_starts(sc_basename(entry->place.path), "libcuda.so") ||
+            sc_exists(arena, entry->place.tree, sc_path(arena, entry->place.path, SC_LIBCUDA)))
+            return true;
+    sc_candidate found;
+    const sc_file *file = sc_locate(arena, &search->loader, NULL, SC_LIBCUDA, &found);
+    return sc_equal(found.rule, "LD_LIBRARY_PATH") && !sc_is_stub(search, found.place.path, file);
+}
+
+static void add_driver(const planning *plan)
+{
+    sc_setup *setup = plan->setup;
+    const sc_driver *driver = &setup->target->driver;
+    setup->assumes_driver =
+        setup->surveying || (!driver->probed && (setup->scanning || sc_target_has_device(setup->target)));
+    if (driver->stated && !has_chosen_libcuda(plan->arena, &setup->search))
+        setup->search.loader.elsewhere = SC_LIBCUDA;
+    bool calls_driver = false;
+    SC_EACH (need, plan->needs)
+        calls_driver |= sc_is_driver_function(*need);
+    /* A host that launches kernels has loaded the driver. */
+    if (calls_driver && (driver->probed || driver->stated) && setup->search.loader.host.count)
+        SC_PUSH(plan->arena, setup->search.loader.host, SC_LIBCUDA);
+}
+
+/* glibc and libstdc++ have nearly the same names on every architecture. */
+static void add_stand_ins(sc_arena *arena, sc_setup *setup)
+{
+    const sc_target *target = setup->target;
+    sc_candidate found;
+    if (setup->search.loader.abi->machine == SC_NATIVE_MACHINE || target->tree != target->local ||
+        sc_locate(arena, &setup->search.loader, NULL, SC_LIBC, &found))
+        return;
+    sc_loader native = sc_target_loader(arena, target, 0);
+    setup->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native), 0));
+}
+
+void sc_report_stand_ins(symcheck_report *report, const sc_setup *setup)
+{
+    sc_strings names = {0};
+    SC_EACH (need, report->needs)
+        if (setup->stand_ins.count && sc_equal(need->shown.provider, STAND_IN))
+            SC_PUSH(report->arena, names, need->shown.name);
+    if (!names.count)
+        return;
+    sc_finding *finding =
+        sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, SC_LIBC,
+                      "the host libraries for %s were taken to have what this machine's have",
+                      setup->search.loader.abi->name);
+    finding->symbols = names;
+    finding->shown.cause = "there is no libc for that architecture here";
+    finding->shown.fix = "give that machine's files with --sysroot, or a snapshot of it with --target";
+}
+
+static const char *supply(void *context, sc_arena *arena, const sc_name *name)
+{
+    (void)arena;
+    const sc_setup *setup = context;
+    if ((setup->defined && sc_map_get(setup->defined, name->text)) ||
+        (setup->defines && setup->defines(setup->context, name->text)))
+        return "the executor";
+    sc_name any_version = sc_name_of(name->text, NULL, true);
+    if (sc_first_defining(setup->stand_ins, &any_version))
+        return STAND_IN;
+    if (setup->is_python && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
+        return "the Python interpreter";
+    return setup->search.loader.elsewhere && sc_is_driver_function(name->text) ? SC_LIBCUDA " (assumed)"
+                                                                               : NULL;
+}
+
+static bool assume(void *context, sc_assumed *library)
+{
+    const sc_setup *setup = context;
+    static const char *of_host[] = {"lib[cm].so.6",    "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
+                                    "libpthread.so.0", "librt.so.1",     "ld-linux*"};
+    if (setup->stand_ins.count && sc_glob_any((sc_strings){of_host, SC_COUNT(of_host), 0}, library->name)) {
+        *library =
+            (sc_assumed){library->name, "",
+                         "there is none for that architecture here; --sysroot gives that machine's files",
+                         .expected = true};
+        return true;
+    }
+    bool libcuda = sc_starts(library->name, "libcuda.so");
+    if (!setup->assumes_driver ||
+        (!libcuda && !sc_starts(library->name, "libnvidia-") && !sc_starts(library->name, "libnvcuvid.so")))
+        return setup->site.tree && sc_python_may_lack(setup, library);
+    *library = (sc_assumed){library->name, libcuda ? "cu[A-Z]*" : "[cnN][uv]*",
+                            "it belongs to the NVIDIA driver, which a build machine need not have",
+                            .expected = true, .is_driver = true};
+    return true;
+}
+
+static void add_python(sc_arena *arena, sc_setup *setup, sc_modules modules)
+{
+    sc_places *directories = &setup->search.loader.package_directories;
+    SC_EACH (module, modules)
+        setup->is_extension |= setup->search.loader.host.count && sc_is_extension(arena, *module);
+    setup->is_python = setup->is_extension || setup->site.tree;
+    if (!setup->site.tree)
+        return;
+    /* A package opens its plain libraries itself, in an order that works; Python opens an extension cold. */
+    if (!setup->is_extension)
+        SC_EACH (directory, setup->siblings)
+            SC_PUSH(arena, *directories, *directory);
+    SC_EACH (directory, *setup->packaged)
+        SC_PUSH(arena, *directories, *directory);
+    sc_strings sites =
+        setup->site.tree != setup->target->tree ? sc_sites(arena, setup->target) : (sc_strings){0};
+    SC_EACH (site, sites)
+        sc_add_package_directories(arena, (sc_place){setup->target->tree, *site}, directories);
+}
+
+/* A large library has thousands of needs, and two letters rule most of them out. */
+static uint8_t start_of(const char *text)
+{
+    return (uint8_t)(text[0] * 31 + (text[0] ? text[1] : 0));
+}
+
+static void mark_starts(const sc_target *target, uint8_t *starts)
+{
+    starts[start_of("cu")] = true;
+    SC_EACH (profile, target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            SC_EACH (pattern, runtime->symbols) {
+                starts[start_of(*pattern)] = true;
+                if (strcspn(*pattern, "*?[\\") < 2)
+                    memset(starts, true, UINT8_MAX + 1);
+            }
+}
+
+sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules modules)
+{
+    planning plan = {arena, setup, .everything = !modules.count};
+    sc_machine machine = 0;
+    uint8_t starts[UINT8_MAX + 1] = {0};
+    mark_starts(setup->target, starts);
+    SC_EACH (module, modules) {
+        machine = machine ? machine : (*module)->machine;
+        plan.has_shared_module |= (*module)->file->is.dso != NULL;
+        sc_strings needs = sc_module_needs(arena, *module);
+
+        SC_EACH (need, needs)
+            if (starts[start_of(*need)])
+                SC_PUSH(arena, plan.needs, *need);
+    }
+    sc_search *search = &setup->search;
+    *search = (sc_search){.loader = sc_target_loader(arena, setup->target, machine),
+                          .compiler = setup->compiler,
+                          .supplies_atexit = !setup->foreign_linker,
+                          .opens_everything = plan.everything,
+                          .faults_only = setup->faults_only};
+    search->loader.supplier = supply;
+    search->loader.assume = assume;
+    search->loader.context = setup;
+    SC_PUSH(arena, search->stub_names, SC_LIBCUDA);
+    add_entries(&plan);
+    SC_EACH (profile, setup->target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes) {
+            SC_EACH (pattern, runtime->files)
+                SC_PUSH(arena, search->stub_names, sc_basename(*pattern));
+            add_hosted(&plan, runtime);
+        }
+    add_driver(&plan);
+    add_stand_ins(arena, setup);
+    add_python(arena, setup, modules);
+    return sc_resolve(arena, search, modules);
+}

@@ -1,0 +1,85 @@
+#include "target/target.h"
+
+#define DEFAULT_HOST "libc.so.6:libm.so.6:libstdc++.so.6:libgcc_s.so.1"
+
+static sc_strings processor_levels(sc_arena *arena)
+{
+    sc_strings levels = {0};
+#if defined(__x86_64__)
+    bool second = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+    bool third = second && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+                 __builtin_cpu_supports("fma");
+    if (third && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+        SC_PUSH(arena, levels, "x86-64-v4");
+    if (third)
+        SC_PUSH(arena, levels, "x86-64-v3");
+    if (second)
+        SC_PUSH(arena, levels, "x86-64-v2");
+#else
+    (void)arena;
+#endif
+    return levels;
+}
+
+void sc_target_look_around(sc_arena *arena, sc_target *target)
+{
+    target->working_directory = target->root ? "/" : sc_absolute(arena, ".");
+    target->hwcaps = processor_levels(arena);
+    target->cache = sc_ldcache_read(sc_open(arena, target->tree, "/etc/ld.so.cache")->is.bytes);
+}
+
+const char *sc_target_variable(const sc_target *target, const char *name)
+{
+    /* A later one overrides an earlier one. */
+    for (size_t i = target->environment.count; i-- > 0;)
+        if (target->environment.at[i].name[0] == name[0] && sc_equal(target->environment.at[i].name, name))
+            return target->environment.at[i].value;
+    return NULL;
+}
+
+sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *typed)
+{
+    const char *path = sc_absolute(arena, typed);
+    if (target->tree == target->local)
+        return (sc_place){target->local, path};
+    if (target->root) {
+        const char *within =
+            sc_path(arena, sc_real_path(arena, target->local, sc_dirname(arena, path)), sc_basename(path));
+        size_t size = strlen(target->root);
+        if (sc_starts(within, target->root) && (within[size] == '/' || !within[size]))
+            return (sc_place){target->tree, within[size] ? within + size : "/"};
+        /* This machine's /usr/lib must not stand in for what the image lacks. */
+        return (sc_place){typed[0] == '/' ? target->tree : target->local, path};
+    }
+    bool unknown =
+        sc_open(arena, target->tree, path)->is.kind == SC_UNRECORDED && !sc_exists(arena, target->tree, path);
+    return (sc_place){unknown && sc_exists(arena, target->local, path) ? target->local : target->tree, path};
+}
+
+sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine machine)
+{
+    const char *host = target->host ? target->host : DEFAULT_HOST;
+    sc_loader loader = {
+        .tree = target->tree,
+        .abi = sc_abi_of(machine ? machine : SC_NATIVE_MACHINE),
+        .cache = target->cache,
+        .working_directory = target->working_directory,
+        .library_path = sc_target_variable(target, "LD_LIBRARY_PATH"),
+        .preload = sc_target_variable(target, "LD_PRELOAD"),
+        .host = sc_words(arena, sc_equal(host, "none") ? NULL : host, ":,"),
+        .lazy = target->lazy,
+        .this_process = target->this_process,
+    };
+    if (loader.abi->machine == EM_X86_64)
+        loader.hwcaps = target->hwcaps;
+    /* This process has what it has: the loader asks it. */
+    if (target->this_process && !target->host)
+        loader.host.count = 1;
+    return loader;
+}
+
+bool sc_target_has_device(const sc_target *target)
+{
+    return target->driver.probed || target->driver.stated || target->driver.gpus.count;
+}

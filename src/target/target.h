@@ -1,0 +1,64 @@
+/* Where code must run: this machine, a sysroot or a snapshot, with what the user has said about it. */
+#pragma once
+
+#include "cuda/driver.h"
+#include "knowledge/profile.h"
+#include "loader/loader.h"
+#include "report/report.h"
+
+#include <symcheck/symcheck.h>
+
+typedef struct sc_variable {
+    const char *name, *value;
+} sc_variable;
+typedef SC_VEC(sc_variable) sc_variables;
+
+typedef struct sc_typed_path {
+    const char *text;
+    bool literal; /* a shell has seen to it, so it holds no slip */
+} sc_typed_path;
+
+typedef struct sc_target {
+    sc_tree *tree;
+    sc_tree *local;   /* this machine's files */
+    const char *root; /* the sysroot, or NULL */
+    const char *working_directory;
+    sc_variables environment;
+    sc_strings hwcaps;
+    sc_ldcache cache;
+    sc_driver driver;
+    sc_profiles profiles;
+
+    SC_VEC(sc_typed_path) libraries;
+    sc_strings search_variables;
+    const char *host; /* NULL for the default */
+    sc_strings prefixes;
+    bool this_process, lazy;
+
+    sc_strings sites; /* see sc_sites */
+    bool sites_known;
+    const sc_value *snapshot; /* that it was restored from, or NULL */
+} sc_target;
+
+/* Fills in what a target on disk tells of itself. */
+void sc_target_look_around(sc_arena *arena, sc_target *target);
+/* NULL if it is unset. */
+const char *sc_target_variable(const sc_target *target, const char *name);
+/* A path of the user's: in the target if it is there, else on this machine. */
+sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *typed);
+/* `machine` may be 0 for this one's. */
+sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine machine);
+/* Whether the user has named a GPU or a driver, or asked for one. */
+bool sc_target_has_device(const sc_target *target);
+
+/* The directories in which the target's Python finds packages. Call it once before threads share the target.
+ */
+sc_strings sc_sites(sc_arena *arena, sc_target *target);
+/* The site-packages directory that holds the path, or NULL. */
+const char *sc_site_above(sc_arena *arena, const char *path);
+/* The first file of that name in a directory of PATH, or NULL. */
+const char *sc_which(sc_arena *arena, const sc_target *target, const char *name);
+
+/* The variables that a check reads. */
+sc_variables sc_variables_read(sc_arena *arena, const sc_target *target);
+void sc_report_mistyped(symcheck_report *report, const sc_target *target);
