@@ -3,12 +3,18 @@ compile_with = [dependency('threads')]
 linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
 linked_in = linked_to
 private_flags = []
-foreach package, name : {'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z'}
-  found = dependency(package)
-  directory = found.get_variable(pkgconfig: 'libdir')
-  multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
-  archive = (fs.is_dir(multiarch) ? multiarch : directory) / 'lib@0@.a'.format(name)
-  compile_with += found.partial_dependency(compile_args: true, includes: true)
+# An archive comes before those that it needs; lzma and bz2 are here for libarchive alone.
+packages = {'libarchive': 'archive', 'json-c': 'json-c', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
+foreach package, name : packages
+  # Debian's bzip2 has no pkg-config file.
+  found = package == 'bzip2' ? cc.find_library(name) : dependency(package)
+  if package != 'bzip2'
+    directory = found.get_variable(pkgconfig: 'libdir')
+    multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
+    directory = fs.is_dir(multiarch) ? multiarch : directory
+    compile_with += found.partial_dependency(compile_args: true, includes: true)
+  endif
+  archive = directory / 'lib@0@.a'.format(name)
   linked_to += found
   linked_in += fs.exists(archive) ? declare_dependency(link_args: archive) : found
   private_flags += '-l' + name
@@ -19,20 +25,20 @@ linked_to += demangler
 linked_in += demangler
 private_flags += ['-lsupc++', '-ldl', '-pthread']
 
-# What the library embeds. A sanitizer must not instrument these, so they are built by hand.
+# What the library embeds. The support object is linked by a JIT, so no sanitizer may instrument it.
 support_object = custom_target(
   input: 'orc/support.c',
   output: 'support.o',
   command: [cc.cmd_array(), '-O2', '-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
 )
-probe_program = custom_target(
-  input: 'cuda/probe_main.c',
-  output: 'symcheck-probe',
-  depend_files: 'base/subprocess.h',
-  command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
+helper_program = custom_target(
+  input: ['helper/main.c', 'helper/probe.c'],
+  output: 'symcheck-helper',
+  depend_files: ['base/helper_protocol.h', 'helper/probe.h'],
+  command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
 )
 embedded_stamp = custom_target(
-  input: [support_object, probe_program, '../docs/findings.md', 'knowledge/profiles/cute-dsl.json', 'knowledge/profiles/cutile.json', 'knowledge/profiles/mlir.json', 'knowledge/profiles/tvm-ffi.json'],
+  input: [support_object, helper_program, '../docs/findings.md', 'knowledge/profiles/cute-dsl.json', 'knowledge/profiles/cutile.json', 'knowledge/profiles/mlir.json', 'knowledge/profiles/tvm-ffi.json'],
   output: 'embedded_stamp.h',
   command: ['sh', '-c', 'echo "/* $(cat "$@" | cksum) */"', 'sh', '@INPUT@'],
   capture: true,
@@ -44,13 +50,14 @@ common = static_library(
   embedded_stamp,
   files(
     'api/commands.c',
+    'api/helper.c',
     'api/target.c',
     'base/arena.c',
     'base/demangle.c',
+    'base/document.c',
     'base/encoding.c',
     'base/file.c',
-    'base/json_read.c',
-    'base/json_write.c',
+    'base/json.c',
     'base/map.c',
     'base/parallel.c',
     'base/quote.c',
@@ -94,6 +101,7 @@ common = static_library(
     'format/dso_read.c',
     'format/dso_store.c',
     'format/elf.c',
+    'format/file_names.c',
     'format/identify.c',
     'format/ldcache.c',
     'format/machine.c',
@@ -101,12 +109,15 @@ common = static_library(
     'format/unpack.c',
     'format/zip.c',
     'fs/tree.c',
+    'fs/tree_cache.c',
+    'fs/wheel.c',
     'knowledge/profile.c',
     'loader/bind.c',
     'loader/locate.c',
     'loader/process.c',
     'orc/check.c',
     'orc/ir.c',
+    'orc/isolate.c',
     'orc/load.c',
     'orc/plan.c',
     'packages/installed.c',
@@ -140,7 +151,7 @@ common = static_library(
   dependencies: compile_with,
   kwargs: part,
 )
-cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c', 'cli/trial.c')
+cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/run.c')
 
 without_llvm = {
   'seam': static_library('absent', 'orc/absent.c', kwargs: part),

@@ -12,7 +12,7 @@ cunit = dependency('cunit', required: get_option('tests'))
 units = {
   'check': ['check', symcheck_dep],
   'check-without-llvm': ['check', symcheck_core_dep],
-  'faults': ['fault', declare_dependency(dependencies: core_archive, link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free')],
+  'faults': ['fault', declare_dependency(dependencies: core_archive, link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=json_tokener_parse_ex')],
 }
 if get_option('llvm') != 'none'
   units += {'load': ['load', symcheck_dep]}

@@ -1,7 +1,9 @@
 /* symcheck: names every failure between "compiled" and "launched", with its cause and a fix.
  *
  * Describe where code must run in a target, ask a question about it, and read the report. Nothing here
- * prints or exits. Once it is set up, a target may be used by many threads at once; a report by one. */
+ * prints or exits. Once it is set up, a target may be used by many threads at once; a report by one.
+ * A forked child may go on checking with a target that it inherited, or with a new one. It must not call
+ * symcheck_load if another thread of its parent may have been inside symcheck at the fork. */
 #ifndef SYMCHECK_SYMCHECK_H
 #define SYMCHECK_SYMCHECK_H
 
@@ -44,9 +46,11 @@ enum symcheck_flag {
     SYMCHECK_ISOLATE = 1 << 2,      /* run LLVM in a child process, so that its crash is a finding */
     SYMCHECK_COPY_FILES = 1 << 3,   /* copy libraries, do not map them: truncation cannot raise SIGBUS */
     SYMCHECK_THIS_PROCESS = 1 << 4, /* the host is this process, with all that it has loaded */
-    SYMCHECK_LAZY = 1 << 5,       /* libraries are opened with RTLD_LAZY: a miss at first call is a warning */
-    SYMCHECK_PROBE = 1 << 6,      /* ask this machine's driver, in a child process */
-    SYMCHECK_LOAD_IMAGES = 1 << 7 /* probe, and have the driver load each device image */
+    SYMCHECK_LAZY = 1 << 5,  /* libraries are opened with RTLD_LAZY: a miss at first call is a warning */
+    SYMCHECK_PROBE = 1 << 6, /* ask this machine's driver, in a child process */
+    SYMCHECK_LOAD_IMAGES = 1 << 7, /* probe, and have the driver load each device image */
+    SYMCHECK_ONE_THREAD =
+        1 << 8 /* the caller has no other thread, so SYMCHECK_ISOLATE may fork, which is faster */
 };
 
 /* This machine, with the environment variables as they are now. NULL if memory runs out. */
@@ -93,8 +97,8 @@ symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths
                                void (*progress)(void *context, size_t done, size_t total), void *context);
 /* Is the installed stack sound? With a process id other than 0: what has that process mapped? */
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
-/* Writes the target down, atomically. `also` is NULL, or further shared objects to record, ending with NULL.
- */
+/* Saves a snapshot of the target to a file, atomically; the path "-" stands for descriptor 1. `also` is NULL,
+ * or further shared objects to record, ending with NULL. */
 symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also);
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b);
 /* The first real failure in a log. */

@@ -1,8 +1,11 @@
 /* The questions about a stack, a snapshot or a log. */
+#include "base/json.h"
 #include "commands/command.h"
 #include "commands/doctor.h"
 #include "explain/explain.h"
 #include "snapshot/snapshot.h"
+
+#include <unistd.h>
 
 static void doctor_target(symcheck_report *report, sc_target *target, void *context)
 {
@@ -71,10 +74,12 @@ static void snapshot(sc_command *command, void *context)
     sc_report_sort(state);
     target->tree = sc_tree_on_disk(arena, target->root ? target->root : "", SC_MAP_FILE);
     target->local = target->root ? target->local : target->tree;
-    sc_tree_visit(arena, target->tree);
+
     sc_buffer text = {.arena = arena};
     sc_put_json(&text, sc_snapshot_take(arena, target, state, also));
-    int error = sc_file_replace(arena, job->path, (sc_bytes){(const uint8_t *)text.data, text.size});
+    int error = sc_equal(job->path, "-")
+                    ? sc_write_all(STDOUT_FILENO, text.data, text.size)
+                    : sc_file_replace(arena, job->path, (sc_bytes){(const uint8_t *)text.data, text.size});
     size_t errors = sc_report_count(state, SYMCHECK_ERROR);
     if (error)
         sc_report_bad_input(report, job->path,

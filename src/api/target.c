@@ -23,8 +23,8 @@ static void start(void *context)
             SC_PUSH(arena, settings->inherited,
                     {sc_dup_n(arena, *text, strcspn(*text, "=")), sc_dup(arena, strchr(*text, '=') + 1)});
     settings->target.profiles = sc_shipped_profiles(arena);
-    settings->local[SC_MAP_FILE] = sc_tree_on_disk(arena, "", SC_MAP_FILE);
-    settings->local[SC_COPY_FILE] = sc_tree_on_disk(arena, "", SC_COPY_FILE);
+    settings->local[SC_MAP_FILE] = sc_tree_cache_new(arena, "", SC_MAP_FILE);
+    settings->local[SC_COPY_FILE] = sc_tree_cache_new(arena, "", SC_COPY_FILE);
 }
 
 symcheck_target *symcheck_target_new(void)
@@ -84,8 +84,8 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
         !S_ISDIR(status.st_mode))
         return sc_format(arena, "the sysroot %s is not a directory", value);
     settings->target.root = sc_equal(root, "/") ? NULL : root;
-    settings->in_root[SC_MAP_FILE] = sc_tree_on_disk(arena, root, SC_MAP_FILE);
-    settings->in_root[SC_COPY_FILE] = sc_tree_on_disk(arena, root, SC_COPY_FILE);
+    settings->in_root[SC_MAP_FILE] = sc_tree_cache_new(arena, root, SC_MAP_FILE);
+    settings->in_root[SC_COPY_FILE] = sc_tree_cache_new(arena, root, SC_COPY_FILE);
     return NULL;
 }
 
@@ -93,7 +93,7 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
 {
     sc_arena *arena = &settings->arena;
     sc_bytes text;
-    int error = sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &text, NULL);
+    int error = sc_settings_read(arena, path, &text);
     if (error == EFBIG)
         sc_fail(arena, "a profile or a policy is larger than 256 MiB");
     if (error)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -43,10 +44,10 @@ static void release_file(void *resource)
         free(held->data);
 }
 
-static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t *size)
+/* Pipes, and files under /proc and /sys, do not know their size. */
+static int read_to_end(int descriptor, size_t expected, held_file *held, size_t *size)
 {
-    /* Files under /proc and /sys do not know their size, so read to the end. */
-    size_t capacity = stamp.size + 4096;
+    size_t capacity = expected + 4096;
     *size = 0;
     for (ssize_t got = 1; got != 0;) {
         if (!held->data || *size + 1 == capacity) {
@@ -60,10 +61,18 @@ static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t
         if (got < 0 && errno != EINTR)
             return errno;
         *size += got > 0 ? (size_t)got : 0;
-        if (*size > stamp.size + SC_MAX_TEXT_SIZE)
+        if (*size > expected + SC_MAX_TEXT_SIZE)
             return EFBIG;
     }
     ((char *)held->data)[*size] = '\0';
+    return 0;
+}
+
+static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t *size)
+{
+    int error = read_to_end(descriptor, stamp.size, held, size);
+    if (error)
+        return error;
     struct stat after;
     return fstat(descriptor, &after) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&after)) ? 0 : ESTALE;
 }
@@ -108,6 +117,33 @@ int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access acce
     return error;
 }
 
+static int read_pipe(int descriptor, held_file *held, size_t *size)
+{
+    /* A FIFO reads as empty until its writer comes, which may be a moment later, or never. */
+    enum { WAIT_FOR_WRITER_MS = 3000 };
+    bool has_writer = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_FOR_WRITER_MS) > 0;
+    (void)fcntl(descriptor, F_SETFL, 0);
+    int error = read_to_end(descriptor, 0, held, size);
+    return !error && !has_writer && !*size ? EPIPE : error;
+}
+
+int sc_settings_read(sc_arena *arena, const char *path, sc_bytes *bytes)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, bytes, NULL);
+    held_file *held = SC_NEW(arena, held_file);
+    sc_defer(arena, release_file, held);
+    size_t size = 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int error = descriptor < 0 ? errno : read_pipe(descriptor, held, &size);
+    if (descriptor >= 0)
+        close(descriptor);
+    sc_fail_if_exhausted(arena, error);
+    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
+    return error;
+}
+
 int sc_write_all(int descriptor, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -141,8 +177,12 @@ int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
             (void)fcntl(special, F_SETFL, 0);
         return write_and_close(special, bytes);
     }
-    if (exists)
-        (void)sc_resolve_in_root(arena, "", path, &path);
+    /* The file that a link leads to is replaced, never the link, which may be /dev/stdout. */
+    if (sc_link_target(arena, path)) {
+        int unresolved = sc_resolve_in_root(arena, "", path, &path);
+        if (unresolved)
+            return unresolved;
+    }
     char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor < 0)
@@ -160,6 +200,8 @@ const char *sc_file_error_text(sc_arena *arena, int error)
 {
     if (error == ESPIPE)
         return "not a regular file";
+    if (error == EPIPE)
+        return "it is a pipe with nothing at its other end";
     return error == ESTALE ? "it changed while it was read" : sc_error_text(arena, error);
 }
 

@@ -24,6 +24,8 @@ bool sc_stamp_equal(sc_stamp a, sc_stamp b);
 /* A copy is followed by a NUL byte. `stamp` may be NULL. */
 int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
                  sc_stamp *stamp);
+/* A copy of a file of settings, which may be a pipe. EPIPE if nothing opens it for writing. */
+int sc_settings_read(sc_arena *arena, const char *path, sc_bytes *bytes);
 /* Atomic: whatever goes wrong, an earlier file at `path` stays whole. */
 int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes);
 int sc_write_all(int descriptor, const void *data, size_t size);

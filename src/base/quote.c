@@ -49,26 +49,38 @@ void sc_put_printable(sc_buffer *buffer, const char *text)
     }
 }
 
-void sc_put_json_string(sc_buffer *buffer, const char *text)
+void sc_put_printable_json(sc_buffer *buffer, const char *json)
 {
-    sc_put(buffer, "\"");
-    while (*text) {
-        size_t plain = 0;
-        while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\')
-            plain++;
-        uint32_t code = 'a';
-        size_t size = plain ? plain : decode(text, &code);
-        if (!size)
-            sc_putf(buffer, "\\\\x%02x", (uint8_t)*text);
-        else if (code == '"' || code == '\\')
-            sc_putf(buffer, "\\%c", *text);
-        else if (is_control(code))
+    while (*json) {
+        size_t span = printable_span(json);
+        span += strspn(json + span, "\n");
+        sc_append(buffer, json, span);
+        json += span;
+        uint32_t code;
+        if (!span) {
+            json += decode(json, &code);
             sc_putf(buffer, "\\u%04x", code);
-        else
-            sc_append(buffer, text, size);
-        text += size ? size : 1;
+        }
     }
-    sc_put(buffer, "\"");
+}
+
+const char *sc_valid_utf8(sc_arena *arena, const char *text)
+{
+    sc_buffer valid = {.arena = arena};
+    const char *rest = text;
+    uint32_t code;
+    for (const char *at = text; *at;) {
+        size_t size = decode(at, &code);
+        if (!size) {
+            sc_putf(&valid, "%.*s\\x%02x", (int)(at - rest), rest, (uint8_t)*at);
+            rest = at + 1;
+        }
+        at += size ? size : 1;
+    }
+    if (rest == text)
+        return text;
+    sc_put(&valid, rest);
+    return valid.data;
 }
 
 const char *sc_shell_word(sc_arena *arena, const char *text)

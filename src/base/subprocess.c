@@ -1,6 +1,8 @@
 #include "base/subprocess.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
+#include "base/helper_protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +15,8 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+SC_EMBED(helper_program, SC_BUILD_ROOT "/symcheck-helper")
 
 enum { READ_END, WRITE_END, PROGRAM, INPUT, DESCRIPTORS };
 enum { FIRST_SPARE_DESCRIPTOR = 6, REAP_MS = 2000, POLL_MS = 50 };
@@ -75,13 +79,12 @@ static child *prepare(sc_arena *arena)
     return self;
 }
 
-static sc_subprocess_result not_started(sc_arena *arena, child *self, int error)
+static sc_subprocess_result not_started(sc_arena *arena, child *self, const char *step, int error)
 {
     finish(self);
     sc_fail_if_exhausted(arena, error);
-    return (sc_subprocess_result){
-        .output = {(const uint8_t *)"", 0},
-        .failure = sc_format(arena, "could not be started (%s)", sc_error_text(arena, error))};
+    return (sc_subprocess_result){.output = {(const uint8_t *)"", 0},
+                                  .failure = sc_format(arena, "%s: %s", step, sc_error_text(arena, error))};
 }
 
 static const char *describe_end(sc_arena *arena, int status)
@@ -102,7 +105,7 @@ static const char *describe_end(sc_arena *arena, int status)
 static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned seconds)
 {
     close_descriptor(self, WRITE_END);
-    const size_t mark = strlen(SC_SUBPROCESS_DONE);
+    const size_t mark = strlen(SC_HELPER_DONE);
     sc_buffer output = {.arena = arena};
     int64_t deadline = now_ms() + (int64_t)seconds * 1000;
     bool done = false, over = false;
@@ -118,12 +121,14 @@ static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned secon
         ssize_t got = read(readable.fd, chunk, sizeof chunk);
         over = got == 0;
         sc_append(&output, chunk, got > 0 ? (size_t)got : 0);
-        done = output.size >= mark && sc_equal(output.data + output.size - mark, SC_SUBPROCESS_DONE);
+        done = output.size >= mark && sc_equal(output.data + output.size - mark, SC_HELPER_DONE);
     }
     sc_subprocess_result result = {.started = true};
     if (done)
         output.data[output.size -= mark] = '\0';
-    else if (over && ends_within(self, REAP_MS))
+    else if (over && ends_within(self, REAP_MS) && self->status == W_EXITCODE(SC_HELPER_NO_LIBRARY, 0))
+        result = (sc_subprocess_result){.failure = "the helper cannot open libsymcheck.so"};
+    else if (over && self->pid <= 0)
         result.failure = describe_end(arena, self->status);
     else
         result.failure = sc_format(arena, "gave no answer in %s", sc_counted(arena, seconds, "second"));
@@ -132,17 +137,55 @@ static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned secon
     return result;
 }
 
-typedef struct forked_work {
-    void (*work)(void *, sc_buffer *);
-    void *context;
+typedef struct service {
+    sc_server *serve;
+    sc_bytes request; /* without data, it is read from the helper's input */
     sc_buffer answer;
-} forked_work;
+} service;
 
-static void run_forked(void *context)
+static void run_service(void *context)
 {
-    forked_work *forked = context;
-    forked->work(forked->context, &forked->answer);
-    sc_put(&forked->answer, SC_SUBPROCESS_DONE);
+    service *job = context;
+    if (!job->request.data) {
+        size_t size = (size_t)lseek(SC_HELPER_INPUT, 0, SEEK_END);
+        void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, SC_HELPER_INPUT, 0);
+        if (data == MAP_FAILED)
+            sc_fail(job->answer.arena, sc_out_of_memory);
+        job->request = (sc_bytes){data, size};
+    }
+    job->serve(job->request, &job->answer);
+    sc_put(&job->answer, SC_HELPER_DONE);
+}
+
+/* The process ends after this, so nothing is released. */
+static int answer_on(int descriptor, sc_server *serve, sc_bytes request)
+{
+    sc_arena arena = {0};
+    service job = {serve, request, {.arena = &arena}};
+    return sc_guard(&arena, run_service, &job) || sc_write_all(descriptor, job.answer.data, job.answer.size);
+}
+
+int sc_subprocess_serve(sc_server *serve)
+{
+    return answer_on(SC_HELPER_OUTPUT, serve, (sc_bytes){0});
+}
+
+void sc_put_part(sc_buffer *request, const void *data, size_t size)
+{
+    /* ELF is read in place, so each part starts at a multiple of 8; and it may be text, so a NUL follows it.
+     */
+    static const char padding[8] = {0};
+    uint64_t header = size;
+    sc_append(request, &header, sizeof header);
+    sc_append(request, data, size);
+    sc_append(request, padding, sizeof padding - size % sizeof padding);
+}
+
+sc_bytes sc_next_part(sc_bytes *rest)
+{
+    sc_bytes part = sc_slice(*rest, sizeof(uint64_t), sc_uint(*rest, 0, sizeof(uint64_t)));
+    *rest = sc_from(*rest, sizeof(uint64_t) + (part.size / 8 + 1) * 8);
+    return part;
 }
 
 /* The host's crash handlers, core files and terminal are not for this process. */
@@ -169,58 +212,61 @@ static int make_spare(int descriptor)
     return spare;
 }
 
-sc_subprocess_result sc_subprocess_fork(sc_arena *arena, void (*work)(void *, sc_buffer *), void *context,
-                                        unsigned seconds)
+sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request, unsigned seconds)
 {
     child *self = prepare(arena);
     self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
     self->pid = self->descriptors[WRITE_END] < 0 ? -1 : fork();
     if (self->pid < 0)
-        return not_started(arena, self, errno);
+        return not_started(arena, self, "fork", errno);
     if (self->pid == 0) {
         leave_host();
-        forked_work forked = {work, context, {.arena = arena}};
-        _exit(sc_guard(arena, run_forked, &forked) ||
-              sc_write_all(self->descriptors[WRITE_END], forked.answer.data, forked.answer.size));
+        _exit(answer_on(self->descriptors[WRITE_END], serve, request));
     }
     return collect(arena, self, seconds);
 }
 
 static int hold_in_memory(child *self, int which, sc_bytes bytes)
 {
-    self->descriptors[which] = make_spare(memfd_create("symcheck-probe", MFD_CLOEXEC));
+    self->descriptors[which] = make_spare(memfd_create("symcheck-helper", MFD_CLOEXEC));
     return self->descriptors[which] < 0 ? errno
                                         : sc_write_all(self->descriptors[which], bytes.data, bytes.size);
 }
 
-static int start(child *self, const char *path, const char *const *environment)
+static int start(child *self, const char *path, const char *const *arguments, const char *const *environment)
 {
     posix_spawn_file_actions_t actions;
     int error = posix_spawn_file_actions_init(&actions);
     if (error)
         return error;
-    error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[INPUT], SC_SUBPROCESS_INPUT);
+    error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[INPUT], SC_HELPER_INPUT);
     if (!error)
-        error =
-            posix_spawn_file_actions_adddup2(&actions, self->descriptors[WRITE_END], SC_SUBPROCESS_OUTPUT);
+        error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[WRITE_END], SC_HELPER_OUTPUT);
     for (int standard = 0; standard <= STDERR_FILENO && !error; standard++)
         error = posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
-    char *const arguments[] = {"symcheck-probe", NULL};
+
     if (!error)
-        error = posix_spawn(&self->pid, path, &actions, NULL, arguments, (char *const *)environment);
+        error = posix_spawn(&self->pid, path, &actions, NULL, (char *const *)arguments,
+                            (char *const *)environment);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
 
-sc_subprocess_result sc_subprocess_spawn(sc_arena *arena, sc_bytes program, sc_bytes input,
-                                         const char *const *environment, unsigned seconds)
+/* The program runs from memory, so that the command stays one file and nothing is written to disk. */
+sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
+                                          const char *const *environment, sc_bytes request, unsigned seconds)
 {
     child *self = prepare(arena);
     self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
-    int error = self->descriptors[WRITE_END] < 0 ? errno : hold_in_memory(self, PROGRAM, program);
+    if (self->descriptors[WRITE_END] < 0)
+        return not_started(arena, self, "pipe", errno);
+    int error = hold_in_memory(self, PROGRAM, helper_program());
     if (!error)
-        error = hold_in_memory(self, INPUT, input);
-    if (!error)
-        error = start(self, sc_format(arena, "/proc/self/fd/%d", self->descriptors[PROGRAM]), environment);
-    return error ? not_started(arena, self, error) : collect(arena, self, seconds);
+        error = hold_in_memory(self, INPUT, request);
+    if (error)
+        return not_started(arena, self, "memfd_create", error);
+    error =
+        start(self, sc_format(arena, "/proc/self/fd/%d", self->descriptors[PROGRAM]), arguments, environment);
+    return error ? not_started(arena, self, "exec through /proc/self/fd", error)
+                 : collect(arena, self, seconds);
 }

@@ -1,13 +1,8 @@
-/* Work that may crash or hang, done in a child process under a time limit. */
+/* Work that may crash or hang, done in a subprocess under a time limit. */
 #pragma once
 
 #include "base/bytes.h"
 #include "base/text.h"
-
-/* The descriptors on which a spawned program reads its input and writes its answer. */
-enum { SC_SUBPROCESS_INPUT = 3, SC_SUBPROCESS_OUTPUT = 4 };
-/* A child ends its answer with this, so that an early exit(0) cannot pass for success. */
-#define SC_SUBPROCESS_DONE "\n-- done --\n"
 
 typedef struct sc_subprocess_result {
     bool started;
@@ -15,9 +10,20 @@ typedef struct sc_subprocess_result {
     const char *failure; /* NULL, or for instance "was killed by SIGSEGV" */
 } sc_subprocess_result;
 
-/* Runs work in a forked copy of this process; what it puts in `answer` comes back. */
-sc_subprocess_result sc_subprocess_fork(sc_arena *arena, void (*work)(void *context, sc_buffer *answer),
-                                        void *context, unsigned seconds);
-/* Runs a program that is held in memory, in a fresh process image. */
-sc_subprocess_result sc_subprocess_spawn(sc_arena *arena, sc_bytes program, sc_bytes input,
-                                         const char *const *environment, unsigned seconds);
+typedef void sc_server(sc_bytes request, sc_buffer *answer);
+
+/* Has a forked copy of this process answer the request. Only for a process with one thread: the copy would
+ * inherit the locks that other threads hold. */
+sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request,
+                                        unsigned seconds);
+
+/* Has the helper program answer it. Both lists end with NULL. */
+sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
+                                          const char *const *environment, sc_bytes request, unsigned seconds);
+/* The helper's side of that. Returns its exit status. */
+int sc_subprocess_serve(sc_server *serve);
+
+/* A request is a series of parts, each after its size. */
+void sc_put_part(sc_buffer *request, const void *data, size_t size);
+/* Takes the next one from `rest`; no data at the end. */
+sc_bytes sc_next_part(sc_bytes *rest);

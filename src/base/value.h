@@ -1,7 +1,6 @@
 /* JSON values in an arena. Readers take NULL and the wrong type, and give the empty answer. */
 #pragma once
 
-#include "base/bytes.h"
 #include "base/text.h"
 
 typedef enum { SC_NULL, SC_BOOLEAN, SC_NUMBER, SC_STRING, SC_ARRAY, SC_OBJECT } sc_value_type;
@@ -38,20 +37,3 @@ const char *sc_get_text(const sc_value *object, const char *key);
 int64_t sc_get_number(const sc_value *object, const char *key);
 sc_members sc_get_members(const sc_value *object, const char *key);
 sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *key);
-
-void sc_put_json(sc_buffer *buffer, const sc_value *value);
-
-/* What an object may hold. A list of fields ends with a NULL key. */
-typedef struct sc_field {
-    const char *key; /* "*" stands for any */
-    sc_value_type type;
-    bool required;
-    const struct sc_field *fields; /* of the object, or of each item; without them an array holds strings */
-} sc_field;
-
-/* The first thing that is wrong with the object, or NULL. A misspelt key must not pass for an absent one. */
-const char *sc_value_problem(sc_arena *arena, const sc_value *object, const sc_field *fields);
-/* Reads a stored file, whose member `kind` gives its format version, 1. On failure the result is NULL, and
- * `problem` says where and why. */
-sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const char *kind, const sc_field *fields,
-                            const char **problem);

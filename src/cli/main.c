@@ -1,9 +1,9 @@
 #include "cli/arguments.h"
-#include "cli/trial.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static int show(symcheck_report *report, symcheck_format format)
 {
     const char *text = symcheck_report_render(report, format);
     int status = (int)symcheck_report_status(report);
-    end_trial();
+
     if (status == SYMCHECK_BAD_INPUT && format <= SYMCHECK_COLOURED_TEXT)
         (void)fputs(isatty(STDERR_FILENO) ? text : symcheck_report_render(report, SYMCHECK_TEXT), stderr);
     else
@@ -65,18 +65,7 @@ static bool is_library_directory(const arguments *given, size_t index)
     return index > 0 && !strchr(name ? name : path, '.');
 }
 
-static bool is_short(const arguments *given, const symcheck_request *request)
-{
-    enum { SMALL_MODULES = 1 << 20 };
-    off_t size = 0;
-    struct stat status;
-    for (size_t i = 0; i < request->module_count; i++)
-        size += stat(request->modules[i].name, &status) == 0 ? status.st_size : SMALL_MODULES;
-    return size && size < SMALL_MODULES && !given->has_snapshots &&
-           !(given->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES));
-}
-
-static int check(const arguments *given, char **words)
+static int check(const arguments *given)
 {
     symcheck_module *modules = calloc(given->operand_count + 1, sizeof *modules);
     if (!modules)
@@ -88,8 +77,7 @@ static int check(const arguments *given, char **words)
         else
             modules[request.module_count++].name = given->operands[i];
     }
-    if (is_short(given, &request) && begin_trial(words))
-        symcheck_target_set_flags(given->target, given->flags & ~(unsigned)SYMCHECK_ISOLATE);
+
     int status = request.module_count
                      ? show(symcheck_check(given->target, &request), given->format)
                      : refuse(given->operand_count
@@ -128,11 +116,16 @@ static int explain_log(FILE *file, const char *name, symcheck_format format)
     return status;
 }
 
-/* Opening a FIFO that nobody writes to must not wait; reading from one that somebody does must. */
+/* A FIFO reads as empty until its writer comes, which may be a moment later, or never. */
 static FILE *open_log(const char *path)
 {
+    enum { WAIT_FOR_WRITER_MS = 3000 };
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    return descriptor < 0 || fcntl(descriptor, F_SETFL, 0) != 0 ? NULL : fdopen(descriptor, "rb");
+    if (descriptor < 0)
+        return NULL;
+    (void)poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_FOR_WRITER_MS);
+    (void)fcntl(descriptor, F_SETFL, 0);
+    return fdopen(descriptor, "rb");
 }
 
 static int explain(const arguments *given)
@@ -160,14 +153,14 @@ static int snapshot(const arguments *given)
         return refuse("snapshot needs -o FILE", NULL);
     bool to_output = strcmp(given->output, "-") == 0 || strcmp(given->output, "/dev/stdout") == 0;
     symcheck_report *report =
-        symcheck_snapshot(given->target, to_output ? "/dev/stdout" : given->output, given->operands);
+        symcheck_snapshot(given->target, to_output ? "-" : given->output, given->operands);
     if (!to_output || !symcheck_report_ok(report))
         return show(report, given->format);
     symcheck_report_free(report);
     return EXIT_SUCCESS;
 }
 
-static int answer(const arguments *given, char **words)
+static int answer(const arguments *given)
 {
     if (given->wants_help)
         return print(help_text, strlen(help_text), EXIT_SUCCESS);
@@ -194,7 +187,7 @@ static int answer(const arguments *given, char **words)
     case CHECK:
         break;
     }
-    return check(given, words);
+    return check(given);
 }
 
 int main(int count, char **words)
@@ -207,7 +200,7 @@ int main(int count, char **words)
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGBUS, end_on_truncation);
     arguments given;
-    int status = parse_arguments(count, words, &given) ? answer(&given, words) : EXIT_USAGE;
+    int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
     /* The output is flushed, and LLVM's destructors would only cost time. A leak checker needs them. */
     if (!SC_SANITIZED)
         _exit(status);

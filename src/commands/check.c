@@ -150,7 +150,7 @@ static void check(sc_command *command, void *context)
     }
     if (job->request.foreign_linker)
         command->link.left_out = "another JIT will link it";
-    else if (job->loads && !command->link.isolate)
+    else if (job->loads && !command->link.isolation.wanted)
         command->link.left_out = "the load links it";
     if (!sc_read_modules(command, &job->request, &job->modules))
         return;

@@ -65,13 +65,11 @@ static bool make_target(sc_command *command)
     sc_target *target = &command->target;
     sc_access access = settings->flags & SYMCHECK_COPY_FILES ? SC_COPY_FILE : SC_MAP_FILE;
     *target = settings->target;
-    target->local = settings->local[access];
-    target->tree = target->root ? settings->in_root[access] : target->local;
+    target->local = sc_tree_cache_visit(arena, settings->local[access]);
+    target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
     target->lazy = settings->flags & SYMCHECK_LAZY;
     target->this_process = settings->flags & SYMCHECK_THIS_PROCESS;
-    sc_tree_visit(arena, target->local);
-    if (target->root)
-        sc_tree_visit(arena, target->tree);
+
     if (!settings->snapshots.count) {
         /* A full vector, so that a push copies it. */
         target->environment =
@@ -101,7 +99,8 @@ static void run(symcheck_report *report, void *context)
         .report = report,
         .arena = report->arena,
         .settings = settings,
-        .link = {settings->flags & SYMCHECK_ISOLATE, settings->seconds,
+        .link = {{settings->flags & SYMCHECK_ISOLATE, settings->flags & SYMCHECK_ONE_THREAD,
+                  settings->seconds},
                  settings->flags & SYMCHECK_NO_LINK ? "it was not asked for" : NULL},
         .probes = settings->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES),
     };
@@ -146,6 +145,12 @@ void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *targ
             SC_PUSH(arena, probe.bundles, bundle->bytes);
 
     target->driver = sc_driver_probe(arena, &probe);
+    if (target->driver.probe_not_started && !codes) {
+        sc_finding *finding = sc_report_add(command->report, SC_NOT_CHECKED, SYMCHECK_WARNING, SC_LIBCUDA,
+                                            "the driver was not probed");
+        finding->shown.cause = target->driver.probe_not_started;
+        finding->shown.fix = "pass --no-probe, or name the driver with --driver";
+    }
     SC_EACH (gpu, command->settings->target.driver.gpus)
         SC_PUSH(arena, target->driver.gpus, *gpu);
 }

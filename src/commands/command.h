@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/device_code.h"
+#include "fs/tree_cache.h"
 #include "orc/link.h"
 #include "report/policy.h"
 #include "target/setup.h"
@@ -16,7 +17,7 @@ struct symcheck_target {
     sc_strings snapshots;
     sc_map defined;
     sc_policy policy;
-    sc_tree *local[2], *in_root[2]; /* by sc_access */
+    sc_tree_cache *local[2], *in_root[2]; /* by sc_access */
 };
 
 typedef struct sc_command {

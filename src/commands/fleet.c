@@ -43,7 +43,7 @@ static const sc_value *parse(symcheck_report *report, const char *path, sc_bytes
 const sc_value *sc_read_snapshot(symcheck_report *report, const char *path)
 {
     sc_bytes text;
-    int error = sc_file_read(report->arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &text, NULL);
+    int error = sc_settings_read(report->arena, path, &text);
     if (error)
         sc_report_unreadable(report, path, error);
     return error ? NULL : parse(report, path, text);

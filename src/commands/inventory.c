@@ -2,7 +2,8 @@
 
 #include "base/limits.h"
 #include "base/parallel.h"
-#include "format/zip.h"
+#include "format/file_names.h"
+#include "fs/wheel.h"
 #include "target/target.h"
 
 #include <dirent.h>
@@ -10,20 +11,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* Opening a file costs more than checking it, and these are nine in ten. */
-static bool is_named_as_text(const char *name)
-{
-    static const char *const suffixes[] = {"py",  "pyc", "pyi",  "h",   "hpp",  "cuh",   "c",   "cc",
-                                           "cpp", "cu",  "inl",  "txt", "json", "md",    "rst", "html",
-                                           "js",  "css", "yaml", "yml", "toml", "cmake", "pxd", "pyx",
-                                           "png", "svg", "gz",   "mo",  "a"};
-    const char *dot = strrchr(name, '.');
-    for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
-        if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
-            return true;
-    return false;
-}
 
 bool sc_may_be_elf(sc_arena *arena, sc_place place)
 {
@@ -74,7 +61,7 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
             directory.site = directory.place;
     SC_EACH (entry, entries) {
         unsigned char type = type_of(arena, where, entry);
-        if (type == DT_DIR ? sc_equal(entry->name, "__pycache__") : is_named_as_text(entry->name))
+        if (type == DT_DIR ? sc_equal(entry->name, "__pycache__") : sc_is_named_as_data(entry->name))
             continue;
         sc_item item = {{directory.place.tree, sc_path(arena, directory.place.path, entry->name)},
                         sc_path(arena, directory.name, entry->name),
@@ -143,87 +130,31 @@ static void drop_second_names(sc_arena *arena, sc_items *items, size_t first)
     items->count = kept;
 }
 
-typedef struct unpacking {
-    sc_zip zip;
-    sc_contents *contents; /* beside its members */
-} unpacking;
-
-static void unpack_member(sc_arena *arena, void *context, size_t index)
-{
-    const unpacking *job = context;
-    const sc_zip_member *member = &job->zip.at[index];
-    if (!sc_is_library_name(member->name) &&
-        (is_named_as_text(member->name) || !sc_zip_member_begins(arena, member, ELFMAG)))
-        return;
-    sc_bytes bytes = sc_zip_unpack(arena, member);
-    job->contents[index] =
-        bytes.data ? sc_identify(arena, bytes)
-                   : (sc_contents){.kind = SC_DAMAGED, .detail = "it cannot be unpacked from the wheel"};
-}
-
-/* Where pip puts it, below the site; NULL for a path that leads out of the wheel. */
-static const char *installed_path(sc_arena *arena, const char *name)
-{
-    name = sc_normalize(arena, name);
-    if (name[0] == '/' || sc_starts(name, "../") || sc_equal(name, ".."))
-        return NULL;
-    const char *second = strchr(name, '/');
-    bool is_data = second && sc_ends(sc_dup_n(arena, name, (size_t)(second - name)), ".data");
-    return is_data && (sc_starts(second, "/platlib/") || sc_starts(second, "/purelib/"))
-               ? second + strlen("/platlib/")
-               : name;
-}
-
-static void list_parents(sc_arena *arena, sc_map *listings, const char *root, const char *path)
-{
-    for (bool is_new = true; is_new && strlen(path) > strlen(root); path = sc_dirname(arena, path)) {
-        const char *parent = sc_dirname(arena, path);
-        is_new = sc_map_add(arena, listings, parent, SC_NEW(arena, sc_strings));
-        sc_strings *names = sc_map_get(listings, parent);
-        SC_PUSH(arena, *names, sc_basename(path));
-    }
-}
-
 void sc_take_wheel(symcheck_report *report, const char *name, sc_bytes bytes, sc_items *items)
 {
     sc_arena *arena = report->arena;
-    unpacking job = {0};
-    const char *problem = sc_zip_read(arena, bytes, &job.zip);
-    if (problem) {
-        sc_report_bad_input(report, name, problem);
-        return;
+    sc_wheel wheel = sc_wheel_read(arena, sc_normalize(arena, sc_absolute(arena, name)), bytes);
+    if (wheel.problem)
+        sc_report_bad_input(report, name, wheel.problem);
+    SC_EACH (stray, wheel.stray_names) {
+        sc_finding *finding = sc_report_add(report, SC_PACKAGE_DAMAGED, SYMCHECK_ERROR, name,
+                                            "%s has a member whose path leads out of it: %s", name, *stray);
+        finding->shown.cause = "no build tool writes such a path; the member was left alone";
+        finding->shown.fix = "do not install this wheel";
     }
-    job.contents = sc_alloc(arena, job.zip.count, sizeof *job.contents);
-    sc_parallel(arena, job.zip.count, unpack_member, &job);
-    sc_place site = {sc_tree_in_memory(arena, true), sc_normalize(arena, sc_absolute(arena, name))};
-    sc_map listings = {0};
-    for (size_t i = 0; i < job.zip.count; i++) {
-        const char *within = installed_path(arena, job.zip.at[i].name);
-        if (!within) {
-            sc_finding *finding =
-                sc_report_add(report, SC_PACKAGE_DAMAGED, SYMCHECK_ERROR, name,
-                              "%s has a member whose path leads out of it: %s", name, job.zip.at[i].name);
-            finding->shown.cause = "no build tool writes such a path; the member was left alone";
-            finding->shown.fix = "do not install this wheel";
-        }
-        if (!within || job.contents[i].kind == SC_MISSING || job.zip.at[i].is_link || sc_equal(within, "."))
-            continue;
-        const char *path = sc_path(arena, site.path, within);
-        sc_tree_put(arena, site.tree, path, job.contents[i]);
-        list_parents(arena, &listings, site.path, path);
-        SC_PUSH(arena, *items, {{site.tree, path}, sc_path(arena, name, within), .site = site});
+    SC_EACH (path, wheel.files) {
+        const char *within =
+            sc_starts(*path, wheel.site.path) ? *path + strlen(wheel.site.path) + 1 : sc_basename(*path);
+        SC_PUSH(arena, *items, {{wheel.site.tree, *path}, sc_path(arena, name, within), .site = wheel.site});
     }
-    sc_strings directories = sc_map_keys(arena, &listings);
-    SC_EACH (directory, directories)
-        sc_tree_put_listing(arena, site.tree, *directory,
-                            *(const sc_strings *)sc_map_get(&listings, *directory));
 }
 
 static void find_siblings(sc_arena *arena, sc_item *first, const sc_item *end)
 {
     sc_map packages = {0}, listed = {0};
     for (sc_item *item = first; item < end; item++) {
-        if (!item->site.tree || !sc_is_library_name(item->name) || strstr(item->place.path, "/stubs/"))
+        if (!item->site.tree || !sc_starts(item->place.path, item->site.path) ||
+            !sc_is_library_name(item->name) || strstr(item->place.path, "/stubs/"))
             continue;
         const char *path = item->place.path, *directory = sc_dirname(arena, path);
         size_t site = strlen(item->site.path) + 1;

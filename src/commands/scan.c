@@ -4,6 +4,7 @@
 #include "commands/inventory.h"
 #include "commands/modules.h"
 #include "cuda/judge.h"
+#include "format/file_names.h"
 #include "report/group.h"
 #include "target/runtimes.h"
 

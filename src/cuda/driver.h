@@ -1,7 +1,7 @@
 /* A driver and its GPUs: as probed, as stated with flags, or as a snapshot records them. */
 #pragma once
 
-#include "base/value.h"
+#include "base/document.h"
 
 #define SC_LIBCUDA "libcuda.so.1"
 
@@ -38,6 +38,7 @@ typedef struct sc_driver {
     const char *library, *version, *kernel_module; /* each may be NULL */
     const char *unopened;                          /* dlopen's error */
     const char *crash;                             /* "was killed by SIGSEGV in cuInit" */
+    const char *probe_not_started;                 /* why a probe that was asked for did not run */
     sc_gpus gpus;
     SC_VEC(sc_answer) answers;
 } sc_driver;

@@ -1,20 +1,10 @@
-/* Runs probe_main.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
-#include "base/embedded.h"
+/* Runs helper/probe.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/subprocess.h"
 #include "cuda/driver.h"
 
 #include <stdlib.h>
-
-SC_EMBED(probe_program, SC_BUILD_ROOT "/symcheck-probe")
-
-static void put_part(sc_buffer *input, sc_bytes part)
-{
-    uint64_t size = part.size;
-    sc_append(input, &size, sizeof size);
-    sc_append(input, part.data, part.size);
-}
 
 static const char *kernel_module_version(sc_arena *arena)
 {
@@ -59,14 +49,15 @@ static void read_line(sc_arena *arena, const char *line, sc_driver *driver, cons
 sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
 {
     sc_buffer input = {.arena = arena};
-    put_part(&input, (sc_bytes){(const uint8_t *)probe->library, strlen(probe->library)});
+    sc_put_part(&input, probe->library, strlen(probe->library));
     SC_EACH (bundle, probe->bundles)
-        put_part(&input, *bundle);
+        sc_put_part(&input, bundle->data, bundle->size);
     sc_subprocess_result child =
-        sc_subprocess_spawn(arena, probe_program(), (sc_bytes){(uint8_t *)input.data, input.size},
-                            probe->environment, probe->seconds);
+        sc_subprocess_helper(arena, (const char *[]){"symcheck-helper", "probe", NULL}, probe->environment,
+                             (sc_bytes){(uint8_t *)input.data, input.size}, probe->seconds);
     if (!child.started)
-        sc_fail(arena, "no process could be started for the driver probe");
+        return (sc_driver){.probe_not_started = child.failure};
+
     sc_driver driver = {.probed = true, .kernel_module = kernel_module_version(arena)};
     const char *stage = "start-up";
     sc_strings lines = sc_words(arena, (const char *)child.output.data, "\n");

@@ -1,5 +1,6 @@
 /* Why names are missing. Each rule claims those that it explains; the most specific comes first. */
 #include "diagnose/diagnose.h"
+#include "format/file_names.h"
 
 enum { MOST_NEIGHBOURS = 256 };
 

@@ -1,5 +1,6 @@
 /* Which copy of each CUDA library a Python process would load. */
 #include "commands/doctor.h"
+#include "format/file_names.h"
 #include "target/setup.h"
 
 bool sc_is_stack_library(const sc_target *target, const char *name)

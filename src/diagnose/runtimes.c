@@ -1,5 +1,6 @@
 /* Causes that a profile knows: a stack's runtime is not named, not installed, or of another release. */
 #include "target/runtimes.h"
+#include "format/file_names.h"
 #include "target/setup.h"
 
 enum { MOST_NEIGHBOURS = 256 };

@@ -1,8 +1,8 @@
 /* A shared object or a program as the loader sees it: through its program headers alone. */
 #pragma once
 
+#include "base/document.h"
 #include "base/map.h"
-#include "base/value.h"
 #include "format/elf.h"
 
 typedef struct sc_version {

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Between visits a tree forgets everything once it holds this much, so that a long-lived one stays small. */
 enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
 
 typedef struct sighting {
@@ -28,7 +27,7 @@ struct sc_tree {
 
     pthread_mutex_t lock; /* over all that follows */
     sc_arena arena;
-    uint64_t visit, visitors, last_id;
+    uint64_t visit, last_id;
     sc_map paths; /* on disk: path to sighting */
     sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
     sc_map listings, aliases;
@@ -116,25 +115,19 @@ void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_st
     sc_map_set(arena, &tree->listings, path, sc_copy(arena, &names, sizeof names));
 }
 
-static void end_visit(void *resource)
+bool sc_tree_is_large(sc_tree *tree)
 {
-    sc_tree *tree = resource;
     pthread_mutex_lock(&tree->lock);
-    if (--tree->visitors == 0 && tree->root &&
-        (tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS)) {
-        sc_arena_release(&tree->arena);
-        tree->files = tree->paths = (sc_map){0};
-    }
+    bool large = tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS;
     pthread_mutex_unlock(&tree->lock);
+    return large;
 }
 
-void sc_tree_visit(sc_arena *visit, sc_tree *tree)
+void sc_tree_begin_visit(sc_tree *tree)
 {
     pthread_mutex_lock(&tree->lock);
     tree->visit++;
-    tree->visitors++;
     pthread_mutex_unlock(&tree->lock);
-    sc_defer(visit, end_visit, tree);
 }
 
 static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *path, int *error)

@@ -40,8 +40,10 @@ sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_conten
 void sc_tree_put_alias(sc_arena *arena, sc_tree *tree, const char *path, const char *real_path);
 void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_strings names);
 
-/* Files stay valid until the visit ends, when `visit` is released. */
-void sc_tree_visit(sc_arena *visit, sc_tree *tree);
+/* Each path will be looked at again when it is next asked for. */
+void sc_tree_begin_visit(sc_tree *tree);
+/* Whether it holds more than is worth keeping between commands. */
+bool sc_tree_is_large(sc_tree *tree);
 
 const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path);
 /* Without reading the file. */

@@ -1,5 +1,6 @@
 #include "knowledge/profile.h"
 
+#include "base/document.h"
 #include "base/embedded.h"
 #include "cuda/versions.h"
 
@@ -100,7 +101,8 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
 const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text)
 {
     const char *problem;
-    const sc_value *root = sc_document_parse(arena, text, "profile", profile_fields, &problem);
+    const sc_value *root =
+        sc_document_parse(arena, text, &(sc_document_format){"profile", 1, profile_fields}, &problem);
     if (!root)
         return problem;
     sc_profile *profile = SC_NEW(arena, sc_profile);

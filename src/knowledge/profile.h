@@ -1,6 +1,7 @@
 /* What is known about one JIT stack. docs/profiles.md gives the format. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/value.h"
 
 typedef enum { SC_BY_DISCOVERY, SC_BY_HOST, SC_BY_LIST } sc_supply;

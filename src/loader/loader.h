@@ -74,8 +74,6 @@ const sc_file *sc_locate(sc_arena *arena, const sc_loader *loader, const sc_libr
 /* The directories of LD_LIBRARY_PATH and the default ones. */
 sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader);
 bool sc_is_default_directory(const sc_abi *abi, const char *directory);
-/* Whether a file name is that of a shared library. */
-bool sc_is_library_name(const char *name);
 
 typedef enum { SC_NO_LIBRARY, SC_BAD_LIBRARY, SC_NO_VERSION, SC_NO_SYMBOL } sc_fault_kind;
 

@@ -15,12 +15,6 @@ typedef struct search {
     bool unrecorded;
 } search;
 
-bool sc_is_library_name(const char *name)
-{
-    const char *suffix = strstr(name, ".so.");
-    return sc_ends(name, ".so") || (suffix && isdigit((unsigned char)suffix[4]));
-}
-
 static void try_path(search *seeking, sc_tree *tree, const char *path, const char *rule)
 {
     if (seeking->all)

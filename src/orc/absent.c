@@ -8,6 +8,11 @@ const char *sc_jit_version(void)
     return NULL;
 }
 
+bool sc_jit_is_inherited(void)
+{
+    return false;
+}
+
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
     (void)arena;

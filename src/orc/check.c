@@ -1,6 +1,4 @@
 /* Links against placeholder addresses, to find what a symbol table cannot show. */
-#include "base/parallel.h"
-#include "base/subprocess.h"
 #include "orc/link.h"
 #include "orc/plan.h"
 
@@ -51,50 +49,10 @@ void sc_report_link_failure(symcheck_report *report, const sc_resolution *resolu
     finding->shown.fix = rows[row].fix;
 }
 
-static void unmap_page(void *page)
-{
-    munmap(page, PAGE);
-}
-
-static void link_with_placeholders(void *context, sc_buffer *errors)
-{
-    sc_arena *arena = errors->arena;
-    sc_plan plan = sc_plan_link(arena, context);
-    /* Libraries and JIT code are both mapped by the kernel's choice, so a fresh page is as far as they are.
-     */
-    void *page = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
-        sc_fail(arena, sc_out_of_memory);
-    sc_defer(arena, unmap_page, page);
-    SC_EACH (symbol, plan.jit.given)
-        symbol->address = page;
-    const char *problem = sc_jit_link(arena, &plan.jit);
-    sc_put(errors, problem ? problem : "");
-}
-
-typedef struct local_link {
-    const sc_resolution *resolution;
-    char errors[PAGE];
-} local_link;
-
-static void link_here(sc_arena *scratch, void *context)
-{
-    local_link *job = context;
-    sc_buffer errors = {.arena = scratch};
-    link_with_placeholders((void *)job->resolution, &errors);
-    memcpy(job->errors, sc_buffer_text(&errors), SC_MIN(errors.size, sizeof job->errors - 1));
-}
-
 static const char *try_link(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
 {
-    if (!options->isolate) {
-        local_link *job = SC_NEW(arena, local_link);
-        job->resolution = resolution;
-        sc_with_scratch(arena, link_here, job);
-        return job->errors;
-    }
-    sc_subprocess_result child =
-        sc_subprocess_fork(arena, link_with_placeholders, (void *)resolution, options->seconds);
+    sc_plan plan = sc_plan_link(arena, resolution);
+    sc_subprocess_result child = sc_isolated_link(arena, &options->isolation, &plan.jit);
     if (!child.started)
         sc_fail(arena, "no process could be started for the ORC link");
     return child.failure ? sc_format(arena, "LLVM %s", child.failure) : (const char *)child.output.data;

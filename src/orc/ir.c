@@ -1,12 +1,5 @@
 /* Reads LLVM IR and bitcode as the object that a JIT would make of it. */
-#include "base/subprocess.h"
-#include "orc/jit.h"
 #include "orc/link.h"
-
-static void compile(void *ir, sc_buffer *answer)
-{
-    sc_jit_compile(*(const sc_bytes *)ir, answer);
-}
 
 static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object)
 {
@@ -28,14 +21,10 @@ static const char *read_ir(const void *context, sc_arena *arena, const char *nam
                            sc_object *object)
 {
     const sc_link_options *options = context;
-    sc_subprocess_result result = {0};
-    if (options->isolate) {
-        result = sc_subprocess_fork(arena, compile, &ir, options->seconds);
-    } else {
-        sc_buffer answer = {.arena = arena};
-        compile(&ir, &answer);
-        result.output = (sc_bytes){(const uint8_t *)answer.data, answer.size};
-    }
+    sc_subprocess_result result = sc_isolated_compile(arena, &options->isolation, ir);
+    if (!result.started)
+        return sc_format(arena, "cannot be compiled: no process could be started for LLVM (%s)",
+                         result.failure);
     if (result.failure)
         return sc_format(arena, "cannot be compiled: LLVM %s", result.failure);
     sc_bytes rest = sc_from(result.output, 1);

@@ -10,6 +10,7 @@
 #include <llvm/Config/llvm-config.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef struct session {
     LLVMOrcLLJITRef jit;
@@ -29,8 +30,17 @@ const char *sc_jit_version(void)
 extern void (*const sc_llvm_constructors[])(void) __attribute__((weak, visibility("hidden")));
 extern void (*const sc_llvm_constructors_end[])(void) __attribute__((weak, visibility("hidden")));
 
+/* LLVM's own state is global, and this belongs to it: the process in which that state was set up. */
+static _Atomic pid_t started_in;
+
+bool sc_jit_is_inherited(void)
+{
+    return started_in && started_in != getpid();
+}
+
 static void register_target(void)
 {
+    started_in = getpid();
     for (void (*const *constructor)(void) = sc_llvm_constructors; constructor != sc_llvm_constructors_end;
          constructor++)
         (*constructor)();
@@ -106,9 +116,10 @@ static void look_up_wanted(session *link)
         LLVMOrcCLookupSetElement name = {LLVMOrcExecutionSessionIntern(link->orc, symbol->name),
                                          LLVMOrcSymbolLookupFlagsRequiredSymbol};
         link->asked = symbol;
+        /* The lookup takes the name over, so it is not released here. */
         LLVMOrcExecutionSessionLookup(link->orc, LLVMOrcLookupKindStatic, &order, 1, &name, 1, take_addresses,
                                       link);
-        LLVMOrcReleaseSymbolStringPoolEntry(name.Name);
+
         if (link->asked)
             sc_llvm_note(&link->errors, "ORC did not finish the lookup");
     }

@@ -24,6 +24,8 @@ typedef struct sc_jit_plan {
 
 /* NULL in the flavour without LLVM. */
 const char *sc_jit_version(void);
+/* Whether this process is a forked copy of one that had started LLVM. */
+bool sc_jit_is_inherited(void);
 /* Returns NULL, or ORC's errors, one a line. The code stays mapped as long as the arena lives. */
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan);
 

@@ -1,14 +1,14 @@
 /* The ORC link of a resolution: as a check, which runs nothing, or as a load. */
 #pragma once
 
+#include "orc/isolate.h"
 #include "report/report.h"
 #include "resolve/resolve.h"
 
 #include <symcheck/symcheck.h>
 
 typedef struct sc_link_options {
-    bool isolate; /* LLVM runs in a child process */
-    unsigned seconds;
+    sc_isolation isolation;
     const char *left_out; /* why no link is wanted, or NULL */
 } sc_link_options;
 

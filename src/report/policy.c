@@ -1,5 +1,7 @@
 #include "report/policy.h"
 
+#include "base/document.h"
+
 #include <symcheck/symcheck.h>
 
 static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
@@ -12,7 +14,8 @@ static const sc_field policy_fields[] = {
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
 {
     const char *problem;
-    const sc_value *root = sc_document_parse(arena, text, "policy", policy_fields, &problem);
+    const sc_value *root =
+        sc_document_parse(arena, text, &(sc_document_format){"policy", 1, policy_fields}, &problem);
     if (!root)
         return problem;
     sc_members rules = sc_get_members(root, "accept");

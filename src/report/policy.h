@@ -1,6 +1,7 @@
 /* Known findings that a team has accepted, by code and subject, each with a reason. */
 #pragma once
 
+#include "base/bytes.h"
 #include "report/report.h"
 
 #include <symcheck/symcheck.h>

@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/parallel.h"
 
 #include <errno.h>

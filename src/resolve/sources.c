@@ -1,4 +1,5 @@
 /* Turns the entries of the search path into libraries and archives, and opens them. */
+#include "format/file_names.h"
 #include "resolve/resolve.h"
 
 /* Fewer empty functions than this may be a small library, or a test's mock. */

@@ -48,7 +48,7 @@ static const sc_field snapshot_fields[] = {
 
 const sc_value *sc_snapshot_parse(sc_arena *arena, sc_bytes text, const char **problem)
 {
-    return sc_document_parse(arena, text, "snapshot", snapshot_fields, problem);
+    return sc_document_parse(arena, text, &(sc_document_format){"snapshot", 1, snapshot_fields}, problem);
 }
 
 sc_bytes sc_snapshot_identity(sc_bytes text)

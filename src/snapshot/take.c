@@ -1,4 +1,5 @@
 /* Runs the searches that a later check may run, and writes down every answer that the files gave. */
+#include "format/file_names.h"
 #include "snapshot/snapshot.h"
 #include "target/runtimes.h"
 #include "target/setup.h"

@@ -87,8 +87,10 @@ def many_symbols(lab):
 def wheel_bomb(lab):
     with zipfile.ZipFile(lab / "bomb.whl", "w") as wheel:
         for number in range(5):
-            wheel.writestr(f"lib{number}.so", b"\x7fELF")
-            wheel.filelist[-1].file_size = 4 * GIB - 2
+            wheel.writestr(f"lib{number}.so", b"\x7fELF", zipfile.ZIP_DEFLATED)
+    data = (lab / "bomb.whl").read_bytes()
+    packed = wheel.filelist[0].compress_size
+    lab.write("bomb.whl", data.replace(struct.pack("<II", packed, 4), struct.pack("<II", packed, 4 * GIB - 2)))
     return ["scan", "bomb.whl"]
 
 
@@ -127,6 +129,14 @@ def test_past_a_limit(lab, make):
     confined = ["sh", "-c", 'ulimit -v 1000000; exec "$@"', "sh"]
     answer = Answer(lab.run(*confined, SYMCHECK, *make(lab), "--format", "json", timeout=20))
     assert answer.status != 0 and "out of memory" not in answer.said("limit-exceeded")
+
+
+def test_json_that_memory_cannot_hold_is_a_finding_and_no_crash(lab):
+    snapshot = lab.write("s.json", "[" + '{"key": {}},' * 1_000_000 + "0]")
+    for limit in (150_000, 400_000, 900_000):
+        confined = ["sh", "-c", f'ulimit -v {limit}; exec "$@"', "sh"]
+        answer = Answer(lab.run(*confined, SYMCHECK, MODULE, "--target", snapshot, "--format", "json"))
+        assert "out of memory" in answer.said("limit-exceeded")
 
 
 def test_a_pipe_that_nobody_writes_to_does_not_hang(lab):

@@ -19,16 +19,32 @@ void *wrapped_malloc(size_t size) __asm__("__wrap_malloc");
 void *wrapped_calloc(size_t count, size_t size) __asm__("__wrap_calloc");
 void *wrapped_realloc(void *memory, size_t size) __asm__("__wrap_realloc");
 void wrapped_free(void *memory) __asm__("__wrap_free");
+char *real_strdup(const char *text) __asm__("__real_strdup");
+char *wrapped_strdup(const char *text) __asm__("__wrap_strdup");
+
+void *real_parse(void *tokener, const char *text, int size) __asm__("__real_json_tokener_parse_ex");
+void *wrapped_parse(void *tokener, const char *text, int size) __asm__("__wrap_json_tokener_parse_ex");
 
 static atomic_long countdown, live;
+static _Thread_local bool is_parsing;
 static char snapshot_path[] = "/tmp/symcheck-XXXXXX";
 
 static bool fails_now(void)
 {
-    bool fails = atomic_fetch_sub(&countdown, 1) == 1;
+    bool fails = !is_parsing && atomic_fetch_sub(&countdown, 1) == 1;
     if (fails)
         errno = ENOMEM;
     return fails;
+}
+
+/* json-c's parser is spared: base/json.c makes sure of its memory beforehand, and test_limits.py tests that.
+ */
+void *wrapped_parse(void *tokener, const char *text, int size)
+{
+    is_parsing = true;
+    void *json = real_parse(tokener, text, size);
+    is_parsing = false;
+    return json;
 }
 
 static void *counted(void *memory)
@@ -52,6 +68,11 @@ void *wrapped_realloc(void *memory, size_t size)
     if (!memory)
         return wrapped_malloc(size);
     return fails_now() ? NULL : real_realloc(memory, size);
+}
+
+char *wrapped_strdup(const char *text)
+{
+    return fails_now() ? NULL : counted(real_strdup(text));
 }
 
 void wrapped_free(void *memory)
@@ -121,7 +142,7 @@ static char *answer(question ask)
 {
     symcheck_target *target = target_with(WITNESS, 0);
     symcheck_report *report = ask(target);
-    char *text = strdup(symcheck_report_render(report, SYMCHECK_JSON));
+    char *text = real_strdup(symcheck_report_render(report, SYMCHECK_JSON));
     symcheck_report_free(report);
     symcheck_target_free(target);
     return text;

@@ -1,21 +1,20 @@
-/* The driver probe: a program of its own, which the build embeds in the library.
- *
- * Its input is a list of parts, each after its size: the library to open, then bundles to load. It writes
- * each line at once, so that after a crash the last "in" line says where. It launches nothing. */
-#include "base/subprocess.h"
+/* The probe's input is a list of parts, each after its size: the library to open, then bundles to load. It
+ * writes each line at once, so that after a crash the last "in" line says where. It launches nothing. */
+#include "helper/probe.h"
+
+#include "base/helper_protocol.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { MAJOR_ATTRIBUTE = 75, MINOR_ATTRIBUTE = 76, NOT_FOUND = 500, MOST_ARCHES = 1000 };
 
-#define SAY(...) dprintf(SC_SUBPROCESS_OUTPUT, __VA_ARGS__)
+#define SAY(...) dprintf(SC_HELPER_OUTPUT, __VA_ARGS__)
 
 static void *find(void *library, const char *name)
 {
@@ -31,12 +30,13 @@ static void *find(void *library, const char *name)
 static char *read_part(off_t *offset)
 {
     uint64_t size;
-    if (pread(SC_SUBPROCESS_INPUT, &size, sizeof size, *offset) != sizeof size)
+    if (pread(SC_HELPER_INPUT, &size, sizeof size, *offset) != sizeof size)
         return NULL;
     char *part = calloc(1, size + 1);
-    if (!part || pread(SC_SUBPROCESS_INPUT, part, size, *offset + (off_t)sizeof size) != (ssize_t)size)
+    if (!part || pread(SC_HELPER_INPUT, part, size, *offset + (off_t)sizeof size) != (ssize_t)size)
         _exit(1);
-    *offset += (off_t)(sizeof size + size);
+    /* Parts are padded to the next multiple of 8. */
+    *offset += (off_t)(sizeof size + (size / 8 + 1) * 8);
     return part;
 }
 
@@ -108,10 +108,8 @@ static int ask(void *library, off_t bundles)
     return error;
 }
 
-int main(void)
+void probe_driver(void)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     off_t offset = 0;
     char *name = read_part(&offset);
     SAY("in dlopen\n");
@@ -123,7 +121,6 @@ int main(void)
         SAY("library %s\n", map->l_name);
     if (library)
         SAY("error %d\n", ask(library, offset));
-    SAY(SC_SUBPROCESS_DONE);
+    SAY(SC_HELPER_DONE);
     free(name);
-    _exit(0);
 }

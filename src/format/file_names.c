@@ -1,0 +1,36 @@
+#include "format/file_names.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+
+bool sc_is_library_name(const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return sc_ends(name, ".so") ||
+           (suffix && isdigit((unsigned char)suffix[4]) && !sc_is_named_as_data(name));
+}
+
+/* Opening a file costs more than checking it, and these are nine files in ten. */
+bool sc_is_named_as_data(const char *name)
+{
+    static const char *const suffixes[] = {"py",  "pyc", "pyi",  "h",   "hpp",  "cuh",   "c",   "cc",
+                                           "cpp", "cu",  "inl",  "txt", "json", "md",    "rst", "html",
+                                           "js",  "css", "yaml", "yml", "toml", "cmake", "pxd", "pyx",
+                                           "png", "svg", "gz",   "mo",  "a"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
+        if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
+            return true;
+    return false;
+}
+
+const char *sc_library_stem(sc_arena *arena, const char *name)
+{
+    enum { HASH_DIGITS = 8 };
+    name = sc_basename(name);
+    const char *stem = sc_dup_n(arena, name, strcspn(name, ".")), *dash = strrchr(stem, '-');
+    bool hashed =
+        dash && strlen(dash + 1) == HASH_DIGITS && strspn(dash + 1, "0123456789abcdef") == HASH_DIGITS;
+    return hashed ? sc_dup_n(arena, stem, (size_t)(dash - stem)) : stem;
+}

@@ -1,0 +1,11 @@
+/* What a file's name says that it should be. */
+#pragma once
+
+#include "base/arena.h"
+
+/* libx.so, libx.so.1.2, x.cpython-311-x86_64-linux-gnu.so */
+bool sc_is_library_name(const char *name);
+/* Source, text, pictures and the like, which need not be opened to know that they hold no native code. */
+bool sc_is_named_as_data(const char *name);
+/* "libcudnn" for libcudnn.so.9, and for the libcudnn-1a2b3c4d.so.9 that auditwheel makes of it. */
+const char *sc_library_stem(sc_arena *arena, const char *name);

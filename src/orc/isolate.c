@@ -1,0 +1,104 @@
+#include "orc/isolate.h"
+
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE = 4096 };
+/* Each item of a request is a part with one of these letters, a part with a name, and a part with bytes. */
+enum { IR = 'I', OBJECT = 'O', GIVEN = 'G', WANTED = 'W' };
+
+/* glibc has it from 2.32 on. It is false once a thread has been started. */
+extern char glibc_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+
+static void put_item(sc_buffer *request, char kind, const char *name, sc_bytes bytes)
+{
+    sc_put_part(request, &kind, 1);
+    sc_put_part(request, name, strlen(name));
+    sc_put_part(request, bytes.data, bytes.size);
+}
+
+static void unmap_page(void *page)
+{
+    munmap(page, PAGE);
+}
+
+static void link_with_placeholders(sc_jit_plan *plan, sc_buffer *errors)
+{
+    /* The kernel chooses where libraries and JIT code are mapped, so a fresh page is as far off as a library.
+     */
+    void *page = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+        sc_fail(errors->arena, sc_out_of_memory);
+    sc_defer(errors->arena, unmap_page, page);
+    SC_EACH (symbol, plan->given)
+        symbol->address = page;
+    const char *problem = sc_jit_link(errors->arena, plan);
+    sc_put(errors, problem ? problem : "");
+}
+
+void sc_serve_llvm(sc_bytes request, sc_buffer *answer)
+{
+    sc_jit_plan plan = {0};
+    while (request.size) {
+        uint64_t kind = sc_uint(sc_next_part(&request), 0, 1);
+        const char *name = (const char *)sc_next_part(&request).data;
+        sc_bytes bytes = sc_next_part(&request);
+        if (kind == IR) {
+            sc_jit_compile(bytes, answer);
+            return;
+        }
+        if (kind == OBJECT)
+            SC_PUSH(answer->arena, plan.objects, {name, bytes});
+        else if (kind == GIVEN)
+            SC_PUSH(answer->arena, plan.given, {name, NULL});
+        else
+            SC_PUSH(answer->arena, plan.wanted, {name, NULL});
+    }
+    link_with_placeholders(&plan, answer);
+}
+
+/* The file that holds this code; where it is linked into a program, the installed library. */
+static const char *own_library(void)
+{
+    Dl_info info;
+    struct link_map *map;
+    bool is_shared = dladdr1((void *)own_library, &info, (void **)&map, RTLD_DL_LINKMAP) && *map->l_name;
+    return is_shared ? map->l_name : "libsymcheck.so.0";
+}
+
+static sc_subprocess_result send_request(const sc_isolation *isolation, const sc_buffer *request)
+{
+    sc_arena *arena = request->arena;
+    sc_bytes bytes = {(const uint8_t *)sc_buffer_text(request), request->size};
+    /* After a fork, LLVM's locks may be held by a thread that was left behind. */
+    bool inherited = sc_jit_is_inherited();
+    if (!sc_jit_version() || (!isolation->wanted && !inherited)) {
+        sc_buffer answer = {.arena = arena};
+        sc_serve_llvm(bytes, &answer);
+        return (sc_subprocess_result){true, {(const uint8_t *)sc_buffer_text(&answer), answer.size}, NULL};
+    }
+    if (!inherited && (isolation->has_one_thread || (&glibc_single_threaded && glibc_single_threaded)))
+        return sc_subprocess_fork(arena, sc_serve_llvm, bytes, isolation->seconds);
+    return sc_subprocess_helper(arena, (const char *[]){"symcheck-helper", "llvm", own_library(), NULL},
+                                (const char *const *)environ, bytes, isolation->seconds);
+}
+
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, const sc_jit_plan *plan)
+{
+    sc_buffer request = {.arena = arena};
+    SC_EACH (object, plan->objects)
+        put_item(&request, OBJECT, object->name, object->bytes);
+    SC_EACH (symbol, plan->given)
+        put_item(&request, GIVEN, symbol->name, (sc_bytes){0});
+    SC_EACH (symbol, plan->wanted)
+        put_item(&request, WANTED, symbol->name, (sc_bytes){0});
+    return send_request(isolation, &request);
+}
+
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir)
+{
+    sc_buffer request = {.arena = arena};
+    put_item(&request, IR, "", ir);
+    return send_request(isolation, &request);
+}

@@ -1,0 +1,20 @@
+/* Requests to LLVM, which may crash or hang on damaged input. Each is answered in this process, in a forked
+ * copy of it, or in the helper program. */
+#pragma once
+
+#include "base/subprocess.h"
+#include "orc/jit.h"
+
+typedef struct sc_isolation {
+    bool wanted;
+    bool has_one_thread; /* the caller says so */
+    unsigned seconds;
+} sc_isolation;
+
+/* Links against placeholder addresses. The output is ORC's errors, one a line. */
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
+                                      const sc_jit_plan *plan);
+/* The output is that of sc_jit_compile. */
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir);
+/* Answers a request that one of those two has made. */
+void sc_serve_llvm(sc_bytes request, sc_buffer *answer);
