@@ -13,7 +13,7 @@ wheel = get_option('wheel')
 sanitized = get_option('b_sanitize') != 'none'
 add_project_arguments(
   '-D_GNU_SOURCE',
-  cc.get_supported_arguments('-Wshadow', '-Wformat=2', '-Wno-format-nonliteral', '-Wvla', '-Wstrict-prototypes', '-ffunction-sections', '-fdata-sections'),
+  cc.get_supported_arguments('-Wno-missing-field-initializers', '-Wshadow', '-Wformat=2', '-Wno-format-nonliteral', '-Wvla', '-Wstrict-prototypes', '-ffunction-sections', '-fdata-sections'),
   language: 'c',
 )
 public_headers = include_directories('include')

@@ -50,7 +50,10 @@ enum symcheck_flag {
     SYMCHECK_PROBE = 1 << 6, /* ask this machine's driver, in a child process */
     SYMCHECK_LOAD_IMAGES = 1 << 7, /* probe, and have the driver load each device image */
     SYMCHECK_ONE_THREAD =
-        1 << 8 /* the caller has no other thread, so SYMCHECK_ISOLATE may fork, which is faster */
+        1 << 8, /* the caller has no other thread, so SYMCHECK_ISOLATE may fork, which is faster */
+    /* Fixes name a setting as SYMCHECK_PREFIX. With one of these they say --prefix, or prefix=. */
+    SYMCHECK_FOR_COMMAND = 1 << 9,
+    SYMCHECK_FOR_PYTHON = 1 << 10
 };
 
 /* This machine, with the environment variables as they are now. NULL if memory runs out. */
@@ -143,6 +146,7 @@ typedef struct symcheck_finding {
     const char *cause;    /* may be NULL */
     const char *fix;      /* may be NULL */
     const char *accepted; /* the policy's reason, or NULL */
+    const char *cause_id; /* a name for the cause that never changes, such as "runtime-not-searched" */
 } symcheck_finding;
 
 typedef struct symcheck_need {

@@ -13,8 +13,11 @@ static const char *type_problem(sc_arena *arena, const sc_value *value, sc_value
 
 static const char *field_problem(sc_arena *arena, const sc_value *value, const sc_field *field)
 {
-    const char *problem = type_problem(arena, value, field->type);
-    if (problem || field->type != SC_ARRAY)
+    sc_value_type type = field->type;
+    if (type == SC_NULL)
+        type = value->type == SC_ARRAY ? SC_ARRAY : SC_STRING;
+    const char *problem = type_problem(arena, value, type);
+    if (problem || type != SC_ARRAY)
         return problem || !field->fields ? problem : sc_value_problem(arena, value, field->fields);
     SC_EACH (item, value->members) {
         problem = field->fields ? sc_value_problem(arena, item->value, field->fields)

@@ -6,8 +6,8 @@
 
 /* What an object may hold. A list of fields ends with a NULL key. */
 typedef struct sc_field {
-    const char *key; /* "*" stands for any */
-    sc_value_type type;
+    const char *key;    /* "*" stands for any */
+    sc_value_type type; /* SC_NULL stands for a string or a list of strings */
     bool required;
     const struct sc_field *fields; /* of the object, or of each item; without them an array holds strings */
 } sc_field;

@@ -296,3 +296,21 @@ const char *sc_absolute(sc_arena *arena, const char *path)
         path += 1 + strspn(path + 1, "/");
     return sc_equal(path, ".") || !*path ? sc_dup(arena, directory) : sc_path(arena, directory, path);
 }
+
+sc_strings sc_list_of(sc_arena *arena, const char *text)
+{
+    sc_strings list = {0};
+    SC_PUSH(arena, list, text);
+    return list;
+}
+
+const char *sc_replace(sc_arena *arena, const char *text, const char *old, const char *replacement)
+{
+    sc_buffer out = {.arena = arena};
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
+        sc_append(&out, text, (size_t)(at - text));
+        sc_put(&out, replacement);
+    }
+    sc_put(&out, text);
+    return sc_buffer_text(&out);
+}

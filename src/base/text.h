@@ -45,10 +45,12 @@ bool sc_is_near(const char *a, const char *b, unsigned edits);
 sc_strings sc_split(sc_arena *arena, const char *text, const char *separators);
 /* Without empty parts. */
 sc_strings sc_words(sc_arena *arena, const char *text, const char *separators);
+const char *sc_replace(sc_arena *arena, const char *text, const char *old, const char *replacement);
 const char *sc_trim(sc_arena *arena, const char *text);
 const char *sc_join(sc_arena *arena, sc_strings parts, const char *separator);
 /* "a, b, c and 4 more" */
 const char *sc_join_some(sc_arena *arena, sc_strings parts, size_t most);
+sc_strings sc_list_of(sc_arena *arena, const char *text);
 bool sc_contains(sc_strings list, const char *text);
 void sc_add_once(sc_arena *arena, sc_strings *list, const char *text);
 void sc_sort(sc_strings list);

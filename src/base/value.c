@@ -90,3 +90,12 @@ sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *k
             SC_PUSH(arena, strings, member->value->text);
     return strings;
 }
+
+bool sc_matches(const sc_value *object, const char *key, const char *text)
+{
+    sc_members patterns = sc_get_members(object, key);
+    SC_EACH (pattern, patterns)
+        if (pattern->value->text && sc_glob(pattern->value->text, text))
+            return true;
+    return false;
+}

@@ -175,7 +175,7 @@ bool parse_arguments(int count, char **words, arguments *parsed)
     *parsed = (arguments){
         .command = skipped ? (command)(1 << named) : CHECK,
         .target = symcheck_target_new(),
-        .flags = SYMCHECK_ISOLATE | SYMCHECK_ONE_THREAD,
+        .flags = SYMCHECK_ISOLATE | SYMCHECK_ONE_THREAD | SYMCHECK_FOR_COMMAND,
         .operands = (const char **)calloc((size_t)count + 1, sizeof(char *)),
         .entries = (const char **)calloc((size_t)count + 1, sizeof(char *)),
     };

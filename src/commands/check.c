@@ -1,54 +1,95 @@
-/* Will these modules link, and launch? And the load that follows a yes. */
-#include "commands/modules.h"
-#include "cuda/judge.h"
+#include "commands/check.h"
 
-typedef struct checking {
-    symcheck_request request;
-    const char *problem; /* with the request */
-    bool loads;
-    symcheck_loaded *loaded;
+#include "base/limits.h"
+#include "commands/fleet.h"
+#include "cuda/versions.h"
+#include "diagnose/bindings.h"
+#include "diagnose/floors.h"
+#include "diagnose/link.h"
+#include "target/sites.h"
 
-    sc_command *command;
-    sc_modules modules;
-    sc_device_code *codes; /* beside the modules; NULL where device code is not checked */
-    sc_resolution *resolution;
-} checking;
+static sc_module module_at(sc_command *command, const symcheck_module *given)
+{
+    sc_arena *arena = command->arena;
+    sc_target *target = &command->target;
+    sc_module module = {.name = sc_dup(arena, given->name ? given->name : "the buffer"),
+                        .place.tree = target->local};
+    if (given->data) {
+        module.file = sc_file_of(arena, given->size > SC_MAX_FILE_SIZE
+                                            ? (sc_contents){.kind = SC_TOO_LARGE}
+                                            : sc_identify(arena, (sc_bytes){given->data, given->size}));
+        return module;
+    }
+    module.place = sc_target_place(arena, target, module.name);
+    /* A module may be built here for an image that does not hold it yet. */
+    if (!sc_exists(arena, module.place.tree, module.place.path))
+        module.place = (sc_place){target->local, sc_absolute(arena, module.name)};
+    module.file = sc_open(arena, module.place.tree, module.place.path);
+    return module;
+}
 
-static bool uses_cuda(const checking *job, sc_arena *arena)
+static void report_unreadable(symcheck_report *report, const sc_module *module, const char *problem)
+{
+    problem = sc_format(report->arena, "it %s", problem);
+    if (module->file->is.kind == SC_TOO_LARGE)
+        sc_report_too_large(report, module->name, problem);
+    else
+        sc_add_facts(sc_report_bad_input(report, module->name, problem),
+                     SC_FACTS({"remedy", sc_remedy(&module->file->is)}));
+}
+
+static void check_machines(symcheck_report *report, sc_modules modules)
+{
+    sc_arena *arena = report->arena;
+    const sc_module *first = NULL;
+    SC_EACH (at, modules) {
+        const sc_module *module = *at;
+        if (!first && module->machine)
+            first = module;
+        if (module->machine && module->machine != first->machine)
+            sc_report_bad_input(report, module->name,
+                                sc_format(arena, "it is built for %s, and %s for %s; check them apart",
+                                          sc_machine_name(arena, module->machine), first->name,
+                                          sc_machine_name(arena, first->machine)));
+    }
+}
+
+static sc_modules read_modules(sc_command *command, const symcheck_request *request)
+{
+    sc_arena *arena = command->arena;
+    sc_modules modules = {0};
+    sc_map given = {0};
+    for (size_t i = 0; i < request->module_count; i++) {
+        sc_module *module = SC_NEW(arena, sc_module);
+        *module = module_at(command, &request->modules[i]);
+        if (sc_map_get(&given, sc_file_key(arena, module->file)))
+            continue;
+        const char *problem = sc_read_module(arena, command, module);
+        if (problem) {
+            report_unreadable(command->report, module, problem);
+            continue;
+        }
+        sc_map_set(arena, &given, sc_file_key(arena, module->file), module);
+        SC_PUSH(arena, modules, module);
+    }
+    if (request->needs && *request->needs)
+        SC_PUSH(arena, modules, sc_module_of_names(arena, "the module", request->needs));
+    check_machines(command->report, modules);
+    return modules;
+}
+
+static bool uses_cuda(sc_arena *arena, const sc_job *job)
 {
     for (size_t i = 0; i < job->modules.count; i++) {
         const sc_dso *dso = job->modules.at[i]->file->is.dso;
         sc_strings needs = sc_module_needs(arena, job->modules.at[i]);
         SC_EACH (need, needs)
-            if (sc_glob("*cuda[A-Z_]*", *need) || sc_is_driver_function(*need))
+            if (sc_glob("*cuda[A-Z_]*", *need) || sc_cuda_of_function(*need))
                 return true;
         if (job->codes[i].bundles.count || (dso && sc_contains(dso->needed, SC_LIBCUDA)))
             return true;
     }
     return !job->modules.count;
-}
-
-static void check_launch(const checking *job, sc_diagnosis *diagnosis, sc_target *target)
-{
-    symcheck_report *report = diagnosis->report;
-    bool needs_jit = false;
-    /* A snapshot is probed without being asked, so there a host module need not have a GPU. */
-    if (target->driver.probed)
-        sc_check_driver(diagnosis,
-                        !target->snapshot || uses_cuda(job, report->arena) ? SYMCHECK_ERROR : SYMCHECK_NOTE);
-    for (size_t i = 0, first_bundle = 0; i < job->modules.count;
-         first_bundle += job->codes[i++].bundles.count) {
-        report->modules.at[i]->images = sc_list_images(report->arena, &job->codes[i]);
-        needs_jit |= sc_check_device_code(report, target, &job->codes[i], first_bundle);
-    }
-    if (needs_jit)
-        sc_check_driver_library(diagnosis, SC_PTX_COMPILER, SYMCHECK_ERROR, "it needs to compile this PTX");
-    sc_check_floors(diagnosis);
-    if (!job->modules.count)
-        sc_check_package_floors(report, target,
-                                sc_packages_in(report->arena, target->tree, sc_sites(report->arena, target)));
-    if (target->driver.probed)
-        sc_driver_store(sc_set_new(report->sections, "driver", SC_OBJECT), &target->driver);
 }
 
 static const char *summary_of(const symcheck_report *report)
@@ -61,157 +102,98 @@ static const char *summary_of(const symcheck_report *report)
     SC_EACH (module, report->modules)
         images += (*module)->images ? (*module)->images->members.count : 0;
     sc_arena *arena = report->arena;
-    return sc_format(arena, "%s, %zu of %s resolved%s",
-                     report->modules.count == 1 ? report->modules.at[0]->path
-                                                : sc_counted(arena, report->modules.count, "module"),
-                     resolved, sc_counted(arena, report->needs.count, "symbol"),
+    const char *modules = report->modules.count == 1 ? report->modules.at[0]->path
+                                                     : sc_counted(arena, report->modules.count, "module");
+    return sc_format(arena, "%s, %zu of %s resolved%s", modules, resolved,
+                     sc_counted(arena, report->needs.count, "symbol"),
                      images ? sc_format(arena, ", %s", sc_counted(arena, images, "device image")) : "");
 }
 
-static void check_target(symcheck_report *report, sc_target *target, void *context)
-{
-    checking *job = context;
-    sc_arena *arena = report->arena;
-    sc_setup *setup = SC_NEW(arena, sc_setup);
-    *setup = sc_command_setup(job->command, target);
-    setup->defines = job->request.defines;
-    setup->context = job->request.context;
-    setup->foreign_linker = job->request.foreign_linker;
-    sc_resolution *resolution = job->resolution = sc_setup_resolve(arena, setup, job->modules);
-    sc_diagnosis diagnosis = sc_setup_diagnosis(report, setup, resolution);
-    sc_report_bindings(report, resolution);
-    sc_diagnose(&diagnosis);
-    sc_check_entry_points(report, job->modules, job->request.entries);
-    sc_report_stand_ins(report, setup);
-    sc_report_mistyped(report, target);
-    sc_link_check(report, resolution, &job->command->link);
-    if (job->request.why)
-        sc_trace(report, resolution, job->request.why);
-    if (job->codes)
-        check_launch(job, &diagnosis, target);
-    report->summary = summary_of(report);
-}
-
-static void read_device_code(checking *job)
-{
-    sc_command *command = job->command;
-    bool wanted =
-        command->probes || command->settings->snapshots.count || sc_target_has_device(&command->target);
-    SC_EACH (module, job->modules)
-        wanted |= !(*module)->machine && !(*module)->objects.count && (*module)->file->is.kind != SC_ARCHIVE;
-    if (!wanted)
-        return;
-    job->codes = sc_alloc(command->arena, job->modules.count, sizeof *job->codes);
-    for (size_t i = 0; i < job->modules.count; i++)
-        job->codes[i] = sc_device_code_of(command->arena, job->modules.at[i]);
-    sc_probe_driver(command->arena, command, &command->target, job->codes, job->modules.count);
-    for (size_t i = 0; i < job->modules.count; i++)
-        sc_examine_device_code(command->arena, &command->target, &job->codes[i]);
-}
-
 /* A mapped file shows what is written to it, so a verdict holds only if the file stayed as it was. */
-static void confirm_unchanged(const checking *job)
+static void confirm_unchanged(sc_arena *arena, const sc_job *job)
 {
-    sc_arena *arena = job->command->arena;
     bool changed = false;
     SC_EACH (module, job->modules)
         changed |= (*module)->place.path && sc_has_changed(arena, (*module)->place, (*module)->file);
-    if (!job->command->settings->snapshots.count)
-        SC_EACH (source, job->resolution->sources)
-            changed |= (*source)->bound && sc_has_changed(arena, (*source)->place, (*source)->file);
+    SC_EACH (source, job->resolution->sources)
+        changed |= (*source)->bound && sc_has_changed(arena, (*source)->place, (*source)->file);
     if (changed)
         sc_fail(arena, sc_file_changed);
 }
 
-static void load(checking *job)
+static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
 {
-    symcheck_report *report = job->command->report;
-    sc_settle(job->command->settings, report);
-    if (!symcheck_report_ok(report))
-        return;
+    sc_arena *arena = report->arena;
+    job->setup.target = target;
+    sc_run_pipeline(report, job);
+    /* A snapshot is probed without being asked, so there a host module need not have a GPU. */
+    sc_check_machine(report, job,
+                     !target->snapshot || uses_cuda(arena, job) ? SYMCHECK_ERROR : SYMCHECK_NOTE);
+    if (!job->modules.count && job->codes)
+        sc_check_package_floors(report, target, sc_packages_in(arena, target->tree, sc_sites(arena, target)));
+    if (target->driver.probed)
+        sc_driver_store(sc_set_new(report->sections, "driver", SC_OBJECT), &target->driver);
+    report->searched = sc_places_searched(job->resolution);
+    report->summary = summary_of(report);
+    confirm_unchanged(arena, job);
+}
+
+static void check_fleet_member(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
+{
+    sc_job job = *work->job;
+    check_on(report, target, &job);
+}
+
+static symcheck_loaded *load(symcheck_report *report, const sc_resolution *resolution)
+{
+    if (sc_report_status(report) != SYMCHECK_OK)
+        return NULL;
     SC_EACH (need, report->needs)
-        if (!need->shown.provider && sc_equal(need->fails, sc_when(false))) {
+        if (!need->shown.provider && !need->at_call) {
             sc_report_bad_input(report, need->shown.name,
                                 "a policy cannot make a module load while a symbol is unresolved");
-            return;
+            return NULL;
         }
-    job->loaded = sc_load(report, job->resolution);
+    sc_load_result result = sc_load(report->arena, resolution);
+    if (!result.loaded)
+        sc_report_load_failure(report, &result);
+    return result.loaded;
 }
 
-static void check(sc_command *command, void *context)
+void sc_check_command(sc_command *command, const sc_check_request *request)
 {
-    checking *job = context;
-    job->command = command;
-    if (job->loads && (command->target.root || command->settings->snapshots.count))
-        job->problem = "code can be loaded only on this machine, not in a sysroot or a snapshot";
-    if (job->problem) {
-        sc_report_bad_input(command->report, "the request", job->problem);
+    const symcheck_request *given = &request->given;
+    bool has_snapshots = command->settings->snapshots.count;
+    const char *problem = request->problem;
+    if (request->loaded && (command->target.root || has_snapshots))
+        problem = "code can be loaded only on this machine, not in a sysroot or a snapshot";
+    if (problem) {
+        sc_report_bad_input(command->report, "the request", problem);
         return;
     }
-    if (job->request.foreign_linker)
-        command->link.left_out = "another JIT will link it";
-    else if (job->loads && !command->link.isolation.wanted)
-        command->link.left_out = "the load links it";
-    if (!sc_read_modules(command, &job->request, &job->modules))
+    if (given->foreign_linker)
+        command->link.left_out = SC_LINK_LEFT_TO_JIT;
+    else if (request->loaded && !command->link.isolation.wanted)
+        command->link.left_out = SC_LINK_LEFT_TO_LOAD;
+
+    sc_job job = sc_job_on(command, &command->target, read_modules(command, given));
+    if (command->report->bad_input)
         return;
-    read_device_code(job);
-    sc_for_each_target(command, check_target, job);
-    confirm_unchanged(job);
-    if (job->loads)
-        load(job);
-}
-
-static checking checking_of(const symcheck_request *request)
-{
-    checking job = {0};
-    /* The first release's size. A later caller's further members are options that this one cannot honour. */
-    if (!request || request->size < offsetof(symcheck_request, foreign_linker) + sizeof(bool))
-        return (checking){.problem = "its size member is not set"};
-    for (size_t at = sizeof *request; at < request->size; at++)
-        if (((const char *)request)[at])
-            job.problem = "it uses a member that this release of symcheck does not have";
-    memcpy(&job.request, request, SC_MIN(request->size, sizeof *request));
-    if (job.request.module_count && !job.request.modules)
-        job.problem = "it counts modules and holds none";
-    return job;
-}
-
-symcheck_report *symcheck_check(symcheck_target *settings, const symcheck_request *request)
-{
-    checking job = checking_of(request);
-    return sc_run_command(settings, check, &job);
-}
-
-static symcheck_report *check_one(symcheck_target *settings, symcheck_module module, const char *entry)
-{
-    return symcheck_check(settings, &(symcheck_request){sizeof(symcheck_request), &module, 1,
-                                                        .entries = (const char *const[]){entry, NULL}});
-}
-
-symcheck_report *symcheck_check_file(symcheck_target *settings, const char *path, const char *entry)
-{
-    return check_one(settings, (symcheck_module){path ? path : "", NULL, 0}, entry);
-}
-
-symcheck_report *symcheck_check_buffer(symcheck_target *settings, const char *name, const void *data,
-                                       size_t size, const char *entry)
-{
-    return check_one(settings, (symcheck_module){name, data ? data : "", data ? size : 0}, entry);
-}
-
-symcheck_loaded *symcheck_load(symcheck_target *settings, const symcheck_request *request,
-                               symcheck_report **report)
-{
-    checking job = checking_of(request);
-    job.loads = true;
-    symcheck_report *own = sc_run_command(settings, check, &job);
-    if (!symcheck_report_ok(own)) {
-        symcheck_loaded_close(job.loaded);
-        job.loaded = NULL;
+    job.entries = given->entries;
+    job.why = given->why;
+    job.setup.executor.defines = given->defines;
+    job.setup.executor.context = given->context;
+    job.setup.executor.is_foreign = given->foreign_linker;
+    if (command->probes || has_snapshots) {
+        sc_read_device_code(command->arena, &job);
+        sc_probe_driver(command->arena, command, &command->target, job.codes, job.modules.count);
     }
-    if (report)
-        *report = own;
-    else
-        symcheck_report_free(own);
-    return job.loaded;
+
+    if (has_snapshots) {
+        sc_for_each_snapshot(command, &(sc_fleet_work){check_fleet_member, .job = &job});
+        return;
+    }
+    check_on(command->report, &command->target, &job);
+    if (request->loaded)
+        *request->loaded = load(command->report, job.resolution);
 }

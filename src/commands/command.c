@@ -1,15 +1,10 @@
-/* From a target's settings to the target that one command is put to. */
 #include "commands/command.h"
 
 #include "base/limits.h"
+#include "cuda/probe.h"
+#include "cuda/versions.h"
 
 #include <unistd.h>
-
-typedef struct asking {
-    const symcheck_target *settings;
-    void (*work)(sc_command *, void *);
-    void *context;
-} asking;
 
 /* The loader read these when the process started; later changes do not reach it. */
 static void add_startup_variables(sc_arena *arena, sc_target *target)
@@ -41,7 +36,7 @@ static const char *contradiction(const symcheck_target *settings, bool probes)
                : NULL;
 }
 
-static bool place_prefixes(sc_command *command)
+static void place_prefixes(sc_command *command)
 {
     sc_target *target = &command->target;
     sc_strings typed = target->prefixes;
@@ -51,14 +46,13 @@ static bool place_prefixes(sc_command *command)
         if (!command->settings->snapshots.count &&
             (place.tree != target->tree || !sc_is_directory(command->arena, place.tree, place.path))) {
             sc_report_bad_input(command->report, *prefix, "the prefix is not a directory");
-            return false;
+            return;
         }
         SC_PUSH(command->arena, target->prefixes, sc_normalize(command->arena, place.path));
     }
-    return true;
 }
 
-static bool make_target(sc_command *command)
+static void make_target(sc_command *command)
 {
     sc_arena *arena = command->arena;
     const symcheck_target *settings = command->settings;
@@ -67,6 +61,7 @@ static bool make_target(sc_command *command)
     *target = settings->target;
     target->local = sc_tree_cache_visit(arena, settings->local[access]);
     target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
+    target->catalogs = sc_catalogs_new(arena);
     target->lazy = settings->flags & SYMCHECK_LAZY;
     target->this_process = settings->flags & SYMCHECK_THIS_PROCESS;
 
@@ -80,48 +75,34 @@ static bool make_target(sc_command *command)
             SC_PUSH(arena, target->environment, *variable);
         sc_target_look_around(arena, target);
     }
-    return place_prefixes(command);
+    place_prefixes(command);
 }
 
-void sc_settle(const symcheck_target *settings, symcheck_report *report)
+sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *settings)
 {
-    report->strict = settings->flags & SYMCHECK_STRICT;
-    sc_policy_apply(settings->policy, report);
-}
-
-static void run(symcheck_report *report, void *context)
-{
-    const asking *job = context;
-    const symcheck_target *settings = job->settings;
     if (!settings || settings->past_limit)
         sc_fail(report->arena, settings ? settings->refusal : sc_out_of_memory);
-    sc_command command = {
+    unsigned flags = settings->flags;
+    report->policy = settings->policy;
+    report->strict = flags & SYMCHECK_STRICT;
+    if (flags & (SYMCHECK_FOR_COMMAND | SYMCHECK_FOR_PYTHON))
+        report->audience = flags & SYMCHECK_FOR_COMMAND ? SC_COMMAND_USER : SC_PYTHON_CALLER;
+
+    sc_command *command = SC_NEW(report->arena, sc_command);
+    *command = (sc_command){
         .report = report,
         .arena = report->arena,
         .settings = settings,
-        .link = {{settings->flags & SYMCHECK_ISOLATE, settings->flags & SYMCHECK_ONE_THREAD,
-                  settings->seconds},
-                 settings->flags & SYMCHECK_NO_LINK ? "it was not asked for" : NULL},
-        .probes = settings->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES),
+        .link = {{flags & SYMCHECK_ISOLATE, flags & SYMCHECK_ONE_THREAD, settings->seconds},
+                 flags & SYMCHECK_NO_LINK ? SC_LINK_NOT_WANTED : SC_LINKED},
+        .probes = flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES),
     };
-    const char *problem = settings->refusal ? settings->refusal : contradiction(settings, command.probes);
+    const char *problem = settings->refusal ? settings->refusal : contradiction(settings, command->probes);
     if (problem)
         sc_report_bad_input(report, "the target", problem);
-    else if (make_target(&command))
-        job->work(&command, job->context);
-    sc_settle(settings, report);
-}
-
-symcheck_report *sc_run_command(symcheck_target *settings, void (*work)(sc_command *, void *), void *context)
-{
-    return sc_report_run(run, &(asking){settings, work, context});
-}
-
-sc_setup sc_command_setup(const sc_command *command, sc_target *target)
-{
-    return (sc_setup){.target = target,
-                      .compiler = sc_orc_compiler(&command->link),
-                      .defined = &command->settings->defined};
+    else
+        make_target(command);
+    return command;
 }
 
 void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *target,
@@ -138,19 +119,14 @@ void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *targ
     sc_loader loader = sc_target_loader(arena, target, 0);
     sc_candidate found;
     if (target->this_process && sc_locate(arena, &loader, NULL, SC_LIBCUDA, &found) &&
-        sc_equal(found.rule, SC_RESIDENT_RULE))
+        found.rule == SC_BY_RESIDENCE)
         probe.library = found.place.path;
     for (size_t i = 0; i < count && (command->settings->flags & SYMCHECK_LOAD_IMAGES); i++)
         SC_EACH (bundle, codes[i].bundles)
             SC_PUSH(arena, probe.bundles, bundle->bytes);
 
     target->driver = sc_driver_probe(arena, &probe);
-    if (target->driver.probe_not_started && !codes) {
-        sc_finding *finding = sc_report_add(command->report, SC_NOT_CHECKED, SYMCHECK_WARNING, SC_LIBCUDA,
-                                            "the driver was not probed");
-        finding->shown.cause = target->driver.probe_not_started;
-        finding->shown.fix = "pass --no-probe, or name the driver with --driver";
-    }
+
     SC_EACH (gpu, command->settings->target.driver.gpus)
         SC_PUSH(arena, target->driver.gpus, *gpu);
 }

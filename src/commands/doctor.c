@@ -1,8 +1,30 @@
 #include "commands/doctor.h"
 
-#include "cuda/versions.h"
+#include "commands/fleet.h"
+#include "commands/survey.h"
+#include "diagnose/cuda_libraries.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/driver_state.h"
+#include "diagnose/fixes.h"
+#include "diagnose/floors.h"
+#include "diagnose/installed_files.h"
+#include "diagnose/mapped.h"
+#include "diagnose/toolkit.h"
+#include "packages/installer.h"
+#include "snapshot/read.h"
 #include "target/runtimes.h"
-#include "target/setup.h"
+#include "target/sites.h"
+#include "target/variables.h"
+
+static const sc_cause runtime_not_named = {
+    "variable-omits-runtime", SC_LIBRARY_NOT_FOUND, "{subject} does not name {runtime}",
+    "while it is set, {jit} loads only what it names, so every kernel will fail to link", "unset {subject}"};
+static const sc_cause runtime_absent = {"package-without-runtime", SC_LIBRARY_NOT_FOUND,
+                                        "{subject} {package_version} is installed without {runtime}",
+                                        "the file, or the package that holds it, is missing",
+                                        "pip install --force-reinstall {requirement:sh}"};
+static const sc_cause known_issue = {
+    "reported-for-this-stack", SC_KNOWN_ISSUE, "{_report}", "{_limits}", "{_advice}", "source: {source}"};
 
 typedef struct examination {
     symcheck_report *report;
@@ -33,6 +55,8 @@ static void describe_runtime(examination *job, const sc_runtime *runtime, sc_val
     const sc_path_entry *other = NULL;
     SC_EACH (at, job->diagnosis.resolution->sources) {
         const sc_source *source = *at;
+        if (source->entry->is_discovered && sc_is_file_of(runtime, source->place.path))
+            break;
         bool overrides =
             runtime->from == SC_BY_DISCOVERY &&
             (source->entry->variable ? sc_equal(source->entry->origin, runtime->profile->variable)
@@ -45,20 +69,12 @@ static void describe_runtime(examination *job, const sc_runtime *runtime, sc_val
         }
         other = overrides && source->entry->variable ? source->entry : other;
     }
-    const char *release = other && chosen.path && runtime->always_loaded_by
-                              ? sc_release_of(arena, runtime->profile, chosen)
-                              : NULL;
-    if (other && chosen.path && !(release && sc_glob(runtime->always_loaded_by, release))) {
-        sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR, other->origin,
-                                            "%s does not name %s", other->origin, runtime->name);
-        finding->shown.cause = sc_format(
-            arena, "while it is set, %s loads only what it names, so every kernel will fail to link",
-            runtime->profile->title);
-        sc_set_fix(finding,
-                   sc_fix_search_path(&job->diagnosis, (sc_places){&chosen, 1, 1}, other->variable, 0,
-                                      (sc_strings){0}),
-                   sc_format(arena, "unset %s", other->variable));
-        job->diagnosis.path_fix = (sc_fix){finding->shown.fix, finding->checked};
+    if (other && chosen.path) {
+        sc_finding *finding =
+            sc_report_add(job->report, &runtime_not_named, SYMCHECK_ERROR, other->origin,
+                          SC_FACTS({"runtime", runtime->name}, {"jit", runtime->profile->title}));
+        sc_set_fix(finding, sc_fix_search_path(&job->diagnosis, (sc_places){&chosen, 1, 1}, other->variable,
+                                               0, (sc_strings){0}));
         choice.why = sc_format(arena, "installed, but not loaded: %s names other files", other->origin);
     }
     if (!chosen.path || runtime->from == SC_BY_LIST)
@@ -85,11 +101,10 @@ static void check_known_issue(const examination *job, const sc_value *issue)
         on_gpu = on_gpu || gpu->arch == sc_arch_parse(arch).number;
     if (!package || !on_gpu || (flavour && !sc_equal(flavour, job->flavour)))
         return;
-    sc_finding *finding = sc_report_add(job->report, SC_KNOWN_ISSUE, SYMCHECK_NOTE, package->name, "%s",
-                                        sc_get_text(issue, "report"));
-    SC_PUSH(job->arena, finding->details, sc_format(job->arena, "source: %s", sc_get_text(issue, "source")));
-    finding->shown.cause = sc_get_text(issue, "limits");
-    finding->shown.fix = sc_get_text(issue, "advice");
+    sc_report_add(
+        job->report, &known_issue, SYMCHECK_NOTE, package->name,
+        SC_FACTS({"_report", sc_get_text(issue, "report")}, {"_limits", sc_get_text(issue, "limits")},
+                 {"_advice", sc_get_text(issue, "advice")}, {"source", sc_get_text(issue, "source")}));
 }
 
 static void check_profile(examination *job, const sc_profile *profile, sc_packages *checked, sc_value *listed,
@@ -118,7 +133,7 @@ static void check_profile(examination *job, const sc_profile *profile, sc_packag
         if (sc_package_for(job->installed, row->value) &&
             job->target->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
             sc_check_driver_library(&job->diagnosis, sc_get_text(row->value, "library"), SYMCHECK_WARNING,
-                                    sc_format(job->arena, "%s may need at launch", profile->title));
+                                    profile->title);
 }
 
 /* The package is there, and the library that it exists to bring is not. */
@@ -133,46 +148,40 @@ static void check_runtimes_exist(const examination *job, const sc_value *runtime
             if (!package || runtime->from == SC_BY_LIST || sc_get(runtimes, runtime->name) ||
                 sc_version_compare(package->version, first) < 0)
                 continue;
-            sc_finding *finding = sc_report_add(job->report, SC_LIBRARY_NOT_FOUND, SYMCHECK_ERROR,
-                                                package->name, "%s %s is installed without %s", package->name,
-                                                package->version, runtime->name);
-            finding->shown.cause = "the file, or the package that holds it, is missing";
-            finding->shown.fix = sc_format(job->arena, "pip install --force-reinstall %s",
-                                           sc_pinned(job->arena, package, package->version));
+            sc_report_add(job->report, &runtime_absent, SYMCHECK_ERROR, package->name,
+                          SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                   {"runtime", runtime->name},
+                                   {"requirement", sc_pinned(job->arena, package, package->version)}));
         }
 }
 
-static void check_driver(examination *job)
+static void check_driver(examination *job, sc_job *machine)
 {
     /* A build machine is sound without a driver. */
-    sc_check_driver(&job->diagnosis, SYMCHECK_WARNING);
-    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_WARNING,
-                            "kernels that come as PTX need");
+    sc_check_machine(job->report, machine, SYMCHECK_WARNING);
+    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_WARNING, NULL);
     sc_check_floors(&job->diagnosis);
     sc_check_package_floors(job->report, job->target, job->installed);
 }
 
-static void describe_surroundings(const examination *job, sc_value *setup)
+static void describe_surroundings(const examination *job, sc_value *stack)
 {
-    sc_set(setup, "libraries", sc_list_cuda_libraries(job->report, job->target));
-    sc_value *variables = sc_set_new(setup, "variables", SC_OBJECT);
+    sc_set(stack, "libraries", sc_list_cuda_libraries(job->report, job->target));
+    sc_value *variables = sc_set_new(stack, "variables", SC_OBJECT);
     sc_variables read = sc_variables_read(job->arena, job->target);
     SC_EACH (variable, read)
         sc_set_text(variables, variable->name, variable->value);
-    sc_set_strings(setup, "environment", sc_sites(job->arena, job->target));
+    sc_set_strings(stack, "environment", sc_sites(job->arena, job->target));
 }
 
-void sc_doctor(symcheck_report *report, sc_target *target)
+void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *target)
 {
     sc_arena *arena = report->arena;
-    sc_setup *search = sc_copy(
-        arena, &(sc_setup){.target = target, .foreign_linker = true, .surveying = true}, sizeof *search);
-    examination job = {report,
-                       arena,
-                       target,
-                       sc_packages_in(arena, target->tree, sc_sites(arena, target)),
-                       sc_setup_diagnosis(report, search, sc_setup_resolve(arena, search, (sc_modules){0})),
-                       NULL};
+    sc_job machine = sc_job_on(command, target, (sc_modules){0});
+    machine.setup.executor.is_foreign = machine.setup.only_looks = machine.setup.checks_libcuda = true;
+    sc_resolve_job(arena, &machine);
+    examination job = {report, arena, target, sc_packages_in(arena, target->tree, sc_sites(arena, target)),
+                       sc_diagnosis_of(report, &machine.setup, machine.resolution)};
     sc_value *runtimes = sc_value_new(arena, SC_OBJECT), *compilers = sc_value_new(arena, SC_OBJECT),
              *packages = sc_value_new(arena, SC_OBJECT);
     sc_strings flavours = {0};
@@ -187,20 +196,58 @@ void sc_doctor(symcheck_report *report, sc_target *target)
     check_runtimes_exist(&job, runtimes);
     sc_check_toolkit(report, target, job.installed, compilers);
     sc_diagnose(&job.diagnosis);
-    sc_report_mistyped(report, target);
-    check_driver(&job);
+    check_driver(&job, &machine);
 
-    sc_value *setup = sc_set_new(report->sections, "stack", SC_OBJECT);
+    sc_selection selection = {command};
+    sc_package_list for_gpu = sc_select_gpu_packages(arena, target, &selection.items);
+    size_t modules = sc_survey_files(report, target, &selection);
+    SC_EACH (package, for_gpu)
+        if (!sc_get(packages, (*package)->name))
+            sc_set_text(packages, (*package)->name, (*package)->version);
+
+    sc_value *stack = sc_set_new(report->sections, "stack", SC_OBJECT);
     sc_sort(flavours);
-    sc_set_text(setup, "flavour", job.flavour);
-    sc_set(setup, "compiler", compilers);
-    sc_set(setup, "runtime", runtimes);
-    sc_driver_store(sc_set_new(setup, "driver", SC_OBJECT), &target->driver);
-    sc_set_strings(setup, "flavours", flavours);
-    sc_set(setup, "packages", packages);
-    describe_surroundings(&job, setup);
-    report->summary = checked.count ? sc_format(arena, "%s with %s checked",
-                                                sc_counted(arena, checked.count, "JIT package"),
-                                                sc_counted(arena, files, "file"))
-                                    : "no JIT package was found; --prefix names another environment";
+    sc_set_text(stack, "flavour", job.flavour);
+    sc_set(stack, "compiler", compilers);
+    sc_set(stack, "runtime", runtimes);
+    sc_driver_store(sc_set_new(stack, "driver", SC_OBJECT), &target->driver);
+    sc_set_strings(stack, "flavours", flavours);
+    sc_set(stack, "packages", packages);
+    describe_surroundings(&job, stack);
+    sc_strings parts = {0};
+    if (checked.count)
+        SC_PUSH(arena, parts,
+                sc_format(arena, "%s with %s", sc_counted(arena, checked.count, "JIT package"),
+                          sc_counted(arena, files, "file")));
+    if (for_gpu.count)
+        SC_PUSH(arena, parts,
+                sc_format(arena, "%s with %s", sc_counted(arena, for_gpu.count, "GPU package"),
+                          sc_counted(arena, modules, "library")));
+    report->summary =
+        parts.count
+            ? sc_format(arena, "%s checked%s", sc_join(arena, parts, " and "), sc_device_scope(arena, target))
+            : "no JIT package was found, nor any other for a GPU; --prefix names another environment";
+}
+
+static void show_recorded(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
+{
+    (void)work;
+    sc_snapshot_report(report, target->snapshot);
+}
+
+void sc_doctor_command(sc_command *command, long pid)
+{
+    command->report->describes = true;
+    if (pid) {
+        sc_report_process(command->report, &command->target, pid);
+    } else if (!command->settings->snapshots.count) {
+        sc_probe_driver(command->arena, command, &command->target, NULL, 0);
+        sc_doctor(command->report, command, &command->target);
+    } else if (sc_target_has_device(&command->target)) {
+        sc_report_bad_input(
+            command->report, "the target",
+            "a snapshot holds the doctor's findings for its own driver and GPUs, so none can be stated");
+    } else {
+        sc_for_each_snapshot(command, &(sc_fleet_work){show_recorded});
+    }
 }

@@ -1,8 +1,8 @@
-/* One command, put to many snapshots. Equal machines are asked once, and equal findings are told once. */
+#include "commands/fleet.h"
+
 #include "base/limits.h"
 #include "base/parallel.h"
-#include "commands/command.h"
-#include "snapshot/snapshot.h"
+#include "snapshot/read.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,9 +16,8 @@ typedef struct kind_of_machine {
 
 typedef struct fleet {
     sc_command *command;
-    void (*work)(symcheck_report *, sc_target *, void *);
-    void *context;
-    sc_map by_hash, by_finding;
+    const sc_fleet_work *work;
+    sc_map by_hash;
     SC_VEC(kind_of_machine *) kinds;
     sc_value *machines;
     size_t failing;
@@ -31,24 +30,6 @@ typedef struct fleet {
     symcheck_report *answer;
 } fleet;
 
-static const sc_value *parse(symcheck_report *report, const char *path, sc_bytes text)
-{
-    const char *problem;
-    const sc_value *snapshot = sc_snapshot_parse(report->arena, text, &problem);
-    if (!snapshot)
-        sc_report_bad_input(report, path, problem);
-    return snapshot;
-}
-
-const sc_value *sc_read_snapshot(symcheck_report *report, const char *path)
-{
-    sc_bytes text;
-    int error = sc_settings_read(report->arena, path, &text);
-    if (error)
-        sc_report_unreadable(report, path, error);
-    return error ? NULL : parse(report, path, text);
-}
-
 static void ask_snapshot(const fleet *job, symcheck_report *report, const char *path,
                          const sc_value *snapshot)
 {
@@ -57,7 +38,7 @@ static void ask_snapshot(const fleet *job, symcheck_report *report, const char *
     if (problem)
         sc_report_bad_input(report, path, problem);
     else if (snapshot)
-        job->work(report, target, job->context);
+        job->work->run(report, target, job->work);
 }
 
 static void enrol(void *context)
@@ -95,37 +76,32 @@ static void read_one(sc_arena *scratch, void *context)
     sc_guard_for(scratch, job->command->arena, enrol, job);
 }
 
-static void merge_finding(fleet *job, const sc_finding *finding)
-{
-    symcheck_report *report = job->command->report;
-    sc_buffer key = {.arena = report->arena};
-    sc_render_finding(&key, finding, false);
-    sc_finding *merged = sc_map_get(&job->by_finding, key.data);
-    if (!merged) {
-        merged = sc_report_adopt(report, finding);
-        sc_map_set(report->arena, &job->by_finding, key.data, merged);
-    }
-    SC_EACH (name, job->kind->names)
-        SC_PUSH(report->arena, merged->machines, *name);
-}
-
 static void merge(void *context)
 {
     fleet *job = context;
     symcheck_report *report = job->command->report;
     const symcheck_report *answer = job->answer;
-    bool ok = symcheck_report_ok(answer);
+    bool ok = sc_report_status(answer) == SYMCHECK_OK;
+    size_t earlier = report->findings.count;
+    sc_report_adopt_findings(report, answer);
     sc_strings codes = {0};
-    SC_EACH (finding, answer->findings) {
-        merge_finding(job, *finding);
-        if (!ok && !(*finding)->shown.accepted &&
-            (*finding)->shown.severity <= (answer->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
-            sc_add_once(report->arena, &codes, (*finding)->shown.code);
+    for (size_t i = earlier; i < report->findings.count; i++) {
+        sc_finding *finding = report->findings.at[i];
+        sc_add_facts(finding, SC_FACTS({"machines", .list = job->kind->names}));
+        /* Machines with different drivers are not told of in one sentence. */
+        if (finding->group && sc_fact_of(finding, "driver").text)
+            finding->group =
+                sc_format(report->arena, "%s\n%s", finding->group, sc_fact_of(finding, "driver").text);
+        if (!ok && !finding->accepted &&
+            finding->severity <= (answer->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+            sc_add_once(report->arena, &codes, sc_code_name(finding->cause.code));
     }
     /* The needs and the search path are shown for the first machine that fails, or else the first. */
-    if (job->kind == job->kinds.at[0] || (!ok && !job->failing))
-        sc_report_adopt_facts(report, answer);
-    report->bad_input |= answer->bad_input;
+    if (job->kind == job->kinds.at[0] || (!ok && !job->failing)) {
+        report->modules.count = report->needs.count = 0;
+        sc_report_adopt_modules(report, answer);
+        report->searched = sc_searched_copy(report->arena, answer->searched);
+    }
     job->failing += ok ? 0 : job->kind->names.count;
     sc_value *row = sc_set_new(job->machines, NULL, SC_OBJECT);
     sc_set_boolean(row, "ok", ok);
@@ -137,8 +113,10 @@ static void ask_kind(sc_arena *scratch, void *context)
 {
     fleet *job = context;
     job->answer = sc_report_in(scratch);
-    ask_snapshot(job, job->answer, job->kind->path, parse(job->answer, job->kind->path, job->kind->text));
-    sc_settle(job->command->settings, job->answer);
+    job->answer->policy = job->command->report->policy;
+    job->answer->strict = job->command->report->strict;
+    ask_snapshot(job, job->answer, job->kind->path,
+                 sc_snapshot_parse(job->answer, job->kind->path, job->kind->text));
     sc_guard_for(scratch, job->command->arena, merge, job);
 }
 
@@ -161,18 +139,13 @@ static sc_strings snapshot_files(const sc_command *command)
     return paths;
 }
 
-void sc_for_each_target(sc_command *command, void (*work)(symcheck_report *, sc_target *, void *),
-                        void *context)
+void sc_for_each_snapshot(sc_command *command, const sc_fleet_work *work)
 {
     symcheck_report *report = command->report;
-    fleet job = {command, work, .context = context};
+    fleet job = {command, work};
     sc_strings given = command->settings->snapshots;
-    if (!given.count) {
-        work(report, &command->target, context);
-        return;
-    }
     if (given.count == 1 && !sc_is_directory(command->arena, command->target.local, given.at[0])) {
-        ask_snapshot(&job, report, given.at[0], sc_read_snapshot(report, given.at[0]));
+        ask_snapshot(&job, report, given.at[0], sc_snapshot_read(report, given.at[0]));
         return;
     }
     sc_strings paths = snapshot_files(command);

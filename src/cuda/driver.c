@@ -1,6 +1,7 @@
 #include "cuda/driver.h"
 
 #include "cuda/versions.h"
+#include "format/cuda_names.h"
 
 #include <stdlib.h>
 

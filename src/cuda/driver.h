@@ -3,8 +3,6 @@
 
 #include "base/document.h"
 
-#define SC_LIBCUDA "libcuda.so.1"
-
 /* The driver's own error numbers. */
 enum {
     SC_CUDA_STUB = 34,
@@ -12,6 +10,7 @@ enum {
     SC_CUDA_NO_BINARY = 209,
     SC_CUDA_NO_JIT = 221,
     SC_CUDA_PTX_TOO_NEW = 222,
+    SC_CUDA_SYSTEM_NOT_READY = 802,
     SC_CUDA_MISMATCH = 803,
     SC_CUDA_NO_FORWARD_COMPATIBILITY = 804
 };
@@ -39,6 +38,7 @@ typedef struct sc_driver {
     const char *unopened;                          /* dlopen's error */
     const char *crash;                             /* "was killed by SIGSEGV in cuInit" */
     const char *probe_not_started;                 /* why a probe that was asked for did not run */
+    bool forces_ptx_jit, disables_ptx_jit;         /* CUDA_FORCE_PTX_JIT=1, CUDA_DISABLE_PTX_JIT=1 */
     sc_gpus gpus;
     SC_VEC(sc_answer) answers;
 } sc_driver;
@@ -56,13 +56,3 @@ bool sc_driver_is_below(const sc_driver *driver, unsigned cuda);
 void sc_driver_store(sc_value *record, const sc_driver *driver);
 sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record);
 extern const sc_field sc_driver_fields[];
-
-typedef struct sc_probe {
-    const char *library; /* what to give dlopen */
-    const char *const *environment;
-    unsigned seconds;
-    SC_VEC(sc_bytes) bundles; /* to load on each kind of GPU */
-} sc_probe;
-
-/* Asks this machine's driver, in a process of its own. */
-sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe);

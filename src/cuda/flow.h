@@ -26,8 +26,3 @@ typedef SC_VEC(sc_step) sc_steps;
 /* "printf" for vprintf, and malloc and free; NULL for a function that works with 24 registers. */
 const char *sc_hungry_function(const char *name);
 void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_starved_calls *found);
-
-void sc_starved_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_starved_calls *found);
-void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found);
-/* Fills in the images that could run on one of the GPUs, or all of them if none is given. */
-void sc_find_starved_calls(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count);

@@ -1,6 +1,89 @@
 #include "cuda/judge.h"
 
-enum { MOST_KERNELS_SHOWN = 8 };
+#include "cuda/choice.h"
+#include "cuda/versions.h"
+#include "format/unpack.h"
+
+#define SHARE "[[ in {failing_fatbins} of its {fatbins} fatbins]]"
+#define NO_IMAGE_CAUSE                                                                                       \
+    "[[{?fatbins}the first of them||it]] holds {images:all}; "                                               \
+    "[[{?_of_tegra}machine code does not carry over to or from a Tegra GPU"                                  \
+    "||{?_of_one_architecture}code for an `a` target runs on that one architecture only"                     \
+    "||a cubin runs only within its major version, on the same or a later minor one, and PTX only on the "   \
+    "same or a later GPU]]"
+#define BUILD_FOR_GPU                                                                                        \
+    "build for {gpu}[[ or {family}]]: `-gencode arch=compute_{_number},code={gpu}` with nvcc, "              \
+    "CUTE_DSL_ARCH with CuTe DSL"
+
+const sc_cause sc_no_image_for_gpu = {
+    "no-image-for-gpu", SC_NO_KERNEL_IMAGE, "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
+    "{?_in_package}install a build of {package} that supports {gpu}||" BUILD_FOR_GPU};
+const sc_cause sc_some_fatbins_for_other_gpus = {"some-fatbins-for-other-gpus", SC_NO_KERNEL_IMAGE,
+                                                 "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
+                                                 BUILD_FOR_GPU};
+static const sc_cause only_lto = {
+    "only-lto-ir", SC_NO_KERNEL_IMAGE, "{subject} has no image that a driver can load",
+    "it holds only LTO IR, which is input for nvJitLink or nvlink; the driver gives error 209",
+    "link it first, with `nvcc -dlink -dlto` or nvJitLink, or compile it without -dlto"};
+static const sc_cause jit_forced = {
+    "ptx-jit-forced", SC_NO_KERNEL_IMAGE,
+    "{subject} has no PTX[[ for {gpu}]]" SHARE ", and CUDA_FORCE_PTX_JIT is set",
+    "that variable makes the driver pass over every cubin; it gives error 209", "unset CUDA_FORCE_PTX_JIT"};
+static const sc_cause jit_disabled = {
+    "ptx-jit-disabled", SC_NO_KERNEL_IMAGE,
+    "{subject} has only PTX[[ for {gpu}]]" SHARE ", and CUDA_DISABLE_PTX_JIT is set",
+    "that variable forbids the driver to compile PTX; it gives error 223", "unset CUDA_DISABLE_PTX_JIT"};
+static const sc_cause new_format = {
+    "fatbin-format-too-new", SC_DRIVER_TOO_OLD,
+    "{subject} has its image[[ for {gpu}]] in a form that {driver} cannot read" SHARE,
+    "it uses {feature}, which drivers read from CUDA {cuda} on",
+    "install {driver_needed}, or build it without that"};
+static const sc_cause new_ptx = {
+    "ptx-isa-too-new", SC_PTX_TOO_NEW,
+    "{subject} relies on PTX of ISA {isa}[[ for {gpu}]]" SHARE ", which {driver} cannot compile",
+    "that ISA came with CUDA {cuda}, and minor-version compatibility does not cover PTX; the driver gives "
+    "error 222",
+    "install {driver_needed}, or add a cubin for the GPU, or build with CUDA {driver_cuda}"};
+const sc_cause sc_built_for_newer_cuda = {
+    "built-for-newer-cuda", SC_DRIVER_TOO_OLD,
+    "{subject} is built for CUDA {cuda}, and the target has {driver}",
+    "[[it loads {library}||its cubins are from that release]], and a driver runs code only of its own major "
+    "version or an earlier one; the CUDA runtime gives error 35",
+    "install {driver_needed}, or [[install a build of {package}||build it]] for CUDA {_driver_major}[[ "
+    "(cu{_driver_major})]]"};
+static const sc_cause starved = {
+    "call-with-24-registers",
+    SC_CALL_AFTER_REGISTER_RELEASE,
+    "in {subject}, kernel {kernel} can call printf, malloc or free after releasing its registers to 24",
+    "{driver} ends such a call with error 715, illegal instruction||on sm_90, drivers 550 and 580 end such a "
+    "call with error 715, illegal instruction, and 590.48.01 does not; other drivers and GPUs were not "
+    "measured",
+    "release to 32 or more (setmaxnreg.dec 32, or warpgroup_reg_dealloc(32)), or move the call before the "
+    "release",
+    "{calls:lines}"};
+static const sc_cause undefined = {
+    "undefined-in-device-code", SC_UNRESOLVED_SYMBOL,
+    "the device code of {subject} needs {symbols#symbol} that neither it nor the driver defines",
+    "it was compiled as relocatable device code and not linked; the driver gives error 500 for a cubin and "
+    "218 for PTX",
+    "link it with the device code that defines {symbols|it|them}, with `nvcc -dlink` or nvJitLink"};
+static const sc_cause refused = {
+    "refused-by-driver",
+    SC_IMAGE_REJECTED,
+    "the driver refused device code of {subject} with error {error}",
+    "this is the driver's own answer to loading it",
+    "fix the other findings for this module, or build it again for this GPU and driver",
+    "{answers:lines}"};
+static const sc_cause damaged = {"damaged-device-code", SC_IMAGE_REJECTED,
+                                 "{subject} holds device code that cannot be read", "{problem}",
+                                 "compile or copy it again"};
+
+/* The bundles that fail in one way on one GPU. */
+typedef struct tally {
+    size_t count;
+    const sc_bundle *bundle;
+    const sc_image *image;
+} tally;
 
 typedef struct judgement {
     symcheck_report *report;
@@ -8,154 +91,45 @@ typedef struct judgement {
     const sc_device_code *code;
     const sc_driver *driver;
     size_t judged; /* bundles that hold anything for a driver */
-    bool needs_jit;
+    sc_device_verdict verdict;
+    const sc_image *smallest_cubin; /* of those that the driver takes */
+    sc_strings starved_calls, undefined;
+    sc_map listed;
+    const char *starved_kernel;
+    bool starved_on_hopper;
 } judgement;
 
 sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code)
 {
-    static const char *const kinds[] = {"cubin", "ptx", "other"}, *const packings[] = {NULL, "lz4", "zstd"};
+    static const char *const kinds[] = {"cubin", "ptx", "other", "other", "other"},
+                             *const formats[] = {NULL, NULL, "tile-ir", "lto", NULL},
+                             *const packings[] = {NULL, "lz4", "zstd"};
     sc_value *list = sc_value_new(arena, SC_ARRAY);
     SC_EACH (bundle, code->bundles)
         SC_EACH (image, bundle->images) {
             sc_value *row = sc_set_new(list, NULL, SC_OBJECT);
             sc_set_text(row, "kind", kinds[image->kind]);
+            sc_set_text(row, "format", formats[image->kind]);
             sc_set_text(row, "arch", sc_arch_name(arena, image->arch));
-            sc_set_text(row, "isa",
-                        image->isa ? sc_format(arena, "%u.%u", image->isa / 10, image->isa % 10) : NULL);
+            sc_set_text(row, "isa", image->isa ? sc_isa_name(arena, image->isa) : NULL);
             sc_set_text(row, "compression", packings[image->packing]);
             sc_set_number(row, "fatbin", bundle - code->bundles.at);
         }
     return list;
 }
 
-static bool is_for_driver(const sc_bundle *bundle)
+static bool holds_kind_before(const sc_bundle *bundle, sc_image_kind kind)
 {
     SC_EACH (image, bundle->images)
-        if (image->kind != SC_IMAGE_OTHER)
+        if (image->kind < kind)
             return !bundle->relocatable;
     return false;
 }
 
-static bool is_too_new(const judgement *job, const sc_image *image)
+/* A library keeps LTO IR to hand it to nvJitLink. */
+static bool is_for_driver(const sc_bundle *bundle)
 {
-    return image->kind == SC_IMAGE_PTX && sc_driver_is_below(job->driver, sc_cuda_of_ptx(image->isa));
-}
-
-/* The driver takes the nearest PTX even if it cannot read it. Where the GPU is unknown, that is not assumed.
- */
-static unsigned merit(const judgement *job, const sc_image *image, unsigned gpu)
-{
-    unsigned rank = image->kind == SC_IMAGE_CUBIN ? 2 : gpu || !is_too_new(job, image);
-    return rank << 24 | (image->arch.number & 0xffff) << 1 | (image->arch.suffix != 0);
-}
-
-/* A cubin before PTX, and the nearest architecture first. With a `gpu` of 0, any image fits. */
-static const sc_image *choose(const judgement *job, const sc_bundle *bundle, unsigned gpu)
-{
-    const sc_image *best = NULL;
-    SC_EACH (image, bundle->images)
-        if ((gpu ? sc_image_runs_on(image, gpu) : image->kind != SC_IMAGE_OTHER) &&
-            (!best || merit(job, image, gpu) > merit(job, best, gpu)))
-            best = image;
-    return best;
-}
-
-/* What a library's user never calls need not run. */
-static symcheck_severity severity_for(const judgement *job, size_t failing)
-{
-    return job->code->is_library && failing < job->judged ? SYMCHECK_WARNING : SYMCHECK_ERROR;
-}
-
-static const char *share(const judgement *job, size_t failing)
-{
-    return job->judged == 1 ? "" : sc_format(job->arena, " in %zu of its %zu fatbins", failing, job->judged);
-}
-
-static void report_no_image(const judgement *job, unsigned gpu, size_t failing, const sc_bundle *example)
-{
-    sc_arena *arena = job->arena;
-    sc_strings held = {0};
-    const char *lesson = "a cubin runs only within its major version, on the same or a later minor one, and "
-                         "PTX only on the same or a later GPU";
-    SC_EACH (image, example->images) {
-        if (image->kind != SC_IMAGE_OTHER)
-            sc_add_once(arena, &held,
-                        sc_format(arena, "%s %s", image->kind == SC_IMAGE_PTX ? "PTX for" : "a cubin for",
-                                  sc_arch_name(arena, image->arch)));
-        if (image->arch.suffix == 'a' && image->arch.number < gpu &&
-            (image->kind == SC_IMAGE_PTX || image->arch.number / 10 == gpu / 10))
-            lesson = "code for an `a` target runs on that one architecture only";
-    }
-    sc_finding *finding =
-        sc_report_add(job->report, SC_NO_KERNEL_IMAGE, severity_for(job, failing), job->code->subject,
-                      "%s has no image for sm_%u%s", job->code->subject, gpu, share(job, failing));
-    finding->shown.cause =
-        sc_format(arena, "%s %s; %s", job->judged == 1 ? "it holds" : "the first of them holds",
-                  sc_join(arena, held, ", "), lesson);
-    finding->shown.fix = sc_format(
-        arena,
-        "build for sm_%u%s: `-gencode arch=compute_%u,code=sm_%u` with nvcc, CUTE_DSL_ARCH with CuTe DSL",
-        gpu, gpu > 100 && gpu % 10 ? sc_format(arena, " or sm_%uf", gpu / 10 * 10) : "", gpu, gpu);
-}
-
-static void report_new_ptx(const judgement *job, unsigned gpu, size_t failing, const sc_image *image)
-{
-    sc_arena *arena = job->arena;
-    unsigned needed = sc_cuda_of_ptx(image->isa);
-    sc_finding *finding =
-        sc_report_add(job->report, SC_PTX_TOO_NEW, severity_for(job, failing), job->code->subject,
-                      "%s relies on PTX of ISA %u.%u%s%s, which %s cannot compile", job->code->subject,
-                      image->isa / 10, image->isa % 10, gpu ? sc_format(arena, " for sm_%u", gpu) : "",
-                      share(job, failing), sc_driver_name(arena, job->driver));
-    finding->shown.cause = sc_format(arena,
-                                     "that ISA came with CUDA %s, and minor-version compatibility does not "
-                                     "cover PTX; the driver gives error 222",
-                                     sc_cuda_name(arena, needed));
-    finding->shown.fix = sc_format(arena, "install %s, or add a cubin for the GPU, or build with CUDA %s",
-                                   sc_driver_for(arena, needed), sc_cuda_name(arena, job->driver->cuda));
-}
-
-/* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
-static void report_starved(const judgement *job, sc_strings calls, const char *kernel, bool on_hopper)
-{
-    sc_arena *arena = job->arena;
-    unsigned branch = sc_driver_branch(job->driver);
-    bool known = on_hopper && (branch == 550 || branch == 580);
-    sc_finding *finding =
-        sc_report_add(job->report, SC_CALL_AFTER_REGISTER_RELEASE, known ? SYMCHECK_ERROR : SYMCHECK_WARNING,
-                      job->code->subject,
-                      "in %s, kernel %s can call printf, malloc or free after releasing its registers to 24",
-                      job->code->subject, kernel);
-    for (size_t i = 0; i < SC_MIN(calls.count, MOST_KERNELS_SHOWN); i++)
-        SC_PUSH(arena, finding->details, calls.at[i]);
-    if (calls.count > MOST_KERNELS_SHOWN)
-        SC_PUSH(arena, finding->details,
-                sc_format(arena, "  and %zu more", calls.count - MOST_KERNELS_SHOWN));
-    finding->shown.cause =
-        known ? sc_format(arena, "%s ends such a call with error 715, illegal instruction",
-                          sc_driver_name(arena, job->driver))
-              : "on sm_90, drivers 550 and 580 end such a call with error 715, illegal instruction, and "
-                "590.48.01 does not; other drivers and GPUs were not measured";
-    finding->shown.fix = "release to 32 or more (setmaxnreg.dec 32, or warpgroup_reg_dealloc(32)), or move "
-                         "the call before the release";
-}
-
-typedef struct starvation {
-    sc_strings calls;
-    sc_map listed;
-    const char *kernel;
-    bool on_hopper;
-} starvation;
-
-static void gather_starved(const judgement *job, const sc_image *image, starvation *all)
-{
-    SC_EACH (call, image->starved) {
-        const char *line = sc_format(job->arena, "  %s calls %s", call->kernel, call->function);
-        if (sc_map_add(job->arena, &all->listed, line, line))
-            SC_PUSH(job->arena, all->calls, line);
-        all->kernel = all->kernel ? all->kernel : call->kernel;
-        all->on_hopper |= image->arch.number == 90;
-    }
+    return holds_kind_before(bundle, SC_IMAGE_LTO);
 }
 
 /* nvcc gives a source file without kernels or device variables a fatbin too, which nothing ever loads. */
@@ -163,125 +137,263 @@ static bool is_hollow(const judgement *job, const sc_bundle *bundle)
 {
     enum { LARGEST_HOLLOW = 8192 };
     const sc_image *image = bundle->images.at;
-    if (!bundle->registered || image->kind != SC_IMAGE_CUBIN || image->unpacked_size > LARGEST_HOLLOW)
+    if (!bundle->registered || image->kind > SC_IMAGE_PTX || image->unpacked_size > LARGEST_HOLLOW)
         return false;
-    sc_bytes cubin = sc_unpack(job->arena, image, SIZE_MAX);
-    return cubin.data && !sc_holds(cubin, ".text.") && !sc_holds(cubin, ".nv.global") &&
-           !sc_holds(cubin, ".nv.constant3");
+    sc_bytes bytes = sc_unpack(job->arena, image, SIZE_MAX);
+    if (image->kind == SC_IMAGE_PTX)
+        return bytes.data && !sc_holds(bytes, ".entry") && !sc_holds(bytes, ".global") &&
+               !sc_holds(bytes, ".const");
+    return bytes.data && !sc_holds(bytes, ".text.") && !sc_holds(bytes, ".nv.global") &&
+           !sc_holds(bytes, ".nv.constant3");
 }
 
-static void judge_for(judgement *job, unsigned gpu, starvation *starved)
+static sc_finding *report_tally(const judgement *job, const sc_cause *cause, unsigned gpu,
+                                const tally *failing, bool others_fit)
 {
-    size_t lacking = 0, too_new = 0;
-    const sc_bundle *lacks = NULL;
-    const sc_image *newest = NULL;
+    sc_arena *arena = job->arena;
+    /* What a library's user never calls need not run. */
+    symcheck_severity severity = job->code->is_library && others_fit ? SYMCHECK_WARNING : SYMCHECK_ERROR;
+    sc_finding *finding = sc_report_add(job->report, cause, severity, job->code->subject,
+                                        SC_FACTS({"gpu", gpu ? sc_gpu_name(arena, gpu) : NULL}));
+    if (job->judged > 1)
+        sc_add_facts(finding, SC_FACTS({"failing_fatbins", sc_format(arena, "%zu", failing->count)},
+                                       {"fatbins", sc_format(arena, "%zu", job->judged)}));
+    return finding;
+}
+
+static void describe_images(const judgement *job, sc_finding *finding, const sc_bundle *example, unsigned gpu)
+{
+    static const char *const kinds[] = {"a cubin", "PTX", "Tile IR"};
+    sc_arena *arena = job->arena;
+    sc_strings held = {0};
+    SC_EACH (image, example->images) {
+        if (image->kind >= SC_IMAGE_LTO)
+            continue;
+        sc_add_once(arena, &held,
+                    sc_format(arena, "%s for %s", kinds[image->kind], sc_arch_name(arena, image->arch)));
+        bool is_near = image->arch.number < gpu && image->arch.number / 10 == gpu / 10;
+        if (image->arch.suffix == 'a' &&
+            (is_near || (image->kind == SC_IMAGE_PTX && image->arch.number < gpu)))
+            sc_add_facts(finding, SC_FACTS({"_of_one_architecture", ""}));
+        else if (is_near)
+            sc_add_facts(finding, SC_FACTS({"_of_tegra", ""}));
+    }
+    bool has_family = gpu > 100 && gpu % 10 && !sc_get_number(sc_gpu_row(gpu), "tegra");
+    sc_add_facts(finding,
+                 SC_FACTS({"images", .list = held}, {"_number", sc_format(arena, "%u", gpu)},
+                          {"family", has_family ? sc_format(arena, "sm_%uf", gpu / 10 * 10) : NULL}));
+}
+
+static void describe_need(const judgement *job, sc_finding *finding, unsigned cuda)
+{
+    sc_arena *arena = job->arena;
+    sc_add_facts(finding, SC_FACTS({"driver", sc_driver_name(arena, job->driver)},
+                                   {"driver_cuda", sc_cuda_name(arena, job->driver->cuda)},
+                                   {"cuda", sc_cuda_name(arena, cuda)},
+                                   {"driver_needed", sc_driver_for(arena, cuda)}));
+}
+
+static void gather(judgement *job, const sc_image *image)
+{
+    sc_arena *arena = job->arena;
+    SC_EACH (call, image->starved) {
+        const char *line = sc_format(arena, "%s calls %s", call->kernel, call->function);
+        if (sc_map_add(arena, &job->listed, line, line))
+            SC_PUSH(arena, job->starved_calls, line);
+        if (!job->starved_kernel)
+            job->starved_kernel = call->kernel;
+        job->starved_on_hopper |= image->arch.number == 90;
+    }
+    SC_EACH (name, image->undefined)
+        if (sc_map_add(arena, &job->listed, *name, *name))
+            SC_PUSH(arena, job->undefined, *name);
+}
+
+static void count(tally *failing, const sc_bundle *bundle, const sc_image *image)
+{
+    if (!failing->count++ || (image && image->isa > failing->image->isa))
+        *failing = (tally){failing->count, bundle, image};
+}
+
+typedef struct tallies {
+    tally lacking, unreadable, forced, disabled, too_new;
+} tallies;
+
+/* Why the driver takes none: it is the way of failing that would go away if the driver were newer, or were
+ * left to take cubins. */
+static void count_unchosen(const judgement *job, const sc_bundle *bundle, unsigned gpu, tallies *all)
+{
+    sc_driver lenient = {.forces_ptx_jit = job->driver->forces_ptx_jit};
+    const sc_image *image = sc_choose_image(&lenient, bundle, gpu);
+    if (image)
+        count(&all->unreadable, bundle, image);
+    else
+        count(sc_choose_image(&(sc_driver){0}, bundle, gpu) ? &all->forced : &all->lacking, bundle, NULL);
+}
+
+static void take(judgement *job, const sc_bundle *bundle, const sc_image *image, unsigned gpu)
+{
+    job->verdict.needs_jit |= image->kind == SC_IMAGE_PTX;
+    SC_EACH (other, bundle->images)
+        if (other == image || !gpu)
+            gather(job, other);
+}
+
+static void judge_for(judgement *job, unsigned gpu)
+{
+    tallies all = {0};
+    bool some_fit = false;
     SC_EACH (bundle, job->code->bundles) {
         if (!is_for_driver(bundle))
             continue;
-        const sc_image *image = choose(job, bundle, gpu);
-        if (!image && is_hollow(job, bundle))
+        const sc_image *image = sc_choose_image(job->driver, bundle, gpu);
+        if (image && image->kind == SC_IMAGE_CUBIN &&
+            (!job->smallest_cubin || image->unpacked_size < job->smallest_cubin->unpacked_size))
+            job->smallest_cubin = image;
+        bool disabled = image && image->kind == SC_IMAGE_PTX && job->driver->disables_ptx_jit;
+        if (image && !disabled && !sc_is_ptx_too_new(job->driver, image)) {
+            take(job, bundle, image, gpu);
+            some_fit = some_fit || !is_hollow(job, bundle);
+        } else if (is_hollow(job, bundle)) {
             continue;
-        if (!image) {
-            lacks = lacking++ ? lacks : bundle;
-        } else if (is_too_new(job, image)) {
-            newest = too_new++ && newest->isa > image->isa ? newest : image;
+        } else if (image) {
+            count(disabled ? &all.disabled : &all.too_new, bundle, image);
         } else {
-            job->needs_jit |= image->kind == SC_IMAGE_PTX;
-            SC_EACH (other, bundle->images)
-                if (other == image || !gpu)
-                    gather_starved(job, other, starved);
+            count_unchosen(job, bundle, gpu, &all);
         }
     }
-    if (lacks)
-        report_no_image(job, gpu, lacking, lacks);
-    if (newest)
-        report_new_ptx(job, gpu, too_new, newest);
+    job->verdict.has_kernels_that_fit &= some_fit;
+
+    if (all.lacking.count) {
+        const sc_cause *cause =
+            some_fit && job->code->is_library ? &sc_some_fatbins_for_other_gpus : &sc_no_image_for_gpu;
+        describe_images(job, report_tally(job, cause, gpu, &all.lacking, some_fit), all.lacking.bundle, gpu);
+    }
+    if (all.forced.count)
+        report_tally(job, &jit_forced, gpu, &all.forced, some_fit)->group = "";
+    if (all.disabled.count)
+        report_tally(job, &jit_disabled, gpu, &all.disabled, some_fit)->group = "";
+    if (all.unreadable.count) {
+        sc_novelty novelty = sc_novelty_of(job->driver, all.unreadable.image);
+        sc_finding *finding = report_tally(job, &new_format, gpu, &all.unreadable, some_fit);
+        describe_need(job, finding, novelty.cuda);
+        sc_add_facts(finding, SC_FACTS({"feature", novelty.feature}));
+        finding->group = novelty.feature;
+    }
+    if (all.too_new.count) {
+        sc_finding *finding = report_tally(job, &new_ptx, gpu, &all.too_new, some_fit);
+        describe_need(job, finding, sc_cuda_of_ptx(all.too_new.image->isa));
+        sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
+        finding->group = sc_format(job->arena, "%u %u %d", gpu, all.too_new.image->isa, finding->severity);
+    }
 }
 
-/* Within a major version the compiler may be newer than the driver. */
+/* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
+static void report_starved(const judgement *job)
+{
+    unsigned branch = sc_driver_branch(job->driver);
+    bool known = job->starved_on_hopper && (branch == 550 || branch == 580);
+    sc_report_add(job->report, &starved, known ? SYMCHECK_ERROR : SYMCHECK_WARNING, job->code->subject,
+                  SC_FACTS({"kernel", job->starved_kernel}, {"calls", .list = job->starved_calls},
+                           {"driver", known ? sc_driver_name(job->arena, job->driver) : NULL}));
+}
+
+sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *driver, const char *subject,
+                                 unsigned cuda)
+{
+    sc_arena *arena = report->arena;
+    const char *major = sc_format(arena, "%u", cuda / 1000);
+    sc_finding *finding =
+        sc_report_add(report, &sc_built_for_newer_cuda, SYMCHECK_ERROR, subject,
+                      SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major},
+                               {"driver", sc_driver_name(arena, driver)},
+                               {"driver_needed", sc_driver_for(arena, cuda / 1000 * 1000)},
+                               {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
+    finding->group = major;
+    return finding;
+}
+
+/* NVIDIA's CUDA Compatibility guide: within a major version, the compiler may be newer than the driver. */
 static void judge_toolkit(const judgement *job)
 {
-    unsigned toolkit = 0, tries = MOST_KERNELS_SHOWN;
+    const sc_image *cubin = job->smallest_cubin;
+    /* Where the driver can read none of them, they still tell their release. */
     SC_EACH (bundle, job->code->bundles)
         SC_EACH (image, bundle->images)
-            if (!toolkit && tries && image->kind == SC_IMAGE_CUBIN && image->packing == SC_UNPACKED) {
-                tries--;
-                toolkit = sc_cubin_toolkit(job->arena, image->payload);
-            }
-    unsigned floor = toolkit / 1000 * 1000;
-    if (!sc_driver_is_below(job->driver, floor))
-        return;
-    sc_finding *finding =
-        sc_report_add(job->report, SC_DRIVER_TOO_OLD, SYMCHECK_WARNING, job->code->subject,
-                      "%s holds cubins from CUDA %s, which are not supported on %s", job->code->subject,
-                      sc_cuda_name(job->arena, toolkit), sc_driver_name(job->arena, job->driver));
-    finding->shown.cause = "minor-version compatibility holds only within a major version (source: NVIDIA's "
-                           "CUDA Compatibility guide)";
-    finding->shown.fix =
-        sc_format(job->arena, "install %s, or build with CUDA %u (for CuTe DSL, the cu%u flavour)",
-                  sc_driver_for(job->arena, floor), job->driver->cuda / 1000, job->driver->cuda / 1000);
+            if (!cubin && is_for_driver(bundle) && image->kind == SC_IMAGE_CUBIN &&
+                sc_novelty_of(job->driver, image).feature)
+                cubin = image;
+    unsigned toolkit = cubin ? sc_cubin_toolkit(job->arena, sc_unpack(job->arena, cubin, SIZE_MAX)) : 0;
+    if (sc_driver_is_below(job->driver, toolkit / 1000 * 1000))
+        sc_report_newer_cuda(job->report, job->driver, job->code->subject, toolkit);
 }
 
 static void report_answers(const judgement *job, size_t first_bundle)
 {
-    sc_finding *finding = NULL;
-    size_t refused = 0;
+    sc_strings answers = {0};
+    int error = 0;
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
-        if (!job->code->bundles.at || index >= job->code->bundles.count || !answer->error ||
+        if (index >= job->code->bundles.count || !answer->error ||
             !is_for_driver(&job->code->bundles.at[index]) || is_hollow(job, &job->code->bundles.at[index]))
             continue;
-        if (!finding)
-            finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject,
-                                    "the driver refused device code of %s with error %d", job->code->subject,
-                                    answer->error);
-        if (refused++ < MOST_KERNELS_SHOWN)
-            SC_PUSH(job->arena, finding->details,
-                    sc_format(job->arena, "  fatbin %zu on sm_%u: %d %s", index, answer->arch, answer->error,
-                              answer->name));
+        error = error ? error : answer->error;
+        SC_PUSH(job->arena, answers,
+                sc_format(job->arena, "fatbin %zu on sm_%u: %d %s", index, answer->arch, answer->error,
+                          answer->name));
     }
-    if (!finding)
-        return;
-    finding->shown.severity = severity_for(job, refused);
-    finding->shown.cause = "this is the driver's own answer to loading it";
-    finding->shown.fix = "mend the other findings for this module, or build it again for this GPU and driver";
+    if (error)
+        sc_report_add(job->report, &refused,
+                      job->code->is_library && answers.count < job->judged ? SYMCHECK_WARNING
+                                                                           : SYMCHECK_ERROR,
+                      job->code->subject,
+                      SC_FACTS({"error", sc_format(job->arena, "%d", error)}, {"answers", .list = answers}));
 }
 
 static void report_damage(const judgement *job)
 {
-    const char *damage = job->code->damage;
+    const char *problem = job->code->damage;
     SC_EACH (bundle, job->code->bundles)
         SC_EACH (image, bundle->images)
-            damage = damage ? damage : image->unreadable;
-    if (!damage)
-        return;
-    sc_finding *finding = sc_report_add(job->report, SC_IMAGE_REJECTED, SYMCHECK_ERROR, job->code->subject,
-                                        "%s holds device code that cannot be read", job->code->subject);
-    finding->shown.cause = damage;
-    finding->shown.fix = "compile or copy it again";
+            problem = problem ? problem : image->unreadable;
+    if (problem)
+        sc_report_add(job->report, &damaged, SYMCHECK_ERROR, job->code->subject,
+                      SC_FACTS({"problem", problem}));
 }
 
-bool sc_judge_device_code(symcheck_report *report, const sc_device_code *code, const sc_driver *driver,
-                          size_t first_bundle)
+static bool is_first_of_its_kind(const sc_driver *driver, const sc_gpu *gpu)
 {
-    judgement job = {report, report->arena, code, driver, 0, false};
-    SC_EACH (bundle, code->bundles)
+    const sc_gpu *first = driver->gpus.at;
+    while (first->arch != gpu->arch)
+        first++;
+    return first == gpu;
+}
+
+sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_code *code,
+                                       const sc_driver *driver, size_t first_bundle)
+{
+    judgement job = {report, report->arena, code, driver, .verdict.has_kernels_that_fit = true};
+    bool lto_alone = false;
+    SC_EACH (bundle, code->bundles) {
         job.judged += is_for_driver(bundle);
-    starvation starved = {0};
-    SC_EACH (gpu, driver->gpus) {
-        const sc_gpu *first = driver->gpus.at;
-        while (first->arch != gpu->arch)
-            first++;
-        if (first == gpu)
-            judge_for(&job, gpu->arch, &starved);
+        lto_alone |= !is_for_driver(bundle) && holds_kind_before(bundle, SC_IMAGE_OTHER);
     }
+    SC_EACH (gpu, driver->gpus)
+        if (is_first_of_its_kind(driver, gpu))
+            judge_for(&job, gpu->arch);
     if (!driver->gpus.count)
-        judge_for(&job, 0, &starved);
-    if (starved.kernel)
-        report_starved(&job, starved.calls, starved.kernel, starved.on_hopper);
+        judge_for(&job, 0);
+
+    if (lto_alone && !job.judged && !code->is_library)
+        sc_report_add(report, &only_lto, SYMCHECK_ERROR, code->subject, NULL);
+    if (job.starved_kernel)
+        report_starved(&job);
+    if (job.undefined.count)
+        sc_report_add(report, &undefined, SYMCHECK_ERROR, code->subject,
+                      SC_FACTS({"symbols", .list = job.undefined}));
     if (driver->cuda)
         judge_toolkit(&job);
     report_answers(&job, first_bundle);
     report_damage(&job);
-    return job.needs_jit;
+    return job.verdict;
 }

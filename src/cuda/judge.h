@@ -5,10 +5,19 @@
 #include "format/device_code.h"
 #include "report/report.h"
 
-#include <symcheck/symcheck.h>
+typedef struct sc_device_verdict {
+    bool needs_jit; /* a GPU will need PTX compiled */
+    bool has_kernels_that_fit;
+} sc_device_verdict;
 
-/* Returns whether a GPU will need PTX compiled. `first_bundle` is the index of the module's first bundle
- * among those that the probe was given. */
-bool sc_judge_device_code(symcheck_report *report, const sc_device_code *code, const sc_driver *driver,
-                          size_t first_bundle);
+/* Causes that a package may well live with; see commands/reach.c. */
+extern const sc_cause sc_no_image_for_gpu, sc_some_fatbins_for_other_gpus;
+/* Also given for a CUDA runtime of a later major version. */
+extern const sc_cause sc_built_for_newer_cuda;
+sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *driver, const char *subject,
+                                 unsigned cuda);
+
+/* `first_bundle` is the index of the module's first bundle among those that the probe was given. */
+sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_code *code,
+                                       const sc_driver *driver, size_t first_bundle);
 sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code);

@@ -1,4 +1,5 @@
-/* The control flow of PTX text. */
+#include "cuda/ptx.h"
+
 #include "cuda/flow.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
-/* The control flow of a cubin for sm_90 and later. The encodings agree with nvdisasm. */
+#include "cuda/sass.h"
+
 #include "cuda/flow.h"
 
 enum {

@@ -1,160 +1,39 @@
 #include "cuda/versions.h"
 
-#include "base/text.h"
+#include "format/cuda_names.h"
+#include "format/file_names.h"
+#include "knowledge/tables.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
-/* From the CUDA Toolkit release notes, "CUDA Toolkit and Corresponding Driver Versions". */
-static const struct {
-    unsigned branch, cuda;
-} releases[] = {
-    {384, 9000},  {390, 9010},  {396, 9020},  {410, 10000}, {418, 10010}, {440, 10020}, {450, 11000},
-    {455, 11010}, {460, 11020}, {465, 11030}, {470, 11040}, {495, 11050}, {510, 11060}, {515, 11070},
-    {520, 11080}, {525, 12000}, {530, 12010}, {535, 12020}, {545, 12030}, {550, 12040}, {555, 12050},
-    {560, 12060}, {565, 12070}, {570, 12080}, {575, 12090}, {580, 13000}, {590, 13010}, {595, 13020},
-};
-
-/* From the PFN_ typedefs of cudaTypedefs.h. The first row that matches counts. */
-static const struct {
-    const char *names;
-    unsigned cuda;
-} functions[] = {
-    {"cuDevSmResourceSplit", 13010},
-    {"cuGraphGetId", 13010},
-    {"cuGraphExecGetId", 13010},
-    {"cuGraphNodeGetContainingGraph", 13010},
-    {"cuGraphNodeGetLocalId", 13010},
-    {"cuGraphNodeGetToolsId", 13010},
-    {"cuMulticastBind*_v2", 13010},
-    {"cuStreamGetDevResource*", 13010},
-    {"cuCtxGetDevice_v2", 13000},
-    {"cuCtxSynchronize_v2", 13000},
-    {"cuMemcpy*BatchAsync_v2*", 13000},
-    {"cuDeviceGetHostAtomicCapabilities", 13000},
-    {"cuDeviceGetP2PAtomicCapabilities", 13000},
-    {"cuMemDiscard*BatchAsync*", 13000},
-    {"cuMemPrefetchBatchAsync*", 13000},
-    {"cuMem[GS]etMemPool", 13000},
-    {"cuMemGetDefaultMemPool", 13000},
-    {"cuGreenCtxGetId", 13000},
-    {"cuLogs*", 12090},
-    {"cuCheckpointProcess*", 12080},
-    {"cuEventElapsedTime_v2", 12080},
-    {"cuMemcpy*BatchAsync*", 12080},
-    {"cuStreamGetDevice*", 12080},
-    {"cuTensorMapEncodeIm2colWide", 12080},
-    {"cuMemBatchDecompressAsync*", 12060},
-    {"cuCtxCreate_v4", 12050},
-    {"cuStreamGetCtx_v2*", 12050},
-    {"cuCtxRecordEvent", 12050},
-    {"cuCtxWaitEvent", 12050},
-    {"cuGreenCtxStreamCreate", 12050},
-    {"cuKernelGetLibrary", 12050},
-    {"cuGreenCtx*", 12040},
-    {"cuCtxFromGreenCtx", 12040},
-    {"cu*GetDevResource", 12040},
-    {"cuDevSmResourceSplitByCount", 12040},
-    {"cuDevResourceGenerateDesc", 12040},
-    {"cuStreamGetGreenCtx", 12040},
-    {"cu*GetParamInfo", 12040},
-    {"cuFuncIsLoaded", 12040},
-    {"cuFuncLoad", 12040},
-    {"cuLibraryEnumerateKernels", 12040},
-    {"cuLibraryGetKernelCount", 12040},
-    {"cuModuleEnumerateFunctions", 12040},
-    {"cuModuleGetFunctionCount", 12040},
-    {"cuDevice*egisterAsyncNotification", 12040},
-    {"cuFuncGetName", 12030},
-    {"cuKernelGetName", 12030},
-    {"cuGraphAddNode_v2", 12030},
-    {"cuGraphConditionalHandleCreate", 12030},
-    {"cuStreamBeginCaptureToGraph*", 12030},
-    {"cuStreamGetCaptureInfo_v3*", 12030},
-    {"cuGraphAddNode", 12020},
-    {"cuGraphNodeSetParams", 12020},
-    {"cuGraphExecNodeSetParams", 12020},
-    {"cuMemAdvise_v2", 12020},
-    {"cuMemPrefetchAsync_v2*", 12020},
-    {"cuMulticast*", 12010},
-    {"cuCoredump[GS]etAttribute*", 12010},
-    {"cuCtxSetFlags", 12010},
-    {"cuLibrary*", 12000},
-    {"cuKernel*", 12000},
-    {"cuTensorMap*", 12000},
-    {"cuGetProcAddress_v2", 12000},
-    {"cuCtxGetId", 12000},
-    {"cuStreamGetId*", 12000},
-    {"cuGraphExecUpdate_v2", 12000},
-    {"cuGraph*KernelNode*_v2", 12000},
-    {"cuGraphInstantiateWithParams*", 12000},
-    {"cuGraphExecGetFlags", 12000},
-    {"cuLaunchKernelEx*", 11060},
-    {"cuOccupancyMax*Cluster*", 11070},
-    {"cuCtxCreate_v3", 11040},
-    {"cuGetProcAddress", 11030},
-};
-
-static unsigned read_number(const char **text)
+static unsigned cuda_of(const sc_value *row)
 {
-    unsigned number = 0;
-    for (int digits = 0; digits < 4 && isdigit((unsigned char)**text); digits++)
-        number = number * 10 + (unsigned)(*(*text)++ - '0');
-    return number;
+    return sc_cuda_parse(sc_get_text(row, "cuda"));
 }
 
-sc_arch sc_arch_parse(const char *text)
+static unsigned branch_of(const char *version)
 {
-    enum { LOWEST = 20, HIGHEST = 299 };
-    if (strncasecmp(text, "sm", 2) == 0)
-        text += 2;
-    else if (strncasecmp(text, "compute", strlen("compute")) == 0)
-        text += strlen("compute");
-    text += *text == '_' || *text == '-';
-    sc_arch arch = {read_number(&text), 0};
-    if (text[0] == '.' && isdigit((unsigned char)text[1])) {
-        arch.number = arch.number * 10 + (unsigned)(text[1] - '0');
-        text += 2;
-    }
-    if (*text && strchr("aAfF", *text))
-        arch.suffix = (char)tolower((unsigned char)*text++);
-    /* TORCH_CUDA_ARCH_LIST writes "9.0+PTX". */
-    bool whole = !*text || strcasecmp(text, "+PTX") == 0;
-    return whole && arch.number >= LOWEST && arch.number <= HIGHEST ? arch : (sc_arch){0};
-}
-
-const char *sc_arch_name(sc_arena *arena, sc_arch arch)
-{
-    return sc_format(arena, "sm_%u%.1s", arch.number, &arch.suffix);
-}
-
-unsigned sc_cuda_parse(const char *text)
-{
-    unsigned major = read_number(&text);
-    text += *text == '.';
-    return major * 1000 + read_number(&text) * 10;
-}
-
-const char *sc_cuda_name(sc_arena *arena, unsigned cuda)
-{
-    return sc_format(arena, "%u.%u", cuda / 1000, cuda % 1000 / 10);
+    return (unsigned)strtoul(version, NULL, 10);
 }
 
 unsigned sc_cuda_of_driver(const char *version, bool *exact)
 {
-    unsigned branch = read_number(&version), cuda = 0;
-    for (size_t i = 0; i < SC_COUNT(releases) && releases[i].branch <= branch; i++)
-        cuda = releases[i].cuda;
-    *exact = branch <= releases[SC_COUNT(releases) - 1].branch;
+    unsigned cuda = 0;
+    SC_EACH (row, sc_known_drivers.members) {
+        const char *first = sc_get_text(row->value, "driver");
+        if (sc_version_compare(first, version) <= 0)
+            cuda = cuda_of(row->value);
+        *exact = branch_of(version) <= branch_of(first);
+    }
     return cuda;
 }
 
 unsigned sc_branch_of_cuda(unsigned cuda)
 {
-    for (size_t i = 0; i < SC_COUNT(releases); i++)
-        if (releases[i].cuda >= cuda)
-            return releases[i].branch;
+    SC_EACH (row, sc_known_drivers.members)
+        if (cuda_of(row->value) >= cuda && !sc_get_number(row->value, "tegra"))
+            return branch_of(sc_get_text(row->value, "driver"));
     return 0;
 }
 
@@ -166,22 +45,85 @@ const char *sc_driver_for(sc_arena *arena, unsigned cuda)
     return sc_format(arena, "driver %u or later (CUDA %s)", branch, sc_cuda_name(arena, cuda));
 }
 
-/* From the PTX ISA manual, "Release Notes". CUDA 12.6 kept ISA 8.5, which shifts those after it. */
 unsigned sc_cuda_of_ptx(unsigned isa)
 {
-    unsigned major = isa / 10, minor = isa % 10;
-    return major < 7 ? 0 : (major + 4) * 1000 + (minor + (major == 8 && minor > 5)) * 10;
+    unsigned cuda = 0;
+    SC_EACH (row, sc_known_ptx_versions.members) {
+        unsigned known = sc_isa_parse(sc_get_text(row->value, "isa"));
+        /* An ISA past the table needs a later release for each step. */
+        if (known <= isa)
+            cuda = cuda_of(row->value) + (isa - known) * 10;
+    }
+    return cuda;
 }
 
-bool sc_is_driver_function(const char *name)
+const sc_value *sc_gpu_row(unsigned arch)
 {
-    return name[0] == 'c' && name[1] == 'u' && isupper((unsigned char)name[2]) && !sc_starts(name, "cuFile");
+    SC_EACH (row, sc_known_gpus.members)
+        if (sc_arch_parse(sc_get_text(row->value, "arch")).number == arch)
+            return row->value;
+    return NULL;
+}
+
+static unsigned arch_of_name(const char *name)
+{
+    SC_EACH (row, sc_known_gpus.members)
+        if (sc_matches(row->value, "names", name))
+            return sc_arch_parse(sc_get_text(row->value, "arch")).number;
+    return 0;
+}
+
+unsigned sc_arch_of_product(sc_arena *arena, const char *product)
+{
+    char *upper = sc_dup_n(arena, product, strlen(product));
+    for (char *at = upper; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    /* A model is one word or several, after the brand and before the memory. The longest match wins. */
+    sc_strings words = sc_words(arena, upper, " -_");
+    for (size_t first = 0; first < words.count; first++)
+        for (size_t count = SC_MIN(words.count - first, 4); count > 0; count--) {
+            unsigned arch = arch_of_name(sc_join(arena, (sc_strings){words.at + first, count, count}, ""));
+            if (arch)
+                return arch;
+        }
+    return 0;
+}
+
+static const sc_value *library_row(const char *name)
+{
+    SC_EACH (row, sc_known_cuda_libraries.members)
+        if (sc_glob(sc_get_text(row->value, "name"), name))
+            return row->value;
+    return NULL;
+}
+
+bool sc_is_driver_library(const char *name)
+{
+    return sc_get_number(library_row(name), "of_driver");
+}
+
+bool sc_is_cuda_library(const char *name)
+{
+    return sc_get_number(library_row(name), "listed") && sc_is_library_name(name);
+}
+
+static const sc_value *symbol_row(const char *library, const char *symbol)
+{
+    SC_EACH (row, sc_known_driver_symbols.members)
+        if (sc_starts(library, sc_get_text(row->value, "library")) && sc_matches(row->value, "names", symbol))
+            return row->value;
+    return NULL;
+}
+
+bool sc_driver_library_defines(const char *library, const char *symbol)
+{
+    return symbol_row(library, symbol);
 }
 
 unsigned sc_cuda_of_function(const char *name)
 {
-    for (size_t i = 0; i < SC_COUNT(functions); i++)
-        if (sc_glob(functions[i].names, name))
-            return functions[i].cuda;
-    return 0;
+    /* This settles nearly every name without the table. */
+    if (name[0] != 'c' || name[1] != 'u' || !isupper((unsigned char)name[2]))
+        return 0;
+    return cuda_of(symbol_row(SC_LIBCUDA, name));
 }

@@ -1,30 +1,28 @@
-/* GPU architectures, and the versions of drivers, CUDA and PTX. */
+/* Which driver brings which CUDA version, PTX ISA, GPU and function, from the tables in knowledge/. */
 #pragma once
 
-#include "base/arena.h"
+#include "base/value.h"
 
-typedef struct sc_arch {
-    unsigned number; /* 90 for sm_90; 0 for none */
-    char suffix;     /* 'a', 'f' or 0 */
-} sc_arch;
+#define SC_LIBCUDA "libcuda.so.1"
 
-/* Takes "sm_90", "SM90", "compute_90", "90", "9.0" and "9.0a". */
-sc_arch sc_arch_parse(const char *text);
-const char *sc_arch_name(sc_arena *arena, sc_arch arch);
-
-/* CUDA versions are numbers as cuDriverGetVersion gives them: 12060 for 12.6. */
-unsigned sc_cuda_parse(const char *text);
-const char *sc_cuda_name(sc_arena *arena, unsigned cuda);
 /* `exact` is cleared for a driver newer than any that is known; the result is then a lower bound. */
 unsigned sc_cuda_of_driver(const char *version, bool *exact);
 /* The first driver branch for that CUDA version; 0 if it is not known. */
 unsigned sc_branch_of_cuda(unsigned cuda);
 /* "driver 580 or later (CUDA 13.0)" */
 const char *sc_driver_for(sc_arena *arena, unsigned cuda);
-/* `isa` is 87 for PTX ISA 8.7. */
+/* The first CUDA version that compiles the ISA. */
 unsigned sc_cuda_of_ptx(unsigned isa);
 
-/* Whether the name is that of a Driver API function. */
-bool sc_is_driver_function(const char *name);
-/* The CUDA version that brought it; 0 if that is not known. */
+/* The row of tables/gpus.json, or NULL. */
+const sc_value *sc_gpu_row(unsigned arch);
+/* 90 for "H100" and for "NVIDIA H100 80GB HBM3"; 0 for a product that is not known. */
+unsigned sc_arch_of_product(sc_arena *arena, const char *product);
+
+/* Whether a file name is that of a library of the driver. */
+bool sc_is_driver_library(const char *name);
+/* Whether it is that of a CUDA library that `doctor` lists. */
+bool sc_is_cuda_library(const char *name);
+bool sc_driver_library_defines(const char *library, const char *symbol);
+/* The CUDA version that brought a Driver API function; 0 for any other name. */
 unsigned sc_cuda_of_function(const char *name);

@@ -1,5 +1,6 @@
-/* The plain facts of a resolution: each need with its provider, and what became of each search entry. */
-#include "diagnose/diagnose.h"
+#include "diagnose/bindings.h"
+
+#include "resolve/sources.h"
 
 static const char *defines_text(sc_arena *arena, size_t count)
 {
@@ -17,7 +18,7 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
     if (source->opening && !source->opening->usable) {
         const sc_fault *fault = source->opening->faults.at;
         return sc_format(arena, "cannot be opened: %s lacks %s", sc_basename(fault->needer->place.path),
-                         fault->kind == SC_NO_VERSION ? fault->version : fault->name);
+                         sc_fault_name(fault));
     }
     if (source->file->is.kind != SC_DIRECTORY)
         return defines_text(arena, source->bound);
@@ -27,30 +28,31 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
     return sc_format(arena, "is a directory with %s", sc_counted(arena, members, "library"));
 }
 
-static void add_searched(symcheck_report *report, const char *path, const char *origin, const char *status)
+static void add_library(sc_resolution *resolution, const sc_library *library, bool of_host, sc_map *listed,
+                        sc_searched_places *places)
 {
-    SC_PUSH(report->arena, report->searched, {path, origin, status});
-}
-
-static void add_library(symcheck_report *report, sc_resolution *resolution, const sc_library *library,
-                        const char *origin, sc_map *listed)
-{
-    if (!sc_map_add(resolution->arena, listed, library->place.path, library))
+    sc_arena *arena = resolution->arena;
+    if (!sc_map_add(arena, listed, library->place.path, library))
         return;
     size_t bound = 0;
     for (size_t i = 0; i < resolution->modules.count; i++)
         SC_EACH (binding, resolution->outcomes[i].bindings)
             bound += binding->library && binding->library->file == library->file;
-    add_searched(report, library->place.path, origin, defines_text(resolution->arena, bound));
+    SC_PUSH(arena, *places,
+            {{sc_tidy_path(arena, library->place), of_host ? "host" : sc_rule_name(library->rule),
+              defines_text(arena, bound)},
+             of_host});
 }
 
-static void record_searched(symcheck_report *report, sc_resolution *resolution)
+sc_searched_places sc_places_searched(sc_resolution *resolution)
 {
+    sc_arena *arena = resolution->arena;
+    sc_searched_places places = {0};
     sc_map listed = {0};
     SC_EACH (at, resolution->sources) {
         const sc_source *source = *at;
-        sc_map_add(resolution->arena, &listed, source->place.path, source);
-        add_searched(report, source->place.path, source->entry->origin, status_of(resolution, source));
+        sc_map_add(arena, &listed, source->place.path, source);
+        SC_PUSH(arena, places, {{source->place.path, source->entry->origin, status_of(resolution, source)}});
     }
     bool hosted = false;
     for (size_t i = 0; i < resolution->modules.count; i++) {
@@ -58,19 +60,23 @@ static void record_searched(symcheck_report *report, sc_resolution *resolution)
         hosted |= outcome->module->objects.count || outcome->module->file->is.kind == SC_SHARED;
         if (outcome->opening)
             SC_EACH (library, outcome->opening->scope)
-                if ((*library)->parent || sc_equal((*library)->rule, "LD_PRELOAD"))
-                    add_library(report, resolution, *library, (*library)->rule, &listed);
+                if ((*library)->rule == SC_BY_PRELOAD || ((*library)->parent && !(*library)->from_start))
+                    add_library(resolution, *library, false, &listed, &places);
     }
-    sc_libraries host = hosted ? sc_process_host(resolution->process) : (sc_libraries){0};
-    SC_EACH (library, host)
-        add_library(report, resolution, *library, SC_HOST_ORIGIN, &listed);
+    sc_libraries hosts[] = {hosted ? sc_process_host(resolution->process) : (sc_libraries){0},
+                            resolution->process->started_with};
+    for (size_t i = 0; hosted && i < SC_COUNT(hosts); i++)
+        SC_EACH (library, hosts[i])
+            add_library(resolution, *library, true, &listed, &places);
     if (resolution->search->loader.this_process)
-        add_searched(report, SC_RESIDENT_RULE, SC_HOST_ORIGIN, "was asked for what it has loaded globally");
+        SC_PUSH(arena, places,
+                {{"this process", "host", "was asked for what it has loaded globally"}, .of_host = true});
     SC_EACH (name, resolution->process->absent_host)
-        add_searched(report, *name, SC_HOST_ORIGIN, SC_NOT_FOUND);
+        SC_PUSH(arena, places, {{*name, "host", "was not found"}, .of_host = true, .absent = true});
+    return places;
 }
 
-void sc_report_bindings(symcheck_report *report, sc_resolution *resolution)
+void sc_report_bindings(symcheck_report *report, const sc_resolution *resolution, bool only_misses)
 {
     sc_arena *arena = report->arena;
     for (size_t i = 0; i < resolution->modules.count; i++) {
@@ -78,15 +84,19 @@ void sc_report_bindings(symcheck_report *report, sc_resolution *resolution)
         sc_module_report *module = SC_NEW(arena, sc_module_report);
         *module = (sc_module_report){.path = outcome->module->name,
                                      .kind = sc_kind_name(outcome->module->file->is.kind),
-                                     .first_need = report->needs.count,
-                                     .need_count = outcome->bindings.count};
+                                     .first_need = report->needs.count};
+        SC_EACH (binding, outcome->bindings)
+            if (!only_misses || !binding->provider)
+                SC_PUSH(
+                    arena, report->needs,
+                    {{module->path, binding->name, binding->version, binding->provider}, binding->at_call});
+        /* Without its bindings, a shared object's misses are among its faults. */
+        if (resolution->search->faults_only && outcome->opening)
+            SC_EACH (fault, outcome->opening->faults)
+                if (fault->kind == SC_NO_SYMBOL && fault->needer == outcome->opening->root)
+                    SC_PUSH(arena, report->needs,
+                            {{module->path, fault->name, fault->version, NULL}, fault->at_call});
+        module->need_count = report->needs.count - module->first_need;
         SC_PUSH(arena, report->modules, module);
-        SC_EACH (binding, outcome->bindings) {
-            const char *when = sc_when(binding->at_call);
-            SC_PUSH(arena, report->needs,
-                    {{module->path, binding->name, binding->version, binding->provider},
-                     binding->provider ? NULL : when});
-        }
     }
-    record_searched(report, resolution);
 }

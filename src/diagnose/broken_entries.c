@@ -1,59 +1,72 @@
-/* Findings about the entries of the search path themselves. */
-#include "base/quote.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/broken_entries.h"
 
-static sc_code code_for(const sc_source *source, bool stub)
+#include "diagnose/fixes.h"
+#include "diagnose/jit_runtimes.h"
+#include "diagnose/loader_faults.h"
+#include "resolve/sources.h"
+
+#define ENTRY(id, code, cause)                                                                               \
+    {id, code, "{subject}, from {origin}, {problem}", cause,                                                 \
+     "{remedy}||name a usable library in its place, or take it out of the search path"}
+
+static const sc_cause stub = ENTRY("entry-is-stub", SC_LIBRARY_IS_STUB,
+                                   "its functions are empty: it is there to link against when "
+                                   "cross-compiling, and does nothing when called");
+static const sc_cause directory = ENTRY("directory-in-list-of-files", SC_LIBRARY_UNUSABLE,
+                                        "{origin} is a list of files: a directory in it is not searched");
+static const sc_cause slip = ENTRY("slip-in-entry", SC_LIBRARY_NOT_FOUND, "the entry \"{typed}\" {slip}");
+static const sc_cause required = ENTRY("required-entry-missing", SC_LIBRARY_NOT_FOUND,
+                                       "every entry of {origin} must exist, even if the others define "
+                                       "everything; it may have been set on another machine");
+static const sc_cause missing = ENTRY("entry-missing", SC_LIBRARY_NOT_FOUND, "it {problem}");
+static const sc_cause unrecorded = ENTRY("entry-not-in-snapshot", SC_NOT_CHECKED, "it {problem}");
+static const sc_cause too_large = ENTRY("entry-too-large", SC_LIMIT_EXCEEDED, "it {problem}");
+static const sc_cause unusable = ENTRY("entry-not-a-library", SC_LIBRARY_UNUSABLE, "it {problem}");
+static const sc_cause relative = {
+    "relative-entry", SC_VARIABLE_MISTYPED, "{subject} has the relative path {typed}",
+    "it holds only while the working directory is this one", "write it as {library:sh}"};
+static const sc_cause mistyped = {
+    "variable-name-mistyped", SC_VARIABLE_MISTYPED, "{subject} is set, but {jit} reads {variable}",
+    "nothing reads {subject}, so its value has no effect",
+    "unset {subject:sh}, and set {variable} if the libraries are to be chosen by hand"};
+
+static const sc_cause *cause_for(const sc_source *source, bool has_slip)
 {
     switch (source->file->is.kind) {
     case SC_MISSING:
+        if (has_slip)
+            return &slip;
+        return source->entry->files_only ? &required : &missing;
     case SC_DANGLING:
-        return SC_LIBRARY_NOT_FOUND;
+        return &missing;
     case SC_UNRECORDED:
-        return SC_NOT_CHECKED;
+        return &unrecorded;
     case SC_TOO_LARGE:
-        return SC_LIMIT_EXCEEDED;
+        return &too_large;
+    case SC_DIRECTORY:
+        return &directory;
     default:
-        return stub ? SC_LIBRARY_IS_STUB : SC_LIBRARY_UNUSABLE;
+        return &unusable;
     }
 }
 
-static const char *cause_for(sc_diagnosis *diagnosis, const sc_source *source, bool stub)
+static void report_broken(sc_diagnosis *diagnosis, const sc_source *source, bool is_stub)
 {
     const sc_path_entry *entry = source->entry;
-    if (stub)
-        return "its functions are empty: it is there to link against when cross-compiling, and does nothing "
-               "when called";
-    if (source->file->is.kind == SC_DIRECTORY)
-        return sc_format(diagnosis->arena, "%s is a list of files: a directory in it is not searched",
-                         entry->origin);
-    const char *slip = source->file->is.kind == SC_MISSING
-                           ? sc_repair_entry(diagnosis->arena, entry->typed, diagnosis->home).slip
-                           : NULL;
-    if (slip)
-        return sc_format(diagnosis->arena, "the entry \"%s\" %s", entry->typed, slip);
-    if (source->file->is.kind == SC_MISSING && entry->files_only)
-        return sc_format(diagnosis->arena,
-                         "every entry of %s must exist, even if the others define everything; it may have "
-                         "been set on another machine",
-                         entry->origin);
-    return sc_format(diagnosis->arena, "it %s", source->problem);
-}
-
-static void report_broken(sc_diagnosis *diagnosis, const sc_source *source, bool stub)
-{
     const char *path = *source->place.path ? source->place.path : "an empty entry";
-    sc_finding *finding =
-        sc_report_add(diagnosis->report, code_for(source, stub), SYMCHECK_ERROR, path, "%s, from %s, %s",
-                      path, source->entry->origin, stub ? "is a stub" : source->problem);
-    finding->shown.cause = cause_for(diagnosis, source, stub);
+    const char *slipped =
+        sc_repair_entry(diagnosis->arena, entry->typed, sc_target_variable(diagnosis->target, "HOME")).slip;
+    sc_finding *finding = sc_report_add(
+        diagnosis->report, is_stub ? &stub : cause_for(source, slipped), SYMCHECK_ERROR, path,
+        SC_FACTS({"origin", entry->origin}, {"problem", is_stub ? "is a stub" : source->problem},
+                 {"typed", entry->typed}, {"slip", slipped}, {"remedy", sc_remedy(&source->file->is)}));
+    finding->group = path;
     sc_fix fix = source->in_directory ? (sc_fix){0} : sc_fix_entries(diagnosis);
     if (!fix.text && !source->in_directory)
         fix = diagnosis->path_fix;
-    const char *remedy = sc_remedy(&source->file->is);
-    sc_set_fix(finding, fix,
-               remedy ? remedy : "name a usable library in its place, or take it out of the search path");
-    if (stub && !fix.text && diagnosis->amend_library)
-        diagnosis->amend_library(diagnosis, sc_basename(path), finding);
+    sc_set_fix(finding, fix);
+    if (is_stub && !fix.text)
+        sc_offer_known_library(diagnosis, sc_basename(path), finding);
 }
 
 /* A broken file in a directory matters only if it may be what the modules lack. */
@@ -72,29 +85,53 @@ static bool may_be_wanted(sc_resolution *resolution, sc_source *source)
                                      sc_dirname(resolution->arena, source->place.path)));
 }
 
-static void note_relative(sc_diagnosis *diagnosis, const sc_path_entry *entry)
+static void report_opening(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
-    sc_finding *finding = sc_report_add(diagnosis->report, SC_VARIABLE_MISTYPED, SYMCHECK_NOTE, entry->origin,
-                                        "%s has the relative path %s", entry->origin, entry->typed);
-    finding->shown.cause = "it holds only while the working directory is this one";
-    finding->shown.fix =
-        sc_format(diagnosis->arena, "write it as %s", sc_shell_word(diagnosis->arena, entry->place.path));
+    size_t next = diagnosis->report->findings.count;
+    sc_report_faults(diagnosis, opening);
+    if (next == diagnosis->report->findings.count)
+        return;
+    const sc_finding *root = diagnosis->report->findings.at[next];
+    sc_fix fix = {root->cause.fix, root->checked, sc_fact_of(root, "fix_variable").text,
+                  sc_fact_of(root, "fix_paths").list};
+    SC_EACH (follower, diagnosis->followers)
+        if (follower->opening == opening && (fix.variable || fix.paths.count))
+            sc_set_fix(follower->finding, fix);
 }
 
-void sc_report_sources(sc_diagnosis *diagnosis)
+void sc_report_search_path(sc_diagnosis *diagnosis)
 {
     sc_resolution *resolution = diagnosis->resolution;
     SC_EACH (at, resolution->sources) {
         sc_source *source = *at;
+        const sc_path_entry *entry = source->entry;
         bool failed = source->problem || (source->opening && !source->opening->usable);
         if (source->in_directory && !(failed ? may_be_wanted(resolution, source) : source->opening != NULL))
             continue;
-        bool stub = sc_is_stub(resolution->search, source->place.path, source->file);
-        if (stub || source->problem)
-            report_broken(diagnosis, source, stub);
-        else if (source->entry->files_only && source->entry->typed[0] != '/')
-            note_relative(diagnosis, source->entry);
+        bool is_stub = sc_is_stub(resolution->search, source->place.path, source->file);
+        if (is_stub || source->problem)
+            report_broken(diagnosis, source, is_stub);
+        else if (entry->files_only && entry->typed[0] != '/')
+            sc_report_add(diagnosis->report, &relative, SYMCHECK_NOTE, entry->origin,
+                          SC_FACTS({"typed", entry->typed}, {"library", entry->place.path}));
         if (source->opening)
-            sc_report_faults(diagnosis, source->opening);
+            report_opening(diagnosis, source->opening);
     }
+}
+
+static bool is_in_use(const sc_target *target, const char *name)
+{
+    SC_EACH (profile, target->profiles)
+        if (sc_equal((*profile)->variable, name))
+            return true;
+    return sc_contains(target->search_variables, name);
+}
+
+void sc_report_mistyped(symcheck_report *report, const sc_target *target)
+{
+    SC_EACH (profile, target->profiles)
+        SC_EACH (variable, target->environment)
+            if (sc_is_mistyped(report->arena, *profile, variable->name) && !is_in_use(target, variable->name))
+                sc_report_add(report, &mistyped, SYMCHECK_WARNING, variable->name,
+                              SC_FACTS({"jit", (*profile)->title}, {"variable", (*profile)->variable}));
 }

@@ -1,30 +1,23 @@
-/* Which copy of each CUDA library a Python process would load. */
-#include "commands/doctor.h"
-#include "format/file_names.h"
-#include "target/setup.h"
+#include "diagnose/cuda_libraries.h"
+
+#include "cuda/versions.h"
+#include "target/python.h"
+#include "target/sites.h"
+
+static const sc_cause toolkit_first = {
+    "toolkit-before-wheels", SC_SHADOWED_SYMBOL,
+    "LD_LIBRARY_PATH comes before the environment's own {libraries}",
+    "wheels are built against the copies that they install; an older one then lacks symbols",
+    "take the toolkit out of LD_LIBRARY_PATH; `symcheck scan` on the environment shows whether anything "
+    "breaks"};
 
 bool sc_is_stack_library(const sc_target *target, const char *name)
 {
-    static const char *cuda[] = {"libcuda.so*",
-                                 "libcudart*",
-                                 "libnvrtc*",
-                                 "libnvJitLink*",
-                                 "libnvvm*",
-                                 "libcublas*",
-                                 "libcusparse*",
-                                 "libcusolver*",
-                                 "libcufft*",
-                                 "libcurand*",
-                                 "libcudnn*",
-                                 "libnccl*",
-                                 "libnvidia-ptxjitcompiler*",
-                                 "libnvidia-nvvm*",
-                                 "libnvidia-tileiras*"};
     SC_EACH (profile, target->profiles)
         SC_EACH (runtime, (*profile)->runtimes)
             if (sc_is_file_of(runtime, name))
                 return true;
-    return sc_glob_any((sc_strings){cuda, SC_COUNT(cuda), 0}, name) && sc_is_library_name(name);
+    return sc_is_cuda_library(name);
 }
 
 /* libx.so.12: what a DT_NEEDED names. cuDNN's parts follow libcudnn itself. */
@@ -85,24 +78,18 @@ sc_value *sc_list_cuda_libraries(symcheck_report *report, sc_target *target)
         sc_strings shadowed = {0};
         for (size_t i = 1; i < copies.count; i++) {
             SC_PUSH(arena, shadowed, copies.at[i].place.path);
-            if (sc_equal(copies.at[0].rule, "LD_LIBRARY_PATH") &&
-                sc_equal(copies.at[i].rule, SC_PACKAGE_RULE))
+            if (copies.at[0].rule == SC_BY_LIBRARY_PATH && copies.at[i].rule == SC_BY_PACKAGE)
                 sc_add_once(arena, &overridden, *name);
         }
         const char *real = sc_basename(sc_real_path(arena, target->tree, copies.at[0].place.path));
         sc_set_text(libraries, *name,
                     sc_format(arena, "%s%s, from %s%s%s", copies.at[0].place.path,
-                              sc_equal(real, *name) ? "" : sc_format(arena, " (%s)", real), copies.at[0].rule,
-                              shadowed.count ? "; shadows " : "", sc_join(arena, shadowed, ", ")));
+                              sc_equal(real, *name) ? "" : sc_format(arena, " (%s)", real),
+                              sc_rule_name(copies.at[0].rule), shadowed.count ? "; shadows " : "",
+                              sc_join(arena, shadowed, ", ")));
     }
-    if (overridden.count) {
-        sc_finding *finding = sc_report_add(report, SC_SHADOWED_SYMBOL, SYMCHECK_WARNING, "LD_LIBRARY_PATH",
-                                            "LD_LIBRARY_PATH comes before the environment's own %s",
-                                            sc_join_some(arena, overridden, 4));
-        finding->shown.cause =
-            "wheels are built against the copies that they install; an older one then lacks symbols";
-        finding->shown.fix = "take the toolkit out of LD_LIBRARY_PATH; `symcheck scan` on the environment "
-                             "shows whether anything breaks";
-    }
+    if (overridden.count)
+        sc_report_add(report, &toolkit_first, SYMCHECK_WARNING, "LD_LIBRARY_PATH",
+                      SC_FACTS({"libraries", .list = overridden}));
     return libraries;
 }

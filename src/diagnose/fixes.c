@@ -1,54 +1,48 @@
-/* Fixes that name a path. Each is tried by resolving again before it is offered. */
-#include "base/quote.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/fixes.h"
 
-static bool cures(sc_diagnosis *diagnosis, const sc_search *changed, sc_strings cured)
+#include "loader/open.h"
+#include "resolve/resolve.h"
+
+#define SET_VARIABLE "export {fix_variable}={fix_paths:path}||unset {fix_variable}"
+#define SET_ARGUMENTS "use the search path {--libs} {fix_paths:path}||leave it out of the search path"
+
+typedef enum { DOES_NOT_HELP, HELPS, MENDS_ALL } effect;
+
+static effect effect_of(sc_diagnosis *diagnosis, const sc_search *changed, sc_strings cured)
 {
     const sc_resolution *before = diagnosis->resolution,
                         *after = sc_resolve(diagnosis->arena, changed, before->modules);
     SC_EACH (name, cured)
         if (sc_map_get(&after->failures, *name))
-            return false;
+            return DOES_NOT_HELP;
     sc_strings remaining = sc_map_keys(diagnosis->arena, &after->failures);
     SC_EACH (name, remaining)
         if (!sc_map_get(&before->failures, *name))
-            return false;
-    return after->duplicates.count <= before->duplicates.count;
+            return DOES_NOT_HELP;
+    if (after->duplicates.count > before->duplicates.count)
+        return DOES_NOT_HELP;
+    return remaining.count ? HELPS : MENDS_ALL;
 }
 
-static const char *assignment(sc_arena *arena, const char *variable, sc_strings parts)
-{
-    if (!parts.count)
-        return sc_format(arena, "unset %s", variable);
-    return sc_format(arena, "export %s=%s", variable, sc_shell_word(arena, sc_join(arena, parts, ":")));
-}
-
-static sc_fix try_entries(sc_diagnosis *diagnosis, sc_search_path entries, const char *variable,
-                          sc_strings cured, const char *checked)
+static sc_fix try_search_path(sc_diagnosis *diagnosis, sc_search_path path, const char *variable,
+                              sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
     sc_search changed = *diagnosis->resolution->search;
-    changed.path = entries;
-    sc_strings paths = {0};
-    SC_EACH (entry, entries) {
+    changed.path = path;
+    sc_fix fix = {variable ? SET_VARIABLE : SET_ARGUMENTS, .variable = variable};
+    /* No entry that is offered may itself be broken, or a stub. */
+    sc_strings sound = {cured.at, cured.count, cured.count};
+    SC_EACH (entry, path) {
         if (variable && strchr(entry->place.path, ':'))
             return (sc_fix){0};
-        SC_PUSH(arena, paths, entry->place.path);
+        SC_PUSH(arena, fix.paths, entry->place.path);
+        SC_PUSH(arena, sound, entry->place.path);
     }
-    /* No entry that is offered may itself be broken, or a stub. */
-    sc_strings sound = {0};
-    SC_EACH (name, cured)
-        SC_PUSH(arena, sound, *name);
-    SC_EACH (path, paths)
-        SC_PUSH(arena, sound, *path);
-    if (!cures(diagnosis, &changed, sound))
-        return (sc_fix){0};
-    if (variable)
-        return (sc_fix){assignment(arena, variable, paths), checked};
-    return (sc_fix){paths.count ? sc_format(arena, "use the search path -L %s",
-                                            sc_shell_word(arena, sc_join(arena, paths, ":")))
-                                : "leave it out of the search path",
-                    checked};
+    effect result = effect_of(diagnosis, &changed, sound);
+    if (result == MENDS_ALL)
+        fix.checked = "with it, [[{symbols|the symbol resolves|all of them resolve}||the modules resolve]]";
+    return result == DOES_NOT_HELP ? (sc_fix){0} : fix;
 }
 
 static bool is_broken(const sc_resolution *resolution, const sc_source *source)
@@ -65,11 +59,11 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
     /* Arguments override every variable, so a fix has to take the form that the search path came in. */
     sc_path_entry like = resolution->search->path.count ? resolution->search->path.at[0]
                                                         : (sc_path_entry){.variable = variable};
-    sc_search_path entries = {0};
+    sc_search_path path = {0};
     sc_strings names = {0};
     SC_EACH (file, files) {
         like.place = *file;
-        SC_PUSH(arena, entries, like);
+        SC_PUSH(arena, path, like);
         SC_PUSH(arena, names, sc_basename(file->path));
     }
     SC_EACH (at, resolution->sources) {
@@ -77,12 +71,9 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
         bool wanted = (how & SC_KEEP_IDLE) || source->bound || source->file->is.kind == SC_DIRECTORY;
         if (!source->in_directory && wanted && !is_broken(resolution, source) &&
             !sc_contains(names, sc_basename(source->place.path)))
-            SC_PUSH(arena, entries, *source->entry);
+            SC_PUSH(arena, path, *source->entry);
     }
-    const char *checked =
-        cured.count == 1 ? "it defines the symbol" : sc_format(arena, "it defines all %zu", cured.count);
-    sc_fix fix = try_entries(diagnosis, entries, like.variable, cured,
-                             cured.count ? checked : "the modules resolve with it");
+    sc_fix fix = try_search_path(diagnosis, path, like.variable, cured);
     if (fix.text)
         diagnosis->path_fix = fix;
     return fix;
@@ -92,41 +83,75 @@ sc_fix sc_fix_entries(sc_diagnosis *diagnosis)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_resolution *resolution = diagnosis->resolution;
-    sc_search_path entries = {0};
+    sc_search_path path = {0};
     SC_EACH (at, resolution->sources) {
         sc_path_entry entry = *(*at)->entry;
         if ((*at)->in_directory)
             continue;
         if (!is_broken(resolution, *at)) {
-            SC_PUSH(arena, entries, entry);
+            SC_PUSH(arena, path, entry);
             continue;
         }
-        sc_repair repair = sc_repair_entry(arena, entry.typed, diagnosis->home);
+        sc_repair repair = sc_repair_entry(arena, entry.typed, sc_target_variable(diagnosis->target, "HOME"));
         SC_EACH (meant, repair.meant) {
             entry.place.path = sc_path(arena, resolution->search->loader.working_directory, *meant);
             if (repair.slip && sc_exists(arena, entry.place.tree, entry.place.path))
-                SC_PUSH(arena, entries, entry);
+                SC_PUSH(arena, path, entry);
         }
     }
-    return try_entries(diagnosis, entries, resolution->search->path.at[0].variable,
-                       sc_map_keys(arena, &resolution->failures), "the modules resolve with it");
+    return try_search_path(diagnosis, path, resolution->search->path.at[0].variable,
+                           sc_map_keys(arena, &resolution->failures));
+}
+
+/* A variable reaches every program that the shell starts. So what it brings in must load in one that has
+ * nothing but libc, and must not replace that libc. */
+static bool spares_other_programs(sc_diagnosis *diagnosis, const sc_loader *changed)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_loader plain = sc_target_loader(arena, diagnosis->target, changed->abi->machine);
+    plain.this_process = false;
+    plain.host = sc_list_of(arena, SC_LIBC);
+    sc_candidate found;
+    const sc_file *libc = sc_locate(arena, &plain, NULL, SC_LIBC, &found);
+    plain.library_path = changed->library_path;
+    plain.preload = NULL;
+    if (sc_locate(arena, &plain, NULL, SC_LIBC, &found) != libc)
+        return false;
+
+    sc_process *process = sc_process_new(arena, &plain);
+    sc_strings preloads = sc_words(arena, changed->preload, ": ");
+    SC_EACH (name, preloads) {
+        const sc_file *file = sc_locate(arena, &plain, NULL, *name, &found);
+        if (!file || !file->is.dso)
+            continue;
+        const sc_opening *opening = sc_process_open(process, found.place, file, 0);
+        SC_EACH (fault, opening->faults)
+            if (!fault->at_call && fault->kind != SC_STATIC_TLS)
+                return false;
+    }
+    return true;
 }
 
 static sc_fix try_variable(sc_diagnosis *diagnosis, bool preload, sc_strings parts, sc_place good,
                            sc_strings cured)
 {
+    sc_arena *arena = diagnosis->arena;
     sc_search changed = *diagnosis->resolution->search;
-    *(preload ? &changed.loader.preload : &changed.loader.library_path) =
-        sc_join(diagnosis->arena, parts, ":");
+    /* The fix is for the next start, when nothing is loaded yet. */
+    changed.loader.restarted = true;
+    *(preload ? &changed.loader.preload : &changed.loader.library_path) = sc_join(arena, parts, ":");
     /* With no names to go by, the loader itself must come to the good copy. */
     sc_candidate found;
     bool reaches = cured.count || preload ||
-                   sc_locate(diagnosis->arena, &changed.loader, NULL, sc_basename(good.path), &found) ==
-                       sc_open(diagnosis->arena, good.tree, good.path);
-    if (!reaches || !cures(diagnosis, &changed, cured))
+                   sc_locate(arena, &changed.loader, NULL, sc_basename(good.path), &found) ==
+                       sc_open(arena, good.tree, good.path);
+    effect result = reaches ? effect_of(diagnosis, &changed, cured) : DOES_NOT_HELP;
+    /* A preload is the last resort, and not worth its risk for half a cure. */
+    if (result == DOES_NOT_HELP || (preload && parts.count && result != MENDS_ALL) ||
+        !spares_other_programs(diagnosis, &changed.loader))
         return (sc_fix){0};
-    return (sc_fix){assignment(diagnosis->arena, preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts),
-                    "the loader then takes a copy that works"};
+    return (sc_fix){SET_VARIABLE, result == MENDS_ALL ? "the loader then takes a copy that works" : NULL,
+                    preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts};
 }
 
 /* The variable's value with `first` in front, and without what leads to `unwanted`. Either may be NULL. */
@@ -145,81 +170,32 @@ static sc_strings edited(sc_diagnosis *diagnosis, const char *value, const char 
     return kept;
 }
 
+sc_fix sc_fix_preload(sc_diagnosis *diagnosis, sc_place library, sc_strings cured)
+{
+    const char *path = sc_tidy_path(diagnosis->arena, library);
+    /* LD_PRELOAD has no way to quote its separators. */
+    if (strpbrk(path, ": "))
+        return (sc_fix){0};
+    return try_variable(diagnosis, true,
+                        edited(diagnosis, diagnosis->resolution->search->loader.preload, path, NULL), library,
+                        cured);
+}
+
 sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_loader *loader = &diagnosis->resolution->search->loader;
-    const char *path = sc_normalize(arena, good.path);
     sc_fix fix = {0};
-    if (bad && sc_equal(bad->rule, "LD_LIBRARY_PATH"))
+    if (bad && bad->rule == SC_BY_LIBRARY_PATH)
         fix = try_variable(diagnosis, false,
                            edited(diagnosis, loader->library_path, NULL, sc_dirname(arena, bad->place.path)),
                            good, cured);
-    if (bad && sc_equal(bad->rule, "LD_PRELOAD"))
+    if (bad && bad->rule == SC_BY_PRELOAD)
         fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, NULL, bad->place.path), good,
                            cured);
     if (!fix.text)
-        fix =
-            try_variable(diagnosis, false,
-                         edited(diagnosis, loader->library_path, sc_dirname(arena, path), NULL), good, cured);
-    if (!fix.text)
-        fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, path, NULL), good, cured);
-    return fix;
-}
-
-static void add_directory(sc_diagnosis *diagnosis, sc_places *places, sc_tree *tree, const char *path)
-{
-    SC_EACH (place, *places)
-        if (place->tree == tree && sc_equal(place->path, path))
-            return;
-    /* A system directory holds a thousand libraries, and nothing in it was "left out". */
-    if (!sc_is_default_directory(diagnosis->resolution->search->loader.abi, path))
-        SC_PUSH(diagnosis->arena, *places, {tree, path});
-}
-
-sc_places sc_nearby_directories(sc_diagnosis *diagnosis)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_places places = {0};
-    SC_EACH (entry, diagnosis->resolution->search->path) {
-        sc_place at = entry->place;
-        add_directory(diagnosis, &places, at.tree,
-                      sc_is_directory(arena, at.tree, at.path) ? at.path : sc_dirname(arena, at.path));
-    }
-    SC_EACH (module, diagnosis->resolution->modules) {
-        sc_place at = (*module)->place;
-        if (!at.path)
-            continue;
-        const char *directory = sc_dirname(arena, at.path);
-        add_directory(diagnosis, &places, at.tree, directory);
-        add_directory(diagnosis, &places, at.tree, sc_path(arena, directory, "lib"));
-        add_directory(diagnosis, &places, at.tree, sc_path(arena, sc_dirname(arena, directory), "lib"));
-    }
-    return places;
-}
-
-sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name,
-                          const sc_file *loaded)
-{
-    sc_arena *arena = diagnosis->arena;
-    const sc_loader *loader = diagnosis->resolution->process->loader;
-    sc_candidates candidates = sc_candidates_for(arena, loader, needer, name);
-    sc_places lists[] = {sc_nearby_directories(diagnosis), diagnosis->known_directories
-                                                               ? diagnosis->known_directories(diagnosis)
-                                                               : (sc_places){0}};
-    for (size_t i = 0; i < SC_COUNT(lists); i++)
-        SC_EACH (directory, lists[i])
-            SC_PUSH(arena, candidates,
-                    {{directory->tree, sc_path(arena, directory->path, sc_basename(name))}, NULL});
-    sc_places copies = {0};
-    SC_EACH (candidate, candidates) {
-        const sc_file *file = sc_open(arena, candidate->place.tree, candidate->place.path);
-        bool known = file == loaded;
-        SC_EACH (copy, copies)
-            known |= sc_open(arena, copy->tree, copy->path) == file;
-        if (!known && file->is.kind == SC_SHARED && file->is.machine == loader->abi->machine &&
-            !sc_is_stub(diagnosis->resolution->search, candidate->place.path, file))
-            SC_PUSH(arena, copies, candidate->place);
-    }
-    return copies;
+        fix = try_variable(diagnosis, false,
+                           edited(diagnosis, loader->library_path, sc_dirname(arena, good.path), NULL), good,
+                           cured);
+    return fix.text ? fix : sc_fix_preload(diagnosis, good, cured);
 }

@@ -1,7 +1,21 @@
-/* Is the driver new enough for the runtimes, the packages and the Driver API functions in use? */
+#include "diagnose/floors.h"
+
+#include "cuda/judge.h"
 #include "cuda/versions.h"
+#include "diagnose/cuda_symbols.h"
+#include "diagnose/fixes.h"
+#include "format/file_names.h"
+#include "resolve/resolve.h"
 #include "target/runtimes.h"
-#include "target/setup.h"
+
+#define FLOOR(id, cause)                                                                                     \
+    {id, SC_DRIVER_TOO_OLD, "{subject} needs {driver_needed}, and the target has {driver}",                  \
+     cause " ({source})", "install {driver_needed}[[, or {instead}]]"}
+
+static const sc_cause known_to_fail =
+    FLOOR("below-known-driver-floor", "it is known to fail on an older one");
+static const sc_cause documented =
+    FLOOR("below-documented-driver-floor", "that floor is documented; an older driver is not known to fail");
 
 static bool names_library(const sc_value *floor, const char *path)
 {
@@ -30,33 +44,27 @@ static bool is_below(const sc_driver *driver, const sc_value *floor)
     return floor && sc_driver_is_below(driver, sc_cuda_parse(sc_get_text(floor, "cuda")));
 }
 
-/* `way_out` is NULL for the floor's own. */
 static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver, const char *subject,
-                                const sc_value *floor, const char *way_out)
+                                const sc_value *floor)
 {
     sc_arena *arena = report->arena;
     const char *cuda = sc_get_text(floor, "cuda"), *least = sc_get_text(floor, "driver");
     const char *wanted = least ? sc_format(arena, "driver %s or later (CUDA %s)", least, cuda)
                                : sc_driver_for(arena, sc_cuda_parse(cuda));
     bool fails = sc_get_number(floor, "fails");
-    sc_finding *finding =
-        sc_report_add(report, SC_DRIVER_TOO_OLD, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
-                      "%s needs %s, and the target has %s", subject, wanted, sc_driver_name(arena, driver));
-    finding->shown.cause = sc_format(arena, "%s (%s)",
-                                     fails ? "it is known to fail on an older one"
-                                           : "that floor is documented; an older driver is not known to fail",
-                                     sc_get_text(floor, "source"));
-    way_out = way_out ? way_out : sc_get_text(floor, "instead");
-    finding->shown.fix =
-        sc_format(arena, "install %s%s%s", wanted, way_out ? ", or " : "", way_out ? way_out : "");
-    finding->fold = finding->shown.subject;
+    sc_finding *finding = sc_report_add(
+        report, fails ? &known_to_fail : &documented, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
+        SC_FACTS({"driver_needed", wanted}, {"driver", sc_driver_name(arena, driver)},
+                 {"source", sc_get_text(floor, "source")}, {"instead", sc_get_text(floor, "instead")}));
+    /* Floors with one way out are one fault. */
+    finding->group = sc_get(floor, "instead") ? sc_get_text(floor, "instead") : subject;
     return finding;
 }
 
-static sc_fix other_flavour(sc_diagnosis *diagnosis, const char *path)
+static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_setup *setup = diagnosis->context;
+    const sc_setup *setup = diagnosis->setup;
     const sc_target *target = setup->target;
     SC_EACH (profile, target->profiles)
         SC_EACH (runtime, (*profile)->runtimes) {
@@ -70,14 +78,18 @@ static sc_fix other_flavour(sc_diagnosis *diagnosis, const char *path)
                 sc_fix fix =
                     sc_fix_search_path(diagnosis, (sc_places){&(sc_place){target->tree, *other}, 1, 1},
                                        (*profile)->variable, SC_KEEP_IDLE, (sc_strings){0});
-                if (fix.text)
-                    return (sc_fix){sc_flavour_of(*other) ? sc_format(arena, "use the cu%u flavour: %s",
-                                                                      sc_flavour_of(*other), fix.text)
-                                                          : fix.text,
-                                    fix.checked};
+                if (!fix.text)
+                    continue;
+                fix.text = "install {driver_needed}, or [[use the {flavour} flavour: ]][[export "
+                           "{fix_variable}={fix_paths:path}||use the search path {--libs} {fix_paths:path}]]";
+                sc_set_fix(finding, fix);
+                sc_add_facts(finding,
+                             SC_FACTS({"flavour", sc_flavour_of(*other)
+                                                      ? sc_format(arena, "cu%u", sc_flavour_of(*other))
+                                                      : NULL}));
+                return;
             }
         }
-    return (sc_fix){0};
 }
 
 static void check_library(sc_diagnosis *diagnosis, const sc_target *target, const sc_library *library)
@@ -91,67 +103,26 @@ static void check_library(sc_diagnosis *diagnosis, const sc_target *target, cons
     const sc_value *floor = in_doubt ? sc_floor_of(target, library->place.path, library->file) : NULL;
     if (!is_below(&target->driver, floor))
         return;
-    sc_fix fix = sc_get_number(floor, "fails") ? other_flavour(diagnosis, library->place.path) : (sc_fix){0};
-    report_floor(diagnosis->report, &target->driver, library->place.path, floor, fix.text)->checked =
-        fix.checked;
+    sc_finding *finding = report_floor(diagnosis->report, &target->driver, library->place.path, floor);
+    if (sc_get_number(floor, "fails"))
+        offer_other_flavour(diagnosis, library->place.path, finding);
 }
 
-static void describe_lack(sc_arena *arena, sc_finding *finding, sc_strings names, const char *driver)
+/* The number in libcudart's SONAME is its CUDA version, also in a copy that a wheel has renamed. */
+static void check_cudart(sc_diagnosis *diagnosis, const sc_library *library, const sc_library *root)
 {
-    unsigned newest = 0;
-    SC_EACH (name, names) {
-        unsigned cuda = sc_cuda_of_function(*name);
-        newest = cuda > newest ? cuda : newest;
-        if (cuda)
-            SC_PUSH(arena, finding->details,
-                    sc_format(arena, "%s came with CUDA %s", *name, sc_cuda_name(arena, cuda)));
-    }
-    finding->shown.code = sc_code_name(SC_DRIVER_TOO_OLD);
-    finding->shown.message = sc_format(arena, "%s needs %s that %s lacks", finding->shown.subject,
-                                       sc_counted(arena, names.count, "Driver API function"), driver);
-    finding->shown.cause =
-        newest ? sc_format(arena, "it was built for CUDA %s or later, and calls the driver directly",
-                           sc_cuda_name(arena, newest))
-               : "it was built for a later CUDA, and calls the driver directly; which release brought these "
-                 "is not known";
-    finding->shown.fix = sc_format(arena, "install %s, or use a build for this driver's CUDA version",
-                                   newest ? sc_driver_for(arena, newest) : "a newer driver");
-}
-
-void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_strings names = {0};
-    SC_EACH (missing, miss->names)
-        if (sc_is_driver_function(missing->name.text))
-            SC_PUSH(arena, names, missing->name.text);
-    if (!names.count)
+    const char *soname = library->dso->soname, *number = soname ? strstr(soname, ".so.") : NULL;
+    if (!number || !sc_starts(soname, "libcudart") ||
+        !sc_equal(sc_library_stem(diagnosis->arena, soname), "libcudart"))
         return;
-    const sc_resolution *resolution = diagnosis->resolution;
-    const sc_library *libcuda = NULL;
-    sc_libraries lists[] = {resolution->process->loaded,
-                            miss->opening ? miss->opening->scope : (sc_libraries){0}};
-    for (size_t i = 0; i < SC_COUNT(lists); i++)
-        SC_EACH (library, lists[i])
-            libcuda = sc_equal((*library)->dso->soname, SC_LIBCUDA) ||
-                              sc_starts(sc_basename((*library)->place.path), "libcuda.so")
-                          ? *library
-                          : libcuda;
-    if (libcuda) {
-        const char *real = sc_real_path(arena, libcuda->place.tree, libcuda->place.path);
-        sc_finding *finding = sc_claim(diagnosis, miss, names, NULL);
-        describe_lack(arena, finding, names, real);
+    unsigned cuda = sc_cuda_parse(number + strlen(".so.")) / 1000 * 1000;
+    if (!sc_driver_is_below(&diagnosis->target->driver, cuda))
         return;
-    }
-    sc_candidate found;
-    sc_locate(arena, resolution->process->loader, NULL, SC_LIBCUDA, &found);
-    sc_fix fix =
-        found.rule ? sc_fix_search_path(diagnosis, (sc_places){&found.place, 1, 1}, NULL, SC_KEEP_IDLE, names)
-                   : (sc_fix){0};
-    sc_set_fix(sc_claim(diagnosis, miss, names,
-                        "Driver API functions are in " SC_LIBCUDA ", which is not in the search path"),
-               fix,
-               "link or load " SC_LIBCUDA "; on a build machine, name the target's driver with --driver");
+    sc_finding *finding = sc_report_newer_cuda(diagnosis->report, &diagnosis->target->driver,
+                                               sc_name_of_library(diagnosis, root), cuda);
+    sc_add_facts(
+        finding,
+        SC_FACTS({"library", library == root ? NULL : sc_tidy_path(diagnosis->arena, library->place)}));
 }
 
 /* A stated driver has no libcuda to look in, so the release of each function decides. */
@@ -160,18 +131,16 @@ static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const
 {
     sc_strings names = {0};
     SC_EACH (name, needs)
-        if (sc_is_driver_function(*name) && sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
+        if (sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
             !sc_map_get(&diagnosis->resolution->failures, *name))
             SC_PUSH(diagnosis->arena, names, *name);
     if (!names.count)
         return;
-    sc_finding *finding =
-        sc_report_add(diagnosis->report, SC_DRIVER_TOO_OLD,
-                      diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR, subject,
-                      "%s", subject);
-    finding->symbols = names;
-    finding->fold = finding->shown.subject;
-    describe_lack(diagnosis->arena, finding, names, sc_driver_name(diagnosis->arena, driver));
+    symcheck_severity severity =
+        diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR;
+    sc_blame_old_driver(sc_report_add(diagnosis->report, &sc_driver_lacks_functions, severity, subject,
+                                      SC_FACTS({"symbols", .list = names})),
+                        names, sc_driver_name(diagnosis->arena, driver));
 }
 
 static void check_opening(sc_diagnosis *diagnosis, const sc_target *target, const sc_opening *opening,
@@ -182,6 +151,7 @@ static void check_opening(sc_diagnosis *diagnosis, const sc_target *target, cons
         if (!sc_map_add(diagnosis->arena, seen, library->place.path, library))
             continue;
         check_library(diagnosis, target, library);
+        check_cudart(diagnosis, library, opening->root);
         if (!target->driver.stated || !sc_contains(library->dso->needed, SC_LIBCUDA))
             continue;
         sc_strings needs = {0};
@@ -190,13 +160,13 @@ static void check_opening(sc_diagnosis *diagnosis, const sc_target *target, cons
             if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK)
                 SC_PUSH(diagnosis->arena, needs, symbol.name);
         }
-        check_stated(diagnosis, &target->driver, library->place.path, needs);
+        check_stated(diagnosis, &target->driver, sc_tidy_path(diagnosis->arena, library->place), needs);
     }
 }
 
 void sc_check_floors(sc_diagnosis *diagnosis)
 {
-    const sc_target *target = ((const sc_setup *)diagnosis->context)->target;
+    const sc_target *target = diagnosis->target;
     const sc_resolution *resolution = diagnosis->resolution;
     if (!target->driver.cuda)
         return;
@@ -219,18 +189,13 @@ void sc_check_floors(sc_diagnosis *diagnosis)
 
 void sc_check_package_floors(symcheck_report *report, const sc_target *target, sc_packages packages)
 {
-    sc_strings told = {0};
     SC_EACH (profile, target->profiles)
         SC_EACH (floor, (*profile)->floors) {
             const sc_package *package = sc_package_for(packages, floor->value);
-            const char *way_out = sc_get_text(floor->value, "instead");
-            /* Floors with one way out are one fault. */
-            if (!package || !is_below(&target->driver, floor->value) ||
-                (way_out && sc_contains(told, way_out)))
-                continue;
-            SC_PUSH(report->arena, told, way_out);
-            report_floor(report, &target->driver,
-                         sc_format(report->arena, "%s %s", package->name, package->version), floor->value,
-                         NULL);
+            if (package && is_below(&target->driver, floor->value))
+                sc_add_facts(report_floor(report, &target->driver,
+                                          sc_format(report->arena, "%s %s", package->name, package->version),
+                                          floor->value),
+                             SC_FACTS({"package", package->name}, {"package_version", package->version}));
         }
 }

@@ -1,6 +1,6 @@
-/* Causes where a searched file has the symbol, or nearly, and still does not supply it. */
+#include "diagnose/lookalikes.h"
+
 #include "base/demangle.h"
-#include "diagnose/diagnose.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -22,27 +22,33 @@ typedef enum {
     UNLIKE
 } likeness;
 
-static const struct {
-    const char *cause, *fix;
-} advice[UNLIKE] = {
-    [OTHER_VERSION] = {"the symbol is there, but of another version",
-                       "rebuild against this library, or use the release that it was built against"},
-    [NOT_EXPORTED] =
-        {"the symbol is there, but hidden or local",
-         "export it: drop `static`, give it default visibility, and list it in the version script"},
-    [NOT_DYNAMIC] = {"the program defines the symbol, but not in its dynamic symbol table",
-                     "link the program with -rdynamic"},
-    [STRING_ABI] = {"the two sides were built for different std::string ABIs: _GLIBCXX_USE_CXX11_ABI differs",
-                    "build both with the same -D_GLIBCXX_USE_CXX11_ABI, or install the build that matches"},
-    [SIGNATURE] =
-        {"the function is there with another signature, so it was built against another release",
-         "rebuild against this release's headers, or install the release that it was built against"},
-    [LINKAGE] = {"one side has C linkage and the other C++",
-                 "declare the function extern \"C\" on both sides"},
-    [UNDERSCORE] = {"the name is there but for a leading underscore, which is part of an ELF name",
-                    "use the library that has these exact names, or correct the declaration"},
-    [SPELLING] = {"a name of nearly the same spelling is there",
-                  "correct the name, or use the release that has it"},
+static const sc_cause causes[UNLIKE] = {
+    [OTHER_VERSION] =
+        SC_UNRESOLVED("other-symbol-version", "the symbol is there, but of another version: {evidence}",
+                      "rebuild against this library, or use the release that it was built against"),
+    [NOT_EXPORTED] = SC_UNRESOLVED(
+        "symbol-not-exported", "the symbol is there, but hidden or local: {evidence}",
+        "export it: drop `static`, give it default visibility, and list it in the version script"),
+    [NOT_DYNAMIC] =
+        SC_UNRESOLVED("program-does-not-export",
+                      "the program defines the symbol, but not in its dynamic symbol table: {evidence}",
+                      "link the program with -rdynamic"),
+    [STRING_ABI] = SC_UNRESOLVED(
+        "other-string-abi",
+        "the two sides were built for different std::string ABIs: _GLIBCXX_USE_CXX11_ABI differs: {evidence}",
+        "build both with the same -D_GLIBCXX_USE_CXX11_ABI, or install the build that matches"),
+    [SIGNATURE] = SC_UNRESOLVED(
+        "other-signature",
+        "the function is there with another signature, so it was built against another release: {evidence}",
+        "rebuild against this release's headers, or install the release that it was built against"),
+    [LINKAGE] = SC_UNRESOLVED("other-linkage", "one side has C linkage and the other C++: {evidence}",
+                              "declare the function extern \"C\" on both sides"),
+    [UNDERSCORE] = SC_UNRESOLVED(
+        "leading-underscore",
+        "the name is there but for a leading underscore, which is part of an ELF name: {evidence}",
+        "use the library that has these exact names, or correct the declaration"),
+    [SPELLING] = SC_UNRESOLVED("similar-spelling", "a name of nearly the same spelling is there: {evidence}",
+                               "correct the name, or use the release that has it"),
 };
 
 typedef struct sought {
@@ -109,10 +115,11 @@ static likeness compare_mangled(sc_arena *arena, const sought *wanted, const cha
     if (!wanted->plain)
         return LINKAGE;
     bool new_here = uses_new_strings(wanted->name->text);
-    const char *old = new_here ? plain : wanted->plain, *new = new_here ? wanted->plain : plain;
-    return new_here != uses_new_strings(other) && (uses_old_strings(old) || strstr(new, "[abi:cxx11]"))
-               ? STRING_ABI
-               : SIGNATURE;
+    if (new_here == uses_new_strings(other))
+        return SIGNATURE;
+    bool other_is_old = uses_old_strings(new_here ? plain : wanted->plain),
+         is_tagged = strstr(wanted->name->text, "B5cxx11") || strstr(other, "B5cxx11");
+    return other_is_old || is_tagged ? STRING_ABI : SIGNATURE;
 }
 
 static likeness compare(sc_arena *arena, const sought *wanted, const char *other, size_t other_size)
@@ -287,10 +294,24 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
         }
         if (!names.count)
             continue;
-        sc_finding *finding =
-            sc_claim(diagnosis, miss, names, sc_format(arena, "%s: %s", advice[kind].cause, evidence.at[0]));
-        finding->shown.fix = advice[kind].fix;
+        sc_strings also = {0};
         for (size_t i = 1; i < SC_MIN(evidence.count, MOST_SHOWN); i++)
-            SC_PUSH(arena, finding->details, sc_format(arena, "also: %s", evidence.at[i]));
+            SC_PUSH(arena, also, sc_format(arena, "also: %s", evidence.at[i]));
+        sc_claim(diagnosis, miss, names, &causes[kind],
+                 SC_FACTS({"evidence", evidence.at[0]}, {"_also", .list = also}));
     }
+}
+
+bool sc_differs_in_string_abi(sc_arena *arena, const sc_library *library, sc_strings names)
+{
+    comparison all = {.arena = arena};
+    SC_EACH (name, names)
+        if (all.names.count < MOST_SHOWN && (strstr(*name, "Ss") || uses_new_strings(*name)))
+            SC_PUSH(arena, all.names, prepare(arena, sc_copy(arena, &(sc_name){*name}, sizeof(sc_name))));
+    if (all.names.count)
+        compare_file(&all, &(sc_map){0}, library->place.path, library->file);
+    SC_EACH (wanted, all.names)
+        if (wanted->best == STRING_ABI)
+            return true;
+    return false;
 }

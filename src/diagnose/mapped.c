@@ -1,38 +1,25 @@
-/* The CUDA and runtime libraries that a running process has really mapped. */
+#include "diagnose/mapped.h"
+
 #include "base/limits.h"
-#include "commands/doctor.h"
+#include "diagnose/cuda_libraries.h"
+#include "format/file_names.h"
 
 #include <errno.h>
 
 #define DELETED " (deleted)"
 
-static void report_deleted(symcheck_report *report, const char *path)
-{
-    sc_finding *finding = sc_report_add(report, SC_LIBRARY_DELETED, SYMCHECK_WARNING, path,
-                                        "%s was deleted or replaced after the process loaded it", path);
-    finding->shown.cause = "the process runs the old copy, and may mix it with new files that it loads later";
-    finding->shown.fix = "restart the process";
-}
-
-static void report_copies(symcheck_report *report, const char *name, sc_strings paths)
-{
-    sc_finding *finding = sc_report_add(report, SC_LIBRARY_LOADED_TWICE, SYMCHECK_WARNING, name,
-                                        "the process has %zu copies of %s", paths.count, name);
-    SC_EACH (path, paths)
-        SC_PUSH(report->arena, finding->details, sc_format(report->arena, "  %s", *path));
-    finding->shown.cause = "each copy keeps its own state, and a symbol may bind in either";
-    finding->shown.fix =
-        "install the packages for one CUDA release, and take other toolkits out of LD_LIBRARY_PATH";
-}
-
-/* Without its version, and without the hash that auditwheel adds. */
-static const char *family_of(sc_arena *arena, const char *name)
-{
-    const char *stem = sc_dup_n(arena, name, strcspn(name, "."));
-    const char *dash = strrchr(stem, '-');
-    bool hashed = dash && strlen(dash + 1) == 8 && !dash[1 + strspn(dash + 1, "0123456789abcdef")];
-    return hashed ? sc_dup_n(arena, stem, (size_t)(dash - stem)) : stem;
-}
+static const sc_cause deleted_library = {
+    "mapped-library-deleted", SC_LIBRARY_DELETED,
+    "{subject} was deleted or replaced after the process loaded it",
+    "the process runs the old copy, and may mix it with new files that it loads later",
+    "restart the process"};
+static const sc_cause several_copies = {
+    "several-copies-mapped",
+    SC_LIBRARY_LOADED_TWICE,
+    "the process has {copies#copy} of {subject}",
+    "each copy keeps its own state, and a symbol may bind in either",
+    "install the packages for one CUDA release, and take other toolkits out of LD_LIBRARY_PATH",
+    "{copies:lines}"};
 
 void sc_report_mapped(symcheck_report *report, const sc_target *target, const char *maps)
 {
@@ -52,9 +39,9 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
         sc_set_text(row, "path", path);
         if (deleted) {
             sc_set_boolean(row, "deleted", true);
-            report_deleted(report, path);
+            sc_report_add(report, &deleted_library, SYMCHECK_WARNING, path, NULL);
         }
-        const char *family = family_of(arena, sc_basename(path));
+        const char *family = sc_library_stem(arena, path);
         sc_map_add(arena, &families, family, SC_NEW(arena, sc_strings));
         sc_strings *copies = sc_map_get(&families, family);
         SC_PUSH(arena, *copies, shown);
@@ -63,13 +50,14 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
     SC_EACH (name, names) {
         const sc_strings *copies = sc_map_get(&families, *name);
         if (copies->count > 1)
-            report_copies(report, *name, *copies);
+            sc_report_add(report, &several_copies, SYMCHECK_WARNING, *name,
+                          SC_FACTS({"copies", .list = *copies}));
     }
     report->summary = sc_format(arena, "the process has mapped %s",
                                 sc_counted(arena, rows->members.count, "CUDA or runtime library"));
 }
 
-void sc_doctor_process(symcheck_report *report, const sc_target *target, long pid)
+void sc_report_process(symcheck_report *report, const sc_target *target, long pid)
 {
     sc_arena *arena = report->arena;
     sc_bytes maps;

@@ -1,10 +1,46 @@
-/* cuTile's compiler, tileiras, and the ptxas and libnvvm that it uses. The order of each search was traced
- * on tileiras 13.1 to 13.5. */
-#include "commands/doctor.h"
-#include "cuda/versions.h"
+/* The order of each search was traced on tileiras 13.1 to 13.5. */
+#include "diagnose/toolkit.h"
+
+#include "format/cuda_names.h"
+#include "loader/locate.h"
 
 #define RELEASE_MARK "Cuda compilation tools, release "
 #define SET_UP "pip install 'cuda-tile[tileiras]', which brings tileiras, ptxas and libnvvm of one release"
+
+#define SET_UP_OR_POINT SET_UP "; or set CUDA_HOME to a whole toolkit of tileiras's release"
+#define PASSED_OVER(id, code)                                                                                \
+    {id, code, "cuTile passes over the tileiras from pip: {installed:all}",                                  \
+     "it takes that one only if all three packages are installed and share their major and minor version",   \
+     "pip install {requirements:sh}"}
+#define MIX "tileiras {tileiras} would use ptxas {ptxas} and libnvvm {libnvvm}"
+
+static const sc_cause pip_parts_differ = PASSED_OVER("toolkit-packages-differ", SC_TOOLKIT_MISMATCH);
+static const sc_cause pip_part_missing = PASSED_OVER("toolkit-package-missing", SC_TOOLKIT_INCOMPLETE);
+static const sc_cause no_compiler = {
+    "no-tileiras", SC_TOOLKIT_INCOMPLETE, "cuTile is installed without its compiler, tileiras",
+    "it is not in the pip packages, on PATH, under CUDA_HOME or under /usr/local/cuda", SET_UP};
+static const sc_cause part_missing = {
+    "tileiras-lacks-part", SC_TOOLKIT_INCOMPLETE,
+    "{subject} lacks its {missing}, and will fail with return code 5",
+    "it looks under {root}, [[which {variable} names||its own root]], for nvvm/lib64/libnvvm.so and "
+    "bin/ptxas; only ptxas is also taken from PATH",
+    SET_UP_OR_POINT};
+static const sc_cause release_unknown = {"tool-release-unknown", SC_NOT_CHECKED,
+                                         "whether tileiras, ptxas and libnvvm fit each other was not checked",
+                                         "one of them does not state its release", SET_UP_OR_POINT};
+static const sc_cause old_ptxas = {"ptxas-older-than-libnvvm",
+                                   SC_TOOLKIT_MISMATCH,
+                                   MIX ", and fail with return code 5",
+                                   "libnvvm writes PTX of its own release, which an older ptxas refuses",
+                                   SET_UP_OR_POINT,
+                                   "{tools:lines}"};
+static const sc_cause mixed = {"toolkit-releases-mixed",
+                               SC_TOOLKIT_MISMATCH,
+                               MIX,
+                               "they are of different releases; such a mix of 13.0 and 13.1 compiled an "
+                               "empty kernel, and others were not measured",
+                               SET_UP_OR_POINT,
+                               "{tools:lines}"};
 
 typedef struct tool {
     const char *name, *path; /* the path is NULL if it was not found */
@@ -58,14 +94,13 @@ static const char *from_pip(const toolkit *kit, sc_packages packages, bool syste
     if (whole && even)
         return existing(kit, first->site, "nvidia/cu13/bin/tileiras");
     const char *release = sc_cuda_name(kit->arena, sc_cuda_parse(first->version));
-    sc_finding *finding =
-        sc_report_add(kit->report, whole ? SC_TOOLKIT_MISMATCH : SC_TOOLKIT_INCOMPLETE,
-                      system_has_one ? SYMCHECK_WARNING : SYMCHECK_ERROR, names[0],
-                      "cuTile passes over the tileiras from pip: %s", sc_join(kit->arena, states, ", "));
-    finding->shown.cause =
-        "it takes that one only if all three packages are installed and share their major and minor version";
-    finding->shown.fix =
-        sc_format(kit->arena, "pip install '%s==%s.*' '%s==%s.*'", names[1], release, names[2], release);
+    const char *requirements[] = {sc_format(kit->arena, "%s==%s.*", names[1], release),
+                                  sc_format(kit->arena, "%s==%s.*", names[2], release)};
+    sc_report_add(
+        kit->report, whole ? &pip_parts_differ : &pip_part_missing,
+        system_has_one ? SYMCHECK_WARNING : SYMCHECK_ERROR, names[0],
+        SC_FACTS({"installed", .list = states},
+                 {"requirements", .list = {sc_copy(kit->arena, requirements, sizeof requirements), 2}}));
     return NULL;
 }
 
@@ -113,37 +148,23 @@ static void judge(const toolkit *kit, const tool tools[3], const char *root, con
 {
     sc_arena *arena = kit->arena;
     const tool *tileiras = &tools[0], *ptxas = &tools[1], *nvvm = &tools[2];
-    const char *where = sc_format(arena, "it looks under %s, %s", root,
-                                  variable ? sc_format(arena, "which %s names", variable) : "its own root");
-    const char *fix =
-        sc_format(arena, "%s; or set CUDA_HOME to a whole toolkit of tileiras's release", SET_UP);
-    sc_finding *finding = NULL;
     if (!ptxas->path || !nvvm->path) {
         const char *both = ptxas->path ? "libnvvm" : "ptxas and libnvvm";
-        finding = sc_report_add(kit->report, SC_TOOLKIT_INCOMPLETE, SYMCHECK_ERROR, tileiras->path,
-                                "%s lacks its %s, and will fail with return code 5", tileiras->path,
-                                nvvm->path ? "ptxas" : both);
-        finding->shown.cause = sc_format(
-            arena, "%s, for nvvm/lib64/libnvvm.so and bin/ptxas; only ptxas is also taken from PATH", where);
+        sc_report_add(
+            kit->report, &part_missing, SYMCHECK_ERROR, tileiras->path,
+            SC_FACTS({"missing", nvvm->path ? "ptxas" : both}, {"root", root}, {"variable", variable}));
     } else if (!tileiras->version || !ptxas->version || !nvvm->version) {
-        finding = sc_report_add(kit->report, SC_NOT_CHECKED, SYMCHECK_NOTE, tileiras->path,
-                                "whether tileiras, ptxas and libnvvm fit each other was not checked");
-        finding->shown.cause = "one of them does not state its release";
+        sc_report_add(kit->report, &release_unknown, SYMCHECK_NOTE, tileiras->path, NULL);
     } else if (sc_cuda_parse(nvvm->version) != sc_cuda_parse(ptxas->version) ||
                sc_cuda_parse(nvvm->version) != sc_cuda_parse(tileiras->version)) {
         bool fails = sc_cuda_parse(nvvm->version) > sc_cuda_parse(ptxas->version);
-        finding = sc_report_add(kit->report, SC_TOOLKIT_MISMATCH, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING,
-                                tileiras->path, "tileiras %s would use ptxas %s and libnvvm %s%s",
-                                tileiras->version, ptxas->version, nvvm->version,
-                                fails ? ", and fail with return code 5" : "");
-        SC_PUSH(arena, finding->details, sc_format(arena, "  %s", ptxas->path));
-        SC_PUSH(arena, finding->details, sc_format(arena, "  %s", nvvm->path));
-        finding->shown.cause = fails ? "libnvvm writes PTX of its own release, which an older ptxas refuses"
-                                     : "they are of different releases; such a mix of 13.0 and 13.1 compiled "
-                                       "an empty kernel, and others were not measured";
+        sc_strings paths = sc_list_of(arena, ptxas->path);
+        SC_PUSH(arena, paths, nvvm->path);
+        sc_report_add(kit->report, fails ? &old_ptxas : &mixed, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING,
+                      tileiras->path,
+                      SC_FACTS({"tileiras", tileiras->version}, {"ptxas", ptxas->version},
+                               {"libnvvm", nvvm->version}, {"tools", .list = paths}));
     }
-    if (finding)
-        finding->shown.fix = fix;
 }
 
 void sc_check_toolkit(symcheck_report *report, const sc_target *target, sc_packages packages,
@@ -157,13 +178,8 @@ void sc_check_toolkit(symcheck_report *report, const sc_target *target, sc_packa
     if (pip)
         kit = (toolkit){report, arena, target, "pip", false};
     path = pip ? pip : path;
-    if (!path && wanted && report->findings.count == earlier) {
-        sc_finding *finding = sc_report_add(report, SC_TOOLKIT_INCOMPLETE, SYMCHECK_ERROR, "tileiras",
-                                            "cuTile is installed without its compiler, tileiras");
-        finding->shown.cause =
-            "it is not in the pip packages, on PATH, under CUDA_HOME or under /usr/local/cuda";
-        finding->shown.fix = SET_UP;
-    }
+    if (!path && wanted && report->findings.count == earlier)
+        sc_report_add(report, &no_compiler, SYMCHECK_ERROR, "tileiras", NULL);
     if (!path)
         return;
     const char *variable = root_variable(&kit);
@@ -174,11 +190,12 @@ void sc_check_toolkit(symcheck_report *report, const sc_target *target, sc_packa
     tool tools[3] = {tool_at(&kit, "tileiras", path),
                      tool_at(&kit, "ptxas", ptxas ? ptxas : sc_which(arena, target, "ptxas"))};
     tools[2] = tool_at(&kit, "libnvvm", find_nvvm(&kit, root, &tools[0]));
-    for (size_t i = 0; i < SC_COUNT(tools); i++)
+    for (size_t i = 0; i < SC_COUNT(tools); i++) {
+        const char *version = tools[i].version ? tools[i].version : "an unknown release";
+        const char *source = i ? "" : sc_format(arena, ", from %s", kit.source);
         sc_set_text(compilers, tools[i].name,
-                    tools[i].path ? sc_format(arena, "%s at %s%s%s",
-                                              tools[i].version ? tools[i].version : "an unknown release",
-                                              tools[i].path, i ? "" : ", from ", i ? "" : kit.source)
+                    tools[i].path ? sc_format(arena, "%s at %s%s", version, tools[i].path, source)
                                   : "not found");
+    }
     judge(&kit, tools, root, variable);
 }

@@ -1,6 +1,8 @@
-/* --why: every place that was looked at for one symbol, in order. */
+#include "diagnose/trace.h"
+
 #include "base/demangle.h"
-#include "diagnose/diagnose.h"
+#include "diagnose/lookalikes.h"
+#include "resolve/sources.h"
 
 typedef struct trace {
     sc_arena *arena;
@@ -42,7 +44,7 @@ static void look_in_libraries(trace *walk, sc_libraries libraries, const char *o
 {
     SC_EACH (at, libraries) {
         const sc_library *library = *at;
-        look_in_file(walk, library->place.path, library->file, origin ? origin : library->rule,
+        look_in_file(walk, library->place.path, library->file, origin ? origin : sc_rule_name(library->rule),
                      sc_dso_defines(library->dso, &walk->name));
     }
 }
@@ -75,8 +77,8 @@ static void trace_module(trace *walk, sc_resolution *resolution, const sc_outcom
                                                                           : (*module)->name,
                          (*module)->file, "the modules", sc_module_defines(*module, walk->name.text));
     look_in_sources(walk, resolution);
-    look_in_libraries(walk, outcome->process->global, SC_HOST_ORIGIN);
-    look_in_libraries(walk, sc_process_host(outcome->process), SC_HOST_ORIGIN);
+    look_in_libraries(walk, outcome->process->global, "host");
+    look_in_libraries(walk, sc_process_host(outcome->process), "host");
     if (walk->binding && walk->binding->provider && !walk->bound)
         add_place(walk, walk->binding->provider, "no file", "binds here");
 }

@@ -19,6 +19,14 @@ enum {
     ENTRY_HEADER = 48,
     KIND_PTX = 1,
     KIND_CUBIN = 2,
+    KIND_LTO = 8,
+    KIND_TILE_IR = 0x80,
+    /* Its header goes on with a count, and a header of 64 bytes for each image. */
+    KIND_CONCATENATED = 0x100,
+    CONCATENATED_COUNT = 64,
+    CONCATENATED_HEADERS = 72,
+    CONCATENATED_HEADER = 64,
+    CONCATENATED_OFFSET = 4,
     FLAG_LZ4 = 0x2000,
     FLAG_ZSTD = 0x8000,
     FLAG_ARCH_SPECIFIC = 0x100000,
@@ -26,20 +34,40 @@ enum {
     /* Cubins of CUDA 13, and of Blackwell before it, have the later layout. */
     LATER_OS_ABI = 0x41,
     EARLIER_ARCH_SPECIFIC = 0x800,
+    /* CUDA 12.8 and 12.9 mark an `a` target in e_flags. CUDA 13 uses that bit otherwise, and .nv.compat for
+       this. */
+    CUDA_12_ARCH_SPECIFIC = 0x8,
     CUINFO_TOOLKIT = 28,
 };
 
 #define CUBIN_MAGIC ELFMAG "\x02\x01"
 
+static sc_image_kind image_kind(uint64_t kind)
+{
+    switch (kind) {
+    case KIND_PTX:
+        return SC_IMAGE_PTX;
+    case KIND_CUBIN:
+        return SC_IMAGE_CUBIN;
+    case KIND_LTO:
+        return SC_IMAGE_LTO;
+    case KIND_TILE_IR:
+        return SC_IMAGE_TILE_IR;
+    default:
+        return SC_IMAGE_OTHER;
+    }
+}
+
 static sc_image entry_image(sc_bytes header, sc_bytes payload)
 {
     uint64_t kind = sc_uint(header, 0, 2), flags = sc_uint(header, ENTRY_FLAGS, 8);
-    sc_image image = {.kind = SC_IMAGE_OTHER,
+    sc_image image = {.kind = image_kind(kind),
                       .arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4), 0},
                       .payload = payload,
                       .unpacked_size = payload.size};
-    if (kind == KIND_PTX || kind == KIND_CUBIN)
-        image.kind = kind == KIND_PTX ? SC_IMAGE_PTX : SC_IMAGE_CUBIN;
+    if (kind == KIND_TILE_IR)
+        image.cuda =
+            (unsigned)(sc_uint(header, ENTRY_MAJOR + 1, 1) * 1000 + sc_uint(header, ENTRY_MAJOR, 1) * 10);
     if (kind == KIND_PTX)
         image.isa = (unsigned)(sc_uint(header, ENTRY_MAJOR, 2) * 10 + sc_uint(header, ENTRY_MINOR, 2));
     if (flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY))
@@ -50,6 +78,23 @@ static sc_image entry_image(sc_bytes header, sc_bytes payload)
         image.unpacked_size = sc_uint(header, ENTRY_UNPACKED_SIZE, 8);
     }
     return image;
+}
+
+static void add_concatenated(sc_arena *arena, sc_bytes header, sc_bytes payload, sc_bundle *bundle)
+{
+    sc_image whole = entry_image(header, payload);
+    for (uint64_t i = 0; i < sc_uint(header, CONCATENATED_COUNT, 4); i++) {
+        sc_bytes own = sc_slice(header, CONCATENATED_HEADERS + i * CONCATENATED_HEADER, CONCATENATED_HEADER);
+        if (!own.data)
+            return;
+        sc_image image = entry_image(own, whole.payload);
+        image.packing = whole.packing;
+        image.payload = whole.payload;
+        image.concatenated = true;
+        image.offset = sc_uint(own, CONCATENATED_OFFSET, 4);
+        image.unpacked_size = sc_uint(own, ENTRY_SIZE, 8);
+        SC_PUSH(arena, bundle->images, image);
+    }
 }
 
 /* The bundle has no bytes unless the fatbin is whole. */
@@ -65,7 +110,10 @@ static sc_bundle read_fatbin(sc_arena *arena, sc_bytes bytes)
         sc_bytes payload = sc_slice(rest, header.size, sc_uint(rest, ENTRY_SIZE, 8));
         if (header.size < ENTRY_HEADER || !payload.data)
             return (sc_bundle){0};
-        SC_PUSH(arena, bundle.images, entry_image(header, payload));
+        if (sc_uint(header, 0, 2) == KIND_CONCATENATED)
+            add_concatenated(arena, header, payload, &bundle);
+        else
+            SC_PUSH(arena, bundle.images, entry_image(header, payload));
         rest = sc_from(rest, header.size + payload.size);
     }
     return bundle;
@@ -106,11 +154,17 @@ static sc_bundle read_cubin(sc_arena *arena, sc_bytes bytes)
     sc_elf elf;
     if (sc_elf_read(arena, image.payload, &elf))
         return (sc_bundle){0};
-    if (bytes.data[EI_OSABI] == LATER_OS_ABI)
-        image.arch = (sc_arch){flags >> 8 & 0xff,
-                               is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat")) ? 'a' : 0};
-    else
-        image.arch = (sc_arch){flags & 0xff, flags & EARLIER_ARCH_SPECIFIC ? 'a' : 0};
+    bool specific;
+    if (bytes.data[EI_OSABI] != LATER_OS_ABI) {
+        image.arch.number = flags & 0xff;
+        specific = flags & EARLIER_ARCH_SPECIFIC;
+    } else {
+        image.arch.number = flags >> 8 & 0xff;
+        specific = sc_cubin_toolkit(arena, image.payload) / 1000 == 12
+                       ? flags & CUDA_12_ARCH_SPECIFIC
+                       : is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat"));
+    }
+    image.arch.suffix = specific ? 'a' : 0;
     return bundle_of(arena, image);
 }
 
@@ -144,10 +198,10 @@ static const char *directive(sc_arena *arena, sc_bytes text, const char *name)
 
 static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
 {
-    unsigned version = sc_cuda_parse(directive(arena, text, ".version"));
+
     sc_image image = {.kind = SC_IMAGE_PTX,
                       .arch = sc_arch_parse(directive(arena, text, ".target")),
-                      .isa = version / 1000 * 10 + version % 1000 / 10,
+                      .isa = sc_isa_parse(directive(arena, text, ".version")),
                       .payload = text};
     return image.isa && image.arch.number ? bundle_of(arena, image) : (sc_bundle){0};
 }
@@ -227,14 +281,4 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
             code->damage = file->kind == SC_PTX ? "its .version or .target cannot be read"
                                                 : "the cubin is cut short or damaged";
     }
-}
-
-/* The CUDA C++ Programming Guide, "Binary Compatibility" and "Feature Availability". */
-bool sc_image_runs_on(const sc_image *image, unsigned gpu)
-{
-    if (image->kind == SC_IMAGE_OTHER || image->arch.number > gpu)
-        return false;
-    if (image->arch.suffix == 'a')
-        return image->arch.number == gpu;
-    return (image->kind == SC_IMAGE_PTX && !image->arch.suffix) || image->arch.number / 10 == gpu / 10;
 }

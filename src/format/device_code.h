@@ -1,10 +1,11 @@
 /* Device code in a module, read from its headers. */
 #pragma once
 
-#include "cuda/versions.h"
+#include "format/cuda_names.h"
 #include "format/identify.h"
 
-typedef enum { SC_IMAGE_CUBIN, SC_IMAGE_PTX, SC_IMAGE_OTHER } sc_image_kind;
+/* The driver can load those before SC_IMAGE_LTO. */
+typedef enum { SC_IMAGE_CUBIN, SC_IMAGE_PTX, SC_IMAGE_TILE_IR, SC_IMAGE_LTO, SC_IMAGE_OTHER } sc_image_kind;
 typedef enum { SC_UNPACKED, SC_LZ4, SC_ZSTD } sc_packing;
 
 /* A printf, malloc or free that runs with 24 registers. */
@@ -16,12 +17,17 @@ typedef SC_VEC(sc_starved_call) sc_starved_calls;
 typedef struct sc_image {
     sc_image_kind kind;
     sc_arch arch;
-    unsigned isa; /* of PTX: 87 for 8.7 */
+    unsigned isa;  /* of PTX: 87 for 8.7 */
+    unsigned cuda; /* of Tile IR: the release that wrote it */
     sc_packing packing;
     sc_bytes payload;
     uint64_t unpacked_size;
-    /* Filled in by sc_find_starved_calls. */
+    /* nvcc --concat packs several images as one payload, in which this one starts at `offset`. */
+    bool concatenated;
+    uint64_t offset;
+    /* Filled in by cuda/examine.c. */
     sc_starved_calls starved;
+    sc_strings undefined; /* what it uses, and neither it nor the driver defines */
     const char *unreadable;
 } sc_image;
 
@@ -46,7 +52,3 @@ void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *c
 
 /* The CUDA version of the compiler that made an unpacked cubin; 0 if it does not say. */
 unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin);
-bool sc_image_runs_on(const sc_image *image, unsigned gpu);
-
-/* The first `size` bytes of the image or more, or all of a shorter one. No data if it is damaged. */
-sc_bytes sc_unpack(sc_arena *arena, const sc_image *image, size_t size);

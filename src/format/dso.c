@@ -186,3 +186,11 @@ size_t sc_dso_empty_functions(const sc_dso *dso)
     }
     return functions;
 }
+
+void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version)
+{
+    index &= 0x7fff;
+    while (dso->versions.count <= index)
+        SC_PUSH(arena, dso->versions, {0});
+    dso->versions.at[index] = version;
+}

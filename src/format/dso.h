@@ -1,7 +1,6 @@
 /* A shared object or a program as the loader sees it: through its program headers alone. */
 #pragma once
 
-#include "base/document.h"
 #include "base/map.h"
 #include "format/elf.h"
 
@@ -23,8 +22,13 @@ typedef struct sc_dso {
     sc_machine machine;
     bool is_program, binds_now, skips_default_directories, refuses_dlopen, defines_versions;
     const char *soname, *rpath, *runpath, *interpreter;
-    sc_strings needed;
-    SC_VEC(sc_version) versions; /* by index */
+    sc_strings needed;    /* DT_NEEDED and DT_FILTER */
+    sc_strings auxiliary; /* DT_AUXILIARY */
+    /* What the loader may refuse it for. */
+    bool has_odd_header, is_misaligned, wants_executable_stack, has_relr;
+    unsigned isa_level;                         /* 4 for x86-64-v4; 0 if it does not say */
+    uint64_t static_tls_size, static_tls_align; /* of its own thread-locals, if they need a fixed offset */
+    SC_VEC(sc_version) versions;                /* by index */
 
     sc_symbol_table symbols; /* the entries may run on past the table's end */
     sc_bytes version_indices;
@@ -55,8 +59,6 @@ typedef struct sc_name {
 
 sc_name sc_name_of(const char *text, const char *version, bool by_dlsym);
 
-/* Returns NULL, or what is wrong with the file. */
-const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso);
 void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version);
 /* Whether the loader would bind the name here. */
 bool sc_dso_defines(const sc_dso *dso, const sc_name *name);
@@ -69,8 +71,3 @@ sc_uses sc_dso_uses(sc_arena *arena, const sc_dso *dso);
 /* The number of exported functions if all are empty and it calls nothing, as in a stub; else 0. */
 size_t sc_dso_empty_functions(const sc_dso *dso);
 bool sc_symbol_is_export(sc_symbol symbol);
-
-/* The part that a check reads, as JSON, and back. */
-void sc_dso_store(sc_value *record, const sc_dso *dso);
-const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso);
-extern const sc_field sc_dso_fields[];

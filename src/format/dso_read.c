@@ -1,13 +1,17 @@
-/* Finds the tables of a shared object from its dynamic segment. */
+#include "format/dso_read.h"
+
 #include "base/limits.h"
-#include "format/dso.h"
 
 #include <gelf.h>
+
+/* DT_RELR, which older headers lack. */
+enum { DT_PACKED_RELATIVE = 36 };
 
 typedef struct image {
     sc_bytes bytes, dynamic;
     size_t word;
     SC_VEC(GElf_Phdr) loads;
+    GElf_Phdr tls;
 } image;
 
 /* From an address to the end of its segment. */
@@ -53,6 +57,47 @@ static sc_bytes tag_table(const image *file, uint64_t tag)
     return find_tag(file, tag, &address) ? at_address(file, address) : (sc_bytes){0};
 }
 
+/* open_verify in glibc's dl-load.c. */
+static bool is_odd(const GElf_Ehdr *header, size_t word)
+{
+    enum { HIGHEST_GNU_ABI = 3 };
+    static const char padding[EI_NIDENT - EI_PAD] = {0};
+    const unsigned char *ident = header->e_ident;
+    bool known_abi = ident[EI_OSABI] == ELFOSABI_GNU
+                         ? ident[EI_ABIVERSION] <= HIGHEST_GNU_ABI
+                         : ident[EI_OSABI] == ELFOSABI_SYSV && !ident[EI_ABIVERSION];
+    return !known_abi || memcmp(ident + EI_PAD, padding, sizeof padding) != 0 ||
+           header->e_version != EV_CURRENT ||
+           header->e_phentsize != (word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
+}
+
+/* A property note has a header of 16 bytes, and then records of a type, a size and data. */
+static unsigned isa_level_in(sc_bytes note, size_t word)
+{
+    const uint64_t x86_isa_needed = 0xc0008002;
+    for (uint64_t at = 16; sc_has(note, at, 12);
+         at += 8 + (sc_uint(note, at + 4, 4) + word - 1) / word * word) {
+        uint32_t levels = (uint32_t)sc_uint(note, at + 8, 4);
+        if (sc_uint(note, at, 4) == x86_isa_needed && levels)
+            return 32 - (unsigned)__builtin_clz(levels);
+    }
+    return 0;
+}
+
+static void read_demands(image *file, const GElf_Phdr *segment, sc_bytes contents, sc_dso *dso)
+{
+    /* No Linux has smaller pages. */
+    enum { PAGE = 4096 };
+    if (segment->p_type == PT_LOAD)
+        dso->is_misaligned |= (segment->p_vaddr - segment->p_offset) % PAGE != 0;
+    else if (segment->p_type == PT_GNU_STACK)
+        dso->wants_executable_stack = segment->p_flags & PF_X;
+    else if (segment->p_type == PT_TLS)
+        file->tls = *segment;
+    else if (segment->p_type == PT_GNU_PROPERTY && dso->machine == EM_X86_64)
+        dso->isa_level = isa_level_in(contents, file->word);
+}
+
 static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
 {
     Elf *handle = sc_libelf_open(arena, file->bytes);
@@ -60,6 +105,9 @@ static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
     if (!handle || !gelf_getehdr(handle, &header))
         return sc_libelf_problem(arena, "its ELF header is damaged or cut short");
     dso->is_program = header.e_type == ET_EXEC;
+    dso->has_odd_header = is_odd(&header, file->word);
+    /* Without PT_GNU_STACK, x86 takes the stack to be executable. */
+    dso->wants_executable_stack = dso->machine != EM_AARCH64;
     GElf_Phdr dynamic = {0};
     for (int i = 0; i < header.e_phnum; i++) {
         GElf_Phdr segment;
@@ -70,6 +118,7 @@ static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
             return "a segment lies past its end: it is truncated";
         if (segment.p_type == PT_LOAD)
             SC_PUSH(arena, file->loads, segment);
+        read_demands(file, &segment, contents, dso);
         if (segment.p_type == PT_DYNAMIC)
             dynamic = segment;
         if (segment.p_type == PT_INTERP && contents.size)
@@ -83,7 +132,8 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
 {
     uint64_t tag, value;
     for (size_t at = 0; next_tag(file, &at, &tag, &value);) {
-        if (tag != DT_NEEDED && tag != DT_FILTER && tag != DT_SONAME && tag != DT_RPATH && tag != DT_RUNPATH)
+        if (tag != DT_NEEDED && tag != DT_FILTER && tag != DT_AUXILIARY && tag != DT_SONAME &&
+            tag != DT_RPATH && tag != DT_RUNPATH)
             continue;
         const char *text = sc_table_string(dso->symbols.strings, value);
         if (tag == DT_SONAME)
@@ -92,6 +142,8 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
             dso->rpath = text;
         else if (tag == DT_RUNPATH)
             dso->runpath = text;
+        else if (tag == DT_AUXILIARY)
+            SC_PUSH(arena, dso->auxiliary, text);
         else
             SC_PUSH(arena, dso->needed, text);
     }
@@ -102,6 +154,7 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
     dso->binds_now = (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) ||
                      find_tag(file, DT_BIND_NOW, &value);
     dso->skips_default_directories = flags & DF_1_NODEFLIB;
+    dso->has_relr = find_tag(file, DT_PACKED_RELATIVE, &value);
     dso->refuses_dlopen = flags & DF_1_NOOPEN;
     /* Older linkers mark a position-independent program only by DT_DEBUG. */
     dso->is_program |= (flags & DF_1_PIE) || (dso->interpreter && find_tag(file, DT_DEBUG, &value));
@@ -125,14 +178,6 @@ static const char *read_hash(const image *file, sc_dso *dso)
     dso->sysv_hash.buckets = sc_slice(table, 8, buckets);
     dso->sysv_hash.chains = sc_slice(table, 8 + buckets, sc_uint(table, 4, 4) * 4);
     return !table.data || dso->sysv_hash.chains.data ? NULL : "its hash table is damaged";
-}
-
-void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version)
-{
-    index &= 0x7fff;
-    while (dso->versions.count <= index)
-        SC_PUSH(arena, dso->versions, {0});
-    dso->versions.at[index] = version;
 }
 
 #define FIELD(bytes, type, member) sc_uint(bytes, offsetof(type, member), sizeof(((type *)0)->member))
@@ -181,6 +226,24 @@ static const char *read_relocations(const image *file, sc_dso *dso)
     return table.size == size && plt.size == plt_size ? NULL : "its relocations lie outside its segments";
 }
 
+/* DF_STATIC_TLS is also set for a use of another library's variable, such as errno, so the relocations
+ * decide. */
+static void read_static_tls(const image *file, sc_dso *dso)
+{
+    const sc_abi *abi = sc_abi_of(dso->machine);
+    bool may_use = dso->machine == EM_AARCH64 || (tag_value(file, DT_FLAGS) & DF_STATIC_TLS);
+    for (size_t i = 0; abi && may_use && file->tls.p_memsz && i < sc_relocation_count(&dso->relocations);
+         i++) {
+        sc_relocation relocation = sc_relocation_at(&dso->relocations, i);
+        if (relocation.type == abi->static_tls &&
+            (!relocation.symbol || sc_symbol_at(&dso->symbols, relocation.symbol).section != SHN_UNDEF)) {
+            dso->static_tls_size = file->tls.p_memsz;
+            dso->static_tls_align = file->tls.p_align;
+            return;
+        }
+    }
+}
+
 static bool hashes_nothing(const sc_dso *dso)
 {
     for (size_t at = 0; at < dso->gnu_hash.buckets.size; at += 4)
@@ -220,6 +283,7 @@ const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
         problem = read_relocations(&file, dso);
     if (problem)
         return problem;
+    read_static_tls(&file, dso);
     dso->needs_end = find_needs_end(arena, dso);
     if (dso->needs_end > sc_symbol_count(&dso->symbols))
         return "its hash table counts more symbols than it has";

@@ -1,5 +1,4 @@
-/* A shared object's linking facts as JSON. docs/snapshots.md gives the format. */
-#include "format/dso.h"
+#include "format/dso_store.h"
 
 #include <stdlib.h>
 
@@ -10,11 +9,20 @@ static const sc_field version_fields[] = {{"index", SC_NUMBER, true, NULL},
                                           {0}};
 
 const sc_field sc_dso_fields[] = {
-    {"machine", SC_NUMBER, true, NULL},      {"soname", SC_STRING, false, NULL},
-    {"rpath", SC_STRING, false, NULL},       {"runpath", SC_STRING, false, NULL},
-    {"interpreter", SC_STRING, false, NULL}, {"flags", SC_ARRAY, true, NULL},
-    {"needed", SC_ARRAY, true, NULL},        {"versions", SC_ARRAY, true, version_fields},
-    {"symbols", SC_ARRAY, true, NULL},       {0},
+    {"machine", SC_NUMBER, true, NULL},
+    {"soname", SC_STRING, false, NULL},
+    {"rpath", SC_STRING, false, NULL},
+    {"runpath", SC_STRING, false, NULL},
+    {"interpreter", SC_STRING, false, NULL},
+    {"flags", SC_ARRAY, true, NULL},
+    {"needed", SC_ARRAY, true, NULL},
+    {"versions", SC_ARRAY, true, version_fields},
+    {"symbols", SC_ARRAY, true, NULL},
+    {"auxiliary", SC_ARRAY},
+    {"isa_level", SC_NUMBER},
+    {"static_tls", SC_NUMBER},
+    {"static_tls_align", SC_NUMBER},
+    {0},
 };
 
 static const struct {
@@ -24,17 +32,25 @@ static const struct {
     {"program", offsetof(sc_dso, is_program)},
     {"nodeflib", offsetof(sc_dso, skips_default_directories)},
     {"noopen", offsetof(sc_dso, refuses_dlopen)},
+    {"odd-header", offsetof(sc_dso, has_odd_header)},
+    {"misaligned", offsetof(sc_dso, is_misaligned)},
+    {"execstack", offsetof(sc_dso, wants_executable_stack)},
+    {"relr", offsetof(sc_dso, has_relr)},
     {"defines-versions", offsetof(sc_dso, defines_versions)},
 };
 
 /* 0 for a symbol that no check reads. */
 static char symbol_letter(sc_symbol symbol, uint8_t use, bool hollow)
 {
+    if (sc_symbol_is_export(symbol) && symbol.type != STT_FUNC)
+        return 'D';
     if (sc_symbol_is_export(symbol))
-        return "DTe"[symbol.type == STT_FUNC ? 1 + hollow : 0];
+        return hollow ? 'e' : 'T';
     if (symbol.section != SHN_UNDEF || !use)
         return 0;
-    return "PUw"[symbol.bind == STB_WEAK ? 2 : use & SC_USED_AT_LOAD];
+    if (symbol.bind == STB_WEAK)
+        return 'w';
+    return use & SC_USED_AT_LOAD ? 'U' : 'P';
 }
 
 void sc_dso_store(sc_value *record, const sc_dso *dso)
@@ -52,6 +68,14 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
     if (dso->version_indices.data)
         sc_set_text(set, NULL, "versioned");
     sc_set_strings(record, "needed", dso->needed);
+    if (dso->auxiliary.count)
+        sc_set_strings(record, "auxiliary", dso->auxiliary);
+    if (dso->isa_level)
+        sc_set_number(record, "isa_level", dso->isa_level);
+    if (dso->static_tls_size) {
+        sc_set_number(record, "static_tls", (int64_t)dso->static_tls_size);
+        sc_set_number(record, "static_tls_align", (int64_t)dso->static_tls_align);
+    }
     sc_value *versions = sc_set_new(record, "versions", SC_ARRAY);
     SC_EACH (version, dso->versions) {
         if (!version->name)
@@ -128,6 +152,10 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
         .runpath = sc_get_text(record, "runpath"),
         .interpreter = sc_get_text(record, "interpreter"),
         .needed = sc_get_strings(arena, record, "needed"),
+        .auxiliary = sc_get_strings(arena, record, "auxiliary"),
+        .isa_level = (unsigned)sc_get_number(record, "isa_level"),
+        .static_tls_size = (uint64_t)sc_get_number(record, "static_tls"),
+        .static_tls_align = (uint64_t)sc_get_number(record, "static_tls_align"),
     };
     sc_strings set = sc_get_strings(arena, record, "flags");
     for (size_t i = 0; i < SC_COUNT(flags); i++)

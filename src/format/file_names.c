@@ -11,13 +11,20 @@ bool sc_is_library_name(const char *name)
            (suffix && isdigit((unsigned char)suffix[4]) && !sc_is_named_as_data(name));
 }
 
+bool sc_is_named_as_module(const char *name)
+{
+    static const char *suffixes[] = {".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl"};
+    return sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, strrchr(name, '.')) ||
+           sc_is_library_name(name);
+}
+
 /* Opening a file costs more than checking it, and these are nine files in ten. */
 bool sc_is_named_as_data(const char *name)
 {
-    static const char *const suffixes[] = {"py",  "pyc", "pyi",  "h",   "hpp",  "cuh",   "c",   "cc",
-                                           "cpp", "cu",  "inl",  "txt", "json", "md",    "rst", "html",
-                                           "js",  "css", "yaml", "yml", "toml", "cmake", "pxd", "pyx",
-                                           "png", "svg", "gz",   "mo",  "a"};
+    static const char *const suffixes[] = {"py",    "pyc",  "pyi", "h",   "hpp",  "cuh",  "c",
+                                           "cc",    "cpp",  "cu",  "inl", "txt",  "json", "md",
+                                           "rst",   "html", "js",  "css", "yaml", "yml",  "toml",
+                                           "cmake", "pxd",  "pyx", "png", "svg",  "gz",   "mo"};
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
         if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)

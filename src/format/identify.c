@@ -1,6 +1,7 @@
 #include "format/identify.h"
 
 #include "format/archive.h"
+#include "format/dso_read.h"
 
 #define REINSTALL "copy or install the file again"
 
@@ -41,6 +42,11 @@ static const struct {
 const char *sc_kind_name(sc_kind kind)
 {
     return kinds[kind].name;
+}
+
+bool sc_is_device_code(sc_kind kind)
+{
+    return kind == SC_CUBIN || kind == SC_FATBIN || kind == SC_PTX;
 }
 
 const char *sc_describe(sc_arena *arena, const sc_contents *contents)

@@ -44,6 +44,7 @@ typedef struct sc_contents {
 
 sc_contents sc_identify(sc_arena *arena, sc_bytes bytes);
 const char *sc_kind_name(sc_kind kind);
+bool sc_is_device_code(sc_kind kind);
 /* Completes "it ...": "is a Git LFS pointer, not the file itself". */
 const char *sc_describe(sc_arena *arena, const sc_contents *contents);
 /* What to do about a file that should have been a library or a module; NULL where nothing general holds. */

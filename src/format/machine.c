@@ -3,9 +3,12 @@
 #include "base/text.h"
 
 static const sc_abi abis[] = {
-    {"x86_64", "x86_64-linux-gnu", "lib64", EM_X86_64, 0x303, R_X86_64_JUMP_SLOT, R_X86_64_COPY},
-    {"aarch64", "aarch64-linux-gnu", "lib64", EM_AARCH64, 0xa03, R_AARCH64_JUMP_SLOT, R_AARCH64_COPY},
-    {"i686", "i386-linux-gnu", "lib32", EM_386 | SC_32_BIT, 0x003, R_386_JMP_SLOT, R_386_COPY},
+    {"x86_64", "x86_64-linux-gnu", "lib64", EM_X86_64, 0x303, R_X86_64_JUMP_SLOT, R_X86_64_COPY,
+     R_X86_64_TPOFF64},
+    {"aarch64", "aarch64-linux-gnu", "lib64", EM_AARCH64, 0xa03, R_AARCH64_JUMP_SLOT, R_AARCH64_COPY,
+     R_AARCH64_TLS_TPREL},
+    {"i686", "i386-linux-gnu", "lib32", EM_386 | SC_32_BIT, 0x003, R_386_JMP_SLOT, R_386_COPY,
+     R_386_TLS_TPOFF},
 };
 
 const sc_abi *sc_abi_of(sc_machine machine)

@@ -22,8 +22,8 @@ typedef struct sc_abi {
     const char *triplet;     /* Debian's multiarch directory */
     const char *library_dir; /* where there is no multiarch */
     sc_machine machine;
-    uint32_t cache_flags;     /* of its entries in ld.so.cache */
-    uint32_t jump_slot, copy; /* relocation types */
+    uint32_t cache_flags;                 /* of its entries in ld.so.cache */
+    uint32_t jump_slot, copy, static_tls; /* relocation types */
 } sc_abi;
 
 /* NULL for a machine whose loader is not modelled. */

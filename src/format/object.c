@@ -28,7 +28,8 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
         }
         bool strong =
             symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat(elf, symbol);
-        SC_PUSH(arena, object->definitions, {symbol.name, strong, symbol.type == STT_FUNC});
+        SC_PUSH(arena, object->definitions,
+                {symbol.name, strong, symbol.type == STT_FUNC, symbol.visibility == STV_HIDDEN});
     }
     return NULL;
 }
@@ -81,18 +82,42 @@ static void keep_roots(liveness *live)
     }
 }
 
+bool sc_has_compact_relocations(const sc_elf *elf)
+{
+    enum { SHT_COMPACT_RELOCATIONS = 0x40000014 };
+    SC_EACH (section, elf->sections)
+        if (section->type == SHT_COMPACT_RELOCATIONS)
+            return true;
+    return false;
+}
+
+/* The initial-exec and local-exec models. */
+static bool is_static_tls(sc_machine machine, uint32_t type)
+{
+    if (machine == EM_X86_64)
+        return type == R_X86_64_TPOFF32 || type == R_X86_64_TPOFF64 || type == R_X86_64_GOTTPOFF;
+    return machine == EM_AARCH64 && type >= R_AARCH64_TLSIE_MOVW_GOTTPREL_G1 &&
+           type <= R_AARCH64_TLSLE_LDST64_TPREL_LO12_NC;
+}
+
 static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_symbol symbol)
 {
-    bool near = elf->machine == EM_X86_64 ? relocation.type == R_X86_64_PC32
-                                          : relocation.type == R_AARCH64_ADR_PREL_PG_HI21;
-    return (uint8_t)(SC_REFERENCED | (near ? SC_NEAR_REFERENCE : 0) |
-                     (symbol.type == STT_TLS ? SC_THREAD_LOCAL_REFERENCE : 0));
+    uint8_t kind = SC_REFERENCED;
+    if (relocation.type == (elf->machine == EM_X86_64 ? R_X86_64_PC32 : R_AARCH64_ADR_PREL_PG_HI21))
+        kind |= SC_NEAR_REFERENCE;
+    if (symbol.type == STT_TLS)
+        kind |= SC_THREAD_LOCAL_REFERENCE;
+    if (is_static_tls(elf->machine, relocation.type))
+        kind |= SC_STATIC_TLS_REFERENCE;
+    return kind;
 }
 
 /* JITLink drops the sections that no exported symbol reaches, and never looks up what only they need. */
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost)
 {
     const sc_elf *elf = &object->elf;
+    if (sc_has_compact_relocations(elf))
+        return NULL;
     size_t count = elf->sections.count, symbol_count = sc_symbol_count(&elf->symbols);
     uint8_t *references = sc_alloc(arena, symbol_count, 1);
     sc_relocations *relocations_of = sc_alloc(arena, count, sizeof *relocations_of);

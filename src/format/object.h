@@ -13,7 +13,7 @@ typedef struct sc_object_need {
 typedef struct sc_definition {
     const char *name;
     bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
-    bool is_function;
+    bool is_function, is_hidden;
 } sc_definition;
 
 typedef struct sc_object {
@@ -26,10 +26,13 @@ typedef struct sc_object {
 /* Returns NULL, or what is wrong with the file. */
 const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object);
 
+/* CREL, which clang writes with -Wa,--crel. */
+bool sc_has_compact_relocations(const sc_elf *elf);
+
 typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
 sc_hook_kind sc_section_hook_kind(const sc_section *section);
 
-enum { SC_REFERENCED = 1, SC_NEAR_REFERENCE = 2, SC_THREAD_LOCAL_REFERENCE = 4 };
+enum { SC_REFERENCED = 1, SC_NEAR_REFERENCE = 2, SC_THREAD_LOCAL_REFERENCE = 4, SC_STATIC_TLS_REFERENCE = 8 };
 /* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
- * that another object's displace. */
+ * that another object's displace. NULL if its relocations cannot be read. */
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);

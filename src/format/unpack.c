@@ -1,6 +1,6 @@
-/* Fatbin images that are packed with lz4 or zstd. */
+#include "format/unpack.h"
+
 #include "base/limits.h"
-#include "format/device_code.h"
 
 #include <lz4.h>
 #include <zstd.h>
@@ -23,14 +23,15 @@ static size_t unpack_zstd(sc_arena *arena, sc_bytes packed, void *data, size_t s
 sc_bytes sc_unpack(sc_arena *arena, const sc_image *image, size_t size)
 {
     if (image->packing == SC_UNPACKED || !image->payload.data)
-        return image->payload;
-    if (image->unpacked_size > SC_MAX_IMAGE_UNPACKED || image->payload.size > SC_MAX_IMAGE_UNPACKED)
+        return sc_slice(image->payload, image->offset, image->unpacked_size);
+    if (image->unpacked_size > SC_MAX_IMAGE_UNPACKED || image->offset > SC_MAX_IMAGE_UNPACKED ||
+        image->payload.size > SC_MAX_IMAGE_UNPACKED)
         sc_fail(arena, "a device image unpacks to more than 1 GiB");
-    size = SC_MIN(size, image->unpacked_size);
+    size = image->offset + SC_MIN(size, image->unpacked_size);
     void *data = sc_alloc(arena, size, 1);
     size_t got = image->packing == SC_ZSTD
                      ? unpack_zstd(arena, image->payload, data, size)
                      : (size_t)LZ4_decompress_safe_partial((const char *)image->payload.data, data,
                                                            (int)image->payload.size, (int)size, (int)size);
-    return got == size ? (sc_bytes){data, size} : (sc_bytes){0};
+    return got == size ? sc_from((sc_bytes){data, size}, image->offset) : (sc_bytes){0};
 }

@@ -79,6 +79,19 @@ static void unmap(void *resource)
     munmap((void *)bytes->data, bytes->size + 1);
 }
 
+/* A size that was only claimed costs nothing in a mapping. */
+static uint8_t *map_room(sc_arena *arena, size_t size)
+{
+    sc_bytes *bytes = SC_NEW(arena, sc_bytes);
+    uint8_t *data =
+        mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (data == MAP_FAILED)
+        sc_fail(arena, sc_out_of_memory);
+    *bytes = (sc_bytes){data, size};
+    sc_defer(arena, unmap, bytes);
+    return data;
+}
+
 sc_bytes sc_zip_unpack(sc_arena *arena, sc_zip *zip, const char *magic, bool *damaged)
 {
     char start[16];
@@ -88,19 +101,12 @@ sc_bytes sc_zip_unpack(sc_arena *arena, sc_zip *zip, const char *magic, bool *da
     if (got != (la_ssize_t)head || zip->size < head || memcmp(start, magic, head) != 0)
         return (sc_bytes){0};
 
-    sc_bytes *bytes = SC_NEW(arena, sc_bytes);
-    /* A size that was only claimed then costs nothing. */
-    uint8_t *data =
-        mmap(NULL, zip->size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (data == MAP_FAILED)
-        sc_fail(arena, sc_out_of_memory);
-    *bytes = (sc_bytes){data, zip->size};
-    sc_defer(arena, unmap, bytes);
+    uint8_t *data = zip->size < SC_MIB ? sc_alloc(arena, zip->size + 1, 1) : map_room(arena, zip->size);
     memcpy(data, start, head);
     /* Asking for a byte too many makes libarchive reach the end, where it compares the checksum. */
     got = archive_read_data(zip->archive, data + head, zip->size - head + 1);
     *damaged = got != (la_ssize_t)(zip->size - head);
     if (got < 0)
         sc_fail_if_exhausted(arena, archive_errno(zip->archive));
-    return *damaged ? (sc_bytes){0} : *bytes;
+    return *damaged ? (sc_bytes){0} : (sc_bytes){data, zip->size};
 }

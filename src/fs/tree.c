@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
@@ -217,6 +218,7 @@ typedef struct reading {
     sc_file *file;
     const char *path;
     sc_access access;
+    bool is_local;
 } reading;
 
 static void read_file(void *context)
@@ -234,6 +236,10 @@ static void read_file(void *context)
         file->is = (sc_contents){.kind = SC_UNREADABLE, .detail = sc_file_error_text(&file->arena, error)};
     else
         file->is = sc_identify(&file->arena, bytes);
+    /* An unpacked image is not run where it lies. */
+    struct statvfs mount;
+    file->on_noexec_mount =
+        file->is.dso && job->is_local && statvfs(job->path, &mount) == 0 && (mount.f_flag & ST_NOEXEC);
     file->loaded = true;
 }
 
@@ -263,7 +269,7 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
     if (!seen.file)
         return bare(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
     int error;
-    reading job = {seen.file, on_disk(arena, tree, path, &error), tree->access};
+    reading job = {seen.file, on_disk(arena, tree, path, &error), tree->access, !*tree->root};
     pthread_mutex_lock(&seen.file->lock);
     const char *failure = seen.file->loaded ? NULL : sc_guard(&seen.file->arena, read_file, &job);
     if (failure)
@@ -410,7 +416,16 @@ const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
     return parent ? sc_path(arena, parent, sc_basename(path)) : path;
 }
 
-const char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
+const char *sc_tidy_path(sc_arena *arena, sc_place place)
+{
+    if (!strstr(place.path, "/."))
+        return place.path;
+    /* After a link to a directory, ".." does not undo the step before it. */
+    const char *plain = sc_normalize(arena, place.path), *real = sc_real_path(arena, place.tree, place.path);
+    return sc_equal(sc_real_path(arena, place.tree, plain), real) ? plain : real;
+}
+
+char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
 {
     sc_bytes bytes = {0};
     const char *where = sc_disk_path(arena, tree, path);
@@ -418,7 +433,7 @@ const char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
         sc_fail(arena, "a text file is larger than 256 MiB");
     if (!tree->root)
         bytes = sc_open(arena, tree, path)->is.bytes;
-    return bytes.data ? (const char *)sc_decode_text(arena, bytes).data : NULL;
+    return bytes.data ? (char *)sc_decode_text(arena, bytes).data : NULL;
 }
 
 bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file)

@@ -15,7 +15,8 @@ typedef struct sc_tree sc_tree;
 typedef struct sc_file {
     sc_contents is;
     sc_strings known_texts; /* for a snapshot's file, which has no bytes: see sc_file_holds */
-    uint64_t id;            /* unique within its tree */
+    bool on_noexec_mount;
+    uint64_t id; /* unique within its tree */
 
     /* Private to the tree and to the loader's memory of what the file was last satisfied by. */
     sc_stamp stamp;
@@ -31,6 +32,7 @@ typedef struct sc_place {
     sc_tree *tree;
     const char *path;
 } sc_place;
+typedef SC_VEC(sc_place) sc_places;
 
 /* `root` is "" for this machine. The tree lives as long as the arena. */
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access);
@@ -55,8 +57,10 @@ sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory);
 sc_strings sc_expand(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern);
 /* The path itself if it cannot be resolved. */
 const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path);
-/* NULL if it cannot be read. */
-const char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
+/* The path to show: without "." and "..", where that names the same file. */
+const char *sc_tidy_path(sc_arena *arena, sc_place place);
+/* A copy; NULL if it cannot be read. */
+char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
 /* Where the file is on this machine; NULL for a tree in memory. */
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
 /* Whether the file at the place is no longer the one that was read. */

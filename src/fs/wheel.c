@@ -15,12 +15,18 @@ typedef struct unpacking {
     atomic_size_t next;
 } unpacking;
 
+/* What tells how the package reaches its native code. */
+static bool is_text(const char *name)
+{
+    return sc_ends(name, ".py") || sc_ends(name, ".dist-info/RECORD") || sc_ends(name, ".dist-info/METADATA");
+}
+
 static sc_contents unpack_member(sc_arena *arena, sc_zip *zip, const sc_zip_member *member)
 {
     bool is_library = sc_is_library_name(member->name), damaged;
-    if (!member->is_file || (!is_library && sc_is_named_as_data(member->name)))
+    if (!member->is_file || (!is_text(member->name) && sc_is_named_as_data(member->name)))
         return (sc_contents){.kind = SC_MISSING};
-    sc_bytes bytes = sc_zip_unpack(arena, zip, is_library ? "" : ELFMAG, &damaged);
+    sc_bytes bytes = sc_zip_unpack(arena, zip, is_library || is_text(member->name) ? "" : ELFMAG, &damaged);
     if (damaged)
         return (sc_contents){.kind = SC_DAMAGED, .detail = "it cannot be unpacked from the wheel"};
     return bytes.data ? sc_identify(arena, bytes) : (sc_contents){.kind = SC_MISSING};
@@ -89,7 +95,8 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_bytes bytes)
             const char *installed = installed_path(arena, path, name);
             sc_tree_put(arena, wheel.site.tree, installed, job.contents[i]);
             list_parents(arena, &listings, installed);
-            SC_PUSH(arena, wheel.files, installed);
+            if (!is_text(name))
+                SC_PUSH(arena, wheel.files, installed);
         }
     }
     sc_strings directories = sc_map_keys(arena, &listings);

@@ -1,4 +1,5 @@
-/* A wheel as a tree of files, laid out as pip would install it. Only its native code is unpacked. */
+/* A wheel as a tree of files, laid out as pip would install it. Its native code, its Python source and its
+ * metadata are unpacked. */
 #pragma once
 
 #include "fs/tree.h"

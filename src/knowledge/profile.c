@@ -1,15 +1,10 @@
 #include "knowledge/profile.h"
 
 #include "base/document.h"
-#include "base/embedded.h"
-#include "cuda/versions.h"
+#include "format/cuda_names.h"
+#include "knowledge/tables.h"
 
 #include <ctype.h>
-
-SC_EMBED(cute_dsl, SC_SOURCE_ROOT "/src/knowledge/profiles/cute-dsl.json")
-SC_EMBED(tvm_ffi, SC_SOURCE_ROOT "/src/knowledge/profiles/tvm-ffi.json")
-SC_EMBED(cutile, SC_SOURCE_ROOT "/src/knowledge/profiles/cutile.json")
-SC_EMBED(mlir, SC_SOURCE_ROOT "/src/knowledge/profiles/mlir.json")
 
 static const sc_field since_fields[] = {{"*", SC_ARRAY, false, NULL}, {0}};
 static const sc_field library_fields[] = {
@@ -98,13 +93,8 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
     return NULL;
 }
 
-const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text)
+static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_value *root)
 {
-    const char *problem;
-    const sc_value *root =
-        sc_document_parse(arena, text, &(sc_document_format){"profile", 1, profile_fields}, &problem);
-    if (!root)
-        return problem;
     sc_profile *profile = SC_NEW(arena, sc_profile);
     *profile = (sc_profile){
         .name = sc_get_text(root, "name"),
@@ -118,7 +108,7 @@ const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text
         .known_issues = sc_get_members(root, "known_issues"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };
-    problem = problem_of(arena, profile);
+    const char *problem = problem_of(arena, profile);
     sc_members rows = sc_get_members(root, "libraries");
     SC_EACH (row, rows)
         problem = problem ? problem : add_runtime(arena, profile, row->value);
@@ -134,12 +124,19 @@ const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text
     return NULL;
 }
 
+const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text)
+{
+    const char *problem;
+    const sc_value *root =
+        sc_document_parse(arena, text, &(sc_document_format){"profile", 1, profile_fields}, &problem);
+    return root ? add_profile(arena, profiles, root) : problem;
+}
+
 sc_profiles sc_shipped_profiles(sc_arena *arena)
 {
-    sc_bytes texts[] = {mlir(), cutile(), tvm_ffi(), cute_dsl()};
     sc_profiles profiles = {0};
-    for (size_t i = 0; i < SC_COUNT(texts); i++)
-        if (sc_profile_add(arena, &profiles, texts[i]))
+    SC_EACH (shipped, sc_known_profiles.members)
+        if (add_profile(arena, &profiles, shipped->value))
             sc_fail(arena, "a shipped profile cannot be read");
     return profiles;
 }

@@ -1,5 +1,4 @@
-/* One library's needs against its scope: first versions, then symbols. */
-#include "loader/loader.h"
+#include "loader/bind.h"
 
 static const sc_library *dependency_named(const sc_library *library, const char *name)
 {
@@ -12,6 +11,7 @@ static const sc_library *dependency_named(const sc_library *library, const char 
 static void check_versions(sc_process *process, sc_opening *opening, sc_library *library)
 {
     SC_EACH (version, library->dso->versions) {
+        /* A version need names its library, and is checked against that one alone, before any symbol. */
         const sc_library *from =
             version->file && !version->weak ? dependency_named(library, version->file) : NULL;
         /* A library without any versions draws only a warning from the loader. */
@@ -29,15 +29,8 @@ static void check_versions(sc_process *process, sc_opening *opening, sc_library 
  * the version, and that has no version table at all. */
 static bool trips_old_loader(const sc_process *process, const sc_library *provider, const sc_library *from)
 {
-    if (!provider || provider != from || provider->dso->version_indices.data)
-        return false;
-    const sc_library *libc = sc_map_get(&process->by_name, SC_LIBC);
-    if (libc)
-        SC_EACH (version, libc->dso->versions)
-            if (version->name && sc_starts(version->name, "GLIBC_2.") &&
-                sc_version_compare(version->name, "2.41") >= 0)
-                return false;
-    return true;
+    return provider && provider == from && !provider->dso->version_indices.data &&
+           sc_glibc_release(process) < 41;
 }
 
 /* Whether every library that once met this one's needs is here again. That spares a scan from
@@ -111,6 +104,7 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
     sc_libraries scope = job->opening->scope;
     const sc_version *version = sc_dso_symbol_version(job->library->dso, index);
     sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
+    /* The first definition in the scope wins, weak or not. A program's copy relocation skips the program. */
     size_t at = 0;
     while (at < scope.count &&
            (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
@@ -121,6 +115,7 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         binding.provider = binding.library->place.path;
         job->provides[at] = true;
     } else if (symbol.bind == STB_WEAK) {
+        /* A weak need that nothing meets is address 0. */
         return;
     } else {
         SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
@@ -134,7 +129,8 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
                                  ? dependency_named(job->library, version->file)
                                  : NULL;
     if (!binding.provider) {
-        binding.at_call = !(use_of(job, index) & SC_USED_AT_LOAD);
+        /* Only a call through the PLT can wait, and only where the library is not opened with RTLD_NOW. */
+        binding.at_call = !(use_of(job, index) & SC_USED_AT_LOAD) && !job->process->loader->binds_now;
         SC_PUSH(arena, job->opening->faults,
                 {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
     } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {

@@ -1,5 +1,4 @@
-/* Where the loader looks for a library, after glibc's elf/dl-load.c. */
-#include "loader/loader.h"
+#include "loader/locate.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -15,7 +14,7 @@ typedef struct search {
     bool unrecorded;
 } search;
 
-static void try_path(search *seeking, sc_tree *tree, const char *path, const char *rule)
+static void try_path(search *seeking, sc_tree *tree, const char *path, sc_rule rule)
 {
     if (seeking->all)
         SC_PUSH(seeking->arena, *seeking->all, {{tree, path}, rule});
@@ -32,11 +31,12 @@ static void try_path(search *seeking, sc_tree *tree, const char *path, const cha
     seeking->found = (sc_candidate){{tree, path}, rule};
 }
 
-static void try_directory(search *seeking, sc_tree *tree, const char *directory, const char *rule)
+static void try_directory(search *seeking, sc_tree *tree, const char *directory, sc_rule rule)
 {
     sc_arena *arena = seeking->arena;
     if (seeking->file)
         return;
+    /* In each directory, glibc first tries the builds for the processor's level, the best first. */
     const char *tuned = sc_path(arena, directory, "glibc-hwcaps");
     if (seeking->loader->hwcaps.count && sc_is_directory(arena, tree, tuned))
         SC_EACH (level, seeking->loader->hwcaps)
@@ -61,14 +61,6 @@ static size_t token_size(const char *text, const char *name)
     return isalnum((unsigned char)text[end]) || text[end] == '_' ? 0 : end;
 }
 
-/* A program's $ORIGIN is where its file really is; a library's is where it was found. */
-static const char *origin_of(sc_arena *arena, const sc_library *owner)
-{
-    return sc_dirname(arena, owner->dso->is_program
-                                 ? sc_real_path(arena, owner->place.tree, owner->place.path)
-                                 : owner->place.path);
-}
-
 /* What is found through $ORIGIN ships with its owner, so it lies in the owner's tree. */
 static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_library *owner, const char *text)
 {
@@ -79,7 +71,7 @@ static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_librar
         if (size) {
             sc_append(&path, text, size);
         } else if (owner && (size = token_size(text, "ORIGIN"))) {
-            sc_put(&path, origin_of(arena, owner));
+            sc_put(&path, owner->origin);
             tree = owner->place.tree;
         } else if ((size = token_size(text, "LIB"))) {
             sc_put(&path, is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet)
@@ -96,7 +88,7 @@ static sc_place expand(sc_arena *arena, const sc_loader *loader, const sc_librar
 }
 
 static void try_list(search *seeking, const sc_library *owner, const char *list, const char *separators,
-                     const char *rule)
+                     sc_rule rule)
 {
     if (!list || !*list || seeking->file)
         return;
@@ -109,8 +101,12 @@ static void try_list(search *seeking, const sc_library *owner, const char *list,
 
 static sc_strings default_directories(sc_arena *arena, const sc_loader *loader)
 {
-    const char *own =
-        is_multiarch(arena, loader) ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir;
+    bool multiarch = is_multiarch(arena, loader);
+    const char *own = multiarch ? sc_path(arena, "lib", loader->abi->triplet) : loader->abi->library_dir;
+    /* A glibc that is installed in lib64, as RHEL's is, does not look in lib. Debian's looks in both. */
+    if (!multiarch && (sc_exists(arena, loader->tree, sc_format(arena, "/%s/" SC_LIBC, own)) ||
+                       sc_exists(arena, loader->tree, sc_format(arena, "/usr/%s/" SC_LIBC, own))))
+        return sc_split(arena, sc_format(arena, "/%s:/usr/%s", own, own), ":");
     return sc_split(arena, sc_format(arena, "/%s:/usr/%s:/lib:/usr/lib", own, own), ":");
 }
 
@@ -132,6 +128,7 @@ sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
     return directories;
 }
 
+/* A library that is loaded already is not searched for. */
 static void try_resident(search *seeking)
 {
     struct link_map *map;
@@ -142,9 +139,10 @@ static void try_resident(search *seeking)
     const char *path = dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_name : "";
     dlclose(handle);
     if (*path)
-        try_path(seeking, seeking->loader->tree, sc_dup(seeking->arena, path), SC_RESIDENT_RULE);
+        try_path(seeking, seeking->loader->tree, sc_dup(seeking->arena, path), SC_BY_RESIDENCE);
 }
 
+/* -z nodefaultlib also passes over the cache's entries that lie in the default directories. */
 static void try_system(search *seeking, bool skip_defaults)
 {
     const sc_loader *loader = seeking->loader;
@@ -153,12 +151,29 @@ static void try_system(search *seeking, bool skip_defaults)
     if (cached &&
         !(skip_defaults && (sc_starts(cached, "/lib/") || sc_starts(cached, "/usr/lib/") ||
                             sc_is_default_directory(loader->abi, sc_dirname(seeking->arena, cached)))))
-        try_path(seeking, loader->tree, cached, "ld.so.cache");
+        try_path(seeking, loader->tree, cached, SC_BY_CACHE);
     if (skip_defaults || seeking->file)
         return;
     sc_strings directories = default_directories(seeking->arena, loader);
     SC_EACH (directory, directories)
-        try_directory(seeking, loader->tree, *directory, "the default directories");
+        try_directory(seeking, loader->tree, *directory, SC_BY_DEFAULT);
+}
+
+/* DT_RPATH reaches down to grandchildren, and a program's reaches every dlopen, unless the needer has
+ * DT_RUNPATH. Returns the program. */
+static const sc_library *try_rpaths(search *seeking, const sc_library *needer)
+{
+    bool applies = !needer || !needer->dso->runpath;
+    for (const sc_library *owner = needer; owner; owner = owner->parent) {
+        if (applies)
+            try_list(seeking, owner, owner->dso->rpath, ":", SC_BY_RPATH);
+        if (owner->dso->is_program)
+            return owner;
+    }
+    const sc_library *program = seeking->loader->program;
+    if (program && applies)
+        try_list(seeking, program, program->dso->rpath, ":", SC_BY_RPATH);
+    return program;
 }
 
 static void run(search *seeking, const sc_library *needer)
@@ -166,26 +181,27 @@ static void run(search *seeking, const sc_library *needer)
     const sc_loader *loader = seeking->loader;
     if (strchr(seeking->name, '/')) {
         sc_place place = expand(seeking->arena, loader, needer, seeking->name);
-        try_path(seeking, place.tree, place.path, "its path");
+        try_path(seeking, place.tree, place.path, SC_BY_PATH);
         return;
     }
-    if (loader->this_process)
+    if (loader->this_process && !loader->restarted)
         try_resident(seeking);
-    const sc_library *program = NULL;
-    for (const sc_library *owner = needer; owner; owner = owner->parent) {
-        /* DT_RPATH reaches down to grandchildren, unless the needer has DT_RUNPATH. */
-        if (!needer->dso->runpath)
-            try_list(seeking, owner, owner->dso->rpath, ":", "DT_RPATH");
-        program = owner->dso->is_program ? owner : NULL;
-    }
-    try_list(seeking, program, loader->library_path, ":;", "LD_LIBRARY_PATH");
+    const sc_library *program = try_rpaths(seeking, needer);
+    try_list(seeking, program, loader->library_path, ":;", SC_BY_LIBRARY_PATH);
     SC_EACH (directory, loader->library_directories)
-        try_directory(seeking, directory->tree, directory->path, SC_SEARCH_PATH_RULE);
+        try_directory(seeking, directory->tree, directory->path, SC_BY_SEARCH_PATH);
+    /* DT_RUNPATH comes after LD_LIBRARY_PATH, and serves only its owner's own needs. */
     if (needer)
-        try_list(seeking, needer, needer->dso->runpath, ":", "DT_RUNPATH");
+        try_list(seeking, needer, needer->dso->runpath, ":", SC_BY_RUNPATH);
     SC_EACH (directory, loader->package_directories)
-        try_directory(seeking, directory->tree, directory->path, SC_PACKAGE_RULE);
+        try_directory(seeking, directory->tree, directory->path, SC_BY_PACKAGE);
     try_system(seeking, needer && needer->dso->skips_default_directories);
+
+    sc_place loaded = needer && !seeking->file && loader->hooks
+                          ? loader->hooks->loaded_by_path(loader->setup, seeking->arena, seeking->name)
+                          : (sc_place){0};
+    if (loaded.path)
+        try_path(seeking, loaded.tree, loaded.path, SC_BY_PACKAGE);
 }
 
 sc_candidates sc_candidates_for(sc_arena *arena, const sc_loader *loader, const sc_library *needer,

@@ -1,14 +1,21 @@
-/* Which libraries a process has, and in what order they come in. */
+#include "loader/process.h"
+
 #include "base/limits.h"
-#include "loader/loader.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+
+const char *sc_fault_name(const sc_fault *fault)
+{
+    return fault->kind == SC_NO_VERSION ? fault->version : fault->name;
+}
 
 sc_library *sc_process_find(const sc_process *process, const sc_file *file)
 {
     return sc_map_get(&process->by_file, sc_file_key(process->arena, file));
 }
 
+/* The loader matches a DT_NEEDED against the names and SONAMEs of what is loaded, before it searches. */
 static void enter(sc_process *process, sc_library *library)
 {
     sc_map_set(process->arena, &process->by_file, sc_file_key(process->arena, library->file), library);
@@ -29,6 +36,8 @@ static sc_library *admit(sc_process *process, sc_library settings)
     }
     library = sc_copy(process->arena, &settings, sizeof settings);
     library->dso = settings.file->is.dso;
+    if (!library->origin)
+        library->origin = sc_origin_of(process->arena, library->place, library->dso);
     library->depth = settings.parent ? settings.parent->depth + 1 : 0;
     if (library->depth > SC_MAX_DEPENDENCY_DEPTH)
         sc_fail(process->arena, "dependencies are nested more than 1,024 deep");
@@ -39,15 +48,15 @@ static sc_library *admit(sc_process *process, sc_library settings)
 
 sc_library *sc_process_add(sc_process *process, sc_place place, const sc_file *file)
 {
-    return admit(process, (sc_library){.place = place, .file = file, .rule = "its path"});
+    return admit(process, (sc_library){.place = place, .file = file, .rule = SC_BY_PATH});
 }
 
 static void note_absence(sc_process *process, sc_opening *opening, sc_library *needer, const char *name,
                          bool unrecorded)
 {
     const sc_loader *loader = process->loader;
-    sc_assumed assumed = {.name = name, .symbols = "*", .reason = "the snapshot does not record it"};
-    if ((loader->assume && loader->assume(loader->context, &assumed)) || unrecorded)
+    sc_assumed assumed = {name, SC_NOT_RECORDED};
+    if ((loader->hooks && loader->hooks->assume(loader->setup, &assumed)) || unrecorded)
         SC_PUSH(process->arena, opening->assumed, assumed);
     else
         SC_PUSH(process->arena, opening->faults, {.kind = SC_NO_LIBRARY, .needer = needer, .name = name});
@@ -85,6 +94,7 @@ static void include(sc_process *process, sc_libraries *list, sc_library *library
     }
 }
 
+/* Breadth first, as _dl_map_object_deps does; that order is also the order of symbol lookup. */
 static void complete_closure(sc_process *process, sc_opening *opening)
 {
     for (size_t i = 0; i < opening->closure.count; i++) {
@@ -96,6 +106,9 @@ static void complete_closure(sc_process *process, sc_opening *opening)
                 library->dependencies.at[k] = bring(process, opening, library, library->dso->needed.at[k]);
             include(process, &opening->closure, library->dependencies.at[k]);
         }
+        /* An auxiliary filter's library is loaded if it is there, and not missed if it is not. */
+        SC_EACH (name, library->dso->auxiliary)
+            include(process, &opening->closure, bring(process, &(sc_opening){0}, library, *name));
     }
 }
 
@@ -107,12 +120,12 @@ static void include_preloads(sc_process *process, sc_opening *opening)
     SC_EACH (name, names) {
         sc_library *library = bring(process, &ignored, opening->root, *name);
         if (library)
-            library->rule = "LD_PRELOAD";
+            library->rule = SC_BY_PRELOAD;
         include(process, &opening->closure, library);
     }
 }
 
-static void make_global(sc_process *process, sc_libraries libraries)
+void sc_process_make_global(sc_process *process, sc_libraries libraries)
 {
     SC_EACH (library, libraries)
         if (!(*library)->global) {
@@ -121,21 +134,55 @@ static void make_global(sc_process *process, sc_libraries libraries)
         }
 }
 
-sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader, unsigned how)
+void sc_process_bring_closure(sc_process *process, sc_opening *opening, bool is_program)
+{
+    process->mark++;
+    include(process, &opening->closure, opening->root);
+    /* The kernel maps PT_INTERP; preloads come after the program and before what it needs. */
+    if (is_program && opening->root->dso->interpreter)
+        bring(process, opening, opening->root, opening->root->dso->interpreter);
+    if (is_program)
+        include_preloads(process, opening);
+    complete_closure(process, opening);
+}
+
+sc_process *sc_process_empty(sc_arena *arena, const sc_loader *loader)
 {
     sc_process *process = SC_NEW(arena, sc_process);
-    *process = (sc_process){.arena = arena, .loader = loader, .mark = 1, .host_loaded = how & SC_AS_PROGRAM};
-    if (how & SC_AS_PROGRAM)
-        return process;
-    /* The host is running, so what it started with is sound. */
+    *process = (sc_process){.arena = arena, .loader = loader, .mark = 1, .host_loaded = true};
+    return process;
+}
+
+static void open_first(sc_process *process, const sc_opened_first *first)
+{
+    const sc_file *file = sc_open(process->arena, first->place.tree, first->place.path);
+    if (file->is.kind != SC_SHARED)
+        return;
+    sc_opening opening = {.root = sc_process_add(process, first->place, file)};
+    opening.root->rule = SC_BY_PACKAGE;
+    sc_process_bring_closure(process, &opening, false);
+    if (first->global)
+        sc_process_make_global(process, opening.closure);
+}
+
+sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader)
+{
+    sc_process *process = sc_process_empty(arena, loader);
+    process->host_loaded = false;
     sc_opening start = {0};
+    if (loader->program)
+        include(process, &start.closure, start.root = admit(process, *loader->program));
     include_preloads(process, &start);
-    if (sc_contains(loader->host, SC_LIBC))
+    if (!loader->program && sc_contains(loader->host, SC_LIBC))
         include(process, &start.closure, bring(process, &start, NULL, SC_LIBC));
     complete_closure(process, &start);
+    /* The host is running, so what it started with is sound. */
     SC_EACH (library, start.closure)
-        (*library)->linked = true;
-    make_global(process, process->started_with = start.closure);
+        (*library)->linked = (*library)->from_start = true;
+    sc_process_make_global(process, process->started_with = start.closure);
+
+    SC_EACH (first, loader->opened_first)
+        open_first(process, first);
     return process;
 }
 
@@ -156,14 +203,6 @@ sc_libraries sc_process_host(sc_process *process)
     return process->host = host.closure;
 }
 
-const sc_library *sc_first_defining(sc_libraries scope, const sc_name *name)
-{
-    SC_EACH (library, scope)
-        if (sc_dso_defines((*library)->dso, name))
-            return *library;
-    return NULL;
-}
-
 /* Only the global scope: RTLD_DEFAULT would add what symcheck itself is linked with. */
 static const char *provider_in_this_process(sc_arena *arena, const sc_name *name)
 {
@@ -176,37 +215,41 @@ static const char *provider_in_this_process(sc_arena *arena, const sc_name *name
     if (!address)
         return NULL;
     return dladdr(address, &info) && info.dli_fname && *info.dli_fname ? sc_dup(arena, info.dli_fname)
-                                                                       : SC_RESIDENT_RULE;
+                                                                       : sc_rule_name(SC_BY_RESIDENCE);
+}
+
+static sc_binding find_elsewhere(sc_process *process, const sc_opening *opening, const sc_name *name)
+{
+    const sc_loader *loader = process->loader;
+    const sc_library *library = sc_first_defining(process->peers, name);
+    if (!library)
+        library = sc_first_defining(sc_process_host(process), name);
+    if (library)
+        return (sc_binding){.provider = library->place.path, .library = library};
+    const char *resident = loader->this_process ? provider_in_this_process(process->arena, name) : NULL;
+    if (resident)
+        return (sc_binding){.provider = resident, .kind = SC_FROM_THIS_PROCESS};
+    sc_binding supplied =
+        loader->hooks ? loader->hooks->supply(loader->setup, process->arena, name) : (sc_binding){0};
+    if (supplied.provider || !opening)
+        return supplied;
+    SC_EACH (assumed, opening->assumed)
+        if (!assumed->defines || assumed->defines(assumed->name, name->text))
+            return (sc_binding){.provider = sc_format(process->arena, "%s (assumed)", assumed->name),
+                                .kind = SC_FROM_ASSUMED_LIBRARY};
+    return (sc_binding){0};
 }
 
 sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, const sc_name *name)
 {
-    const sc_loader *loader = process->loader;
-    sc_binding binding = {
-        .name = name->text, .version = name->version, .library = sc_first_defining(process->peers, name)};
-    if (!binding.library)
-        binding.library = sc_first_defining(sc_process_host(process), name);
-    if (binding.library)
-        binding.provider = binding.library->place.path;
-    if (!binding.provider && loader->this_process)
-        binding.provider = provider_in_this_process(process->arena, name);
-    if (!binding.provider && loader->supplier)
-        binding.provider = loader->supplier(loader->context, process->arena, name);
-    if (!binding.provider && opening)
-        SC_EACH (assumed, opening->assumed)
-            if (!binding.provider && sc_glob(assumed->symbols, name->text))
-                binding.provider = sc_format(process->arena, "%s (assumed)", assumed->name);
+    sc_binding binding = find_elsewhere(process, opening, name);
+    binding.name = name->text;
+    binding.version = name->version;
     return binding;
 }
 
-static void check_interpreter(sc_process *process, sc_opening *opening)
-{
-    const char *path = opening->root->dso->interpreter;
-    if (path)
-        bring(process, opening, opening->root, path);
-}
-
-static void mark_scope(sc_process *process, sc_opening *opening)
+/* The global scope comes before a library's own dependencies, which is how a preload interposes. */
+void sc_process_mark_scope(sc_process *process, sc_opening *opening)
 {
     process->mark++;
     opening->scope.count = 0;
@@ -216,8 +259,7 @@ static void mark_scope(sc_process *process, sc_opening *opening)
         include(process, &opening->scope, *library);
 }
 
-/* A failed dlopen leaves nothing behind. */
-static void unload_since(sc_process *process, size_t kept)
+void sc_process_unload(sc_process *process, size_t kept)
 {
     process->loaded.count = kept;
     process->by_name = process->by_file = (sc_map){0};
@@ -230,39 +272,15 @@ static void unload_since(sc_process *process, size_t kept)
     }
 }
 
-sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how)
+unsigned sc_glibc_release(const sc_process *process)
 {
-    sc_opening *opening = SC_NEW(process->arena, sc_opening);
-    size_t earlier = process->loaded.count;
-    opening->root = sc_process_add(process, place, file);
-    process->mark++;
-    include(process, &opening->closure, opening->root);
-    if (how & SC_AS_PROGRAM) {
-        check_interpreter(process, opening);
-        include_preloads(process, opening);
-    }
-    complete_closure(process, opening);
-    mark_scope(process, opening);
-    SC_EACH (member, opening->closure) {
-        bool with_bindings = *member == opening->root && (how & SC_WITH_BINDINGS);
-        if ((*member)->linked && !with_bindings)
-            continue;
-        unsigned mark = process->mark;
-        sc_link_library(process, opening, *member, with_bindings);
-        /* Bringing the host in has used the marks. */
-        if (process->mark != mark)
-            mark_scope(process, opening);
-    }
-    opening->usable = true;
-    SC_EACH (fault, opening->faults)
-        opening->usable &= fault->at_call && process->loader->lazy;
-    if (!opening->usable && !(how & SC_KEEP_BROKEN)) {
-        unload_since(process, earlier);
-        return opening;
-    }
-    SC_EACH (member, opening->closure)
-        (*member)->linked |= opening->usable;
-    if (!(how & SC_KEEP_LOCAL))
-        make_global(process, opening->closure);
-    return opening;
+    const sc_library *libc = sc_map_get(&process->by_name, SC_LIBC);
+    unsigned newest = 0;
+    if (libc)
+        SC_EACH (version, libc->dso->versions)
+            if (version->name && sc_starts(version->name, "GLIBC_2.")) {
+                unsigned release = (unsigned)strtoul(version->name + strlen("GLIBC_2."), NULL, 10);
+                newest = release > newest ? release : newest;
+            }
+    return newest;
 }

@@ -1,5 +1,4 @@
-/* Reads LLVM IR and bitcode as the object that a JIT would make of it. */
-#include "orc/link.h"
+#include "orc/ir.h"
 
 static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object)
 {
@@ -17,11 +16,11 @@ static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object
     return NULL;
 }
 
-static const char *read_ir(const void *context, sc_arena *arena, const char *name, sc_bytes ir,
+static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const char *name, sc_bytes ir,
                            sc_object *object)
 {
-    const sc_link_options *options = context;
-    sc_subprocess_result result = sc_isolated_compile(arena, &options->isolation, ir);
+
+    sc_subprocess_result result = sc_isolated_compile(arena, isolation, ir);
     if (!result.started)
         return sc_format(arena, "cannot be compiled: no process could be started for LLVM (%s)",
                          result.failure);
@@ -36,7 +35,7 @@ static const char *read_ir(const void *context, sc_arena *arena, const char *nam
     return sc_format(arena, "cannot be compiled: %s", sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
 }
 
-sc_compiler sc_orc_compiler(const sc_link_options *options)
+sc_compiler sc_orc_compiler(const sc_isolation *isolation)
 {
-    return (sc_compiler){read_ir, options};
+    return (sc_compiler){read_ir, isolation};
 }

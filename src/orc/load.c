@@ -1,14 +1,23 @@
-/* Opens the libraries of a resolution, links its objects against them, and runs their initializers. */
-#include "orc/link.h"
+#include "orc/load.h"
+
 #include "orc/plan.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <symcheck/symcheck.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 typedef void (*hook)(void);
+
+struct symcheck_loaded {
+    sc_arena arena;
+    sc_map addresses;         /* of what the objects define */
+    SC_VEC(void *) libraries; /* dlopen's handles, to look other names up in */
+    SC_VEC(hook) finalizers;
+    void *atexit_owner;
+};
 
 int register_exit_handler(void (*handler)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
 void run_exit_handlers(void *owner) __asm__("__cxa_finalize");
@@ -68,7 +77,7 @@ static void *open_closure(loading *job, const sc_opening *opening, int scope)
     /* The loader would not find these by itself, but knows them by name once they are in. */
     for (size_t i = opening->closure.count; i-- > 1;) {
         const sc_library *library = opening->closure.at[i];
-        if (!library->parent || sc_equal(library->rule, SC_SEARCH_PATH_RULE))
+        if (!library->parent || library->rule == SC_BY_SEARCH_PATH || library->rule == SC_BY_PACKAGE)
             open_library(job, library, RTLD_LAZY);
     }
     return open_library(job, opening->root,
@@ -194,7 +203,7 @@ static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
             return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR",
                              (*module)->name);
     SC_EACH (unit, resolution->units)
-        if (sc_thread_locals(arena, *unit).count)
+        if (sc_symbols_referenced(arena, *unit, SC_THREAD_LOCAL_REFERENCE).count)
             return sc_format(
                 arena,
                 "%s uses thread-local variables, which a load does not set up; link it into a shared library",
@@ -212,15 +221,11 @@ static void discard(void *resource)
     *unfinished = NULL;
 }
 
-symcheck_loaded *sc_load(symcheck_report *report, const sc_resolution *resolution)
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution)
 {
-    sc_arena *arena = report->arena;
-    const char *reason = unloadable(arena, resolution);
-    if (reason) {
-        sc_report_add(report, SC_LINK_FAILED, SYMCHECK_ERROR, "the modules", "the modules cannot be loaded")
-            ->shown.cause = reason;
-        return NULL;
-    }
+    sc_load_result result = {.unloadable = unloadable(arena, resolution)};
+    if (result.unloadable)
+        return result;
     sc_process_host(resolution->process);
     symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
     sc_defer(arena, discard, (void *)unfinished);
@@ -231,23 +236,22 @@ symcheck_loaded *sc_load(symcheck_report *report, const sc_resolution *resolutio
     const char *failure = sc_guard(job.arena, prepare, &job);
     if (failure)
         sc_fail(arena, failure);
-    if (job.refused)
-        sc_report_add(report, SC_LIBRARY_UNUSABLE, SYMCHECK_ERROR, job.refused, "%s could not be loaded",
-                      job.refused)
-            ->shown.cause = sc_dup(arena, job.reason);
-    else if (job.link_errors)
-        sc_report_link_failure(report, resolution, job.link_errors);
     if (job.refused || job.link_errors) {
+        result.refused = sc_dup(arena, job.refused);
+        result.reason = sc_dup(arena, job.reason);
+        if (!job.refused)
+            result.link = sc_link_failure(arena, resolution, job.link_errors);
         discard((void *)unfinished);
-        return NULL;
+        return result;
     }
     *unfinished = NULL;
     SC_EACH (initializer, job.initializers)
         (*initializer)();
-    return loaded;
+    result.loaded = loaded;
+    return result;
 }
 
-void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
+void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
 {
     if (!loaded || !name)
         return NULL;
@@ -257,7 +261,7 @@ void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
     return address;
 }
 
-void symcheck_loaded_close(symcheck_loaded *loaded)
+void sc_loaded_close(symcheck_loaded *loaded)
 {
     if (!loaded)
         return;

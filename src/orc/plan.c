@@ -3,6 +3,7 @@
 #include "orc/plan.h"
 
 #include "base/embedded.h"
+#include "resolve/resolve.h"
 
 #include <stdlib.h>
 
@@ -97,9 +98,15 @@ static void merge_definitions(const sc_resolution *resolution, const sc_unit *un
     }
 }
 
-static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, const sc_unit *unit,
+const char *sc_plan_object_name(sc_arena *arena, size_t index)
+{
+    return sc_format(arena, "<object %zu>", index);
+}
+
+static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
                        const sc_map *commons)
 {
+    const sc_unit *unit = resolution->units.at[index];
     const sc_elf *elf = &unit->object->elf;
     size_t count = sc_symbol_count(&elf->symbols);
     if (!count)
@@ -124,7 +131,7 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     replace_section(&file, elf->symbols_section, &new.symbols);
     replace_section(&file, elf->sections.at[elf->symbols_section].link, &new.names);
     replace_section(&file, elf->extended_section, &new.extended);
-    SC_PUSH(arena, plan->jit.objects, {unit->object->name, {(uint8_t *)file.data, file.size}});
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), {(uint8_t *)file.data, file.size}});
 }
 
 static int compare_hooks(const void *left, const void *right)
@@ -145,15 +152,15 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
 {
     sc_plan plan = {0};
     sc_map commons = common_sizes(arena, resolution), given = {0};
-    SC_EACH (unit, resolution->units)
-        add_object(arena, &plan, resolution, *unit, &commons);
+    for (size_t i = 0; i < resolution->units.count; i++)
+        add_object(arena, &plan, resolution, i, &commons);
     if (plan.hooks.count)
         qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
     for (size_t i = 0; i < resolution->modules.count; i++) {
         if (resolution->outcomes[i].opening)
             continue;
         SC_EACH (binding, resolution->outcomes[i].bindings) {
-            if (sc_equal(binding->provider, SC_LINKER_PROVIDER))
+            if (binding->kind == SC_FROM_LINKER)
                 plan.has_support |=
                     sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
             else if (!sc_defining_unit(resolution, binding->name) &&

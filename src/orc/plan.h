@@ -2,7 +2,7 @@
 #pragma once
 
 #include "orc/jit.h"
-#include "resolve/resolve.h"
+#include "resolve/resolution.h"
 
 /* The names that support.c uses. */
 #define SC_HANDLE_SYMBOL "symcheck.handle"
@@ -24,4 +24,6 @@ typedef struct sc_plan {
     bool has_support;
 } sc_plan;
 
+/* What LLVM is told that the unit of that index is called. */
+const char *sc_plan_object_name(sc_arena *arena, size_t index);
 sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution);

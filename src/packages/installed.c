@@ -1,7 +1,5 @@
 #include "packages/installed.h"
 
-#include "base/quote.h"
-
 #include <ctype.h>
 
 #define SUFFIX ".dist-info"
@@ -34,42 +32,33 @@ sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
             if (!version)
                 continue;
             *version++ = '\0';
-            for (char *at = name; *at; at++)
-                *at = (char)(*at == '_' || *at == '.' ? '-' : tolower((unsigned char)*at));
+            name = sc_normal_name(arena, name, strlen(name));
             sc_map_add(arena, &site_of, name, *site);
             if (sc_map_get(&site_of, name) == *site)
-                SC_PUSH(arena, packages, {name, version, *site, sc_path(arena, *site, *entry)});
+                SC_PUSH(arena, packages, {name, version, *site, sc_path(arena, *site, *entry), tree});
         }
     }
     return packages;
 }
 
-const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version)
+const char *sc_package_title(sc_arena *arena, const sc_package *package)
 {
-    return sc_shell_word(arena, sc_format(arena, "%s==%s", package->name, version));
+    return sc_format(arena, "%s %s", package->name, package->version);
 }
 
-void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own)
+const char *sc_site_above(sc_arena *arena, const char *path)
 {
-    sc_arena *arena = report->arena;
-    bool differ = false;
-    SC_EACH (package, own)
-        differ |= !sc_equal(package->version,
-                            (profile->one_release ? own.at : sc_package_named(own, package->name))->version);
-    if (!differ)
-        return;
-    sc_strings versions = {0}, pins = {0};
-    SC_EACH (package, own) {
-        SC_PUSH(arena, versions, sc_format(arena, "%s %s", package->name, package->version));
-        sc_add_once(
-            arena, &pins,
-            sc_pinned(arena, package,
-                      (profile->one_release ? own.at : sc_package_named(own, package->name))->version));
+    static const char *const names[] = {"/site-packages/", "/dist-packages/"};
+    for (size_t i = 0; i < SC_COUNT(names); i++) {
+        const char *at = strstr(path, names[i]);
+        if (at)
+            return sc_dup_n(arena, path, (size_t)(at - path) + strlen(names[i]) - 1);
     }
-    sc_finding *finding = sc_report_add(report, SC_PACKAGE_MISMATCH, SYMCHECK_ERROR, own.at[0].name,
-                                        "the packages of %s are at different versions: %s", profile->title,
-                                        sc_join(arena, versions, ", "));
-    finding->shown.cause = "they are parts of one release, and work only with each other";
-    finding->shown.fix =
-        sc_format(arena, "pip install --force-reinstall --no-deps %s", sc_join(arena, pins, " "));
+    return NULL;
+}
+
+const char *sc_prefix_of_site(sc_arena *arena, const char *site)
+{
+    const char *python = sc_dirname(arena, site);
+    return sc_starts(sc_basename(python), "python3") ? sc_dirname(arena, sc_dirname(arena, python)) : NULL;
 }

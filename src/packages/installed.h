@@ -1,36 +1,37 @@
-/* Installed Python packages, read from their dist-info directories. */
+/* Installed packages, of pip, conda and dpkg. */
 #pragma once
 
+#include "base/value.h"
 #include "fs/tree.h"
-#include "knowledge/profile.h"
-#include "report/report.h"
+#include "packages/record.h"
+#include "packages/requirement.h"
 
-#include <symcheck/symcheck.h>
+typedef enum { SC_PIP, SC_CONDA, SC_DPKG } sc_manager;
 
 typedef struct sc_package {
-    const char *name; /* in lower case, with hyphens */
-    const char *version, *site, *directory;
+    const char *name; /* for Python, in lower case with hyphens */
+    const char *version;
+    const char *site;      /* the site, the conda prefix, or "/" */
+    const char *directory; /* its dist-info, or the file that lists its files */
+    sc_tree *tree;
+    sc_manager manager;
+    /* Filled in by packages/catalog.c. */
+    const struct sc_catalog *catalog;
+    sc_record_rows files;
+    sc_requirements requirements;
+    bool is_required; /* by another; if not, the user chose it */
 } sc_package;
 typedef SC_VEC(sc_package) sc_packages;
 
-/* One that an earlier site shadows is left out. */
+/* The Python packages, by the names of their dist-info alone. One that an earlier site shadows is left out.
+ */
 sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites);
 const sc_package *sc_package_named(sc_packages packages, const char *name);
 /* The one that a profile's row names with "package" and "versions", or NULL. */
 const sc_package *sc_package_for(sc_packages packages, const sc_value *row);
-/* "name==version", as a shell word. */
-const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version);
-/* `own` are the profile's packages. */
-void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own);
-
-/* Hashes each file that the packages' RECORDs list. Returns how many there were. */
-size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages packages);
-
-typedef struct sc_record_row {
-    const char *path;
-    const char *digest; /* SHA-256 in URL-safe base64; NULL for another hash */
-} sc_record_row;
-typedef SC_VEC(sc_record_row) sc_record_rows;
-
-/* Only rows with a hash, for paths inside the site. */
-sc_record_rows sc_record_parse(sc_arena *arena, const char *text);
+/* "torch 2.16.0" */
+const char *sc_package_title(sc_arena *arena, const sc_package *package);
+/* The site-packages directory that holds the path, or NULL. */
+const char *sc_site_above(sc_arena *arena, const char *path);
+/* PREFIX, for a site in PREFIX/lib/pythonX.Y; else NULL. */
+const char *sc_prefix_of_site(sc_arena *arena, const char *site);

@@ -1,6 +1,6 @@
-/* The report for a script; docs/schemas/report.schema.json describes it. */
+#include "report/as_json.h"
+
 #include "base/demangle.h"
-#include "report/report.h"
 
 static void add_module(sc_value *modules, const symcheck_report *report, const sc_module_report *module)
 {
@@ -17,7 +17,8 @@ static void add_module(sc_value *modules, const symcheck_report *report, const s
         sc_set_text(row, "version", need->shown.version);
         sc_set_text(row, "demangled", sc_demangle(modules->arena, need->shown.name));
         sc_set_text(row, "provider", need->shown.provider);
-        sc_set_text(row, "fails", need->fails);
+        if (!need->shown.provider)
+            sc_set_text(row, "fails", need->at_call ? "at first call" : "at load");
     }
     if (module->images)
         sc_set(object, "images", module->images);
@@ -25,35 +26,44 @@ static void add_module(sc_value *modules, const symcheck_report *report, const s
 
 static void add_finding(sc_value *findings, const sc_finding *finding)
 {
+    const symcheck_finding *shown = &finding->prose.shown;
     sc_value *object = sc_set_new(findings, NULL, SC_OBJECT);
-    sc_set_text(object, "code", finding->shown.code);
-    sc_set_text(object, "severity", sc_severity_name(finding->shown.severity));
-    sc_set_text(object, "subject", finding->shown.subject);
-    sc_set_text(object, "message", finding->shown.message);
-    if (finding->symbols.count)
-        sc_set_strings(object, "symbols", finding->symbols);
-    if (finding->details.count)
-        sc_set_strings(object, "details", finding->details);
-    if (finding->machines.count)
-        sc_set_strings(object, "machines", finding->machines);
-    sc_set_text(object, "cause", finding->shown.cause);
-    sc_set_text(object, "fix", finding->shown.fix ? finding->shown.fix : "");
-    sc_set_text(object, "checked", finding->checked);
-    sc_set_text(object, "accepted", finding->shown.accepted);
+    sc_set_text(object, "code", shown->code);
+    sc_set_text(object, "cause_id", shown->cause_id);
+    sc_set_text(object, "severity", sc_severity_name(shown->severity));
+    sc_set_text(object, "subject", shown->subject);
+    sc_set_text(object, "message", shown->message);
+    SC_EACH (fact, finding->facts) {
+        if (fact->name[0] == '_')
+            continue;
+        if (fact->text)
+            sc_set_text(object, fact->name, fact->text);
+        else
+            sc_set_strings(object, fact->name, fact->list);
+    }
+    sc_value *searched = finding->searched.count ? sc_set_new(object, "searched", SC_ARRAY) : NULL;
+    SC_EACH (place, finding->searched)
+        sc_set_text(searched, NULL, place->shown.path);
+    if (finding->prose.details.count)
+        sc_set_strings(object, "details", finding->prose.details);
+    sc_set_text(object, "cause", shown->cause);
+    sc_set_text(object, "fix", shown->fix ? shown->fix : "");
+    sc_set_text(object, "checked", finding->prose.checked);
+    sc_set_text(object, "accepted", shown->accepted);
 }
 
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "schema", 1);
-    sc_set_boolean(root, "ok", symcheck_report_ok(report));
+    sc_set_boolean(root, "ok", sc_report_status(report) == SYMCHECK_OK);
     sc_set_text(root, "summary", report->summary);
     sc_value *searched = sc_set_new(root, "searched", SC_ARRAY);
     SC_EACH (entry, report->searched) {
         sc_value *row = sc_set_new(searched, NULL, SC_OBJECT);
-        sc_set_text(row, "path", entry->path);
-        sc_set_text(row, "origin", entry->origin);
-        sc_set_text(row, "status", entry->status);
+        sc_set_text(row, "path", entry->shown.path);
+        sc_set_text(row, "origin", entry->shown.origin);
+        sc_set_text(row, "status", entry->shown.status);
     }
     sc_value *modules = sc_set_new(root, "modules", SC_ARRAY);
     SC_EACH (module, report->modules)

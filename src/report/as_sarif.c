@@ -1,6 +1,7 @@
-/* The report as SARIF 2.1.0, for code-scanning pipelines. */
+#include "report/as_sarif.h"
+
 #include "base/quote.h"
-#include "report/report.h"
+#include "report/as_text.h"
 
 static sc_value *only_item(sc_value *parent, const char *key)
 {
@@ -11,27 +12,26 @@ static void add_rule(sc_value *rules, const char *code)
 {
     sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
     sc_set_text(rule, "id", code);
-    size_t size;
-    const char *page = symcheck_code_page(code, &size);
-    if (page)
-        sc_set_text(sc_set_new(rule, "help", SC_OBJECT), "text", sc_dup_n(rules->arena, page, size));
+    sc_bytes page = sc_code_page(code);
+    sc_set_text(sc_set_new(rule, "help", SC_OBJECT), "text", sc_dup_n(rules->arena, page.data, page.size));
 }
 
 static void add_result(sc_value *results, const sc_finding *finding)
 {
     sc_value *result = sc_set_new(results, NULL, SC_OBJECT);
-    sc_set_text(result, "ruleId", finding->shown.code);
-    sc_set_text(result, "level", sc_severity_name(finding->shown.severity));
+    sc_set_text(result, "ruleId", finding->prose.shown.code);
+    sc_set_text(result, "level", sc_severity_name(finding->prose.shown.severity));
     sc_buffer text = {.arena = results->arena};
-    sc_render_finding(&text, finding, false);
-    sc_set_text(sc_set_new(result, "message", SC_OBJECT), "text", strstr(text.data, ": ") + 2);
+    sc_putf(&text, "%s\n", finding->prose.shown.message);
+    sc_render_finding_body(&text, finding, false);
+    sc_set_text(sc_set_new(result, "message", SC_OBJECT), "text", text.data);
     sc_value *place = sc_set_new(only_item(result, "locations"), "physicalLocation", SC_OBJECT);
     sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri",
-                sc_uri_path(results->arena, finding->shown.subject));
-    if (finding->shown.accepted) {
+                sc_uri_path(results->arena, finding->prose.shown.subject));
+    if (finding->prose.shown.accepted) {
         sc_value *suppression = only_item(result, "suppressions");
         sc_set_text(suppression, "kind", "external");
-        sc_set_text(suppression, "justification", finding->shown.accepted);
+        sc_set_text(suppression, "justification", finding->prose.shown.accepted);
     }
 }
 
@@ -49,7 +49,7 @@ sc_value *sc_report_sarif(sc_arena *arena, const symcheck_report *report)
     sc_value *results = sc_set_new(run, "results", SC_ARRAY);
     sc_strings codes = {0};
     SC_EACH (finding, report->findings) {
-        sc_add_once(arena, &codes, (*finding)->shown.code);
+        sc_add_once(arena, &codes, (*finding)->prose.shown.code);
         add_result(results, *finding);
     }
     SC_EACH (code, codes)

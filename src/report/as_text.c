@@ -1,11 +1,11 @@
-/* The report for a person. */
+#include "report/as_text.h"
+
 #include "base/demangle.h"
 #include "base/quote.h"
-#include "report/report.h"
 
 #include <inttypes.h>
 
-enum { WIDTH = 110, MOST_MACHINES = 8 };
+enum { WIDTH = 110, MOST_MACHINES = 8, MOST_SYMBOL_LINES = 5, MOST_NOTES = 3 };
 
 static void put_line(sc_buffer *out, const char *label, const char *text)
 {
@@ -18,13 +18,18 @@ static void put_line(sc_buffer *out, const char *label, const char *text)
 
 static void put_symbols(sc_buffer *out, sc_strings symbols)
 {
-    size_t column = 0;
+    size_t column = 0, lines = 1;
     SC_EACH (symbol, symbols) {
         const char *plain = sc_demangle(out->arena, sc_dup_n(out->arena, *symbol, strcspn(*symbol, "@")));
         const char *shown = plain ? sc_format(out->arena, "%s = %s", *symbol, plain) : *symbol;
         if (column && (plain || column + 2 + strlen(shown) > WIDTH)) {
             sc_put(out, "\n");
             column = 0;
+            if (++lines > MOST_SYMBOL_LINES) {
+                sc_putf(out, "  and %td more, which --format json lists\n",
+                        symbols.at + symbols.count - symbol);
+                return;
+            }
         }
         sc_put(out, "  ");
         sc_put_printable(out, shown);
@@ -33,27 +38,55 @@ static void put_symbols(sc_buffer *out, sc_strings symbols)
     sc_put(out, column ? "\n" : "");
 }
 
-void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
+void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colour)
 {
-    static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
-    const symcheck_finding *shown = &finding->shown;
-    sc_putf(out, "%s%s[%s]%s", colour ? colours[shown->severity] : "",
-            shown->accepted ? "accepted" : sc_severity_name(shown->severity), shown->code,
-            colour ? "\033[0m" : "");
-    put_line(out, ": ", shown->message);
-    if (shown->accepted) {
-        put_line(out, "reason: ", shown->accepted);
+    if (finding->accepted) {
+        put_line(out, "reason: ", finding->accepted);
         return;
     }
-    put_symbols(out, finding->symbols);
-    SC_EACH (line, finding->details)
+    put_symbols(out, sc_fact_of(finding, "symbols").list);
+    SC_EACH (line, finding->prose.details)
         put_line(out, "", *line);
-    if (finding->machines.count)
-        put_line(out, "on:    ", sc_join_some(out->arena, finding->machines, MOST_MACHINES));
-    put_line(out, "cause: ", shown->cause);
-    put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", shown->fix);
-    if (finding->checked)
-        put_line(out, "       ", sc_format(out->arena, "(checked: %s)", finding->checked));
+    sc_strings machines = sc_fact_of(finding, "machines").list;
+    if (machines.count)
+        put_line(out, "on:    ", sc_join_some(out->arena, machines, MOST_MACHINES));
+    put_line(out, "cause: ", finding->prose.shown.cause);
+    put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", finding->prose.shown.fix);
+    if (finding->prose.checked)
+        put_line(out, "       ", sc_format(out->arena, "(checked: %s)", finding->prose.checked));
+}
+
+static void put_finding(sc_buffer *out, const sc_finding *finding, bool colour)
+{
+    static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
+    sc_put(out, out->size ? "\n" : "");
+    sc_putf(out, "%s%s[%s]%s", colour ? colours[finding->severity] : "",
+            finding->accepted ? "accepted" : sc_severity_name(finding->severity), finding->prose.shown.code,
+            colour ? "\033[0m" : "");
+    put_line(out, ": ", finding->prose.shown.message);
+    sc_render_finding_body(out, finding, colour);
+}
+
+/* Many notes would bury the errors, so they are only counted. */
+static void put_findings(sc_buffer *out, sc_findings findings, bool colour)
+{
+    size_t notes = 0, by_code[SC_CODE_COUNT] = {0};
+    SC_EACH (finding, findings)
+        if ((*finding)->severity == SYMCHECK_NOTE) {
+            notes++;
+            by_code[(*finding)->cause.code]++;
+        }
+    SC_EACH (finding, findings)
+        if ((*finding)->severity != SYMCHECK_NOTE || notes <= MOST_NOTES)
+            put_finding(out, *finding, colour);
+    if (notes <= MOST_NOTES)
+        return;
+    sc_strings counts = {0};
+    for (sc_code code = 0; code < SC_CODE_COUNT; code++)
+        if (by_code[code])
+            SC_PUSH(out->arena, counts, sc_format(out->arena, "%zu %s", by_code[code], sc_code_name(code)));
+    sc_putf(out, "%s%zu notes, which --format json lists: %s\n", out->size ? "\n" : "", notes,
+            sc_join(out->arena, counts, ", "));
 }
 
 static const char *scalar_text(sc_arena *arena, const sc_value *value)
@@ -98,10 +131,7 @@ void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
 {
     if (report->describes)
         put_outline(out, report->sections, 0, false);
-    SC_EACH (finding, report->findings) {
-        sc_put(out, out->size ? "\n" : "");
-        sc_render_finding(out, *finding, colour);
-    }
+    put_findings(out, report->findings, colour);
     if (!report->describes && report->sections->members.count) {
         sc_put(out, out->size ? "\n" : "");
         put_outline(out, report->sections, 0, false);
@@ -109,7 +139,7 @@ void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
     if (!report->summary)
         return;
     sc_put(out, out->size ? "\n" : "");
-    if (symcheck_report_ok(report))
+    if (sc_report_status(report) == SYMCHECK_OK)
         sc_put(out, colour ? "\033[1;32mok\033[0m" : "ok");
     else
         sc_put(out, colour ? "\033[1;31mfailed\033[0m" : "failed");

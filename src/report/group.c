@@ -1,37 +1,70 @@
 #include "report/group.h"
 
-enum { MOST_FILES_NAMED = 4 };
+#include "base/map.h"
 
-typedef struct folded {
-    sc_finding *finding;
-    sc_strings files;
-    sc_map listed;
-} folded;
+#include <symcheck/symcheck.h>
 
-void sc_fold(symcheck_report *report, sc_map *folds, const sc_finding *finding, sc_strings files)
+/* The lists that a group's findings pool. Every other fact is that of the finding which is shown. */
+static const char *const pooled[] = {"symbols", "files", "packages", "missing_libraries", "machines"};
+
+typedef struct group {
+    sc_finding *shown;
+    sc_strings lists[SC_COUNT(pooled)];
+    sc_map listed[SC_COUNT(pooled)];
+} group;
+
+static const char *key_of(sc_arena *arena, const sc_finding *finding)
 {
-    sc_arena *arena = report->arena;
-    const char *key = sc_format(arena, "%s %d %s", finding->shown.code, finding->shown.severity,
-                                finding->fold ? finding->fold : finding->shown.message);
-    folded *group = sc_map_get(folds, key);
-    if (!group) {
-        group = sc_copy(arena, &(folded){.finding = sc_report_adopt(report, finding)}, sizeof *group);
-        sc_map_set(arena, folds, key, group);
+    sc_buffer key = {.arena = arena};
+    sc_putf(&key, "%d\n%s\n%s\n", finding->cause.code, finding->cause.id,
+            finding->accepted ? finding->accepted : "");
+    if (finding->group) {
+        sc_put(&key, finding->group);
+        return key.data;
     }
-    SC_EACH (name, files)
-        if (sc_map_add(arena, &group->listed, *name, name))
-            SC_PUSH(arena, group->files, *name);
+    sc_putf(&key, "%d\n%s", finding->severity, finding->subject);
+    SC_EACH (fact, finding->facts)
+        if (!sc_equal(fact->name, "files") && !sc_equal(fact->name, "machines"))
+            sc_putf(&key, "\n%s=%s", fact->name, fact->text ? fact->text : sc_join(arena, fact->list, "\n"));
+    return key.data;
 }
 
-void sc_fold_finish(symcheck_report *report, const sc_map *folds)
+static void join(sc_arena *arena, group *into, sc_finding *finding)
 {
-    sc_arena *arena = report->arena;
-    sc_strings keys = sc_map_keys(arena, folds);
-    SC_EACH (key, keys) {
-        const folded *group = sc_map_get(folds, *key);
-        if (group->files.count > 1)
-            SC_PUSH(arena, group->finding->details,
-                    sc_format(arena, "affects %zu files: %s", group->files.count,
-                              sc_join_some(arena, group->files, MOST_FILES_NAMED)));
+    const sc_finding *shown = into->shown;
+    if (!shown || finding->severity < shown->severity ||
+        (finding->severity == shown->severity && finding->rank > shown->rank))
+        into->shown = finding;
+    for (size_t i = 0; i < SC_COUNT(pooled); i++) {
+        sc_strings items = sc_fact_of(finding, pooled[i]).list;
+        SC_EACH (item, items)
+            if (sc_map_add(arena, &into->listed[i], *item, *item))
+                SC_PUSH(arena, into->lists[i], *item);
     }
+}
+
+sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
+{
+    SC_VEC(group *) groups = {0};
+    sc_map by_key = {0};
+    SC_EACH (finding, findings) {
+        const char *key = key_of(arena, *finding);
+        if (!sc_map_get(&by_key, key)) {
+            SC_PUSH(arena, groups, SC_NEW(arena, group));
+            sc_map_set(arena, &by_key, key, groups.at[groups.count - 1]);
+        }
+        join(arena, sc_map_get(&by_key, key), *finding);
+    }
+
+    sc_findings joined = {0};
+    for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_NOTE; severity++)
+        SC_EACH (each, groups) {
+            sc_finding *shown = (*each)->shown;
+            if (shown->severity != severity)
+                continue;
+            for (size_t i = 0; i < SC_COUNT(pooled); i++)
+                sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
+            SC_PUSH(arena, joined, shown);
+        }
+    return joined;
 }

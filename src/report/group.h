@@ -1,9 +1,8 @@
-/* Findings with one cause, told once with the files that they affect. */
+/* One cause is one finding, however many files or machines it breaks. */
 #pragma once
 
-#include "base/map.h"
-#include "report/report.h"
+#include "report/finding.h"
 
-/* Adds a copy of the finding unless the report has its like. `folds` starts empty. */
-void sc_fold(symcheck_report *report, sc_map *folds, const sc_finding *finding, sc_strings files);
-void sc_fold_finish(symcheck_report *report, const sc_map *folds);
+/* Joins the findings of each group, and puts errors first. A policy must have seen them before: what it has
+ * accepted is never joined with what it has not. */
+sc_findings sc_group_findings(sc_arena *arena, sc_findings findings);

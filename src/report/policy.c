@@ -21,7 +21,7 @@ const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
     sc_members rules = sc_get_members(root, "accept");
     SC_EACH (rule, rules) {
         const char *code = sc_get_text(rule->value, "code");
-        if (!symcheck_code_page(code, NULL))
+        if (sc_code_named(code) == SC_CODE_COUNT)
             return sc_format(arena, "\"%s\" is not a finding code", code);
         if (!*sc_trim(arena, sc_get_text(rule->value, "reason")))
             return sc_format(arena, "the rule for %s gives no reason", code);
@@ -30,18 +30,19 @@ const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
     return NULL;
 }
 
-static bool covers(const sc_value *rule, const symcheck_finding *finding)
+static bool covers(const sc_value *rule, const sc_finding *finding)
 {
     const char *pattern = sc_get_text(rule, "subject");
-    return sc_equal(sc_get_text(rule, "code"), finding->code) &&
+    return sc_code_named(sc_get_text(rule, "code")) == finding->cause.code &&
            (sc_equal(pattern, finding->subject) || sc_glob(pattern, finding->subject) ||
-            sc_glob(pattern, sc_basename(finding->subject)));
+            sc_glob(pattern, sc_basename(finding->subject)) ||
+            sc_equal(pattern, sc_fact_of(finding, "package").text));
 }
 
-void sc_policy_apply(sc_policy policy, symcheck_report *report)
+void sc_policy_apply(sc_policy policy, sc_findings findings)
 {
-    SC_EACH (finding, report->findings)
+    SC_EACH (finding, findings)
         SC_EACH (rule, policy)
-            if (!(*finding)->shown.accepted && covers(*rule, &(*finding)->shown))
-                (*finding)->shown.accepted = sc_dup(report->arena, sc_get_text(*rule, "reason"));
+            if (!(*finding)->accepted && covers(*rule, *finding))
+                (*finding)->accepted = sc_get_text(*rule, "reason");
 }

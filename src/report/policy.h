@@ -1,8 +1,8 @@
 /* Known findings that a team has accepted, by code and subject, each with a reason. */
 #pragma once
 
-#include "base/bytes.h"
-#include "report/report.h"
+#include "base/value.h"
+#include "report/finding.h"
 
 #include <symcheck/symcheck.h>
 
@@ -10,4 +10,4 @@ typedef SC_VEC(const sc_value *) sc_policy;
 
 /* Adds the rules of a policy file. Returns NULL, or what is wrong with it. */
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text);
-void sc_policy_apply(sc_policy policy, symcheck_report *report);
+void sc_policy_apply(sc_policy policy, sc_findings findings);

@@ -9,7 +9,7 @@ static const char *read_object(sc_arena *arena, sc_compiler compiler, const char
                                sc_object *object)
 {
     if (is->kind == SC_LLVM_IR || is->kind == SC_BITCODE)
-        return compiler.compile(compiler.context, arena, name, is->bytes, object);
+        return compiler.compile(compiler.isolation, arena, name, is->bytes, object);
     if (is->kind != SC_RELOCATABLE)
         return sc_describe(arena, is);
     return broken(arena, sc_object_read(arena, name, is->bytes, object));
@@ -51,7 +51,7 @@ const char *sc_module_read(sc_arena *arena, sc_compiler compiler, sc_module *mod
     const sc_contents *is = &module->file->is;
     if (is->dso)
         module->machine = is->machine;
-    if (is->dso || is->kind == SC_CUBIN || is->kind == SC_FATBIN || is->kind == SC_PTX)
+    if (is->dso || sc_is_device_code(is->kind))
         return NULL;
     const char *problem;
     if (is->kind == SC_ARCHIVE) {

@@ -1,5 +1,8 @@
 #include "resolve/resolve.h"
 
+#include "loader/open.h"
+#include "resolve/sources.h"
+
 typedef struct definition {
     sc_unit *unit;
     bool strong;
@@ -18,6 +21,8 @@ const sc_unit *sc_defining_unit(const sc_resolution *resolution, const char *nam
     return found ? found->unit : NULL;
 }
 
+/* As in ld: a strong definition displaces a weak one, the first of several weak ones wins, and two strong
+ * ones clash. */
 static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outcome *outcome, bool pulled)
 {
     sc_arena *arena = resolution->arena;
@@ -41,6 +46,8 @@ static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outc
     }
 }
 
+/* JITLink makes the GOT and the bounds of named sections. The support object of orc/ has the other two, which
+ * a static linker takes from crtbegin.o and libc_nonshared.a. */
 bool sc_is_linker_made(const sc_resolution *resolution, const char *name)
 {
     if (sc_equal(name, "_GLOBAL_OFFSET_TABLE_") || sc_equal(name, "__dso_handle"))
@@ -177,7 +184,7 @@ static sc_binding bind(sc_resolution *resolution, const char *text)
     if (unit)
         return (sc_binding){.name = text, .provider = unit->object->name};
     if (sc_is_linker_made(resolution, text))
-        return (sc_binding){.name = text, .provider = SC_LINKER_PROVIDER};
+        return (sc_binding){.name = text, .provider = "the linker", .kind = SC_FROM_LINKER};
     sc_name name = sc_name_of(text, NULL, true);
     provision found = find(resolution, &name, false);
     if (found.source) {
@@ -215,7 +222,7 @@ static sc_place place_of(const sc_module *module)
 /* A program starts a process of its own, in which the search path's files stand in for preloads. */
 static void open_program(sc_resolution *resolution, sc_outcome *outcome, unsigned how)
 {
-    outcome->process = sc_process_new(resolution->arena, resolution->process->loader, SC_AS_PROGRAM);
+    outcome->process = sc_process_empty(resolution->arena, resolution->process->loader);
     SC_EACH (source, resolution->sources)
         if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.kind == SC_SHARED)
             SC_PUSH(resolution->arena, outcome->process->peers,
@@ -248,8 +255,7 @@ static void add_faults(sc_resolution *resolution, const sc_opening *opening)
 {
     if (opening)
         SC_EACH (fault, opening->faults)
-            sc_map_add(resolution->arena, &resolution->failures,
-                       fault->kind == SC_NO_VERSION ? fault->version : fault->name, opening);
+            sc_map_add(resolution->arena, &resolution->failures, sc_fault_name(fault), opening);
 }
 
 static void collect_failures(sc_resolution *resolution)
@@ -288,7 +294,7 @@ sc_resolution *sc_resolve(sc_arena *arena, const sc_search *search, sc_modules m
         .arena = arena,
         .search = search,
         .modules = modules,
-        .process = sc_process_new(arena, loader_with_directories(arena, search), 0),
+        .process = sc_process_new(arena, loader_with_directories(arena, search)),
         .outcomes = sc_alloc(arena, modules.count, sizeof(sc_outcome)),
     };
     sc_sources_open(resolution);

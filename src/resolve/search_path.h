@@ -9,6 +9,7 @@ typedef struct sc_path_entry {
     const char *origin;   /* "-L", or a variable's name */
     const char *variable; /* the variable that sets this entry, or that would replace it; may be NULL */
     bool files_only;      /* its JIT opens each entry as it stands: no directory, archive or repair */
+    bool is_discovered;   /* its JIT finds it by itself */
 } sc_path_entry;
 typedef SC_VEC(sc_path_entry) sc_search_path;
 

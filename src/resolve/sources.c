@@ -1,6 +1,7 @@
-/* Turns the entries of the search path into libraries and archives, and opens them. */
+#include "resolve/sources.h"
+
 #include "format/file_names.h"
-#include "resolve/resolve.h"
+#include "loader/open.h"
 
 /* Fewer empty functions than this may be a small library, or a test's mock. */
 enum { MANY_FUNCTIONS = 50 };
@@ -10,8 +11,11 @@ bool sc_is_stub(const sc_search *search, const char *path, const sc_file *file)
     const sc_dso *dso = file->is.dso;
     if (!dso)
         return false;
-    if (strstr(path, "/stubs/") || strstr(sc_basename(path), "_stub."))
+    if (strstr(path, "/stubs/"))
         return sc_dso_empty_functions(dso) > 0;
+    /* RPC libraries have such names too, and small functions that work. */
+    if (strstr(sc_basename(path), "_stub."))
+        return sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
     return dso->soname && sc_contains(search->stub_names, dso->soname) &&
            sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
 }

@@ -1,5 +1,6 @@
-/* How two snapshots differ, with what can change a result first. */
-#include "snapshot/snapshot.h"
+#include "snapshot/diff.h"
+
+#include "base/map.h"
 
 #include <symcheck/symcheck.h>
 
@@ -10,8 +11,10 @@ typedef struct comparison {
 
 static const char *text_of(sc_arena *arena, const sc_value *value)
 {
-    if (!value || value->text)
-        return value ? value->text : "none";
+    if (!value)
+        return "none";
+    if (value->text)
+        return value->text;
     if (value->type < SC_ARRAY)
         return sc_format(arena, "%lld", (long long)value->number);
     sc_strings parts = {0};

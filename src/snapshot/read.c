@@ -1,4 +1,6 @@
-#include "snapshot/snapshot.h"
+#include "snapshot/read.h"
+
+#include "format/dso_store.h"
 
 static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
 static const sc_field lists[] = {{"*", SC_ARRAY, false, NULL}, {0}};
@@ -14,7 +16,7 @@ static const sc_field finding_fields[] = {
     {"code", SC_STRING, true, NULL},    {"severity", SC_STRING, true, NULL},
     {"subject", SC_STRING, true, NULL}, {"message", SC_STRING, true, NULL},
     {"symbols", SC_ARRAY, false, NULL}, {"details", SC_ARRAY, false, NULL},
-    {"*", SC_STRING, false, NULL},      {0},
+    {"*", SC_NULL, false, NULL},        {0},
 };
 static const sc_field cache_fields[] = {{"name", SC_STRING, true, NULL},
                                         {"path", SC_STRING, true, NULL},
@@ -46,15 +48,32 @@ static const sc_field snapshot_fields[] = {
     {0},
 };
 
-const sc_value *sc_snapshot_parse(sc_arena *arena, sc_bytes text, const char **problem)
+const sc_value *sc_snapshot_parse(symcheck_report *report, const char *path, sc_bytes text)
 {
-    return sc_document_parse(arena, text, &(sc_document_format){"snapshot", 1, snapshot_fields}, problem);
+    const char *problem;
+    const sc_value *snapshot =
+        sc_document_parse(report->arena, text,
+                          &(sc_document_format){"snapshot", SC_SNAPSHOT_FORMAT, snapshot_fields}, &problem);
+    if (!snapshot)
+        sc_report_bad_input(report, path, problem);
+    return snapshot;
+}
+
+const sc_value *sc_snapshot_read(symcheck_report *report, const char *path)
+{
+    sc_bytes text;
+    int error = sc_settings_read(report->arena, path, &text);
+    if (error)
+        sc_report_unreadable(report, path, error);
+    return error ? NULL : sc_snapshot_parse(report, path, text);
 }
 
 sc_bytes sc_snapshot_identity(sc_bytes text)
 {
-    static const char start[] = "{\n  \"snapshot\": 1,\n  \"hostname\": \"";
-    size_t end = sc_begins(text, start) ? sc_find(text, strlen(start), "\n") : 0;
+    static const char start[] = "{\n  \"snapshot\": N,\n  \"hostname\": \"";
+    bool as_written = sc_begins(text, "{\n  \"snapshot\": ") &&
+                      sc_begins(sc_from(text, strcspn(start, ",")), strchr(start, ','));
+    size_t end = as_written ? sc_find(text, strlen(start), "\n") : 0;
     /* Only a line that is the name and nothing else may be left out. */
     return end && sc_find(text, strlen(start), "\"") + strlen("\",") == end && text.data[end - 1] == ',' &&
                    sc_find(sc_slice(text, 0, end), 0, "\\") == end
@@ -145,6 +164,7 @@ static void restore_settings(sc_arena *arena, const sc_value *snapshot, sc_targe
 const char *sc_snapshot_restore(sc_arena *arena, const sc_value *snapshot, sc_target *target)
 {
     target->snapshot = snapshot;
+    target->catalogs = sc_catalogs_new(arena);
     target->tree = sc_tree_in_memory(arena, false);
     target->working_directory = sc_get_text(snapshot, "working_directory");
     target->hwcaps = sc_get_strings(arena, snapshot, "hwcaps");
@@ -153,27 +173,40 @@ const char *sc_snapshot_restore(sc_arena *arena, const sc_value *snapshot, sc_ta
     return restore_tree(arena, snapshot, target->tree);
 }
 
+/* Its prose was made when the snapshot was taken, and is shown as it stands. */
+static void restore_finding(symcheck_report *report, const sc_value *row)
+{
+    static const char *not_facts[] = {"code", "cause_id", "severity", "subject", "accepted", "files"};
+    static const char *prose[] = {"message", "details", "cause", "fix", "checked"};
+    sc_arena *arena = report->arena;
+    symcheck_severity severity = SYMCHECK_NOTE;
+    while (severity != SYMCHECK_ERROR && !sc_equal(sc_severity_name(severity), sc_get_text(row, "severity")))
+        severity--;
+    sc_code code = sc_code_named(sc_get_text(row, "code"));
+    /* Format 1 has no ids. */
+    const char *id = sc_get_text(row, "cause_id");
+    sc_cause cause = {id ? id : "recorded-in-snapshot",
+                      code == SC_CODE_COUNT ? SC_NOT_CHECKED : code,
+                      "{_message}",
+                      "{_cause}",
+                      "{_fix}",
+                      "{_details:each}"};
+    sc_finding *finding = sc_report_add(report, &cause, severity, sc_get_text(row, "subject"), NULL);
+    finding->checked = "{_checked}";
+    SC_EACH (member, row->members) {
+        bool is_prose = sc_contains((sc_strings){prose, SC_COUNT(prose)}, member->key);
+        if (!sc_contains((sc_strings){not_facts, SC_COUNT(not_facts)}, member->key) && member->key[0] != '_')
+            sc_add_facts(finding, SC_FACTS({is_prose ? sc_format(arena, "_%s", member->key) : member->key,
+                                            member->value->text, sc_get_strings(arena, row, member->key)}));
+    }
+}
+
 void sc_snapshot_report(symcheck_report *report, const sc_value *snapshot)
 {
     sc_arena *arena = report->arena;
     sc_set(report->sections, "stack", sc_get(snapshot, "stack"));
     sc_members rows = sc_get_members(snapshot, "findings");
-    SC_EACH (at, rows) {
-        const sc_value *row = at->value;
-        symcheck_severity severity = SYMCHECK_NOTE;
-        while (severity != SYMCHECK_ERROR &&
-               !sc_equal(sc_severity_name(severity), sc_get_text(row, "severity")))
-            severity--;
-        sc_finding *finding = sc_report_add(report, SC_NOT_CHECKED, severity, sc_get_text(row, "subject"),
-                                            "%s", sc_get_text(row, "message"));
-        for (sc_code code = 0; code < SC_CODE_COUNT; code++)
-            if (sc_equal(sc_code_name(code), sc_get_text(row, "code")))
-                finding->shown.code = sc_code_name(code);
-        finding->shown.cause = sc_get_text(row, "cause");
-        finding->shown.fix = sc_get_text(row, "fix");
-        finding->checked = sc_get_text(row, "checked");
-        finding->symbols = sc_get_strings(arena, row, "symbols");
-        finding->details = sc_get_strings(arena, row, "details");
-    }
+    SC_EACH (row, rows)
+        restore_finding(report, row->value);
     report->summary = sc_format(arena, "as recorded on %s", sc_get_text(snapshot, "hostname"));
 }

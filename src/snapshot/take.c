@@ -1,8 +1,19 @@
-/* Runs the searches that a later check may run, and writes down every answer that the files gave. */
+#include "snapshot/take.h"
+
+#include "cuda/versions.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/driver_state.h"
+#include "diagnose/floors.h"
+#include "diagnose/nearby.h"
+#include "diagnose/unresolved.h"
+#include "format/dso_store.h"
 #include "format/file_names.h"
-#include "snapshot/snapshot.h"
+#include "knowledge/tables.h"
+#include "loader/open.h"
+#include "report/as_json.h"
+#include "snapshot/read.h"
 #include "target/runtimes.h"
-#include "target/setup.h"
+#include "target/sites.h"
 
 #include <unistd.h>
 
@@ -39,19 +50,20 @@ static void open_by_name(survey *job, const char *name)
 static void open_usual(survey *job)
 {
     static const char *const names[] = {
-        "libc.so.6",       "libm.so.6",       "libstdc++.so.6",
-        "libgcc_s.so.1",   "libdl.so.2",      "libpthread.so.0",
-        "librt.so.1",      "libutil.so.1",    "libz.so.1",
-        "libgomp.so.1",    "libatomic.so.1",  SC_LIBCUDA,
+        "libdl.so.2",      "libpthread.so.0", "librt.so.1",
+        "libutil.so.1",    "libz.so.1",       SC_LIBCUDA,
         "libcudart.so.12", "libcudart.so.13", "libnvidia-ptxjitcompiler.so.1"};
+    SC_EACH (row, sc_known_system_libraries.members)
+        if (sc_get(row->value, "library"))
+            open_by_name(job, sc_get_text(row->value, "library"));
     sc_arena *arena = job->arena;
     for (size_t i = 0; i < SC_COUNT(names); i++)
         open_by_name(job, names[i]);
-    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_NOTE, "");
+    sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SYMCHECK_NOTE, NULL);
     SC_EACH (profile, job->target->profiles)
         SC_EACH (runtime, (*profile)->runtimes) {
             sc_choice choice =
-                sc_find_runtime(arena, job->target, runtime, sc_setup_sites(arena, job->diagnosis.context));
+                sc_find_runtime(arena, job->target, runtime, sc_setup_sites(arena, job->diagnosis.setup));
             SC_EACH (path, choice.paths) {
                 open_file(job, *path);
                 sc_release_of(arena, *profile, (sc_place){job->target->tree, *path});
@@ -59,6 +71,10 @@ static void open_usual(survey *job)
         }
     sc_strings sites = sc_sites(arena, job->target);
     sc_packages_in(arena, job->target->tree, sites);
+    sc_interpreter python = sc_interpreter_of_target(arena, job->target);
+    if (python.file)
+        sc_process_open(sc_process_empty(arena, job->process->loader), python.place, python.file,
+                        SC_AS_PROGRAM);
     sc_open(arena, job->target->tree, "/lib64/ld-linux-x86-64.so.2");
 }
 
@@ -78,11 +94,11 @@ static void open_directories(survey *job)
 
 static void touch_everything(sc_arena *arena, sc_target *target, sc_strings also)
 {
-    sc_setup setup = {.target = target, .foreign_linker = true};
+    sc_setup setup = {.target = target, .executor.is_foreign = true};
     sc_resolution *resolution = sc_setup_resolve(arena, &setup, (sc_modules){0});
     sc_process_host(resolution->process);
     survey job = {arena, target, resolution->process,
-                  sc_setup_diagnosis(sc_report_in(arena), &setup, resolution), 0};
+                  sc_diagnosis_of(sc_report_in(arena), &setup, resolution), 0};
     sc_diagnose(&job.diagnosis);
     /* The search for a cause looks around the search path. */
     sc_miss miss = {.subject = "a module"};
@@ -156,7 +172,7 @@ static void store_settings(sc_value *root, sc_target *target)
     sc_arena *arena = root->arena;
     sc_set_text(root, "working_directory", target->working_directory);
     sc_value *search = sc_set_new(root, "search", SC_ARRAY);
-    sc_setup setup = {.target = target, .surveying = true};
+    sc_setup setup = {.target = target, .only_looks = true};
     sc_setup_resolve(arena, &setup, (sc_modules){0});
     SC_EACH (entry, setup.search.path)
         if (!entry->variable && target->libraries.count)
@@ -176,7 +192,7 @@ sc_value *sc_snapshot_take(sc_arena *arena, sc_target *target, const symcheck_re
     char host[256] = "";
     (void)gethostname(host, sizeof host - 1);
     sc_value *root = sc_value_new(arena, SC_OBJECT);
-    sc_set_number(root, "snapshot", 1);
+    sc_set_number(root, "snapshot", SC_SNAPSHOT_FORMAT);
     sc_set_text(root, "hostname", host);
     sc_set_text(root, "symcheck", SC_VERSION);
     sc_set(root, "stack", sc_get(doctor->sections, "stack"));

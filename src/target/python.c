@@ -1,5 +1,9 @@
-/* How Python packages load their libraries, which the loader's rules alone do not show. */
-#include "target/setup.h"
+#include "target/python.h"
+
+#include "format/file_names.h"
+#include "knowledge/tables.h"
+#include "packages/imports.h"
+#include "target/sites.h"
 
 bool sc_is_extension(sc_arena *arena, const sc_module *module)
 {
@@ -9,53 +13,148 @@ bool sc_is_extension(sc_arena *arena, const sc_module *module)
             sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
 }
 
-static void add_matches(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern,
-                        sc_places *directories)
-{
-    sc_strings found = sc_expand(arena, tree, directory, pattern);
-    SC_EACH (path, found)
-        SC_PUSH(arena, *directories, {tree, *path});
-}
-
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories)
 {
-    static const char *const patterns[] = {"torch/lib", "tvm_ffi/lib", "nvidia/*/lib", "cusparselt/lib"};
-    for (size_t i = 0; i < SC_COUNT(patterns); i++)
-        add_matches(arena, site.tree, site.path, patterns[i], directories);
+    SC_EACH (row, sc_known_python_packages.members) {
+        sc_members patterns = sc_get_members(row->value, "directories");
+        SC_EACH (pattern, patterns) {
+            sc_strings found = sc_expand(arena, site.tree, site.path, pattern->value->text);
+            SC_EACH (path, found)
+                SC_PUSH(arena, *directories, {site.tree, *path});
+        }
+    }
 }
 
-bool sc_is_loaded_on_demand(const char *path)
+bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library)
 {
-    static const char *patterns[] = {
-        "*/libtorch_c_dlpack_addon_torch*",
-        "*/libtorchcodec_*",
-        "*torio_ffmpeg*",
-        "*/libbitsandbytes_*",
-        "*/torch/_nccl_ep.*",
-        "*/cuda/core/*_tensor_bridge.*",
-        "*/cupy_backends/cuda/libs/*",
-        "*/mpi4py/MPI.*.cpython-*",
-        "*/numba/np/ufunc/*pool.*",
-        "*/nvshmem_bootstrap_*",
-        "*/nvshmem_transport_*",
-    };
-    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns), 0}, path);
+    bool is_wheel =
+        python->site.tree && python->site.tree != target->local && python->site.tree != target->tree;
+    SC_EACH (row, sc_known_python_packages.members)
+        if (is_wheel && sc_matches(row->value, "needed", library))
+            return true;
+    return false;
 }
 
-bool sc_python_may_lack(const sc_setup *setup, sc_assumed *library)
+sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc_python *python,
+                              const char *name)
 {
-    static const char *for_plugins[] = {
-        "libmpi*.so*", "liboshmem.so*", "libpmi*.so*", "libfabric.so*", "libuc[mpst].so*", "libibverbs.so*",
-        "libmlx5.so*", "librdmacm.so*", "libtbb.so*",  "libgdrapi.so*", "libpython3*.so*"};
-    static const char *of_other_wheels[] = {"libtorch*.so",     "libc10*.so",          "libtvm_ffi.so",
-                                            "libcu[a-z]*.so.*", "libnv[a-zA-Z]*.so.*", "libnccl.so.*"};
-    if (!setup->is_extension &&
-        sc_glob_any((sc_strings){for_plugins, SC_COUNT(for_plugins), 0}, library->name))
-        library->reason = "it is needed by a plugin that is opened only where that library is installed";
-    else if (setup->site.tree != setup->target->local && setup->site.tree != setup->target->tree &&
-             sc_glob_any((sc_strings){of_other_wheels, SC_COUNT(of_other_wheels), 0}, library->name))
-        library->reason = "it comes with another wheel, which is not installed in this environment";
-    else
-        return false;
-    return library->expected = true;
+    if (!python->site.tree)
+        return (sc_place){0};
+    const sc_catalog *catalog = sc_catalog_at(arena, target->catalogs, python->site, SC_PIP);
+    const sc_owners *holders = sc_map_get(&catalog->libraries, name);
+    const sc_package *own =
+        holders ? sc_package_of(arena, target->catalogs, python->module, python->site.path) : NULL;
+    if (!own)
+        return (sc_place){0};
+    sc_package_list required = sc_requirement_closure(arena, own, true);
+    SC_EACH (holder, *holders) {
+        const sc_package *package = (*holder)->package;
+        /* Python opens an extension with nothing else loaded, unless the package's source sees to it. A plain
+         * library is opened by the package itself, in an order that works. */
+        bool loads_it = package != own || !python->is_extension ||
+                        sc_source_mentions(arena, own, sc_library_stem(arena, name));
+        if (loads_it && sc_list_has_package(required, package) && !strstr((*holder)->row->path, "/stubs/"))
+            return sc_place_of_row(arena, package, (*holder)->row);
+    }
+    return (sc_place){0};
+}
+
+/* NAME.cpython-311-x86_64-linux-gnu.so is for that one version; other names are for any. */
+static bool is_for_version(sc_arena *arena, const char *path, const char *version)
+{
+    const char *tag = strstr(sc_basename(path), ".cpython-");
+    return !tag || !version ||
+           sc_starts(tag, sc_format(arena, ".cpython-%s", sc_replace(arena, version, ".", "")));
+}
+
+static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const sc_python *python,
+                                       const sc_loader *loader)
+{
+    const char *path = python->module.path ? python->module.path : "";
+    sc_place home =
+        python->site.tree ? python->site : (sc_place){python->module.tree, sc_dirname(arena, path)};
+    sc_interpreter found = sc_interpreter_of_site(arena, home);
+    /* A module in another environment's site is not for the active one's interpreter. */
+    if (!found.file && !sc_prefix_of_site(arena, home.path))
+        found = sc_interpreter_of_target(arena, target);
+    return found.file && found.file->is.machine == loader->abi->machine &&
+                   is_for_version(arena, path, found.version)
+               ? found
+               : (sc_interpreter){0};
+}
+
+static bool is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python,
+                            const sc_dso *dso)
+{
+    const char *inside = sc_get_text(package, "inside");
+    if (inside && python->site.tree &&
+        sc_starts(python->module.path, sc_path(arena, python->site.path, inside)))
+        return true;
+    SC_EACH (name, dso->needed)
+        if (sc_matches(package, "needed", *name))
+            return true;
+    return false;
+}
+
+/* An extension that links with torch is imported after torch. */
+static void add_opened_first(sc_arena *arena, sc_place site, const sc_python *python, const sc_dso *dso,
+                             sc_loader *loader)
+{
+    static const char *const scopes[] = {"global", "local"};
+    SC_EACH (row, sc_known_python_packages.members)
+        for (size_t i = 0; i < SC_COUNT(scopes); i++) {
+            sc_members paths = sc_get_members(row->value, scopes[i]);
+            SC_EACH (path, paths)
+                if (is_loaded_after(arena, row->value, python, dso))
+                    SC_PUSH(arena, loader->opened_first,
+                            {{site.tree, sc_path(arena, site.path, path->value->text)}, i == 0});
+        }
+}
+
+static void add_packages(sc_arena *arena, sc_target *target, const sc_python *python, const sc_module *module,
+                         sc_loader *loader)
+{
+    sc_places sites = {0};
+    if (python->site.tree)
+        SC_PUSH(arena, sites, python->site);
+    /* A wheel, or a module outside any site, meets the target's packages. */
+    sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
+    SC_EACH (path, others)
+        SC_PUSH(arena, sites, {target->tree, *path});
+    SC_EACH (site, sites) {
+        sc_add_package_directories(arena, *site, &loader->package_directories);
+        if (module->file->is.kind == SC_SHARED && !loader->this_process)
+            add_opened_first(arena, *site, python, module->file->is.dso, loader);
+    }
+}
+
+void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
+                      sc_loader *loader)
+{
+    const sc_module *first = NULL;
+    SC_EACH (module, modules) {
+        python->is_extension |= loader->host.count && sc_is_extension(arena, *module);
+        if (!first && (*module)->file->is.dso)
+            first = *module;
+    }
+    if (!first || !loader->host.count || !(python->is_extension || python->site.tree))
+        return;
+    python->module = first->place;
+    add_packages(arena, target, python, first, loader);
+    if (first->file->is.kind == SC_PROGRAM || loader->program)
+        return;
+    /* Both import and ctypes open with RTLD_NOW. */
+    loader->binds_now = !loader->lazy;
+    if (loader->this_process)
+        return;
+
+    sc_interpreter interpreter =
+        target->host ? (sc_interpreter){0} : find_interpreter(arena, target, python, loader);
+    python->is_assumed = !interpreter.file;
+    if (interpreter.file)
+        loader->program = sc_program_at(arena, interpreter.place, interpreter.file);
+    /* Python is a C program: it has no libstdc++ to lend. */
+    if (!target->host)
+        loader->host =
+            interpreter.file ? sc_list_of(arena, SC_LIBC) : sc_words(arena, SC_LIBC ":libm.so.6", ":");
 }

@@ -1,7 +1,7 @@
 #include "target/runtimes.h"
 
 #include "cuda/versions.h"
-#include "packages/installed.h"
+#include "loader/locate.h"
 
 #include <stdlib.h>
 

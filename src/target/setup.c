@@ -1,10 +1,10 @@
-/* Builds the search path: from arguments, from a stack's variable, or by the stack's own discovery. */
 #include "target/setup.h"
 
 #include "cuda/versions.h"
+#include "resolve/resolve.h"
+#include "resolve/sources.h"
 #include "target/runtimes.h"
-
-#define STAND_IN "the host (assumed)"
+#include "target/sites.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
 {
@@ -46,8 +46,8 @@ static bool add_variable(sc_arena *arena, sc_setup *setup, const char *name)
 sc_strings sc_setup_sites(sc_arena *arena, const sc_setup *setup)
 {
     sc_strings sites = {0}, active = sc_sites(arena, setup->target);
-    if (setup->site.tree == setup->target->tree)
-        SC_PUSH(arena, sites, setup->site.path);
+    if (setup->python.site.tree == setup->target->tree)
+        SC_PUSH(arena, sites, setup->python.site.path);
     SC_EACH (site, active)
         SC_PUSH(arena, sites, *site);
     SC_EACH (entry, setup->search.path) {
@@ -64,7 +64,7 @@ typedef struct planning {
     sc_setup *setup;
     sc_strings needs;
     bool everything; /* there are no modules to go by */
-    bool has_shared_module;
+    bool has_shared_module, has_program;
 } planning;
 
 static bool is_needed(const planning *plan, const sc_runtime *runtime)
@@ -82,25 +82,48 @@ static const char *installed(const planning *plan, const sc_runtime *runtime)
     return choice.paths.count ? choice.paths.at[0] : NULL;
 }
 
-static void add_own_path(const planning *plan, const sc_profile *profile)
+static bool is_always_loaded(const planning *plan, const sc_runtime *runtime, const char *path)
+{
+    const char *release =
+        runtime->always_loaded_by
+            ? sc_release_of(plan->arena, runtime->profile, (sc_place){plan->setup->target->tree, path})
+            : NULL;
+    return release && sc_glob(runtime->always_loaded_by, release);
+}
+
+/* What the JIT finds by itself: where its variable is not set, or in some releases whatever that says. */
+static void add_discovered(const planning *plan, const sc_profile *profile)
 {
     sc_setup *setup = plan->setup;
-    bool wanted = !setup->scanning;
+    const char *value = profile->variable ? sc_target_variable(setup->target, profile->variable) : NULL;
+    SC_EACH (runtime, profile->runtimes) {
+        bool overridden = value && *value;
+        if (runtime->from != SC_BY_DISCOVERY || !is_needed(plan, runtime) ||
+            (overridden && !runtime->always_loaded_by))
+            continue;
+        const char *path = installed(plan, runtime);
+        if (path && (!overridden || is_always_loaded(plan, runtime, path)))
+            SC_PUSH(plan->arena, setup->search.path,
+                    {.place = {setup->target->tree, path},
+                     .typed = path,
+                     .origin = sc_format(plan->arena, "the %s installation", profile->title),
+                     .variable = profile->variable,
+                     .files_only = profile->variable != NULL,
+                     .is_discovered = true});
+    }
+}
+
+static void add_own_path(const planning *plan, const sc_profile *profile)
+{
+    /* A JIT's variable says nothing about the other libraries of an environment. */
+    bool wanted = !plan->setup->python.site.tree && !(plan->setup->is_one_of_many && plan->has_program);
     SC_EACH (runtime, profile->runtimes)
         wanted = wanted || is_needed(plan, runtime);
-    if (!wanted || (profile->variable && add_variable(plan->arena, setup, profile->variable)))
+    if (!wanted)
         return;
-    SC_EACH (runtime, profile->runtimes) {
-        const char *path =
-            runtime->from == SC_BY_DISCOVERY && is_needed(plan, runtime) ? installed(plan, runtime) : NULL;
-        if (path)
-            SC_PUSH(plan->arena, setup->search.path,
-                    {{setup->target->tree, path},
-                     path,
-                     sc_format(plan->arena, "the %s installation", profile->title),
-                     profile->variable,
-                     profile->variable != NULL});
-    }
+    add_discovered(plan, profile);
+    if (profile->variable)
+        add_variable(plan->arena, plan->setup, profile->variable);
 }
 
 static void add_entries(const planning *plan)
@@ -151,7 +174,7 @@ static bool has_chosen_libcuda(sc_arena *arena, const sc_search *search)
             return true;
     sc_candidate found;
     const sc_file *file = sc_locate(arena, &search->loader, NULL, SC_LIBCUDA, &found);
-    return sc_equal(found.rule, "LD_LIBRARY_PATH") && !sc_is_stub(search, found.place.path, file);
+    return found.rule == SC_BY_LIBRARY_PATH && !sc_is_stub(search, found.place.path, file);
 }
 
 static void add_driver(const planning *plan)
@@ -159,12 +182,13 @@ static void add_driver(const planning *plan)
     sc_setup *setup = plan->setup;
     const sc_driver *driver = &setup->target->driver;
     setup->assumes_driver =
-        setup->surveying || (!driver->probed && (setup->scanning || sc_target_has_device(setup->target)));
+        setup->only_looks ||
+        (!driver->probed && (setup->is_one_of_many || sc_target_has_device(setup->target)));
     if (driver->stated && !has_chosen_libcuda(plan->arena, &setup->search))
         setup->search.loader.elsewhere = SC_LIBCUDA;
     bool calls_driver = false;
     SC_EACH (need, plan->needs)
-        calls_driver |= sc_is_driver_function(*need);
+        calls_driver = calls_driver || sc_cuda_of_function(*need);
     /* A host that launches kernels has loaded the driver. */
     if (calls_driver && (driver->probed || driver->stated) && setup->search.loader.host.count)
         SC_PUSH(plan->arena, setup->search.loader.host, SC_LIBCUDA);
@@ -179,83 +203,64 @@ static void add_stand_ins(sc_arena *arena, sc_setup *setup)
         sc_locate(arena, &setup->search.loader, NULL, SC_LIBC, &found))
         return;
     sc_loader native = sc_target_loader(arena, target, 0);
-    setup->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native), 0));
+    setup->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native)));
 }
 
-void sc_report_stand_ins(symcheck_report *report, const sc_setup *setup)
+static void add_plugin_host(sc_arena *arena, sc_setup *setup)
 {
-    sc_strings names = {0};
-    SC_EACH (need, report->needs)
-        if (setup->stand_ins.count && sc_equal(need->shown.provider, STAND_IN))
-            SC_PUSH(report->arena, names, need->shown.name);
-    if (!names.count)
-        return;
-    sc_finding *finding =
-        sc_report_add(report, SC_NOT_CHECKED, SYMCHECK_WARNING, SC_LIBC,
-                      "the host libraries for %s were taken to have what this machine's have",
-                      setup->search.loader.abi->name);
-    finding->symbols = names;
-    finding->shown.cause = "there is no libc for that architecture here";
-    finding->shown.fix = "give that machine's files with --sysroot, or a snapshot of it with --target";
+    const sc_file *file = setup->host.path ? sc_open(arena, setup->host.tree, setup->host.path) : NULL;
+    if (file && file->is.kind == SC_PROGRAM)
+        setup->search.loader.program = sc_program_at(arena, setup->host, file);
+    else if (file)
+        SC_PUSH(arena, setup->search.loader.opened_first, {setup->host, .global = true});
 }
 
-static const char *supply(void *context, sc_arena *arena, const sc_name *name)
+static sc_binding supply(const sc_setup *setup, sc_arena *arena, const sc_name *name)
 {
     (void)arena;
-    const sc_setup *setup = context;
-    if ((setup->defined && sc_map_get(setup->defined, name->text)) ||
-        (setup->defines && setup->defines(setup->context, name->text)))
-        return "the executor";
+    const sc_executor *executor = &setup->executor;
+    if ((executor->defined && sc_map_get(executor->defined, name->text)) ||
+        (executor->defines && executor->defines(executor->context, name->text)))
+        return (sc_binding){.provider = "the executor", .kind = SC_FROM_EXECUTOR};
     sc_name any_version = sc_name_of(name->text, NULL, true);
     if (sc_first_defining(setup->stand_ins, &any_version))
-        return STAND_IN;
-    if (setup->is_python && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
-        return "the Python interpreter";
-    return setup->search.loader.elsewhere && sc_is_driver_function(name->text) ? SC_LIBCUDA " (assumed)"
-                                                                               : NULL;
+        return (sc_binding){.provider = "the host (assumed)", .kind = SC_FROM_STAND_IN};
+    if (setup->python.is_assumed && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
+        return (sc_binding){.provider = "the Python interpreter", .kind = SC_FROM_ASSUMED_PYTHON};
+    if (setup->search.loader.elsewhere && sc_cuda_of_function(name->text))
+        return (sc_binding){.provider = SC_LIBCUDA " (assumed)", .kind = SC_FROM_ASSUMED_LIBRARY};
+    return (sc_binding){0};
 }
 
-static bool assume(void *context, sc_assumed *library)
+static bool defines_nothing(const char *library, const char *symbol)
 {
-    const sc_setup *setup = context;
+    (void)library, (void)symbol;
+    return false;
+}
+
+static bool assume(const sc_setup *setup, sc_assumed *library)
+{
     static const char *of_host[] = {"lib[cm].so.6",    "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
                                     "libpthread.so.0", "librt.so.1",     "ld-linux*"};
-    if (setup->stand_ins.count && sc_glob_any((sc_strings){of_host, SC_COUNT(of_host), 0}, library->name)) {
-        *library =
-            (sc_assumed){library->name, "",
-                         "there is none for that architecture here; --sysroot gives that machine's files",
-                         .expected = true};
-        return true;
-    }
-    bool libcuda = sc_starts(library->name, "libcuda.so");
-    if (!setup->assumes_driver ||
-        (!libcuda && !sc_starts(library->name, "libnvidia-") && !sc_starts(library->name, "libnvcuvid.so")))
-        return setup->site.tree && sc_python_may_lack(setup, library);
-    *library = (sc_assumed){library->name, libcuda ? "cu[A-Z]*" : "[cnN][uv]*",
-                            "it belongs to the NVIDIA driver, which a build machine need not have",
-                            .expected = true, .is_driver = true};
+    const char *name = library->name;
+    /* The stand-ins supply the names. */
+    if (setup->stand_ins.count && sc_glob_any((sc_strings){of_host, SC_COUNT(of_host)}, name))
+        *library = (sc_assumed){name, SC_OF_OTHER_MACHINE, defines_nothing};
+    else if (setup->assumes_driver && sc_is_driver_library(name))
+        *library = (sc_assumed){name, SC_OF_DRIVER, sc_driver_library_defines};
+    else if (sc_comes_with_another_wheel(setup->target, &setup->python, name))
+        *library = (sc_assumed){name, SC_OF_OTHER_WHEEL};
+    else
+        return false;
     return true;
 }
 
-static void add_python(sc_arena *arena, sc_setup *setup, sc_modules modules)
+static sc_place loaded_by_path(const sc_setup *setup, sc_arena *arena, const char *name)
 {
-    sc_places *directories = &setup->search.loader.package_directories;
-    SC_EACH (module, modules)
-        setup->is_extension |= setup->search.loader.host.count && sc_is_extension(arena, *module);
-    setup->is_python = setup->is_extension || setup->site.tree;
-    if (!setup->site.tree)
-        return;
-    /* A package opens its plain libraries itself, in an order that works; Python opens an extension cold. */
-    if (!setup->is_extension)
-        SC_EACH (directory, setup->siblings)
-            SC_PUSH(arena, *directories, *directory);
-    SC_EACH (directory, *setup->packaged)
-        SC_PUSH(arena, *directories, *directory);
-    sc_strings sites =
-        setup->site.tree != setup->target->tree ? sc_sites(arena, setup->target) : (sc_strings){0};
-    SC_EACH (site, sites)
-        sc_add_package_directories(arena, (sc_place){setup->target->tree, *site}, directories);
+    return sc_loaded_by_package(arena, setup->target, &setup->python, name);
 }
+
+static const sc_loader_hooks hooks = {supply, assume, loaded_by_path};
 
 /* A large library has thousands of needs, and two letters rule most of them out. */
 static uint8_t start_of(const char *text)
@@ -284,6 +289,10 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     SC_EACH (module, modules) {
         machine = machine ? machine : (*module)->machine;
         plan.has_shared_module |= (*module)->file->is.dso != NULL;
+        plan.has_program |= (*module)->file->is.kind == SC_PROGRAM;
+        const char *site = (*module)->place.path ? sc_site_above(arena, (*module)->place.path) : NULL;
+        if (site && !setup->python.site.tree && (*module)->file->is.dso)
+            setup->python.site = (sc_place){(*module)->place.tree, site};
         sc_strings needs = sc_module_needs(arena, *module);
 
         SC_EACH (need, needs)
@@ -293,12 +302,11 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     sc_search *search = &setup->search;
     *search = (sc_search){.loader = sc_target_loader(arena, setup->target, machine),
                           .compiler = setup->compiler,
-                          .supplies_atexit = !setup->foreign_linker,
+                          .supplies_atexit = !setup->executor.is_foreign,
                           .opens_everything = plan.everything,
-                          .faults_only = setup->faults_only};
-    search->loader.supplier = supply;
-    search->loader.assume = assume;
-    search->loader.context = setup;
+                          .faults_only = setup->is_one_of_many};
+    search->loader.hooks = &hooks;
+    search->loader.setup = setup;
     SC_PUSH(arena, search->stub_names, SC_LIBCUDA);
     add_entries(&plan);
     SC_EACH (profile, setup->target->profiles)
@@ -309,6 +317,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
         }
     add_driver(&plan);
     add_stand_ins(arena, setup);
-    add_python(arena, setup, modules);
+    add_plugin_host(arena, setup);
+    sc_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
     return sc_resolve(arena, search, modules);
 }

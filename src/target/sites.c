@@ -1,50 +1,64 @@
-/* Finds a Python environment's package directories without running Python. */
-#include "target/target.h"
+#include "target/sites.h"
 
-const char *sc_site_above(sc_arena *arena, const char *path)
-{
-    static const char *const names[] = {"/site-packages/", "/dist-packages/"};
-    for (size_t i = 0; i < SC_COUNT(names); i++) {
-        const char *at = strstr(path, names[i]);
-        if (at)
-            return sc_dup_n(arena, path, (size_t)(at - path) + strlen(names[i]) - 1);
-    }
-    return NULL;
-}
-
-const char *sc_which(sc_arena *arena, const sc_target *target, const char *name)
-{
-    sc_strings directories = sc_words(arena, sc_target_variable(target, "PATH"), ":");
-    SC_EACH (directory, directories) {
-        const char *path = sc_path(arena, sc_path(arena, target->working_directory, *directory), name);
-        if (sc_exists(arena, target->tree, path) && !sc_is_directory(arena, target->tree, path))
-            return path;
-    }
-    return NULL;
-}
-
-static void add_site(sc_arena *arena, sc_target *target, const char *path)
+static bool add_path(sc_arena *arena, sc_target *target, const char *path)
 {
     /* lib64 is often a link to lib, and conda links python3.1 to python3.12. */
     SC_EACH (site, target->sites)
         if (sc_equal(sc_real_path(arena, target->tree, *site), sc_real_path(arena, target->tree, path)))
-            return;
+            return false;
     SC_PUSH(arena, target->sites, path);
+    return true;
 }
 
-/* `python` is a pattern for the interpreter's name. Returns whether the prefix has any site. */
-static bool add_layouts(sc_arena *arena, sc_target *target, const char *prefix, const char *python)
+/* site.addsitedir: the directory, and then each directory that a line of one of its .pth files names. */
+static void add_site(sc_arena *arena, sc_target *target, const char *path)
 {
-    const char *patterns[] = {
-        sc_format(arena, "lib/%s/site-packages", python), sc_format(arena, "lib64/%s/site-packages", python),
-        sc_format(arena, "local/lib/%s/*-packages", python), "lib/python3/dist-packages"};
-    bool any = false;
-    for (size_t i = 0; i < SC_COUNT(patterns); i++) {
-        sc_strings found = sc_expand(arena, target->tree, prefix, patterns[i]);
-        for (size_t k = found.count; k-- > 0; any = true)
-            add_site(arena, target, found.at[k]);
+    sc_strings files =
+        add_path(arena, target, path) ? sc_expand(arena, target->tree, path, "[!.]*.pth") : (sc_strings){0};
+    SC_EACH (file, files) {
+        sc_strings lines = sc_words(arena, sc_read_text(arena, target->tree, *file), "\r\n");
+        SC_EACH (line, lines) {
+            if (**line == '#' || sc_starts(*line, "import ") || sc_starts(*line, "import\t"))
+                continue;
+            const char *named = sc_normalize(arena, sc_path(arena, path, sc_trim(arena, *line)));
+            if (sc_is_directory(arena, target->tree, named))
+                add_path(arena, target, named);
+        }
     }
-    return any;
+}
+
+/* `python` is a pattern for the interpreter's name. Debian and RHEL have root's pip install under local/. */
+static sc_strings sites_under(sc_arena *arena, const sc_target *target, const char *prefix,
+                              const char *python)
+{
+    static const char *const layouts[] = {"local/lib64/%s/site-packages", "local/lib/%s/*-packages",
+                                          "lib/%s/site-packages", "lib64/%s/site-packages",
+                                          "lib/python3/dist-packages"};
+    sc_strings sites = {0};
+    for (size_t i = 0; i < SC_COUNT(layouts); i++) {
+        sc_strings found =
+            sc_expand(arena, target->tree, prefix, sc_replace(arena, layouts[i], "%s", python));
+        for (size_t k = found.count; k-- > 0;)
+            SC_PUSH(arena, sites, found.at[k]);
+    }
+    return sites;
+}
+
+static void add_sites(sc_arena *arena, sc_target *target, sc_strings sites)
+{
+    SC_EACH (site, sites)
+        add_site(arena, target, *site);
+}
+
+static void add_user_site(sc_arena *arena, sc_target *target, const char *python)
+{
+    const char *refusal = sc_target_variable(target, "PYTHONNOUSERSITE"),
+               *base = sc_target_variable(target, "PYTHONUSERBASE"),
+               *home = sc_target_variable(target, "HOME");
+    if (!(base && *base) && home)
+        base = sc_path(arena, home, ".local");
+    if (base && *base && !(refusal && *refusal))
+        add_sites(arena, target, sites_under(arena, target, base, python));
 }
 
 /* The value of a key of pyvenv.cfg, or NULL. */
@@ -57,15 +71,23 @@ static const char *setting(sc_arena *arena, const char *text, const char *key)
     return NULL;
 }
 
+/* A virtual environment's own site comes first, and it sees the user's and the system's only if it says so.
+ * In any other prefix, conda's too, the user's site comes first. */
 static bool add_environment(sc_arena *arena, sc_target *target, const char *prefix)
 {
-    if (!prefix || !*prefix || !add_layouts(arena, target, prefix, "python3*"))
+    sc_strings own = prefix && *prefix ? sites_under(arena, target, prefix, "python3*") : (sc_strings){0};
+    if (!own.count)
         return false;
-    const char *python = sc_basename(sc_dirname(arena, target->sites.at[target->sites.count - 1]));
+    const char *python = sc_basename(sc_dirname(arena, own.at[0]));
     const char *settings = sc_read_text(arena, target->tree, sc_path(arena, prefix, "pyvenv.cfg")),
                *home = setting(arena, settings, "home");
-    if (home && sc_equal(setting(arena, settings, "include-system-site-packages"), "true"))
-        add_layouts(arena, target, sc_dirname(arena, home), python);
+    if (!settings && sc_exists(arena, target->tree, sc_path(arena, prefix, "bin/python3")))
+        add_user_site(arena, target, python);
+    add_sites(arena, target, own);
+    if (home && sc_equal(setting(arena, settings, "include-system-site-packages"), "true")) {
+        add_user_site(arena, target, python);
+        add_sites(arena, target, sites_under(arena, target, sc_dirname(arena, home), python));
+    }
     return true;
 }
 
@@ -81,15 +103,16 @@ static const char *environment_of(sc_arena *arena, const sc_target *target, cons
 
 static void add_interpreter(sc_arena *arena, sc_target *target, const char *program)
 {
-    const char *real = sc_real_path(arena, target->tree, program), *home = sc_target_variable(target, "HOME");
+    const char *real = sc_real_path(arena, target->tree, program);
     const char *python = sc_starts(sc_basename(real), "python3.") ? sc_basename(real) : "python3*";
-    if (home)
-        add_layouts(arena, target, sc_path(arena, home, ".local"), python);
+    add_user_site(arena, target, python);
+    sc_strings sites = sites_under(arena, target, sc_dirname(arena, sc_dirname(arena, real)), python);
     /* A version manager's shim says nothing of where its interpreter is, but a pip-installed symcheck does.
      */
-    const char *own = target->root ? NULL : sc_link_target(arena, "/proc/self/exe");
-    if (!add_layouts(arena, target, sc_dirname(arena, sc_dirname(arena, real)), python) && own)
-        add_layouts(arena, target, sc_dirname(arena, sc_dirname(arena, own)), "python3*");
+    const char *own = sites.count || target->root ? NULL : sc_link_target(arena, "/proc/self/exe");
+    add_sites(arena, target,
+              own ? sites_under(arena, target, sc_dirname(arena, sc_dirname(arena, own)), "python3*")
+                  : sites);
 }
 
 static void add_active(sc_arena *arena, sc_target *target)
@@ -97,7 +120,7 @@ static void add_active(sc_arena *arena, sc_target *target)
     static const char *const in_images[] = {"/opt/venv", "/venv", "/app/.venv", "/opt/conda"};
     sc_strings extra = sc_words(arena, sc_target_variable(target, "PYTHONPATH"), ":");
     SC_EACH (path, extra)
-        add_site(arena, target, sc_path(arena, target->working_directory, *path));
+        add_path(arena, target, sc_path(arena, target->working_directory, *path));
     if (add_environment(arena, target, sc_target_variable(target, "VIRTUAL_ENV")))
         return;
     if (!target->root &&
@@ -125,4 +148,39 @@ sc_strings sc_sites(sc_arena *arena, sc_target *target)
     if (!target->prefixes.count)
         add_active(arena, target);
     return target->sites;
+}
+
+static sc_interpreter interpreter_at(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const sc_file *file = sc_open(arena, tree, path);
+    if (file->is.kind != SC_PROGRAM)
+        return (sc_interpreter){0};
+    const char *real = sc_real_path(arena, tree, path), *name = sc_basename(real);
+    return (sc_interpreter){{tree, real}, file, sc_starts(name, "python3.") ? name + strlen("python") : NULL};
+}
+
+sc_interpreter sc_interpreter_of_site(sc_arena *arena, sc_place site)
+{
+    const char *prefix = sc_prefix_of_site(arena, site.path);
+    if (!prefix)
+        return (sc_interpreter){0};
+    const char *python = sc_basename(sc_dirname(arena, site.path));
+    const char *paths[] = {sc_format(arena, "%s/bin/%s", prefix, python),
+                           sc_path(arena, prefix, "bin/python"),
+                           sc_equal(prefix, "/usr/local") ? sc_path(arena, "/usr/bin", python) : NULL};
+    sc_interpreter found = {0};
+    for (size_t i = 0; i < SC_COUNT(paths) && paths[i] && !found.file; i++)
+        found = interpreter_at(arena, site.tree, paths[i]);
+    if (found.file && !found.version && sc_starts(python, "python3."))
+        found.version = python + strlen("python");
+    return found;
+}
+
+sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target)
+{
+    sc_strings sites = sc_sites(arena, target);
+    sc_interpreter found = {0};
+    for (size_t i = 0; i < sites.count && !found.file; i++)
+        found = sc_interpreter_of_site(arena, (sc_place){target->tree, sites.at[i]});
+    return found;
 }

@@ -1,5 +1,7 @@
 #include "target/target.h"
 
+#include "format/cuda_names.h"
+
 #define DEFAULT_HOST "libc.so.6:libm.so.6:libstdc++.so.6:libgcc_s.so.1"
 
 static sc_strings processor_levels(sc_arena *arena)
@@ -67,6 +69,7 @@ sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine 
         .working_directory = target->working_directory,
         .library_path = sc_target_variable(target, "LD_LIBRARY_PATH"),
         .preload = sc_target_variable(target, "LD_PRELOAD"),
+        .tunables = sc_target_variable(target, "GLIBC_TUNABLES"),
         .host = sc_words(arena, sc_equal(host, "none") ? NULL : host, ":,"),
         .lazy = target->lazy,
         .this_process = target->this_process,
@@ -82,4 +85,26 @@ sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine 
 bool sc_target_has_device(const sc_target *target)
 {
     return target->driver.probed || target->driver.stated || target->driver.gpus.count;
+}
+
+const char *sc_which(sc_arena *arena, const sc_target *target, const char *name)
+{
+    sc_strings directories = sc_words(arena, sc_target_variable(target, "PATH"), ":");
+    SC_EACH (directory, directories) {
+        const char *path = sc_path(arena, sc_path(arena, target->working_directory, *directory), name);
+        if (sc_exists(arena, target->tree, path) && !sc_is_directory(arena, target->tree, path))
+            return path;
+    }
+    return NULL;
+}
+
+const char *sc_device_scope(sc_arena *arena, const sc_target *target)
+{
+    sc_strings gpus = {0};
+    SC_EACH (gpu, target->driver.gpus)
+        sc_add_once(arena, &gpus, sc_gpu_name(arena, gpu->arch));
+    const char *driver = target->driver.cuda ? sc_driver_name(arena, &target->driver) : NULL;
+    if (gpus.count)
+        return sc_format(arena, ", for %s on %s", sc_join(arena, gpus, ", "), driver ? driver : "any driver");
+    return driver ? sc_format(arena, ", for any GPU on %s", driver) : ", but not against a GPU or a driver";
 }

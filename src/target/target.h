@@ -3,8 +3,8 @@
 
 #include "cuda/driver.h"
 #include "knowledge/profile.h"
-#include "loader/loader.h"
-#include "report/report.h"
+#include "loader/library.h"
+#include "packages/catalog.h"
 
 #include <symcheck/symcheck.h>
 
@@ -35,6 +35,7 @@ typedef struct sc_target {
     sc_strings prefixes;
     bool this_process, lazy;
 
+    sc_catalogs *catalogs;
     sc_strings sites; /* see sc_sites */
     bool sites_known;
     const sc_value *snapshot; /* that it was restored from, or NULL */
@@ -50,15 +51,8 @@ sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *t
 sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine machine);
 /* Whether the user has named a GPU or a driver, or asked for one. */
 bool sc_target_has_device(const sc_target *target);
+/* Ends a summary: ", for sm_90 on driver 580 (CUDA 13.0)", or that device code was left out. */
+const char *sc_device_scope(sc_arena *arena, const sc_target *target);
 
-/* The directories in which the target's Python finds packages. Call it once before threads share the target.
- */
-sc_strings sc_sites(sc_arena *arena, sc_target *target);
-/* The site-packages directory that holds the path, or NULL. */
-const char *sc_site_above(sc_arena *arena, const char *path);
 /* The first file of that name in a directory of PATH, or NULL. */
 const char *sc_which(sc_arena *arena, const sc_target *target, const char *name);
-
-/* The variables that a check reads. */
-sc_variables sc_variables_read(sc_arena *arena, const sc_target *target);
-void sc_report_mistyped(symcheck_report *report, const sc_target *target);

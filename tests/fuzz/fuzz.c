@@ -2,38 +2,35 @@
  */
 #include "base/encoding.h"
 #include "commands/doctor.h"
-#include "commands/inventory.h"
-#include "commands/modules.h"
-#include "snapshot/snapshot.h"
+#include "commands/pipeline.h"
+#include "commands/selection.h"
+#include "diagnose/mapped.h"
+#include "format/dso_store.h"
+#include "packages/imports.h"
+#include "snapshot/diff.h"
+#include "snapshot/read.h"
 
 #include <stdlib.h>
 
-typedef struct input {
-    sc_bytes bytes;
-    void (*parse)(sc_command *command, sc_bytes bytes);
-} input;
+typedef void parser(sc_command *command, sc_bytes bytes);
 
-/* Resolves the modules and explains what fails, as a check does. */
-static void diagnose(sc_command *command, sc_target *target, sc_modules modules)
+/* Runs the pipeline, as a check does. */
+static void check(sc_command *command, sc_target *target, const sc_module *module)
 {
-    sc_setup setup = sc_command_setup(command, target);
-    sc_resolution *resolution = sc_setup_resolve(command->arena, &setup, modules);
-    sc_diagnosis diagnosis = sc_setup_diagnosis(command->report, &setup, resolution);
-    sc_report_bindings(command->report, resolution);
-    sc_diagnose(&diagnosis);
-    sc_check_entry_points(command->report, modules, (const char *[]){"entry", NULL});
-    sc_trace(command->report, resolution, "puts");
-    sc_check_driver(&diagnosis, SYMCHECK_ERROR);
-    sc_check_floors(&diagnosis);
+    sc_job job = sc_job_on(command, target, (sc_modules){&module, 1, 1});
+    job.entries = (const char *[]){"entry", NULL};
+    job.why = "puts";
+    job.setup.checks_libcuda = true;
+    symcheck_report *report = sc_report_in(command->arena);
+    sc_run_pipeline(report, &job);
+    sc_check_machine(report, &job, SYMCHECK_ERROR);
+    sc_report_take(command->report, report);
 }
 
-static sc_modules needy_module(sc_arena *arena)
+static const sc_module *needy_module(sc_arena *arena)
 {
-    sc_modules modules = {0};
-    SC_PUSH(arena, modules,
-            sc_module_of_names(arena, "m",
-                               (const char *[]){"_cudaSetDevice", "puts", "_Z1fi", "cuInit", "f", NULL}));
-    return modules;
+    return sc_module_of_names(arena, "m",
+                              (const char *[]){"_cudaSetDevice", "puts", "_Z1fi", "cuInit", "f", NULL});
 }
 
 static void as_module(sc_command *command, sc_bytes bytes)
@@ -41,24 +38,38 @@ static void as_module(sc_command *command, sc_bytes bytes)
     sc_arena *arena = command->arena;
     sc_target *target = &command->target;
     target->tree = target->local = sc_tree_in_memory(arena, true);
-    sc_module settings = {.name = "/m",
+    sc_module *module = SC_NEW(arena, sc_module);
+    *module = (sc_module){.name = "/m",
                           .place = {target->tree, "/m"},
                           .file = sc_tree_put(arena, target->tree, "/m", sc_identify(arena, bytes))};
-    sc_module *module = sc_read_module(command->report, sc_orc_compiler(&command->link), settings);
-    if (!module)
+    if (sc_read_module(arena, command, module))
         return;
-    sc_device_code code = sc_device_code_of(arena, module);
-    sc_examine_device_code(arena, target, &code);
-    sc_check_device_code(command->report, target, &code, 0);
-    if (!module->machine)
-        return;
-    diagnose(command, target, (sc_modules){(const sc_module *[]){module}, 1, 1});
+    check(command, target, module);
     if (module->file->is.dso)
         sc_dso_store(sc_value_new(arena, SC_OBJECT), module->file->is.dso);
     /* And as a provider. */
     SC_PUSH(arena, target->libraries, {"/m", true});
-    command->report = sc_report_in(arena);
-    diagnose(command, target, needy_module(arena));
+    check(command, target, needy_module(arena));
+}
+
+/* The same text as each file that a package manager or a Python package holds. */
+static void as_packages(sc_command *command, sc_bytes bytes)
+{
+    static const char *const paths[] = {"/s/a-1.dist-info/RECORD", "/s/a-1.dist-info/METADATA",
+                                        "/s/a/__init__.py",        "/s/conda-meta/a-1-0.json",
+                                        "/var/lib/dpkg/status",    "/var/lib/dpkg/info/a.list"};
+    sc_arena *arena = command->arena;
+    sc_place site = {sc_tree_in_memory(arena, true), "/s"};
+    for (size_t i = 0; i < SC_COUNT(paths); i++)
+        sc_tree_put(arena, site.tree, paths[i], (sc_contents){SC_OTHER, .bytes = bytes});
+    sc_tree_put_listing(arena, site.tree, "/s", sc_list_of(arena, "a-1.dist-info"));
+    sc_tree_put_listing(arena, site.tree, "/s/conda-meta", sc_list_of(arena, "a-1-0.json"));
+    for (sc_manager manager = SC_PIP; manager <= SC_DPKG; manager++) {
+        const sc_catalog *catalog = sc_catalog_at(arena, command->target.catalogs, site, manager);
+        SC_EACH (package, catalog->packages)
+            sc_unmet_requirement(arena, package, package);
+    }
+    sc_is_imported_at_start(arena, &(sc_map){0}, site, "/s/a/b.so");
 }
 
 static void as_cache(sc_command *command, sc_bytes bytes)
@@ -72,10 +83,7 @@ static void as_cache(sc_command *command, sc_bytes bytes)
 static void as_record(sc_command *command, sc_bytes bytes)
 {
     const char *text = (const char *)sc_decode_text(command->arena, bytes).data;
-    sc_record_rows rows = sc_record_parse(command->arena, text);
-    SC_EACH (row, rows)
-        if (row->path[0] == '/' || sc_starts(row->path, "../"))
-            abort();
+    sc_record_parse(command->arena, sc_format(command->arena, "%s", text));
     sc_report_mapped(command->report, &command->target, text);
     sc_repair_entry(command->arena, text, "/home");
 }
@@ -83,16 +91,15 @@ static void as_record(sc_command *command, sc_bytes bytes)
 static void as_wheel(sc_command *command, sc_bytes bytes)
 {
     sc_items items = {0};
-    sc_take_wheel(command->report, "/w.whl", bytes, &items);
+    sc_select_wheel(command->report, "/e/l/p/w.whl", bytes, &items);
     SC_EACH (item, items)
-        if (!sc_starts(sc_normalize(command->arena, item->place.path), "/w.whl/"))
+        if (!sc_starts(sc_normalize(command->arena, item->place.path), "/e/"))
             abort();
 }
 
 static void as_snapshot(sc_command *command, sc_bytes bytes)
 {
-    const char *problem;
-    const sc_value *snapshot = sc_snapshot_parse(command->arena, bytes, &problem);
+    const sc_value *snapshot = sc_snapshot_parse(command->report, "s", bytes);
     command->target.driver = (sc_driver){0};
     command->target.environment = (sc_variables){0};
     if (!snapshot || sc_snapshot_restore(command->arena, snapshot, &command->target))
@@ -100,7 +107,7 @@ static void as_snapshot(sc_command *command, sc_bytes bytes)
     sc_snapshot_identity(bytes);
     sc_snapshot_report(command->report, snapshot);
     sc_snapshot_diff(command->report, snapshot, snapshot);
-    diagnose(command, &command->target, needy_module(command->arena));
+    check(command, &command->target, needy_module(command->arena));
 }
 
 static void as_profile(sc_command *command, sc_bytes bytes)
@@ -111,46 +118,63 @@ static void as_profile(sc_command *command, sc_bytes bytes)
     if (sc_policy_add(command->arena, &policy, bytes) &&
         sc_profile_add(command->arena, &target->profiles, bytes))
         return;
-    diagnose(command, target, needy_module(command->arena));
-    sc_doctor(command->report, target);
-    sc_policy_apply(policy, command->report);
+    check(command, target, needy_module(command->arena));
+    sc_doctor(command->report, command, target);
+    command->report->policy = policy;
 }
 
-static void ask(sc_command *command, void *context)
+typedef struct input {
+    sc_arena *arena;
+    sc_bytes bytes;
+    parser *parse;
+} input;
+
+static symcheck_target *target;
+
+/* Whatever the input held, the text must not drive a terminal. */
+static void render(symcheck_report *report)
+{
+    if (strpbrk(symcheck_report_render(report, SYMCHECK_TEXT), "\033\r\a\b"))
+        abort();
+    symcheck_report_render(report, SYMCHECK_JSON);
+}
+
+static void run(void *context)
 {
     const input *given = context;
+    sc_command *command = sc_command_begin(sc_report_in(given->arena), target);
     command->target.sites_known = true;
     command->target.cache = (sc_ldcache){0};
     given->parse(command, given->bytes);
+    symcheck_report *report = sc_report_in(given->arena);
+    sc_report_finish(report, command->report);
+    render(report);
 }
-
-static symcheck_target *target;
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct {
         const char *name;
-        void (*parse)(sc_command *, sc_bytes);
-    } parsers[] = {{"ldcache", as_cache},
-                   {"record", as_record},
-                   {"wheel", as_wheel},
-                   {"snapshot", as_snapshot},
-                   {"profile", as_profile}};
+        parser *parse;
+    } parsers[] = {{"ldcache", as_cache},     {"record", as_record},   {"wheel", as_wheel},
+                   {"snapshot", as_snapshot}, {"profile", as_profile}, {"packages", as_packages}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");
         symcheck_target_add(target, SYMCHECK_DRIVER, "560.35.03");
     }
     const char *name = getenv("SYMCHECK_PARSER");
-    input given = {{data, size}, as_module};
+    if (sc_equal(name, "log")) {
+        symcheck_report *report = symcheck_explain((const char *)data, size);
+        render(report);
+        symcheck_report_free(report);
+        return 0;
+    }
+    sc_arena arena = {0};
+    input given = {&arena, {data, size}, as_module};
     for (size_t i = 0; i < SC_COUNT(parsers); i++)
         given.parse = sc_equal(name, parsers[i].name) ? parsers[i].parse : given.parse;
-    symcheck_report *report = sc_equal(name, "log") ? symcheck_explain((const char *)data, size)
-                                                    : sc_run_command(target, ask, &given);
-    /* Whatever the input held, the text must not drive a terminal. */
-    if (strpbrk(symcheck_report_render(report, SYMCHECK_TEXT), "\033\r\a\b"))
-        abort();
-    symcheck_report_render(report, SYMCHECK_JSON);
-    symcheck_report_free(report);
+    sc_guard(&arena, run, &given);
+    sc_arena_release(&arena);
     return 0;
 }

@@ -22,6 +22,9 @@ class Finding:
     machines: tuple[str, ...] = ()
     checked: str | None = None
     accepted: str | None = None
+    cause_id: str | None = None
+    files: tuple[str, ...] = ()
+    package: str | None = None
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,9 @@ _SETTINGS = (
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
 
 
+_FOR_PYTHON = 1 << 10
+
+
 def as_list(value: Any) -> list[Any]:
     if value is None:
         return []
@@ -87,7 +90,7 @@ def open_target(options: Options) -> Iterator[int | None]:
         for number, value in _settings(merged):
             library.symcheck_target_add(target, number, value)
         flags = sum(1 << bit for bit, name in enumerate(_FLAGS) if merged.get(name))
-        library.symcheck_target_set_flags(target, flags)
+        library.symcheck_target_set_flags(target, flags | _FOR_PYTHON)
         yield target
     finally:
         library.symcheck_target_free(target)

@@ -1,0 +1,14 @@
+/* One command on each of many snapshots. Equal machines are checked once. */
+#pragma once
+
+#include "commands/pipeline.h"
+
+typedef struct sc_fleet_work {
+    /* May add to its report alone. */
+    void (*run)(symcheck_report *report, sc_target *target, const struct sc_fleet_work *work);
+    /* What the command has selected. */
+    const sc_job *job;
+    const struct sc_selection *selection;
+} sc_fleet_work;
+
+void sc_for_each_snapshot(sc_command *command, const sc_fleet_work *work);

@@ -1,0 +1,35 @@
+/* What each command is asked. */
+#pragma once
+
+#include "commands/settings.h"
+
+typedef struct sc_check_request {
+    symcheck_request given;
+    const char *problem;      /* with what was given */
+    symcheck_loaded **loaded; /* NULL for a check without a load */
+} sc_check_request;
+
+typedef struct sc_scan_request {
+    const char *const *paths;
+    void (*progress)(void *context, size_t done,
+                     size_t total); /* the caller's own function, with its context */
+    void *context;
+} sc_scan_request;
+
+typedef struct sc_snapshot_request {
+    const char *path;
+    const char *const *also;
+} sc_snapshot_request;
+
+typedef struct sc_request {
+    enum { SC_CHECK, SC_SCAN, SC_DOCTOR, SC_SNAPSHOT, SC_DIFF, SC_EXPLAIN } command;
+    const symcheck_target *settings; /* for all but the last two */
+    union {
+        sc_check_request check;
+        sc_scan_request scan;
+        long pid;
+        sc_snapshot_request snapshot;
+        const char *snapshots[2];
+        sc_bytes log;
+    };
+} sc_request;

@@ -1,0 +1,102 @@
+#include "commands/run.h"
+
+#include "base/parallel.h"
+#include "commands/check.h"
+#include "commands/doctor.h"
+#include "commands/scan.h"
+#include "commands/snapshot.h"
+#include "explain/explain.h"
+#include "snapshot/diff.h"
+#include "snapshot/read.h"
+
+#include <stdlib.h>
+
+static const sc_cause given_up = {"given-up", SC_LIMIT_EXCEEDED, "the check was given up: {problem}",
+                                  .fix = "see `symcheck explain limit-exceeded` for the limits"};
+
+typedef struct attempt {
+    const sc_request *request;
+    const char *failure; /* of the first attempt */
+    symcheck_report *report, *draft;
+} attempt;
+
+static void diff(symcheck_report *report, const char *const paths[2])
+{
+    const sc_value *before = sc_snapshot_read(report, paths[0] ? paths[0] : ""),
+                   *after = sc_snapshot_read(report, paths[1] ? paths[1] : "");
+    if (before && after)
+        sc_snapshot_diff(report, before, after);
+}
+
+static void dispatch(symcheck_report *report, const sc_request *request)
+{
+    sc_command *command = request->command < SC_DIFF ? sc_command_begin(report, request->settings) : NULL;
+    if (report->bad_input)
+        return;
+    switch (request->command) {
+    case SC_CHECK:
+        sc_check_command(command, &request->check);
+        break;
+    case SC_SCAN:
+        sc_scan_command(command, &request->scan);
+        break;
+    case SC_DOCTOR:
+        sc_doctor_command(command, request->pid);
+        break;
+    case SC_SNAPSHOT:
+        sc_snapshot_command(command, &request->snapshot);
+        break;
+    case SC_DIFF:
+        diff(report, request->snapshots);
+        break;
+    case SC_EXPLAIN:
+        sc_explain(report, sc_shipped_profiles(report->arena), request->log);
+        break;
+    }
+}
+
+static void give_up(symcheck_report *report, const char *reason)
+{
+    if (reason == sc_file_changed)
+        sc_add_facts(sc_report_bad_input(report, "the check was given up", reason),
+                     SC_FACTS({"remedy", "check again once nothing is writing to the files"}));
+    else
+        sc_report_add(report, &given_up, SYMCHECK_ERROR, "symcheck", SC_FACTS({"problem", reason}));
+}
+
+static void finish(void *context)
+{
+    const attempt *job = context;
+    sc_report_finish(job->report, job->draft);
+}
+
+/* All that the command allocates and maps goes away with the scratch arena. */
+static void write_draft(sc_arena *scratch, void *context)
+{
+    attempt *job = context;
+    job->draft = sc_report_in(scratch);
+    if (job->failure)
+        give_up(job->draft, job->failure);
+    else
+        dispatch(job->draft, job->request);
+    sc_guard_for(scratch, job->report->arena, finish, job);
+}
+
+static void answer(void *context)
+{
+    sc_with_scratch(((attempt *)context)->report->arena, write_draft, context);
+}
+
+symcheck_report *sc_run(const sc_request *request)
+{
+    attempt job = {request, .report = calloc(1, sizeof *job.report)};
+    for (int tries = 0; job.report && tries < 2; tries++) {
+        *job.report = (symcheck_report){.arena = &job.report->own_arena};
+        job.failure = sc_guard(job.report->arena, answer, &job);
+        if (!job.failure)
+            return job.report;
+        sc_arena_release(job.report->arena);
+    }
+    free(job.report);
+    return NULL;
+}

@@ -1,0 +1,22 @@
+/* The files that a scan or the doctor looks at. */
+#pragma once
+
+#include "report/report.h"
+#include "target/target.h"
+
+typedef struct sc_item {
+    sc_place place;
+    const char *name; /* to show */
+    sc_place site;    /* the Python site or the wheel that holds it; the tree is NULL if none does */
+    bool is_link;
+    bool is_named; /* by the user, so it is meant to load */
+} sc_item;
+typedef SC_VEC(sc_item) sc_items;
+
+/* Adds each file under the path that may be a module. */
+void sc_select_path(symcheck_report *report, sc_place place, const char *name, sc_items *items);
+void sc_select_wheel(symcheck_report *report, const char *name, sc_bytes bytes, sc_items *items);
+/* Adds the shared objects of each package that holds or compiles device code, and returns those packages. */
+sc_package_list sc_select_gpu_packages(sc_arena *arena, sc_target *target, sc_items *items);
+/* Reads only its first bytes. */
+bool sc_may_be_elf(sc_arena *arena, sc_place place);

@@ -1,0 +1,172 @@
+#include "commands/settings.h"
+
+#include "base/limits.h"
+#include "format/cuda_names.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <symcheck/symcheck.h>
+#include <unistd.h>
+
+enum { LONGEST_TIMEOUT = 86400 };
+
+static void start(void *context)
+{
+    symcheck_target *settings = context;
+    sc_arena *arena = &settings->arena;
+    settings->seconds = SC_DEFAULT_TIMEOUT_SECONDS;
+    for (char **text = environ; text && *text; text++)
+        if (strchr(*text, '='))
+            SC_PUSH(arena, settings->inherited,
+                    {sc_dup_n(arena, *text, strcspn(*text, "=")), sc_dup(arena, strchr(*text, '=') + 1)});
+    settings->target.profiles = sc_shipped_profiles(arena);
+    settings->local[SC_MAP_FILE] = sc_tree_cache_new(arena, "", SC_MAP_FILE);
+    settings->local[SC_COPY_FILE] = sc_tree_cache_new(arena, "", SC_COPY_FILE);
+}
+
+bool sc_settings_start(symcheck_target *settings)
+{
+    return !sc_guard(&settings->arena, start, settings);
+}
+
+static const char *add_arches(symcheck_target *settings, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    sc_strings words = sc_words(arena, value, ",;: \t\r\n\"'");
+    SC_EACH (word, words) {
+        sc_arch arch = sc_arch_parse(*word);
+        if (!arch.number)
+            return sc_format(arena, "\"%s\" is not a GPU architecture such as sm_90 or 9.0", *word);
+        SC_PUSH(arena, settings->target.driver.gpus, {NULL, arch.number});
+    }
+    return words.count ? NULL : "no GPU architecture was given";
+}
+
+static const char *set_driver(symcheck_target *settings, const char *value)
+{
+    sc_driver driver;
+    if (!sc_driver_state(&settings->arena, value, &driver))
+        return sc_format(
+            &settings->arena,
+            "\"%s\" is neither a driver version such as 560.35.03 nor a CUDA version such as 12.6", value);
+    driver.gpus = settings->target.driver.gpus;
+    settings->target.driver = driver;
+    return NULL;
+}
+
+static const char *set_sysroot(symcheck_target *settings, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    const char *root;
+    struct stat status;
+    if (sc_resolve_in_root(arena, "", value, &root) != 0 || !*value || stat(root, &status) != 0 ||
+        !S_ISDIR(status.st_mode))
+        return sc_format(arena, "the sysroot %s is not a directory", value);
+    settings->target.root = sc_equal(root, "/") ? NULL : root;
+    settings->in_root[SC_MAP_FILE] = sc_tree_cache_new(arena, root, SC_MAP_FILE);
+    settings->in_root[SC_COPY_FILE] = sc_tree_cache_new(arena, root, SC_COPY_FILE);
+    return NULL;
+}
+
+static const char *add_document(symcheck_target *settings, symcheck_setting setting, const char *path)
+{
+    sc_arena *arena = &settings->arena;
+    sc_bytes text;
+    int error = sc_settings_read(arena, path, &text);
+    if (error == EFBIG)
+        sc_fail(arena, "a profile or a policy is larger than 256 MiB");
+    if (error)
+        return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
+    const char *problem = setting == SYMCHECK_PROFILE
+                              ? sc_profile_add(arena, &settings->target.profiles, text)
+                              : sc_policy_add(arena, &settings->policy, text);
+    return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
+}
+
+static const char *add_variable(symcheck_target *settings, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    const char *name = sc_dup_n(arena, value, strcspn(value, "="));
+    if (!sc_is_variable_name(name))
+        return sc_format(arena, "\"%s\" is not the name of a variable", name);
+    sc_add_once(arena, &settings->target.search_variables, name);
+    if (strchr(value, '='))
+        SC_PUSH(arena, settings->target.environment, {name, strchr(value, '=') + 1});
+    return NULL;
+}
+
+static const char *set_timeout(symcheck_target *settings, const char *value)
+{
+    char *end;
+    long seconds = strtol(value, &end, 10);
+    if (*end || seconds < 1 || seconds > LONGEST_TIMEOUT)
+        return sc_format(&settings->arena, "\"%s\" is not a number of seconds from 1 to 86400", value);
+    settings->seconds = (unsigned)seconds;
+    return NULL;
+}
+
+static const char *apply(symcheck_target *settings, symcheck_setting setting, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    sc_target *target = &settings->target;
+    sc_strings parts = setting == SYMCHECK_LIBS ? sc_split(arena, value, ":") : (sc_strings){0};
+    switch (setting) {
+    case SYMCHECK_LIBS:
+        SC_EACH (part, parts)
+            SC_PUSH(arena, target->libraries, {*part, false});
+        return NULL;
+    case SYMCHECK_LIBRARY:
+        SC_PUSH(arena, target->libraries, {value, true});
+        return *value ? NULL : "a library's path is empty";
+    case SYMCHECK_VARIABLE:
+        return add_variable(settings, value);
+    case SYMCHECK_HOST:
+        target->host = target->host ? sc_format(arena, "%s:%s", target->host, value) : value;
+        return NULL;
+    case SYMCHECK_DEFINED:
+        sc_map_add(arena, &settings->defined, value, value);
+        return NULL;
+    case SYMCHECK_PREFIX:
+        SC_PUSH(arena, target->prefixes, value);
+        return NULL;
+    case SYMCHECK_SYSROOT:
+        return set_sysroot(settings, value);
+    case SYMCHECK_ARCH:
+        return add_arches(settings, value);
+    case SYMCHECK_DRIVER:
+        return set_driver(settings, value);
+    case SYMCHECK_SNAPSHOT:
+        SC_PUSH(arena, settings->snapshots, value);
+        return NULL;
+    case SYMCHECK_PROFILE:
+    case SYMCHECK_ACCEPT:
+        return add_document(settings, setting, value);
+    case SYMCHECK_TIMEOUT:
+        return set_timeout(settings, value);
+    }
+    return "this release of symcheck does not have that setting";
+}
+
+typedef struct addition {
+    symcheck_target *settings;
+    symcheck_setting setting;
+    const char *value, *problem;
+} addition;
+
+static void add(void *context)
+{
+    addition *new = context;
+    new->problem = new->value ? apply(new->settings, new->setting, sc_dup(&new->settings->arena, new->value))
+                              : "a setting has no value";
+}
+
+const char *sc_settings_add(symcheck_target *settings, symcheck_setting setting, const char *value)
+{
+    addition new = {settings, setting, value, NULL};
+    const char *failure = sc_guard(&settings->arena, add, &new), *problem = failure ? failure : new.problem;
+    if (!settings->refusal) {
+        settings->refusal = problem;
+        settings->past_limit = failure;
+    }
+    return problem;
+}

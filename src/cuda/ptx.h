@@ -1,0 +1,6 @@
+/* The control flow of PTX text. */
+#pragma once
+
+#include "format/device_code.h"
+
+void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found);

@@ -1,0 +1,445 @@
+#include "diagnose/packages.h"
+
+#include "cuda/versions.h"
+#include "diagnose/lookalikes.h"
+#include "diagnose/system_libraries.h"
+#include "format/file_names.h"
+#include "knowledge/tables.h"
+#include "packages/installer.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define OTHER "{other_package} {other_version}"
+
+#define OR_MATCH "  # or install a release of {needer_package} that is built for " OTHER
+
+/* Each keeps the code and the first line of the finding that it explains. */
+static const sc_cause overwritten = {
+    "overwritten-by-package",
+    .cause = OTHER
+    " has overwritten the files of {victim_package} {victim_version}[[, which {required_by} requires]]",
+    .fix = "{command}"};
+static const sc_cause unmet = {"requirement-not-met",
+                               .cause = "{needer_package} {needer_version} requires {requirement}, and " OTHER
+                                        " is installed",
+                               .fix = "{command}" OR_MATCH};
+static const sc_cause other_release = {
+    "built-for-other-release",
+    .cause = "{needer_package} {needer_version} was built against another release or build of "
+             "{other_package} than the {other_version} that is installed[[{?_other_abi}, with the other "
+             "_GLIBCXX_USE_CXX11_ABI]]; its metadata does not say which",
+    .fix = "{command}  # a release, or a build from source, that fits " OTHER};
+static const sc_cause other_flavour = {
+    "other-cuda-flavour",
+    .cause = "{needer_package} {needer_version} is built for CUDA {cuda}, and " OTHER
+             " for CUDA {other_cuda}[[; it requires {requirement}]]",
+    .fix = "{command}  # or install the build of {needer_package} for CUDA {other_cuda}||install the build "
+           "of {needer_package} for CUDA {other_cuda} (cu{other_cuda}), or that of {other_package} for CUDA "
+           "{cuda}"};
+static const sc_cause removed = {
+    "package-file-missing",
+    .cause = "{library} belongs to " OTHER
+             " and is gone, as when another package that wrote the same path is uninstalled",
+    .fix = "{command}"};
+static const sc_cause not_installed = {
+    "requirement-not-installed", .cause = "{required_by} requires {requirement}, which is not installed",
+    .fix = "{command}"};
+static const sc_cause wrong_soname = {
+    "provider-has-other-soname",
+    .cause = "{needer_package} {needer_version} was built against another release of {other_package}: " OTHER
+             " has {library:base}",
+    .fix = "{command}  # a release, or a build from source, that fits " OTHER};
+static const sc_cause lacking_symbols = {
+    .code = SC_UNRESOLVED_SYMBOL,
+    .message = "{subject:base} needs {symbols#symbol} that {library:base} lacks" SC_WHEN};
+static const sc_cause optional_package =
+    SC_UNRESOLVED("providing-package-not-loaded",
+                  "{symbols|it comes|these come} from {project}, which [[{?command}is not installed||the "
+                  "module does not link with]]",
+                  "{command}||link it with {project}'s libraries, or load those globally first");
+
+void sc_attribute(sc_finding *finding, const sc_package *package)
+{
+    if (package && !sc_fact_of(finding, "package").name)
+        sc_add_facts(finding, SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                       {"_in_package", ""},
+                                       {"packages", .list = sc_list_of(finding->arena, package->name)}));
+}
+
+static const sc_owner *owners_of(const sc_diagnosis *diagnosis, const sc_library *library)
+{
+    return sc_owners_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
+                        diagnosis->setup->python.site.path);
+}
+
+/* The system's packages are kept consistent by the system, and reading their lists is slow. */
+static const sc_package *package_of(const sc_diagnosis *diagnosis, const sc_library *library)
+{
+    if (library->rule == SC_BY_CACHE || library->rule == SC_BY_DEFAULT)
+        return NULL;
+    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
+                         diagnosis->setup->python.site.path);
+}
+
+static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *needer,
+                  const sc_package *other, const sc_fact *facts)
+{
+    finding->cause =
+        (sc_cause){cause->id, finding->cause.code, finding->cause.message, cause->cause, cause->fix};
+    finding->checked = NULL;
+    finding->searched.count = 0;
+    finding->blames_package = true;
+    finding->group = sc_format(finding->arena, "%s\n%s", needer ? needer->name : "",
+                               other ? other->name : finding->subject);
+    sc_add_facts(finding, facts);
+    if (needer)
+        sc_add_facts(finding,
+                     SC_FACTS({"needer_package", needer->name}, {"needer_version", needer->version}));
+    if (other)
+        sc_add_facts(finding, SC_FACTS({"other_package", other->name}, {"other_version", other->version}));
+}
+
+static const char *text_of(sc_arena *arena, const sc_requirement *requirement)
+{
+    return sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+}
+
+static const char *install(sc_arena *arena, const sc_package *beside, const char *requirement)
+{
+    return sc_install_command(arena, beside, sc_list_of(arena, requirement));
+}
+
+static const char *upgrade(sc_arena *arena, const sc_package *package)
+{
+    return install(
+        arena, package,
+        sc_format(arena, "%s%s%s", package->name, package->manager == SC_PIP ? "!=" : ">", package->version));
+}
+
+/* The package whose copy of the library should be there, and is not; NULL if the right one is. */
+static const sc_package *victim_of(sc_diagnosis *diagnosis, const sc_package *needer,
+                                   const sc_library *library, const sc_package *winner)
+{
+    sc_package_list required =
+        needer ? sc_requirement_closure(diagnosis->arena, needer, false) : (sc_package_list){0};
+    const sc_package *victim = NULL;
+    for (const sc_owner *owner = owners_of(diagnosis, library); owner; owner = owner->next)
+        if (owner->package != winner && (!victim || sc_list_has_package(required, owner->package)))
+            victim = owner->package;
+    return victim && (sc_list_has_package(required, victim) || !sc_list_has_package(required, winner))
+               ? victim
+               : NULL;
+}
+
+static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
+                           const sc_library *provider)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *own = package_of(diagnosis, needer), *other = package_of(diagnosis, provider);
+    const sc_package *victim = other ? victim_of(diagnosis, own, provider, other) : NULL;
+    if (victim) {
+        bool required =
+            own && own != victim && sc_list_has_package(sc_requirement_closure(arena, own, false), victim);
+        blame(finding, &overwritten, own, other,
+              SC_FACTS({"victim_package", victim->name}, {"victim_version", victim->version},
+                       {"required_by", required ? own->name : NULL},
+                       {"command", sc_overwrite_fix(arena, other, victim)}));
+        finding->group = other->name;
+        return true;
+    }
+    if (!own || !other || own == other || own->manager == SC_DPKG)
+        return false;
+    const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+    if (requirement)
+        blame(finding, &unmet, own, other,
+              SC_FACTS({"requirement", text_of(arena, requirement)},
+                       {"command", install(arena, own, text_of(arena, requirement))}));
+    else
+        blame(finding, &other_release, own, other, SC_FACTS({"command", upgrade(arena, own)}));
+    return true;
+}
+
+/* A copy that a variable has put first is the variable's fault. */
+static bool is_suspect(sc_diagnosis *diagnosis, const sc_miss *miss, const sc_package *own,
+                       const sc_library *library)
+{
+    const sc_package *other = library == miss->needer ? NULL : package_of(diagnosis, library);
+    if (!other || other->manager == SC_DPKG || (library->from_start && !library->parent))
+        return false;
+    bool chosen_by_variable = library->rule == SC_BY_LIBRARY_PATH || library->rule == SC_BY_PRELOAD;
+    if (victim_of(diagnosis, own, library, other))
+        return true;
+    if (!own || other == own || own->manager == SC_DPKG)
+        return false;
+    /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
+    if (own->manager == SC_CONDA && other->manager == SC_CONDA)
+        return sc_unmet_requirement(diagnosis->arena, own, other);
+    return !(chosen_by_variable && other->catalog != own->catalog);
+}
+
+/* What names of one library have in common: "nccl" of ncclCommResume, or the namespace "3c10" of a C++ name.
+ */
+static const char *family_of(sc_arena *arena, const char *name)
+{
+    if (!sc_starts(name, "_Z")) {
+        size_t start = strspn(name, "_"),
+               size = strspn(name + start, isupper((unsigned char)name[start])
+                                               ? "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                               : "abcdefghijklmnopqrstuvwxyz0123456789");
+        return size > 2 ? sc_dup_n(arena, name, start + size) : name;
+    }
+    const char *number = name + strspn(name, "_ZNKTVIS");
+    char *identifier;
+    size_t size = strtoul(number, &identifier, 10);
+    return size && size <= strlen(identifier) ? sc_dup_n(arena, number, (size_t)(identifier - number) + size)
+                                              : name;
+}
+
+static bool has_family(const sc_dso *dso, const char *family)
+{
+    for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        const char *start =
+            isdigit((unsigned char)*family) ? symbol.name + strspn(symbol.name, "_ZNKTVIS") : symbol.name;
+        if (symbol.bind == STB_GLOBAL && sc_symbol_is_export(symbol) && sc_starts(start, family))
+            return true;
+    }
+    return false;
+}
+
+static void claim_for(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_library *provider)
+{
+    sc_finding *finding = sc_claim(diagnosis, miss, names, &lacking_symbols,
+                                   SC_FACTS({"library", sc_tidy_path(diagnosis->arena, provider->place)}));
+    blame_provider(diagnosis, finding, miss->needer, provider);
+    if (sc_differs_in_string_abi(diagnosis->arena, provider, names))
+        sc_add_facts(finding, SC_FACTS({"_other_abi", ""}));
+}
+
+void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    if (!miss->needer)
+        return;
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *own = package_of(diagnosis, miss->needer);
+    sc_libraries lists[] = {miss->needer->dependencies, miss->opening->closure};
+    for (size_t i = 0; i < SC_COUNT(lists); i++)
+        SC_EACH (library, lists[i]) {
+            if (!*library || !miss->names.count || !is_suspect(diagnosis, miss, own, *library))
+                continue;
+            sc_strings names = {0};
+            sc_map has = {0};
+            SC_EACH (missing, miss->names) {
+                const char *family = family_of(arena, missing->name.text);
+                if (!missing->from && !sc_map_get(&has, family))
+                    sc_map_set(arena, &has, family, has_family((*library)->dso, family) ? "yes" : "");
+                if (missing->from ? missing->from == *library : *(const char *)sc_map_get(&has, family))
+                    SC_PUSH(arena, names, missing->name.text);
+            }
+            if (names.count)
+                claim_for(diagnosis, miss, names, *library);
+        }
+}
+
+/* A module that uses torch's symbols without linking with it, so that it need not require torch. */
+static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own)
+{
+    SC_EACH (row, sc_known_python_packages.members) {
+        const char *name = sc_get_text(row->value, "package");
+        sc_strings names = {0};
+        SC_EACH (missing, miss->names)
+            if (sc_matches(row->value, "symbols", missing->name.text))
+                SC_PUSH(diagnosis->arena, names, missing->name.text);
+        const char *command =
+            sc_map_get(&own->catalog->by_name, name) ? NULL : install(diagnosis->arena, own, name);
+        if (names.count)
+            sc_claim(diagnosis, miss, names, &optional_package,
+                     SC_FACTS({"project", name}, {"command", command}))
+                ->lacks_outside_dependency = true;
+    }
+}
+
+void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    const sc_package *own = miss->needer ? package_of(diagnosis, miss->needer) : NULL;
+    if (!own)
+        return;
+    claim_absent_package(diagnosis, miss, own);
+    const sc_library *provider = NULL;
+    SC_EACH (library, miss->needer->dependencies) {
+        if (!*library || sc_is_system_library((*library)->asked_as) ||
+            !is_suspect(diagnosis, miss, own, *library))
+            continue;
+        if (provider && package_of(diagnosis, provider) != package_of(diagnosis, *library))
+            return;
+        provider = provider ? provider : *library;
+    }
+    if (provider && miss->names.count)
+        claim_for(diagnosis, miss, sc_missing_names(diagnosis->arena, miss), provider);
+}
+
+bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *other = package_of(diagnosis, fault->from);
+    /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
+    if (other && sc_is_system_library(fault->name)) {
+        finding->cause.fix = "{command}";
+        sc_add_facts(finding,
+                     SC_FACTS({"other_package", other->name}, {"other_version", other->version},
+                              {"command", install(arena, other,
+                                                  sc_format(arena, "%s>%s", other->name, other->version))}));
+        return false;
+    }
+    return is_suspect(diagnosis, &(sc_miss){.needer = fault->needer}, package_of(diagnosis, fault->needer),
+                      fault->from) &&
+           blame_provider(diagnosis, finding, fault->needer, fault->from);
+}
+
+static unsigned soname_number(const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return suffix ? (unsigned)strtoul(suffix + strlen(".so."), NULL, 10) : 0;
+}
+
+/* The CUDA major version that a library is built for, by the libcudart that it or its closure names; or 0. */
+static unsigned flavour_of(const sc_library *library)
+{
+    SC_EACH (name, library->dso->needed)
+        if (sc_starts(*name, "libcudart.so."))
+            return soname_number(*name);
+    return 0;
+}
+
+static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                          sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    unsigned flavour = sc_is_cuda_library(fault->name) ? flavour_of(fault->needer) : 0;
+    /* What it links with comes before the rest of the process. */
+    sc_libraries lists[] = {fault->needer->dependencies, diagnosis->resolution->process->loaded};
+    for (size_t i = 0; flavour && i < SC_COUNT(lists); i++)
+        SC_EACH (library, lists[i]) {
+            const sc_package *other = *library && flavour_of(*library) && flavour_of(*library) != flavour
+                                          ? package_of(diagnosis, *library)
+                                          : NULL;
+            if (!other || other == own)
+                continue;
+            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+            const char *text = requirement ? text_of(arena, requirement) : NULL;
+            blame(finding, &other_flavour, own, other,
+                  SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
+                           {"other_cuda", sc_format(arena, "%u", flavour_of(*library))},
+                           {"requirement", text}, {"command", text ? install(arena, own, text) : NULL}));
+            return true;
+        }
+    return false;
+}
+
+static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                          sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_owners *holders = sc_map_get(&own->catalog->libraries, fault->name);
+    if (holders)
+        SC_EACH (holder, *holders) {
+            const sc_package *package = (*holder)->package;
+            sc_place place = sc_place_of_row(arena, package, (*holder)->row);
+            if (sc_exists(arena, place.tree, place.path))
+                continue;
+            blame(finding, &removed, own, package,
+                  SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
+            finding->group = package->name;
+            return true;
+        }
+    return false;
+}
+
+/* nvidia-cublas holds libcublas, torch holds libc10, and libarrow is pyarrow's. */
+static bool would_provide(sc_arena *arena, const char *package, const char *library)
+{
+    const char *stem = sc_library_stem(arena, library), *name = sc_normal_name(arena, stem, strlen(stem));
+    name += sc_starts(name, "lib") ? strlen("lib") : 0;
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_equal(sc_get_text(row->value, "package"), package) &&
+            sc_matches(row->value, "needed", library))
+            return true;
+    if (sc_equal(name, "cudart"))
+        return strstr(package, "cuda-runtime");
+    const char *word = sc_dup_n(arena, name, strcspn(name, "-"));
+    return strlen(word) > 2 && strstr(package, word);
+}
+
+static bool blame_requirement(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                              sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_package_list closure = sc_requirement_closure(arena, own, false);
+    SC_EACH (package, closure)
+        SC_EACH (requirement, (*package)->requirements)
+            if (requirement->active && !sc_map_get(&own->catalog->by_name, requirement->name) &&
+                would_provide(arena, requirement->name, fault->name)) {
+                const char *text = text_of(arena, requirement);
+                blame(finding, &not_installed, own, NULL,
+                      SC_FACTS({"required_by", sc_package_title(arena, *package)}, {"requirement", text},
+                               {"command", install(arena, own, text)}));
+                finding->group = requirement->name;
+                return true;
+            }
+    return false;
+}
+
+/* A package that it requires has libx.so.2 where it needs libx.so.1. */
+static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                         sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *start = sc_format(arena, "%s.so", sc_dup_n(arena, fault->name, strcspn(fault->name, ".")));
+    sc_package_list closure = sc_requirement_closure(arena, own, false);
+    for (size_t i = 1; i < closure.count; i++) {
+        const sc_package *other = closure.at[i];
+        SC_EACH (row, other->files) {
+            if (!sc_starts(sc_basename(row->path), start) || sc_starts(sc_basename(row->path), fault->name))
+                continue;
+            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+            const char *text = requirement ? text_of(arena, requirement) : NULL;
+            blame(finding, text ? &unmet : &wrong_soname, own, other,
+                  SC_FACTS({"library", row->path}, {"requirement", text},
+                           {"command", text ? install(arena, own, text) : upgrade(arena, own)}));
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    const sc_package *own = package_of(diagnosis, fault->needer);
+    /* A wheel that is not installed has none of its requirements beside it. */
+    if (!own || own->tree != diagnosis->target->tree)
+        return false;
+    return blame_removal(diagnosis, fault, own, finding) || blame_flavour(diagnosis, fault, own, finding) ||
+           blame_requirement(diagnosis, fault, own, finding) ||
+           (own->manager == SC_PIP && blame_soname(diagnosis, fault, own, finding));
+}
+
+void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *prefix = diagnosis->setup->python.site.tree
+                             ? sc_prefix_of_site(arena, diagnosis->setup->python.site.path)
+                             : NULL;
+    bool in_conda =
+        prefix && sc_is_directory(arena, diagnosis->target->tree, sc_path(arena, prefix, "conda-meta"));
+    SC_EACH (row, sc_known_outside_libraries.members)
+        if (sc_matches(row->value, "names", name)) {
+            finding->cause.fix = in_conda
+                                     ? "conda install -p {_prefix:sh} -c conda-forge {_conda}"
+                                     : "apt-get install {_debian}  # or your system's package of {project}";
+            sc_add_facts(finding,
+                         SC_FACTS({"project", sc_get_text(row->value, "project")},
+                                  {"_debian", sc_get_text(row->value, "debian")},
+                                  {"_conda", sc_get_text(row->value, "conda")}, {"_prefix", prefix}));
+        }
+}

@@ -1,0 +1,257 @@
+#include "diagnose/unresolved.h"
+
+#include "diagnose/cuda_symbols.h"
+#include "diagnose/fixes.h"
+#include "diagnose/jit_runtimes.h"
+#include "diagnose/lookalikes.h"
+#include "diagnose/nearby.h"
+#include "diagnose/packages.h"
+#include "diagnose/system_libraries.h"
+
+static const sc_cause provider_unopenable = SC_UNRESOLVED(
+    "provider-cannot-be-opened",
+    "{library} defines " SC_THEM " but cannot be opened: {_provider_chain:chain} -> {lacking} is missing",
+    "fix that library first");
+static const sc_cause provider_unusable =
+    SC_UNRESOLVED("provider-unusable", "{library} defines " SC_THEM " but cannot be opened: it {problem}",
+                  "use a shared library built for {machine} in its place");
+static const sc_cause wrong_copy =
+    SC_UNRESOLVED("wrong-copy-loaded",
+                  "the wrong copy of {library_name} is loaded: {library}, found through {rule}, shadows "
+                  "{other_copy}, which defines " SC_THEM,
+                  "remove the earlier copy, or load the other one first");
+static const sc_cause copy_shadowed = {"copy-shadowed", SC_SHADOWED_SYMBOL,
+                                       "{subject} is shadowed by {library}, from {rule}",
+                                       .fix = "remove the earlier copy, or load the other one first"};
+static const sc_cause other_python = SC_UNRESOLVED(
+    "built-for-other-python",
+    "the interpreter, {interpreter}, does not export " SC_THEM
+    ": the module was built for another version of Python",
+    "install [[a build of {package}||a build]] for this version of Python, or build it against this one");
+static const sc_cause nearby =
+    SC_UNRESOLVED("provider-nearby",
+                  "{library} defines " SC_THEM ", [[but the archive {archive:base} beside it does not||and "
+                  "is nearby but not in the search path]]" SC_NOT_LINKED,
+                  NULL);
+static const sc_cause too_old =
+    SC_UNRESOLVED("library-too-old",
+                  "{library}, found through {rule}, is too old: {subject:base} was built against a release "
+                  "that has " SC_THEM ", and no other copy here does",
+                  "upgrade the package that holds {library:base}");
+static const sc_cause stub_by_name = SC_UNRESOLVED(
+    "stub-in-place-of-library", "{library} is a stub, by its name, and has only a part of the real library",
+    "{?fails}link against the real library||name the real library in its place");
+static const sc_cause entry_unusable =
+    SC_UNRESOLVED("entry-unusable", "{library}, which may be meant to define " SC_THEM ", {problem}",
+                  "{remedy}||name a usable library in its place");
+static const sc_cause jit_unseen = SC_UNRESOLVED("jit-symbols-unseen",
+                                                 "nothing in the search path or the host defines " SC_THEM
+                                                 ", and this check cannot see what the JIT itself defines: "
+                                                 "earlier modules, other JITDylibs, absolute symbols",
+                                                 "call symcheck_lljit_guard (symcheck/lljit_guard.h), which "
+                                                 "sees those; or name them with SYMCHECK_DEFINED");
+static const sc_cause defined_nowhere = SC_UNRESOLVED(
+    "defined-nowhere",
+    "nothing in the search path, the host or the directories nearby defines " SC_THEM
+    " or a name like " SC_THEM "[[; but the target has no libc for {machine} to look in]]",
+    "{?fails}link it with the library that defines what is missing, or update the library that should"
+    "||add the library that defines what is missing to the search path, with {--libs}");
+
+static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (at, diagnosis->resolution->sources) {
+        const sc_source *source = *at;
+        if (!source->opening || source->opening->usable || source->opening == miss->opening)
+            continue;
+        sc_strings names = sc_defined_in(arena, miss, source->file);
+        if (!names.count)
+            continue;
+        const sc_fault *fault = source->opening->faults.at;
+        sc_finding *finding = sc_claim(diagnosis, miss, names, &provider_unopenable,
+                                       SC_FACTS({"library", source->place.path},
+                                                {"_provider_chain", .list = sc_chain(arena, fault->needer)},
+                                                {"lacking", sc_fault_name(fault)}));
+        SC_PUSH(arena, diagnosis->followers, {finding, source->opening});
+    }
+}
+
+/* Names of Python's C API, where an interpreter was read and lacks them. */
+static void claim_python(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    const sc_library *interpreter = diagnosis->resolution->search->loader.program;
+    sc_strings names = {0};
+    SC_EACH (missing, miss->names)
+        if (interpreter && !diagnosis->setup->host.path &&
+            (sc_glob("Py[A-Z_]*", missing->name.text) || sc_glob("_Py[A-Z_]*", missing->name.text)))
+            SC_PUSH(diagnosis->arena, names, missing->name.text);
+    if (names.count)
+        sc_claim(diagnosis, miss, names, &other_python, SC_FACTS({"interpreter", interpreter->place.path}));
+}
+
+static void claim_unusable(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    SC_EACH (at, diagnosis->resolution->sources) {
+        const sc_source *source = *at;
+        sc_strings names =
+            source->problem ? sc_defined_in(diagnosis->arena, miss, source->file) : (sc_strings){0};
+        if (names.count)
+            sc_claim(diagnosis, miss, names, &provider_unusable,
+                     SC_FACTS({"library", source->place.path}, {"problem", source->problem},
+                              {"machine", diagnosis->resolution->search->loader.abi->name}));
+    }
+}
+
+static void claim_shadowed_by(sc_diagnosis *diagnosis, sc_miss *miss, const sc_library *bad)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *name = bad->asked_as ? bad->asked_as : bad->dso->soname;
+    /* A libc cannot be swapped without its loader. */
+    if (!name || bad == miss->needer || sc_equal(name, SC_LIBC) || sc_starts(name, "ld-linux"))
+        return;
+    sc_places copies = sc_other_copies(diagnosis, bad->parent ? bad->parent : miss->needer, name, bad->file);
+    SC_EACH (copy, copies) {
+        sc_strings names = sc_defined_in(arena, miss, sc_open(arena, copy->tree, copy->path));
+        if (!names.count)
+            continue;
+        sc_fix fix = bad->asked_as
+                         ? sc_fix_loader(diagnosis, &(sc_candidate){bad->place, bad->rule}, *copy, names)
+                         : sc_fix_search_path(diagnosis, (sc_places){copy, 1, 1}, NULL, SC_KEEP_IDLE, names);
+        const sc_fact *facts = SC_FACTS({"library_name", name}, {"library", sc_tidy_path(arena, bad->place)},
+                                        {"rule", sc_rule_name(bad->asked_as ? bad->rule : SC_BY_SEARCH_PATH)},
+                                        {"other_copy", copy->path});
+        sc_finding *findings[] = {
+            sc_claim(diagnosis, miss, names, &wrong_copy, facts),
+            sc_report_add(diagnosis->report, &copy_shadowed, SYMCHECK_WARNING, copy->path, facts)};
+        for (size_t i = 0; i < SC_COUNT(findings); i++) {
+            sc_set_fix(findings[i], fix);
+            findings[i]->group = sc_real_path(arena, bad->place.tree, bad->place.path);
+        }
+    }
+}
+
+static void claim_shadowed(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_libraries loaded = miss->opening ? miss->opening->scope : diagnosis->resolution->process->loaded;
+    SC_EACH (library, loaded)
+        if (miss->names.count)
+            claim_shadowed_by(diagnosis, miss, *library);
+}
+
+static const char *archive_beside(sc_diagnosis *diagnosis, sc_place library)
+{
+    SC_EACH (source, diagnosis->resolution->sources)
+        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->in_directory &&
+            sc_equal(sc_dirname(diagnosis->arena, (*source)->place.path),
+                     sc_dirname(diagnosis->arena, library.path)))
+            return (*source)->place.path;
+    return NULL;
+}
+
+static void claim_nearby(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    /* Only an object can take members from an archive. */
+    for (int archives = 0; archives <= !miss->needer; archives++) {
+        sc_places files = sc_nearby_files(diagnosis, archives);
+        SC_EACH (file, files) {
+            sc_strings names = miss->names.count
+                                   ? sc_defined_in(arena, miss, sc_open(arena, file->tree, file->path))
+                                   : (sc_strings){0};
+            sc_fix fix = names.count ? sc_fix_search_path(diagnosis, (sc_places){file, 1, 1}, NULL,
+                                                          SC_KEEP_IDLE, names)
+                                     : (sc_fix){0};
+            if (fix.text)
+                sc_set_fix(sc_claim(diagnosis, miss, names, &nearby,
+                                    SC_FACTS({"library", file->path},
+                                             {"archive", archive_beside(diagnosis, *file)})),
+                           fix);
+        }
+    }
+}
+
+/* A symbol's version names the library that had it when the module was linked. */
+static void claim_too_old(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    for (size_t i = 0; i < miss->names.count;) {
+        const sc_library *from = miss->names.at[i].from;
+        if (!from) {
+            i++;
+            continue;
+        }
+        sc_strings names = {0};
+        SC_EACH (missing, miss->names)
+            if (missing->from == from)
+                SC_PUSH(arena, names, missing->name.text);
+        sc_claim(diagnosis, miss, names, &too_old,
+                 SC_FACTS({"library", sc_tidy_path(arena, from->place)}, {"rule", sc_rule_name(from->rule)}))
+            ->group = sc_real_path(arena, from->place.tree, from->place.path);
+        i = 0;
+    }
+}
+
+static const char *library_named_as_stub(const sc_diagnosis *diagnosis, const sc_miss *miss)
+{
+    if (miss->opening)
+        SC_EACH (library, miss->opening->closure)
+            if ((*library)->parent && strstr(sc_basename((*library)->place.path), "stub"))
+                return (*library)->place.path;
+    SC_EACH (source, diagnosis->resolution->sources)
+        if ((*source)->file->is.dso && strstr(sc_basename((*source)->place.path), "stub"))
+            return (*source)->place.path;
+    return NULL;
+}
+
+/* A linker script in a directory, beside its library, is normal. */
+static const sc_source *unreadable_entry(const sc_resolution *resolution)
+{
+    SC_EACH (source, resolution->sources) {
+        const sc_contents *is = &(*source)->file->is;
+        if ((*source)->problem && !is->dso && !(is->kind == SC_LINKER_SCRIPT && (*source)->in_directory))
+            return *source;
+    }
+    return NULL;
+}
+
+static void claim_rest(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    const sc_resolution *resolution = diagnosis->resolution;
+    const sc_executor *executor = &diagnosis->setup->executor;
+    sc_strings names = sc_missing_names(diagnosis->arena, miss);
+    const char *stub = library_named_as_stub(diagnosis, miss);
+    const sc_source *entry = unreadable_entry(resolution);
+    bool lacks_libc = sc_contains(resolution->process->absent_host, SC_LIBC);
+    if (stub)
+        sc_claim(diagnosis, miss, names, &stub_by_name, SC_FACTS({"library", stub}));
+    else if (entry)
+        sc_claim(diagnosis, miss, names, &entry_unusable,
+                 SC_FACTS({"library", entry->place.path}, {"problem", entry->problem},
+                          {"remedy", sc_remedy(&entry->file->is)}));
+    else if (executor->hides_its_symbols)
+        sc_claim(diagnosis, miss, names, &jit_unseen, NULL);
+    else
+        sc_claim(diagnosis, miss, names, &defined_nowhere,
+                 SC_FACTS({"machine", lacks_libc ? resolution->search->loader.abi->name : NULL}));
+}
+
+void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    static void (*const rules[])(sc_diagnosis *, sc_miss *) = {
+        claim_unopenable,
+        sc_claim_jit_runtimes,
+        sc_claim_cuda_symbols,
+        claim_python,
+        sc_claim_by_package,
+        claim_shadowed,
+        sc_claim_system_libraries,
+        claim_unusable,
+        claim_nearby,
+        sc_claim_by_sole_provider,
+        sc_claim_lookalikes,
+        claim_too_old,
+        claim_rest,
+    };
+    for (size_t i = 0; i < SC_COUNT(rules) && miss->names.count; i++)
+        rules[i](diagnosis, miss);
+}

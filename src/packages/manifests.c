@@ -1,0 +1,123 @@
+#include "packages/manifests.h"
+
+#include "base/json.h"
+#include "format/file_names.h"
+
+static sc_requirements read_metadata(sc_arena *arena, const sc_package *package)
+{
+    static const char field[] = "Requires-Dist:";
+    sc_requirements requirements = {0};
+    char *text = sc_read_text(arena, package->tree, sc_path(arena, package->directory, "METADATA"));
+    /* The description follows the first empty line, and may quote anything. */
+    for (char *line; (line = strsep(&text, "\n")) && *line && *line != '\r';)
+        if (sc_starts(line, field)) {
+            line[strcspn(line, "\r")] = '\0';
+            SC_PUSH(arena, requirements, sc_requirement_parse(arena, line + strlen(field)));
+        }
+    return requirements;
+}
+
+static sc_packages read_site(sc_arena *arena, sc_place site)
+{
+    sc_packages packages = sc_packages_in(arena, site.tree, sc_list_of(arena, site.path));
+    SC_EACH (package, packages) {
+        package->files = sc_record_parse(
+            arena, sc_read_text(arena, site.tree, sc_path(arena, package->directory, "RECORD")));
+        package->requirements = read_metadata(arena, package);
+    }
+    return packages;
+}
+
+/* One list of a conda record. Nine tenths of a record are hashes, so only the list is parsed. */
+static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
+{
+    sc_bytes rest = sc_from(record, sc_find(record, 0, sc_format(arena, "\"%s\":", key)));
+    rest = sc_from(rest, sc_find(rest, 0, "["));
+    size_t end = 0;
+    for (bool in_string = false; end < rest.size && (in_string || rest.data[end] != ']'); end++) {
+        in_string ^= rest.data[end] == '"';
+        end += rest.data[end] == '\\';
+    }
+    const char *problem;
+    const sc_value *list =
+        end < rest.size ? sc_json_parse(arena, sc_slice(rest, 0, end + 1), &problem) : NULL;
+    sc_strings items = {0};
+    if (list)
+        SC_EACH (item, list->members)
+            if (item->value->text)
+                SC_PUSH(arena, items, item->value->text);
+    return items;
+}
+
+static sc_packages read_conda(sc_arena *arena, sc_place prefix)
+{
+    sc_packages packages = {0};
+    sc_strings records = sc_expand(arena, prefix.tree, prefix.path, "conda-meta/*-*-*.json");
+    SC_EACH (path, records) {
+        /* NAME-VERSION-BUILD.json */
+        char *name = sc_format(arena, "%s", sc_basename(*path));
+        *strrchr(name, '-') = '\0';
+        char *version = strrchr(name, '-');
+        *version++ = '\0';
+        sc_package package = {name, version, prefix.path, *path, prefix.tree, SC_CONDA};
+        sc_bytes record = sc_open(arena, prefix.tree, *path)->is.bytes;
+        sc_strings files = list_in(arena, record, "files"), depends = list_in(arena, record, "depends");
+        SC_EACH (file, files)
+            SC_PUSH(arena, package.files, {*file});
+        /* conda keeps its own constraints met, so only the names matter. */
+        SC_EACH (line, depends)
+            SC_PUSH(arena, package.requirements, {sc_dup_n(arena, *line, strcspn(*line, " ")), ""});
+        SC_PUSH(arena, packages, package);
+    }
+    return packages;
+}
+
+static const char *field_of(sc_arena *arena, const char *stanza, const char *name)
+{
+    const char *mark = sc_format(arena, "\n%s: ", name), *at = strstr(stanza, mark);
+    return at ? sc_dup_n(arena, at + strlen(mark), strcspn(at + strlen(mark), "\n")) : "";
+}
+
+static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza)
+{
+    sc_package package = {
+        field_of(arena, stanza, "Package"), field_of(arena, stanza, "Version"), "/", NULL, tree, SC_DPKG};
+    package.directory = sc_format(arena, "/var/lib/dpkg/info/%s:%s.list", package.name,
+                                  field_of(arena, stanza, "Architecture"));
+    if (!sc_exists(arena, tree, package.directory))
+        package.directory = sc_format(arena, "/var/lib/dpkg/info/%s.list", package.name);
+    char *text = sc_read_text(arena, tree, package.directory);
+    for (char *line; (line = strsep(&text, "\n"));)
+        if (*line == '/' && !sc_starts(line, "/usr/share/") && !sc_is_named_as_data(line))
+            SC_PUSH(arena, package.files, {line + 1});
+    sc_strings depends = sc_words(
+        arena,
+        sc_format(arena, "%s,%s", field_of(arena, stanza, "Depends"), field_of(arena, stanza, "Pre-Depends")),
+        ",|");
+    SC_EACH (each, depends) {
+        const char *name = *each + strspn(*each, " ");
+        SC_PUSH(arena, package.requirements, {sc_dup_n(arena, name, strcspn(name, " :(")), ""});
+    }
+    return package;
+}
+
+static sc_packages read_dpkg(sc_arena *arena, sc_tree *tree)
+{
+    sc_packages packages = {0};
+    for (const char *at = sc_read_text(arena, tree, "/var/lib/dpkg/status"); at && *at;) {
+        const char *end = strstr(at, "\n\n");
+        size_t size = end ? (size_t)(end - at) + 2 : strlen(at);
+        const char *stanza = sc_format(arena, "\n%.*s", (int)size, at);
+        if (sc_ends(field_of(arena, stanza, "Status"), " installed"))
+            SC_PUSH(arena, packages, read_stanza(arena, tree, stanza));
+        at += size;
+    }
+    return packages;
+}
+
+sc_packages sc_read_manifests(sc_arena *arena, sc_place root, sc_manager manager)
+{
+    if (manager == SC_DPKG)
+        return read_dpkg(arena, root.tree);
+    return manager == SC_PIP ? read_site(arena, root) : read_conda(arena, root);
+}

@@ -1,0 +1,8 @@
+/* The report for a person. */
+#pragma once
+
+#include "report/report.h"
+
+void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour);
+/* What follows a finding's first line: its symbols, details, cause and fix. */
+void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colour);

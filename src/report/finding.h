@@ -1,0 +1,71 @@
+/* A finding is data: a cause, a severity, a subject, and named facts. No check writes a sentence. Each cause
+ * has templates, from which report/prose.c makes the text once policy and grouping are done. */
+#pragma once
+
+#include "base/text.h"
+#include "report/codes.h"
+
+#include <symcheck/symcheck.h>
+
+/* One way in which something fails. Each is a constant beside the rule that finds it. */
+typedef struct sc_cause {
+    const char *id; /* "cause_id" in JSON; it never changes its meaning */
+    sc_code code;
+    const char *message, *cause, *fix;
+    const char *details; /* one template a line */
+} sc_cause;
+
+/* A text or a list. In JSON it is a member of the finding, unless its name starts with an underscore. */
+typedef struct sc_fact {
+    const char *name;
+    const char *text;
+    sc_strings list;
+} sc_fact;
+
+/* A place in which symbols or a library were looked for. */
+typedef struct sc_searched {
+    symcheck_searched shown; /* the status is NULL for a directory in which the loader looked */
+    bool of_host;
+    bool absent;
+} sc_searched;
+typedef SC_VEC(sc_searched) sc_searched_places;
+
+/* Who reads the prose: each is told how to set an option in their own terms. */
+typedef enum { SC_C_CALLER, SC_COMMAND_USER, SC_PYTHON_CALLER } sc_audience;
+
+typedef struct sc_finding {
+    sc_arena *arena;
+    sc_cause cause;
+    symcheck_severity severity;
+    const char *subject;
+    SC_VEC(sc_fact) facts;
+    sc_searched_places searched;
+    const char *checked; /* a template for how the fix was tried; NULL if it was not */
+    /* Findings of one cause with the same text here are one finding; NULL joins only equal ones. Of those,
+     * the most severe is shown, and then the one of the highest rank. */
+    const char *group;
+    int rank;
+    /* What decides how much a failure in a package matters; see commands/reach.h. */
+    bool blames_package, lacks_outside_dependency;
+    const char *accepted; /* the policy's reason */
+
+    struct {
+        sc_audience audience;
+        symcheck_finding shown;
+        sc_strings details;
+        const char *checked;
+    } prose;
+} sc_finding;
+typedef SC_VEC(sc_finding *) sc_findings;
+
+/* A list of facts for the calls that take one: SC_FACTS({"library", path}, {"symbols", .list = names}) */
+#define SC_FACTS(...) ((const sc_fact[]){__VA_ARGS__, {0}})
+
+/* Each replaces the fact of its name. An empty fact is left out. `facts` may be NULL. */
+void sc_add_facts(sc_finding *finding, const sc_fact *facts);
+/* An empty one if the finding has none of that name. */
+sc_fact sc_fact_of(const sc_finding *finding, const char *name);
+/* A deep copy. */
+sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding);
+sc_searched_places sc_searched_copy(sc_arena *arena, sc_searched_places places);
+const char *sc_severity_name(symcheck_severity severity);

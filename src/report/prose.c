@@ -1,0 +1,109 @@
+#include "report/prose.h"
+
+#include "base/quote.h"
+#include "report/template.h"
+
+#include <symcheck/symcheck.h>
+
+enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
+
+/* What any finding may say, whatever its cause. */
+#define HEADLINE                                                                                             \
+    "[[{?_stops_import}{package} {package_version} cannot be imported: ||{?_no_build_loads}{package} "       \
+    "{package_version} can load none of its builds: ||{?_in_package}{package} "                              \
+    "{package_version}: ]]"
+#define AFFECTED "affects {files#file}: {files}"
+
+static void add_line(sc_finding *finding, const char *line)
+{
+    sc_buffer printable = {.arena = finding->arena};
+    sc_put_printable(&printable, line);
+    SC_PUSH(finding->arena, finding->prose.details, sc_buffer_text(&printable));
+}
+
+static void add_lines(sc_finding *finding, const char *templates)
+{
+    sc_strings parts = sc_words(finding->arena, templates, "\n");
+    SC_EACH (part, parts) {
+        sc_strings lines = sc_words(finding->arena, sc_fill_template(finding->arena, *part, finding), "\n");
+        SC_EACH (line, lines)
+            SC_PUSH(finding->arena, finding->prose.details, *line);
+    }
+}
+
+/* The loader's directories: one line for each rule. */
+static void describe_directories(sc_finding *finding)
+{
+    sc_arena *arena = finding->arena;
+    sc_strings directories = {0};
+    SC_EACH (place, finding->searched) {
+        sc_add_once(arena, &directories, place->shown.path);
+        if (place + 1 < finding->searched.at + finding->searched.count &&
+            sc_equal(place[1].shown.origin, place->shown.origin))
+            continue;
+        add_line(finding, sc_format(arena, "searched, from %s: %s", place->shown.origin,
+                                    sc_join_some(arena, directories, MOST_DIRECTORIES)));
+        directories = (sc_strings){0};
+    }
+}
+
+/* The search path: one line for each library, and then the host. */
+static void describe_libraries(sc_finding *finding)
+{
+    sc_arena *arena = finding->arena;
+    sc_strings host = {0}, origins = {0};
+    SC_EACH (place, finding->searched) {
+        if (!place->of_host)
+            sc_add_once(arena, &origins, place->shown.origin);
+        else
+            SC_PUSH(arena, host,
+                    place->absent ? sc_format(arena, "(no %s)", place->shown.path)
+                                  : sc_basename(place->shown.path));
+    }
+    size_t shown = 0;
+    SC_EACH (origin, origins) {
+        if (shown < MOST_SEARCHED_LINES)
+            add_line(finding, sc_format(arena, "searched, from %s:", *origin));
+        SC_EACH (place, finding->searched)
+            if (!place->of_host && sc_equal(place->shown.origin, *origin) && ++shown <= MOST_SEARCHED_LINES)
+                add_line(finding, sc_format(arena, "  %s   %s",
+                                            *place->shown.path ? place->shown.path : "(an empty entry)",
+                                            place->shown.status));
+    }
+    if (shown > MOST_SEARCHED_LINES)
+        add_line(finding,
+                 sc_format(arena, "  and %zu more, which --format json lists", shown - MOST_SEARCHED_LINES));
+    if (!shown)
+        add_line(finding, "the search path is empty");
+    if (host.count)
+        add_line(finding, sc_format(arena, "searched, from the host: %s",
+                                    sc_join_some(arena, host, MOST_SEARCHED_LINES)));
+}
+
+void sc_write_prose(sc_finding *finding, sc_audience audience)
+{
+    finding->prose.audience = audience;
+    sc_arena *arena = finding->arena;
+    const sc_cause *cause = &finding->cause;
+    const char *message = sc_fill_template(arena, cause->message, finding);
+    finding->prose.shown = (symcheck_finding){
+        .code = sc_code_name(cause->code),
+        .severity = finding->severity,
+        .subject = finding->subject,
+        .message = sc_format(arena, "%s%s", sc_fill_template(arena, HEADLINE, finding),
+                             message ? message : finding->subject),
+        .cause = sc_fill_template(arena, cause->cause, finding),
+        .fix = sc_fill_template(arena, cause->fix, finding),
+        .accepted = finding->accepted,
+        .cause_id = cause->id,
+    };
+    finding->prose.checked = sc_fill_template(arena, finding->checked, finding);
+
+    add_lines(finding, cause->details);
+    if (finding->searched.count && finding->searched.at[0].shown.status)
+        describe_libraries(finding);
+    else
+        describe_directories(finding);
+    if (sc_fact_of(finding, "files").list.count > 1)
+        add_lines(finding, AFFECTED);
+}

@@ -1,0 +1,26 @@
+/* The Python process that a module is loaded into, and what its packages have loaded by then. */
+#pragma once
+
+#include "resolve/resolution.h"
+#include "target/target.h"
+
+typedef struct sc_python {
+    sc_place site;   /* the site or the wheel that holds the module; the tree is NULL if none does */
+    sc_place module; /* the first shared object */
+    bool is_extension;
+    bool is_assumed; /* Python is the host, and there is no interpreter to read */
+} sc_python;
+
+bool sc_is_extension(sc_arena *arena, const sc_module *module);
+/* Makes Python the loader's host, if it is that of the modules. */
+void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
+                      sc_loader *loader);
+/* Where the packages of a site keep libraries that they load by their paths. */
+void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
+/* A library that the loader does not find, but that the module's package will have loaded by its path: its
+ * own, or one of a package that it requires. The path is NULL if there is none. */
+sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc_python *python,
+                              const char *name);
+/* Whether a library that was not found is one that another wheel brings, for a wheel that is not installed.
+ */
+bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library);
