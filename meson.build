@@ -68,7 +68,7 @@ symcheck = executable(
 )
 
 if not wheel
-  install_headers('include/symcheck/symcheck.h', 'include/symcheck/lljit.h', subdir: 'symcheck')
+  install_headers('include/symcheck/symcheck.h', 'include/symcheck/lljit.h', 'include/symcheck/lljit_guard.h', subdir: 'symcheck')
   install_man('docs/symcheck.1')
   install_data('src/cli/completions/symcheck.bash', rename: 'symcheck', install_dir: get_option('datadir') / 'bash-completion/completions')
   install_data('src/cli/completions/_symcheck', install_dir: get_option('datadir') / 'zsh/site-functions')

@@ -5,6 +5,9 @@ custom_target(
   build_by_default: true,
 )
 executable('load-and-call', 'support/load_and_call.c', dependencies: symcheck_dep)
+if has_cxx and with_llvm['flags'].length() > 0
+  executable('lljit-runner', 'support/lljit_runner.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
+endif
 libdl = cc.find_library('dl', required: false)
 core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: linked_in, include_directories: all_headers)
 

@@ -19,7 +19,8 @@ static inline symcheck_request symcheck_lljit_request(void)
     return request;
 }
 
-/* Checks an object before it is added. `entry` may be NULL. The buffer stays the caller's. */
+/* Checks an object before it is added. `entry` may be NULL. The buffer stays the caller's. It cannot see what
+ * the JIT itself defines, such as earlier modules; the guard of lljit_guard.h can. */
 static inline symcheck_report *symcheck_lljit_check(symcheck_target *target, const char *name,
                                                     LLVMMemoryBufferRef object, const char *entry)
 {
@@ -32,28 +33,32 @@ static inline symcheck_report *symcheck_lljit_check(symcheck_target *target, con
     return symcheck_check(target, &request);
 }
 
+static inline LLVMErrorRef symcheck_lljit_define(LLVMOrcJITDylibRef dylib,
+                                                 LLVMOrcSymbolStringPoolEntryRef name, void *address)
+{
+    LLVMOrcRetainSymbolStringPoolEntry(name);
+    LLVMOrcCSymbolMapPair pair = {name, {(uintptr_t)address, {LLVMJITSymbolGenericFlagsExported, 0}}};
+    LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&pair, 1);
+    LLVMErrorRef error = LLVMOrcJITDylibDefine(dylib, unit);
+    if (error)
+        LLVMOrcDisposeMaterializationUnit(unit);
+    return error;
+}
+
 static inline LLVMErrorRef symcheck_lljit_generate(LLVMOrcDefinitionGeneratorRef generator, void *libraries,
                                                    LLVMOrcLookupStateRef *state, LLVMOrcLookupKind kind,
                                                    LLVMOrcJITDylibRef dylib, LLVMOrcJITDylibLookupFlags flags,
                                                    LLVMOrcCLookupSet names, size_t count)
 {
     (void)generator, (void)state, (void)kind, (void)flags;
-    for (size_t i = 0; i < count; i++) {
+    LLVMErrorRef error = LLVMErrorSuccess;
+    for (size_t i = 0; i < count && !error; i++) {
         void *address = symcheck_loaded_lookup((symcheck_loaded *)libraries,
                                                LLVMOrcSymbolStringPoolEntryStr(names[i].Name));
-        if (!address)
-            continue;
-        LLVMOrcRetainSymbolStringPoolEntry(names[i].Name);
-        LLVMOrcCSymbolMapPair pair = {names[i].Name,
-                                      {(uintptr_t)address, {LLVMJITSymbolGenericFlagsExported, 0}}};
-        LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&pair, 1);
-        LLVMErrorRef error = LLVMOrcJITDylibDefine(dylib, unit);
-        if (error) {
-            LLVMOrcDisposeMaterializationUnit(unit);
-            return error;
-        }
+        if (address)
+            error = symcheck_lljit_define(dylib, names[i].Name, address);
     }
-    return LLVMErrorSuccess;
+    return error;
 }
 
 static inline void symcheck_lljit_release(void *libraries)
@@ -62,7 +67,8 @@ static inline void symcheck_lljit_release(void *libraries)
 }
 
 /* Opens the search path and lets the JITDylib take symbols from it, for as long as the JITDylib lives.
- * Nothing is attached unless the report is ok. */
+ * The host's libraries are left to the JIT's own link order. Nothing is attached unless the report is ok; an
+ * archive in the search path is an error. */
 static inline symcheck_report *symcheck_lljit_attach(symcheck_target *target, LLVMOrcJITDylibRef dylib)
 {
     symcheck_report *report = NULL;

@@ -72,6 +72,11 @@ typedef struct symcheck_module {
     size_t size;
 } symcheck_module;
 
+typedef struct symcheck_definition {
+    const char *name;
+    void *address; /* not NULL */
+} symcheck_definition;
+
 /* Zero it and set `size` to its sizeof: later releases append members. */
 typedef struct symcheck_request {
     size_t size;
@@ -85,6 +90,14 @@ typedef struct symcheck_request {
     void *context;
     /* Another JIT will link the modules: there is no ORC link here, and atexit is not supplied. */
     bool foreign_linker;
+    /* What objects and IR link against ahead of any library: these addresses, then these loads, which end
+     * with NULL. An earlier load stays open until all that were linked against it are closed. */
+    const symcheck_definition *definitions;
+    size_t definition_count;
+    const symcheck_loaded *const *earlier;
+    /* For symcheck/lljit_guard.h. */
+    bool needs_are_missing; /* a JIT in this process has failed to find `needs` */
+    bool takes_members;     /* the caller will link archives with symcheck_loaded_take_member */
 } symcheck_request;
 
 /* Will these modules link, and launch? Runs no code of a module or a library. */
@@ -117,6 +130,9 @@ symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *
                                symcheck_report **report);
 /* The address of what a module defines, or with no modules of what the search path defines; else NULL. */
 void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name);
+/* For a load with no modules: the member of an archive in the search path that defines the name, to be linked
+ * by the caller. Each member is given once, and lives as long as the load. One thread at a time may ask. */
+const symcheck_module *symcheck_loaded_take_member(symcheck_loaded *loaded, const char *name);
 /* Runs atexit handlers and finalizers, and releases the code. */
 void symcheck_loaded_close(symcheck_loaded *loaded);
 

@@ -1,6 +1,6 @@
 /* The public functions that run a command. */
 #include "commands/run.h"
-#include "orc/load.h"
+#include "orc/loaded.h"
 
 /* A request is as long as the caller's release had it. */
 static sc_check_request check_request(const symcheck_request *request)
@@ -14,6 +14,10 @@ static sc_check_request check_request(const symcheck_request *request)
     memcpy(&check.given, request, SC_MIN(request->size, sizeof *request));
     if (check.given.module_count && !check.given.modules)
         check.problem = "it counts modules and holds none";
+    for (size_t i = 0; i < check.given.definition_count && !check.problem; i++)
+        if (!check.given.definitions || !check.given.definitions[i].name ||
+            !check.given.definitions[i].address)
+            check.problem = "one of its definitions has no name or no address";
     return check;
 }
 
@@ -60,6 +64,11 @@ symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *
 void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
 {
     return sc_loaded_lookup(loaded, name);
+}
+
+const symcheck_module *symcheck_loaded_take_member(symcheck_loaded *loaded, const char *name)
+{
+    return sc_loaded_take_member(loaded, name);
 }
 
 void symcheck_loaded_close(symcheck_loaded *loaded)

@@ -144,7 +144,8 @@ static void check_fleet_member(symcheck_report *report, sc_target *target, const
     check_on(report, target, &job);
 }
 
-static symcheck_loaded *load(symcheck_report *report, const sc_resolution *resolution)
+static symcheck_loaded *load(symcheck_report *report, const sc_resolution *resolution,
+                             const symcheck_request *given)
 {
     if (sc_report_status(report) != SYMCHECK_OK)
         return NULL;
@@ -154,10 +155,28 @@ static symcheck_loaded *load(symcheck_report *report, const sc_resolution *resol
                                 "a policy cannot make a module load while a symbol is unresolved");
             return NULL;
         }
-    sc_load_result result = sc_load(report->arena, resolution);
+    sc_load_result result = sc_load(report->arena, resolution, given);
     if (!result.loaded)
         sc_report_load_failure(report, &result);
     return result.loaded;
+}
+
+static sc_executor executor_of(const sc_command *command, const sc_check_request *request)
+{
+    const symcheck_request *given = &request->given;
+    sc_executor executor = {
+        .defined = &command->settings->defined,
+        .defines = given->defines,
+        .context = given->context,
+        .earlier = given->earlier,
+        .is_symcheck_load = request->loaded || given->needs_are_missing,
+        .is_foreign = given->foreign_linker,
+        .hides_its_symbols = given->foreign_linker && given->module_count && !given->defines,
+    };
+    for (size_t i = 0; i < given->definition_count; i++)
+        sc_map_set(command->arena, &executor.addresses, given->definitions[i].name,
+                   given->definitions[i].address);
+    return executor;
 }
 
 void sc_check_command(sc_command *command, const sc_check_request *request)
@@ -171,6 +190,8 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
         sc_report_bad_input(command->report, "the request", problem);
         return;
     }
+    /* What the JIT has not found is not in this process, whatever a host usually has. */
+    command->target.this_process |= given->needs_are_missing && !command->target.root && !has_snapshots;
     if (given->foreign_linker)
         command->link.left_out = SC_LINK_LEFT_TO_JIT;
     else if (request->loaded && !command->link.isolation.wanted)
@@ -181,9 +202,7 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
         return;
     job.entries = given->entries;
     job.why = given->why;
-    job.setup.executor.defines = given->defines;
-    job.setup.executor.context = given->context;
-    job.setup.executor.is_foreign = given->foreign_linker;
+    job.setup.executor = executor_of(command, request);
     if (command->probes || has_snapshots) {
         sc_read_device_code(command->arena, &job);
         sc_probe_driver(command->arena, command, &command->target, job.codes, job.modules.count);
@@ -195,5 +214,5 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
     }
     check_on(command->report, &command->target, &job);
     if (request->loaded)
-        *request->loaded = load(command->report, job.resolution);
+        *request->loaded = load(command->report, job.resolution, given);
 }

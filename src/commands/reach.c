@@ -10,6 +10,7 @@
 /* What a package's files have in common. */
 typedef struct standing {
     bool has_extension, an_extension_loads, another_module_loads, has_kernels_that_fit;
+    bool has_known_failure; /* which explains why nothing loads */
 } standing;
 
 typedef struct variants {
@@ -72,6 +73,20 @@ static bool only_helps_own_package(judging *job, const sc_surveyed *file)
     return true;
 }
 
+static bool is_imported_at_start(judging *job, const sc_surveyed *file)
+{
+    return file->is_extension && file->item->site.tree &&
+           sc_is_imported_at_start(job->arena, &job->imports, file->item->site, file->item->place.path);
+}
+
+static bool blames_package(const sc_surveyed *file)
+{
+    SC_EACH (finding, file->report->findings)
+        if ((*finding)->blames_package)
+            return true;
+    return false;
+}
+
 static void take_stock(judging *job, sc_surveyed *file)
 {
     if (!file->package || !file->file)
@@ -79,6 +94,8 @@ static void take_stock(judging *job, sc_surveyed *file)
     standing *own = standing_of(job, file->package);
     own->has_kernels_that_fit |= file->has_kernels_that_fit;
     own->has_extension |= file->is_extension;
+    own->has_known_failure |=
+        file->is_extension && !file->loads && (blames_package(file) || is_imported_at_start(job, file));
     if (file->loads && file->file->is.dso)
         *(file->is_extension ? &own->an_extension_loads : &own->another_module_loads) |=
             file->is_extension || !only_helps_own_package(job, file);
@@ -87,12 +104,6 @@ static void take_stock(judging *job, sc_surveyed *file)
     variants *all = sc_map_get(&job->variants, key);
     all->count++;
     all->one_works |= !has_problems(file, SYMCHECK_ERROR);
-}
-
-static bool is_imported_at_start(judging *job, const sc_surveyed *file)
-{
-    return file->is_extension && file->item->site.tree &&
-           sc_is_imported_at_start(job->arena, &job->imports, file->item->site, file->item->place.path);
 }
 
 /* By an extension of its own package. */
@@ -143,11 +154,17 @@ static void judge_load_failure(judging *job, const sc_surveyed *file, sc_finding
 {
     const sc_package *package = file->package;
     const variants *builds = variants_of(job, file);
-    bool none_loads = nothing_loads(standing_of(job, package), file);
+    const standing *own = standing_of(job, package);
+    bool none_loads = nothing_loads(own, file) && (finding->blames_package || !own->has_known_failure);
     bool is_python = file->item->site.tree,
          is_library = !file->is_extension && file->file->is.kind == SC_SHARED;
-    bool no_build_loads = is_library && builds->count > 1 && !file->is_needed;
-    if (is_python && (is_imported_at_start(job, file) || (none_loads && !no_build_loads))) {
+    bool no_build_loads = is_library && builds->count > 1;
+    if (file->is_needed && !file->is_extension) {
+        /* Whatever needs it fails too, and is judged by its own reach. */
+        lower(finding, SYMCHECK_NOTE);
+        if (none_loads && finding->lacks_outside_dependency)
+            finding->group = package->name;
+    } else if (is_python && (is_imported_at_start(job, file) || (none_loads && !no_build_loads))) {
         sc_add_facts(finding,
                      SC_FACTS({"_stops_import", ""},
                               {"_none_loads", none_loads && finding->lacks_outside_dependency ? "" : NULL}));
@@ -162,9 +179,6 @@ static void judge_load_failure(judging *job, const sc_surveyed *file, sc_finding
                                        {"_none_loads", finding->lacks_outside_dependency ? "" : NULL}));
         lower(finding, for_lack_of_outside(package));
         finding->group = package->name;
-    } else if (file->is_needed && !file->is_extension) {
-        /* Whatever needs it fails too, and is judged by its own reach. */
-        lower(finding, SYMCHECK_NOTE);
     } else if (finding->lacks_outside_dependency) {
         lower(finding, is_command(job->arena, file) || (none_loads && !package->is_required)
                            ? for_lack_of_outside(package)

@@ -5,6 +5,7 @@
 #include "cuda/ptx.h"
 #include "cuda/sass.h"
 #include "format/unpack.h"
+#include "knowledge/tables.h"
 
 /* A cubin begins with its two string tables, and the zeros of the null symbol end them. So the names of
  * what it calls can be had without unpacking its code. */
@@ -25,8 +26,32 @@ static bool may_make_hungry_calls(sc_arena *arena, const sc_image *image)
     return true;
 }
 
+static sc_strings external_calls_in_cubin(sc_arena *arena, sc_bytes cubin)
+{
+    sc_strings names = {0};
+    sc_elf elf;
+    if (sc_elf_read(arena, cubin, &elf))
+        return names;
+    for (size_t i = 1; i < sc_symbol_count(&elf.symbols); i++) {
+        sc_symbol symbol = sc_symbol_at(&elf.symbols, i);
+        if (symbol.section == SHN_UNDEF && symbol.type == STT_FUNC && symbol.bind == STB_GLOBAL)
+            SC_PUSH(arena, names, symbol.name);
+    }
+    return names;
+}
+
+static bool driver_defines(const char *function)
+{
+    SC_EACH (row, sc_known_device_functions.members)
+        if (sc_matches(row->value, "names", function))
+            return true;
+    return false;
+}
+
 typedef struct examination {
     sc_image *image;
+    bool may_release, is_loaded_as_it_is;
+    sc_strings external;
     sc_arena *keep;
     sc_starved_calls found;
 } examination;
@@ -36,32 +61,41 @@ static void copy_found(void *context)
     examination *job = context;
     SC_EACH (call, job->found)
         SC_PUSH(job->keep, job->image->starved, {sc_dup(job->keep, call->kernel), call->function});
+    SC_EACH (name, job->external)
+        if (!driver_defines(*name))
+            SC_PUSH(job->keep, job->image->undefined, sc_dup(job->keep, *name));
 }
 
 static void examine(sc_arena *scratch, void *context)
 {
     examination *job = context;
     sc_image *image = job->image;
-    if (image->kind == SC_IMAGE_CUBIN && !may_make_hungry_calls(scratch, image))
+    bool is_cubin = image->kind == SC_IMAGE_CUBIN;
+    bool may_starve = job->may_release && (!is_cubin || may_make_hungry_calls(scratch, image));
+    if (!may_starve && !job->is_loaded_as_it_is)
         return;
     sc_bytes bytes = sc_unpack(scratch, image, SIZE_MAX);
-    if (!bytes.data)
+    if (!bytes.data) {
         image->unreadable = "an image in it cannot be unpacked";
-    else if (image->kind == SC_IMAGE_CUBIN)
-        sc_starved_calls_in_cubin(scratch, bytes, &job->found);
-    else
-        sc_starved_calls_in_ptx(scratch, bytes, &job->found);
+        return;
+    }
+    if (may_starve)
+        (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &job->found);
+    if (job->is_loaded_as_it_is)
+        job->external = (is_cubin ? external_calls_in_cubin : sc_external_calls_in_ptx)(scratch, bytes);
     sc_guard_for(scratch, job->keep, copy_found, job);
 }
 
-static void examine_one(sc_arena *arena, void *images, size_t index)
+static void examine_one(sc_arena *arena, void *examinations, size_t index)
 {
-    sc_with_scratch(arena, examine, &(examination){.image = ((sc_image **)images)[index], .keep = arena});
+    examination *job = (examination *)examinations + index;
+    job->keep = arena;
+    sc_with_scratch(arena, examine, job);
 }
 
 void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count)
 {
-    SC_VEC(sc_image *) images = {0};
+    SC_VEC(examination) images = {0};
     SC_EACH (bundle, code->bundles)
         SC_EACH (image, bundle->images) {
             bool wanted = !gpu_count;
@@ -71,8 +105,11 @@ void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigne
              * letter. */
             bool may_release = image->arch.suffix ||
                                (image->arch.number >= 100 && image->payload.data == bundle->bytes.data);
-            if (wanted && may_release && image->kind <= SC_IMAGE_PTX && !bundle->relocatable)
-                SC_PUSH(arena, images, image);
+            /* nvcc has linked what it registers, and a library may link what it carries at run time. */
+            bool is_loaded_as_it_is = !bundle->registered && !code->is_library;
+            if (wanted && (may_release || is_loaded_as_it_is) && image->kind <= SC_IMAGE_PTX &&
+                !bundle->relocatable)
+                SC_PUSH(arena, images, {image, may_release, is_loaded_as_it_is});
         }
-    sc_parallel(arena, images.count, examine_one, (void *)images.at);
+    sc_parallel(arena, images.count, examine_one, images.at);
 }

@@ -196,3 +196,38 @@ void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *f
     }
     sc_follow_releases(arena, in.steps, found);
 }
+
+/* The name follows the return value, which is in parentheses; so it does in a call. */
+static const char *function_name(reader *in)
+{
+    sc_bytes token = next_token(in);
+    while (sc_begins(token, ".") || is(token, "(")) {
+        for (unsigned depth = is(token, "("); depth && token.size;) {
+            token = next_token(in);
+            depth += (unsigned)(is(token, "(") - is(token, ")"));
+        }
+        token = next_token(in);
+        token = is(token, ",") ? next_token(in) : token;
+    }
+    return sc_dup_n(in->arena, token.data, token.size);
+}
+
+sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text)
+{
+    sc_strings declared = {0}, called = {0};
+    reader in = {arena, text};
+    bool is_extern = false;
+    if (!sc_holds(text, ".extern"))
+        return called;
+    for (sc_bytes token; (token = next_token(&in)).size;) {
+        if (is_extern && is(token, ".func")) {
+            SC_PUSH(arena, declared, function_name(&in));
+        } else if (declared.count && is_operation(token, "call")) {
+            const char *name = function_name(&in);
+            if (sc_contains(declared, name))
+                sc_add_once(arena, &called, name);
+        }
+        is_extern = is(token, ".extern");
+    }
+    return called;
+}

@@ -3,4 +3,6 @@
 
 #include "format/device_code.h"
 
+/* The functions that it declares .extern and calls. */
+sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text);
 void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found);

@@ -16,6 +16,12 @@ static const sc_cause no_interpreter = {
     "python-symbols-assumed", SC_NOT_CHECKED, "Python's symbols were taken to be there for {subject}",
     "no interpreter of the module's Python version was found to read them from",
     "name the environment that it is for with {--prefix}"};
+static const sc_cause registered = {
+    "registered-at-start-up", SC_NOT_CHECKED,
+    "{subject} needs {symbols#symbol} that a library seems to register",
+    "no library exports " SC_THEM ", but one with __mlir_execution_engine_init holds {symbols|the name|the "
+    "names}; only running it would tell",
+    "nothing, for MLIR's ExecutionEngine; any other JIT needs " SC_THEM " exported"};
 static const sc_cause relies_on_host = {
     "relies-on-host-library", SC_LINK_FRAGILE,
     "{subject} loads only where {library:base} has been loaded globally first",
@@ -92,7 +98,11 @@ static void report_granted(sc_diagnosis *diagnosis)
         sc_report_add(diagnosis->report, &no_interpreter, SYMCHECK_NOTE,
                       diagnosis->resolution->modules.at[0]->name, NULL)
             ->group = "";
-    sc_strings names = granted(diagnosis, SC_FROM_STAND_IN);
+    sc_strings names = granted(diagnosis, SC_FROM_REGISTRATION);
+    if (names.count)
+        sc_report_add(diagnosis->report, &registered, SYMCHECK_NOTE,
+                      diagnosis->resolution->modules.at[0]->name, SC_FACTS({"symbols", .list = names}));
+    names = granted(diagnosis, SC_FROM_STAND_IN);
     if (names.count)
         sc_report_add(diagnosis->report, &stand_ins, SYMCHECK_WARNING, SC_LIBC,
                       SC_FACTS({"machine", diagnosis->resolution->search->loader.abi->name},

@@ -35,7 +35,11 @@ void sc_describe_load(const sc_diagnosis *diagnosis, sc_finding *finding, const 
                       bool at_call)
 {
     const char *when = diagnosis->setup->python.is_extension ? "at import" : "at load";
-    sc_add_facts(finding, SC_FACTS({"fails", at_call ? "at the first call" : when}));
+    /* ctypes and most plugin hosts bind at once. */
+    const char *later = diagnosis->resolution->search->loader.lazy
+                            ? "at the first call"
+                            : "at the first call, or at load with RTLD_NOW";
+    sc_add_facts(finding, SC_FACTS({"fails", at_call ? later : when}));
     if (needer->parent)
         sc_add_facts(finding, SC_FACTS({"chain", .list = sc_chain(diagnosis->arena, needer)}));
     /* Of the files that one library breaks, that library is the one to show. */
@@ -73,6 +77,8 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
                       SC_FACTS({"symbols", .list = symbols}, {"needed_by", .list = members}));
     sc_add_facts(finding, facts);
     finding->group = sc_join(arena, symbols, " ");
+    if (diagnosis->setup->executor.hides_its_symbols && !sc_equal(cause->id, "jit-symbols-unseen"))
+        sc_add_facts(finding, SC_FACTS({"_jit_unseen", ""}));
     if (miss->needer)
         sc_describe_load(diagnosis, finding, miss->needer, at_call);
     /* A package's user did not choose the search, and is better served by the cause alone. */

@@ -62,7 +62,9 @@ typedef struct sc_miss {
 } sc_miss;
 
 /* A cause of unresolved symbols. They all share their first line. */
-#define SC_UNRESOLVED_DETAILS "needed by: {needed_by}\n" SC_CHAIN "\n{_also:each}"
+#define SC_UNRESOLVED_DETAILS                                                                                \
+    "needed by: {needed_by}\n" SC_CHAIN "\n{_also:each}\n{?_jit_unseen}this check cannot see what the JIT "  \
+    "itself defines; symcheck_lljit_guard does"
 #define SC_UNRESOLVED(id, cause, fix)                                                                        \
     {id,                                                                                                     \
      SC_UNRESOLVED_SYMBOL,                                                                                   \

@@ -56,6 +56,11 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
 {
     sc_arena *arena = diagnosis->arena;
     const sc_resolution *resolution = diagnosis->resolution;
+    /* Python has no search path of ours. What it can be given is a preload. */
+    const sc_python *python = &diagnosis->setup->python;
+    if ((python->is_extension || python->site.tree) && !resolution->search->path.count && !variable &&
+        files.count == 1)
+        return sc_fix_preload(diagnosis, files.at[0], cured);
     /* Arguments override every variable, so a fix has to take the form that the search path came in. */
     sc_path_entry like = resolution->search->path.count ? resolution->search->path.at[0]
                                                         : (sc_path_entry){.variable = variable};

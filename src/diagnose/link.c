@@ -34,7 +34,7 @@ static const sc_cause refusals[] = {
                 "it holds 32-bit addresses, and a JIT may place code and libraries anywhere", USE_PIC),
     [SC_UNSUPPORTED_RELOCATION] =
         REFUSAL("unsupported-relocation", "it uses a relocation or a section that the JIT does not support",
-                USE_PIC ", or " AS_LIBRARY),
+                USE_PIC " (on x86-64, with -mtls-dialect=gnu), or " AS_LIBRARY),
     [SC_UNSUPPORTED_SYMBOL] =
         REFUSAL("unsupported-symbol",
                 "it defines a kind of symbol that the JIT cannot, such as an absolute one", AS_LIBRARY),
@@ -50,15 +50,18 @@ static const sc_cause archive_unlinkable =
             "this member of a static library was compiled for the system's linker, and uses what a JIT "
             "cannot lay out",
             "use the shared library in its place[[: {shared_library}]]");
-static const sc_cause near_data = {"32-bit-offsets-to-libraries", SC_LINK_FRAGILE,
-                                   "{subject} links, but only where its libraries lie near its code",
-                                   "it reaches their data through offsets of 32 bits, as -fPIE code does; "
-                                   "whether those fit depends on the addresses of each run",
-                                   USE_PIC};
+static const sc_cause near_data = {
+    "32-bit-offsets-to-libraries", SC_LINK_FRAGILE,
+    "{subject} links, but only where its libraries lie near its code",
+    "it reaches their data through offsets of 32 bits, as -fPIE code does; "
+    "whether those fit depends on the addresses of each run. symcheck_load mends the "
+    "taking of an address, and reads of stdin, stdout and stderr",
+    USE_PIC};
 static const sc_cause thread_locals = {
     "thread-locals-need-runtime", SC_LINK_FRAGILE,
-    "{subject} links, but its thread-local variables work only in a JIT with the ORC runtime",
-    "plain LLJIT and symcheck_load set up no thread-local storage", AS_LIBRARY ", or use pthread keys"};
+    "{subject} has thread-local variables, which not every JIT can run",
+    "symcheck_load and a JIT with the ORC runtime set up their storage, and a stock LLJIT does not",
+    "nothing, for those two; for a stock LLJIT, " AS_LIBRARY};
 static const sc_cause other_machine = {
     "link-for-other-machine", SC_NOT_CHECKED, "the ORC link was not done, so relocations were not checked",
     "the code is for {machine}, and the JIT here is not", "for that part, run the check on such a machine"};
@@ -70,6 +73,12 @@ static const sc_cause unloadable = {"not-loadable-here", SC_LINK_FAILED, "the mo
                                     "{problem}"};
 static const sc_cause dlopen_failed = {"dlopen-failed", SC_LIBRARY_UNUSABLE, "{subject} could not be loaded",
                                        "{problem}"};
+
+static const sc_cause archive_not_served = {
+    "archive-not-served", SC_LIBRARY_UNUSABLE,
+    "{subject} is a static library, which cannot be attached to a JITDylib",
+    "its members have to be linked by the JIT, and symcheck_lljit_attach is given none",
+    "call symcheck_lljit_guard (symcheck/lljit_guard.h), which serves archives; or name a shared library"};
 
 /* "libcudart.so" for "lib64/libcudart_static.a(cudart_static.o)"; NULL for what is no archive's member. */
 static const char *shared_twin(sc_arena *arena, const char *member)
@@ -108,7 +117,7 @@ static void report_fragile(symcheck_report *report, const sc_resolution *resolut
         sc_report_add(report, &near_data, SYMCHECK_WARNING, unit->object->name,
                       SC_FACTS({"symbols", .list = near}));
     if (variables.count)
-        sc_report_add(report, &thread_locals, SYMCHECK_WARNING, unit->object->name,
+        sc_report_add(report, &thread_locals, SYMCHECK_NOTE, unit->object->name,
                       SC_FACTS({"symbols", .list = variables}));
 }
 
@@ -161,6 +170,8 @@ void sc_report_load_failure(symcheck_report *report, const sc_load_result *load)
     if (load->unloadable)
         sc_report_add(report, &unloadable, SYMCHECK_ERROR, "the modules",
                       SC_FACTS({"problem", load->unloadable}));
+    else if (load->archive)
+        sc_report_add(report, &archive_not_served, SYMCHECK_ERROR, load->archive, NULL);
     else if (load->refused)
         sc_report_add(report, &dlopen_failed, SYMCHECK_ERROR, load->refused,
                       SC_FACTS({"problem", load->reason}));

@@ -178,6 +178,8 @@ static bool is_suspect(sc_diagnosis *diagnosis, const sc_miss *miss, const sc_pa
     return !(chosen_by_variable && other->catalog != own->catalog);
 }
 
+#define MANGLING_PREFIX "_ZNKROTVIS"
+
 /* What names of one library have in common: "nccl" of ncclCommResume, or the namespace "3c10" of a C++ name.
  */
 static const char *family_of(sc_arena *arena, const char *name)
@@ -189,7 +191,7 @@ static const char *family_of(sc_arena *arena, const char *name)
                                                : "abcdefghijklmnopqrstuvwxyz0123456789");
         return size > 2 ? sc_dup_n(arena, name, start + size) : name;
     }
-    const char *number = name + strspn(name, "_ZNKTVIS");
+    const char *number = name + strspn(name, MANGLING_PREFIX);
     char *identifier;
     size_t size = strtoul(number, &identifier, 10);
     return size && size <= strlen(identifier) ? sc_dup_n(arena, number, (size_t)(identifier - number) + size)
@@ -200,9 +202,10 @@ static bool has_family(const sc_dso *dso, const char *family)
 {
     for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        const char *start =
-            isdigit((unsigned char)*family) ? symbol.name + strspn(symbol.name, "_ZNKTVIS") : symbol.name;
-        if (symbol.bind == STB_GLOBAL && sc_symbol_is_export(symbol) && sc_starts(start, family))
+        bool is_cxx = isdigit((unsigned char)*family);
+        const char *start = is_cxx ? symbol.name + strspn(symbol.name, MANGLING_PREFIX) : symbol.name;
+        /* Every user of a C++ library has weak copies of its inline functions. */
+        if ((symbol.bind == STB_GLOBAL || !is_cxx) && sc_symbol_is_export(symbol) && sc_starts(start, family))
             return true;
     }
     return false;

@@ -235,10 +235,19 @@ static void claim_rest(sc_diagnosis *diagnosis, sc_miss *miss)
                  SC_FACTS({"machine", lacks_libc ? resolution->search->loader.abi->name : NULL}));
 }
 
+/* LLJIT's platform defines atexit, which no library exports. */
+static void claim_of_lljit(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    if (diagnosis->setup->executor.hides_its_symbols && sc_contains(sc_missing_names(arena, miss), "atexit"))
+        sc_claim(diagnosis, miss, sc_list_of(arena, "atexit"), &jit_unseen, NULL);
+}
+
 void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     static void (*const rules[])(sc_diagnosis *, sc_miss *) = {
         claim_unopenable,
+        claim_of_lljit,
         sc_claim_jit_runtimes,
         sc_claim_cuda_symbols,
         claim_python,

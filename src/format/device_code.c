@@ -38,6 +38,7 @@ enum {
        this. */
     CUDA_12_ARCH_SPECIFIC = 0x8,
     CUINFO_TOOLKIT = 28,
+    TKINFO_TOOLKIT = 24,
 };
 
 #define CUBIN_MAGIC ELFMAG "\x02\x01"
@@ -173,9 +174,15 @@ unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin)
     uint64_t version = HEADER(cubin, e_version);
     sc_elf elf;
     if (sc_uint(cubin, EI_OSABI, 1) == LATER_OS_ABI) {
-        const sc_section *note =
-            sc_elf_read(arena, cubin, &elf) ? NULL : sc_elf_section(&elf, ".note.nv.cuinfo");
-        version = note ? sc_uint(note->bytes, CUINFO_TOOLKIT, 2) : 0;
+        if (sc_elf_read(arena, cubin, &elf))
+            return 0;
+        /* CUDA 12.8 and 12.9 have no cuinfo note yet, and start the tkinfo note with their version. */
+        const sc_section *note = sc_elf_section(&elf, ".note.nv.cuinfo"),
+                         *earlier = sc_elf_section(&elf, ".note.nv.tkinfo");
+        if (note)
+            version = sc_uint(note->bytes, CUINFO_TOOLKIT, 2);
+        else if (earlier)
+            version = sc_uint(earlier->bytes, TKINFO_TOOLKIT, 2);
     }
     return version < 100 || version > 999 ? 0 : (unsigned)(version / 10 * 1000 + version % 10 * 10);
 }

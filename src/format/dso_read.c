@@ -84,10 +84,26 @@ static unsigned isa_level_in(sc_bytes note, size_t word)
     return 0;
 }
 
+/* No Linux has smaller pages. */
+enum { PAGE = 4096 };
+
+/* The loader protects the gap between the first segment's last page and the last one's first, and refuses a
+ * file in which that gap is negative. */
+static bool segments_share_pages(const image *file)
+{
+    bool has_holes = false;
+    uint64_t first_end = 0, end = 0, start = 0;
+    SC_EACH (load, file->loads) {
+        start = load->p_vaddr / PAGE;
+        has_holes |= load != file->loads.at && start != end;
+        end = (load->p_vaddr + load->p_filesz + PAGE - 1) / PAGE;
+        first_end = load == file->loads.at ? end : first_end;
+    }
+    return has_holes && start < first_end;
+}
+
 static void read_demands(image *file, const GElf_Phdr *segment, sc_bytes contents, sc_dso *dso)
 {
-    /* No Linux has smaller pages. */
-    enum { PAGE = 4096 };
     if (segment->p_type == PT_LOAD)
         dso->is_misaligned |= (segment->p_vaddr - segment->p_offset) % PAGE != 0;
     else if (segment->p_type == PT_GNU_STACK)
@@ -124,6 +140,7 @@ static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
         if (segment.p_type == PT_INTERP && contents.size)
             dso->interpreter = sc_dup_n(arena, contents.data, contents.size);
     }
+    dso->is_misaligned |= segments_share_pages(file);
     file->dynamic = dynamic.p_filesz ? at_address(file, dynamic.p_vaddr) : (sc_bytes){0};
     return file->dynamic.data || (dso->is_program && !dynamic.p_type) ? NULL : "it has no dynamic section";
 }

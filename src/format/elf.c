@@ -137,7 +137,7 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
         name_offsets[i] = section.sh_name;
         SC_PUSH(arena, elf->sections,
                 {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link,
-                 section.sh_info});
+                 section.sh_info, section.sh_addralign});
     }
     sc_bytes table = names < count ? sc_string_table(elf->sections.at[names].bytes) : (sc_bytes){0};
     for (size_t i = 0; i < count; i++)

@@ -29,7 +29,8 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
         bool strong =
             symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat(elf, symbol);
         SC_PUSH(arena, object->definitions,
-                {symbol.name, strong, symbol.type == STT_FUNC, symbol.visibility == STV_HIDDEN});
+                {symbol.name, strong, symbol.type == STT_FUNC, symbol.visibility == STV_HIDDEN,
+                 symbol.type == STT_TLS});
     }
     return NULL;
 }
@@ -77,7 +78,8 @@ static void keep_roots(liveness *live)
     }
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
-        if (sc_section_hook_kind(section) || sc_equal(section->name, ".eh_frame"))
+        if (sc_section_hook_kind(section) || (section->flags & SHF_TLS) ||
+            sc_equal(section->name, ".eh_frame"))
             keep(live, i);
     }
 }

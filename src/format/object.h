@@ -13,7 +13,7 @@ typedef struct sc_object_need {
 typedef struct sc_definition {
     const char *name;
     bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
-    bool is_function, is_hidden;
+    bool is_function, is_hidden, is_thread_local;
 } sc_definition;
 
 typedef struct sc_object {

@@ -6,6 +6,7 @@ knowledge = custom_target(
     'profiles/tvm-ffi.json',
     'profiles/cute-dsl.json',
     'tables/cuda_libraries.json',
+    'tables/device_functions.json',
     'tables/driver_symbols.json',
     'tables/drivers.json',
     'tables/fatbin_features.json',

@@ -5,6 +5,7 @@
 #include "base/value.h"
 
 extern const sc_value sc_known_cuda_libraries;
+extern const sc_value sc_known_device_functions;
 extern const sc_value sc_known_driver_symbols;
 extern const sc_value sc_known_drivers;
 extern const sc_value sc_known_fatbin_features;

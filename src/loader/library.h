@@ -74,6 +74,7 @@ typedef struct sc_binding {
     const sc_library *library; /* the provider, if it is one */
     const char *via;           /* the archive member that needs it */
     bool at_call;
+    void *address; /* if the executor has supplied one */
 } sc_binding;
 typedef SC_VEC(sc_binding) sc_bindings;
 
@@ -96,6 +97,8 @@ typedef struct sc_opened_first {
 /* The loader knows nothing of CUDA or of packages. It asks whoever set it up. */
 struct sc_setup;
 typedef struct sc_loader_hooks {
+    /* The address that the executor has for a name, which objects take before any library's; or NULL. */
+    void *(*address_of)(const struct sc_setup *setup, const char *name);
     /* Who else supplies a name that no library defines. */
     sc_binding (*supply)(const struct sc_setup *setup, sc_arena *arena, const sc_name *name);
     /* Whether a library that was not found may be taken to be there. */

@@ -74,6 +74,30 @@ static void put_names(sc_buffer *out, LLVMModuleRef module, const char *triple)
         put_name(out, at);
 }
 
+/* As part of a program, a variable would be reached by a model that only the system's linker can lay out. */
+static void treat_as_library(LLVMModuleRef module)
+{
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        if (LLVMIsThreadLocal(at))
+            LLVMSetThreadLocalMode(at, LLVMGeneralDynamicTLSModel);
+    enum { MOST_FLAGS = 256, KEY = 1, VALUE = 2, OPERANDS = 3 };
+    LLVMValueRef flags[MOST_FLAGS], operands[OPERANDS];
+    unsigned count = LLVMGetNamedMetadataNumOperands(module, "llvm.module.flags"), size;
+    if (count > MOST_FLAGS)
+        return;
+    LLVMGetNamedMetadataOperands(module, "llvm.module.flags", flags);
+    /* The verifier has seen to it that each flag has three operands, and a string as its key. */
+    for (unsigned i = 0; i < count; i++) {
+        LLVMGetMDNodeOperands(flags[i], operands);
+        const char *key = LLVMGetMDString(operands[KEY], &size);
+        if (size == strlen("PIE Level") && memcmp(key, "PIE Level", size) == 0)
+            LLVMReplaceMDNodeOperandWith(
+                flags[i], VALUE,
+                LLVMValueAsMetadata(
+                    LLVMConstInt(LLVMInt32TypeInContext(LLVMGetModuleContext(module)), 0, false)));
+    }
+}
+
 static void generate(compilation *job, sc_buffer *out)
 {
     char *message = NULL;
@@ -86,8 +110,13 @@ static void generate(compilation *job, sc_buffer *out)
     }
     if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &message), &message))
         return;
-    job->machine = LLVMCreateTargetMachine(target, LLVM_HOST_TRIPLE, "", "", LLVMCodeGenLevelDefault,
-                                           LLVMRelocPIC, LLVMCodeModelSmall);
+    /* As lli does: IR may use an intrinsic of this processor without saying so. */
+    char *processor = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    job->machine = LLVMCreateTargetMachine(target, LLVM_HOST_TRIPLE, processor, features,
+                                           LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMDisposeMessage(processor);
+    LLVMDisposeMessage(features);
+    treat_as_library(job->module);
     if (!succeeded(job,
                    LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile, &message,
                                                        &job->object),

@@ -16,6 +16,35 @@ static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object
     return NULL;
 }
 
+/* Text IR has no version, but a compiler signs it in !llvm.ident. */
+static const char *writer_of(sc_arena *arena, sc_bytes ir)
+{
+    size_t version =
+        sc_holds(ir, "!llvm.ident") ? sc_find(ir, sc_find(ir, 0, "!llvm.ident"), " version ") : ir.size;
+    if (version == ir.size)
+        return NULL;
+    size_t start = version;
+    while (start && ir.data[start - 1] != '"')
+        start--;
+    sc_bytes number = sc_from(ir, version + strlen(" version "));
+    return sc_dup_n(arena, ir.data + start,
+                    (size_t)(number.data - ir.data) - start +
+                        SC_MIN(sc_find(number, 0, " "), sc_find(number, 0, "\"")));
+}
+
+static const char *describe_error(sc_arena *arena, sc_bytes ir, const char *error)
+{
+    const char *writer = writer_of(arena, ir);
+    /* The bitcode reader names both releases itself. */
+    if (!sc_jit_version() || (!writer && !strstr(error, "Producer: 'LLVM")))
+        return sc_format(arena, "cannot be compiled: %s", error);
+    return sc_format(
+        arena,
+        "cannot be compiled: %s; it seems to come from a newer LLVM%s than symcheck's %s, so have its "
+        "compiler emit an object instead",
+        error, writer ? sc_format(arena, " (that of %s)", writer) : "", sc_jit_version());
+}
+
 static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const char *name, sc_bytes ir,
                            sc_object *object)
 {
@@ -32,7 +61,7 @@ static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const
         return read_names(arena, rest, object);
     if (result.output.data[0] == SC_COMPILED_OBJECT)
         return sc_object_read(arena, name, rest, object);
-    return sc_format(arena, "cannot be compiled: %s", sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
+    return describe_error(arena, ir, sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
 }
 
 sc_compiler sc_orc_compiler(const sc_isolation *isolation)

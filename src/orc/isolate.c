@@ -100,5 +100,10 @@ sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *is
 {
     sc_buffer request = {.arena = arena};
     put_item(&request, IR, "", ir);
-    return send_request(isolation, &request);
+    /* Code generation aborts on what it cannot handle, even in valid IR, so it is kept out of the host
+     * wherever a process can be started. */
+    sc_isolation apart = *isolation;
+    apart.wanted = true;
+    sc_subprocess_result result = send_request(&apart, &request);
+    return result.started || isolation->wanted ? result : send_request(isolation, &request);
 }

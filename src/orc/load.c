@@ -1,34 +1,30 @@
 #include "orc/load.h"
 
+#include "base/limits.h"
+#include "orc/loaded.h"
 #include "orc/plan.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdlib.h>
 #include <symcheck/symcheck.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 typedef void (*hook)(void);
-
-struct symcheck_loaded {
-    sc_arena arena;
-    sc_map addresses;         /* of what the objects define */
-    SC_VEC(void *) libraries; /* dlopen's handles, to look other names up in */
-    SC_VEC(hook) finalizers;
-    void *atexit_owner;
-};
-
-int register_exit_handler(void (*handler)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
-void run_exit_handlers(void *owner) __asm__("__cxa_finalize");
+/* glibc passes these to every initializer, and Rust's std::env::args relies on it. */
+typedef void (*initializer)(int argc, char **argv, char **envp);
 
 typedef struct loading {
+    const symcheck_request *request;
     symcheck_loaded *loaded;
     sc_arena *arena; /* the loaded's own */
     const sc_resolution *resolution;
     sc_map handles; /* by path */
     void *program;
     SC_VEC(hook) initializers;
+    sc_strings arguments;         /* of this process, and a NULL */
     const char *refused, *reason; /* what dlopen or dlsym did not give, and why */
     const char *link_errors;
 } loading;
@@ -100,18 +96,40 @@ static void open_host_needs(loading *job, const sc_opening *opening)
             open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
 }
 
+static void serve(loading *job, const sc_library *library)
+{
+    struct link_map *map;
+    void *handle = open_library(job, library, RTLD_LAZY);
+    if (handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0)
+        SC_PUSH(job->arena, job->loaded->served, map);
+}
+
+/* Another JIT has its own way to the host's names, and its own order for them. */
+static void serve_search_path(loading *job)
+{
+    const sc_resolution *resolution = job->resolution;
+    symcheck_loaded *loaded = job->loaded;
+    loaded->serves_host = !job->request->foreign_linker;
+    SC_EACH (opening, resolution->opened) {
+        SC_PUSH(job->arena, loaded->libraries, open_closure(job, *opening, RTLD_GLOBAL));
+        SC_EACH (library, (*opening)->closure)
+            if (*library == (*opening)->root ? !(*library)->from_start : !is_of_host(job, *library))
+                serve(job, *library);
+    }
+    SC_EACH (library, resolution->process->host)
+        if (loaded->serves_host)
+            SC_PUSH(job->arena, loaded->libraries, open_library(job, *library, RTLD_LAZY));
+    SC_EACH (source, resolution->sources)
+        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->problem)
+            SC_PUSH(job->arena, loaded->archives, {sc_dup(job->arena, (*source)->place.path)});
+}
+
 static void open_libraries(loading *job)
 {
     const sc_resolution *resolution = job->resolution;
     symcheck_loaded *loaded = job->loaded;
-    SC_EACH (opening, resolution->opened) {
-        void *handle = open_closure(job, *opening, RTLD_GLOBAL);
-        if (!resolution->modules.count)
-            SC_PUSH(job->arena, loaded->libraries, handle);
-    }
-    if (!resolution->modules.count)
-        SC_EACH (library, resolution->process->host)
-            SC_PUSH(job->arena, loaded->libraries, open_library(job, *library, RTLD_LAZY));
+    SC_EACH (opening, resolution->opened)
+        open_closure(job, *opening, RTLD_GLOBAL);
     /* A later module serves an earlier one, as in a static link. */
     for (size_t i = resolution->modules.count; i-- > 0;) {
         const sc_opening *opening = resolution->outcomes[i].opening;
@@ -131,8 +149,8 @@ static void open_libraries(loading *job)
 
 static void *address_of(loading *job, const sc_binding *binding)
 {
-    if (sc_equal(binding->name, SC_ATEXIT_SYMBOL))
-        return (void *)register_exit_handler;
+    if (binding->address)
+        return binding->address;
     /* The process's own malloc or stdout may not be libc's. */
     void *address =
         !binding->library || is_of_host(job, binding->library) ? dlsym(job->program, binding->name) : NULL;
@@ -163,6 +181,57 @@ static void collect_hooks(loading *job, const sc_plan *plan)
         }
 }
 
+static void fill_slots(loading *job, const sc_plan *plan)
+{
+    sc_map given = {0};
+    SC_EACH (symbol, plan->jit.given)
+        sc_map_set(job->arena, &given, symbol->name, symbol->address);
+    for (size_t i = 0; i < plan->slots.count; i++) {
+        const sc_slot *slot = &plan->slots.at[i];
+        char *address = sc_map_get(&given, slot->symbol);
+        /* Only code that the JIT has dropped may use a name that was not given. */
+        if (!address)
+            continue;
+        address += slot->addend;
+        memcpy(plan->jit.wanted.at[plan->first_slot + i].address,
+               slot->holds_value ? address : (void *)&address, sizeof address);
+    }
+}
+
+static void start_thread_storage(loading *job, const sc_plan *plan)
+{
+    sc_thread_storage *storage = plan->storage;
+    SC_EACH (image, storage->images)
+        image->address = plan->jit.wanted.at[image->wanted].address;
+    SC_EACH (binding, plan->bindings) {
+        /* A thread runs such destructors when it ends, so the loader too never unmaps their code. */
+        job->loaded->stays_mapped |= sc_starts(binding->name, "__cxa_thread_atexit");
+        SC_EACH (variable, storage->variables)
+            if (binding->library && sc_equal(variable->name, binding->name))
+                variable->library = open_library(job, binding->library, RTLD_LAZY);
+    }
+    int error = storage->variables.count ? sc_thread_storage_start(job->arena, storage) : 0;
+    if (error) {
+        job->refused = job->resolution->modules.at[0]->name;
+        job->reason = sc_format(job->arena, "no pthread key is left for its thread-local variables (%s)",
+                                sc_error_text(job->arena, error));
+    }
+}
+
+/* A library has no other way to them. Where /proc is not mounted, the program's name stands alone. */
+static sc_strings process_arguments(sc_arena *arena)
+{
+    sc_strings arguments = {0};
+    sc_bytes all = {0};
+    (void)sc_file_read(arena, "/proc/self/cmdline", SC_MAX_TEXT_SIZE, SC_COPY_FILE, &all, NULL);
+    for (size_t at = 0; at < all.size; at += strlen((const char *)all.data + at) + 1)
+        SC_PUSH(arena, arguments, (const char *)all.data + at);
+    if (!arguments.count)
+        SC_PUSH(arena, arguments, program_invocation_name);
+    SC_PUSH(arena, arguments, NULL);
+    return arguments;
+}
+
 static void link_objects(loading *job)
 {
     sc_arena *arena = job->arena;
@@ -172,13 +241,18 @@ static void link_objects(loading *job)
     size_t own = plan.jit.wanted.count;
     SC_EACH (unit, job->resolution->units)
         SC_EACH (definition, (*unit)->object->definitions)
-            SC_PUSH(arena, plan.jit.wanted, {sc_dup(arena, definition->name), NULL});
+            if (!definition->is_thread_local)
+                SC_PUSH(arena, plan.jit.wanted, {sc_dup(arena, definition->name), NULL});
     job->link_errors = job->refused ? NULL : sc_jit_link(arena, &plan.jit);
     if (job->refused || job->link_errors)
         return;
     for (size_t i = own; i < plan.jit.wanted.count; i++)
         sc_map_set(arena, &job->loaded->addresses, plan.jit.wanted.at[i].name, plan.jit.wanted.at[i].address);
+    fill_slots(job, &plan);
+    start_thread_storage(job, &plan);
     collect_hooks(job, &plan);
+    if (job->initializers.count)
+        job->arguments = process_arguments(arena);
     job->loaded->atexit_owner = plan.has_support ? plan.jit.wanted.at[own - 1].address : NULL;
 }
 
@@ -189,7 +263,9 @@ static void prepare(void *context)
     if (!job->program)
         sc_fail(job->arena, sc_out_of_memory);
     sc_defer(job->arena, close_library, job->program);
-    open_libraries(job);
+    for (const symcheck_loaded *const *load = job->request->earlier; load && *load; load++)
+        SC_PUSH(job->arena, job->loaded->earlier, (symcheck_loaded *)*load);
+    (job->resolution->modules.count ? open_libraries : serve_search_path)(job);
     if (!job->refused && job->resolution->units.count)
         link_objects(job);
 }
@@ -202,12 +278,6 @@ static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
         if ((*module)->names_only || (*module)->file->is.kind == SC_PROGRAM || !(*module)->machine)
             return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR",
                              (*module)->name);
-    SC_EACH (unit, resolution->units)
-        if (sc_symbols_referenced(arena, *unit, SC_THREAD_LOCAL_REFERENCE).count)
-            return sc_format(
-                arena,
-                "%s uses thread-local variables, which a load does not set up; link it into a shared library",
-                (*unit)->object->name);
     return resolution->units.count && !sc_jit_version() ? "this build of symcheck has no LLVM" : NULL;
 }
 
@@ -221,10 +291,20 @@ static void discard(void *resource)
     *unfinished = NULL;
 }
 
-sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution)
+static const char *named_archive(const sc_resolution *resolution)
+{
+    SC_EACH (source, resolution->sources)
+        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->in_directory)
+            return (*source)->place.path;
+    return NULL;
+}
+
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
     sc_load_result result = {.unloadable = unloadable(arena, resolution)};
-    if (result.unloadable)
+    if (request->foreign_linker && !request->takes_members && !resolution->modules.count)
+        result.archive = named_archive(resolution);
+    if (result.unloadable || result.archive)
         return result;
     sc_process_host(resolution->process);
     symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
@@ -232,7 +312,7 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution)
     symcheck_loaded *loaded = *unfinished = calloc(1, sizeof *loaded);
     if (!loaded)
         sc_fail(arena, sc_out_of_memory);
-    loading job = {.loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
+    loading job = {request, .loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
     const char *failure = sc_guard(job.arena, prepare, &job);
     if (failure)
         sc_fail(arena, failure);
@@ -245,32 +325,11 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution)
         return result;
     }
     *unfinished = NULL;
-    SC_EACH (initializer, job.initializers)
-        (*initializer)();
+    loaded->users = 1;
+    SC_EACH (earlier, loaded->earlier)
+        (*earlier)->users++;
+    SC_EACH (function, job.initializers)
+        ((initializer)*function)((int)job.arguments.count - 1, (char **)job.arguments.at, environ);
     result.loaded = loaded;
     return result;
-}
-
-void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
-{
-    if (!loaded || !name)
-        return NULL;
-    void *address = sc_map_get(&loaded->addresses, name);
-    for (size_t i = 0; !address && i < loaded->libraries.count; i++)
-        address = dlsym(loaded->libraries.at[i], name);
-    return address;
-}
-
-void sc_loaded_close(symcheck_loaded *loaded)
-{
-    if (!loaded)
-        return;
-    if (loaded->atexit_owner)
-        run_exit_handlers(loaded->atexit_owner);
-    for (size_t i = loaded->finalizers.count; i-- > 0;)
-        loaded->finalizers.at[i]();
-    /* A finalizer may have registered more. */
-    if (loaded->atexit_owner)
-        run_exit_handlers(loaded->atexit_owner);
-    discard((void *)&loaded);
 }

@@ -8,12 +8,11 @@
 typedef struct sc_load_result {
     symcheck_loaded *loaded; /* NULL if one of the following says why not */
     const char *unloadable;  /* why these are not modules that can be loaded here */
+    const char *archive;     /* one in the search path that the caller cannot take members from */
     const char *refused;     /* the library that dlopen or dlsym failed on, */
     const char *reason;      /* and the loader's words */
     sc_link_result link;
 } sc_load_result;
 
-/* For a resolution without errors. */
-sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution);
-void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name);
-void sc_loaded_close(symcheck_loaded *loaded);
+/* For a resolution without errors. `request` has the caller's wishes; its modules are not looked at. */
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request);

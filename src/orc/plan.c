@@ -3,45 +3,16 @@
 #include "orc/plan.h"
 
 #include "base/embedded.h"
+#include "orc/thread_locals.h"
 #include "resolve/resolve.h"
 
 #include <stdlib.h>
 
 SC_EMBED(support_object, SC_BUILD_ROOT "/support.o")
 
+int register_exit_handler(void (*handler)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
+
 enum { DEFAULT_PRIORITY = 65536, LOWEST_PRIORITY = 65535 };
-
-typedef struct tables {
-    sc_buffer symbols, names, extended;
-} tables;
-
-static void add_symbol(tables *new, const char *name, uint32_t section, uint64_t size)
-{
-    bool common = section == SC_SECTION_COMMON;
-    uint32_t extended = !common && section >= SHN_LORESERVE ? section : 0;
-    Elf64_Sym symbol = {.st_name = (uint32_t)new->names.size,
-                        .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
-                        .st_shndx = extended ? SHN_XINDEX : (uint16_t)section,
-                        .st_value = common,
-                        .st_size = size};
-    if (common)
-        symbol.st_shndx = SHN_COMMON;
-    sc_append(&new->symbols, &symbol, sizeof symbol);
-    sc_append(&new->names, name, strlen(name) + 1);
-    sc_append(&new->extended, &extended, sizeof extended);
-}
-
-static void replace_section(sc_buffer *file, uint32_t index, const sc_buffer *contents)
-{
-    static const char padding[8] = {0};
-    sc_append(file, padding, -file->size % sizeof padding);
-    sc_bytes bytes = {(uint8_t *)file->data, file->size};
-    uint64_t header = sc_uint(bytes, offsetof(Elf64_Ehdr, e_shoff), 8) + (uint64_t)index * sizeof(Elf64_Shdr);
-    uint64_t extent[] = {file->size, contents->size};
-    if (index && sc_has(bytes, header, sizeof(Elf64_Shdr)))
-        memcpy(file->data + header + offsetof(Elf64_Shdr, sh_offset), extent, sizeof extent);
-    sc_append(file, contents->data, contents->size);
-}
 
 static sc_hooks hooks_in(const sc_section *section)
 {
@@ -88,6 +59,9 @@ static void merge_definitions(const sc_resolution *resolution, const sc_unit *un
     const sc_symbol_table *table = &unit->object->elf.symbols;
     for (size_t i = 1; i < sc_symbol_count(table); i++) {
         sc_symbol symbol = sc_symbol_at(table, i);
+        /* JITLink does not know this visibility, which is the same to every linker. */
+        if (symbol.visibility == STV_INTERNAL)
+            entries[i].st_other += STV_HIDDEN - STV_INTERNAL;
         if (symbol.bind == STB_LOCAL || symbol.section == SHN_UNDEF || !*symbol.name)
             continue;
         if (sc_defining_unit(resolution, symbol.name) != unit)
@@ -104,34 +78,34 @@ const char *sc_plan_object_name(sc_arena *arena, size_t index)
 }
 
 static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
-                       const sc_map *commons)
+                       const sc_map *commons, sc_tls_layout *layout)
 {
     const sc_unit *unit = resolution->units.at[index];
     const sc_elf *elf = &unit->object->elf;
-    size_t count = sc_symbol_count(&elf->symbols);
-    if (!count)
+    if (!sc_symbol_count(&elf->symbols))
         return;
-    tables new = {{.arena = arena}, {.arena = arena}, {.arena = arena}};
-    sc_append(&new.symbols, elf->symbols.entries.data, count * sizeof(Elf64_Sym));
-    sc_append(&new.names, elf->symbols.strings.data, elf->symbols.strings.size);
-    sc_append(&new.extended, elf->symbols.extended_indices.data, elf->symbols.extended_indices.size);
-    merge_definitions(resolution, unit, commons, (Elf64_Sym *)new.symbols.data);
+    sc_edit edit = sc_edit_begin(arena, elf);
+    merge_definitions(resolution, unit, commons, sc_edit_symbol(&edit, 0));
+    sc_tls_rewrite(layout, index, &edit);
+    sc_reach_far_data(arena, resolution, &edit, &plan->slots);
     /* A common symbol, because one in a section would keep that section's needs alive. */
-    add_symbol(&new, want(arena, plan), SC_SECTION_COMMON, 1);
+    sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 1);
     for (uint32_t i = 1; i < elf->sections.count; i++) {
-        if (!sc_section_hook_kind(&elf->sections.at[i]))
+        const sc_section *section = &elf->sections.at[i];
+        if (sc_section_hook_kind(section)) {
+            sc_hooks hooks = hooks_in(section);
+            hooks.wanted = plan->jit.wanted.count;
+            SC_PUSH(arena, plan->hooks, hooks);
+        } else if (layout->section_offsets[index] && (section->flags & SHF_TLS) && section->bytes.size) {
+            SC_PUSH(arena, plan->storage->images,
+                    {layout->section_offsets[index][i], section->bytes.size, plan->jit.wanted.count});
+        } else {
             continue;
-        sc_hooks hooks = hooks_in(&elf->sections.at[i]);
-        hooks.wanted = plan->jit.wanted.count;
-        SC_PUSH(arena, plan->hooks, hooks);
-        add_symbol(&new, want(arena, plan), i, 0);
+        }
+        sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
     }
-    sc_buffer file = {.arena = arena};
-    sc_append(&file, elf->bytes.data, elf->bytes.size);
-    replace_section(&file, elf->symbols_section, &new.symbols);
-    replace_section(&file, elf->sections.at[elf->symbols_section].link, &new.names);
-    replace_section(&file, elf->extended_section, &new.extended);
-    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), {(uint8_t *)file.data, file.size}});
+    plan->has_support |= layout->section_offsets[index] != NULL;
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit)});
 }
 
 static int compare_hooks(const void *left, const void *right)
@@ -150,10 +124,14 @@ static void give(sc_arena *arena, sc_plan *plan, sc_binding binding)
 
 sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
 {
-    sc_plan plan = {0};
+    sc_plan plan = {.storage = SC_NEW(arena, sc_thread_storage)};
+    sc_tls_layout layout = sc_tls_lay_out(arena, resolution, plan.storage);
     sc_map commons = common_sizes(arena, resolution), given = {0};
     for (size_t i = 0; i < resolution->units.count; i++)
-        add_object(arena, &plan, resolution, i, &commons);
+        add_object(arena, &plan, resolution, i, &commons, &layout);
+    plan.first_slot = plan.jit.wanted.count;
+    SC_EACH (slot, plan.slots)
+        SC_PUSH(arena, plan.jit.wanted, {slot->name, NULL});
     if (plan.hooks.count)
         qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
     for (size_t i = 0; i < resolution->modules.count; i++) {
@@ -170,7 +148,10 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
     }
     if (plan.has_support) {
         SC_PUSH(arena, plan.jit.objects, {"symcheck's support object", support_object()});
-        give(arena, &plan, (sc_binding){.name = SC_ATEXIT_SYMBOL});
+        give(arena, &plan, (sc_binding){SC_ATEXIT_SYMBOL, .address = (void *)register_exit_handler});
+        give(arena, &plan, (sc_binding){SC_STORAGE_SYMBOL, .address = plan.storage});
+        give(arena, &plan,
+             (sc_binding){SC_STORAGE_ADDRESS_SYMBOL, .address = (void *)sc_thread_storage_address});
         SC_PUSH(arena, plan.jit.wanted, {SC_HANDLE_SYMBOL, NULL});
     }
     return plan;

@@ -1,12 +1,15 @@
 /* From a resolution to the objects and symbols of its ORC link. */
 #pragma once
 
+#include "orc/far_data.h"
 #include "orc/jit.h"
-#include "resolve/resolution.h"
+#include "orc/thread_storage.h"
 
 /* The names that support.c uses. */
 #define SC_HANDLE_SYMBOL "symcheck.handle"
 #define SC_ATEXIT_SYMBOL "symcheck.cxa_atexit"
+#define SC_STORAGE_SYMBOL "symcheck.thread_storage"
+#define SC_STORAGE_ADDRESS_SYMBOL "symcheck.thread_storage_address"
 
 /* An array of initializers or finalizers. */
 typedef struct sc_hooks {
@@ -21,7 +24,10 @@ typedef struct sc_plan {
     sc_jit_plan jit;             /* the given symbols have no addresses yet */
     SC_VEC(sc_binding) bindings; /* beside them */
     SC_VEC(sc_hooks) hooks;      /* in the order in which a static linker lays them out */
-    bool has_support;
+    sc_thread_storage *storage;
+    sc_slots slots;
+    size_t first_slot; /* among the wanted symbols */
+    bool has_support;  /* then its handle is the last of those */
 } sc_plan;
 
 /* What LLVM is told that the unit of that index is called. */

@@ -13,7 +13,8 @@ typedef struct sc_search {
     sc_compiler compiler;
     sc_strings stub_names; /* libraries of which an empty-bodied copy is known to ship */
     bool supplies_atexit;
-    bool opens_everything; /* each library in a directory, needed or not */
+    bool takes_registrations; /* the JIT may be MLIR's, which lets a library hand it names */
+    bool opens_everything;    /* each library in a directory, needed or not */
     bool faults_only; /* a shared object's bindings are not wanted, so an earlier verdict on it may stand */
 } sc_search;
 

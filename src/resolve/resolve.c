@@ -95,11 +95,37 @@ static sc_source *archive_in_directory(sc_resolution *resolution, const sc_name 
     return NULL;
 }
 
+static sc_binding supplied(const sc_resolution *resolution, const char *name)
+{
+    const sc_loader *loader = &resolution->search->loader;
+    void *address = loader->hooks ? loader->hooks->address_of(loader->setup, name) : NULL;
+    return (sc_binding){name, .provider = address ? "the executor" : NULL, .kind = SC_FROM_EXECUTOR,
+                        .address = address};
+}
+
+/* MLIR's ExecutionEngine calls this function of a library, which fills a map of names. Only running it would
+ * tell which, but it must hold each as a string. */
+static sc_binding registered(const sc_resolution *resolution, const char *name)
+{
+    sc_name hook = sc_name_of("__mlir_execution_engine_init", NULL, true);
+    SC_EACH (opening, resolution->opened) {
+        const sc_library *library = (*opening)->root;
+        sc_bytes bytes = library->file->is.bytes;
+        if (bytes.size && sc_dso_defines(library->dso, &hook) &&
+            memmem(bytes.data, bytes.size, name, strlen(name) + 1))
+            return (sc_binding){name, .provider = library->place.path, .kind = SC_FROM_REGISTRATION};
+    }
+    return (sc_binding){name};
+}
+
 /* With `archives`, the result may be an archive that has yet to give up a member. */
 static provision find(sc_resolution *resolution, const sc_name *name, bool archives)
 {
-    provision found = {
-        .binding = {.name = name->text, .library = sc_first_defining(resolution->process->peers, name)}};
+    provision found = {supplied(resolution, name->text)};
+    if (found.binding.provider)
+        return found;
+    found.binding =
+        (sc_binding){.name = name->text, .library = sc_first_defining(resolution->process->peers, name)};
     for (size_t i = 0; i < resolution->sources.count && !found.binding.library; i++) {
         sc_source *source = resolution->sources.at[i];
         if (source->file->is.dso)
@@ -120,6 +146,8 @@ static provision find(sc_resolution *resolution, const sc_name *name, bool archi
     SC_EACH (opening, resolution->opened)
         if (!found.binding.provider && (*opening)->assumed.count)
             found.binding = sc_process_fallback(resolution->process, *opening, name);
+    if (!found.binding.provider && resolution->search->takes_registrations)
+        found.binding = registered(resolution, name->text);
     if (!found.binding.provider && archives)
         found.source = archive_in_directory(resolution, name);
     return found;

@@ -1,6 +1,7 @@
 #include "target/setup.h"
 
 #include "cuda/versions.h"
+#include "orc/loaded.h"
 #include "resolve/resolve.h"
 #include "resolve/sources.h"
 #include "target/runtimes.h"
@@ -260,7 +261,15 @@ static sc_place loaded_by_path(const sc_setup *setup, sc_arena *arena, const cha
     return sc_loaded_by_package(arena, setup->target, &setup->python, name);
 }
 
-static const sc_loader_hooks hooks = {supply, assume, loaded_by_path};
+static void *address_of(const sc_setup *setup, const char *name)
+{
+    void *address = sc_map_get(&setup->executor.addresses, name);
+    for (const symcheck_loaded *const *load = setup->executor.earlier; !address && load && *load; load++)
+        address = sc_loaded_lookup(*load, name);
+    return address;
+}
+
+static const sc_loader_hooks hooks = {address_of, supply, assume, loaded_by_path};
 
 /* A large library has thousands of needs, and two letters rule most of them out. */
 static uint8_t start_of(const char *text)
@@ -303,6 +312,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     *search = (sc_search){.loader = sc_target_loader(arena, setup->target, machine),
                           .compiler = setup->compiler,
                           .supplies_atexit = !setup->executor.is_foreign,
+                          .takes_registrations = !setup->executor.is_symcheck_load,
                           .opens_everything = plan.everything,
                           .faults_only = setup->is_one_of_many};
     search->loader.hooks = &hooks;

@@ -8,6 +8,9 @@ typedef struct sc_executor {
     const sc_map *defined;                            /* names; may be NULL, like the next */
     bool (*defines)(void *context, const char *name); /* the caller's own function, with its context */
     void *context;
+    sc_map addresses;                      /* that it supplies, by name */
+    const symcheck_loaded *const *earlier; /* loads to link against; NULL, or ends with NULL */
+    bool is_symcheck_load;
     bool is_foreign;        /* it has a linker of its own */
     bool hides_its_symbols; /* and may define names that the check is not told of */
 } sc_executor;

@@ -1,13 +1,16 @@
-/* load-and-call SEARCH_PATH MODULE...: loads the modules, and exits with what their main returns. */
+/* load-and-call SEARCH_PATH MODULE...: loads the modules, and exits with what their main returns, or the
+ * function that ENTRY names. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <symcheck/symcheck.h>
 
 enum { MOST_MODULES = 16, NOT_LOADED = 255 };
 
 int main(int count, char **words)
 {
+    const char *entry = getenv("ENTRY") ? getenv("ENTRY") : "main";
     symcheck_module modules[MOST_MODULES] = {{0}};
-    symcheck_request request = {sizeof request, modules, .entries = (const char *[]){"main", NULL}};
+    symcheck_request request = {sizeof request, modules, .entries = (const char *[]){entry, NULL}};
     for (int i = 2; i < count && request.module_count < MOST_MODULES; i++)
         modules[request.module_count++].name = words[i];
     symcheck_target *target = symcheck_target_new();
@@ -17,7 +20,7 @@ int main(int count, char **words)
     (void)fputs(symcheck_report_render(report, SYMCHECK_TEXT), stderr);
     symcheck_report_free(report);
     symcheck_target_free(target);
-    int result = loaded ? ((int (*)(void))symcheck_loaded_lookup(loaded, "main"))() : NOT_LOADED;
+    int result = loaded ? ((int (*)(void))symcheck_loaded_lookup(loaded, entry))() : NOT_LOADED;
     symcheck_loaded_close(loaded);
     return result;
 }

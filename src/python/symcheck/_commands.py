@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ._native import CModule, CRequest, StrPath, encode, library, string_list
+from ._native import CDefinition, CModule, CRequest, StrPath, encode, library, string_list
 from ._report import Report, take_report
 from ._target import Options, Paths, as_list, open_target
 
@@ -41,16 +41,30 @@ def _request(modules: tuple[ModuleInput, ...], entry: Names, needs: Names, why: 
     )
 
 
+def _supply(request: CRequest, options: Options, earlier: Loaded | Iterable[Loaded]) -> None:
+    """Moves the names that come with an address from the options into the request."""
+    given = options.get("define")
+    if isinstance(given, Mapping):
+        addresses = [CDefinition(encode(name), at) for name, at in given.items() if isinstance(at, int)]
+        options["define"] = [name for name, at in given.items() if not isinstance(at, int)]
+        request.definitions = (CDefinition * len(addresses))(*addresses)
+        request.definition_count = len(addresses)
+    handles = [each._open_handle() for each in ([earlier] if isinstance(earlier, Loaded) else earlier)]
+    request.earlier = (ctypes.c_void_p * (len(handles) + 1))(*handles)
+
+
 def check(
     *modules: ModuleInput,
     entry: Names = (),
     needs: Names = (),
     why: str | None = None,
+    earlier: Loaded | Iterable[Loaded] = (),
     **options: Unpack[Options],
 ) -> Report:
     """Will these modules link, and launch? A module is a path, its bytes, or a (name, bytes) pair."""
+    request = _request(modules, entry, needs, why)
+    _supply(request, options, earlier)
     with open_target(options) as target:
-        request = _request(modules, entry, needs, why)
         return take_report(library().symcheck_check(target, ctypes.byref(request)))
 
 
@@ -70,11 +84,14 @@ class Loaded:
         self._handle: int | None = handle
         self.report = report
 
-    def lookup(self, name: str) -> int:
-        """The address of a function or a variable, for ctypes."""
+    def _open_handle(self) -> int:
         if self._handle is None:
             raise ValueError("the modules have been closed")
-        address = library().symcheck_loaded_lookup(self._handle, encode(name))
+        return self._handle
+
+    def lookup(self, name: str) -> int:
+        """The address of a function or a variable, for ctypes."""
+        address = library().symcheck_loaded_lookup(self._open_handle(), encode(name))
         if not address:
             raise KeyError(name)
         return int(address)
@@ -91,11 +108,20 @@ class Loaded:
         self.close()
 
 
-def load(*modules: ModuleInput, entry: Names = (), **options: Unpack[Options]) -> Loaded:
-    """Checks, links and initialises the modules. Raises an Error unless the report is ok."""
+def load(
+    *modules: ModuleInput,
+    entry: Names = (),
+    earlier: Loaded | Iterable[Loaded] = (),
+    **options: Unpack[Options],
+) -> Loaded:
+    """Checks, links and initialises the modules. Raises an Error unless the report is ok.
+
+    They link against the addresses in define={"name": address}, then the `earlier` loads, then libraries.
+    """
     raw_report = ctypes.c_void_p()
+    request = _request(modules, entry, (), None)
+    _supply(request, options, earlier)
     with open_target(options) as target:
-        request = _request(modules, entry, (), None)
         handle = library().symcheck_load(target, ctypes.byref(request), ctypes.byref(raw_report))
         report = take_report(raw_report.value)
     report.raise_for_errors()

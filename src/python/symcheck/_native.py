@@ -18,6 +18,10 @@ class CModule(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("data", c_char_p), ("size", c_size_t))
 
 
+class CDefinition(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("address", c_void_p))
+
+
 class CRequest(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
@@ -29,6 +33,9 @@ class CRequest(ctypes.Structure):
         ("defines", c_void_p),
         ("context", c_void_p),
         ("foreign_linker", c_bool),
+        ("definitions", POINTER(CDefinition)),
+        ("definition_count", c_size_t),
+        ("earlier", POINTER(c_void_p)),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypedDict
 
 from . import _native
@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
     libs: Paths
     variable: str | Iterable[str]
     host: Paths
-    define: str | Iterable[str]
+    define: str | Iterable[str] | Mapping[str, int]
     prefix: Paths
     sysroot: StrPath
     arch: str | Iterable[str]
