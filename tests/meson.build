@@ -9,11 +9,12 @@ if has_cxx and with_llvm['flags'].length() > 0
   executable('lljit-runner', 'support/lljit_runner.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
 endif
 libdl = cc.find_library('dl', required: false)
-core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: linked_in, include_directories: all_headers)
+core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
 cunit = dependency('cunit', required: get_option('tests'))
 units = {
   'check': ['check', symcheck_dep],
+  'stages': ['stage', core_archive],
   'check-without-llvm': ['check', symcheck_core_dep],
   'faults': ['fault', declare_dependency(dependencies: core_archive, link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=json_tokener_parse_ex')],
 }

@@ -145,6 +145,8 @@ static void check_module(sc_arena *arena, turn *now, const sc_module *module)
     job->setup.is_one_of_many = true;
     job->setup.python.site = module->file->is.dso ? file->item->site : (sc_place){0};
     job->setup.host = file->host;
+    if (now->all->sites.count == 1 && now->all->sites.at[0].tree == now->all->target->tree)
+        job->setup.site_nearby = now->all->sites.at[0].path;
     sc_resolve_job(arena, job);
     file->file = module->file;
     /* What fails by itself may yet find a host among the others. */

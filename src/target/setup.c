@@ -49,6 +49,8 @@ sc_strings sc_setup_sites(sc_arena *arena, const sc_setup *setup)
     sc_strings sites = {0}, active = sc_sites(arena, setup->target);
     if (setup->python.site.tree == setup->target->tree)
         SC_PUSH(arena, sites, setup->python.site.path);
+    else if (setup->site_nearby)
+        SC_PUSH(arena, sites, setup->site_nearby);
     SC_EACH (site, active)
         SC_PUSH(arena, sites, *site);
     SC_EACH (entry, setup->search.path) {
@@ -300,6 +302,8 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
         plan.has_shared_module |= (*module)->file->is.dso != NULL;
         plan.has_program |= (*module)->file->is.kind == SC_PROGRAM;
         const char *site = (*module)->place.path ? sc_site_above(arena, (*module)->place.path) : NULL;
+        if (site && (*module)->place.tree == setup->target->tree)
+            setup->site_nearby = site;
         if (site && !setup->python.site.tree && (*module)->file->is.dso)
             setup->python.site = (sc_place){(*module)->place.tree, site};
         sc_strings needs = sc_module_needs(arena, *module);

@@ -25,6 +25,8 @@ typedef struct sc_setup {
     bool only_looks;    /* there are no modules, and the search path is only looked at */
     bool checks_libcuda; /* even without a probe */
     sc_place host; /* the program or the library that loads the module as its plugin; the path may be NULL */
+    const char
+        *site_nearby; /* where a JIT's runtime may be installed, besides the target's sites; may be NULL */
     sc_python python; /* its site, if the caller knows it; the rest is filled in */
 
     sc_search search;

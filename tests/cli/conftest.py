@@ -1,8 +1,39 @@
 import os
+import re
+import shutil
 import subprocess
+import sys
 
 import pytest
+from environment import Environment
 from lab import CACHE, ROOT, Lab, find_tool
+
+
+def pytest_addoption(parser):
+    parser.addoption("--expected-skips", metavar="PATTERN", help="any skip whose reason does not match fails")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    expected = item.config.getoption("--expected-skips")
+    if report.skipped and expected and not re.search(expected, report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"an unexpected skip: {report.longrepr[2]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def pristine_venv(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("pristine") / "venv"
+    subprocess.run([sys.executable, "-m", "venv", directory], check=True)
+    return directory
+
+
+@pytest.fixture
+def venv(lab, pristine_venv):
+    """A real virtual environment, with pip, in lab / "venv"."""
+    shutil.copytree(pristine_venv, lab / "venv", symlinks=True)
+    return Environment(lab, lab / "venv")
 
 
 @pytest.fixture

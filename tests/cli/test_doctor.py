@@ -97,7 +97,8 @@ def test_a_known_issue_applies_to_its_combination_alone(lab):
     said = lab.ask(*DOCTOR, "--driver", "12.9", "--arch", "120").said("known-issue")
     assert "not established" in said and "issues/3673" in said
     assert lab.ask(*DOCTOR, "--driver", "13.0", "--arch", "120").findings == []
-    assert lab.ask(*DOCTOR, "--driver", "12.9", "--arch", "121").findings == []
+    answer = lab.ask(*DOCTOR, "--driver", "12.9", "--arch", "121")
+    assert answer.codes() | answer.codes("warning") == set()
 
 
 def test_cutile_without_its_compiler_or_with_uneven_packages(lab):

@@ -52,13 +52,13 @@ def test_a_displaced_definition_needs_nothing(lab):
 
 
 UNLINKABLE = {
-    "local-exec TLS": ("static __thread int n; int main(void) { return n++; }", "-ftls-model=local-exec"),
-    "IFUNC": (
+    "static-tls-model": ("static __thread int n; int main(void) { return n++; }", "-ftls-model=local-exec"),
+    "ifunc-in-object": (
         'static void *pick(void) { return 0; } int f(void) __attribute__((ifunc("pick")));'
         " int main(void) { return f(); }",
         "-O0",
     ),
-    "absolute addresses": ("int table[4]; long main(void) { return (long)table; }", "-fno-pic"),
+    "32-bit-addresses": ("int table[4]; long main(void) { return (long)table; }", "-fno-pic"),
 }
 
 
@@ -67,6 +67,7 @@ def test_what_a_symbol_table_cannot_show(lab, case):
     module = lab.compile("m.o", *UNLINKABLE[case])
     answer = lab.ask(module)
     assert (answer.codes(), answer.unresolved, answer.stderr) == ({"link-failed"}, [], "")
+    assert answer.finding("link-failed")["cause_id"] == case
     assert not JITLINK or lab.run(JITLINK, "-noexec", module).returncode != 0
     assert lab.ask(module, "--no-link").status == 0
 
@@ -74,9 +75,8 @@ def test_what_a_symbol_table_cannot_show(lab, case):
 def test_what_links_only_by_luck_is_a_warning(lab):
     near = lab.compile("near.o", "extern void *stdout; void *f(void) { return stdout; }", "-fno-PIC", "-fPIE")
     assert lab.ask(near).codes("warning") == {"link-fragile"}
-    assert lab.ask(lab.compile("tls.o", "__thread int n; int f(void) { return n; }")).codes("warning") == {
-        "link-fragile"
-    }
+    thread_local = lab.ask(lab.compile("tls.o", "__thread int n; int f(void) { return n; }"), "--strict")
+    assert (thread_local.status, thread_local.codes("note")) == (0, {"link-fragile"})
 
 
 def test_more_sections_than_an_index_holds(lab):
@@ -151,5 +151,5 @@ def test_no_damaged_object_ends_the_process(lab):
             SYMCHECK, lab.write("m.o", bytes(data)), "-L", RUNTIME, "--timeout", "5", "--format", "json"
         )
         assert process.returncode in (0, 1, 2) and not process.stderr
-        endings.add("crash" if "LLVM was killed" in process.stdout else process.returncode)
-    assert endings == {0, 1, 2, "crash"}
+        endings.add(process.returncode)
+    assert endings == {0, 1, 2}

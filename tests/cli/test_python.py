@@ -1,5 +1,6 @@
 """The Python package, and the guard on a DSL of our own. test_real_dsl.py has the real ones."""
 
+import json
 import ctypes
 import pickle
 import sys
@@ -15,7 +16,9 @@ LIBZ = system_library("libz.so.1")
 
 def test_check_gives_what_the_command_gives(lab):
     report = symcheck.check(MODULE, libs=LIBZ, entry="add_one", prefix=lab.directory)
-    assert report.data == lab.ask(MODULE, "-L", LIBZ, "--entry", "add_one", "--prefix", lab.directory).data
+    printed = lab.ask(MODULE, "-L", LIBZ, "--entry", "add_one", "--prefix", lab.directory).data
+    # A fix names an option as its reader would set it.
+    assert report.data == json.loads(json.dumps(printed).replace("--prefix", "prefix=").replace("-L", "libs="))
     assert (
         not report
         and [need.name for need in report.modules[0].unresolved]

@@ -82,10 +82,9 @@ def test_the_verdict_on_the_variable_is_the_dsls(lab, real, export, version, for
 def test_driver_floors(lab, real, export):
     module = export("4.9.0") / "add_one_c.o"
     cu13 = runtime_of(real("dsl-4.9.0"), "cu13")
-    assert (
-        "/cu12/"
-        in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=cu13).finding("driver-too-old")["fix"]
-    )
+    assert lab.ask(module, "--driver", "560.35.03", "--prefix", real("dsl-4.9.0")).cause("built-for-newer-cuda")
+    module = export("4.5.2") / "add_one_c.o"
+    assert "/cu12/" in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=cu13).finding("driver-too-old")["fix"]
     assert lab.ask(module, "--driver", "560.35.03", "--prefix", real("dsl-4.9.0")).status == 0
     old = site_of(real("dsl-4.3.0")) / "nvidia_cutlass_dsl/lib/libcuda_dialect_runtime.so"
     assert "driver-too-old" in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=old).codes()
@@ -120,7 +119,7 @@ def test_the_guard_names_the_symbols_and_its_fix_works(lab, real, version):
     fixed = process.stderr.partition("export CUTE_DSL_LIBS=")[2].split()[0]
     after = guarded(lab, real(f"dsl-{version}"), SCRIPT, CUTE_DSL_LIBS=fixed)
     # 4.4.2 goes on to ask for a driver.
-    assert "symcheck" not in after.stderr.replace(str(PYTHON_PACKAGE / "symcheck"), "").rpartition("Error")[2]
+    assert "unresolved-symbol" not in after.stderr and "steps aside" not in after.stderr, after.stderr
     assert after.stdout == "compiled\n" or version == "4.4.2"
 
 

@@ -27,7 +27,14 @@ def site(lab):
         flags=[lab.defining("elsewhere/libmpi.so.40", "MPI_Init")],
     )
     lab.write(site / "ops/cross/libstub.so", as_aarch64(cudart.read_bytes()))
-    lab.needing(site / "numba/np/ufunc/tbbpool.so", "tbb_start", entry="PyInit_tbbpool")
+    tbb = lab.defining("elsewhere/libtbb.so.12", "tbb_start")
+    lab.needing(site / "numba/np/ufunc/tbbpool.so", "tbb_start", entry="PyInit_tbbpool", flags=[tbb])
+    lab.defining(site / "numba/core.so", "PyInit_core")
+    lab.write(site / "numba/__init__.py", "from . import core\n")
+    lab.defining(site / "nvidia/nvshmem/lib/libnvshmem_host.so.3", "nvshmem_init")
+    for package, directory in {"numba": "numba", "nvidia-nvshmem": "nvidia/nvshmem"}.items():
+        files = [path for path in (site / directory).rglob("*") if path.is_file()]
+        lab.install(package, "1", {path.relative_to(site): path.read_bytes() for path in files})
     lab.copy(MODULE, site / "ops/kernel.o")
     lab.needing(site / "ops/link_input.o", "anything")
     lab.link(site / "ops/loop", "..")
@@ -46,7 +53,7 @@ def pack(lab, site, **extra):
 
 def test_a_healthy_environment_gives_no_error(lab, site):
     answer = lab.ask("scan", "venv", "--strict")
-    assert (answer.status, len(answer.data["modules"])) == (0, 8), answer
+    assert (answer.status, len(answer.data["modules"])) == (0, 10), answer
     assert answer.finding("driver-missing")["severity"] == "note"
 
 

@@ -94,7 +94,7 @@ def test_a_failed_write_leaves_the_earlier_snapshot_whole(lab):
 
 
 def test_a_snapshot_on_standard_output_is_all_that_is_printed(lab):
-    assert json.loads(lab.tool(SYMCHECK, "snapshot", "-o", "-", "--no-probe"))["snapshot"] == 1
+    assert json.loads(lab.tool(SYMCHECK, "snapshot", "-o", "-", "--no-probe"))["snapshot"] == 2
 
 
 def test_diff_puts_the_flavour_first(lab):
@@ -162,6 +162,12 @@ def test_the_stored_snapshot_still_opens_whole(lab, encoding):
     assert lab.ask(MODULE, "--target", path).codes() == {"unresolved-symbol"}
 
 
+def test_the_stored_snapshot_of_format_2_keeps_what_the_loader_refuses(lab):
+    path = STORED / "snapshot-2.json"
+    assert lab.ask("doctor", "--target", path).data["stack"] == json.loads(path.read_text())["stack"]
+    assert lab.ask(lab.needing("m.o", "f"), "--target", path).cause("static-tls-exhausted")
+
+
 def holds(now, stored):
     """Whether all that the stored value has is still there; later releases may add, and reword."""
     if isinstance(stored, dict):
@@ -189,6 +195,6 @@ def test_the_stored_report_profile_and_policy_still_hold(lab):
 
 def test_a_snapshot_of_a_later_format_is_refused(lab):
     later = lab.write(
-        "s.json", (STORED / "snapshot-1.json").read_text().replace('"snapshot": 1', '"snapshot": 2')
+        "s.json", (STORED / "snapshot-1.json").read_text().replace('"snapshot": 1', '"snapshot": 3')
     )
     assert "newer symcheck" in lab.ask(MODULE, "--target", later).said("bad-input")

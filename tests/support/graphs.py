@@ -19,6 +19,21 @@ DIRECTORIES = ["a", "b", "c"]
 JITLINK = find_tool("llvm-jitlink-19", "llvm-jitlink-22", "llvm-jitlink")
 NO_STACK = '.section .note.GNU-stack,"",@progbits\n'
 
+STATIC_TLS = '.text\nmov own@GOTTPOFF(%rip),%rax\n.section .tbss,"awT",@nobits\nown: .zero {}\n'
+# What the loader may refuse a library for, each beside a form that it takes: assembly, and flags for ld.
+ODDITIES = [
+    (STATIC_TLS.format(64), []),
+    (STATIC_TLS.format(100_000), []),
+    ("", ["-z", "nodlopen"]),
+    ("", ["-z", "execstack"]),
+    ("", ["-z", "x86-64-v2"]),
+    ("", ["-z", "x86-64-v4"]),
+    ("", ["-z", "max-page-size=0x200000"]),
+    (".data\n.balign 8\nhere: .quad here\n", ["-z", "pack-relative-relocs"]),
+    ("", ["--auxiliary", "libabsent.so"]),
+    ("", ["--filter", "libabsent.so"]),
+]
+
 
 def definition(name, kind="globl", value=0, calls=()):
     """Assembly for a variable, or for a function that returns its value plus those of its callees."""
@@ -133,6 +148,9 @@ class LibraryGraph:
                 self.random.choices(["globl", "weak", "protected", "hidden", odd], [24, 4, 2, 1, 2])[0],
             )
         uses, flags = self.needs_and_flags(exports, 0)
+        if self.chance(0.1):
+            more_text, more_flags = self.random.choice(ODDITIES)
+            uses, flags = uses + more_text, flags + more_flags
         self.link(path, exports, text + uses, *flags)
         if self.chance(0.1):
             drop_section_headers(self.lab / path)

@@ -75,6 +75,15 @@ class Answer:
         assert found, f"no {code} in {self!r}"
         return found[0]
 
+    def cause(self, cause_id):
+        found = [finding for finding in self.findings if finding["cause_id"] == cause_id]
+        assert found, f"no {cause_id} in {self!r}"
+        return found[0]
+
+    @property
+    def errors(self):
+        return [finding for finding in self.findings if finding["severity"] == "error"]
+
     def said(self, code):
         """All the text of the first finding with that code."""
         return json.dumps(self.finding(code), ensure_ascii=False)
