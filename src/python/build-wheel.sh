@@ -8,30 +8,32 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 need_build_packages
 need_tools build wheel auditwheel patchelf
 
-toolchain=$cache/wheel-toolchain
+toolchain=$cache/wheel-toolchain-2
 [ -d "$toolchain" ] || micromamba create -q -y -p "$toolchain" -c conda-forge \
-    gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 elfutils 'nettle<4' lz4-c zstd zlib
+    gcc_linux-64=13 gxx_linux-64=13 sysroot_linux-64=2.28 elfutils 'nettle<4' lz4-c zstd zlib json-c xz bzip2
 
 # That compiler does not look in /usr/include, which must not supply glibc's headers either.
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/include"
-for header in libelf.h gelf.h lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle; do
+for header in libelf.h gelf.h lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle archive.h archive_entry.h json-c; do
     ln -s "/usr/include/$header" "$work/include/"
 done
 
 # The command takes Debian's archives, so that it needs nothing beside it. Those cannot go into a shared
 # library, which takes conda-forge's builds for auditwheel to copy in.
-for package in libelf:elf nettle:nettle liblz4:lz4 libzstd:zstd zlib:z; do
+# libarchive's is the exception: it can, and conda-forge's would bring OpenSSL, libxml2 and ICU along.
+for package in libarchive:archive json-c:json-c libelf:elf nettle:nettle liblz4:lz4 libzstd:zstd zlib:z liblzma:lzma bzip2:bz2; do
     name=${package#*:}
-    ln -s "$(cc -print-file-name="lib$name.a")" "$toolchain/lib/lib$name.so" "$work/"
+    ln -s "$(cc -print-file-name="lib$name.a")" "$work/"
+    [ "$name" = archive ] || ln -s "$toolchain/lib/lib$name.so" "$work/"
     printf 'libdir=%s\nName: %s\nDescription: -\nVersion: 1\nLibs: -L%s -l%s\n' "$work" "$name" "$work" "$name" \
         >"$work/${package%:*}.pc"
 done
 
 compiler=$toolchain/bin/x86_64-conda-linux-gnu-cc
 "$compiler" -O2 -fPIC -c "$root/src/python/old_glibc.c" -o "$work/old_glibc.o"
-PKG_CONFIG_LIBDIR=$work CC=$compiler CFLAGS="-isystem $work/include" LDFLAGS="$work/old_glibc.o" \
+PKG_CONFIG_LIBDIR=$work CC=$compiler CFLAGS="-isystem $work/include -isystem $work/include/json-c" LDFLAGS="$work/old_glibc.o -L$work" \
     python -m build --wheel --outdir "$work" "$root"
 # The library is opened with ctypes, so it fits every CPython.
 python -m wheel tags --remove --python-tag py3 --abi-tag none "$work"/*.whl

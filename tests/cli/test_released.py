@@ -89,6 +89,7 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
         [MODULE, "--probe", "--why", "_cudaSetDevice"],
         [*check, "--target", stored / "snapshot-1.json"],
         [*check, "--entry", "absent", "--accept", stored / "policy-1.json", "--profile", stored / "profile-1.json"],
+        [*check, "--target", stored / "snapshot-1.json", "--target", ROOT / "tests/stored/snapshot-2.json"],
         ["scan", "venv"],
         ["doctor"],
         ["doctor", "--pid", os.getpid()],
