@@ -103,6 +103,7 @@ common = static_library(
     'diagnose/floors.c',
     'diagnose/installed_files.c',
     'diagnose/jit_runtimes.c',
+    'diagnose/known_issues.c',
     'diagnose/link.c',
     'diagnose/loader_faults.c',
     'diagnose/lookalikes.c',

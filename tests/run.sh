@@ -16,6 +16,7 @@ need_real_packages() {
     need_environment dsl-4.5.2 nvidia-cutlass-dsl==4.5.2 apache-tvm-ffi
     need_environment dsl-4.9.0 'nvidia-cutlass-dsl[cu13]==4.9.0' apache-tvm-ffi
     need_environment cutile 'cuda-tile[tileiras]==1.9.0'
+    need_environment numba numba==0.68.1 apache-tvm-ffi-orcjit
     need_conda cuobjdump cuda-cuobjdump
     need_conda compat-575 cuda-compat-impl=575.57.08
     need_conda compat-590 cuda-compat-impl=590.48.01

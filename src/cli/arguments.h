@@ -27,4 +27,4 @@ void release_arguments(arguments *parsed);
 bool usage_error(const char *message, const char *word);
 extern const char help_text[];
 /* `symcheck run`. Returns only if the command cannot be started. */
-int run_guarded(char **words);
+int run_guarded(int count, char **words);

@@ -173,9 +173,9 @@ static int answer(const arguments *given)
                                            given->format)
                                     : refuse("scan takes a directory, a wheel or a file", NULL);
     case DOCTOR:
-        return given->operand_count
-                   ? refuse("doctor takes an environment with --prefix, not as", given->operands[0])
-                   : show(symcheck_doctor(given->target, given->pid), given->format);
+        for (size_t i = 0; i < given->operand_count; i++)
+            symcheck_target_add(given->target, SYMCHECK_PREFIX, given->operands[i]);
+        return show(symcheck_doctor(given->target, given->pid), given->format);
     case SNAPSHOT:
         return snapshot(given);
     case DIFF:
@@ -195,7 +195,7 @@ int main(int count, char **words)
     if (count > 1 && strcmp(words[1], "run") == 0)
         return count == 3 && strcmp(words[2], "--help") == 0
                    ? print(help_text, strlen(help_text), EXIT_SUCCESS)
-                   : run_guarded(words + 2);
+                   : run_guarded(count - 1, words + 1);
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGBUS, end_on_truncation);

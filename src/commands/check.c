@@ -5,6 +5,7 @@
 #include "cuda/versions.h"
 #include "diagnose/bindings.h"
 #include "diagnose/floors.h"
+#include "diagnose/known_issues.h"
 #include "diagnose/link.h"
 #include "target/sites.h"
 
@@ -121,6 +122,19 @@ static void confirm_unchanged(sc_arena *arena, const sc_job *job)
         sc_fail(arena, sc_file_changed);
 }
 
+/* With no module, the question is whether this stack fits the machine. */
+static void check_stack(symcheck_report *report, sc_target *target, const sc_resolution *resolution)
+{
+    sc_arena *arena = report->arena;
+    sc_packages installed = sc_packages_in(arena, target->tree, sc_sites(arena, target));
+    const char *flavour = NULL;
+    SC_EACH (source, resolution->sources)
+        if (!flavour && (*source)->opening)
+            flavour = sc_flavour_name(arena, target, (*source)->place);
+    sc_check_package_floors(report, target, installed);
+    sc_check_known_issues(report, target, installed, flavour);
+}
+
 static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
 {
     sc_arena *arena = report->arena;
@@ -130,7 +144,7 @@ static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
     sc_check_machine(report, job,
                      !target->snapshot || uses_cuda(arena, job) ? SYMCHECK_ERROR : SYMCHECK_NOTE);
     if (!job->modules.count && job->codes)
-        sc_check_package_floors(report, target, sc_packages_in(arena, target->tree, sc_sites(arena, target)));
+        check_stack(report, target, job->resolution);
     if (target->driver.probed)
         sc_driver_store(sc_set_new(report->sections, "driver", SC_OBJECT), &target->driver);
     report->searched = sc_places_searched(job->resolution);

@@ -8,6 +8,7 @@
 #include "diagnose/fixes.h"
 #include "diagnose/floors.h"
 #include "diagnose/installed_files.h"
+#include "diagnose/known_issues.h"
 #include "diagnose/mapped.h"
 #include "diagnose/toolkit.h"
 #include "packages/installer.h"
@@ -23,8 +24,6 @@ static const sc_cause runtime_absent = {"package-without-runtime", SC_LIBRARY_NO
                                         "{subject} {package_version} is installed without {runtime}",
                                         "the file, or the package that holds it, is missing",
                                         "pip install --force-reinstall {requirement:sh}"};
-static const sc_cause known_issue = {
-    "reported-for-this-stack", SC_KNOWN_ISSUE, "{_report}", "{_limits}", "{_advice}", "source: {source}"};
 
 typedef struct examination {
     symcheck_report *report;
@@ -34,17 +33,6 @@ typedef struct examination {
     sc_diagnosis diagnosis;
     const char *flavour; /* of the runtime that would be loaded; may be NULL */
 } examination;
-
-static const char *flavour_name(const examination *job, sc_place place)
-{
-    unsigned flavour = sc_flavour_of(place.path);
-    /* Releases before 4.7 put both flavours at one path. */
-    const sc_value *floor =
-        flavour ? NULL : sc_floor_of(job->target, place.path, sc_open(job->arena, place.tree, place.path));
-    if (floor)
-        flavour = sc_cuda_parse(sc_get_text(floor, "cuda")) / 1000;
-    return flavour ? sc_format(job->arena, "cu%u", flavour) : NULL;
-}
 
 static void describe_runtime(examination *job, const sc_runtime *runtime, sc_value *runtimes,
                              sc_strings *flavours)
@@ -82,29 +70,14 @@ static void describe_runtime(examination *job, const sc_runtime *runtime, sc_val
     sc_value *row = sc_set_new(runtimes, runtime->name, SC_OBJECT);
     sc_set_text(row, "path", chosen.path);
     sc_set_text(row, "why", choice.why);
-    job->flavour = job->flavour ? job->flavour : flavour_name(job, chosen);
+    job->flavour = job->flavour ? job->flavour : sc_flavour_name(arena, job->target, chosen);
     SC_EACH (path, choice.paths) {
         const char *flavour = sc_equal(*path, chosen.path)
                                   ? job->flavour
-                                  : flavour_name(job, (sc_place){job->target->tree, *path});
+                                  : sc_flavour_name(arena, job->target, (sc_place){job->target->tree, *path});
         if (flavour && runtime->from == SC_BY_DISCOVERY)
             sc_add_once(arena, flavours, flavour);
     }
-}
-
-static void check_known_issue(const examination *job, const sc_value *issue)
-{
-    const sc_package *package = sc_package_for(job->installed, issue);
-    const char *flavour = sc_get_text(issue, "flavour"), *arch = sc_get_text(issue, "arch");
-    bool on_gpu = !arch;
-    SC_EACH (gpu, job->target->driver.gpus)
-        on_gpu = on_gpu || gpu->arch == sc_arch_parse(arch).number;
-    if (!package || !on_gpu || (flavour && !sc_equal(flavour, job->flavour)))
-        return;
-    sc_report_add(
-        job->report, &known_issue, SYMCHECK_NOTE, package->name,
-        SC_FACTS({"_report", sc_get_text(issue, "report")}, {"_limits", sc_get_text(issue, "limits")},
-                 {"_advice", sc_get_text(issue, "advice")}, {"source", sc_get_text(issue, "source")}));
 }
 
 static void check_profile(examination *job, const sc_profile *profile, sc_packages *checked, sc_value *listed,
@@ -127,8 +100,7 @@ static void check_profile(examination *job, const sc_profile *profile, sc_packag
     bool hosted = profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST;
     if (compiler && !hosted)
         sc_set_text(compilers, profile->title, compiler->version);
-    SC_EACH (issue, profile->known_issues)
-        check_known_issue(job, issue->value);
+
     SC_EACH (row, profile->driver_libraries)
         if (sc_package_for(job->installed, row->value) &&
             job->target->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
@@ -192,6 +164,7 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
 
     SC_EACH (profile, target->profiles)
         check_profile(&job, *profile, &checked, packages, compilers);
+    sc_check_known_issues(report, target, job.installed, job.flavour);
     size_t files = sc_check_records(report, target->tree, checked);
     check_runtimes_exist(&job, runtimes);
     sc_check_toolkit(report, target, job.installed, compilers);

@@ -1,6 +1,7 @@
 #include "commands/settings.h"
 
 #include "base/limits.h"
+#include "cuda/versions.h"
 #include "format/cuda_names.h"
 
 #include <errno.h>
@@ -29,17 +30,29 @@ bool sc_settings_start(symcheck_target *settings)
     return !sc_guard(&settings->arena, start, settings);
 }
 
+/* A list may be nvidia-smi's output, in which a line is a product's name or a header. */
 static const char *add_arches(symcheck_target *settings, const char *value)
 {
     sc_arena *arena = &settings->arena;
-    sc_strings words = sc_words(arena, value, ",;: \t\r\n\"'");
-    SC_EACH (word, words) {
-        sc_arch arch = sc_arch_parse(*word);
-        if (!arch.number)
-            return sc_format(arena, "\"%s\" is not a GPU architecture such as sm_90 or 9.0", *word);
-        SC_PUSH(arena, settings->target.driver.gpus, {NULL, arch.number});
+    size_t earlier = settings->target.driver.gpus.count;
+    sc_strings items = sc_words(arena, value, ",;\r\n\"'");
+    SC_EACH (item, items) {
+        sc_strings words = sc_words(arena, *item, ": \t");
+        if (!words.count || sc_equal(words.at[0], "name") || sc_equal(words.at[0], "compute_cap"))
+            continue;
+        unsigned product =
+            sc_arch_parse(words.at[0]).number ? 0 : sc_arch_of_product(arena, sc_join(arena, words, " "));
+        /* Several products may stand on a line, as several architectures may. */
+        for (size_t i = 0; i < words.count; i++) {
+            unsigned arch =
+                product ? sc_arch_of_product(arena, words.at[i]) : sc_arch_parse(words.at[i]).number;
+            if (!arch && !product)
+                return sc_format(arena, "\"%s\" is not a GPU such as sm_90, 9.0 or H100", words.at[i]);
+            if (arch || i == 0)
+                SC_PUSH(arena, settings->target.driver.gpus, {NULL, i == 0 && product ? product : arch});
+        }
     }
-    return words.count ? NULL : "no GPU architecture was given";
+    return settings->target.driver.gpus.count > earlier ? NULL : "no GPU architecture was given";
 }
 
 static const char *set_driver(symcheck_target *settings, const char *value)

@@ -15,10 +15,29 @@ const sc_field sc_driver_fields[] = {
     {"gpus", SC_ARRAY, true, gpu_fields},      {0},
 };
 
+/* The version in "r580", "CUDA 12.6", dpkg's "550.54.15-1", or nvidia-smi's lines, one for each GPU. */
+static const char *bare_version(sc_arena *arena, const char *text)
+{
+    static const char *labels[] = {"CUDA",   "cuda",    "driver_version", "Driver",
+                                   "driver", "Version", "version"};
+    sc_strings words = sc_words(arena, text, " \t\r\n:");
+    const char *version = NULL;
+    SC_EACH (word, words) {
+        if (sc_contains((sc_strings){labels, SC_COUNT(labels)}, *word))
+            continue;
+        const char *start = *word + (**word == 'r' || **word == 'R');
+        const char *bare = sc_dup_n(arena, start, strcspn(start, "-"));
+        if (version && !sc_equal(version, bare))
+            return "";
+        version = bare;
+    }
+    return version ? version : "";
+}
+
 bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
 {
     enum { OLDEST_CUDA = 9, NEWEST_CUDA = 30, OLDEST_BRANCH = 384, NEWEST_BRANCH = 1999 };
-    text = sc_trim(arena, text);
+    text = bare_version(arena, text);
     if (text[strspn(text, "0123456789.")] || strstr(text, "..") || sc_ends(text, "."))
         return false;
     unsigned long first = strtoul(text, NULL, 10);
@@ -26,6 +45,10 @@ bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
     *driver = (sc_driver){.stated = true};
     if (first >= OLDEST_CUDA && first <= NEWEST_CUDA) {
         driver->cuda = sc_cuda_parse(text);
+    } else if (first / 1000 >= OLDEST_CUDA && first / 1000 <= NEWEST_CUDA && first % 10 == 0 &&
+               first % 1000 < 200 && !strchr(text, '.')) {
+        /* As cuDriverGetVersion gives it. */
+        driver->cuda = (unsigned)first;
     } else if (first >= OLDEST_BRANCH && first <= NEWEST_BRANCH) {
         driver->version = text;
         driver->cuda = sc_cuda_of_driver(text, &exact);

@@ -7,6 +7,11 @@
 /* DT_RELR, which older headers lack. */
 enum { DT_PACKED_RELATIVE = 36 };
 
+/* The wheel is built with the headers of glibc 2.28. */
+#ifndef PT_GNU_PROPERTY
+#define PT_GNU_PROPERTY 0x6474e553
+#endif
+
 typedef struct image {
     sc_bytes bytes, dynamic;
     size_t word;
@@ -14,13 +19,24 @@ typedef struct image {
     GElf_Phdr tls;
 } image;
 
-/* From an address to the end of its segment. */
+/* No Linux has smaller pages. */
+enum { PAGE = 4096 };
+
+/* From an address to the end of its segment. Whole pages are mapped, so the file's next bytes are there too
+ * unless the segment goes on in zeros; a file that was stripped after patchelf relies on that. */
 static sc_bytes at_address(const image *file, uint64_t address)
 {
-    SC_EACH (load, file->loads)
-        if (address >= load->p_vaddr && address - load->p_vaddr < load->p_filesz)
-            return sc_from(sc_slice(file->bytes, load->p_offset, load->p_filesz), address - load->p_vaddr);
-    return (sc_bytes){0};
+    sc_bytes in_last_page = {0};
+    SC_EACH (load, file->loads) {
+        sc_bytes rest = sc_from(sc_from(file->bytes, load->p_offset), address - load->p_vaddr);
+        uint64_t end = load->p_vaddr + load->p_filesz, page_end = (end + PAGE - 1) / PAGE * PAGE;
+        if (address >= load->p_vaddr && address < end)
+            return sc_slice(rest, 0,
+                            SC_MIN(rest.size, (load->p_memsz > load->p_filesz ? end : page_end) - address));
+        if (address >= end && address < page_end && load->p_memsz == load->p_filesz)
+            in_last_page = sc_slice(rest, 0, SC_MIN(rest.size, page_end - address));
+    }
+    return in_last_page;
 }
 
 static bool next_tag(const image *file, size_t *at, uint64_t *tag, uint64_t *value)
@@ -83,9 +99,6 @@ static unsigned isa_level_in(sc_bytes note, size_t word)
     }
     return 0;
 }
-
-/* No Linux has smaller pages. */
-enum { PAGE = 4096 };
 
 /* The loader protects the gap between the first segment's last page and the last one's first, and refuses a
  * file in which that gap is negative. */

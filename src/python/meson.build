@@ -1,5 +1,6 @@
 python_files = {
-  '': ['__init__.py', '_commands.py', '_native.py', '_report.py', '_target.py', 'cute.py', 'py.typed'],
+  '': ['__init__.py', '__main__.py', '_commands.py', '_hooks.py', '_native.py', '_report.py', '_target.py', 'cute.py', 'py.typed'],
+  '_guards': ['__init__.py', 'cute_dsl.py', 'cutile.py', 'imports.py', 'llvmlite.py', 'tvm_ffi.py', 'tvm_ffi_orcjit.py'],
   '_boot': ['sitecustomize.py'],
 }
 if wheel

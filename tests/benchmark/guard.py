@@ -8,9 +8,10 @@ import cutlass
 from cutlass import cute
 
 import symcheck.cute as guard
+from symcheck._guards import cute_dsl
 
 CALLS = 20000
-spent, check = [], guard._before_jit
+spent, check = [], cute_dsl._before_jit
 
 
 def timed(work, *arguments):
@@ -29,7 +30,7 @@ def call_many(function):
         function(1)
 
 
-guard._before_jit = lambda arguments: spent.append(timed(check, arguments))
+cute_dsl._before_jit = lambda arguments: spent.append(timed(check, arguments))
 guard.install()
 compiles = [timed(add_one.compile_add_one) for _ in range(15)]
 for which, pick in (("the first", lambda times: times[0]), ("a later", statistics.median)):

@@ -125,7 +125,7 @@ print(cutlass.answer)"""
 def test_run_reaches_workers_and_keeps_the_jobs_own_sitecustomize(lab):
     lab.write("own/sitecustomize.py", "mark = 'own'\n")
     worker = (
-        "import sys, sitecustomize; print('symcheck.cute' in sys.modules, sitecustomize.mark); sys.exit(7)"
+        "import sys, sitecustomize; print('symcheck' in sys.modules, sitecustomize.mark); sys.exit(7)"
     )
     job = f"import subprocess, sys; sys.exit(subprocess.call([sys.executable, '-c', {worker!r}]))"
     process = lab.run(SYMCHECK, "run", "--", sys.executable, "-c", job, PYTHONPATH=lab / "own")

@@ -1,18 +1,36 @@
 """Names every failure between "compiled" and "launched", with its cause and a fix."""
 
-from ._commands import Loaded, check, diff, doctor, explain, load, scan, snapshot, version
-from ._report import (
-    DriverError,
-    Error,
-    Finding,
-    InputError,
-    Module,
-    Need,
-    Report,
-    Searched,
-    UnresolvedSymbolsError,
-)
-from ._target import Options
+# Every Python of a guarded job imports this package, so the rest of it waits until it is used.
+from ._hooks import install
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._commands import Loaded, check, diff, doctor, explain, load, scan, snapshot, version
+    from ._report import (
+        DriverError,
+        Error,
+        Finding,
+        InputError,
+        Module,
+        Need,
+        Report,
+        Searched,
+        UnresolvedSymbolsError,
+    )
+    from ._target import Options
+else:
+
+    def __getattr__(name: str) -> object:
+        if name in __all__:
+            from . import _commands, _report
+
+            globals()[name] = getattr(_report if hasattr(_report, name) else _commands, name)
+            return globals()[name]
+        raise AttributeError(f"module 'symcheck' has no attribute {name!r}")
+
+    def __dir__() -> "list[str]":
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "DriverError",
@@ -30,6 +48,7 @@ __all__ = [
     "diff",
     "doctor",
     "explain",
+    "install",
     "load",
     "scan",
     "snapshot",

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import types
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -76,19 +78,16 @@ class Report:
         return tuple(each for each in self.findings if each.severity == "error" and each.accepted is None)
 
     def raise_for_errors(self) -> None:
-        if self.ok:
-            return
-        codes = [finding.code for finding in self.errors]
-        if "unresolved-symbol" in codes:
-            raise UnresolvedSymbolsError(self)
-        raise DriverError(self) if any(code.startswith("driver-") for code in codes) else Error(self)
+        if not self.ok:
+            raise error_for(self)
 
 
 class Error(RuntimeError):
     """A report that failed."""
 
     def __init__(self, report: Report) -> None:
-        super().__init__(report.text.rstrip())
+        # Not super(): a guard's error may also be of a JIT's types, which take other arguments.
+        RuntimeError.__init__(self, report.text.rstrip())
         self.report = report
         self.findings = report.findings
 
@@ -113,6 +112,30 @@ class DriverError(Error):
 
 class InputError(Error):
     """Wrong usage, or input that cannot be read: the question has no answer."""
+
+
+@functools.cache
+def _also(kind: type[Error], others: tuple[type[BaseException], ...]) -> type[Error]:
+    members = {
+        "__module__": "symcheck",
+        "__str__": RuntimeError.__str__,
+        "__reduce__": lambda self: (error_for, (self.report, others), self.__dict__),
+        # Without this, CuTe DSL shows errors of its own types without their traceback.
+        "_dsl_env_manager": types.SimpleNamespace(show_stacktrace=True),
+    }
+    return type(kind.__name__, (kind, *others), members)
+
+
+def error_for(report: Report, also: tuple[type[BaseException], ...] = ()) -> Error:
+    """The error of a failed report. Code that catches one of the types in `also` catches it too."""
+    codes = [finding.code for finding in report.errors]
+    kind: type[Error] = Error
+    if "unresolved-symbol" in codes:
+        kind = UnresolvedSymbolsError
+    elif any(code.startswith("driver-") for code in codes):
+        kind = DriverError
+    others = tuple(other for other in also if not issubclass(kind, other))
+    return (_also(kind, others) if others else kind)(report)
 
 
 for _public in (

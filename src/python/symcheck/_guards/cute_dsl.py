@@ -1,0 +1,228 @@
+"""CuTe DSL: symbols and device code at compile and at load, and the driver and the GPU before their first use."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+from .._commands import ModuleInput, check, resolves
+from .._report import Error, Finding, Report
+from .._target import Options
+from . import Function, Hook, before, job_options, only, or_step_aside, say_once, stated_machine, stop
+
+_FATAL_FOR_DRIVER = {"driver-too-old", "driver-is-stub", "driver-mismatch", "driver-crashed"}
+_STARVED = "call-after-register-release"
+_FATBIN_MAGIC = b"\x50\xed\x55\xba"
+# A slow cuInit is no fault, so only a driver that would have stopped the job anyway runs into this.
+_PROBE_SECONDS = 600
+_passed: set[object] = set()
+
+
+def _part(name: str) -> ModuleType:
+    return importlib.import_module(f"cutlass.base_dsl.{name}")
+
+
+def _stop(report: Report, errors: Sequence[Finding]) -> NoReturn:
+    common = _part("common")
+    stop(only(report, errors), common.DSLRuntimeError, common.DSLCudaRuntimeError)
+
+
+@functools.cache
+def _sites() -> list[str]:
+    """With the directory that holds this DSL, which may have come through PYTHONPATH."""
+    above = Path(sys.modules["cutlass"].__file__ or "").parents
+    own = [str(directory.parent) for directory in above if directory.name == "nvidia_cutlass_dsl"]
+    return own + [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+
+
+def _options(libraries: Sequence[str] = ()) -> Options:
+    options = job_options() | Options(lazy=True, prefix=_sites())
+    paths = [os.fspath(path) for path in libraries]
+    if any(":" in path for path in paths):
+        options["libs"] = paths
+    elif paths:
+        options["variable"] = f"CUTE_DSL_LIBS={':'.join(paths)}"
+    return options
+
+
+@functools.cache
+def _machine_report() -> Report:
+    """The probe runs in a process of its own, so a driver that would end this one is only a finding."""
+    return check(**_options() | (stated_machine() or Options(probe=True, timeout=_PROBE_SECONDS)))
+
+
+def _check_driver(_: object = None) -> None:
+    report = _machine_report()
+    for finding in report.findings:
+        if finding.code == "known-issue" and finding.accepted is None:
+            say_once("known issue", only(report, [finding]).text)
+    errors = [finding for finding in report.errors if finding.code in _FATAL_FOR_DRIVER]
+    if errors:
+        _stop(report, errors)
+
+
+def _machines() -> list[Options]:
+    """One for each kind of GPU: a job may use any of them."""
+    if stated_machine():
+        return [stated_machine()]
+    driver = _machine_report().data.get("driver", {})
+    release = driver.get("version") or driver.get("cuda")
+    return [Options(arch=arch, driver=release) for arch in {gpu["arch"] for gpu in driver.get("gpus", ())}]
+
+
+def _device_errors(code: Sequence[ModuleInput], machine: Options) -> tuple[Report, list[Finding]]:
+    report = check(*code, **_options() | machine)
+    subjects = {module.path for module in report.modules}
+    return report, [finding for finding in report.errors if finding.subject in subjects]
+
+
+def _check_for_launch(code: Sequence[ModuleInput]) -> None:
+    _check_driver()
+    verdicts = [_device_errors(code, machine) for machine in _machines()] if code else []
+    if verdicts and all(errors for _, errors in verdicts):
+        _stop(*verdicts[0])
+
+
+def _check_for_compile(code: Sequence[ModuleInput]) -> None:
+    """Without a stated machine, the code may be meant for export to another GPU."""
+    if stated_machine():
+        _check_for_launch(code)
+    elif code and any(finding.code == _STARVED for finding in check(*code, **_options()).findings):
+        # Later drivers have mended that, so this machine's decides. With none, it is only a warning.
+        drivers = [Options(driver=machine["driver"]) for machine in _machines()]
+        report, errors = _device_errors(code, drivers[0] if drivers else Options())
+        starved = [finding for finding in errors if finding.code == _STARVED]
+        if starved:
+            _stop(report, starved)
+
+
+def _check_link(report: Report) -> None:
+    """The engine passes over a library that it cannot open, so only a fault of the module is fatal."""
+    paths = {module.path for module in report.modules}
+    unresolved = any(module.unresolved for module in report.modules)
+    for finding in report.errors:
+        of_module = finding.code == "dependency-not-found" and any(path in finding.message for path in paths)
+        if of_module or (finding.subject in paths and (unresolved or finding.code == "version-not-found")):
+            _stop(report, report.errors)
+
+
+def _contents(module: Any) -> tuple[str, list[str], list[tuple[str, bytes]]]:
+    """A name for a lowered MLIR module, what it declares without defining, and its fatbins."""
+    name, declared, fatbins = "the compiled module", [], []
+    for view in module.body.operations:
+        operation = view.operation
+        if operation.name == "llvm.func":
+            symbol = operation.attributes["sym_name"].value
+            if not len(operation.regions[0].blocks):
+                declared.append(symbol)
+            elif symbol.startswith(("cutlass_", "__tvm_ffi_cutlass_")):
+                name = symbol.removeprefix("__tvm_ffi_").partition("_Fake")[0][:80]
+        elif operation.name == "llvm.mlir.global" and "value" in operation.attributes:
+            data = getattr(operation.attributes["value"], "value_bytes", b"")
+            if data.startswith(_FATBIN_MAGIC):
+                fatbins.append(data)
+    return name, declared, [(name, data) for data in fatbins]
+
+
+def _before_jit(arguments: dict[str, Any]) -> None:
+    module, libraries = arguments["module"], tuple(arguments["shared_libs"])
+    name, declared, code = _contents(module)
+    key = (libraries, frozenset(declared))
+    if declared and key not in _passed:
+        options = _options(libraries)
+        options.setdefault("variable", "CUTE_DSL_LIBS=")
+        if resolves(declared, options):
+            _passed.add(key)
+        else:
+            # Declarations name more than the code needs, so a miss is confirmed on the true object.
+            exporter = importlib.import_module("cutlass._mlir._mlir_libs._cutlass_ir")._aot_support
+            data = exporter.export_module_to_bytes(module, format="o", opt_level=3, enable_pic=True)
+            _check_link(check((name, bytes(data)), **options))
+    _check_for_compile(code)
+
+
+def _before_load(arguments: dict[str, Any]) -> None:
+    path = arguments["file_path"]
+    # The DSL's own errors for a path that is wrong say what they should.
+    if not os.path.isfile(path):
+        return
+    with contextlib.suppress(FileNotFoundError):
+        libraries = arguments["self"].load_provider.dsl._get_dsl().get_shared_libs()
+        _check_link(check(path, **_options(libraries)))
+        _check_for_launch([path])
+
+
+@functools.cache
+def _unlaunched(kind: type) -> type:
+    """The class of a compiled function until its first launch. It then gets its own back, so that later
+    launches cost nothing."""
+
+    def first(method: str) -> Function:
+        def launch(self: Any, *positional: Any, **named: Any) -> Any:
+            with or_step_aside():
+                code = _contents(self.ir_module)[2] if self.ir_module is not None else []
+                if code:
+                    _check_for_launch(code)
+            self.__class__ = kind
+            return getattr(self, method)(*positional, **named)
+
+        return launch
+
+    methods = {name: first(name) for name in ("__call__", "to", "run_compiled_program")}
+    return type(kind.__name__, (kind,), {"__slots__": (), "__module__": kind.__module__, "_awaits_launch": True, **methods})
+
+
+def _awaiting_launch(original: Function) -> Function:
+    def guarded(self: Any, *positional: Any, **named: Any) -> None:
+        original(self, *positional, **named)
+        # A subclass's __init__ may have called its parent's.
+        if not hasattr(self, "_awaits_launch"):
+            with or_step_aside():
+                self.__class__ = _unlaunched(type(self))
+
+    return guarded
+
+
+def _unwrapping(original: Function) -> Function:
+    """The DSL reports whatever its compiler raises as an internal compiler error."""
+
+    def guarded(*positional: Any, **named: Any) -> Any:
+        try:
+            return original(*positional, **named)
+        except Exception as wrapped:
+            cause: BaseException | None = wrapped
+            while cause is not None and not isinstance(cause, Error):
+                cause = cause.__context__
+            if cause is None:
+                raise
+        raise cause from None
+
+    return guarded
+
+
+def hooks(dsl: ModuleType) -> Iterator[Hook]:
+    version = str(getattr(dsl, "__version__", "4.0"))
+    if not version.startswith("4."):
+        raise LookupError(f"it does not know CuTe DSL {version}")
+    _passed.clear()
+    yield Hook(_part("compiler").Compiler, "jit", before(_before_jit), ("module", "shared_libs"))
+    yield Hook(_part("dsl").BaseDSL, "compile_and_jit", _unwrapping)
+    compiled = _part("jit_executor").JitCompiledFunction
+    for kind in (compiled, *compiled.__subclasses__()):
+        if "__init__" in vars(kind):
+            yield Hook(kind, "__init__", _awaiting_launch)
+    helpers = _part("runtime.cuda")
+    for name in ("initialize_cuda_context", "initialize_cuda_primary_context", "get_device", "get_current_device"):
+        if hasattr(helpers, name):
+            yield Hook(helpers, name, before(_check_driver))
+    # 4.3 has no loader of its own for exported modules.
+    with contextlib.suppress(ModuleNotFoundError):
+        loader = _part("export.external_binary_module").ExternalBinaryModule
+        yield Hook(loader, "__init__", before(_before_load), ("file_path",))

@@ -1,0 +1,34 @@
+"""cuTile: when its compiler fails, the toolkit is the first suspect."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from .._commands import doctor
+from .._report import Report
+from . import Hook, job_options, on_failure, only, stop
+
+
+@functools.cache
+def _examine(arch: str | None) -> Report:
+    return doctor(probe=False, arch=arch or (), accept=job_options()["accept"])
+
+
+def _blame_toolkit(arguments: dict[str, Any], failure: Exception) -> None:
+    report = _examine(arguments.get("sm_arch"))
+    found = [
+        finding
+        for finding in report.findings
+        if finding.code.startswith("toolkit-") and finding.severity == "error" and finding.accepted is None
+        if "tileiras" in finding.message
+    ]
+    if found:
+        stop(only(report, found), type(failure), like=failure)
+
+
+def hooks(module: ModuleType) -> Iterator[Hook]:
+    yield Hook(module, "compile_cubin", on_failure(_blame_toolkit), ("sm_arch",))
+    yield Hook(module, "_find_compiler_bin", on_failure(_blame_toolkit))

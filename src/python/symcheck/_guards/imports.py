@@ -1,0 +1,43 @@
+"""Shows the finding behind an exception that the loader caused and that nothing has caught."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        # Without `from`, an earlier failure that was handled need not be the cause; packages that replace
+        # an ImportError with advice of their own raise one again.
+        is_replacement = isinstance(error, (ImportError, OSError))
+        error = error.__cause__ or (error.__context__ if is_replacement else None)
+
+
+def _file_of(error: BaseException) -> str | None:
+    """The library that the loader was asked for."""
+    if isinstance(error, ImportError):
+        return error.path if error.path and ".so" in os.path.basename(error.path) else None
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, OSError) and frames and frames[-1].f_globals.get("__name__") == "ctypes":
+        name = frames[-1].f_locals.get("name")
+        return os.fsdecode(name) if name and os.sep in os.fsdecode(name) else None
+    return None
+
+
+def explain(error: BaseException | None) -> None:
+    path = next((path for path in map(_file_of, _chain(error)) if path and os.path.isfile(path)), None)
+    if path is None:
+        return
+    from .._commands import check
+    from . import job_options, only, or_step_aside
+
+    with or_step_aside():
+        report = check(path, **job_options())
+        if report.errors:
+            print(f"\nsymcheck: {only(report, report.errors).text.rstrip()}", file=sys.stderr)

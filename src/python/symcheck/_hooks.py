@@ -1,0 +1,108 @@
+"""Attaches each guard when its JIT is imported. This runs at every start of Python, so it imports nothing."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType, TracebackType
+    from typing import Any
+
+# The module that a JIT is imported as, and its guard in _guards.
+GUARDS = {
+    "cutlass": "cute_dsl",
+    "cuda.tile._compile": "cutile",
+    "llvmlite.binding": "llvmlite",
+    "tvm_ffi.module": "tvm_ffi",
+    "tvm_ffi_orcjit.session": "tvm_ffi_orcjit",
+}
+BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_boot")
+awaited: "set[str]" = set()
+
+
+def _attach(name: str, module: "ModuleType") -> None:
+    if name == "threading":
+        _watch_threads(module)
+    elif name in awaited:
+        from ._guards import attach
+
+        attach(GUARDS[name], module)
+
+
+class _AfterImport:
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
+        if name not in awaited:
+            return None
+        others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        # Only a loader of this kind belongs to one module alone.
+        if spec is not None and spec.loader is not None and getattr(spec.loader, "name", None) == name:
+            execute = spec.loader.exec_module
+
+            def execute_and_attach(module: "ModuleType") -> None:
+                execute(module)
+                _attach(name, module)
+
+            vars(spec.loader)["exec_module"] = execute_and_attach
+        return spec
+
+
+_after_import = _AfterImport()
+
+
+def watch(names: "Iterable[str]") -> None:
+    if _after_import not in sys.meta_path:
+        sys.meta_path.insert(0, _after_import)
+    for name in names:
+        if name not in awaited:
+            awaited.add(name)
+            if name in sys.modules:
+                _attach(name, sys.modules[name])
+
+
+def _explain(error: "BaseException | None") -> None:
+    from ._guards.imports import explain
+
+    explain(error)
+
+
+def _watch_threads(threading: "Any") -> None:
+    earlier = threading.excepthook
+
+    def show(uncaught: "Any") -> None:
+        earlier(uncaught)
+        _explain(uncaught.exc_value)
+
+    threading.excepthook = show
+
+
+def start() -> None:
+    if "threading" not in awaited:
+        earlier = sys.excepthook
+
+        def show(kind: "type[BaseException]", error: BaseException, trace: "TracebackType | None") -> None:
+            earlier(kind, error, trace)
+            _explain(error)
+
+        sys.excepthook = show
+    watch([*GUARDS, "threading"])
+
+
+def install(
+    *, arch: "str | None" = None, driver: "str | None" = None, accept: "str | os.PathLike[str] | None" = None
+) -> None:
+    """Turns on the guard of every supported JIT, here and in the Pythons that this process starts.
+
+    It imports no JIT and initialises no GPU. The arguments are those of `symcheck run`.
+    """
+    given = {"arch": arch, "driver": driver, "accept": os.path.abspath(accept) if accept else None}
+    if any(given.values()):
+        from ._guards import set_options
+
+        set_options({name: value for name, value in given.items() if value})
+    earlier = os.environ.get("PYTHONPATH")
+    if BOOT not in (earlier or "").split(os.pathsep):
+        os.environ["PYTHONPATH"] = BOOT + os.pathsep + earlier if earlier else BOOT
+    start()
