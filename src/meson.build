@@ -118,6 +118,7 @@ common = static_library(
     'explain/explain.c',
     'explain/log.c',
     'format/archive.c',
+    'format/compressed.c',
     'format/cuda_names.c',
     'format/device_code.c',
     'format/dso.c',

@@ -1,7 +1,9 @@
 #include "commands/fleet.h"
 
+#include "base/encoding.h"
 #include "base/limits.h"
 #include "base/parallel.h"
+#include "format/compressed.h"
 #include "snapshot/read.h"
 
 #include <errno.h>
@@ -64,9 +66,8 @@ static void enrol(void *context)
         sc_map_set(arena, &job->by_hash, hash, kind);
         SC_PUSH(arena, job->kinds, kind);
     }
-    const char *name = sc_basename(job->path);
-    SC_PUSH(arena, kind->names,
-            sc_dup_n(arena, name, strlen(name) - (sc_ends(name, ".json") ? strlen(".json") : 0)));
+    const char *name = sc_basename(job->path), *ending = strcasestr(name, ".json");
+    SC_PUSH(arena, kind->names, sc_dup_n(arena, name, ending ? (size_t)(ending - name) : strlen(name)));
 }
 
 static void read_one(sc_arena *scratch, void *context)
@@ -120,21 +121,76 @@ static void ask_kind(sc_arena *scratch, void *context)
     sc_guard_for(scratch, job->command->arena, merge, job);
 }
 
+static const sc_cause left_out = {
+    "not-a-snapshot", SC_NOT_CHECKED,
+    "{files#file} in {subject} {files|is no snapshot, and was|are no snapshots, and were} left out",
+    .fix = "move {files|it|them} out of the directory, or take the snapshot again",
+    .details = "{files:lines}"};
+
+typedef struct sniffing {
+    const char *path;
+    bool is_snapshot;
+} sniffing;
+
+static void sniff(sc_arena *scratch, void *context)
+{
+    enum { START_SIZE = 4096 };
+    sniffing *file = context;
+    sc_bytes bytes = {0};
+    int error = sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &bytes, NULL);
+    /* One that is named as a snapshot is one, however damaged. */
+    file->is_snapshot =
+        strcasestr(sc_basename(file->path), ".json") || (error && error != ESPIPE && error != EFBIG);
+    if (!file->is_snapshot) {
+        sc_bytes start = sc_decompress(scratch, bytes, START_SIZE);
+        file->is_snapshot = sc_holds(
+            sc_decode_text(scratch, sc_slice(start, 0, SC_MIN(start.size, START_SIZE))), "\"snapshot\"");
+    }
+}
+
+static void find_snapshots(const sc_command *command, const char *directory, sc_map *visited,
+                           sc_strings *found, sc_strings *others)
+{
+    sc_arena *arena = command->arena;
+    sc_tree *tree = command->target.local;
+    if (!sc_map_add(arena, visited, sc_real_path(arena, tree, sc_absolute(arena, directory)), directory))
+        return;
+    sc_directory entries = {0};
+    int error = sc_directory_read(arena, directory, &entries);
+    if (error)
+        sc_report_unreadable(command->report, directory, error);
+    sc_strings names = sc_list(arena, tree, directory);
+    SC_EACH (name, names) {
+        sniffing file = {sc_path(arena, directory, *name)};
+        /* Such as .git, and the files of a snapshot that is being written. */
+        if (**name == '.')
+            continue;
+        if (sc_is_directory(arena, tree, file.path)) {
+            find_snapshots(command, file.path, visited, found, others);
+            continue;
+        }
+        sc_with_scratch(arena, sniff, &file);
+        sc_strings *list = file.is_snapshot ? found : others;
+        SC_PUSH(arena, *list, file.path);
+    }
+}
+
 static sc_strings snapshot_files(const sc_command *command)
 {
     sc_arena *arena = command->arena;
     sc_strings paths = {0};
     SC_EACH (path, command->settings->snapshots) {
         size_t earlier = paths.count;
-        if (!sc_is_directory(arena, command->target.local, *path))
+        sc_strings others = {0};
+        if (sc_is_directory(arena, command->target.local, *path))
+            find_snapshots(command, *path, &(sc_map){0}, &paths, &others);
+        else
             SC_PUSH(arena, paths, *path);
-        sc_strings names = sc_list(arena, command->target.local, *path);
-        SC_EACH (name, names)
-            if (**name != '.' && sc_ends(*name, ".json"))
-                SC_PUSH(arena, paths, sc_path(arena, *path, *name));
         if (paths.count == earlier)
-            sc_report_bad_input(command->report, *path,
-                                "the directory holds no snapshot (*.json) that can be read");
+            sc_report_bad_input(command->report, *path, "the directory holds no snapshot");
+        else if (others.count)
+            sc_report_add(command->report, &left_out, SYMCHECK_WARNING, *path,
+                          SC_FACTS({"files", .list = others}));
     }
     return paths;
 }

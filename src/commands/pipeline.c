@@ -25,7 +25,8 @@ sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules module
 
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module)
 {
-    return sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
+    const char *problem = sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
+    return problem ? problem : sc_device_file_problem(arena, &module->file->is);
 }
 
 void sc_read_device_code(sc_arena *arena, sc_job *job)

@@ -26,7 +26,21 @@ static bool may_make_hungry_calls(sc_arena *arena, const sc_image *image)
     return true;
 }
 
-static sc_strings external_calls_in_cubin(sc_arena *arena, sc_bytes cubin)
+static bool is_relocatable(sc_bytes cubin)
+{
+    return sc_uint(cubin, offsetof(Elf64_Ehdr, e_type), 2) == ET_REL;
+}
+
+/* The driver takes relocatable code as it is, unless that has variables with initial values, such as strings.
+ */
+static bool needs_link(sc_arena *arena, sc_bytes cubin)
+{
+    sc_elf elf;
+    return is_relocatable(cubin) && !sc_elf_read(arena, cubin, &elf) &&
+           sc_elf_section(&elf, ".nv.global.init");
+}
+
+static sc_strings names_in_cubin(sc_arena *arena, sc_bytes cubin, bool defined)
 {
     sc_strings names = {0};
     sc_elf elf;
@@ -34,7 +48,10 @@ static sc_strings external_calls_in_cubin(sc_arena *arena, sc_bytes cubin)
         return names;
     for (size_t i = 1; i < sc_symbol_count(&elf.symbols); i++) {
         sc_symbol symbol = sc_symbol_at(&elf.symbols, i);
-        if (symbol.section == SHN_UNDEF && symbol.type == STT_FUNC && symbol.bind == STB_GLOBAL)
+        /* In a linked cubin, an undefined variable is dynamic shared memory, which the launch supplies. */
+        bool is_needed = symbol.section == SHN_UNDEF && symbol.bind == STB_GLOBAL &&
+                         (symbol.type == STT_FUNC || is_relocatable(cubin));
+        if (defined ? symbol.type == STT_FUNC && symbol.section != SHN_UNDEF : is_needed)
             SC_PUSH(arena, names, symbol.name);
     }
     return names;
@@ -81,8 +98,10 @@ static void examine(sc_arena *scratch, void *context)
     }
     if (may_starve)
         (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &job->found);
+    image->needs_link = job->is_loaded_as_it_is && is_cubin && needs_link(scratch, bytes);
     if (job->is_loaded_as_it_is)
-        job->external = (is_cubin ? external_calls_in_cubin : sc_external_calls_in_ptx)(scratch, bytes);
+        job->external =
+            is_cubin ? names_in_cubin(scratch, bytes, false) : sc_external_calls_in_ptx(scratch, bytes);
     sc_guard_for(scratch, job->keep, copy_found, job);
 }
 
@@ -112,4 +131,29 @@ void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigne
                 SC_PUSH(arena, images, {image, may_release, is_loaded_as_it_is});
         }
     sc_parallel(arena, images.count, examine_one, images.at);
+}
+
+const char *sc_device_file_problem(sc_arena *arena, const sc_contents *file)
+{
+    sc_elf elf;
+    const char *problem = file->kind == SC_CUBIN ? sc_elf_read(arena, file->bytes, &elf) : NULL;
+    if (file->kind == SC_PTX && sc_ptx_is_cut(arena, file->bytes))
+        problem = "it ends in the middle of a function or a declaration";
+    return problem ? sc_format(arena, "is a broken file (%s)", problem) : NULL;
+}
+
+sc_strings sc_device_entries(sc_arena *arena, const sc_contents *file)
+{
+    sc_device_code code = {0};
+    sc_map entries = {0};
+    sc_device_code_in_file(arena, file, &code);
+    SC_EACH (bundle, code.bundles)
+        SC_EACH (image, bundle->images) {
+            sc_bytes bytes = image->kind <= SC_IMAGE_PTX ? sc_unpack(arena, image, SIZE_MAX) : (sc_bytes){0};
+            sc_strings names = image->kind == SC_IMAGE_CUBIN ? names_in_cubin(arena, bytes, true)
+                                                             : sc_kernels_in_ptx(arena, bytes);
+            SC_EACH (name, names)
+                sc_map_add(arena, &entries, *name, *name);
+        }
+    return sc_map_keys(arena, &entries);
 }

@@ -67,6 +67,11 @@ static const sc_cause undefined = {
     "it was compiled as relocatable device code and not linked; the driver gives error 500 for a cubin and "
     "218 for PTX",
     "link it with the device code that defines {symbols|it|them}, with `nvcc -dlink` or nvJitLink"};
+static const sc_cause unlinked = {
+    "device-code-not-linked", SC_IMAGE_REJECTED,
+    "{subject} is relocatable device code, which has to be linked first",
+    "it has variables or strings with initial values; the driver gives error 200 for such a cubin",
+    "compile it without -rdc, or link it with `nvcc -dlink` or nvJitLink"};
 static const sc_cause refused = {
     "refused-by-driver",
     SC_IMAGE_REJECTED,
@@ -96,7 +101,7 @@ typedef struct judgement {
     sc_strings starved_calls, undefined;
     sc_map listed;
     const char *starved_kernel;
-    bool starved_on_hopper;
+    bool starved_on_hopper, needs_link;
 } judgement;
 
 sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code)
@@ -204,6 +209,7 @@ static void gather(judgement *job, const sc_image *image)
             job->starved_kernel = call->kernel;
         job->starved_on_hopper |= image->arch.number == 90;
     }
+    job->needs_link |= image->needs_link;
     SC_EACH (name, image->undefined)
         if (sc_map_add(arena, &job->listed, *name, *name))
             SC_PUSH(arena, job->undefined, *name);
@@ -391,6 +397,8 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
     if (job.undefined.count)
         sc_report_add(report, &undefined, SYMCHECK_ERROR, code->subject,
                       SC_FACTS({"symbols", .list = job.undefined}));
+    else if (job.needs_link)
+        sc_report_add(report, &unlinked, SYMCHECK_ERROR, code->subject, NULL);
     if (driver->cuda)
         judge_toolkit(&job);
     report_answers(&job, first_bundle);

@@ -231,3 +231,28 @@ sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text)
     }
     return called;
 }
+
+sc_strings sc_kernels_in_ptx(sc_arena *arena, sc_bytes text)
+{
+    sc_strings names = {0};
+    reader in = {arena, text};
+    for (sc_bytes token; (token = next_token(&in)).size;)
+        if (is(token, ".entry"))
+            SC_PUSH(arena, names, function_name(&in));
+    return names;
+}
+
+bool sc_ptx_is_cut(sc_arena *arena, sc_bytes text)
+{
+    reader in = {arena, text};
+    long depth = 0;
+    bool in_declaration = false;
+    for (sc_bytes token; (token = next_token(&in)).size;) {
+        depth += is(token, "{") - is(token, "}");
+        if (is(token, ";") || is(token, "}"))
+            in_declaration = false;
+        else if (is(token, ".entry") || is(token, ".func") || is(token, ".visible") || is(token, ".global"))
+            in_declaration = true;
+    }
+    return depth != 0 || in_declaration;
+}

@@ -1,5 +1,6 @@
 #include "diagnose/entry_points.h"
 
+#include "cuda/examine.h"
 #include "diagnose/lookalikes.h"
 
 #define NO_ENTRY(id, cause)                                                                                  \
@@ -14,6 +15,12 @@ static const sc_cause undefined =
     NO_ENTRY("entry-not-defined", "no module defines that name; this is not a failed link");
 static const sc_cause not_exported = NO_ENTRY("entry-not-exported", "{holder} {problem}");
 
+static sc_strings entries_of(sc_arena *arena, const sc_module *module)
+{
+    return sc_is_device_code(module->file->is.kind) ? sc_device_entries(arena, &module->file->is)
+                                                    : sc_module_exports(arena, module);
+}
+
 static void report_missing_entry(symcheck_report *report, sc_modules modules, const char *entry)
 {
     sc_arena *arena = report->arena;
@@ -24,7 +31,7 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
     sc_strings existing = {0};
     const char *closest = NULL;
     SC_EACH (module, modules) {
-        sc_strings names = sc_module_exports(arena, *module);
+        sc_strings names = entries_of(arena, *module);
         SC_EACH (name, names) {
             bool is_like =
                 strstr(*name, entry) || sc_is_near(*name, entry, (unsigned)SC_MIN(2, strlen(entry) / 3));
@@ -46,7 +53,9 @@ void sc_check_entry_points(symcheck_report *report, sc_modules modules, const ch
     for (; entries && *entries; entries++) {
         bool defined = false;
         SC_EACH (module, modules)
-            defined |= sc_module_defines(*module, *entries);
+            defined |= sc_is_device_code((*module)->file->is.kind)
+                           ? sc_contains(entries_of(report->arena, *module), *entries)
+                           : sc_module_defines(*module, *entries);
         if (!defined)
             report_missing_entry(report, modules, *entries);
     }

@@ -28,6 +28,7 @@ typedef struct sc_image {
     /* Filled in by cuda/examine.c. */
     sc_starved_calls starved;
     sc_strings undefined; /* what it uses, and neither it nor the driver defines */
+    bool needs_link;
     const char *unreadable;
 } sc_image;
 

@@ -139,6 +139,9 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
                 {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link,
                  section.sh_info, section.sh_addralign});
     }
+    /* A write that was never finished leaves zeros, and the section headers come last. */
+    if (count > 1 && elf->sections.at[count - 1].type == SHT_NULL)
+        return "its last section headers are zeros: it was not written to its end";
     sc_bytes table = names < count ? sc_string_table(elf->sections.at[names].bytes) : (sc_bytes){0};
     for (size_t i = 0; i < count; i++)
         elf->sections.at[i].name = sc_table_string(table, name_offsets[i]);

@@ -133,10 +133,16 @@ static void identify_text(sc_arena *arena, sc_contents *file)
         {"$", SC_LLVM_IR},
         {"version https://git-lfs", SC_LFS_POINTER},
     };
-    sc_bytes text = skip_comments(file->bytes);
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    sc_bytes text =
+        sc_from(file->bytes, sc_begins(file->bytes, byte_order_mark) ? strlen(byte_order_mark) : 0);
+    sc_bytes whole = text;
+    text = skip_comments(text);
     for (size_t i = 0; i < SC_COUNT(openings); i++)
         if (sc_begins(text, openings[i].start))
             file->kind = openings[i].kind;
+    if (file->kind == SC_PTX || file->kind == SC_LLVM_IR)
+        file->bytes = whole;
     size_t path = file->kind == SC_LINKER_SCRIPT ? sc_find(text, 0, ".so") : text.size, end = path;
     if (path == text.size)
         return;

@@ -83,6 +83,11 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_bytes bytes)
     sc_wheel wheel = {.site = {sc_tree_in_memory(arena, true), path}, .problem = sc_zip_problem(zip)};
     if (wheel.problem)
         return wheel;
+    /* What goes into the prefix is found from the site by its true number of steps up. */
+    SC_EACH (name, names)
+        if (sc_glob("*.data/data/*", *name) || sc_glob("*.data/scripts/*", *name))
+            wheel.site.path = sc_path(arena, path, "lib/python3/site-packages");
+    path = wheel.site.path;
     unpacking job = {bytes, names.count, .contents = sc_alloc(arena, names.count, sizeof(sc_contents))};
     sc_parallel(arena, READERS, unpack_members, &job);
 

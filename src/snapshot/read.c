@@ -1,5 +1,7 @@
 #include "snapshot/read.h"
 
+#include "base/limits.h"
+#include "format/compressed.h"
 #include "format/dso_store.h"
 
 static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
@@ -51,6 +53,7 @@ static const sc_field snapshot_fields[] = {
 const sc_value *sc_snapshot_parse(symcheck_report *report, const char *path, sc_bytes text)
 {
     const char *problem;
+    text = sc_decompress(report->arena, text, SC_MAX_TEXT_SIZE);
     const sc_value *snapshot =
         sc_document_parse(report->arena, text,
                           &(sc_document_format){"snapshot", SC_SNAPSHOT_FORMAT, snapshot_fields}, &problem);

@@ -19,6 +19,7 @@ from lab import BUILD, CACHE, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, L
 from ldd_survey import shared_objects
 
 PACKAGES = CACHE / "packages"
+RELEASE = "5c1d2d6"
 
 
 class Missing(Exception):
@@ -231,6 +232,83 @@ def fleet(lab):
         )
 
 
+def released_command():
+    """The first release, built once from this repository's history."""
+    directory = CACHE / f"release-{RELEASE}"
+    if not (directory / "build/symcheck").exists():
+        directory.mkdir(exist_ok=True)
+        script = f'git -C "$0" archive {RELEASE} | tar x && meson setup build -Dtests=disabled && ninja -C build symcheck'
+        subprocess.run(["sh", "-c", script, ROOT], cwd=directory, check=True, stdout=subprocess.DEVNULL)
+    return directory / "build/symcheck"
+
+
+def released(lab):
+    commands = [shutil.copy(SYMCHECK, lab / "new"), shutil.copy(released_command(), lab / "old")]
+    directory, runtime, _ = exported(lab, "4.9.0")
+    lines = (f"step {number}: loss {1 / number:.6f}, 2048 tokens a second\n" for number in range(1, 400_000))
+    jobs = {
+        "check of a DSL module": ([directory / "add_one_c.o", "-L", runtime], 200),
+        "explain of a healthy log": (["explain", lab.write("job.log", "".join(lines))], 5),
+        "scan of torch": (["scan", package("torch")], 11),
+        "scan of vLLM": (["scan", package("vllm")], 11),
+        "scan of vLLM for sm_90": (["scan", package("vllm"), "--arch", "90", "--driver", "580.95.05"], 7),
+    }
+    for title, (arguments, runs) in jobs.items():
+        new, old = medians(lab, [[command, *arguments] for command in commands], runs, [None, None])
+        print(f"{title}: {new:.1f} ms; the first release {old:.1f} ms; {new / old:.2f} times as long")
+
+
+def gate(lab):
+    environment = package("vllm")
+    ours = ["doctor", environment, "--arch", "90", "--driver", "580.95.05"]
+    versus(lab, "doctor on vLLM for sm_90", ours, "import torch", [environment / "bin/python", "-c", "import torch"], 2, 5, [1, 0])
+
+
+def failing(lab):
+    for name, callee in {"pass": "puts", "fail": "gone"}.items():
+        for number in range(500):
+            if number < 10:
+                lab.needing(f"{name}/{number}/m.so", callee)
+            else:
+                lab.copy(lab / f"{name}/{number % 10}/m.so", f"{name}/{number}/m.so")
+    passing, failed = medians(lab, [[SYMCHECK, "scan", lab / name] for name in ("pass", "fail")], 5, [0, 1])
+    peak = lab.run(peer("time"), "-f", "%M", SYMCHECK, "scan", "fail").stderr.split()[-1]
+    print(f"500 modules: {passing:.0f} ms if they pass; {failed:.0f} ms and {int(peak) >> 10} MB if they fail")
+
+
+def lljit(lab):
+    module = lab.needing("m.o", "puts", "getpid")
+    stock, guarded = map(float, lab.tool(BUILD / "tests/lljit-runner", "time", "", module).split())
+    print(f"adding and looking up a module: {stock:.1f} us in a stock LLJIT, {guarded / stock - 1:+.1%} with the guard")
+
+
+NUMBA = """
+import time, numpy
+from numba import njit
+from symcheck._guards import llvmlite
+spent = [0.0]
+def timed(arguments, work=llvmlite._before_link):
+    start = time.perf_counter()
+    work(arguments)
+    spent[0] += time.perf_counter() - start
+llvmlite._before_link = timed
+__import__("symcheck").install()
+njit(lambda: 1)()
+spent[0], start = 0, time.perf_counter()
+for _ in range(10):
+    njit(lambda n: numpy.sin(numpy.arange(n)).sum())(3), njit(lambda a, b: a * b + 1)(2, 3)
+print(f"{spent[0] / (time.perf_counter() - start):.1%}")
+"""
+
+
+def other_guards(lab):
+    python = package("numba") / "bin/python"
+    print("the guard's share of a Numba compile:", lab.tool(python, "-c", NUMBA, PYTHONPATH=PYTHON_PACKAGE), end="")
+    paths = (lab / "nothing", PYTHON_PACKAGE / "symcheck/_boot")
+    plain, guarded = medians(lab, [["env", f"PYTHONPATH={path}", python, "-c", "pass"] for path in paths], 100)
+    print(f"the start of Python: {plain:.1f} ms; {guarded / plain - 1:+.1%} with the guards")
+
+
 def guard(lab):
     script = Path(__file__).resolve().with_name("guard.py")
     for version in ("4.5.2", "4.9.0"):
@@ -244,7 +322,8 @@ def guard(lab):
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    for part in (check, undefined, libraries, images, scan, scaling, doctor, fleet, guard):
+    parts = [check, undefined, libraries, images, scan, scaling, failing, doctor, gate, fleet, released]
+    for part in (*parts, lljit, guard, other_guards):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             with tempfile.TemporaryDirectory() as scratch:
                 try:

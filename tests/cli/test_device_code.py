@@ -11,7 +11,9 @@ from device_cases import (
     KERNEL,
     NVCC,
     RELEASES,
+    SPECIAL,
     bare_image,
+    build_special,
     build_image,
     build_release,
     fatbin,
@@ -32,6 +34,52 @@ def test_images_are_judged_as_the_driver_judges_them(lab, built, name):
     assert answer.codes() == CODE_FOR_ERROR[IMAGES[name]] and not answer.codes("warning")
     packing = name.rpartition("+")[2]
     assert packing not in ("lz4", "zstd") or answer.data["modules"][0]["images"][0]["compression"] == packing
+
+
+@pytest.mark.parametrize("name", SPECIAL)
+def test_links_and_variables_are_judged_as_the_driver_judges_them(lab, built, name):
+    _, _, variable, _, code = SPECIAL[name]
+    answer = lab.ask(build_special(built, name), *HOPPER, **{variable: 1} if variable else {})
+    assert answer.codes() == {code} - {None}
+
+
+@pytest.mark.parametrize(
+    ("built_for", "gpu", "driver", "code"),
+    [
+        ("sm_120", "sm_120", "550.54.15", "driver-too-old"),
+        ("sm_70", "sm_70", "590.48.01", "driver-mismatch"),
+        ("sm_80", "H100", "r580", None),
+        ("sm_80", "NVIDIA GeForce RTX 4090\nNVIDIA A100-SXM4-80GB", "580.95.05-1", None),
+        ("sm_90", "NVIDIA A100 80GB PCIe", "CUDA 13.0", "no-kernel-image"),
+        ("sm_80", "90-real", "12080", None),
+    ],
+)
+def test_the_gpu_against_the_driver_however_they_are_spelt(lab, built_for, gpu, driver, code):
+    image = lab.write("k.ptx", PTX.replace("sm_80", built_for).replace("8.7", "8.4"))
+    assert lab.ask(image, "--arch", gpu, "--driver", driver).codes() == {code} - {None}
+
+
+def test_cubins_do_not_carry_over_to_tegra(lab, built):
+    assert lab.ask(bare_image(built, "sm_80"), "--arch", "87", "--driver", "13.0").codes() == {"no-kernel-image"}
+
+
+def test_zstd_on_a_driver_before_it(lab, built):
+    image = fatbin(lab / "k.fatbin", {"compute_80": lab.write("k.ptx", PTX.replace("8.7", "8.0"))}, "zstd")
+    assert [lab.ask(image, "--arch", "80", "--driver", driver).codes() for driver in ("12.2", "12.4")] == [{"driver-too-old"}, set()]
+
+
+def test_ptx_as_people_save_it(lab):
+    for text in (PTX.encode("utf-8-sig"), PTX.replace("\n", "\r\n").encode()):
+        assert lab.ask(lab.write("k.ptx", text), *HOPPER, "--entry", "k").findings == []
+    assert lab.ask("k.ptx", "--entry", "q").finding("entry-not-found")["entries"] == ["k"]
+
+
+def test_damaged_device_code_does_not_pass(lab, built):
+    cubin = bare_image(built, "sm_90").read_bytes()
+    half = len(cubin) // 2
+    assert lab.ask(lab.write("whole.cubin", cubin), "--entry", "add_one").status == 0
+    for name, data in {"zeros.cubin": cubin[:half].ljust(len(cubin), b"\0"), "cut.ptx": PTX[:-4]}.items():
+        assert lab.ask(lab.write(name, data), *HOPPER).status == 2
 
 
 @pytest.mark.parametrize("kind", ["cubin", "ptx"])

@@ -1,7 +1,8 @@
 """Compares symcheck's verdicts with a real driver's, on an sm_90 GPU.
 
-run.py build DIR [DSL_ENVIRONMENT]   builds the cases; this needs nvcc and no GPU
-run.py judge DIR                     runs them; this needs a GPU and no compiler
+run.py build DIR [DSL_ENVIRONMENT [NVCC_13_5]]   builds the cases; this needs nvcc and no GPU
+run.py judge DIR                                 runs them; this needs a GPU and no compiler
+run.py guard DIR                                 runs CuTe DSL jobs under the guard; this Python needs the DSL
 """
 
 import ctypes
@@ -14,14 +15,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from device_cases import CODE_FOR_ERROR, IMAGES, RELEASES, build_image, build_release
-from lab import BUILD, ROOT, Lab
+from device_cases import CODE_FOR_ERROR, IMAGES, NEWER, RELEASES, SPECIAL, build_image, build_release, build_special
+from lab import BUILD, ROOT, SYMCHECK, Lab
 
 VERDICTS = set().union(*CODE_FOR_ERROR.values())
 
 
-def build(directory, environment=None):
+def build(directory, environment=None, newer_nvcc=None):
     directory.mkdir(parents=True, exist_ok=True)
+    for name in SPECIAL:
+        build_special(directory, name)
+    for name in NEWER if newer_nvcc else ():
+        build_special(directory, name, newer_nvcc)
     for name in IMAGES:
         build_image(directory, name)
     for name in RELEASES:
@@ -63,7 +68,8 @@ def launch(path):
 
 def compare(path):
     lab = Lab(path.parent)
-    lab.env = dict(os.environ)
+    special = (SPECIAL | NEWER).get(path.name)
+    lab.env = dict(os.environ) | ({special[2]: "1"} if special and special[2] else {})
     if path.suffix == ".o":
         real = lab.run(BUILD / "examples/gpu-executor", path, path.name.partition(".")[0])
     else:
@@ -74,6 +80,10 @@ def compare(path):
     agrees = predicted == CODE_FOR_ERROR.get(error) and ("image-rejected" in answer.codes()) == (
         error not in (0, 715)
     )
+    if special:
+        # Without the driver's own answer to the load.
+        answer = lab.ask(path, "--probe")
+        agrees = (error, answer.codes()) == (special[3], {special[4]} - {None})
     print(
         f"{'agree ' if agrees else 'DIFFER'}  {path.name:32} driver {error:3}  "
         f"symcheck {sorted(answer.codes())}",
@@ -89,9 +99,25 @@ def judge(directory):
     return 0 if results and all(results) else 1
 
 
+def guard(directory):
+    """A job that fails must end in its finding, and a sound one run as it does without the guard."""
+    lab, agreed = Lab(directory), []
+    cases = [("24", "sm_90a", "call-after-register-release"), ("32", "sm_90a", None), ("0", "sm_80", "no-kernel-image"), ("0", "sm_90a", None)]
+    for registers, arch, code in cases:
+        lab.env = dict(os.environ, CUTE_DSL_ARCH=arch)
+        job = [sys.executable, ROOT / "fixtures/dsl/launch.py", registers]
+        plain, guarded = lab.run(*job), lab.run(SYMCHECK, "run", "--", *job)
+        if code:
+            agreed.append(plain.returncode != 0 and f"error[{code}]" in guarded.stderr)
+        else:
+            agreed.append((guarded.returncode, guarded.stdout) == (0, plain.stdout) and "symcheck" not in guarded.stderr)
+        print("agree " if agreed[-1] else "DIFFER", registers, arch, plain.returncode, guarded.stderr[-400:])
+    return not all(agreed)
+
+
 if __name__ == "__main__":
     sys.exit(
-        {"build": build, "judge": judge, "launch": launch}[sys.argv[1]](
+        {"build": build, "guard": guard, "judge": judge, "launch": launch}[sys.argv[1]](
             Path(sys.argv[2]).resolve(), *sys.argv[3:]
         )
     )

@@ -84,6 +84,12 @@ def open_target(options: Options) -> Iterator[int | None]:
     if unknown:
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
     merged: dict[str, Any] = {"isolate": True, **options}
+    for name in ("target", "arch"):
+        # Checking against none of them would pass whatever the module is.
+        if merged.get(name) is not None:
+            merged[name] = as_list(merged[name])
+            if not merged[name]:
+                raise ValueError(f"{name} is an empty list; leave it out to check for this machine")
     library = _native.library()
     target = library.symcheck_target_new()
     try:

@@ -9,12 +9,14 @@ from typing import Any
 
 from .._commands import doctor
 from .._report import Report
+from .._target import Options
 from . import Hook, job_options, on_failure, only, stop
 
 
 @functools.cache
 def _examine(arch: str | None) -> Report:
-    return doctor(probe=False, arch=arch or (), accept=job_options()["accept"])
+    options = Options(probe=False, accept=job_options()["accept"])
+    return doctor(**options | Options(arch=arch)) if arch else doctor(**options)
 
 
 def _blame_toolkit(arguments: dict[str, Any], failure: Exception) -> None:

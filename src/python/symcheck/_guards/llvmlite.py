@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
@@ -108,5 +109,8 @@ def hooks(binding: ModuleType) -> Iterator[Hook]:
         yield Hook(binding.ExecutionEngine, name, _noting)
     for name in ("finalize_object", "get_function_address"):
         yield Hook(binding.ExecutionEngine, name, _if_pending)
+    # A Numba that was imported before the guard has kept the engine's methods as they were.
+    if "numba.core.codegen" in sys.modules and hasattr(sys.modules["numba.core.codegen"], "JitEngine"):
+        yield Hook(sys.modules["numba.core.codegen"].JitEngine, "finalize_object", lambda _: lambda self: self._ee.finalize_object())
     if hasattr(binding, "JITLibraryBuilder"):
         yield Hook(binding.JITLibraryBuilder, "link", on_failure(_after_orc_failed), ("library_name",))

@@ -1,0 +1,38 @@
+#include "format/compressed.h"
+
+#include "base/text.h"
+
+#include <archive.h>
+
+static void close_reader(void *reader)
+{
+    archive_read_free(reader);
+}
+
+sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough)
+{
+    struct archive *reader = archive_read_new();
+    if (!reader)
+        sc_fail(arena, sc_out_of_memory);
+    sc_defer(arena, close_reader, reader);
+    archive_read_support_filter_gzip(reader);
+    archive_read_support_filter_zstd(reader);
+    archive_read_support_filter_xz(reader);
+    archive_read_support_filter_bzip2(reader);
+    archive_read_support_format_raw(reader);
+    struct archive_entry *entry;
+    if (archive_read_open_memory(reader, bytes.data, bytes.size) != ARCHIVE_OK ||
+        archive_read_next_header(reader, &entry) != ARCHIVE_OK) {
+        sc_fail_if_exhausted(arena, archive_errno(reader));
+        return bytes;
+    }
+    if (archive_filter_code(reader, 0) == ARCHIVE_FILTER_NONE)
+        return bytes;
+    sc_buffer text = {.arena = arena};
+    const void *block;
+    size_t size;
+    la_int64_t offset;
+    while (text.size < enough && archive_read_data_block(reader, &block, &size, &offset) == ARCHIVE_OK)
+        sc_append(&text, block, size);
+    return (sc_bytes){(const uint8_t *)sc_buffer_text(&text), text.size};
+}
