@@ -5,7 +5,8 @@ if with_llvm['flags'].length() > 0
 endif
 
 
-has_cxx = add_languages('cpp', native: false, required: get_option('tests'))
+# The sanitizers' builds are of symcheck's own code.
+has_cxx = not sanitized and add_languages('cpp', native: false, required: get_option('tests'))
 # LLVM's C++ headers are slow to optimise, and its libraries have no type information.
 llvm_cxx = {'override_options': ['cpp_std=c++17', 'cpp_rtti=false', 'optimization=1', 'debug=false']}
 if with_llvm['flags'].length() > 0

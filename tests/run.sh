@@ -40,7 +40,8 @@ case ${1-} in
 *) echo "usage: tests/run.sh [--real | --all]" >&2 && exit 2 ;;
 esac
 need_build_packages
-need_packages clang-19 libclang-rt-19-dev abigail-tools cmake make
+need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-19-dev gfortran python3-dev abigail-tools cmake make \
+    patchelf strace
 need_tools pytest pytest-xdist jsonschema
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then
@@ -51,13 +52,16 @@ fi
 
 build_in build -Dtests=enabled
 meson test -C build --no-rebuild --print-errorlogs
-pytest -q -n auto
+pytest -q -n auto ${EXPECTED_SKIPS:+--expected-skips="$EXPECTED_SKIPS"}
 
 quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
 # shellcheck disable=SC2086
 CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=$sanitized_llvm \
     -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
 meson test -C build-asan --no-rebuild --print-errorlogs
+# The command's tests that need no real package, no limit on memory and no preload.
+SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_scan.py tests/cli/test_search_path.py \
+    tests/cli/test_explain.py tests/cli/test_refusals.py tests/cli/test_snapshots.py
 (cd build-asan && python ../tests/fuzz/run.py tests/fuzz 3)
 # shellcheck disable=SC2086
 CC=clang-19 build_in build-tsan $quick -Db_sanitize=thread

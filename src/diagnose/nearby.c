@@ -68,12 +68,6 @@ static sc_places installed_directories(sc_diagnosis *diagnosis)
     sc_strings sites = sc_setup_sites(arena, diagnosis->setup);
     SC_EACH (site, sites)
         sc_add_package_directories(arena, (sc_place){tree, *site}, directories);
-    SC_EACH (profile, diagnosis->target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes) {
-            sc_choice choice = sc_find_runtime(arena, diagnosis->target, runtime, sites);
-            SC_EACH (path, choice.paths)
-                SC_PUSH(arena, *directories, {tree, sc_dirname(arena, *path)});
-        }
     sc_strings toolkits = sc_expand(arena, tree, "/", "/usr/local/cuda*/lib64");
     SC_EACH (path, toolkits)
         SC_PUSH(arena, *directories, {tree, *path});
@@ -91,6 +85,18 @@ sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, con
         SC_EACH (directory, lists[i])
             SC_PUSH(arena, candidates,
                     {{directory->tree, sc_path(arena, directory->path, sc_basename(name))}});
+
+    SC_EACH (profile, diagnosis->target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes) {
+            sc_choice choice = sc_is_file_of(runtime, name)
+                                   ? sc_find_runtime(arena, diagnosis->target, runtime,
+                                                     sc_setup_sites(arena, diagnosis->setup))
+                                   : (sc_choice){0};
+            SC_EACH (path, choice.paths)
+                SC_PUSH(
+                    arena, candidates,
+                    {{diagnosis->target->tree, sc_path(arena, sc_dirname(arena, *path), sc_basename(name))}});
+        }
 
     sc_places copies = {0};
     SC_EACH (candidate, candidates) {

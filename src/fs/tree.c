@@ -421,7 +421,11 @@ const char *sc_tidy_path(sc_arena *arena, sc_place place)
     if (!strstr(place.path, "/."))
         return place.path;
     /* After a link to a directory, ".." does not undo the step before it. */
-    const char *plain = sc_normalize(arena, place.path), *real = sc_real_path(arena, place.tree, place.path);
+    const char *plain = sc_normalize(arena, place.path);
+    const sc_file *file = sc_open(arena, place.tree, place.path);
+    if (file->is.dso && file == sc_open(arena, place.tree, plain))
+        return plain;
+    const char *real = sc_real_path(arena, place.tree, place.path);
     return sc_equal(sc_real_path(arena, place.tree, plain), real) ? plain : real;
 }
 

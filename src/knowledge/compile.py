@@ -18,7 +18,9 @@ class Writer:
         if isinstance(value, str):
             return f".type = SC_STRING, .text = {json.dumps(value)}"
         if isinstance(value, int):
-            return f".type = {'SC_BOOLEAN' if isinstance(value, bool) else 'SC_NUMBER'}, .number = {int(value)}"
+            return (
+                f".type = {'SC_BOOLEAN' if isinstance(value, bool) else 'SC_NUMBER'}, .number = {int(value)}"
+            )
         if isinstance(value, dict):
             kind, pairs = "SC_OBJECT", [(json.dumps(key), item) for key, item in value.items()]
         else:
@@ -49,7 +51,9 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
 
 def main(output: Path, *paths: Path) -> None:
     writer = Writer()
-    writer.export("profiles", [json.loads(path.read_text()) for path in paths if path.parent.name == "profiles"])
+    writer.export(
+        "profiles", [json.loads(path.read_text()) for path in paths if path.parent.name == "profiles"]
+    )
     for path in paths:
         if path.parent.name == "tables":
             writer.export(path.stem, rows_of(path))

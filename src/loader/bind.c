@@ -85,8 +85,8 @@ typedef struct linking {
     sc_process *process;
     sc_opening *opening;
     sc_library *library;
-    sc_uses uses;   /* read at the first miss */
-    bool *provides; /* beside the scope */
+    sc_uses uses;                   /* read at the first miss */
+    bool *provides, *is_dependency; /* beside the scope */
     memory learnt;
     bool with_bindings;
 } linking;
@@ -113,7 +113,11 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
     if (at < scope.count) {
         binding.library = scope.at[at];
         binding.provider = binding.library->place.path;
-        job->provides[at] = true;
+        /* The next process will have its dependencies again, but may lack any other provider. */
+        if (job->is_dependency[at])
+            job->provides[at] = true;
+        else
+            SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
     } else if (symbol.bind == STB_WEAK) {
         /* A weak need that nothing meets is address 0. */
         return;
@@ -165,8 +169,12 @@ static void link_symbols(sc_process *process, sc_opening *opening, sc_library *l
                    opening,
                    library,
                    .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
+                   .is_dependency = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
                    .learnt.file = (sc_file *)library->file,
                    .with_bindings = with_bindings};
+    for (size_t at = 0; at < opening->scope.count; at++)
+        SC_EACH (dependency, library->dependencies)
+            job.is_dependency[at] |= *dependency == opening->scope.at[at];
     if (!with_bindings && !lacks_version_table(library) && is_known_satisfied(process, library)) {
         SC_EACH (index, library->file->left_over)
             link_symbol(&job, *index, sc_symbol_at(&dso->symbols, *index));

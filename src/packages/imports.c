@@ -6,10 +6,24 @@
 typedef struct walk {
     sc_arena *arena;
     sc_place site;
-    const char *top;    /* the package's directory */
-    sc_map *modules;    /* that are imported, as paths without a suffix */
-    sc_strings pending; /* Python files */
+    const char *top;        /* the package's directory */
+    sc_map *modules;        /* that are imported, as paths without a suffix */
+    sc_strings pending;     /* Python files */
+    sc_map listed, present; /* directories, and the paths in those */
 } walk;
+
+/* Most imported names are no modules, and one listing answers for all of a directory's. */
+static bool exists(walk *job, const char *path)
+{
+    const char *directory = sc_dirname(job->arena, path);
+    if (sc_map_add(job->arena, &job->listed, directory, job) &&
+        (sc_equal(directory, job->top) || exists(job, directory))) {
+        sc_strings names = sc_list(job->arena, job->site.tree, directory);
+        SC_EACH (name, names)
+            sc_map_add(job->arena, &job->present, sc_path(job->arena, directory, *name), job);
+    }
+    return sc_map_get(&job->present, path);
+}
 
 /* `module` is a path without a suffix. Importing it runs the __init__.py of each package above it first. */
 static void reach(walk *job, const char *module)
@@ -23,7 +37,7 @@ static void reach(walk *job, const char *module)
     reach(job, parent);
     const char *sources[] = {sc_path(arena, module, "__init__.py"), sc_format(arena, "%s.py", module)};
     for (size_t i = 0; i < SC_COUNT(sources); i++)
-        if (sc_exists(arena, job->site.tree, sources[i]))
+        if (strlen(sc_dirname(arena, sources[i])) >= size && exists(job, sources[i]))
             SC_PUSH(arena, job->pending, sources[i]);
 }
 
@@ -50,13 +64,17 @@ static void follow_statement(walk *job, const char *file, const char *statement)
                   from ? sc_path(job->arena, package, words.at[i]) : module_path(job, file, words.at[i]));
 }
 
-static size_t count_of(const char *line, size_t size, const char *mark)
+/* Whether the line has an odd number of triple quotes. */
+static bool toggles_string(const char *line, size_t size)
 {
-    size_t count = 0;
-    for (const char *at = line; (at = memmem(at, size - (size_t)(at - line), mark, strlen(mark)));
-         at += strlen(mark))
-        count++;
-    return count;
+    bool toggles = false;
+    for (const char *quote = "\"'"; *quote; quote++)
+        for (const char *at = line; (at = memchr(at, *quote, size - (size_t)(at - line)));) {
+            bool is_triple = at[1] == *quote && at[2] == *quote;
+            toggles ^= is_triple;
+            at += is_triple ? 3 : 1;
+        }
+    return toggles;
 }
 
 /* Only imports at the top level are sure to run, and those under the `else` of a top-level `if`, where
@@ -67,7 +85,9 @@ static void follow_imports(walk *job, const char *file, const char *text)
     size_t running_indent = 0;
     bool in_string = false, after_if = false, opens_else = false;
     for (const char *line = text; line && *line;) {
-        size_t size = strcspn(line, "\n"), indent = strspn(line, " \t");
+        size_t size = (size_t)(strchrnul(line, '\n') - line), indent = 0;
+        while (line[indent] == ' ' || line[indent] == '\t')
+            indent++;
         const char *code = line + indent;
         if (!in_string && indent < size && *code != '#' && *code != '\r' && *code != ')') {
             if (opens_else || !indent)
@@ -80,7 +100,7 @@ static void follow_imports(walk *job, const char *file, const char *text)
                 follow_statement(job, file, sc_dup_n(job->arena, line, size));
             }
         }
-        in_string ^= (count_of(line, size, "\"\"\"") + count_of(line, size, "'''")) % 2;
+        in_string ^= toggles_string(line, size);
         line += size + (line[size] != '\0');
     }
 }

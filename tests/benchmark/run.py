@@ -237,7 +237,7 @@ def released_command():
     directory = CACHE / f"release-{RELEASE}"
     if not (directory / "build/symcheck").exists():
         directory.mkdir(exist_ok=True)
-        script = f'git -C "$0" archive {RELEASE} | tar x && meson setup build -Dtests=disabled && ninja -C build symcheck'
+        script = f'git -C "$0" archive {RELEASE} | tar x && meson setup build && ninja -C build symcheck'
         subprocess.run(["sh", "-c", script, ROOT], cwd=directory, check=True, stdout=subprocess.DEVNULL)
     return directory / "build/symcheck"
 
@@ -261,7 +261,16 @@ def released(lab):
 def gate(lab):
     environment = package("vllm")
     ours = ["doctor", environment, "--arch", "90", "--driver", "580.95.05"]
-    versus(lab, "doctor on vLLM for sm_90", ours, "import torch", [environment / "bin/python", "-c", "import torch"], 2, 5, [1, 0])
+    versus(
+        lab,
+        "doctor on vLLM for sm_90",
+        ours,
+        "import torch",
+        [environment / "bin/python", "-c", "import torch"],
+        2,
+        5,
+        [1, 0],
+    )
 
 
 def failing(lab):
@@ -273,13 +282,15 @@ def failing(lab):
                 lab.copy(lab / f"{name}/{number % 10}/m.so", f"{name}/{number}/m.so")
     passing, failed = medians(lab, [[SYMCHECK, "scan", lab / name] for name in ("pass", "fail")], 5, [0, 1])
     peak = lab.run(peer("time"), "-f", "%M", SYMCHECK, "scan", "fail").stderr.split()[-1]
-    print(f"500 modules: {passing:.0f} ms if they pass; {failed:.0f} ms and {int(peak) >> 10} MB if they fail")
+    print(
+        f"500 modules: {passing:.0f} ms if they pass; {failed:.0f} ms and {int(peak) >> 10} MB if they fail"
+    )
 
 
 def lljit(lab):
     module = lab.needing("m.o", "puts", "getpid")
     stock, guarded = map(float, lab.tool(BUILD / "tests/lljit-runner", "time", "", module).split())
-    print(f"adding and looking up a module: {stock:.1f} us in a stock LLJIT, {guarded / stock - 1:+.1%} with the guard")
+    print(f"add and look up: {stock:.1f} us in a stock LLJIT, {guarded / stock - 1:+.1%} with the guard")
 
 
 NUMBA = """
@@ -303,9 +314,15 @@ print(f"{spent[0] / (time.perf_counter() - start):.1%}")
 
 def other_guards(lab):
     python = package("numba") / "bin/python"
-    print("the guard's share of a Numba compile:", lab.tool(python, "-c", NUMBA, PYTHONPATH=PYTHON_PACKAGE), end="")
+    print(
+        "the guard's share of a Numba compile:",
+        lab.tool(python, "-c", NUMBA, PYTHONPATH=PYTHON_PACKAGE),
+        end="",
+    )
     paths = (lab / "nothing", PYTHON_PACKAGE / "symcheck/_boot")
-    plain, guarded = medians(lab, [["env", f"PYTHONPATH={path}", python, "-c", "pass"] for path in paths], 100)
+    plain, guarded = medians(
+        lab, [["env", f"PYTHONPATH={path}", python, "-c", "pass"] for path in paths], 100
+    )
     print(f"the start of Python: {plain:.1f} ms; {guarded / plain - 1:+.1%} with the guards")
 
 

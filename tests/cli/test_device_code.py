@@ -13,9 +13,9 @@ from device_cases import (
     RELEASES,
     SPECIAL,
     bare_image,
-    build_special,
     build_image,
     build_release,
+    build_special,
     fatbin,
 )
 
@@ -60,12 +60,17 @@ def test_the_gpu_against_the_driver_however_they_are_spelt(lab, built_for, gpu, 
 
 
 def test_cubins_do_not_carry_over_to_tegra(lab, built):
-    assert lab.ask(bare_image(built, "sm_80"), "--arch", "87", "--driver", "13.0").codes() == {"no-kernel-image"}
+    assert lab.ask(bare_image(built, "sm_80"), "--arch", "87", "--driver", "13.0").codes() == {
+        "no-kernel-image"
+    }
 
 
 def test_zstd_on_a_driver_before_it(lab, built):
     image = fatbin(lab / "k.fatbin", {"compute_80": lab.write("k.ptx", PTX.replace("8.7", "8.0"))}, "zstd")
-    assert [lab.ask(image, "--arch", "80", "--driver", driver).codes() for driver in ("12.2", "12.4")] == [{"driver-too-old"}, set()]
+    assert [lab.ask(image, "--arch", "80", "--driver", driver).codes() for driver in ("12.2", "12.4")] == [
+        {"driver-too-old"},
+        set(),
+    ]
 
 
 def test_ptx_as_people_save_it(lab):

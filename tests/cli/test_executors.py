@@ -52,7 +52,14 @@ def test_the_hosts_names_keep_their_order(lab, mode):
     cases = [
         ([lab.cxx("static.o", destructor + 'extern "C" int entry() { static S s; return 42; }')], {}),
         ([calling(lab, "rand.o", "rand")], {"LD_PRELOAD": allocator}),
-        ([lab.compile("exit.o", "int atexit(void *); void f(void) {} int entry(void) { return atexit(f) + 42; }")], {}),
+        (
+            [
+                lab.compile(
+                    "exit.o", "int atexit(void *); void f(void) {} int entry(void) { return atexit(f) + 42; }"
+                )
+            ],
+            {},
+        ),
     ]
     for files, variables in cases:
         stock, ours = run(lab, "stock", *files, **variables), run(lab, mode, *files, libs=libs, **variables)
@@ -63,7 +70,9 @@ def test_the_hosts_names_keep_their_order(lab, mode):
 def test_the_guard_knows_what_the_jit_defines(lab, mode):
     caller, callee = calling(lab, "caller.o", "answer"), answering(lab, "callee.o")
     for files in ([callee, caller], [caller, f"later:{callee}"], [calling(lab, "a.o", "absolute_answer")]):
-        assert run(lab, "stock", *files).returncode == 42 == run(lab, mode, *files, libs="absent.so").returncode
+        assert (
+            run(lab, "stock", *files).returncode == 42 == run(lab, mode, *files, libs="absent.so").returncode
+        )
 
 
 def test_the_search_path_comes_after_a_later_jitdylib(lab):
@@ -83,8 +92,15 @@ def test_the_lookup_returns_the_finding(lab, mode):
 @pytest.mark.parametrize("mode", GUARDS)
 def test_the_guard_serves_libraries_and_archives(lab, mode):
     module = calling(lab, "m.o", "answer")
-    members = [lab.compile("a.o", "int half(void); int answer(void) { return 2 * half(); }"), answering(lab, "b.o", "half", 21)]
-    for libs in (answering(lab, "libr.so"), lab.archive("libr.a", *members), lab.archive("thin.a", *members, mode="rcsT")):
+    members = [
+        lab.compile("a.o", "int half(void); int answer(void) { return 2 * half(); }"),
+        answering(lab, "b.o", "half", 21),
+    ]
+    for libs in (
+        answering(lab, "libr.so"),
+        lab.archive("libr.a", *members),
+        lab.archive("thin.a", *members, mode="rcsT"),
+    ):
         assert run(lab, mode, module, libs=libs).returncode == 42
 
 
@@ -147,13 +163,18 @@ def test_ir_that_lli_runs(lab, tool, case):
 
 def test_ir_that_llvm_aborts_on_does_not_end_the_host(lab):
     ir = "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
-    module = lab.write("m.ll", ir + "define i32 @entry() { %v = call i32 @llvm.nvvm.read.ptx.sreg.tid.x() ret i32 %v }")
+    module = lab.write(
+        "m.ll", ir + "define i32 @entry() { %v = call i32 @llvm.nvvm.read.ptx.sreg.tid.x() ret i32 %v }"
+    )
     refused = load(lab, module)
     assert refused.returncode == JIT_FAILED and "cannot be compiled" in refused.stderr
 
 
 def test_ir_from_a_newer_llvm(lab):
-    module = lab.write("m.ll", 'define void @f(ptr novel(none) %p) { ret void }\n!llvm.ident = !{!0}\n!0 = !{!"clang version 99.1"}')
+    module = lab.write(
+        "m.ll",
+        'define void @f(ptr novel(none) %p) { ret void }\n!llvm.ident = !{!0}\n!0 = !{!"clang version 99.1"}',
+    )
     assert "newer LLVM (that of clang version 99.1)" in lab.ask(module).said("bad-input")
 
 
@@ -168,7 +189,9 @@ def test_a_compilers_runtime_is_named(lab, symbol, project):
 
 
 def test_a_member_of_a_static_runtime_that_no_jit_can_link(lab):
-    member = lab.compile("s.o", "static __thread int n; int start(void) { return n; }", "-ftls-model=local-exec")
+    member = lab.compile(
+        "s.o", "static __thread int n; int start(void) { return n; }", "-ftls-model=local-exec"
+    )
     answer = lab.ask(lab.needing("m.o", "start"), lab.archive("libcudart_static.a", member))
     assert "libcudart.so" in answer.errors[0]["fix"]
 
@@ -208,7 +231,9 @@ def test_the_calculator_example(lab):
     library = lab.compile("libr.so", "double half(double x) { return x / 2; }")
     lines = "def twice(x) x * 2\ntwice(sqrt(16)) + half(2)\nhlaf(2)\n1 + 2\n"
     printed = lab.tool(BUILD / "examples/calculator", library, stdin=lines)
-    assert printed.startswith("9\nerror[unresolved-symbol]") and "hlaf" in printed and printed.endswith("\n3\n")
+    assert (
+        printed.startswith("9\nerror[unresolved-symbol]") and "hlaf" in printed and printed.endswith("\n3\n")
+    )
 
 
 def test_the_mlir_example_with_a_library_that_registers_its_symbols(lab, tool):
@@ -217,10 +242,12 @@ def test_the_mlir_example_with_a_library_that_registers_its_symbols(lab, tool):
         pytest.skip("MLIR is not installed for this LLVM")
     source = """#include <llvm/ADT/StringMap.h>
         static int answer() { return 42; }
-        extern "C" void __mlir_execution_engine_init(llvm::StringMap<void *> &names) { names["answer"] = (void *)answer; }
+        extern "C" void __mlir_execution_engine_init(llvm::StringMap<void *> &names)
+        { names["answer"] = (void *)answer; }
         extern "C" void __mlir_execution_engine_destroy() {}"""
     library = lab.cxx("libr.so", source, "-isystem", lab.tool(tool("llvm-config-19"), "--includedir").strip())
-    mlir = "llvm.func @F() -> i32\nllvm.func @main() -> i32 { %0 = llvm.call @F() : () -> i32 llvm.return %0 : i32 }"
+    mlir = """llvm.func @F() -> i32
+        llvm.func @main() -> i32 { %0 = llvm.call @F() : () -> i32 llvm.return %0 : i32 }"""
     assert lab.tool(engine, lab.write("m.mlir", mlir.replace("F", "answer")), library) == "42\n"
     refused = lab.run(engine, lab.write("m.mlir", mlir.replace("F", "question")), library)
     assert refused.returncode == 1 and "error[unresolved-symbol]" in refused.stderr

@@ -19,34 +19,56 @@ def guarded(lab, python, *arguments, options=(), **variables):
 
 def dsl_job(lab, real, version, script, *arguments, arch="sm_90a", **more):
     python = real(f"dsl-{version}") / "bin/python"
-    return guarded(lab, python, DSL / script, *arguments, CUTE_DSL_ARCH=arch, CUTE_DSL_CACHE_DIR=lab / "cache", **more)
+    return guarded(
+        lab, python, DSL / script, *arguments, CUTE_DSL_ARCH=arch, CUTE_DSL_CACHE_DIR=lab / "cache", **more
+    )
 
 
 @BOTH
 def test_printf_24_and_its_sound_twin(lab, real, version):
     def compiles(registers, *options, **variables):
-        return dsl_job(lab, real, version, "release.py", lab.directory, registers, options=options, **variables)
+        return dsl_job(
+            lab, real, version, "release.py", lab.directory, registers, options=options, **variables
+        )
 
     assert "error[call-after-register-release]" in compiles(24, *HOPPER).stderr
     assert "error[call-after-register-release]" in compiles(24, LD_LIBRARY_PATH=lab.driver()).stderr
-    assert compiles(32, *HOPPER).returncode == 0 == compiles(24, "--arch", "90", "--driver", "590.48.01").returncode
+    assert (
+        compiles(32, *HOPPER).returncode
+        == 0
+        == compiles(24, "--arch", "90", "--driver", "590.48.01").returncode
+    )
     rule = {"code": "call-after-register-release", "subject": "*", "reason": "never reached"}
-    assert compiles(24, *HOPPER, "--accept", lab.write("p.json", json.dumps({"policy": 1, "accept": [rule]}))).returncode == 0
+    assert (
+        compiles(
+            24, *HOPPER, "--accept", lab.write("p.json", json.dumps({"policy": 1, "accept": [rule]}))
+        ).returncode
+        == 0
+    )
 
 
 @BOTH
 def test_another_gpu_is_allowed_for_export_and_refused_at_launch(lab, real, version):
     hopper = {"LD_LIBRARY_PATH": lab.driver()}
     assert dsl_job(lab, real, version, "add_one.py", "out", arch="sm_80", **hopper).returncode == 0
-    assert "error[no-kernel-image]" in dsl_job(lab, real, version, "add_one.py", arch="sm_80", options=HOPPER).stderr
+    assert (
+        "error[no-kernel-image]"
+        in dsl_job(lab, real, version, "add_one.py", arch="sm_80", options=HOPPER).stderr
+    )
     for route in ([], ["tvm-ffi"]):
-        assert "error[no-kernel-image]" in dsl_job(lab, real, version, "launch.py", 0, *route, arch="sm_80", **hopper).stderr
+        assert (
+            "error[no-kernel-image]"
+            in dsl_job(lab, real, version, "launch.py", 0, *route, arch="sm_80", **hopper).stderr
+        )
 
 
 @BOTH
 def test_a_plain_call_meets_the_driver_guard(lab, real, version):
     stub = lab.driver()
-    assert "error[driver-is-stub]" in dsl_job(lab, real, version, "launch.py", 0, LD_LIBRARY_PATH=stub, FAKE_INIT=34).stderr
+    assert (
+        "error[driver-is-stub]"
+        in dsl_job(lab, real, version, "launch.py", 0, LD_LIBRARY_PATH=stub, FAKE_INIT=34).stderr
+    )
 
 
 def test_old_driver_on_a_machine_without_one(lab, real):
@@ -63,7 +85,8 @@ def test_the_exception_is_the_dsls_own_too_and_survives_pickling(lab, real):
             add_one.compile_add_one()
         except DSLRuntimeError as error:
             copy = pickle.loads(pickle.dumps(error))
-            print(isinstance(copy, symcheck.Error), isinstance(copy, DSLRuntimeError), copy.findings[0].code)"""
+            print(isinstance(copy, symcheck.Error), isinstance(copy, DSLRuntimeError), copy.findings[0].code)
+        """
     variables = {"PYTHONPATH": DSL, "CUTE_DSL_ARCH": "sm_80", "CUTE_DSL_CACHE_DIR": lab / "cache"}
     process = guarded(lab, real("dsl-4.9.0") / "bin/python", "-c", script, options=HOPPER, **variables)
     assert process.stdout == "True True no-kernel-image\n", process.stderr
@@ -77,7 +100,8 @@ from cuda.tile.compilation import CallingConvention, KernelSignature, export_ker
 def empty():
     pass
 
-export_kernel(empty, [KernelSignature([], CallingConvention.cutile_python_v1())], "k.cubin", gpu_code="sm_100", output_format="cubin")
+signature = KernelSignature([], CallingConvention.cutile_python_v1())
+export_kernel(empty, [signature], "k.cubin", gpu_code="sm_100", output_format="cubin")
 print("compiled")
 """
 
@@ -88,7 +112,11 @@ def test_mixed_toolkit(lab, real):
         if not part.name.startswith("nvidia"):
             lab.link(f"site/{part.name}", part)
     lab.copy(real("tileiras-13.1") / "bin/tileiras", "lone/bin/tileiras").chmod(0o755)
-    lab.env |= {"PATH": f"{lab / 'lone/bin'}:/usr/bin:/bin", "PYTHONPATH": str(lab / "site"), "HOME": str(lab.directory)}
+    lab.env |= {
+        "PATH": f"{lab / 'lone/bin'}:/usr/bin:/bin",
+        "PYTHONPATH": str(lab / "site"),
+        "HOME": str(lab.directory),
+    }
     script, python = lab.write("job.py", CUTILE), (real("cutile") / "bin/python").resolve()
     assert "Return code 5" in lab.run(python, "-S", script).stderr
     lab.tool(python, "-m", "venv", "--without-pip", "venv")
@@ -118,14 +146,17 @@ def test_numba_names_the_function_and_goes_on(lab, real):
 
 LLVMLITE = """
 import ctypes, sys, llvmlite.binding as llvm
-IR = f"declare i32 @{sys.argv[2]}() declare i32 @unused() define i32 @entry() {{ %r = call i32 @{sys.argv[2]}() ret i32 %r }}"
+IR = "declare i32 @F() declare i32 @unused() define i32 @entry() { %r = call i32 @F() ret i32 %r }"
+IR = IR.replace("F", sys.argv[2])
 llvm.initialize_native_target(), llvm.initialize_native_asmprinter()
 if sys.argv[1] == "mcjit":
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(IR), llvm.Target.from_default_triple().create_target_machine())
+    machine = llvm.Target.from_default_triple().create_target_machine()
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(IR), machine)
     address = engine.get_function_address("entry")
 else:
     jit = llvm.create_lljit_compiler()
-    library = llvm.JITLibraryBuilder().add_ir(IR).add_current_process().export_symbol("entry").link(jit, "library")
+    builder = llvm.JITLibraryBuilder().add_ir(IR).add_current_process().export_symbol("entry")
+    library = builder.link(jit, "library")
     address = library["entry"]
 print(ctypes.CFUNCTYPE(ctypes.c_int)(address)() > 0)
 """
@@ -140,7 +171,8 @@ def test_llvmlite(lab, real, engine):
 
 
 @pytest.mark.parametrize(
-    ("name", "load"), [("m.so", "tvm_ffi.load_module"), ("m.o", "tvm_ffi_orcjit.ExecutionSession().load_module")]
+    ("name", "load"),
+    [("m.so", "tvm_ffi.load_module"), ("m.o", "tvm_ffi_orcjit.ExecutionSession().load_module")],
 )
 def test_tvm_ffi(lab, real, name, load):
     python, script = real("numba") / "bin/python", f"import tvm_ffi, tvm_ffi_orcjit; {load}('./{name}').run()"
@@ -154,7 +186,11 @@ def test_tvm_ffi(lab, real, name, load):
 
 @pytest.mark.parametrize(
     "statement",
-    ["import m", "import ctypes; ctypes.CDLL('./m.so')", "import threading as t; t.Thread(target=__import__, args=['m']).start()"],
+    [
+        "import m",
+        "import ctypes; ctypes.CDLL('./m.so')",
+        "import threading as t; t.Thread(target=__import__, args=['m']).start()",
+    ],
 )
 def test_an_uncaught_failure_of_the_loader_is_explained(lab, venv, statement):
     good = lab.defining("good/libdep.so", "old", "new")
@@ -164,13 +200,18 @@ def test_an_uncaught_failure_of_the_loader_is_explained(lab, venv, statement):
     ours = guarded(lab, venv.python, "-c", statement, LD_LIBRARY_PATH=lab / "bad")
     assert ours.returncode == plain.returncode and ours.stderr.startswith(plain.stderr)
     assert all(str(lab / name) in ours.stderr for name in ("bad/libdep.so", "good/libdep.so"))
-    caught = guarded(lab, venv.python, "-c", "try: import m\nexcept ImportError: pass", LD_LIBRARY_PATH=lab / "bad")
+    caught = guarded(
+        lab, venv.python, "-c", "try: import m\nexcept ImportError: pass", LD_LIBRARY_PATH=lab / "bad"
+    )
     assert (caught.returncode, caught.stderr) == (0, "")
 
 
 def test_install_imports_nothing_and_reaches_subprocesses(lab):
-    worker = "import os, sys; print('symcheck' in sys.modules, 'ctypes' in sys.modules, os.environ['SYMCHECK_ARCH'])"
-    script = f"import subprocess, sys, symcheck; symcheck.install(arch='H100'); subprocess.run([sys.executable, '-c', {worker!r}])"
+    worker = """import os, sys
+print('symcheck' in sys.modules, 'ctypes' in sys.modules, os.environ['SYMCHECK_ARCH'])"""
+    script = f"""import subprocess, sys, symcheck
+symcheck.install(arch='H100')
+subprocess.run([sys.executable, '-c', {worker!r}])"""
     assert lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE) == "True False H100\n"
 
 
@@ -181,4 +222,6 @@ def test_a_wrong_option_ends_the_job_before_it_starts(lab):
 
 
 def test_python_dash_m_runs_the_command(lab):
-    assert lab.tool(sys.executable, "-m", "symcheck", "-V", PYTHONPATH=PYTHON_PACKAGE) == lab.tool(SYMCHECK, "-V")
+    assert lab.tool(sys.executable, "-m", "symcheck", "-V", PYTHONPATH=PYTHON_PACKAGE) == lab.tool(
+        SYMCHECK, "-V"
+    )

@@ -90,7 +90,9 @@ def wheel_bomb(lab):
             wheel.writestr(f"lib{number}.so", b"\x7fELF", zipfile.ZIP_DEFLATED)
     data = (lab / "bomb.whl").read_bytes()
     packed = wheel.filelist[0].compress_size
-    lab.write("bomb.whl", data.replace(struct.pack("<II", packed, 4), struct.pack("<II", packed, 4 * GIB - 2)))
+    lab.write(
+        "bomb.whl", data.replace(struct.pack("<II", packed, 4), struct.pack("<II", packed, 4 * GIB - 2))
+    )
     return ["scan", "bomb.whl"]
 
 

@@ -1,4 +1,4 @@
-"""Packages that do not fit together, and how much each failure matters. The interpreter gives each verdict."""
+"""Packages that do not fit together, and how much that matters. The interpreter gives each verdict."""
 
 import pytest
 from lab import system_library
@@ -72,7 +72,9 @@ def test_an_extension_for_another_release_of_its_provider(venv, requires, cause_
 
 def test_an_extension_for_another_cuda_flavour(venv):
     cudart = {major: venv.lab.defining(f"built/libcudart.so.{major}", "cudaMalloc") for major in (12, 13)}
-    library = venv.lab.defining("built/libengine.so.1", "engineStart", flags=[cudart[13], "-Wl,-rpath,$ORIGIN"])
+    library = venv.lab.defining(
+        "built/libengine.so.1", "engineStart", flags=[cudart[13], "-Wl,-rpath,$ORIGIN"]
+    )
     files = {f"engine/{path.name}": path.read_bytes() for path in (library, cudart[13])}
     venv.install(venv.wheel("engine", "2", files), user(venv, library, "engineStart", more=[cudart[12]]))
     if not venv.import_error("ops"):
@@ -127,11 +129,17 @@ def test_none_of_the_alternatives_loads(venv):
 
 def test_an_optional_backend_is_a_note_and_the_core_an_error(venv):
     outside = venv.lab.defining("outside/libtbb.so.99", "tbb_start")
-    files = {"ops/core.so": venv.extension("core"), "ops/pool.so": venv.extension("pool", "tbb_start", libraries=[outside])}
+    files = {
+        "ops/core.so": venv.extension("core"),
+        "ops/pool.so": venv.extension("pool", "tbb_start", libraries=[outside]),
+    }
     guarded = "try:\n    from . import pool\nexcept ImportError:\n    pass\n"
     venv.install(venv.wheel("ops", "1", files | {"ops/__init__.py": IMPORTS_CORE + guarded}))
     answer = venv.scan("--strict")
-    assert not venv.import_error("ops") and (answer.status, answer.codes("note")) == (0, {"dependency-not-found"})
+    assert not venv.import_error("ops") and (answer.status, answer.codes("note")) == (
+        0,
+        {"dependency-not-found"},
+    )
     assert venv.lab.ask(venv.site / "ops/pool.so").status == 1
     venv.install(venv.wheel("ops", "2", files | {"ops/__init__.py": "from . import core, pool\n"}))
     assert venv.import_error("ops") and the_error(venv, "library-absent")["package"] == "ops"
@@ -168,10 +176,17 @@ def test_the_sites_are_those_of_the_interpreter(venv):
     lab.write("user/lib" / venv.site.relative_to(venv.prefix / "lib") / "x.py", "")
     settings = venv.prefix / "pyvenv.cfg"
     settings.write_text(settings.read_text().replace("site-packages = false", "site-packages = true"))
-    for variables in ({"PYTHONUSERBASE": lab / "user"}, {"PYTHONUSERBASE": lab / "user", "PYTHONNOUSERSITE": 1}):
+    for variables in (
+        {"PYTHONUSERBASE": lab / "user"},
+        {"PYTHONUSERBASE": lab / "user", "PYTHONNOUSERSITE": 1},
+    ):
         real = lab.tool(venv.python, "-c", "import sys; print(*sys.path)", **variables).split()
-        found = lab.ask("doctor", "--no-probe", "--prefix", venv.prefix, **variables).data["stack"]["environment"]
-        assert [path for path in found if str(lab.directory) in path] == [path for path in real if str(lab.directory) in path]
+        found = lab.ask("doctor", "--no-probe", "--prefix", venv.prefix, **variables).data["stack"][
+            "environment"
+        ]
+        assert [path for path in found if str(lab.directory) in path] == [
+            path for path in real if str(lab.directory) in path
+        ]
 
 
 def test_a_plugin_is_judged_with_its_host(lab):
@@ -181,7 +196,9 @@ def test_a_plugin_is_judged_with_its_host(lab):
     host = lab.compile("app/server", source, "-rdynamic")
     assert lab.run(host, plugin).returncode == 0 and lab.ask("scan", "app", "--strict").status == 0
     broken = lab.needing("app/plugins/q.so", "host_log", "host_gone")
-    assert lab.run(host, broken).returncode == 1 and lab.ask("scan", "app").errors[0]["files"] == ["app/plugins/q.so"]
+    assert lab.run(host, broken).returncode == 1 and lab.ask("scan", "app").errors[0]["files"] == [
+        "app/plugins/q.so"
+    ]
 
 
 def test_an_object_in_a_jit_cache_is_a_note(lab):

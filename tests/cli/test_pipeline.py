@@ -11,7 +11,16 @@ import pytest
 from graphs import LibraryGraph
 from lab import BARE_ENVIRONMENT, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, Answer, Lab
 
-NEEDS = ["puts", "cos", "pthread_atfork", "gone", "putz", "__cxa_throw", "omp_get_num_threads", "_cudaSetDevice"]
+NEEDS = [
+    "puts",
+    "cos",
+    "pthread_atfork",
+    "gone",
+    "putz",
+    "__cxa_throw",
+    "omp_get_num_threads",
+    "_cudaSetDevice",
+]
 SOURCES = [
     ("int table[4]; long f(void) { return (long)table; }", "-fno-pic"),
     ("static __thread int n; int f(void) { return n++; }", "-ftls-model=local-exec"),
@@ -65,7 +74,9 @@ def test_a_policy_for_one_file_hides_no_other(lab):
         assert lab.loader_error(lab.needing(f"tree/{name}.so", "gone"))
     for accepted, other in ("ab", "ba"):
         rule = {"code": "unresolved-symbol", "subject": f"*/{accepted}.so", "reason": "optional"}
-        answer = lab.ask("scan", "tree", "--accept", lab.write("p.json", json.dumps({"policy": 1, "accept": [rule]})))
+        answer = lab.ask(
+            "scan", "tree", "--accept", lab.write("p.json", json.dumps({"policy": 1, "accept": [rule]}))
+        )
         assert answer.status == 1
         assert [each["files"] for each in answer.errors if "accepted" not in each] == [[f"tree/{other}.so"]]
 
@@ -82,7 +93,7 @@ def test_checks_in_a_host_that_has_threads_and_forks(lab):
             return symcheck.check(sys.argv[1], libs=sys.argv[2], isolate=isolate).ok
         results = []
         threads = [
-            threading.Thread(target=lambda isolate=isolate: results.extend([passes(isolate) for _ in range(3)]))
+            threading.Thread(target=lambda apart=isolate: results.extend([passes(apart) for _ in range(3)]))
             for isolate in (True, False, True, False)
         ]
         for thread in threads:
@@ -115,7 +126,9 @@ def test_without_memfd_the_rest_of_the_answer_stands(lab, tool):
 
 
 def test_a_policy_may_be_a_pipe(lab):
-    policy = json.dumps({"policy": 1, "accept": [{"code": "unresolved-symbol", "subject": "*", "reason": "x"}]})
+    policy = json.dumps(
+        {"policy": 1, "accept": [{"code": "unresolved-symbol", "subject": "*", "reason": "x"}]}
+    )
     assert lab.ask(lab.needing("m.o", "gone"), "--accept", "/dev/stdin", stdin=policy).status == 0
 
 

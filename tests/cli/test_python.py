@@ -1,7 +1,7 @@
 """The Python package, and the guard on a DSL of our own. test_real_dsl.py has the real ones."""
 
-import json
 import ctypes
+import json
 import pickle
 import sys
 
@@ -18,7 +18,9 @@ def test_check_gives_what_the_command_gives(lab):
     report = symcheck.check(MODULE, libs=LIBZ, entry="add_one", prefix=lab.directory)
     printed = lab.ask(MODULE, "-L", LIBZ, "--entry", "add_one", "--prefix", lab.directory).data
     # A fix names an option as its reader would set it.
-    assert report.data == json.loads(json.dumps(printed).replace("--prefix", "prefix=").replace("-L", "libs="))
+    assert report.data == json.loads(
+        json.dumps(printed).replace("--prefix", "prefix=").replace("-L", "libs=")
+    )
     assert (
         not report
         and [need.name for need in report.modules[0].unresolved]
@@ -124,9 +126,7 @@ print(cutlass.answer)"""
 
 def test_run_reaches_workers_and_keeps_the_jobs_own_sitecustomize(lab):
     lab.write("own/sitecustomize.py", "mark = 'own'\n")
-    worker = (
-        "import sys, sitecustomize; print('symcheck' in sys.modules, sitecustomize.mark); sys.exit(7)"
-    )
+    worker = "import sys, sitecustomize; print('symcheck' in sys.modules, sitecustomize.mark); sys.exit(7)"
     job = f"import subprocess, sys; sys.exit(subprocess.call([sys.executable, '-c', {worker!r}]))"
     process = lab.run(SYMCHECK, "run", "--", sys.executable, "-c", job, PYTHONPATH=lab / "own")
     assert (process.returncode, process.stdout, process.stderr) == (7, "True own\n", "")

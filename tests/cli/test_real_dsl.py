@@ -1,7 +1,7 @@
 """Real CuTe DSL releases: their modules, their runtimes, and the guard inside them."""
 
 import pytest
-from lab import PYTHON_PACKAGE, ROOT, SYMCHECK, TWELVE, site_of, system_library
+from lab import ROOT, SYMCHECK, TWELVE, site_of, system_library
 
 LIBZ = system_library("libz.so.1")
 SCRIPT = ROOT / "fixtures/dsl/add_one.py"
@@ -82,9 +82,14 @@ def test_the_verdict_on_the_variable_is_the_dsls(lab, real, export, version, for
 def test_driver_floors(lab, real, export):
     module = export("4.9.0") / "add_one_c.o"
     cu13 = runtime_of(real("dsl-4.9.0"), "cu13")
-    assert lab.ask(module, "--driver", "560.35.03", "--prefix", real("dsl-4.9.0")).cause("built-for-newer-cuda")
+    assert lab.ask(module, "--driver", "560.35.03", "--prefix", real("dsl-4.9.0")).cause(
+        "built-for-newer-cuda"
+    )
     module = export("4.5.2") / "add_one_c.o"
-    assert "/cu12/" in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=cu13).finding("driver-too-old")["fix"]
+    assert (
+        "/cu12/"
+        in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=cu13).finding("driver-too-old")["fix"]
+    )
     assert lab.ask(module, "--driver", "560.35.03", "--prefix", real("dsl-4.9.0")).status == 0
     old = site_of(real("dsl-4.3.0")) / "nvidia_cutlass_dsl/lib/libcuda_dialect_runtime.so"
     assert "driver-too-old" in lab.ask(module, "--driver", "560.35.03", CUTE_DSL_LIBS=old).codes()

@@ -46,7 +46,9 @@ def test_a_noexec_mount(lab):
         pytest.skip("mounting needs root")
     assert "failed to map segment" in lab.run(*mounted, OPENER, module).stdout
     for command in ([module], ["scan", "cache"]):
-        assert "noexec" in Answer(lab.run(*mounted, SYMCHECK, *command, "--format", "json")).errors[0]["cause"]
+        assert (
+            "noexec" in Answer(lab.run(*mounted, SYMCHECK, *command, "--format", "json")).errors[0]["cause"]
+        )
     assert lab.ask(module).status == 0
 
 

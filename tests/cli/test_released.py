@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import tarfile
 
 import pytest
 from lab import BUILD, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, system_library
@@ -18,11 +17,10 @@ LIBZ = system_library("libz.so.1")
 def released(tmp_path_factory):
     """Its source tree."""
     directory = tmp_path_factory.mktemp("released")
-    with subprocess.Popen(["git", "-C", ROOT, "archive", RELEASE], stdout=subprocess.PIPE) as git:
-        try:
-            tarfile.open(fileobj=git.stdout, mode="r|").extractall(directory)
-        except tarfile.ReadError:
-            pytest.skip(f"the checkout does not have the commit {RELEASE}")
+    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"the checkout does not have the commit {RELEASE}")
+    subprocess.run(["tar", "x", "-C", directory], input=archive.stdout, check=True)
     return directory
 
 
@@ -40,7 +38,15 @@ def test_its_c_tests_pass_with_its_headers_and_this_library(lab, released, name)
 def test_its_executor_runs(lab, released, tool):
     llvm = lab.tool(tool("llvm-config-19"), "--cflags", "--ldflags", "--libs").split()
     link = [f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lsymcheck-core", *llvm]
-    lab.tool("cc", "-DWITH_SYMCHECK", f"-I{released}/include", released / "examples/executor.c", *link, "-o", "executor")
+    lab.tool(
+        "cc",
+        "-DWITH_SYMCHECK",
+        f"-I{released}/include",
+        released / "examples/executor.c",
+        *link,
+        "-o",
+        "executor",
+    )
     assert lab.tool(lab / "executor", MODULE, "add_one", CUTE_DSL_LIBS=RUNTIME) == "add_one(1 2 3) = 2 3 4\n"
 
 
@@ -49,7 +55,7 @@ def test_a_script_for_its_python_api_runs(lab, released):
         import ctypes, inspect, symcheck
         report = symcheck.check({str(MODULE)!r}, libs={LIBZ!r}, entry="add_one")
         finding = report.findings[0]
-        print(report.ok, finding.code, finding.severity, len(finding.symbols), report.modules[0].unresolved[0].name)
+        print(report.ok, finding.code, finding.severity, len(finding.symbols), report.modules[0].kind)
         with symcheck.load({str(MODULE)!r}, libs=[{str(RUNTIME)!r}], define="unused") as loaded:
             print(loaded.lookup("add_one") > 0)
         for name in symcheck.__all__:
@@ -88,7 +94,15 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
         check,
         [MODULE, "--probe", "--why", "_cudaSetDevice"],
         [*check, "--target", stored / "snapshot-1.json"],
-        [*check, "--entry", "absent", "--accept", stored / "policy-1.json", "--profile", stored / "profile-1.json"],
+        [
+            *check,
+            "--entry",
+            "absent",
+            "--accept",
+            stored / "policy-1.json",
+            "--profile",
+            stored / "profile-1.json",
+        ],
         [*check, "--target", stored / "snapshot-1.json", "--target", ROOT / "tests/stored/snapshot-2.json"],
         ["scan", "venv"],
         ["doctor"],

@@ -133,3 +133,17 @@ def test_a_real_environment_with_torch_gives_no_false_error(lab, real):
     answer = lab.ask("scan", real("torch"), "--arch", "sm_90", "--driver", "580.95.05")
     assert len(answer.data["modules"]) > 100
     assert answer.codes() == set() and "call-after-register-release" not in answer.codes("warning"), answer
+
+
+def test_a_wheel_that_puts_a_library_into_the_prefix(venv):
+    library = venv.lab.defining("built/libdep.so", "dep")
+    module = venv.extension("m", "dep", libraries=[library], runpath="$ORIGIN/../..")
+    wheel = venv.wheel("d", "1", {"m.so": module, "d-1.data/data/lib/libdep.so": library.read_bytes()})
+    venv.install(wheel)
+    assert not venv.import_error("m") and venv.lab.ask("scan", wheel).status == 0
+
+
+def test_an_object_that_ends_in_zeros(lab):
+    data = MODULE.read_bytes()
+    lab.write("tree/m.o", data[: len(data) // 2].ljust(len(data), b"\0"))
+    assert lab.ask("tree/m.o").status == 2 and lab.ask("scan", "tree").codes() == {"bad-input"}

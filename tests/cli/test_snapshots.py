@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 
@@ -198,3 +199,24 @@ def test_a_snapshot_of_a_later_format_is_refused(lab):
         "s.json", (STORED / "snapshot-1.json").read_text().replace('"snapshot": 1', '"snapshot": 3')
     )
     assert "newer symcheck" in lab.ask(MODULE, "--target", later).said("bad-input")
+
+
+def test_every_snapshot_of_a_fleet_is_checked_and_other_files_are_named(lab):
+    image = lab.write(
+        "k.ptx", ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry k() { ret; }\n"
+    )
+    for name, arch in {"hopper.json": 90, "bare": 80}.items():
+        lab.tool(
+            SYMCHECK, "snapshot", "-o", lab.write(f"fleet/{name}", ""), "--arch", arch, "--driver", "580"
+        )
+    ampere = (lab / "fleet/bare").read_bytes()
+    for name, data in {
+        "rack/deep.json": ampere,
+        "UPPER.JSON": ampere,
+        "packed.json.gz": gzip.compress(ampere),
+    }.items():
+        lab.write(f"fleet/{name}", data)
+    lab.write("fleet/README", "One file for each node.\n")
+    answer = lab.ask(image, "--target", "fleet")
+    assert sorted(answer.finding("no-kernel-image")["machines"]) == ["UPPER", "bare", "deep", "packed"]
+    assert answer.cause("not-a-snapshot")["files"] == ["fleet/README"]

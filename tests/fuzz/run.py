@@ -74,9 +74,17 @@ def host_seeds(lab):
 
 
 def package_seeds(lab):
-    lab.write("packages/metadata", "Name: a\nRequires-Dist: a[x] (>=1.0rc1,!=2.*); python_version < '3.9' or extra == 'x'\n")
-    lab.write("packages/conda", json.dumps({"name": "a", "version": "1", "depends": ["a >=1,<2|3.*"], "files": ["lib/liba.so"]}))
-    lab.write("packages/dpkg", "Package: a\nStatus: install ok installed\nVersion: 1:2-3\nDepends: a (>= 1) | b\n\n")
+    lab.write(
+        "packages/metadata",
+        "Name: a\nRequires-Dist: a[x] (>=1.0rc1,!=2.*); python_version < '3.9' or extra == 'x'\n",
+    )
+    lab.write(
+        "packages/conda",
+        json.dumps({"name": "a", "version": "1", "depends": ["a >=1,<2|3.*"], "files": ["lib/liba.so"]}),
+    )
+    lab.write(
+        "packages/dpkg", "Package: a\nStatus: install ok installed\nVersion: 1:2-3\nDepends: a (>= 1) | b\n\n"
+    )
     lab.write("packages/python", "from . import (b as c,\n d)\nif x:\n pass\nelse:\n import a.b\n")
 
 

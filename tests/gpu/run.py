@@ -15,7 +15,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
-from device_cases import CODE_FOR_ERROR, IMAGES, NEWER, RELEASES, SPECIAL, build_image, build_release, build_special
+from device_cases import (
+    CODE_FOR_ERROR,
+    IMAGES,
+    NEWER,
+    RELEASES,
+    SPECIAL,
+    build_image,
+    build_release,
+    build_special,
+)
 from lab import BUILD, ROOT, SYMCHECK, Lab
 
 VERDICTS = set().union(*CODE_FOR_ERROR.values())
@@ -102,7 +111,12 @@ def judge(directory):
 def guard(directory):
     """A job that fails must end in its finding, and a sound one run as it does without the guard."""
     lab, agreed = Lab(directory), []
-    cases = [("24", "sm_90a", "call-after-register-release"), ("32", "sm_90a", None), ("0", "sm_80", "no-kernel-image"), ("0", "sm_90a", None)]
+    cases = [
+        ("24", "sm_90a", "call-after-register-release"),
+        ("32", "sm_90a", None),
+        ("0", "sm_80", "no-kernel-image"),
+        ("0", "sm_90a", None),
+    ]
     for registers, arch, code in cases:
         lab.env = dict(os.environ, CUTE_DSL_ARCH=arch)
         job = [sys.executable, ROOT / "fixtures/dsl/launch.py", registers]
@@ -110,7 +124,9 @@ def guard(directory):
         if code:
             agreed.append(plain.returncode != 0 and f"error[{code}]" in guarded.stderr)
         else:
-            agreed.append((guarded.returncode, guarded.stdout) == (0, plain.stdout) and "symcheck" not in guarded.stderr)
+            agreed.append(
+                (guarded.returncode, guarded.stdout) == (0, plain.stdout) and "symcheck" not in guarded.stderr
+            )
         print("agree " if agreed[-1] else "DIFFER", registers, arch, plain.returncode, guarded.stderr[-400:])
     return not all(agreed)
 

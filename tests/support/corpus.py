@@ -44,7 +44,13 @@ def builds(levels=LEVELS, models=MODELS):
 def compile_object(lab, build, model, name):
     compiler = find_tool(build.compiler)
     if build.compiler == "rustc":
-        flags = ["--crate-type=lib", "--emit=obj", "-Cpanic=abort", "--edition=2021", f"-Copt-level={build.level}"]
+        flags = [
+            "--crate-type=lib",
+            "--emit=obj",
+            "-Cpanic=abort",
+            "--edition=2021",
+            f"-Copt-level={build.level}",
+        ]
         lab.tool(compiler, *flags, *MODELS[model][1].split(), build.source, "-o", name, HOME=Path.home())
     else:
         lab.tool(compiler, "-c", f"-O{build.level}", *MODELS[model][0].split(), build.source, "-o", name)
@@ -62,11 +68,16 @@ def run(lab, build):
     lab.tool("g++", "-shared", "pic.o", *filter(None, [runtime]), "-o", "module.so")
     lab.compile("host", "int entry(void); int main(void) { return entry(); }", lab / "module.so")
     answer = lab.ask("module.o", *(["-L", runtime] if runtime else []))
-    loaded = behaviour(lab.run(LOAD_AND_CALL, runtime, "module.o", ENTRY="entry")) if answer.status == 0 else None
+    loaded = (
+        behaviour(lab.run(LOAD_AND_CALL, runtime, "module.o", ENTRY="entry")) if answer.status == 0 else None
+    )
     return Outcome(
         behaviour(lab.run(lab / "host")),
         behaviour(lab.run(RUNNER, "stock", "", "module.o", LD_PRELOAD=runtime)),
-        [behaviour(lab.run(RUNNER, mode, "", "module.o", LD_PRELOAD=runtime)) for mode in ("guard", "c-guard")],
+        [
+            behaviour(lab.run(RUNNER, mode, "", "module.o", LD_PRELOAD=runtime))
+            for mode in ("guard", "c-guard")
+        ],
         loaded,
         answer.findings[0]["cause_id"] if answer.status else None,
     )

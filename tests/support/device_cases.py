@@ -61,28 +61,59 @@ RELEASES = {
 CALLS_OUTSIDE = """extern __device__ float outside(float);
 extern "C" __global__ void add_one(float *values) { values[0] = outside(values[1]); }"""
 READS_OUTSIDE = CALLS_OUTSIDE.replace("(float);", ";").replace("(values[1])", "")
-CALLS_DRIVER =  """#include <cassert>
+CALLS_DRIVER = """#include <cassert>
 #include <cstdio>
-extern "C" __global__ void add_one(float *values) { assert(values); free(malloc(1)); if (values[0]) printf("x"); }"""
+extern "C" __global__ void add_one(float *values) {
+    assert(values); free(malloc(1)); if (values[0]) printf("x"); }"""
 # For each file: its source (None for KERNEL), nvcc's flags, a variable, the driver's error and our code.
 SPECIAL = {
-    "rdc-calls-outside.cubin": (CALLS_OUTSIDE, "-cubin -rdc=true -arch=sm_90", None, 500, "unresolved-symbol"),
+    "rdc-calls-outside.cubin": (
+        CALLS_OUTSIDE,
+        "-cubin -rdc=true -arch=sm_90",
+        None,
+        500,
+        "unresolved-symbol",
+    ),
     "rdc-calls-outside.ptx": (CALLS_OUTSIDE, "-ptx -rdc=true -arch=sm_90", None, 218, "unresolved-symbol"),
-    "rdc-reads-outside.cubin": (READS_OUTSIDE, "-cubin -rdc=true -arch=sm_90", None, 500, "unresolved-symbol"),
+    "rdc-reads-outside.cubin": (
+        READS_OUTSIDE,
+        "-cubin -rdc=true -arch=sm_90",
+        None,
+        500,
+        "unresolved-symbol",
+    ),
     "rdc-with-strings.cubin": (CALLS_DRIVER, "-cubin -rdc=true -arch=sm_90", None, 200, "image-rejected"),
     "rdc-needs-nothing.cubin": (None, "-cubin -rdc=true -arch=sm_90", None, 0, None),
     "calls-driver.cubin": (CALLS_DRIVER, "-cubin -arch=sm_90", None, 0, None),
     "calls-driver.ptx": (CALLS_DRIVER, "-ptx -arch=sm_90", None, 0, None),
     "lto-alone.fatbin": (None, "-fatbin -dlto -arch=lto_90", None, 209, "no-kernel-image"),
-    "forced-without-ptx.fatbin": (None, "-fatbin -gencode=arch=compute_90,code=sm_90", "CUDA_FORCE_PTX_JIT", 209, "no-kernel-image"),
+    "forced-without-ptx.fatbin": (
+        None,
+        "-fatbin -gencode=arch=compute_90,code=sm_90",
+        "CUDA_FORCE_PTX_JIT",
+        209,
+        "no-kernel-image",
+    ),
     "forced-with-ptx.fatbin": (None, "-fatbin -arch=sm_90", "CUDA_FORCE_PTX_JIT", 0, None),
-    "disabled-only-ptx.fatbin": (None, "-fatbin -arch=compute_90", "CUDA_DISABLE_PTX_JIT", 223, "no-kernel-image"),
+    "disabled-only-ptx.fatbin": (
+        None,
+        "-fatbin -arch=compute_90",
+        "CUDA_DISABLE_PTX_JIT",
+        223,
+        "no-kernel-image",
+    ),
     "disabled-with-cubin.fatbin": (None, "-fatbin -arch=sm_90", "CUDA_DISABLE_PTX_JIT", 0, None),
 }
 # These take the nvcc of CUDA 13.5.
 NEWER = {
     "newer-minor.cubin": (None, "-cubin -arch=sm_90", None, 0, None),
-    "concat.fatbin": (None, "-fatbin --concat -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90", None, 209, "driver-too-old"),
+    "concat.fatbin": (
+        None,
+        "-fatbin --concat -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90",
+        None,
+        209,
+        "driver-too-old",
+    ),
 }
 
 

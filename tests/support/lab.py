@@ -37,6 +37,8 @@ TWELVE = [
 ]
 # Nothing of the machine's own Python or CUDA set-up reaches a test.
 BARE_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent", "LC_ALL": "C"}
+# In a build with sanitizers, their findings must not pass for the status of a failed check.
+BARE_ENVIRONMENT |= {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "halt_on_error=1:exitcode=99"}
 
 
 def find_tool(*names):
@@ -62,7 +64,7 @@ class Answer:
         self.status, self.stderr = process.returncode, process.stderr
         self.data = json.loads(process.stdout)
         self.findings = self.data["findings"]
-        assert self.data["ok"] == (self.status == 0)
+        assert self.status in (0, 1, 2) and self.data["ok"] == (self.status == 0), process.stderr
 
     def __repr__(self):
         return json.dumps(self.findings, indent=1)

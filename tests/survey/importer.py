@@ -1,7 +1,7 @@
 """importer.py OUTPUT [LIBRARY...]: imports each extension module of this Python, and opens those libraries.
 
-Each attempt has a process of its own, forked after its package was imported. OUTPUT gets a line for each, with
-the file and its error.
+Each attempt has a process of its own, forked after its package was imported. OUTPUT gets a line for each,
+with the file and its error.
 """
 
 import contextlib
@@ -56,7 +56,10 @@ def candidates():
         for path in Path(directory).rglob("*.so*"):
             stem, _, suffix = path.name.partition(".")
             parts = [*path.relative_to(directory).parent.parts, stem]
-            if f".{suffix}" in importlib.machinery.EXTENSION_SUFFIXES and f"PyInit_{stem}".encode() in path.read_bytes():
+            if (
+                f".{suffix}" in importlib.machinery.EXTENSION_SUFFIXES
+                and f"PyInit_{stem}".encode() in path.read_bytes()
+            ):
                 yield parts[0], str(path), ".".join(parts)
             elif str(path) in libraries:
                 yield parts[0], str(path), ""

@@ -34,7 +34,16 @@ def create(name):
             subprocess.run(["uv", "venv", "-q", "--python", "3.11", prefix], check=True)
             command = ["uv", "pip", "install", "-q", "--python", prefix / "bin/python"]
         else:
-            command = ["micromamba", "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge"]
+            command = [
+                "micromamba",
+                "create",
+                "-qy",
+                "-p",
+                prefix,
+                "--override-channels",
+                "-c",
+                "conda-forge",
+            ]
         subprocess.run([*command, *packages], check=True, stdout=subprocess.DEVNULL)
         (prefix / ".complete").touch()
     return prefix
@@ -73,7 +82,9 @@ def import_modules(prefix, directory, libraries):
 
 def survey(name):
     prefix = create(name)
-    scan = subprocess.run([SYMCHECK, "scan", prefix, "--format", "json"], capture_output=True, env=BARE_ENVIRONMENT)
+    scan = subprocess.run(
+        [SYMCHECK, "scan", prefix, "--format", "json"], capture_output=True, env=BARE_ENVIRONMENT
+    )
     findings = json.loads(scan.stdout)["findings"]
     errors = [finding for finding in findings if finding["severity"] == "error"]
     accused = sorted({path for finding in errors for path in finding.get("files", []) if ".so" in path})
@@ -91,7 +102,15 @@ def survey(name):
         if path not in mentioned and not any(os.path.basename(known) in said for known in mentioned | lacking)
     ]
     warnings = sum(finding["severity"] == "warning" for finding in findings)
-    counts = [len(modules), len(programs), len(failures), len(errors), warnings, len(unconfirmed), len(missed)]
+    counts = [
+        len(modules),
+        len(programs),
+        len(failures),
+        len(errors),
+        warnings,
+        len(unconfirmed),
+        len(missed),
+    ]
     print(f"| {name} |", " | ".join(map(str, counts)), "|", flush=True)
     for finding in unconfirmed:
         print("  not confirmed:", finding["message"])
@@ -101,6 +120,6 @@ def survey(name):
 
 
 if __name__ == "__main__":
-    print("| Environment | Modules | Programs | Real failures | Errors | Warnings | Not confirmed | Not mentioned |")
+    print("| Environment | Modules | Programs | Real failures | Errors | Warnings | Unconfirmed | Missed |")
     results = [survey(name) for name in sys.argv[1:] or ENVIRONMENTS]
     sys.exit(not all(results))

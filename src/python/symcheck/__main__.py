@@ -7,7 +7,11 @@ from pathlib import Path
 
 package = Path(__file__).resolve().parent
 # As a wheel, `pip install --target`, a build directory and `meson install` lay it out.
-places = [Path(sysconfig.get_path("scripts")), *(above / "bin" for above in package.parents), package.parents[2]]
+places = [
+    Path(sysconfig.get_path("scripts")),
+    *(above / "bin" for above in package.parents),
+    package.parents[2],
+]
 places.sort(key=lambda place: -len(os.path.commonpath([place, package])))
 command = next((place / "symcheck" for place in places if (place / "symcheck").is_file()), None)
 if command is None:

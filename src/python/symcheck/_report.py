@@ -115,7 +115,7 @@ class InputError(Error):
 
 
 @functools.cache
-def _also(kind: type[Error], others: tuple[type[BaseException], ...]) -> type[Error]:
+def _also(kind: type, others: tuple[type, ...]) -> type[Error]:
     members = {
         "__module__": "symcheck",
         "__str__": RuntimeError.__str__,
@@ -129,13 +129,14 @@ def _also(kind: type[Error], others: tuple[type[BaseException], ...]) -> type[Er
 def error_for(report: Report, also: tuple[type[BaseException], ...] = ()) -> Error:
     """The error of a failed report. Code that catches one of the types in `also` catches it too."""
     codes = [finding.code for finding in report.errors]
-    kind: type[Error] = Error
+    kind: type = Error
     if "unresolved-symbol" in codes:
         kind = UnresolvedSymbolsError
     elif any(code.startswith("driver-") for code in codes):
         kind = DriverError
-    others = tuple(other for other in also if not issubclass(kind, other))
-    return (_also(kind, others) if others else kind)(report)
+    others: tuple[type, ...] = tuple(other for other in also if not issubclass(kind, other))
+    error: Error = (_also(kind, others) if others else kind)(report)
+    return error
 
 
 for _public in (

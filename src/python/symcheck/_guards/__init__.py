@@ -58,11 +58,13 @@ def or_step_aside() -> Iterator[None]:
 def attach(guard: str, module: ModuleType) -> None:
     with or_step_aside():
         _native.library()
-        plan = []
+        plan: list[tuple[Hook, Function, Function]] = []
         for hook in importlib.import_module(f"{__name__}.{guard}").hooks(module):
             original = getattr(hook.owner, hook.name)
             if not set(hook.parameters) <= inspect.signature(original).parameters.keys():
-                raise LookupError(f"it does not know this {module.__name__}: {hook.name} has other parameters")
+                raise LookupError(
+                    f"it does not know this {module.__name__}: {hook.name} has other parameters"
+                )
             plan.append((hook, original, functools.wraps(original)(hook.wrap(original))))
         for hook, _, guarded in plan:
             setattr(hook.owner, hook.name, guarded)
@@ -99,7 +101,7 @@ def before(work: Callable[[dict[str, Any]], None]) -> Callable[[Function], Funct
 
 
 def on_failure(work: Callable[[dict[str, Any], Exception], None]) -> Callable[[Function], Function]:
-    """A wrapper that costs nothing until the call raises. Unless `work` raises too, that exception goes on."""
+    """A wrapper that costs nothing until the call raises. That goes on, unless `work` raises."""
 
     def wrap(original: Function) -> Function:
         def guarded(*positional: Any, **named: Any) -> Any:
@@ -142,7 +144,7 @@ def only(report: Report, findings: Iterable[Finding]) -> Report:
 
 
 def stop(report: Report, *jit_errors: type[BaseException], like: BaseException | None = None) -> NoReturn:
-    """Raises the report as an exception that is also of the JIT's own types, with the attributes of `like`."""
+    """Raises the report as an exception of the JIT's own types too, with the attributes of `like`."""
     error = error_for(report, jit_errors)
     vars(error).update({**vars(like or error), "message": str(error)})
     raise error from None

@@ -1,4 +1,4 @@
-"""CuTe DSL: symbols and device code at compile and at load, and the driver and the GPU before their first use."""
+"""CuTe DSL: symbols and device code at compile and load; the driver and the GPU before their first use."""
 
 from __future__ import annotations
 
@@ -176,7 +176,11 @@ def _unlaunched(kind: type) -> type:
         return launch
 
     methods = {name: first(name) for name in ("__call__", "to", "run_compiled_program")}
-    return type(kind.__name__, (kind,), {"__slots__": (), "__module__": kind.__module__, "_awaits_launch": True, **methods})
+    return type(
+        kind.__name__,
+        (kind,),
+        {"__slots__": (), "__module__": kind.__module__, "_awaits_launch": True, **methods},
+    )
 
 
 def _awaiting_launch(original: Function) -> Function:
@@ -185,7 +189,8 @@ def _awaiting_launch(original: Function) -> Function:
         # A subclass's __init__ may have called its parent's.
         if not hasattr(self, "_awaits_launch"):
             with or_step_aside():
-                self.__class__ = _unlaunched(type(self))
+                kind: type = type(self)
+                self.__class__ = _unlaunched(kind)
 
     return guarded
 
@@ -219,7 +224,12 @@ def hooks(dsl: ModuleType) -> Iterator[Hook]:
         if "__init__" in vars(kind):
             yield Hook(kind, "__init__", _awaiting_launch)
     helpers = _part("runtime.cuda")
-    for name in ("initialize_cuda_context", "initialize_cuda_primary_context", "get_device", "get_current_device"):
+    for name in (
+        "initialize_cuda_context",
+        "initialize_cuda_primary_context",
+        "get_device",
+        "get_current_device",
+    ):
         if hasattr(helpers, name):
             yield Hook(helpers, name, before(_check_driver))
     # 4.3 has no loader of its own for exported modules.

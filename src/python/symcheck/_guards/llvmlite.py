@@ -1,4 +1,4 @@
-"""llvmlite, and with it Numba. Its MCJIT links a missing function as address 0, and the call ends the process."""
+"""llvmlite, and with it Numba. MCJIT leaves a missing function unlinked, and the call ends the process."""
 
 from __future__ import annotations
 
@@ -28,11 +28,15 @@ def _values(module: Any) -> list[Any]:
 
 
 def _object_of(module: Any) -> ModuleInput:
-    machine = _binding().Target.from_default_triple().create_target_machine(cpu=_binding().get_host_cpu_name())
+    machine = (
+        _binding().Target.from_default_triple().create_target_machine(cpu=_binding().get_host_cpu_name())
+    )
     return (module.name or "the module", machine.emit_object(module.clone()))
 
 
-def _raise_for_missing(code: Iterable[ModuleInput], is_defined: Callable[[str], bool], undo: Function) -> None:
+def _raise_for_missing(
+    code: Iterable[ModuleInput], is_defined: Callable[[str], bool], undo: Function
+) -> None:
     """The objects say what is really needed: code generation drops some declarations and adds calls."""
     objects, options = list(code), job_options()
     needs = {need.name for each in objects for need in check(each, **options).modules[0].unresolved}
@@ -85,7 +89,9 @@ def _noting(original: Function) -> Function:
 
 def _if_pending(original: Function) -> Function:
     checking = before(_before_link)(original)
-    return lambda engine, *rest, **named: (checking if engine in _pending else original)(engine, *rest, **named)
+    return lambda engine, *rest, **named: (checking if engine in _pending else original)(
+        engine, *rest, **named
+    )
 
 
 def _after_orc_failed(arguments: dict[str, Any], _: Exception) -> None:
@@ -95,7 +101,9 @@ def _after_orc_failed(arguments: dict[str, Any], _: Exception) -> None:
     if any(kind not in (_IR, _OBJECT) and data for kind, data in entries):
         return
     objects = [
-        _object_of(_binding().parse_assembly(data.decode())) if kind == _IR else (arguments["library_name"], data)
+        _object_of(_binding().parse_assembly(data.decode()))
+        if kind == _IR
+        else (arguments["library_name"], data)
         for kind, data in entries
         if kind != _LIBRARY
     ]
@@ -111,6 +119,10 @@ def hooks(binding: ModuleType) -> Iterator[Hook]:
         yield Hook(binding.ExecutionEngine, name, _if_pending)
     # A Numba that was imported before the guard has kept the engine's methods as they were.
     if "numba.core.codegen" in sys.modules and hasattr(sys.modules["numba.core.codegen"], "JitEngine"):
-        yield Hook(sys.modules["numba.core.codegen"].JitEngine, "finalize_object", lambda _: lambda self: self._ee.finalize_object())
+        yield Hook(
+            sys.modules["numba.core.codegen"].JitEngine,
+            "finalize_object",
+            lambda _: lambda self: self._ee.finalize_object(),
+        )
     if hasattr(binding, "JITLibraryBuilder"):
         yield Hook(binding.JITLibraryBuilder, "link", on_failure(_after_orc_failed), ("library_name",))

@@ -25,7 +25,9 @@ def _blame_symbols(given: Any, failure: Exception) -> None:
 
 def _loading(original: Function) -> Function:
     """An object without constructors is linked only when one of its functions is asked for."""
-    explaining = on_failure(lambda arguments, failure: _blame_symbols(arguments["objects"], failure))(original)
+    explaining = on_failure(lambda arguments, failure: _blame_symbols(arguments["objects"], failure))(
+        original
+    )
 
     def guarded(session: Any, objects: Any, *positional: Any, **named: Any) -> Any:
         module = explaining(session, objects, *positional, **named)
