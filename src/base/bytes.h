@@ -29,7 +29,7 @@ static inline sc_bytes sc_from(sc_bytes bytes, uint64_t offset)
 static inline uint64_t sc_uint(sc_bytes bytes, uint64_t offset, size_t width)
 {
     uint64_t value = 0;
-    if (sc_has(bytes, offset, width))
+    if (bytes.data && sc_has(bytes, offset, width))
         memcpy(&value, bytes.data + offset, width);
     return value;
 }

@@ -23,8 +23,12 @@ namespace
 {
 
 constexpr int JIT_FAILED = 255;
-const llvm::ExitOnError must("", JIT_FAILED);
 std::optional<symcheck::Guard> guard;
+
+template <typename Outcome> decltype(auto) must(Outcome &&outcome)
+{
+    return llvm::ExitOnError("", JIT_FAILED)(std::forward<Outcome>(outcome));
+}
 
 int answer()
 {
