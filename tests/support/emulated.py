@@ -43,7 +43,5 @@ if __name__ == "__main__":
         if said not in ("agrees", "refused"):
             print(build.source.name, *build[1:], said)
     agreed, refused = verdicts.count("agrees"), verdicts.count("refused")
-    print(
-        f"aarch64: of {len(verdicts)} builds, {agreed} load as their shared library, and {refused} are refused"
-    )
+    print(f"aarch64: of {len(verdicts)} builds, {agreed} load as a library does, and {refused} are refused")
     sys.exit(agreed + refused != len(verdicts))
