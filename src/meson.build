@@ -112,6 +112,7 @@ common = static_library(
     'diagnose/packages.c',
     'diagnose/refusals.c',
     'diagnose/system_libraries.c',
+    'diagnose/toolchain.c',
     'diagnose/toolkit.c',
     'diagnose/trace.c',
     'diagnose/unresolved.c',

@@ -30,6 +30,7 @@ need_all_packages() {
     for version in 4.4.2 4.7.0 4.7.1 4.8.0; do
         need_environment "dsl-$version" "nvidia-cutlass-dsl==$version" apache-tvm-ffi
     done
+    need_environment triton triton==3.5.0
     need_environment vllm vllm==0.35.0
     need_environment torch torch quack-kernels nvidia-cutlass-dsl==4.9.0
     src/python/build-wheel.sh

@@ -10,6 +10,7 @@
 #include "diagnose/installed_files.h"
 #include "diagnose/known_issues.h"
 #include "diagnose/mapped.h"
+#include "diagnose/toolchain.h"
 #include "diagnose/toolkit.h"
 #include "packages/installer.h"
 #include "snapshot/read.h"
@@ -136,6 +137,21 @@ static void check_driver(examination *job, sc_job *machine)
     sc_check_package_floors(job->report, job->target, job->installed);
 }
 
+/* Where cuTile only came as a dependency, the findings about it and about its toolkit, which lie in that
+ * range, are warnings. */
+static void spare_unused_cutile(const examination *job, size_t first, size_t end)
+{
+    const sc_package *cutile = sc_package_named(job->installed, "cuda-tile");
+    if (!cutile || !sc_came_as_dependency(job->arena, job->target->catalogs, cutile))
+        return;
+    for (size_t i = 0; i < job->report->findings.count; i++) {
+        sc_finding *finding = job->report->findings.at[i];
+        if (finding->severity == SYMCHECK_ERROR &&
+            ((i >= first && i < end) || sc_equal(sc_fact_of(finding, "package").text, cutile->name)))
+            finding->severity = SYMCHECK_WARNING;
+    }
+}
+
 static void describe_surroundings(const examination *job, sc_value *stack)
 {
     sc_set(stack, "libraries", sc_list_cuda_libraries(job->report, job->target));
@@ -167,9 +183,13 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     sc_check_known_issues(report, target, job.installed, job.flavour);
     size_t files = sc_check_records(report, target->tree, checked);
     check_runtimes_exist(&job, runtimes);
+    size_t before_toolkit = report->findings.count;
     sc_check_toolkit(report, target, job.installed, compilers);
+    size_t after_toolkit = report->findings.count;
+    sc_check_toolchains(report, target, job.installed, compilers);
     sc_diagnose(&job.diagnosis);
     check_driver(&job, &machine);
+    spare_unused_cutile(&job, before_toolkit, after_toolkit);
 
     sc_selection selection = {command};
     sc_package_list for_gpu = sc_select_gpu_packages(arena, target, &selection.items);

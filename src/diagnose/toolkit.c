@@ -25,6 +25,14 @@ static const sc_cause part_missing = {
     "it looks under {root}, [[which {variable} names||its own root]], for nvvm/lib64/libnvvm.so and "
     "bin/ptxas; only ptxas is also taken from PATH",
     SET_UP_OR_POINT};
+static const sc_cause pip_unseen = {
+    "cutile-ignores-pip-tileiras", SC_TOOLKIT_INCOMPLETE,
+    "cuda-tile {package_version} does not look at the tileiras from pip, and there is no other",
+    "releases before 1.2 look only on PATH, under CUDA_HOME and under /usr/local/cuda",
+    "pip install --upgrade 'cuda-tile[tileiras]'"};
+static const sc_cause no_hopper = {
+    "tileiras-lacks-gpu", SC_TOOLKIT_INCOMPLETE, "tileiras {tileiras} cannot compile for sm_90",
+    "releases 13.1 and 13.2 have no such target", "pip install --upgrade 'cuda-tile[tileiras]'"};
 static const sc_cause release_unknown = {"tool-release-unknown", SC_NOT_CHECKED,
                                          "whether tileiras, ptxas and libnvvm fit each other was not checked",
                                          "one of them does not state its release", SET_UP_OR_POINT};
@@ -53,6 +61,7 @@ typedef struct toolkit {
     const sc_target *target;
     const char *source; /* what found tileiras */
     bool sees_home;     /* cuTile passes CUDA_HOME and CUDA_PATH on */
+    bool is_wanted;     /* cuTile is installed */
 } toolkit;
 
 static const char *existing(const toolkit *kit, const char *root, const char *name)
@@ -61,19 +70,23 @@ static const char *existing(const toolkit *kit, const char *root, const char *na
     return path && sc_exists(kit->arena, kit->target->tree, path) ? path : NULL;
 }
 
-static tool tool_at(const toolkit *kit, const char *name, const char *path)
+const char *sc_tool_release(sc_arena *arena, const sc_target *target, const char *path)
 {
-    sc_bytes bytes = path ? sc_open(kit->arena, kit->target->tree, path)->is.bytes : (sc_bytes){0};
+    sc_bytes bytes = sc_open(arena, target->tree, path)->is.bytes;
     for (size_t at = sc_find(bytes, 0, RELEASE_MARK); at < bytes.size;
          at = sc_find(bytes, at + 1, RELEASE_MARK)) {
         sc_bytes rest = sc_from(bytes, at + strlen(RELEASE_MARK));
-        const char *text = sc_dup_n(kit->arena, rest.data, SC_MIN(rest.size, 32)),
-                   *full = strstr(text, ", V");
+        const char *text = sc_dup_n(arena, rest.data, SC_MIN(rest.size, 32)), *full = strstr(text, ", V");
         text = full ? full + strlen(", V") : text;
         if (sc_cuda_parse(text))
-            return (tool){name, path, sc_dup_n(kit->arena, text, strspn(text, "0123456789."))};
+            return sc_dup_n(arena, text, strspn(text, "0123456789."));
     }
-    return (tool){name, path, NULL};
+    return NULL;
+}
+
+static tool tool_at(const toolkit *kit, const char *name, const char *path)
+{
+    return (tool){name, path, path ? sc_tool_release(kit->arena, kit->target, path) : NULL};
 }
 
 static const char *from_pip(const toolkit *kit, sc_packages packages, bool system_has_one)
@@ -148,6 +161,12 @@ static void judge(const toolkit *kit, const tool tools[3], const char *root, con
 {
     sc_arena *arena = kit->arena;
     const tool *tileiras = &tools[0], *ptxas = &tools[1], *nvvm = &tools[2];
+    enum { HOPPER = 90, KNOWS_HOPPER = 13030 };
+    SC_EACH (gpu, kit->target->driver.gpus)
+        if (gpu->arch == HOPPER && kit->is_wanted && tileiras->version &&
+            sc_cuda_parse(tileiras->version) < KNOWS_HOPPER)
+            sc_report_add(kit->report, &no_hopper, SYMCHECK_ERROR, tileiras->path,
+                          SC_FACTS({"tileiras", tileiras->version}));
     if (!ptxas->path || !nvvm->path) {
         const char *both = ptxas->path ? "libnvvm" : "ptxas and libnvvm";
         sc_report_add(
@@ -172,12 +191,17 @@ void sc_check_toolkit(symcheck_report *report, const sc_target *target, sc_packa
 {
     sc_arena *arena = report->arena;
     toolkit kit = {report, arena, target, NULL, false};
-    bool wanted = sc_package_named(packages, "cuda-tile");
+    const sc_package *wanted = sc_package_named(packages, "cuda-tile");
+    bool sees_pip = !wanted || sc_version_compare(wanted->version, "1.2") >= 0;
     size_t earlier = report->findings.count;
-    const char *path = from_system(&kit, wanted), *pip = from_pip(&kit, packages, path);
+    const char *path = from_system(&kit, wanted), *pip = sees_pip ? from_pip(&kit, packages, path) : NULL;
+    if (!path && !sees_pip && sc_package_named(packages, "nvidia-cuda-tileiras"))
+        sc_report_add(report, &pip_unseen, SYMCHECK_ERROR, "tileiras",
+                      SC_FACTS({"package", wanted->name}, {"package_version", wanted->version}));
     if (pip)
         kit = (toolkit){report, arena, target, "pip", false};
     path = pip ? pip : path;
+    kit.is_wanted = wanted;
     if (!path && wanted && report->findings.count == earlier)
         sc_report_add(report, &no_compiler, SYMCHECK_ERROR, "tileiras", NULL);
     if (!path)

@@ -1,6 +1,5 @@
 #include "explain/explain.h"
 
-#include "base/limits.h"
 #include "cuda/versions.h"
 #include "explain/log.h"
 #include "knowledge/tables.h"
@@ -40,15 +39,39 @@ static bool ends_there(sc_arena *arena, const sc_log *log, size_t end)
            !isdigit((unsigned char)sc_log_name_at(arena, log, end - 1)[1]);
 }
 
+typedef enum { ROOTS, ROOTS_BUT_WARNINGS, SYMPTOMS } wanted;
+
+/* The same words may stand in a line that is not that tool's message. */
+static bool fits_line(const sc_value *row, const sc_log *log, size_t at, wanted which)
+{
+    const sc_log_line *line = &log->lines[sc_log_line_at(log, at)];
+    char start[4 * NEARBY];
+    (void)snprintf(start, sizeof start, "%.*s", (int)sizeof start - 1, line->text);
+    /* A wrapped line holds only a part of the message. */
+    bool is_whole =
+        !log->wrap || (line->width != log->wrap && (line == log->lines || line[-1].width != log->wrap));
+    return !(which == ROOTS_BUT_WARNINGS && line->is_warning) && !sc_matches(row, "unless", start) &&
+           (!sc_get(row, "lines") || !is_whole || sc_matches(row, "lines", start));
+}
+
+static bool speaks_of_cuda(const char *line)
+{
+    static const char *forms[] = {"*CUDA*", "*[Cc]uda [Ee]rror*", "*cu[A-Z][a-z]*", "*cuda[A-Z]*"};
+    return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, line);
+}
+
 /* A bare number, as in "CUDA error 35" or "cuInit failed with error code: 803". */
-static sighting first_numbered(const sc_log *log, sighting first)
+static sighting first_numbered(const sc_log *log, sighting first, wanted which)
 {
     sc_bytes earlier = sc_slice(log->squashed, 0, first.at);
     for (size_t at = sc_find(earlier, 0, "rror"); at < earlier.size; at = sc_find(earlier, at + 1, "rror")) {
         const char *number = (const char *)earlier.data + at + strlen("rror");
         number += sc_starts(number, "code") ? strlen("code") : 0;
         number += *number == ':' || *number == '=';
-        if (!isdigit((unsigned char)*number))
+        const char *end = number + strspn(number, "0123456789");
+        /* Not a measurement, such as val_error=100 or error 35.2. */
+        if (end == number || (*end == '.' && isdigit((unsigned char)end[1])) ||
+            (at > 1 && earlier.data[at - 2] == '_'))
             continue;
         const char *line = log->lines[sc_log_line_at(log, at)].text;
         char start[NEARBY];
@@ -56,14 +79,15 @@ static sighting first_numbered(const sc_log *log, sighting first)
         SC_EACH (row, sc_known_log_messages.members)
             if (sc_get(row->value, "cuda_error") &&
                 sc_get_number(row->value, "cuda_error") == strtol(number, NULL, 10) &&
-                (strcasestr(start, "cuda") || sc_glob("*cu[A-Z]*", start)))
+                speaks_of_cuda(start) && fits_line(NULL, log, at, which))
                 return (sighting){row->value, at, at};
     }
     return first;
 }
 
-static sighting first_of(sc_arena *arena, const sc_log *log, bool symptoms, size_t from)
+static sighting first_of(sc_arena *arena, const sc_log *log, wanted which, size_t from)
 {
+    bool symptoms = which == SYMPTOMS;
     sighting first = {.at = log->squashed.size};
     SC_EACH (row, sc_known_log_messages.members) {
         sc_strings texts = sc_get_number(row->value, "symptom") == symptoms
@@ -76,13 +100,31 @@ static sighting first_of(sc_arena *arena, const sc_log *log, bool symptoms, size
                 sc_slice(log->squashed, 0, SC_MIN(log->squashed.size, first.at + strlen(text)));
             size_t at = sc_find(earlier, from, text);
             while (at < earlier.size &&
-                   !(is_followed_by(log, at, near) && ends_there(arena, log, at + strlen(text))))
+                   !(is_followed_by(log, at, near) && fits_line(row->value, log, at, which) &&
+                     ends_there(arena, log, at + strlen(text))))
                 at = sc_find(earlier, at + 1, text);
             if (at < earlier.size && at < first.at)
                 first = (sighting){row->value, at, at + strlen(text)};
         }
     }
-    return symptoms ? first : first_numbered(log, first);
+    return symptoms ? first : first_numbered(log, first, which);
+}
+
+/* It ends the words before that place, and reaches into the line above only if that was wrapped. */
+static const char *library_before(sc_arena *arena, const sc_log *log, size_t at)
+{
+    const sc_log_line *line = &log->lines[sc_log_line_at(log, at)];
+    const char *end = line->text;
+    for (size_t passed = line->start; *end && passed < at; end++)
+        passed += *end != ' ';
+    const char *start = end;
+    while (start > line->text && !strchr(" :'\"(", start[-1]))
+        start--;
+    const char *name = sc_dup_n(arena, start, (size_t)(end - start));
+    if (start != line->text || line == log->lines || line[-1].width != log->wrap)
+        return name;
+    const char *above = strrchr(line[-1].text, ' ');
+    return sc_format(arena, "%s%s", above ? above + 1 : line[-1].text, name);
 }
 
 static sc_strings names_of(sc_arena *arena, const sc_log *log, sighting seen)
@@ -100,10 +142,7 @@ static sc_strings names_of(sc_arena *arena, const sc_log *log, sighting seen)
     } else if (sc_equal(capture, "name-after")) {
         names = sc_words(arena, sc_log_name_at(arena, log, seen.end), "");
     } else if (sc_equal(capture, "library-before")) {
-        size_t start = seen.at;
-        while (start && seen.at - start < NEARBY && !strchr(":'\"(", log->squashed.data[start - 1]))
-            start--;
-        names = sc_words(arena, sc_dup_n(arena, log->squashed.data + start, seen.at - start), "");
+        names = sc_words(arena, library_before(arena, log, seen.at), "");
     }
     return names;
 }
@@ -147,11 +186,14 @@ static void quote(sc_finding *finding, const sc_log *log, size_t at, const char 
 void sc_explain(symcheck_report *report, sc_profiles profiles, sc_bytes text)
 {
     sc_arena *arena = report->arena;
-    if (text.size > SC_MAX_TEXT_SIZE)
-        sc_fail(arena, "the log is larger than 256 MiB; give its first part, as with `head -c`");
     sc_log log = sc_log_read(arena, text);
-    sighting root = first_of(arena, &log, false, 0),
-             symptom = first_of(arena, &log, true, root.row ? root.end : 0);
+    sighting root = first_of(arena, &log, ROOTS, 0);
+    /* A job often goes on after a warning, so a later error is more likely what ended it. */
+    if (root.row && log.lines[sc_log_line_at(&log, root.at)].is_warning) {
+        sighting fatal = first_of(arena, &log, ROOTS_BUT_WARNINGS, 0);
+        root = fatal.row ? fatal : root;
+    }
+    sighting symptom = first_of(arena, &log, SYMPTOMS, root.row ? root.end : 0);
     sighting first = root.row ? root : symptom;
     if (!first.row) {
         sc_report_add(report, &nothing_known, SYMCHECK_NOTE, "the log", NULL);

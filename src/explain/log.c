@@ -1,7 +1,9 @@
 #include "explain/log.h"
 
 #include "base/encoding.h"
+#include "base/limits.h"
 #include "base/text.h"
+#include "format/compressed.h"
 
 #include <ctype.h>
 
@@ -72,8 +74,17 @@ static const char *without_prefix(const char *text)
     }
 }
 
+static bool is_warning(const char *line, size_t width)
+{
+    sc_bytes start = {(const uint8_t *)line, SC_MIN(width, LONGEST_PREFIX)};
+    return memchr(line, 'W', start.size) && (sc_holds(start, "WARN") || sc_holds(start, "Warning:"));
+}
+
 sc_log sc_log_read(sc_arena *arena, sc_bytes raw)
 {
+    raw = sc_decompress(arena, raw, SC_MAX_TEXT_SIZE + 1);
+    if (raw.size > SC_MAX_TEXT_SIZE)
+        sc_fail(arena, "the log is larger than 256 MiB; give its first part, as with `head -c`");
     sc_bytes text = sc_decode_text(arena, raw);
     sc_log log = {0};
     size_t lines = 1, size = 0;
@@ -86,7 +97,7 @@ sc_log sc_log_read(sc_arena *arena, sc_bytes raw)
         const char *end = memchr(line, '\n', text.size - at);
         size_t length = end ? (size_t)(end - line) : text.size - at, width = drop_escapes(line, length);
         const char *own = without_prefix(line);
-        log.lines[log.count] = (sc_log_line){own, (uint32_t)size, (uint32_t)width};
+        log.lines[log.count] = (sc_log_line){own, (uint32_t)size, (uint32_t)width, is_warning(line, width)};
         log.wrap = width > log.wrap ? width : log.wrap;
         for (; *own; own++)
             if (*own != ' ')

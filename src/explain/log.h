@@ -6,8 +6,9 @@
 
 typedef struct sc_log_line {
     const char *text;
-    uint32_t start; /* of its characters in `squashed` */
-    uint32_t width; /* with its prefix */
+    uint32_t start;      /* of its characters in `squashed` */
+    uint32_t width : 31; /* with its prefix */
+    uint32_t is_warning : 1;
 } sc_log_line;
 
 typedef struct sc_log {

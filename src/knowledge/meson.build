@@ -1,6 +1,9 @@
 knowledge = custom_target(
   input: [
     # A later profile claims a symbol before an earlier one.
+    'profiles/cupy.json',
+    'profiles/flashinfer.json',
+    'profiles/triton.json',
     'profiles/mlir.json',
     'profiles/cutile.json',
     'profiles/tvm-ffi.json',

@@ -40,6 +40,23 @@ static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NU
                                                  {"library", SC_STRING, true, NULL},
                                                  {"cuda", SC_STRING, true, NULL},
                                                  {0}};
+static const sc_field toolchain_fields[] = {
+    {"name", SC_STRING, true},
+    {"package", SC_STRING, true},
+    {"versions", SC_STRING},
+    {"unless", SC_STRING},
+    {"after", SC_STRING},
+    {"variables", SC_ARRAY},
+    {"places", SC_ARRAY, true},
+    {"found_elsewhere", SC_ARRAY},
+    {"need", SC_STRING},
+    {"is_cache", SC_BOOLEAN},
+    {"compiles_from", SC_STRING},
+    {"compiles_below", SC_STRING},
+    {"why", SC_STRING},
+    {"fix", SC_STRING},
+    {0},
+};
 static const sc_field profile_fields[] = {
     {"profile", SC_NUMBER, true, NULL},
     {"name", SC_STRING, true, NULL},
@@ -53,6 +70,7 @@ static const sc_field profile_fields[] = {
     {"floors", SC_ARRAY, false, floor_fields},
     {"known_issues", SC_ARRAY, false, issue_fields},
     {"driver_libraries", SC_ARRAY, false, driver_library_fields},
+    {"toolchain", SC_ARRAY, false, toolchain_fields},
     {0},
 };
 
@@ -84,6 +102,11 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
 {
     if (profile->variable && !sc_is_variable_name(profile->variable))
         return sc_format(arena, "\"%s\" is not the name of a variable", profile->variable);
+    SC_EACH (part, profile->toolchain) {
+        const char *need = sc_get_text(part->value, "need");
+        if (need && !sc_equal(need, "always") && !sc_equal(need, "sometimes") && !sc_equal(need, "never"))
+            return sc_format(arena, "\"need\": \"%s\" is not always, sometimes or never", need);
+    }
     SC_EACH (floor, profile->floors) {
         if (!sc_get(floor->value, "library") == !sc_get(floor->value, "package"))
             return "a floor names either a \"library\" or a \"package\"";
@@ -106,6 +129,7 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .one_release = sc_get_number(root, "one_release"),
         .floors = sc_get_members(root, "floors"),
         .known_issues = sc_get_members(root, "known_issues"),
+        .toolchain = sc_get_members(root, "toolchain"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };
     const char *problem = problem_of(arena, profile);

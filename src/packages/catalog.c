@@ -214,6 +214,14 @@ const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place
     return (on_disk ? on_disk : owners)->package;
 }
 
+bool sc_came_as_dependency(sc_arena *arena, sc_catalogs *catalogs, const sc_package *package)
+{
+    const sc_catalog *catalog =
+        sc_catalog_at(arena, catalogs, (sc_place){package->tree, package->site}, SC_PIP);
+    const sc_package *listed = sc_map_get(&catalog->by_name, package->name);
+    return listed && listed->is_required;
+}
+
 bool sc_list_has_package(sc_package_list list, const sc_package *package)
 {
     SC_EACH (listed, list)

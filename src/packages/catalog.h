@@ -34,6 +34,9 @@ const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners);
 const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place file, const char *site);
 sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_record_row *row);
 
+/* Whether another package of its site requires it. Then it may never be used. */
+bool sc_came_as_dependency(sc_arena *arena, sc_catalogs *catalogs, const sc_package *package);
+
 typedef SC_VEC(const sc_package *) sc_package_list;
 /* The package, and all that it requires, directly or not. `with_extras` adds what its own extras would. */
 sc_package_list sc_requirement_closure(sc_arena *arena, const sc_package *package, bool with_extras);

@@ -1,3 +1,4 @@
+import gzip
 import textwrap
 
 import pytest
@@ -29,6 +30,7 @@ DISGUISES = {
     "wrapped by srun": lambda text: textwrap.indent(
         textwrap.fill(text, 70, replace_whitespace=False), " 3: "
     ).encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
     "binary": lambda text: b"\0\xff\xfe\n" + text.encode(),
 }
 
@@ -42,6 +44,39 @@ def test_the_first_real_failure_behind_the_last_misleading_one(lab, disguise):
 
 
 MESSAGES = {
+    "RTX 5090 with CUDA capability sm_120 is not compatible with the current PyTorch installation.": (
+        "no-kernel-image",
+        "torch",
+    ),
+    "RuntimeError: operator torchvision::nms does not exist": ("package-mismatch", "torch"),
+    "RuntimeError: Failed to find C compiler. Please specify via CC": ("toolkit-incomplete", "gcc"),
+    "main.c:5:10: fatal error: Python.h: No such file or directory": ("toolkit-incomplete", "python3-dev"),
+    "RuntimeError: Could not find nvcc and default cuda_home='/x' doesn't exist": (
+        "toolkit-incomplete",
+        "CUDA_HOME",
+    ),
+    "nvcc fatal   : Unsupported gpu architecture 'compute_90a'": ("toolkit-mismatch", "GPU"),
+    "The detected CUDA version (11.8) mismatches the version that was used to compile": (
+        "toolkit-mismatch",
+        "torch",
+    ),
+    "Unable to load any of {libcudnn_ops.so.9.1.0, libcudnn_ops.so}": ("dependency-not-found", "cuDNN"),
+    "/usr/bin/ld: cannot find -lcuda: No such file or directory": ("toolkit-incomplete", "libcuda.so.1"),
+    "AssertionError: libcuda.so cannot found!": ("toolkit-incomplete", "TRITON_LIBCUDA_PATH"),
+    "RuntimeError: Triton Error [CUDA]: device kernel image is invalid": ("image-rejected", "200"),
+    "ptxas fatal   : Value 'sm_121a' is not defined for option 'gpu-name'": ("toolkit-mismatch", "ptxas"),
+    "nvrtc: error: failed to open libnvrtc-builtins.so.13.0.": ("dependency-not-found", "builtins"),
+    "flashinfer-cubin version (0.6.13) does not match flashinfer version (0.6.14).": (
+        "package-mismatch",
+        "FlashInfer",
+    ),
+    "ImportError: libx.so: cannot enable executable stack as shared object requires": (
+        "library-unusable",
+        "libx.so",
+    ),
+    "ImportError: libx.so.2: cannot allocate memory in static TLS block": ("library-unusable", "LD_PRELOAD"),
+    "ImportError: /c/x.so: failed to map segment from shared object": ("library-unusable", "noexec"),
+    "LLVM ERROR: Symbol not found: __gnu_f2h_ieee": ("unresolved-symbol", "compiler-rt"),
     "Unknown function cutlass_add_one": ("unresolved-symbol", "stderr"),
     "JIT session error: Symbols not found: [ powf ]": ("unresolved-symbol", "powf"),
     "Could not find symbol __fixunsdfti": ("unresolved-symbol", "builtin"),
@@ -116,8 +151,33 @@ def test_a_real_executors_log(lab):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "all 35 tests passed, error 3512 was retried\n", "Return code 52\n", "python version '3.12'\n"],
+    [
+        "FileNotFoundError: [Errno 2] No such file or directory: 'sockets/raylet.sock'",
+        "FileNotFoundError: 'a.csv'\n  x = df.sort_values()",
+        "IndexError: index 7 is out of range of the batch",
+        "pytest finished. Return code 5",
+        "cuda:0 step 10 error 35.2 loss 0.1",
+        "epoch 3 device cuda:0 val_error=100",
+        "sqlite3.OperationalError: Unknown function median",
+        "ModuleNotFoundError: flash_attn. Is it installed?",
+        "W Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: cannot open shared object file",
+        "",
+        "all 35 tests passed, error 3512 was retried\n",
+        "Return code 52\n",
+        "python version '3.12'\n",
+    ],
 )
 def test_a_log_without_a_known_failure_says_so(lab, text):
     answer = lab.ask("explain", stdin=text)
     assert (answer.status, answer.codes("note")) == (0, {"not-checked"})
+
+
+@pytest.mark.parametrize("before", ["loading weights\n", "failed to load ", "OSError: "])
+def test_a_library_is_named_without_the_words_before_it(lab, before):
+    answer = lab.ask("explain", stdin=f"{before}libcudnn.so.9: cannot open shared object file\n")
+    assert answer.findings[0]["subject"] == "libcudnn.so.9"
+
+
+def test_the_fatal_error_comes_before_an_earlier_warning(lab):
+    log = "WARNING: libx.so: cannot open shared object file\nCUDA error: no kernel image is available\n"
+    assert lab.ask("explain", stdin=log).codes() == {"no-kernel-image"}

@@ -12,6 +12,16 @@ from .._report import Report
 from .._target import Options
 from . import Hook, job_options, on_failure, only, stop
 
+_FATAL = {
+    "no-tileiras",
+    "tileiras-lacks-part",
+    "tileiras-lacks-gpu",
+    "ptxas-older-than-libnvvm",
+    "cutile-ignores-pip-tileiras",
+    "toolkit-packages-differ",
+    "toolkit-package-missing",
+}
+
 
 @functools.cache
 def _examine(arch: str | None) -> Report:
@@ -21,12 +31,8 @@ def _examine(arch: str | None) -> Report:
 
 def _blame_toolkit(arguments: dict[str, Any], failure: Exception) -> None:
     report = _examine(arguments.get("sm_arch"))
-    found = [
-        finding
-        for finding in report.findings
-        if finding.code.startswith("toolkit-") and finding.severity == "error" and finding.accepted is None
-        if "tileiras" in finding.message
-    ]
+    # Where cuTile came as a dependency these are warnings, but this job does use it.
+    found = [each for each in report.findings if each.cause_id in _FATAL and each.accepted is None]
     if found:
         stop(only(report, found), type(failure), like=failure)
 
