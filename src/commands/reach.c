@@ -199,6 +199,10 @@ static void judge_device_finding(judging *job, const sc_surveyed *file, sc_findi
     bool is_beside_fitting = is_cause(finding, &sc_no_image_for_gpu) &&
                              standing_of(job, file->package)->has_kernels_that_fit &&
                              !is_loaded_at_start(job, file);
+    /* A library that came as a dependency picks its kernels itself. Where it has some that fit, the fatbins
+     * that would need their PTX are those for other GPUs. */
+    if (finding->cause.code == SC_PTX_TOO_NEW && file->has_kernels_that_fit && file->package->is_required)
+        lower(finding, SYMCHECK_NOTE);
     /* A package's loose cubins and PTX are picked at run time, or are input for a link. */
     if (is_cause(finding, &sc_some_fatbins_for_other_gpus) || is_beside_fitting || !file->file->is.dso)
         lower(finding, SYMCHECK_NOTE);

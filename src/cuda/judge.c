@@ -271,9 +271,11 @@ static void judge_for(judgement *job, unsigned gpu)
     job->verdict.has_kernels_that_fit &= some_fit;
 
     if (all.lacking.count) {
+        /* Those that only this driver cannot take are kernels for this GPU too. */
+        bool has_own = some_fit || all.too_new.count || all.unreadable.count;
         const sc_cause *cause =
-            some_fit && job->code->is_library ? &sc_some_fatbins_for_other_gpus : &sc_no_image_for_gpu;
-        describe_images(job, report_tally(job, cause, gpu, &all.lacking, some_fit), all.lacking.bundle, gpu);
+            has_own && job->code->is_library ? &sc_some_fatbins_for_other_gpus : &sc_no_image_for_gpu;
+        describe_images(job, report_tally(job, cause, gpu, &all.lacking, has_own), all.lacking.bundle, gpu);
     }
     if (all.forced.count)
         report_tally(job, &jit_forced, gpu, &all.forced, some_fit)->group = "";
@@ -330,8 +332,16 @@ static void judge_toolkit(const judgement *job)
                 sc_novelty_of(job->driver, image).feature)
                 cubin = image;
     unsigned toolkit = cubin ? sc_cubin_toolkit(job->arena, sc_unpack(job->arena, cubin, SIZE_MAX)) : 0;
-    if (sc_driver_is_below(job->driver, toolkit / 1000 * 1000))
-        sc_report_newer_cuda(job->report, job->driver, job->code->subject, toolkit);
+    if (!sc_driver_is_below(job->driver, toolkit / 1000 * 1000))
+        return;
+    /* That is the one cause: a driver that could only unpack them would not help. */
+    sc_findings *findings = &job->report->findings;
+    size_t kept = 0;
+    SC_EACH (finding, *findings)
+        if ((*finding)->subject != job->code->subject || !sc_equal((*finding)->cause.id, new_format.id))
+            findings->at[kept++] = *finding;
+    findings->count = kept;
+    sc_report_newer_cuda(job->report, job->driver, job->code->subject, toolkit);
 }
 
 static void report_answers(const judgement *job, size_t first_bundle)

@@ -3,14 +3,27 @@
 #include "base/text.h"
 
 #include <archive.h>
+#include <archive_entry.h>
 
 static void close_reader(void *reader)
 {
     archive_read_free(reader);
 }
 
+static void free_entry(void *entry)
+{
+    archive_entry_free(entry);
+}
+
 sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough)
 {
+    if (sc_begins(bytes, "{"))
+        return bytes;
+    /* The reader's own entry is not there if its allocation failed, and libarchive does not look. */
+    struct archive_entry *entry = archive_entry_new();
+    if (!entry)
+        sc_fail(arena, sc_out_of_memory);
+    sc_defer(arena, free_entry, entry);
     struct archive *reader = archive_read_new();
     if (!reader)
         sc_fail(arena, sc_out_of_memory);
@@ -20,9 +33,9 @@ sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough)
     archive_read_support_filter_xz(reader);
     archive_read_support_filter_bzip2(reader);
     archive_read_support_format_raw(reader);
-    struct archive_entry *entry;
+
     if (archive_read_open_memory(reader, bytes.data, bytes.size) != ARCHIVE_OK ||
-        archive_read_next_header(reader, &entry) != ARCHIVE_OK) {
+        archive_read_next_header2(reader, entry) != ARCHIVE_OK) {
         sc_fail_if_exhausted(arena, archive_errno(reader));
         return bytes;
     }

@@ -102,7 +102,8 @@ void sc_write_prose(sc_finding *finding, sc_audience audience)
     add_lines(finding, cause->details);
     if (finding->searched.count && finding->searched.at[0].shown.status)
         describe_libraries(finding);
-    else
+    /* For a known project that is not installed, the directories tell nothing. */
+    else if (!sc_fact_of(finding, "project").text)
         describe_directories(finding);
     if (sc_fact_of(finding, "files").list.count > 1)
         add_lines(finding, AFFECTED);

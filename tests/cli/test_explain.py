@@ -160,7 +160,7 @@ def test_a_real_executors_log(lab):
         "epoch 3 device cuda:0 val_error=100",
         "sqlite3.OperationalError: Unknown function median",
         "ModuleNotFoundError: flash_attn. Is it installed?",
-        "W Could not load dynamic library 'libnvinfer.so.7'; dlerror: libnvinfer.so.7: cannot open shared object file",
+        "W Could not load dynamic library 'libx.so.7'; dlerror: libx.so.7: cannot open shared object file",
         "",
         "all 35 tests passed, error 3512 was retried\n",
         "Return code 52\n",
