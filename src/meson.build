@@ -133,6 +133,8 @@ common = static_library(
     'format/object.c',
     'format/unpack.c',
     'format/zip.c',
+    'fs/container.c',
+    'fs/layers.c',
     'fs/tree.c',
     'fs/tree_cache.c',
     'fs/wheel.c',

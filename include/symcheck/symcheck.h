@@ -31,7 +31,7 @@ typedef enum symcheck_setting {
     SYMCHECK_HOST,     /* libraries that the host process has loaded, colon-separated, or "none" */
     SYMCHECK_DEFINED,  /* a symbol that the executor defines itself */
     SYMCHECK_PREFIX,   /* a Python environment or a site-packages directory */
-    SYMCHECK_SYSROOT,  /* an unpacked image to resolve in */
+    SYMCHECK_SYSROOT,  /* a container image to resolve in, saved or unpacked */
     SYMCHECK_ARCH,     /* GPUs to check for: "sm_90", "9.0", "80,90a" */
     SYMCHECK_DRIVER,   /* the driver to check for: "560.35.03", or as a CUDA version, "12.6" */
     SYMCHECK_SNAPSHOT, /* a snapshot, or a directory of them, to check against */

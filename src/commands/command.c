@@ -23,6 +23,15 @@ static void add_startup_variables(sc_arena *arena, sc_target *target)
     }
 }
 
+static sc_variables variables_of(sc_arena *arena, const sc_container *container)
+{
+    sc_variables variables = {0};
+    SC_EACH (text, container->environment)
+        if (strchr(*text, '='))
+            SC_PUSH(arena, variables, {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
+    return variables;
+}
+
 static const char *contradiction(const symcheck_target *settings, bool probes)
 {
     bool elsewhere = settings->snapshots.count || settings->target.root;
@@ -52,7 +61,7 @@ static void place_prefixes(sc_command *command)
     }
 }
 
-static void make_target(sc_command *command)
+static void make_target(sc_command *command, const sc_container *container)
 {
     sc_arena *arena = command->arena;
     const symcheck_target *settings = command->settings;
@@ -60,7 +69,12 @@ static void make_target(sc_command *command)
     sc_access access = settings->flags & SYMCHECK_COPY_FILES ? SC_COPY_FILE : SC_MAP_FILE;
     *target = settings->target;
     target->local = sc_tree_cache_visit(arena, settings->local[access]);
-    target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
+    target->container = container;
+    target->root = container ? container->path : target->root;
+    if (container)
+        target->tree = sc_tree_of_layers(arena, container->path, &container->files);
+    else
+        target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
     target->catalogs = sc_catalogs_new(arena);
     target->lazy = settings->flags & SYMCHECK_LAZY;
     target->this_process = settings->flags & SYMCHECK_THIS_PROCESS;
@@ -69,6 +83,8 @@ static void make_target(sc_command *command)
         /* A full vector, so that a push copies it. */
         target->environment =
             (sc_variables){settings->inherited.at, settings->inherited.count, settings->inherited.count};
+        if (container)
+            target->environment = variables_of(arena, container);
         if (target->this_process)
             add_startup_variables(arena, target);
         SC_EACH (variable, settings->target.environment)
@@ -76,6 +92,19 @@ static void make_target(sc_command *command)
         sc_target_look_around(arena, target);
     }
     place_prefixes(command);
+}
+
+void sc_command_enter(sc_command *command, const char *image)
+{
+    sc_container *container = SC_NEW(command->arena, sc_container);
+    const char *problem =
+        command->settings->snapshots.count || command->probes
+            ? "an image cannot be checked against a snapshot or a probe; name the GPU and the driver"
+            : sc_container_read(command->arena, image, container);
+    if (problem)
+        sc_report_bad_input(command->report, image, problem);
+    else
+        make_target(command, container);
 }
 
 sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *settings)
@@ -101,7 +130,7 @@ sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *set
     if (problem)
         sc_report_bad_input(report, "the target", problem);
     else
-        make_target(command);
+        make_target(command, settings->target.container);
     return command;
 }
 

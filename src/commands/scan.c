@@ -33,6 +33,10 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
     sc_selection selection = {command, .request = request};
     if (!request->paths || !*request->paths)
         sc_report_bad_input(command->report, "the scan", "no path was given");
+    else if (!request->paths[1] && !command->target.root && sc_is_container(arena, *request->paths))
+        sc_command_enter(command, *request->paths);
+    if (command->report->bad_input)
+        return;
     for (const char *const *path = request->paths; path && *path; path++) {
         sc_place place = sc_target_place(arena, &command->target, *path);
         place.path = sc_normalize(

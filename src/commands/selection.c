@@ -22,6 +22,9 @@ static const sc_cause stray_member = {"wheel-path-leads-out", SC_PACKAGE_DAMAGED
 
 bool sc_may_be_elf(sc_arena *arena, sc_place place)
 {
+    sc_bytes in_layers = sc_bytes_in_layers(arena, place.tree, place.path);
+    if (in_layers.data)
+        return sc_begins(in_layers, ELFMAG);
     const char *path = sc_disk_path(arena, place.tree, place.path);
     int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
     if (descriptor < 0) {
@@ -49,7 +52,8 @@ typedef struct folder {
 static unsigned char type_of(sc_arena *arena, const char *directory, const sc_directory_entry *entry)
 {
     struct stat status;
-    return entry->type == DT_UNKNOWN && lstat(sc_path(arena, directory, entry->name), &status) == 0
+    return entry->type == DT_UNKNOWN && directory &&
+                   lstat(sc_path(arena, directory, entry->name), &status) == 0
                ? (unsigned char)IFTODT(status.st_mode)
                : entry->type;
 }
@@ -60,7 +64,7 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     sc_item directory = self->item;
     sc_directory entries = {0};
     const char *where = sc_disk_path(arena, directory.place.tree, directory.place.path);
-    self->error = where ? sc_directory_read(arena, where, &entries) : ENOENT;
+    self->error = sc_read_directory(arena, directory.place.tree, directory.place.path, &entries);
     /* `pip install --target` makes a site of any name. */
     if (!directory.site.tree && sc_ends(directory.place.path, "-packages"))
         directory.site = directory.place;

@@ -72,9 +72,17 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
     sc_arena *arena = &settings->arena;
     const char *root;
     struct stat status;
+    settings->target.container = NULL;
+    if (sc_is_container(arena, value)) {
+        sc_container *container = SC_NEW(arena, sc_container);
+        const char *problem = sc_container_read(arena, value, container);
+        settings->target.container = container;
+        settings->target.root = container->path;
+        return problem ? sc_format(arena, "%s: %s", value, problem) : NULL;
+    }
     if (sc_resolve_in_root(arena, "", value, &root) != 0 || !*value || stat(root, &status) != 0 ||
         !S_ISDIR(status.st_mode))
-        return sc_format(arena, "the sysroot %s is not a directory", value);
+        return sc_format(arena, "the sysroot %s is not a directory or a saved image", value);
     settings->target.root = sc_equal(root, "/") ? NULL : root;
     settings->in_root[SC_MAP_FILE] = sc_tree_cache_new(arena, root, SC_MAP_FILE);
     settings->in_root[SC_COPY_FILE] = sc_tree_cache_new(arena, root, SC_COPY_FILE);

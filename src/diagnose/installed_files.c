@@ -64,6 +64,7 @@ typedef struct claim {
 
 typedef struct installed {
     const char *name, *disk_path;
+    sc_bytes in_layers;
     SC_VEC(claim) claims;
     off_t size;
     int error;
@@ -76,7 +77,10 @@ static void hash_file(sc_arena *arena, void *files, size_t index)
     installed *file = ((installed **)files)[index];
     if (file->error)
         return;
-    file->error = sc_hash_file(file->disk_path, file->digest);
+    if (file->in_layers.data)
+        sc_hash_contents(file->in_layers, file->digest);
+    else
+        file->error = sc_hash_file(file->disk_path, file->digest);
     sc_fail_if_exhausted(arena, file->error);
 }
 
@@ -84,8 +88,9 @@ static installed *look_at(sc_arena *arena, sc_tree *tree, const char *name, cons
 {
     installed *file = SC_NEW(arena, installed);
     *file = (installed){.name = name, .disk_path = sc_disk_path(arena, tree, path), .error = ENOENT};
-    struct stat status;
-    if (file->disk_path && stat(file->disk_path, &status) == 0) {
+    file->in_layers = sc_bytes_in_layers(arena, tree, path);
+    struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)file->in_layers.size};
+    if (file->in_layers.data || (file->disk_path && stat(file->disk_path, &status) == 0)) {
         file->size = status.st_size;
         file->error = S_ISREG(status.st_mode) ? 0 : ESPIPE;
     }

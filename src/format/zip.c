@@ -39,7 +39,8 @@ sc_zip *sc_zip_open(sc_arena *arena, sc_bytes bytes)
     *zip = (sc_zip){
         .arena = arena, .archive = archive_read_new(), .utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)};
     /* By the table of contents at the end, as pip reads it: a stream would pass a file that is cut short. */
-    if (!zip->archive || archive_read_support_format_zip_seekable(zip->archive) != ARCHIVE_OK)
+    if (!zip->archive || archive_read_support_format_zip_seekable(zip->archive) != ARCHIVE_OK ||
+        archive_read_set_callback_data(zip->archive, NULL) != ARCHIVE_OK)
         sc_fail(arena, sc_out_of_memory);
     if (archive_read_open_memory(zip->archive, bytes.data, bytes.size) != ARCHIVE_OK)
         note_problem(zip);

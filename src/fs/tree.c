@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/limits.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,7 +22,8 @@ typedef struct sighting {
 } sighting;
 
 struct sc_tree {
-    const char *root; /* NULL in memory */
+    const char *root;        /* NULL in memory */
+    const sc_layers *layers; /* if set, they stand in for the disk */
     sc_access access;
     bool complete;
     sc_tree_log *log;
@@ -52,6 +54,11 @@ static sc_tree *new_tree(sc_arena *arena, sc_tree settings)
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
 {
     return new_tree(arena, (sc_tree){.root = root, .access = access});
+}
+
+sc_tree *sc_tree_of_layers(sc_arena *arena, const char *name, const sc_layers *layers)
+{
+    return new_tree(arena, (sc_tree){.root = name, .layers = layers});
 }
 
 sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete)
@@ -140,12 +147,54 @@ static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *pat
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     int error = ENOENT;
-    const char *found = tree->root ? on_disk(arena, tree, path, &error) : NULL;
+    const char *found = tree->root && !tree->layers ? on_disk(arena, tree, path, &error) : NULL;
     return error ? NULL : found;
+}
+
+static sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *path)
+{
+    return tree->layers ? sc_layers_find(arena, tree->layers, path).node : NULL;
+}
+
+sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const sc_node *node = node_at(arena, tree, path);
+    return node && node->type == S_IFREG ? sc_node_bytes(node) : (sc_bytes){0};
+}
+
+int sc_read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
+{
+    const sc_node *node = node_at(arena, tree, path);
+    sc_strings names = node ? sc_map_keys(arena, &node->children) : (sc_strings){0};
+    SC_EACH (name, names)
+        SC_PUSH(arena, *entries,
+                {*name, IFTODT(((const sc_node *)sc_map_get(&node->children, *name))->type)});
+    const char *where = sc_disk_path(arena, tree, path);
+    if (where)
+        return sc_directory_read(arena, where, entries);
+    return node ? 0 : ENOENT;
+}
+
+static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    if (!*tree->root)
+        return sc_link_target(arena, path);
+    const char *above = sc_dirname(arena, path), *where = sc_disk_path(arena, tree, above);
+    const sc_node *directory = node_at(arena, tree, above),
+                  *link = directory ? sc_map_get(&directory->children, sc_basename(path)) : NULL;
+    if (link)
+        return link->target;
+    return where ? sc_link_target(arena, sc_path(arena, where, sc_basename(path))) : NULL;
 }
 
 static sighting look(sc_arena *arena, const sc_tree *tree, const char *path)
 {
+    if (tree->layers) {
+        sc_node_path found = sc_layers_find(arena, tree->layers, path);
+        return found.node ? (sighting){.mode = found.node->type,
+                                       .stamp = {.inode = found.node->id, .size = found.node->size}}
+                          : (sighting){.error = found.error, .may_be_link = true};
+    }
     sighting seen = {0};
     struct stat status;
     const char *where = on_disk(arena, tree, path, &seen.error);
@@ -219,15 +268,17 @@ typedef struct reading {
     const char *path;
     sc_access access;
     bool is_local;
+    sc_bytes in_layers;
 } reading;
 
 static void read_file(void *context)
 {
     reading *job = context;
     sc_file *file = job->file;
-    sc_bytes bytes;
-    sc_stamp stamp;
-    int error = sc_file_read(&file->arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
+    sc_bytes bytes = job->in_layers;
+    sc_stamp stamp = file->stamp;
+    int error =
+        bytes.data ? 0 : sc_file_read(&file->arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
     if (error == ESTALE || (!error && !sc_stamp_equal(stamp, file->stamp)))
         sc_fail(&file->arena, sc_file_changed);
     if (error == EFBIG)
@@ -250,9 +301,7 @@ static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *pat
         return sc_file_of(arena, (sc_contents){.kind = SC_UNREADABLE, .detail = sc_error_text(arena, error)});
     if (!seen.may_be_link)
         return bare(SC_MISSING);
-    const char *link = *tree->root ? sc_disk_path(arena, tree, sc_dirname(arena, path)) : "";
-    const char *target =
-        link ? sc_link_target(arena, *link ? sc_path(arena, link, sc_basename(path)) : path) : NULL;
+    const char *target = link_target(arena, tree, path);
     if (!target)
         return bare(SC_MISSING);
     return sc_file_of(
@@ -268,8 +317,11 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
         return unopenable(arena, tree, path, seen);
     if (!seen.file)
         return bare(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
-    int error;
-    reading job = {seen.file, on_disk(arena, tree, path, &error), tree->access, !*tree->root};
+    reading job = {seen.file, sc_disk_path(arena, tree, path), tree->access, !*tree->root,
+                   sc_bytes_in_layers(arena, tree, path)};
+    /* It has gone since it was seen. */
+    if (!job.path && !job.in_layers.data)
+        sc_fail(arena, sc_file_changed);
     pthread_mutex_lock(&seen.file->lock);
     const char *failure = seen.file->loaded ? NULL : sc_guard(&seen.file->arena, read_file, &job);
     if (failure)
@@ -363,8 +415,7 @@ sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
         return names;
     }
     sc_directory entries = {0};
-    const char *where = sc_is_directory(arena, tree, directory) ? sc_disk_path(arena, tree, directory) : NULL;
-    if (!where || sc_directory_read(arena, where, &entries) != 0)
+    if (!sc_is_directory(arena, tree, directory) || sc_read_directory(arena, tree, directory, &entries) != 0)
         return names;
     SC_EACH (found, entries)
         SC_PUSH(arena, names, found->name);
@@ -399,7 +450,10 @@ const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     const char *real = path;
     if (tree->root) {
-        if (sc_resolve_in_root(arena, tree->root, path, &real) == 0 && tree->log)
+        sc_node_path found = tree->layers ? sc_layers_find(arena, tree->layers, path) : (sc_node_path){0};
+        real = found.node ? found.real_path : path;
+        int error = tree->layers ? found.error : sc_resolve_in_root(arena, tree->root, path, &real);
+        if (!error && tree->log)
             sc_map_set(arena, &tree->log->real_paths, path, real);
         return real;
     }
@@ -431,9 +485,10 @@ const char *sc_tidy_path(sc_arena *arena, sc_place place)
 
 char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    sc_bytes bytes = {0};
+    sc_bytes bytes = sc_bytes_in_layers(arena, tree, path);
     const char *where = sc_disk_path(arena, tree, path);
-    if (where && sc_file_read(arena, where, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL) == EFBIG)
+    if (bytes.size > SC_MAX_TEXT_SIZE ||
+        (where && sc_file_read(arena, where, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL) == EFBIG))
         sc_fail(arena, "a text file is larger than 256 MiB");
     if (!tree->root)
         bytes = sc_open(arena, tree, path)->is.bytes;

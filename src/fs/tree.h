@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "format/identify.h"
+#include "fs/layers.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -36,6 +37,8 @@ typedef SC_VEC(sc_place) sc_places;
 
 /* `root` is "" for this machine. The tree lives as long as the arena. */
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access);
+/* An image's files, which must outlive the tree. `name` is its path. */
+sc_tree *sc_tree_of_layers(sc_arena *arena, const char *name, const sc_layers *layers);
 /* Holds only what is put into it. Unless it is `complete`, other paths are SC_UNRECORDED. */
 sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete);
 sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_contents contents);
@@ -61,7 +64,11 @@ const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path);
 const char *sc_tidy_path(sc_arena *arena, sc_place place);
 /* A copy; NULL if it cannot be read. */
 char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
-/* Where the file is on this machine; NULL for a tree in memory. */
+/* Each entry with its type, in no order. Returns 0 or an errno value. Not for a tree in memory. */
+int sc_read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries);
+/* The contents of a file of an image; no data for any other tree. */
+sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path);
+/* Where the file is on this machine; NULL for a tree in memory, and for an image. */
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
 /* Whether the file at the place is no longer the one that was read. */
 bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file);

@@ -186,8 +186,9 @@ const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners)
 {
     sc_place place = sc_place_of_row(arena, owners->package, owners->row);
     const char *path = sc_disk_path(arena, place.tree, place.path);
-    struct stat status;
-    if (!path || stat(path, &status) != 0)
+    sc_bytes in_layers = sc_bytes_in_layers(arena, place.tree, place.path);
+    struct stat status = {.st_size = (off_t)in_layers.size};
+    if (!in_layers.data && (!path || stat(path, &status) != 0))
         return NULL;
     /* The size nearly always tells, and spares hashing a library of 400 MB. */
     const sc_owner *fitting = NULL;
@@ -196,8 +197,10 @@ const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners)
         if (owner->row->size == (uint64_t)status.st_size && count++ == 0)
             fitting = owner;
     char digest[SC_DIGEST_SIZE + 2];
-    if (count < 2 || sc_hash_file(path, digest) != 0)
+    if (count < 2 || (path && sc_hash_file(path, digest) != 0))
         return fitting;
+    if (!path)
+        sc_hash_contents(in_layers, digest);
     while (owners && !(owners->row->digest && sc_starts(owners->row->digest, digest)))
         owners = owners->next;
     return owners;

@@ -44,6 +44,24 @@ sc_record_rows sc_record_parse(sc_arena *arena, char *text)
     return rows;
 }
 
+static void finish_digest(struct sha256_ctx *hash, char *text)
+{
+    uint8_t digest[SHA256_DIGEST_SIZE];
+    sha256_digest(hash, sizeof digest, digest);
+    struct base64_encode_ctx encoder;
+    base64url_encode_init(&encoder);
+    base64_encode_final(&encoder, text + base64_encode_update(&encoder, text, sizeof digest, digest));
+    text[SC_DIGEST_SIZE] = '\0';
+}
+
+void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2])
+{
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    sha256_update(&hash, bytes.size, bytes.data);
+    finish_digest(&hash, digest);
+}
+
 static int hash_contents(int descriptor, char *text)
 {
     struct sha256_ctx hash;
@@ -54,11 +72,7 @@ static int hash_contents(int descriptor, char *text)
             return errno;
         sha256_update(&hash, got > 0 ? (size_t)got : 0, chunk);
     }
-    sha256_digest(&hash, SHA256_DIGEST_SIZE, chunk);
-    struct base64_encode_ctx encoder;
-    base64url_encode_init(&encoder);
-    base64_encode_final(&encoder, text + base64_encode_update(&encoder, text, SHA256_DIGEST_SIZE, chunk));
-    text[SC_DIGEST_SIZE] = '\0';
+    finish_digest(&hash, text);
     return 0;
 }
 

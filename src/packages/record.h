@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/bytes.h"
 
 typedef struct sc_record_row {
     const char *path;   /* from the site */
@@ -14,5 +15,6 @@ typedef SC_VEC(sc_record_row) sc_record_rows;
 sc_record_rows sc_record_parse(sc_arena *arena, char *text);
 
 enum { SC_DIGEST_SIZE = 43 };
+void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2]);
 /* Returns 0 or an errno value. */
 int sc_hash_file(const char *disk_path, char digest[SC_DIGEST_SIZE + 2]);

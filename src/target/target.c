@@ -27,6 +27,9 @@ static sc_strings processor_levels(sc_arena *arena)
 void sc_target_look_around(sc_arena *arena, sc_target *target)
 {
     target->working_directory = target->root ? "/" : sc_absolute(arena, ".");
+    if (target->container && target->container->working_directory &&
+        *target->container->working_directory == '/')
+        target->working_directory = target->container->working_directory;
     target->hwcaps = processor_levels(arena);
     target->cache = sc_ldcache_read(sc_open(arena, target->tree, "/etc/ld.so.cache")->is.bytes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/driver.h"
+#include "fs/container.h"
 #include "knowledge/profile.h"
 #include "loader/library.h"
 #include "packages/catalog.h"
@@ -20,8 +21,9 @@ typedef struct sc_typed_path {
 
 typedef struct sc_target {
     sc_tree *tree;
-    sc_tree *local;   /* this machine's files */
-    const char *root; /* the sysroot, or NULL */
+    sc_tree *local;                /* this machine's files */
+    const char *root;              /* the sysroot, or NULL */
+    const sc_container *container; /* if the sysroot is a saved image */
     const char *working_directory;
     sc_variables environment;
     sc_strings hwcaps;

@@ -134,14 +134,27 @@ try:
     njit(lambda x: missing(x))(1)
 except RuntimeError as error:
     print(error.symbols)
-print(njit(lambda n: numpy.ones(n).sum())(4))
+
+@njit
+def even(n):
+    if n == 0:
+        return True
+    return odd(n - 1)
+
+@njit
+def odd(n):
+    if n == 0:
+        return False
+    return even(n - 1)
+
+print(odd(3))
 """
 
 
 def test_numba_names_the_function_and_goes_on(lab, real):
     python = real("numba") / "bin/python"
     assert lab.run(python, "-c", NUMBA).returncode < 0
-    assert guarded(lab, python, "-c", NUMBA).stdout == "6\n['my_missing']\n4.0\n"
+    assert guarded(lab, python, "-c", NUMBA).stdout == "6\n['my_missing']\nTrue\n"
 
 
 LLVMLITE = """

@@ -55,6 +55,10 @@ def _before_link(arguments: dict[str, Any]) -> None:
     modules = [each for each in given if not isinstance(each, str) and each in engine._modules]
     names = [(value.name, value.is_declaration) for module in modules for value in _values(module)]
     defined = {name for name, is_declaration in names if not is_declaration}
+    # A lookup links only the module that has the name; the others may yet be given what they lack.
+    if "name" in arguments and arguments["name"] not in defined:
+        _pending[engine] = given
+        return
 
     def is_defined(name: str) -> bool:
         # The engine is asked last, and never for a pending module's name, which would make it link that.
