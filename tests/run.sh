@@ -53,7 +53,7 @@ fi
 
 build_in build -Dtests=enabled
 meson test -C build --no-rebuild --print-errorlogs
-pytest -q -n auto ${EXPECTED_SKIPS:+--expected-skips="$EXPECTED_SKIPS"}
+pytest -q -n auto
 
 quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
 # shellcheck disable=SC2086

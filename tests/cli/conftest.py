@@ -9,14 +9,11 @@ from environment import Environment
 from lab import CACHE, ROOT, Lab, find_tool
 
 
-def pytest_addoption(parser):
-    parser.addoption("--expected-skips", metavar="PATTERN", help="any skip whose reason does not match fails")
-
-
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport(item):
+def pytest_runtest_makereport():
     report = yield
-    expected = item.config.getoption("--expected-skips")
+    # Where it is set, as in CI, a skip whose reason does not match it is a failure.
+    expected = os.environ.get("EXPECTED_SKIPS")
     if report.skipped and expected and not re.search(expected, report.longrepr[2]):
         report.outcome, report.longrepr = "failed", f"an unexpected skip: {report.longrepr[2]}"
     return report
