@@ -107,11 +107,11 @@ int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access acce
     size_t size = 0;
     /* O_NONBLOCK keeps a FIFO from blocking the open. */
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    int error = descriptor < 0
-                    ? errno
-                    : read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
-    if (descriptor >= 0)
+    int error = errno;
+    if (descriptor >= 0) {
+        error = read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
         close(descriptor);
+    }
     sc_fail_if_exhausted(arena, error);
     *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
     return error;

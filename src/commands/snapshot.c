@@ -48,8 +48,10 @@ void sc_snapshot_command(sc_command *command, const sc_snapshot_request *request
     sc_report_finish(doctor, draft);
 
     /* A tree of its own, so that it logs this work alone. */
-    target->tree = target->container ? sc_tree_of_layers(arena, target->root, &target->container->files)
-                                     : sc_tree_on_disk(arena, target->root ? target->root : "", SC_MAP_FILE);
+    if (target->container)
+        target->tree = sc_tree_of_layers(arena, target->root, &target->container->files);
+    else
+        target->tree = sc_tree_on_disk(arena, target->root ? target->root : "", SC_MAP_FILE);
     target->local = target->root ? target->local : target->tree;
     int error = save(arena, request->path, sc_snapshot_take(arena, target, doctor, also));
     size_t errors = sc_report_count(doctor, SYMCHECK_ERROR);

@@ -35,7 +35,11 @@ static uint64_t bits(const kernel *code, size_t step, unsigned first, unsigned c
 {
     uint64_t low = sc_uint(code->text->bytes, step * INSTRUCTION, 8),
              high = sc_uint(code->text->bytes, step * INSTRUCTION + 8, 8);
-    uint64_t value = first >= 64 ? high >> (first - 64) : low >> first | (first ? high << (64 - first) : 0);
+    uint64_t value = low;
+    if (first >= 64)
+        value = high >> (first - 64);
+    else if (first > 0)
+        value = low >> first | high << (64 - first);
     return value & ((UINT64_C(1) << count) - 1);
 }
 

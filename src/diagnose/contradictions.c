@@ -55,8 +55,8 @@ static void report_contest(const checking *job, const contest *pair)
         return;
     /* Of two rivals, the one to keep is the one that something requires. */
     bool keep_winner = winner->is_required && !victim->is_required;
-    const char *command = pair->native.count ? sc_overwrite_fix(job->arena, keep_winner ? victim : winner,
-                                                                keep_winner ? winner : victim)
+    const sc_package *kept = keep_winner ? winner : victim, *removed = keep_winner ? victim : winner;
+    const char *command = pair->native.count ? sc_overwrite_fix(job->arena, removed, kept)
                                              : sc_restore_command(job->arena, victim);
     sc_report_add(job->report, pair->native.count ? &native_overwritten : &paths_shared,
                   pair->native.count ? SYMCHECK_ERROR : SYMCHECK_NOTE, victim->name,

@@ -85,8 +85,10 @@ static sc_version_fit against_clause(sc_arena *arena, const char *version, const
         fits = order >= 0 && compare_with_prefix(arena, version, numbers) == 0;
     } else if (*clause == '!') {
         fits = order != 0;
+    } else if (order == 0) {
+        fits = strchr(clause, '=') != NULL;
     } else {
-        fits = order == 0 ? strchr(clause, '=') != NULL : *clause == (order < 0 ? '<' : '>');
+        fits = *clause == (order < 0 ? '<' : '>');
     }
     if (fits)
         return SC_VERSION_FITS;

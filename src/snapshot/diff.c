@@ -20,7 +20,8 @@ static const char *text_of(sc_arena *arena, const sc_value *value)
     sc_strings parts = {0};
     SC_EACH (member, value->members)
         SC_PUSH(arena, parts, text_of(arena, member->value));
-    return parts.count ? sc_join(arena, parts, value->type == SC_ARRAY ? ", " : " ") : "none";
+    const char *separator = value->type == SC_ARRAY ? ", " : " ";
+    return parts.count ? sc_join(arena, parts, separator) : "none";
 }
 
 static void add_difference(const comparison *job, const char *what, const char *before, const char *after)

@@ -50,9 +50,10 @@ static void add_matches(sc_arena *arena, const sc_target *target, const sc_runti
                         sc_strings *paths)
 {
     SC_EACH (pattern, runtime->files) {
-        sc_strings found = (**pattern == '/') == !site
-                               ? sc_expand(arena, target->tree, site ? site : "/", *pattern)
-                               : (sc_strings){0};
+        bool is_in_site = **pattern != '/';
+        if (is_in_site != (site != NULL))
+            continue;
+        sc_strings found = sc_expand(arena, target->tree, site ? site : "/", *pattern);
         SC_EACH (path, found)
             SC_PUSH(arena, *paths, *path);
     }
