@@ -169,6 +169,7 @@ common = static_library(
     'report/codes.c',
     'report/finding.c',
     'report/group.c',
+    'report/hostlist.c',
     'report/policy.c',
     'report/prose.c',
     'report/report.c',

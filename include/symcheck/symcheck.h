@@ -150,7 +150,8 @@ typedef enum symcheck_format {
     SYMCHECK_TEXT,
     SYMCHECK_COLOURED_TEXT,
     SYMCHECK_JSON,
-    SYMCHECK_SARIF
+    SYMCHECK_SARIF,
+    SYMCHECK_POLICY /* a policy that accepts what fails the report; text if the input was bad */
 } symcheck_format;
 
 /* The next three are only handed out by pointer: later releases append members. */

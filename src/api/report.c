@@ -44,6 +44,8 @@ static void render(void *context)
         sc_put_json(&job->out, sc_report_json(job->out.arena, job->report));
     else if (job->format == SYMCHECK_SARIF)
         sc_put_json(&job->out, sc_report_sarif(job->out.arena, job->report));
+    else if (job->format == SYMCHECK_POLICY && job->report->passing_policy && !job->report->bad_input)
+        sc_put_json(&job->out, job->report->passing_policy);
     else
         sc_render_text(&job->out, job->report, job->format == SYMCHECK_COLOURED_TEXT);
 }

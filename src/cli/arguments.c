@@ -9,7 +9,20 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { TARGETED = CHECK | SCAN | DOCTOR | SNAPSHOT, ANY = TARGETED | DIFF | EXPLAIN, FIRST_LONG = 256 };
-typedef enum { SETTING, FLAG, ENTRY, WHY, OUTPUT, PID, FORMAT, COLOUR, NO_PROBE, HELP, VERSION } action;
+typedef enum {
+    SETTING,
+    FLAG,
+    ENTRY,
+    WHY,
+    OUTPUT,
+    PID,
+    FORMAT,
+    COLOUR,
+    NO_PROBE,
+    QUIET,
+    HELP,
+    VERSION
+} action;
 
 static const struct {
     const char *name;
@@ -39,7 +52,8 @@ static const struct {
     {"no-probe", 0, false, TARGETED, NO_PROBE, 0},
     {"entry", 0, true, CHECK, ENTRY, 0},
     {"why", 0, true, CHECK, WHY, 0},
-    {"output", 'o', true, SNAPSHOT, OUTPUT, 0},
+    {"output", 'o', true, ANY, OUTPUT, 0},
+    {"quiet", 'q', false, ANY, QUIET, 0},
     {"pid", 0, true, DOCTOR, PID, 0},
     {"format", 0, true, ANY, FORMAT, 0},
     {"color", 0, true, ANY, COLOUR, 0},
@@ -49,11 +63,13 @@ static const struct {
 
 static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "diff", "explain"};
 
+typedef enum { NEVER, ALWAYS, ON_A_TERMINAL } colouring;
+
 typedef struct parser {
     arguments *parsed;
     size_t entry_count;
-
-    bool colour, probe_by_default, no_probe;
+    colouring colour;
+    bool probe_by_default, no_probe;
 } parser;
 
 bool usage_error(const char *message, const char *word)
@@ -74,21 +90,24 @@ static size_t choice_of(const char *word, const char *const *names, size_t count
     return index;
 }
 
-static bool set_look(parser *state, action which, const char *value)
+static bool set_format(arguments *parsed, const char *value)
 {
-    static const char *const formats[] = {"text", "json", "sarif"}, *const colours[] = {"never", "always",
-                                                                                        "auto"};
-    static const symcheck_format meanings[] = {SYMCHECK_TEXT, SYMCHECK_JSON, SYMCHECK_SARIF};
-    size_t choice = choice_of(value, which == FORMAT ? formats : colours, COUNT(formats));
-    if (choice == COUNT(formats))
-        return usage_error(which == FORMAT ? "--format takes text, json or sarif, not"
-                                           : "--color takes auto, always or never, not",
-                           value);
-    if (which == FORMAT)
-        state->parsed->format = meanings[choice];
-    else if (choice < 2)
-        state->colour = choice;
+    static const char *const names[] = {"text", "json", "sarif", "policy"};
+    static const symcheck_format formats[] = {SYMCHECK_TEXT, SYMCHECK_JSON, SYMCHECK_SARIF, SYMCHECK_POLICY};
+    size_t choice = choice_of(value, names, COUNT(names));
+    if (choice == COUNT(names))
+        return usage_error("--format takes text, json, sarif or policy, not", value);
+    if (formats[choice] == SYMCHECK_POLICY && !(parsed->command & (CHECK | SCAN | DOCTOR)))
+        return usage_error("only check, scan and doctor write a policy", NULL);
+    parsed->format = formats[choice];
     return true;
+}
+
+static bool set_colour(parser *state, const char *value)
+{
+    static const char *const names[] = {[NEVER] = "never", [ALWAYS] = "always", [ON_A_TERMINAL] = "auto"};
+    state->colour = (colouring)choice_of(value, names, COUNT(names));
+    return state->colour < COUNT(names) || usage_error("--color takes auto, always or never, not", value);
 }
 
 static bool apply(parser *state, size_t index, const char *value)
@@ -126,8 +145,12 @@ static bool apply(parser *state, size_t index, const char *value)
         parsed->pid = strtol(value, &end, 10);
         return (parsed->pid > 0 && !*end) || usage_error("--pid takes a process id, not", value);
     case FORMAT:
+        return set_format(parsed, value);
     case COLOUR:
-        return set_look(state, options[index].action, value);
+        return set_colour(state, value);
+    case QUIET:
+        parsed->quiet = true;
+        break;
     case HELP:
         parsed->wants_help = true;
         break;
@@ -145,7 +168,7 @@ static bool read_options(parser *state, int count, char **words)
         table[i] = (struct option){options[i].name, options[i].has_value, NULL,
                                    options[i].letter ? options[i].letter : FIRST_LONG + (int)i};
     arguments *parsed = state->parsed;
-    for (int found; (found = getopt_long(count, words, "-:L:o:hV", table, NULL)) != -1;) {
+    for (int found; (found = getopt_long(count, words, "-:L:o:qhV", table, NULL)) != -1;) {
         size_t index = 0;
         while (index < COUNT(options) && table[index].val != found)
             index++;
@@ -181,7 +204,7 @@ bool parse_arguments(int count, char **words, arguments *parsed)
     };
     if (!parsed->operands || !parsed->entries)
         return usage_error("out of memory", NULL);
-    parser state = {parsed, .colour = wants_colour(),
+    parser state = {parsed, .colour = ON_A_TERMINAL,
                     .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT)};
     if (!read_options(&state, count - skipped, words + skipped))
         return false;
@@ -189,7 +212,9 @@ bool parse_arguments(int count, char **words, arguments *parsed)
         return usage_error("--no-probe cannot go with --probe or --load-images", NULL);
     parsed->flags |= state.probe_by_default && !state.no_probe ? SYMCHECK_PROBE : 0;
     symcheck_target_set_flags(parsed->target, parsed->flags);
-    if (parsed->format == SYMCHECK_TEXT && state.colour)
+    bool to_file = parsed->output && parsed->command != SNAPSHOT;
+    if (parsed->format == SYMCHECK_TEXT &&
+        (state.colour == ALWAYS || (state.colour == ON_A_TERMINAL && !to_file && wants_colour())))
         parsed->format = SYMCHECK_COLOURED_TEXT;
     return true;
 }

@@ -17,7 +17,7 @@ typedef struct arguments {
     size_t operand_count;
     const char *why, *output, *sysroot;
     long pid;
-    bool wants_help, wants_version;
+    bool quiet, wants_help, wants_version;
 } arguments;
 
 /* Returns false after printing what is wrong. Either way, release it. */

@@ -32,15 +32,33 @@ static int print(const char *text, size_t size, int status)
     return EXIT_USAGE;
 }
 
-static int show(symcheck_report *report, symcheck_format format)
+static bool is_standard_output(const char *path)
 {
-    const char *text = symcheck_report_render(report, format);
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+/* The file is opened only once there is something to put in it, so it may be one of the inputs. */
+static int deliver(const arguments *given, const char *text, size_t size, int status)
+{
+    bool to_file = given->output && given->command != SNAPSHOT && !is_standard_output(given->output);
+    if (to_file && !freopen(given->output, "w", stdout)) {
+        usage_error(strerror(errno), given->output);
+        return EXIT_USAGE;
+    }
+    if (!to_file && given->quiet && status == SYMCHECK_OK)
+        return status;
+    return print(text, size, status);
+}
+
+static int show(symcheck_report *report, const arguments *given)
+{
+    const char *text = symcheck_report_render(report, given->format);
     int status = (int)symcheck_report_status(report);
 
-    if (status == SYMCHECK_BAD_INPUT && format <= SYMCHECK_COLOURED_TEXT)
+    if (status == SYMCHECK_BAD_INPUT && given->format != SYMCHECK_JSON && given->format != SYMCHECK_SARIF)
         (void)fputs(isatty(STDERR_FILENO) ? text : symcheck_report_render(report, SYMCHECK_TEXT), stderr);
     else
-        status = print(text, strlen(text), status);
+        status = deliver(given, text, strlen(text), status);
     symcheck_report_free(report);
     return status;
 }
@@ -69,7 +87,7 @@ static int check(const arguments *given)
 {
     symcheck_module *modules = calloc(given->operand_count + 1, sizeof *modules);
     if (!modules)
-        return show(NULL, given->format);
+        return show(NULL, given);
     symcheck_request request = {sizeof request, modules, .entries = given->entries, .why = given->why};
     for (size_t i = 0; i < given->operand_count; i++) {
         if (is_library_directory(given, i))
@@ -79,7 +97,7 @@ static int check(const arguments *given)
     }
 
     int status = request.module_count
-                     ? show(symcheck_check(given->target, &request), given->format)
+                     ? show(symcheck_check(given->target, &request), given)
                      : refuse(given->operand_count
                                   ? "no module was given; `symcheck scan` checks the files of a directory"
                                   : "no module was given",
@@ -97,7 +115,7 @@ static void show_progress(void *context, size_t done, size_t total)
         (void)fprintf(stderr, "\rscanning: %zu of %zu files", done, total);
 }
 
-static int explain_log(FILE *file, const char *name, symcheck_format format)
+static int explain_log(FILE *file, const char *name, const arguments *given)
 {
     char *log = NULL;
     size_t size = 0;
@@ -106,12 +124,12 @@ static int explain_log(FILE *file, const char *name, symcheck_format format)
         char *larger = realloc(log, capacity);
         if (!larger) {
             free(log);
-            return show(NULL, format);
+            return show(NULL, given);
         }
         log = larger;
         size += fread(log + size, 1, capacity - size, file);
     }
-    int status = ferror(file) ? refuse(strerror(errno), name) : show(symcheck_explain(log, size), format);
+    int status = ferror(file) ? refuse(strerror(errno), name) : show(symcheck_explain(log, size), given);
     free(log);
     return status;
 }
@@ -134,15 +152,15 @@ static int explain(const arguments *given)
     if (given->operand_count > 1 || (!name && isatty(STDIN_FILENO)))
         return refuse("explain takes one log or finding code, or a log on its input", NULL);
     if (!name || strcmp(name, "-") == 0)
-        return explain_log(stdin, "the input", given->format);
+        return explain_log(stdin, "the input", given);
     size_t size;
     const char *page = symcheck_code_page(name, &size);
     if (page)
-        return print(page, size, EXIT_SUCCESS);
+        return deliver(given, page, size, EXIT_SUCCESS);
     FILE *file = open_log(name);
     if (!file)
         return refuse(errno == ENOENT ? "there is no such log or finding code" : strerror(errno), name);
-    int status = explain_log(file, name, given->format);
+    int status = explain_log(file, name, given);
     (void)fclose(file);
     return status;
 }
@@ -151,11 +169,11 @@ static int snapshot(const arguments *given)
 {
     if (!given->output)
         return refuse("snapshot needs -o FILE", NULL);
-    bool to_output = strcmp(given->output, "-") == 0 || strcmp(given->output, "/dev/stdout") == 0;
+    bool to_output = is_standard_output(given->output);
     symcheck_report *report =
         symcheck_snapshot(given->target, to_output ? "-" : given->output, given->operands);
     if (!to_output || !symcheck_report_ok(report))
-        return show(report, given->format);
+        return show(report, given);
     symcheck_report_free(report);
     return EXIT_SUCCESS;
 }
@@ -170,18 +188,17 @@ static int answer(const arguments *given)
     case SCAN:
         return given->operand_count ? show(symcheck_scan(given->target, given->operands,
                                                          isatty(STDERR_FILENO) ? show_progress : NULL, NULL),
-                                           given->format)
+                                           given)
                                     : refuse("scan takes a directory, a wheel or a file", NULL);
     case DOCTOR:
         for (size_t i = 0; i < given->operand_count; i++)
             symcheck_target_add(given->target, SYMCHECK_PREFIX, given->operands[i]);
-        return show(symcheck_doctor(given->target, given->pid), given->format);
+        return show(symcheck_doctor(given->target, given->pid), given);
     case SNAPSHOT:
         return snapshot(given);
     case DIFF:
-        return given->operand_count == 2
-                   ? show(symcheck_diff(given->operands[0], given->operands[1]), given->format)
-                   : refuse("diff takes two snapshots", NULL);
+        return given->operand_count == 2 ? show(symcheck_diff(given->operands[0], given->operands[1]), given)
+                                         : refuse("diff takes two snapshots", NULL);
     case EXPLAIN:
         return explain(given);
     case CHECK:

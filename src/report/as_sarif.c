@@ -1,7 +1,10 @@
 #include "report/as_sarif.h"
 
+#include "base/map.h"
 #include "base/quote.h"
 #include "report/as_text.h"
+
+#include <inttypes.h>
 
 static sc_value *only_item(sc_value *parent, const char *key)
 {
@@ -12,8 +15,25 @@ static void add_rule(sc_value *rules, const char *code)
 {
     sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
     sc_set_text(rule, "id", code);
-    sc_bytes page = sc_code_page(code);
-    sc_set_text(sc_set_new(rule, "help", SC_OBJECT), "text", sc_dup_n(rules->arena, page.data, page.size));
+    sc_bytes bytes = sc_code_page(code);
+    const char *page = sc_dup_n(rules->arena, bytes.data, bytes.size);
+    sc_set_text(sc_set_new(rule, "shortDescription", SC_OBJECT), "text",
+                sc_replace(rules->arena, code, "-", " "));
+    /* A page is a heading, a paragraph that says what the code means, and more. */
+    sc_bytes body = sc_from(bytes, sc_find(bytes, 0, "\n\n") + 2);
+    const char *meaning = sc_dup_n(rules->arena, body.data, sc_find(body, 0, "\n\n"));
+    sc_set_text(sc_set_new(rule, "fullDescription", SC_OBJECT), "text",
+                sc_trim(rules->arena, sc_replace(rules->arena, meaning, "\n", " ")));
+    sc_value *help = sc_set_new(rule, "help", SC_OBJECT);
+    sc_set_text(help, "text", page);
+    sc_set_text(help, "markdown", page);
+}
+
+/* Code scanning follows a result from run to run by this, so wording takes no part in it. */
+static const char *fingerprint(sc_arena *arena, const sc_finding *finding)
+{
+    const char *identity = sc_format(arena, "%s\n%s", finding->cause.id, finding->prose.shown.subject);
+    return sc_format(arena, "%016" PRIx64, sc_hash_bytes(identity, strlen(identity), 0));
 }
 
 static void add_result(sc_value *results, const sc_finding *finding)
@@ -28,6 +48,10 @@ static void add_result(sc_value *results, const sc_finding *finding)
     sc_value *place = sc_set_new(only_item(result, "locations"), "physicalLocation", SC_OBJECT);
     sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri",
                 sc_uri_path(results->arena, finding->prose.shown.subject));
+    /* A binary has no lines, but code scanning wants a region. */
+    sc_set_number(sc_set_new(place, "region", SC_OBJECT), "startLine", 1);
+    sc_set_text(sc_set_new(result, "partialFingerprints", SC_OBJECT), "primaryLocationLineHash",
+                fingerprint(results->arena, finding));
     if (finding->prose.shown.accepted) {
         sc_value *suppression = only_item(result, "suppressions");
         sc_set_text(suppression, "kind", "external");

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/quote.h"
+#include "report/hostlist.h"
 
 #include <inttypes.h>
 
@@ -49,7 +50,7 @@ void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colo
         put_line(out, "", *line);
     sc_strings machines = sc_fact_of(finding, "machines").list;
     if (machines.count)
-        put_line(out, "on:    ", sc_join_some(out->arena, machines, MOST_MACHINES));
+        put_line(out, "on:    ", sc_join_some(out->arena, sc_hostlist(out->arena, machines), MOST_MACHINES));
     put_line(out, "cause: ", finding->prose.shown.cause);
     put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", finding->prose.shown.fix);
     if (finding->prose.checked)
@@ -111,6 +112,8 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
         if (member->key)
             SC_PUSH(out->arena, line, sc_format(out->arena, "%s:", member->key));
         sc_strings names = lists_only ? sc_get_strings(out->arena, parent, member->key) : (sc_strings){0};
+        if (sc_equal(member->key, "names"))
+            names = sc_hostlist(out->arena, names);
         if (names.count || !value->members.count)
             SC_PUSH(out->arena, line,
                     names.count ? sc_join_some(out->arena, names, MOST_MACHINES)

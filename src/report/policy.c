@@ -1,6 +1,7 @@
 #include "report/policy.h"
 
 #include "base/document.h"
+#include "base/map.h"
 
 #include <symcheck/symcheck.h>
 
@@ -45,4 +46,26 @@ void sc_policy_apply(sc_policy policy, sc_findings findings)
         SC_EACH (rule, policy)
             if (!(*finding)->accepted && covers(*rule, *finding))
                 (*finding)->accepted = sc_get_text(*rule, "reason");
+}
+
+sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, bool strict)
+{
+    sc_value *root = sc_value_new(arena, SC_OBJECT);
+    sc_set_number(root, "policy", 1);
+    sc_value *rules = sc_set_new(root, "accept", SC_ARRAY);
+    SC_EACH (rule, policy)
+        sc_set(rules, NULL, sc_value_copy(arena, *rule));
+    sc_map written = {0};
+    SC_EACH (each, findings) {
+        const sc_finding *finding = *each;
+        const char *code = sc_code_name(finding->cause.code);
+        if (finding->accepted || finding->severity > (strict ? SYMCHECK_WARNING : SYMCHECK_ERROR) ||
+            !sc_map_add(arena, &written, sc_format(arena, "%s %s", code, finding->subject), finding))
+            continue;
+        sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
+        sc_set_text(rule, "code", code);
+        sc_set_text(rule, "subject", sc_dup(arena, finding->subject));
+        sc_set_text(rule, "reason", "it was there when this rule was written");
+    }
+    return root;
 }

@@ -11,3 +11,5 @@ typedef SC_VEC(const sc_value *) sc_policy;
 /* Adds the rules of a policy file. Returns NULL, or what is wrong with it. */
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text);
 void sc_policy_apply(sc_policy policy, sc_findings findings);
+/* A policy file with these rules, and one more for each finding that still fails the report. */
+sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, bool strict);

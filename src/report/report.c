@@ -90,6 +90,8 @@ void sc_report_take(symcheck_report *report, const symcheck_report *part)
 void sc_report_finish(symcheck_report *report, symcheck_report *draft)
 {
     sc_policy_apply(draft->policy, draft->findings);
+    /* Before grouping, which keeps the subject of only one finding of each group. */
+    report->passing_policy = sc_policy_extended(report->arena, draft->policy, draft->findings, draft->strict);
     SC_EACH (finding, draft->findings)
         (*finding)->arena = report->arena;
     draft->findings = sc_group_findings(report->arena, draft->findings);

@@ -21,6 +21,7 @@ struct symcheck_report {
     sc_arena *arena;
     sc_arena own_arena;
     sc_policy policy;
+    sc_value *passing_policy; /* the policy under which it would pass */
     sc_audience audience;
     bool strict;
     bool bad_input;

@@ -160,3 +160,46 @@ def test_output_that_is_lost_is_a_failure(lab):
     reader, writer = os.pipe()
     os.close(reader)
     assert subprocess.run(command, stdout=writer, stderr=subprocess.DEVNULL).returncode == 2
+
+
+def test_a_written_policy_accepts_todays_findings_and_no_later_one(lab):
+    for name in ("a", "b[1]"):
+        lab.needing(f"tree/{name}.o", "absent")
+    assert lab.run(SYMCHECK, "scan", "tree", "--format", "policy", "-o", "known.json").returncode == 1
+    assert lab.ask("scan", "tree", "--accept", "known.json").status == 0
+    lab.needing("tree/c.o", "absent")
+    assert lab.ask("scan", "tree", "--accept", "known.json").status == 1
+
+    extend = ["--accept", "known.json", "--format", "policy", "-o", "known.json"]
+    assert lab.run(SYMCHECK, "scan", "nowhere", *extend).returncode == 2
+    assert len(json.loads((lab / "known.json").read_text())["accept"]) == 2
+    lab.run(SYMCHECK, "scan", "tree", *extend)
+    assert len(json.loads((lab / "known.json").read_text())["accept"]) == 3
+    assert lab.ask("scan", "tree", "--accept", "known.json").status == 0
+
+
+def test_quiet_prints_only_a_failure_and_output_takes_any_report(lab):
+    lab.needing("bad.o", "absent")
+    assert lab.tool(SYMCHECK, MODULE, "-L", RUNTIME, "-q") == ""
+    printed = lab.run(SYMCHECK, "bad.o", "-q").stdout
+    assert "error[unresolved-symbol]" in printed
+    written = lab.run(SYMCHECK, "bad.o", "-o", "report.txt")
+    assert (written.returncode, written.stdout, (lab / "report.txt").read_text()) == (1, "", printed)
+    refused = lab.run(SYMCHECK, "bad.o", "-o", "nowhere/report.txt")
+    assert refused.returncode == 2 and "nowhere/report.txt" in refused.stderr
+
+
+def test_sarif_has_what_code_scanning_needs(lab):
+    def sarif(name):
+        lab.needing(name, "absent")
+        return json.loads(lab.run(SYMCHECK, name, "--format", "sarif").stdout)["runs"][0]
+
+    runs = [sarif(name) for name in ("a.o", "a.o", "b.o")]
+    first, again, other = (run["results"][0]["partialFingerprints"] for run in runs)
+    assert first == again != other
+    (rule,) = runs[0]["tool"]["driver"]["rules"]
+    assert rule["fullDescription"]["text"].startswith("A module or a library needs symbols")
+    assert runs[0]["results"][0]["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "a.o"},
+        "region": {"startLine": 1},
+    }
