@@ -131,3 +131,22 @@ def test_run_reaches_workers_and_keeps_the_jobs_own_sitecustomize(lab):
     process = lab.run(SYMCHECK, "run", "--", sys.executable, "-c", job, PYTHONPATH=lab / "own")
     assert (process.returncode, process.stdout, process.stderr) == (7, "True own\n", "")
     assert lab.run(SYMCHECK, "run", "--", "no-such-program").returncode == 127
+
+
+def test_a_child_forked_while_another_thread_first_uses_the_package_can_use_it(lab):
+    script = """if 1:
+        import os, signal, sys, threading, time, symcheck
+        inside = threading.Event()
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "symcheck._native":
+                    inside.set()
+                    time.sleep(0.2)
+        sys.meta_path.insert(0, Slow())
+        threading.Thread(target=lambda: symcheck.check).start()
+        inside.wait()
+        if os.fork() == 0:
+            signal.alarm(10)
+            os._exit(not symcheck.version())
+        print(os.wait()[1])"""
+    assert lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE) == "0\n"

@@ -19,10 +19,19 @@ if TYPE_CHECKING:
     )
     from ._target import Options
 else:
+    import _thread
+    import os as _os
+
+    # A child that is forked in the middle of another thread's import waits for that import for ever.
+    _importing = _thread.RLock()
+    _os.register_at_fork(
+        before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
+    )
 
     def __getattr__(name: str) -> object:
         if name in __all__:
-            from . import _commands, _report
+            with _importing:
+                from . import _commands, _report
 
             globals()[name] = getattr(_report if hasattr(_report, name) else _commands, name)
             return globals()[name]
