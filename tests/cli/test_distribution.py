@@ -40,7 +40,11 @@ def test_the_demo(lab):
     if BUILD != ROOT / "build":
         pytest.skip("the demo uses the directory build, and these tests another")
     output = lab.tool(ROOT / "examples/demo.sh", timeout=600)
-    assert "needs 12 symbols" in output and "(checked: it defines all 12)" in output and "\nok: " in output
+    assert (
+        "needs 12 symbols" in output
+        and "(checked: with it, all of them resolve)" in output
+        and "\nok: " in output
+    )
 
 
 def test_the_executor_with_and_without_symcheck(lab):

@@ -60,7 +60,10 @@ def deep_directories(lab):
 
 def deep_ptx(lab):
     return [
-        lab.write("k.ptx", ".version 8.0\n.target sm_90a\n.entry k() " + "{" * 100 + "setmaxnreg.dec 24;")
+        lab.write(
+            "k.ptx",
+            ".version 8.0\n.target sm_90a\n.entry k() " + "{" * 100 + "setmaxnreg.dec 24;" + "}" * 100,
+        )
     ]
 
 
