@@ -60,9 +60,11 @@ quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
 CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=$sanitized_llvm \
     -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
 meson test -C build-asan --no-rebuild --print-errorlogs
-# The command's tests that need no real package, no limit on memory and no preload.
+# The command's tests that need no real package, no limit on memory and no preload. This build links LLVM's
+# shared library, so it cannot start with an old libstdc++ in its path.
 SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_scan.py tests/cli/test_search_path.py \
-    tests/cli/test_explain.py tests/cli/test_refusals.py tests/cli/test_snapshots.py
+    tests/cli/test_explain.py tests/cli/test_refusals.py tests/cli/test_snapshots.py \
+    --deselect 'tests/cli/test_snapshots.py::test_a_check_against_a_snapshot_gives_that_machines_findings[old libstdc++]'
 (cd build-asan && python ../tests/fuzz/run.py tests/fuzz 3)
 # shellcheck disable=SC2086
 CC=clang-19 build_in build-tsan $quick -Db_sanitize=thread
