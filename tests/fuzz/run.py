@@ -111,7 +111,7 @@ def text_seeds(lab):
 
 
 def fuzz(fuzzer, seconds, corpus):
-    if not corpus.exists():
+    if not NVCC and corpus.name in ("fatbin", "cubin", "ptx"):
         return True, f"{corpus.name:9} skipped: its seeds need nvcc"
 
     options = [
@@ -136,7 +136,7 @@ def fuzz(fuzzer, seconds, corpus):
 def main(fuzzer, seconds, *parsers):
     with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(os.cpu_count()) as pool:
         lab = Lab(directory)
-        for make in (host_seeds, text_seeds, *([device_seeds] if NVCC else [])):
+        for make in (host_seeds, package_seeds, text_seeds, *([device_seeds] if NVCC else [])):
             make(lab)
         sound = True
         for passed, text in pool.map(lambda name: fuzz(fuzzer, seconds, lab / name), parsers or PARSERS):
