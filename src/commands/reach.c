@@ -60,7 +60,8 @@ static const variants *variants_of(judging *job, const sc_surveyed *file)
     return sc_map_get(&job->variants, variant_key(job->arena, file));
 }
 
-/* That a wheel's helper library loads is worth nothing if all that uses it fails. */
+/* That a wheel's helper library loads is worth nothing if all that uses it fails. In a wheel whose Python
+ * code imports nothing, the libraries are no helpers: they are what it is for. */
 static bool only_helps_own_package(judging *job, const sc_surveyed *file)
 {
     if (!file->is_needed || file->package->manager != SC_PIP)
@@ -70,7 +71,7 @@ static bool only_helps_own_package(judging *job, const sc_surveyed *file)
             SC_EACH (library, other->closure)
                 if (library->file == file->file)
                     return false;
-    return true;
+    return sc_source_mentions(job->arena, file->package, "import");
 }
 
 static bool is_imported_at_start(judging *job, const sc_surveyed *file)

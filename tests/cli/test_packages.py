@@ -1,5 +1,7 @@
 """Packages that do not fit together, and how much that matters. The interpreter gives each verdict."""
 
+import sys
+
 import pytest
 from lab import system_library
 
@@ -207,3 +209,26 @@ def test_an_object_in_a_jit_cache_is_a_note(lab):
     lab.defining("cache/op/helper.o", "helper")
     lab.tool("cc", "-shared", "cache/op/kernel.o", "cache/op/helper.o", "-o", "cache/op/op.so")
     assert not lab.loader_error(lab / "cache/op/op.so") and lab.ask("scan", "cache", "--strict").status == 0
+
+
+def test_a_wheel_of_libraries_passes_if_only_its_plugin_lacks_something(venv):
+    lab = venv.lab
+    core = lab.defining("made/libstorage.so.0", "storage_open")
+    outside = lab.defining("outside/libfabric.so.99", "fabric_open")
+    plugin = lab.needing(
+        "made/libstorage_fabric.so.1",
+        "storage_open",
+        "fabric_open",
+        flags=[core, outside, "-Wl,-rpath,$ORIGIN"],
+    )
+    venv.install(
+        venv.wheel("storage", "1", {f"storage/lib/{path.name}": path.read_bytes() for path in (core, plugin)})
+    )
+    lab.tool(
+        sys.executable,
+        "-c",
+        "import ctypes, sys; ctypes.CDLL(sys.argv[1])",
+        venv.site / "storage/lib" / core.name,
+    )
+    answer = venv.scan("--strict")
+    assert (answer.status, answer.codes("note")) == (0, {"dependency-not-found"})
