@@ -123,7 +123,6 @@ static bool apply(parser *state, size_t index, const char *value)
         symcheck_target_add(parsed->target, (symcheck_setting)which, value);
         state->probe_by_default &=
             which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
-        parsed->has_snapshots |= which == SYMCHECK_SNAPSHOT;
         parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
         break;
     case FLAG:

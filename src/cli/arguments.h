@@ -11,7 +11,6 @@ typedef struct arguments {
     command command;
     symcheck_target *target;
     unsigned flags; /* that the target was given */
-    bool has_snapshots;
     symcheck_format format;
     const char **operands, **entries; /* each ends with NULL */
     size_t operand_count;
