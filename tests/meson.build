@@ -11,6 +11,8 @@ endif
 libdl = cc.find_library('dl', required: false)
 core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
+executable('python-reader', 'support/python_reader.c', dependencies: core_archive)
+
 python = find_program('python3', required: get_option('tests'), disabler: true)
 runtime = fixtures.get('libcute_dsl_runtime.so')
 samples = custom_target(

@@ -50,7 +50,7 @@ esac
 need_build_packages
 need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-19-dev gfortran python3-dev abigail-tools cmake make \
     git patchelf strace umoci skopeo zstd xz-utils bzip2
-need_tools pytest pytest-xdist jsonschema
+need_tools pytest pytest-xdist jsonschema packaging
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then
     need_real_packages

@@ -39,7 +39,8 @@ typedef enum symcheck_setting {
     SYMCHECK_ACCEPT,   /* a policy file of accepted findings */
     SYMCHECK_TIMEOUT,  /* seconds that a child process may take */
     SYMCHECK_PLATFORM, /* which image of several to take: "linux/arm64". Add it before SYMCHECK_SYSROOT */
-    SYMCHECK_EXCLUDE   /* a shell pattern of files and directories that a scan or the doctor leaves out */
+    SYMCHECK_EXCLUDE,  /* a shell pattern of files and directories that a scan or the doctor leaves out */
+    SYMCHECK_IMPORT    /* a module to judge from, in place of the packages that the user chose */
 } symcheck_setting;
 
 enum symcheck_flag {

@@ -1,5 +1,5 @@
 /* The public functions that set a target up. */
-#include "commands/settings.h"
+#include "model/settings.h"
 
 #include <stdlib.h>
 

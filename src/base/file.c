@@ -19,16 +19,20 @@ enum { SMALL_FILE = 32768 };
 
 const char sc_file_changed[] = "a file was cut short or replaced while it was read";
 
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 sc_stamp sc_stamp_of(const struct stat *status)
 {
-    /* ctime, unlike mtime, cannot be set back by `cp -p`. */
-    uint64_t changed = (uint64_t)status->st_ctim.tv_sec * 1000000000 + (uint64_t)status->st_ctim.tv_nsec;
-    return (sc_stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size, changed};
+    return (sc_stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size, nanoseconds(status->st_mtim),
+                      nanoseconds(status->st_ctim)};
 }
 
 bool sc_stamp_equal(sc_stamp a, sc_stamp b)
 {
-    return a.device == b.device && a.inode == b.inode && a.size == b.size && a.changed_ns == b.changed_ns;
+    return a.device == b.device && a.inode == b.inode && a.size == b.size && a.written_ns == b.written_ns;
 }
 
 typedef struct held_file {

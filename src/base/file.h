@@ -10,7 +10,8 @@
 
 /* Tells one state of one file from every other. */
 typedef struct sc_stamp {
-    uint64_t device, inode, size, changed_ns;
+    uint64_t device, inode, size, written_ns;
+    uint64_t changed_ns; /* also moves when the file gains a hard link or another mode */
 } sc_stamp;
 
 /* The reason to unwind with when a file is not what it was a moment ago. */
@@ -19,6 +20,7 @@ extern const char sc_file_changed[];
 typedef enum { SC_MAP_FILE, SC_COPY_FILE } sc_access;
 
 sc_stamp sc_stamp_of(const struct stat *status);
+/* Whether the contents are the same, as far as can be told during one command. */
 bool sc_stamp_equal(sc_stamp a, sc_stamp b);
 
 /* A copy is followed by a NUL byte. `stamp` may be NULL. */

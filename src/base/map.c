@@ -88,3 +88,11 @@ sc_strings sc_map_keys(sc_arena *arena, const sc_map *map)
     sc_sort(keys);
     return keys;
 }
+
+const char *sc_address_key(sc_arena *arena, const void *object)
+{
+    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
+    for (uintptr_t address = (uintptr_t)object; address; address >>= 4)
+        *digit++ = (char)('a' + (address & 15));
+    return key;
+}

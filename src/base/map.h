@@ -17,3 +17,5 @@ void sc_map_set(sc_arena *arena, sc_map *map, const char *key, const void *value
 bool sc_map_add(sc_arena *arena, sc_map *map, const char *key, const void *value);
 /* Sorted. */
 sc_strings sc_map_keys(sc_arena *arena, const sc_map *map);
+/* A key that stands for this very object. */
+const char *sc_address_key(sc_arena *arena, const void *object);

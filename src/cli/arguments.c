@@ -42,6 +42,7 @@ static const struct {
     {"sysroot", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_SYSROOT},
     {"platform", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PLATFORM},
     {"exclude", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_EXCLUDE},
+    {"import", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_IMPORT},
     {"arch", 0, true, TARGETED | RUN, SETTING, SYMCHECK_ARCH},
     {"driver", 0, true, TARGETED | RUN, SETTING, SYMCHECK_DRIVER},
     {"target", 0, true, CHECK | SCAN | DOCTOR, SETTING, SYMCHECK_SNAPSHOT},
@@ -73,7 +74,7 @@ typedef struct parser {
     arguments *parsed;
     size_t entry_count;
     colouring colour;
-    bool probe_by_default, no_probe;
+    bool probe_by_default, no_probe, has_driver;
 } parser;
 
 bool takes_option(command some, const char *name)
@@ -133,6 +134,9 @@ static bool apply(parser *state, size_t index, const char *value)
         return usage_error("this command does not take the option", options[index].name);
     switch (options[index].action) {
     case SETTING:
+        if (which == SYMCHECK_DRIVER && state->has_driver)
+            (void)fputs("symcheck: a second --driver replaces the first\n", stderr);
+        state->has_driver |= which == SYMCHECK_DRIVER;
         /* A value that is refused comes back as a finding, in the format that was asked for. */
         if (which != SYMCHECK_SYSROOT)
             symcheck_target_add(parsed->target, (symcheck_setting)which, value);

@@ -126,6 +126,7 @@ static const struct {
     {NULL, "pid", "--pid N", "check the libraries that this running process has loaded"},
     {NULL, "exclude", "--exclude PATTERN",
      "leave out the files and directories that match, such as tests or '*.debug.so'"},
+    {NULL, "import", "--import MODULE", "judge from this module, and not from every package that was chosen"},
     {NULL, "profile", "--profile FILE", "use this description of another JIT"},
     {NULL, "timeout", "--timeout SECONDS", "how long the link or the driver may take (default: 30)"},
     {"the report", "accept", "--accept FILE", "do not fail on the findings that this policy lists"},

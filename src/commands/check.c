@@ -1,13 +1,14 @@
 #include "commands/check.h"
 
 #include "base/limits.h"
+#include "checks/floors.h"
+#include "checks/known_issues.h"
 #include "commands/fleet.h"
 #include "cuda/versions.h"
 #include "diagnose/bindings.h"
-#include "diagnose/floors.h"
-#include "diagnose/known_issues.h"
 #include "diagnose/link.h"
-#include "target/sites.h"
+#include "target/environment.h"
+#include "verdict/verdict.h"
 
 static sc_module module_at(sc_command *command, const symcheck_module *given)
 {
@@ -63,14 +64,14 @@ static sc_modules read_modules(sc_command *command, const symcheck_request *requ
     for (size_t i = 0; i < request->module_count; i++) {
         sc_module *module = SC_NEW(arena, sc_module);
         *module = module_at(command, &request->modules[i]);
-        if (sc_map_get(&given, sc_file_key(arena, module->file)))
+        if (sc_map_get(&given, sc_address_key(arena, module->file)))
             continue;
         const char *problem = sc_read_module(arena, command, module);
         if (problem) {
             report_unreadable(command->report, module, problem);
             continue;
         }
-        sc_map_set(arena, &given, sc_file_key(arena, module->file), module);
+        sc_map_set(arena, &given, sc_address_key(arena, module->file), module);
         SC_PUSH(arena, modules, module);
     }
     if (request->needs && *request->needs)
@@ -131,7 +132,8 @@ static void confirm_unchanged(sc_arena *arena, const sc_job *job)
 }
 
 /* With no module, the question is whether this stack fits the machine. */
-static void check_stack(symcheck_report *report, sc_target *target, const sc_resolution *resolution)
+static void check_stack(symcheck_report *report, const sc_command *command, sc_target *target,
+                        const sc_resolution *resolution)
 {
     sc_arena *arena = report->arena;
     sc_packages installed = sc_packages_in(arena, target->tree, sc_sites(arena, target));
@@ -139,7 +141,10 @@ static void check_stack(symcheck_report *report, sc_target *target, const sc_res
     SC_EACH (source, resolution->sources)
         if (!flavour && (*source)->opening)
             flavour = sc_flavour_name(arena, target, (*source)->place);
+    size_t first = report->findings.count;
     sc_check_package_floors(report, target, installed);
+    if (installed.count)
+        sc_judge_jits(report, first, command, target, (sc_place){target->tree, installed.at[0].site});
     sc_check_known_issues(report, target, installed, flavour);
 }
 
@@ -152,7 +157,7 @@ static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
     sc_check_machine(report, job,
                      !target->snapshot || uses_cuda(arena, job) ? SYMCHECK_ERROR : SYMCHECK_NOTE);
     if (!job->modules.count && job->codes)
-        check_stack(report, target, job->resolution);
+        check_stack(report, job->command, target, job->resolution);
     if (target->driver.probed)
         sc_driver_store(sc_set_new(report->sections, "driver", SC_OBJECT), &target->driver);
     report->searched = sc_places_searched(job->resolution);

@@ -1,10 +1,10 @@
 #include "commands/explain.h"
 
-#include "commands/survey.h"
-#include "diagnose/toolchain.h"
+#include "checks/toolchain.h"
+#include "commands/rules.h"
 #include "explain/explain.h"
 #include "report/group.h"
-#include "target/sites.h"
+#include "target/environment.h"
 
 static const sc_cause nothing_known = {
     "no-known-message", SC_NOT_CHECKED, "the log holds no failure that symcheck knows",
@@ -58,10 +58,9 @@ static sc_finding *account_in(const symcheck_report *checked, const sc_sighting 
 static sc_finding *account_in_files(sc_command *command, const char *path, const sc_sighting *seen)
 {
     symcheck_report *checked = sc_report_in(command->arena);
-    sc_selection selection = {command};
-    sc_select_path(&(sc_selecting){checked, .items = &selection.items},
-                   sc_target_place(command->arena, &command->target, path), path);
-    sc_survey_files(checked, &command->target, &selection);
+    sc_selection selection = {0};
+    sc_select_path(checked, &selection, sc_target_place(command->arena, &command->target, path), path);
+    sc_run_rules(checked, command, &command->target, &selection, (sc_progress){0});
     return account_in(checked, seen);
 }
 

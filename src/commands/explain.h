@@ -1,7 +1,7 @@
 /* explain: the first real failure in a log, and its cause in the files that the log names. */
 #pragma once
 
-#include "commands/command.h"
 #include "commands/request.h"
+#include "model/command.h"
 
 void sc_explain_command(sc_command *command, const sc_explain_request *request);

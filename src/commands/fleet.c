@@ -56,6 +56,7 @@ static void take_node(symcheck_report *report, const sc_value *snapshot, sc_targ
     if (!target->driver.stated)
         sc_report_add(report, was_probed ? &node_without_driver : &node_not_probed,
                       was_probed ? SYMCHECK_ERROR : SYMCHECK_WARNING, SC_LIBCUDA, NULL);
+    target->hwcaps = sc_get_strings(report->arena, snapshot, "hwcaps");
     sc_place_on_node(report->arena, target);
 }
 
@@ -192,13 +193,15 @@ static void read_node_key(sc_arena *scratch, void *context)
     fleet *job = context;
     const sc_value *snapshot = snapshot_of(sc_report_in(scratch), job->kind);
     sc_buffer key = {.arena = scratch};
-    if (snapshot)
+    if (snapshot) {
         sc_put_json(&key, sc_get(sc_get(snapshot, "stack"), "driver"));
+        sc_put_json(&key, sc_get(snapshot, "hwcaps"));
+    }
     job->node_key = snapshot ? key.data : job->kind->path;
     sc_guard_for(scratch, job->command->arena, keep_node_key, job);
 }
 
-/* To an image, nodes with one driver and the same GPUs are alike. */
+/* To an image, nodes with one driver, the same GPUs and one level of processor are alike. */
 static void join_equal_nodes(fleet *job)
 {
     sc_arena *arena = job->command->arena;

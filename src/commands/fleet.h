@@ -1,7 +1,9 @@
 /* One command on each of many snapshots. Equal machines are checked once. */
 #pragma once
 
-#include "commands/pipeline.h"
+#include "checks/pipeline.h"
+#include "commands/request.h"
+#include "model/selection.h"
 
 typedef struct sc_fleet_work {
     /* May add to its report alone. */
@@ -9,7 +11,8 @@ typedef struct sc_fleet_work {
     /* What the command has selected. */
     const sc_command *command;
     const sc_job *job;
-    const struct sc_selection *selection;
+    const sc_selection *selection;
+    const sc_scan_request *scan;
 } sc_fleet_work;
 
 void sc_for_each_snapshot(sc_command *command, const sc_fleet_work *work);

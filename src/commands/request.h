@@ -1,7 +1,7 @@
 /* What each command is asked. */
 #pragma once
 
-#include "commands/settings.h"
+#include "model/settings.h"
 
 typedef struct sc_check_request {
     symcheck_request given;

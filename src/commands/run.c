@@ -34,7 +34,11 @@ static void diff(symcheck_report *report, const char *const paths[2])
 
 static void dispatch(symcheck_report *report, const sc_request *request)
 {
-    sc_command *command = request->command < SC_DIFF ? sc_command_begin(report, request->settings) : NULL;
+    /* An environment that the doctor is given is checked on each node, and not looked for there. */
+    bool has_own_files =
+        request->command == SC_DOCTOR && request->settings && request->settings->target.prefixes.count;
+    sc_command *command =
+        request->command < SC_DIFF ? sc_command_begin(report, request->settings, has_own_files) : NULL;
     sc_fail_if_interrupted(report->arena);
     if (report->bad_input)
         return;

@@ -1,43 +1,42 @@
 #include "commands/scan.h"
 
 #include "commands/fleet.h"
-#include "commands/survey.h"
-#include "diagnose/toolchain.h"
+#include "commands/rules.h"
+#include "format/file_names.h"
 
 static const sc_cause no_native_code = {
     "no-native-code", SC_NOT_CHECKED, "no shared object, program or JIT module was found",
     .fix = "name a directory that holds some; `symcheck check` takes any object"};
+static const sc_cause only_link_input = {"only-link-input", SC_NOT_CHECKED,
+                                         "{subject} holds only static libraries and bitcode",
+                                         "they are input for a linker, and nothing loads them",
+                                         "to link one as a JIT would, name it to `symcheck check`"};
 static const sc_cause nothing_checked = {
     "nothing-could-be-checked", SC_NOT_CHECKED, "none of the modules in {subject} could be checked",
     "they are damaged, unreadable or for another architecture",
     "see the other findings; for another architecture, give that machine's files with {--sysroot}"};
 
-/* The packages of each site that was scanned whole. */
-static void check_toolchains(symcheck_report *report, sc_target *target, const sc_selection *selection)
-{
-    sc_strings sites = {0};
-    SC_EACH (item, selection->items)
-        if (item->site.tree == target->tree && item->is_in_whole_site)
-            sc_add_once(report->arena, &sites, item->site.path);
-    SC_EACH (site, sites)
-        sc_check_toolchains(report, target,
-                            sc_packages_in(report->arena, target->tree, sc_list_of(report->arena, *site)),
-                            NULL);
-}
-
 static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
 {
-    const sc_selection *selection = work->selection;
-    size_t checked = sc_survey_files(report, target, selection);
+    const sc_scan_request *request = work->scan;
+    size_t checked = sc_run_rules(report, work->command, target, work->selection,
+                                  (sc_progress){request->progress, request->context})
+                         .modules;
     bool any_module = false;
     SC_EACH (finding, report->findings)
-        any_module |= !sc_equal((*finding)->cause.id, "excluded");
-    if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
+        any_module |= sc_fact_of(*finding, "problem").text != NULL;
+    sc_strings for_linker = {0};
+    SC_EACH (item, work->selection->items)
+        if (!checked && !any_module && sc_is_named_as_link_input(item->name))
+            SC_PUSH(report->arena, for_linker, item->name);
+    if (for_linker.count)
+        sc_report_add(report, &only_link_input, SYMCHECK_NOTE, request->paths[0],
+                      SC_FACTS({"files", .list = for_linker}));
+    else if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
         sc_report_add(report, any_module ? &nothing_checked : &no_native_code,
-                      any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, selection->request->paths[0], NULL);
+                      any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, request->paths[0], NULL);
 
-    check_toolchains(report, target, selection);
-    sc_job machine = sc_job_on(selection->command, target, (sc_modules){0});
+    sc_job machine = sc_job_on(work->command, target, (sc_modules){0});
     machine.setup.only_looks = true;
     sc_check_machine(report, &machine, target->snapshot ? SYMCHECK_WARNING : SYMCHECK_ERROR);
     report->summary = sc_format(report->arena, "%s checked%s", sc_counted(report->arena, checked, "module"),
@@ -47,7 +46,7 @@ static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_w
 void sc_scan_command(sc_command *command, const sc_scan_request *request)
 {
     sc_arena *arena = command->arena;
-    sc_selection selection = {command, .request = request};
+    sc_selection selection = {command->settings->excluded};
     bool is_image = false;
     for (const char *const *path = request->paths; path && *path && !command->target.root; path++) {
         if (!sc_is_container(arena, *path))
@@ -63,18 +62,17 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
         sc_report_bad_input(command->report, "the scan", "no path was given");
     if (command->report->bad_input)
         return;
-    sc_selecting selecting = {command->report, command->settings->excluded, &selection.items};
     for (const char *const *path = request->paths; path && *path; path++) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
         place.path = sc_normalize(
             arena, strstr(place.path, "..") ? sc_real_path(arena, place.tree, place.path) : place.path);
-        sc_select_path(&selecting, place, sc_dup(arena, *path));
+        sc_select_path(command->report, &selection, place, sc_dup(arena, *path));
     }
     if (command->report->bad_input)
         return;
     sc_probe_driver(arena, command, &command->target, NULL, 0);
-    sc_fleet_work work = {scan_on, .selection = &selection};
+    sc_fleet_work work = {scan_on, command, .selection = &selection, .scan = request};
     if (command->settings->snapshots.count)
         sc_for_each_snapshot(command, &work);
     else

@@ -15,12 +15,12 @@
     "build for {gpu}[[ or {family}]]: `-gencode arch=compute_{_number},code={gpu}` with nvcc, "              \
     "CUTE_DSL_ARCH with CuTe DSL"
 
-const sc_cause sc_no_image_for_gpu = {
+static const sc_cause no_image_for_gpu = {
     "no-image-for-gpu", SC_NO_KERNEL_IMAGE, "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
     "{?_in_package}install a build of {package} that supports {gpu}||" BUILD_FOR_GPU};
-const sc_cause sc_some_fatbins_for_other_gpus = {"some-fatbins-for-other-gpus", SC_NO_KERNEL_IMAGE,
-                                                 "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
-                                                 BUILD_FOR_GPU};
+static const sc_cause some_fatbins_for_other_gpus = {"some-fatbins-for-other-gpus", SC_NO_KERNEL_IMAGE,
+                                                     "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
+                                                     BUILD_FOR_GPU};
 static const sc_cause only_lto = {
     "only-lto-ir", SC_NO_KERNEL_IMAGE, "{subject} has no image that a driver can load",
     "it holds only LTO IR, which is input for nvJitLink or nvlink; the driver gives error 209",
@@ -44,7 +44,7 @@ static const sc_cause new_ptx = {
     "that ISA came with CUDA {cuda}, and minor-version compatibility does not cover PTX; the driver gives "
     "error 222",
     "install {driver_needed}, or add a cubin for the GPU, or build with CUDA {driver_cuda}"};
-const sc_cause sc_built_for_newer_cuda = {
+static const sc_cause built_for_newer_cuda = {
     "built-for-newer-cuda", SC_DRIVER_TOO_OLD,
     "{subject} is built for CUDA {cuda}, and the target has {driver}",
     "[[it loads {library}||its cubins are from that release]], and a driver runs code only of its own major "
@@ -268,14 +268,17 @@ static void judge_for(judgement *job, unsigned gpu)
             count_unchosen(job, bundle, gpu, &all);
         }
     }
-    job->verdict.has_kernels_that_fit &= some_fit;
+    if (some_fit)
+        SC_PUSH(job->arena, job->verdict.fitting, gpu ? sc_gpu_name(job->arena, gpu) : "");
 
     if (all.lacking.count) {
         /* Those that only this driver cannot take are kernels for this GPU too. */
         bool has_own = some_fit || all.too_new.count || all.unreadable.count;
         const sc_cause *cause =
-            has_own && job->code->is_library ? &sc_some_fatbins_for_other_gpus : &sc_no_image_for_gpu;
-        describe_images(job, report_tally(job, cause, gpu, &all.lacking, has_own), all.lacking.bundle, gpu);
+            has_own && job->code->is_library ? &some_fatbins_for_other_gpus : &no_image_for_gpu;
+        sc_finding *finding = report_tally(job, cause, gpu, &all.lacking, has_own);
+        finding->fault = cause == &no_image_for_gpu ? SC_NO_KERNELS : SC_FEW_KERNELS;
+        describe_images(job, finding, all.lacking.bundle, gpu);
     }
     if (all.forced.count)
         report_tally(job, &jit_forced, gpu, &all.forced, some_fit)->group = "";
@@ -294,6 +297,7 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
         sc_add_facts(finding,
                      SC_FACTS({"gpus", .list = sc_words(job->arena, sc_fact_of(finding, "gpu").text, "")}));
+        finding->fault = SC_NEEDS_PTX_COMPILED;
         finding->group = sc_format(job->arena, "%u %d", all.too_new.image->isa, finding->severity);
     }
 }
@@ -314,12 +318,13 @@ sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *drive
     sc_arena *arena = report->arena;
     const char *major = sc_format(arena, "%u", cuda / 1000);
     sc_finding *finding =
-        sc_report_add(report, &sc_built_for_newer_cuda, SYMCHECK_ERROR, subject,
+        sc_report_add(report, &built_for_newer_cuda, SYMCHECK_ERROR, subject,
                       SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major},
                                {"driver", sc_driver_name(arena, driver)},
                                {"driver_needed", sc_driver_for(arena, cuda / 1000 * 1000)},
                                {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
     finding->group = major;
+    finding->fault = SC_NEEDS_NEWER_CUDA;
     return finding;
 }
 
@@ -390,7 +395,7 @@ static bool is_first_of_its_kind(const sc_driver *driver, const sc_gpu *gpu)
 sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_code *code,
                                        const sc_driver *driver, size_t first_bundle)
 {
-    judgement job = {report, report->arena, code, driver, .verdict.has_kernels_that_fit = true};
+    judgement job = {report, report->arena, code, driver};
     bool lto_alone = false;
     SC_EACH (bundle, code->bundles) {
         job.judged += is_for_driver(bundle);
@@ -415,5 +420,6 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
         judge_toolkit(&job);
     report_answers(&job, first_bundle);
     report_damage(&job);
+    job.verdict.fatbins = job.judged;
     return job.verdict;
 }

@@ -6,14 +6,12 @@
 #include "report/report.h"
 
 typedef struct sc_device_verdict {
-    bool needs_jit; /* a GPU will need PTX compiled */
-    bool has_kernels_that_fit;
+    bool needs_jit;     /* a GPU will need PTX compiled */
+    size_t fatbins;     /* that hold anything for a driver */
+    sc_strings fitting; /* the GPUs, as "sm_90", that run some of its kernels; "" stands for any */
 } sc_device_verdict;
 
-/* Causes that a package may well live with; see commands/reach.c. */
-extern const sc_cause sc_no_image_for_gpu, sc_some_fatbins_for_other_gpus;
-/* Also given for a CUDA runtime of a later major version. */
-extern const sc_cause sc_built_for_newer_cuda;
+/* Also for a CUDA runtime of a later major version. */
 sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *driver, const char *subject,
                                  unsigned cuda);
 

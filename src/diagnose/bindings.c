@@ -37,7 +37,7 @@ static sc_map count_bindings(const sc_resolution *resolution)
         SC_EACH (binding, resolution->outcomes[i].bindings) {
             if (!binding->library)
                 continue;
-            const char *key = sc_file_key(arena, binding->library->file);
+            const char *key = sc_address_key(arena, binding->library->file);
             size_t *count = sc_map_get(&counts, key);
             if (!count)
                 sc_map_set(arena, &counts, key, count = SC_NEW(arena, size_t));
@@ -51,7 +51,7 @@ static void add_library(sc_arena *arena, const sc_library *library, bool of_host
 {
     if (!sc_map_add(arena, listed, library->place.path, library))
         return;
-    const size_t *bound = sc_map_get(counts, sc_file_key(arena, library->file));
+    const size_t *bound = sc_map_get(counts, sc_address_key(arena, library->file));
     SC_PUSH(arena, *places,
             {{sc_tidy_path(arena, library->place), of_host ? "host" : sc_rule_name(library->rule),
               defines_text(arena, bound ? *bound : 0)},

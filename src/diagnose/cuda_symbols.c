@@ -4,7 +4,7 @@
 #include "diagnose/fixes.h"
 #include "diagnose/nearby.h"
 #include "format/cuda_names.h"
-#include "packages/imports.h"
+#include "packages/sources.h"
 
 const sc_cause sc_driver_lacks_functions = {
     "driver-lacks-functions",
@@ -142,12 +142,12 @@ bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcom
     const sc_package *package = names.count ? sc_package_of(arena, diagnosis->target->catalogs,
                                                             outcome->module->place, python->site.path)
                                             : NULL;
-    if (!names.count || (package && sc_source_mentions(arena, package, "libcuda.so") &&
-                         sc_source_mentions(arena, package, "RTLD_GLOBAL")))
+    if (!names.count ||
+        (package && sc_source_names(arena, package, SC_LIBCUDA) && sc_source_opens_globally(arena, package)))
         return false;
     sc_sort(names);
     sc_report_add(diagnosis->report, &unlinked_driver, SYMCHECK_WARNING, outcome->module->name,
                   SC_FACTS({"symbols", .list = names}))
-        ->has_own_severity = true;
+        ->fault = SC_REGARDLESS;
     return true;
 }

@@ -199,7 +199,7 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     if (offer_reordering(diagnosis, fault, finding) ||
         sc_blame_package_for_absence(diagnosis, fault, finding))
         return;
-    finding->lacks_outside_dependency = true;
+    finding->fault = SC_LACKS_OUTSIDE;
     if (offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, name)) {
         if (!passed_over)
             refine(finding, &library_elsewhere);
@@ -216,7 +216,8 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     const sc_contents *is = &sc_open(arena, bad.tree, bad.path)->is;
     sc_finding *finding = report_fault(diagnosis, is->kind == SC_TOO_LARGE ? &huge_library : &bad_library,
                                        sc_tidy_path(arena, bad), fault);
-    finding->group = sc_real_path(arena, bad.tree, bad.path);
+    finding->group = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
+    finding->fault = SC_FILE_DAMAGED;
     end_chain_with(finding, fault->needer, finding->subject);
     sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
                                    {"problem", sc_describe(arena, is)}, {"remedy", sc_remedy(is)}));

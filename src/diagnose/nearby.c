@@ -2,6 +2,7 @@
 
 #include "format/file_names.h"
 #include "resolve/sources.h"
+#include "target/environment.h"
 #include "target/runtimes.h"
 
 enum { MOST_NEIGHBOURS = 256 };

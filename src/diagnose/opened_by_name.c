@@ -92,22 +92,19 @@ static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const 
                           const sc_fact *facts)
 {
     const sc_library *opener = asked->opener;
-    const sc_package *package = package_of(diagnosis, opener->place);
-    /* In a tree, only what the user chose is known to be used. */
-    bool is_used = !diagnosis->setup->is_one_of_many ||
-                   (package && package->manager != SC_DPKG && !package->is_required);
-    symcheck_severity severity = asked->need == ALWAYS && is_used ? SYMCHECK_ERROR : SYMCHECK_WARNING;
-    if (asked->need == OPTIONAL || (asked->need == SOMETIMES && !asked->row && (opener->parent || !is_used)))
+    symcheck_severity severity = asked->need == ALWAYS ? SYMCHECK_ERROR : SYMCHECK_WARNING;
+    bool is_recommended = asked->need == SOMETIMES && !asked->row;
+    if (asked->need == OPTIONAL || (is_recommended && opener->parent))
         severity = SYMCHECK_NOTE;
     sc_finding *finding = sc_report_add(diagnosis->report, cause, severity, asked->names.at[0], facts);
     sc_add_facts(finding,
                  SC_FACTS({"needer", sc_name_of_library(diagnosis, opener)}, {"_purpose", asked->purpose}));
     finding->group = sc_format(diagnosis->arena, "%s\n%s", finding->subject, sc_basename(opener->place.path));
-    finding->has_own_severity = true;
+    finding->fault = asked->need == ALWAYS || is_recommended ? SC_WHEN_USED : SC_REGARDLESS;
     return finding;
 }
 
-/* Puts the copy's directory first, and confirms that the loader then takes that copy. */
+/* Puts the copy's directory first, and confirms that the loader then takes that copy and can load it. */
 static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked, sc_loader loader,
                   sc_place copy)
 {
@@ -119,9 +116,10 @@ static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *aske
     loader.library_path = sc_join(arena, directories, ":");
     loader.restarted = true;
     sc_candidate found;
-    if (sc_locate(arena, &loader, asked->opener, sc_basename(copy.path), &found) ==
-        sc_open(arena, copy.tree, copy.path))
-        finding->checked = "the loader then takes that copy";
+    const sc_file *file = sc_open(arena, copy.tree, copy.path);
+    if (sc_locate(arena, &loader, asked->opener, sc_basename(copy.path), &found) == file &&
+        !sc_process_open(sc_process_new(arena, &loader), copy, file, SC_KEEP_LOCAL)->faults.count)
+        finding->checked = "the loader then takes that copy, and it loads";
     sc_add_facts(finding, SC_FACTS({"other_copy", copy.path}, {"fix_paths", .list = directories}));
     /* One directory mends them all. */
     finding->group = *directories.at;
@@ -135,6 +133,8 @@ static void blame_package(sc_diagnosis *diagnosis, sc_finding *finding, const ca
         SC_EACH (row, package->files)
             if (sc_contains(asked->names, sc_basename(row->path))) {
                 finding->severity = asked->need == OPTIONAL ? SYMCHECK_WARNING : SYMCHECK_ERROR;
+                finding->fault = SC_REGARDLESS;
+                finding->culprit = sc_place_of_row(diagnosis->arena, package, row).path;
                 sc_attribute(finding, package);
                 sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(diagnosis->arena, package)}));
             }
@@ -195,12 +195,13 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
     if (file->is.kind != SC_SHARED) {
         sc_finding *finding = report(diagnosis, &unusable, asked, facts);
         sc_add_facts(finding, SC_FACTS({"problem", sc_describe(arena, &file->is)}));
+        finding->culprit = sc_real_path(arena, found.place.tree, found.place.path);
     } else if (own_file && own_file != file && sc_get_number(asked->row, "of_one_release") &&
                differ(arena, own_file, file)) {
         sc_finding *finding = report(diagnosis, &other_release, asked, facts);
 
         offer(diagnosis, finding, asked, *loader, own);
-    } else if (asked->need == ALWAYS && !(diagnosis->setup->is_one_of_many && own_file == file)) {
+    } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
         /* A copy beside the opener has its own turn in a scan. */
         const sc_opening *opened = sc_process_open(
             sc_process_new(arena, diagnosis->resolution->process->loader), found.place, file, SC_KEEP_LOCAL);
@@ -305,8 +306,7 @@ void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening)
     /* In a scan, each library has a turn of its own. */
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
-        bool is_wanted =
-            library == opening->root || (!diagnosis->setup->is_one_of_many && !library->from_start);
+        bool is_wanted = library == opening->root || (!diagnosis->setup->is_in_tree && !library->from_start);
         if (is_wanted && !opening->faults.count && sc_is_news(diagnosis, "opens", library->place.path))
             check_library(diagnosis, diagnosis->resolution->process, library);
     }

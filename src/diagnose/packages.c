@@ -89,7 +89,8 @@ static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *
         (sc_cause){cause->id, finding->cause.code, finding->cause.message, cause->cause, cause->fix};
     finding->checked = NULL;
     finding->searched.count = 0;
-    finding->blames_package = true;
+    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->culprit = other ? other->name : NULL;
     finding->group = sc_format(finding->arena, "%s\n%s", needer ? needer->name : "",
                                other ? other->name : finding->subject);
     sc_add_facts(finding, facts);
@@ -175,7 +176,7 @@ static bool is_suspect(sc_diagnosis *diagnosis, const sc_miss *miss, const sc_pa
     /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
     if (own->manager == SC_CONDA && other->manager == SC_CONDA)
         return sc_unmet_requirement(diagnosis->arena, own, other);
-    return !(chosen_by_variable && other->catalog != own->catalog);
+    return !(chosen_by_variable && sc_installed(own->catalog, other->name) != other);
 }
 
 #define MANGLING_PREFIX "_ZNKROTVIS"
@@ -258,12 +259,11 @@ static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const s
         SC_EACH (missing, miss->names)
             if (sc_matches(row->value, "symbols", missing->name.text))
                 SC_PUSH(diagnosis->arena, names, missing->name.text);
-        const char *command =
-            sc_map_get(&own->catalog->by_name, name) ? NULL : install(diagnosis->arena, own, name);
+        const char *command = sc_installed(own->catalog, name) ? NULL : install(diagnosis->arena, own, name);
         if (names.count)
             sc_claim(diagnosis, miss, names, &optional_package,
                      SC_FACTS({"project", name}, {"command", command}))
-                ->lacks_outside_dependency = true;
+                ->fault = SC_LACKS_OUTSIDE;
     }
 }
 
@@ -348,18 +348,19 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
                           sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_owners *holders = sc_map_get(&own->catalog->libraries, fault->name);
-    if (holders)
-        SC_EACH (holder, *holders) {
-            const sc_package *package = (*holder)->package;
-            sc_place place = sc_place_of_row(arena, package, (*holder)->row);
-            if (sc_exists(arena, place.tree, place.path))
-                continue;
-            blame(finding, &removed, own, package,
-                  SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
-            finding->group = package->name;
-            return true;
-        }
+    sc_owners holders = sc_holders_of(arena, own->catalog, fault->name);
+    SC_EACH (holder, holders) {
+        const sc_package *package = (*holder)->package;
+        sc_place place = sc_place_of_row(arena, package, (*holder)->row);
+        if (sc_exists(arena, place.tree, place.path))
+            continue;
+        blame(finding, &removed, own, package,
+              SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
+        finding->group = package->name;
+        finding->fault = SC_FILE_GONE;
+        finding->culprit = place.path;
+        return true;
+    }
     return false;
 }
 
@@ -385,7 +386,7 @@ static bool blame_requirement(sc_diagnosis *diagnosis, const sc_fault *fault, co
     sc_package_list closure = sc_requirement_closure(arena, own, false);
     SC_EACH (package, closure)
         SC_EACH (requirement, (*package)->requirements)
-            if (requirement->active && !sc_map_get(&own->catalog->by_name, requirement->name) &&
+            if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
                 would_provide(arena, requirement->name, fault->name)) {
                 const char *text = text_of(arena, requirement);
                 blame(finding, &not_installed, own, NULL,
@@ -404,6 +405,8 @@ static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const s
     sc_arena *arena = diagnosis->arena;
     const char *start = sc_format(arena, "%s.so", sc_dup_n(arena, fault->name, strcspn(fault->name, ".")));
     sc_package_list closure = sc_requirement_closure(arena, own, false);
+    if (sc_holders_of(arena, own->catalog, fault->name).count)
+        return false;
     for (size_t i = 1; i < closure.count; i++) {
         const sc_package *other = closure.at[i];
         SC_EACH (row, other->files) {

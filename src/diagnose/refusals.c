@@ -57,6 +57,8 @@ void sc_report_refusal(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_describe_load(diagnosis, finding, library, false);
     finding->group =
         fault->kind == SC_NOEXEC_MOUNT ? "" : sc_real_path(arena, library->place.tree, library->place.path);
+    if (fault->kind == SC_STATIC_TLS || fault->kind == SC_NO_DLOPEN || fault->kind == SC_EXECUTABLE_STACK)
+        finding->fault = SC_ONLY_WITH_DLOPEN;
     if (fault->kind == SC_ISA_LEVEL)
         sc_add_facts(finding, SC_FACTS({"isa_level", sc_format(arena, "%u", library->dso->isa_level)}));
     if (fault->kind == SC_STALE_VERSION_NEED)

@@ -86,7 +86,8 @@ static void claim_python(sc_diagnosis *diagnosis, sc_miss *miss)
             (sc_glob("Py[A-Z_]*", missing->name.text) || sc_glob("_Py[A-Z_]*", missing->name.text)))
             SC_PUSH(diagnosis->arena, names, missing->name.text);
     if (names.count)
-        sc_claim(diagnosis, miss, names, &other_python, SC_FACTS({"interpreter", interpreter->place.path}));
+        sc_claim(diagnosis, miss, names, &other_python, SC_FACTS({"interpreter", interpreter->place.path}))
+            ->fault = SC_PACKAGES_DISAGREE;
 }
 
 static void claim_unusable(sc_diagnosis *diagnosis, sc_miss *miss)
@@ -191,14 +192,21 @@ static void claim_too_old(sc_diagnosis *diagnosis, sc_miss *miss)
     }
 }
 
+/* libcuda_stub.so and stubs/libcuda.so, but not libgrpc_stubs.so, which holds the stubs of remote calls. */
+static bool is_named_as_stub(const char *path)
+{
+    const char *name = sc_basename(path);
+    return sc_glob("*stub.so*", name) || sc_glob("*/stubs/lib*.so*", path);
+}
+
 static const char *library_named_as_stub(const sc_diagnosis *diagnosis, const sc_miss *miss)
 {
     if (miss->opening)
         SC_EACH (library, miss->opening->closure)
-            if ((*library)->parent && strstr(sc_basename((*library)->place.path), "stub"))
+            if ((*library)->parent && is_named_as_stub((*library)->place.path))
                 return (*library)->place.path;
     SC_EACH (source, diagnosis->resolution->sources)
-        if ((*source)->file->is.dso && strstr(sc_basename((*source)->place.path), "stub"))
+        if ((*source)->file->is.dso && is_named_as_stub((*source)->place.path))
             return (*source)->place.path;
     return NULL;
 }

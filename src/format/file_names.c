@@ -18,6 +18,11 @@ bool sc_is_named_as_module(const char *name)
            sc_is_library_name(name);
 }
 
+bool sc_is_named_as_link_input(const char *name)
+{
+    return sc_ends(name, ".a") || sc_ends(name, ".bc");
+}
+
 /* Opening a file costs more than checking it, and these are nine files in ten. */
 bool sc_is_named_as_data(const char *name)
 {

@@ -7,6 +7,8 @@
 bool sc_is_library_name(const char *name);
 /* A library, an object, an archive, LLVM IR, device code or a wheel. */
 bool sc_is_named_as_module(const char *name);
+/* A static library or bitcode. */
+bool sc_is_named_as_link_input(const char *name);
 /* Source, text, pictures and the like, which need not be opened to know that they hold no native code. */
 bool sc_is_named_as_data(const char *name);
 /* "libcudnn" for libcudnn.so.9, and for the libcudnn-1a2b3c4d.so.9 that auditwheel makes of it. */

@@ -280,6 +280,11 @@ static void read_configuration(layout *image, const sc_value *configuration, sc_
     container->machine = platform ? sc_machine_of_platform(platform) : SC_NATIVE_MACHINE;
     container->environment = sc_get_strings(arena, sc_get(configuration, "config"), "Env");
     container->working_directory = sc_get_text(sc_get(configuration, "config"), "WorkingDir");
+    container->user = sc_get_text(sc_get(configuration, "config"), "User");
+    container->command = sc_get_strings(arena, sc_get(configuration, "config"), "Entrypoint");
+    sc_strings arguments = sc_get_strings(arena, sc_get(configuration, "config"), "Cmd");
+    SC_EACH (argument, arguments)
+        SC_PUSH(arena, container->command, *argument);
     if (!container->machine)
         complain(image,
                  sc_format(arena, "it is for %s, and only Linux on x86 and arm64 can be checked", platform));

@@ -8,8 +8,9 @@
 typedef struct sc_container {
     const char *path; /* its real one */
     sc_layers files;
-    sc_strings environment; /* NAME=VALUE */
-    const char *working_directory;
+    sc_strings environment;               /* NAME=VALUE */
+    const char *working_directory, *user; /* each may be NULL */
+    sc_strings command;                   /* Entrypoint, and then Cmd */
     sc_machine machine;
 } sc_container;
 

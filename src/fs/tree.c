@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/statvfs.h>
@@ -15,14 +16,14 @@ enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
 /* An ordinary check stays below these, and reads nothing twice. */
 enum { MOST_WHOLE_FILES = 256, MOST_WHOLE_BYTES = 192 << 20 };
 
-typedef struct sighting {
+typedef struct path_state {
     uint64_t visit;
     int error;
     bool may_be_link;
     mode_t mode;
     sc_stamp stamp;
     sc_file *file; /* once it was opened */
-} sighting;
+} path_state;
 
 struct sc_tree {
     const char *root;        /* NULL in memory */
@@ -35,7 +36,7 @@ struct sc_tree {
     pthread_mutex_t lock; /* over all that follows */
     sc_arena arena;
     uint64_t visit, last_id;
-    sc_map paths; /* on disk: path to sighting */
+    sc_map paths; /* on disk: path to path_state */
     sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
     sc_map listings, aliases;
 };
@@ -75,6 +76,11 @@ void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log)
     tree->log = log;
 }
 
+bool sc_tree_keeps_log(const sc_tree *tree)
+{
+    return tree->log;
+}
+
 static void release_file(void *resource)
 {
     sc_file *file = resource;
@@ -89,14 +95,6 @@ sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
     pthread_mutex_init(&file->lock, NULL);
     sc_defer(arena, release_file, file);
     return file;
-}
-
-const char *sc_file_key(sc_arena *arena, const sc_file *file)
-{
-    char *key = sc_alloc(arena, 2 * sizeof(uintptr_t) + 1, 1), *digit = key;
-    for (uintptr_t address = (uintptr_t)file; address; address >>= 4)
-        *digit++ = (char)('a' + (address & 15));
-    return key;
 }
 
 static const sc_file *bare(sc_kind kind)
@@ -191,22 +189,22 @@ static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
     return where ? sc_link_target(arena, sc_path(arena, where, sc_basename(path))) : NULL;
 }
 
-static sighting look(sc_arena *arena, const sc_tree *tree, const char *path)
+static path_state look(sc_arena *arena, const sc_tree *tree, const char *path)
 {
     if (tree->layers) {
         sc_node_path found = sc_layers_find(arena, tree->layers, path);
-        return found.node ? (sighting){.mode = found.node->type,
-                                       .stamp = {.inode = found.node->id, .size = found.node->size}}
-                          : (sighting){.error = found.error, .may_be_link = true};
+        return found.node ? (path_state){.mode = found.node->type,
+                                         .stamp = {.inode = found.node->id, .size = found.node->size}}
+                          : (path_state){.error = found.error, .may_be_link = true};
     }
-    sighting seen = {0};
+    path_state seen = {0};
     struct stat status;
     const char *where = on_disk(arena, tree, path, &seen.error);
     /* Most paths that the loader tries do not exist, and one call settles those. */
     bool exists = !seen.error && lstat(where, &status) == 0;
     seen.may_be_link = seen.error || (exists && S_ISLNK(status.st_mode));
     if (exists && (!seen.may_be_link || stat(where, &status) == 0))
-        return (sighting){.mode = status.st_mode, .stamp = sc_stamp_of(&status)};
+        return (path_state){.mode = status.st_mode, .stamp = sc_stamp_of(&status)};
     seen.error = seen.error ? seen.error : errno;
     sc_fail_if_exhausted(arena, seen.error);
     return seen;
@@ -215,41 +213,51 @@ static sighting look(sc_arena *arena, const sc_tree *tree, const char *path)
 typedef struct entry {
     sc_tree *tree;
     const char *path;
-    sighting seen;
+    path_state seen;
     bool wants_file;
 } entry;
+
+/* `cp -p` sets mtime back, so a file of an earlier visit is taken again only if its ctime stands too. Within
+ * a visit ctime does not count: uv moves it whenever it links the file into another environment. */
+static sc_file *file_with(sc_tree *tree, sc_stamp stamp)
+{
+    const char *key = sc_format(&tree->arena, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64, stamp.device,
+                                stamp.inode, stamp.size, stamp.written_ns);
+    sc_file *file = sc_map_get(&tree->files, key);
+    if (!file || (file->visit != tree->visit && file->stamp.changed_ns != stamp.changed_ns)) {
+        file = sc_file_of(&tree->arena, (sc_contents){0});
+        file->stamp = stamp;
+        file->id = ++tree->last_id;
+        sc_map_set(&tree->arena, &tree->files, key, file);
+    }
+    return file;
+}
 
 static void remember(void *context)
 {
     entry *new = context;
     sc_tree *tree = new->tree;
-    sighting *kept = sc_map_get(&tree->paths, new->path);
+    path_state *kept = sc_map_get(&tree->paths, new->path);
     if (!kept) {
-        kept = SC_NEW(&tree->arena, sighting);
+        kept = SC_NEW(&tree->arena, path_state);
         sc_map_set(&tree->arena, &tree->paths, sc_dup(&tree->arena, new->path), kept);
     }
     sc_stamp stamp = new->seen.stamp;
-    new->seen.file = sc_stamp_equal(kept->stamp, stamp) ? kept->file : NULL;
-    if (new->wants_file && !new->seen.file && S_ISREG(new->seen.mode)) {
-        const char *key = sc_format(&tree->arena, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64,
-                                    stamp.device, stamp.inode, stamp.size, stamp.changed_ns);
-        new->seen.file = sc_map_get(&tree->files, key);
-        if (!new->seen.file) {
-            new->seen.file = sc_file_of(&tree->arena, (sc_contents){0});
-            new->seen.file->stamp = stamp;
-            new->seen.file->id = ++tree->last_id;
-            sc_map_set(&tree->arena, &tree->files, key, new->seen.file);
-        }
-    }
+    bool is_same = sc_stamp_equal(kept->stamp, stamp) && kept->stamp.changed_ns == stamp.changed_ns;
+    new->seen.file = is_same ? kept->file : NULL;
+    if (new->wants_file && !new->seen.file && S_ISREG(new->seen.mode))
+        new->seen.file = file_with(tree, stamp);
+    if (new->seen.file)
+        new->seen.file->visit = tree->visit;
     *kept = new->seen;
 }
 
-static sighting sight(sc_arena *arena, sc_tree *tree, const char *path, bool wants_file)
+static path_state state_of(sc_arena *arena, sc_tree *tree, const char *path, bool wants_file)
 {
     entry new = {tree, path, {0}, wants_file};
     pthread_mutex_lock(&tree->lock);
     uint64_t visit = tree->visit;
-    const sighting *kept = sc_map_get(&tree->paths, path);
+    const path_state *kept = sc_map_get(&tree->paths, path);
     bool fresh = kept && kept->visit == visit;
     if (fresh)
         new.seen = *kept;
@@ -324,7 +332,7 @@ static void read_file(void *context)
     file->loaded = true;
 }
 
-static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, sighting seen)
+static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, path_state seen)
 {
     int error = seen.error;
     if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
@@ -342,7 +350,7 @@ static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *pat
 
 static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    sighting seen = sight(arena, tree, path, true);
+    path_state seen = state_of(arena, tree, path, true);
     if (seen.error)
         return unopenable(arena, tree, path, seen);
     if (!seen.file)
@@ -412,7 +420,7 @@ const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path)
 }
 
 /* SC_MISSING, SC_DIRECTORY or SC_UNRECORDED, for any other file. */
-static sc_kind glance(sc_arena *arena, sc_tree *tree, const char *path)
+static sc_kind rough_kind(sc_arena *arena, sc_tree *tree, const char *path)
 {
     if (!tree->root) {
         const sc_file *file = find_in_memory(arena, tree, path);
@@ -420,7 +428,7 @@ static sc_kind glance(sc_arena *arena, sc_tree *tree, const char *path)
             return SC_MISSING;
         return file && file->is.kind == SC_DIRECTORY ? SC_DIRECTORY : SC_UNRECORDED;
     }
-    sighting seen = sight(arena, tree, path, false);
+    path_state seen = state_of(arena, tree, path, false);
     sc_kind kind = S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_UNRECORDED;
     if (tree->log)
         log_file(tree, path, seen.error ? unopenable(arena, tree, path, seen) : bare(kind));
@@ -429,12 +437,35 @@ static sc_kind glance(sc_arena *arena, sc_tree *tree, const char *path)
 
 bool sc_exists(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    return glance(arena, tree, path) != SC_MISSING;
+    return rough_kind(arena, tree, path) != SC_MISSING;
 }
 
 bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    return glance(arena, tree, path) == SC_DIRECTORY;
+    return rough_kind(arena, tree, path) == SC_DIRECTORY;
+}
+
+bool sc_is_link(sc_arena *arena, sc_place place)
+{
+    return place.tree->root && link_target(arena, place.tree, place.path);
+}
+
+bool sc_may_be_elf(sc_arena *arena, sc_place place)
+{
+    sc_bytes in_layers = sc_bytes_in_layers(arena, place.tree, place.path);
+    if (in_layers.data)
+        return sc_begins(in_layers, ELFMAG);
+    const char *path = sc_disk_path(arena, place.tree, place.path);
+    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
+    if (descriptor < 0) {
+        sc_fail_if_exhausted(arena, path ? errno : 0);
+        return true;
+    }
+    char magic[SELFMAG];
+    bool elf =
+        read(descriptor, magic, sizeof magic) == sizeof magic && memcmp(magic, ELFMAG, sizeof magic) == 0;
+    close(descriptor);
+    return elf;
 }
 
 sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
@@ -531,6 +562,41 @@ char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
 bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file)
 {
     return file->loaded && !sc_stamp_equal(look(arena, place.tree, place.path).stamp, file->stamp);
+}
+
+typedef struct listing_opened {
+    sc_arena *arena;
+    sc_tree *tree;
+    SC_VEC(struct opened {
+        const char *path;
+        sc_stamp stamp;
+    }) files;
+} listing_opened;
+
+static void list_opened(void *context)
+{
+    listing_opened *all = context;
+    sc_strings paths = sc_map_keys(all->arena, &all->tree->paths);
+    SC_EACH (path, paths) {
+        const path_state *seen = sc_map_get(&all->tree->paths, *path);
+        if (seen->file && seen->visit == all->tree->visit)
+            SC_PUSH(all->arena, all->files, {*path, seen->stamp});
+    }
+}
+
+sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree)
+{
+    listing_opened all = {arena, tree};
+    pthread_mutex_lock(&tree->lock);
+    const char *failure = sc_guard(arena, list_opened, &all);
+    pthread_mutex_unlock(&tree->lock);
+    if (failure)
+        sc_fail(arena, failure);
+    sc_strings changed = {0};
+    SC_EACH (file, all.files)
+        if (!sc_stamp_equal(look(arena, tree, file->path).stamp, file->stamp))
+            SC_PUSH(arena, changed, file->path);
+    return changed;
 }
 
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file)

@@ -23,6 +23,7 @@ typedef struct sc_file {
 
     /* Private to the tree and to the loader's memory of what the file was last satisfied by. */
     sc_stamp stamp;
+    uint64_t visit; /* the last in which it was opened */
     sc_arena arena;
     pthread_mutex_t lock;
     bool loaded;
@@ -56,6 +57,9 @@ const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path);
 /* Without reading the file. */
 bool sc_exists(sc_arena *arena, sc_tree *tree, const char *path);
 bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path);
+bool sc_is_link(sc_arena *arena, sc_place place);
+/* Reads only its first bytes. What cannot be read may be ELF. */
+bool sc_may_be_elf(sc_arena *arena, sc_place place);
 /* Sorted names; none for what is not a readable directory. */
 sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory);
 /* The paths that exist. Only `pattern` may hold wildcards. */
@@ -74,6 +78,8 @@ sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path);
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
 /* Whether the file at the place is no longer the one that was read. */
 bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file);
+/* The same for all that were opened in this visit. */
+sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree);
 /* All of a file, valid as long as the arena. No data for a snapshot's file. */
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file);
 /* `is`, with those bytes. */
@@ -82,8 +88,6 @@ sc_contents sc_contents_of(sc_arena *arena, const sc_file *file);
 typedef void sc_look(sc_arena *scratch, sc_bytes bytes, void *context);
 void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context);
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text);
-/* A map key that stands for this very file. */
-const char *sc_file_key(sc_arena *arena, const sc_file *file);
 /* A file that belongs to no tree, such as a caller's buffer. */
 sc_file *sc_file_of(sc_arena *arena, sc_contents contents);
 
@@ -95,4 +99,5 @@ typedef struct sc_tree_log {
     sc_arena *arena;
 } sc_tree_log;
 
+bool sc_tree_keeps_log(const sc_tree *tree);
 void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log);

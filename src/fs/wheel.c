@@ -136,28 +136,67 @@ static void list_parents(sc_arena *arena, sc_map *listings, const char *path)
     }
 }
 
-sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_spool *spool)
+typedef struct site {
+    sc_place place;
+    sc_map projects, listings;
+} site;
+
+struct sc_wheel_sites {
+    sc_spool *spool;
+    SC_VEC(site *) sites;
+};
+
+sc_wheel_sites *sc_wheel_sites_new(sc_arena *arena)
 {
-    unpacking job = {sc_disk_path(arena, file.tree, file.path), .spool = spool};
+    return sc_copy(arena, &(sc_wheel_sites){sc_spool_new(arena)}, sizeof(sc_wheel_sites));
+}
+
+static bool has_room(sc_arena *arena, const site *shared, const char *project, sc_strings names)
+{
+    SC_EACH (name, names)
+        if (sc_is_library_name(*name) &&
+            sc_exists(arena, shared->place.tree, installed_path(arena, shared->place.path, *name)))
+            return false;
+    return !sc_map_get(&shared->projects, project);
+}
+
+static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc_strings names)
+{
+    const char *project = sc_dup_n(arena, sc_basename(path), strcspn(sc_basename(path), "-"));
+    site *chosen = NULL;
+    SC_EACH (each, all->sites)
+        if (!chosen && has_room(arena, *each, project, names))
+            chosen = *each;
+    if (!chosen) {
+        chosen = SC_NEW(arena, site);
+        /* What goes into the prefix is found from the site by its true number of steps up. */
+        chosen->place =
+            (sc_place){sc_tree_in_memory(arena, true), sc_path(arena, path, "lib/python3/site-packages")};
+        SC_PUSH(arena, all->sites, chosen);
+    }
+    sc_map_add(arena, &chosen->projects, project, chosen);
+    return chosen;
+}
+
+sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_wheel_sites *sites)
+{
+    unpacking job = {sc_disk_path(arena, file.tree, file.path), .spool = sites->spool};
     job.bytes = job.path ? (sc_bytes){0} : sc_bytes_of(arena, sc_open(arena, file.tree, file.path));
     sc_zip *zip = sc_zip_open(arena, job.path, job.bytes);
     sc_strings names = {0};
     for (sc_zip_member member; sc_zip_next(zip, &member);)
         SC_PUSH(arena, names, member.name);
-    sc_wheel wheel = {.site = {sc_tree_in_memory(arena, true), path}, .problem = sc_zip_problem(zip)};
+    sc_wheel wheel = {.problem = sc_zip_problem(zip)};
     sc_zip_close(zip);
     if (wheel.problem)
         return wheel;
-    /* What goes into the prefix is found from the site by its true number of steps up. */
-    SC_EACH (name, names)
-        if (sc_glob("*.data/data/*", *name) || sc_glob("*.data/scripts/*", *name))
-            wheel.site.path = sc_path(arena, path, "lib/python3/site-packages");
+    site *into = site_for(arena, sites, path, names);
+    wheel.site = into->place;
     path = wheel.site.path;
     job.count = names.count;
     job.members = sc_alloc(arena, names.count, sizeof *job.members);
     sc_parallel(arena, READERS, run_reader, &job);
 
-    sc_map listings = {0};
     for (size_t i = 0; i < names.count; i++) {
         const char *name = sc_normalize(arena, names.at[i]);
         if (name[0] == '/' || sc_starts(name, "../") || sc_equal(name, "..")) {
@@ -166,14 +205,14 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_spoo
             const char *installed = installed_path(arena, path, name);
             sc_tree_put(arena, wheel.site.tree, installed, job.members[i].is)->backing =
                 job.members[i].backing;
-            list_parents(arena, &listings, installed);
+            list_parents(arena, &into->listings, installed);
             if (!is_text(name))
                 SC_PUSH(arena, wheel.files, installed);
         }
     }
-    sc_strings directories = sc_map_keys(arena, &listings);
+    sc_strings directories = sc_map_keys(arena, &into->listings);
     SC_EACH (directory, directories)
         sc_tree_put_listing(arena, wheel.site.tree, *directory,
-                            *(const sc_strings *)sc_map_get(&listings, *directory));
+                            *(const sc_strings *)sc_map_get(&into->listings, *directory));
     return wheel;
 }

@@ -12,5 +12,9 @@ typedef struct sc_wheel {
     const char *problem;    /* NULL, or why it cannot be read */
 } sc_wheel;
 
-/* `path` is absolute, and the files' paths begin with it. */
-sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_spool *spool);
+/* Wheels are laid into one site, as if installed together. Another wheel of a project that is there already,
+ * and one that would replace a native file, goes into the next site. */
+typedef struct sc_wheel_sites sc_wheel_sites;
+sc_wheel_sites *sc_wheel_sites_new(sc_arena *arena);
+/* `path` is absolute. The site is named after its first wheel. */
+sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_wheel_sites *sites);

@@ -15,13 +15,13 @@ const char *sc_fault_name(const sc_fault *fault)
 
 sc_library *sc_process_find(const sc_process *process, const sc_file *file)
 {
-    return sc_map_get(&process->by_file, sc_file_key(process->arena, file));
+    return sc_map_get(&process->by_file, sc_address_key(process->arena, file));
 }
 
 /* The loader matches a DT_NEEDED against the names and SONAMEs of what is loaded, before it searches. */
 static void enter(sc_process *process, sc_library *library)
 {
-    sc_map_set(process->arena, &process->by_file, sc_file_key(process->arena, library->file), library);
+    sc_map_set(process->arena, &process->by_file, sc_address_key(process->arena, library->file), library);
     if (library->asked_as)
         sc_map_add(process->arena, &process->by_name, library->asked_as, library);
     if (library->dso->soname)

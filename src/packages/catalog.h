@@ -13,11 +13,12 @@ typedef struct sc_owner {
 typedef struct sc_catalog {
     sc_place root;
     sc_packages packages;
-    sc_map by_name;       /* to sc_package */
-    sc_map owners;        /* path from the root to sc_owner */
-    sc_map libraries;     /* file name to sc_owners, of the shared libraries */
-    sc_strings contested; /* the paths that packages wrote with different contents */
+    sc_map by_name;         /* to sc_package */
+    sc_map owners;          /* path to sc_owner: from the root, or absolute for one outside it */
+    sc_map libraries;       /* file name to sc_owners, of the shared libraries */
+    sc_strings overwritten; /* the paths that packages wrote with different contents */
     sc_marker_values platform;
+    SC_VEC(const struct sc_catalog *) path; /* the sites of its sys.path, itself among them */
 } sc_catalog;
 typedef SC_VEC(const sc_owner *) sc_owners;
 
@@ -25,6 +26,8 @@ typedef SC_VEC(const sc_owner *) sc_owners;
 typedef struct sc_catalogs sc_catalogs;
 /* `machine` decides the requirements that depend on platform_machine; 0 is this one's. */
 sc_catalogs *sc_catalogs_new(sc_arena *arena, sc_machine machine);
+/* Says that these sites are one sys.path, so a package of one meets the requirements of another. */
+void sc_catalogs_join(sc_arena *arena, sc_catalogs *catalogs, sc_places sites, const char *python);
 const sc_catalog *sc_catalog_at(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager);
 
 /* NULL if no package owns it. `site` is the one that holds the file, or NULL for one that its path shows. */
@@ -33,10 +36,10 @@ const sc_owner *sc_owners_of(sc_arena *arena, sc_catalogs *catalogs, sc_place fi
 const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners);
 /* The two together: the package that a file came from, or NULL. */
 const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place file, const char *site);
-sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_record_row *row);
 
-/* Whether another package of its site requires it. Then it may never be used. */
-bool sc_came_as_dependency(sc_arena *arena, sc_catalogs *catalogs, const sc_package *package);
+/* These two look in every site of the catalog's path. */
+const sc_package *sc_installed(const sc_catalog *catalog, const char *name);
+sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *library);
 
 typedef SC_VEC(const sc_package *) sc_package_list;
 /* The package, and all that it requires, directly or not. `with_extras` adds what its own extras would. */

@@ -19,7 +19,12 @@ static const char *pip_command(sc_arena *arena, const sc_package *package, actio
     /* An environment that uv made has no pip. */
     if (installer && sc_starts(installer, "uv")) {
         static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall"};
-        return sc_format(arena, "uv pip %s%s%s", verbs[what], python ? " --python " : "",
+        /* Outside a virtual environment, uv refuses unless it is told where to install. */
+        bool is_system = prefix && sc_starts(prefix, "/usr");
+        return sc_format(arena, "uv pip %s%s%s", verbs[what],
+                         python      ? " --python "
+                         : is_system ? " --system --break-system-packages"
+                                     : "",
                          python ? python : "");
     }
     static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall -y"};

@@ -2,31 +2,7 @@
 
 #include "base/json.h"
 #include "format/file_names.h"
-
-static sc_requirements read_metadata(sc_arena *arena, const sc_package *package)
-{
-    static const char field[] = "Requires-Dist:";
-    sc_requirements requirements = {0};
-    char *text = sc_read_text(arena, package->tree, sc_path(arena, package->directory, "METADATA"));
-    /* The description follows the first empty line, and may quote anything. */
-    for (char *line; (line = strsep(&text, "\n")) && *line && *line != '\r';)
-        if (sc_starts(line, field)) {
-            line[strcspn(line, "\r")] = '\0';
-            SC_PUSH(arena, requirements, sc_requirement_parse(arena, line + strlen(field)));
-        }
-    return requirements;
-}
-
-static sc_packages read_site(sc_arena *arena, sc_place site)
-{
-    sc_packages packages = sc_packages_in(arena, site.tree, sc_list_of(arena, site.path));
-    SC_EACH (package, packages) {
-        package->files = sc_record_parse(
-            arena, sc_read_text(arena, site.tree, sc_path(arena, package->directory, "RECORD")));
-        package->requirements = read_metadata(arena, package);
-    }
-    return packages;
-}
+#include "packages/distributions.h"
 
 /* One list of a conda record. Nine tenths of a record are hashes, so only the list is parsed. */
 static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
@@ -49,9 +25,29 @@ static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
     return items;
 }
 
+/* conda and mamba write each request to the history as # update specs: ['numpy>=2', "conda-forge::h5py"]. */
+static sc_strings requested_in(sc_arena *arena, sc_place prefix)
+{
+    sc_strings names = {0},
+               lines = sc_words(
+                   arena, sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history")),
+                   "\n");
+    SC_EACH (line, lines) {
+        sc_strings specs =
+            sc_starts(*line, "# update specs:") ? sc_split(arena, *line, "'\"") : (sc_strings){0};
+        for (size_t i = 1; i < specs.count; i += 2) {
+            const char *channel = strstr(specs.at[i], "::"),
+                       *name = channel ? channel + strlen("::") : specs.at[i];
+            SC_PUSH(arena, names, sc_dup_n(arena, name, strcspn(name, " <>=!~[")));
+        }
+    }
+    return names;
+}
+
 static sc_packages read_conda(sc_arena *arena, sc_place prefix)
 {
     sc_packages packages = {0};
+    sc_strings requested = requested_in(arena, prefix);
     sc_strings records = sc_expand(arena, prefix.tree, prefix.path, "conda-meta/*-*-*.json");
     SC_EACH (path, records) {
         /* NAME-VERSION-BUILD.json */
@@ -61,6 +57,8 @@ static sc_packages read_conda(sc_arena *arena, sc_place prefix)
         *version++ = '\0';
         sc_package package = {name, version, prefix.path, *path, prefix.tree, SC_CONDA};
         sc_bytes record = sc_bytes_of(arena, sc_open(arena, prefix.tree, *path));
+        package.is_unreadable = !record.data;
+        package.is_requested = sc_contains(requested, name);
         sc_strings files = list_in(arena, record, "files"), depends = list_in(arena, record, "depends");
         SC_EACH (file, files)
             SC_PUSH(arena, package.files, {*file});
@@ -88,7 +86,8 @@ static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza
         package.directory = sc_format(arena, "/var/lib/dpkg/info/%s.list", package.name);
     char *text = sc_read_text(arena, tree, package.directory);
     for (char *line; (line = strsep(&text, "\n"));)
-        if (*line == '/' && !sc_starts(line, "/usr/share/") && !sc_is_named_as_data(line))
+        if (*line == '/' && !sc_starts(line, "/usr/share/") &&
+            (!sc_is_named_as_data(line) || sc_ends(line, ".py")))
             SC_PUSH(arena, package.files, {line + 1});
     sc_strings depends = sc_words(
         arena,
@@ -119,5 +118,5 @@ sc_packages sc_read_manifests(sc_arena *arena, sc_place root, sc_manager manager
 {
     if (manager == SC_DPKG)
         return read_dpkg(arena, root.tree);
-    return manager == SC_PIP ? read_site(arena, root) : read_conda(arena, root);
+    return manager == SC_PIP ? sc_read_distributions(arena, root) : read_conda(arena, root);
 }

@@ -1,7 +1,7 @@
-/* What a Python package requires of others: a Requires-Dist line (PEP 508) and its versions (PEP 440). */
+/* What a Python package requires of others: a Requires-Dist line (PEP 508). */
 #pragma once
 
-#include "base/text.h"
+#include "packages/version.h"
 
 typedef struct sc_requirement {
     const char *name;      /* normalised */
@@ -18,7 +18,7 @@ sc_requirement sc_requirement_parse(sc_arena *arena, const char *line);
 
 /* What a marker is evaluated against; the system is Linux. */
 typedef struct sc_marker_values {
-    const char *python; /* "3.11"; NULL if it is not known */
+    const char *python; /* "3.11.7", or "3.11" if no more is known; NULL if it is not known */
     const char *machine;
     sc_strings extras;
     bool any_extra;
@@ -26,9 +26,3 @@ typedef struct sc_marker_values {
 
 /* A comparison of something that is not known counts as false. */
 bool sc_marker_holds(sc_arena *arena, const char *marker, const sc_marker_values *values);
-
-typedef enum { SC_VERSION_FITS, SC_VERSION_TOO_OLD, SC_VERSION_TOO_NEW } sc_version_fit;
-sc_version_fit sc_version_against(sc_arena *arena, const char *version, const char *specifier);
-
-/* Against a profile's "versions": a specifier such as ">=1.2,<2", or a shell pattern. */
-bool sc_version_matches(sc_arena *arena, const char *version, const char *versions);

@@ -59,9 +59,9 @@ sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding)
         .checked = finding->checked,
         .group = sc_dup(arena, finding->group),
         .rank = finding->rank,
-        .blames_package = finding->blames_package,
-        .lacks_outside_dependency = finding->lacks_outside_dependency,
-        .has_own_severity = finding->has_own_severity,
+        .fault = finding->fault,
+        .culprit = sc_dup(arena, finding->culprit),
+        .yields = finding->yields,
         .accepted = sc_dup(arena, finding->accepted),
     };
     copy->cause.id = sc_dup(arena, finding->cause.id);

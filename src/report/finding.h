@@ -33,10 +33,28 @@ typedef SC_VEC(sc_searched) sc_searched_places;
 /* Who reads the prose: each is told how to set an option in their own terms. */
 typedef enum { SC_C_CALLER, SC_COMMAND_USER, SC_PYTHON_CALLER } sc_audience;
 
+/* What kind of fault a finding tells of. With the load graph, that decides how much it matters. */
+typedef enum sc_fault_type {
+    SC_OWN_FAULT,         /* any other */
+    SC_LACKS_OUTSIDE,     /* it needs what no installed package brings, such as FFmpeg */
+    SC_PACKAGES_DISAGREE, /* it was built for another Python, or another release of an installed package */
+    SC_FILE_GONE,         /* a package's record lists the file, or one that it needs */
+    SC_FILE_DAMAGED,
+    SC_ONLY_WITH_DLOPEN, /* it would load at the start of a process */
+    SC_NO_KERNELS,       /* none for this GPU */
+    SC_FEW_KERNELS,      /* some of its fatbins do not run, and others do */
+    SC_NEEDS_NEWER_CUDA,
+    SC_NEEDS_PTX_COMPILED,
+    SC_WHEN_USED, /* it loads, and fails later in whatever uses it */
+    SC_OF_JIT,    /* what a JIT needs to compile or to launch */
+    SC_REGARDLESS /* of what loads the file */
+} sc_fault_type;
+
 typedef struct sc_finding {
     sc_arena *arena;
     sc_cause cause;
-    symcheck_severity severity;
+    symcheck_severity
+        severity; /* a rule says what it is if its subject is used; verdict/ has the last word */
     const char *subject;
     SC_VEC(sc_fact) facts;
     sc_searched_places searched;
@@ -45,8 +63,11 @@ typedef struct sc_finding {
      * the most severe is shown, and then the one of the highest rank. */
     const char *group;
     int rank;
-    /* What decides how much a failure in a package matters; see commands/reach.h. */
-    bool blames_package, lacks_outside_dependency, has_own_severity;
+    sc_fault_type fault;
+    /* The file or the package that is at fault; may be NULL. A finding that `yields` is left out if another
+     * has the same culprit and is as severe. */
+    const char *culprit;
+    bool yields;
     const char *accepted; /* the policy's reason */
 
     struct {

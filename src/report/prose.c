@@ -8,10 +8,13 @@
 enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
 
 /* What any finding may say, whatever its cause. */
+#define ROOT "{root}[[ {root_version}]]"
 #define HEADLINE                                                                                             \
-    "[[{?_stops_import}{package} {package_version} cannot be imported: ||{?_no_build_loads}{package} "       \
-    "{package_version} can load none of its builds: ||{?_in_package}{package} "                              \
-    "{package_version}: ]]"
+    "[[{?_most_modules}most modules of " ROOT " cannot be imported: ||{?_no_module}" ROOT                    \
+    " cannot be loaded: ||" ROOT " cannot be imported: ||{?_no_gpu}{package} {package_version} cannot use "  \
+                                 "the GPU: ||{?_no_build_loads}{package} "                                   \
+    "{package_version} can load none of its builds: ||{?_in_package}{package} {package_version}: ]]"
+#define LOAD_PATH "  {load_path:arrows}"
 #define FROM_LOG "line {line}: {quote}\nthis then caused line {symptom_line}: {symptom_quote}"
 #define AFFECTED "affects {files#file}: {files}"
 
@@ -101,6 +104,7 @@ void sc_write_prose(sc_finding *finding, sc_audience audience)
     finding->prose.checked = sc_fill_template(arena, finding->checked, finding);
 
     add_lines(finding, FROM_LOG);
+    add_lines(finding, LOAD_PATH);
     add_lines(finding, cause->details);
     if (finding->searched.count && finding->searched.at[0].shown.status)
         describe_libraries(finding);

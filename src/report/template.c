@@ -44,6 +44,8 @@ static void put_fact(sc_buffer *out, sc_strings items, const char *style)
         sc_put(out, sc_shell_word(arena, sc_join(arena, items, ":")));
     else if (sc_equal(style, ":chain"))
         put_items(out, items, " -> ");
+    else if (sc_equal(style, ":arrows"))
+        put_items(out, items, " → ");
     else if (sc_equal(style, ":all"))
         put_items(out, items, ", ");
     else if (sc_equal(style, ":each"))

@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "format/compressed.h"
 #include "format/dso_store.h"
+#include "target/environment.h"
 
 static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
 static const sc_field lists[] = {{"*", SC_ARRAY, false, NULL}, {0}};
@@ -171,6 +172,7 @@ const char *sc_snapshot_restore(sc_arena *arena, const sc_value *snapshot, sc_ta
     target->machine = architecture ? sc_machine_named(architecture) : 0;
     target->snapshot = snapshot;
     target->catalogs = sc_catalogs_new(arena, target->machine);
+    target->environments = sc_environments_new(arena);
     target->tree = sc_tree_in_memory(arena, false);
     target->working_directory = sc_get_text(snapshot, "working_directory");
     target->hwcaps = sc_get_strings(arena, snapshot, "hwcaps");

@@ -1,9 +1,9 @@
 #include "snapshot/take.h"
 
+#include "checks/driver_state.h"
+#include "checks/floors.h"
 #include "cuda/versions.h"
 #include "diagnose/diagnose.h"
-#include "diagnose/driver_state.h"
-#include "diagnose/floors.h"
 #include "diagnose/nearby.h"
 #include "diagnose/unresolved.h"
 #include "format/dso_store.h"
@@ -12,8 +12,8 @@
 #include "loader/open.h"
 #include "report/as_json.h"
 #include "snapshot/read.h"
+#include "target/environment.h"
 #include "target/runtimes.h"
-#include "target/sites.h"
 
 #include <unistd.h>
 

@@ -2,8 +2,9 @@
 
 #include "format/file_names.h"
 #include "knowledge/tables.h"
-#include "packages/imports.h"
-#include "target/sites.h"
+#include "loader/locate.h"
+#include "packages/sources.h"
+#include "target/environment.h"
 
 bool sc_is_extension(sc_arena *arena, const sc_module *module)
 {
@@ -11,18 +12,6 @@ bool sc_is_extension(sc_arena *arena, const sc_module *module)
     return module->file->is.kind == SC_SHARED &&
            (strstr(file, ".cpython-") ||
             sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
-}
-
-void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories)
-{
-    SC_EACH (row, sc_known_python_packages.members) {
-        sc_members patterns = sc_get_members(row->value, "directories");
-        SC_EACH (pattern, patterns) {
-            sc_strings found = sc_expand(arena, site.tree, site.path, pattern->value->text);
-            SC_EACH (path, found)
-                SC_PUSH(arena, *directories, {site.tree, *path});
-        }
-    }
 }
 
 bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library)
@@ -41,30 +30,40 @@ sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc
     if (!python->site.tree)
         return (sc_place){0};
     const sc_catalog *catalog = sc_catalog_at(arena, target->catalogs, python->site, SC_PIP);
-    const sc_owners *holders = sc_map_get(&catalog->libraries, name);
+    sc_owners holders = sc_holders_of(arena, catalog, name);
     const sc_package *own =
-        holders ? sc_package_of(arena, target->catalogs, python->module, python->site.path) : NULL;
+        holders.count ? sc_package_of(arena, target->catalogs, python->module, python->site.path) : NULL;
     if (!own)
         return (sc_place){0};
     sc_package_list required = sc_requirement_closure(arena, own, true);
-    SC_EACH (holder, *holders) {
+    SC_EACH (holder, holders) {
         const sc_package *package = (*holder)->package;
         /* Python opens an extension with nothing else loaded, unless the package's source sees to it. A plain
          * library is opened by the package itself, in an order that works. */
-        bool loads_it = package != own || !python->is_extension ||
-                        sc_source_mentions(arena, own, sc_library_stem(arena, name));
+        bool loads_it = package != own || !python->is_extension || sc_source_names(arena, own, name);
         if (loads_it && sc_list_has_package(required, package) && !strstr((*holder)->row->path, "/stubs/"))
             return sc_place_of_row(arena, package, (*holder)->row);
     }
     return (sc_place){0};
 }
 
-/* NAME.cpython-311-x86_64-linux-gnu.so is for that one version; other names are for any. */
-static bool is_for_version(sc_arena *arena, const char *path, const char *version)
+bool sc_is_for_python(sc_arena *arena, const char *path, const char *version)
 {
     const char *tag = strstr(sc_basename(path), ".cpython-");
     return !tag || !version ||
-           sc_starts(tag, sc_format(arena, ".cpython-%s", sc_replace(arena, version, ".", "")));
+           sc_starts(tag, sc_format(arena, ".cpython-%s-", sc_replace(arena, version, ".", "")));
+}
+
+/* A snapshot may lack the libpython of an interpreter that lies on this machine. */
+static bool can_be_read(sc_arena *arena, const sc_interpreter *python, const sc_loader *loader)
+{
+    sc_candidate found;
+    SC_EACH (name, python->file->is.dso->needed)
+        if (sc_starts(*name, "libpython") && python->place.tree != loader->tree &&
+            (!sc_locate(arena, loader, sc_program_at(arena, python->place, python->file), *name, &found) ||
+             !found.rule))
+            return false;
+    return python->file->is.machine == loader->abi->machine;
 }
 
 static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const sc_python *python,
@@ -73,12 +72,13 @@ static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const
     const char *path = python->module.path ? python->module.path : "";
     sc_place home =
         python->site.tree ? python->site : (sc_place){python->module.tree, sc_dirname(arena, path)};
-    sc_interpreter found = sc_interpreter_of_site(arena, home);
+    sc_interpreter found = python->site.tree ? sc_environment_of(arena, target, home)->interpreter
+                                             : sc_interpreter_of_site(arena, home);
     /* A module in another environment's site is not for the active one's interpreter. */
-    if (!found.file && !sc_prefix_of_site(arena, home.path))
+    bool is_wheel = home.tree != target->tree && home.tree != target->local;
+    if (!found.file && (is_wheel || !sc_prefix_of_site(arena, home.path)))
         found = sc_interpreter_of_target(arena, target);
-    return found.file && found.file->is.machine == loader->abi->machine &&
-                   is_for_version(arena, path, found.version)
+    return found.file && can_be_read(arena, &found, loader) && sc_is_for_python(arena, path, found.version)
                ? found
                : (sc_interpreter){0};
 }
@@ -114,18 +114,25 @@ static void add_opened_first(sc_arena *arena, sc_place site, const sc_python *py
 static void add_packages(sc_arena *arena, sc_target *target, const sc_python *python, const sc_module *module,
                          sc_loader *loader)
 {
+    const sc_environment *environment =
+        python->site.tree ? sc_environment_of(arena, target, python->site) : NULL;
     sc_places sites = {0};
-    if (python->site.tree)
-        SC_PUSH(arena, sites, python->site);
+    if (environment) {
+        SC_EACH (site, environment->sites)
+            SC_PUSH(arena, sites, *site);
+        SC_EACH (directory, environment->package_directories)
+            SC_PUSH(arena, loader->package_directories, *directory);
+    }
     /* A wheel, or a module outside any site, meets the target's packages. */
     sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
-    SC_EACH (path, others)
+    SC_EACH (path, others) {
         SC_PUSH(arena, sites, {target->tree, *path});
-    SC_EACH (site, sites) {
-        sc_add_package_directories(arena, *site, &loader->package_directories);
+        if (!environment)
+            sc_add_package_directories(arena, (sc_place){target->tree, *path}, &loader->package_directories);
+    }
+    SC_EACH (site, sites)
         if (module->file->is.kind == SC_SHARED && !loader->this_process)
             add_opened_first(arena, *site, python, module->file->is.dso, loader);
-    }
 }
 
 void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,

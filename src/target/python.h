@@ -12,11 +12,11 @@ typedef struct sc_python {
 } sc_python;
 
 bool sc_is_extension(sc_arena *arena, const sc_module *module);
+/* NAME.cpython-311-x86_64-linux-gnu.so is for that one version; other names are for any. */
+bool sc_is_for_python(sc_arena *arena, const char *path, const char *version);
 /* Makes Python the loader's host, if it is that of the modules. */
 void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
                       sc_loader *loader);
-/* Where the packages of a site keep libraries that they load by their paths. */
-void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
 /* A library that the loader does not find, but that the module's package will have loaded by its path: its
  * own, or one of a package that it requires. The path is NULL if there is none. */
 sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc_python *python,

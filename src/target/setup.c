@@ -4,8 +4,8 @@
 #include "orc/loaded.h"
 #include "resolve/resolve.h"
 #include "resolve/sources.h"
+#include "target/environment.h"
 #include "target/runtimes.h"
-#include "target/sites.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
 {
@@ -119,7 +119,7 @@ static void add_discovered(const planning *plan, const sc_profile *profile)
 static void add_own_path(const planning *plan, const sc_profile *profile)
 {
     /* A JIT's variable says nothing about the other libraries of an environment. */
-    bool wanted = !plan->setup->python.site.tree && !(plan->setup->is_one_of_many && plan->has_program);
+    bool wanted = !plan->setup->python.site.tree && !(plan->setup->is_in_tree && plan->has_program);
     SC_EACH (runtime, profile->runtimes)
         wanted = wanted || is_needed(plan, runtime);
     if (!wanted)
@@ -185,8 +185,7 @@ static void add_driver(const planning *plan)
     sc_setup *setup = plan->setup;
     const sc_driver *driver = &setup->target->driver;
     setup->assumes_driver =
-        setup->only_looks ||
-        (!driver->probed && (setup->is_one_of_many || sc_target_has_device(setup->target)));
+        setup->only_looks || (!driver->probed && (setup->is_in_tree || sc_target_has_device(setup->target)));
     if (driver->stated && !has_chosen_libcuda(plan->arena, &setup->search))
         setup->search.loader.elsewhere = SC_LIBCUDA;
     SC_EACH (need, plan->needs)
@@ -319,7 +318,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
                           .supplies_atexit = !setup->executor.is_foreign,
                           .takes_registrations = !setup->executor.is_symcheck_load,
                           .opens_everything = plan.everything,
-                          .faults_only = setup->is_one_of_many};
+                          .faults_only = setup->is_in_tree};
     search->loader.hooks = &hooks;
     search->loader.setup = setup;
     SC_PUSH(arena, search->stub_names, SC_LIBCUDA);

@@ -20,9 +20,9 @@ typedef struct sc_setup {
     sc_target *target;
     sc_compiler compiler;
     sc_executor executor;
-    bool
-        is_one_of_many; /* the module was met in a tree, which may be checked on a machine without a driver */
-    bool only_looks;    /* there are no modules, and the search path is only looked at */
+    /* The files around the module are checked too, perhaps on a machine without a driver. */
+    bool is_in_tree;
+    bool only_looks;     /* there are no modules, and the search path is only looked at */
     bool checks_libcuda; /* even without a probe */
     sc_place host; /* the program or the library that loads the module as its plugin; the path may be NULL */
     const char

@@ -1,19 +1,22 @@
-/* Finds a Python environment's interpreter, and its sys.path as site.py makes it, without running Python. */
+/* sys.path as site.py makes it, without running Python. */
 #pragma once
 
 #include "target/target.h"
 
-/* The directories in which the target's Python finds packages. Call it once before threads share the target.
- */
-sc_strings sc_sites(sc_arena *arena, sc_target *target);
+typedef struct sc_path_builder {
+    sc_arena *arena;
+    const sc_target *target; /* for its variables */
+    sc_tree *tree;
+    sc_strings sites;
+} sc_path_builder;
 
-typedef struct sc_interpreter {
-    sc_place place; /* its real path, which is NULL if there is none to read */
-    const sc_file *file;
-    const char *version; /* "3.11"; NULL if its name does not say */
-} sc_interpreter;
+/* Returns whether it is new. */
+bool sc_add_to_path(sc_path_builder *builder, const char *path);
+/* site.addsitedir: the directory, and then each directory that a line of one of its .pth files names. */
+void sc_add_site(sc_path_builder *builder, const char *path);
+/* Each returns whether there is a site. `prefix` may be NULL. */
+bool sc_add_prefix(sc_path_builder *builder, const char *prefix);
+bool sc_add_sites_of_program(sc_path_builder *builder, const char *program);
 
-/* The one whose library directory holds the site, or the lib-dynload. */
-sc_interpreter sc_interpreter_of_site(sc_arena *arena, sc_place site);
-/* That of the target's sites. */
-sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target);
+/* The value of a key in the text of a pyvenv.cfg, or NULL. */
+const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);

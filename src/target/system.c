@@ -1,7 +1,7 @@
 #include "target/system.h"
 
 #include "loader/process.h"
-#include "target/sites.h"
+#include "target/environment.h"
 
 /* The value of the first line that reads NAME=VALUE, without its quotes; NULL if there is none. */
 static const char *setting_in(sc_arena *arena, const sc_target *target, const char *path, const char *name)

@@ -48,6 +48,7 @@ void sc_target_look_around(sc_arena *arena, sc_target *target)
         *target->container->working_directory == '/')
         target->working_directory = target->container->working_directory;
     target->machine = target->root ? machine_of_root(arena, target) : 0;
+
     target->hwcaps = processor_levels(arena);
     target->cache = sc_ldcache_read(sc_bytes_of(arena, sc_open(arena, target->tree, "/etc/ld.so.cache")));
 }

@@ -19,6 +19,8 @@ typedef struct sc_typed_path {
     bool literal; /* a shell has seen to it, so it holds no slip */
 } sc_typed_path;
 
+typedef struct sc_environments sc_environments;
+
 typedef struct sc_target {
     sc_tree *tree;
     sc_tree *local;                /* this machine's files */
@@ -43,6 +45,7 @@ typedef struct sc_target {
     bool this_process, lazy;
 
     sc_catalogs *catalogs;
+    sc_environments *environments;
     sc_strings sites; /* see sc_sites */
     bool sites_known;
     const sc_value *snapshot; /* that it was restored from, or NULL */

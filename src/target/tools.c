@@ -2,7 +2,7 @@
 
 #include "format/cuda_names.h"
 #include "loader/locate.h"
-#include "target/sites.h"
+#include "target/environment.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -65,8 +65,7 @@ static const char *python_headers(const sc_tool_search *search)
         sc_interpreter_of_site(arena, (sc_place){search->target->tree, search->package->site});
     if (!python.file || !python.version)
         return NULL;
-    return sc_format(arena, "%s/include/python%s*", sc_dirname(arena, sc_dirname(arena, python.place.path)),
-                     python.version);
+    return sc_format(arena, "%s/include/python%s*", python.base, python.version);
 }
 
 /* A namespace package such as nvidia is looked for all along sys.path. */

@@ -130,7 +130,7 @@ def test_a_link_resolves_inside_the_image(lab, image):
 
 def test_the_doctor_finds_the_images_python_and_checks_its_files(lab, image):
     runtime = lab.install_dsl(prefix="env")
-    runtime.write_bytes(runtime.read_bytes() + b"\0")
+    runtime.write_bytes(runtime.read_bytes()[:-1] + b"\1")
     image.add(
         {
             f"srv/{path.relative_to(lab / 'env')}": path.read_bytes()

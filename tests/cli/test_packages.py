@@ -125,6 +125,8 @@ def test_none_of_the_alternatives_loads(venv):
     ffmpeg = {"LD_LIBRARY_PATH": venv.lab / "outside/5"}
     assert not venv.import_error("codec", **ffmpeg) and venv.scan("--strict", **ffmpeg).status == 0
     venv.install(venv.wheel("trainer", "1", {}, ["codec"]))
+    assert venv.scan().status == 1, "pip has recorded that the user asked for it"
+    (venv.site / "codec-1.dist-info/REQUESTED").unlink()
     answer = venv.scan()
     assert (answer.status, answer.codes("warning")) == (0, {"dependency-not-found"})
 

@@ -1,13 +1,13 @@
 /* One libFuzzer program for every parser of ours; SYMCHECK_PARSER picks which. tests/fuzz/run.py drives it.
  */
 #include "base/encoding.h"
+#include "checks/files.h"
+#include "checks/mapped.h"
+#include "checks/pipeline.h"
 #include "commands/doctor.h"
-#include "commands/pipeline.h"
-#include "commands/selection.h"
-#include "commands/survey.h"
 #include "cuda/constraints.h"
-#include "diagnose/mapped.h"
 #include "format/dso_store.h"
+#include "model/selection.h"
 #include "packages/imports.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"

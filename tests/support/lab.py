@@ -196,15 +196,18 @@ class Lab:
         self.tool("ar", mode, name, *members)
         return self / name
 
-    def install(self, package, version, files=(), prefix="venv"):
+    def install(self, package, version, files=(), prefix="venv", requires=(), python="python3.11"):
         """As pip would leave a wheel. `files` maps paths to contents."""
-        rows = []
+        rows, site = [], f"{prefix}/lib/{python}/site-packages"
         for name, contents in dict(files).items():
-            data = self.write(f"{prefix}/{SITE}/{name}", contents).read_bytes()
+            data = self.write(f"{site}/{name}", contents).read_bytes()
             digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
             rows.append(f'"{name}",sha256={digest},{len(data)}\r\n')
-        self.write(f"{prefix}/{SITE}/{package.replace('-', '_')}-{version}.dist-info/RECORD", "".join(rows))
-        return self / prefix / SITE
+        directory = f"{site}/{package.replace('-', '_')}-{version}.dist-info"
+        self.write(f"{directory}/RECORD", "".join(rows))
+        if requires:
+            self.write(f"{directory}/METADATA", "".join(f"Requires-Dist: {each}\n" for each in requires))
+        return self / site
 
     def install_dsl(self, version="4.5.2", directories=("lib",), prefix="venv"):
         """A DSL whose runtime is the fixture. Returns the first runtime's path."""

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
     sysroot: StrPath
     platform: str
     exclude: str | Iterable[str]
+    imports: str | Iterable[str]
     arch: str | Iterable[str]
     driver: str
     target: Paths
@@ -59,6 +60,7 @@ _SETTINGS = (
     "timeout",
     "platform",
     "exclude",
+    "imports",
 )
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
 

@@ -1,0 +1,165 @@
+#include "checks/contradictions.h"
+
+#include "format/file_names.h"
+#include "packages/installer.h"
+
+static const sc_cause native_overwritten = {
+    "overwritten-by-package",
+    SC_PACKAGE_DAMAGED,
+    "{other_package} {other_version} has overwritten {paths#native file} of {package} {package_version}",
+    "both wheels write the same paths, and the one that is installed last wins",
+    "{command}",
+    "{paths:lines}"};
+static const sc_cause paths_shared = {"paths-shared-by-packages",
+                                      SC_PACKAGE_DAMAGED,
+                                      "{other_package} {other_version} and {package} {package_version} write "
+                                      "different contents to {paths#path}",
+                                      "the wheel that is installed last wins; none of these is native code",
+                                      "nothing, unless one of them misbehaves; then {command}",
+                                      "{paths:lines}"};
+static const sc_cause unmet = {"requirement-not-met", SC_PACKAGE_MISMATCH,
+                               "{package} {package_version} requires {requirement}, and would load "
+                               "{library:base} of {other_package} {other_version}",
+                               "it was built against [[{?_too_old}a later||an earlier]] release of that "
+                               "library[[{?_too_old}, and may use what this one lacks]]",
+                               "{command}"};
+
+typedef struct checking {
+    symcheck_report *report;
+    sc_arena *arena;
+    const sc_target *target;
+    sc_map selected; /* by name */
+} checking;
+
+/* Some JITs' wheels are meant to be laid over each other; the doctor checks those file by file. */
+static bool are_parts_of_one_jit(const sc_target *target, const sc_package *a, const sc_package *b)
+{
+    SC_EACH (profile, target->profiles)
+        if ((*profile)->one_release && sc_glob_any((*profile)->packages, a->name) &&
+            sc_glob_any((*profile)->packages, b->name))
+            return true;
+    return false;
+}
+
+typedef struct overlap {
+    const sc_package *last, *overwritten;
+    sc_strings native, other;
+} overlap;
+
+static void report_overlap(const checking *job, const overlap *pair)
+{
+    const sc_package *last = pair->last, *overwritten = pair->overwritten;
+    if (are_parts_of_one_jit(job->target, last, overwritten) ||
+        !(sc_map_get(&job->selected, last->name) || sc_map_get(&job->selected, overwritten->name)))
+        return;
+    /* Of two rivals, the one to keep is the one that something requires. */
+    bool keep_winner = last->required_by.count && !overwritten->required_by.count;
+    const sc_package *kept = keep_winner ? last : overwritten, *removed = keep_winner ? overwritten : last;
+    const char *command = pair->native.count ? sc_overwrite_fix(job->arena, removed, kept)
+                                             : sc_restore_command(job->arena, overwritten);
+    sc_finding *finding = sc_report_add(
+        job->report, pair->native.count ? &native_overwritten : &paths_shared,
+        pair->native.count ? SYMCHECK_ERROR : SYMCHECK_NOTE, overwritten->name,
+        SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
+                 {"other_package", last->name}, {"other_version", last->version},
+                 {"paths", .list = pair->native.count ? pair->native : pair->other}, {"command", command}));
+    finding->culprit = last->name;
+    finding->yields = true;
+}
+
+/* A program has no suffix to tell it by. */
+static bool is_native(sc_arena *arena, const sc_owner *owner)
+{
+    sc_place place = sc_place_of_row(arena, owner->package, owner->row);
+    return sc_is_library_name(place.path) ||
+           (!sc_is_named_as_data(place.path) && sc_open(arena, place.tree, place.path)->is.dso);
+}
+
+static void check_shared_paths(const checking *job, const sc_catalog *catalog)
+{
+    sc_arena *arena = job->arena;
+    sc_map overlaps = {0};
+    SC_EACH (path, catalog->overwritten) {
+        const sc_owner *owners = sc_map_get(&catalog->owners, *path), *last = sc_owner_on_disk(arena, owners);
+        for (const sc_owner *overwritten = owners; last && overwritten; overwritten = overwritten->next) {
+            if (sc_equal(overwritten->row->digest, last->row->digest))
+                continue;
+            const char *key = sc_format(arena, "%s %s", last->package->name, overwritten->package->name);
+            sc_map_add(arena, &overlaps, key,
+                       sc_copy(arena, &(overlap){last->package, overwritten->package}, sizeof(overlap)));
+            overlap *pair = sc_map_get(&overlaps, key);
+            sc_strings *paths = is_native(arena, last) ? &pair->native : &pair->other;
+            SC_PUSH(arena, *paths, *path);
+        }
+    }
+    sc_strings keys = sc_map_keys(arena, &overlaps);
+    SC_EACH (key, keys)
+        report_overlap(job, sc_map_get(&overlaps, *key));
+}
+
+/* By DT_NEEDED; or by dlopen, for which it holds the library's name, often without "lib" and ".so". */
+static bool loads(sc_arena *arena, const sc_file *file, const char *library, bool may_open_it)
+{
+    const char *bare = sc_library_stem(arena, library) + strlen("lib");
+    return file->is.dso && (sc_contains(file->is.dso->needed, library) ||
+                            (may_open_it && strlen(bare) > 3 && sc_file_holds(arena, file, bare)));
+}
+
+static const char *library_loaded(sc_arena *arena, const sc_package *package, const sc_package *other,
+                                  bool may_open_it)
+{
+    sc_strings libraries = {0};
+    SC_EACH (row, other->files)
+        if (sc_starts(sc_basename(row->path), "lib") && sc_is_library_name(row->path))
+            SC_PUSH(arena, libraries, sc_basename(row->path));
+    SC_EACH (library, libraries)
+        SC_EACH (row, package->files) {
+            sc_place place =
+                sc_is_library_name(row->path) ? sc_place_of_row(arena, package, row) : (sc_place){0};
+            if (place.path && loads(arena, sc_open(arena, place.tree, place.path), *library, may_open_it))
+                return *library;
+        }
+    return NULL;
+}
+
+static void check_requirements(const checking *job, const sc_package *package)
+{
+    sc_arena *arena = job->arena;
+    SC_EACH (requirement, package->requirements) {
+        const sc_package *other =
+            *requirement->specifier ? sc_installed(package->catalog, requirement->name) : NULL;
+        sc_version_fit fit =
+            other ? sc_version_against(arena, other->version, requirement->specifier) : SC_VERSION_FITS;
+        if (fit == SC_VERSION_FITS || sc_unmet_requirement(arena, package, other) != requirement)
+            continue;
+        /* A library keeps its SONAME as long as it serves what was built against an earlier release, so one
+         * that is newer than asked for, and has every symbol, often works. */
+        bool too_old = fit == SC_VERSION_TOO_OLD;
+        const char *library = library_loaded(arena, package, other, too_old),
+                   *text = sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+        if (!library)
+            continue;
+        sc_finding *finding = sc_report_add(
+            job->report, &unmet, too_old ? SYMCHECK_ERROR : SYMCHECK_WARNING, package->name,
+            SC_FACTS({"package", package->name}, {"package_version", package->version},
+                     {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
+                     {"library", library}, {"_too_old", too_old ? "" : NULL},
+                     {"packages", .list = sc_list_of(arena, package->name)},
+                     {"command", sc_install_command(arena, package, sc_list_of(arena, text))}));
+        finding->group = text;
+        finding->culprit = other->name;
+        finding->yields = true;
+    }
+}
+
+void sc_check_contradictions(symcheck_report *report, const sc_target *target, const sc_catalog *catalog,
+                             sc_package_list selected)
+{
+    checking job = {report, report->arena, target};
+    SC_EACH (package, selected)
+        sc_map_add(job.arena, &job.selected, (*package)->name, *package);
+    check_shared_paths(&job, catalog);
+    SC_EACH (package, selected)
+        if ((*package)->catalog == catalog)
+            check_requirements(&job, *package);
+}

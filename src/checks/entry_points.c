@@ -1,0 +1,62 @@
+#include "checks/entry_points.h"
+
+#include "cuda/examine.h"
+#include "diagnose/lookalikes.h"
+
+#define NO_ENTRY(id, cause)                                                                                  \
+    {id,                                                                                                     \
+     SC_ENTRY_NOT_FOUND,                                                                                     \
+     "there is no entry {subject} in [[{module}||the modules]]",                                             \
+     cause,                                                                                                  \
+     "ask for {closest}, if that is the one meant||ask for an entry that exists, or export the function",    \
+     "the entries that exist:\n{entries:lines}||  none"}
+
+static const sc_cause undefined =
+    NO_ENTRY("entry-not-defined", "no module defines that name; this is not a failed link");
+static const sc_cause not_exported = NO_ENTRY("entry-not-exported", "{holder} {problem}");
+
+static sc_strings entries_of(sc_arena *arena, const sc_module *module)
+{
+    return sc_is_device_code(module->file->is.kind) ? sc_device_entries(arena, &module->file->is)
+                                                    : sc_module_exports(arena, module);
+}
+
+static void report_missing_entry(symcheck_report *report, sc_modules modules, const char *entry)
+{
+    sc_arena *arena = report->arena;
+    sc_finding *finding =
+        sc_report_add(report, &undefined, SYMCHECK_ERROR, entry,
+                      SC_FACTS({"module", modules.count == 1 ? modules.at[0]->name : NULL}));
+    sc_name wanted = sc_name_of(entry, NULL, true);
+    sc_strings existing = {0};
+    const char *closest = NULL;
+    SC_EACH (module, modules) {
+        sc_strings names = entries_of(arena, *module);
+        SC_EACH (name, names) {
+            bool is_like =
+                strstr(*name, entry) || sc_is_near(*name, entry, (unsigned)SC_MIN(2, strlen(entry) / 3));
+            if (is_like && (!closest || strlen(*name) < strlen(closest)))
+                closest = *name;
+            SC_PUSH(arena, existing, *name);
+        }
+        const char *problem = sc_why_unbound(arena, (*module)->file, &wanted);
+        if (problem) {
+            finding->cause = not_exported;
+            sc_add_facts(finding, SC_FACTS({"holder", (*module)->name}, {"problem", problem}));
+        }
+    }
+    sc_add_facts(finding, SC_FACTS({"entries", .list = existing}, {"closest", closest}));
+}
+
+void sc_check_entry_points(symcheck_report *report, sc_modules modules, const char *const *entries)
+{
+    for (; entries && *entries; entries++) {
+        bool defined = false;
+        SC_EACH (module, modules)
+            defined |= sc_is_device_code((*module)->file->is.kind)
+                           ? sc_contains(entries_of(report->arena, *module), *entries)
+                           : sc_module_defines(*module, *entries);
+        if (!defined)
+            report_missing_entry(report, modules, *entries);
+    }
+}

@@ -1,0 +1,153 @@
+#include "checks/environments.h"
+
+#include "checks/contradictions.h"
+#include "format/file_names.h"
+#include "format/zip.h"
+#include "target/sites.h"
+
+#define REMAKE "make the environment again where it is to run, with that machine's Python"
+
+static const sc_cause no_interpreter = {
+    "interpreter-missing", SC_PACKAGE_DAMAGED,
+    "nothing in the environment can be imported: {subject} {problem}",
+    "a virtual environment holds only a link to the Python that made it, which a copy leaves behind",
+    "[[install Python {python} in {home}, or ]]" REMAKE};
+static const sc_cause other_interpreter = {"interpreter-of-other-version", SC_PACKAGE_MISMATCH,
+                                           "nothing in the environment can be imported: {subject} is Python "
+                                           "{other_version}, and its packages are for {python}",
+                                           "each version of Python looks only in its own site-packages",
+                                           REMAKE};
+static const sc_cause unread_record = {
+    "record-unreadable", SC_NOT_CHECKED, "the files of {subject} are not known",
+    "its list of them, in {path}, cannot be read", "give this user permission to read it"};
+static const sc_cause unread_editable = {
+    "editable-not-followed", SC_NOT_CHECKED,
+    "{subject} is installed as editable, and its files were not found",
+    "its project is gone, or its import hook is of a kind that symcheck cannot read",
+    "scan the directory in which it is built, or install it as a wheel"};
+static const sc_cause unread_egg = {"zipped-egg", SC_NOT_CHECKED,
+                                    "the native code in {subject} was not checked",
+                                    "it is a zipped egg, which Python unpacks only when it is imported",
+                                    "install it with pip, and not with setup.py"};
+static const sc_cause foreign_site = {
+    "environment-for-other-machine", SC_NOT_CHECKED,
+    "{subject} holds packages for {machine}, which could not be checked",
+    "that machine's libraries are not here",
+    "give the root of its files, or a container image that holds it, with {--sysroot}"};
+
+static bool has_site_for(sc_arena *arena, const sc_environment *environment, const char *version)
+{
+    sc_strings packages = sc_expand(arena, environment->site.tree, environment->prefix,
+                                    sc_format(arena, "lib/python%s/site-packages/*", version));
+    return packages.count;
+}
+
+void sc_check_interpreter(symcheck_report *report, const sc_model *model,
+                          const sc_selected_environment *selected)
+{
+    (void)model;
+    sc_arena *arena = report->arena;
+    const sc_environment *environment = selected->is;
+    sc_tree *tree = environment->site.tree;
+    if (!environment->is_virtual || !selected->sites.count)
+        return;
+    const char *python = sc_basename(sc_dirname(arena, environment->site.path)) + strlen("python"),
+               *path = sc_path(arena, environment->prefix, "bin/python"),
+               *actual = environment->interpreter.version;
+    const sc_contents *is = &sc_open(arena, tree, path)->is;
+    bool is_absent = is->kind == SC_DANGLING ||
+                     (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)));
+    if (is_absent) {
+        const char *settings = sc_read_text(arena, tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
+        sc_report_add(report, &no_interpreter, SYMCHECK_ERROR, path,
+                      SC_FACTS({"problem", sc_describe(arena, is)}, {"python", python},
+                               {"home", sc_venv_setting(arena, settings, "home")}));
+    } else if (actual && sc_version_compare(actual, python) != 0 &&
+               !has_site_for(arena, environment, actual)) {
+        sc_report_add(report, &other_interpreter, SYMCHECK_ERROR, path,
+                      SC_FACTS({"other_version", actual}, {"python", python}));
+    }
+}
+
+static bool holds_library(sc_arena *arena, sc_place egg)
+{
+    sc_zip *zip = sc_zip_open(arena, NULL, sc_bytes_of(arena, sc_open(arena, egg.tree, egg.path)));
+    bool found = false;
+    for (sc_zip_member member; !found && sc_zip_next(zip, &member);)
+        found = sc_is_library_name(member.name);
+    sc_zip_close(zip);
+    return found;
+}
+
+static bool has_modules_in_site(const sc_package *package)
+{
+    SC_EACH (row, package->files)
+        if (sc_is_library_name(row->path) || (sc_ends(row->path, ".py") && strchr(row->path, '/')))
+            return true;
+    return false;
+}
+
+void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
+                              const sc_selected_environment *selected)
+{
+    (void)model;
+    sc_arena *arena = report->arena;
+    sc_tree *tree = selected->is->site.tree;
+    SC_EACH (at, selected->packages) {
+        const sc_package *package = *at;
+        const sc_fact *facts = SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                        {"path", package->directory});
+        if (package->is_unreadable)
+            sc_report_add(report, &unread_record, SYMCHECK_WARNING, package->name, facts);
+        else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
+            sc_report_add(report, &unread_editable, SYMCHECK_WARNING, package->name, facts);
+    }
+    SC_EACH (site, selected->sites) {
+        sc_strings eggs = sc_expand(arena, tree, *site, "*.egg");
+        SC_EACH (egg, eggs)
+            if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP && holds_library(arena, (sc_place){tree, *egg}))
+                sc_report_add(report, &unread_egg, SYMCHECK_WARNING, *egg, NULL);
+    }
+}
+
+/* A package may carry a few files for other machines. Where those are most of a site, "ok" would mislead. */
+void sc_check_architecture(symcheck_report *report, const sc_model *model,
+                           const sc_selected_environment *selected)
+{
+    size_t native = 0, others = 0;
+    sc_machine machine = 0;
+    SC_EACH (file, model->files) {
+        if (file->environment != selected->is || !file->item->site.tree ||
+            !sc_is_library_name(file->item->name))
+            continue;
+        native += file->file != NULL;
+        others += file->foreign_machine != 0;
+        machine = machine ? machine : file->foreign_machine;
+    }
+    if (others > native)
+        sc_report_add(report, &foreign_site, SYMCHECK_ERROR, selected->is->site.path,
+                      SC_FACTS({"machine", sc_machine_name(report->arena, machine)}));
+}
+
+void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
+                            const sc_selected_environment *selected)
+{
+    sc_arena *arena = report->arena;
+    sc_package_list owners = {0};
+    sc_map seen = {0};
+    SC_EACH (file, model->files) {
+        const sc_item *item = file->item;
+        if (file->environment != selected->is || !file->file || item->is_named || !item->site.tree)
+            continue;
+        for (const sc_owner *owner =
+                 sc_owners_of(arena, model->target->catalogs, item->place, item->site.path);
+             owner; owner = owner->next)
+            if (owner->package->manager == SC_PIP &&
+                sc_map_add(arena, &seen, owner->package->directory, owner))
+                SC_PUSH(arena, owners, owner->package);
+    }
+    SC_EACH (site, selected->is->sites)
+        if (owners.count)
+            sc_check_contradictions(report, model->target,
+                                    sc_catalog_at(arena, model->target->catalogs, *site, SC_PIP), owners);
+}

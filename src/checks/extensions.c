@@ -1,0 +1,161 @@
+#include "checks/extensions.h"
+
+#include "base/parallel.h"
+#include "checks/unloadable.h"
+#include "format/elf.h"
+#include "packages/installer.h"
+#include "target/python.h"
+
+#include <inttypes.h>
+
+static const sc_cause other_python = {
+    "extension-for-other-python", SC_PACKAGE_MISMATCH, "{subject} is built for another version of Python",
+    "its name has the tag {tag}, and Python {python} does not even look at such a file",
+    "{command}||build it again with this environment's Python"};
+static const sc_cause other_size = {"file-size-differs", SC_PACKAGE_DAMAGED,
+                                    "{subject} is not as it was installed",
+                                    "it has {size} bytes, and the package's record says {recorded_size}: it "
+                                    "was stripped, patched or replaced",
+                                    "nothing, if that was meant; else {command}"};
+static const sc_cause old_numpy = {
+    "built-for-numpy-1", SC_PACKAGE_MISMATCH,
+    "{subject} is built for NumPy 1, and {other_package} {other_version} is installed",
+    "NumPy 2 has another C interface, and refuses extensions that were built against the old one",
+    "{command}  # or install a release of {package} that is built for NumPy 2"};
+
+static bool has_build_for(sc_arena *arena, const sc_item *item, const char *python)
+{
+    const char *name = sc_basename(item->place.path), *stem = sc_dup_n(arena, name, strcspn(name, ".") + 1);
+    sc_strings others = sc_list(arena, item->place.tree, sc_dirname(arena, item->place.path));
+    SC_EACH (other, others)
+        if (sc_starts(*other, stem) && sc_ends(*other, ".so") && sc_is_for_python(arena, *other, python))
+            return true;
+    return false;
+}
+
+void sc_check_python_tag(symcheck_report *report, const sc_model *model, const sc_native_file *file)
+{
+    (void)model;
+    sc_arena *arena = report->arena;
+    const sc_item *item = file->item;
+    const sc_environment *environment = file->environment;
+    if (!file->is_extension || !item->site.tree || !environment->prefix || !environment->interpreter.file)
+        return;
+    /* An interpreter of another version than its site is a fault of the environment. */
+    const char *python = sc_basename(sc_dirname(arena, item->site.path)) + strlen("python");
+    python = strchr(python, '.') ? python : environment->interpreter.version;
+    if (sc_is_for_python(arena, item->place.path, python))
+        return;
+    /* Whatever else was found of it was found without an interpreter, and is beside the point. */
+    report->findings.count = 0;
+    if (has_build_for(arena, item, python))
+        return;
+    const char *tag = strstr(sc_basename(item->place.path), ".cpython-") + 1;
+    bool can_reinstall = file->package && !file->package->is_editable;
+    sc_finding *finding =
+        sc_report_add(report, &other_python, SYMCHECK_ERROR, item->name,
+                      SC_FACTS({"tag", sc_dup_n(arena, tag, strcspn(tag, "."))}, {"python", python},
+                               {"command", can_reinstall ? sc_restore_command(arena, file->package) : NULL},
+                               {"files", .list = sc_list_of(arena, item->name)}));
+    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->group = file->package ? file->package->name : "";
+}
+
+void sc_check_recorded_size(symcheck_report *report, const sc_model *model, const sc_native_file *file)
+{
+    sc_arena *arena = report->arena;
+    const sc_record_row *row = file->file->is.dso ? sc_recorded_row(arena, model, file) : NULL;
+    uint64_t size = file->file->stamp.size;
+    if (!row || !size || !row->size || row->size == size || sc_is_from_conda(arena, file->package))
+        return;
+    sc_finding *finding = sc_report_add(report, &other_size, SYMCHECK_WARNING, file->item->name,
+                                        SC_FACTS({"size", sc_format(arena, "%" PRIu64, size)},
+                                                 {"recorded_size", sc_format(arena, "%" PRIu64, row->size)},
+                                                 {"command", sc_restore_command(arena, file->package)},
+                                                 {"files", .list = sc_list_of(arena, file->item->name)}));
+    finding->fault = SC_REGARDLESS;
+    finding->group = file->package->name;
+}
+
+typedef enum { WITHOUT_NUMPY, FOR_NUMPY_1, FOR_ANY_NUMPY } numpy_use;
+
+/* import_array, and what pybind11 has in its place, fetch _ARRAY_API from a module of numpy.core. Since NumPy
+ * 2 they know that it has moved to numpy._core. */
+static void look_for_numpy(sc_arena *scratch, sc_bytes file, void *use)
+{
+    sc_elf elf;
+    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
+    if (constants && sc_holds(constants->bytes, "_ARRAY_API") && sc_holds(constants->bytes, "numpy."))
+        *(numpy_use *)use = sc_holds(constants->bytes, "numpy._core")  ? FOR_ANY_NUMPY
+                            : sc_holds(constants->bytes, "numpy.core") ? FOR_NUMPY_1
+                                                                       : WITHOUT_NUMPY;
+}
+
+/* NULL unless it requires NumPy, would be content with NumPy 1, and has a later one. */
+static const sc_package *later_numpy(sc_arena *arena, const sc_package *package)
+{
+    const sc_package *numpy = sc_installed(package->catalog, "numpy");
+    if (!numpy || numpy == package || sc_version_compare(numpy->version, "2") < 0)
+        return NULL;
+    bool is_required = false;
+    SC_EACH (requirement, package->requirements) {
+        if (!sc_equal(requirement->name, "numpy"))
+            continue;
+        if (requirement->active &&
+            sc_version_against(arena, "1.99", requirement->specifier) == SC_VERSION_TOO_OLD)
+            return NULL;
+        is_required = true;
+    }
+    return is_required ? numpy : NULL;
+}
+
+typedef struct numpy_user {
+    const sc_package *numpy;
+    SC_VEC(sc_native_file *) extensions;
+    numpy_use *uses;
+} numpy_user;
+
+/* One package's extensions are built alike, so the first that is for any NumPy ends the search. */
+static void examine_user(sc_arena *arena, void *users, size_t index)
+{
+    numpy_user *user = ((numpy_user **)users)[index];
+    user->uses = sc_alloc(arena, user->extensions.count, sizeof *user->uses);
+    for (size_t i = 0; i < user->extensions.count && (!i || user->uses[i - 1] != FOR_ANY_NUMPY); i++)
+        sc_look_into(arena, user->extensions.at[i]->file, look_for_numpy, &user->uses[i]);
+}
+
+static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_package *numpy)
+{
+    sc_finding *finding =
+        sc_report_add(file->report, &old_numpy, SYMCHECK_ERROR, file->item->name,
+                      SC_FACTS({"other_package", numpy->name}, {"other_version", numpy->version},
+                               {"command", sc_install_command(arena, numpy, sc_list_of(arena, "numpy<2"))},
+                               {"files", .list = sc_list_of(arena, file->item->name)}));
+    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->culprit = numpy->name;
+    finding->group = file->package->name;
+}
+
+void sc_check_numpy_interface(sc_model *model)
+{
+    sc_arena *arena = model->arena;
+    SC_VEC(numpy_user *) users = {0};
+    sc_map by_package = {0};
+    SC_EACH (file, model->files) {
+        if (!file->is_extension || !file->file || !file->package || !file->loads)
+            continue;
+        numpy_user *user = sc_map_get(&by_package, file->package->directory);
+        if (!user) {
+            user = sc_copy(arena, &(numpy_user){later_numpy(arena, file->package)}, sizeof *user);
+            sc_map_set(arena, &by_package, file->package->directory, user);
+            if (user->numpy)
+                SC_PUSH(arena, users, user);
+        }
+        SC_PUSH(arena, user->extensions, file);
+    }
+    sc_parallel(arena, users.count, examine_user, (void *)users.at);
+    SC_EACH (user, users)
+        for (size_t i = 0; i < (*user)->extensions.count; i++)
+            if ((*user)->uses[i] == FOR_NUMPY_1)
+                report_old_numpy(arena, (*user)->extensions.at[i], (*user)->numpy);
+}

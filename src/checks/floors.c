@@ -1,0 +1,207 @@
+#include "checks/floors.h"
+
+#include "cuda/judge.h"
+#include "cuda/versions.h"
+#include "diagnose/cuda_symbols.h"
+#include "diagnose/fixes.h"
+#include "format/file_names.h"
+#include "resolve/resolve.h"
+#include "target/runtimes.h"
+
+#define FLOOR(id, cause)                                                                                     \
+    {id, SC_DRIVER_TOO_OLD, "{subject} needs {driver_needed}, and the target has {driver}",                  \
+     cause " ({source})", "install {driver_needed}[[, or {instead}]]"}
+
+static const sc_cause known_to_fail =
+    FLOOR("below-known-driver-floor", "it is known to fail on an older one");
+static const sc_cause documented =
+    FLOOR("below-documented-driver-floor",
+          "its documentation asks for that driver, but no failure is known on an older one");
+
+static bool names_library(const sc_value *floor, const char *path)
+{
+    const char *pattern = sc_get_text(floor, "library");
+    return pattern && sc_glob(pattern, sc_basename(path));
+}
+
+const sc_value *sc_floor_of(sc_arena *arena, const sc_target *target, const char *path, const sc_file *file)
+{
+    SC_EACH (profile, target->profiles)
+        SC_EACH (floor, (*profile)->floors) {
+            const char *mark = sc_get_text(floor->value, "contains");
+            if (names_library(floor->value, path) &&
+                (!mark || sc_flavour_of(path) == sc_cuda_parse(sc_get_text(floor->value, "cuda")) / 1000 ||
+                 sc_file_holds(arena, file, mark)))
+                return floor->value;
+        }
+    return NULL;
+}
+
+static bool is_below(const sc_driver *driver, const sc_value *floor)
+{
+    const char *least = sc_get_text(floor, "driver");
+    if (least && driver->version && strchr(driver->version, '.'))
+        return sc_version_compare(driver->version, least) < 0;
+    return floor && sc_driver_is_below(driver, sc_cuda_parse(sc_get_text(floor, "cuda")));
+}
+
+static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver, const char *subject,
+                                const sc_value *floor)
+{
+    sc_arena *arena = report->arena;
+    const char *cuda = sc_get_text(floor, "cuda"), *least = sc_get_text(floor, "driver");
+    const char *wanted = least ? sc_format(arena, "driver %s or later (CUDA %s)", least, cuda)
+                               : sc_driver_for(arena, sc_cuda_parse(cuda));
+    bool fails = sc_get_number(floor, "fails");
+    sc_finding *finding = sc_report_add(
+        report, fails ? &known_to_fail : &documented, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
+        SC_FACTS({"driver_needed", wanted}, {"driver", sc_driver_name(arena, driver)},
+                 {"source", sc_get_text(floor, "source")}, {"instead", sc_get_text(floor, "instead")}));
+    /* Floors with one way out are one fault. */
+    finding->group = sc_get(floor, "instead") ? sc_get_text(floor, "instead") : subject;
+    return finding;
+}
+
+static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_setup *setup = diagnosis->setup;
+    const sc_target *target = setup->target;
+    SC_EACH (profile, target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes) {
+            sc_choice choice = sc_is_file_of(runtime, path)
+                                   ? sc_find_runtime(arena, target, runtime, sc_setup_sites(arena, setup))
+                                   : (sc_choice){0};
+            SC_EACH (other, choice.paths) {
+                const sc_value *floor =
+                    sc_floor_of(arena, target, *other, sc_open(arena, target->tree, *other));
+                if (is_below(&target->driver, floor) && sc_get_number(floor, "fails"))
+                    continue;
+                sc_fix fix =
+                    sc_fix_search_path(diagnosis, (sc_places){&(sc_place){target->tree, *other}, 1, 1},
+                                       (*profile)->variable, SC_KEEP_IDLE, (sc_strings){0});
+                if (!fix.text)
+                    continue;
+                fix.text = "install {driver_needed}, or [[use the {flavour} flavour: ]][[export "
+                           "{fix_variable}={fix_paths:path}||use the search path {--libs} {fix_paths:path}]]";
+                sc_set_fix(finding, fix);
+                sc_add_facts(finding,
+                             SC_FACTS({"flavour", sc_flavour_of(*other)
+                                                      ? sc_format(arena, "cu%u", sc_flavour_of(*other))
+                                                      : NULL}));
+                return;
+            }
+        }
+}
+
+static void check_library(sc_diagnosis *diagnosis, const sc_target *target, const sc_library *library)
+{
+    /* Telling flavours apart reads the whole file, so it waits for a floor that the driver is below. */
+    bool in_doubt = false;
+    SC_EACH (profile, target->profiles)
+        SC_EACH (floor, (*profile)->floors)
+            in_doubt |=
+                names_library(floor->value, library->place.path) && is_below(&target->driver, floor->value);
+    const sc_value *floor =
+        in_doubt ? sc_floor_of(diagnosis->arena, target, library->place.path, library->file) : NULL;
+    if (!is_below(&target->driver, floor))
+        return;
+    sc_finding *finding = report_floor(diagnosis->report, &target->driver, library->place.path, floor);
+    if (sc_get_number(floor, "fails"))
+        offer_other_flavour(diagnosis, library->place.path, finding);
+}
+
+/* The number in libcudart's SONAME is its CUDA version, also in a copy that a wheel has renamed. */
+static void check_cudart(sc_diagnosis *diagnosis, const sc_library *library, const sc_library *root)
+{
+    const char *soname = library->dso->soname, *number = soname ? strstr(soname, ".so.") : NULL;
+    if (!number || !sc_starts(soname, "libcudart") ||
+        !sc_equal(sc_library_stem(diagnosis->arena, soname), "libcudart"))
+        return;
+    unsigned cuda = sc_cuda_parse(number + strlen(".so.")) / 1000 * 1000;
+    if (!sc_driver_is_below(&diagnosis->target->driver, cuda))
+        return;
+    sc_finding *finding = sc_report_newer_cuda(diagnosis->report, &diagnosis->target->driver,
+                                               sc_name_of_library(diagnosis, root), cuda);
+    sc_add_facts(
+        finding,
+        SC_FACTS({"library", library == root ? NULL : sc_tidy_path(diagnosis->arena, library->place)}));
+}
+
+/* A stated driver has no libcuda to look in, so the release of each function decides. */
+static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const char *subject,
+                         sc_strings needs)
+{
+    sc_strings names = {0};
+    SC_EACH (name, needs)
+        if (sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
+            !sc_map_get(&diagnosis->resolution->failures, *name))
+            SC_PUSH(diagnosis->arena, names, *name);
+    if (!names.count)
+        return;
+    symcheck_severity severity =
+        diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR;
+    sc_blame_old_driver(sc_report_add(diagnosis->report, &sc_driver_lacks_functions, severity, subject,
+                                      SC_FACTS({"symbols", .list = names})),
+                        names, sc_driver_name(diagnosis->arena, driver));
+}
+
+static void check_opening(sc_diagnosis *diagnosis, const sc_target *target, const sc_opening *opening,
+                          sc_map *seen)
+{
+    SC_EACH (at, opening->closure) {
+        const sc_library *library = *at;
+        if (!sc_map_add(diagnosis->arena, seen, library->place.path, library))
+            continue;
+        check_library(diagnosis, target, library);
+        check_cudart(diagnosis, library, opening->root);
+        if (!target->driver.stated || !sc_contains(library->dso->needed, SC_LIBCUDA))
+            continue;
+        sc_strings needs = {0};
+        for (size_t i = 1; i < library->dso->needs_end; i++) {
+            sc_symbol symbol = sc_symbol_at(&library->dso->symbols, i);
+            if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK)
+                SC_PUSH(diagnosis->arena, needs, symbol.name);
+        }
+        check_stated(diagnosis, &target->driver, sc_tidy_path(diagnosis->arena, library->place), needs);
+    }
+}
+
+void sc_check_floors(sc_diagnosis *diagnosis)
+{
+    const sc_target *target = diagnosis->target;
+    const sc_resolution *resolution = diagnosis->resolution;
+    if (!target->driver.cuda)
+        return;
+    sc_map seen = {0};
+    SC_EACH (source, resolution->sources)
+        if ((*source)->opening &&
+            ((*source)->bound || !(*source)->opening->usable || !resolution->modules.count))
+            check_opening(diagnosis, target, (*source)->opening, &seen);
+    for (size_t i = 0; i < resolution->modules.count; i++)
+        if (resolution->outcomes[i].opening)
+            check_opening(diagnosis, target, resolution->outcomes[i].opening, &seen);
+    SC_EACH (unit, resolution->units) {
+        sc_strings needs = {0};
+        SC_EACH (need, (*unit)->object->needs)
+            if (target->driver.stated && !need->weak && !sc_defining_unit(resolution, need->name))
+                SC_PUSH(diagnosis->arena, needs, need->name);
+        check_stated(diagnosis, &target->driver, (*unit)->object->name, needs);
+    }
+}
+
+void sc_check_package_floors(symcheck_report *report, const sc_target *target, sc_packages packages)
+{
+    SC_EACH (profile, target->profiles)
+        SC_EACH (floor, (*profile)->floors) {
+            const sc_package *package = sc_package_for(report->arena, packages, floor->value);
+            if (!package || !is_below(&target->driver, floor->value))
+                continue;
+            sc_finding *finding =
+                report_floor(report, &target->driver, sc_package_title(report->arena, package), floor->value);
+            sc_add_facts(finding,
+                         SC_FACTS({"package", package->name}, {"package_version", package->version}));
+            if ((*profile)->packages.count && sc_equal((*profile)->packages.at[0], package->name))
+                finding->fault = SC_OF_JIT;
+        }
+}

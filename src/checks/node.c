@@ -1,0 +1,142 @@
+#include "checks/node.h"
+
+#include "cuda/constraints.h"
+#include "cuda/versions.h"
+#include "format/cuda_names.h"
+#include "target/node.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSAL "the NVIDIA container runtime refuses to start it, with \"unsatisfied condition\""
+#define GET_DRIVER                                                                                           \
+    "[[install {driver_needed} on the node, or ]]build on a base image for the node's CUDA version"
+#define DROP_COMPAT                                                                                          \
+    "[[{?_in_path}take {directory:sh} out of the image's LD_LIBRARY_PATH||remove the cuda-compat package "   \
+    "from the image]]"
+
+static const sc_cause unmet = {"image-requirement-unmet", SC_DRIVER_TOO_OLD,
+                               "the image requires {condition} in {subject}, and the node has {driver}",
+                               REFUSAL, GET_DRIVER};
+static const sc_cause in_doubt = {
+    "image-requirement-in-doubt", SC_DRIVER_TOO_OLD,
+    "the image requires {condition} in {subject}, which a node with {driver} may not meet",
+    "that depends on the brand of the GPU or on the driver's full version; if it is not met, " REFUSAL,
+    "name the product with {--arch} and the full version with {--driver}, or give a snapshot of the node "
+    "with {--target}"};
+static const sc_cause no_compute = {"image-without-compute", SC_DRIVER_MISSING,
+                                    "{subject} is \"{capabilities}\" in the image, which leaves out compute",
+                                    "the NVIDIA container runtime mounts libcuda only for that capability",
+                                    "add compute to {subject}, in the image or where it is started"};
+static const sc_cause compat_used = {
+    "compat-library-used", SC_DRIVER_TOO_OLD,
+    "the image was checked with its own {subject}, since the node has only {driver}",
+    "[[{?_in_path}the image's LD_LIBRARY_PATH puts that forward-compatibility library first||the NVIDIA "
+    "Container Toolkit puts a newer forward-compatibility library first]]",
+    "nothing, if NVIDIA's table of forward compatibility lists the node's driver branch for it"};
+static const sc_cause compat_in_doubt = {
+    "compat-library-in-doubt", SC_DRIVER_MISMATCH,
+    "the image counts on its own {subject}, since the node has only {driver}",
+    "[[that forward-compatibility library is made for the driver branches {branches:all}||a "
+    "forward-compatibility library works on data centre GPUs; on a GeForce, cuInit gives error 804]]",
+    "[[{?branches}install a driver of one of those branches on the node||name the product with {--arch}, "
+    "such as L40S, or give a snapshot of the node with {--target}]]"};
+static const sc_cause compat_unsupported = {
+    "compat-library-unsupported", SC_DRIVER_MISMATCH,
+    "the image's {subject} would be loaded in place of {driver}: cuInit gives error 804",
+    "it is a forward-compatibility library, and this GPU does not support those",
+    "install driver {compat_version} or later on the node, or " DROP_COMPAT};
+static const sc_cause compat_older = {
+    "compat-library-older", SC_DRIVER_MISMATCH,
+    "the image's {subject} would be loaded in place of {driver}: cuInit gives error 803",
+    "it is of driver {compat_version}, and a forward-compatibility library serves only a kernel module older "
+    "than itself",
+    DROP_COMPAT};
+
+static void check_requirement(symcheck_report *report, const sc_driver *node, const char *variable,
+                              const char *expression)
+{
+    sc_arena *arena = report->arena;
+    sc_truth met = sc_meets_constraints(arena, node, expression);
+    if (met == SC_YES)
+        return;
+    /* The alternatives after the first are dozens of exceptions for older drivers. */
+    sc_strings alternatives = sc_words(arena, expression, " ");
+    const char *first = alternatives.at[0];
+    unsigned cuda = sc_starts(first, "cuda>=") ? sc_cuda_parse(first + strlen("cuda>=")) : 0;
+    sc_report_add(
+        report, met == SC_NO ? &unmet : &in_doubt, met == SC_NO ? SYMCHECK_ERROR : SYMCHECK_WARNING, variable,
+        SC_FACTS({"condition", alternatives.count > 1
+                                   ? sc_format(arena, "%s, or one of %s,", first,
+                                               sc_counted(arena, alternatives.count - 1, "exception"))
+                                   : first},
+                 {"driver", sc_driver_name(arena, node)},
+                 {"driver_needed", cuda ? sc_driver_for(arena, cuda) : NULL}));
+}
+
+/* internal/config/image/cuda_image.go of the toolkit. */
+static void check_requirements(symcheck_report *report, const sc_target *target)
+{
+    static const char *go_true[] = {"1", "t", "T", "true", "True", "TRUE"};
+    const char *disabled = sc_target_variable(target, "NVIDIA_DISABLE_REQUIRE");
+    if (disabled && sc_contains((sc_strings){go_true, SC_COUNT(go_true)}, disabled))
+        return;
+    SC_EACH (variable, target->environment)
+        if (sc_starts(variable->name, "NVIDIA_REQUIRE_") &&
+            !sc_starts(variable->name, "NVIDIA_REQUIRE_JETPACK"))
+            check_requirement(report, target->node_driver, variable->name,
+                              sc_target_variable(target, variable->name));
+    /* The toolkit takes this for an image from before NVIDIA_REQUIRE_CUDA. */
+    const char *version = sc_target_variable(target, "CUDA_VERSION"),
+               *required = sc_target_variable(target, "NVIDIA_REQUIRE_CUDA");
+    unsigned cuda = target->container && version && !(required && *required) ? sc_cuda_parse(version) : 0;
+    if (cuda)
+        check_requirement(report, target->node_driver, "CUDA_VERSION",
+                          sc_format(report->arena, "cuda>=%s", sc_cuda_name(report->arena, cuda)));
+}
+
+static void check_capabilities(symcheck_report *report, const sc_target *target)
+{
+    const char *variable = "NVIDIA_DRIVER_CAPABILITIES", *value = sc_target_variable(target, variable);
+    sc_strings capabilities = sc_words(report->arena, value, ", ");
+    /* Whoever starts the image may set it anew. */
+    if (capabilities.count && !sc_contains(capabilities, "compute") && !sc_contains(capabilities, "all"))
+        sc_report_add(report, &no_compute, SYMCHECK_WARNING, variable, SC_FACTS({"capabilities", value}));
+}
+
+static void check_compat(symcheck_report *report, const sc_driver *node, const sc_compat_library *compat)
+{
+    sc_arena *arena = report->arena;
+    const char *branch = sc_format(arena, "%u", sc_driver_branch(node));
+    int order = sc_version_compare(compat->version, node->version ? node->version : branch);
+    /* The same release is the node's own library; a driver that is known by its branch alone may be it. */
+    if (!order || (!(node->version && strchr(node->version, '.')) &&
+                   strtoul(compat->version, NULL, 10) == sc_driver_branch(node)))
+        return;
+    sc_truth supported = sc_has_forward_compatible_gpus(arena, node);
+    bool is_unlisted = compat->known_branches.count && !sc_contains(compat->known_branches, branch);
+    const sc_cause *cause = &compat_used;
+    symcheck_severity severity = SYMCHECK_NOTE;
+    if (order < 0 || supported == SC_NO) {
+        cause = order < 0 ? &compat_older : &compat_unsupported;
+        severity = SYMCHECK_ERROR;
+    } else if (is_unlisted || supported == SC_PERHAPS) {
+        cause = &compat_in_doubt;
+        severity = SYMCHECK_WARNING;
+    }
+    sc_report_add(report, cause, severity, compat->path,
+                  SC_FACTS({"driver", sc_driver_name(arena, node)}, {"compat_version", compat->version},
+                           {"directory", sc_dirname(arena, compat->path)},
+                           {"_in_path", compat->is_in_library_path ? "" : NULL},
+                           {"branches", .list = is_unlisted ? compat->known_branches : (sc_strings){0}}));
+}
+
+void sc_check_image_on_node(symcheck_report *report, const sc_target *target)
+{
+    if (!target->node_driver)
+        return;
+    check_requirements(report, target);
+    check_capabilities(report, target);
+    if (target->compat)
+        check_compat(report, target->node_driver, target->compat);
+}

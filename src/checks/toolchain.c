@@ -1,0 +1,442 @@
+#include "checks/toolchain.h"
+
+#include "base/quote.h"
+#include "cuda/versions.h"
+#include "format/cuda_names.h"
+#include "format/file_names.h"
+#include "packages/installer.h"
+#include "target/tools.h"
+
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define JIT "{jit}[[ {package_version}]]"
+#define FIX "{_fix}||install it"
+
+static const sc_cause absent = {
+    "toolchain-part-missing",
+    SC_TOOLKIT_INCOMPLETE,
+    JIT " does not find its {subject}",
+    "{_why}",
+    "{_fix_elsewhere}||export LD_LIBRARY_PATH={fix_paths:path}||" FIX,
+    "it looks at: {places}\nthere is one at {other_copy}, where it does not look"};
+static const sc_cause misnamed = {"variable-names-nothing", SC_TOOLKIT_INCOMPLETE,
+                                  "{variable} names {value}, which {problem}",
+                                  "{jit} takes its {subject} from there, and [[{?_passed_over}silently uses "
+                                  "another in its place||looks nowhere else]]",
+                                  "unset {variable}  # or set it to one that exists"};
+static const sc_cause lacks_gpu = {
+    "compiler-lacks-gpu",
+    SC_TOOLKIT_MISMATCH,
+    "the {subject} of " JIT " does not know {gpu}",
+    "{path} is of CUDA {release}, and [[that GPU came with {cuda}||support for that GPU ended with CUDA "
+    "{last_cuda}||that release has no such target]]",
+    "{_fix_elsewhere}||" FIX,
+    "{other_copy} knows it"};
+static const sc_cause bad_cache = {"cache-unusable", SC_TOOLKIT_INCOMPLETE,
+                                   "{jit} cannot use its {subject}, {path}", "[[{_why}, and ]]{problem}",
+                                   FIX};
+#define PASSED_OVER(id, code)                                                                                \
+    {id, code, "{jit} ignores its {subject}: {installed:all}",                                               \
+     "it takes that one only if these packages are all installed, and share their major and minor version",  \
+     "{command}"}
+static const sc_cause packages_differ = PASSED_OVER("toolkit-packages-differ", SC_TOOLKIT_MISMATCH);
+static const sc_cause package_missing = PASSED_OVER("toolkit-package-missing", SC_TOOLKIT_INCOMPLETE);
+#define UNFIT(id, code)                                                                                      \
+    {id,                                                                                                     \
+     code,                                                                                                   \
+     "for " JIT ", {subject} {release} {_misfit} {other} {other_release}",                                   \
+     "{_why}",                                                                                               \
+     "{_fix}||install ones that fit",                                                                        \
+     "{tools:lines}"}
+static const sc_cause tools_unfit = UNFIT("toolchain-releases-differ", SC_TOOLKIT_MISMATCH);
+static const sc_cause packages_unfit = UNFIT("jit-packages-differ", SC_PACKAGE_MISMATCH);
+static const sc_cause release_unknown = {"tool-release-unknown", SC_NOT_CHECKED,
+                                         "for {jit}, whether {subject} fits {other} was not checked",
+                                         "{path} does not state its release", "nothing, if it works"};
+
+typedef struct checking {
+    symcheck_report *report;
+    const sc_profile *profile;
+    sc_tool_search search;
+    sc_map missed;           /* the names of the parts that a finding tells of */
+    sc_map looked_at;        /* "{NAME}" of a part that was not found, to sc_strings */
+    sc_finding *passed_over; /* see packages_agree */
+} checking;
+
+/* Fills in {NAME}, {NAME:dir}, {NAME:base}, {NAME:minor} and {NAME:major}. */
+static const char *with_tool(const checking *job, const char *text, const char *name, const sc_tool *tool)
+{
+    sc_arena *arena = job->search.arena;
+    if (!text || !strstr(text, sc_format(arena, "{%s", name)))
+        return text;
+    const char *release = sc_tool_release(&job->search, tool);
+    release = release ? release : "0";
+    const char *const forms[][2] = {
+        {"", sc_shell_word(arena, tool->path)},
+        {":dir", sc_shell_word(arena, sc_dirname(arena, tool->path))},
+        {":base", sc_shell_word(arena, sc_basename(tool->path))},
+        {":minor", sc_cuda_name(arena, sc_cuda_parse(release))},
+        {":major", sc_dup_n(arena, release, strcspn(release, "."))},
+    };
+    for (size_t i = 0; i < SC_COUNT(forms); i++)
+        text = sc_replace(arena, text, sc_format(arena, "{%s%s}", name, forms[i][0]), forms[i][1]);
+    return text;
+}
+
+static const char *filled(const checking *job, const char *text)
+{
+    SC_EACH (tool, job->search.found)
+        text = with_tool(job, text, tool->name, tool);
+    return text && job->search.package
+               ? sc_replace(job->search.arena, text, "{version}", job->search.package->version)
+               : text;
+}
+
+static const char *fix_of(const checking *job, const sc_value *row)
+{
+    sc_strings requirements = sc_get_strings(job->search.arena, row, "install");
+    SC_EACH (requirement, requirements)
+        *requirement = filled(job, *requirement);
+    return requirements.count && job->search.package
+               ? sc_install_command(job->search.arena, job->search.package, requirements)
+               : filled(job, sc_get_text(row, "fix"));
+}
+
+static sc_finding *report(checking *job, const sc_cause *cause, const sc_value *row, const char *subject,
+                          const sc_fact *facts)
+{
+    const sc_package *package = job->search.package;
+    if (!package && job->profile->packages.count)
+        package = sc_package_named(job->search.installed, job->profile->packages.at[0]);
+    bool is_sure = cause == &misnamed || !sc_equal(sc_get_text(row, "need"), "sometimes");
+    sc_finding *finding =
+        sc_report_add(job->report, cause, is_sure ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, facts);
+    finding->fault = SC_OF_JIT;
+    sc_add_facts(finding, SC_FACTS({"jit", job->profile->title},
+                                   {"jits", .list = sc_list_of(job->search.arena, job->profile->title)},
+                                   {"package", package ? package->name : NULL},
+                                   {"package_version", package ? package->version : NULL},
+                                   {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row)}));
+    return finding;
+}
+
+static void offer(const checking *job, sc_finding *finding, const sc_tool *other)
+{
+    sc_add_facts(
+        finding,
+        SC_FACTS({"other_copy", other->path},
+                 {"_fix_elsewhere",
+                  filled(job, with_tool(job, sc_get_text(other->row, "fix_elsewhere"), "other", other))}));
+}
+
+typedef enum { KNOWS_GPU, BEFORE_GPU, AFTER_GPU, WITHOUT_GPU } gpu_fit;
+
+static gpu_fit fit_to_gpu(const checking *job, const sc_tool *tool, const char *release, unsigned arch)
+{
+    const sc_value *gpu = sc_gpu_row(arch);
+    const char *gap = sc_get_text(tool->row, "lacks_gpu"), *last = sc_get_text(gpu, "last_cuda");
+    if (sc_cuda_parse(release) < sc_cuda_parse(sc_get_text(gpu, "cuda")))
+        return BEFORE_GPU;
+    if (last && sc_cuda_parse(release) > sc_cuda_parse(last))
+        return AFTER_GPU;
+    return gap && sc_arch_parse(gap).number == arch &&
+                   sc_version_matches(job->search.arena, release, sc_get_text(tool->row, "lacks_gpu_in"))
+               ? WITHOUT_GPU
+               : KNOWS_GPU;
+}
+
+static void offer_one_for_gpu(const checking *job, sc_finding *finding, const sc_value *row, unsigned arch)
+{
+    sc_tools places = sc_tool_places(&job->search, row, "found_elsewhere");
+    SC_EACH (place, places) {
+        sc_tool other = sc_tool_at(&job->search, *place);
+        const char *release = other.path ? sc_tool_release(&job->search, &other) : NULL;
+        if (release && sc_get(row, "fix_elsewhere") && fit_to_gpu(job, &other, release, arch) == KNOWS_GPU) {
+            offer(job, finding, &other);
+            return;
+        }
+    }
+}
+
+static void check_gpus(checking *job, const sc_tool *tool)
+{
+    const char *from = sc_get_text(tool->row, "compiles_from"),
+               *below = sc_get_text(tool->row, "compiles_below");
+    SC_EACH (gpu, job->search.target->driver.gpus) {
+        if (!from || gpu->arch < sc_arch_parse(from).number ||
+            (below && gpu->arch >= sc_arch_parse(below).number))
+            continue;
+        const char *release = sc_tool_release(&job->search, tool);
+        gpu_fit fit = release ? fit_to_gpu(job, tool, release, gpu->arch) : KNOWS_GPU;
+        if (fit == KNOWS_GPU)
+            continue;
+        const sc_value *known = sc_gpu_row(gpu->arch);
+        sc_finding *finding = report(
+            job, &lacks_gpu, tool->row, tool->name,
+            SC_FACTS({"gpu", sc_format(job->search.arena, "sm_%u", gpu->arch)}, {"path", tool->path},
+                     {"release", release}, {"cuda", fit == BEFORE_GPU ? sc_get_text(known, "cuda") : NULL},
+                     {"last_cuda", fit == AFTER_GPU ? sc_get_text(known, "last_cuda") : NULL}));
+        /* That build lacks a part of its release. */
+        if (fit == WITHOUT_GPU)
+            finding->cause.code = SC_TOOLKIT_INCOMPLETE;
+        if (fit == AFTER_GPU)
+            sc_add_facts(finding,
+                         SC_FACTS({"_fix", sc_format(job->search.arena, "use a %s of CUDA %s or earlier",
+                                                     tool->name, sc_get_text(known, "last_cuda"))}));
+        offer_one_for_gpu(job, finding, tool->row, gpu->arch);
+    }
+}
+
+/* A JIT makes its cache when it needs it, so the nearest directory that exists decides. An image's mounts and
+ * its user are not known. */
+static void check_cache(checking *job, const sc_tool *cache)
+{
+    sc_arena *arena = job->search.arena;
+    const sc_target *target = job->search.target;
+    const char *existing = sc_path(arena, target->working_directory, cache->path), *problem = NULL;
+    while (existing[1] && !sc_exists(arena, target->tree, existing))
+        existing = sc_dirname(arena, existing);
+    struct statvfs mount;
+    if (target->tree != target->local || statvfs(existing, &mount) != 0)
+        return;
+    if (!sc_is_directory(arena, target->tree, existing))
+        problem = sc_format(arena, "%s is not a directory", existing);
+    else if (access(existing, W_OK) != 0)
+        problem = sc_format(arena, "this user cannot write to %s", existing);
+    else if ((mount.f_flag & ST_NOEXEC) && sc_equal(sc_get_text(cache->row, "kind"), "library-cache"))
+        problem = "its file system is mounted noexec";
+    if (problem)
+        report(job, &bad_cache, cache->row, cache->name,
+               SC_FACTS({"path", cache->path}, {"problem", problem}));
+}
+
+/* Whether the packages that a row's places belong to are all there, and of one release. */
+static bool packages_agree(checking *job, const sc_value *row)
+{
+    sc_arena *arena = job->search.arena;
+    sc_strings names = sc_get_strings(arena, row, "packages_agree"), states = {0}, requirements = {0};
+    const sc_package *first = names.count ? sc_package_named(job->search.installed, names.at[0]) : NULL;
+    if (!first)
+        return !names.count;
+    bool whole = true, even = true;
+    SC_EACH (name, names) {
+        const sc_package *package = sc_package_named(job->search.installed, *name);
+        SC_PUSH(arena, states,
+                sc_format(arena, "%s %s", *name, package ? package->version : "is not installed"));
+        if (package != first)
+            SC_PUSH(arena, requirements,
+                    sc_format(arena, "%s==%s.*", *name, sc_cuda_name(arena, sc_cuda_parse(first->version))));
+        whole &= package != NULL;
+        even &= !package || sc_cuda_parse(package->version) == sc_cuda_parse(first->version);
+    }
+    if (!whole || !even)
+        job->passed_over =
+            report(job, whole ? &packages_differ : &package_missing, row, sc_get_text(row, "name"),
+                   SC_FACTS({"installed", .list = states}, {"requirements", .list = requirements},
+                            {"command", sc_install_command(arena, first, requirements)}));
+    return whole && even;
+}
+
+static sc_tool first_present(const checking *job, sc_tools places)
+{
+    SC_EACH (place, places) {
+        sc_tool tool = sc_tool_at(&job->search, *place);
+        if (tool.path)
+            return tool;
+    }
+    return (sc_tool){0};
+}
+
+/* A place that is only an earlier part's name stands for where that was looked for. */
+static sc_strings places_to_show(const checking *job, const sc_value *row)
+{
+    sc_arena *arena = job->search.arena;
+    sc_strings paths = {0};
+    sc_members written = sc_get_members(row, "places");
+    SC_EACH (place, written) {
+        const sc_strings *earlier = sc_map_get(&job->looked_at, place->value->text);
+        if (earlier)
+            SC_EACH (path, *earlier)
+                sc_add_once(arena, &paths, *path);
+    }
+    sc_tools places = sc_tool_places(&job->search, row, "places");
+    SC_EACH (place, places)
+        sc_add_once(arena, &paths, sc_replace(arena, place->path, "loader:", "the loader's path for "));
+    return paths;
+}
+
+static void report_absence(checking *job, const sc_value *row)
+{
+    sc_arena *arena = job->search.arena;
+    sc_strings paths = places_to_show(job, row);
+    sc_finding *finding =
+        report(job, &absent, row, sc_get_text(row, "name"), SC_FACTS({"places", .list = paths}));
+    sc_tool other = first_present(job, sc_tool_places(&job->search, row, "found_elsewhere"));
+    if (!other.path)
+        return;
+    offer(job, finding, &other);
+    if (sc_get(row, "fix_elsewhere") || !sc_is_library_name(other.path))
+        return;
+    sc_strings directories = sc_list_of(arena, sc_dirname(arena, other.path)),
+               earlier = sc_words(arena, sc_target_variable(job->search.target, "LD_LIBRARY_PATH"), ":");
+    SC_EACH (directory, earlier)
+        SC_PUSH(arena, directories, *directory);
+    sc_add_facts(finding, SC_FACTS({"fix_paths", .list = directories}));
+}
+
+static void report_misnamed(checking *job, const sc_value *row, const char *variable)
+{
+    sc_arena *arena = job->search.arena;
+    const sc_target *target = job->search.target;
+    const char *value = sc_target_variable(target, variable);
+    bool exists = strchr(value, '/') &&
+                  sc_exists(arena, target->tree, sc_path(arena, target->working_directory, value));
+    report(job, &misnamed, row, sc_get_text(row, "name"),
+           SC_FACTS({"variable", variable}, {"value", value},
+                    {"problem", exists ? "is not a program" : "does not exist"},
+                    {"_passed_over", sc_get_number(row, "falls_back") ? "" : NULL}))
+        ->group = variable;
+}
+
+/* Returns what the JIT would take; its path is NULL for nothing. */
+static sc_tool check_part(checking *job, const sc_value *row)
+{
+    const char *variable = sc_deciding_variable(&job->search, row), *need = sc_get_text(row, "need"),
+               *name = sc_get_text(row, "name");
+    sc_tools places = sc_tool_places(&job->search, row, "places");
+    if (sc_glob("*cache", sc_get(row, "kind") ? sc_get_text(row, "kind") : "")) {
+        sc_tool cache = places.count ? places.at[0] : (sc_tool){0};
+        if (variable)
+            cache = (sc_tool){name, sc_target_variable(job->search.target, variable), variable, row};
+        if (cache.path)
+            check_cache(job, &cache);
+        return cache;
+    }
+    sc_tool tool = variable ? sc_tool_from_variable(&job->search, row, variable) : (sc_tool){0};
+    if (variable && !tool.path) {
+        report_misnamed(job, row, variable);
+        sc_map_add(job->search.arena, &job->missed, name, row);
+    }
+    if (!tool.path && (!variable || sc_get_number(row, "falls_back")) && packages_agree(job, row))
+        tool = first_present(job, places);
+    if (tool.path && sc_get(row, "release_after") && !sc_tool_release(&job->search, &tool))
+        tool.path = NULL;
+    bool is_missed =
+        !tool.path && !variable && places.count && !sc_equal(need, "never") && !sc_equal(need, "optional");
+    if (is_missed && !job->passed_over) {
+        sc_map_add(job->search.arena, &job->missed, name, row);
+        report_absence(job, row);
+    } else if (!tool.path) {
+        sc_strings paths = places_to_show(job, row);
+        sc_map_set(job->search.arena, &job->looked_at, sc_format(job->search.arena, "{%s}", name),
+                   sc_copy(job->search.arena, &paths, sizeof paths));
+    }
+    /* What was passed over has told why there is none, and matters less where there is another. */
+    if (job->passed_over && !sc_equal(need, "never")) {
+        job->passed_over->severity = tool.path ? SYMCHECK_WARNING : job->passed_over->severity;
+        job->passed_over = NULL;
+    }
+    return tool;
+}
+
+static void describe(const checking *job, const sc_tool *tool, sc_value *picked)
+{
+    sc_arena *arena = job->search.arena;
+    const char *release = sc_tool_release(&job->search, tool), *shown_as = sc_get_text(tool->row, "shown_as");
+    sc_set_text(picked, shown_as ? shown_as : sc_format(arena, "%s: %s", job->profile->title, tool->name),
+                sc_format(arena, "%s%s%s, from %s", release ? release : "", release ? " at " : "", tool->path,
+                          tool->source));
+}
+
+typedef struct side {
+    const char *name, *path, *release; /* the name is NULL if it is not there; a package has no path */
+} side;
+
+static side side_of(const checking *job, const char *name)
+{
+    const sc_tool *tool = sc_tool_named(&job->search, name);
+    if (tool)
+        return (side){name, tool->path, sc_tool_release(&job->search, tool)};
+    const sc_package *package = sc_starts(name, "package:")
+                                    ? sc_package_named(job->search.installed, name + strlen("package:"))
+                                    : NULL;
+    if (!package)
+        return (side){0};
+    /* A local version, such as +cu130, tells builds of one release apart. */
+    return (side){package->name, NULL,
+                  sc_dup_n(job->search.arena, package->version, strcspn(package->version, "+"))};
+}
+
+/* NULL if they fit; else the words between the two names. */
+static const char *misfit(const char *relation, const char *release, const char *other)
+{
+    unsigned long major = strtoul(release, NULL, 10), other_major = strtoul(other, NULL, 10);
+    if (sc_equal(relation, "no-older-than"))
+        return sc_cuda_parse(release) < sc_cuda_parse(other) ? "is older than" : NULL;
+    if (sc_equal(relation, "no-later-major-than"))
+        return major > other_major ? "is newer than" : NULL;
+    if (sc_equal(relation, "same-major-as"))
+        return major != other_major ? "is of another major version than" : NULL;
+    bool same = sc_equal(relation, "same-minor-as") ? sc_cuda_parse(release) == sc_cuda_parse(other)
+                                                    : sc_equal(release, other);
+    return same ? NULL : "is of another release than";
+}
+
+static void check_fit(checking *job, const sc_value *row)
+{
+    sc_arena *arena = job->search.arena;
+    const char *bypass = sc_get_text(row, "unless_set");
+    if (!sc_tool_row_applies(&job->search, row) || (bypass && sc_target_variable(job->search.target, bypass)))
+        return;
+    side part = side_of(job, sc_get_text(row, "part")),
+         other = part.name ? side_of(job, sc_get_text(row, "other")) : (side){0};
+    /* A part that is in one misfit is not blamed for a second. */
+    const char *key = other.name ? sc_format(arena, "fit of %s", part.name) : NULL,
+               *other_key = other.name && other.path ? sc_format(arena, "fit to %s", other.name) : key;
+    if (!key || sc_map_get(&job->missed, key) || sc_map_get(&job->missed, other_key))
+        return;
+    if (!part.release || !other.release) {
+        sc_map_add(arena, &job->missed, other_key, row);
+        report(job, &release_unknown, row, part.name,
+               SC_FACTS({"other", other.name}, {"path", part.release ? other.path : part.path}))
+            ->severity = SYMCHECK_NOTE;
+        return;
+    }
+    const char *words = misfit(sc_get_text(row, "must_be"), part.release, other.release);
+    if (!words)
+        return;
+    sc_map_add(arena, &job->missed, key, row);
+    sc_map_add(arena, &job->missed, other_key, row);
+    sc_strings paths = sc_words(arena, part.path, "");
+    if (other.path)
+        SC_PUSH(arena, paths, other.path);
+    report(job, part.path ? &tools_unfit : &packages_unfit, row, part.name,
+           SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
+                    {"other_release", other.release}, {"tools", .list = paths}))
+        ->group = part.path;
+}
+
+void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked)
+{
+    SC_EACH (profile, target->profiles) {
+        checking job = {report, *profile, {report->arena, target, installed}};
+        SC_EACH (part, (*profile)->toolchain) {
+            const sc_value *row = part->value;
+            const char *name = sc_get_text(row, "name");
+            if (sc_tool_named(&job.search, name) || sc_map_get(&job.missed, name) ||
+                !sc_tool_row_applies(&job.search, row))
+                continue;
+            sc_tool tool = check_part(&job, row);
+            if (!tool.path)
+                continue;
+            SC_PUSH(report->arena, job.search.found, tool);
+            check_gpus(&job, &tool);
+            if (picked && !sc_equal(sc_get_text(row, "need"), "never"))
+                describe(&job, &tool, picked);
+        }
+        SC_EACH (fit, (*profile)->fits)
+            check_fit(&job, fit->value);
+    }
+}

@@ -1,0 +1,110 @@
+#include "checks/unloadable.h"
+
+#include "format/file_names.h"
+#include "packages/installer.h"
+
+#define UNLOADABLE(id, code) {id, code, "{subject} {problem}", .fix = "{command}||{remedy}"}
+
+static const sc_cause broken_library = UNLOADABLE("unreadable-input", SC_LIBRARY_UNUSABLE);
+static const sc_cause broken_module = UNLOADABLE("unreadable-input", SC_BAD_INPUT);
+static const sc_cause too_large = UNLOADABLE("input-too-large", SC_LIMIT_EXCEEDED);
+static const sc_cause dangling = UNLOADABLE("dangling-link", SC_LIBRARY_UNUSABLE);
+static const sc_cause forbidden = UNLOADABLE("file-unreadable", SC_NOT_CHECKED);
+static const sc_cause foreign = {"file-for-other-machine", SC_NOT_CHECKED, "{subject} {problem}",
+                                 "that machine's libraries are not here",
+                                 "to check it, give that machine's files with {--sysroot}"};
+static const sc_cause gone = {
+    "recorded-file-missing", SC_PACKAGE_DAMAGED, "{subject} is gone",
+    "the package's record lists it; it was deleted, or removed with another package that wrote the same path",
+    "{command}"};
+
+const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file)
+{
+    const sc_owner *owner =
+        file->package && file->package->manager == SC_PIP
+            ? sc_owners_of(arena, model->target->catalogs, file->item->place, file->item->site.path)
+            : NULL;
+    return owner && !owner->next && owner->row->digest ? owner->row : NULL;
+}
+
+static void report_gone(symcheck_report *report, const sc_native_file *file)
+{
+    sc_finding *finding =
+        sc_report_add(report, &gone, SYMCHECK_ERROR, file->item->name,
+                      SC_FACTS({"command", sc_restore_command(report->arena, file->package)},
+                               {"files", .list = sc_list_of(report->arena, file->item->name)}));
+    finding->fault = SC_FILE_GONE;
+    finding->group = file->package->name;
+    finding->culprit = file->item->place.path;
+    finding->yields = true;
+}
+
+/* Mach-O in either byte order, a universal binary, and PE. */
+static bool is_for_other_system(sc_arena *arena, const sc_native_file *file)
+{
+    static const char *const magics[] = {"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa",
+                                         "\xca\xfe\xba\xbe", "MZ"};
+    sc_bytes bytes = sc_bytes_of(arena, sc_open(arena, file->item->place.tree, file->item->place.path));
+    for (size_t i = 0; i < SC_COUNT(magics); i++)
+        if (sc_begins(bytes, magics[i]))
+            return true;
+    return false;
+}
+
+static void report_damage(symcheck_report *report, const sc_model *model, const sc_native_file *file,
+                          sc_finding *finding, sc_kind kind)
+{
+    sc_arena *arena = report->arena;
+    const sc_item *item = file->item;
+    const sc_record_row *row = sc_recorded_row(arena, model, file);
+    /* What is as its package shipped it, such as a build for macOS, matters only if something loads it. */
+    bool is_as_shipped = file->package && ((kind == SC_OTHER && is_for_other_system(arena, file)) ||
+                                           (kind == SC_EMPTY && row && !row->size));
+    finding->fault = is_as_shipped ? SC_LACKS_OUTSIDE : SC_FILE_DAMAGED;
+    finding->culprit = sc_real_path(arena, item->place.tree, item->place.path);
+    finding->yields = true;
+    const sc_package *package =
+        file->package ? file->package : sc_package_of(arena, model->target->catalogs, item->place, NULL);
+    if (package && !is_as_shipped && !package->is_editable && package->tree == model->target->tree)
+        sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(arena, package)}));
+}
+
+void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_native_file *file,
+                          const sc_contents *is, const char *problem, bool is_packaged)
+{
+    sc_arena *arena = report->arena;
+    const sc_item *item = file->item;
+    const char *name = sc_basename(item->place.path);
+    file->is_extension =
+        sc_ends(name, ".so") && is->kind != SC_FOREIGN &&
+        (strstr(name, ".cpython-") || strstr(name, ".abi3.") || (item->site.tree && !sc_starts(name, "lib")));
+    if (item->is_gone) {
+        report_gone(report, file);
+        return;
+    }
+    const sc_cause *cause = sc_is_library_name(item->name) ? &broken_library : &broken_module;
+    symcheck_severity severity = SYMCHECK_ERROR;
+    if (is->kind == SC_TOO_LARGE) {
+        cause = &too_large;
+    } else if (is->kind == SC_FOREIGN) {
+        cause = &foreign;
+        /* A package that serves several machines does not mean this file to load here. */
+        severity = is_packaged ? SYMCHECK_NOTE : SYMCHECK_WARNING;
+    } else if (is->kind == SC_DANGLING || is->kind == SC_UNREADABLE) {
+        cause = is->kind == SC_DANGLING ? &dangling : &forbidden;
+        severity = SYMCHECK_WARNING;
+    }
+    sc_finding *finding =
+        sc_report_add(report, cause, severity, item->name,
+                      SC_FACTS({"problem", problem ? problem : sc_describe(arena, is)},
+                               {"remedy", sc_remedy(is)}, {"files", .list = sc_list_of(arena, item->name)}));
+    finding->group = severity == SYMCHECK_ERROR ? NULL : "";
+    finding->fault = SC_REGARDLESS;
+    if (cause == &broken_library)
+        report_damage(report, model, file, finding, is->kind);
+    /* A link to nothing is as good as gone. */
+    if (is->kind == SC_DANGLING && file->package && file->is_extension) {
+        finding->severity = SYMCHECK_ERROR;
+        finding->fault = SC_FILE_GONE;
+    }
+}

@@ -1,0 +1,47 @@
+#include "commands/rules.h"
+
+#include "checks/extensions.h"
+#include "checks/import_order.h"
+#include "verdict/verdict.h"
+
+/* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
+ * profiles. */
+static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorded_size, NULL};
+static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface};
+static sc_environment_rule *const environment_rules[] = {sc_check_interpreter, sc_check_unread_packages,
+                                                         sc_check_architecture, sc_check_package_pairs};
+
+/* What a GPU package requires is checked for that package's sake alone. */
+static bool concerns_selection(const sc_model *model, const sc_selection *selection,
+                               const sc_native_file *file)
+{
+    return !selection->gpu_sites.count || model->command->settings->imports.count || !file->package ||
+           sc_map_get(&model->gpu_packages, file->package->directory) || sc_has_error(file);
+}
+
+sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
+                        const sc_selection *selection, sc_progress progress)
+{
+    sc_model *model = sc_model_of(report, command, target, selection);
+    sc_checked checked = {model, .jits = sc_alloc(report->arena, model->environments.count, sizeof(sc_jits))};
+    sc_check_files(model, file_rules, progress);
+    for (size_t i = 0; i < SC_COUNT(package_rules); i++)
+        package_rules[i](model);
+    sc_judge_files(report, model);
+    SC_EACH (file, model->files)
+        if (file->report && concerns_selection(model, selection, file)) {
+            checked.modules += file->report->modules.count;
+            sc_report_take(report, file->report);
+        }
+    sc_check_import_order(report, model->files);
+
+    SC_EACH (selected, model->environments) {
+        for (size_t i = 0; i < SC_COUNT(environment_rules); i++)
+            environment_rules[i](report, model, *selected);
+        size_t first = report->findings.count;
+        checked.jits[selected - model->environments.at] = sc_check_jits(report, model, *selected);
+        sc_judge_jits(report, first, command, target, (*selected)->is->site);
+    }
+    sc_drop_repeated_causes(report);
+    return checked;
+}

@@ -1,0 +1,212 @@
+/* Native files that are loaded by a name in a string: by ctypes, by importlib, or by another native file. */
+#include "format/elf.h"
+#include "format/file_names.h"
+#include "graph/builder.h"
+#include "packages/sources.h"
+
+typedef SC_VEC(sc_file_load *) loads;
+
+static const char *name_of(const sc_file_load *load)
+{
+    return sc_basename(load->file->item->place.path);
+}
+
+static bool is_library(const sc_file_load *load)
+{
+    const sc_file *file = load->file->file;
+    return file ? file->is.kind == SC_SHARED : sc_is_library_name(name_of(load));
+}
+
+static loads files_named(sc_graph_builder *builder, const sc_suspect *suspect, const char *string,
+                         sc_naming least)
+{
+    loads named = {0};
+    bool is_pattern = strchr(string, '*'), has_sound = false;
+    SC_EACH (load, suspect->files)
+        if (is_library(*load) &&
+            sc_how_named(string, name_of(*load)) >= (is_pattern ? SC_NAMED_BY_PATTERN : least)) {
+            SC_PUSH(builder->arena, named, *load);
+            has_sound |= (*load)->file->loads && !sc_has_error((*load)->file);
+        }
+    SC_EACH (load, named) {
+        (*load)->is_build |= is_pattern && named.count > 1;
+        (*load)->has_sound_peer |= has_sound && named.count > 1;
+    }
+    return named;
+}
+
+static sc_load_node *choice_under(sc_graph_builder *builder, sc_load_node *from, sc_reach reach)
+{
+    sc_load_node *choice = sc_add_node(&builder->graph, SC_BLOCK_NODE, NULL, NULL);
+    sc_add_edge(&builder->graph, from, choice, reach);
+    return choice;
+}
+
+static void add_alternative(sc_graph_builder *builder, sc_load_node *choice, sc_load_node *to)
+{
+    choice->ways++;
+    sc_add_edge(&builder->graph, choice, to, SC_FOR_OTHER_SETUP)->is_one_of = true;
+}
+
+/* importlib.import_module(f"{__name__}.cu{major}") picks among modules, and not among files. */
+static void add_modules_named(sc_graph_builder *builder, sc_load_node *choice, const sc_python_module *module,
+                              const char *string)
+{
+    const char *dot = strrchr(module->name, '.'),
+               *last = strrchr(string, '.') ? strrchr(string, '.') + 1 : string;
+    const sc_python_module *package =
+        module->directories.count || !dot
+            ? module
+            : sc_find_module(builder, sc_dup_n(builder->arena, module->name, (size_t)(dot - module->name)));
+    sc_python_modules modules =
+        *last && *last != '*' ? sc_submodules(builder, package) : (sc_python_modules){0};
+    SC_EACH (each, modules)
+        if (*each != module && sc_glob(last, strrchr((*each)->name, '.') + 1))
+            add_alternative(builder, choice, (*each)->node);
+}
+
+void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
+                 const sc_use *use, bool is_in_loop)
+{
+    sc_suspect *suspect = module->suspect;
+    sc_naming least = SC_NAMED_BARE;
+    bool names_outside = false;
+    SC_EACH (string, use->names) {
+        if (files_named(builder, suspect, *string, SC_NAMED).count)
+            least = SC_NAMED;
+        names_outside |= sc_glob("lib[!*]*.so*", sc_basename(*string));
+    }
+    /* One call takes one of the names that may reach it, unless a loop gives it each. */
+    sc_load_node *choice = choice_under(builder, from, SC_ALWAYS);
+    choice->raises = use->kind == SC_USE_OPEN ? SC_OS_ERROR : SC_IMPORT_ERROR;
+    bool is_named = false;
+    SC_EACH (string, use->names) {
+        loads named = files_named(builder, suspect, *string, least);
+        if (is_in_loop && choice->ways) {
+            choice = choice_under(builder, from, SC_ALWAYS);
+            choice->raises = from->edges.at[0]->to->raises;
+        }
+        SC_EACH (load, named) {
+            (*load)->is_opened = true;
+            add_alternative(builder, choice, (*load)->node);
+        }
+        if (!named.count && use->kind == SC_USE_COMPUTED_IMPORT)
+            add_modules_named(builder, choice, module, *string);
+        is_named |= choice->ways > 0;
+        /* The name that is made may be that of no build, and the package may expect that. */
+        if (named.count > 1 && strchr(*string, '*'))
+            choice->users.at[0]->reach = SC_POSSIBLY;
+    }
+    if (!is_named && !names_outside)
+        SC_PUSH(builder->arena, suspect->unnamed_opens, choice);
+}
+
+void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_suspect *suspect)
+{
+    SC_EACH (open, suspect->unnamed_opens)
+        SC_EACH (at, suspect->files) {
+            sc_file_load *load = *at;
+            bool is_import = (*open)->raises == SC_IMPORT_ERROR;
+            /* Of a library that nothing names, the call is evidence only if it has nothing else to open. */
+            bool may_be_it =
+                load->is_named ? !load->is_opened : suspect->none_loads && !load->file->is_needed;
+            if (load->fails && may_be_it && is_library(load) && is_import == load->file->is_extension &&
+                (!is_import || suspect->none_loads))
+                sc_add_edge(&builder->graph, *open, load->node,
+                            load->has_sound_peer ? SC_FOR_OTHER_SETUP : SC_POSSIBLY);
+        }
+}
+
+typedef struct search {
+    const char *text;
+    bool is_whole; /* a string of its own */
+    bool found;
+} search;
+
+static void search_constants(sc_arena *scratch, sc_bytes file, void *context)
+{
+    search *sought = context;
+    sc_elf elf;
+    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
+    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    sought->found =
+        bytes.size && memmem(bytes.data, bytes.size, sought->text, strlen(sought->text) + sought->is_whole);
+}
+
+static bool holds_constant(sc_arena *arena, const sc_native_file *file, const char *text, bool is_whole)
+{
+    search sought = {text, is_whole};
+    if (file->file && file->file->is.dso)
+        sc_look_into(arena, file->file, search_constants, &sought);
+    return sought.found;
+}
+
+/* An extension imports others while it starts, by a name that is a C string. Cython may also have compressed
+ * the name, and then nothing can be ruled out. */
+static void add_native_importers(sc_graph_builder *builder, const sc_suspect *suspect, sc_file_load *load)
+{
+    sc_arena *arena = builder->arena;
+    const char *name = sc_module_of_file(arena, suspect->package, load->file->item->place.path);
+    const sc_python_module *module = name ? sc_find_module(builder, name) : NULL;
+    if (!module || module->extension != load || strstr(name, "test"))
+        return;
+    bool has_cython = false;
+    SC_EACH (other, suspect->files) {
+        if (*other == load || !(*other)->file->is_extension)
+            continue;
+        if (holds_constant(arena, (*other)->file, name, true))
+            sc_add_edge(&builder->graph, (*other)->node, module->node, SC_ALWAYS);
+        has_cython = has_cython || holds_constant(arena, (*other)->file, "_cython_", false);
+    }
+    if (has_cython)
+        load->node->root = SC_POSSIBLY;
+}
+
+static bool is_user_of(const sc_package *user, const sc_package *package)
+{
+    SC_EACH (direct, package->required_by) {
+        if (*direct == user)
+            return true;
+        SC_EACH (indirect, (*direct)->required_by)
+            if (*indirect == user)
+                return true;
+    }
+    return user == package;
+}
+
+/* A file that holds a library's name, with "lib" or without, may open it with dlopen. */
+static void add_native_openers(sc_graph_builder *builder, const sc_suspect *suspect, sc_file_load *load)
+{
+    const char *name = name_of(load),
+               *stem = sc_dup_n(builder->arena, name, (size_t)(strstr(name, ".so") - name));
+    SC_EACH (other, builder->model->files)
+        if (!load->node->root && other->package && is_user_of(other->package, suspect->package) &&
+            (holds_constant(builder->arena, other, sc_format(builder->arena, "%s.so", stem), false) ||
+             (other->package != suspect->package && sc_starts(stem, "lib") &&
+              holds_constant(builder->arena, other, stem + strlen("lib"), true))))
+            load->node->root = SC_POSSIBLY;
+}
+
+void sc_add_mentions(sc_graph_builder *builder, sc_suspect *suspect)
+{
+    SC_EACH (module, suspect->naming) {
+        const sc_python_source *source = (*module)->source;
+        SC_EACH (string, source->strings) {
+            loads named = files_named(builder, suspect, *string, SC_NAMED);
+            SC_EACH (load, named) {
+                (*load)->is_named = true;
+                (*load)->is_preloaded |= source->preloads;
+                sc_add_edge(&builder->graph, (*module)->node, (*load)->node,
+                            (*load)->has_sound_peer ? SC_FOR_OTHER_SETUP : SC_OPTIONAL);
+            }
+        }
+    }
+    SC_EACH (load, suspect->files) {
+        /* Searching binaries is slow, and only a file that is lost gives cause. */
+        if (!(*load)->fails || (*load)->file->file || !sc_is_library_name(name_of(*load)))
+            continue;
+        add_native_importers(builder, suspect, *load);
+        if (!(*load)->file->is_extension)
+            add_native_openers(builder, suspect, *load);
+    }
+}

@@ -1,0 +1,9 @@
+/* Which packages hold or compile device code. */
+#pragma once
+
+#include "target/target.h"
+
+/* Whether it holds device code, is a CUDA library or links with one. */
+bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file);
+/* A package that has a library which cannot be read may be one, and counts. */
+bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package);

@@ -1,0 +1,26 @@
+/* What the caller has said about where code must run: the public symcheck_target. */
+#pragma once
+
+#include "fs/tree_cache.h"
+#include "report/policy.h"
+#include "target/target.h"
+
+struct symcheck_target {
+    sc_arena arena;
+    const char *refusal; /* of the first value that was refused */
+    bool past_limit;     /* that is why */
+    unsigned flags, seconds;
+    atomic_bool interrupted;
+    sc_target target;       /* its settings alone */
+    sc_variables inherited; /* the process's environment; `target` has only the variables that were given */
+    sc_strings snapshots, excluded, imports;
+    const char *platform; /* may be NULL */
+    sc_map defined;
+    sc_policy policy;
+    sc_tree_cache *local[2], *in_root[2]; /* by sc_access */
+};
+
+/* Fills in zeroed settings for this machine. Returns whether there was memory for it. */
+bool sc_settings_start(symcheck_target *settings);
+/* Returns NULL, or what is wrong with the value. */
+const char *sc_settings_add(symcheck_target *settings, symcheck_setting setting, const char *value);

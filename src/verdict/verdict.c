@@ -1,0 +1,335 @@
+#include "verdict/verdict.h"
+
+#include "diagnose/packages.h"
+#include "format/object.h"
+#include "model/gpu_packages.h"
+#include "packages/sources.h"
+#include "verdict/loading.h"
+
+#include <ctype.h>
+
+static const sc_cause no_such_module = {
+    "module-not-found", SC_BAD_INPUT, "there is no module {subject} to import",
+    "no site that was checked has it",
+    "give the name that `import` takes, such as PIL.Image, and the environment that has it"};
+
+/* What the files of one package have in common. */
+typedef struct package_summary {
+    sc_strings fitting; /* the GPUs that run some of its kernels */
+    size_t fatbins;
+} package_summary;
+
+typedef struct judge {
+    sc_model *model;
+    sc_file_load *loads;
+    sc_map summaries;   /* by the package's directory */
+    sc_map sound_twins; /* by twin_key */
+    sc_strings fitting_a_root;
+} judge;
+
+static package_summary *summary_of(judge *state, const sc_package *package)
+{
+    if (!sc_map_get(&state->summaries, package->directory))
+        sc_map_set(state->model->arena, &state->summaries, package->directory,
+                   SC_NEW(state->model->arena, package_summary));
+    return sc_map_get(&state->summaries, package->directory);
+}
+
+/* Builds of one module have one name up to its first dot (MPI.mpich.so, MPI.openmpi.so), in one directory or
+ * in directories that are named for CUDA releases (cu12/, cu13/). */
+static const char *twin_key(sc_arena *arena, const sc_native_file *file)
+{
+    const char *path = file->item->place.path, *name = sc_basename(path);
+    sc_buffer key = {.arena = arena};
+    sc_put(&key, file->package->directory);
+    bool is_release = false;
+    for (const char *at = path; at < name + strcspn(name, "."); at++) {
+        is_release = at < name && isdigit((unsigned char)*at) &&
+                     (is_release || sc_ends(key.data, "cu") || sc_ends(key.data, "cuda"));
+        if (!is_release)
+            sc_append(&key, at, 1);
+    }
+    return key.data;
+}
+
+static void summarise(judge *state, const sc_native_file *file)
+{
+    sc_arena *arena = state->model->arena;
+    package_summary *own = summary_of(state, file->package);
+    own->fatbins += file->device.fatbins;
+    SC_EACH (gpu, file->device.fitting) {
+        /* Loose cubins and PTX say nothing of whether the package's libraries run. */
+        if (!file->file->is.dso || !file->loads)
+            continue;
+        sc_add_once(arena, &own->fitting, *gpu);
+        if (sc_is_root(state->model, file->package))
+            sc_add_once(arena, &state->fitting_a_root, *gpu);
+    }
+    if (file->file && !sc_has_error(file))
+        sc_map_add(arena, &state->sound_twins, twin_key(arena, file), file);
+}
+
+static const char *gpu_of(const sc_finding *finding)
+{
+    const char *gpu = sc_fact_of(finding, "gpu").text;
+    return gpu ? gpu : "";
+}
+
+/* Whether other libraries of its package serve the GPU. The one that holds most of the package's kernels, and
+ * that others link with, is not stood in for. */
+static bool is_beside_fitting(judge *state, const sc_native_file *file, const sc_finding *finding)
+{
+    const package_summary *own = summary_of(state, file->package);
+    return sc_contains(own->fitting, gpu_of(finding)) &&
+           !(file->is_needed && 2 * file->device.fatbins > own->fatbins);
+}
+
+static bool has_sound_twin(const judge *state, const sc_native_file *file)
+{
+    const sc_native_file *twin =
+        file->package ? sc_map_get(&state->sound_twins, twin_key(state->model->arena, file)) : NULL;
+    return twin && twin != file && !file->item->is_gone && file->file;
+}
+
+/* The graph is needed for a build that the package may pass over, and for a dependency that may be unused. */
+static bool needs_graph(judge *state, const sc_native_file *file, const sc_finding *finding)
+{
+    if (finding->severity != SYMCHECK_ERROR || !file->package || !file->file || !file->file->is.dso ||
+        has_sound_twin(state, file))
+        return false;
+    if (finding->fault == SC_NO_KERNELS || finding->fault == SC_NEEDS_PTX_COMPILED)
+        return !is_beside_fitting(state, file, finding) && !sc_is_root(state->model, file->package) &&
+               (state->model->command->settings->imports.count ||
+                sc_contains(state->fitting_a_root, gpu_of(finding)));
+    return finding->cause.code == SC_DRIVER_TOO_OLD;
+}
+
+static void judge_kernels(judge *state, const sc_file_load *load, sc_finding *finding)
+{
+    const sc_native_file *file = load->file;
+    bool is_root = sc_is_root(state->model, file->package), is_ptx = finding->fault == SC_NEEDS_PTX_COMPILED;
+    if (is_beside_fitting(state, file, finding))
+        sc_lower(finding, is_ptx ? SYMCHECK_WARNING : SYMCHECK_NOTE);
+    else if (needs_graph(state, file, finding) && !load->is_in_use)
+        sc_lower(finding, SYMCHECK_WARNING);
+    /* A dependency picks its kernels itself. Where it has some that fit, the rest are those for other GPUs.
+     */
+    if (is_ptx && !is_root && sc_contains(file->device.fitting, gpu_of(finding)))
+        sc_lower(finding, SYMCHECK_NOTE);
+    if (!is_ptx)
+        finding->group =
+            sc_format(finding->arena, "%s %s %d", file->package->name, gpu_of(finding), finding->severity);
+}
+
+static void judge_device_finding(judge *state, const sc_file_load *load, sc_finding *finding)
+{
+    const sc_native_file *file = load->file;
+    bool is_other_build = has_sound_twin(state, file) ||
+                          (load->has_sound_peer && !file->is_needed && load->node->reach < SC_BY_DEPENDENCY);
+    /* A package's loose cubins and PTX are picked at run time, or are input for a link. */
+    if (finding->fault == SC_FEW_KERNELS || !file->file->is.dso ||
+        (finding->cause.code == SC_DRIVER_TOO_OLD && is_other_build))
+        sc_lower(finding, SYMCHECK_NOTE);
+    else if (finding->fault == SC_NO_KERNELS || finding->fault == SC_NEEDS_PTX_COMPILED)
+        judge_kernels(state, load, finding);
+    /* Of the packages that are too new for the driver, the one to name is the one that the user knows. */
+    if (finding->fault == SC_NEEDS_NEWER_CUDA)
+        finding->rank += 2 * sc_is_root(state->model, file->package) + file->is_extension;
+}
+
+/* A root that would fall back to the CPU has failed, for whoever asks about a GPU. */
+static bool is_dead_gpu_part(const judge *state, const sc_file_load *load)
+{
+    const sc_model *model = state->model;
+    const sc_native_file *file = load->file;
+    if (!model->target->driver.gpus.count || !sc_is_root(model, file->package) || !file->file ||
+        !sc_file_uses_gpu(model->arena, file->file))
+        return false;
+    SC_EACH (other, model->files)
+        if (other->package == file->package && other->file && !sc_fails_to_load(other) &&
+            sc_file_uses_gpu(model->arena, other->file))
+            return false;
+    return true;
+}
+
+static void judge_packaged(judge *state, const sc_file_load *load)
+{
+    const sc_native_file *file = load->file;
+    bool is_dead = load->fails && is_dead_gpu_part(state, load);
+    SC_EACH (at, file->report->findings) {
+        sc_finding *finding = *at;
+        if (finding->severity == SYMCHECK_NOTE)
+            continue;
+        sc_attribute(finding, file->package);
+        if (load->fails && sc_stops_load(finding)) {
+            sc_judge_load_failure(state->model, load, has_sound_twin(state, file), finding);
+            if (is_dead && finding->severity != SYMCHECK_ERROR) {
+                finding->severity = SYMCHECK_ERROR;
+                sc_add_facts(finding, SC_FACTS({"_no_gpu", ""}));
+            }
+        } else if (finding->fault == SC_WHEN_USED) {
+            if (!sc_is_root(state->model, file->package) || file->package->manager == SC_DPKG)
+                sc_lower(finding, finding->severity + 1);
+        } else if (finding->cause.code == SC_SHADOWED_SYMBOL && load->fails) {
+            /* It only adds to the failure that it explains. */
+            sc_lower(finding,
+                     load->node && load->node->reach >= SC_POSSIBLY ? SYMCHECK_WARNING : SYMCHECK_NOTE);
+        } else if (finding->fault != SC_REGARDLESS && file->package && file->file &&
+                   (file->file->is.dso || sc_is_device_code(file->file->is.kind))) {
+            judge_device_finding(state, load, finding);
+        }
+    }
+}
+
+/* A build directory has a build file, or the library that the object went into. */
+static bool is_intermediate(sc_arena *arena, const sc_native_file *file)
+{
+    sc_tree *tree = file->item->place.tree;
+    const char *directory = sc_dirname(arena, file->item->place.path);
+    if (strstr(directory, "/CMakeFiles/") || sc_exists(arena, tree, sc_path(arena, directory, "build.ninja")))
+        return true;
+    sc_object object;
+    if (sc_object_read(arena, "", sc_bytes_of(arena, file->file), &object))
+        return false;
+    sc_strings libraries = sc_expand(arena, tree, directory, "*.so");
+    SC_EACH (path, libraries) {
+        const sc_dso *dso = sc_open(arena, tree, *path)->is.dso;
+        bool has_all = dso && object.definitions.count;
+        SC_EACH (definition, object.definitions) {
+            sc_name name = sc_name_of(definition->name, NULL, true);
+            has_all = has_all && (!definition->strong || definition->is_hidden || sc_dso_defines(dso, &name));
+        }
+        /* The library was linked from it if it has its definitions, and met what the object lacks. */
+        if (has_all)
+            return true;
+    }
+    return false;
+}
+
+static bool lies_in_system_directory(const sc_native_file *file)
+{
+    static const char *directories[] = {"/lib/*",     "/lib32/*",     "/lib64/*",
+                                        "/usr/lib/*", "/usr/lib32/*", "/usr/lib64/*"};
+    return !file->item->site.tree &&
+           sc_glob_any((sc_strings){directories, SC_COUNT(directories)}, file->item->place.path);
+}
+
+/* A file that no package owns is a root, unless there is evidence that it is unused. */
+static void judge_unowned(const judge *state, const sc_native_file *file)
+{
+    bool is_unused = file->file && (file->file->is.kind == SC_RELOCATABLE
+                                        ? is_intermediate(state->model->arena, file)
+                                        : lies_in_system_directory(file) && !file->is_needed);
+    SC_EACH (finding, file->report->findings)
+        if (is_unused)
+            sc_lower(*finding, SYMCHECK_NOTE);
+        else if ((*finding)->fault == SC_WHEN_USED && (*finding)->severity != SYMCHECK_NOTE)
+            sc_lower(*finding, (*finding)->severity + 1);
+}
+
+/* A package's helper libraries lack what the package does, and are part of its finding. */
+static void join_helpers(const sc_model *model)
+{
+    sc_map lacking = {0};
+    for (int is_second = 0; is_second < 2; is_second++)
+        SC_EACH (file, model->files)
+            for (size_t i = 0; file->package && file->report && i < file->report->findings.count; i++) {
+                sc_finding *finding = file->report->findings.at[i];
+                if (finding->fault != SC_LACKS_OUTSIDE)
+                    continue;
+                const char *key = sc_format(model->arena, "%s\n%s", file->package->name, finding->subject);
+                if (finding->group == file->package->name)
+                    sc_map_add(model->arena, &lacking, key, finding);
+                else if (is_second && sc_map_get(&lacking, key))
+                    finding->group = file->package->name;
+            }
+}
+
+static void judge_all(symcheck_report *report, sc_model *model)
+{
+    sc_arena *arena = model->arena;
+    judge state = {model, sc_alloc(arena, model->files.count, sizeof(sc_file_load))};
+    sc_find_owners(model);
+    SC_EACH (file, model->files)
+        if (file->package)
+            summarise(&state, file);
+    for (size_t i = 0; i < model->files.count; i++) {
+        sc_native_file *file = &model->files.at[i];
+        state.loads[i] = (sc_file_load){file, sc_fails_to_load(file)};
+        if (file->report && !state.loads[i].fails)
+            SC_EACH (finding, file->report->findings)
+                state.loads[i].wants_use |= needs_graph(&state, file, *finding);
+    }
+    sc_map found = {0};
+    sc_find_loads(model, state.loads, &found);
+    SC_EACH (name, model->command->settings->imports)
+        if (!sc_map_get(&found, *name)) {
+            sc_report_add(report, &no_such_module, SYMCHECK_ERROR, *name, NULL);
+            report->bad_input = true;
+        }
+    for (const sc_file_load *load = state.loads; load < state.loads + model->files.count; load++) {
+        const sc_native_file *file = load->file;
+        if (!sc_has_problem(file) || file->item->is_named)
+            continue;
+        if (file->package || (load->node && strstr(file->item->place.path, "/lib-dynload/")))
+            judge_packaged(&state, load);
+        else
+            judge_unowned(&state, file);
+    }
+    join_helpers(model);
+}
+
+void sc_judge_files(symcheck_report *report, sc_model *model)
+{
+    bool any = model->command->settings->imports.count;
+    SC_EACH (file, model->files)
+        any = any || sc_has_problem(file);
+    if (any)
+        judge_all(report, model);
+}
+
+static bool is_chosen(sc_arena *arena, const sc_command *command, const sc_package *package)
+{
+    sc_strings imports = command->settings->imports,
+               tops = imports.count ? sc_top_modules(arena, package) : imports;
+    SC_EACH (top, tops)
+        SC_EACH (name, imports)
+            if (sc_equal(*name, *top) || sc_starts(*name, sc_format(arena, "%s.", *top)))
+                return true;
+    return package->is_root && !imports.count;
+}
+
+void sc_judge_jits(symcheck_report *report, size_t first, const sc_command *command, sc_target *target,
+                   sc_place site)
+{
+    for (size_t i = first; i < report->findings.count; i++) {
+        sc_finding *finding = report->findings.at[i];
+        const char *name = finding->fault == SC_OF_JIT ? sc_fact_of(finding, "package").text : NULL;
+        if (!name)
+            continue;
+        sc_environment_of(report->arena, target, site);
+        const sc_package *package =
+            sc_installed(sc_catalog_at(report->arena, target->catalogs, site, SC_PIP), name);
+        /* A JIT that only came as another package's dependency may never be used. */
+        if (package && !is_chosen(report->arena, command, package))
+            sc_lower(finding, SYMCHECK_WARNING);
+    }
+}
+
+void sc_drop_repeated_causes(symcheck_report *report)
+{
+    sc_map told = {0};
+    SC_EACH (finding, report->findings) {
+        const sc_finding *earlier = (*finding)->culprit ? sc_map_get(&told, (*finding)->culprit) : NULL;
+        if ((*finding)->culprit && !(*finding)->yields &&
+            (!earlier || (*finding)->severity < earlier->severity))
+            sc_map_set(report->arena, &told, (*finding)->culprit, *finding);
+    }
+    size_t kept = 0;
+    SC_EACH (finding, report->findings) {
+        const sc_finding *other = (*finding)->yields ? sc_map_get(&told, (*finding)->culprit) : NULL;
+        if (!other || other->severity > (*finding)->severity)
+            report->findings.at[kept++] = *finding;
+    }
+    report->findings.count = kept;
+}
