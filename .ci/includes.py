@@ -7,7 +7,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 # Each may include those before it. docs/architecture.md says what they hold.
-LAYERS = """base format fs knowledge report imports packages loader resolve orc cuda target model graph
+LAYERS = """base os format fs knowledge report imports packages loader resolve orc cuda target model graph
     diagnose checks verdict snapshot explain commands api"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
 
@@ -21,7 +21,7 @@ def problems(source: Path) -> list[str]:
             layer, other = name.parts[0], header.split("/")[0]
             # The command is a caller of the public header; the helper shares only its protocol.
             if other != layer and RANK.get(other, len(RANK)) > RANK.get(
-                layer, 0 if layer == "helper" else -1
+                layer, RANK["os"] if layer == "helper" else -1
             ):
                 found.append(f"{name} includes {header}, from a later layer")
             # A source file and its header are one module.

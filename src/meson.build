@@ -34,7 +34,7 @@ support_object = custom_target(
 helper_program = custom_target(
   input: ['helper/main.c', 'helper/probe.c'],
   output: 'symcheck-helper',
-  depend_files: ['base/helper_protocol.h', 'helper/probe.h'],
+  depend_files: ['os/helper_protocol.h', 'helper/probe.h'],
   command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
 )
 embedded_stamp = custom_target(
@@ -45,12 +45,7 @@ embedded_stamp = custom_target(
 )
 
 subdir('knowledge')
-part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
-common = static_library(
-  'common',
-  embedded_stamp,
-  knowledge,
-  files(
+sources = files(
   'api/commands.c',
   'api/helper.c',
   'api/report.c',
@@ -59,12 +54,9 @@ common = static_library(
   'base/demangle.c',
   'base/document.c',
   'base/encoding.c',
-  'base/file.c',
   'base/json.c',
   'base/map.c',
-  'base/parallel.c',
   'base/quote.c',
-  'base/subprocess.c',
   'base/text.c',
   'base/value.c',
   'checks/contradictions.c',
@@ -140,7 +132,9 @@ common = static_library(
   'format/zip.c',
   'fs/backing.c',
   'fs/container.c',
+  'fs/disk_tree.c',
   'fs/layers.c',
+  'fs/memory_tree.c',
   'fs/spool.c',
   'fs/tree.c',
   'fs/tree_cache.c',
@@ -151,6 +145,7 @@ common = static_library(
   'graph/loads.c',
   'graph/modules.c',
   'graph/opens.c',
+  'graph/references.c',
   'graph/roots.c',
   'imports/blocks.c',
   'imports/conditions.c',
@@ -181,6 +176,9 @@ common = static_library(
   'orc/plan.c',
   'orc/thread_locals.c',
   'orc/thread_storage.c',
+  'os/file.c',
+  'os/parallel.c',
+  'os/subprocess.c',
   'packages/catalog.c',
   'packages/distributions.c',
   'packages/editable.c',
@@ -226,7 +224,26 @@ common = static_library(
   'target/variables.c',
   'verdict/loading.c',
   'verdict/verdict.c',
-  ),
+)
+causes_tool = find_program('report/causes.py')
+causes = custom_target(
+  output: ['causes.h', 'causes.c'],
+  depend_files: 'report/causes.json',
+  command: [causes_tool, 'c', '@OUTPUT@'],
+)
+custom_target(
+  input: [sources, 'report/causes.json'],
+  output: 'causes_checked',
+  command: [causes_tool, 'check', '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
+)
+part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
+common = static_library(
+  'common',
+  embedded_stamp,
+  knowledge,
+  causes,
+  sources,
   c_args: [
     '-DSC_VERSION="@0@"'.format(meson.project_version()),
     '-DSC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),

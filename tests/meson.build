@@ -9,7 +9,7 @@ if has_cxx and with_llvm['flags'].length() > 0
   executable('lljit-runner', 'support/lljit_runner.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
 endif
 libdl = cc.find_library('dl', required: false)
-core_archive = declare_dependency(link_with: libraries['symcheck-core.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
+core_archive = declare_dependency(sources: causes[0], link_with: libraries['symcheck-core.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
 executable('python-reader', 'support/python_reader.c', dependencies: core_archive)
 

@@ -3,27 +3,6 @@
 #include "format/file_names.h"
 #include "packages/installer.h"
 
-static const sc_cause native_overwritten = {
-    "overwritten-by-package",
-    SC_PACKAGE_DAMAGED,
-    "{other_package} {other_version} has overwritten {paths#native file} of {package} {package_version}",
-    "both wheels write the same paths, and the one that is installed last wins",
-    "{command}",
-    "{paths:lines}"};
-static const sc_cause paths_shared = {"paths-shared-by-packages",
-                                      SC_PACKAGE_DAMAGED,
-                                      "{other_package} {other_version} and {package} {package_version} write "
-                                      "different contents to {paths#path}",
-                                      "the wheel that is installed last wins; none of these is native code",
-                                      "nothing, unless one of them misbehaves; then {command}",
-                                      "{paths:lines}"};
-static const sc_cause unmet = {"requirement-not-met", SC_PACKAGE_MISMATCH,
-                               "{package} {package_version} requires {requirement}, and would load "
-                               "{library:base} of {other_package} {other_version}",
-                               "it was built against [[{?_too_old}a later||an earlier]] release of that "
-                               "library[[{?_too_old}, and may use what this one lacks]]",
-                               "{command}"};
-
 typedef struct checking {
     symcheck_report *report;
     sc_arena *arena;
@@ -58,7 +37,8 @@ static void report_overlap(const checking *job, const overlap *pair)
     const char *command = pair->native.count ? sc_overwrite_fix(job->arena, removed, kept)
                                              : sc_restore_command(job->arena, overwritten);
     sc_finding *finding = sc_report_add(
-        job->report, pair->native.count ? &native_overwritten : &paths_shared,
+        job->report,
+        pair->native.count ? &sc_cause_overwritten_by_package : &sc_cause_paths_shared_by_packages,
         pair->native.count ? SYMCHECK_ERROR : SYMCHECK_NOTE, overwritten->name,
         SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
                  {"other_package", last->name}, {"other_version", last->version},
@@ -140,7 +120,8 @@ static void check_requirements(const checking *job, const sc_package *package)
         if (!library)
             continue;
         sc_finding *finding = sc_report_add(
-            job->report, &unmet, too_old ? SYMCHECK_ERROR : SYMCHECK_WARNING, package->name,
+            job->report, &sc_cause_requirement_not_met, too_old ? SYMCHECK_ERROR : SYMCHECK_WARNING,
+            package->name,
             SC_FACTS({"package", package->name}, {"package_version", package->version},
                      {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
                      {"library", library}, {"_too_old", too_old ? "" : NULL},

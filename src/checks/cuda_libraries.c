@@ -4,13 +4,6 @@
 #include "target/environment.h"
 #include "target/python.h"
 
-static const sc_cause toolkit_first = {
-    "toolkit-before-wheels", SC_SHADOWED_SYMBOL,
-    "LD_LIBRARY_PATH comes before the environment's own {libraries}",
-    "wheels are built against the copies that they install; an older one then lacks symbols",
-    "take the toolkit out of LD_LIBRARY_PATH; `symcheck scan` on the environment shows whether anything "
-    "breaks"};
-
 bool sc_is_stack_library(const sc_target *target, const char *name)
 {
     SC_EACH (profile, target->profiles)
@@ -106,6 +99,6 @@ void sc_list_cuda_libraries(symcheck_report *report, sc_target *target, sc_value
                               sc_join(arena, shadowed, ", ")));
     }
     if (overridden.count)
-        sc_report_add(report, &toolkit_first, SYMCHECK_WARNING, "LD_LIBRARY_PATH",
+        sc_report_add(report, &sc_cause_toolkit_before_wheels, SYMCHECK_WARNING, "LD_LIBRARY_PATH",
                       SC_FACTS({"libraries", .list = overridden}));
 }

@@ -8,83 +8,6 @@
 
 #include <stdlib.h>
 
-#define FOUND "found through [[{rule}||the loader]]"
-#define TAKE_OUT                                                                                             \
-    "take {directory:sh} out of [[{?_by_cache}/etc/ld.so.conf.d, and run ldconfig||{rule}||the loader's "    \
-    "path]]"
-#define MISMATCH(id, cause, fix)                                                                             \
-    {id, SC_DRIVER_MISMATCH,                                                                                 \
-     "{subject} is {driver}, and does not fit the kernel module[[ {kernel_module}]]: cuInit gives error "    \
-     "{error}",                                                                                              \
-     cause, fix}
-#define LACKS_PART(id, code, cause)                                                                          \
-    {id, code, "{driver} lacks its {subject}, which [[{jit} may need at launch||it needs to compile PTX]]",  \
-     cause "; the driver then crashes, or gives error 221, PTX JIT compiler library not found",              \
-     "install or mount {library_name} beside libcuda; for containers, upgrade the NVIDIA Container Toolkit"}
-#define GET_DRIVER                                                                                           \
-    "install the driver, or give the container a GPU (docker run --gpus all); on a build machine, name the " \
-    "target's with {--driver}"
-
-static const sc_cause not_probed = {
-    "probe-not-started", SC_NOT_CHECKED, "the driver and the GPUs were not checked",
-    "no process could be started for the probe ({problem})",
-    "leave the probe out with --no-probe, or name the driver and the GPU with {--driver} and {--arch}"};
-static const sc_cause crashed = {
-    "driver-ended-probe", SC_DRIVER_CRASHED, "the driver, {subject}, {problem}",
-    "it would do the same to any process that uses CUDA; the probe ran in a process of its own",
-    "see whether nvidia-smi works, and what dmesg says; reinstall or upgrade the driver"};
-static const sc_cause absent = {"no-libcuda", SC_DRIVER_MISSING,
-                                "there is no NVIDIA driver here: " SC_LIBCUDA " was not found",
-                                "the loader says: {problem}", GET_DRIVER};
-static const sc_cause unopened = {"libcuda-unloadable", SC_DRIVER_MISSING, "{subject} cannot be loaded",
-                                  "the loader says: {problem}", GET_DRIVER};
-static const sc_cause stub = {
-    "libcuda-is-stub", SC_DRIVER_IS_STUB, "{subject} is the CUDA toolkit's stub, not a driver",
-    "it was " FOUND "; it is there to link against, and every call of it gives error 34",
-    TAKE_OUT "; the real one comes with the NVIDIA driver"};
-static const sc_cause halves_differ =
-    MISMATCH("kernel-module-differs",
-             "the two halves of the driver are of different versions, as after an upgrade without a reboot",
-             "reboot, or install the driver's libraries of the kernel module's version");
-static const sc_cause compat_unsupported = MISMATCH(
-    "compat-library-unsupported",
-    "it is a forward-compatibility library, " FOUND ", and this GPU does not support those", TAKE_OUT);
-static const sc_cause compat_older =
-    MISMATCH("compat-library-older",
-             "it was " FOUND ", and shadows [[{other_copy}||the host's own libcuda]]; a "
-             "forward-compatibility library serves only a kernel module older than itself",
-             TAKE_OUT);
-static const sc_cause no_fabric = {
-    "fabric-manager-not-running", SC_DRIVER_MISMATCH,
-    "the driver, {subject}, does not start: it gives error 802, system not yet initialized",
-    "on a machine with NVSwitch, CUDA waits for the fabric manager, which is not running or is of another "
-    "version than the driver",
-    "install nvidia-fabricmanager of the driver's version on the host, and run `systemctl start "
-    "nvidia-fabricmanager`"};
-static const sc_cause unknown_error = {
-    "driver-does-not-start", SC_DRIVER_MISMATCH,
-    "the driver, {subject}, does not start: it gives error {error}",
-    "symcheck does not know the cause of that error",
-    "look the number up under CUresult in the Driver API manual, and see whether nvidia-smi works"};
-static const sc_cause hidden_gpus = {"no-visible-gpu", SC_NO_DEVICE, "{driver} sees no GPU",
-                                     "CUDA_VISIBLE_DEVICES is \"{visible_devices}\", which selects none here",
-                                     "unset CUDA_VISIBLE_DEVICES"};
-static const sc_cause no_gpu = {
-    "no-gpu", SC_NO_DEVICE, "{driver} sees no GPU",
-    "the machine has none, its kernel module is not loaded, or this container or job was given none",
-    "run with a GPU (docker run --gpus all, srun --gpus 1), or name the target with {--arch} and {--driver}"};
-static const sc_cause gpu_too_new = {"gpu-newer-than-driver", SC_DRIVER_TOO_OLD,
-                                     "{driver} does not support {subject}", "that GPU came with CUDA {cuda}",
-                                     "install {driver_needed}"};
-static const sc_cause gpu_too_old = {
-    "gpu-dropped-by-driver", SC_DRIVER_MISMATCH, "{driver} does not support {subject}",
-    "branch {last_driver} is the last that drives that GPU", "install a driver of branch {last_driver}"};
-static const sc_cause part_missing = LACKS_PART(
-    "driver-part-missing", SC_DRIVER_MISSING,
-    "the loader does not find that part of the driver, as when a container is given libcuda alone");
-static const sc_cause part_differs =
-    LACKS_PART("driver-part-differs", SC_DRIVER_MISMATCH, "the loader finds {library}, of another version");
-
 typedef struct inspection {
     sc_diagnosis *diagnosis;
     sc_arena *arena;
@@ -140,11 +63,11 @@ static void report_mismatch(const inspection *job)
     const char *kernel = job->driver->kernel_module;
     if (!kernel && copy.path)
         kernel = version_at(job->arena, copy);
-    const sc_cause *cause = &halves_differ;
+    const sc_cause *cause = &sc_cause_kernel_module_differs;
     if (job->driver->error == SC_CUDA_NO_FORWARD_COMPATIBILITY)
-        cause = &compat_unsupported;
+        cause = &sc_cause_compat_library_unsupported;
     else if (copy.path || strstr(job->path, "compat"))
-        cause = &compat_older;
+        cause = &sc_cause_compat_library_older;
     offer_copy(
         job,
         report(job, cause, SYMCHECK_ERROR, SC_FACTS({"kernel_module", kernel}, {"other_copy", copy.path})),
@@ -164,23 +87,26 @@ void sc_check_driver(sc_diagnosis *diagnosis, symcheck_severity absence)
     const char *visible = sc_target_variable(diagnosis->target, "CUDA_VISIBLE_DEVICES");
 
     if (driver->probe_not_started)
-        sc_report_add(diagnosis->report, &not_probed, SYMCHECK_WARNING, SC_LIBCUDA,
+        sc_report_add(diagnosis->report, &sc_cause_probe_not_started, SYMCHECK_WARNING, SC_LIBCUDA,
                       SC_FACTS({"problem", driver->probe_not_started}));
     if (driver->crash)
-        report(&job, &crashed, SYMCHECK_ERROR, SC_FACTS({"problem", driver->crash}));
+        report(&job, &sc_cause_driver_ended_probe, SYMCHECK_ERROR, SC_FACTS({"problem", driver->crash}));
     else if (driver->unopened)
-        report(&job, job.libcuda.rule ? &unopened : &absent, job.libcuda.rule ? SYMCHECK_ERROR : absence,
-               SC_FACTS({"problem", driver->unopened}));
+        report(&job, job.libcuda.rule ? &sc_cause_libcuda_unloadable : &sc_cause_no_libcuda,
+               job.libcuda.rule ? SYMCHECK_ERROR : absence, SC_FACTS({"problem", driver->unopened}));
     else if (driver->probed ? driver->error == SC_CUDA_STUB
                             : job.libcuda.rule && sc_is_stub(search, job.path, job.file))
-        offer_copy(&job, report(&job, &stub, SYMCHECK_ERROR, NULL), better_copy(&job));
+        offer_copy(&job, report(&job, &sc_cause_libcuda_is_stub, SYMCHECK_ERROR, NULL), better_copy(&job));
     else if (driver->error == SC_CUDA_MISMATCH || driver->error == SC_CUDA_NO_FORWARD_COMPATIBILITY)
         report_mismatch(&job);
     else if (driver->error == SC_CUDA_NO_DEVICE || (driver->probed && !driver->error && !driver->gpus.count))
-        report(&job, visible ? &hidden_gpus : &no_gpu, absence, SC_FACTS({"visible_devices", visible}));
+        report(&job, visible ? &sc_cause_no_visible_gpu : &sc_cause_no_gpu, absence,
+               SC_FACTS({"visible_devices", visible}));
     else if (driver->error)
-        report(&job, driver->error == SC_CUDA_SYSTEM_NOT_READY ? &no_fabric : &unknown_error, SYMCHECK_ERROR,
-               NULL);
+        report(&job,
+               driver->error == SC_CUDA_SYSTEM_NOT_READY ? &sc_cause_fabric_manager_not_running
+                                                         : &sc_cause_driver_does_not_start,
+               SYMCHECK_ERROR, NULL);
 }
 
 void sc_check_gpus(symcheck_report *report, const sc_driver *driver)
@@ -194,12 +120,12 @@ void sc_check_gpus(symcheck_report *report, const sc_driver *driver)
         unsigned cuda = sc_cuda_parse(sc_get_text(row, "cuda"));
         const char *last = sc_get_text(row, "last_driver"), *name = sc_gpu_name(arena, gpu->arch);
         if (sc_driver_is_below(driver, cuda))
-            sc_report_add(report, &gpu_too_new, SYMCHECK_ERROR, name,
+            sc_report_add(report, &sc_cause_gpu_newer_than_driver, SYMCHECK_ERROR, name,
                           SC_FACTS({"driver", sc_driver_name(arena, driver)},
                                    {"cuda", sc_cuda_name(arena, cuda)},
                                    {"driver_needed", sc_driver_for(arena, cuda)}));
         else if (last && sc_driver_branch(driver) > strtoul(last, NULL, 10))
-            sc_report_add(report, &gpu_too_old, SYMCHECK_ERROR, name,
+            sc_report_add(report, &sc_cause_gpu_dropped_by_driver, SYMCHECK_ERROR, name,
                           SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"last_driver", last}));
     }
 }
@@ -241,7 +167,8 @@ void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck
             return;
         other = file ? sc_real_path(arena, found.place.tree, found.place.path) : other;
     }
-    sc_report_add(diagnosis->report, other ? &part_differs : &part_missing, severity, name,
+    sc_report_add(diagnosis->report, other ? &sc_cause_driver_part_differs : &sc_cause_driver_part_missing,
+                  severity, name,
                   SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"jit", user}, {"library", other},
                            {"library_name", names[0]}))
         ->group = name;

@@ -3,18 +3,6 @@
 #include "cuda/examine.h"
 #include "diagnose/lookalikes.h"
 
-#define NO_ENTRY(id, cause)                                                                                  \
-    {id,                                                                                                     \
-     SC_ENTRY_NOT_FOUND,                                                                                     \
-     "there is no entry {subject} in [[{module}||the modules]]",                                             \
-     cause,                                                                                                  \
-     "ask for {closest}, if that is the one meant||ask for an entry that exists, or export the function",    \
-     "the entries that exist:\n{entries:lines}||  none"}
-
-static const sc_cause undefined =
-    NO_ENTRY("entry-not-defined", "no module defines that name; this is not a failed link");
-static const sc_cause not_exported = NO_ENTRY("entry-not-exported", "{holder} {problem}");
-
 static sc_strings entries_of(sc_arena *arena, const sc_module *module)
 {
     return sc_is_device_code(module->file->is.kind) ? sc_device_entries(arena, &module->file->is)
@@ -25,7 +13,7 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
 {
     sc_arena *arena = report->arena;
     sc_finding *finding =
-        sc_report_add(report, &undefined, SYMCHECK_ERROR, entry,
+        sc_report_add(report, &sc_cause_entry_not_defined, SYMCHECK_ERROR, entry,
                       SC_FACTS({"module", modules.count == 1 ? modules.at[0]->name : NULL}));
     sc_name wanted = sc_name_of(entry, NULL, true);
     sc_strings existing = {0};
@@ -41,7 +29,7 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
         }
         const char *problem = sc_why_unbound(arena, (*module)->file, &wanted);
         if (problem) {
-            finding->cause = not_exported;
+            finding->cause = sc_cause_entry_not_exported;
             sc_add_facts(finding, SC_FACTS({"holder", (*module)->name}, {"problem", problem}));
         }
     }

@@ -5,36 +5,6 @@
 #include "format/zip.h"
 #include "target/sites.h"
 
-#define REMAKE "make the environment again where it is to run, with that machine's Python"
-
-static const sc_cause no_interpreter = {
-    "interpreter-missing", SC_PACKAGE_DAMAGED,
-    "nothing in the environment can be imported: {subject} {problem}",
-    "a virtual environment holds only a link to the Python that made it, which a copy leaves behind",
-    "[[install Python {python} in {home}, or ]]" REMAKE};
-static const sc_cause other_interpreter = {"interpreter-of-other-version", SC_PACKAGE_MISMATCH,
-                                           "nothing in the environment can be imported: {subject} is Python "
-                                           "{other_version}, and its packages are for {python}",
-                                           "each version of Python looks only in its own site-packages",
-                                           REMAKE};
-static const sc_cause unread_record = {
-    "record-unreadable", SC_NOT_CHECKED, "the files of {subject} are not known",
-    "its list of them, in {path}, cannot be read", "give this user permission to read it"};
-static const sc_cause unread_editable = {
-    "editable-not-followed", SC_NOT_CHECKED,
-    "{subject} is installed as editable, and its files were not found",
-    "its project is gone, or its import hook is of a kind that symcheck cannot read",
-    "scan the directory in which it is built, or install it as a wheel"};
-static const sc_cause unread_egg = {"zipped-egg", SC_NOT_CHECKED,
-                                    "the native code in {subject} was not checked",
-                                    "it is a zipped egg, which Python unpacks only when it is imported",
-                                    "install it with pip, and not with setup.py"};
-static const sc_cause foreign_site = {
-    "environment-for-other-machine", SC_NOT_CHECKED,
-    "{subject} holds packages for {machine}, which could not be checked",
-    "that machine's libraries are not here",
-    "give the root of its files, or a container image that holds it, with {--sysroot}"};
-
 static bool has_site_for(sc_arena *arena, const sc_environment *environment, const char *version)
 {
     sc_strings packages = sc_expand(arena, environment->site.tree, environment->prefix,
@@ -59,12 +29,12 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
                      (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)));
     if (is_absent) {
         const char *settings = sc_read_text(arena, tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
-        sc_report_add(report, &no_interpreter, SYMCHECK_ERROR, path,
+        sc_report_add(report, &sc_cause_interpreter_missing, SYMCHECK_ERROR, path,
                       SC_FACTS({"problem", sc_describe(arena, is)}, {"python", python},
                                {"home", sc_venv_setting(arena, settings, "home")}));
     } else if (actual && sc_version_compare(actual, python) != 0 &&
                !has_site_for(arena, environment, actual)) {
-        sc_report_add(report, &other_interpreter, SYMCHECK_ERROR, path,
+        sc_report_add(report, &sc_cause_interpreter_of_other_version, SYMCHECK_ERROR, path,
                       SC_FACTS({"other_version", actual}, {"python", python}));
     }
 }
@@ -98,15 +68,15 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
         const sc_fact *facts = SC_FACTS({"package", package->name}, {"package_version", package->version},
                                         {"path", package->directory});
         if (package->is_unreadable)
-            sc_report_add(report, &unread_record, SYMCHECK_WARNING, package->name, facts);
+            sc_report_add(report, &sc_cause_record_unreadable, SYMCHECK_WARNING, package->name, facts);
         else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
-            sc_report_add(report, &unread_editable, SYMCHECK_WARNING, package->name, facts);
+            sc_report_add(report, &sc_cause_editable_not_followed, SYMCHECK_WARNING, package->name, facts);
     }
     SC_EACH (site, selected->sites) {
         sc_strings eggs = sc_expand(arena, tree, *site, "*.egg");
         SC_EACH (egg, eggs)
             if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP && holds_library(arena, (sc_place){tree, *egg}))
-                sc_report_add(report, &unread_egg, SYMCHECK_WARNING, *egg, NULL);
+                sc_report_add(report, &sc_cause_zipped_egg, SYMCHECK_WARNING, *egg, NULL);
     }
 }
 
@@ -125,7 +95,8 @@ void sc_check_architecture(symcheck_report *report, const sc_model *model,
         machine = machine ? machine : file->foreign_machine;
     }
     if (others > native)
-        sc_report_add(report, &foreign_site, SYMCHECK_ERROR, selected->is->site.path,
+        sc_report_add(report, &sc_cause_environment_for_other_machine, SYMCHECK_ERROR,
+                      selected->is->site.path,
                       SC_FACTS({"machine", sc_machine_name(report->arena, machine)}));
 }
 

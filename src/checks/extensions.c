@@ -1,27 +1,12 @@
 #include "checks/extensions.h"
 
-#include "base/parallel.h"
 #include "checks/unloadable.h"
 #include "format/elf.h"
+#include "os/parallel.h"
 #include "packages/installer.h"
 #include "target/python.h"
 
 #include <inttypes.h>
-
-static const sc_cause other_python = {
-    "extension-for-other-python", SC_PACKAGE_MISMATCH, "{subject} is built for another version of Python",
-    "its name has the tag {tag}, and Python {python} does not even look at such a file",
-    "{command}||build it again with this environment's Python"};
-static const sc_cause other_size = {"file-size-differs", SC_PACKAGE_DAMAGED,
-                                    "{subject} is not as it was installed",
-                                    "it has {size} bytes, and the package's record says {recorded_size}: it "
-                                    "was stripped, patched or replaced",
-                                    "nothing, if that was meant; else {command}"};
-static const sc_cause old_numpy = {
-    "built-for-numpy-1", SC_PACKAGE_MISMATCH,
-    "{subject} is built for NumPy 1, and {other_package} {other_version} is installed",
-    "NumPy 2 has another C interface, and refuses extensions that were built against the old one",
-    "{command}  # or install a release of {package} that is built for NumPy 2"};
 
 static bool has_build_for(sc_arena *arena, const sc_item *item, const char *python)
 {
@@ -53,11 +38,11 @@ void sc_check_python_tag(symcheck_report *report, const sc_model *model, const s
     const char *tag = strstr(sc_basename(item->place.path), ".cpython-") + 1;
     bool can_reinstall = file->package && !file->package->is_editable;
     sc_finding *finding =
-        sc_report_add(report, &other_python, SYMCHECK_ERROR, item->name,
+        sc_report_add(report, &sc_cause_extension_for_other_python, SYMCHECK_ERROR, item->name,
                       SC_FACTS({"tag", sc_dup_n(arena, tag, strcspn(tag, "."))}, {"python", python},
                                {"command", can_reinstall ? sc_restore_command(arena, file->package) : NULL},
                                {"files", .list = sc_list_of(arena, item->name)}));
-    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->fault = SC_FOR_OTHER_PYTHON;
     finding->group = file->package ? file->package->name : "";
 }
 
@@ -68,27 +53,37 @@ void sc_check_recorded_size(symcheck_report *report, const sc_model *model, cons
     uint64_t size = file->file->stamp.size;
     if (!row || !size || !row->size || row->size == size || sc_is_from_conda(arena, file->package))
         return;
-    sc_finding *finding = sc_report_add(report, &other_size, SYMCHECK_WARNING, file->item->name,
-                                        SC_FACTS({"size", sc_format(arena, "%" PRIu64, size)},
-                                                 {"recorded_size", sc_format(arena, "%" PRIu64, row->size)},
-                                                 {"command", sc_restore_command(arena, file->package)},
-                                                 {"files", .list = sc_list_of(arena, file->item->name)}));
+    sc_finding *finding =
+        sc_report_add(report, &sc_cause_file_size_differs, SYMCHECK_WARNING, file->item->name,
+                      SC_FACTS({"size", sc_format(arena, "%" PRIu64, size)},
+                               {"recorded_size", sc_format(arena, "%" PRIu64, row->size)},
+                               {"command", sc_restore_command(arena, file->package)},
+                               {"files", .list = sc_list_of(arena, file->item->name)}));
     finding->fault = SC_REGARDLESS;
     finding->group = file->package->name;
 }
 
-typedef enum { WITHOUT_NUMPY, FOR_NUMPY_1, FOR_ANY_NUMPY } numpy_use;
+typedef enum { WITHOUT_NUMPY, PERHAPS_FOR_NUMPY_1, FOR_NUMPY_1, FOR_ANY_NUMPY } numpy_use;
 
 /* import_array, and what pybind11 has in its place, fetch _ARRAY_API from a module of numpy.core. Since NumPy
- * 2 they know that it has moved to numpy._core. */
+ * 2 they know that it has moved to numpy._core. Cython before 3 need not call it, and still checks the sizes
+ * of NumPy's types, among them flatiter. */
+static numpy_use use_shown_by(sc_bytes constants)
+{
+    if (!sc_holds(constants, "_ARRAY_API"))
+        return sc_holds(constants, "flatiter") && sc_holds(constants, "size changed") ? PERHAPS_FOR_NUMPY_1
+                                                                                      : WITHOUT_NUMPY;
+    if (sc_holds(constants, "numpy._core"))
+        return FOR_ANY_NUMPY;
+    return sc_holds(constants, "numpy.core") ? FOR_NUMPY_1 : WITHOUT_NUMPY;
+}
+
 static void look_for_numpy(sc_arena *scratch, sc_bytes file, void *use)
 {
     sc_elf elf;
     const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
-    if (constants && sc_holds(constants->bytes, "_ARRAY_API") && sc_holds(constants->bytes, "numpy."))
-        *(numpy_use *)use = sc_holds(constants->bytes, "numpy._core")  ? FOR_ANY_NUMPY
-                            : sc_holds(constants->bytes, "numpy.core") ? FOR_NUMPY_1
-                                                                       : WITHOUT_NUMPY;
+    if (constants)
+        *(numpy_use *)use = use_shown_by(constants->bytes);
 }
 
 /* NULL unless it requires NumPy, would be content with NumPy 1, and has a later one. */
@@ -113,6 +108,7 @@ typedef struct numpy_user {
     const sc_package *numpy;
     SC_VEC(sc_native_file *) extensions;
     numpy_use *uses;
+    bool knows_numpy_2;
 } numpy_user;
 
 /* One package's extensions are built alike, so the first that is for any NumPy ends the search. */
@@ -120,14 +116,16 @@ static void examine_user(sc_arena *arena, void *users, size_t index)
 {
     numpy_user *user = ((numpy_user **)users)[index];
     user->uses = sc_alloc(arena, user->extensions.count, sizeof *user->uses);
-    for (size_t i = 0; i < user->extensions.count && (!i || user->uses[i - 1] != FOR_ANY_NUMPY); i++)
+    for (size_t i = 0; i < user->extensions.count && !user->knows_numpy_2; i++) {
         sc_look_into(arena, user->extensions.at[i]->file, look_for_numpy, &user->uses[i]);
+        user->knows_numpy_2 = user->uses[i] == FOR_ANY_NUMPY;
+    }
 }
 
 static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_package *numpy)
 {
     sc_finding *finding =
-        sc_report_add(file->report, &old_numpy, SYMCHECK_ERROR, file->item->name,
+        sc_report_add(file->report, &sc_cause_built_for_numpy_1, SYMCHECK_ERROR, file->item->name,
                       SC_FACTS({"other_package", numpy->name}, {"other_version", numpy->version},
                                {"command", sc_install_command(arena, numpy, sc_list_of(arena, "numpy<2"))},
                                {"files", .list = sc_list_of(arena, file->item->name)}));
@@ -156,6 +154,7 @@ void sc_check_numpy_interface(sc_model *model)
     sc_parallel(arena, users.count, examine_user, (void *)users.at);
     SC_EACH (user, users)
         for (size_t i = 0; i < (*user)->extensions.count; i++)
-            if ((*user)->uses[i] == FOR_NUMPY_1)
+            if ((*user)->uses[i] == FOR_NUMPY_1 ||
+                ((*user)->uses[i] == PERHAPS_FOR_NUMPY_1 && !(*user)->knows_numpy_2))
                 report_old_numpy(arena, (*user)->extensions.at[i], (*user)->numpy);
 }

@@ -1,19 +1,10 @@
 #include "checks/files.h"
 
-#include "base/parallel.h"
 #include "checks/pipeline.h"
 #include "checks/plugins.h"
 #include "checks/unloadable.h"
 #include "format/file_names.h"
-
-static const sc_cause plugin = {"plugin-of-host", SC_LINK_FRAGILE,
-                                "{subject} was checked as a plugin of {host}",
-                                "it does not load by itself, but that file supplies everything that it lacks",
-                                "nothing, if that is what loads it"};
-static const sc_cause changed = {"file-changed-meanwhile", SC_NOT_CHECKED,
-                                 "{subject} changed while it was read, so {files#file} could not be checked",
-                                 "it was written to, replaced or removed",
-                                 "check again once nothing is writing to the files"};
+#include "os/parallel.h"
 
 /* Each file is resolved in the first pass. One that fails by itself waits for the last, when it may have a
  * host; so does one that needs LLVM, which may have to be forked for. */
@@ -143,7 +134,7 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
         load_images(arena, check);
     sc_run_pipeline(check->report, job);
     if (file->is_plugin)
-        sc_report_add(check->report, &plugin, SYMCHECK_NOTE, module->name,
+        sc_report_add(check->report, &sc_cause_plugin_of_host, SYMCHECK_NOTE, module->name,
                       SC_FACTS({"host", file->host.path}, {"files", .list = sc_list_of(arena, module->name)}))
             ->group = file->host.path;
     for (sc_file_rule *const *rule = check->all->rules; *rule; rule++)
@@ -224,7 +215,8 @@ static void report_change(const file_check *check)
     bool is_own = !paths.count || sc_contains(paths, file->item->place.path);
     *file = (sc_native_file){file->item, file->environment, file->package, sc_report_in(check->keep)};
     sc_finding *finding =
-        sc_report_add(file->report, &changed, SYMCHECK_ERROR, is_own ? file->item->place.path : paths.at[0],
+        sc_report_add(file->report, &sc_cause_file_changed_meanwhile, SYMCHECK_ERROR,
+                      is_own ? file->item->place.path : paths.at[0],
                       SC_FACTS({"files", .list = sc_list_of(check->keep, file->item->name)}));
     finding->group = finding->subject;
     finding->fault = SC_REGARDLESS;

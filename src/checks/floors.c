@@ -8,16 +8,6 @@
 #include "resolve/resolve.h"
 #include "target/runtimes.h"
 
-#define FLOOR(id, cause)                                                                                     \
-    {id, SC_DRIVER_TOO_OLD, "{subject} needs {driver_needed}, and the target has {driver}",                  \
-     cause " ({source})", "install {driver_needed}[[, or {instead}]]"}
-
-static const sc_cause known_to_fail =
-    FLOOR("below-known-driver-floor", "it is known to fail on an older one");
-static const sc_cause documented =
-    FLOOR("below-documented-driver-floor",
-          "its documentation asks for that driver, but no failure is known on an older one");
-
 static bool names_library(const sc_value *floor, const char *path)
 {
     const char *pattern = sc_get_text(floor, "library");
@@ -54,7 +44,8 @@ static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver
                                : sc_driver_for(arena, sc_cuda_parse(cuda));
     bool fails = sc_get_number(floor, "fails");
     sc_finding *finding = sc_report_add(
-        report, fails ? &known_to_fail : &documented, fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
+        report, fails ? &sc_cause_below_known_driver_floor : &sc_cause_below_documented_driver_floor,
+        fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
         SC_FACTS({"driver_needed", wanted}, {"driver", sc_driver_name(arena, driver)},
                  {"source", sc_get_text(floor, "source")}, {"instead", sc_get_text(floor, "instead")}));
     /* Floors with one way out are one fault. */
@@ -141,7 +132,7 @@ static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const
         return;
     symcheck_severity severity =
         diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR;
-    sc_blame_old_driver(sc_report_add(diagnosis->report, &sc_driver_lacks_functions, severity, subject,
+    sc_blame_old_driver(sc_report_add(diagnosis->report, &sc_cause_driver_lacks_functions, severity, subject,
                                       SC_FACTS({"symbols", .list = names})),
                         names, sc_driver_name(diagnosis->arena, driver));
 }

@@ -1,13 +1,5 @@
 #include "checks/import_order.h"
 
-static const sc_cause order_decides = {
-    "import-order-picks-older-copy", SC_VERSION_NOT_FOUND,
-    "{subject} cannot be imported after {first} has been loaded: it needs version {version_needed} of "
-    "{library_name}",
-    "a process keeps the first copy of a library that it loads: {first:base} brings in {library}, which "
-    "lacks that version, and {subject:base} by itself would take {other_copy}",
-    "export LD_PRELOAD={other_copy:sh}  # or import the module that needs the newer copy first"};
-
 typedef struct copy {
     const sc_dependency *library;
     const sc_native_file *brought_by;
@@ -52,7 +44,7 @@ static void check_against(symcheck_report *report, const sc_native_file *extensi
     if (!version)
         return;
     const char *path = sc_tidy_path(arena, other->library->place);
-    sc_report_add(report, &order_decides, SYMCHECK_WARNING, extension->item->name,
+    sc_report_add(report, &sc_cause_import_order_picks_older_copy, SYMCHECK_WARNING, extension->item->name,
                   SC_FACTS({"first", other->brought_by->item->name}, {"library_name", older->soname},
                            {"version_needed", version}, {"library", path},
                            {"other_copy", sc_tidy_path(arena, own->place)},

@@ -1,44 +1,12 @@
 #include "checks/installed_files.h"
 
 #include "base/limits.h"
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "packages/installer.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-
-#define RIVALS "{packages:all} write different contents to {paths#path}, and "
-#define LAST_WINS                                                                                            \
-    "each file comes from the wheel that wrote it last, and some installers write several wheels at once"
-
-static const sc_cause versions_differ = {"parts-at-different-versions", SC_PACKAGE_MISMATCH,
-                                         "the packages of {jit} are at different versions: {installed:all}",
-                                         "they are parts of one release, and work only with each other",
-                                         "{command}"};
-static const sc_cause no_record = {"no-record", SC_NOT_CHECKED, "the files of {subject} were not checked",
-                                   "it has no RECORD that can be read",
-                                   "ask the tool that installed it to verify it"};
-static const sc_cause from_conda = {"installed-by-conda", SC_NOT_CHECKED,
-                                    "the files of {subject} were not checked",
-                                    "conda installed it, so its RECORD does not describe its files",
-                                    "ask the tool that installed it to verify it"};
-static const sc_cause changed = {
-    "files-changed",
-    SC_PACKAGE_DAMAGED,
-    "{subject} {package_version} is not as it was installed, in {paths#file}",
-    "they were edited, cut short, or removed with another package that wrote the same paths",
-    "{command}",
-    "{_states:lines}"};
-static const sc_cause mixed = {"files-of-two-wheels-mixed",
-                               SC_PACKAGE_DAMAGED,
-                               RIVALS "the installed files are a mix of both: {_counts}",
-                               LAST_WINS,
-                               "{command}",
-                               "{_first:lines}\n{_second:lines}"};
-static const sc_cause one_won = {"one-wheel-won-throughout", SC_PACKAGE_DAMAGED,
-                                 RIVALS "{subject} won throughout", LAST_WINS,
-                                 "nothing, if that is the one meant; else {command}"};
 
 void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own)
 {
@@ -52,7 +20,7 @@ void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_pa
         sc_add_once(arena, &pins, sc_pinned(arena, package, model->version));
     }
     if (differ)
-        sc_report_add(report, &versions_differ, SYMCHECK_ERROR, own.at[0].name,
+        sc_report_add(report, &sc_cause_parts_at_different_versions, SYMCHECK_ERROR, own.at[0].name,
                       SC_FACTS({"jit", profile->title}, {"installed", .list = installed},
                                {"command", sc_reinstall_command(arena, own.at, pins)}));
 }
@@ -105,7 +73,8 @@ static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package 
     sc_arena *arena = report->arena;
     char *text = sc_read_text(arena, tree, sc_path(arena, package->directory, "RECORD"));
     if (!text || sc_is_from_conda(arena, package)) {
-        sc_report_add(report, text ? &from_conda : &no_record, SYMCHECK_NOTE, package->name, NULL);
+        sc_report_add(report, text ? &sc_cause_installed_by_conda : &sc_cause_no_record, SYMCHECK_NOTE,
+                      package->name, NULL);
         return;
     }
     sc_record_rows rows = sc_record_parse(arena, text);
@@ -163,7 +132,7 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
         }
     sc_sort(states);
     if (paths.count)
-        sc_report_add(report, &changed, SYMCHECK_ERROR, package->name,
+        sc_report_add(report, &sc_cause_files_changed, SYMCHECK_ERROR, package->name,
                       SC_FACTS({"package", package->name}, {"package_version", package->version},
                                {"paths", .list = paths}, {"_states", .list = states},
                                {"command", sc_restore_command(arena, package)}));
@@ -189,8 +158,8 @@ static void report_overlap(symcheck_report *report, const sc_package *const riva
     size_t leader = won[1].count >= won[0].count;
     sc_strings names = sc_list_of(arena, rivals[0]->name);
     SC_PUSH(arena, names, rivals[1]->name);
-    sc_report_add(report, is_mix ? &mixed : &one_won, is_mix ? SYMCHECK_ERROR : SYMCHECK_NOTE,
-                  rivals[leader]->name,
+    sc_report_add(report, is_mix ? &sc_cause_files_of_two_wheels_mixed : &sc_cause_one_wheel_won_throughout,
+                  is_mix ? SYMCHECK_ERROR : SYMCHECK_NOTE, rivals[leader]->name,
                   SC_FACTS({"packages", .list = names}, {"paths", .list = paths}, {"_first", .list = won[0]},
                            {"_second", .list = won[1]},
                            {"_counts", sc_format(arena, "%zu from the first, %zu from the second",

@@ -10,14 +10,6 @@
 #include "packages/installer.h"
 #include "target/runtimes.h"
 
-static const sc_cause runtime_not_named = {
-    "variable-omits-runtime", SC_LIBRARY_NOT_FOUND, "{subject} does not name {runtime}",
-    "while it is set, {jit} loads only what it names, so every kernel will fail to link", "unset {subject}"};
-static const sc_cause runtime_absent = {"package-without-runtime", SC_LIBRARY_NOT_FOUND,
-                                        "{subject} {package_version} is installed without {runtime}",
-                                        "the file, or the package that holds it, is missing",
-                                        "pip install --force-reinstall {requirement:sh}"};
-
 typedef struct examination {
     symcheck_report *report;
     sc_arena *arena;
@@ -52,7 +44,7 @@ static void describe_runtime(examination *exam, const sc_runtime *runtime, sc_va
     }
     if (other && chosen.path) {
         sc_finding *finding =
-            sc_report_add(exam->report, &runtime_not_named, SYMCHECK_ERROR, other->origin,
+            sc_report_add(exam->report, &sc_cause_variable_omits_runtime, SYMCHECK_ERROR, other->origin,
                           SC_FACTS({"runtime", runtime->name}, {"jit", runtime->profile->title}));
         sc_set_fix(finding, sc_fix_search_path(&exam->diagnosis, (sc_places){&chosen, 1, 1}, other->variable,
                                                0, (sc_strings){0}));
@@ -114,14 +106,15 @@ static void check_runtimes_exist(const examination *exam, const sc_value *runtim
             if (!package || runtime->from == SC_BY_LIST || sc_get(runtimes, runtime->name) ||
                 sc_version_compare(package->version, first) < 0)
                 continue;
-            sc_report_add(exam->report, &runtime_absent, SYMCHECK_ERROR, package->name,
+            sc_report_add(exam->report, &sc_cause_package_without_runtime, SYMCHECK_ERROR, package->name,
                           SC_FACTS({"package", package->name}, {"package_version", package->version},
                                    {"runtime", runtime->name},
                                    {"requirement", sc_pinned(exam->arena, package, package->version)}));
         }
 }
 
-sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected)
+sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
+                      bool lists_tools)
 {
     sc_arena *arena = report->arena;
     sc_jits jits = {sc_value_new(arena, SC_OBJECT), sc_value_new(arena, SC_OBJECT),
@@ -149,7 +142,7 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
         check_profile(&exam, *profile, &jits.own, jits.packages, jits.compilers);
     sc_check_known_issues(report, target, installed, exam.flavour);
     check_runtimes_exist(&exam, jits.runtimes);
-    sc_check_toolchains(report, target, installed, jits.compilers);
+    sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);
     jits.flavour = exam.flavour;
     return jits;
 }

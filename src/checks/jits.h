@@ -12,5 +12,6 @@ typedef struct sc_jits {
     sc_packages own; /* the packages that are parts of a JIT */
 } sc_jits;
 
-sc_jits sc_check_jits(symcheck_report *report, const sc_model *model,
-                      const sc_selected_environment *selected);
+/* Telling each tool's release reads its whole file, so `compilers` has them only with `lists_tools`. */
+sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
+                      bool lists_tools);

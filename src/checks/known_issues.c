@@ -4,9 +4,6 @@
 #include "format/cuda_names.h"
 #include "target/runtimes.h"
 
-static const sc_cause known_issue = {
-    "reported-for-this-stack", SC_KNOWN_ISSUE, "{_report}", "{_limits}", "{_advice}", "source: {source}"};
-
 const char *sc_flavour_name(sc_arena *arena, const sc_target *target, sc_place runtime)
 {
     unsigned flavour = sc_flavour_of(runtime.path);
@@ -35,7 +32,7 @@ void sc_check_known_issues(symcheck_report *report, const sc_target *target, sc_
             const sc_value *issue = row->value;
             const sc_package *package = sc_package_for(report->arena, installed, issue);
             if (package && applies(issue, target, flavour))
-                sc_report_add(report, &known_issue, SYMCHECK_NOTE, package->name,
+                sc_report_add(report, &sc_cause_reported_for_this_stack, SYMCHECK_NOTE, package->name,
                               SC_FACTS({"_report", sc_get_text(issue, "report")},
                                        {"_limits", sc_get_text(issue, "limits")},
                                        {"_advice", sc_get_text(issue, "advice")},

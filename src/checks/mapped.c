@@ -8,19 +8,6 @@
 
 #define DELETED " (deleted)"
 
-static const sc_cause deleted_library = {
-    "mapped-library-deleted", SC_LIBRARY_DELETED,
-    "{subject} was deleted or replaced after the process loaded it",
-    "the process runs the old copy, and may mix it with new files that it loads later",
-    "restart the process"};
-static const sc_cause several_copies = {
-    "several-copies-mapped",
-    SC_LIBRARY_LOADED_TWICE,
-    "the process has {copies#copy} of {subject}",
-    "each copy keeps its own state, and a symbol may bind in either",
-    "install the packages for one CUDA release, and take other toolkits out of LD_LIBRARY_PATH",
-    "{copies:lines}"};
-
 void sc_report_mapped(symcheck_report *report, const sc_target *target, const char *maps)
 {
     sc_arena *arena = report->arena;
@@ -39,7 +26,7 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
         sc_set_text(row, "path", path);
         if (deleted) {
             sc_set_boolean(row, "deleted", true);
-            sc_report_add(report, &deleted_library, SYMCHECK_WARNING, path, NULL);
+            sc_report_add(report, &sc_cause_mapped_library_deleted, SYMCHECK_WARNING, path, NULL);
         }
         const char *family = sc_library_stem(arena, path);
         sc_map_add(arena, &families, family, SC_NEW(arena, sc_strings));
@@ -50,7 +37,7 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
     SC_EACH (name, names) {
         const sc_strings *copies = sc_map_get(&families, *name);
         if (copies->count > 1)
-            sc_report_add(report, &several_copies, SYMCHECK_WARNING, *name,
+            sc_report_add(report, &sc_cause_several_copies_mapped, SYMCHECK_WARNING, *name,
                           SC_FACTS({"copies", .list = *copies}));
     }
     report->summary = sc_format(arena, "the process has mapped %s",

@@ -8,51 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSAL "the NVIDIA container runtime refuses to start it, with \"unsatisfied condition\""
-#define GET_DRIVER                                                                                           \
-    "[[install {driver_needed} on the node, or ]]build on a base image for the node's CUDA version"
-#define DROP_COMPAT                                                                                          \
-    "[[{?_in_path}take {directory:sh} out of the image's LD_LIBRARY_PATH||remove the cuda-compat package "   \
-    "from the image]]"
-
-static const sc_cause unmet = {"image-requirement-unmet", SC_DRIVER_TOO_OLD,
-                               "the image requires {condition} in {subject}, and the node has {driver}",
-                               REFUSAL, GET_DRIVER};
-static const sc_cause in_doubt = {
-    "image-requirement-in-doubt", SC_DRIVER_TOO_OLD,
-    "the image requires {condition} in {subject}, which a node with {driver} may not meet",
-    "that depends on the brand of the GPU or on the driver's full version; if it is not met, " REFUSAL,
-    "name the product with {--arch} and the full version with {--driver}, or give a snapshot of the node "
-    "with {--target}"};
-static const sc_cause no_compute = {"image-without-compute", SC_DRIVER_MISSING,
-                                    "{subject} is \"{capabilities}\" in the image, which leaves out compute",
-                                    "the NVIDIA container runtime mounts libcuda only for that capability",
-                                    "add compute to {subject}, in the image or where it is started"};
-static const sc_cause compat_used = {
-    "compat-library-used", SC_DRIVER_TOO_OLD,
-    "the image was checked with its own {subject}, since the node has only {driver}",
-    "[[{?_in_path}the image's LD_LIBRARY_PATH puts that forward-compatibility library first||the NVIDIA "
-    "Container Toolkit puts a newer forward-compatibility library first]]",
-    "nothing, if NVIDIA's table of forward compatibility lists the node's driver branch for it"};
-static const sc_cause compat_in_doubt = {
-    "compat-library-in-doubt", SC_DRIVER_MISMATCH,
-    "the image counts on its own {subject}, since the node has only {driver}",
-    "[[that forward-compatibility library is made for the driver branches {branches:all}||a "
-    "forward-compatibility library works on data centre GPUs; on a GeForce, cuInit gives error 804]]",
-    "[[{?branches}install a driver of one of those branches on the node||name the product with {--arch}, "
-    "such as L40S, or give a snapshot of the node with {--target}]]"};
-static const sc_cause compat_unsupported = {
-    "compat-library-unsupported", SC_DRIVER_MISMATCH,
-    "the image's {subject} would be loaded in place of {driver}: cuInit gives error 804",
-    "it is a forward-compatibility library, and this GPU does not support those",
-    "install driver {compat_version} or later on the node, or " DROP_COMPAT};
-static const sc_cause compat_older = {
-    "compat-library-older", SC_DRIVER_MISMATCH,
-    "the image's {subject} would be loaded in place of {driver}: cuInit gives error 803",
-    "it is of driver {compat_version}, and a forward-compatibility library serves only a kernel module older "
-    "than itself",
-    DROP_COMPAT};
-
 static void check_requirement(symcheck_report *report, const sc_driver *node, const char *variable,
                               const char *expression)
 {
@@ -65,7 +20,8 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
     const char *first = alternatives.at[0];
     unsigned cuda = sc_starts(first, "cuda>=") ? sc_cuda_parse(first + strlen("cuda>=")) : 0;
     sc_report_add(
-        report, met == SC_NO ? &unmet : &in_doubt, met == SC_NO ? SYMCHECK_ERROR : SYMCHECK_WARNING, variable,
+        report, met == SC_NO ? &sc_cause_image_requirement_unmet : &sc_cause_image_requirement_in_doubt,
+        met == SC_NO ? SYMCHECK_ERROR : SYMCHECK_WARNING, variable,
         SC_FACTS({"condition", alternatives.count > 1
                                    ? sc_format(arena, "%s, or one of %s,", first,
                                                sc_counted(arena, alternatives.count - 1, "exception"))
@@ -101,7 +57,8 @@ static void check_capabilities(symcheck_report *report, const sc_target *target)
     sc_strings capabilities = sc_words(report->arena, value, ", ");
     /* Whoever starts the image may set it anew. */
     if (capabilities.count && !sc_contains(capabilities, "compute") && !sc_contains(capabilities, "all"))
-        sc_report_add(report, &no_compute, SYMCHECK_WARNING, variable, SC_FACTS({"capabilities", value}));
+        sc_report_add(report, &sc_cause_image_without_compute, SYMCHECK_WARNING, variable,
+                      SC_FACTS({"capabilities", value}));
 }
 
 static void check_compat(symcheck_report *report, const sc_driver *node, const sc_compat_library *compat)
@@ -115,13 +72,14 @@ static void check_compat(symcheck_report *report, const sc_driver *node, const s
         return;
     sc_truth supported = sc_has_forward_compatible_gpus(arena, node);
     bool is_unlisted = compat->known_branches.count && !sc_contains(compat->known_branches, branch);
-    const sc_cause *cause = &compat_used;
+    const sc_cause *cause = &sc_cause_compat_library_used;
     symcheck_severity severity = SYMCHECK_NOTE;
     if (order < 0 || supported == SC_NO) {
-        cause = order < 0 ? &compat_older : &compat_unsupported;
+        cause = order < 0 ? &sc_cause_compat_library_older_in_image
+                          : &sc_cause_compat_library_unsupported_in_image;
         severity = SYMCHECK_ERROR;
     } else if (is_unlisted || supported == SC_PERHAPS) {
-        cause = &compat_in_doubt;
+        cause = &sc_cause_compat_library_in_doubt;
         severity = SYMCHECK_WARNING;
     }
     sc_report_add(report, cause, severity, compat->path,

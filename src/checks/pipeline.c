@@ -14,10 +14,6 @@
 #include "diagnose/packages.h"
 #include "orc/ir.h"
 
-static const sc_cause no_gpu_named = {
-    "no-gpu-named", SC_NOT_CHECKED, "whether {subject} has an image for the GPU was not checked",
-    "no GPU is known", "name it with {--arch}, or ask this machine with {--probe}"};
-
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules)
 {
     return (sc_job){
@@ -77,7 +73,7 @@ static void judge_device_code(sc_diagnosis *diagnosis, sc_job *job)
         needs_jit |= verdict.needs_jit;
         job->device = verdict;
         if (code->bundles.count && !driver.gpus.count && !driver.probed)
-            sc_report_add(report, &no_gpu_named, SYMCHECK_NOTE, code->subject, NULL)->group = "";
+            sc_report_add(report, &sc_cause_no_gpu_named, SYMCHECK_NOTE, code->subject, NULL)->group = "";
     }
     if (needs_jit)
         sc_check_driver_library(diagnosis, SC_PTX_COMPILER, SYMCHECK_ERROR, NULL);
@@ -141,6 +137,8 @@ void sc_check_machine(symcheck_report *report, sc_job *job, symcheck_severity ab
     if (!job->resolution)
         sc_resolve_job(report->arena, job);
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &job->setup, job->resolution);
+    report->driver_version =
+        sc_driver_version(report->arena, target->node_driver ? target->node_driver : &target->driver);
     sc_report_mistyped(report, target);
     if (target->driver.probed || target->driver.probe_not_started || job->setup.checks_libcuda)
         sc_check_driver(&diagnosis, absence);

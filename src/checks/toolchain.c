@@ -12,49 +12,6 @@
 #include <unistd.h>
 
 #define JIT "{jit}[[ {package_version}]]"
-#define FIX "{_fix}||install it"
-
-static const sc_cause absent = {
-    "toolchain-part-missing",
-    SC_TOOLKIT_INCOMPLETE,
-    JIT " does not find its {subject}",
-    "{_why}",
-    "{_fix_elsewhere}||export LD_LIBRARY_PATH={fix_paths:path}||" FIX,
-    "it looks at: {places}\nthere is one at {other_copy}, where it does not look"};
-static const sc_cause misnamed = {"variable-names-nothing", SC_TOOLKIT_INCOMPLETE,
-                                  "{variable} names {value}, which {problem}",
-                                  "{jit} takes its {subject} from there, and [[{?_passed_over}silently uses "
-                                  "another in its place||looks nowhere else]]",
-                                  "unset {variable}  # or set it to one that exists"};
-static const sc_cause lacks_gpu = {
-    "compiler-lacks-gpu",
-    SC_TOOLKIT_MISMATCH,
-    "the {subject} of " JIT " does not know {gpu}",
-    "{path} is of CUDA {release}, and [[that GPU came with {cuda}||support for that GPU ended with CUDA "
-    "{last_cuda}||that release has no such target]]",
-    "{_fix_elsewhere}||" FIX,
-    "{other_copy} knows it"};
-static const sc_cause bad_cache = {"cache-unusable", SC_TOOLKIT_INCOMPLETE,
-                                   "{jit} cannot use its {subject}, {path}", "[[{_why}, and ]]{problem}",
-                                   FIX};
-#define PASSED_OVER(id, code)                                                                                \
-    {id, code, "{jit} ignores its {subject}: {installed:all}",                                               \
-     "it takes that one only if these packages are all installed, and share their major and minor version",  \
-     "{command}"}
-static const sc_cause packages_differ = PASSED_OVER("toolkit-packages-differ", SC_TOOLKIT_MISMATCH);
-static const sc_cause package_missing = PASSED_OVER("toolkit-package-missing", SC_TOOLKIT_INCOMPLETE);
-#define UNFIT(id, code)                                                                                      \
-    {id,                                                                                                     \
-     code,                                                                                                   \
-     "for " JIT ", {subject} {release} {_misfit} {other} {other_release}",                                   \
-     "{_why}",                                                                                               \
-     "{_fix}||install ones that fit",                                                                        \
-     "{tools:lines}"}
-static const sc_cause tools_unfit = UNFIT("toolchain-releases-differ", SC_TOOLKIT_MISMATCH);
-static const sc_cause packages_unfit = UNFIT("jit-packages-differ", SC_PACKAGE_MISMATCH);
-static const sc_cause release_unknown = {"tool-release-unknown", SC_NOT_CHECKED,
-                                         "for {jit}, whether {subject} fits {other} was not checked",
-                                         "{path} does not state its release", "nothing, if it works"};
 
 typedef struct checking {
     symcheck_report *report;
@@ -110,7 +67,8 @@ static sc_finding *report(checking *job, const sc_cause *cause, const sc_value *
     const sc_package *package = job->search.package;
     if (!package && job->profile->packages.count)
         package = sc_package_named(job->search.installed, job->profile->packages.at[0]);
-    bool is_sure = cause == &misnamed || !sc_equal(sc_get_text(row, "need"), "sometimes");
+    bool is_sure =
+        cause == &sc_cause_variable_names_nothing || !sc_equal(sc_get_text(row, "need"), "sometimes");
     sc_finding *finding =
         sc_report_add(job->report, cause, is_sure ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, facts);
     finding->fault = SC_OF_JIT;
@@ -174,7 +132,7 @@ static void check_gpus(checking *job, const sc_tool *tool)
             continue;
         const sc_value *known = sc_gpu_row(gpu->arch);
         sc_finding *finding = report(
-            job, &lacks_gpu, tool->row, tool->name,
+            job, &sc_cause_compiler_lacks_gpu, tool->row, tool->name,
             SC_FACTS({"gpu", sc_format(job->search.arena, "sm_%u", gpu->arch)}, {"path", tool->path},
                      {"release", release}, {"cuda", fit == BEFORE_GPU ? sc_get_text(known, "cuda") : NULL},
                      {"last_cuda", fit == AFTER_GPU ? sc_get_text(known, "last_cuda") : NULL}));
@@ -208,7 +166,7 @@ static void check_cache(checking *job, const sc_tool *cache)
     else if ((mount.f_flag & ST_NOEXEC) && sc_equal(sc_get_text(cache->row, "kind"), "library-cache"))
         problem = "its file system is mounted noexec";
     if (problem)
-        report(job, &bad_cache, cache->row, cache->name,
+        report(job, &sc_cause_cache_unusable, cache->row, cache->name,
                SC_FACTS({"path", cache->path}, {"problem", problem}));
 }
 
@@ -233,7 +191,8 @@ static bool packages_agree(checking *job, const sc_value *row)
     }
     if (!whole || !even)
         job->passed_over =
-            report(job, whole ? &packages_differ : &package_missing, row, sc_get_text(row, "name"),
+            report(job, whole ? &sc_cause_toolkit_packages_differ : &sc_cause_toolkit_package_missing, row,
+                   sc_get_text(row, "name"),
                    SC_FACTS({"installed", .list = states}, {"requirements", .list = requirements},
                             {"command", sc_install_command(arena, first, requirements)}));
     return whole && even;
@@ -271,8 +230,8 @@ static void report_absence(checking *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings paths = places_to_show(job, row);
-    sc_finding *finding =
-        report(job, &absent, row, sc_get_text(row, "name"), SC_FACTS({"places", .list = paths}));
+    sc_finding *finding = report(job, &sc_cause_toolchain_part_missing, row, sc_get_text(row, "name"),
+                                 SC_FACTS({"places", .list = paths}));
     sc_tool other = first_present(job, sc_tool_places(&job->search, row, "found_elsewhere"));
     if (!other.path)
         return;
@@ -293,7 +252,7 @@ static void report_misnamed(checking *job, const sc_value *row, const char *vari
     const char *value = sc_target_variable(target, variable);
     bool exists = strchr(value, '/') &&
                   sc_exists(arena, target->tree, sc_path(arena, target->working_directory, value));
-    report(job, &misnamed, row, sc_get_text(row, "name"),
+    report(job, &sc_cause_variable_names_nothing, row, sc_get_text(row, "name"),
            SC_FACTS({"variable", variable}, {"value", value},
                     {"problem", exists ? "is not a program" : "does not exist"},
                     {"_passed_over", sc_get_number(row, "falls_back") ? "" : NULL}))
@@ -399,7 +358,7 @@ static void check_fit(checking *job, const sc_value *row)
         return;
     if (!part.release || !other.release) {
         sc_map_add(arena, &job->missed, other_key, row);
-        report(job, &release_unknown, row, part.name,
+        report(job, &sc_cause_tool_release_unknown, row, part.name,
                SC_FACTS({"other", other.name}, {"path", part.release ? other.path : part.path}))
             ->severity = SYMCHECK_NOTE;
         return;
@@ -412,7 +371,8 @@ static void check_fit(checking *job, const sc_value *row)
     sc_strings paths = sc_words(arena, part.path, "");
     if (other.path)
         SC_PUSH(arena, paths, other.path);
-    report(job, part.path ? &tools_unfit : &packages_unfit, row, part.name,
+    report(job, part.path ? &sc_cause_toolchain_releases_differ : &sc_cause_jit_packages_differ, row,
+           part.name,
            SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
                     {"other_release", other.release}, {"tools", .list = paths}))
         ->group = part.path;

@@ -3,21 +3,6 @@
 #include "format/file_names.h"
 #include "packages/installer.h"
 
-#define UNLOADABLE(id, code) {id, code, "{subject} {problem}", .fix = "{command}||{remedy}"}
-
-static const sc_cause broken_library = UNLOADABLE("unreadable-input", SC_LIBRARY_UNUSABLE);
-static const sc_cause broken_module = UNLOADABLE("unreadable-input", SC_BAD_INPUT);
-static const sc_cause too_large = UNLOADABLE("input-too-large", SC_LIMIT_EXCEEDED);
-static const sc_cause dangling = UNLOADABLE("dangling-link", SC_LIBRARY_UNUSABLE);
-static const sc_cause forbidden = UNLOADABLE("file-unreadable", SC_NOT_CHECKED);
-static const sc_cause foreign = {"file-for-other-machine", SC_NOT_CHECKED, "{subject} {problem}",
-                                 "that machine's libraries are not here",
-                                 "to check it, give that machine's files with {--sysroot}"};
-static const sc_cause gone = {
-    "recorded-file-missing", SC_PACKAGE_DAMAGED, "{subject} is gone",
-    "the package's record lists it; it was deleted, or removed with another package that wrote the same path",
-    "{command}"};
-
 const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file)
 {
     const sc_owner *owner =
@@ -30,7 +15,7 @@ const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, con
 static void report_gone(symcheck_report *report, const sc_native_file *file)
 {
     sc_finding *finding =
-        sc_report_add(report, &gone, SYMCHECK_ERROR, file->item->name,
+        sc_report_add(report, &sc_cause_recorded_file_missing, SYMCHECK_ERROR, file->item->name,
                       SC_FACTS({"command", sc_restore_command(report->arena, file->package)},
                                {"files", .list = sc_list_of(report->arena, file->item->name)}));
     finding->fault = SC_FILE_GONE;
@@ -82,16 +67,17 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
         report_gone(report, file);
         return;
     }
-    const sc_cause *cause = sc_is_library_name(item->name) ? &broken_library : &broken_module;
+    const sc_cause *cause =
+        sc_is_library_name(item->name) ? &sc_cause_unreadable_input : &sc_cause_unreadable_input_in_tree;
     symcheck_severity severity = SYMCHECK_ERROR;
     if (is->kind == SC_TOO_LARGE) {
-        cause = &too_large;
+        cause = &sc_cause_input_too_large;
     } else if (is->kind == SC_FOREIGN) {
-        cause = &foreign;
+        cause = &sc_cause_file_for_other_machine;
         /* A package that serves several machines does not mean this file to load here. */
         severity = is_packaged ? SYMCHECK_NOTE : SYMCHECK_WARNING;
     } else if (is->kind == SC_DANGLING || is->kind == SC_UNREADABLE) {
-        cause = is->kind == SC_DANGLING ? &dangling : &forbidden;
+        cause = is->kind == SC_DANGLING ? &sc_cause_dangling_link : &sc_cause_file_unreadable;
         severity = SYMCHECK_WARNING;
     }
     sc_finding *finding =
@@ -100,7 +86,7 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
                                {"remedy", sc_remedy(is)}, {"files", .list = sc_list_of(arena, item->name)}));
     finding->group = severity == SYMCHECK_ERROR ? NULL : "";
     finding->fault = SC_REGARDLESS;
-    if (cause == &broken_library)
+    if (cause == &sc_cause_unreadable_input)
         report_damage(report, model, file, finding, is->kind);
     /* A link to nothing is as good as gone. */
     if (is->kind == SC_DANGLING && file->package && file->is_extension) {

@@ -15,10 +15,6 @@
 
 #include <errno.h>
 
-static const sc_cause no_environment = {"no-environment", SC_NOT_CHECKED, "no Python environment was found",
-                                        "no variable names one, and no python on PATH has a site-packages",
-                                        "name one with {--prefix}"};
-
 /* The active environment comes first. An image may hold others, and any of them may be the one that is run.
  */
 static sc_places sites_to_check(sc_arena *arena, sc_target *target)
@@ -117,7 +113,7 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     if (!selection.gpu_sites.count) {
         /* An image was searched throughout, and may well have no Python. */
         if (!target->root)
-            sc_report_add(report, &no_environment, SYMCHECK_WARNING, "Python", NULL);
+            sc_report_add(report, &sc_cause_no_environment, SYMCHECK_WARNING, "Python", NULL);
         /* A JIT's runtime may still be named by a variable. */
         SC_PUSH(arena, selection.gpu_sites, {target->tree, "/nonexistent"});
     }

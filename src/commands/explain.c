@@ -6,12 +6,6 @@
 #include "report/group.h"
 #include "target/environment.h"
 
-static const sc_cause nothing_known = {
-    "no-known-message", SC_NOT_CHECKED, "the log holds no failure that symcheck knows",
-    .fix = "make sure that it has stderr too; `symcheck doctor` checks the installation"};
-static const sc_cause ends_early = {"log-damaged", SC_NOT_CHECKED, "the end of the log could not be read",
-                                    "{problem}", "give the whole file"};
-
 static bool is_about_toolchain(sc_code code)
 {
     return code == SC_TOOLKIT_INCOMPLETE || code == SC_TOOLKIT_MISMATCH;
@@ -113,11 +107,11 @@ void sc_explain_command(sc_command *command, const sc_explain_request *request)
     }
     sc_sightings seen = sc_find_messages(command->arena, stream);
     if (sc_stream_problem(stream))
-        sc_report_add(report, &ends_early, SYMCHECK_WARNING, "the log",
+        sc_report_add(report, &sc_cause_log_damaged, SYMCHECK_WARNING, "the log",
                       SC_FACTS({"problem", sc_stream_problem(stream)}));
     const sc_sighting *first = sc_main_sighting(&seen);
     if (!first->row) {
-        sc_report_add(report, &nothing_known, SYMCHECK_NOTE, "the log", NULL);
+        sc_report_add(report, &sc_cause_no_known_message, SYMCHECK_NOTE, "the log", NULL);
         return;
     }
     sc_finding *told = sc_explain_message(report, command->target.profiles, &seen),

@@ -3,9 +3,9 @@
 #include "base/encoding.h"
 #include "base/json.h"
 #include "base/limits.h"
-#include "base/parallel.h"
 #include "cuda/versions.h"
 #include "format/compressed.h"
+#include "os/parallel.h"
 #include "snapshot/find.h"
 #include "snapshot/read.h"
 #include "target/node.h"
@@ -37,15 +37,6 @@ typedef struct fleet {
     symcheck_report *answer;
 } fleet;
 
-static const sc_cause node_without_driver = {
-    "node-without-driver", SC_DRIVER_MISSING,
-    "the snapshot records no working driver, so the image has no GPU there",
-    .fix = "`symcheck doctor --target` on the snapshot shows what was wrong"};
-static const sc_cause node_not_probed = {
-    "node-not-probed", SC_NOT_CHECKED,
-    "the snapshot was taken without asking the driver, so the image was not checked against one",
-    .fix = "take the snapshot again on the node, without --no-probe"};
-
 /* An image brings its own files, so it takes only the driver and the GPUs of a node. */
 static void take_node(symcheck_report *report, const sc_value *snapshot, sc_target *target)
 {
@@ -54,7 +45,7 @@ static void take_node(symcheck_report *report, const sc_value *snapshot, sc_targ
     target->driver.gpus = stated.gpus.count ? stated.gpus : node.gpus;
     bool was_probed = sc_equal(sc_get_text(sc_get(sc_get(snapshot, "stack"), "driver"), "source"), "probed");
     if (!target->driver.stated)
-        sc_report_add(report, was_probed ? &node_without_driver : &node_not_probed,
+        sc_report_add(report, was_probed ? &sc_cause_node_without_driver : &sc_cause_node_not_probed,
                       was_probed ? SYMCHECK_ERROR : SYMCHECK_WARNING, SC_LIBCUDA, NULL);
     target->hwcaps = sc_get_strings(report->arena, snapshot, "hwcaps");
     sc_place_on_node(report->arena, target);
@@ -164,6 +155,8 @@ static void merge(void *context)
         report->modules.count = report->needs.count = 0;
         sc_report_adopt_modules(report, answer);
         report->searched = sc_searched_copy(report->arena, answer->searched);
+        report->site = sc_dup(report->arena, answer->site);
+        report->real_site = sc_dup(report->arena, answer->real_site);
     }
     job->failing += ok ? 0 : job->kind->names.count;
     sc_value *row = sc_set_new(job->machines, NULL, SC_OBJECT);

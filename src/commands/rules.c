@@ -19,6 +19,22 @@ static bool concerns_selection(const sc_model *model, const sc_selection *select
            sc_map_get(&model->gpu_packages, file->package->directory) || sc_has_error(file);
 }
 
+/* Where there is only one, text names it once, and gives the paths in it from there. */
+static void name_site(symcheck_report *report, const sc_model *model)
+{
+    const sc_environment *only = model->environments.count == 1 ? model->environments.at[0]->is : NULL;
+    if (!only || !only->prefix)
+        return;
+    report->site = report->real_site = only->site.path;
+    SC_EACH (file, model->files) {
+        const char *inside = sc_path_below(file->item->place.path, only->site.path), *name = file->item->name;
+        if (inside && sc_ends(name, inside) && strlen(name) > strlen(inside)) {
+            report->site = sc_dup_n(report->arena, name, strlen(name) - strlen(inside) - 1);
+            return;
+        }
+    }
+}
+
 sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
                         const sc_selection *selection, sc_progress progress)
 {
@@ -39,9 +55,11 @@ sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_t
         for (size_t i = 0; i < SC_COUNT(environment_rules); i++)
             environment_rules[i](report, model, *selected);
         size_t first = report->findings.count;
-        checked.jits[selected - model->environments.at] = sc_check_jits(report, model, *selected);
+        checked.jits[selected - model->environments.at] =
+            sc_check_jits(report, model, *selected, selection->gpu_sites.count);
         sc_judge_jits(report, first, command, target, (*selected)->is->site);
     }
     sc_drop_repeated_causes(report);
+    name_site(report, model);
     return checked;
 }

@@ -1,21 +1,15 @@
 #include "commands/run.h"
 
-#include "base/parallel.h"
 #include "commands/check.h"
 #include "commands/doctor.h"
 #include "commands/explain.h"
 #include "commands/scan.h"
 #include "commands/snapshot.h"
+#include "os/parallel.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
 
 #include <stdlib.h>
-
-static const sc_cause given_up = {"given-up", SC_LIMIT_EXCEEDED, "the check was given up: {problem}",
-                                  .fix = "see `symcheck explain limit-exceeded` for the limits"};
-
-static const sc_cause interrupted = {"interrupted", SC_NOT_CHECKED, "the check was interrupted",
-                                     .fix = "ask again, with a new target"};
 
 typedef struct attempt {
     const sc_request *request;
@@ -70,9 +64,9 @@ static void give_up(symcheck_report *report, const char *reason)
         sc_add_facts(sc_report_bad_input(report, "the check was given up", reason),
                      SC_FACTS({"remedy", "check again once nothing is writing to the files"}));
     else if (reason == sc_interrupted)
-        sc_report_add(report, &interrupted, SYMCHECK_ERROR, "symcheck", NULL);
+        sc_report_add(report, &sc_cause_interrupted, SYMCHECK_ERROR, "symcheck", NULL);
     else
-        sc_report_add(report, &given_up, SYMCHECK_ERROR, "symcheck", SC_FACTS({"problem", reason}));
+        sc_report_add(report, &sc_cause_given_up, SYMCHECK_ERROR, "symcheck", SC_FACTS({"problem", reason}));
 }
 
 static void finish(void *context)

@@ -4,18 +4,6 @@
 #include "commands/rules.h"
 #include "format/file_names.h"
 
-static const sc_cause no_native_code = {
-    "no-native-code", SC_NOT_CHECKED, "no shared object, program or JIT module was found",
-    .fix = "name a directory that holds some; `symcheck check` takes any object"};
-static const sc_cause only_link_input = {"only-link-input", SC_NOT_CHECKED,
-                                         "{subject} holds only static libraries and bitcode",
-                                         "they are input for a linker, and nothing loads them",
-                                         "to link one as a JIT would, name it to `symcheck check`"};
-static const sc_cause nothing_checked = {
-    "nothing-could-be-checked", SC_NOT_CHECKED, "none of the modules in {subject} could be checked",
-    "they are damaged, unreadable or for another architecture",
-    "see the other findings; for another architecture, give that machine's files with {--sysroot}"};
-
 static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
 {
     const sc_scan_request *request = work->scan;
@@ -30,10 +18,10 @@ static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_w
         if (!checked && !any_module && sc_is_named_as_link_input(item->name))
             SC_PUSH(report->arena, for_linker, item->name);
     if (for_linker.count)
-        sc_report_add(report, &only_link_input, SYMCHECK_NOTE, request->paths[0],
+        sc_report_add(report, &sc_cause_only_link_input, SYMCHECK_NOTE, request->paths[0],
                       SC_FACTS({"files", .list = for_linker}));
     else if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
-        sc_report_add(report, any_module ? &nothing_checked : &no_native_code,
+        sc_report_add(report, any_module ? &sc_cause_nothing_could_be_checked : &sc_cause_no_native_code,
                       any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, request->paths[0], NULL);
 
     sc_job machine = sc_job_on(work->command, target, (sc_modules){0});
@@ -67,6 +55,7 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
                                   : sc_target_place(arena, &command->target, *path);
         place.path = sc_normalize(
             arena, strstr(place.path, "..") ? sc_real_path(arena, place.tree, place.path) : place.path);
+        SC_PUSH(arena, command->report->given, sc_dup(arena, *path));
         sc_select_path(command->report, &selection, place, sc_dup(arena, *path));
     }
     if (command->report->bad_input)

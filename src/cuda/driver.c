@@ -65,6 +65,11 @@ const char *sc_driver_name(sc_arena *arena, const sc_driver *driver)
                      driver->cuda_is_least ? " or later" : "");
 }
 
+const char *sc_driver_version(sc_arena *arena, const sc_driver *driver)
+{
+    return driver->version || !driver->cuda ? driver->version : sc_cuda_name(arena, driver->cuda);
+}
+
 unsigned sc_driver_branch(const sc_driver *driver)
 {
     if (driver->version)

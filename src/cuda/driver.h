@@ -48,6 +48,8 @@ typedef struct sc_driver {
 bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver);
 /* "driver 560.35.03 (CUDA 12.6)" */
 const char *sc_driver_name(sc_arena *arena, const sc_driver *driver);
+/* As --driver takes it: "560.35.03", or else "12.6". NULL if nothing is known. */
+const char *sc_driver_version(sc_arena *arena, const sc_driver *driver);
 unsigned sc_driver_branch(const sc_driver *driver);
 /* "580.95.05" for a file such as libcuda.so.580.95.05; else NULL. */
 const char *sc_driver_file_version(const char *real_path);

@@ -1,11 +1,11 @@
 #include "cuda/examine.h"
 
-#include "base/parallel.h"
 #include "cuda/choice.h"
 #include "cuda/ptx.h"
 #include "cuda/sass.h"
 #include "format/unpack.h"
 #include "knowledge/tables.h"
+#include "os/parallel.h"
 
 /* A cubin begins with its two string tables, and the zeros of the null symbol end them. So the names of
  * what it calls can be had without unpacking its code. */

@@ -4,85 +4,6 @@
 #include "cuda/versions.h"
 #include "format/unpack.h"
 
-#define SHARE "[[ in {failing_fatbins} of its {fatbins} fatbins]]"
-#define NO_IMAGE_CAUSE                                                                                       \
-    "[[{?fatbins}the first of them||it]] holds {images:all}; "                                               \
-    "[[{?_of_tegra}machine code does not carry over to or from a Tegra GPU"                                  \
-    "||{?_of_one_architecture}code for an `a` target runs on that one architecture only"                     \
-    "||a cubin runs only within its major version, on the same or a later minor one, and PTX only on the "   \
-    "same or a later GPU]]"
-#define BUILD_FOR_GPU                                                                                        \
-    "build for {gpu}[[ or {family}]]: `-gencode arch=compute_{_number},code={gpu}` with nvcc, "              \
-    "CUTE_DSL_ARCH with CuTe DSL"
-
-static const sc_cause no_image_for_gpu = {
-    "no-image-for-gpu", SC_NO_KERNEL_IMAGE, "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
-    "{?_in_package}install a build of {package} that supports {gpu}||" BUILD_FOR_GPU};
-static const sc_cause some_fatbins_for_other_gpus = {"some-fatbins-for-other-gpus", SC_NO_KERNEL_IMAGE,
-                                                     "{subject} has no image for {gpu}" SHARE, NO_IMAGE_CAUSE,
-                                                     BUILD_FOR_GPU};
-static const sc_cause only_lto = {
-    "only-lto-ir", SC_NO_KERNEL_IMAGE, "{subject} has no image that a driver can load",
-    "it holds only LTO IR, which is input for nvJitLink or nvlink; the driver gives error 209",
-    "link it first, with `nvcc -dlink -dlto` or nvJitLink, or compile it without -dlto"};
-static const sc_cause jit_forced = {
-    "ptx-jit-forced", SC_NO_KERNEL_IMAGE,
-    "{subject} has no PTX[[ for {gpu}]]" SHARE ", and CUDA_FORCE_PTX_JIT is set",
-    "that variable makes the driver ignore every cubin; it gives error 209", "unset CUDA_FORCE_PTX_JIT"};
-static const sc_cause jit_disabled = {
-    "ptx-jit-disabled", SC_NO_KERNEL_IMAGE,
-    "{subject} has only PTX[[ for {gpu}]]" SHARE ", and CUDA_DISABLE_PTX_JIT is set",
-    "that variable forbids the driver to compile PTX; it gives error 223", "unset CUDA_DISABLE_PTX_JIT"};
-static const sc_cause new_format = {
-    "fatbin-format-too-new", SC_DRIVER_TOO_OLD,
-    "{subject} has its image[[ for {gpu}]] in a form that {driver} cannot read" SHARE,
-    "it uses {feature}, which drivers read from CUDA {cuda} on",
-    "install {driver_needed}, or build it without that"};
-static const sc_cause new_ptx = {
-    "ptx-isa-too-new", SC_PTX_TOO_NEW,
-    "{subject} relies on PTX of ISA {isa}[[ for {gpus:all}]]" SHARE ", which {driver} cannot compile",
-    "that ISA came with CUDA {cuda}, and minor-version compatibility does not cover PTX; the driver gives "
-    "error 222",
-    "install {driver_needed}, or add a cubin for the GPU, or build with CUDA {driver_cuda}"};
-static const sc_cause built_for_newer_cuda = {
-    "built-for-newer-cuda", SC_DRIVER_TOO_OLD,
-    "{subject} is built for CUDA {cuda}, and the target has {driver}",
-    "[[it loads {library}||its cubins are from that release]], and a driver runs code only of its own major "
-    "version or an earlier one; the CUDA runtime gives error 35",
-    "install {driver_needed}, or [[install a build of {package}||build it]] for CUDA {_driver_major}[[ "
-    "(cu{_driver_major})]]"};
-static const sc_cause starved = {
-    "call-with-24-registers",
-    SC_CALL_AFTER_REGISTER_RELEASE,
-    "in {subject}, kernel {kernel} can call printf, malloc or free after releasing its registers to 24",
-    "{driver} ends such a call with error 715, illegal instruction||on sm_90, drivers 550 and 580 end such a "
-    "call with error 715, illegal instruction, and 590.48.01 does not; other drivers and GPUs were not "
-    "measured",
-    "release to 32 or more (setmaxnreg.dec 32, or warpgroup_reg_dealloc(32)), or move the call before the "
-    "release",
-    "{calls:lines}"};
-static const sc_cause undefined = {
-    "undefined-in-device-code", SC_UNRESOLVED_SYMBOL,
-    "the device code of {subject} needs {symbols#symbol} that neither it nor the driver defines",
-    "it was compiled as relocatable device code and not linked; the driver gives error 500 for a cubin and "
-    "218 for PTX",
-    "link it with the device code that defines {symbols|it|them}, with `nvcc -dlink` or nvJitLink"};
-static const sc_cause unlinked = {
-    "device-code-not-linked", SC_IMAGE_REJECTED,
-    "{subject} is relocatable device code, which has to be linked first",
-    "it has variables or strings with initial values; the driver gives error 200 for such a cubin",
-    "compile it without -rdc, or link it with `nvcc -dlink` or nvJitLink"};
-static const sc_cause refused = {
-    "refused-by-driver",
-    SC_IMAGE_REJECTED,
-    "the driver refused device code of {subject} with error {error}",
-    "this is the driver's own answer to loading it",
-    "fix the other findings for this module, or build it again for this GPU and driver",
-    "{answers:lines}"};
-static const sc_cause damaged = {"damaged-device-code", SC_IMAGE_REJECTED,
-                                 "{subject} holds device code that cannot be read", "{problem}",
-                                 "compile or copy it again"};
-
 /* The bundles that fail in one way on one GPU. */
 typedef struct tally {
     size_t count;
@@ -274,25 +195,26 @@ static void judge_for(judgement *job, unsigned gpu)
     if (all.lacking.count) {
         /* Those that only this driver cannot take are kernels for this GPU too. */
         bool has_own = some_fit || all.too_new.count || all.unreadable.count;
-        const sc_cause *cause =
-            has_own && job->code->is_library ? &some_fatbins_for_other_gpus : &no_image_for_gpu;
+        const sc_cause *cause = has_own && job->code->is_library ? &sc_cause_some_fatbins_for_other_gpus
+                                                                 : &sc_cause_no_image_for_gpu;
         sc_finding *finding = report_tally(job, cause, gpu, &all.lacking, has_own);
-        finding->fault = cause == &no_image_for_gpu ? SC_NO_KERNELS : SC_FEW_KERNELS;
+        finding->fault = cause == &sc_cause_no_image_for_gpu ? SC_NO_KERNELS : SC_FEW_KERNELS;
         describe_images(job, finding, all.lacking.bundle, gpu);
     }
     if (all.forced.count)
-        report_tally(job, &jit_forced, gpu, &all.forced, some_fit)->group = "";
+        report_tally(job, &sc_cause_ptx_jit_forced, gpu, &all.forced, some_fit)->group = "";
     if (all.disabled.count)
-        report_tally(job, &jit_disabled, gpu, &all.disabled, some_fit)->group = "";
+        report_tally(job, &sc_cause_ptx_jit_disabled, gpu, &all.disabled, some_fit)->group = "";
     if (all.unreadable.count) {
         sc_novelty novelty = sc_novelty_of(job->driver, all.unreadable.image);
-        sc_finding *finding = report_tally(job, &new_format, gpu, &all.unreadable, some_fit);
+        sc_finding *finding =
+            report_tally(job, &sc_cause_fatbin_format_too_new, gpu, &all.unreadable, some_fit);
         describe_need(job, finding, novelty.cuda);
         sc_add_facts(finding, SC_FACTS({"feature", novelty.feature}));
         finding->group = novelty.feature;
     }
     if (all.too_new.count) {
-        sc_finding *finding = report_tally(job, &new_ptx, gpu, &all.too_new, some_fit);
+        sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
         describe_need(job, finding, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
         sc_add_facts(finding,
@@ -307,7 +229,8 @@ static void report_starved(const judgement *job)
 {
     unsigned branch = sc_driver_branch(job->driver);
     bool known = job->starved_on_hopper && (branch == 550 || branch == 580);
-    sc_report_add(job->report, &starved, known ? SYMCHECK_ERROR : SYMCHECK_WARNING, job->code->subject,
+    sc_report_add(job->report, &sc_cause_call_with_24_registers, known ? SYMCHECK_ERROR : SYMCHECK_WARNING,
+                  job->code->subject,
                   SC_FACTS({"kernel", job->starved_kernel}, {"calls", .list = job->starved_calls},
                            {"driver", known ? sc_driver_name(job->arena, job->driver) : NULL}));
 }
@@ -318,7 +241,7 @@ sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *drive
     sc_arena *arena = report->arena;
     const char *major = sc_format(arena, "%u", cuda / 1000);
     sc_finding *finding =
-        sc_report_add(report, &built_for_newer_cuda, SYMCHECK_ERROR, subject,
+        sc_report_add(report, &sc_cause_built_for_newer_cuda, SYMCHECK_ERROR, subject,
                       SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major},
                                {"driver", sc_driver_name(arena, driver)},
                                {"driver_needed", sc_driver_for(arena, cuda / 1000 * 1000)},
@@ -345,7 +268,8 @@ static void judge_toolkit(const judgement *job)
     sc_findings *findings = &job->report->findings;
     size_t kept = 0;
     SC_EACH (finding, *findings)
-        if ((*finding)->subject != job->code->subject || !sc_equal((*finding)->cause.id, new_format.id))
+        if ((*finding)->subject != job->code->subject ||
+            !sc_equal((*finding)->cause.id, sc_cause_fatbin_format_too_new.id))
             findings->at[kept++] = *finding;
     findings->count = kept;
     sc_report_newer_cuda(job->report, job->driver, job->code->subject, toolkit);
@@ -366,7 +290,7 @@ static void report_answers(const judgement *job, size_t first_bundle)
                           answer->name));
     }
     if (error)
-        sc_report_add(job->report, &refused,
+        sc_report_add(job->report, &sc_cause_refused_by_driver,
                       job->code->is_library && answers.count < job->judged ? SYMCHECK_WARNING
                                                                            : SYMCHECK_ERROR,
                       job->code->subject,
@@ -380,7 +304,7 @@ static void report_damage(const judgement *job)
         SC_EACH (image, bundle->images)
             problem = problem ? problem : image->unreadable;
     if (problem)
-        sc_report_add(job->report, &damaged, SYMCHECK_ERROR, job->code->subject,
+        sc_report_add(job->report, &sc_cause_damaged_device_code, SYMCHECK_ERROR, job->code->subject,
                       SC_FACTS({"problem", problem}));
 }
 
@@ -408,14 +332,14 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
         judge_for(&job, 0);
 
     if (lto_alone && !job.judged && !code->is_library)
-        sc_report_add(report, &only_lto, SYMCHECK_ERROR, code->subject, NULL);
+        sc_report_add(report, &sc_cause_only_lto_ir, SYMCHECK_ERROR, code->subject, NULL);
     if (job.starved_kernel)
         report_starved(&job);
     if (job.undefined.count)
-        sc_report_add(report, &undefined, SYMCHECK_ERROR, code->subject,
+        sc_report_add(report, &sc_cause_undefined_in_device_code, SYMCHECK_ERROR, code->subject,
                       SC_FACTS({"symbols", .list = job.undefined}));
     else if (job.needs_link)
-        sc_report_add(report, &unlinked, SYMCHECK_ERROR, code->subject, NULL);
+        sc_report_add(report, &sc_cause_device_code_not_linked, SYMCHECK_ERROR, code->subject, NULL);
     if (driver->cuda)
         judge_toolkit(&job);
     report_answers(&job, first_bundle);

@@ -1,9 +1,9 @@
 /* Runs helper/probe.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
 #include "cuda/probe.h"
 
-#include "base/file.h"
 #include "base/limits.h"
-#include "base/subprocess.h"
+#include "os/file.h"
+#include "os/subprocess.h"
 
 #include <stdlib.h>
 

@@ -5,52 +5,23 @@
 #include "diagnose/loader_faults.h"
 #include "resolve/sources.h"
 
-#define ENTRY(id, code, cause)                                                                               \
-    {id, code, "{subject}, from {origin}, {problem}", cause,                                                 \
-     "{remedy}||name a usable library in its place, or take it out of the search path"}
-
-static const sc_cause stub = ENTRY("entry-is-stub", SC_LIBRARY_IS_STUB,
-                                   "its functions are empty: it is there to link against when "
-                                   "cross-compiling, and does nothing when called");
-static const sc_cause directory = ENTRY("directory-in-list-of-files", SC_LIBRARY_UNUSABLE,
-                                        "{origin} is a list of files: a directory in it is not searched");
-static const sc_cause slip = ENTRY("slip-in-entry", SC_LIBRARY_NOT_FOUND, "the entry \"{typed}\" {slip}");
-static const sc_cause required = ENTRY("required-entry-missing", SC_LIBRARY_NOT_FOUND,
-                                       "every entry of {origin} must exist, even if the others define "
-                                       "everything; it may have been set on another machine");
-static const sc_cause missing =
-    ENTRY("entry-missing", SC_LIBRARY_NOT_FOUND, "the search path names a file that is not there");
-static const sc_cause unrecorded =
-    ENTRY("entry-not-in-snapshot", SC_NOT_CHECKED,
-          "a snapshot holds only the libraries that were in the search path when it was taken");
-static const sc_cause too_large = ENTRY("entry-too-large", SC_LIMIT_EXCEEDED, "it {problem}");
-static const sc_cause unusable = ENTRY("entry-not-a-library", SC_LIBRARY_UNUSABLE,
-                                       "no symbol can be taken from it, and the loader would refuse it");
-static const sc_cause relative = {
-    "relative-entry", SC_VARIABLE_MISTYPED, "{subject} has the relative path {typed}",
-    "that path works only from the current directory", "write it as {library:sh}"};
-static const sc_cause mistyped = {
-    "variable-name-mistyped", SC_VARIABLE_MISTYPED, "{subject} is set, but {jit} reads {variable}",
-    "nothing reads {subject}, so its value has no effect",
-    "unset {subject:sh}, and set {variable} if the libraries are to be chosen by hand"};
-
 static const sc_cause *cause_for(const sc_source *source, bool has_slip)
 {
     switch (source->file->is.kind) {
     case SC_MISSING:
         if (has_slip)
-            return &slip;
-        return source->entry->files_only ? &required : &missing;
+            return &sc_cause_slip_in_entry;
+        return source->entry->files_only ? &sc_cause_required_entry_missing : &sc_cause_entry_missing;
     case SC_DANGLING:
-        return &missing;
+        return &sc_cause_entry_missing;
     case SC_UNRECORDED:
-        return &unrecorded;
+        return &sc_cause_entry_not_in_snapshot;
     case SC_TOO_LARGE:
-        return &too_large;
+        return &sc_cause_entry_too_large;
     case SC_DIRECTORY:
-        return &directory;
+        return &sc_cause_directory_in_list_of_files;
     default:
-        return &unusable;
+        return &sc_cause_entry_not_a_library;
     }
 }
 
@@ -61,7 +32,8 @@ static void report_broken(sc_diagnosis *diagnosis, const sc_source *source, bool
     const char *slipped =
         sc_repair_entry(diagnosis->arena, entry->typed, sc_target_variable(diagnosis->target, "HOME")).slip;
     sc_finding *finding = sc_report_add(
-        diagnosis->report, is_stub ? &stub : cause_for(source, slipped), SYMCHECK_ERROR, path,
+        diagnosis->report, is_stub ? &sc_cause_entry_is_stub : cause_for(source, slipped), SYMCHECK_ERROR,
+        path,
         SC_FACTS({"origin", entry->origin}, {"problem", is_stub ? "is a stub" : source->problem},
                  {"typed", entry->typed}, {"slip", slipped}, {"remedy", sc_remedy(&source->file->is)}));
     finding->group = path;
@@ -116,7 +88,7 @@ void sc_report_search_path(sc_diagnosis *diagnosis)
         if (is_stub || source->problem)
             report_broken(diagnosis, source, is_stub);
         else if (entry->files_only && entry->typed[0] != '/')
-            sc_report_add(diagnosis->report, &relative, SYMCHECK_NOTE, entry->origin,
+            sc_report_add(diagnosis->report, &sc_cause_relative_entry, SYMCHECK_NOTE, entry->origin,
                           SC_FACTS({"typed", entry->typed}, {"library", entry->place.path}));
         if (source->opening)
             report_opening(diagnosis, source->opening);
@@ -136,6 +108,6 @@ void sc_report_mistyped(symcheck_report *report, const sc_target *target)
     SC_EACH (profile, target->profiles)
         SC_EACH (variable, target->environment)
             if (sc_is_mistyped(report->arena, *profile, variable->name) && !is_in_use(target, variable->name))
-                sc_report_add(report, &mistyped, SYMCHECK_WARNING, variable->name,
+                sc_report_add(report, &sc_cause_variable_name_mistyped, SYMCHECK_WARNING, variable->name,
                               SC_FACTS({"jit", (*profile)->title}, {"variable", (*profile)->variable}));
 }

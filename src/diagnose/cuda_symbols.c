@@ -6,20 +6,6 @@
 #include "format/cuda_names.h"
 #include "packages/sources.h"
 
-const sc_cause sc_driver_lacks_functions = {
-    "driver-lacks-functions",
-    SC_DRIVER_TOO_OLD,
-    "{subject} needs {symbols#Driver API function} that {driver} lacks",
-    "it was built for CUDA {cuda} or later, and calls the driver directly",
-    "install {driver_needed}, or use a build for this driver's CUDA version",
-    "{_history:each}\n" SC_CHAIN};
-static const sc_cause libcuda_not_searched = SC_UNRESOLVED(
-    "libcuda-not-searched", "Driver API functions are in " SC_LIBCUDA ", which is not in the search path",
-    "link or load " SC_LIBCUDA "; on a build machine, name the target's driver with {--driver}");
-static const sc_cause cudart_not_searched =
-    SC_UNRESOLVED("cudart-not-searched",
-                  "these come from the CUDA runtime, libcudart, which is not in the search path", NULL);
-
 void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driver)
 {
     sc_arena *arena = finding->arena;
@@ -60,7 +46,7 @@ static void claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
         return;
     const sc_library *libcuda = loaded_library(diagnosis, miss, "libcuda.so");
     if (libcuda) {
-        sc_blame_old_driver(sc_claim(diagnosis, miss, names, &sc_driver_lacks_functions, NULL), names,
+        sc_blame_old_driver(sc_claim(diagnosis, miss, names, &sc_cause_driver_lacks_functions, NULL), names,
                             sc_real_path(arena, libcuda->place.tree, libcuda->place.path));
         return;
     }
@@ -69,7 +55,7 @@ static void claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
     sc_fix fix =
         found.rule ? sc_fix_search_path(diagnosis, (sc_places){&found.place, 1, 1}, NULL, SC_KEEP_IDLE, names)
                    : (sc_fix){0};
-    sc_set_fix(sc_claim(diagnosis, miss, names, &libcuda_not_searched, NULL), fix);
+    sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_libcuda_not_searched, NULL), fix);
 }
 
 /* nvcc's objects need it, and so does the DSL's static runtime. With a libcudart at hand, the cause is
@@ -92,7 +78,7 @@ static void claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss)
                                                        SC_KEEP_IDLE, names)
                                   : (sc_fix){0};
         if (fix.text) {
-            sc_set_fix(sc_claim(diagnosis, miss, names, &cudart_not_searched, NULL), fix);
+            sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_cudart_not_searched, NULL), fix);
             return;
         }
     }
@@ -103,14 +89,6 @@ void sc_claim_cuda_symbols(sc_diagnosis *diagnosis, sc_miss *miss)
     claim_driver_functions(diagnosis, miss);
     claim_cudart(diagnosis, miss);
 }
-
-static const sc_cause unlinked_driver = {
-    "libcuda-not-linked", SC_LINK_FRAGILE,
-    "{subject} calls {symbols#Driver API function}, and is not linked with libcuda",
-    "it loads only if something has loaded " SC_LIBCUDA
-    " with RTLD_GLOBAL first, and nothing is known to; otherwise the error is \"undefined symbol\"",
-    "link it with -lcuda; until then, run ctypes.CDLL('" SC_LIBCUDA
-    "', ctypes.RTLD_GLOBAL) before the import"};
 
 static bool brings_libcuda(sc_libraries scope)
 {
@@ -146,7 +124,7 @@ bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcom
         (package && sc_source_names(arena, package, SC_LIBCUDA) && sc_source_opens_globally(arena, package)))
         return false;
     sc_sort(names);
-    sc_report_add(diagnosis->report, &unlinked_driver, SYMCHECK_WARNING, outcome->module->name,
+    sc_report_add(diagnosis->report, &sc_cause_libcuda_not_linked, SYMCHECK_WARNING, outcome->module->name,
                   SC_FACTS({"symbols", .list = names}))
         ->fault = SC_REGARDLESS;
     return true;

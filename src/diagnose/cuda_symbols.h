@@ -6,7 +6,6 @@
 void sc_claim_cuda_symbols(sc_diagnosis *diagnosis, sc_miss *miss);
 /* Makes a finding about Driver API functions say that this driver is too old for them. */
 void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driver);
-extern const sc_cause sc_driver_lacks_functions;
 
 /* Warns of a Python module that calls the Driver API without a DT_NEEDED on libcuda. Returns whether it is
  * one. */

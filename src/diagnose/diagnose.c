@@ -10,35 +10,6 @@
 /* Looking for a cause compares a module with all the others, and tries each fix on all of them. */
 enum { MOST_PAIRS_OF_MODULES = 1024 };
 
-static const sc_cause duplicate = {
-    "two-strong-definitions", SC_DUPLICATE_DEFINITION, "{subject} and {first} define the same symbols",
-    "both definitions are strong, and a link takes only one",
-    "rename or remove one, make it static or weak, or check the modules apart if they are loaded apart"};
-static const sc_cause shadowed = {"defined-by-two-libraries", SC_SHADOWED_SYMBOL,
-                                  "{subject} is shadowed by {first}",
-                                  "both define needed symbols, and the earlier one in the search path wins",
-                                  "remove the one that is not meant from the search path"};
-static const sc_cause no_interpreter = {
-    "python-symbols-assumed", SC_NOT_CHECKED,
-    "symcheck assumed that Python has the symbols that {subject} needs from it",
-    "it found no interpreter of the module's Python version to look at",
-    "name the environment that it is for with {--prefix}"};
-static const sc_cause registered = {
-    "registered-at-start-up", SC_NOT_CHECKED,
-    "{subject} needs {symbols#symbol} that a library seems to register",
-    "no library exports " SC_THEM ", but one with __mlir_execution_engine_init holds {symbols|the name|the "
-    "names}; only running it would tell",
-    "nothing, for MLIR's ExecutionEngine; any other JIT needs " SC_THEM " exported"};
-static const sc_cause relies_on_host = {
-    "relies-on-host-library", SC_LINK_FRAGILE,
-    "{subject} loads only where {library:base} has been loaded globally first",
-    "it uses that library without naming it in DT_NEEDED", "link it with that library"};
-static const sc_cause stand_ins = {
-    "host-libraries-assumed", SC_NOT_CHECKED,
-    "symcheck assumed that libc and libstdc++ for {machine} have the same symbols as this machine's",
-    "there is no libc for that architecture here",
-    "give that machine's files with {--sysroot}, or a snapshot of it with {--target}"};
-
 static void diagnose_objects(sc_diagnosis *diagnosis, const sc_outcome *outcome)
 {
     sc_miss miss = {.subject = outcome->module->name};
@@ -81,8 +52,8 @@ static void report_reliance_on_host(sc_diagnosis *diagnosis, const sc_outcome *o
             SC_PUSH(diagnosis->arena, names, binding->name);
         }
     if (library)
-        sc_report_add(diagnosis->report, &relies_on_host, SYMCHECK_NOTE, outcome->module->name,
-                      SC_FACTS({"library", library}, {"symbols", .list = names}));
+        sc_report_add(diagnosis->report, &sc_cause_relies_on_host_library, SYMCHECK_NOTE,
+                      outcome->module->name, SC_FACTS({"library", library}, {"symbols", .list = names}));
 }
 
 /* The names that were bound without a file to show for it. */
@@ -100,16 +71,16 @@ static void report_granted(sc_diagnosis *diagnosis)
 {
     const sc_python *python = &diagnosis->setup->python;
     if (python->is_assumed && python->is_extension && !diagnosis->target->host)
-        sc_report_add(diagnosis->report, &no_interpreter, SYMCHECK_NOTE,
+        sc_report_add(diagnosis->report, &sc_cause_python_symbols_assumed, SYMCHECK_NOTE,
                       diagnosis->resolution->modules.at[0]->name, NULL)
             ->group = "";
     sc_strings names = granted(diagnosis, SC_FROM_REGISTRATION);
     if (names.count)
-        sc_report_add(diagnosis->report, &registered, SYMCHECK_NOTE,
+        sc_report_add(diagnosis->report, &sc_cause_registered_at_start_up, SYMCHECK_NOTE,
                       diagnosis->resolution->modules.at[0]->name, SC_FACTS({"symbols", .list = names}));
     names = granted(diagnosis, SC_FROM_STAND_IN);
     if (names.count)
-        sc_report_add(diagnosis->report, &stand_ins, SYMCHECK_WARNING, SC_LIBC,
+        sc_report_add(diagnosis->report, &sc_cause_host_libraries_assumed, SYMCHECK_WARNING, SC_LIBC,
                       SC_FACTS({"machine", diagnosis->resolution->search->loader.abi->name},
                                {"symbols", .list = names}))
             ->group = "";
@@ -174,7 +145,7 @@ void sc_diagnose(sc_diagnosis *diagnosis)
         if ((*source)->bound && (*source)->opening)
             sc_check_opened_by_name(diagnosis, (*source)->opening);
     sc_report_search_path(diagnosis);
-    report_clashes(diagnosis, resolution->duplicates, &duplicate, SYMCHECK_ERROR);
-    report_clashes(diagnosis, resolution->shadowed, &shadowed, SYMCHECK_WARNING);
+    report_clashes(diagnosis, resolution->duplicates, &sc_cause_two_strong_definitions, SYMCHECK_ERROR);
+    report_clashes(diagnosis, resolution->shadowed, &sc_cause_defined_by_two_libraries, SYMCHECK_WARNING);
     report_granted(diagnosis);
 }

@@ -48,8 +48,6 @@ const char *sc_name_of_library(const sc_diagnosis *diagnosis, const sc_library *
 /* Says when the loader's failure comes, and through which chain. */
 void sc_describe_load(const sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
                       bool at_call);
-#define SC_WHEN "[[; it fails {fails}]]"
-#define SC_CHAIN "{?_is_indirect}chain: {chain:chain}"
 
 typedef struct sc_missing {
     sc_name name;
@@ -65,22 +63,6 @@ typedef struct sc_miss {
     const sc_opening *opening;
     SC_VEC(sc_missing) names;
 } sc_miss;
-
-/* A cause of unresolved symbols. They all share their first line. */
-#define SC_UNRESOLVED_DETAILS                                                                                \
-    "needed by: {needed_by}\n" SC_CHAIN "\n{_also:each}\n{?_jit_unseen}this check cannot see what the JIT "  \
-    "itself defines; symcheck_lljit_guard does"
-#define SC_UNRESOLVED(id, cause, fix)                                                                        \
-    {id,                                                                                                     \
-     SC_UNRESOLVED_SYMBOL,                                                                                   \
-     "{subject} needs {symbols#symbol} that no searched library defines" SC_WHEN,                            \
-     cause,                                                                                                  \
-     fix,                                                                                                    \
-     SC_UNRESOLVED_DETAILS}
-#define SC_THEM "{symbols|it|them}"
-#define SC_NOT_LINKED                                                                                        \
-    "[[{?fails}; {subject:base} has no DT_NEEDED on it, so it must be linked with it or have it loaded "     \
-    "globally first]]"
 
 /* Takes the names out of the miss, and reports them as unresolved. */
 sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_cause *cause,

@@ -5,41 +5,6 @@
 #include "diagnose/nearby.h"
 #include "target/runtimes.h"
 
-#define COME_FROM "{symbols|it comes|these come} from {runtime}, "
-#define NAME_IT                                                                                              \
-    "[[{install}; if it is installed elsewhere, ]]name its environment with {--prefix}, or "                 \
-    "[[{_file:base}||its library]] with [[{variable}||{--libs}]]"
-#define USE_ITS_RELEASE                                                                                      \
-    "use the runtime of the {jit} release that compiled the module, or compile the module again with this "  \
-    "one"
-
-static const sc_cause other_release =
-    SC_UNRESOLVED("runtime-of-other-release",
-                  "the releases differ: {library} is {runtime}[[ of release {release}]], and the module was "
-                  "compiled by another release[[, {release_needed} or later]]",
-                  USE_ITS_RELEASE);
-static const sc_cause archive_lacks =
-    SC_UNRESOLVED("static-runtime-incomplete",
-                  "the archive {library} lacks " SC_THEM ", and the shared library {other_copy} has " SC_THEM,
-                  USE_ITS_RELEASE);
-static const sc_cause wrappers =
-    SC_UNRESOLVED("runtime-wrappers",
-                  COME_FROM "whose own wrappers they are: {library} has the names without the leading "
-                            "underscore, such as {example}" SC_NOT_LINKED,
-                  NAME_IT);
-static const sc_cause entry_broken = SC_UNRESOLVED(
-    "runtime-entry-broken",
-    COME_FROM "but {list} names [[{library}||an empty path]], which {problem}" SC_NOT_LINKED, NAME_IT);
-static const sc_cause not_loaded = SC_UNRESOLVED(
-    "runtime-not-loaded", COME_FROM "which this process has not loaded globally" SC_NOT_LINKED, NAME_IT);
-static const sc_cause not_named =
-    SC_UNRESOLVED("runtime-not-searched", COME_FROM "which {list} does not name" SC_NOT_LINKED, NAME_IT);
-static const sc_cause not_installed =
-    SC_UNRESOLVED("runtime-not-installed",
-                  COME_FROM "which is neither in the search path nor installed in [[{sites}||any Python "
-                            "environment that was found]]" SC_NOT_LINKED,
-                  NAME_IT);
-
 typedef struct inquiry {
     sc_diagnosis *diagnosis;
     sc_arena *arena;
@@ -137,9 +102,10 @@ static void claim(inquiry *ask, const sc_cause *cause, const sc_fact *facts)
 static void claim_other_release(inquiry *ask, sc_place used)
 {
     if (sc_ends(used.path, ".a") && ask->provider)
-        claim(ask, &archive_lacks, SC_FACTS({"library", used.path}, {"other_copy", ask->provider}));
+        claim(ask, &sc_cause_static_runtime_incomplete,
+              SC_FACTS({"library", used.path}, {"other_copy", ask->provider}));
     else
-        claim(ask, &other_release,
+        claim(ask, &sc_cause_runtime_of_other_release,
               SC_FACTS({"library", used.path},
                        {"release", sc_release_of(ask->arena, ask->runtime->profile, used)},
                        {"release_needed", release_that_brought(ask)}));
@@ -152,7 +118,8 @@ static bool claim_wrappers(inquiry *ask)
         SC_EACH (name, ask->names) {
             sc_name bare = sc_name_of(*name + 1, NULL, true);
             if (**name == '_' && (*source)->file->is.dso && sc_dso_defines((*source)->file->is.dso, &bare)) {
-                claim(ask, &wrappers, SC_FACTS({"library", (*source)->place.path}, {"example", bare.text}));
+                claim(ask, &sc_cause_runtime_wrappers,
+                      SC_FACTS({"library", (*source)->place.path}, {"example", bare.text}));
                 return true;
             }
         }
@@ -177,15 +144,16 @@ static void claim_absent(inquiry *ask)
     bool hosted = ask->runtime->from == SC_BY_HOST;
     const sc_source *broken = hosted ? NULL : broken_entry(ask);
     if (broken)
-        claim(ask, &entry_broken,
+        claim(ask, &sc_cause_runtime_entry_broken,
               SC_FACTS({"list", list}, {"library", *broken->place.path ? broken->place.path : NULL},
                        {"problem", broken->problem}));
     else if (hosted && ask->setup->target->this_process)
-        claim(ask, &not_loaded, NULL);
+        claim(ask, &sc_cause_runtime_not_loaded, NULL);
     else if (ask->provider || (path->count && !hosted))
-        claim(ask, &not_named, SC_FACTS({"list", list}));
+        claim(ask, &sc_cause_runtime_not_searched, SC_FACTS({"list", list}));
     else
-        claim(ask, &not_installed, SC_FACTS({"sites", .list = sc_setup_sites(ask->arena, ask->setup)}));
+        claim(ask, &sc_cause_runtime_not_installed,
+              SC_FACTS({"sites", .list = sc_setup_sites(ask->arena, ask->setup)}));
 }
 
 static void claim_runtime(sc_diagnosis *diagnosis, sc_miss *miss, const sc_runtime *runtime)

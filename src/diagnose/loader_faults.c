@@ -8,89 +8,11 @@
 #include "diagnose/unresolved.h"
 #include "resolve/sources.h"
 
-#define NOT_FOUND "{needer} needs {subject}, which the loader does not find" SC_WHEN
-#define INSTALL_IT "install {subject}, or add its directory to LD_LIBRARY_PATH"
-#define LACKS_VERSION                                                                                        \
-    "{subject} needs version {versions} of {library_name}, which {library} does not have" SC_WHEN
-#define VERSIONS_DIFFER                                                                                      \
-    "found through {rule}, [[{?_is_older}is too old||is of another release]]: {version_needed} is needed, "  \
-    "and [[the highest it has is {version_found}||it has no such versions]]"
-#define UNLOADABLE "{needer} needs {library_name}, which cannot be loaded" SC_WHEN
-
-static const sc_cause library_absent = {
-    "library-absent",
-    SC_DEPENDENCY_NOT_FOUND,
-    NOT_FOUND,
-    "it is [[part of {project}, and ]]in none of the loader's directories, nor in "
-    "ld.so.cache[[{?_none_loads}; none of the package's modules loads without {missing_libraries|it|one of "
-    "these}]]",
-    INSTALL_IT,
-    SC_CHAIN "\n{?_none_loads}lacking: {missing_libraries}"};
-static const sc_cause library_elsewhere = {"library-where-loader-does-not-look",
-                                           SC_DEPENDENCY_NOT_FOUND,
-                                           NOT_FOUND,
-                                           "it is at {other_copy}, where the loader does not look",
-                                           INSTALL_IT,
-                                           SC_CHAIN};
-static const sc_cause library_passed_over = {"library-passed-over", SC_DEPENDENCY_NOT_FOUND, NOT_FOUND,
-                                             "{library} {problem}", "{remedy}||" INSTALL_IT, SC_CHAIN};
-static const sc_cause library_comes_later = {
-    "library-later-in-search-path",
-    SC_DEPENDENCY_NOT_FOUND,
-    NOT_FOUND,
-    "{library} comes later in the search path, and libraries are opened in order",
-    NULL,
-    SC_CHAIN};
-static const sc_cause bad_library = {"dependency-unusable",
-                                     SC_LIBRARY_UNUSABLE,
-                                     UNLOADABLE,
-                                     "{subject}, found through {rule}, {problem}",
-                                     "{remedy}||put the real library in its place",
-                                     SC_CHAIN};
-static const sc_cause huge_library = {"dependency-too-large",
-                                      SC_LIMIT_EXCEEDED,
-                                      UNLOADABLE,
-                                      "{subject}, found through {rule}, {problem}",
-                                      "put the real library in its place",
-                                      SC_CHAIN};
-static const sc_cause old_glibc = {
-    "glibc-too-old",
-    SC_VERSION_NOT_FOUND,
-    LACKS_VERSION,
-    "this glibc, " VERSIONS_DIFFER,
-    "run it on a system with glibc {glibc_needed} or later, or build it on one as old as this",
-    SC_CHAIN};
-static const sc_cause version_lacking = {
-    "symbol-version-lacking",
-    SC_VERSION_NOT_FOUND,
-    LACKS_VERSION,
-    "{library}, " VERSIONS_DIFFER,
-    "install a {library_name} that has {version_needed}, or rebuild against this one",
-    SC_CHAIN};
-static const sc_cause version_shadowed = {"symbol-version-shadowed",
-                                          SC_VERSION_NOT_FOUND,
-                                          LACKS_VERSION,
-                                          "{library}, " VERSIONS_DIFFER
-                                          "; it shadows {other_copy}, which has it",
-                                          NULL,
-                                          SC_CHAIN};
-static const sc_cause stub = {
-    "dependency-is-stub", SC_LIBRARY_IS_STUB, "{subject} is a stub",
-    "it was found through {rule}; its functions are empty and are there only to link against",
-    "use the real library in its place"};
-
-#define ASSUMED(id, code, cause)                                                                             \
-    {id, code, "{needer} needs {subject}, which symcheck assumed to be present", cause,                      \
-     "to be sure, check on a machine that has it, or against a snapshot that records it"}
-static const sc_cause assumptions[] = {
-    [SC_NOT_RECORDED] = ASSUMED("not-in-snapshot", SC_NOT_CHECKED, "the snapshot does not record it"),
-    [SC_OF_DRIVER] = ASSUMED("driver-assumed", SC_DRIVER_MISSING,
-                             "it belongs to the NVIDIA driver, which a build machine need not have"),
-    [SC_OF_OTHER_MACHINE] =
-        ASSUMED("host-library-of-other-machine", SC_NOT_CHECKED,
-                "there is none for that architecture here; {--sysroot} gives that machine's files"),
-    [SC_OF_OTHER_WHEEL] = ASSUMED("library-of-other-wheel", SC_NOT_CHECKED,
-                                  "it comes with another wheel, which is not installed in this environment"),
+static const sc_cause *const assumptions[] = {
+    [SC_NOT_RECORDED] = &sc_cause_not_in_snapshot,
+    [SC_OF_DRIVER] = &sc_cause_driver_assumed,
+    [SC_OF_OTHER_MACHINE] = &sc_cause_host_library_of_other_machine,
+    [SC_OF_OTHER_WHEEL] = &sc_cause_library_of_other_wheel,
 };
 
 static sc_finding *report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
@@ -149,7 +71,7 @@ static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
         if (is->kind == SC_MISSING || passed_over)
             continue;
         passed_over = true;
-        finding->cause = library_passed_over;
+        finding->cause = sc_cause_library_passed_over;
         const char *problem = is->dso ? sc_format(arena, "is built for %s, not for %s",
                                                   sc_machine_name(arena, is->machine), loader->abi->name)
                                       : sc_describe(arena, is);
@@ -181,7 +103,7 @@ static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_
             SC_PUSH(arena, files, entry->place);
     sc_fix fix = sc_fix_search_path(diagnosis, files, NULL, 0, sc_list_of(arena, fault->name));
     if (fix.text) {
-        finding->cause = library_comes_later;
+        finding->cause = sc_cause_library_later_in_search_path;
         sc_add_facts(finding, SC_FACTS({"library", later->place.path}));
         sc_set_fix(finding, fix);
     }
@@ -190,7 +112,7 @@ static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_
 
 static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
-    sc_finding *finding = report_fault(diagnosis, &library_absent, fault->name, fault);
+    sc_finding *finding = report_fault(diagnosis, &sc_cause_library_absent, fault->name, fault);
     finding->group = fault->name;
     end_chain_with(finding, fault->needer, fault->name);
     bool passed_over = describe_search(diagnosis, fault, finding);
@@ -202,7 +124,7 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     finding->fault = SC_LACKS_OUTSIDE;
     if (offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, name)) {
         if (!passed_over)
-            refine(finding, &library_elsewhere);
+            refine(finding, &sc_cause_library_where_loader_does_not_look);
         return;
     }
     sc_describe_outside_library(diagnosis, fault->name, finding);
@@ -214,8 +136,9 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_arena *arena = diagnosis->arena;
     sc_place bad = fault->bad.place;
     const sc_contents *is = &sc_open(arena, bad.tree, bad.path)->is;
-    sc_finding *finding = report_fault(diagnosis, is->kind == SC_TOO_LARGE ? &huge_library : &bad_library,
-                                       sc_tidy_path(arena, bad), fault);
+    sc_finding *finding = report_fault(
+        diagnosis, is->kind == SC_TOO_LARGE ? &sc_cause_dependency_too_large : &sc_cause_dependency_unusable,
+        sc_tidy_path(arena, bad), fault);
     finding->group = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
     finding->fault = SC_FILE_DAMAGED;
     end_chain_with(finding, fault->needer, finding->subject);
@@ -260,8 +183,9 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
     }
     const char *highest = highest_version(from->dso, newest);
     bool of_glibc = sc_starts(newest, "GLIBC_");
-    sc_finding *finding = report_fault(diagnosis, of_glibc ? &old_glibc : &version_lacking,
-                                       sc_tidy_path(arena, first->needer->place), first);
+    sc_finding *finding =
+        report_fault(diagnosis, of_glibc ? &sc_cause_glibc_too_old : &sc_cause_symbol_version_lacking,
+                     sc_tidy_path(arena, first->needer->place), first);
     finding->group = sc_real_path(arena, from->place.tree, from->place.path);
     sc_add_facts(finding,
                  SC_FACTS({"symbols", .list = symbols}, {"versions", .list = versions},
@@ -278,7 +202,7 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
              !(sc_fact_of(finding, "command").text && from->rule == SC_BY_RPATH) &&
              offer_other_copy(diagnosis, finding, from->parent, first->name,
                               &(sc_candidate){from->place, from->rule}, versions))
-        refine(finding, &version_shadowed);
+        refine(finding, &sc_cause_symbol_version_shadowed);
 }
 
 static bool is_told_as_version(const sc_opening *opening, const sc_fault *symbol)
@@ -308,8 +232,8 @@ static void report_stub(sc_diagnosis *diagnosis, const sc_library *library)
 {
     if (!sc_is_news(diagnosis, "stub", library->place.path))
         return;
-    sc_finding *finding = sc_report_add(diagnosis->report, &stub, SYMCHECK_ERROR, library->place.path,
-                                        SC_FACTS({"rule", sc_rule_name(library->rule)}));
+    sc_finding *finding = sc_report_add(diagnosis->report, &sc_cause_dependency_is_stub, SYMCHECK_ERROR,
+                                        library->place.path, SC_FACTS({"rule", sc_rule_name(library->rule)}));
     finding->group = finding->subject;
     if (library->asked_as &&
         !offer_other_copy(diagnosis, finding, library->parent, library->asked_as,
@@ -321,7 +245,7 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
 {
     SC_EACH (assumed, opening->assumed)
         if (sc_is_news(diagnosis, "assumed", assumed->name))
-            sc_report_add(diagnosis->report, &assumptions[assumed->why],
+            sc_report_add(diagnosis->report, assumptions[assumed->why],
                           assumed->why == SC_NOT_RECORDED ? SYMCHECK_WARNING : SYMCHECK_NOTE, assumed->name,
                           SC_FACTS({"needer", sc_name_of_library(diagnosis, opening->root)}))
                 ->group = assumed->name;

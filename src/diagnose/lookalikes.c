@@ -22,33 +22,11 @@ typedef enum {
     UNLIKE
 } likeness;
 
-static const sc_cause causes[UNLIKE] = {
-    [OTHER_VERSION] =
-        SC_UNRESOLVED("other-symbol-version", "the symbol is there, but of another version: {evidence}",
-                      "rebuild against this library, or use the release that it was built against"),
-    [NOT_EXPORTED] = SC_UNRESOLVED(
-        "symbol-not-exported", "the symbol is there, but hidden or local: {evidence}",
-        "export it: drop `static`, give it default visibility, and list it in the version script"),
-    [NOT_DYNAMIC] =
-        SC_UNRESOLVED("program-does-not-export",
-                      "the program defines the symbol, but not in its dynamic symbol table: {evidence}",
-                      "link the program with -rdynamic"),
-    [STRING_ABI] = SC_UNRESOLVED(
-        "other-string-abi",
-        "the two sides were built for different std::string ABIs: _GLIBCXX_USE_CXX11_ABI differs: {evidence}",
-        "build both with the same -D_GLIBCXX_USE_CXX11_ABI, or install the build that matches"),
-    [SIGNATURE] = SC_UNRESOLVED(
-        "other-signature",
-        "the function is there with another signature, so it was built against another release: {evidence}",
-        "rebuild against this release's headers, or install the release that it was built against"),
-    [LINKAGE] = SC_UNRESOLVED("other-linkage", "one side has C linkage and the other C++: {evidence}",
-                              "declare the function extern \"C\" on both sides"),
-    [UNDERSCORE] = SC_UNRESOLVED("leading-underscore",
-                                 "a name that differs only by a leading underscore is there, and in ELF the "
-                                 "underscore counts: {evidence}",
-                                 "use the library that has these exact names, or correct the declaration"),
-    [SPELLING] = SC_UNRESOLVED("similar-spelling", "a name of nearly the same spelling is there: {evidence}",
-                               "correct the name, or use the release that has it"),
+static const sc_cause *const causes[UNLIKE] = {
+    [OTHER_VERSION] = &sc_cause_other_symbol_version,  [NOT_EXPORTED] = &sc_cause_symbol_not_exported,
+    [NOT_DYNAMIC] = &sc_cause_program_does_not_export, [STRING_ABI] = &sc_cause_other_string_abi,
+    [SIGNATURE] = &sc_cause_other_signature,           [LINKAGE] = &sc_cause_other_linkage,
+    [UNDERSCORE] = &sc_cause_leading_underscore,       [SPELLING] = &sc_cause_similar_spelling,
 };
 
 typedef struct sought {
@@ -315,7 +293,7 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
         sc_strings also = {0};
         for (size_t i = 1; i < SC_MIN(evidence.count, MOST_SHOWN); i++)
             SC_PUSH(arena, also, sc_format(arena, "also: %s", evidence.at[i]));
-        sc_claim(diagnosis, miss, names, &causes[kind],
+        sc_claim(diagnosis, miss, names, causes[kind],
                  SC_FACTS({"evidence", evidence.at[0]}, {"_also", .list = also}));
     }
 }

@@ -8,25 +8,6 @@
 #include "loader/open.h"
 #include "packages/installer.h"
 
-#define OPENS "{needer} opens {subject} by name[[ {_purpose}]], and "
-
-static const sc_cause not_found = {
-    "opened-library-not-found", SC_DEPENDENCY_NOT_FOUND, OPENS "the loader will not find it",
-    "it is at {other_copy}, where the loader does not look||that file belongs to {package} "
-    "{package_version}, and is missing||"
-    "it is in none of the loader's directories, nor in ld.so.cache",
-    "export LD_LIBRARY_PATH={fix_paths:path}||{command}||install {subject}, or add its directory to "
-    "LD_LIBRARY_PATH"};
-static const sc_cause unusable = {
-    "opened-library-unusable", SC_LIBRARY_UNUSABLE, OPENS "that will fail",
-    "{library}, found through {rule}, {problem}",
-    "{command}||put a library that loads in its place; `symcheck check` on it says more"};
-static const sc_cause other_release = {"opened-library-of-other-release", SC_SHADOWED_SYMBOL,
-                                       OPENS "will get that of another release",
-                                       "{library}, found through {rule}, comes before its own {other_copy}, "
-                                       "and the parts must be of one release",
-                                       "export LD_LIBRARY_PATH={fix_paths:path}"};
-
 typedef enum { ALWAYS, SOMETIMES, OPTIONAL } need;
 
 /* One call of dlopen, which tries the names in turn. */
@@ -158,7 +139,7 @@ static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_
     }
     if (copy.path && is_preloaded(diagnosis, asked, copy))
         return;
-    sc_finding *finding = report(diagnosis, &not_found, asked, NULL);
+    sc_finding *finding = report(diagnosis, &sc_cause_opened_library_not_found, asked, NULL);
     if (copy.path)
         offer(diagnosis, finding, asked, *loader, copy);
     else
@@ -193,12 +174,12 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
     sc_place own = copy_beside(arena, asked->opener, sc_basename(found.place.path));
     const sc_file *own_file = own.path ? sc_open(arena, own.tree, own.path) : NULL;
     if (file->is.kind != SC_SHARED) {
-        sc_finding *finding = report(diagnosis, &unusable, asked, facts);
+        sc_finding *finding = report(diagnosis, &sc_cause_opened_library_unusable, asked, facts);
         sc_add_facts(finding, SC_FACTS({"problem", sc_describe(arena, &file->is)}));
         finding->culprit = sc_real_path(arena, found.place.tree, found.place.path);
     } else if (own_file && own_file != file && sc_get_number(asked->row, "of_one_release") &&
                differ(arena, own_file, file)) {
-        sc_finding *finding = report(diagnosis, &other_release, asked, facts);
+        sc_finding *finding = report(diagnosis, &sc_cause_opened_library_of_other_release, asked, facts);
 
         offer(diagnosis, finding, asked, *loader, own);
     } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
@@ -207,7 +188,7 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
             sc_process_new(arena, diagnosis->resolution->process->loader), found.place, file, SC_KEEP_LOCAL);
         SC_EACH (fault, opened->faults)
             if (fault->kind <= SC_NO_VERSION && !sc_is_driver_library(fault->name)) {
-                sc_add_facts(report(diagnosis, &unusable, asked, facts),
+                sc_add_facts(report(diagnosis, &sc_cause_opened_library_unusable, asked, facts),
                              SC_FACTS({"problem", sc_format(arena, "does not load because %s is missing",
                                                             sc_fault_name(fault))}));
                 return;

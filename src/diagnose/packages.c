@@ -10,55 +10,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define OTHER "{other_package} {other_version}"
-
-#define OR_MATCH "  # or install a release of {needer_package} that is built for " OTHER
-
-/* Each keeps the code and the first line of the finding that it explains. */
-static const sc_cause overwritten = {
-    "overwritten-by-package",
-    .cause = OTHER
-    " has overwritten the files of {victim_package} {victim_version}[[, which {required_by} requires]]",
-    .fix = "{command}"};
-static const sc_cause unmet = {"requirement-not-met",
-                               .cause = "{needer_package} {needer_version} requires {requirement}, and " OTHER
-                                        " is installed",
-                               .fix = "{command}" OR_MATCH};
-static const sc_cause other_release = {
-    "built-for-other-release",
-    .cause = "{needer_package} {needer_version} was built against another release or build of "
-             "{other_package} than the {other_version} that is installed[[{?_other_abi}, with the other "
-             "_GLIBCXX_USE_CXX11_ABI]]; its metadata does not say which",
-    .fix = "{command}  # a release, or a build from source, that fits " OTHER};
-static const sc_cause other_flavour = {
-    "other-cuda-flavour",
-    .cause = "{needer_package} {needer_version} is built for CUDA {cuda}, and " OTHER
-             " for CUDA {other_cuda}[[; it requires {requirement}]]",
-    .fix = "{command}  # or install the build of {needer_package} for CUDA {other_cuda}||install the build "
-           "of {needer_package} for CUDA {other_cuda} (cu{other_cuda}), or that of {other_package} for CUDA "
-           "{cuda}"};
-static const sc_cause removed = {
-    "package-file-missing",
-    .cause = "{library} belongs to " OTHER
-             " and is gone, as when another package that wrote the same path is uninstalled",
-    .fix = "{command}"};
-static const sc_cause not_installed = {
-    "requirement-not-installed", .cause = "{required_by} requires {requirement}, which is not installed",
-    .fix = "{command}"};
-static const sc_cause wrong_soname = {
-    "provider-has-other-soname",
-    .cause = "{needer_package} {needer_version} was built against another release of {other_package}: " OTHER
-             " has {library:base}",
-    .fix = "{command}  # a release, or a build from source, that fits " OTHER};
-static const sc_cause lacking_symbols = {
-    .code = SC_UNRESOLVED_SYMBOL,
-    .message = "{subject:base} needs {symbols#symbol} that {library:base} lacks" SC_WHEN};
-static const sc_cause optional_package =
-    SC_UNRESOLVED("providing-package-not-loaded",
-                  "{symbols|it comes|these come} from {project}, which [[{?command}is not installed||the "
-                  "module does not link with]]",
-                  "{command}||link it with {project}'s libraries, or load those globally first");
-
 void sc_attribute(sc_finding *finding, const sc_package *package)
 {
     if (package && !sc_fact_of(finding, "package").name)
@@ -142,7 +93,7 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
     if (victim) {
         bool required =
             own && own != victim && sc_list_has_package(sc_requirement_closure(arena, own, false), victim);
-        blame(finding, &overwritten, own, other,
+        blame(finding, &sc_cause_overwritten_by_package_as_cause, own, other,
               SC_FACTS({"victim_package", victim->name}, {"victim_version", victim->version},
                        {"required_by", required ? own->name : NULL},
                        {"command", sc_overwrite_fix(arena, other, victim)}));
@@ -153,11 +104,12 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
         return false;
     const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
     if (requirement)
-        blame(finding, &unmet, own, other,
+        blame(finding, &sc_cause_requirement_not_met_as_cause, own, other,
               SC_FACTS({"requirement", text_of(arena, requirement)},
                        {"command", install(arena, own, text_of(arena, requirement))}));
     else
-        blame(finding, &other_release, own, other, SC_FACTS({"command", upgrade(arena, own)}));
+        blame(finding, &sc_cause_built_for_other_release, own, other,
+              SC_FACTS({"command", upgrade(arena, own)}));
     return true;
 }
 
@@ -218,7 +170,7 @@ static bool has_family(const sc_dso *dso, const char *family)
 
 static void claim_for(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_library *provider)
 {
-    sc_finding *finding = sc_claim(diagnosis, miss, names, &lacking_symbols,
+    sc_finding *finding = sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
                                    SC_FACTS({"library", sc_tidy_path(diagnosis->arena, provider->place)}));
     blame_provider(diagnosis, finding, miss->needer, provider);
     if (sc_differs_in_string_abi(diagnosis->arena, provider, names))
@@ -261,7 +213,7 @@ static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const s
                 SC_PUSH(diagnosis->arena, names, missing->name.text);
         const char *command = sc_installed(own->catalog, name) ? NULL : install(diagnosis->arena, own, name);
         if (names.count)
-            sc_claim(diagnosis, miss, names, &optional_package,
+            sc_claim(diagnosis, miss, names, &sc_cause_providing_package_not_loaded,
                      SC_FACTS({"project", name}, {"command", command}))
                 ->fault = SC_LACKS_OUTSIDE;
     }
@@ -335,7 +287,7 @@ static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const 
                 continue;
             const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
             const char *text = requirement ? text_of(arena, requirement) : NULL;
-            blame(finding, &other_flavour, own, other,
+            blame(finding, &sc_cause_other_cuda_flavour, own, other,
                   SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
                            {"other_cuda", sc_format(arena, "%u", flavour_of(*library))},
                            {"requirement", text}, {"command", text ? install(arena, own, text) : NULL}));
@@ -354,7 +306,7 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
         sc_place place = sc_place_of_row(arena, package, (*holder)->row);
         if (sc_exists(arena, place.tree, place.path))
             continue;
-        blame(finding, &removed, own, package,
+        blame(finding, &sc_cause_package_file_missing, own, package,
               SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
         finding->group = package->name;
         finding->fault = SC_FILE_GONE;
@@ -389,7 +341,7 @@ static bool blame_requirement(sc_diagnosis *diagnosis, const sc_fault *fault, co
             if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
                 would_provide(arena, requirement->name, fault->name)) {
                 const char *text = text_of(arena, requirement);
-                blame(finding, &not_installed, own, NULL,
+                blame(finding, &sc_cause_requirement_not_installed, own, NULL,
                       SC_FACTS({"required_by", sc_package_title(arena, *package)}, {"requirement", text},
                                {"command", install(arena, own, text)}));
                 finding->group = requirement->name;
@@ -414,7 +366,9 @@ static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const s
                 continue;
             const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
             const char *text = requirement ? text_of(arena, requirement) : NULL;
-            blame(finding, text ? &unmet : &wrong_soname, own, other,
+            blame(finding,
+                  text ? &sc_cause_requirement_not_met_as_cause : &sc_cause_provider_has_other_soname, own,
+                  other,
                   SC_FACTS({"library", row->path}, {"requirement", text},
                            {"command", text ? install(arena, own, text) : upgrade(arena, own)}));
             return true;

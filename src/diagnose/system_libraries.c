@@ -3,45 +3,21 @@
 #include "diagnose/fixes.h"
 #include "knowledge/tables.h"
 
-#define FOUND_IN "[[{library} defines " SC_THEM ": ]]"
-
-static const struct {
-    const char *kind;
-    sc_cause cause;
-} causes[] = {
-    {"host",
-     SC_UNRESOLVED("system-library-not-loaded",
-                   FOUND_IN
-                   "{symbols|it is|they are} in {runtime}, and the host has not loaded that" SC_NOT_LINKED,
-                   "install {library_name}, and add it to the search path")},
-    {"static-glibc",
-     SC_UNRESOLVED(
-         "static-part-of-glibc",
-         FOUND_IN
-         "{symbols|it is|they are} in libc_nonshared.a, the static part of glibc, and in no shared library",
-         "add the archive that `cc -print-file-name=libc_nonshared.a` names to the search path")},
-    {"compiler-rt",
-     SC_UNRESOLVED("compiler-rt-builtin",
-                   FOUND_IN
-                   "LLVM calls {symbols|this builtin|these builtins} of compiler-rt for what the processor "
-                   "cannot do, such as half floats without F16C, and libgcc lacks " SC_THEM,
-                   "add the archive that `clang --rtlib=compiler-rt -print-libgcc-file-name` names to the "
-                   "search path; for half floats, compiling for +f16c does too")},
-    {"builtin",
-     SC_UNRESOLVED(
-         "compiler-builtin",
-         FOUND_IN "the compiler adds calls to builtins like these; they are in libgcc or compiler-rt, which "
-                  "the host has not loaded",
-         "add the archive that `cc -print-libgcc-file-name` names, for the compiler that built the module")},
+static const char *const kinds[] = {"host", "static-glibc", "compiler-rt", "builtin"};
+static const sc_cause *const causes[] = {
+    &sc_cause_system_library_not_loaded,
+    &sc_cause_static_part_of_glibc,
+    &sc_cause_compiler_rt_builtin,
+    &sc_cause_compiler_builtin,
 };
 
 static sc_finding *claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_value *row,
                          const char *library)
 {
     size_t index = 0;
-    while (index + 1 < SC_COUNT(causes) && !sc_equal(causes[index].kind, sc_get_text(row, "kind")))
+    while (index + 1 < SC_COUNT(causes) && !sc_equal(kinds[index], sc_get_text(row, "kind")))
         index++;
-    return sc_claim(diagnosis, miss, names, &causes[index].cause,
+    return sc_claim(diagnosis, miss, names, causes[index],
                     SC_FACTS({"library", library}, {"runtime", sc_get_text(row, "what")},
                              {"library_name", sc_get_text(row, "library")}));
 }

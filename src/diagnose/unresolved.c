@@ -8,55 +8,6 @@
 #include "diagnose/packages.h"
 #include "diagnose/system_libraries.h"
 
-static const sc_cause provider_unopenable = SC_UNRESOLVED(
-    "provider-cannot-be-opened",
-    "{library} defines " SC_THEM " but cannot be opened: {_provider_chain:chain} -> {lacking} is missing",
-    "fix that library first");
-static const sc_cause provider_unusable =
-    SC_UNRESOLVED("provider-unusable", "{library} defines " SC_THEM " but cannot be opened: it {problem}",
-                  "use a shared library built for {machine} in its place");
-static const sc_cause wrong_copy =
-    SC_UNRESOLVED("wrong-copy-loaded",
-                  "the wrong copy of {library_name} is loaded: {library}, found through {rule}, shadows "
-                  "{other_copy}, which defines " SC_THEM,
-                  "remove the earlier copy, or load the other one first");
-static const sc_cause copy_shadowed = {"copy-shadowed", SC_SHADOWED_SYMBOL,
-                                       "{subject} is shadowed by {library}, from {rule}",
-                                       .fix = "remove the earlier copy, or load the other one first"};
-static const sc_cause other_python = SC_UNRESOLVED(
-    "built-for-other-python",
-    "the interpreter, {interpreter}, does not export " SC_THEM
-    ": the module was built for another version of Python",
-    "install [[a build of {package}||a build]] for this version of Python, or build it against this one");
-static const sc_cause nearby =
-    SC_UNRESOLVED("provider-nearby",
-                  "{library} defines " SC_THEM ", [[but the archive {archive:base} beside it does not||and "
-                  "is nearby but not in the search path]]" SC_NOT_LINKED,
-                  NULL);
-static const sc_cause too_old =
-    SC_UNRESOLVED("library-too-old",
-                  "{library}, found through {rule}, is too old: {subject:base} was built against a release "
-                  "that has " SC_THEM ", and no other copy here does",
-                  "upgrade the package that holds {library:base}");
-static const sc_cause stub_by_name = SC_UNRESOLVED(
-    "stub-in-place-of-library", "{library} is a stub, by its name, and has only a part of the real library",
-    "{?fails}link against the real library||name the real library in its place");
-static const sc_cause entry_unusable =
-    SC_UNRESOLVED("entry-unusable", "{library}, which may be meant to define " SC_THEM ", {problem}",
-                  "{remedy}||name a usable library in its place");
-static const sc_cause jit_unseen = SC_UNRESOLVED("jit-symbols-unseen",
-                                                 "nothing in the search path or the host defines " SC_THEM
-                                                 ", and this check cannot see what the JIT itself defines: "
-                                                 "earlier modules, other JITDylibs, absolute symbols",
-                                                 "call symcheck_lljit_guard (symcheck/lljit_guard.h), which "
-                                                 "sees those; or name them with SYMCHECK_DEFINED");
-static const sc_cause defined_nowhere = SC_UNRESOLVED(
-    "defined-nowhere",
-    "nothing in the search path, the host or the directories nearby defines " SC_THEM
-    " or a name like " SC_THEM "[[; but the target has no libc for {machine} to look in]]",
-    "{?fails}link it with the library that defines what is missing, or update the library that should"
-    "||add the library that defines what is missing to the search path, with {--libs}");
-
 static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     sc_arena *arena = diagnosis->arena;
@@ -68,7 +19,7 @@ static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
         if (!names.count)
             continue;
         const sc_fault *fault = source->opening->faults.at;
-        sc_finding *finding = sc_claim(diagnosis, miss, names, &provider_unopenable,
+        sc_finding *finding = sc_claim(diagnosis, miss, names, &sc_cause_provider_cannot_be_opened,
                                        SC_FACTS({"library", source->place.path},
                                                 {"_provider_chain", .list = sc_chain(arena, fault->needer)},
                                                 {"lacking", sc_fault_name(fault)}));
@@ -86,8 +37,9 @@ static void claim_python(sc_diagnosis *diagnosis, sc_miss *miss)
             (sc_glob("Py[A-Z_]*", missing->name.text) || sc_glob("_Py[A-Z_]*", missing->name.text)))
             SC_PUSH(diagnosis->arena, names, missing->name.text);
     if (names.count)
-        sc_claim(diagnosis, miss, names, &other_python, SC_FACTS({"interpreter", interpreter->place.path}))
-            ->fault = SC_PACKAGES_DISAGREE;
+        sc_claim(diagnosis, miss, names, &sc_cause_built_for_other_python,
+                 SC_FACTS({"interpreter", interpreter->place.path}))
+            ->fault = SC_FOR_OTHER_PYTHON;
 }
 
 static void claim_unusable(sc_diagnosis *diagnosis, sc_miss *miss)
@@ -97,7 +49,7 @@ static void claim_unusable(sc_diagnosis *diagnosis, sc_miss *miss)
         sc_strings names =
             source->problem ? sc_defined_in(diagnosis->arena, miss, source->file) : (sc_strings){0};
         if (names.count)
-            sc_claim(diagnosis, miss, names, &provider_unusable,
+            sc_claim(diagnosis, miss, names, &sc_cause_provider_unusable,
                      SC_FACTS({"library", source->place.path}, {"problem", source->problem},
                               {"machine", diagnosis->resolution->search->loader.abi->name}));
     }
@@ -122,8 +74,8 @@ static void claim_shadowed_by(sc_diagnosis *diagnosis, sc_miss *miss, const sc_l
                                         {"rule", sc_rule_name(bad->asked_as ? bad->rule : SC_BY_SEARCH_PATH)},
                                         {"other_copy", copy->path});
         sc_finding *findings[] = {
-            sc_claim(diagnosis, miss, names, &wrong_copy, facts),
-            sc_report_add(diagnosis->report, &copy_shadowed, SYMCHECK_WARNING, copy->path, facts)};
+            sc_claim(diagnosis, miss, names, &sc_cause_wrong_copy_loaded, facts),
+            sc_report_add(diagnosis->report, &sc_cause_copy_shadowed, SYMCHECK_WARNING, copy->path, facts)};
         for (size_t i = 0; i < SC_COUNT(findings); i++) {
             sc_set_fix(findings[i], fix);
             findings[i]->group = sc_real_path(arena, bad->place.tree, bad->place.path);
@@ -163,7 +115,7 @@ static void claim_nearby(sc_diagnosis *diagnosis, sc_miss *miss)
                                                           SC_KEEP_IDLE, names)
                                      : (sc_fix){0};
             if (fix.text)
-                sc_set_fix(sc_claim(diagnosis, miss, names, &nearby,
+                sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_provider_nearby,
                                     SC_FACTS({"library", file->path},
                                              {"archive", archive_beside(diagnosis, *file)})),
                            fix);
@@ -185,7 +137,7 @@ static void claim_too_old(sc_diagnosis *diagnosis, sc_miss *miss)
         SC_EACH (missing, miss->names)
             if (missing->from == from)
                 SC_PUSH(arena, names, missing->name.text);
-        sc_claim(diagnosis, miss, names, &too_old,
+        sc_claim(diagnosis, miss, names, &sc_cause_library_too_old,
                  SC_FACTS({"library", sc_tidy_path(arena, from->place)}, {"rule", sc_rule_name(from->rule)}))
             ->group = sc_real_path(arena, from->place.tree, from->place.path);
         i = 0;
@@ -231,15 +183,15 @@ static void claim_rest(sc_diagnosis *diagnosis, sc_miss *miss)
     const sc_source *entry = unreadable_entry(resolution);
     bool lacks_libc = sc_contains(resolution->process->absent_host, SC_LIBC);
     if (stub)
-        sc_claim(diagnosis, miss, names, &stub_by_name, SC_FACTS({"library", stub}));
+        sc_claim(diagnosis, miss, names, &sc_cause_stub_in_place_of_library, SC_FACTS({"library", stub}));
     else if (entry)
-        sc_claim(diagnosis, miss, names, &entry_unusable,
+        sc_claim(diagnosis, miss, names, &sc_cause_entry_unusable,
                  SC_FACTS({"library", entry->place.path}, {"problem", entry->problem},
                           {"remedy", sc_remedy(&entry->file->is)}));
     else if (executor->hides_its_symbols)
-        sc_claim(diagnosis, miss, names, &jit_unseen, NULL);
+        sc_claim(diagnosis, miss, names, &sc_cause_jit_symbols_unseen, NULL);
     else
-        sc_claim(diagnosis, miss, names, &defined_nowhere,
+        sc_claim(diagnosis, miss, names, &sc_cause_defined_nowhere,
                  SC_FACTS({"machine", lacks_libc ? resolution->search->loader.abi->name : NULL}));
 }
 
@@ -248,7 +200,7 @@ static void claim_of_lljit(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     sc_arena *arena = diagnosis->arena;
     if (diagnosis->setup->executor.hides_its_symbols && sc_contains(sc_missing_names(arena, miss), "atexit"))
-        sc_claim(diagnosis, miss, sc_list_of(arena, "atexit"), &jit_unseen, NULL);
+        sc_claim(diagnosis, miss, sc_list_of(arena, "atexit"), &sc_cause_jit_symbols_unseen, NULL);
 }
 
 void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss)

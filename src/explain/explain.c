@@ -7,16 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Its id and code are those of a row of tables/log_messages.json. */
-static const sc_cause known_message = {
-    .message = "{_message}[[: {name}]]",
-    .cause = "{symbol} comes from {runtime}, which [[{variable} does not name||was not loaded]], or which is "
-             "of another release than the module||{_cause}",
-    .fix = "unset {variable}, or set it to that library; `symcheck doctor` prints its path||apt-get install "
-           "{_debian}  # or your system's package of {project}||{_fix}",
-    .details = "{sound_here} has no such fault here, so the job had other variables, mounts or files",
-};
-
 static bool refine_by_profile(sc_profiles profiles, sc_strings names, sc_finding *finding)
 {
     SC_EACH (profile, profiles)
@@ -65,7 +55,7 @@ sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, co
     const sc_sighting *first = sc_main_sighting(seen);
     const sc_value *row = first->row;
     bool is_own = sc_get_number(row, "is_own");
-    sc_cause cause = known_message;
+    sc_cause cause = sc_cause_known_message;
     cause.id = sc_format(report->arena, "log-%s", sc_get_text(row, "id"));
     cause.code = sc_code_named(is_own ? first->names.at[0] : sc_get_text(row, "code"));
     sc_strings names = is_own ? (sc_strings){0} : first->names;

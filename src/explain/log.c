@@ -2,9 +2,9 @@
 
 #include "base/encoding.h"
 #include "base/limits.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "format/compressed.h"
+#include "os/parallel.h"
 
 #include <ctype.h>
 

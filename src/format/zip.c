@@ -1,8 +1,8 @@
 #include "format/zip.h"
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "os/file.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -2,8 +2,8 @@
  * address space, and needs most of them only for the loader's tables. */
 #pragma once
 
-#include "base/file.h"
 #include "format/identify.h"
+#include "os/file.h"
 
 typedef struct sc_backing {
     const char *path; /* of a file that must still have the stamp; NULL for a part of the descriptor's */

@@ -1,10 +1,10 @@
 /* After the OCI image specification (image-layout, image-index, manifest and config), and `docker save`. */
 #include "fs/container.h"
 
-#include "base/file.h"
 #include "base/json.h"
 #include "base/limits.h"
 #include "format/machine.h"
+#include "os/file.h"
 
 #include <nettle/base16.h>
 #include <nettle/sha2.h>

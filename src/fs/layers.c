@@ -1,7 +1,7 @@
 #include "fs/layers.h"
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "os/file.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -4,10 +4,10 @@
  * later visit sees what has changed. Each function's `arena` takes its results and its unwinds. */
 #pragma once
 
-#include "base/file.h"
 #include "format/identify.h"
 #include "fs/backing.h"
 #include "fs/layers.h"
+#include "os/file.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -60,6 +60,8 @@ bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path);
 bool sc_is_link(sc_arena *arena, sc_place place);
 /* Reads only its first bytes. What cannot be read may be ELF. */
 bool sc_may_be_elf(sc_arena *arena, sc_place place);
+/* Whether the text file holds one of the texts, which are short. One that cannot be read may. */
+bool sc_may_hold_any(sc_arena *arena, sc_place place, sc_strings texts);
 /* Sorted names; none for what is not a readable directory. */
 sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory);
 /* The paths that exist. Only `pattern` may hold wildcards. */
@@ -70,7 +72,7 @@ const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path);
 const char *sc_tidy_path(sc_arena *arena, sc_place place);
 /* A copy; NULL if it cannot be read. */
 char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
-/* Each entry with its type, in no order. Returns 0 or an errno value. Not for a tree in memory. */
+/* Each entry with its type, in no order. Returns 0 or an errno value. In memory, no type is known. */
 int sc_read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries);
 /* The contents of a file of an image; no data for any other tree. */
 sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path);

@@ -1,8 +1,8 @@
 #include "fs/wheel.h"
 
-#include "base/parallel.h"
 #include "format/file_names.h"
 #include "format/zip.h"
+#include "os/parallel.h"
 
 #include <stdatomic.h>
 #include <unistd.h>

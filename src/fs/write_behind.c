@@ -1,7 +1,7 @@
 #include "fs/write_behind.h"
 
-#include "base/file.h"
-#include "base/parallel.h"
+#include "os/file.h"
+#include "os/parallel.h"
 
 #include <errno.h>
 #include <unistd.h>

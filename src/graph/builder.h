@@ -2,7 +2,7 @@
  *
  *   modules.c    finds a module along sys.path      code.c     turns its source into edges
  *   opens.c      ctypes, and computed imports       roots.c    packages, and their public modules
- *   loads.c      puts those together, and decides how little must be read */
+ *   references.c how little must be read            loads.c    puts those together */
 #pragma once
 
 #include "graph/file_load.h"
@@ -17,7 +17,6 @@ typedef struct sc_suspect {
     SC_VEC(sc_file_load *) files;
     sc_python_modules naming;    /* the modules that may import or name such a file */
     sc_load_nodes unnamed_opens; /* calls of which the source does not show what they open */
-    sc_python_modules tops;
     bool has_code, none_loads;
 } sc_suspect;
 
@@ -25,8 +24,9 @@ struct sc_python_module {
     const char *name;
     sc_load_node *node;
     sc_strings directories; /* of a package */
-    const char *path;       /* of its source; may be NULL, like the next three */
+    const char *path;       /* of its source; may be NULL, like the next four */
     sc_file_load *extension;
+    sc_file_load *passed_over; /* an extension that cannot be used, so that the source is imported */
     const sc_python_source *source;
     sc_suspect *suspect;
     bool is_guarded; /* the __init__.py above it expects its import to fail */
@@ -54,6 +54,15 @@ typedef struct sc_graph_builder {
     sc_map functions;   /* the address of a block to its node */
     sc_map loads_in;    /* a directory to the sc_file_load of each native file in it */
     sc_map relevant;    /* the top-level names that are worth following */
+    sc_map suspects;    /* by the name of each of their top modules */
+    sc_map packages;    /* the directory of a package to its node */
+    /* Imports that found no module, which they may once more packages are relevant. */
+    SC_VEC(struct sc_deferred_import {
+        sc_python_module *module;
+        sc_load_node *node;
+        const sc_use *use;
+        sc_reach reach;
+    }) deferred;
     bool follows_all, has_gone_files;
 } sc_graph_builder;
 
@@ -62,12 +71,13 @@ void sc_add_native_file(sc_graph_builder *builder, sc_file_load *load);
 /* NULL if there is none, or it is not relevant. */
 sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name);
 sc_python_modules sc_submodules(sc_graph_builder *builder, const sc_python_module *package);
-/* Reads the source of each that has none yet, on all cores. With clues, only of those that hold one. */
-void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules, sc_strings clues);
+/* Reads the source of each that has none yet, on all cores. */
+void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules);
 
 /* code.c */
 /* Adds the edges of all that may run when these are loaded, and so on. */
 void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes);
+void sc_add_deferred_imports(sc_graph_builder *builder);
 /* Whether a failure at its end could come back up the edge. */
 bool sc_may_pass_failure(const sc_edge *edge);
 /* Whether the module may open the file while it is imported, other than by an import. */

@@ -12,7 +12,7 @@ static void add_uses(sc_graph_builder *builder, position at, const sc_python_blo
 
 static const sc_python_source *source_of(sc_graph_builder *builder, sc_python_module *module)
 {
-    sc_read_modules(builder, (sc_python_modules){&module, 1}, (sc_strings){0});
+    sc_read_modules(builder, (sc_python_modules){&module, 1});
     return module->source;
 }
 
@@ -60,6 +60,8 @@ static void add_import(sc_graph_builder *builder, position at, const sc_use *use
             return;
         }
     }
+    if (!module)
+        SC_PUSH(builder->arena, builder->deferred, {at.module, at.node, use, reach});
     add_import_edge(builder, at, module, reach);
     if (!module || !module->directories.count)
         return;
@@ -71,6 +73,14 @@ static void add_import(sc_graph_builder *builder, position at, const sc_use *use
         add_import_edge(builder, at, inner,
                         source && sc_contains(source->assigned, *name) ? SC_OPTIONAL : reach);
     }
+}
+
+void sc_add_deferred_imports(sc_graph_builder *builder)
+{
+    __typeof__(builder->deferred) deferred = builder->deferred;
+    builder->deferred = (__typeof__(deferred)){0};
+    SC_EACH (import, deferred)
+        add_import(builder, (position){import->module, import->node}, import->use, import->reach);
 }
 
 static void add_call(sc_graph_builder *builder, position at, const sc_use *use, sc_reach reach)
@@ -212,7 +222,7 @@ void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes)
                 if (!(*edge)->to->is_followed && sc_may_pass_failure(*edge))
                     SC_PUSH(arena, nodes, (*edge)->to);
         }
-        sc_read_modules(builder, modules, (sc_strings){0});
+        sc_read_modules(builder, modules);
         nodes = unread;
     }
 }

@@ -8,7 +8,8 @@ typedef struct sc_file_load {
     sc_native_file *file;
     /* The caller sets these. */
     bool fails;
-    bool wants_use; /* it loads, and the rest must be known all the same */
+    bool wants_use,
+        wants_peers; /* it loads, and `is_in_use` or `has_sound_peer` must be known all the same */
 
     sc_load_node *node;  /* NULL for a file of no environment */
     bool none_loads;     /* of its package's modules */

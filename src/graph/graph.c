@@ -68,6 +68,7 @@ static void spread_reach(sc_graph *graph)
                 continue;
             node->reach = level;
             node->via = waiting[level].at[i].from;
+            node->start = node->via ? node->via->start : node;
             SC_EACH (edge, node->edges) {
                 sc_reach passed = (*edge)->is_one_of && node->failure ? level : SC_MIN(level, (*edge)->reach);
                 if (!(*edge)->to->reach)
@@ -82,13 +83,13 @@ void sc_propagate(sc_graph *graph)
     spread_reach(graph);
 }
 
-sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node)
+sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node, size_t most)
 {
     size_t count = 0;
-    for (const sc_load_node *at = node; at; at = at->via)
+    for (const sc_load_node *at = node; at && count < most; at = at->via)
         count++;
     sc_load_nodes path = {sc_alloc(arena, count, sizeof(sc_load_node *)), count, count};
-    for (; node; node = node->via)
+    for (; count; node = node->via)
         path.at[--count] = (sc_load_node *)node;
     return path;
 }

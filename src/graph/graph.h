@@ -42,7 +42,7 @@ struct sc_load_node {
     /* Worked out by sc_propagate. */
     unsigned failure, failed_ways;
     sc_reach reach;
-    const sc_load_node *via;
+    const sc_load_node *via, *start; /* the last step and the first of its shortest path */
 };
 
 typedef struct sc_graph {
@@ -54,5 +54,5 @@ sc_load_node *sc_add_node(sc_graph *graph, sc_node_kind kind, const char *name, 
 sc_edge *sc_add_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_reach reach);
 /* May be called again after the graph has grown. */
 void sc_propagate(sc_graph *graph);
-/* The nodes from a root down to this one. */
-sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node);
+/* The nodes from a root down to this one, or the last `most` of them. */
+sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node, size_t most);

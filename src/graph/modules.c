@@ -1,6 +1,6 @@
 /* The path-based finder of importlib, for files. */
-#include "base/parallel.h"
 #include "graph/builder.h"
+#include "os/parallel.h"
 #include "target/python.h"
 
 #include <limits.h>
@@ -81,6 +81,7 @@ static bool take_file(sc_graph_builder *builder, sc_python_module *module, const
     if (!found || !(found->extension || found->has_source || found->unusable))
         return false;
     module->extension = found->extension || found->has_source ? found->extension : found->unusable;
+    module->passed_over = module->extension ? NULL : found->unusable;
     module->path = found->has_source ? sc_format(builder->arena, "%s.py", path) : NULL;
     return true;
 }
@@ -139,6 +140,8 @@ sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
     if (!module)
         return NULL;
     module->name = name;
+    module->suspect = sc_map_get(&builder->suspects, name);
+    module->suspect = module->suspect || !parent ? module->suspect : parent->suspect;
     module->node = sc_add_node(&builder->graph, SC_MODULE_NODE, name,
                                sc_copy(arena, &(sc_code_node){module}, sizeof(sc_code_node)));
     sc_map_set(arena, &builder->modules, name, module);
@@ -147,6 +150,8 @@ sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
         sc_add_edge(&builder->graph, module->node, parent->node, SC_ALWAYS);
     if (module->extension)
         sc_add_edge(&builder->graph, module->node, module->extension->node, SC_ALWAYS);
+    if (module->passed_over)
+        sc_add_edge(&builder->graph, module->node, module->passed_over->node, SC_OPTIONAL);
     return module;
 }
 
@@ -168,7 +173,6 @@ sc_python_modules sc_submodules(sc_graph_builder *builder, const sc_python_modul
 typedef struct reading {
     const sc_graph_builder *builder;
     sc_python_modules modules;
-    sc_strings clues;
     sc_python_module *module;
     sc_arena *keep;
 } reading;
@@ -178,11 +182,6 @@ static void read_source(sc_arena *scratch, void *context)
     const reading *asked = context;
     sc_python_module *module = asked->module;
     const char *text = sc_read_text(scratch, asked->builder->environment->site.tree, module->path);
-    bool is_wanted = !asked->clues.count || !text;
-    SC_EACH (clue, asked->clues)
-        is_wanted = is_wanted || strstr(text, *clue);
-    if (!is_wanted)
-        return;
     const char *dot = strrchr(module->name, '.'),
                *above = sc_dup_n(scratch, module->name, dot ? (size_t)(dot - module->name) : 0);
     module->source = sc_read_python(asked->keep, scratch, text,
@@ -199,10 +198,10 @@ static void read_module(sc_arena *arena, void *context, size_t index)
     sc_with_scratch(arena, read_source, &asked);
 }
 
-void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules, sc_strings clues)
+void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules)
 {
     enum { WORTH_A_THREAD = 4 };
-    reading asked = {builder, .clues = clues};
+    reading asked = {builder};
     SC_EACH (module, modules)
         if ((*module)->path && !(*module)->source)
             SC_PUSH(builder->arena, asked.modules, *module);

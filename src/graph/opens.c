@@ -115,6 +115,7 @@ void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_suspect *suspect)
                 sc_add_edge(&builder->graph, *open, load->node,
                             load->has_sound_peer ? SC_FOR_OTHER_SETUP : SC_POSSIBLY);
         }
+    suspect->unnamed_opens.count = 0;
 }
 
 typedef struct search {
@@ -148,18 +149,18 @@ static void add_native_importers(sc_graph_builder *builder, const sc_suspect *su
     sc_arena *arena = builder->arena;
     const char *name = sc_module_of_file(arena, suspect->package, load->file->item->place.path);
     const sc_python_module *module = name ? sc_find_module(builder, name) : NULL;
-    if (!module || module->extension != load || strstr(name, "test"))
+    if (!module || (module->extension != load && module->passed_over != load) || strstr(name, "test"))
         return;
     bool has_cython = false;
     SC_EACH (other, suspect->files) {
         if (*other == load || !(*other)->file->is_extension)
             continue;
         if (holds_constant(arena, (*other)->file, name, true))
-            sc_add_edge(&builder->graph, (*other)->node, module->node, SC_ALWAYS);
+            sc_add_edge(&builder->graph, (*other)->node, load->node, SC_ALWAYS);
         has_cython = has_cython || holds_constant(arena, (*other)->file, "_cython_", false);
     }
-    if (has_cython)
-        load->node->root = SC_POSSIBLY;
+    if (has_cython || module->passed_over)
+        load->node->root = has_cython ? SC_POSSIBLY : SC_OPTIONAL;
 }
 
 static bool is_user_of(const sc_package *user, const sc_package *package)

@@ -18,7 +18,7 @@ bool sc_is_test_module(const char *name)
     return false;
 }
 
-void sc_mark_relevant(sc_graph_builder *builder, const sc_package *package)
+static void mark_relevant(sc_graph_builder *builder, const sc_package *package)
 {
     const char *last = NULL;
     SC_EACH (row, package->files) {
@@ -31,6 +31,14 @@ void sc_mark_relevant(sc_graph_builder *builder, const sc_package *package)
             sc_map_add(builder->arena, &builder->relevant,
                        sc_dup_n(builder->arena, module, strcspn(module, ".")), package);
     }
+}
+
+void sc_mark_suspect(sc_graph_builder *builder, sc_suspect *suspect)
+{
+    sc_strings tops = sc_top_modules(builder->arena, suspect->package);
+    SC_EACH (name, tops)
+        sc_map_add(builder->arena, &builder->suspects, *name, suspect);
+    mark_relevant(builder, suspect->package);
 }
 
 static bool is_private(const char *name)
@@ -97,6 +105,7 @@ static entry add_package(sc_graph_builder *builder, const sc_package *package, b
     entry new = {sc_add_node(&builder->graph, SC_PACKAGE_NODE, package->name, (void *)package),
                  tops_of(builder, package), is_related};
     new.node->root = sc_is_root(builder->model, package) ? SC_BY_ROOT : SC_BY_DEPENDENCY;
+    sc_map_add(builder->arena, &builder->packages, package->directory, new.node);
     SC_EACH (top, new.tops)
         sc_add_edge(&builder->graph, new.node, (*top)->node, SC_ALWAYS);
     return new;
@@ -140,34 +149,56 @@ static bool is_chosen(const sc_graph_builder *builder, const sc_package *package
              sc_is_from_conda(builder->arena, package));
 }
 
-void sc_add_roots(sc_graph_builder *builder, sc_package_list installed, sc_package_list failing,
-                  sc_suspect **suspects, size_t count, sc_map *found_imports)
+typedef SC_VEC(entry) entries;
+
+static void follow_entries(sc_graph_builder *builder, entries all, sc_load_nodes starts)
 {
     sc_arena *arena = builder->arena;
-    if (!failing.count && !builder->follows_all)
-        return;
-    sc_map related = users_of(arena, installed, failing), added = {0};
+    SC_EACH (each, all)
+        SC_PUSH(arena, starts, each->node);
+    sc_follow(builder, starts);
+
+    /* Which modules are public is known only once each __init__.py has been read. */
+    starts = (sc_load_nodes){0};
+    SC_EACH (each, all)
+        SC_EACH (top, each->tops)
+            if (each->is_related && (*top)->directories.count) {
+                add_public_modules(builder, each->node, *top);
+                SC_PUSH(arena, starts, each->node->edges.at[each->node->edges.count - 1]->to);
+            }
+    sc_follow(builder, starts);
+}
+
+void sc_add_suspects(sc_graph_builder *builder, sc_suspect **suspects, size_t count)
+{
+    entries all = {0};
+    for (size_t i = 0; i < count; i++) {
+        SC_PUSH(builder->arena, all, add_package(builder, suspects[i]->package, true));
+        add_files_of(builder, all.at[i].node, suspects[i]);
+    }
+    follow_entries(builder, all, (sc_load_nodes){0});
+}
+
+void sc_add_roots(sc_graph_builder *builder, sc_package_list installed, sc_package_list failing,
+                  sc_map *found_imports)
+{
+    sc_arena *arena = builder->arena;
+    sc_map related = users_of(arena, installed, failing);
     SC_EACH (package, installed)
         if (sc_map_get(&related, (*package)->directory) || is_chosen(builder, *package))
-            sc_mark_relevant(builder, *package);
+            mark_relevant(builder, *package);
+    sc_add_deferred_imports(builder);
 
-    SC_VEC(entry) entries = {0};
-    for (size_t i = 0; i < count; i++) {
-        const sc_package *package = suspects[i]->package;
-        if (!sc_map_get(&related, package->directory))
-            continue;
-        entry new = add_package(builder, package, true);
-        suspects[i]->tops = new.tops;
-        add_files_of(builder, new.node, suspects[i]);
-        sc_map_add(arena, &added, package->directory, package);
-        SC_PUSH(arena, entries, new);
-    }
+    entries all = {0};
     SC_EACH (package, installed)
-        if (is_chosen(builder, *package) && !sc_map_get(&added, (*package)->directory))
-            SC_PUSH(arena, entries,
-                    add_package(builder, *package, sc_map_get(&related, (*package)->directory)));
-
+        if (is_chosen(builder, *package) && !sc_map_get(&builder->packages, (*package)->directory))
+            SC_PUSH(arena, all, add_package(builder, *package, sc_map_get(&related, (*package)->directory)));
     sc_load_nodes starts = {0};
+    SC_EACH (node, builder->graph.nodes) {
+        (*node)->is_followed = false;
+        if ((*node)->kind == SC_PACKAGE_NODE)
+            SC_PUSH(arena, starts, *node);
+    }
     SC_EACH (name, builder->model->command->settings->imports) {
         sc_python_module *module = sc_find_module(builder, *name);
         if (!module)
@@ -176,17 +207,5 @@ void sc_add_roots(sc_graph_builder *builder, sc_package_list installed, sc_packa
         sc_map_add(arena, found_imports, *name, module);
         SC_PUSH(arena, starts, module->node);
     }
-    SC_EACH (each, entries)
-        SC_PUSH(arena, starts, each->node);
-    sc_follow(builder, starts);
-
-    /* Which modules are public is known only once each __init__.py has been read. */
-    starts = (sc_load_nodes){0};
-    SC_EACH (each, entries)
-        SC_EACH (top, each->tops)
-            if (each->is_related && (*top)->directories.count) {
-                add_public_modules(builder, each->node, *top);
-                SC_PUSH(arena, starts, each->node->edges.at[each->node->edges.count - 1]->to);
-            }
-    sc_follow(builder, starts);
+    follow_entries(builder, all, starts);
 }

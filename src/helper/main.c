@@ -1,6 +1,6 @@
-/* The helper program: a fresh process image for work that may crash. base/helper_protocol.h has its usage. */
-#include "base/helper_protocol.h"
+/* The helper program: a fresh process image for work that may crash. os/helper_protocol.h has its usage. */
 #include "helper/probe.h"
+#include "os/helper_protocol.h"
 
 #include <dlfcn.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
  * writes each line at once, so that after a crash the last "in" line says where. It launches nothing. */
 #include "helper/probe.h"
 
-#include "base/helper_protocol.h"
+#include "os/helper_protocol.h"
 
 #include <dlfcn.h>
 #include <link.h>

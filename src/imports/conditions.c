@@ -324,6 +324,8 @@ sc_condition sc_evaluate(sc_constants *known, const sc_token *start, const sc_to
 
 void sc_bind(sc_constants *known, const sc_token *name, const sc_token *start, const sc_token *end)
 {
+    if (!start && !known->bound.count)
+        return;
     value result = start ? evaluate(known, start, end) : (value){0};
     const char *text = sc_token_text(known->arena, name);
     /* A list or a dictionary may be changed in place. */

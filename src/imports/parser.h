@@ -2,7 +2,7 @@
  * simple statement, strings.c follows the names of files, and source.c keeps what matters of the result. */
 #pragma once
 
-#include "imports/source.h"
+#include "imports/summary.h"
 
 /* A function's body, or the module's. */
 typedef struct sc_frame {

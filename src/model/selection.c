@@ -1,21 +1,14 @@
 #include "model/selection.h"
 
 #include "base/limits.h"
-#include "base/parallel.h"
 #include "format/file_names.h"
 #include "fs/wheel.h"
+#include "os/parallel.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static const sc_cause unreadable = {"directory-unreadable", SC_NOT_CHECKED, "{subject} was not scanned",
-                                    "{problem}", "give this user permission to read it"};
-static const sc_cause stray_member = {"wheel-path-leads-out", SC_PACKAGE_DAMAGED,
-                                      "{subject} has a member whose path leads out of it: {members}",
-                                      "no build tool writes such a path; the member was left alone",
-                                      "do not install this wheel"};
 
 static int by_name(const void *a, const void *b)
 {
@@ -87,10 +80,6 @@ static bool leads_somewhere_new(sc_arena *arena, sc_place link, sc_strings *root
     return true;
 }
 
-static const sc_cause was_excluded = {
-    "excluded", SC_NOT_CHECKED, "{files#path} {files|was|were} left out, as {--exclude} {subject:sh} asks",
-    .details = "{files:lines}"};
-
 /* A pattern stands for a whole path, or as in .gitignore for any part of it below `top`, with all that is
  * inside. The report names what it leaves out. */
 bool sc_is_excluded(symcheck_report *report, sc_strings patterns, const char *top, const sc_item *item)
@@ -102,7 +91,7 @@ bool sc_is_excluded(symcheck_report *report, sc_strings patterns, const char *to
         for (const char *rest = below; rest && !matches; rest = strchr(rest, '/'))
             matches = fnmatch(*pattern, rest += *rest == '/', FNM_LEADING_DIR) == 0;
         if (matches) {
-            sc_report_add(report, &was_excluded, SYMCHECK_NOTE, *pattern,
+            sc_report_add(report, &sc_cause_excluded, SYMCHECK_NOTE, *pattern,
                           SC_FACTS({"files", .list = sc_list_of(report->arena, item->name)}))
                 ->group = *pattern;
             return true;
@@ -121,20 +110,12 @@ static void drop_excluded(symcheck_report *report, sc_selection *selection, cons
     items->count = kept;
 }
 
-static const sc_cause installer_cache = {
-    "installer-cache",
-    SC_NOT_CHECKED,
-    "{files#cache} of an installer {files|was|were} left out",
-    "conda and uv keep unpacked packages there, which load only once they are installed",
-    "nothing",
-    "{files:lines}"};
-
 static bool is_installer_cache(symcheck_report *report, const folder *parent, const sc_item *item)
 {
     bool is_cache = sc_glob("*/uv/archive-v[0-9]", item->place.path) ||
                     (parent->is_conda_prefix && sc_ends(item->place.path, "/pkgs"));
     if (is_cache)
-        sc_report_add(report, &installer_cache, SYMCHECK_NOTE, item->name,
+        sc_report_add(report, &sc_cause_installer_cache, SYMCHECK_NOTE, item->name,
                       SC_FACTS({"files", .list = sc_list_of(report->arena, item->name)}))
             ->group = "";
     return is_cache;
@@ -170,7 +151,7 @@ static void walk(symcheck_report *report, sc_item top, sc_selection *selection, 
                     (!item->is_link || leads_somewhere_new(arena, item->place, &roots)))
                     SC_PUSH(arena, next, {.item = *item});
             if (read->error)
-                sc_report_add(report, &unreadable, SYMCHECK_WARNING, read->item.name,
+                sc_report_add(report, &sc_cause_directory_unreadable, SYMCHECK_WARNING, read->item.name,
                               SC_FACTS({"problem", sc_error_text(arena, read->error)}));
         }
         level = next;
@@ -212,7 +193,7 @@ static void select_wheel(symcheck_report *report, sc_selection *selection, const
     if (wheel.problem)
         sc_report_bad_input(report, name, wheel.problem);
     if (wheel.stray_names.count)
-        sc_report_add(report, &stray_member, SYMCHECK_ERROR, name,
+        sc_report_add(report, &sc_cause_wheel_path_leads_out, SYMCHECK_ERROR, name,
                       SC_FACTS({"members", .list = wheel.stray_names}));
     SC_EACH (path, wheel.files) {
         const char *within =

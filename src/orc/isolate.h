@@ -2,8 +2,8 @@
  * copy of it, or in the helper program. */
 #pragma once
 
-#include "base/subprocess.h"
 #include "orc/jit.h"
+#include "os/subprocess.h"
 
 /* Answers that were given before. Most machines of a fleet lead to the very same link. */
 typedef struct sc_llvm_memory sc_llvm_memory;

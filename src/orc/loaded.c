@@ -1,7 +1,7 @@
 #include "orc/loaded.h"
 
-#include "base/file.h"
 #include "base/limits.h"
+#include "os/file.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "packages/distributions.h"
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "packages/editable.h"
 
 static char *read_member(sc_arena *arena, const sc_package *package, const char *name)

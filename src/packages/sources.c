@@ -1,6 +1,6 @@
 #include "packages/sources.h"
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 #include <ctype.h>
 #include <limits.h>

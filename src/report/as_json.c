@@ -1,6 +1,7 @@
 #include "report/as_json.h"
 
 #include "base/demangle.h"
+#include "report/as_text.h"
 
 static void add_module(sc_value *modules, const symcheck_report *report, const sc_module_report *module)
 {
@@ -50,6 +51,9 @@ static void add_finding(sc_value *findings, const sc_finding *finding)
     sc_set_text(object, "fix", shown->fix ? shown->fix : "");
     sc_set_text(object, "checked", finding->prose.checked);
     sc_set_text(object, "accepted", shown->accepted);
+    sc_buffer text = {.arena = findings->arena};
+    sc_render_finding(&text, finding, false);
+    sc_set_text(object, "text", text.data);
 }
 
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)

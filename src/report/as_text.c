@@ -59,7 +59,7 @@ void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colo
         put_line(out, "       ", sc_format(out->arena, "(checked: %s)", finding->prose.checked));
 }
 
-static void put_finding(sc_buffer *out, const sc_finding *finding, bool colour)
+void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
 {
     static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
     sc_put(out, out->size ? "\n" : "");
@@ -70,9 +70,39 @@ static void put_finding(sc_buffer *out, const sc_finding *finding, bool colour)
     sc_render_finding_body(out, finding, colour);
 }
 
-/* Many notes would bury the errors, so they are only counted. Returns whether they were. */
-static bool put_findings(sc_buffer *out, sc_findings findings, bool colour)
+/* A fix is pasted into a shell, and keeps its whole paths. Returns whether any path was shortened. */
+static bool put_relative(sc_buffer *out, const symcheck_report *report, const sc_finding *finding,
+                         bool colour)
 {
+    sc_arena *arena = out->arena;
+    sc_finding shown = *finding;
+    shown.prose.details = (sc_strings){0};
+    SC_EACH (line, finding->prose.details)
+        SC_PUSH(arena, shown.prose.details, *line);
+    SC_VEC(const char **) texts = {0};
+    SC_PUSH(arena, texts, &shown.prose.shown.message);
+    SC_PUSH(arena, texts, &shown.prose.shown.cause);
+    SC_EACH (line, shown.prose.details)
+        SC_PUSH(arena, texts, line);
+    bool is_shortened = false;
+    const char *const sites[] = {report->real_site, report->site};
+    SC_EACH (text, texts)
+        for (size_t i = 0; report->site && **text && i < SC_COUNT(sites); i++) {
+            /* After a space, since one of the two may end with the other. */
+            const char *spaced = sc_format(arena, " %s", **text),
+                       *relative = sc_replace(arena, spaced, sc_format(arena, " %s/", sites[i]), " ");
+            is_shortened |= !sc_equal(relative, spaced);
+            **text = relative + 1;
+        }
+    sc_render_finding(out, &shown, colour);
+    return is_shortened;
+}
+
+/* Many notes would bury the errors, so they are only counted. Returns whether they were. */
+static bool put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
+{
+    sc_findings findings = report->findings;
+    bool is_shortened = false;
     size_t notes = 0, by_code[SC_CODE_COUNT] = {0};
     SC_EACH (finding, findings)
         if ((*finding)->severity == SYMCHECK_NOTE) {
@@ -81,7 +111,9 @@ static bool put_findings(sc_buffer *out, sc_findings findings, bool colour)
         }
     SC_EACH (finding, findings)
         if ((*finding)->severity != SYMCHECK_NOTE || notes <= MOST_NOTES)
-            put_finding(out, *finding, colour);
+            is_shortened |= put_relative(out, report, *finding, colour);
+    if (is_shortened)
+        put_line(out, "\npaths are relative to ", report->site);
     if (notes <= MOST_NOTES)
         return false;
     sc_strings counts = {0};
@@ -195,10 +227,11 @@ static void put_sections(sc_buffer *out, const symcheck_report *report)
 
 void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
 {
-    bool sections_first = report->describes && !sc_get(report->sections, "machines");
+    bool sections_first =
+        report->describes && !sc_get(report->sections, "machines") && !sc_get(report->sections, "stack");
     if (sections_first)
         put_sections(out, report);
-    bool ends_with_count = put_findings(out, report->findings, colour);
+    bool ends_with_count = put_findings(out, report, colour);
     if (!sections_first && report->sections->members.count) {
         ends_with_count = false;
         sc_put(out, out->size ? "\n" : "");

@@ -7,7 +7,7 @@
 
 #include <symcheck/symcheck.h>
 
-/* One way in which something fails. Each is a constant beside the rule that finds it. */
+/* One way in which something fails. Each is a constant that the build makes from report/causes.json. */
 typedef struct sc_cause {
     const char *id; /* "cause_id" in JSON; it never changes its meaning */
     sc_code code;
@@ -37,9 +37,10 @@ typedef enum { SC_C_CALLER, SC_COMMAND_USER, SC_PYTHON_CALLER } sc_audience;
 typedef enum sc_fault_type {
     SC_OWN_FAULT,         /* any other */
     SC_LACKS_OUTSIDE,     /* it needs what no installed package brings, such as FFmpeg */
-    SC_PACKAGES_DISAGREE, /* it was built for another Python, or another release of an installed package */
+    SC_PACKAGES_DISAGREE, /* it was built for another release of an installed package */
     SC_FILE_GONE,         /* a package's record lists the file, or one that it needs */
     SC_FILE_DAMAGED,
+    SC_FOR_OTHER_PYTHON,
     SC_ONLY_WITH_DLOPEN, /* it would load at the start of a process */
     SC_NO_KERNELS,       /* none for this GPU */
     SC_FEW_KERNELS,      /* some of its fatbins do not run, and others do */

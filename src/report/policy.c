@@ -8,6 +8,9 @@
 static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
                                        {"subject", SC_STRING, true, NULL},
                                        {"reason", SC_STRING, true, NULL},
+                                       {"file", SC_STRING, false, NULL},
+                                       {"gpus", SC_ARRAY, false, NULL},
+                                       {"drivers", SC_ARRAY, false, NULL},
                                        {0}};
 static const sc_field policy_fields[] = {
     {"policy", SC_NUMBER, true, NULL}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
@@ -31,13 +34,34 @@ const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
     return NULL;
 }
 
+/* "580" stands for 580.95.05 too. */
+static bool lists_driver(const sc_value *rule, const char *version)
+{
+    sc_members drivers = sc_get_members(rule, "drivers");
+    SC_EACH (driver, drivers) {
+        const char *text = driver->value->text;
+        if (sc_starts(version, text) && (!version[strlen(text)] || version[strlen(text)] == '.'))
+            return true;
+    }
+    return false;
+}
+
+static bool is_path(const char *pattern, const char *path)
+{
+    return sc_equal(pattern, path) || sc_glob(pattern, path) || sc_glob(pattern, sc_basename(path));
+}
+
+/* What a finding does not depend on, a rule cannot narrow it by. */
 static bool covers(const sc_value *rule, const sc_finding *finding)
 {
-    const char *pattern = sc_get_text(rule, "subject");
+    const char *subject = sc_get_text(rule, "subject"), *file = sc_get_text(rule, "file"),
+               *gpu = sc_fact_of(finding, "gpu").text, *driver = sc_fact_of(finding, "driver_version").text;
+    sc_strings files = sc_fact_of(finding, "files").list;
     return sc_code_named(sc_get_text(rule, "code")) == finding->cause.code &&
-           (sc_equal(pattern, finding->subject) || sc_glob(pattern, finding->subject) ||
-            sc_glob(pattern, sc_basename(finding->subject)) ||
-            sc_equal(pattern, sc_fact_of(finding, "package").text));
+           (is_path(subject, finding->subject) || sc_equal(subject, sc_fact_of(finding, "package").text)) &&
+           (!file || !files.count || is_path(file, files.at[0])) &&
+           (!gpu || !sc_get(rule, "gpus") || sc_matches(rule, "gpus", gpu)) &&
+           (!driver || !sc_get(rule, "drivers") || lists_driver(rule, driver));
 }
 
 void sc_policy_apply(sc_policy policy, sc_findings findings)
@@ -48,7 +72,64 @@ void sc_policy_apply(sc_policy policy, sc_findings findings)
                 (*finding)->accepted = sc_get_text(*rule, "reason");
 }
 
-sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, bool strict)
+sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_findings findings)
+{
+    sc_policy unused = {0};
+    SC_EACH (rule, policy) {
+        bool is_used = false;
+        SC_EACH (finding, findings)
+            is_used = is_used || covers(*rule, *finding);
+        if (!is_used)
+            SC_PUSH(arena, unused, *rule);
+    }
+    return unused;
+}
+
+const char *sc_path_inside(sc_strings given, const char *path)
+{
+    const char *site = strstr(path, "-packages/");
+    if (site)
+        return site + strlen("-packages/");
+    SC_EACH (top, given) {
+        size_t size = strlen(*top) - sc_ends(*top, "/");
+        if (strncmp(path, *top, size) == 0 && path[size] == '/')
+            return path + size + 1;
+    }
+    return NULL;
+}
+
+static const char *pattern_for(sc_arena *arena, sc_strings given, const char *path)
+{
+    const char *inside = sc_path_inside(given, path);
+    if (!inside)
+        return sc_dup(arena, path);
+    sc_buffer pattern = {.arena = arena};
+    sc_put(&pattern, "*/");
+    for (; *inside; inside++)
+        sc_putf(&pattern, "%s%c", strchr("*?[\\", *inside) ? "\\" : "", *inside);
+    return pattern.data;
+}
+
+static sc_value *rule_for(sc_arena *arena, sc_strings given, const sc_finding *finding)
+{
+    sc_strings files = sc_fact_of(finding, "files").list;
+    const char *subject = pattern_for(arena, given, finding->subject),
+               *file = files.count ? pattern_for(arena, given, files.at[0]) : subject,
+               *gpu = sc_fact_of(finding, "gpu").text, *driver = sc_fact_of(finding, "driver_version").text;
+    sc_value *rule = sc_value_new(arena, SC_OBJECT);
+    sc_set_text(rule, "code", sc_code_name(finding->cause.code));
+    sc_set_text(rule, "subject", subject);
+    sc_set_text(rule, "file", sc_equal(file, subject) ? NULL : file);
+    if (gpu)
+        sc_set_strings(rule, "gpus", sc_list_of(arena, gpu));
+    if (driver)
+        sc_set_strings(rule, "drivers", sc_list_of(arena, driver));
+    sc_set_text(rule, "reason", "it was there when this rule was written");
+    return rule;
+}
+
+sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, sc_strings given,
+                             bool strict)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "policy", 1);
@@ -56,16 +137,16 @@ sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings find
     SC_EACH (rule, policy)
         sc_set(rules, NULL, sc_value_copy(arena, *rule));
     sc_map written = {0};
-    SC_EACH (each, findings) {
-        const sc_finding *finding = *each;
-        const char *code = sc_code_name(finding->cause.code);
-        if (finding->accepted || finding->severity > (strict ? SYMCHECK_WARNING : SYMCHECK_ERROR) ||
-            !sc_map_add(arena, &written, sc_format(arena, "%s %s", code, finding->subject), finding))
+    SC_EACH (finding, findings) {
+        if ((*finding)->accepted || (*finding)->severity > (strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
             continue;
-        sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
-        sc_set_text(rule, "code", code);
-        sc_set_text(rule, "subject", sc_dup(arena, finding->subject));
-        sc_set_text(rule, "reason", "it was there when this rule was written");
+        sc_value *rule = rule_for(arena, given, *finding);
+        sc_buffer key = {.arena = arena};
+        SC_EACH (member, rule->members)
+            sc_putf(&key, "%s=%s\n", member->key,
+                    member->value->text ? member->value->text : member->value->members.at[0].value->text);
+        if (sc_map_add(arena, &written, key.data, rule))
+            sc_set(rules, NULL, rule);
     }
     return root;
 }

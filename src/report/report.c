@@ -1,15 +1,10 @@
 #include "report/report.h"
 
-#include "base/file.h"
+#include "os/file.h"
 #include "report/group.h"
 #include "report/prose.h"
 
 #include <errno.h>
-
-static const sc_cause bad_input = {"unreadable-input", SC_BAD_INPUT, "{subject}: {problem}",
-                                   .fix = "{remedy}"};
-static const sc_cause too_large = {"input-too-large", SC_LIMIT_EXCEEDED, "{subject}: {problem}",
-                                   .fix = "see `symcheck explain limit-exceeded` for the limits"};
 
 symcheck_report *sc_report_in(sc_arena *arena)
 {
@@ -32,12 +27,13 @@ sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, symche
 sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, const char *problem)
 {
     report->bad_input = true;
-    return sc_report_add(report, &bad_input, SYMCHECK_ERROR, subject, SC_FACTS({"problem", problem}));
+    return sc_report_add(report, &sc_cause_unreadable_input_named, SYMCHECK_ERROR, subject,
+                         SC_FACTS({"problem", problem}));
 }
 
 void sc_report_too_large(symcheck_report *report, const char *subject, const char *problem)
 {
-    sc_report_bad_input(report, subject, problem)->cause = too_large;
+    sc_report_bad_input(report, subject, problem)->cause = sc_cause_input_too_large_named;
 }
 
 void sc_report_unreadable(symcheck_report *report, const char *path, int error)
@@ -86,12 +82,34 @@ void sc_report_take(symcheck_report *report, const symcheck_report *part)
         SC_PUSH(report->arena, report->needs, *need);
 }
 
+void sc_report_accept(const symcheck_report *report)
+{
+    SC_EACH (finding, report->findings)
+        if (report->driver_version && sc_fact_of(*finding, "driver").text &&
+            !sc_fact_of(*finding, "driver_version").text)
+            sc_add_facts(*finding, SC_FACTS({"driver_version", report->driver_version}));
+    sc_policy_apply(report->policy, report->findings);
+}
+
+/* A program's one policy serves many checks, and each of those needs only some of it. */
+static void report_unused_rules(symcheck_report *report)
+{
+    bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input;
+    sc_policy unused =
+        is_whole ? sc_unused_rules(report->arena, report->policy, report->findings) : (sc_policy){0};
+    SC_EACH (rule, unused)
+        sc_report_add(report, &sc_cause_policy_rule_unused, SYMCHECK_NOTE, sc_get_text(*rule, "subject"),
+                      SC_FACTS({"rule_code", sc_get_text(*rule, "code")}));
+}
+
 /* The result is a copy, which holds nothing of the target, the files or the caller's buffers. */
 void sc_report_finish(symcheck_report *report, symcheck_report *draft)
 {
-    sc_policy_apply(draft->policy, draft->findings);
+    sc_report_accept(draft);
+    report_unused_rules(draft);
     /* Before grouping, which keeps the subject of only one finding of each group. */
-    report->passing_policy = sc_policy_extended(report->arena, draft->policy, draft->findings, draft->strict);
+    report->passing_policy =
+        sc_policy_extended(report->arena, draft->policy, draft->findings, draft->given, draft->strict);
     SC_EACH (finding, draft->findings)
         (*finding)->arena = report->arena;
     draft->findings = sc_group_findings(report->arena, draft->findings);
@@ -103,13 +121,15 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report->searched = sc_searched_copy(report->arena, draft->searched);
     report->sections = sc_value_copy(report->arena, draft->sections);
     report->summary = sc_dup(report->arena, draft->summary);
+    report->site = sc_dup(report->arena, draft->site);
+    report->real_site = sc_dup(report->arena, draft->real_site);
     report->strict = draft->strict;
     report->describes = draft->describes;
 }
 
 size_t sc_report_count(const symcheck_report *report, symcheck_severity severity)
 {
-    sc_policy_apply(report->policy, report->findings);
+    sc_report_accept(report);
     size_t count = 0;
     SC_EACH (finding, report->findings)
         count += (*finding)->severity == severity && !(*finding)->accepted;

@@ -1,6 +1,7 @@
 /* What a command found. Checks only add to a report, and the writers only read it. */
 #pragma once
 
+#include "causes.h"
 #include "report/policy.h"
 
 typedef struct sc_need {
@@ -31,7 +32,12 @@ struct symcheck_report {
     sc_searched_places searched;
     SC_VEC(sc_need) needs;
     SC_VEC(sc_module_report *) modules;
-    sc_value *sections; /* further members of the JSON object; text shows them as an outline */
+    /* The paths that were given to a scan. What lies below one is the same file whatever that is called. */
+    sc_strings given;
+    const char *site,
+        *real_site;             /* the one site that was checked, as it was named and as it is; may be NULL */
+    const char *driver_version; /* that it was checked for; may be NULL */
+    sc_value *sections;         /* further members of the JSON object; text shows them as an outline */
 };
 
 /* A report inside an arena, for a command or a part of one. */
@@ -44,7 +50,7 @@ sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, symche
 sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, const char *problem);
 /* The same, for input that is past a limit. */
 void sc_report_too_large(symcheck_report *report, const char *subject, const char *problem);
-/* One of those two, by the errno value of base/file.h. */
+/* One of those two, by the errno value of os/file.h. */
 void sc_report_unreadable(symcheck_report *report, const char *path, int error);
 
 /* Each adds deep copies of a part of another report. */
@@ -52,6 +58,8 @@ void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *ot
 void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *other);
 /* Adds its findings and modules without copying them: it must live as long as the report. */
 void sc_report_take(symcheck_report *report, const symcheck_report *part);
+/* Marks what the policy accepts. */
+void sc_report_accept(const symcheck_report *report);
 /* The last stages of every command, which fill `report` from the draft: policy, grouping and prose. */
 void sc_report_finish(symcheck_report *report, symcheck_report *draft);
 

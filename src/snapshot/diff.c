@@ -1,6 +1,6 @@
 #include "snapshot/diff.h"
 
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "snapshot/find.h"
 #include "snapshot/read.h"
 #include "snapshot/traits.h"

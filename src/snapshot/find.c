@@ -1,21 +1,15 @@
 #include "snapshot/find.h"
 
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/map.h"
-#include "base/parallel.h"
 #include "format/compressed.h"
+#include "os/file.h"
+#include "os/parallel.h"
 
 #include <errno.h>
 #include <string.h>
-
-static const sc_cause left_out = {
-    "not-a-snapshot", SC_NOT_CHECKED,
-    "{files#file} in {subject} {files|is not a snapshot, and was|are not snapshots, and were} left out",
-    .fix = "move {files|it|them} out of the directory, or take the snapshot again",
-    .details = "{files:lines}"};
 
 typedef struct sniffing {
     const char *path;
@@ -120,7 +114,7 @@ sc_snapshot_files sc_find_snapshots(symcheck_report *report, sc_strings paths)
         if (!job.found.count)
             sc_report_bad_input(report, *path, "the directory holds no snapshot");
         else if (job.others.count)
-            sc_report_add(report, &left_out, SYMCHECK_WARNING, *path,
+            sc_report_add(report, &sc_cause_not_a_snapshot, SYMCHECK_WARNING, *path,
                           SC_FACTS({"files", .list = job.others}));
         SC_EACH (found, job.found)
             SC_PUSH(arena, files, {*found});

@@ -196,18 +196,12 @@ sc_driver sc_snapshot_node(sc_arena *arena, const sc_value *snapshot)
     return node;
 }
 
-static const sc_cause old_format = {
-    "snapshot-of-older-format", SC_NOT_CHECKED,
-    "an older symcheck took [[{machines|the snapshot|the snapshots}||the snapshot]], and recorded no library "
-    "releases, no operating system, and of the packages only the JITs",
-    .fix = "run `symcheck snapshot` there again"};
-
 bool sc_note_old_format(symcheck_report *report, const sc_value *snapshot, const char *machine)
 {
     bool is_old = !sc_get(sc_get(snapshot, "stack"), "releases");
     if (is_old)
         sc_report_add(
-            report, &old_format, SYMCHECK_NOTE, "the snapshot",
+            report, &sc_cause_snapshot_of_older_format, SYMCHECK_NOTE, "the snapshot",
             SC_FACTS({"machines", .list = machine ? sc_list_of(report->arena, machine) : (sc_strings){0}}));
     return is_old;
 }
@@ -215,7 +209,7 @@ bool sc_note_old_format(symcheck_report *report, const sc_value *snapshot, const
 /* Its prose was made when the snapshot was taken, and is shown as it stands. */
 static void restore_finding(symcheck_report *report, const sc_value *row)
 {
-    static const char *not_facts[] = {"code", "cause_id", "severity", "subject", "accepted", "files"};
+    static const char *not_facts[] = {"code", "cause_id", "severity", "subject", "accepted", "files", "text"};
     static const char *prose[] = {"message", "details", "cause", "fix", "checked"};
     sc_arena *arena = report->arena;
     symcheck_severity severity = SYMCHECK_NOTE;

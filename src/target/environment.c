@@ -7,6 +7,7 @@ struct sc_environments {
     pthread_mutex_t lock; /* over all that follows */
     sc_arena arena;
     SC_VEC(const sc_environment *) known;
+    sc_map remembered;
 };
 
 static void release_environments(void *resource)
@@ -19,6 +20,37 @@ sc_environments *sc_environments_new(sc_arena *arena)
     sc_environments *all = sc_copy(arena, &(sc_environments){PTHREAD_MUTEX_INITIALIZER}, sizeof *all);
     sc_defer(arena, release_environments, all);
     return all;
+}
+
+const char *sc_recall(const sc_target *target, const char *key)
+{
+    pthread_mutex_lock(&target->environments->lock);
+    const char *text = sc_map_get(&target->environments->remembered, key);
+    pthread_mutex_unlock(&target->environments->lock);
+    return text;
+}
+
+typedef struct memory {
+    sc_environments *all;
+    const char *key, *text;
+} memory;
+
+static void keep_memory(void *context)
+{
+    memory *new = context;
+    new->text = sc_dup(&new->all->arena, new->text);
+    sc_map_set(&new->all->arena, &new->all->remembered, sc_dup(&new->all->arena, new->key), new->text);
+}
+
+const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text)
+{
+    memory new = {target->environments, key, text};
+    pthread_mutex_lock(&new.all->lock);
+    const char *failure = sc_guard(&new.all->arena, keep_memory, &new);
+    pthread_mutex_unlock(&new.all->lock);
+    if (failure)
+        sc_fail(arena, failure);
+    return new.text;
 }
 
 static const char *venv_setting(sc_arena *arena, sc_place prefix, const char *key)

@@ -25,6 +25,10 @@ typedef struct sc_environment {
 sc_environments *sc_environments_new(sc_arena *arena);
 /* The one that a site, or a wheel, belongs to. */
 const sc_environment *sc_environment_of(sc_arena *arena, sc_target *target, sc_place site);
+/* For what is slow to learn of the target's files. NULL if nothing was remembered. */
+const char *sc_recall(const sc_target *target, const char *key);
+/* Returns the copy that is kept. */
+const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
 
 /* The one whose library directory holds the site, or the lib-dynload. */
 sc_interpreter sc_interpreter_of_site(sc_arena *arena, sc_place site);

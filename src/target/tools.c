@@ -10,6 +10,8 @@
 #define BY_LOADER "loader:"
 #define BY_REAL_PATH "real:"
 
+enum { LONGEST_RELEASE = 32 };
+
 const sc_tool *sc_tool_named(const sc_tool_search *search, const char *name)
 {
     SC_EACH (tool, search->found)
@@ -196,11 +198,11 @@ static const char *number_at(sc_arena *arena, const char *text)
 
 static const char *release_after(sc_arena *arena, sc_bytes bytes, const char *mark)
 {
-    enum { LONGEST = 32, FIRST_CUDA_NUMBER = 1000 };
+    enum { FIRST_CUDA_NUMBER = 1000 };
     for (size_t at = sc_find(bytes, 0, mark); *mark && at < bytes.size; at = sc_find(bytes, at + 1, mark)) {
         sc_bytes rest = sc_from(bytes, at + strlen(mark));
         /* "release 13.0, V13.0.88" */
-        const char *text = sc_dup_n(arena, rest.data, SC_MIN(rest.size, LONGEST)),
+        const char *text = sc_dup_n(arena, rest.data, SC_MIN(rest.size, LONGEST_RELEASE)),
                    *full = strstr(text, ", V");
         const char *number = number_at(arena, full ? full + strlen(", V") : text + strspn(text, " "));
         /* Headers write 13.0 as 13000. */
@@ -210,6 +212,32 @@ static const char *release_after(sc_arena *arena, sc_bytes bytes, const char *ma
             return number;
     }
     return NULL;
+}
+
+typedef struct release_search {
+    const char *mark;
+    char release[LONGEST_RELEASE + 1];
+} release_search;
+
+static void look_for_release(sc_arena *scratch, sc_bytes bytes, void *context)
+{
+    release_search *sought = context;
+    const char *release = release_after(scratch, bytes, sought->mark);
+    if (release)
+        memcpy(sought->release, release, SC_MIN(strlen(release), LONGEST_RELEASE));
+}
+
+/* A compiler is tens of megabytes, so it is searched once, and not kept. */
+static const char *release_in_file(const sc_tool_search *search, const char *path, const char *mark)
+{
+    sc_arena *arena = search->arena;
+    const char *key = sc_format(arena, "%s\n%s", path, mark), *known = sc_recall(search->target, key);
+    if (!known) {
+        release_search sought = {mark};
+        sc_look_into(arena, sc_open(arena, search->target->tree, path), look_for_release, &sought);
+        known = sc_remember(arena, search->target, key, sought.release);
+    }
+    return *known ? known : NULL;
 }
 
 /* NVIDIA's wheels and its libraries' file names have the toolkit's release, and are quicker to read. */
@@ -225,8 +253,7 @@ static const char *cuda_release(const sc_tool_search *search, const char *path)
         return package->version;
     if (sc_glob("lib*.so.1[0-9].*.*", name))
         return number_at(arena, strstr(name, ".so.") + strlen(".so."));
-    return release_after(arena, sc_bytes_of(arena, sc_open(arena, tree, path)),
-                         "Cuda compilation tools, release ");
+    return release_in_file(search, path, "Cuda compilation tools, release ");
 }
 
 /* Debian puts the major version in the program's name. Elsewhere, gcc has one directory for its own files,
@@ -252,9 +279,6 @@ const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool)
     sc_members marks = sc_get_members(tool->row, "release_after");
     SC_EACH (mark, marks)
         if (!release)
-            release = release_after(
-                search->arena,
-                sc_bytes_of(search->arena, sc_open(search->arena, search->target->tree, tool->path)),
-                mark->value->text);
+            release = release_in_file(search, tool->path, mark->value->text);
     return release;
 }

@@ -50,7 +50,8 @@ static symcheck_severity severity_of(const sc_model *model, const sc_file_load *
     /* A file that is cut short is never meant so, whatever loads it. */
     if (fault == SC_FILE_DAMAGED)
         return file->file && reach <= SC_FOR_OTHER_SETUP ? N : E;
-    fault = fault == SC_ONLY_WITH_DLOPEN ? SC_OWN_FAULT : fault;
+    bool is_lost = fault == SC_FILE_GONE || fault == SC_FOR_OTHER_PYTHON;
+    fault = fault > SC_FILE_GONE ? SC_OWN_FAULT : fault;
     if (reach >= SC_BY_DEPENDENCY || reach == SC_FOR_OTHER_SETUP)
         return severities[reach][fault];
     /* Much of the standard library is optional, and slim images leave out what it needs. */
@@ -59,7 +60,7 @@ static symcheck_severity severity_of(const sc_model *model, const sc_file_load *
     /* A package that picks among builds may know that none is meant for this set-up. */
     if (load->is_build && fault == SC_PACKAGES_DISAGREE)
         return reach == SC_UNREACHED ? N : W;
-    if (load->none_loads && fault == SC_FILE_GONE &&
+    if (load->none_loads && is_lost &&
         (reach >= SC_ON_REQUEST || (file->is_extension && reach != SC_OPTIONAL)))
         return E;
     if (fault == SC_LACKS_OUTSIDE &&
@@ -95,12 +96,16 @@ static sc_strings names_along(sc_arena *arena, sc_load_nodes path)
 
 static void describe_path(const sc_file_load *load, sc_finding *finding)
 {
-    enum { FAR = 64 };
+    enum { FAR = 64, MOST_STEPS = 128 };
     sc_arena *arena = finding->arena;
-    sc_load_nodes path = sc_path_to(arena, load->node);
-    const sc_load_node *root = path.at[0];
+    sc_load_nodes path = sc_path_to(arena, load->node, MOST_STEPS);
+    const sc_load_node *root = load->node->start;
     const sc_package *package = root->kind == SC_PACKAGE_NODE ? root->subject : NULL;
     sc_strings names = names_along(arena, path);
+    if (path.at[0] != root && names.count > 2) {
+        names.at[0] = root->name;
+        names.at[1] = "…";
+    }
     if (names.count > 1)
         sc_add_facts(finding, SC_FACTS({"load_path", .list = names}));
     if (load->node->reach < SC_BY_DEPENDENCY)
@@ -108,7 +113,7 @@ static void describe_path(const sc_file_load *load, sc_finding *finding)
     bool is_by_most = package != NULL;
     SC_EACH (edge, root->edges)
         is_by_most &= (*edge)->to->kind == SC_BLOCK_NODE || !(*edge)->to->failure;
-    bool has_no_module = package && path.count == 2;
+    bool has_no_module = package && path.count == 2 && !load->file->is_extension;
     sc_add_facts(finding, SC_FACTS({"root", root->name}, {"root_version", package ? package->version : NULL},
                                    {"_most_modules", is_by_most ? "" : NULL},
                                    {"_no_module", has_no_module ? "" : NULL}));
@@ -129,8 +134,9 @@ void sc_judge_load_failure(const sc_model *model, const sc_file_load *load, bool
         sc_add_facts(finding, SC_FACTS({"_no_build_loads", ""}));
     /* All that a package lacks from outside is one finding. */
     if (finding->fault == SC_LACKS_OUTSIDE && file->package &&
-        (reach >= SC_BY_DEPENDENCY || load->none_loads || no_build_loads) && !is_command(model, file)) {
+        (reach >= SC_POSSIBLY || load->none_loads || no_build_loads) && !is_command(model, file)) {
         finding->group = file->package->name;
-        sc_add_facts(finding, SC_FACTS({"_none_loads", load->none_loads || no_build_loads ? "" : NULL}));
+        sc_add_facts(finding, SC_FACTS({"_of_package", ""},
+                                       {"_none_loads", load->none_loads || no_build_loads ? "" : NULL}));
     }
 }

@@ -8,11 +8,6 @@
 
 #include <ctype.h>
 
-static const sc_cause no_such_module = {
-    "module-not-found", SC_BAD_INPUT, "there is no module {subject} to import",
-    "no site that was checked has it",
-    "give the name that `import` takes, such as PIL.Image, and the environment that has it"};
-
 /* What the files of one package have in common. */
 typedef struct package_summary {
     sc_strings fitting; /* the GPUs that run some of its kernels */
@@ -91,8 +86,8 @@ static bool has_sound_twin(const judge *state, const sc_native_file *file)
     return twin && twin != file && !file->item->is_gone && file->file;
 }
 
-/* The graph is needed for a build that the package may pass over, and for a dependency that may be unused. */
-static bool needs_graph(judge *state, const sc_native_file *file, const sc_finding *finding)
+/* A dependency without kernels may be unused, where a root has its own. */
+static bool may_be_unused(judge *state, const sc_native_file *file, const sc_finding *finding)
 {
     if (finding->severity != SYMCHECK_ERROR || !file->package || !file->file || !file->file->is.dso ||
         has_sound_twin(state, file))
@@ -101,7 +96,21 @@ static bool needs_graph(judge *state, const sc_native_file *file, const sc_findi
         return !is_beside_fitting(state, file, finding) && !sc_is_root(state->model, file->package) &&
                (state->model->command->settings->imports.count ||
                 sc_contains(state->fitting_a_root, gpu_of(finding)));
-    return finding->cause.code == SC_DRIVER_TOO_OLD;
+    return false;
+}
+
+/* Builds for several CUDA releases have names that start alike, and the package picks one that the driver
+ * runs. */
+static bool may_have_peers(const sc_model *model, const sc_native_file *file, const sc_finding *finding)
+{
+    if (finding->cause.code != SC_DRIVER_TOO_OLD || !file->package || file->is_needed)
+        return false;
+    const char *clue = sc_clue_of(model->arena, sc_basename(file->item->place.path));
+    SC_EACH (other, model->files)
+        if (other->package == file->package && other->loads && !other->is_needed && !sc_has_error(other) &&
+            sc_equal(sc_clue_of(model->arena, sc_basename(other->item->place.path)), clue))
+            return true;
+    return false;
 }
 
 static void judge_kernels(judge *state, const sc_file_load *load, sc_finding *finding)
@@ -110,7 +119,7 @@ static void judge_kernels(judge *state, const sc_file_load *load, sc_finding *fi
     bool is_root = sc_is_root(state->model, file->package), is_ptx = finding->fault == SC_NEEDS_PTX_COMPILED;
     if (is_beside_fitting(state, file, finding))
         sc_lower(finding, is_ptx ? SYMCHECK_WARNING : SYMCHECK_NOTE);
-    else if (needs_graph(state, file, finding) && !load->is_in_use)
+    else if (may_be_unused(state, file, finding) && !load->is_in_use)
         sc_lower(finding, SYMCHECK_WARNING);
     /* A dependency picks its kernels itself. Where it has some that fit, the rest are those for other GPUs.
      */
@@ -257,14 +266,16 @@ static void judge_all(symcheck_report *report, sc_model *model)
         sc_native_file *file = &model->files.at[i];
         state.loads[i] = (sc_file_load){file, sc_fails_to_load(file)};
         if (file->report && !state.loads[i].fails)
-            SC_EACH (finding, file->report->findings)
-                state.loads[i].wants_use |= needs_graph(&state, file, *finding);
+            SC_EACH (finding, file->report->findings) {
+                state.loads[i].wants_use |= may_be_unused(&state, file, *finding);
+                state.loads[i].wants_peers |= may_have_peers(model, file, *finding);
+            }
     }
     sc_map found = {0};
     sc_find_loads(model, state.loads, &found);
     SC_EACH (name, model->command->settings->imports)
         if (!sc_map_get(&found, *name)) {
-            sc_report_add(report, &no_such_module, SYMCHECK_ERROR, *name, NULL);
+            sc_report_add(report, &sc_cause_module_not_found, SYMCHECK_ERROR, *name, NULL);
             report->bad_input = true;
         }
     for (const sc_file_load *load = state.loads; load < state.loads + model->files.count; load++) {

@@ -1,5 +1,5 @@
 /* parse-snapshots FILE...: reads each snapshot and does no more, which is the least that a fleet can cost. */
-#include "base/parallel.h"
+#include "os/parallel.h"
 #include "snapshot/read.h"
 
 static void parse(sc_arena *scratch, void *path)

@@ -1,14 +1,13 @@
 /* One libFuzzer program for every parser of ours; SYMCHECK_PARSER picks which. tests/fuzz/run.py drives it.
  */
 #include "base/encoding.h"
-#include "checks/files.h"
 #include "checks/mapped.h"
 #include "checks/pipeline.h"
 #include "commands/doctor.h"
+#include "commands/rules.h"
 #include "cuda/constraints.h"
 #include "format/dso_store.h"
 #include "model/selection.h"
-#include "packages/imports.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
 
@@ -59,21 +58,45 @@ static void as_module(sc_command *command, sc_bytes bytes)
 /* The same text as each file that a package manager or a Python package holds. */
 static void as_packages(sc_command *command, sc_bytes bytes)
 {
-    static const char *const paths[] = {"/s/a-1.dist-info/RECORD", "/s/a-1.dist-info/METADATA",
-                                        "/s/a/__init__.py",        "/s/conda-meta/a-1-0.json",
-                                        "/var/lib/dpkg/status",    "/var/lib/dpkg/info/a.list"};
+    static const char *const paths[] = {
+        "/s/a-1.dist-info/RECORD",  "/s/a-1.dist-info/METADATA",  "/s/a/__init__.py",
+        "/s/conda-meta/a-1-0.json", "/var/lib/dpkg/status",       "/var/lib/dpkg/info/a.list",
+        "/s/b.egg-info/PKG-INFO",   "/s/b.egg-info/requires.txt", "/s/b.egg-info/top_level.txt",
+        "/s/conda-meta/history"};
     sc_arena *arena = command->arena;
     sc_place site = {sc_tree_in_memory(arena, true), "/s"};
     for (size_t i = 0; i < SC_COUNT(paths); i++)
         sc_tree_put(arena, site.tree, paths[i], (sc_contents){SC_OTHER, .bytes = bytes});
-    sc_tree_put_listing(arena, site.tree, "/s", sc_list_of(arena, "a-1.dist-info"));
+    sc_tree_put_listing(arena, site.tree, "/s", sc_words(arena, "a-1.dist-info b.egg-info", " "));
     sc_tree_put_listing(arena, site.tree, "/s/conda-meta", sc_list_of(arena, "a-1-0.json"));
     for (sc_manager manager = SC_PIP; manager <= SC_DPKG; manager++) {
         const sc_catalog *catalog = sc_catalog_at(arena, command->target.catalogs, site, manager);
         SC_EACH (package, catalog->packages)
             sc_unmet_requirement(arena, package, package);
     }
-    sc_is_imported_at_start(arena, &(sc_map){0}, site, "/s/a/b.so");
+    const char *text = sc_dup_n(arena, bytes.data, bytes.size);
+    sc_version_against(arena, sc_dup_n(arena, text, strcspn(text, " ")), strchrnul(text, ' '));
+}
+
+/* As the source of a package whose native files are broken, so that the load graph is built from it. */
+static void as_python(sc_command *command, sc_bytes bytes)
+{
+    static const char record[] = "a/__init__.py,,\na/b.py,,\na/_c.so,,\na/libd1.so,,\na/libd2.so,,\n";
+    sc_arena *arena = command->arena;
+    sc_target *target = &command->target;
+    sc_place site = {target->tree = target->local = sc_tree_in_memory(arena, true), "/s"};
+    sc_tree_put(arena, site.tree, "/s/a-1.dist-info/RECORD",
+                (sc_contents){SC_OTHER, .bytes = {(const uint8_t *)record, strlen(record)}});
+    sc_tree_put(arena, site.tree, "/s/a/__init__.py", (sc_contents){SC_OTHER, .bytes = bytes});
+    sc_tree_put(arena, site.tree, "/s/a/b.py", (sc_contents){SC_OTHER, .bytes = bytes});
+    sc_tree_put_listing(arena, site.tree, "/s", sc_words(arena, "a a-1.dist-info", " "));
+    sc_tree_put_listing(arena, site.tree, "/s/a", sc_words(arena, "__init__.py b.py", " "));
+    sc_selection selection = {0};
+    SC_PUSH(arena, selection.directories, {site, site.path, site});
+    selection.sites = selection.directories;
+    sc_run_rules(command->report, command, target, &selection, (sc_progress){0});
+    if (!command->report->findings.count)
+        abort();
 }
 
 static void as_cache(sc_command *command, sc_bytes bytes)
@@ -94,11 +117,11 @@ static void as_record(sc_command *command, sc_bytes bytes)
 
 static void as_wheel(sc_command *command, sc_bytes bytes)
 {
-    sc_items items = {0};
+    sc_selection selection = {0};
     sc_place wheel = {sc_tree_in_memory(command->arena, true), "/e/l/p/w.whl"};
     sc_tree_put(command->arena, wheel.tree, wheel.path, (sc_contents){SC_ZIP, .bytes = bytes});
-    sc_select_path(&(sc_selecting){command->report, .items = &items}, wheel, wheel.path);
-    SC_EACH (item, items)
+    sc_select_path(command->report, &selection, wheel, wheel.path);
+    SC_EACH (item, selection.items)
         if (!sc_starts(sc_normalize(command->arena, item->place.path), "/e/"))
             abort();
 }
@@ -116,10 +139,9 @@ static const char *saved(sc_arena *arena, sc_bytes bytes)
 
 static void scan_tree(sc_command *command)
 {
-    sc_selection selection = {command};
-    sc_select_path(&(sc_selecting){command->report, .items = &selection.items},
-                   (sc_place){command->target.tree, "/"}, "image");
-    sc_survey_files(command->report, &command->target, &selection);
+    sc_selection selection = {0};
+    sc_select_path(command->report, &selection, (sc_place){command->target.tree, "/"}, "image");
+    sc_run_rules(command->report, command, &command->target, &selection, (sc_progress){0});
 }
 
 static void as_image(sc_command *command, sc_bytes bytes)
@@ -202,7 +224,7 @@ static void render(symcheck_report *report)
 static void run(void *context)
 {
     const input *given = context;
-    sc_command *command = sc_command_begin(sc_report_in(given->arena), target);
+    sc_command *command = sc_command_begin(sc_report_in(given->arena), target, false);
     command->target.sites_known = true;
     command->target.cache = (sc_ldcache){0};
     given->parse(command, given->bytes);
@@ -218,7 +240,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         parser *parse;
     } parsers[] = {{"ldcache", as_cache},     {"record", as_record},   {"wheel", as_wheel},
                    {"snapshot", as_snapshot}, {"profile", as_profile}, {"packages", as_packages},
-                   {"image", as_image},       {"layer", as_layer},     {"spellings", as_constraints}};
+                   {"image", as_image},       {"layer", as_layer},     {"spellings", as_constraints},
+                   {"python", as_python}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");

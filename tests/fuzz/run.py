@@ -20,6 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 from archives import docker_archive, tar_of
 from device_cases import NVCC, build_image, build_release, fatbin
 from lab import MODULE, ROOT, Lab, find_tool
+from random_packages import IMPORTS, OPENS, OPTIONAL, SURE
 
 PARSERS = [
     "elf",
@@ -30,6 +31,7 @@ PARSERS = [
     "ptx",
     "record",
     "packages",
+    "python",
     "wheel",
     "snapshot",
     "profile",
@@ -91,7 +93,14 @@ def package_seeds(lab):
     lab.write(
         "packages/dpkg", "Package: a\nStatus: install ok installed\nVersion: 1:2-3\nDepends: a (>= 1) | b\n\n"
     )
-    lab.write("packages/python", "from . import (b as c,\n d)\nif x:\n pass\nelse:\n import a.b\n")
+    lab.write("packages/version", "1!2.0rc1.post2.dev3+cu1.2 ~=1.2,!=2.*,<3a1,===x")
+    lab.write("packages/requires", "x\nVersion: 1\n[e:os_name=='nt']\nb>1\n# update specs: ['c::a>1']")
+    statements = [each.format(package="a", name="_c") for each in IMPORTS] + [
+        each.format(name="libd1.so") for each in OPENS
+    ]
+    statements += ["from .b import start as f; f(); CDLL(f'libd{1!r:>{2}}.so' + x)"]
+    for number, style in enumerate(SURE + OPTIONAL):
+        lab.write(f"python/{number}", style.replace("@", statements[number % len(statements)]))
 
 
 def device_seeds(lab):

@@ -5,9 +5,9 @@
  *   version VERSION SPECIFIER  1 if it fits
  *   marker PYTHON EXTRA TEXT   1 if it holds */
 #include "base/encoding.h"
-#include "base/file.h"
 #include "base/limits.h"
 #include "imports/source.h"
+#include "os/file.h"
 #include "packages/requirement.h"
 
 #include <stdio.h>

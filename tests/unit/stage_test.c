@@ -1,6 +1,6 @@
 /* The stages that have logic of their own. */
-#include "base/file.h"
 #include "format/identify.h"
+#include "os/file.h"
 #include "packages/requirement.h"
 #include "report/group.h"
 #include "report/report.h"

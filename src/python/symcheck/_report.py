@@ -27,6 +27,8 @@ class Finding:
     cause_id: str | None = None
     files: tuple[str, ...] = ()
     package: str | None = None
+    load_path: tuple[str, ...] = ()
+    text: str = field(default="", repr=False, compare=False)
 
 
 @dataclass(frozen=True)

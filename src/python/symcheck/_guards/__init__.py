@@ -136,10 +136,9 @@ def stated_machine() -> Options:
 
 
 def only(report: Report, findings: Iterable[Finding]) -> Report:
-    """The report without its other findings, each of which is a paragraph of its text."""
+    """The report without its other findings."""
     kept = tuple(findings)
-    starts = tuple(f"{finding.severity}[{finding.code}]: {finding.message}" for finding in kept)
-    text = "\n\n".join(paragraph for paragraph in report.text.split("\n\n") if paragraph.startswith(starts))
+    text = "\n".join(finding.text for finding in kept)
     return dataclasses.replace(report, findings=kept, text=text or report.text)
 
 

@@ -108,7 +108,7 @@ def _check_link(report: Report) -> None:
     paths = {module.path for module in report.modules}
     unresolved = any(module.unresolved for module in report.modules)
     for finding in report.errors:
-        of_module = finding.code == "dependency-not-found" and any(path in finding.message for path in paths)
+        of_module = finding.code == "dependency-not-found" and not paths.isdisjoint(finding.files)
         if of_module or (finding.subject in paths and (unresolved or finding.code == "version-not-found")):
             _stop(report, report.errors)
 

@@ -1,4 +1,4 @@
-#include "base/parallel.h"
+#include "os/parallel.h"
 
 #include <pthread.h>
 #include <sched.h>

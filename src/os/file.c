@@ -1,4 +1,4 @@
-#include "base/file.h"
+#include "os/file.h"
 
 #include "base/limits.h"
 #include "base/text.h"

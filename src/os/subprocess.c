@@ -1,9 +1,9 @@
-#include "base/subprocess.h"
+#include "os/subprocess.h"
 
 #include "base/embedded.h"
-#include "base/file.h"
-#include "base/helper_protocol.h"
-#include "base/parallel.h"
+#include "os/file.h"
+#include "os/helper_protocol.h"
+#include "os/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
