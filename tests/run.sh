@@ -3,7 +3,8 @@
 #
 #   tests/run.sh           the unit tests, also under ASan, UBSan and TSan; the command's tests; a short fuzz run
 #   tests/run.sh --real    also against real CuTe DSL, cuTile and driver packages, on LLVM 22, and as a wheel
-#   tests/run.sh --all     also with torch and the other DSL releases, the other JITs and real images; this takes 30 GB
+#   tests/run.sh --all     also with torch and the other DSL releases, the other JITs, real images and the surveys;
+#                          this takes hours, and 60 GB
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 cd "$root"
@@ -78,4 +79,8 @@ SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_scan.py tests/cli/tes
 CC=clang-19 build_in build-tsan $quick -Db_sanitize=thread
 TSAN_OPTIONS="suppressions='$root/tests/unit/tsan.suppressions'" \
     meson test -C build-tsan --no-rebuild --print-errorlogs load
+if [ "${1-}" = --all ]; then
+    python tests/survey/run.py
+    python tests/survey/breaks.py
+fi
 echo "all tests passed"

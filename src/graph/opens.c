@@ -65,6 +65,20 @@ static void add_modules_named(sc_graph_builder *builder, sc_load_node *choice, c
             add_alternative(builder, choice, (*each)->node);
 }
 
+/* A build has a sound peer also under another of the names that the call may be given. */
+static void mark_peers(const sc_load_node *choice)
+{
+    bool has_sound = false;
+    for (int is_second = 0; is_second < 2; is_second++)
+        SC_EACH (edge, choice->edges) {
+            sc_file_load *load = (*edge)->to->kind == SC_FILE_NODE ? (*edge)->to->subject : NULL;
+            if (!load)
+                continue;
+            has_sound |= load->file->loads && !sc_has_error(load->file);
+            load->has_sound_peer |= has_sound && load->is_build;
+        }
+}
+
 void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
                  const sc_use *use, bool is_in_loop)
 {
@@ -97,6 +111,7 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
         if (named.count > 1 && strchr(*string, '*'))
             choice->users.at[0]->reach = SC_POSSIBLY;
     }
+    mark_peers(choice);
     if (!is_named && !names_outside)
         SC_PUSH(builder->arena, suspect->unnamed_opens, choice);
 }

@@ -24,7 +24,7 @@ def read_causes() -> dict[str, Cause]:
     causes = {}
     for name, row in written.items():
         like = written.get(row.get("like", ""), {})
-        shared = {key: like[key] for key in ("code", "message", "details") if key in like}
+        shared: Cause = {key: like[key] for key in ("code", "message", "details") if key in like}
         causes[name] = {"id": name.replace("_", "-"), **shared, **row}
         causes[name]["details"] = "\n".join(causes[name].get("details", [])) or None
     return causes
@@ -103,7 +103,8 @@ def docs() -> str:
     lines = [
         "# Cause ids",
         "",
-        "Each finding has a `cause_id` in JSON, which never changes its meaning. [Findings](findings.md) describes the codes.",
+        "Each finding has a `cause_id` in JSON, which never changes its meaning. "
+        "[Findings](findings.md) describes the codes.",
         "A finding from a snapshot of format 1 has the id `recorded-in-snapshot`.",
         "`src/report/causes.py docs` writes this page from the catalogue, `src/report/causes.json`.",
         "",

@@ -135,7 +135,9 @@ def test_a_c_program_builds_against_an_install(lab, tool):
 
 
 def test_a_c_program_builds_with_a_meson_subproject(lab):
-    shutil.copytree(ROOT, lab / "subprojects/symcheck", ignore=shutil.ignore_patterns("build*", ".*", "dist"))
+    shutil.copytree(
+        ROOT, lab / "subprojects/symcheck", ignore=shutil.ignore_patterns("build", "build-*", ".*", "dist")
+    )
     lab.write("main.c", EMBEDDING)
     lab.write(
         "meson.build",

@@ -1,4 +1,4 @@
-"""What was written against the first release keeps working. The release itself says what that is."""
+"""What was written against a release keeps working. The release itself says what that is."""
 
 import json
 import os
@@ -9,17 +9,17 @@ import sys
 import pytest
 from lab import BUILD, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, system_library
 
-RELEASE = "5c1d2d6"
+RELEASES = ["5c1d2d6", "d2bf867"]
 LIBZ = system_library("libz.so.1")
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
+@pytest.fixture(scope="module", params=RELEASES)
+def released(tmp_path_factory, request):
     """Its source tree."""
     directory = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASE], capture_output=True)
+    archive = subprocess.run(["git", "-C", ROOT, "archive", request.param], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"the checkout does not have the commit {RELEASE}")
+        pytest.skip(f"the checkout does not have the commit {request.param}")
     subprocess.run(["tar", "x", "-C", directory], input=archive.stdout, check=True)
     return directory
 
@@ -73,7 +73,7 @@ def test_every_flag_and_code_is_still_there(lab, released):
     assert len(flags) > 20
     for flag in flags:
         assert flag in lab.tool(SYMCHECK, "--help")
-    for code in re.findall(r"^## (.+)$", (released / "docs/findings.md").read_text(), re.M):
+    for code in re.findall(r"^## ([a-z-]+)$", (released / "docs/findings.md").read_text(), re.M):
         assert lab.tool(SYMCHECK, "explain", code).startswith(f"## {code}\n")
 
 
@@ -117,3 +117,11 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
         seen |= members(answer.data)
     assert members(json.loads((stored / "report-1.json").read_text())) <= seen
     assert {f".{name}" for name in schema["properties"]} <= seen
+
+
+def test_every_cause_id_is_still_there(released):
+    sources = "".join(path.read_text() for path in (released / "src").rglob("*.c"))
+    before = set(re.findall(r'sc_cause \w+ = \{\s*"([a-z0-9-]+)"', sources))
+    causes = json.loads((ROOT / "src/report/causes.json").read_text())["causes"]
+    assert before <= {row.get("id", name.replace("_", "-")) for name, row in causes.items()}
+    assert len(before) > 100 or "cause_id" not in sources

@@ -21,9 +21,13 @@ def tar_of(entries):
     return written.getvalue()
 
 
-def docker_archive(layers, variables):
+def docker_archive(layers, variables, **settings):
     digests = [f"sha256:{hashlib.sha256(layer).hexdigest()}" for layer in layers]
-    configuration = {"architecture": "amd64", "config": {"Env": variables}, "rootfs": {"diff_ids": digests}}
+    configuration = {
+        "architecture": "amd64",
+        "config": {"Env": variables, **settings},
+        "rootfs": {"diff_ids": digests},
+    }
     files = {f"{number}/layer.tar": layer for number, layer in enumerate(layers)}
     manifest = [{"Config": "config.json", "RepoTags": ["app:1"], "Layers": list(files)}]
     documents = {"config.json": configuration, "manifest.json": manifest}

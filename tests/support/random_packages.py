@@ -1,4 +1,4 @@
-"""Random environments of small packages, each with one broken native file, and what the real Python makes of them."""
+"""Random environments, each with one broken native file, and what the real Python makes of them."""
 
 import json
 import random
@@ -20,7 +20,8 @@ SURE = [
     'if __name__ != "__main__":\n    @',
     "import warnings\nwith warnings.catch_warnings():\n    @",
     "try:\n    @\nexcept Exception as error:\n    raise ImportError('see the manual') from error",
-    "try:\n    @\nexcept Exception:\n    if len(__name__):\n        raise\n    else:\n        raise RuntimeError",
+    "try:\n    @\nexcept Exception:\n    if len(__name__):\n"
+    "        raise\n    else:\n        raise RuntimeError",
     "try:\n    @\nexcept KeyError:\n    pass",
     "try:\n    @\nfinally:\n    done = True",
     "import sys\nif sys.platform == 'win32':\n    pass\nelif sys.version_info >= (3, 8):\n    @",
@@ -51,7 +52,8 @@ IMPORTS = [
 ]
 OPENS = [
     "import ctypes, os; ctypes.CDLL(os.path.join(os.path.dirname(__file__), '{name}'))",
-    "import ctypes, pathlib; path = pathlib.Path(__file__).parent / '{name}'; ctypes.cdll.LoadLibrary(str(path))",
+    "import ctypes, pathlib; path = pathlib.Path(__file__).parent / '{name}'; "
+    "ctypes.cdll.LoadLibrary(str(path))",
 ]
 # Each attempt has a process of its own.
 IMPORTER = """

@@ -2,9 +2,9 @@
 
     breaks.py [--count N] [--seed N] [NAME...]
 
-A break that makes a top-level import fail must be an error, or a warning where docs/verdicts.md says so. A note
-never counts. One that leaves every import working must not be an error, unless a recorded file is gone or cut, or
-packages contradict each other. It needs uv and micromamba.
+A break that makes a top-level import fail must be an error, or a warning where docs/verdicts.md says so.
+A note never counts. One that leaves every import working must not be an error, unless a recorded file is
+gone or cut, or packages contradict each other. It needs uv and micromamba.
 """
 
 import argparse
@@ -83,7 +83,7 @@ def download(spec, *options, conda=False):
 
 
 class Breaker:
-    """Each break gives what it did and the files that it touched, or raises LookupError if it does not apply."""
+    """Each break gives what it did and the files that it touched. LookupError: it does not apply."""
 
     def __init__(self, copy, seed):
         self.copy, self.pick, self.variables = copy, random.Random(seed).choice, {}
@@ -188,8 +188,18 @@ class Breaker:
         return spec, {path for path in self.loaded if path.name.startswith(names)}
 
 
-KINDS = [Breaker.delete, Breaker.cut, Breaker.older_file, Breaker.delete, Breaker.older_package, Breaker.other_python,
-         Breaker.before_numpy_2, Breaker.uninstall, Breaker.slim_system, Breaker.library_path]  # fmt: skip
+KINDS = [
+    Breaker.delete,
+    Breaker.cut,
+    Breaker.older_file,
+    Breaker.delete,
+    Breaker.older_package,
+    Breaker.other_python,
+    Breaker.before_numpy_2,
+    Breaker.uninstall,
+    Breaker.slim_system,
+    Breaker.library_path,
+]
 
 
 def failing_imports(breaker, kind, package, touched):

@@ -1,5 +1,6 @@
-"""imports.py OUTPUT MODULE...: imports each module in a process of its own. NAME.* stands for NAME's public modules.
+"""imports.py OUTPUT MODULE...: imports each module in a process of its own.
 
+NAME.* stands for NAME's public modules.
 OUTPUT gets a line for each: its name, its error, and the libraries that were loaded.
 """
 

@@ -18,7 +18,8 @@ LISTED = json.loads(Path(__file__).with_name("environments.json").read_text())
 CONDA = ["micromamba", "create", "-qy", "--override-channels", "-c", "conda-forge", "-p"]
 NATIVE_MESSAGE = re.compile(
     r"undefined symbol|shared object|version `.*' not found|static TLS|symbol lookup error|file too short|ELF"
-    r"|executable stack|cannot be dlopen|killed by a signal|_ARRAY_API|binary incompatibility|multiarray failed"
+    r"|executable stack|cannot be dlopen|killed by a signal"
+    r"|_ARRAY_API|binary incompatibility|multiarray failed"
 )
 
 

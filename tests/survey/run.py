@@ -2,9 +2,9 @@
 
     run.py [NAME...]
 
-Each package's top-level modules are imported, and each program is started. An error must be confirmed by a real
-failure, and a real failure must be told of by an error or a warning: a note never counts. It needs uv and
-micromamba, and about 25 GB.
+Each package's top-level modules are imported, and each program is started. An error must be confirmed by
+a real failure, and a real failure must be told of by an error or a warning: a note never counts. It needs
+uv and micromamba, and about 25 GB.
 """
 
 import os
@@ -75,7 +75,8 @@ def survey(name):
 
 if __name__ == "__main__":
     print(
-        "| Environment | Native packages | Imports and programs | Real failures | Errors | Warnings | Unconfirmed | Missed |"
+        "| Environment | Native packages | Imports and programs | Real failures "
+        "| Errors | Warnings | Unconfirmed | Missed |"
     )
     results = [survey(name) for name in sys.argv[1:] or LISTED["stock"]]
     sys.exit(not all(results))

@@ -1,3 +1,4 @@
+/* What is the same for every kind of tree. */
 #include "base/encoding.h"
 #include "fs/tree_kind.h"
 #include "os/parallel.h"
