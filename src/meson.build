@@ -74,6 +74,7 @@ sources = files(
   'checks/mapped.c',
   'checks/node.c',
   'checks/pipeline.c',
+  'checks/platforms.c',
   'checks/plugins.c',
   'checks/toolchain.c',
   'checks/trace.c',

@@ -80,26 +80,6 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
     }
 }
 
-/* A package may carry a few files for other machines. Where those are most of a site, "ok" would mislead. */
-void sc_check_architecture(symcheck_report *report, const sc_model *model,
-                           const sc_selected_environment *selected)
-{
-    size_t native = 0, others = 0;
-    sc_machine machine = 0;
-    SC_EACH (file, model->files) {
-        if (file->environment != selected->is || !file->item->site.tree ||
-            !sc_is_library_name(file->item->name))
-            continue;
-        native += file->file != NULL;
-        others += file->foreign_machine != 0;
-        machine = machine ? machine : file->foreign_machine;
-    }
-    if (others > native)
-        sc_report_add(report, &sc_cause_environment_for_other_machine, SYMCHECK_ERROR,
-                      selected->is->site.path,
-                      SC_FACTS({"machine", sc_machine_name(report->arena, machine)}));
-}
-
 void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
                             const sc_selected_environment *selected)
 {

@@ -10,7 +10,5 @@ typedef void sc_environment_rule(symcheck_report *report, const sc_model *model,
 sc_environment_rule sc_check_interpreter;
 /* Warns of each package whose files are not known. */
 sc_environment_rule sc_check_unread_packages;
-/* Its packages are not mostly another machine's. */
-sc_environment_rule sc_check_architecture;
 /* Runs checks/contradictions.h on the packages that own selected files. */
 sc_environment_rule sc_check_package_pairs;

@@ -18,25 +18,32 @@ static bool has_build_for(sc_arena *arena, const sc_item *item, const char *pyth
     return false;
 }
 
+/* NULL where nothing says which Python is meant, as for a wheel by itself. */
+static const char *python_for(sc_arena *arena, const sc_model *model, const sc_native_file *file)
+{
+    const sc_environment *environment = file->environment;
+    if (!environment->prefix)
+        return model->target->prefixes.count ? sc_interpreter_of_target(arena, model->target).version : NULL;
+    if (!environment->interpreter.file)
+        return NULL;
+    /* An interpreter of another version than its site is a fault of the environment. */
+    const char *python = sc_basename(sc_dirname(arena, file->item->site.path)) + strlen("python");
+    return strchr(python, '.') ? python : environment->interpreter.version;
+}
+
 void sc_check_python_tag(symcheck_report *report, const sc_model *model, const sc_native_file *file)
 {
-    (void)model;
     sc_arena *arena = report->arena;
     const sc_item *item = file->item;
-    const sc_environment *environment = file->environment;
-    if (!file->is_extension || !item->site.tree || !environment->prefix || !environment->interpreter.file)
-        return;
-    /* An interpreter of another version than its site is a fault of the environment. */
-    const char *python = sc_basename(sc_dirname(arena, item->site.path)) + strlen("python");
-    python = strchr(python, '.') ? python : environment->interpreter.version;
-    if (sc_is_for_python(arena, item->place.path, python))
+    const char *python = file->is_extension && item->site.tree ? python_for(arena, model, file) : NULL;
+    if (!python || sc_is_for_python(arena, item->place.path, python))
         return;
     /* Whatever else was found of it was found without an interpreter, and is beside the point. */
     report->findings.count = 0;
     if (has_build_for(arena, item, python))
         return;
     const char *tag = strstr(sc_basename(item->place.path), ".cpython-") + 1;
-    bool can_reinstall = file->package && !file->package->is_editable;
+    bool can_reinstall = file->package && !file->package->is_editable && file->environment->prefix;
     sc_finding *finding =
         sc_report_add(report, &sc_cause_extension_for_other_python, SYMCHECK_ERROR, item->name,
                       SC_FACTS({"tag", sc_dup_n(arena, tag, strcspn(tag, "."))}, {"python", python},
@@ -132,6 +139,40 @@ static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_pac
     finding->fault = SC_PACKAGES_DISAGREE;
     finding->culprit = numpy->name;
     finding->group = file->package->name;
+}
+
+/* An extension fetches another package's C API while it starts, by these names. */
+static const char *const interfaces[][2] = {{"numpy", "_ARRAY_API"}, {"cffi", "_cffi_backend"}};
+
+static const sc_requirement *unmet_requirement(const sc_package *package, const char *name)
+{
+    SC_EACH (requirement, package->requirements)
+        if (requirement->active && sc_equal(requirement->name, name) && !sc_installed(package->catalog, name))
+            return requirement;
+    return NULL;
+}
+
+void sc_check_absent_interfaces(sc_model *model)
+{
+    sc_arena *arena = model->arena;
+    SC_EACH (file, model->files) {
+        if (!file->is_extension || !file->loads || !file->package || !file->environment ||
+            !file->environment->is_virtual)
+            continue;
+        for (size_t i = 0; i < SC_COUNT(interfaces); i++) {
+            const sc_requirement *requirement = unmet_requirement(file->package, interfaces[i][0]);
+            if (!requirement || !sc_file_holds(arena, file->file, interfaces[i][1]))
+                continue;
+            const char *text = sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+            sc_finding *finding = sc_report_add(
+                file->report, &sc_cause_interface_not_installed, SYMCHECK_ERROR, file->item->name,
+                SC_FACTS({"other_package", requirement->name}, {"requirement", text},
+                         {"command", sc_install_command(arena, file->package, sc_list_of(arena, text))},
+                         {"files", .list = sc_list_of(arena, file->item->name)}));
+            finding->fault = SC_PACKAGES_DISAGREE;
+            finding->group = requirement->name;
+        }
+    }
 }
 
 void sc_check_numpy_interface(sc_model *model)

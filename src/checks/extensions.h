@@ -9,3 +9,4 @@ sc_file_rule sc_check_python_tag;
 sc_file_rule sc_check_recorded_size;
 /* Extensions that were built for NumPy 1, beside a later one. */
 void sc_check_numpy_interface(sc_model *model);
+void sc_check_absent_interfaces(sc_model *model);

@@ -2,19 +2,22 @@
 
 #include "checks/extensions.h"
 #include "checks/import_order.h"
+#include "checks/platforms.h"
 #include "verdict/verdict.h"
 
 /* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
  * profiles. */
 static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorded_size, NULL};
-static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface};
+static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface, sc_check_absent_interfaces};
 static sc_environment_rule *const environment_rules[] = {sc_check_interpreter, sc_check_unread_packages,
-                                                         sc_check_architecture, sc_check_package_pairs};
+                                                         sc_check_platforms, sc_check_package_pairs};
 
-/* What a GPU package requires is checked for that package's sake alone. */
+/* What a GPU package requires is checked for that package's sake alone, and so is Python. */
 static bool concerns_selection(const sc_model *model, const sc_selection *selection,
                                const sc_native_file *file)
 {
+    if (file->item->is_of_python)
+        return sc_has_error(file);
     return !selection->gpu_sites.count || model->command->settings->imports.count || !file->package ||
            sc_map_get(&model->gpu_packages, file->package->directory) || sc_has_error(file);
 }

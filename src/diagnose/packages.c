@@ -306,6 +306,13 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
         sc_place place = sc_place_of_row(arena, package, (*holder)->row);
         if (sc_exists(arena, place.tree, place.path))
             continue;
+        /* conda's libblas is a link to a file of libopenblas. */
+        const char *target = sc_where_link_leads(arena, place);
+        const sc_package *owner =
+            target ? sc_package_of(arena, diagnosis->target->catalogs, (sc_place){place.tree, target}, NULL)
+                   : NULL;
+        package = owner ? owner : package;
+        place.path = owner ? target : place.path;
         blame(finding, &sc_cause_package_file_missing, own, package,
               SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
         finding->group = package->name;

@@ -88,6 +88,13 @@ bool sc_is_link(sc_arena *arena, sc_place place)
     return place.tree->kind->link_target && place.tree->kind->link_target(arena, place.tree, place.path);
 }
 
+const char *sc_where_link_leads(sc_arena *arena, sc_place place)
+{
+    const char *target =
+        sc_is_link(arena, place) ? place.tree->kind->link_target(arena, place.tree, place.path) : NULL;
+    return target ? sc_normalize(arena, sc_path(arena, sc_dirname(arena, place.path), target)) : NULL;
+}
+
 const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     return tree->kind->real_path(arena, tree, path);

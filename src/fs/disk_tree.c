@@ -131,7 +131,8 @@ static void remember(void *context)
     sc_tree *tree = new->tree;
     path_state *kept = sc_map_get(&tree->paths, new->path);
     if (!kept) {
-        kept = SC_NEW(&tree->arena, path_state);
+        /* Of no visit, in case memory runs out before it is filled in. */
+        kept = sc_copy(&tree->arena, &(path_state){.visit = UINT64_MAX}, sizeof *kept);
         sc_map_set(&tree->arena, &tree->paths, sc_dup(&tree->arena, new->path), kept);
     }
     sc_stamp stamp = new->seen.stamp;

@@ -58,6 +58,8 @@ const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path);
 bool sc_exists(sc_arena *arena, sc_tree *tree, const char *path);
 bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path);
 bool sc_is_link(sc_arena *arena, sc_place place);
+/* The path that a link names; NULL for what is no link. */
+const char *sc_where_link_leads(sc_arena *arena, sc_place place);
 /* Reads only its first bytes. What cannot be read may be ELF. */
 bool sc_may_be_elf(sc_arena *arena, sc_place place);
 /* Whether the text file holds one of the texts, which are short. One that cannot be read may. */

@@ -34,6 +34,14 @@ static bool settle_opens(sc_graph_builder *builder, const sc_suspect *suspect)
     return any;
 }
 
+/* Any module may import a part of the standard library. */
+static void add_standard_library(sc_graph_builder *builder, const char *directory)
+{
+    sc_add_once(builder->arena, &builder->path, sc_dirname(builder->arena, directory));
+    sc_add_once(builder->arena, &builder->path, directory);
+    builder->follows_all = true;
+}
+
 static void set_up(sc_graph_builder *builder, sc_package_list packages)
 {
     sc_arena *arena = builder->arena;
@@ -48,18 +56,13 @@ static void set_up(sc_graph_builder *builder, sc_package_list packages)
     builder->follows_all |= builder->model->command->settings->imports.count > 0;
     SC_EACH (site, environment->sites)
         SC_PUSH(arena, builder->path, site->path);
+    const sc_interpreter *python = &environment->interpreter;
+    if (builder->model->command->settings->imports.count && python->base && python->version)
+        add_standard_library(builder,
+                             sc_format(arena, "%s/lib/python%s/lib-dynload", python->base, python->version));
     SC_EACH (package, packages)
         SC_EACH (mount, (*package)->mounts)
             sc_map_add(arena, &builder->mounts, mount->module, mount->path);
-}
-
-/* Any module may import a part of the standard library. */
-static void add_standard_library(sc_graph_builder *builder, const char *extension)
-{
-    const char *directory = sc_dirname(builder->arena, extension);
-    sc_add_once(builder->arena, &builder->path, sc_dirname(builder->arena, directory));
-    sc_add_once(builder->arena, &builder->path, directory);
-    builder->follows_all = true;
 }
 
 static suspects add_files(sc_graph_builder *builder, sc_file_load *loads)
@@ -77,7 +80,7 @@ static suspects add_files(sc_graph_builder *builder, sc_file_load *loads)
         builder->has_gone_files |= file->item->is_gone;
         sc_add_native_file(builder, load);
         if (load->fails && strstr(file->item->place.path, "/lib-dynload/")) {
-            add_standard_library(builder, file->item->place.path);
+            add_standard_library(builder, sc_dirname(arena, file->item->place.path));
         } else if ((load->fails || load->wants_use || load->wants_peers) && file->package &&
                    !sc_map_get(&by_package, file->package->directory)) {
             SC_PUSH(arena, all, sc_copy(arena, &(sc_suspect){file->package}, sizeof(sc_suspect)));

@@ -157,8 +157,8 @@ static bool holds_constant(sc_arena *arena, const sc_native_file *file, const ch
     return sought.found;
 }
 
-/* An extension imports others while it starts, by a name that is a C string. Cython may also have compressed
- * the name, and then nothing can be ruled out. */
+/* An extension imports others while it starts, by a name that is a C string. Cython compresses such names, so
+ * its modules in one directory are taken for one whole, and nothing can be ruled out of the others. */
 static void add_native_importers(sc_graph_builder *builder, const sc_suspect *suspect, sc_file_load *load)
 {
     sc_arena *arena = builder->arena;
@@ -166,13 +166,18 @@ static void add_native_importers(sc_graph_builder *builder, const sc_suspect *su
     const sc_python_module *module = name ? sc_find_module(builder, name) : NULL;
     if (!module || (module->extension != load && module->passed_over != load) || strstr(name, "test"))
         return;
+    const char *directory = sc_dirname(arena, load->file->item->place.path);
     bool has_cython = false;
     SC_EACH (other, suspect->files) {
         if (*other == load || !(*other)->file->is_extension)
             continue;
-        if (holds_constant(arena, (*other)->file, name, true))
+        bool is_beside = sc_equal(sc_dirname(arena, (*other)->file->item->place.path), directory),
+             is_cython =
+                 (is_beside || !has_cython) && holds_constant(arena, (*other)->file, "_cython_", false);
+        if ((is_beside && is_cython && !module->is_guarded) ||
+            holds_constant(arena, (*other)->file, name, true))
             sc_add_edge(&builder->graph, (*other)->node, load->node, SC_ALWAYS);
-        has_cython = has_cython || holds_constant(arena, (*other)->file, "_cython_", false);
+        has_cython |= is_cython;
     }
     if (has_cython || module->passed_over)
         load->node->root = has_cython ? SC_POSSIBLY : SC_OPTIONAL;
@@ -195,6 +200,13 @@ static void add_native_openers(sc_graph_builder *builder, const sc_suspect *susp
 {
     const char *name = name_of(load),
                *stem = sc_dup_n(builder->arena, name, (size_t)(strstr(name, ".so") - name));
+    /* A package of source without an extension has its libraries to open them, by whatever name. */
+    bool has_extension = false;
+    SC_EACH (other, suspect->files)
+        has_extension |= (*other)->file->is_extension;
+    if (load->file->item->is_gone && suspect->has_code && !has_extension && !load->is_named &&
+        !load->is_opened)
+        load->node->root = SC_POSSIBLY;
     SC_EACH (other, builder->model->files)
         if (!load->node->root && other->package && is_user_of(other->package, suspect->package) &&
             (holds_constant(builder->arena, other, sc_format(builder->arena, "%s.so", stem), false) ||

@@ -92,7 +92,9 @@ static bool loads_nothing(const sc_suspect *suspect, bool has_code)
         has_extension |= (*load)->file->is_extension;
     SC_EACH (load, suspect->files) {
         const sc_native_file *file = (*load)->file;
-        bool counts = has_extension ? file->is_extension : !file->is_needed || !has_code;
+        /* auditwheel puts helpers into NAME.libs, and what needed them may be gone. */
+        bool is_helper = file->is_needed || strstr(file->item->place.path, ".libs/");
+        bool counts = has_extension ? file->is_extension : !is_helper || !has_code;
         if (counts && !(*load)->fails && file->file && file->file->is.dso)
             return false;
         any_fails |= counts && (*load)->fails;

@@ -201,10 +201,15 @@ void sc_add_roots(sc_graph_builder *builder, sc_package_list installed, sc_packa
     }
     SC_EACH (name, builder->model->command->settings->imports) {
         sc_python_module *module = sc_find_module(builder, *name);
+        /* A package may make a module while it runs, as six.moves. */
+        for (const char *above = *name; !module && strchr(above, '.');) {
+            above = sc_dup_n(arena, above, (size_t)(strrchr(above, '.') - above));
+            module = sc_find_module(builder, above);
+        }
         if (!module)
             continue;
         module->node->root = SC_BY_ROOT;
-        sc_map_add(arena, found_imports, *name, module);
+        sc_map_add(arena, found_imports, *name, module->name);
         SC_PUSH(arena, starts, module->node);
     }
     follow_entries(builder, all, starts);

@@ -136,6 +136,23 @@ static void add_whole_site(builder *state, sc_place site)
     }
 }
 
+/* A virtual environment only links to its Python, which lies outside what was scanned. */
+static void add_python(builder *state, const sc_environment *environment)
+{
+    sc_arena *arena = state->model->arena;
+    const sc_interpreter *python = &environment->interpreter;
+    if (!environment->is_virtual || !python->file || !python->version)
+        return;
+    sc_tree *tree = python->place.tree;
+    sc_strings paths = sc_expand(arena, tree, python->base,
+                                 sc_format(arena, "lib/python%s/lib-dynload/*.so", python->version));
+    SC_PUSH(arena, paths, python->place.path);
+    SC_EACH (path, paths)
+        if (!directory_above(state, (sc_place){tree, *path}) &&
+            sc_map_add(arena, &state->listed, *path, python))
+            SC_PUSH(arena, state->items, {{tree, *path}, *path, .is_of_python = true});
+}
+
 static void add_gpu_packages(builder *state, sc_place site)
 {
     sc_model *model = state->model;
@@ -169,8 +186,11 @@ static void add_recorded(builder *state)
         add_whole_site(state, site->place);
     SC_EACH (site, selection->gpu_sites)
         add_gpu_packages(state, *site);
-    SC_EACH (selected, model->environments)
+    SC_EACH (selected, model->environments) {
         add_required(state, *selected, (*selected)->packages);
+        if ((*selected)->sites.count)
+            add_python(state, (*selected)->is);
+    }
     SC_EACH (directory, selection->directories) {
         if (!directory->site.tree || sc_equal(directory->site.path, directory->place.path))
             continue;
@@ -190,7 +210,8 @@ static const sc_environment *environment_of(sc_model *model, const sc_item *item
         const sc_environment *each = (*selected)->is;
         bool is_in_prefix =
             (each->is_conda || each->is_virtual) && sc_path_below(item->place.path, each->prefix);
-        bool is_standard = each->interpreter.base && strstr(item->place.path, "/lib-dynload/") &&
+        bool is_standard = each->interpreter.base &&
+                           (item->is_of_python || strstr(item->place.path, "/lib-dynload/")) &&
                            sc_path_below(item->place.path, each->interpreter.base);
         if (each->site.tree == item->place.tree && (is_in_prefix || is_standard) &&
             (!found || !found->prefix || (each->prefix && strlen(each->prefix) > strlen(found->prefix))))

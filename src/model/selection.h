@@ -11,6 +11,7 @@ typedef struct sc_item {
     bool is_link;
     bool is_named;             /* by the user, so it is meant to load */
     bool is_gone;              /* a package's record lists it, and it is not there */
+    bool is_of_python;         /* a virtual environment's interpreter, or one of its own extensions */
     const sc_package *package; /* if it was selected from that one's record */
 } sc_item;
 typedef SC_VEC(sc_item) sc_items;

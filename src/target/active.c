@@ -82,9 +82,6 @@ static void add_active(sc_path_builder *builder)
     static const char *const in_images[] = {"/opt/venv", "/venv", "/app/.venv", "/opt/conda"};
     sc_arena *arena = builder->arena;
     const sc_target *target = builder->target;
-    sc_strings extra = sc_words(arena, sc_target_variable(target, "PYTHONPATH"), ":");
-    SC_EACH (path, extra)
-        sc_add_to_path(builder, sc_path(arena, target->working_directory, *path));
     if (add_environment_of_command(builder) ||
         sc_add_prefix(builder, sc_target_variable(target, "VIRTUAL_ENV")))
         return;
@@ -110,6 +107,7 @@ sc_strings sc_sites(sc_arena *arena, sc_target *target)
     if (target->sites_known)
         return target->sites;
     sc_path_builder builder = {arena, target, target->tree};
+    sc_add_python_path(&builder);
     SC_EACH (prefix, target->prefixes)
         if (!sc_add_prefix(&builder, *prefix))
             sc_add_site(&builder, *prefix);

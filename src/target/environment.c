@@ -135,6 +135,8 @@ static sc_strings path_around(sc_arena *arena, sc_target *target, const sc_envir
     if (has_site(arena, builder.sites, site))
         return builder.sites;
     builder.sites.count = 0;
+    if (environment->interpreter.file && site.tree == target->tree)
+        sc_add_python_path(&builder);
     if (environment->interpreter.file && !environment->is_virtual && !environment->is_conda)
         sc_add_sites_of_program(&builder, environment->interpreter.place.path);
     else

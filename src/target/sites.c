@@ -11,6 +11,14 @@ bool sc_add_to_path(sc_path_builder *builder, const char *path)
     return true;
 }
 
+void sc_add_python_path(sc_path_builder *builder)
+{
+    sc_arena *arena = builder->arena;
+    sc_strings paths = sc_words(arena, sc_target_variable(builder->target, "PYTHONPATH"), ":");
+    SC_EACH (path, paths)
+        sc_add_to_path(builder, sc_path(arena, builder->target->working_directory, *path));
+}
+
 void sc_add_site(sc_path_builder *builder, const char *path)
 {
     sc_arena *arena = builder->arena;

@@ -20,3 +20,5 @@ bool sc_add_sites_of_program(sc_path_builder *builder, const char *program);
 
 /* The value of a key in the text of a pyvenv.cfg, or NULL. */
 const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);
+/* The directories of PYTHONPATH, which come before every site. */
+void sc_add_python_path(sc_path_builder *builder);

@@ -11,7 +11,7 @@
 static const symcheck_severity severities[][SC_FILE_GONE + 1] = {
     /* SC_OWN_FAULT, SC_LACKS_OUTSIDE, SC_PACKAGES_DISAGREE, SC_FILE_GONE */
     [SC_BY_ROOT] = {E, E, E, E},    [SC_BY_DEPENDENCY] = {E, W, E, E}, [SC_POSSIBLY] = {W, W, E, W},
-    [SC_ON_REQUEST] = {W, N, E, W}, [SC_OPTIONAL] = {W, N, E, W},      [SC_FOR_OTHER_SETUP] = {N, N, N, N},
+    [SC_ON_REQUEST] = {W, N, E, W}, [SC_OPTIONAL] = {W, N, E, W},      [SC_FOR_OTHER_SETUP] = {N, N, N, W},
     [SC_UNREACHED] = {N, N, N, N},
 };
 

@@ -273,11 +273,16 @@ static void judge_all(symcheck_report *report, sc_model *model)
     }
     sc_map found = {0};
     sc_find_loads(model, state.loads, &found);
-    SC_EACH (name, model->command->settings->imports)
-        if (!sc_map_get(&found, *name)) {
+    SC_EACH (name, model->command->settings->imports) {
+        const char *nearest = sc_map_get(&found, *name);
+        if (nearest && !sc_equal(nearest, *name)) {
+            sc_report_add(report, &sc_cause_module_without_file, SYMCHECK_WARNING, *name,
+                          SC_FACTS({"module", nearest}));
+        } else if (!nearest) {
             sc_report_add(report, &sc_cause_module_not_found, SYMCHECK_ERROR, *name, NULL);
             report->bad_input = true;
         }
+    }
     for (const sc_file_load *load = state.loads; load < state.loads + model->files.count; load++) {
         const sc_native_file *file = load->file;
         if (!sc_has_problem(file) || file->item->is_named)

@@ -454,3 +454,97 @@ def test_the_docs_list_every_cause_and_a_misspelt_fact_stops_the_build(lab):
     assert lab.run(*check).returncode == 0
     lab.write("all.c", source.replace('{"recorded_size",', '{"recorded_sise",'))
     assert "recorded_size" in lab.run(*check).stderr
+
+
+@pytest.mark.parametrize(
+    ("tag", "name", "contents"),
+    [
+        ("win_amd64", "_core.cp311-win_amd64.pyd", b"MZ"),
+        ("macosx_11_0_arm64", "_core.abi3.so", b"\xcf\xfa\xed\xfe" + bytes(99)),
+        ("manylinux_2_28_s390x", "_core.abi3.so", None),
+    ],
+)
+def test_one_package_for_another_platform(venv, tag, name, contents):
+    core = venv.extension("_core")
+    simple(venv, "sound")
+    files = {"pk/__init__.py": IMPORTS_CORE, f"pk/{name}": contents or core[:18] + b"\x16\0" + core[20:]}
+    install(venv, "pk", files | {"pk-1.dist-info/WHEEL": f"Tag: cp311-cp311-{tag}\n"})
+    [error] = venv.scan().findings
+    assert venv.import_error("pk") and (error["severity"], error["tag"]) == ("error", tag)
+    install(venv, "pk", files | {f"pk/_core{SUFFIX}": core, "pk-1.dist-info/WHEEL": f"Tag: py3-none-{tag}\n"})
+    assert not venv.import_error("pk") and venv.scan().status == 0
+
+
+def test_the_python_that_a_virtual_environment_links_to(venv):
+    lab, python = venv.lab, venv.site.parent.name
+    outside = lab.defining("outside/libffi.so.6", "outside")
+    base = lab.copy(os.path.realpath(sys.executable), f"base/bin/{python}")
+    base.chmod(0o755)
+    for path in (venv.prefix / "bin").glob("python*"):
+        path.unlink()
+    venv.python.symlink_to(base)
+    lab.write(f"base/lib/{python}/lib-dynload/_ffi{SUFFIX}", lacking(venv, "_ffi", outside.name))
+    simple(venv)
+    assert venv.scan().findings == []
+    simple(venv, **{"__init__.py": "import _ffi"})
+    assert venv.scan().errors[0]["load_path"][0] == "pk"
+    simple(venv)
+    lab.tool("patchelf", "--add-needed", outside.name, base)
+    assert outside.name in venv.import_error("pk") and venv.scan().errors[0]["subject"] == outside.name
+
+
+def test_a_wheel_for_another_python_than_the_named_one(venv):
+    files = {
+        "pk/__init__.py": IMPORTS_CORE,
+        "pk/_core.cpython-37m-x86_64-linux-gnu.so": venv.extension("_core"),
+    }
+    wheel = venv.wheel("pk", "1", files)
+    assert venv.lab.ask("scan", wheel).status == 0
+    assert (
+        venv.lab.ask("scan", wheel, "--prefix", "venv").errors[0]["cause_id"] == "extension-for-other-python"
+    )
+
+
+def test_a_packages_one_library_is_gone_and_its_helper_is_left(venv):
+    lab = venv.lab
+    start = """import ctypes, os
+def load():
+    for path in [os.path.join(__path__[0], "libcore.so")]:
+        try:
+            return ctypes.CDLL(path)
+        except OSError:
+            continue
+    raise ImportError
+load()"""
+    library = lab.defining("built/libcore.so", "f").read_bytes()
+    install(venv, "pk", {"pk/__init__.py": start, "pk/libcore.so": library, "pk.libs/libgomp-1.so": library})
+    assert not venv.import_error("pk")
+    (venv.site / "pk/libcore.so").unlink()
+    assert venv.import_error("pk") and worst(venv.scan()) == "error"
+
+
+def test_an_extension_that_uses_a_package_which_is_not_installed(venv):
+    code = 'int imports(void) { if (!PyImport_ImportModule("_cffi_backend")) exit(1); return 0; }'
+    files = {
+        "pk/__init__.py": IMPORTS_CORE,
+        f"pk/_core{SUFFIX}": venv.extension("_core", "imports", code=code),
+    }
+    install(venv, "pk", files, ["cffi>=2"])
+    assert venv.lab.run(venv.python, "-c", "import pk").returncode == venv.scan().status == 1
+    install(venv, "cffi", {"_cffi_backend.py": ""})
+    assert venv.lab.run(venv.python, "-c", "import pk").returncode == venv.scan().status == 0
+
+
+def test_modules_of_the_standard_library_and_those_without_a_file(venv):
+    simple(venv, **{"__init__.py": "import sys; sys.modules['pk.moves'] = sys"})
+    assert not venv.import_error("ssl, pk.moves") and venv.scan("--import", "ssl", "--strict").status == 0
+    assert venv.scan("--import", "pk.moves").cause("module-without-file")["severity"] == "warning"
+
+
+def test_pythonpath_counts_however_the_environment_is_named(venv):
+    simple(venv)
+    install(venv, "app", {"app.py": "import pk"}, ["pk"])
+    files = {"pk/__init__.py": IMPORTS_CORE, f"pk/_core{SUFFIX}": lacking(venv, "_core")}
+    ahead = {"PYTHONPATH": venv.lab.install("pk", "2", files, prefix="ahead")}
+    assert venv.import_error("app", **ahead) and venv.scan(**ahead).status == 1
+    assert venv.lab.ask("doctor", "venv", "--import", "app", *ON_H100, **ahead).status == 1
