@@ -33,14 +33,15 @@ typedef enum symcheck_setting {
     SYMCHECK_PREFIX,   /* a Python environment or a site-packages directory */
     SYMCHECK_SYSROOT,  /* a container image to resolve in, saved or unpacked */
     SYMCHECK_ARCH,     /* GPUs to check for: "sm_90", "9.0", "80,90a" */
-    SYMCHECK_DRIVER,   /* the driver to check for: "560.35.03", or as a CUDA version, "12.6" */
-    SYMCHECK_SNAPSHOT, /* a snapshot, or a directory of them, to check against */
+    SYMCHECK_DRIVER,   /* the driver to check for: "560.35.03", a CUDA version, "12.6", or a list */
+    SYMCHECK_SNAPSHOT, /* machines to check for: a snapshot, a directory of them, or a CSV file */
     SYMCHECK_PROFILE,  /* a profile file that describes another JIT */
     SYMCHECK_ACCEPT,   /* a policy file of accepted findings */
     SYMCHECK_TIMEOUT,  /* seconds that a child process may take */
     SYMCHECK_PLATFORM, /* which image of several to take: "linux/arm64". Add it before SYMCHECK_SYSROOT */
     SYMCHECK_EXCLUDE,  /* a shell pattern of files and directories that a scan or the doctor leaves out */
-    SYMCHECK_IMPORT    /* a module to judge from, in place of the packages that the user chose */
+    SYMCHECK_IMPORT,   /* a module to judge from, in place of the packages that the user chose */
+    SYMCHECK_BASELINE  /* an earlier JSON report, whose errors are accepted */
 } symcheck_setting;
 
 enum symcheck_flag {
@@ -117,6 +118,9 @@ symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name
  * several threads, one call at a time. */
 symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths,
                                void (*progress)(void *context, size_t done, size_t total), void *context);
+/* On which GPUs and drivers does that scan pass? The report's JSON has a row for each architecture in
+ * "support". It is ok if some GPU is supported or, with SYMCHECK_ARCH, if all those are. */
+symcheck_report *symcheck_supports(symcheck_target *target, const char *const *paths);
 /* Is the installed stack sound? With a process id other than 0: what has that process mapped? */
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
 /* Saves a snapshot of the target to a file, atomically; the path "-" stands for descriptor 1. `also` is NULL,

@@ -84,6 +84,11 @@ symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths
     return sc_run(&(sc_request){SC_SCAN, target, .scan = {paths, progress, context}});
 }
 
+symcheck_report *symcheck_supports(symcheck_target *target, const char *const *paths)
+{
+    return sc_run(&(sc_request){SC_SUPPORTS, target, .scan = {paths}});
+}
+
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid)
 {
     return sc_run(&(sc_request){SC_DOCTOR, target, .pid = pid});

@@ -1,6 +1,7 @@
 #include "checks/contradictions.h"
 
 #include "format/file_names.h"
+#include "model/gpu_packages.h"
 #include "packages/installer.h"
 
 typedef struct checking {
@@ -102,12 +103,53 @@ static const char *library_loaded(sc_arena *arena, const sc_package *package, co
     return NULL;
 }
 
+static bool is_exact(const sc_requirement *requirement)
+{
+    return sc_starts(requirement->specifier, "==") && !strchr(requirement->specifier, ',');
+}
+
+/* A package and its other half, as jax and jaxlib; or two GPU packages of which one pins the other, as torch
+ * and its Triton. CUDA's own libraries keep their interface within a major version, and people upgrade them
+ * on purpose. */
+static bool are_of_one_release(const checking *job, const sc_package *package,
+                               const sc_requirement *requirement, const sc_package *other)
+{
+    bool is_half = sc_starts(other->name, package->name) || sc_starts(package->name, other->name);
+    bool is_jit = sc_profile_of(job->target, other);
+    if (are_parts_of_one_jit(job->target, package, other) ||
+        !(is_exact(requirement) || (is_half && is_jit)) || (!requirement->active && !is_half) ||
+        (!is_jit && (sc_starts(other->name, "nvidia-") || sc_starts(other->name, "cuda-"))))
+        return false;
+    bool uses_gpu = sc_package_uses_gpu(job->arena, job->target, package);
+    if (is_jit || (is_half && uses_gpu))
+        return !sc_starts(package->name, "cuda-toolkit");
+    return (uses_gpu || is_half) && sc_package_uses_gpu(job->arena, job->target, other);
+}
+
+static void report_pin(const checking *job, const sc_package *package, const sc_package *other,
+                       const char *text)
+{
+    sc_arena *arena = job->arena;
+    sc_finding *finding =
+        sc_report_add(job->report, &sc_cause_pinned_part_differs, SYMCHECK_ERROR, package->name,
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"other_package", other->name}, {"other_version", other->version},
+                               {"requirement", text}, {"packages", .list = sc_list_of(arena, package->name)},
+                               {"command", sc_install_command(arena, package, sc_list_of(arena, text))}));
+    finding->group = other->name;
+    finding->culprit = other->name;
+    finding->yields = true;
+}
+
 static void check_requirements(const checking *job, const sc_package *package)
 {
     sc_arena *arena = job->arena;
+    bool is_selected = sc_map_get(&job->selected, package->name);
     SC_EACH (requirement, package->requirements) {
         const sc_package *other =
-            *requirement->specifier ? sc_installed(package->catalog, requirement->name) : NULL;
+            *requirement->specifier && (is_selected || sc_map_get(&job->selected, requirement->name))
+                ? sc_installed(package->catalog, requirement->name)
+                : NULL;
         sc_version_fit fit =
             other ? sc_version_against(arena, other->version, requirement->specifier) : SC_VERSION_FITS;
         if (fit == SC_VERSION_FITS || sc_unmet_requirement(arena, package, other) != requirement)
@@ -115,8 +157,12 @@ static void check_requirements(const checking *job, const sc_package *package)
         /* A library keeps its SONAME as long as it serves what was built against an earlier release, so one
          * that is newer than asked for, and has every symbol, often works. */
         bool too_old = fit == SC_VERSION_TOO_OLD;
-        const char *library = library_loaded(arena, package, other, too_old),
+        const char *library = is_selected ? library_loaded(arena, package, other, too_old) : NULL,
                    *text = sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+        if (!(library && too_old) && are_of_one_release(job, package, requirement, other)) {
+            report_pin(job, package, other, text);
+            continue;
+        }
         if (!library)
             continue;
         sc_finding *finding = sc_report_add(
@@ -140,7 +186,7 @@ void sc_check_contradictions(symcheck_report *report, const sc_target *target, c
     SC_EACH (package, selected)
         sc_map_add(job.arena, &job.selected, (*package)->name, *package);
     check_shared_paths(&job, catalog);
-    SC_EACH (package, selected)
-        if ((*package)->catalog == catalog)
-            check_requirements(&job, *package);
+    SC_EACH (package, catalog->packages)
+        if (sc_installed(catalog, package->name) == package)
+            check_requirements(&job, package);
 }

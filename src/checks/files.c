@@ -1,5 +1,6 @@
 #include "checks/files.h"
 
+#include "checks/devices.h"
 #include "checks/pipeline.h"
 #include "checks/plugins.h"
 #include "checks/unloadable.h"
@@ -67,6 +68,8 @@ static void keep_result(void *context)
     file->device = (sc_device_verdict){.fatbins = check->job.device.fatbins};
     SC_EACH (gpu, check->job.device.fitting)
         SC_PUSH(check->keep, file->device.fitting, sc_dup(check->keep, *gpu));
+    if (check->job.only_summarises && check->job.codes)
+        file->device_needs = sc_keep_device_needs(check->keep, &check->job);
     file->report = sc_report_in(check->keep);
     sc_report_adopt_findings(file->report, check->report);
     sc_report_adopt_modules(file->report, check->report);
@@ -117,6 +120,7 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
     SC_PUSH(arena, modules, module);
     sc_job *job = &check->job;
     *job = sc_job_on(model->command, model->target, modules);
+    job->only_summarises = model->memory;
     job->setup.is_in_tree = true;
     job->setup.python.site = module->file->is.dso ? file->item->site : (sc_place){0};
     job->setup.host = file->host;

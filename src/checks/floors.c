@@ -6,12 +6,21 @@
 #include "diagnose/fixes.h"
 #include "format/file_names.h"
 #include "resolve/resolve.h"
+#include "target/environment.h"
 #include "target/runtimes.h"
 
 static bool names_library(const sc_value *floor, const char *path)
 {
     const char *pattern = sc_get_text(floor, "library");
     return pattern && sc_glob(pattern, sc_basename(path));
+}
+
+static bool holds_mark(sc_arena *arena, const sc_target *target, const char *path, const sc_file *file,
+                       const char *mark)
+{
+    const char *key = sc_format(arena, "%s %s\n%s", sc_address_key(arena, file), path, mark),
+               *known = sc_recall(target, key);
+    return *(known ? known : sc_remember(arena, target, key, sc_file_holds(arena, file, mark) ? mark : ""));
 }
 
 const sc_value *sc_floor_of(sc_arena *arena, const sc_target *target, const char *path, const sc_file *file)
@@ -21,7 +30,7 @@ const sc_value *sc_floor_of(sc_arena *arena, const sc_target *target, const char
             const char *mark = sc_get_text(floor->value, "contains");
             if (names_library(floor->value, path) &&
                 (!mark || sc_flavour_of(path) == sc_cuda_parse(sc_get_text(floor->value, "cuda")) / 1000 ||
-                 sc_file_holds(arena, file, mark)))
+                 holds_mark(arena, target, path, file, mark)))
                 return floor->value;
         }
     return NULL;
@@ -48,6 +57,10 @@ static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver
         fails ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject,
         SC_FACTS({"driver_needed", wanted}, {"driver", sc_driver_name(arena, driver)},
                  {"source", sc_get_text(floor, "source")}, {"instead", sc_get_text(floor, "instead")}));
+    finding->needs_cuda = sc_cuda_parse(cuda);
+    /* Where whole packages are built for that CUDA, theirs is the finding to show. */
+    finding->yields = finding->needs_cuda % 1000 == 0;
+    finding->culprit = finding->yields ? sc_format(arena, "CUDA %u", finding->needs_cuda / 1000) : NULL;
     /* Floors with one way out are one fault. */
     finding->group = sc_get(floor, "instead") ? sc_get_text(floor, "instead") : subject;
     return finding;
@@ -85,100 +98,142 @@ static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_fi
         }
 }
 
-static void check_library(sc_diagnosis *diagnosis, const sc_target *target, const sc_library *library)
+typedef struct floor_search {
+    sc_diagnosis *diagnosis;
+    const sc_driver *oldest;
+    sc_map seen;
+    sc_floors found;
+} floor_search;
+
+static void find_known_floor(floor_search *search, const sc_library *library)
 {
+    sc_arena *arena = search->diagnosis->arena;
+    const sc_target *target = search->diagnosis->target;
     /* Telling flavours apart reads the whole file, so it waits for a floor that the driver is below. */
     bool in_doubt = false;
     SC_EACH (profile, target->profiles)
         SC_EACH (floor, (*profile)->floors)
             in_doubt |=
-                names_library(floor->value, library->place.path) && is_below(&target->driver, floor->value);
-    const sc_value *floor =
-        in_doubt ? sc_floor_of(diagnosis->arena, target, library->place.path, library->file) : NULL;
-    if (!is_below(&target->driver, floor))
-        return;
-    sc_finding *finding = report_floor(diagnosis->report, &target->driver, library->place.path, floor);
-    if (sc_get_number(floor, "fails"))
-        offer_other_flavour(diagnosis, library->place.path, finding);
+                names_library(floor->value, library->place.path) && is_below(search->oldest, floor->value);
+    const sc_value *row = in_doubt ? sc_floor_of(arena, target, library->place.path, library->file) : NULL;
+    if (row)
+        SC_PUSH(arena, search->found, {library->place.path, .row = row});
 }
 
 /* The number in libcudart's SONAME is its CUDA version, also in a copy that a wheel has renamed. */
-static void check_cudart(sc_diagnosis *diagnosis, const sc_library *library, const sc_library *root)
+static void find_cudart(floor_search *search, const sc_library *library, const sc_library *root)
 {
+    sc_arena *arena = search->diagnosis->arena;
     const char *soname = library->dso->soname, *number = soname ? strstr(soname, ".so.") : NULL;
-    if (!number || !sc_starts(soname, "libcudart") ||
-        !sc_equal(sc_library_stem(diagnosis->arena, soname), "libcudart"))
+    if (!number || !sc_starts(soname, "libcudart") || !sc_equal(sc_library_stem(arena, soname), "libcudart"))
         return;
     unsigned cuda = sc_cuda_parse(number + strlen(".so.")) / 1000 * 1000;
-    if (!sc_driver_is_below(&diagnosis->target->driver, cuda))
-        return;
-    sc_finding *finding = sc_report_newer_cuda(diagnosis->report, &diagnosis->target->driver,
-                                               sc_name_of_library(diagnosis, root), cuda);
-    sc_add_facts(
-        finding,
-        SC_FACTS({"library", library == root ? NULL : sc_tidy_path(diagnosis->arena, library->place)}));
+    if (sc_driver_is_below(search->oldest, cuda))
+        SC_PUSH(arena, search->found,
+                {sc_name_of_library(search->diagnosis, root), .cudart = cuda,
+                 .library = library == root ? NULL : sc_tidy_path(arena, library->place)});
 }
 
 /* A stated driver has no libcuda to look in, so the release of each function decides. */
-static void check_stated(sc_diagnosis *diagnosis, const sc_driver *driver, const char *subject,
-                         sc_strings needs)
+static void find_functions(floor_search *search, const char *subject, sc_strings needs)
 {
-    sc_strings names = {0};
-    SC_EACH (name, needs)
-        if (sc_driver_is_below(driver, sc_cuda_of_function(*name)) &&
-            !sc_map_get(&diagnosis->resolution->failures, *name))
-            SC_PUSH(diagnosis->arena, names, *name);
-    if (!names.count)
-        return;
-    symcheck_severity severity =
-        diagnosis->resolution->search->loader.lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR;
-    sc_blame_old_driver(sc_report_add(diagnosis->report, &sc_cause_driver_lacks_functions, severity, subject,
-                                      SC_FACTS({"symbols", .list = names})),
-                        names, sc_driver_name(diagnosis->arena, driver));
+    sc_arena *arena = search->diagnosis->arena;
+    const sc_resolution *resolution = search->diagnosis->resolution;
+    sc_floor floor = {subject, .is_lazy = resolution->search->loader.lazy};
+    SC_EACH (name, needs) {
+        unsigned cuda = sc_cuda_of_function(*name);
+        if (sc_driver_is_below(search->oldest, cuda) && !sc_map_get(&resolution->failures, *name))
+            SC_PUSH(arena, floor.functions, {*name, cuda});
+    }
+    if (floor.functions.count)
+        SC_PUSH(arena, search->found, floor);
 }
 
-static void check_opening(sc_diagnosis *diagnosis, const sc_target *target, const sc_opening *opening,
-                          sc_map *seen)
+static void search_opening(floor_search *search, const sc_opening *opening)
 {
+    sc_arena *arena = search->diagnosis->arena;
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
-        if (!sc_map_add(diagnosis->arena, seen, library->place.path, library))
+        if (!sc_map_add(arena, &search->seen, library->place.path, library))
             continue;
-        check_library(diagnosis, target, library);
-        check_cudart(diagnosis, library, opening->root);
-        if (!target->driver.stated || !sc_contains(library->dso->needed, SC_LIBCUDA))
+        find_known_floor(search, library);
+        find_cudart(search, library, opening->root);
+        if (!search->oldest->stated || !sc_contains(library->dso->needed, SC_LIBCUDA))
             continue;
         sc_strings needs = {0};
         for (size_t i = 1; i < library->dso->needs_end; i++) {
             sc_symbol symbol = sc_symbol_at(&library->dso->symbols, i);
             if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK)
-                SC_PUSH(diagnosis->arena, needs, symbol.name);
+                SC_PUSH(arena, needs, symbol.name);
         }
-        check_stated(diagnosis, &target->driver, sc_tidy_path(diagnosis->arena, library->place), needs);
+        find_functions(search, sc_tidy_path(arena, library->place), needs);
+    }
+}
+
+sc_floors sc_find_floors(sc_diagnosis *diagnosis, const sc_driver *oldest)
+{
+    const sc_resolution *resolution = diagnosis->resolution;
+    floor_search search = {diagnosis, oldest};
+    if (!oldest->cuda)
+        return search.found;
+    SC_EACH (source, resolution->sources)
+        if ((*source)->opening &&
+            ((*source)->bound || !(*source)->opening->usable || !resolution->modules.count))
+            search_opening(&search, (*source)->opening);
+    for (size_t i = 0; i < resolution->modules.count; i++)
+        if (resolution->outcomes[i].opening)
+            search_opening(&search, resolution->outcomes[i].opening);
+    SC_EACH (unit, resolution->units) {
+        sc_strings needs = {0};
+        SC_EACH (need, (*unit)->object->needs)
+            if (oldest->stated && !need->weak && !sc_defining_unit(resolution, need->name))
+                SC_PUSH(diagnosis->arena, needs, need->name);
+        find_functions(&search, (*unit)->object->name, needs);
+    }
+    return search.found;
+}
+
+sc_floors sc_keep_floors(sc_arena *keep, sc_floors floors)
+{
+    sc_floors kept = {0};
+    SC_EACH (floor, floors) {
+        sc_floor copy = {sc_dup(keep, floor->subject), floor->row, floor->cudart,
+                         sc_dup(keep, floor->library), .is_lazy = floor->is_lazy};
+        SC_EACH (function, floor->functions)
+            SC_PUSH(keep, copy.functions, {sc_dup(keep, function->name), function->cuda});
+        SC_PUSH(keep, kept, copy);
+    }
+    return kept;
+}
+
+void sc_judge_floors(symcheck_report *report, const sc_driver *driver, sc_floors floors,
+                     sc_diagnosis *diagnosis)
+{
+    SC_EACH (floor, floors) {
+        sc_strings names = {0};
+        SC_EACH (function, floor->functions)
+            if (sc_driver_is_below(driver, function->cuda))
+                SC_PUSH(report->arena, names, function->name);
+        if (names.count) {
+            sc_blame_old_driver(sc_report_add(report, &sc_cause_driver_lacks_functions,
+                                              floor->is_lazy ? SYMCHECK_WARNING : SYMCHECK_ERROR,
+                                              floor->subject, SC_FACTS({"symbols", .list = names})),
+                                names, sc_driver_name(report->arena, driver));
+        } else if (sc_driver_is_below(driver, floor->cudart)) {
+            sc_add_facts(sc_report_newer_cuda(report, driver, floor->subject, floor->cudart),
+                         SC_FACTS({"library", floor->library}));
+        } else if (is_below(driver, floor->row)) {
+            sc_finding *finding = report_floor(report, driver, floor->subject, floor->row);
+            if (diagnosis && sc_get_number(floor->row, "fails"))
+                offer_other_flavour(diagnosis, floor->subject, finding);
+        }
     }
 }
 
 void sc_check_floors(sc_diagnosis *diagnosis)
 {
-    const sc_target *target = diagnosis->target;
-    const sc_resolution *resolution = diagnosis->resolution;
-    if (!target->driver.cuda)
-        return;
-    sc_map seen = {0};
-    SC_EACH (source, resolution->sources)
-        if ((*source)->opening &&
-            ((*source)->bound || !(*source)->opening->usable || !resolution->modules.count))
-            check_opening(diagnosis, target, (*source)->opening, &seen);
-    for (size_t i = 0; i < resolution->modules.count; i++)
-        if (resolution->outcomes[i].opening)
-            check_opening(diagnosis, target, resolution->outcomes[i].opening, &seen);
-    SC_EACH (unit, resolution->units) {
-        sc_strings needs = {0};
-        SC_EACH (need, (*unit)->object->needs)
-            if (target->driver.stated && !need->weak && !sc_defining_unit(resolution, need->name))
-                SC_PUSH(diagnosis->arena, needs, need->name);
-        check_stated(diagnosis, &target->driver, (*unit)->object->name, needs);
-    }
+    const sc_driver *driver = &diagnosis->target->driver;
+    sc_judge_floors(diagnosis->report, driver, sc_find_floors(diagnosis, driver), diagnosis);
 }
 
 void sc_check_package_floors(symcheck_report *report, const sc_target *target, sc_packages packages)

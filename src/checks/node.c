@@ -21,7 +21,7 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
     unsigned cuda = sc_starts(first, "cuda>=") ? sc_cuda_parse(first + strlen("cuda>=")) : 0;
     sc_report_add(
         report, met == SC_NO ? &sc_cause_image_requirement_unmet : &sc_cause_image_requirement_in_doubt,
-        met == SC_NO ? SYMCHECK_ERROR : SYMCHECK_WARNING, variable,
+        SYMCHECK_WARNING, variable,
         SC_FACTS({"condition", alternatives.count > 1
                                    ? sc_format(arena, "%s, or one of %s,", first,
                                                sc_counted(arena, alternatives.count - 1, "exception"))
@@ -30,7 +30,8 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
                  {"driver_needed", cuda ? sc_driver_for(arena, cuda) : NULL}));
 }
 
-/* internal/config/image/cuda_image.go of the toolkit. */
+/* internal/config/image/cuda_image.go of the toolkit. Only its legacy hook reads these, and we cannot see the
+ * mode. */
 static void check_requirements(symcheck_report *report, const sc_target *target)
 {
     static const char *go_true[] = {"1", "t", "T", "true", "True", "TRUE"};
@@ -61,6 +62,26 @@ static void check_capabilities(symcheck_report *report, const sc_target *target)
                       SC_FACTS({"capabilities", value}));
 }
 
+void sc_check_capability(symcheck_report *report, const sc_model *model, const sc_native_file *file)
+{
+    const char *variable = "NVIDIA_DRIVER_CAPABILITIES", *value = sc_target_variable(model->target, variable);
+    const sc_dso *dso = file->file->is.dso;
+    if (!dso || !model->target->container || !sc_target_has_device(model->target))
+        return;
+    sc_strings capabilities = sc_words(report->arena, value ? value : "compute,utility", ", ");
+    SC_EACH (name, dso->needed) {
+        const char *wanted = sc_capability_of(*name);
+        if (wanted && !sc_contains(capabilities, wanted) && !sc_contains(capabilities, "all")) {
+            sc_finding *finding =
+                sc_report_add(report, &sc_cause_image_without_capability, SYMCHECK_WARNING, variable,
+                              SC_FACTS({"capability", wanted}, {"library", *name},
+                                       {"files", .list = sc_list_of(report->arena, file->item->name)}));
+            finding->fault = SC_REGARDLESS;
+            finding->group = wanted;
+        }
+    }
+}
+
 static void check_compat(symcheck_report *report, const sc_driver *node, const sc_compat_library *compat)
 {
     sc_arena *arena = report->arena;
@@ -77,7 +98,7 @@ static void check_compat(symcheck_report *report, const sc_driver *node, const s
     if (order < 0 || supported == SC_NO) {
         cause = order < 0 ? &sc_cause_compat_library_older_in_image
                           : &sc_cause_compat_library_unsupported_in_image;
-        severity = SYMCHECK_ERROR;
+        severity = compat->mode ? SYMCHECK_WARNING : SYMCHECK_ERROR;
     } else if (is_unlisted || supported == SC_PERHAPS) {
         cause = &sc_cause_compat_library_in_doubt;
         severity = SYMCHECK_WARNING;
@@ -85,7 +106,10 @@ static void check_compat(symcheck_report *report, const sc_driver *node, const s
     sc_report_add(report, cause, severity, compat->path,
                   SC_FACTS({"driver", sc_driver_name(arena, node)}, {"compat_version", compat->version},
                            {"directory", sc_dirname(arena, compat->path)},
-                           {"_in_path", compat->is_in_library_path ? "" : NULL},
+                           {"_in_path", compat->route == SC_COMPAT_IN_PATH ? "" : NULL},
+                           {"_in_cache", compat->route == SC_COMPAT_IN_CACHE ? "" : NULL},
+                           {"_by_script", compat->route == SC_COMPAT_BY_SCRIPT ? "" : NULL},
+                           {"mode", compat->mode},
                            {"branches", .list = is_unlisted ? compat->known_branches : (sc_strings){0}}));
 }
 
@@ -93,8 +117,10 @@ void sc_check_image_on_node(symcheck_report *report, const sc_target *target)
 {
     if (!target->node_driver)
         return;
-    check_requirements(report, target);
-    check_capabilities(report, target);
+    if (target->root) {
+        check_requirements(report, target);
+        check_capabilities(report, target);
+    }
     if (target->compat)
         check_compat(report, target->node_driver, target->compat);
 }

@@ -2,11 +2,11 @@
 
 #include "checks/driver_state.h"
 #include "checks/entry_points.h"
-#include "checks/floors.h"
 #include "checks/node.h"
 #include "checks/trace.h"
 #include "cuda/examine.h"
 #include "cuda/judge.h"
+#include "cuda/summary.h"
 #include "diagnose/bindings.h"
 #include "diagnose/broken_entries.h"
 #include "diagnose/diagnose.h"
@@ -58,12 +58,25 @@ static bool is_set(const sc_target *target, const char *variable)
     return sc_equal(sc_target_variable(target, variable), "1");
 }
 
+sc_driver sc_driver_as_set(const sc_target *target)
+{
+    sc_driver driver = target->driver;
+    driver.forces_ptx_jit = is_set(target, "CUDA_FORCE_PTX_JIT");
+    driver.disables_ptx_jit = is_set(target, "CUDA_DISABLE_PTX_JIT");
+    return driver;
+}
+
+static void summarise_device_code(sc_diagnosis *diagnosis, sc_job *job)
+{
+    const sc_driver oldest = {.stated = true, .cuda = 1};
+    job->codes[0] = sc_summarise_device_code(diagnosis->arena, job->codes);
+    job->floors = sc_find_floors(diagnosis, &oldest);
+}
+
 static void judge_device_code(sc_diagnosis *diagnosis, sc_job *job)
 {
     symcheck_report *report = diagnosis->report;
-    sc_driver driver = job->setup.target->driver;
-    driver.forces_ptx_jit = is_set(job->setup.target, "CUDA_FORCE_PTX_JIT");
-    driver.disables_ptx_jit = is_set(job->setup.target, "CUDA_DISABLE_PTX_JIT");
+    sc_driver driver = sc_driver_as_set(job->setup.target);
     bool needs_jit = false;
     for (size_t i = 0, first_bundle = 0; i < job->modules.count;
          first_bundle += job->codes[i++].bundles.count) {
@@ -124,7 +137,9 @@ void sc_run_pipeline(symcheck_report *report, sc_job *job)
     sc_diagnose(&diagnosis);
     sc_check_entry_points(report, job->modules, job->entries);
     sc_report_link(report, job->resolution, &job->link);
-    if (job->codes)
+    if (job->codes && job->only_summarises)
+        summarise_device_code(&diagnosis, job);
+    else if (job->codes)
         judge_device_code(&diagnosis, job);
     attribute(report, job);
     if (job->why)

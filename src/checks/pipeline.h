@@ -2,6 +2,7 @@
  * in sc_report_finish. */
 #pragma once
 
+#include "checks/floors.h"
 #include "cuda/judge.h"
 #include "model/command.h"
 #include "target/setup.h"
@@ -13,6 +14,7 @@ typedef struct sc_job {
     sc_modules modules;
     const char *const *entries; /* may be NULL, like the next */
     const char *why;
+    bool only_summarises; /* its one module is judged later, for many GPUs and drivers */
 
     /* What does not depend on the target, so a fleet does it once. */
     sc_device_code *codes; /* beside the modules; NULL until they are read */
@@ -20,6 +22,7 @@ typedef struct sc_job {
     sc_resolution *resolution;
     sc_link_result link;
     sc_device_verdict device; /* of the last module */
+    sc_floors floors;         /* if it only summarises */
 } sc_job;
 
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules);
@@ -27,6 +30,8 @@ sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules module
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module);
 /* Finds and examines the modules' device code, for the job's GPUs or, with none, for any. */
 void sc_read_device_code(sc_arena *arena, sc_job *job);
+/* The target's driver, with the variables that change what it loads. */
+sc_driver sc_driver_as_set(const sc_target *target);
 
 /* The first stage alone, which reports nothing. A scan looks at its result before it goes on. */
 void sc_resolve_job(sc_arena *arena, sc_job *job);

@@ -1,7 +1,6 @@
 #include "checks/toolchain.h"
 
-#include "base/quote.h"
-#include "cuda/versions.h"
+#include "checks/compilers.h"
 #include "format/cuda_names.h"
 #include "format/file_names.h"
 #include "packages/installer.h"
@@ -11,145 +10,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#define JIT "{jit}[[ {package_version}]]"
-
-typedef struct checking {
-    symcheck_report *report;
-    const sc_profile *profile;
-    sc_tool_search search;
-    sc_map missed;           /* the names of the parts that a finding tells of */
-    sc_map looked_at;        /* "{NAME}" of a part that was not found, to sc_strings */
-    sc_finding *passed_over; /* see packages_agree */
-} checking;
-
-/* Fills in {NAME}, {NAME:dir}, {NAME:base}, {NAME:minor} and {NAME:major}. */
-static const char *with_tool(const checking *job, const char *text, const char *name, const sc_tool *tool)
-{
-    sc_arena *arena = job->search.arena;
-    if (!text || !strstr(text, sc_format(arena, "{%s", name)))
-        return text;
-    const char *release = sc_tool_release(&job->search, tool);
-    release = release ? release : "0";
-    const char *const forms[][2] = {
-        {"", sc_shell_word(arena, tool->path)},
-        {":dir", sc_shell_word(arena, sc_dirname(arena, tool->path))},
-        {":base", sc_shell_word(arena, sc_basename(tool->path))},
-        {":minor", sc_cuda_name(arena, sc_cuda_parse(release))},
-        {":major", sc_dup_n(arena, release, strcspn(release, "."))},
-    };
-    for (size_t i = 0; i < SC_COUNT(forms); i++)
-        text = sc_replace(arena, text, sc_format(arena, "{%s%s}", name, forms[i][0]), forms[i][1]);
-    return text;
-}
-
-static const char *filled(const checking *job, const char *text)
-{
-    SC_EACH (tool, job->search.found)
-        text = with_tool(job, text, tool->name, tool);
-    return text && job->search.package
-               ? sc_replace(job->search.arena, text, "{version}", job->search.package->version)
-               : text;
-}
-
-static const char *fix_of(const checking *job, const sc_value *row)
-{
-    sc_strings requirements = sc_get_strings(job->search.arena, row, "install");
-    SC_EACH (requirement, requirements)
-        *requirement = filled(job, *requirement);
-    return requirements.count && job->search.package
-               ? sc_install_command(job->search.arena, job->search.package, requirements)
-               : filled(job, sc_get_text(row, "fix"));
-}
-
-static sc_finding *report(checking *job, const sc_cause *cause, const sc_value *row, const char *subject,
-                          const sc_fact *facts)
-{
-    const sc_package *package = job->search.package;
-    if (!package && job->profile->packages.count)
-        package = sc_package_named(job->search.installed, job->profile->packages.at[0]);
-    bool is_sure =
-        cause == &sc_cause_variable_names_nothing || !sc_equal(sc_get_text(row, "need"), "sometimes");
-    sc_finding *finding =
-        sc_report_add(job->report, cause, is_sure ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, facts);
-    finding->fault = SC_OF_JIT;
-    sc_add_facts(finding, SC_FACTS({"jit", job->profile->title},
-                                   {"jits", .list = sc_list_of(job->search.arena, job->profile->title)},
-                                   {"package", package ? package->name : NULL},
-                                   {"package_version", package ? package->version : NULL},
-                                   {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row)}));
-    return finding;
-}
-
-static void offer(const checking *job, sc_finding *finding, const sc_tool *other)
-{
-    sc_add_facts(
-        finding,
-        SC_FACTS({"other_copy", other->path},
-                 {"_fix_elsewhere",
-                  filled(job, with_tool(job, sc_get_text(other->row, "fix_elsewhere"), "other", other))}));
-}
-
-typedef enum { KNOWS_GPU, BEFORE_GPU, AFTER_GPU, WITHOUT_GPU } gpu_fit;
-
-static gpu_fit fit_to_gpu(const checking *job, const sc_tool *tool, const char *release, unsigned arch)
-{
-    const sc_value *gpu = sc_gpu_row(arch);
-    const char *gap = sc_get_text(tool->row, "lacks_gpu"), *last = sc_get_text(gpu, "last_cuda");
-    if (sc_cuda_parse(release) < sc_cuda_parse(sc_get_text(gpu, "cuda")))
-        return BEFORE_GPU;
-    if (last && sc_cuda_parse(release) > sc_cuda_parse(last))
-        return AFTER_GPU;
-    return gap && sc_arch_parse(gap).number == arch &&
-                   sc_version_matches(job->search.arena, release, sc_get_text(tool->row, "lacks_gpu_in"))
-               ? WITHOUT_GPU
-               : KNOWS_GPU;
-}
-
-static void offer_one_for_gpu(const checking *job, sc_finding *finding, const sc_value *row, unsigned arch)
-{
-    sc_tools places = sc_tool_places(&job->search, row, "found_elsewhere");
-    SC_EACH (place, places) {
-        sc_tool other = sc_tool_at(&job->search, *place);
-        const char *release = other.path ? sc_tool_release(&job->search, &other) : NULL;
-        if (release && sc_get(row, "fix_elsewhere") && fit_to_gpu(job, &other, release, arch) == KNOWS_GPU) {
-            offer(job, finding, &other);
-            return;
-        }
-    }
-}
-
-static void check_gpus(checking *job, const sc_tool *tool)
-{
-    const char *from = sc_get_text(tool->row, "compiles_from"),
-               *below = sc_get_text(tool->row, "compiles_below");
-    SC_EACH (gpu, job->search.target->driver.gpus) {
-        if (!from || gpu->arch < sc_arch_parse(from).number ||
-            (below && gpu->arch >= sc_arch_parse(below).number))
-            continue;
-        const char *release = sc_tool_release(&job->search, tool);
-        gpu_fit fit = release ? fit_to_gpu(job, tool, release, gpu->arch) : KNOWS_GPU;
-        if (fit == KNOWS_GPU)
-            continue;
-        const sc_value *known = sc_gpu_row(gpu->arch);
-        sc_finding *finding = report(
-            job, &sc_cause_compiler_lacks_gpu, tool->row, tool->name,
-            SC_FACTS({"gpu", sc_format(job->search.arena, "sm_%u", gpu->arch)}, {"path", tool->path},
-                     {"release", release}, {"cuda", fit == BEFORE_GPU ? sc_get_text(known, "cuda") : NULL},
-                     {"last_cuda", fit == AFTER_GPU ? sc_get_text(known, "last_cuda") : NULL}));
-        /* That build lacks a part of its release. */
-        if (fit == WITHOUT_GPU)
-            finding->cause.code = SC_TOOLKIT_INCOMPLETE;
-        if (fit == AFTER_GPU)
-            sc_add_facts(finding,
-                         SC_FACTS({"_fix", sc_format(job->search.arena, "use a %s of CUDA %s or earlier",
-                                                     tool->name, sc_get_text(known, "last_cuda"))}));
-        offer_one_for_gpu(job, finding, tool->row, gpu->arch);
-    }
-}
-
 /* A JIT makes its cache when it needs it, so the nearest directory that exists decides. An image's mounts and
  * its user are not known. */
-static void check_cache(checking *job, const sc_tool *cache)
+static void check_cache(sc_part_check *job, const sc_tool *cache)
 {
     sc_arena *arena = job->search.arena;
     const sc_target *target = job->search.target;
@@ -166,12 +29,12 @@ static void check_cache(checking *job, const sc_tool *cache)
     else if ((mount.f_flag & ST_NOEXEC) && sc_equal(sc_get_text(cache->row, "kind"), "library-cache"))
         problem = "its file system is mounted noexec";
     if (problem)
-        report(job, &sc_cause_cache_unusable, cache->row, cache->name,
-               SC_FACTS({"path", cache->path}, {"problem", problem}));
+        sc_report_part(job, &sc_cause_cache_unusable, cache->row, cache->name,
+                       SC_FACTS({"path", cache->path}, {"problem", problem}));
 }
 
 /* Whether the packages that a row's places belong to are all there, and of one release. */
-static bool packages_agree(checking *job, const sc_value *row)
+static bool packages_agree(sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings names = sc_get_strings(arena, row, "packages_agree"), states = {0}, requirements = {0};
@@ -191,14 +54,14 @@ static bool packages_agree(checking *job, const sc_value *row)
     }
     if (!whole || !even)
         job->passed_over =
-            report(job, whole ? &sc_cause_toolkit_packages_differ : &sc_cause_toolkit_package_missing, row,
-                   sc_get_text(row, "name"),
-                   SC_FACTS({"installed", .list = states}, {"requirements", .list = requirements},
-                            {"command", sc_install_command(arena, first, requirements)}));
+            sc_report_part(job, whole ? &sc_cause_toolkit_packages_differ : &sc_cause_toolkit_package_missing,
+                           row, sc_get_text(row, "name"),
+                           SC_FACTS({"installed", .list = states}, {"requirements", .list = requirements},
+                                    {"command", sc_install_command(arena, first, requirements)}));
     return whole && even;
 }
 
-static sc_tool first_present(const checking *job, sc_tools places)
+static sc_tool first_present(const sc_part_check *job, sc_tools places)
 {
     SC_EACH (place, places) {
         sc_tool tool = sc_tool_at(&job->search, *place);
@@ -209,7 +72,7 @@ static sc_tool first_present(const checking *job, sc_tools places)
 }
 
 /* A place that is only an earlier part's name stands for where that was looked for. */
-static sc_strings places_to_show(const checking *job, const sc_value *row)
+static sc_strings places_to_show(const sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings paths = {0};
@@ -222,20 +85,26 @@ static sc_strings places_to_show(const checking *job, const sc_value *row)
     }
     sc_tools places = sc_tool_places(&job->search, row, "places");
     SC_EACH (place, places)
-        sc_add_once(arena, &paths, sc_replace(arena, place->path, "loader:", "the loader's path for "));
+        sc_add_once(arena, &paths,
+                    sc_replace(arena, sc_replace(arena, place->path, "loader:", "the loader's path for "),
+                               "cache:", "ld.so.cache for "));
     return paths;
 }
 
-static void report_absence(checking *job, const sc_value *row)
+static void report_absence(sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings paths = places_to_show(job, row);
-    sc_finding *finding = report(job, &sc_cause_toolchain_part_missing, row, sc_get_text(row, "name"),
-                                 SC_FACTS({"places", .list = paths}));
+    sc_finding *finding = sc_report_part(job, &sc_cause_toolchain_part_missing, row, sc_get_text(row, "name"),
+                                         SC_FACTS({"places", .list = paths}));
     sc_tool other = first_present(job, sc_tool_places(&job->search, row, "found_elsewhere"));
+    /* All that one install would bring is one finding. */
+    if (!other.path && sc_get(row, "install"))
+        finding->group = sc_format(arena, "%s %d %s", job->profile->name, finding->severity,
+                                   sc_fact_of(finding, "_fix").text);
     if (!other.path)
         return;
-    offer(job, finding, &other);
+    sc_offer_copy(job, finding, &other);
     if (sc_get(row, "fix_elsewhere") || !sc_is_library_name(other.path))
         return;
     sc_strings directories = sc_list_of(arena, sc_dirname(arena, other.path)),
@@ -245,25 +114,30 @@ static void report_absence(checking *job, const sc_value *row)
     sc_add_facts(finding, SC_FACTS({"fix_paths", .list = directories}));
 }
 
-static void report_misnamed(checking *job, const sc_value *row, const char *variable)
+static void report_misnamed(sc_part_check *job, const sc_value *row, const char *variable)
 {
     sc_arena *arena = job->search.arena;
     const sc_target *target = job->search.target;
     const char *value = sc_target_variable(target, variable);
     bool exists = strchr(value, '/') &&
                   sc_exists(arena, target->tree, sc_path(arena, target->working_directory, value));
-    report(job, &sc_cause_variable_names_nothing, row, sc_get_text(row, "name"),
-           SC_FACTS({"variable", variable}, {"value", value},
-                    {"problem", exists ? "is not a program" : "does not exist"},
-                    {"_passed_over", sc_get_number(row, "falls_back") ? "" : NULL}))
+    sc_report_part(job, &sc_cause_variable_names_nothing, row, sc_get_text(row, "name"),
+                   SC_FACTS({"variable", variable}, {"value", value},
+                            {"problem", exists ? "is not a program" : "does not exist"},
+                            {"_passed_over", sc_get_number(row, "falls_back") ? "" : NULL}))
         ->group = variable;
 }
 
 /* Returns what the JIT would take; its path is NULL for nothing. */
-static sc_tool check_part(checking *job, const sc_value *row)
+static sc_tool check_part(sc_part_check *job, const sc_value *row)
 {
     const char *variable = sc_deciding_variable(&job->search, row), *need = sc_get_text(row, "need"),
                *name = sc_get_text(row, "name");
+    if (sc_equal(sc_get_text(row, "kind"), "architectures")) {
+        if (variable)
+            sc_check_chosen_architectures(job, row, variable);
+        return (sc_tool){0};
+    }
     sc_tools places = sc_tool_places(&job->search, row, "places");
     if (sc_glob("*cache", sc_get(row, "kind") ? sc_get_text(row, "kind") : "")) {
         sc_tool cache = places.count ? places.at[0] : (sc_tool){0};
@@ -300,7 +174,7 @@ static sc_tool check_part(checking *job, const sc_value *row)
     return tool;
 }
 
-static void describe(const checking *job, const sc_tool *tool, sc_value *picked)
+static void describe(const sc_part_check *job, const sc_tool *tool, sc_value *picked)
 {
     sc_arena *arena = job->search.arena;
     const char *release = sc_tool_release(&job->search, tool), *shown_as = sc_get_text(tool->row, "shown_as");
@@ -313,11 +187,13 @@ typedef struct side {
     const char *name, *path, *release; /* the name is NULL if it is not there; a package has no path */
 } side;
 
-static side side_of(const checking *job, const char *name)
+static side side_of(const sc_part_check *job, const char *name)
 {
     const sc_tool *tool = sc_tool_named(&job->search, name);
     if (tool)
         return (side){name, tool->path, sc_tool_release(&job->search, tool)};
+    if (sc_starts(name, "release:"))
+        return (side){"release", NULL, name + strlen("release:")};
     const sc_package *package = sc_starts(name, "package:")
                                     ? sc_package_named(job->search.installed, name + strlen("package:"))
                                     : NULL;
@@ -343,7 +219,7 @@ static const char *misfit(const char *relation, const char *release, const char 
     return same ? NULL : "is of another release than";
 }
 
-static void check_fit(checking *job, const sc_value *row)
+static void check_fit(sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     const char *bypass = sc_get_text(row, "unless_set");
@@ -358,8 +234,8 @@ static void check_fit(checking *job, const sc_value *row)
         return;
     if (!part.release || !other.release) {
         sc_map_add(arena, &job->missed, other_key, row);
-        report(job, &sc_cause_tool_release_unknown, row, part.name,
-               SC_FACTS({"other", other.name}, {"path", part.release ? other.path : part.path}))
+        sc_report_part(job, &sc_cause_tool_release_unknown, row, part.name,
+                       SC_FACTS({"other", other.name}, {"path", part.release ? other.path : part.path}))
             ->severity = SYMCHECK_NOTE;
         return;
     }
@@ -371,17 +247,17 @@ static void check_fit(checking *job, const sc_value *row)
     sc_strings paths = sc_words(arena, part.path, "");
     if (other.path)
         SC_PUSH(arena, paths, other.path);
-    report(job, part.path ? &sc_cause_toolchain_releases_differ : &sc_cause_jit_packages_differ, row,
-           part.name,
-           SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
-                    {"other_release", other.release}, {"tools", .list = paths}))
+    sc_report_part(job, part.path ? &sc_cause_toolchain_releases_differ : &sc_cause_jit_packages_differ, row,
+                   part.name,
+                   SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
+                            {"other_release", other.release}, {"tools", .list = paths}))
         ->group = part.path;
 }
 
 void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked)
 {
     SC_EACH (profile, target->profiles) {
-        checking job = {report, *profile, {report->arena, target, installed}};
+        sc_part_check job = {report, *profile, {report->arena, target, installed}};
         SC_EACH (part, (*profile)->toolchain) {
             const sc_value *row = part->value;
             const char *name = sc_get_text(row, "name");
@@ -392,11 +268,12 @@ void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages
             if (!tool.path)
                 continue;
             SC_PUSH(report->arena, job.search.found, tool);
-            check_gpus(&job, &tool);
+            sc_check_compiler(&job, &tool);
             if (picked && !sc_equal(sc_get_text(row, "need"), "never"))
                 describe(&job, &tool, picked);
         }
         SC_EACH (fit, (*profile)->fits)
             check_fit(&job, fit->value);
+        sc_check_oldest_gpu(&job);
     }
 }

@@ -10,7 +10,12 @@
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-enum { TARGETED = CHECK | SCAN | DOCTOR | SNAPSHOT, ANY = TARGETED | DIFF | EXPLAIN, FIRST_LONG = 256 };
+enum {
+    PROBING = CHECK | SCAN | DOCTOR | SNAPSHOT,
+    TARGETED = PROBING | SUPPORTS,
+    ANY = TARGETED | DIFF | EXPLAIN,
+    FIRST_LONG = 256
+};
 typedef enum {
     SETTING,
     FLAG,
@@ -37,22 +42,23 @@ static const struct {
     {"libs", 'L', true, TARGETED, SETTING, SYMCHECK_LIBS},
     {"variable", 0, true, TARGETED, SETTING, SYMCHECK_VARIABLE},
     {"host", 0, true, TARGETED, SETTING, SYMCHECK_HOST},
-    {"define", 0, true, CHECK | SCAN, SETTING, SYMCHECK_DEFINED},
+    {"define", 0, true, CHECK | SCAN | SUPPORTS, SETTING, SYMCHECK_DEFINED},
     {"prefix", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PREFIX},
     {"sysroot", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_SYSROOT},
     {"platform", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PLATFORM},
-    {"exclude", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_EXCLUDE},
-    {"import", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_IMPORT},
+    {"exclude", 0, true, SCAN | SUPPORTS | DOCTOR, SETTING, SYMCHECK_EXCLUDE},
+    {"import", 0, true, SCAN | SUPPORTS | DOCTOR, SETTING, SYMCHECK_IMPORT},
     {"arch", 0, true, TARGETED | RUN, SETTING, SYMCHECK_ARCH},
     {"driver", 0, true, TARGETED | RUN, SETTING, SYMCHECK_DRIVER},
     {"target", 0, true, CHECK | SCAN | DOCTOR, SETTING, SYMCHECK_SNAPSHOT},
     {"profile", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PROFILE},
-    {"accept", 0, true, CHECK | SCAN | DOCTOR | RUN, SETTING, SYMCHECK_ACCEPT},
+    {"accept", 0, true, CHECK | SCAN | SUPPORTS | DOCTOR | RUN, SETTING, SYMCHECK_ACCEPT},
+    {"baseline", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_BASELINE},
     {"timeout", 0, true, TARGETED, SETTING, SYMCHECK_TIMEOUT},
     {"strict", 0, false, ANY, FLAG, SYMCHECK_STRICT},
     {"no-link", 0, false, CHECK, FLAG, SYMCHECK_NO_LINK},
-    {"lazy", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LAZY},
-    {"probe", 0, false, TARGETED, FLAG, SYMCHECK_PROBE},
+    {"lazy", 0, false, CHECK | SCAN | SUPPORTS, FLAG, SYMCHECK_LAZY},
+    {"probe", 0, false, PROBING, FLAG, SYMCHECK_PROBE},
     {"load-images", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LOAD_IMAGES},
     {"no-probe", 0, false, TARGETED, NO_PROBE, 0},
     {"entry", 0, true, CHECK, ENTRY, 0},
@@ -66,7 +72,7 @@ static const struct {
     {"version", 'V', false, ANY, VERSION, 0},
 };
 
-static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "diff", "explain"};
+static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "diff", "explain", "supports"};
 
 typedef enum { NEVER, ALWAYS, ON_A_TERMINAL } colouring;
 
@@ -135,7 +141,9 @@ static bool apply(parser *state, size_t index, const char *value)
     switch (options[index].action) {
     case SETTING:
         if (which == SYMCHECK_DRIVER && state->has_driver)
-            (void)fputs("symcheck: a second --driver replaces the first\n", stderr);
+            (void)fputs(
+                "symcheck: a second --driver replaces the first; to check several, write --driver 535,580\n",
+                stderr);
         state->has_driver |= which == SYMCHECK_DRIVER;
         /* A value that is refused comes back as a finding, in the format that was asked for. */
         if (which != SYMCHECK_SYSROOT)

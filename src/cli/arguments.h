@@ -12,8 +12,9 @@ typedef enum {
     SNAPSHOT = 8,
     DIFF = 16,
     EXPLAIN = 32,
-    RUN = 64,
-    EVERY_COMMAND = 127
+    SUPPORTS = 64,
+    RUN = 128,
+    EVERY_COMMAND = 255
 } command;
 
 typedef struct arguments {

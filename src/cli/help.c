@@ -15,6 +15,7 @@ static const struct {
      "usage:\n"
      "  symcheck [check] MODULE... [LIBDIR]...  will these modules link, and launch?\n"
      "  symcheck scan PATH...                   does everything in an environment, image or wheel load?\n"
+     "  symcheck supports PATH...               on which GPUs and drivers does it run?\n"
      "  symcheck doctor [ENVIRONMENT]           will its GPU packages work, and what would they load?\n"
      "  symcheck snapshot -o FILE [LIBRARY]...  record this machine, to check against it elsewhere\n"
      "  symcheck diff A B | DIRECTORY           how do these machines' snapshots differ?\n"
@@ -43,8 +44,20 @@ static const struct {
      "  symcheck scan .venv --exclude tests\n"
      "  symcheck scan image.tar --arch H100 --driver 570.172.08\n"
      "  symcheck scan image.tar --target snapshots/       on which of these nodes will it run?\n"
-     "  symcheck scan .venv --format policy -o known.json accept today's findings from now on,\n"
-     "  symcheck scan .venv --accept known.json           and fail only on new ones\n"},
+     "  symcheck scan .venv --format json -o main.json    keep today's report,\n"
+     "  symcheck scan .venv --baseline main.json          and fail only on new errors\n"},
+    {SUPPORTS, "usage: symcheck supports PATH... [OPTION]...\n"
+               "\n"
+               "Lists each GPU architecture with the oldest driver on which `symcheck scan` passes, and what "
+               "sets that\n"
+               "bound. A PATH is an environment, a saved image, a wheel or a module. It passes if some GPU "
+               "is supported\n"
+               "or, with --arch, if all those are; with --driver, they must be supported on that one.\n"
+               "\n"
+               "examples:\n"
+               "  symcheck supports .venv\n"
+               "  symcheck supports image.tar --format markdown     for release notes\n"
+               "  symcheck supports dist/*.whl --arch A100,H100     fail unless both are supported\n"},
     {DOCTOR,
      "usage: symcheck doctor [ENVIRONMENT] [OPTION]...\n"
      "\n"
@@ -111,12 +124,12 @@ static const struct {
     {"where the code must run (default: this machine)", "arch", "--arch GPU",
      "on this GPU: sm_90, 9.0 or H100, or a list of them"},
     {NULL, "driver", "--driver VERSION",
-     "on this driver: 560.35.03, r580, or the CUDA version that it supports, 12.6"},
+     "on this driver: 560.35.03, r580, its CUDA version, 12.6, or a list of them"},
     {NULL, "prefix", "--prefix DIR", "in this Python environment (default: the active one)"},
     {NULL, "sysroot", "--sysroot IMAGE", "in this container image, saved or unpacked"},
     {NULL, "platform", "--platform OS/ARCH", "in the image for this platform, such as linux/arm64"},
-    {NULL, "target", "--target SNAPSHOT",
-     "on the machine of this snapshot, or on each one in this directory"},
+    {NULL, "target", "--target MACHINES",
+     "on those of a snapshot, a directory of them, or a CSV file from nvidia-smi"},
     {NULL, "probe", "--probe", "ask this machine's driver for its version and its GPUs"},
     {NULL, "no-probe", "--no-probe", "do not ask it; doctor and snapshot do by default"},
     {NULL, "load-images", "--load-images", "ask it, and have it load each piece of device code"},
@@ -130,6 +143,8 @@ static const struct {
     {NULL, "profile", "--profile FILE", "use this description of another JIT"},
     {NULL, "timeout", "--timeout SECONDS", "how long the link or the driver may take (default: 30)"},
     {"the report", "accept", "--accept FILE", "do not fail on the findings that this policy lists"},
+    {NULL, "baseline", "--baseline REPORT",
+     "fail only on errors that this earlier JSON report does not have"},
     {NULL, "strict", "--strict", "fail on warnings too"},
     {NULL, "format", "--format FORMAT",
      "text, json, sarif, markdown, or policy, which accepts what fails today"},

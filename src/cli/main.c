@@ -127,6 +127,10 @@ static int answer(const arguments *given)
         return given->operand_count
                    ? show(symcheck_scan(given->target, given->operands, count_progress, NULL), given)
                    : refuse("scan takes a directory, a wheel or a file", NULL);
+    case SUPPORTS:
+        return given->operand_count
+                   ? show(symcheck_supports(given->target, given->operands), given)
+                   : refuse("supports takes an environment, an image, wheels or modules", NULL);
     case DOCTOR:
         for (size_t i = 0; i < given->operand_count; i++)
             symcheck_target_add(given->target, SYMCHECK_PREFIX, given->operands[i]);

@@ -8,7 +8,7 @@
 #include "diagnose/bindings.h"
 #include "diagnose/link.h"
 #include "target/environment.h"
-#include "verdict/verdict.h"
+#include "verdict/packages.h"
 
 static sc_module module_at(sc_command *command, const symcheck_module *given)
 {
@@ -141,10 +141,10 @@ static void check_stack(symcheck_report *report, const sc_command *command, sc_t
     SC_EACH (source, resolution->sources)
         if (!flavour && (*source)->opening)
             flavour = sc_flavour_name(arena, target, (*source)->place);
-    size_t first = report->findings.count;
     sc_check_package_floors(report, target, installed);
     if (installed.count)
-        sc_judge_jits(report, first, command, target, (sc_place){target->tree, installed.at[0].site});
+        sc_judge_packages(report, &(sc_model){arena, command, target},
+                          sc_environment_of(arena, target, (sc_place){target->tree, installed.at[0].site}));
     sc_check_known_issues(report, target, installed, flavour);
 }
 
@@ -210,9 +210,10 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
 {
     const symcheck_request *given = &request->given;
     bool has_snapshots = command->settings->snapshots.count;
+    bool has_fleet = sc_has_fleet(command);
     const char *problem = request->problem;
-    if (request->loaded && (command->target.root || has_snapshots))
-        problem = "code can be loaded only on this machine, not in a sysroot or a snapshot";
+    if (request->loaded && (command->target.root || has_fleet))
+        problem = "code can be loaded only on this machine, not in a sysroot, a snapshot or a fleet";
     if (problem) {
         sc_report_bad_input(command->report, "the request", problem);
         return;
@@ -227,18 +228,18 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
     sc_job job = sc_job_on(command, &command->target, read_modules(command, given));
     if (command->report->bad_input)
         return;
-    if (command->link.left_out == SC_LINKED && !has_snapshots && has_objects(job.modules))
+    if (command->link.left_out == SC_LINKED && !has_fleet && has_objects(job.modules))
         sc_expect_link(command->arena, &command->link.isolation);
     job.entries = given->entries;
     job.why = given->why;
     job.setup.executor = executor_of(command, request);
-    if (command->probes || has_snapshots) {
+    if (command->probes || has_fleet) {
         sc_read_device_code(command->arena, &job);
         sc_probe_driver(command->arena, command, &command->target, job.codes, job.modules.count);
     }
 
-    if (has_snapshots) {
-        sc_for_each_snapshot(command, &(sc_fleet_work){check_fleet_member, .job = &job});
+    if (has_fleet) {
+        sc_for_each_machine(command, &(sc_fleet_work){check_fleet_member, .job = &job});
         return;
     }
     check_on(command->report, &command->target, &job);

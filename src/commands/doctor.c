@@ -178,16 +178,16 @@ void sc_doctor_command(sc_command *command, long pid)
         return;
     if (pid) {
         sc_report_process(command->report, &command->target, pid);
-    } else if (!command->settings->snapshots.count) {
+    } else if (!sc_has_fleet(command)) {
         sc_probe_driver(command->arena, command, &command->target, NULL, 0);
         sc_doctor(command->report, command, &command->target);
     } else if (!sc_has_snapshot_files(command)) {
-        sc_for_each_snapshot(command, &(sc_fleet_work){examine_on_node, .command = command});
+        sc_for_each_machine(command, &(sc_fleet_work){examine_on_node, .command = command});
     } else if (sc_target_has_device(&command->target)) {
         sc_report_bad_input(
             command->report, "the target",
             "a snapshot holds the doctor's findings for its own driver and GPUs, so you cannot name others");
     } else {
-        sc_for_each_snapshot(command, &(sc_fleet_work){show_recorded});
+        sc_for_each_machine(command, &(sc_fleet_work){show_recorded});
     }
 }

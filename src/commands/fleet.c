@@ -16,6 +16,7 @@
 typedef struct kind_of_machine {
     const char *path; /* of the first */
     const char *hash;
+    const sc_driver *node; /* in place of a snapshot */
     sc_strings names;
     struct kind_of_machine *next; /* with the same hash */
 } kind_of_machine;
@@ -37,12 +38,26 @@ typedef struct fleet {
     symcheck_report *answer;
 } fleet;
 
+/* What the user has stated holds for every machine. */
+static void take_driver(sc_target *target, sc_driver node)
+{
+    sc_driver stated = target->driver;
+    target->driver = stated.stated ? stated : node;
+    target->driver.gpus = stated.gpus.count ? stated.gpus : node.gpus;
+}
+
+static void ask_node(const fleet *job, symcheck_report *report)
+{
+    sc_target *target = sc_copy(report->arena, &job->command->target, sizeof *target);
+    take_driver(target, *job->kind->node);
+    sc_place_on_node(report->arena, target);
+    job->work->run(report, target, job->work);
+}
+
 /* An image brings its own files, so it takes only the driver and the GPUs of a node. */
 static void take_node(symcheck_report *report, const sc_value *snapshot, sc_target *target)
 {
-    sc_driver stated = target->driver, node = sc_snapshot_node(report->arena, snapshot);
-    target->driver = stated.stated ? stated : node;
-    target->driver.gpus = stated.gpus.count ? stated.gpus : node.gpus;
+    take_driver(target, sc_snapshot_node(report->arena, snapshot));
     bool was_probed = sc_equal(sc_get_text(sc_get(sc_get(snapshot, "stack"), "driver"), "source"), "probed");
     if (!target->driver.stated)
         sc_report_add(report, was_probed ? &sc_cause_node_without_driver : &sc_cause_node_not_probed,
@@ -168,10 +183,11 @@ static void merge(void *context)
 static void ask_kind(sc_arena *scratch, void *context)
 {
     fleet *job = context;
-    job->answer = sc_report_in(scratch);
-    job->answer->policy = job->command->report->policy;
-    job->answer->strict = job->command->report->strict;
-    ask_snapshot(job, job->answer, job->kind->path, snapshot_of(job->answer, job->kind));
+    job->answer = sc_report_like(scratch, job->command->report);
+    if (job->kind->node)
+        ask_node(job, job->answer);
+    else
+        ask_snapshot(job, job->answer, job->kind->path, snapshot_of(job->answer, job->kind));
     sc_guard_for(scratch, job->command->arena, merge, job);
 }
 
@@ -215,29 +231,65 @@ static void join_equal_nodes(fleet *job)
     job->kinds.count = kept;
 }
 
-void sc_for_each_snapshot(sc_command *command, const sc_fleet_work *work)
+/* Returns how many machines there are. */
+static size_t enrol_snapshots(fleet *job)
+{
+    sc_command *command = job->command;
+    sc_snapshot_files files = sc_find_snapshots(command->report, command->settings->snapshots);
+    SC_EACH (file, files) {
+        job->file = *file;
+        sc_with_scratch(command->arena, read_one, job);
+    }
+    if (!sc_has_snapshot_files(command))
+        join_equal_nodes(job);
+    return files.count;
+}
+
+static size_t enrol_nodes(fleet *job, sc_stated_nodes nodes)
+{
+    sc_arena *arena = job->command->arena;
+    SC_EACH (node, nodes) {
+        sc_buffer key = {.arena = arena};
+        sc_put(&key, sc_driver_version(arena, &node->driver));
+        SC_EACH (gpu, node->driver.gpus)
+            sc_putf(&key, "\n%u %s", gpu->arch, gpu->product ? gpu->product : "");
+        kind_of_machine *kind = sc_map_get(&job->by_hash, key.data);
+        if (!kind) {
+            kind = sc_copy(arena, &(kind_of_machine){.node = &node->driver}, sizeof *kind);
+            sc_map_set(arena, &job->by_hash, key.data, kind);
+            SC_PUSH(arena, job->kinds, kind);
+        }
+        SC_PUSH(arena, kind->names, node->name);
+    }
+    return nodes.count;
+}
+
+void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
 {
     symcheck_report *report = command->report;
+    const symcheck_target *settings = command->settings;
     fleet job = {command, work};
-    sc_strings given = command->settings->snapshots;
+    sc_strings given = settings->snapshots;
     if (given.count == 1 && !sc_is_local_directory(given.at[0])) {
-        ask_snapshot(&job, report, given.at[0], sc_snapshot_read(report, given.at[0]));
+        ask_snapshot(&job, report, given.at[0],
+                     settings->piped_snapshot.data
+                         ? sc_snapshot_parse(report, given.at[0], settings->piped_snapshot)
+                         : sc_snapshot_read(report, given.at[0]));
         return;
     }
     command->link.isolation.memory = sc_llvm_memory_new(command->arena);
-    sc_snapshot_files files = sc_find_snapshots(report, given);
-    SC_EACH (file, files) {
-        job.file = *file;
-        sc_with_scratch(command->arena, read_one, &job);
-    }
-    if (!sc_has_snapshot_files(command))
-        join_equal_nodes(&job);
+    size_t count = given.count
+                       ? enrol_snapshots(&job)
+                       : enrol_nodes(&job, settings->nodes.count ? settings->nodes : settings->drivers);
     job.machines = sc_set_new(report->sections, "machines", SC_ARRAY);
     SC_EACH (kind, job.kinds) {
         job.kind = *kind;
         sc_with_scratch(command->arena, ask_kind, &job);
     }
-    report->summary = sc_format(command->arena, "%zu of %s fail (%s of machine)", job.failing,
-                                sc_counted(command->arena, files.count, "machine"),
-                                sc_counted(command->arena, job.kinds.count, "kind"));
+    if (settings->drivers.count)
+        report->summary = sc_format(command->arena, "%zu of %zu drivers fail", job.failing, count);
+    else
+        report->summary = sc_format(command->arena, "%zu of %s fail (%s of machine)", job.failing,
+                                    sc_counted(command->arena, count, "machine"),
+                                    sc_counted(command->arena, job.kinds.count, "kind"));
 }

@@ -1,4 +1,4 @@
-/* One command on each of many snapshots. Equal machines are checked once. */
+/* One command on each of many machines. Equal machines are checked once. */
 #pragma once
 
 #include "checks/pipeline.h"
@@ -15,4 +15,4 @@ typedef struct sc_fleet_work {
     const sc_scan_request *scan;
 } sc_fleet_work;
 
-void sc_for_each_snapshot(sc_command *command, const sc_fleet_work *work);
+void sc_for_each_machine(sc_command *command, const sc_fleet_work *work);

@@ -27,7 +27,7 @@ typedef struct sc_explain_request {
 } sc_explain_request;
 
 typedef struct sc_request {
-    enum { SC_CHECK, SC_SCAN, SC_DOCTOR, SC_SNAPSHOT, SC_EXPLAIN, SC_DIFF } command;
+    enum { SC_CHECK, SC_SCAN, SC_SUPPORTS, SC_DOCTOR, SC_SNAPSHOT, SC_EXPLAIN, SC_DIFF } command;
     const symcheck_target *settings; /* for all but the last */
     union {
         sc_check_request check;

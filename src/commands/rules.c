@@ -1,16 +1,22 @@
 #include "commands/rules.h"
 
 #include "checks/extensions.h"
+#include "checks/gpu_parts.h"
 #include "checks/import_order.h"
+#include "checks/node.h"
+#include "checks/picks.h"
 #include "checks/platforms.h"
+#include "verdict/packages.h"
 #include "verdict/verdict.h"
 
 /* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
  * profiles. */
-static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorded_size, NULL};
+static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorded_size, sc_check_capability,
+                                           NULL};
 static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface, sc_check_absent_interfaces};
 static sc_environment_rule *const environment_rules[] = {sc_check_interpreter, sc_check_unread_packages,
-                                                         sc_check_platforms, sc_check_package_pairs};
+                                                         sc_check_platforms, sc_check_package_pairs,
+                                                         sc_check_gpu_parts};
 
 /* What a GPU package requires is checked for that package's sake alone, and so is Python. */
 static bool concerns_selection(const sc_model *model, const sc_selection *selection,
@@ -38,14 +44,17 @@ static void name_site(symcheck_report *report, const sc_model *model)
     }
 }
 
-sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
-                        const sc_selection *selection, sc_progress progress)
+void sc_run_file_rules(sc_model *model, sc_progress progress)
 {
-    sc_model *model = sc_model_of(report, command, target, selection);
-    sc_checked checked = {model, .jits = sc_alloc(report->arena, model->environments.count, sizeof(sc_jits))};
     sc_check_files(model, file_rules, progress);
     for (size_t i = 0; i < SC_COUNT(package_rules); i++)
         package_rules[i](model);
+}
+
+sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_selection *selection)
+{
+    sc_checked checked = {model, .jits = sc_alloc(report->arena, model->environments.count, sizeof(sc_jits))};
+    sc_find_picks(report, model);
     sc_judge_files(report, model);
     SC_EACH (file, model->files)
         if (file->report && concerns_selection(model, selection, file)) {
@@ -57,12 +66,19 @@ sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_t
     SC_EACH (selected, model->environments) {
         for (size_t i = 0; i < SC_COUNT(environment_rules); i++)
             environment_rules[i](report, model, *selected);
-        size_t first = report->findings.count;
         checked.jits[selected - model->environments.at] =
             sc_check_jits(report, model, *selected, selection->gpu_sites.count);
-        sc_judge_jits(report, first, command, target, (*selected)->is->site);
+        sc_judge_packages(report, model, (*selected)->is);
     }
     sc_drop_repeated_causes(report);
     name_site(report, model);
     return checked;
+}
+
+sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
+                        const sc_selection *selection, sc_progress progress)
+{
+    sc_model *model = sc_model_of(report, command, target, selection);
+    sc_run_file_rules(model, progress);
+    return sc_reach_verdict(report, model, selection);
 }

@@ -5,6 +5,7 @@
 #include "commands/explain.h"
 #include "commands/scan.h"
 #include "commands/snapshot.h"
+#include "commands/supports.h"
 #include "os/parallel.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
@@ -42,6 +43,9 @@ static void dispatch(symcheck_report *report, const sc_request *request)
         break;
     case SC_SCAN:
         sc_scan_command(command, &request->scan);
+        break;
+    case SC_SUPPORTS:
+        sc_supports_command(command, &request->scan);
         break;
     case SC_DOCTOR:
         sc_doctor_command(command, request->pid);

@@ -4,34 +4,32 @@
 #include "commands/rules.h"
 #include "format/file_names.h"
 
-static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
+void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
+                      const sc_selection *selection, size_t checked)
 {
-    const sc_scan_request *request = work->scan;
-    size_t checked = sc_run_rules(report, work->command, target, work->selection,
-                                  (sc_progress){request->progress, request->context})
-                         .modules;
+    const char *path = report->given.at[0];
     bool any_module = false;
     SC_EACH (finding, report->findings)
         any_module |= sc_fact_of(*finding, "problem").text != NULL;
     sc_strings for_linker = {0};
-    SC_EACH (item, work->selection->items)
+    SC_EACH (item, selection->items)
         if (!checked && !any_module && sc_is_named_as_link_input(item->name))
             SC_PUSH(report->arena, for_linker, item->name);
     if (for_linker.count)
-        sc_report_add(report, &sc_cause_only_link_input, SYMCHECK_NOTE, request->paths[0],
+        sc_report_add(report, &sc_cause_only_link_input, SYMCHECK_NOTE, path,
                       SC_FACTS({"files", .list = for_linker}));
     else if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
         sc_report_add(report, any_module ? &sc_cause_nothing_could_be_checked : &sc_cause_no_native_code,
-                      any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, request->paths[0], NULL);
+                      any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, path, NULL);
 
-    sc_job machine = sc_job_on(work->command, target, (sc_modules){0});
+    sc_job machine = sc_job_on(command, target, (sc_modules){0});
     machine.setup.only_looks = true;
     sc_check_machine(report, &machine, target->snapshot ? SYMCHECK_WARNING : SYMCHECK_ERROR);
     report->summary = sc_format(report->arena, "%s checked%s", sc_counted(report->arena, checked, "module"),
                                 sc_device_scope(report->arena, target));
 }
 
-void sc_scan_command(sc_command *command, const sc_scan_request *request)
+sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *request)
 {
     sc_arena *arena = command->arena;
     sc_selection selection = {command->settings->excluded};
@@ -49,7 +47,7 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
     if (!request->paths || !*request->paths)
         sc_report_bad_input(command->report, "the scan", "no path was given");
     if (command->report->bad_input)
-        return;
+        return selection;
     for (const char *const *path = request->paths; path && *path; path++) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
@@ -58,12 +56,25 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
         SC_PUSH(arena, command->report->given, sc_dup(arena, *path));
         sc_select_path(command->report, &selection, place, sc_dup(arena, *path));
     }
+    return selection;
+}
+
+static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
+{
+    sc_progress progress = {work->scan->progress, work->scan->context};
+    sc_checked checked = sc_run_rules(report, work->command, target, work->selection, progress);
+    sc_conclude_scan(report, work->command, target, work->selection, checked.modules);
+}
+
+void sc_scan_command(sc_command *command, const sc_scan_request *request)
+{
+    sc_selection selection = sc_select_for_scan(command, request);
     if (command->report->bad_input)
         return;
-    sc_probe_driver(arena, command, &command->target, NULL, 0);
+    sc_probe_driver(command->arena, command, &command->target, NULL, 0);
     sc_fleet_work work = {scan_on, command, .selection = &selection, .scan = request};
-    if (command->settings->snapshots.count)
-        sc_for_each_snapshot(command, &work);
+    if (sc_has_fleet(command))
+        sc_for_each_machine(command, &work);
     else
         scan_on(command->report, &command->target, &work);
 }

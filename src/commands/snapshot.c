@@ -36,9 +36,10 @@ void sc_snapshot_command(sc_command *command, const sc_snapshot_request *request
     sc_strings also = files_to_add(command, request->also);
     if (!request->path)
         sc_report_bad_input(report, "the snapshot", "it has no path");
-    else if (command->settings->snapshots.count)
-        sc_report_bad_input(report, "the snapshot",
-                            "it is taken of a machine or a sysroot, not of another snapshot");
+    else if (sc_has_fleet(command))
+        sc_report_bad_input(
+            report, "the snapshot",
+            "it is taken of a machine or a sysroot, not of another snapshot, a fleet or several drivers");
     if (report->bad_input)
         return;
     sc_probe_driver(arena, command, target, NULL, 0);

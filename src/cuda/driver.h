@@ -44,6 +44,11 @@ typedef struct sc_driver {
     SC_VEC(sc_answer) answers;
 } sc_driver;
 
+typedef SC_VEC(sc_driver) sc_drivers;
+
+/* The first driver of each CUDA release, in rising order. The latest may be known only by their CUDA version.
+ */
+sc_drivers sc_known_driver_versions(sc_arena *arena);
 /* Takes "560.35.03", "560" or "12.6". Returns whether it was one of these. */
 bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver);
 /* "driver 560.35.03 (CUDA 12.6)" */

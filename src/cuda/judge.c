@@ -1,8 +1,8 @@
 #include "cuda/judge.h"
 
 #include "cuda/choice.h"
+#include "cuda/summary.h"
 #include "cuda/versions.h"
-#include "format/unpack.h"
 
 /* The bundles that fail in one way on one GPU. */
 typedef struct tally {
@@ -18,7 +18,7 @@ typedef struct judgement {
     const sc_driver *driver;
     size_t judged; /* bundles that hold anything for a driver */
     sc_device_verdict verdict;
-    const sc_image *smallest_cubin; /* of those that the driver takes */
+    unsigned toolkit; /* the latest CUDA release whose cubins a GPU is given */
     sc_strings starved_calls, undefined;
     sc_map listed;
     const char *starved_kernel;
@@ -58,21 +58,6 @@ static bool is_for_driver(const sc_bundle *bundle)
     return holds_kind_before(bundle, SC_IMAGE_LTO);
 }
 
-/* nvcc gives a source file without kernels or device variables a fatbin too, which nothing ever loads. */
-static bool is_hollow(const judgement *job, const sc_bundle *bundle)
-{
-    enum { LARGEST_HOLLOW = 8192 };
-    const sc_image *image = bundle->images.at;
-    if (!bundle->registered || image->kind > SC_IMAGE_PTX || image->unpacked_size > LARGEST_HOLLOW)
-        return false;
-    sc_bytes bytes = sc_unpack(job->arena, image, SIZE_MAX);
-    if (image->kind == SC_IMAGE_PTX)
-        return bytes.data && !sc_holds(bytes, ".entry") && !sc_holds(bytes, ".global") &&
-               !sc_holds(bytes, ".const");
-    return bytes.data && !sc_holds(bytes, ".text.") && !sc_holds(bytes, ".nv.global") &&
-           !sc_holds(bytes, ".nv.constant3");
-}
-
 static sc_finding *report_tally(const judgement *job, const sc_cause *cause, unsigned gpu,
                                 const tally *failing, bool others_fit)
 {
@@ -81,6 +66,7 @@ static sc_finding *report_tally(const judgement *job, const sc_cause *cause, uns
     symcheck_severity severity = job->code->is_library && others_fit ? SYMCHECK_WARNING : SYMCHECK_ERROR;
     sc_finding *finding = sc_report_add(job->report, cause, severity, job->code->subject,
                                         SC_FACTS({"gpu", gpu ? sc_gpu_name(arena, gpu) : NULL}));
+    sc_add_facts(finding, SC_FACTS({"gpus", .list = sc_words(arena, sc_fact_of(finding, "gpu").text, "")}));
     if (job->judged > 1)
         sc_add_facts(finding, SC_FACTS({"failing_fatbins", sc_format(arena, "%zu", failing->count)},
                                        {"fatbins", sc_format(arena, "%zu", job->judged)}));
@@ -117,6 +103,7 @@ static void describe_need(const judgement *job, sc_finding *finding, unsigned cu
                                    {"driver_cuda", sc_cuda_name(arena, job->driver->cuda)},
                                    {"cuda", sc_cuda_name(arena, cuda)},
                                    {"driver_needed", sc_driver_for(arena, cuda)}));
+    finding->needs_cuda = cuda;
 }
 
 static void gather(judgement *job, const sc_image *image)
@@ -138,8 +125,9 @@ static void gather(judgement *job, const sc_image *image)
 
 static void count(tally *failing, const sc_bundle *bundle, const sc_image *image)
 {
-    if (!failing->count++ || (image && image->isa > failing->image->isa))
+    if (!failing->count || (image && image->isa > failing->image->isa))
         *failing = (tally){failing->count, bundle, image};
+    failing->count += 1 + bundle->copies;
 }
 
 typedef struct tallies {
@@ -169,19 +157,19 @@ static void take(judgement *job, const sc_bundle *bundle, const sc_image *image,
 static void judge_for(judgement *job, unsigned gpu)
 {
     tallies all = {0};
-    bool some_fit = false;
+    bool some_fit = false, takes_cubin = false;
     SC_EACH (bundle, job->code->bundles) {
         if (!is_for_driver(bundle))
             continue;
         const sc_image *image = sc_choose_image(job->driver, bundle, gpu);
-        if (image && image->kind == SC_IMAGE_CUBIN &&
-            (!job->smallest_cubin || image->unpacked_size < job->smallest_cubin->unpacked_size))
-            job->smallest_cubin = image;
+        /* A cubin that the driver cannot unpack still tells its release. */
+        const sc_image *meant = image ? image : sc_choose_image(&(sc_driver){0}, bundle, gpu);
+        takes_cubin |= meant && meant->kind == SC_IMAGE_CUBIN;
         bool disabled = image && image->kind == SC_IMAGE_PTX && job->driver->disables_ptx_jit;
         if (image && !disabled && !sc_is_ptx_too_new(job->driver, image)) {
             take(job, bundle, image, gpu);
-            some_fit = some_fit || !is_hollow(job, bundle);
-        } else if (is_hollow(job, bundle)) {
+            some_fit = some_fit || !sc_is_hollow(job->arena, bundle);
+        } else if (sc_is_hollow(job->arena, bundle)) {
             continue;
         } else if (image) {
             count(disabled ? &all.disabled : &all.too_new, bundle, image);
@@ -189,7 +177,10 @@ static void judge_for(judgement *job, unsigned gpu)
             count_unchosen(job, bundle, gpu, &all);
         }
     }
-    if (some_fit)
+    unsigned toolkit = takes_cubin && job->driver->cuda ? sc_toolkit_for(job->arena, job->code, gpu) : 0;
+    job->toolkit = toolkit > job->toolkit ? toolkit : job->toolkit;
+    /* What only this driver cannot unpack is reported as that, and is no lack of kernels. */
+    if (some_fit || all.unreadable.count)
         SC_PUSH(job->arena, job->verdict.fitting, gpu ? sc_gpu_name(job->arena, gpu) : "");
 
     if (all.lacking.count) {
@@ -217,8 +208,6 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
         describe_need(job, finding, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
-        sc_add_facts(finding,
-                     SC_FACTS({"gpus", .list = sc_words(job->arena, sc_fact_of(finding, "gpu").text, "")}));
         finding->fault = SC_NEEDS_PTX_COMPILED;
         finding->group = sc_format(job->arena, "%u %d", all.too_new.image->isa, finding->severity);
     }
@@ -248,20 +237,15 @@ sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *drive
                                {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
     finding->group = major;
     finding->fault = SC_NEEDS_NEWER_CUDA;
+    finding->needs_cuda = cuda / 1000 * 1000;
+    finding->culprit = sc_format(arena, "CUDA %s", major);
     return finding;
 }
 
 /* NVIDIA's CUDA Compatibility guide: within a major version, the compiler may be newer than the driver. */
 static void judge_toolkit(const judgement *job)
 {
-    const sc_image *cubin = job->smallest_cubin;
-    /* Where the driver can read none of them, they still tell their release. */
-    SC_EACH (bundle, job->code->bundles)
-        SC_EACH (image, bundle->images)
-            if (!cubin && is_for_driver(bundle) && image->kind == SC_IMAGE_CUBIN &&
-                sc_novelty_of(job->driver, image).feature)
-                cubin = image;
-    unsigned toolkit = cubin ? sc_cubin_toolkit(job->arena, sc_unpack(job->arena, cubin, SIZE_MAX)) : 0;
+    unsigned toolkit = job->toolkit;
     if (!sc_driver_is_below(job->driver, toolkit / 1000 * 1000))
         return;
     /* That is the one cause: a driver that could only unpack them would not help. */
@@ -282,7 +266,8 @@ static void report_answers(const judgement *job, size_t first_bundle)
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
         if (index >= job->code->bundles.count || !answer->error ||
-            !is_for_driver(&job->code->bundles.at[index]) || is_hollow(job, &job->code->bundles.at[index]))
+            !is_for_driver(&job->code->bundles.at[index]) ||
+            sc_is_hollow(job->arena, &job->code->bundles.at[index]))
             continue;
         error = error ? error : answer->error;
         SC_PUSH(job->arena, answers,
@@ -322,7 +307,7 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
     judgement job = {report, report->arena, code, driver};
     bool lto_alone = false;
     SC_EACH (bundle, code->bundles) {
-        job.judged += is_for_driver(bundle);
+        job.judged += is_for_driver(bundle) ? 1 + bundle->copies : 0;
         lto_alone |= !is_for_driver(bundle) && holds_kind_before(bundle, SC_IMAGE_OTHER);
     }
     SC_EACH (gpu, driver->gpus)

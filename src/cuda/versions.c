@@ -60,33 +60,9 @@ unsigned sc_cuda_of_ptx(unsigned isa)
 const sc_value *sc_gpu_row(unsigned arch)
 {
     SC_EACH (row, sc_known_gpus.members)
-        if (sc_arch_parse(sc_get_text(row->value, "arch")).number == arch)
+        if (strtoul(sc_get_text(row->value, "arch") + strlen("sm_"), NULL, 10) == arch)
             return row->value;
     return NULL;
-}
-
-static unsigned arch_of_name(const char *name)
-{
-    SC_EACH (row, sc_known_gpus.members)
-        if (sc_matches(row->value, "names", name))
-            return sc_arch_parse(sc_get_text(row->value, "arch")).number;
-    return 0;
-}
-
-unsigned sc_arch_of_product(sc_arena *arena, const char *product)
-{
-    char *upper = sc_dup_n(arena, product, strlen(product));
-    for (char *at = upper; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-    /* A model is one word or several, after the brand and before the memory. The longest match wins. */
-    sc_strings words = sc_words(arena, upper, " -_");
-    for (size_t first = 0; first < words.count; first++)
-        for (size_t count = SC_MIN(words.count - first, 4); count > 0; count--) {
-            unsigned arch = arch_of_name(sc_join(arena, (sc_strings){words.at + first, count, count}, ""));
-            if (arch)
-                return arch;
-        }
-    return 0;
 }
 
 static const sc_value *library_row(const char *name)
@@ -100,6 +76,11 @@ static const sc_value *library_row(const char *name)
 bool sc_is_driver_library(const char *name)
 {
     return sc_get_number(library_row(name), "of_driver");
+}
+
+const char *sc_capability_of(const char *name)
+{
+    return sc_get_text(library_row(name), "capability");
 }
 
 bool sc_is_cuda_library(const char *name)

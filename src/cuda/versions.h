@@ -16,11 +16,11 @@ unsigned sc_cuda_of_ptx(unsigned isa);
 
 /* The row of tables/gpus.json, or NULL. */
 const sc_value *sc_gpu_row(unsigned arch);
-/* 90 for "H100" and for "NVIDIA H100 80GB HBM3"; 0 for a product that is not known. */
-unsigned sc_arch_of_product(sc_arena *arena, const char *product);
 
 /* Whether a file name is that of a library of the driver. */
 bool sc_is_driver_library(const char *name);
+/* The capability for which the container toolkit mounts it, unless that is a default one; or NULL. */
+const char *sc_capability_of(const char *name);
 /* Whether it is that of a CUDA library that `doctor` lists. */
 bool sc_is_cuda_library(const char *name);
 bool sc_driver_library_defines(const char *library, const char *symbol);

@@ -20,6 +20,7 @@ void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driv
                  SC_FACTS({"driver", driver}, {"cuda", sc_cuda_name(arena, newest)},
                           {"driver_needed", sc_driver_for(arena, newest)}, {"_history", .list = history}));
     finding->group = finding->subject;
+    finding->needs_cuda = newest;
 }
 
 static const sc_library *loaded_library(const sc_diagnosis *diagnosis, const sc_miss *miss, const char *stem)

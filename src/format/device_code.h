@@ -30,6 +30,7 @@ typedef struct sc_image {
     sc_strings undefined; /* what it uses, and neither it nor the driver defines */
     bool needs_link;
     const char *unreadable;
+    unsigned toolkit; /* of a cubin, in a summary, which has no payloads */
 } sc_image;
 
 /* What the driver is given at once, and picks one image from: a fatbin, or a bare image. */
@@ -38,6 +39,9 @@ typedef struct sc_bundle {
     SC_VEC(sc_image) images;
     bool registered;  /* with the CUDA runtime, which loads it when a kernel of it is used */
     bool relocatable; /* input for a device link, which the driver never sees */
+    /* In a summary: how many further bundles are like it, and what sc_is_hollow found. */
+    size_t copies;
+    bool is_hollow;
 } sc_bundle;
 
 typedef struct sc_device_code {

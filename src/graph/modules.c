@@ -52,6 +52,17 @@ static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_lo
         own->extension = load;
 }
 
+static sc_strings names_in(const sc_graph_builder *builder, const char *directory)
+{
+    const char *key = sc_format(builder->arena, "names in %s", directory);
+    const sc_strings *known = sc_model_recall(builder->model, key);
+    if (known)
+        return *known;
+    sc_strings names = sc_list(builder->arena, builder->environment->site.tree, directory);
+    sc_model_keep(builder->model, key, sc_copy(builder->arena, &names, sizeof names));
+    return names;
+}
+
 static const sc_map *entries_of(sc_graph_builder *builder, const char *directory)
 {
     sc_arena *arena = builder->arena;
@@ -60,7 +71,7 @@ static const sc_map *entries_of(sc_graph_builder *builder, const char *directory
         return entries;
     entries = SC_NEW(arena, sc_map);
     sc_map_set(arena, &builder->directories, directory, entries);
-    sc_strings names = sc_list(arena, builder->environment->site.tree, directory);
+    sc_strings names = names_in(builder, directory);
     SC_EACH (name, names) {
         const char *suffix = strchr(*name, '.');
         if (!suffix)
@@ -198,16 +209,30 @@ static void read_module(sc_arena *arena, void *context, size_t index)
     sc_with_scratch(arena, read_source, &asked);
 }
 
+/* More is kept of a suspect's source than of another's. */
+static const char *key_of(const sc_graph_builder *builder, const sc_python_module *module)
+{
+    return sc_format(builder->arena, "source of %s %d %s", module->name, module->suspect != NULL,
+                     module->path);
+}
+
 void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules)
 {
     enum { WORTH_A_THREAD = 4 };
     reading asked = {builder};
-    SC_EACH (module, modules)
-        if ((*module)->path && !(*module)->source)
-            SC_PUSH(builder->arena, asked.modules, *module);
+    SC_EACH (at, modules) {
+        sc_python_module *module = *at;
+        if (module->path && !module->source && builder->model->memory)
+            module->source = sc_model_recall(builder->model, key_of(builder, module));
+        if (module->path && !module->source)
+            SC_PUSH(builder->arena, asked.modules, module);
+    }
     if (asked.modules.count >= WORTH_A_THREAD)
         sc_parallel(builder->arena, asked.modules.count, read_module, &asked);
     else
         for (size_t i = 0; i < asked.modules.count; i++)
             read_module(builder->arena, &asked, i);
+    SC_EACH (module, asked.modules)
+        if (builder->model->memory)
+            sc_model_keep(builder->model, key_of(builder, *module), (*module)->source);
 }

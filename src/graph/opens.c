@@ -17,6 +17,17 @@ static bool is_library(const sc_file_load *load)
     return file ? file->is.kind == SC_SHARED : sc_is_library_name(name_of(load));
 }
 
+/* Where builds differ in the driver that they need, it must run too, and not only load. */
+static bool is_sound(const sc_suspect *suspect, const sc_file_load *load)
+{
+    if (!load->file->loads || load->fails)
+        return false;
+    SC_EACH (other, suspect->files)
+        if ((*other)->wants_peers)
+            return !sc_has_error(load->file);
+    return true;
+}
+
 static loads files_named(sc_graph_builder *builder, const sc_suspect *suspect, const char *string,
                          sc_naming least)
 {
@@ -26,7 +37,7 @@ static loads files_named(sc_graph_builder *builder, const sc_suspect *suspect, c
         if (is_library(*load) &&
             sc_how_named(string, name_of(*load)) >= (is_pattern ? SC_NAMED_BY_PATTERN : least)) {
             SC_PUSH(builder->arena, named, *load);
-            has_sound |= (*load)->file->loads && !sc_has_error((*load)->file);
+            has_sound |= is_sound(suspect, *load);
         }
     SC_EACH (load, named) {
         (*load)->is_build |= is_pattern && named.count > 1;
@@ -66,7 +77,7 @@ static void add_modules_named(sc_graph_builder *builder, sc_load_node *choice, c
 }
 
 /* A build has a sound peer also under another of the names that the call may be given. */
-static void mark_peers(const sc_load_node *choice)
+static void mark_peers(const sc_suspect *suspect, const sc_load_node *choice)
 {
     bool has_sound = false;
     for (int is_second = 0; is_second < 2; is_second++)
@@ -74,7 +85,7 @@ static void mark_peers(const sc_load_node *choice)
             sc_file_load *load = (*edge)->to->kind == SC_FILE_NODE ? (*edge)->to->subject : NULL;
             if (!load)
                 continue;
-            has_sound |= load->file->loads && !sc_has_error(load->file);
+            has_sound |= is_sound(suspect, load);
             load->has_sound_peer |= has_sound && load->is_build;
         }
 }
@@ -111,7 +122,7 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
         if (named.count > 1 && strchr(*string, '*'))
             choice->users.at[0]->reach = SC_POSSIBLY;
     }
-    mark_peers(choice);
+    mark_peers(suspect, choice);
     if (!is_named && !names_outside)
         SC_PUSH(builder->arena, suspect->unnamed_opens, choice);
 }

@@ -36,8 +36,14 @@ static void search_in_scratch(sc_arena *arena, void *all, size_t index)
 }
 
 /* The package's Python files that hold one of the texts; with no texts, all of them. */
-static rows sources_holding(sc_arena *arena, const sc_package *package, sc_strings clues)
+static rows sources_holding(const sc_model *model, const sc_package *package, sc_strings clues)
 {
+    sc_arena *arena = model->arena;
+    const char *key =
+        sc_format(arena, "sources of %s with %s", package->directory, sc_join(arena, clues, "\n"));
+    const rows *known = sc_model_recall(model, key);
+    if (known)
+        return *known;
     search all = {package, .clues = clues};
     SC_EACH (row, package->files)
         if (sc_ends(row->path, ".py") && !strstr(row->path, "/tests/") && !strstr(row->path, "/test/"))
@@ -50,13 +56,14 @@ static rows sources_holding(sc_arena *arena, const sc_package *package, sc_strin
     for (size_t i = 0; i < all.sources.count; i++)
         if (all.holds[i])
             SC_PUSH(arena, found, all.sources.at[i]);
+    sc_model_keep(model, key, sc_copy(arena, &found, sizeof found));
     return found;
 }
 
 static void read_sources(sc_graph_builder *builder, sc_suspect *suspect, sc_strings clues)
 {
     sc_arena *arena = builder->arena;
-    rows found = sources_holding(arena, suspect->package, clues);
+    rows found = sources_holding(builder->model, suspect->package, clues);
     sc_python_modules modules = {0};
     SC_EACH (row, found) {
         const char *name = sc_module_of_row(arena, suspect->package, (*row)->path);
@@ -200,10 +207,10 @@ bool sc_may_fail_at_import(sc_graph_builder *builder, sc_suspect *suspect)
     return is_any_loaded_by_module(builder, suspect, &functions);
 }
 
-static bool is_named_by_user(sc_arena *arena, const sc_package *package, sc_strings clues)
+static bool is_named_by_user(const sc_model *model, const sc_package *package, sc_strings clues)
 {
     SC_EACH (user, package->required_by)
-        if (clues.count && sources_holding(arena, *user, clues).count)
+        if (clues.count && sources_holding(model, *user, clues).count)
             return true;
     return false;
 }
@@ -237,5 +244,5 @@ bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_suspect *suspect)
                 SC_PUSH(arena, failed, user);
             }
     }
-    return is_named_by_user(arena, suspect->package, clues);
+    return is_named_by_user(builder->model, suspect->package, clues);
 }

@@ -1,6 +1,7 @@
 knowledge = custom_target(
   input: [
     # A later profile claims a symbol before an earlier one.
+    'profiles/reports.json',
     'profiles/nvjitlink.json',
     'profiles/jax.json',
     'profiles/numba-cuda.json',
@@ -17,6 +18,7 @@ knowledge = custom_target(
     'tables/driver_symbols.json',
     'tables/drivers.json',
     'tables/fatbin_features.json',
+    'tables/gpu_parts.json',
     'tables/gpus.json',
     'tables/log_messages.json',
     'tables/opened_libraries.json',

@@ -26,15 +26,11 @@ static const sc_field floor_fields[] = {
     {"instead", SC_STRING, false, NULL}, {0},
 };
 static const sc_field issue_fields[] = {
-    {"package", SC_STRING, true, NULL},
-    {"versions", SC_STRING, false, NULL},
-    {"flavour", SC_STRING, false, NULL},
-    {"arch", SC_STRING, false, NULL},
-    {"report", SC_STRING, true, NULL},
-    {"limits", SC_STRING, false, NULL},
-    {"advice", SC_STRING, false, NULL},
-    {"source", SC_STRING, true, NULL},
-    {0},
+    {"package", SC_STRING, true, NULL},  {"versions", SC_STRING, false, NULL},
+    {"flavour", SC_STRING, false, NULL}, {"arch", SC_STRING, false, NULL},
+    {"drivers", SC_STRING, false, NULL}, {"report", SC_STRING, true, NULL},
+    {"limits", SC_STRING, false, NULL},  {"advice", SC_STRING, false, NULL},
+    {"source", SC_STRING, true, NULL},   {0},
 };
 static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NULL},
                                                  {"library", SC_STRING, true, NULL},
@@ -66,6 +62,7 @@ static const sc_field toolchain_fields[] = {
     {"release_after", SC_ARRAY},
     {"compiles_from", SC_STRING},
     {"compiles_below", SC_STRING},
+    {"emits", SC_STRING},
     {"lacks_gpu", SC_STRING},
     {"lacks_gpu_in", SC_STRING},
     FINDING_FIELDS,
@@ -80,6 +77,11 @@ static const sc_field fit_fields[] = {
     FINDING_FIELDS,
     {0},
 };
+static const sc_field oldest_gpu_fields[] = {{"package", SC_NULL, true},
+                                             {"versions", SC_STRING},
+                                             {"arch", SC_STRING, true},
+                                             {"source", SC_STRING, true},
+                                             {0}};
 static const sc_field profile_fields[] = {
     {"profile", SC_NUMBER, true, NULL},
     {"name", SC_STRING, true, NULL},
@@ -95,6 +97,8 @@ static const sc_field profile_fields[] = {
     {"driver_libraries", SC_ARRAY, false, driver_library_fields},
     {"toolchain", SC_ARRAY, false, toolchain_fields},
     {"fits", SC_ARRAY, false, fit_fields},
+    {"oldest_gpus", SC_ARRAY, false, oldest_gpu_fields},
+    {"used_through", SC_STRING, false, NULL},
     {"sources", SC_ARRAY, false, NULL},
     {0},
 };
@@ -127,7 +131,8 @@ static const char *wrong_choice(sc_arena *arena, sc_members rows)
 {
     static const char *const choices[][2] = {
         {"need", "always, sometimes, optional, never"},
-        {"kind", "file, program, command, cache, library-cache"},
+        {"kind", "file, program, command, cache, library-cache, architectures"},
+        {"emits", "cubin, ptx, cubin-or-ptx"},
         {"release", "cuda, gcc"},
         {"must_be", "no-older-than, no-later-major-than, same-major-as, same-minor-as, same-as"},
     };
@@ -171,6 +176,8 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .floors = sc_get_members(root, "floors"),
         .known_issues = sc_get_members(root, "known_issues"),
         .toolchain = sc_get_members(root, "toolchain"),
+        .oldest_gpus = sc_get_members(root, "oldest_gpus"),
+        .used_through = sc_get_text(root, "used_through"),
         .fits = sc_get_members(root, "fits"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };

@@ -9,6 +9,7 @@ extern const sc_value sc_known_device_functions;
 extern const sc_value sc_known_driver_symbols;
 extern const sc_value sc_known_drivers;
 extern const sc_value sc_known_fatbin_features;
+extern const sc_value sc_known_gpu_parts;
 extern const sc_value sc_known_gpus;
 extern const sc_value sc_known_log_messages;
 extern const sc_value sc_known_opened_libraries;

@@ -37,13 +37,22 @@ static sc_variables variables_of(sc_arena *arena, const sc_container *container)
 static const char *contradiction(const symcheck_target *settings, bool probes)
 {
     bool elsewhere = settings->snapshots.count || settings->target.root;
-
-    if (probes && (elsewhere || settings->target.driver.stated))
+    int fleets = !!settings->snapshots.count + !!settings->nodes.count + !!settings->drivers.count;
+    if (fleets > 1)
+        return "snapshots, a table of nodes and a list of drivers each say which machines are meant, so give "
+               "one of them";
+    if (probes && (elsewhere || fleets || settings->target.driver.stated))
         return "a probe asks this machine's driver, so it cannot go with a stated driver, a sysroot or a "
                "snapshot";
     return elsewhere && (settings->flags & SYMCHECK_THIS_PROCESS)
                ? "this process is not in a sysroot or a snapshot"
                : NULL;
+}
+
+bool sc_has_fleet(const sc_command *command)
+{
+    const symcheck_target *settings = command->settings;
+    return settings->snapshots.count || settings->nodes.count || settings->drivers.count;
 }
 
 bool sc_has_snapshot_files(const sc_command *command)
@@ -99,7 +108,7 @@ static void make_target(sc_command *command, const sc_container *container)
     }
     target->catalogs = sc_catalogs_new(arena, target->machine);
     target->environments = sc_environments_new(arena);
-    if (!settings->snapshots.count)
+    if (!sc_has_fleet(command))
         sc_place_on_node(arena, target);
 }
 
@@ -131,6 +140,7 @@ sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *set
         sc_fail(report->arena, settings ? settings->refusal : sc_out_of_memory);
     unsigned flags = settings->flags;
     report->policy = settings->policy;
+    report->baseline = settings->baseline;
     report->strict = flags & SYMCHECK_STRICT;
     if (flags & (SYMCHECK_FOR_COMMAND | SYMCHECK_FOR_PYTHON))
         report->audience = flags & SYMCHECK_FOR_COMMAND ? SC_COMMAND_USER : SC_PYTHON_CALLER;

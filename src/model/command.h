@@ -21,6 +21,8 @@ sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *set
 /* Makes the image the command's target, as if it had been given as the sysroot. Its prefixes stay as typed.
  */
 void sc_command_enter(sc_command *command, const char *image);
+/* Whether it is asked of other machines: of snapshots, of a table of nodes or of several drivers. */
+bool sc_has_fleet(const sc_command *command);
 /* Whether the files come from snapshots. With a sysroot, a snapshot gives only its driver and its GPUs. */
 bool sc_has_snapshot_files(const sc_command *command);
 /* Sets the target's driver by a probe, if the settings say so, which loads `codes` if they say that too. */

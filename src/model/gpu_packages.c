@@ -2,6 +2,7 @@
 
 #include "cuda/versions.h"
 #include "format/file_names.h"
+#include "knowledge/tables.h"
 
 static void look_for_fatbins(sc_arena *scratch, sc_bytes bytes, void *found)
 {
@@ -24,12 +25,23 @@ bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file)
     return has_fatbins;
 }
 
-/* One that opens CUDA's libraries by name shows it only in what it requires. */
-static bool is_known_for_gpu(const sc_target *target, const sc_package *package)
+const sc_profile *sc_profile_of(const sc_target *target, const sc_package *package)
 {
     SC_EACH (profile, target->profiles)
         if (sc_glob_any((*profile)->packages, package->name) ||
             sc_glob_any((*profile)->related, package->name))
+            return *profile;
+    return NULL;
+}
+
+/* One that opens CUDA's libraries by name shows it only in what it requires. */
+static bool is_known_for_gpu(const sc_target *target, const sc_package *package)
+{
+    if (sc_profile_of(target, package))
+        return true;
+    SC_EACH (row, sc_known_gpu_parts.members)
+        if (sc_get(row->value, "opens") && (sc_matches(row->value, "package", package->name) ||
+                                            sc_equal(sc_get_text(row->value, "package"), package->name)))
             return true;
     SC_EACH (requirement, package->requirements)
         if (sc_starts(requirement->name, "nvidia-cu") || sc_starts(requirement->name, "cuda-"))
@@ -37,9 +49,8 @@ static bool is_known_for_gpu(const sc_target *target, const sc_package *package)
     return false;
 }
 
-bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package)
+static bool has_library(sc_arena *arena, const sc_package *package, bool is_known)
 {
-    bool is_known = is_known_for_gpu(target, package) || sc_starts(package->name, "nvidia-");
     SC_EACH (row, package->files) {
         if (!sc_is_library_name(row->path))
             continue;
@@ -50,4 +61,15 @@ bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_pack
             return true;
     }
     return false;
+}
+
+bool sc_has_gpu_file(sc_arena *arena, const sc_package *package)
+{
+    return has_library(arena, package, false);
+}
+
+bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package)
+{
+    return has_library(arena, package,
+                       is_known_for_gpu(target, package) || sc_starts(package->name, "nvidia-"));
 }

@@ -7,3 +7,7 @@
 bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file);
 /* A package that has a library which cannot be read may be one, and counts. */
 bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package);
+/* By its files alone. */
+bool sc_has_gpu_file(sc_arena *arena, const sc_package *package);
+/* The JIT that it is a part of, or NULL. */
+const sc_profile *sc_profile_of(const sc_target *target, const sc_package *package);

@@ -246,6 +246,17 @@ void sc_find_owners(sc_model *model)
                                           file->item->site.path);
 }
 
+void *sc_model_recall(const sc_model *model, const char *key)
+{
+    return model->memory ? sc_map_get(model->memory, key) : NULL;
+}
+
+void sc_model_keep(const sc_model *model, const char *key, const void *value)
+{
+    if (model->memory)
+        sc_map_set(model->arena, model->memory, key, value);
+}
+
 bool sc_is_root(const sc_model *model, const sc_package *package)
 {
     return package && package->is_root && !model->command->settings->imports.count;

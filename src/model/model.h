@@ -12,6 +12,9 @@ typedef struct sc_dependency {
     sc_place place; /* only for one that defines symbol versions; else the path is NULL */
 } sc_dependency;
 
+/* Of a file that is one of several builds. */
+typedef enum { SC_PICK_UNKNOWN, SC_PICKED, SC_PASSED_OVER } sc_pick;
+
 typedef struct sc_native_file {
     const sc_item *item;
     const sc_environment *environment; /* may be NULL */
@@ -22,7 +25,9 @@ typedef struct sc_native_file {
     bool is_extension;
     bool loads;
     bool is_needed; /* another of the files links with it */
+    sc_pick pick;
     sc_device_verdict device;
+    const struct sc_device_needs *device_needs; /* see checks/devices.h; may be NULL */
     SC_VEC(sc_dependency) closure;
     sc_strings missing_libraries;
     SC_VEC(sc_name) missing_symbols;
@@ -46,6 +51,9 @@ typedef struct sc_model {
     sc_native_files files;
     SC_VEC(sc_selected_environment *) environments;
     sc_map gpu_packages; /* for the doctor; by the package's directory */
+    /* Set for a model that will be judged for many GPUs and drivers: it holds what need not be worked out
+     * again. */
+    sc_map *memory;
 } sc_model;
 
 /* Adds to the selection's files those that only the packages' records tell of: the ones that are gone, those
@@ -57,6 +65,9 @@ void sc_find_owners(sc_model *model);
 /* The packages of all its sites, and conda's. */
 sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *target,
                                            const sc_environment *environment);
+/* What a model with a memory has kept under the key; else NULL. The value must lie in the model's arena. */
+void *sc_model_recall(const sc_model *model, const char *key);
+void sc_model_keep(const sc_model *model, const char *key, const void *value);
 /* Whether the user chose it. With modules to import, the user chose none. */
 bool sc_is_root(const sc_model *model, const sc_package *package);
 

@@ -1,8 +1,8 @@
 #include "model/settings.h"
 
 #include "base/limits.h"
-#include "cuda/versions.h"
-#include "format/cuda_names.h"
+#include "cuda/products.h"
+#include "os/parallel.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -31,43 +31,51 @@ bool sc_settings_start(symcheck_target *settings)
     return !sc_guard(&settings->arena, start, settings);
 }
 
-/* A list may be nvidia-smi's output, in which a line is a product's name or a header. */
-static const char *add_arches(symcheck_target *settings, const char *value)
-{
-    sc_arena *arena = &settings->arena;
-    size_t earlier = settings->target.driver.gpus.count;
-    sc_strings items = sc_words(arena, value, ",;\r\n\"'");
-    SC_EACH (item, items) {
-        sc_strings words = sc_words(arena, *item, ": \t");
-        if (!words.count || sc_equal(words.at[0], "name") || sc_equal(words.at[0], "compute_cap"))
-            continue;
-        unsigned product =
-            sc_arch_parse(words.at[0]).number ? 0 : sc_arch_of_product(arena, sc_join(arena, words, " "));
-        /* Several products may stand on a line, as several architectures may. */
-        for (size_t i = 0; i < words.count; i++) {
-            unsigned arch =
-                product ? sc_arch_of_product(arena, words.at[i]) : sc_arch_parse(words.at[i]).number;
-            if (!arch && !product)
-                return sc_format(arena, "\"%s\" is not a GPU such as sm_90, 9.0 or H100", words.at[i]);
-            if (arch || i == 0)
-                SC_PUSH(arena, settings->target.driver.gpus,
-                        {.arch = i == 0 && product ? product : arch,
-                         .product = product ? (i ? words.at[i] : *item) : NULL});
-        }
-    }
-    return settings->target.driver.gpus.count > earlier ? NULL : "no GPU architecture was given";
-}
-
 static const char *set_driver(symcheck_target *settings, const char *value)
 {
-    sc_driver driver;
-    if (!sc_driver_state(&settings->arena, value, &driver))
-        return sc_format(
-            &settings->arena,
-            "\"%s\" is neither a driver version such as 560.35.03 nor a CUDA version such as 12.6", value);
-    driver.gpus = settings->target.driver.gpus;
-    settings->target.driver = driver;
+    sc_stated_nodes drivers = {0};
+    const char *problem = sc_add_drivers(&settings->arena, value, &drivers);
+    if (problem)
+        return problem;
+    sc_driver only = drivers.count == 1 ? drivers.at[0].driver : (sc_driver){0};
+    only.gpus = settings->target.driver.gpus;
+    settings->target.driver = only;
+    settings->drivers = only.stated ? (sc_stated_nodes){0} : drivers;
     return NULL;
+}
+
+typedef struct sniffing {
+    const char *path;
+    bool is_table;
+} sniffing;
+
+static void sniff(sc_arena *scratch, void *context)
+{
+    sniffing *file = context;
+    sc_bytes text = {0};
+    if (sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL) != 0)
+        text = (sc_bytes){(const uint8_t *)"", 0};
+    file->is_table = !sc_is_local_directory(file->path) && sc_is_node_table(scratch, file->path, text);
+}
+
+/* Snapshots are large, and are read when they are used. What a shell pipes in can be read only once. */
+static const char *add_machines(symcheck_target *settings, const char *path)
+{
+    sc_arena *arena = &settings->arena;
+    sniffing file = {path};
+    sc_bytes text = {0};
+    bool is_piped = sc_starts(path, "/dev/fd/") || sc_equal(path, "/dev/stdin");
+    if (!is_piped)
+        sc_with_scratch(arena, sniff, &file);
+    int error = is_piped || file.is_table ? sc_settings_read(arena, path, &text) : 0;
+    const char *problem = error ? sc_file_error_text(arena, error) : NULL;
+    if (!problem && text.data && sc_is_node_table(arena, path, text)) {
+        problem = sc_add_node_table(arena, text, &settings->nodes);
+    } else if (!problem) {
+        SC_PUSH(arena, settings->snapshots, path);
+        settings->piped_snapshot = text;
+    }
+    return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
 }
 
 static const char *set_sysroot(symcheck_target *settings, const char *value)
@@ -109,12 +117,16 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
     sc_bytes text;
     int error = sc_settings_read(arena, path, &text);
     if (error == EFBIG)
-        sc_fail(arena, "a profile or a policy is larger than 256 MiB");
+        sc_fail(arena, "a profile, a policy or a baseline is larger than 256 MiB");
     if (error)
         return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
-    const char *problem = setting == SYMCHECK_PROFILE
-                              ? sc_profile_add(arena, &settings->target.profiles, text)
-                              : sc_policy_add(arena, &settings->policy, text);
+    const char *problem;
+    if (setting == SYMCHECK_PROFILE)
+        problem = sc_profile_add(arena, &settings->target.profiles, text);
+    else if (setting == SYMCHECK_ACCEPT)
+        problem = sc_policy_add(arena, &settings->policy, text);
+    else
+        problem = sc_baseline_add(arena, &settings->baseline, text);
     return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
 }
 
@@ -179,14 +191,14 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
     case SYMCHECK_SYSROOT:
         return set_sysroot(settings, value);
     case SYMCHECK_ARCH:
-        return add_arches(settings, value);
+        return sc_add_gpus(arena, value, &target->driver.gpus);
     case SYMCHECK_DRIVER:
         return set_driver(settings, value);
     case SYMCHECK_SNAPSHOT:
-        SC_PUSH(arena, settings->snapshots, value);
-        return NULL;
+        return add_machines(settings, value);
     case SYMCHECK_PROFILE:
     case SYMCHECK_ACCEPT:
+    case SYMCHECK_BASELINE:
         return add_document(settings, setting, value);
     case SYMCHECK_TIMEOUT:
         return set_timeout(settings, value);

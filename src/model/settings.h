@@ -2,6 +2,8 @@
 #pragma once
 
 #include "fs/tree_cache.h"
+#include "model/nodes.h"
+#include "report/baseline.h"
 #include "report/policy.h"
 #include "target/target.h"
 
@@ -14,9 +16,12 @@ struct symcheck_target {
     sc_target target;       /* its settings alone */
     sc_variables inherited; /* the process's environment; `target` has only the variables that were given */
     sc_strings snapshots, excluded, imports;
-    const char *platform; /* may be NULL */
+    sc_bytes piped_snapshot;        /* the last one's text, if it came through a pipe */
+    sc_stated_nodes nodes, drivers; /* from tables; and from a list of several, with no GPUs of their own */
+    const char *platform;           /* may be NULL */
     sc_map defined;
     sc_policy policy;
+    sc_baseline baseline;
     sc_tree_cache *local[2], *in_root[2]; /* by sc_access */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/quote.h"
 #include "report/as_text.h"
+#include "report/support_table.h"
 
 #include <ctype.h>
 
@@ -52,8 +53,13 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
     sc_buffer text = {.arena = out->arena};
     sc_render_text(&text, &findings, false);
     sc_put(out, "## symcheck " SC_VERSION "\n\n");
+    const sc_value *support = sc_get(report->sections, "support");
+    if (support)
+        sc_put_support_markdown(out, support);
     put_block(out, sc_buffer_text(&text));
     SC_EACH (section, report->sections->members) {
+        if (section->value == support)
+            continue;
         if (!sc_equal(section->key, "stack")) {
             put_table(out, section->key, section->value);
             continue;

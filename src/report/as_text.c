@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/quote.h"
 #include "report/hostlist.h"
+#include "report/support_table.h"
 
 #include <inttypes.h>
 
@@ -219,6 +220,8 @@ static void put_sections(sc_buffer *out, const symcheck_report *report)
     sc_members differences = sc_get_members(report->sections, "differences");
     if (kinds)
         put_fleet(out, report, kinds);
+    else if (sc_get(report->sections, "support"))
+        sc_put_support_text(out, sc_get(report->sections, "support"));
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
         put_odd_machines(out, differences);
     else

@@ -60,6 +60,7 @@ sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding)
         .group = sc_dup(arena, finding->group),
         .rank = finding->rank,
         .fault = finding->fault,
+        .needs_cuda = finding->needs_cuda,
         .culprit = sc_dup(arena, finding->culprit),
         .yields = finding->yields,
         .accepted = sc_dup(arena, finding->accepted),

@@ -46,9 +46,11 @@ typedef enum sc_fault_type {
     SC_FEW_KERNELS,      /* some of its fatbins do not run, and others do */
     SC_NEEDS_NEWER_CUDA,
     SC_NEEDS_PTX_COMPILED,
-    SC_WHEN_USED, /* it loads, and fails later in whatever uses it */
-    SC_OF_JIT,    /* what a JIT needs to compile or to launch */
-    SC_REGARDLESS /* of what loads the file */
+    SC_WHEN_USED,    /* it loads, and fails later in whatever uses it */
+    SC_OF_GPU_PART,  /* its package imports, and cannot use the GPU */
+    SC_ONLY_FOR_CPU, /* its package also comes in builds for a GPU */
+    SC_OF_JIT,       /* what a JIT needs to compile or to launch */
+    SC_REGARDLESS    /* of what loads the file */
 } sc_fault_type;
 
 typedef struct sc_finding {
@@ -65,6 +67,7 @@ typedef struct sc_finding {
     const char *group;
     int rank;
     sc_fault_type fault;
+    unsigned needs_cuda; /* it holds for every driver below this CUDA version; 0 if it says nothing of that */
     /* The file or the package that is at fault; may be NULL. A finding that `yields` is left out if another
      * has the same culprit and is as severe. */
     const char *culprit;

@@ -12,6 +12,7 @@ typedef struct group {
     sc_finding *shown;
     sc_strings lists[SC_COUNT(pooled)];
     sc_map listed[SC_COUNT(pooled)];
+    sc_map subjects; /* that none of the lists has */
 } group;
 
 static const char *key_of(sc_arena *arena, const sc_finding *finding)
@@ -42,6 +43,8 @@ static void join(sc_arena *arena, group *into, sc_finding *finding)
             if (sc_map_add(arena, &into->listed[i], *item, *item))
                 SC_PUSH(arena, into->lists[i], *item);
     }
+    if (!sc_contains(sc_fact_of(finding, "files").list, finding->subject))
+        sc_map_add(arena, &into->subjects, finding->subject, finding);
 }
 
 sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
@@ -65,6 +68,8 @@ sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
                 continue;
             for (size_t i = 0; i < SC_COUNT(pooled); i++)
                 sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
+            if ((*each)->subjects.count > (sc_map_get(&(*each)->subjects, shown->subject) != NULL))
+                sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &(*each)->subjects)}));
             SC_PUSH(arena, joined, shown);
         }
     return joined;

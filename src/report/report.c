@@ -14,6 +14,16 @@ symcheck_report *sc_report_in(sc_arena *arena)
     return report;
 }
 
+symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole)
+{
+    symcheck_report *report = sc_report_in(arena);
+    report->policy = whole->policy;
+    report->baseline = whole->baseline;
+    report->given = whole->given;
+    report->strict = whole->strict;
+    return report;
+}
+
 sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, symcheck_severity severity,
                           const char *subject, const sc_fact *facts)
 {
@@ -89,6 +99,7 @@ void sc_report_accept(const symcheck_report *report)
             !sc_fact_of(*finding, "driver_version").text)
             sc_add_facts(*finding, SC_FACTS({"driver_version", report->driver_version}));
     sc_policy_apply(report->policy, report->findings);
+    sc_baseline_apply(report->arena, &report->baseline, report->given, report->findings);
 }
 
 /* A program's one policy serves many checks, and each of those needs only some of it. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "causes.h"
+#include "report/baseline.h"
 #include "report/policy.h"
 
 typedef struct sc_need {
@@ -22,6 +23,7 @@ struct symcheck_report {
     sc_arena *arena;
     sc_arena own_arena;
     sc_policy policy;
+    sc_baseline baseline;
     sc_value *passing_policy; /* the policy under which it would pass */
     sc_audience audience;
     bool strict;
@@ -42,6 +44,8 @@ struct symcheck_report {
 
 /* A report inside an arena, for a command or a part of one. */
 symcheck_report *sc_report_in(sc_arena *arena);
+/* One for a part of the other's question, such as one machine, which is judged by the same standard. */
+symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole);
 
 /* `facts` may be NULL. */
 sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, symcheck_severity severity,
@@ -58,7 +62,7 @@ void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *ot
 void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *other);
 /* Adds its findings and modules without copying them: it must live as long as the report. */
 void sc_report_take(symcheck_report *report, const symcheck_report *part);
-/* Marks what the policy accepts. */
+/* Marks what the policy or the baseline accepts. */
 void sc_report_accept(const symcheck_report *report);
 /* The last stages of every command, which fill `report` from the draft: policy, grouping and prose. */
 void sc_report_finish(symcheck_report *report, symcheck_report *draft);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #define BY_LOADER "loader:"
+#define BY_CACHE "cache:"
 #define BY_REAL_PATH "real:"
 
 enum { LONGEST_RELEASE = 32 };
@@ -164,6 +165,12 @@ sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place)
         sc_locate(arena, &loader, NULL, place.path + strlen(BY_LOADER), &found);
         return (sc_tool){place.name, found.place.path, sc_rule_name(found.rule), place.row};
     }
+    if (sc_starts(place.path, BY_CACHE)) {
+        sc_loader loader = sc_target_loader(arena, search->target, 0);
+        const char *path =
+            sc_ldcache_find(&loader.cache, place.path + strlen(BY_CACHE), loader.abi, loader.hwcaps);
+        return (sc_tool){place.name, sc_dup(arena, path), "ld.so.cache", place.row};
+    }
     const char *whole = sc_path(arena, search->target->working_directory, place.path);
     sc_strings matches = strchr(whole, '*') && !sc_exists(arena, search->target->tree, whole)
                              ? sc_expand(arena, search->target->tree, "/", whole)
@@ -274,8 +281,16 @@ static const char *gcc_release(const sc_tool_search *search, const char *path)
 const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool)
 {
     const char *kind = sc_get_text(tool->row, "release"), *release = NULL;
-    if (kind)
-        return sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
+    if (kind) {
+        const char *key = sc_format(search->arena, "%s\n%s", kind, tool->path);
+        release = sc_recall(search->target, key);
+        if (!release) {
+            release =
+                sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
+            release = sc_remember(search->arena, search->target, key, release ? release : "");
+        }
+        return *release ? release : NULL;
+    }
     sc_members marks = sc_get_members(tool->row, "release_after");
     SC_EACH (mark, marks)
         if (!release)

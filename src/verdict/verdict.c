@@ -4,7 +4,9 @@
 #include "format/object.h"
 #include "model/gpu_packages.h"
 #include "packages/sources.h"
+#include "verdict/kernels.h"
 #include "verdict/loading.h"
+#include "verdict/packages.h"
 
 #include <ctype.h>
 
@@ -36,7 +38,6 @@ static const char *twin_key(sc_arena *arena, const sc_native_file *file)
 {
     const char *path = file->item->place.path, *name = sc_basename(path);
     sc_buffer key = {.arena = arena};
-    sc_put(&key, file->package->directory);
     bool is_release = false;
     for (const char *at = path; at < name + strcspn(name, "."); at++) {
         is_release = at < name && isdigit((unsigned char)*at) &&
@@ -44,13 +45,15 @@ static const char *twin_key(sc_arena *arena, const sc_native_file *file)
         if (!is_release)
             sc_append(&key, at, 1);
     }
-    return key.data;
+    return sc_buffer_text(&key);
 }
 
 static void summarise(judge *state, const sc_native_file *file)
 {
     sc_arena *arena = state->model->arena;
     package_summary *own = summary_of(state, file->package);
+    if (file->pick == SC_PASSED_OVER)
+        return;
     own->fatbins += file->device.fatbins;
     SC_EACH (gpu, file->device.fitting) {
         /* Loose cubins and PTX say nothing of whether the package's libraries run. */
@@ -83,7 +86,7 @@ static bool has_sound_twin(const judge *state, const sc_native_file *file)
 {
     const sc_native_file *twin =
         file->package ? sc_map_get(&state->sound_twins, twin_key(state->model->arena, file)) : NULL;
-    return twin && twin != file && !file->item->is_gone && file->file;
+    return twin && twin != file && file->pick != SC_PICKED && !file->item->is_gone && file->file;
 }
 
 /* A dependency without kernels may be unused, where a root has its own. */
@@ -103,7 +106,7 @@ static bool may_be_unused(judge *state, const sc_native_file *file, const sc_fin
  * runs. */
 static bool may_have_peers(const sc_model *model, const sc_native_file *file, const sc_finding *finding)
 {
-    if (finding->cause.code != SC_DRIVER_TOO_OLD || !file->package || file->is_needed)
+    if (finding->cause.code != SC_DRIVER_TOO_OLD || !file->package || file->is_needed || file->pick)
         return false;
     const char *clue = sc_clue_of(model->arena, sc_basename(file->item->place.path));
     SC_EACH (other, model->files)
@@ -133,8 +136,9 @@ static void judge_kernels(judge *state, const sc_file_load *load, sc_finding *fi
 static void judge_device_finding(judge *state, const sc_file_load *load, sc_finding *finding)
 {
     const sc_native_file *file = load->file;
-    bool is_other_build = has_sound_twin(state, file) ||
-                          (load->has_sound_peer && !file->is_needed && load->node->reach < SC_BY_DEPENDENCY);
+    bool is_other_build =
+        has_sound_twin(state, file) || (load->has_sound_peer && file->pick != SC_PICKED && !file->is_needed &&
+                                        load->node->reach < SC_BY_DEPENDENCY);
     /* A package's loose cubins and PTX are picked at run time, or are input for a link. */
     if (finding->fault == SC_FEW_KERNELS || !file->file->is.dso ||
         (finding->cause.code == SC_DRIVER_TOO_OLD && is_other_build))
@@ -151,9 +155,11 @@ static bool is_dead_gpu_part(const judge *state, const sc_file_load *load)
 {
     const sc_model *model = state->model;
     const sc_native_file *file = load->file;
-    if (!model->target->driver.gpus.count || !sc_is_root(model, file->package) || !file->file ||
-        !sc_file_uses_gpu(model->arena, file->file))
+    if (!model->target->driver.gpus.count || !file->package || !file->file || file->pick == SC_PASSED_OVER ||
+        !sc_is_meant_for_gpu(model, file->package) || !sc_file_uses_gpu(model->arena, file->file))
         return false;
+    if (file->pick == SC_PICKED)
+        return true;
     SC_EACH (other, model->files)
         if (other->package == file->package && other->file && !sc_fails_to_load(other) &&
             sc_file_uses_gpu(model->arena, other->file))
@@ -170,11 +176,17 @@ static void judge_packaged(judge *state, const sc_file_load *load)
         if (finding->severity == SYMCHECK_NOTE)
             continue;
         sc_attribute(finding, file->package);
-        if (load->fails && sc_stops_load(finding)) {
+        if (file->pick == SC_PASSED_OVER && finding->fault != SC_FILE_DAMAGED &&
+            finding->fault != SC_REGARDLESS) {
+            sc_lower(finding, SYMCHECK_NOTE);
+        } else if (load->fails && sc_stops_load(finding)) {
             sc_judge_load_failure(state->model, load, has_sound_twin(state, file), finding);
             if (is_dead && finding->severity != SYMCHECK_ERROR) {
                 finding->severity = SYMCHECK_ERROR;
                 sc_add_facts(finding, SC_FACTS({"_no_gpu", ""}));
+            } else if (file->pick == SC_PICKED && finding->severity == SYMCHECK_NOTE &&
+                       (state->model->target->driver.gpus.count || finding->fault != SC_LACKS_OUTSIDE)) {
+                finding->severity = SYMCHECK_WARNING;
             }
         } else if (finding->fault == SC_WHEN_USED) {
             if (!sc_is_root(state->model, file->package) || file->package->manager == SC_DPKG)
@@ -254,6 +266,47 @@ static void join_helpers(const sc_model *model)
             }
 }
 
+typedef struct known_loads {
+    const sc_file_load *loads;
+    sc_map found_imports;
+} known_loads;
+
+/* All that the graph depends on, of what may differ from one GPU or driver to the next. */
+static const char *question_to_graph(const sc_model *model, const sc_file_load *loads)
+{
+    sc_map asked_of = {0};
+    sc_buffer question = {.arena = model->arena};
+    for (const sc_file_load *load = loads; load < loads + model->files.count; load++)
+        if (load->wants_peers)
+            sc_map_add(model->arena, &asked_of, load->file->package->directory, load);
+    for (const sc_file_load *load = loads; load < loads + model->files.count; load++) {
+        const sc_native_file *file = load->file;
+        bool may_be_peer = file->package && sc_map_get(&asked_of, file->package->directory);
+        sc_putf(&question, "%x",
+                load->fails | load->wants_use << 1 | load->wants_peers << 2 |
+                    (may_be_peer && sc_has_error(file)) << 3);
+    }
+    return sc_buffer_text(&question);
+}
+
+static void find_loads(sc_model *model, sc_file_load *loads, sc_map *found_imports)
+{
+    const char *question = model->memory ? question_to_graph(model, loads) : NULL;
+    const known_loads *known = question ? sc_model_recall(model, question) : NULL;
+    if (!known) {
+        sc_find_loads(model, loads, found_imports);
+        if (question)
+            sc_model_keep(model, question,
+                          sc_copy(model->arena, &(known_loads){loads, *found_imports}, sizeof *known));
+        return;
+    }
+    *found_imports = known->found_imports;
+    for (size_t i = 0; i < model->files.count; i++) {
+        loads[i] = known->loads[i];
+        loads[i].file = &model->files.at[i];
+    }
+}
+
 static void judge_all(symcheck_report *report, sc_model *model)
 {
     sc_arena *arena = model->arena;
@@ -272,7 +325,7 @@ static void judge_all(symcheck_report *report, sc_model *model)
             }
     }
     sc_map found = {0};
-    sc_find_loads(model, state.loads, &found);
+    find_loads(model, state.loads, &found);
     SC_EACH (name, model->command->settings->imports) {
         const char *nearest = sc_map_get(&found, *name);
         if (nearest && !sc_equal(nearest, *name)) {
@@ -293,6 +346,7 @@ static void judge_all(symcheck_report *report, sc_model *model)
             judge_unowned(&state, file);
     }
     join_helpers(model);
+    sc_join_lacks_of_kernels(model);
 }
 
 void sc_judge_files(symcheck_report *report, sc_model *model)
@@ -302,34 +356,6 @@ void sc_judge_files(symcheck_report *report, sc_model *model)
         any = any || sc_has_problem(file);
     if (any)
         judge_all(report, model);
-}
-
-static bool is_chosen(sc_arena *arena, const sc_command *command, const sc_package *package)
-{
-    sc_strings imports = command->settings->imports,
-               tops = imports.count ? sc_top_modules(arena, package) : imports;
-    SC_EACH (top, tops)
-        SC_EACH (name, imports)
-            if (sc_equal(*name, *top) || sc_starts(*name, sc_format(arena, "%s.", *top)))
-                return true;
-    return package->is_root && !imports.count;
-}
-
-void sc_judge_jits(symcheck_report *report, size_t first, const sc_command *command, sc_target *target,
-                   sc_place site)
-{
-    for (size_t i = first; i < report->findings.count; i++) {
-        sc_finding *finding = report->findings.at[i];
-        const char *name = finding->fault == SC_OF_JIT ? sc_fact_of(finding, "package").text : NULL;
-        if (!name)
-            continue;
-        sc_environment_of(report->arena, target, site);
-        const sc_package *package =
-            sc_installed(sc_catalog_at(report->arena, target->catalogs, site, SC_PIP), name);
-        /* A JIT that only came as another package's dependency may never be used. */
-        if (package && !is_chosen(report->arena, command, package))
-            sc_lower(finding, SYMCHECK_WARNING);
-    }
 }
 
 void sc_drop_repeated_causes(symcheck_report *report)

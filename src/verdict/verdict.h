@@ -6,8 +6,5 @@
 
 /* Sets the severity and the group of each finding of the model's files. */
 void sc_judge_files(symcheck_report *report, sc_model *model);
-/* For findings about a JIT of that site, from the report's `first` on. */
-void sc_judge_jits(symcheck_report *report, size_t first, const sc_command *command, sc_target *target,
-                   sc_place site);
 /* Leaves out each finding that tells of a cause that another has told of. */
 void sc_drop_repeated_causes(symcheck_report *report);

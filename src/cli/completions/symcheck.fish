@@ -1,4 +1,4 @@
-complete -c symcheck -n __fish_use_subcommand -a 'check scan doctor snapshot diff explain run'
+complete -c symcheck -n __fish_use_subcommand -a 'check scan supports doctor snapshot diff explain run'
 complete -c symcheck -s L -l libs -r -d 'Files or directories to search'
 complete -c symcheck -l variable -x -d 'Take the search path from this variable'
 complete -c symcheck -l host -x -d 'What the host has loaded, or none'
@@ -12,6 +12,7 @@ complete -c symcheck -l arch -x -a 'sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120
 complete -c symcheck -l driver -x -d 'The driver or its CUDA version'
 complete -c symcheck -l target -r -d 'A snapshot, or a directory of them'
 complete -c symcheck -l profile -r -d 'What is known about another JIT'
+complete -c symcheck -l baseline -r -d 'An earlier JSON report'
 complete -c symcheck -l accept -r -d 'A policy of known findings'
 complete -c symcheck -l timeout -x -d 'Seconds for the link and the probe'
 complete -c symcheck -l strict -d 'Warnings fail too'

@@ -5,7 +5,7 @@ from ._hooks import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._commands import Loaded, check, diff, doctor, explain, load, scan, snapshot, version
+    from ._commands import Loaded, check, diff, doctor, explain, load, scan, snapshot, supports, version
     from ._report import (
         DriverError,
         Error,
@@ -61,5 +61,6 @@ __all__ = [
     "load",
     "scan",
     "snapshot",
+    "supports",
     "version",
 ]

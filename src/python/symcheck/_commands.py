@@ -133,6 +133,12 @@ def scan(*paths: StrPath, **options: Unpack[Options]) -> Report:
     return take_report(ask(options, lambda target: library().symcheck_scan(target, given, None, None)))
 
 
+def supports(*paths: StrPath, **options: Unpack[Options]) -> Report:
+    """The GPUs and drivers on which a scan of the paths passes, in data["support"]."""
+    given = string_list(paths)
+    return take_report(ask(options, lambda target: library().symcheck_supports(target, given)))
+
+
 def _probing(options: Options) -> Options:
     if not any(options.get(name) for name in ("driver", "sysroot", "target")):
         options.setdefault("probe", True)

@@ -48,6 +48,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "target_set_flags": (None, c_void_p, c_uint),
     "target_interrupt": (None, c_void_p),
     "check": (c_void_p, c_void_p, c_void_p),
+    "supports": (c_void_p, c_void_p, c_void_p),
     "scan": (c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
     "doctor": (c_void_p, c_void_p, c_long),
     "snapshot": (c_void_p, c_void_p, c_char_p, c_void_p),

@@ -28,10 +28,11 @@ class Options(TypedDict, total=False):
     exclude: str | Iterable[str]
     imports: str | Iterable[str]
     arch: str | Iterable[str]
-    driver: str
+    driver: str | Iterable[str]
     target: Paths
     profile: Paths
     accept: Paths
+    baseline: Paths
     timeout: int
     strict: bool
     no_link: bool
@@ -61,6 +62,7 @@ _SETTINGS = (
     "platform",
     "exclude",
     "imports",
+    "baseline",
 )
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
 
@@ -81,6 +83,10 @@ def _settings(options: dict[str, Any]) -> Iterator[tuple[int, bytes]]:
     # One string is a search path as people write it; the items of a list are taken literally.
     if not isinstance(options.get("libs"), str):
         options["library"] = options.pop("libs", None)
+    # A second driver would replace the first.
+    options["driver"] = (
+        ",".join(map(str, as_list(options.get("driver")))) if options.get("driver") else options.get("driver")
+    )
     # An image is read as soon as it is named, so the platform must be known by then.
     for number, name in sorted(enumerate(_SETTINGS), key=lambda setting: setting[1] != "platform"):
         for value in as_list(options.get(name)):

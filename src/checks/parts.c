@@ -1,0 +1,74 @@
+#include "checks/parts.h"
+
+#include "base/quote.h"
+#include "format/cuda_names.h"
+#include "packages/installer.h"
+
+/* Fills in {NAME}, {NAME:dir}, {NAME:base}, {NAME:minor} and {NAME:major}. */
+static const char *with_tool(const sc_part_check *job, const char *text, const char *name,
+                             const sc_tool *tool)
+{
+    sc_arena *arena = job->search.arena;
+    if (!text || !strstr(text, sc_format(arena, "{%s", name)))
+        return text;
+    const char *release = sc_tool_release(&job->search, tool);
+    release = release ? release : "0";
+    const char *const forms[][2] = {
+        {"", sc_shell_word(arena, tool->path)},
+        {":dir", sc_shell_word(arena, sc_dirname(arena, tool->path))},
+        {":base", sc_shell_word(arena, sc_basename(tool->path))},
+        {":minor", sc_cuda_name(arena, sc_cuda_parse(release))},
+        {":major", sc_dup_n(arena, release, strcspn(release, "."))},
+    };
+    for (size_t i = 0; i < SC_COUNT(forms); i++)
+        text = sc_replace(arena, text, sc_format(arena, "{%s%s}", name, forms[i][0]), forms[i][1]);
+    return text;
+}
+
+static const char *filled(const sc_part_check *job, const char *text)
+{
+    SC_EACH (tool, job->search.found)
+        text = with_tool(job, text, tool->name, tool);
+    return text && job->search.package
+               ? sc_replace(job->search.arena, text, "{version}", job->search.package->version)
+               : text;
+}
+
+static const char *fix_of(const sc_part_check *job, const sc_value *row)
+{
+    sc_strings requirements = sc_get_strings(job->search.arena, row, "install");
+    SC_EACH (requirement, requirements)
+        *requirement = filled(job, *requirement);
+    return requirements.count && job->search.package
+               ? sc_install_command(job->search.arena, job->search.package, requirements)
+               : filled(job, sc_get_text(row, "fix"));
+}
+
+sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_value *row,
+                           const char *subject, const sc_fact *facts)
+{
+    const sc_package *package = job->search.package;
+    if (!package && job->profile->packages.count)
+        package = sc_package_named(job->search.installed, job->profile->packages.at[0]);
+    bool is_sure =
+        cause == &sc_cause_variable_names_nothing || !sc_equal(sc_get_text(row, "need"), "sometimes");
+    sc_finding *finding =
+        sc_report_add(job->report, cause, is_sure ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, facts);
+    finding->fault = SC_OF_JIT;
+    sc_add_facts(finding, SC_FACTS({"jit", job->profile->title},
+                                   {"jits", .list = sc_list_of(job->search.arena, job->profile->title)},
+                                   {"package", package ? package->name : NULL},
+                                   {"package_version", package ? package->version : NULL},
+                                   {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row)},
+                                   {"_used_through", job->profile->used_through}));
+    return finding;
+}
+
+void sc_offer_copy(const sc_part_check *job, sc_finding *finding, const sc_tool *other)
+{
+    sc_add_facts(
+        finding,
+        SC_FACTS({"other_copy", other->path},
+                 {"_fix_elsewhere",
+                  filled(job, with_tool(job, sc_get_text(other->row, "fix_elsewhere"), "other", other))}));
+}

@@ -1,0 +1,79 @@
+#include "report/support_table.h"
+
+#include "base/quote.h"
+
+static const char *driver_of(sc_arena *arena, const sc_value *row)
+{
+    const char *driver = sc_get_text(row, "oldest_driver");
+    if (!driver)
+        return "none";
+    /* A driver's branch has three digits, and a CUDA version two. */
+    return sc_format(arena, "%s%s%s", strcspn(driver, ".") < 3 ? "for CUDA " : "", driver,
+                     sc_get(row, "on_driver") && !sc_get_number(row, "on_driver") ? " (fails on yours)" : "");
+}
+
+static const char *reason_of(sc_arena *arena, const sc_value *row)
+{
+    enum { MOST_REASONS = 2 };
+    sc_strings reasons = sc_get_strings(arena, row, "reasons");
+    if (!reasons.count)
+        return "no older one knows the GPU";
+    const char *shown = sc_join(arena, (sc_strings){reasons.at, SC_MIN(reasons.count, MOST_REASONS)}, "; ");
+    return reasons.count > MOST_REASONS
+               ? sc_format(arena, "%s; and %zu more", shown, reasons.count - MOST_REASONS)
+               : shown;
+}
+
+static const char *products_of(sc_arena *arena, const sc_value *row)
+{
+    return sc_join(arena, sc_get_strings(arena, row, "products"), ", ");
+}
+
+void sc_put_support_text(sc_buffer *out, const sc_value *rows)
+{
+    enum { ARCH_WIDTH = 8, GAP = 3 };
+    sc_arena *arena = out->arena;
+    size_t products = 0, drivers = strlen("oldest driver");
+    SC_EACH (row, rows->members) {
+        size_t product = strlen(products_of(arena, row->value)),
+               driver = strlen(driver_of(arena, row->value));
+        products = product > products ? product : products;
+        drivers = driver > drivers ? driver : drivers;
+    }
+    sc_putf(out, "%-*s%-*sset by\n", (int)(ARCH_WIDTH + products + GAP), "GPU", (int)(drivers + GAP),
+            "oldest driver");
+    const char *above = NULL;
+    SC_EACH (row, rows->members) {
+        const char *reason = reason_of(arena, row->value);
+        sc_put_printable(out, sc_format(arena, "%-*s%-*s%-*s%s", ARCH_WIDTH, sc_get_text(row->value, "arch"),
+                                        (int)(products + GAP), products_of(arena, row->value),
+                                        (int)(drivers + GAP), driver_of(arena, row->value),
+                                        sc_equal(reason, above) ? "the same" : reason));
+        sc_put(out, "\n");
+        above = reason;
+    }
+}
+
+/* A backslash makes any punctuation plain. */
+static void put_plain_cell(sc_buffer *out, const char *text)
+{
+    sc_buffer printable = {.arena = out->arena};
+    sc_put_printable(&printable, text);
+    sc_put(out, "| ");
+    for (const char *at = sc_buffer_text(&printable); *at; at++)
+        sc_putf(out, "%s%c", strchr("\\`*_[]<>|&~$@#:", *at) ? "\\" : "", *at);
+    sc_put(out, " ");
+}
+
+void sc_put_support_markdown(sc_buffer *out, const sc_value *rows)
+{
+    sc_put(out, "| GPU | Products | Oldest driver | Set by |\n|---|---|---|---|\n");
+    SC_EACH (row, rows->members) {
+        sc_putf(out, "| %s ", sc_get_text(row->value, "arch"));
+        put_plain_cell(out, products_of(out->arena, row->value));
+        put_plain_cell(out, driver_of(out->arena, row->value));
+        put_plain_cell(out, reason_of(out->arena, row->value));
+        sc_put(out, "|\n");
+    }
+    sc_put(out, "\n");
+}

@@ -1,0 +1,87 @@
+#include "verdict/packages.h"
+
+#include "model/gpu_packages.h"
+#include "packages/sources.h"
+#include "verdict/loading.h"
+
+static bool is_chosen(const sc_model *model, const sc_package *package)
+{
+    sc_strings imports = model->command->settings->imports,
+               tops = imports.count ? sc_top_modules(model->arena, package) : imports;
+    SC_EACH (top, tops)
+        SC_EACH (name, imports)
+            if (sc_equal(*name, *top) || sc_starts(*name, sc_format(model->arena, "%s.", *top)))
+                return true;
+    return sc_is_root(model, package);
+}
+
+/* Such a name tells it from a build for the CPU, so whoever installs it means the GPU. NVIDIA's own libraries
+ * are judged through what loads them. */
+static bool is_named_for_gpu(const char *name)
+{
+    static const char *patterns[] = {"*-gpu", "*-gpu-*", "*-cuda*", "*-cu1[0-9]*"};
+    return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
+}
+
+bool sc_is_meant_for_gpu(const sc_model *model, const sc_package *package)
+{
+    if (is_chosen(model, package))
+        return true;
+    SC_EACH (user, package->required_by)
+        if (is_named_for_gpu(package->name) && is_chosen(model, *user) &&
+            !sc_has_gpu_file(model->arena, *user))
+            return true;
+    return false;
+}
+
+/* It ships CUDA sources and no library for a GPU, and its code names the builder. */
+static bool builds_with(sc_arena *arena, const sc_package *package, const char *word)
+{
+    bool has_sources = false;
+    SC_EACH (row, package->files)
+        has_sources |= sc_ends(row->path, ".cu");
+    if (!has_sources || sc_has_gpu_file(arena, package))
+        return false;
+    SC_EACH (row, package->files)
+        if (sc_ends(row->path, ".py") && !sc_equal(sc_basename(row->path), "setup.py") &&
+            sc_may_hold_any(arena, sc_place_of_row(arena, package, row), sc_list_of(arena, word)))
+            return true;
+    return false;
+}
+
+/* A chosen package that builds its kernels with the JIT, or NULL. One with a profile has its own rules. */
+static const sc_package *builder_with(const sc_model *model, const sc_catalog *catalog, const char *word)
+{
+    SC_EACH (package, catalog->packages)
+        if (is_chosen(model, package) && !sc_profile_of(model->target, package) &&
+            builds_with(model->arena, package, word))
+            return package;
+    return NULL;
+}
+
+void sc_judge_packages(symcheck_report *report, const sc_model *model, const sc_environment *environment)
+{
+    const sc_catalog *catalog =
+        sc_catalog_at(report->arena, model->target->catalogs, environment->site, SC_PIP);
+    bool has_gpu = model->target->driver.gpus.count;
+    SC_EACH (at, report->findings) {
+        sc_finding *finding = *at;
+        const char *name = sc_fact_of(finding, "package").text,
+                   *word = sc_fact_of(finding, "_used_through").text;
+        if (!name || (finding->fault != SC_OF_JIT && finding->fault != SC_OF_GPU_PART))
+            continue;
+        const sc_package *package = sc_installed(catalog, name),
+                         *builder = word && has_gpu && finding->severity != SYMCHECK_NOTE
+                                        ? builder_with(model, catalog, word)
+                                        : NULL;
+        if (builder) {
+            finding->severity = SYMCHECK_ERROR;
+            sc_add_facts(finding, SC_FACTS({"built_by", sc_package_title(report->arena, builder)}));
+        } else if (package && !(has_gpu ? sc_is_meant_for_gpu(model, package) : is_chosen(model, package))) {
+            /* What only came as another package's dependency may never be used. */
+            sc_lower(finding, SYMCHECK_WARNING);
+        }
+        /* It is judged, and another environment's packages do not bear on it. */
+        finding->fault = SC_REGARDLESS;
+    }
+}
