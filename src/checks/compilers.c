@@ -90,6 +90,9 @@ void sc_check_compiler(sc_part_check *job, const sc_tool *tool)
         /* For a later GPU than it knows, it writes PTX for the driver to compile. */
         bool leaves_it_to_driver =
             fit == BEFORE_GPU && (sc_equal(emits, "ptx") || sc_equal(emits, "cubin-or-ptx"));
+        /* Or it compiles for the latest that it knows, whose cubins run within their major version. */
+        if (fit == BEFORE_GPU && sc_equal(emits, "nearest-cubin"))
+            fit = fit_to_gpu(job, tool, release, gpu->arch / 10 * 10);
         if (fit == KNOWS_GPU)
             check_driver(job, tool, release, sc_equal(emits, "ptx"), gpu->arch);
         else if (!leaves_it_to_driver)

@@ -117,7 +117,7 @@ static bool are_of_one_release(const checking *job, const sc_package *package,
     bool is_half = sc_starts(other->name, package->name) || sc_starts(package->name, other->name);
     bool is_jit = sc_profile_of(job->target, other);
     if (are_parts_of_one_jit(job->target, package, other) ||
-        !(is_exact(requirement) || (is_half && is_jit)) || (!requirement->active && !is_half) ||
+        !(is_exact(requirement) || (is_half && is_jit)) || (!requirement->active && (!is_half || is_jit)) ||
         (!is_jit && (sc_starts(other->name, "nvidia-") || sc_starts(other->name, "cuda-"))))
         return false;
     bool uses_gpu = sc_package_uses_gpu(job->arena, job->target, package);
@@ -163,17 +163,21 @@ static void check_requirements(const checking *job, const sc_package *package)
             report_pin(job, package, other, text);
             continue;
         }
-        if (!library)
+        if (!library || (!too_old && !requirement->active))
             continue;
+        /* An extra that nothing asks for only shows what was tested. But cuDNN refuses a user that is newer.
+         */
+        bool was_only_tested =
+            !requirement->active && sc_starts(other->name, "nvidia-") && !strstr(other->name, "cudnn");
         sc_finding *finding = sc_report_add(
-            job->report, &sc_cause_requirement_not_met, too_old ? SYMCHECK_ERROR : SYMCHECK_WARNING,
-            package->name,
+            job->report, &sc_cause_requirement_not_met,
+            too_old && !was_only_tested ? SYMCHECK_ERROR : SYMCHECK_WARNING, package->name,
             SC_FACTS({"package", package->name}, {"package_version", package->version},
                      {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
                      {"library", library}, {"_too_old", too_old ? "" : NULL},
                      {"packages", .list = sc_list_of(arena, package->name)},
                      {"command", sc_install_command(arena, package, sc_list_of(arena, text))}));
-        finding->group = text;
+        finding->group = was_only_tested ? package->name : text;
         finding->culprit = other->name;
         finding->yields = true;
     }

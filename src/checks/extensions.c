@@ -70,7 +70,13 @@ void sc_check_recorded_size(symcheck_report *report, const sc_model *model, cons
     finding->group = file->package->name;
 }
 
-typedef enum { WITHOUT_NUMPY, PERHAPS_FOR_NUMPY_1, FOR_NUMPY_1, FOR_ANY_NUMPY } numpy_use;
+typedef enum {
+    WITHOUT_NUMPY,
+    PERHAPS_FOR_NUMPY_1,
+    FOR_NUMPY_1,
+    FOR_NUMPY_1_WHEN_USED,
+    FOR_ANY_NUMPY
+} numpy_use;
 
 /* import_array, and what pybind11 has in its place, fetch _ARRAY_API from a module of numpy.core. Since NumPy
  * 2 they know that it has moved to numpy._core. Cython before 3 need not call it, and still checks the sizes
@@ -78,11 +84,18 @@ typedef enum { WITHOUT_NUMPY, PERHAPS_FOR_NUMPY_1, FOR_NUMPY_1, FOR_ANY_NUMPY } 
 static numpy_use use_shown_by(sc_bytes constants)
 {
     if (!sc_holds(constants, "_ARRAY_API"))
-        return sc_holds(constants, "flatiter") && sc_holds(constants, "size changed") ? PERHAPS_FOR_NUMPY_1
-                                                                                      : WITHOUT_NUMPY;
-    if (sc_holds(constants, "numpy._core"))
+        return sc_holds(constants, "flatiter") && sc_holds(constants, "numpy.core.multiarray failed")
+                   ? PERHAPS_FOR_NUMPY_1
+                   : WITHOUT_NUMPY;
+    /* A compiler may put so short a name into the code. pybind11 asks NumpyVersion which of the two to take.
+     */
+    if (sc_holds(constants, "numpy._core") || sc_holds(constants, "NumpyVersion"))
         return FOR_ANY_NUMPY;
-    return sc_holds(constants, "numpy.core") ? FOR_NUMPY_1 : WITHOUT_NUMPY;
+    if (!sc_holds(constants, "numpy.core"))
+        return WITHOUT_NUMPY;
+    /* pybind11 waits for the first array. */
+    bool waits = sc_holds(constants, "pybind11 numpy support") && !sc_holds(constants, "ABI version");
+    return waits ? FOR_NUMPY_1_WHEN_USED : FOR_NUMPY_1;
 }
 
 static void look_for_numpy(sc_arena *scratch, sc_bytes file, void *use)
@@ -129,14 +142,14 @@ static void examine_user(sc_arena *arena, void *users, size_t index)
     }
 }
 
-static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_package *numpy)
+static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_package *numpy, numpy_use use)
 {
     sc_finding *finding =
         sc_report_add(file->report, &sc_cause_built_for_numpy_1, SYMCHECK_ERROR, file->item->name,
                       SC_FACTS({"other_package", numpy->name}, {"other_version", numpy->version},
                                {"command", sc_install_command(arena, numpy, sc_list_of(arena, "numpy<2"))},
                                {"files", .list = sc_list_of(arena, file->item->name)}));
-    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->fault = use == FOR_NUMPY_1_WHEN_USED ? SC_WHEN_USED : SC_PACKAGES_DISAGREE;
     finding->culprit = numpy->name;
     finding->group = file->package->name;
 }
@@ -195,7 +208,7 @@ void sc_check_numpy_interface(sc_model *model)
     sc_parallel(arena, users.count, examine_user, (void *)users.at);
     SC_EACH (user, users)
         for (size_t i = 0; i < (*user)->extensions.count; i++)
-            if ((*user)->uses[i] == FOR_NUMPY_1 ||
+            if ((*user)->uses[i] == FOR_NUMPY_1 || (*user)->uses[i] == FOR_NUMPY_1_WHEN_USED ||
                 ((*user)->uses[i] == PERHAPS_FOR_NUMPY_1 && !(*user)->knows_numpy_2))
-                report_old_numpy(arena, (*user)->extensions.at[i], (*user)->numpy);
+                report_old_numpy(arena, (*user)->extensions.at[i], (*user)->numpy, (*user)->uses[i]);
 }

@@ -134,6 +134,40 @@ static void find_cudart(floor_search *search, const sc_library *library, const s
                  .library = library == root ? NULL : sc_tidy_path(arena, library->place)});
 }
 
+/* NVRTC makes cubins too, and nvJitLink makes them of PTX. What asks for neither leaves its PTX to the
+ * driver. */
+static bool hands_ptx_to_driver(const sc_dso *dso)
+{
+    bool takes_ptx = false, loads = false;
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        if (symbol.section != SHN_UNDEF)
+            continue;
+        if (sc_equal(symbol.name, "nvrtcGetCUBIN") || strstr(symbol.name, "nvJitLink"))
+            return false;
+        takes_ptx |= sc_equal(symbol.name, "nvrtcGetPTX");
+        loads |= sc_starts(symbol.name, "cuModuleLoad") || sc_starts(symbol.name, "cuLinkAdd");
+    }
+    return takes_ptx && loads;
+}
+
+/* NVRTC's release shows in the name of the library that lies beside it. */
+static void find_nvrtc(floor_search *search, const sc_library *library, const sc_library *root)
+{
+    sc_arena *arena = search->diagnosis->arena;
+    const char *soname = library->dso->soname;
+    if (!soname || !sc_starts(soname, "libnvrtc.so") || !hands_ptx_to_driver(root->dso))
+        return;
+    sc_strings beside = sc_expand(arena, library->place.tree, sc_dirname(arena, library->place.path),
+                                  "libnvrtc-builtins.so.*.*");
+    unsigned cuda =
+        beside.count ? sc_cuda_parse(strstr(sc_basename(beside.at[0]), ".so.") + strlen(".so.")) : 0;
+    if (sc_driver_is_below(search->oldest, cuda))
+        SC_PUSH(arena, search->found,
+                {sc_name_of_library(search->diagnosis, root), .nvrtc = cuda,
+                 .library = sc_tidy_path(arena, library->place)});
+}
+
 /* A stated driver has no libcuda to look in, so the release of each function decides. */
 static void find_functions(floor_search *search, const char *subject, sc_strings needs)
 {
@@ -158,6 +192,7 @@ static void search_opening(floor_search *search, const sc_opening *opening)
             continue;
         find_known_floor(search, library);
         find_cudart(search, library, opening->root);
+        find_nvrtc(search, library, opening->root);
         if (!search->oldest->stated || !sc_contains(library->dso->needed, SC_LIBCUDA))
             continue;
         sc_strings needs = {0};
@@ -197,13 +232,31 @@ sc_floors sc_keep_floors(sc_arena *keep, sc_floors floors)
 {
     sc_floors kept = {0};
     SC_EACH (floor, floors) {
-        sc_floor copy = {sc_dup(keep, floor->subject), floor->row, floor->cudart,
-                         sc_dup(keep, floor->library), .is_lazy = floor->is_lazy};
+        sc_floor copy = {sc_dup(keep, floor->subject),
+                         floor->row,
+                         floor->cudart,
+                         floor->nvrtc,
+                         sc_dup(keep, floor->library),
+                         .is_lazy = floor->is_lazy};
         SC_EACH (function, floor->functions)
             SC_PUSH(keep, copy.functions, {sc_dup(keep, function->name), function->cuda});
         SC_PUSH(keep, kept, copy);
     }
     return kept;
+}
+
+static void report_nvrtc(symcheck_report *report, const sc_driver *driver, const sc_floor *floor)
+{
+    sc_arena *arena = report->arena;
+    sc_finding *finding =
+        sc_report_add(report, &sc_cause_nvrtc_writes_newer_ptx, SYMCHECK_ERROR, floor->subject,
+                      SC_FACTS({"library", floor->library}, {"cuda", sc_cuda_name(arena, floor->nvrtc)},
+                               {"driver", sc_driver_name(arena, driver)},
+                               {"driver_cuda", sc_cuda_name(arena, driver->cuda)},
+                               {"driver_needed", sc_driver_for(arena, floor->nvrtc)}));
+    finding->needs_cuda = floor->nvrtc;
+    finding->group = floor->library;
+    finding->fault = SC_OF_GPU_PART;
 }
 
 void sc_judge_floors(symcheck_report *report, const sc_driver *driver, sc_floors floors,
@@ -222,6 +275,8 @@ void sc_judge_floors(symcheck_report *report, const sc_driver *driver, sc_floors
         } else if (sc_driver_is_below(driver, floor->cudart)) {
             sc_add_facts(sc_report_newer_cuda(report, driver, floor->subject, floor->cudart),
                          SC_FACTS({"library", floor->library}));
+        } else if (sc_driver_is_below(driver, floor->nvrtc)) {
+            report_nvrtc(report, driver, floor);
         } else if (is_below(driver, floor->row)) {
             sc_finding *finding = report_floor(report, driver, floor->subject, floor->row);
             if (diagnosis && sc_get_number(floor->row, "fails"))

@@ -3,13 +3,13 @@
 
 #include "diagnose/diagnosis.h"
 
-/* One reason why what is loaded needs a driver of some release: a profile's row, the CUDA runtime, or
+/* One reason why what is loaded needs a driver of some release: a profile's row, the CUDA runtime, NVRTC, or
  * functions. */
 typedef struct sc_floor {
     const char *subject;
     const sc_value *row;
-    unsigned cudart;
-    const char *library; /* that runtime, unless it is the subject */
+    unsigned cudart, nvrtc;
+    const char *library; /* that runtime or NVRTC, unless it is the subject */
     SC_VEC(struct sc_driver_function {
         const char *name;
         unsigned cuda;

@@ -1,5 +1,6 @@
 #include "checks/gpu_parts.h"
 
+#include "format/elf.h"
 #include "knowledge/tables.h"
 #include "loader/locate.h"
 #include "model/gpu_packages.h"
@@ -60,6 +61,69 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
         ->fault = SC_OF_GPU_PART;
 }
 
+typedef struct name_search {
+    const char *stem;
+    char name[32];
+} name_search;
+
+static void find_name(sc_arena *scratch, sc_bytes file, void *context)
+{
+    name_search *search = context;
+    sc_elf elf;
+    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
+    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    for (size_t at = sc_find(bytes, 0, search->stem); at < bytes.size && !*search->name;
+         at = sc_find(bytes, at + 1, search->stem)) {
+        const char *text =
+            sc_dup_n(scratch, bytes.data + at, SC_MIN(bytes.size - at, sizeof search->name - 1));
+        const char *version = text + strlen(search->stem);
+        if ((!at || !bytes.data[at - 1]) && !version[strspn(version, ".0123456789")])
+            memcpy(search->name, text, strlen(text));
+    }
+}
+
+static bool is_in_any_wheel(const sc_package *package, const char *word)
+{
+    SC_EACH (catalog, package->catalog->path)
+        SC_EACH (other, (*catalog)->packages)
+            if (strstr(other->name, word))
+                return true;
+    return false;
+}
+
+/* Of a package that no table knows, a name among the constants of its largest library is the evidence. That
+ * is slow to search, so it waits for an environment that has no wheel of such a library at all. */
+static void check_named(symcheck_report *report, const sc_model *model, const sc_environment *environment,
+                        const sc_package *package)
+{
+    static const char *const libraries[] = {"cudnn", "cublas", "nvrtc"};
+    sc_arena *arena = report->arena;
+    const sc_native_file *largest = NULL;
+    SC_EACH (file, model->files)
+        if (file->package == package && file->device.fatbins && file->loads && file->file->is.dso &&
+            (!largest || file->file->backing.size > largest->file->backing.size))
+            largest = file;
+    sc_strings missing = {0};
+    for (size_t i = 0; largest && i < SC_COUNT(libraries); i++) {
+        name_search search = {sc_format(arena, "lib%s.so", libraries[i])};
+        if (is_in_any_wheel(package, libraries[i]))
+            continue;
+        const char *known =
+            sc_model_recall(model, sc_format(arena, "%s in %s", search.stem, largest->item->name));
+        if (!known)
+            sc_look_into(arena, largest->file, find_name, &search);
+        known = known ? known : sc_dup(arena, search.name);
+        sc_model_keep(model, sc_format(arena, "%s in %s", search.stem, largest->item->name), known);
+        if (*known && !sc_holders_of(arena, package->catalog, known).count &&
+            !is_found(model, environment, known))
+            SC_PUSH(arena, missing, known);
+    }
+    if (missing.count)
+        sc_report_add(report, &sc_cause_gpu_libraries_named, SYMCHECK_WARNING, missing.at[0],
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"missing_libraries", .list = missing}, {"library", largest->item->name}));
+}
+
 static bool has_other_half(const sc_package *package, const sc_value *row)
 {
     SC_EACH (catalog, package->catalog->path)
@@ -103,6 +167,30 @@ static void check_build(symcheck_report *report, const sc_model *model, const sc
         ->fault = SC_ONLY_FOR_CPU;
 }
 
+/* Its extras offer NAME-cu12 and the like, and it has no part of such a name, nor a GPU file of its own. */
+static void check_halves(symcheck_report *report, const sc_package *package)
+{
+    static const char *suffixes[] = {"cu1[0-9]*", "cuda*", "gpu"};
+    sc_arena *arena = report->arena;
+    sc_strings halves = {0};
+    SC_EACH (requirement, package->requirements) {
+        const char *suffix =
+            sc_starts(requirement->name, package->name) ? requirement->name + strlen(package->name) : "";
+        if (*suffix != '-')
+            continue;
+        if (sc_installed(package->catalog, requirement->name))
+            return;
+        if (sc_glob_any((sc_strings){suffixes, SC_COUNT(suffixes)}, suffix + 1) &&
+            sc_may_apply(arena, package, requirement))
+            sc_add_once(arena, &halves, requirement->name);
+    }
+    if (halves.count && !sc_has_gpu_file(arena, package))
+        sc_report_add(report, &sc_cause_gpu_half_not_installed, SYMCHECK_WARNING, package->name,
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"halves", .list = halves}))
+            ->fault = SC_ONLY_FOR_CPU;
+}
+
 void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
                         const sc_selected_environment *selected)
 {
@@ -112,12 +200,22 @@ void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
     SC_EACH (site, selected->sites) {
         const sc_catalog *catalog =
             sc_catalog_at(arena, model->target->catalogs, (sc_place){selected->is->site.tree, *site}, SC_PIP);
+        sc_map in_table = {0};
         SC_EACH (row, sc_known_gpu_parts.members) {
             const sc_package *package = sc_package_for(arena, catalog->packages, row->value);
-            if (package && sc_get(row->value, "opens"))
+            if (!package)
+                continue;
+            sc_map_add(arena, &in_table, package->name, package);
+            if (sc_get(row->value, "opens"))
                 check_opened(report, model, selected->is, package, row->value);
-            else if (package && sc_get(row->value, "gpu_build"))
+            else if (sc_get(row->value, "gpu_build"))
                 check_build(report, model, selected->is, package, row->value);
         }
+        SC_EACH (package, catalog->packages)
+            if (sc_is_root(model, package) && !sc_map_get(&in_table, package->name) &&
+                !sc_profile_of(model->target, package)) {
+                check_halves(report, package);
+                check_named(report, model, selected->is, package);
+            }
     }
 }

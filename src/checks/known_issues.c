@@ -36,7 +36,8 @@ void sc_check_known_issues(symcheck_report *report, const sc_target *target, sc_
             const sc_value *issue = row->value;
             const sc_package *package = sc_package_for(report->arena, installed, issue);
             if (package && applies(report->arena, issue, target, flavour))
-                sc_report_add(report, &sc_cause_reported_for_this_stack, SYMCHECK_NOTE, package->name,
+                sc_report_add(report, &sc_cause_reported_for_this_stack,
+                              sc_get_number(issue, "fails") ? SYMCHECK_WARNING : SYMCHECK_NOTE, package->name,
                               SC_FACTS({"_report", sc_get_text(issue, "report")},
                                        {"_limits", sc_get_text(issue, "limits")},
                                        {"_advice", sc_get_text(issue, "advice")},

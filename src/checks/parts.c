@@ -50,8 +50,9 @@ sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_v
     const sc_package *package = job->search.package;
     if (!package && job->profile->packages.count)
         package = sc_package_named(job->search.installed, job->profile->packages.at[0]);
-    bool is_sure =
-        cause == &sc_cause_variable_names_nothing || !sc_equal(sc_get_text(row, "need"), "sometimes");
+    bool is_rare = sc_equal(sc_get_text(row, "need"), "if-chosen");
+    bool is_sure = !is_rare && (cause == &sc_cause_variable_names_nothing ||
+                                !sc_equal(sc_get_text(row, "need"), "sometimes"));
     sc_finding *finding =
         sc_report_add(job->report, cause, is_sure ? SYMCHECK_ERROR : SYMCHECK_WARNING, subject, facts);
     finding->fault = SC_OF_JIT;
@@ -60,6 +61,7 @@ sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_v
                                    {"package", package ? package->name : NULL},
                                    {"package_version", package ? package->version : NULL},
                                    {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row)},
+                                   {"_only_if_chosen", is_rare ? "" : NULL},
                                    {"_used_through", job->profile->used_through}));
     return finding;
 }

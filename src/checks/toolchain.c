@@ -247,11 +247,13 @@ static void check_fit(sc_part_check *job, const sc_value *row)
     sc_strings paths = sc_words(arena, part.path, "");
     if (other.path)
         SC_PUSH(arena, paths, other.path);
-    sc_report_part(job, part.path ? &sc_cause_toolchain_releases_differ : &sc_cause_jit_packages_differ, row,
-                   part.name,
-                   SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
-                            {"other_release", other.release}, {"tools", .list = paths}))
-        ->group = part.path;
+    sc_finding *finding = sc_report_part(
+        job, part.path ? &sc_cause_toolchain_releases_differ : &sc_cause_jit_packages_differ, row, part.name,
+        SC_FACTS({"release", part.release}, {"_misfit", words}, {"other", other.name},
+                 {"other_release", other.release}, {"tools", .list = paths}));
+    finding->group = part.path;
+    /* Packages that contradict each other do so whoever asked for them. */
+    finding->fault = part.path ? finding->fault : SC_REGARDLESS;
 }
 
 void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked)

@@ -131,6 +131,9 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
         SC_PUSH(arena, parts,
                 sc_format(arena, "%s with %s", sc_counted(arena, for_gpu, "GPU package"),
                           sc_counted(arena, checked.modules, "library")));
+    size_t listed = sc_get_members(sc_get(report->sections, "stack"), "packages").count;
+    if (!parts.count && listed)
+        SC_PUSH(arena, parts, sc_counted(arena, listed, "GPU package"));
     report->summary =
         parts.count
             ? sc_format(arena, "%s checked%s", sc_join(arena, parts, " and "), sc_device_scope(arena, target))

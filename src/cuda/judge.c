@@ -156,6 +156,7 @@ static void take(judgement *job, const sc_bundle *bundle, const sc_image *image,
 
 static void judge_for(judgement *job, unsigned gpu)
 {
+    enum { FEW = 4 }; /* one in so many */
     tallies all = {0};
     bool some_fit = false, takes_cubin = false;
     SC_EACH (bundle, job->code->bundles) {
@@ -208,6 +209,7 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
         describe_need(job, finding, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
+        sc_add_facts(finding, SC_FACTS({"_in_few", all.too_new.count * FEW <= job->judged ? "" : NULL}));
         finding->fault = SC_NEEDS_PTX_COMPILED;
         finding->group = sc_format(job->arena, "%u %d", all.too_new.image->isa, finding->severity);
     }

@@ -247,6 +247,9 @@ static void check_row(sc_diagnosis *diagnosis, const sc_process *process, const 
         return;
     if (!suffixes.count)
         SC_PUSH(arena, asked.names, held);
+    /* A name that it holds whole is the one. */
+    if (sc_contains(asked.names, held) && !sc_equal(held, start))
+        asked.names = sc_list_of(arena, held);
     check_call(diagnosis, process, &asked);
 }
 

@@ -3,7 +3,9 @@ knowledge = custom_target(
     # A later profile claims a symbol before an earlier one.
     'profiles/reports.json',
     'profiles/nvjitlink.json',
+    'profiles/tensorflow.json',
     'profiles/jax.json',
+    'profiles/numba.json',
     'profiles/numba-cuda.json',
     'profiles/torch.json',
     'profiles/cupy.json',

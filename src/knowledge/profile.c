@@ -26,11 +26,17 @@ static const sc_field floor_fields[] = {
     {"instead", SC_STRING, false, NULL}, {0},
 };
 static const sc_field issue_fields[] = {
-    {"package", SC_STRING, true, NULL},  {"versions", SC_STRING, false, NULL},
-    {"flavour", SC_STRING, false, NULL}, {"arch", SC_STRING, false, NULL},
-    {"drivers", SC_STRING, false, NULL}, {"report", SC_STRING, true, NULL},
-    {"limits", SC_STRING, false, NULL},  {"advice", SC_STRING, false, NULL},
-    {"source", SC_STRING, true, NULL},   {0},
+    {"package", SC_STRING, true, NULL},
+    {"versions", SC_STRING, false, NULL},
+    {"flavour", SC_STRING, false, NULL},
+    {"arch", SC_STRING, false, NULL},
+    {"drivers", SC_STRING, false, NULL},
+    {"fails", SC_BOOLEAN, false, NULL},
+    {"report", SC_STRING, true, NULL},
+    {"limits", SC_STRING, false, NULL},
+    {"advice", SC_STRING, false, NULL},
+    {"source", SC_STRING, true, NULL},
+    {0},
 };
 static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NULL},
                                                  {"library", SC_STRING, true, NULL},
@@ -130,9 +136,9 @@ bool sc_is_variable_name(const char *name)
 static const char *wrong_choice(sc_arena *arena, sc_members rows)
 {
     static const char *const choices[][2] = {
-        {"need", "always, sometimes, optional, never"},
+        {"need", "always, sometimes, if-chosen, optional, never"},
         {"kind", "file, program, command, cache, library-cache, architectures"},
-        {"emits", "cubin, ptx, cubin-or-ptx"},
+        {"emits", "cubin, ptx, cubin-or-ptx, nearest-cubin"},
         {"release", "cuda, gcc"},
         {"must_be", "no-older-than, no-later-major-than, same-major-as, same-minor-as, same-as"},
     };

@@ -1,5 +1,6 @@
 #include "verdict/packages.h"
 
+#include "format/file_names.h"
 #include "model/gpu_packages.h"
 #include "packages/sources.h"
 #include "verdict/loading.h"
@@ -23,7 +24,8 @@ static bool is_named_for_gpu(const char *name)
     return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
 }
 
-bool sc_is_meant_for_gpu(const sc_model *model, const sc_package *package)
+/* The user chose it, or it is what a chosen package runs on the GPU with: JAX's plugin, onnxruntime-gpu. */
+static bool is_meant_for_gpu(const sc_model *model, const sc_package *package)
 {
     if (is_chosen(model, package))
         return true;
@@ -32,6 +34,40 @@ bool sc_is_meant_for_gpu(const sc_model *model, const sc_package *package)
             !sc_has_gpu_file(model->arena, *user))
             return true;
     return false;
+}
+
+static bool is_overwritten(sc_arena *arena, const sc_package *package)
+{
+    SC_EACH (path, package->catalog->overwritten) {
+        const sc_owner *owners = sc_map_get(&package->catalog->owners, *path);
+        for (const sc_owner *owner = owners; owner; owner = owner->next) {
+            const sc_owner *last = owner->package == package && sc_is_library_name(*path)
+                                       ? sc_owner_on_disk(arena, owners)
+                                       : NULL;
+            if (last && last->package != package)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Where none of a package's libraries for the GPU loads, the largest stands for them. One that another
+ * package has overwritten is told of as that. */
+bool sc_is_dead_gpu_part(const sc_model *model, const sc_native_file *file)
+{
+    sc_arena *arena = model->arena;
+    if (!model->target->driver.gpus.count || !file->package || !file->file || file->pick == SC_PASSED_OVER ||
+        !is_meant_for_gpu(model, file->package) || !sc_file_uses_gpu(arena, file->file) ||
+        is_overwritten(arena, file->package))
+        return false;
+    SC_EACH (other, model->files)
+        if (file->pick != SC_PICKED && other->package == file->package && other->file &&
+            other->pick != SC_PASSED_OVER &&
+            (!sc_fails_to_load(other) || other->pick == SC_PICKED ||
+             other->file->backing.size > file->file->backing.size) &&
+            sc_file_uses_gpu(arena, other->file))
+            return false;
+    return true;
 }
 
 /* It ships CUDA sources and no library for a GPU, and its code names the builder. */
@@ -77,10 +113,12 @@ void sc_judge_packages(symcheck_report *report, const sc_model *model, const sc_
         if (builder) {
             finding->severity = SYMCHECK_ERROR;
             sc_add_facts(finding, SC_FACTS({"built_by", sc_package_title(report->arena, builder)}));
-        } else if (package && !(has_gpu ? sc_is_meant_for_gpu(model, package) : is_chosen(model, package))) {
+        } else if (package && !(has_gpu ? is_meant_for_gpu(model, package) : is_chosen(model, package))) {
             /* What only came as another package's dependency may never be used. */
             sc_lower(finding, SYMCHECK_WARNING);
         }
+        if (sc_fact_of(finding, "_only_if_chosen").text && !(has_gpu && package && is_chosen(model, package)))
+            sc_lower(finding, SYMCHECK_NOTE);
         /* It is judged, and another environment's packages do not bear on it. */
         finding->fault = SC_REGARDLESS;
     }

@@ -5,6 +5,5 @@
 
 /* For the report's findings on that environment's packages. */
 void sc_judge_packages(symcheck_report *report, const sc_model *model, const sc_environment *environment);
-/* Whether the user chose it, or it is what a chosen package runs on the GPU with: JAX's plugin,
- * onnxruntime-gpu. */
-bool sc_is_meant_for_gpu(const sc_model *model, const sc_package *package);
+/* For a file that does not load: whether a package that is meant for the GPU falls back to the CPU for it. */
+bool sc_is_dead_gpu_part(const sc_model *model, const sc_native_file *file);

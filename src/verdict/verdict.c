@@ -2,7 +2,6 @@
 
 #include "diagnose/packages.h"
 #include "format/object.h"
-#include "model/gpu_packages.h"
 #include "packages/sources.h"
 #include "verdict/kernels.h"
 #include "verdict/loading.h"
@@ -89,6 +88,31 @@ static bool has_sound_twin(const judge *state, const sc_native_file *file)
     return twin && twin != file && file->pick != SC_PICKED && !file->item->is_gone && file->file;
 }
 
+static bool pins(sc_arena *arena, const sc_package *user, const sc_package *package)
+{
+    SC_EACH (requirement, user->requirements)
+        if (sc_equal(requirement->name, package->name) && sc_starts(requirement->specifier, "=="))
+            return !sc_unmet_requirement(arena, user, package);
+    return false;
+}
+
+/* A framework that has kernels for the GPU, and pins this very release of a library of NVIDIA's, was shipped
+ * so. It pins it by itself, or through cuda-toolkit. */
+static bool was_shipped_so(judge *state, const sc_package *package, const char *gpu)
+{
+    SC_EACH (user, package->required_by) {
+        if (!sc_starts(package->name, "nvidia-") || !pins(state->model->arena, *user, package))
+            continue;
+        if (sc_contains(summary_of(state, *user)->fitting, gpu))
+            return true;
+        SC_EACH (above, (*user)->required_by)
+            if (sc_equal((*user)->name, "cuda-toolkit") &&
+                sc_contains(summary_of(state, *above)->fitting, gpu))
+                return true;
+    }
+    return false;
+}
+
 /* A dependency without kernels may be unused, where a root has its own. */
 static bool may_be_unused(judge *state, const sc_native_file *file, const sc_finding *finding)
 {
@@ -96,7 +120,9 @@ static bool may_be_unused(judge *state, const sc_native_file *file, const sc_fin
         has_sound_twin(state, file))
         return false;
     if (finding->fault == SC_NO_KERNELS || finding->fault == SC_NEEDS_PTX_COMPILED)
-        return !is_beside_fitting(state, file, finding) && !sc_is_root(state->model, file->package) &&
+        return !is_beside_fitting(state, file, finding) &&
+               !was_shipped_so(state, file->package, gpu_of(finding)) &&
+               !sc_fact_of(finding, "_in_few").text && !sc_is_root(state->model, file->package) &&
                (state->model->command->settings->imports.count ||
                 sc_contains(state->fitting_a_root, gpu_of(finding)));
     return false;
@@ -122,11 +148,13 @@ static void judge_kernels(judge *state, const sc_file_load *load, sc_finding *fi
     bool is_root = sc_is_root(state->model, file->package), is_ptx = finding->fault == SC_NEEDS_PTX_COMPILED;
     if (is_beside_fitting(state, file, finding))
         sc_lower(finding, is_ptx ? SYMCHECK_WARNING : SYMCHECK_NOTE);
-    else if (may_be_unused(state, file, finding) && !load->is_in_use)
+    else if ((may_be_unused(state, file, finding) && !load->is_in_use) ||
+             (!is_root && was_shipped_so(state, file->package, gpu_of(finding))))
         sc_lower(finding, SYMCHECK_WARNING);
     /* A dependency picks its kernels itself. Where it has some that fit, the rest are those for other GPUs.
      */
-    if (is_ptx && !is_root && sc_contains(file->device.fitting, gpu_of(finding)))
+    if (is_ptx && !is_root &&
+        (sc_contains(file->device.fitting, gpu_of(finding)) || sc_fact_of(finding, "_in_few").text))
         sc_lower(finding, SYMCHECK_NOTE);
     if (!is_ptx)
         finding->group =
@@ -150,27 +178,30 @@ static void judge_device_finding(judge *state, const sc_file_load *load, sc_find
         finding->rank += 2 * sc_is_root(state->model, file->package) + file->is_extension;
 }
 
-/* A root that would fall back to the CPU has failed, for whoever asks about a GPU. */
-static bool is_dead_gpu_part(const judge *state, const sc_file_load *load)
+static bool fails_at_import(const judge *state, const sc_package *package)
 {
-    const sc_model *model = state->model;
-    const sc_native_file *file = load->file;
-    if (!model->target->driver.gpus.count || !file->package || !file->file || file->pick == SC_PASSED_OVER ||
-        !sc_is_meant_for_gpu(model, file->package) || !sc_file_uses_gpu(model->arena, file->file))
-        return false;
-    if (file->pick == SC_PICKED)
-        return true;
-    SC_EACH (other, model->files)
-        if (other->package == file->package && other->file && !sc_fails_to_load(other) &&
-            sc_file_uses_gpu(model->arena, other->file))
-            return false;
-    return true;
+    for (const sc_file_load *load = state->loads; load < state->loads + state->model->files.count; load++)
+        if (load->file->package == package && load->fails && load->node && load->node->reach == SC_BY_ROOT)
+            return true;
+    return false;
+}
+
+/* All that the part lacks is one finding, which the first shows. */
+static void report_as_dead(sc_finding *finding, const sc_finding *first, const sc_package *package)
+{
+    finding->severity = SYMCHECK_ERROR;
+    finding->cause = first->cause;
+    finding->group = package->directory;
+    finding->rank = finding == first;
+    sc_add_facts(finding, SC_FACTS({"_no_gpu", ""}, {"_of_package", ""}));
 }
 
 static void judge_packaged(judge *state, const sc_file_load *load)
 {
     const sc_native_file *file = load->file;
-    bool is_dead = load->fails && is_dead_gpu_part(state, load);
+    bool is_dead =
+        load->fails && sc_is_dead_gpu_part(state->model, file) && !fails_at_import(state, file->package);
+    const sc_finding *first_of_dead = NULL;
     SC_EACH (at, file->report->findings) {
         sc_finding *finding = *at;
         if (finding->severity == SYMCHECK_NOTE)
@@ -182,8 +213,8 @@ static void judge_packaged(judge *state, const sc_file_load *load)
         } else if (load->fails && sc_stops_load(finding)) {
             sc_judge_load_failure(state->model, load, has_sound_twin(state, file), finding);
             if (is_dead && finding->severity != SYMCHECK_ERROR) {
-                finding->severity = SYMCHECK_ERROR;
-                sc_add_facts(finding, SC_FACTS({"_no_gpu", ""}));
+                first_of_dead = first_of_dead ? first_of_dead : finding;
+                report_as_dead(finding, first_of_dead, file->package);
             } else if (file->pick == SC_PICKED && finding->severity == SYMCHECK_NOTE &&
                        (state->model->target->driver.gpus.count || finding->fault != SC_LACKS_OUTSIDE)) {
                 finding->severity = SYMCHECK_WARNING;
@@ -256,7 +287,7 @@ static void join_helpers(const sc_model *model)
         SC_EACH (file, model->files)
             for (size_t i = 0; file->package && file->report && i < file->report->findings.count; i++) {
                 sc_finding *finding = file->report->findings.at[i];
-                if (finding->fault != SC_LACKS_OUTSIDE)
+                if (finding->fault != SC_LACKS_OUTSIDE || sc_fact_of(finding, "_no_gpu").text)
                     continue;
                 const char *key = sc_format(model->arena, "%s\n%s", file->package->name, finding->subject);
                 if (finding->group == file->package->name)
@@ -358,8 +389,30 @@ void sc_judge_files(symcheck_report *report, sc_model *model)
         judge_all(report, model);
 }
 
+/* A package that is built for a later CUDA has every smaller need of that kind as well. */
+static void drop_smaller_needs(symcheck_report *report)
+{
+    sc_map too_new = {0};
+    SC_EACH (finding, report->findings) {
+        const char *package = sc_fact_of(*finding, "package").text;
+        if (package && (*finding)->fault == SC_NEEDS_NEWER_CUDA && (*finding)->severity == SYMCHECK_ERROR)
+            sc_map_add(report->arena, &too_new, package, *finding);
+    }
+    size_t kept = 0;
+    SC_EACH (finding, report->findings) {
+        const char *package =
+            too_new.count && (*finding)->needs_cuda ? sc_fact_of(*finding, "package").text : NULL;
+        const sc_finding *larger = package ? sc_map_get(&too_new, package) : NULL;
+        if (!larger || (*finding)->fault == SC_NEEDS_NEWER_CUDA ||
+            (*finding)->needs_cuda > larger->needs_cuda)
+            report->findings.at[kept++] = *finding;
+    }
+    report->findings.count = kept;
+}
+
 void sc_drop_repeated_causes(symcheck_report *report)
 {
+    drop_smaller_needs(report);
     sc_map told = {0};
     SC_EACH (finding, report->findings) {
         const sc_finding *earlier = (*finding)->culprit ? sc_map_get(&told, (*finding)->culprit) : NULL;
