@@ -180,13 +180,15 @@ static void judge_for(judgement *job, unsigned gpu)
     }
     unsigned toolkit = takes_cubin && job->driver->cuda ? sc_toolkit_for(job->arena, job->code, gpu) : 0;
     job->toolkit = toolkit > job->toolkit ? toolkit : job->toolkit;
-    /* What only this driver cannot unpack is reported as that, and is no lack of kernels. */
-    if (some_fit || all.unreadable.count)
+    /* What only this driver, or a variable, keeps from running is reported as that, and is no lack of
+     * kernels. */
+    if (some_fit || all.unreadable.count || all.forced.count || all.disabled.count)
         SC_PUSH(job->arena, job->verdict.fitting, gpu ? sc_gpu_name(job->arena, gpu) : "");
 
     if (all.lacking.count) {
         /* Those that only this driver cannot take are kernels for this GPU too. */
-        bool has_own = some_fit || all.too_new.count || all.unreadable.count;
+        bool has_own =
+            some_fit || all.too_new.count || all.unreadable.count || all.forced.count || all.disabled.count;
         const sc_cause *cause = has_own && job->code->is_library ? &sc_cause_some_fatbins_for_other_gpus
                                                                  : &sc_cause_no_image_for_gpu;
         sc_finding *finding = report_tally(job, cause, gpu, &all.lacking, has_own);

@@ -70,13 +70,17 @@ bool sc_is_dead_gpu_part(const sc_model *model, const sc_native_file *file)
     return true;
 }
 
-/* It ships CUDA sources and no library for a GPU, and its code names the builder. */
+/* It ships CUDA sources and no library for a GPU, and its code names the builder. A large package with a
+ * kernel or two, such as peft, has them for one optional feature. */
 static bool builds_with(sc_arena *arena, const sc_package *package, const char *word)
 {
-    bool has_sources = false;
-    SC_EACH (row, package->files)
-        has_sources |= sc_ends(row->path, ".cu");
-    if (!has_sources || sc_has_gpu_file(arena, package))
+    enum { MOST_MODULES_FOR_ONE = 25 };
+    size_t kernels = 0, modules = 0;
+    SC_EACH (row, package->files) {
+        kernels += sc_ends(row->path, ".cu");
+        modules += sc_ends(row->path, ".py");
+    }
+    if (kernels * MOST_MODULES_FOR_ONE <= modules || sc_has_gpu_file(arena, package))
         return false;
     SC_EACH (row, package->files)
         if (sc_ends(row->path, ".py") && !sc_equal(sc_basename(row->path), "setup.py") &&

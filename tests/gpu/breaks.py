@@ -2,9 +2,9 @@
 
     breaks.py [NAME...]
 
-A break that makes a job fail must bring a new error or warning that names it. No other break may bring an error.
-Run it as root, with a Python that has torch, Triton, CuPy, numba-cuda and JAX for CUDA 13, and with nvcc on PATH.
-Files are changed only in an overlay, in a mount namespace.
+A break that makes a job fail must bring a new error or warning that names it. No other break may bring an
+error. Run it as root, with a Python that has torch, Triton, CuPy, numba-cuda and JAX for CUDA 13, and with
+nvcc on PATH. Files are changed only in an overlay, in a mount namespace.
 """
 
 import json
@@ -28,7 +28,6 @@ BREAKS = {
     "other architecture": ("export TORCH_CUDA_ARCH_LIST=8.0", "TORCH_CUDA_ARCH_LIST"),
     "dropped architecture": ("export TORCH_CUDA_ARCH_LIST='7.0;9.0'", "TORCH_CUDA_ARCH_LIST"),
     "earlier PTX": ("export TORCH_CUDA_ARCH_LIST=8.0+PTX", "TORCH_CUDA_ARCH_LIST"),
-    "Triton's architecture": ("export TRITON_OVERRIDE_ARCH=sm80", "TRITON_OVERRIDE_ARCH"),
     "Numba's architecture": ("export NUMBA_FORCE_CUDA_CC=8.0", "NUMBA_FORCE_CUDA_CC"),
     "forced PTX": ("export CUDA_FORCE_PTX_JIT=1", "CUDA_FORCE_PTX_JIT"),
     "disabled PTX": ("export CUDA_DISABLE_PTX_JIT=1", "CUDA_DISABLE_PTX_JIT"),

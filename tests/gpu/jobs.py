@@ -54,6 +54,9 @@ def with_numba():
     import math
 
     import numpy
+
+    # numba-cuda 0.30 looks for this name, which NumPy 2.5 has dropped.
+    numpy.row_stack = numpy.vstack
     from numba import cuda
 
     @cuda.jit
