@@ -40,6 +40,8 @@ need_all_packages() {
     need_environment cupy cupy-cuda12x==14.3.0 nvidia-cuda-nvrtc-cu12==12.8.93 nvidia-cuda-runtime-cu12==12.8.90
     need_environment numba-cuda 'numba-cuda[cu12]==0.30.4'
     need_environment jax 'jax[cuda12]==0.10.2'
+    need_environment torch-2.6 torch==2.6.0
+    need_environment torch-2.8 torch==2.8.0
     need_environment vllm vllm==0.35.0
     need_environment torch torch quack-kernels nvidia-cutlass-dsl==4.9.0
 }
@@ -82,5 +84,6 @@ TSAN_OPTIONS="suppressions='$root/tests/unit/tsan.suppressions'" \
 if [ "${1-}" = --all ]; then
     python tests/survey/run.py
     python tests/survey/breaks.py
+    python tests/survey/reports.py
 fi
 echo "all tests passed"

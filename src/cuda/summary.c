@@ -11,7 +11,8 @@ bool sc_is_hollow(sc_arena *arena, const sc_bundle *bundle)
     const sc_image *image = bundle->images.at;
     if (!bundle->bytes.data)
         return bundle->is_hollow;
-    if (!bundle->registered || image->kind > SC_IMAGE_PTX || image->unpacked_size > LARGEST_HOLLOW)
+    if (!bundle->registered || !bundle->images.count || image->kind > SC_IMAGE_PTX ||
+        image->unpacked_size > LARGEST_HOLLOW)
         return false;
     sc_bytes bytes = sc_unpack(arena, image, SIZE_MAX);
     if (image->kind == SC_IMAGE_PTX)

@@ -1,3 +1,4 @@
+import functools
 import os
 import re
 import shutil
@@ -55,6 +56,32 @@ def real():
         )
 
     return find
+
+
+@pytest.fixture(scope="session")
+def gpu_library(tmp_path_factory):
+    """The bytes of a library from nvcc, with a kernel for targets such as sm_80 and compute_80."""
+    nvcc, directory = (
+        find_tool("nvcc") or pytest.skip("nvcc is not installed"),
+        tmp_path_factory.mktemp("gpu"),
+    )
+
+    @functools.cache
+    def build(*targets):
+        codes = [f"-gencode=arch=compute_{target.partition('_')[2]},code={target}" for target in targets]
+        command = [
+            nvcc,
+            "-shared",
+            "-Xcompiler=-fPIC",
+            *codes,
+            ROOT / "fixtures/device/kernel.cu",
+            "-o",
+            "k.so",
+        ]
+        subprocess.run(command, cwd=directory, check=True)
+        return (directory / "k.so").read_bytes()
+
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -232,7 +232,7 @@ def test_what_an_image_requires_of_its_node(lab, image, variables, gpu, driver, 
     for command in ("scan", "doctor"):
         answer = lab.ask(command, "oci", "--arch", gpu, "--driver", driver)
         assert [each["cause_id"] for each in answer.findings] == ([cause] if cause else [])
-        assert answer.status == (cause == "image-requirement-unmet")
+        assert answer.status == 0 and answer.codes("note") == set()
 
 
 def add_cuda_13_program(lab, image):

@@ -175,6 +175,20 @@ static void as_constraints(sc_command *command, sc_bytes bytes)
     symcheck_target_free(spelled);
 }
 
+static void as_nodes(sc_command *command, sc_bytes bytes)
+{
+    sc_is_node_table(command->arena, "nodes", bytes);
+    const char *problem = sc_add_node_table(command->arena, bytes, &(sc_stated_nodes){0});
+    if (problem)
+        sc_report_bad_input(command->report, "nodes", problem);
+}
+
+static void as_baseline(sc_command *command, sc_bytes bytes)
+{
+    if (!sc_baseline_add(command->arena, &command->report->baseline, bytes))
+        check(command, &command->target, needy_module(command->arena));
+}
+
 static void as_snapshot(sc_command *command, sc_bytes bytes)
 {
     const sc_value *snapshot = sc_snapshot_parse(command->report, "s", bytes);
@@ -241,7 +255,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     } parsers[] = {{"ldcache", as_cache},     {"record", as_record},   {"wheel", as_wheel},
                    {"snapshot", as_snapshot}, {"profile", as_profile}, {"packages", as_packages},
                    {"image", as_image},       {"layer", as_layer},     {"spellings", as_constraints},
-                   {"python", as_python}};
+                   {"python", as_python},     {"nodes", as_nodes},     {"baseline", as_baseline}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");

@@ -39,6 +39,8 @@ PARSERS = [
     "image",
     "layer",
     "spellings",
+    "nodes",
+    "baseline",
 ]
 SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 LOG = """[rank0]: \x1b[31mJIT session error: Symbols not found: [ _cudaSetDevice,\r
@@ -146,6 +148,9 @@ def image_seeds(lab):
         [requirement, "NVIDIA H100 80GB HBM3, 9.0;90a-real", "r580", "580.95.05-1"]
     ):
         lab.write(f"spellings/{number}", text)
+    lab.write("nodes/0", 'host;name;driver_version;compute_cap\r\na;"Tesla T4";570,26;7,5\n')
+    lab.write("nodes/1", "NVIDIA RTX 2000 Ada Generation, 580.95.05\n".encode("utf-16"))
+    lab.copy(ROOT / "tests/stored/report-1.json", "baseline/0")
 
 
 def fuzz(fuzzer, seconds, corpus):

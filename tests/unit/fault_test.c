@@ -165,6 +165,19 @@ static symcheck_report *toolchains(symcheck_target *target)
     return symcheck_doctor(target, 0);
 }
 
+static symcheck_report *supports(symcheck_target *target)
+{
+    symcheck_target_add(target, SYMCHECK_ARCH, "H100");
+    return symcheck_supports(target, (const char *[]){SAMPLES "/image.tar", NULL});
+}
+
+static symcheck_report *drivers(symcheck_target *target)
+{
+    symcheck_target_add(target, SYMCHECK_DRIVER, "570,580");
+    symcheck_target_add(target, SYMCHECK_BASELINE, STORED "/report-1.json");
+    return failing_check(target);
+}
+
 static symcheck_report *diff(symcheck_target *target)
 {
     (void)target;
@@ -184,9 +197,9 @@ static symcheck_report *compressed_log(symcheck_target *target)
     return symcheck_explain(log, size);
 }
 
-static const question questions[] = {failing_check, probing_check, load,          scan,  doctor,
-                                     snapshot,      fleet,         explain,       wheel, image_on_nodes,
-                                     toolchains,    diff,          compressed_log};
+static const question questions[] = {failing_check, probing_check, load,           scan,     doctor,
+                                     snapshot,      fleet,         explain,        wheel,    image_on_nodes,
+                                     toolchains,    diff,          compressed_log, supports, drivers};
 
 /* The JSON of the answer, which the caller frees with real_free. */
 static char *answer(question ask)
