@@ -29,7 +29,16 @@ typedef struct overlap {
 static void report_overlap(const checking *job, const overlap *pair)
 {
     const sc_package *last = pair->last, *overwritten = pair->overwritten;
-    if (are_parts_of_one_jit(job->target, last, overwritten) ||
+    bool is_of_jit = are_parts_of_one_jit(job->target, last, overwritten);
+    /* A JIT's flavour is meant to be laid over its base, and an installer may write them the other way round.
+     */
+    if (is_of_jit && pair->native.count && sc_glob("*-cu1[0-9]", overwritten->name) &&
+        sc_ends(last->name, "-base"))
+        sc_report_add(job->report, &sc_cause_flavour_overwritten, SYMCHECK_WARNING, overwritten->name,
+                      SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
+                               {"other_package", last->name}, {"paths", .list = pair->native},
+                               {"command", sc_restore_command(job->arena, overwritten)}));
+    if (is_of_jit ||
         !(sc_map_get(&job->selected, last->name) || sc_map_get(&job->selected, overwritten->name)))
         return;
     /* Of two rivals, the one to keep is the one that something requires. */

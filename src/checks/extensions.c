@@ -94,7 +94,8 @@ static numpy_use use_shown_by(sc_bytes constants)
     if (!sc_holds(constants, "numpy.core"))
         return WITHOUT_NUMPY;
     /* pybind11 waits for the first array. */
-    bool waits = sc_holds(constants, "pybind11 numpy support") && !sc_holds(constants, "ABI version");
+    bool waits =
+        sc_holds(constants, "pybind11 numpy support") && !sc_holds(constants, "_ARRAY_API not found");
     return waits ? FOR_NUMPY_1_WHEN_USED : FOR_NUMPY_1;
 }
 

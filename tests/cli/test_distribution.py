@@ -27,6 +27,7 @@ def test_the_commands_that_the_readme_shows(lab):
     lab.copy(RUNTIME, "runtime/libx.so")
     lab.write("job.log", "all is well\n")
     lab.write("train.py", "")
+    lab.write("nodes.csv", "name, driver_version\nNVIDIA H200, 580.95.05\n")
     lab.link("bin/python", sys.executable)
     lab.env["PATH"] = f"{lab / 'bin'}:{lab.env['PATH']}"
     (lab / "fleet").mkdir()

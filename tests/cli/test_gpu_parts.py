@@ -258,3 +258,19 @@ def test_a_video_library_needs_its_capability(lab):
     for capabilities, is_warned in {"compute,utility": True, "compute,video": False, "all": False}.items():
         found = on_node(lab, files, [f"NVIDIA_DRIVER_CAPABILITIES={capabilities}"], "H100", "580")
         assert (("warning", "image-without-capability") in found) == is_warned
+
+
+def test_compiler_packages_that_do_not_pin_each_other(lab):
+    lab.install("nvidia-cuda-nvcc", "13.0.88")
+    lab.install("nvidia-nvvm", "13.4.59")
+    assert ("warning", "jit-packages-differ") in told(lab.ask("doctor", "venv", *ON_H100))
+
+
+def test_a_flavour_that_its_base_has_overwritten(lab):
+    for part in ("cu13", "base"):
+        lab.install(
+            f"nvidia-cutlass-dsl-libs-{part}",
+            "4.5.2",
+            {"dsl/libir.so": lab.defining("ir.so", part).read_bytes()},
+        )
+    assert told(lab.ask("scan", "venv")) == [("warning", "flavour-overwritten")]

@@ -548,3 +548,20 @@ def test_pythonpath_counts_however_the_environment_is_named(venv):
     ahead = {"PYTHONPATH": venv.lab.install("pk", "2", files, prefix="ahead")}
     assert venv.import_error("app", **ahead) and venv.scan(**ahead).status == 1
     assert venv.lab.ask("doctor", "venv", "--import", "app", *ON_H100, **ahead).status == 1
+
+
+@pytest.mark.parametrize(
+    ("texts", "severity"),
+    [
+        ('"numpy.core.multiarray", "_ARRAY_API", "pybind11 numpy support requires"', "warning"),
+        ('"flatiter", "size changed", "numpy.core.multiarray failed to import"', "error"),
+        ('"flatiter", "size changed"', None),
+    ],
+)
+def test_when_an_extension_meets_numpy(venv, texts, severity):
+    """As in jaxlib 0.4.28, thinc 8.1 and CuPy 13, of which only the second fails to import with NumPy 2."""
+    core = venv.extension("_core", code=f"const char *texts[] = {{{texts}}};")
+    install(venv, "pk", {"pk/__init__.py": IMPORTS_CORE, f"pk/_core{SUFFIX}": core}, ["numpy"])
+    install(venv, "app", {"app.py": "import pk"}, ["pk"])
+    venv.lab.install("numpy", "2.4.6", python=venv.site.parent.name)
+    assert worst(venv.scan()) == severity
