@@ -42,14 +42,14 @@ static void report_damage(symcheck_report *report, const sc_model *model, const 
     sc_arena *arena = report->arena;
     const sc_item *item = file->item;
     const sc_record_row *row = sc_recorded_row(arena, model, file);
+    const sc_package *package =
+        file->package ? file->package : sc_package_of(arena, model->target->catalogs, item->place, NULL);
     /* What is as its package shipped it, such as a build for macOS, matters only if something loads it. */
-    bool is_as_shipped = file->package && ((kind == SC_OTHER && is_for_other_system(arena, file)) ||
-                                           (kind == SC_EMPTY && row && !row->size));
+    bool is_as_shipped = package && ((kind == SC_OTHER && is_for_other_system(arena, file)) ||
+                                     (kind == SC_EMPTY && row && !row->size));
     finding->fault = is_as_shipped ? SC_LACKS_OUTSIDE : SC_FILE_DAMAGED;
     finding->culprit = sc_real_path(arena, item->place.tree, item->place.path);
     finding->yields = true;
-    const sc_package *package =
-        file->package ? file->package : sc_package_of(arena, model->target->catalogs, item->place, NULL);
     if (package && !is_as_shipped && !package->is_editable && package->tree == model->target->tree)
         sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(arena, package)}));
 }

@@ -71,7 +71,8 @@ static const char *read_string(sc_tokenizer *in, const char *prefix, sc_token *t
         is_raw |= (*prefix | ' ') == 'r';
     }
     size_t quotes = at[1] == quote && at[2] == quote ? 3 : 1;
-    const char stops[] = {quote, '\\', quotes == 1 ? '\n' : quote, is_formatted ? '{' : quote, '\0'};
+    const char stops[] = {quote, '\\', (char)(quotes == 1 ? '\n' : quote), (char)(is_formatted ? '{' : quote),
+                          '\0'};
     const char *start = at += quotes;
     in->is_broken |= depth > SC_MAX_PYTHON_NESTING;
     while (!in->is_broken) {

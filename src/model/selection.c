@@ -41,11 +41,14 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     /* `pip install --target` makes a site of any name. */
     if (!directory.site.tree && sc_ends(directory.place.path, "-packages"))
         directory.site = directory.place;
+    size_t records = 0;
     SC_EACH (entry, entries) {
-        if (!directory.site.tree && sc_ends(entry->name, ".dist-info"))
-            directory.site = directory.place;
+        records += sc_ends(entry->name, ".dist-info");
         self->is_conda_prefix |= sc_equal(entry->name, "conda-meta");
     }
+    /* A toolkit that was unpacked from wheels may keep only their records together, for the licences. */
+    if (!directory.site.tree && records && records < entries.count)
+        directory.site = directory.place;
     self->item = directory;
     SC_EACH (entry, entries) {
         unsigned char type = type_of(arena, where, entry);

@@ -80,11 +80,11 @@ static bool is_name_of(const char *text, const char *name)
 
 sc_naming sc_how_named(const char *string, const char *file_name)
 {
-    const char *last = sc_basename(string),
-               *bare = file_name + (sc_starts(file_name, "lib") ? strlen("lib") : 0);
+    const char *last = sc_basename(string), *dot = strrchr(last, '.'),
+               *bare = sc_starts(file_name, "lib") ? &file_name[strlen("lib")] : file_name;
     /* The last part of a module's name. */
-    if (!strstr(last, ".so") && strrchr(last, '.') && strrchr(last, '.')[1] != '*')
-        last = strrchr(last, '.') + 1;
+    if (!strstr(last, ".so") && dot && dot[1] != '*')
+        last = dot + 1;
     if (!strchr(last, '*')) {
         if (is_name_of(last, file_name))
             return SC_NAMED;

@@ -565,3 +565,9 @@ def test_when_an_extension_meets_numpy(venv, texts, severity):
     install(venv, "app", {"app.py": "import pk"}, ["pk"])
     venv.lab.install("numpy", "2.4.6", python=venv.site.parent.name)
     assert worst(venv.scan()) == severity
+
+
+def test_a_directory_of_records_alone_is_no_site(lab):
+    lab.defining("toolkit/lib/libblas.so", "f")
+    lab.write("toolkit/records/blas-1.dist-info/RECORD", "nvidia/lib/libblas.so,,\n")
+    assert lab.ask("scan", "toolkit").findings == []
