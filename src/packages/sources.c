@@ -74,8 +74,10 @@ static bool is_specific(const char *pattern)
 /* Whether the name is the text, and then perhaps a suffix or the hash that auditwheel adds. */
 static bool is_name_of(const char *text, const char *name)
 {
-    const char *rest = *text && sc_starts(name, text) ? name + strlen(text) : NULL;
-    return rest && (!*rest || *rest == '.' || (*rest == '-' && strspn(rest + 1, "0123456789abcdef") == 8));
+    if (!*text || !sc_starts(name, text))
+        return false;
+    const char *rest = name + strlen(text);
+    return !*rest || *rest == '.' || (*rest == '-' && strspn(rest + 1, "0123456789abcdef") == 8);
 }
 
 sc_naming sc_how_named(const char *string, const char *file_name)

@@ -17,10 +17,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 from lab import BUILD, CACHE, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, Lab, find_tool, site_of
 from ldd_survey import shared_objects
+from random_packages import SUFFIX, Binaries
 from real_images import environment_layer, with_umoci
 
 PACKAGES = CACHE / "packages"
-RELEASE = "5c1d2d6"
+RELEASE = "d2bf867"
 
 
 class Missing(Exception):
@@ -157,6 +158,39 @@ def scan(lab):
         )
 
 
+def walk(lab):
+    environment, machine = package("vllm"), ["--arch", "90", "--driver", "580.95.05"]
+    commands = {
+        "find": ["find", environment],
+        "scan": [SYMCHECK, "scan", environment],
+        "scan for one GPU": [SYMCHECK, "scan", environment, *machine],
+        "supports": [SYMCHECK, "supports", environment],
+    }
+    times = medians(lab, commands.values(), 11)
+    for (name, command), taken in zip(commands.items(), times, strict=True):
+        print(f"{name}, on vLLM: {taken:.0f} ms, {taken / times[0]:.2f} times find, {peak(lab, *command)} MB")
+
+
+def packages(lab):
+    """Each imports the one before it."""
+    binaries = Binaries(lab)
+    for kind, period in {"sound": 0, "one in ten broken": 10}.items():
+        for count in (300, 3000):
+            prefix = f"{period}-{count}"
+            lab.link(f"{prefix}/bin/python", sys.executable)
+            for number in range(count):
+                earlier = [f"p{number - 1}"] * bool(number)
+                core = binaries.built[f"_core{SUFFIX}", bool(period) and number % period == 0]
+                start = "from . import _core\n" + "".join(f"import {name}\n" for name in earlier)
+                files = {f"p{number}/__init__.py": start, f"p{number}/_core{SUFFIX}": core}
+                lab.install(f"p{number}", "1", files, prefix, earlier, f"python3.{sys.version_info.minor}")
+        commands = [[SYMCHECK, "scan", lab / f"{period}-{count}"] for count in (300, 3000)]
+        few, many = medians(lab, commands, 7, [bool(period)] * 2)
+        print(
+            f"scan of 300 packages, {kind}: {few:.0f} ms; ten times as many cost {many / few:.1f} times as much"
+        )
+
+
 def container(lab):
     layers = [package("debian") / "root.tar", environment_layer(lab, package("torch"))]
     image = with_umoci(lab, layers)
@@ -262,7 +296,7 @@ def fleet(lab):
 
 
 def released_command():
-    """The first release, built once from this repository's history."""
+    """The last release, built once from this repository's history."""
     directory = CACHE / f"release-{RELEASE}"
     if not (directory / "build/symcheck").exists():
         directory.mkdir(exist_ok=True)
@@ -284,7 +318,7 @@ def released(lab):
     }
     for title, (arguments, runs) in jobs.items():
         new, old = medians(lab, [[command, *arguments] for command in commands], runs, [None, None])
-        print(f"{title}: {new:.1f} ms; the first release {old:.1f} ms; {new / old:.2f} times as long")
+        print(f"{title}: {new:.1f} ms; the last release {old:.1f} ms; {new / old:.2f} times as long")
 
 
 def gate(lab):
@@ -297,7 +331,6 @@ def gate(lab):
         "import torch",
         [environment / "bin/python", "-c", "import torch"],
         5,
-        [1, 0],
     )
 
 
@@ -385,6 +418,8 @@ if __name__ == "__main__":
         libraries,
         images,
         scan,
+        walk,
+        packages,
         container,
         scaling,
         failing,
