@@ -126,7 +126,7 @@ static void search_file(sc_arena *scratch, void *context)
                        &(sc_source_request){&(sc_python_platform){0}, "", "", asked->file_name != NULL});
     asked->found = !asked->file_name && source->opens_globally;
     SC_EACH (string, source->strings)
-        asked->found = asked->found || sc_how_named(*string, asked->file_name);
+        asked->found = asked->found || (asked->file_name && sc_how_named(*string, asked->file_name));
 }
 
 static bool search_package(sc_arena *arena, const sc_package *package, search asked)

@@ -187,7 +187,7 @@ def packages(lab):
         commands = [[SYMCHECK, "scan", lab / f"{period}-{count}"] for count in (300, 3000)]
         few, many = medians(lab, commands, 7, [bool(period)] * 2)
         print(
-            f"scan of 300 packages, {kind}: {few:.0f} ms; ten times as many cost {many / few:.1f} times as much"
+            f"scan of 300 packages, {kind}: {few:.0f} ms; ten times as many cost {many / few:.1f} times that"
         )
 
 
