@@ -133,13 +133,16 @@ static bool has_other_half(const sc_package *package, const sc_value *row)
     return false;
 }
 
-/* conda's package for Python may be a thin one over its libraries, so there the whole prefix counts. */
+/* conda's package for Python may be a thin one over its libraries, which bear its name. */
 static bool is_only_for_cpu(const sc_model *model, const sc_environment *environment,
                             const sc_package *package)
 {
-    bool is_from_conda = sc_is_from_conda(model->arena, package);
+    bool is_from_conda = environment->prefix && sc_is_from_conda(model->arena, package);
+    const char *family = sc_replace(
+        model->arena, sc_dup_n(model->arena, package->name, strcspn(package->name, "-")), "lib", "");
     SC_EACH (file, model->files)
         if (is_from_conda && file->environment == environment && file->file &&
+            strstr(file->item->place.path + strlen(environment->prefix), family) &&
             sc_file_uses_gpu(model->arena, file->file))
             return false;
     return !sc_has_gpu_file(model->arena, package);
@@ -184,11 +187,28 @@ static void check_halves(symcheck_report *report, const sc_package *package)
             sc_may_apply(arena, package, requirement))
             sc_add_once(arena, &halves, requirement->name);
     }
-    if (halves.count && !sc_has_gpu_file(arena, package))
+    if (halves.count && !sc_has_gpu_file(arena, package) && !sc_is_from_conda(arena, package))
         sc_report_add(report, &sc_cause_gpu_half_not_installed, SYMCHECK_WARNING, package->name,
                       SC_FACTS({"package", package->name}, {"package_version", package->version},
                                {"halves", .list = halves}))
             ->fault = SC_ONLY_FOR_CPU;
+}
+
+/* One part for CUDA that pins another cannot do without it, as JAX's plugin cannot without its PJRT. */
+static void check_pinned_parts(symcheck_report *report, const sc_package *package)
+{
+    sc_arena *arena = report->arena;
+    SC_EACH (requirement, package->requirements)
+        if (requirement->active && sc_starts(requirement->specifier, "==") &&
+            sc_is_named_for_gpu(requirement->name) && !sc_installed(package->catalog, requirement->name)) {
+            sc_strings wanted =
+                sc_list_of(arena, sc_format(arena, "%s%s", requirement->name, requirement->specifier));
+            sc_report_add(report, &sc_cause_gpu_part_not_installed, SYMCHECK_ERROR, requirement->name,
+                          SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                   {"requirement", wanted.at[0]},
+                                   {"command", sc_install_command(arena, package, wanted)}))
+                ->fault = SC_OF_GPU_PART;
+        }
 }
 
 void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
@@ -211,6 +231,9 @@ void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
             else if (sc_get(row->value, "gpu_build"))
                 check_build(report, model, selected->is, package, row->value);
         }
+        SC_EACH (package, catalog->packages)
+            if (sc_is_named_for_gpu(package->name))
+                check_pinned_parts(report, package);
         SC_EACH (package, catalog->packages)
             if (sc_is_root(model, package) && !sc_map_get(&in_table, package->name) &&
                 !sc_profile_of(model->target, package)) {

@@ -173,9 +173,21 @@ static void pick_by_gpu(const sc_model *model, const family *builds)
                 each->file->pick = SC_PICKED;
 }
 
+/* A wheel meets the target's torch. */
+static const sc_package *torch_beside(const sc_model *model, const sc_package *package)
+{
+    const sc_package *torch = sc_installed(package->catalog, "torch");
+    SC_EACH (site, model->target->sites)
+        if (!torch && package->tree != model->target->tree)
+            torch = sc_installed(sc_catalog_at(model->arena, model->target->catalogs,
+                                               (sc_place){model->target->tree, *site}, SC_PIP),
+                                 "torch");
+    return torch;
+}
+
 static void pick(symcheck_report *report, const sc_model *model, const family *builds)
 {
-    const sc_package *package = builds->package, *torch = sc_installed(package->catalog, "torch");
+    const sc_package *package = builds->package, *torch = torch_beside(model, package);
     const sc_value *row = row_of(report->arena, package);
     unsigned wanted[CRITERIA] = {0};
     bool follows_torch = torch && torch != package && (row || requires_torch(package));

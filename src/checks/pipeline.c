@@ -7,6 +7,7 @@
 #include "cuda/examine.h"
 #include "cuda/judge.h"
 #include "cuda/summary.h"
+#include "cuda/versions.h"
 #include "diagnose/bindings.h"
 #include "diagnose/broken_entries.h"
 #include "diagnose/diagnose.h"
@@ -154,6 +155,8 @@ void sc_check_machine(symcheck_report *report, sc_job *job, symcheck_severity ab
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &job->setup, job->resolution);
     report->driver_version =
         sc_driver_version(report->arena, target->node_driver ? target->node_driver : &target->driver);
+    SC_EACH (gpu, target->driver.gpus)
+        sc_add_once(report->arena, &report->gpus, sc_gpu_name(report->arena, gpu->arch));
     sc_report_mistyped(report, target);
     if (target->driver.probed || target->driver.probe_not_started || job->setup.checks_libcuda)
         sc_check_driver(&diagnosis, absence);

@@ -1,5 +1,6 @@
 #include "checks/plugins.h"
 
+#include "format/file_names.h"
 #include "packages/sources.h"
 
 static bool calls_dlopen(const sc_dso *dso)
@@ -70,6 +71,21 @@ static bool is_opened_globally(sc_arena *arena, const sc_native_file *host, cons
            sc_source_opens_globally(arena, plugin->package);
 }
 
+/* Or its native code does: onnxruntime opens a small library globally, and then each provider. */
+static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
+                                 const sc_native_file *host, const sc_native_file *plugin)
+{
+    if (plugin->is_extension || !plugin->package || host->package != plugin->package ||
+        !is_addressed(host, plugin))
+        return false;
+    const char *name = sc_library_stem(arena, sc_basename(host->item->name));
+    SC_EACH (each, files)
+        if (opens_libraries[each - files.at] && each->package == host->package && each != host &&
+            sc_file_holds(arena, each->file, name + (sc_starts(name, "lib") ? strlen("lib") : 0)))
+            return true;
+    return false;
+}
+
 /* Python opens each extension by itself, but a library that another of the package has brought in is found by
  * its name. For a plain library, a host is what opens libraries and has all that this one lacks. */
 static bool may_host(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin,
@@ -90,7 +106,8 @@ static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_
     for (size_t i = 0; i < files.count && !(best && is_addressed(best, plugin)); i++) {
         const sc_native_file *host = &files.at[i];
         if (host->loads && host->file->is.dso && supplies_all(host, plugin) &&
-            (may_host(arena, host, plugin, opens_libraries[i]) || is_opened_globally(arena, host, plugin)) &&
+            (may_host(arena, host, plugin, opens_libraries[i]) || is_opened_globally(arena, host, plugin) ||
+             is_opened_by_sibling(arena, files, opens_libraries, host, plugin)) &&
             (!best || is_addressed(host, plugin)))
             best = host;
     }

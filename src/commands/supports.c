@@ -153,7 +153,8 @@ static const char *reason_of(sc_finding *finding)
     if (finding->fault == SC_NEEDS_PTX_COMPILED)
         return sc_format(arena, "%s has only PTX for it, of CUDA %s", who,
                          sc_cuda_name(arena, finding->needs_cuda));
-    if (finding->needs_cuda && finding->cause.code == SC_DRIVER_TOO_OLD && finding->fault != SC_REGARDLESS)
+    if (finding->needs_cuda && finding->cause.code == SC_DRIVER_TOO_OLD &&
+        (finding->fault != SC_REGARDLESS || sc_fact_of(finding, "jit").text))
         return sc_format(arena, "%s needs CUDA %s", who, sc_cuda_name(arena, finding->needs_cuda));
     sc_write_prose(finding, SC_COMMAND_USER);
     return finding->prose.shown.message;
@@ -222,6 +223,17 @@ static void adopt_doubts(symcheck_report *report, const symcheck_report *passed)
             SC_PUSH(report->arena, report->findings, *finding);
 }
 
+/* A row that counts on cuda-compat holds for data centre GPUs alone. */
+static bool adopt_compat_doubt(symcheck_report *report, const symcheck_report *passed)
+{
+    SC_EACH (finding, passed->findings)
+        if (sc_equal((*finding)->cause.id, sc_cause_compat_library_in_doubt.id)) {
+            SC_PUSH(report->arena, report->findings, *finding);
+            return true;
+        }
+    return false;
+}
+
 static void fill_table(survey *state)
 {
     enum { COMMON_ARCH = 90 };
@@ -231,6 +243,7 @@ static void fill_table(survey *state)
     sc_value *rows = sc_set_new(report->sections, "support", SC_ARRAY);
     sc_findings example = {0};
     size_t supported = 0;
+    bool doubts_compat = false;
     SC_EACH (gpu, gpus) {
         support found = support_of(state, gpu);
         sc_value *row = add_row(rows, gpu, found);
@@ -241,6 +254,7 @@ static void fill_table(survey *state)
         }
         if (!failures.count && !supported++ && found.passed)
             adopt_doubts(report, found.passed);
+        doubts_compat = doubts_compat || (found.passed && adopt_compat_doubt(report, found.passed));
         if (stated->gpus.count)
             adopt(report, failures);
         else if (gpu->arch == COMMON_ARCH)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-/* RFC 4180, but that a quote never runs past its line: one that is not closed would hide the rows after it.
- */
 static sc_strings cells_of(sc_arena *arena, const char *line, char separator)
 {
     sc_strings cells = {0};
@@ -24,6 +22,28 @@ static sc_strings cells_of(sc_arena *arena, const char *line, char separator)
     }
 }
 
+static bool leaves_quote_open(const char *line)
+{
+    bool is_open = false;
+    for (; *line; line++)
+        is_open ^= *line == '"';
+    return is_open;
+}
+
+/* A quoted cell may hold line breaks (RFC 4180). But a quote that no cell's end closes stays on its line, or
+ * it would hide the rows after it. */
+static size_t lines_in_row(sc_strings lines, size_t first)
+{
+    enum { MOST_LINES = 20 };
+    for (size_t i = first + 1;
+         leaves_quote_open(lines.at[first]) && i < SC_MIN(lines.count, first + MOST_LINES); i++) {
+        const char *quote = strchr(lines.at[i], '"');
+        if (quote)
+            return leaves_quote_open(lines.at[i]) && strchr(",;\t", quote[1]) ? i + 1 - first : 1;
+    }
+    return 1;
+}
+
 sc_csv sc_csv_read(sc_arena *arena, const char *text)
 {
     sc_csv rows = {0};
@@ -36,7 +56,10 @@ sc_csv sc_csv_read(sc_arena *arena, const char *text)
         const char *mark = strpbrk(*line, ";\t");
         if (!separator)
             separator = *(mark ? mark : ",");
-        SC_PUSH(arena, rows, {(size_t)(line - lines.at) + 1, cells_of(arena, *line, separator)});
+        size_t first = (size_t)(line - lines.at), count = lines_in_row(lines, first);
+        SC_PUSH(arena, rows,
+                {first + 1, cells_of(arena, sc_join(arena, (sc_strings){line, count}, " "), separator)});
+        line += count - 1;
     }
     return rows;
 }

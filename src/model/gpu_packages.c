@@ -73,3 +73,9 @@ bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_pack
     return has_library(arena, package,
                        is_known_for_gpu(target, package) || sc_starts(package->name, "nvidia-"));
 }
+
+bool sc_is_named_for_gpu(const char *name)
+{
+    static const char *patterns[] = {"*-gpu", "*-gpu-*", "*-cuda*", "*-cu1[0-9]*"};
+    return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
+}

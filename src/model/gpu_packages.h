@@ -11,3 +11,6 @@ bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_pack
 bool sc_has_gpu_file(sc_arena *arena, const sc_package *package);
 /* The JIT that it is a part of, or NULL. */
 const sc_profile *sc_profile_of(const sc_target *target, const sc_package *package);
+/* Such a name tells it from a build for the CPU, so whoever installs it means the GPU. NVIDIA's own libraries
+ * are judged through what loads them. */
+bool sc_is_named_for_gpu(const char *name);

@@ -87,10 +87,14 @@ static const char *read_row(table *state, sc_strings cells)
                *host = cell_of(state, cells, HOST);
     sc_gpus gpus = {0};
     const char *problem = *product ? sc_add_gpus(arena, product, &gpus) : "it names no GPU";
-    /* Where the decimal mark is a comma, a spreadsheet writes 8,9 and 570,26. */
+    /* A spreadsheet writes 9.0 as 9; and where the decimal mark is a comma, 8,9 and 570,26. */
     if (problem && *capability) {
         gpus.count = 0;
-        problem = sc_add_gpus(arena, sc_replace(arena, capability, ",", "."), &gpus);
+        problem = sc_add_gpus(arena,
+                              strlen(capability) == 1 || sc_glob("1[0-9]", capability)
+                                  ? sc_format(arena, "%s.0", capability)
+                                  : sc_replace(arena, capability, ",", "."),
+                              &gpus);
     }
     sc_driver driver;
     problem = problem
@@ -125,7 +129,7 @@ const char *sc_add_node_table(sc_arena *arena, sc_bytes text, sc_stated_nodes *n
         return "it is not text; save the table as CSV";
     /* Without a header, the columns are those of --query-gpu=name,driver_version --format=csv,noheader. */
     table state = {arena, {0, 1, SIZE_MAX, SIZE_MAX}};
-    sc_csv rows = sc_csv_read(arena, (const char *)decoded.data);
+    sc_csv rows = sc_csv_read(arena, sc_replace(arena, (const char *)decoded.data, "\u00a0", " "));
     sc_strings problems = {0};
     SC_EACH (row, rows) {
         const char *problem = read_header(&state, row->cells) ? NULL : read_row(&state, row->cells);

@@ -2,6 +2,8 @@
 
 #include "base/limits.h"
 #include "cuda/products.h"
+#include "cuda/versions.h"
+#include "format/cuda_names.h"
 #include "os/parallel.h"
 
 #include <errno.h>
@@ -111,6 +113,18 @@ static const char *set_platform(symcheck_target *settings, const char *value)
                            "\"%s\" is not a platform that can be checked: linux/amd64 or linux/arm64", value);
 }
 
+/* A rule may name its GPUs as --arch does, and findings name architectures. */
+static void add_architectures(sc_arena *arena, sc_value *rule)
+{
+    sc_strings written = sc_get_strings(arena, rule, "gpus");
+    SC_EACH (name, written) {
+        sc_gpus gpus = {0};
+        if (!sc_add_gpus(arena, *name, &gpus) &&
+            !sc_matches(rule, "gpus", sc_gpu_name(arena, gpus.at[0].arch)))
+            sc_set_text((sc_value *)sc_get(rule, "gpus"), NULL, sc_gpu_name(arena, gpus.at[0].arch));
+    }
+}
+
 static const char *add_document(symcheck_target *settings, symcheck_setting setting, const char *path)
 {
     sc_arena *arena = &settings->arena;
@@ -127,6 +141,8 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
         problem = sc_policy_add(arena, &settings->policy, text);
     else
         problem = sc_baseline_add(arena, &settings->baseline, text);
+    SC_EACH (rule, settings->policy)
+        add_architectures(arena, (sc_value *)*rule);
     return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
 }
 

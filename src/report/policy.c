@@ -51,16 +51,25 @@ static bool is_path(const char *pattern, const char *path)
     return sc_equal(pattern, path) || sc_glob(pattern, path) || sc_glob(pattern, sc_basename(path));
 }
 
-/* What a finding does not depend on, a rule cannot narrow it by. */
+static bool lists_gpus(const sc_value *rule, const sc_finding *finding)
+{
+    const char *own = sc_fact_of(finding, "gpu").text;
+    sc_strings gpus = own ? (sc_strings){&own, 1} : sc_fact_of(finding, "_seen_on_gpus").list;
+    SC_EACH (gpu, gpus)
+        if (!sc_matches(rule, "gpus", *gpu))
+            return false;
+    return true;
+}
+
 static bool covers(const sc_value *rule, const sc_finding *finding)
 {
     const char *subject = sc_get_text(rule, "subject"), *file = sc_get_text(rule, "file"),
-               *gpu = sc_fact_of(finding, "gpu").text, *driver = sc_fact_of(finding, "driver_version").text;
+               *driver = sc_fact_of(finding, "_seen_on_driver").text;
     sc_strings files = sc_fact_of(finding, "files").list;
     return sc_code_named(sc_get_text(rule, "code")) == finding->cause.code &&
            (is_path(subject, finding->subject) || sc_equal(subject, sc_fact_of(finding, "package").text)) &&
            (!file || !files.count || is_path(file, files.at[0])) &&
-           (!gpu || !sc_get(rule, "gpus") || sc_matches(rule, "gpus", gpu)) &&
+           (!sc_get(rule, "gpus") || lists_gpus(rule, finding)) &&
            (!driver || !sc_get(rule, "drivers") || lists_driver(rule, driver));
 }
 

@@ -94,10 +94,15 @@ void sc_report_take(symcheck_report *report, const symcheck_report *part)
 
 void sc_report_accept(const symcheck_report *report)
 {
-    SC_EACH (finding, report->findings)
+    SC_EACH (finding, report->findings) {
         if (report->driver_version && sc_fact_of(*finding, "driver").text &&
             !sc_fact_of(*finding, "driver_version").text)
             sc_add_facts(*finding, SC_FACTS({"driver_version", report->driver_version}));
+        /* They stay with a finding that goes into a fleet's report. */
+        if (report->policy.count)
+            sc_add_facts(*finding, SC_FACTS({"_seen_on_driver", report->driver_version},
+                                            {"_seen_on_gpus", .list = report->gpus}));
+    }
     sc_policy_apply(report->policy, report->findings);
     sc_baseline_apply(report->arena, &report->baseline, report->given, report->findings);
 }

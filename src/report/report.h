@@ -39,6 +39,7 @@ struct symcheck_report {
     const char *site,
         *real_site;             /* the one site that was checked, as it was named and as it is; may be NULL */
     const char *driver_version; /* that it was checked for; may be NULL */
+    sc_strings gpus;            /* likewise */
     sc_value *sections;         /* further members of the JSON object; text shows them as an outline */
 };
 

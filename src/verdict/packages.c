@@ -16,21 +16,13 @@ static bool is_chosen(const sc_model *model, const sc_package *package)
     return sc_is_root(model, package);
 }
 
-/* Such a name tells it from a build for the CPU, so whoever installs it means the GPU. NVIDIA's own libraries
- * are judged through what loads them. */
-static bool is_named_for_gpu(const char *name)
-{
-    static const char *patterns[] = {"*-gpu", "*-gpu-*", "*-cuda*", "*-cu1[0-9]*"};
-    return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
-}
-
 /* The user chose it, or it is what a chosen package runs on the GPU with: JAX's plugin, onnxruntime-gpu. */
 static bool is_meant_for_gpu(const sc_model *model, const sc_package *package)
 {
     if (is_chosen(model, package))
         return true;
     SC_EACH (user, package->required_by)
-        if (is_named_for_gpu(package->name) && is_chosen(model, *user) &&
+        if (sc_is_named_for_gpu(package->name) && is_chosen(model, *user) &&
             !sc_has_gpu_file(model->arena, *user))
             return true;
     return false;

@@ -2,6 +2,7 @@
 
 #include "diagnose/packages.h"
 #include "format/object.h"
+#include "model/gpu_packages.h"
 #include "packages/sources.h"
 #include "verdict/kernels.h"
 #include "verdict/loading.h"
@@ -59,7 +60,7 @@ static void summarise(judge *state, const sc_native_file *file)
         if (!file->file->is.dso || !file->loads)
             continue;
         sc_add_once(arena, &own->fitting, *gpu);
-        if (sc_is_root(state->model, file->package))
+        if (sc_is_root(state->model, file->package) || sc_is_named_for_gpu(file->package->name))
             sc_add_once(arena, &state->fitting_a_root, *gpu);
     }
     if (file->file && !sc_has_error(file))

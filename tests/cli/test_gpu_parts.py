@@ -274,3 +274,22 @@ def test_a_flavour_that_its_base_has_overwritten(lab):
             {"dsl/libir.so": lab.defining("ir.so", part).read_bytes()},
         )
     assert told(lab.ask("scan", "venv")) == [("warning", "flavour-overwritten")]
+
+
+def test_a_provider_whose_symbol_a_sibling_opens_globally(lab, gpu_library):
+    core = lab.needing("core.so", "dlopen").read_bytes()
+    files = {
+        "rt/libshared_part.so": lab.defining("shared.so", "get_host").read_bytes(),
+        "rt/libprovider.so": lab.needing(
+            "provider.so", "get_host", flags=[lab.defining("cuda/libcublas.so.7", "f")]
+        ).read_bytes(),
+    }
+    for constants, status in ((b"", 1), (b"shared_part\0", 0)):
+        lab.install("rt-gpu", "1", files | {"rt/libcore.so": core + constants})
+        assert lab.ask("scan", "venv", *ON_H100, LD_LIBRARY_PATH=lab.directory / "cuda").status == status
+
+
+def test_a_part_for_cuda_without_the_part_that_it_pins(lab):
+    lab.install("engine-cuda13-plugin", "2", {"plugin.py": ""}, requires=["engine-cuda13-pjrt==2"])
+    assert told(lab.ask("scan", "venv", *ON_H100)) == [("error", "gpu-part-not-installed")]
+    assert lab.ask("scan", "venv").status == 0

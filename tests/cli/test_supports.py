@@ -154,6 +154,8 @@ NODES = "host, name, driver_version\na, NVIDIA H100 80GB HBM3, 580.95.05\n" + "b
             "sep=,\n" + re.sub(r"[^,\n]+", lambda cell: f'"{cell[0].strip()}"', NODES.replace("host", "HOST"))
         ).encode(),
         (NODES + NODES).encode(),
+        NODES.replace("NVIDIA ", "NVIDIA\u00a0").encode(),
+        NODES.replace("\n", ',"rack 4,\nrow 2"\n').encode(),
     ],
 )
 def test_a_table_of_nodes_as_people_save_it(lab, gpu_library, text):
@@ -218,3 +220,33 @@ def test_a_baseline_of_an_environment_under_another_name(lab, gpu_library):
     shutil.move(lab / "venv", lab / "other")
     assert lab.ask("doctor", "other", *machine).status == 1
     assert lab.ask("doctor", "other", *machine, "--baseline", "main.json").status == 0
+
+
+@pytest.mark.parametrize(
+    ("narrowed", "driver", "status"),
+    [
+        ({"gpus": ["H100"]}, "535", 0),
+        ({"gpus": ["9.0"], "drivers": ["535"]}, "535", 0),
+        ({"gpus": ["sm_60"]}, "535", 1),
+        ({"drivers": ["535"]}, "550", 1),
+        ({"drivers": ["535"]}, "535,550", 1),
+    ],
+)
+def test_a_rule_holds_on_its_gpus_and_drivers_alone(lab, gpu_library, narrowed, driver, status):
+    rules = [
+        {"code": code, "subject": "*", "reason": "known"} | narrowed
+        for code in ("driver-too-old", "unresolved-symbol")
+    ]
+    lab.write("policy.json", json.dumps({"policy": 1, "accept": rules}))
+    lab.write("app/libk.so", gpu_library("sm_90"))
+    lab.needing("other/libm.so", "absent")
+    for path in ("app", "other"):
+        assert (
+            lab.ask("scan", path, "--arch", "H100", "--driver", driver, "--accept", "policy.json").status
+            == status
+        )
+
+
+def test_a_capability_that_a_spreadsheet_has_shortened(lab, gpu_library):
+    lab.write("nodes.csv", "name,compute_cap,driver_version\nNVIDIA Z9000,9,580\n")
+    assert lab.ask(lab.write("libk.so", gpu_library("sm_90")), "--target", "nodes.csv").status == 0
