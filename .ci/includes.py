@@ -8,7 +8,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 # Each may include those before it. docs/architecture.md says what they hold.
 LAYERS = """base os format fs knowledge report imports packages loader resolve orc cuda target model graph
-    diagnose checks verdict snapshot explain commands api"""
+    diagnose checks verdict fix snapshot explain commands api"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
 
 

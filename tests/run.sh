@@ -53,7 +53,7 @@ esac
 need_build_packages
 need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-19-dev gfortran python3-dev abigail-tools cmake make \
     git patchelf strace umoci skopeo zstd xz-utils bzip2
-need_tools pytest pytest-xdist jsonschema packaging
+need_tools pytest pytest-xdist jsonschema packaging uv
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then
     need_real_packages
@@ -85,5 +85,6 @@ if [ "${1-}" = --all ]; then
     python tests/survey/run.py
     python tests/survey/breaks.py
     python tests/survey/reports.py
+    python tests/survey/fixes.py
 fi
 echo "all tests passed"

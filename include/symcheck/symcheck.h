@@ -121,6 +121,11 @@ symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths
 /* On which GPUs and drivers does that scan pass? The report's JSON has a row for each architecture in
  * "support". It is ok if some GPU is supported or, with SYMCHECK_ARCH, if all those are. */
 symcheck_report *symcheck_supports(symcheck_target *target, const char *const *paths);
+/* Which install makes the target's Python environment pass a scan? The report's JSON has it as a line for sh
+ * in "command", and its findings are what would be left. It runs the user's installers, which may use the
+ * network, and never changes the environment. `progress` may be NULL. */
+symcheck_report *symcheck_fix(symcheck_target *target, void (*progress)(void *context, const char *line),
+                              void *context);
 /* Is the installed stack sound? With a process id other than 0: what has that process mapped? */
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
 /* Saves a snapshot of the target to a file, atomically; the path "-" stands for descriptor 1. `also` is NULL,

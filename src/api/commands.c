@@ -89,6 +89,12 @@ symcheck_report *symcheck_supports(symcheck_target *target, const char *const *p
     return sc_run(&(sc_request){SC_SUPPORTS, target, .scan = {paths}});
 }
 
+symcheck_report *symcheck_fix(symcheck_target *target, void (*progress)(void *context, const char *line),
+                              void *context)
+{
+    return sc_run(&(sc_request){SC_FIX, target, .listener = {progress, context}});
+}
+
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid)
 {
     return sc_run(&(sc_request){SC_DOCTOR, target, .pid = pid});

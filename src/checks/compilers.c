@@ -19,6 +19,16 @@ static gpu_fit fit_to_gpu(const sc_part_check *job, const sc_tool *tool, const c
                : KNOWS_GPU;
 }
 
+/* A JIT may refuse a compiler whose release it does not know. */
+static bool is_taken(const sc_part_check *job, const sc_value *row, const char *release)
+{
+    sc_arena *arena = job->search.arena;
+    const char *takes = sc_get_text(row, "takes"), *versions = sc_get_text(row, "takes_in");
+    return !takes || sc_version_matches(arena, release, takes) ||
+           (versions && job->search.package &&
+            !sc_version_matches(arena, job->search.package->version, versions));
+}
+
 static void offer_one_for_gpu(const sc_part_check *job, sc_finding *finding, const sc_value *row,
                               unsigned arch)
 {
@@ -26,7 +36,8 @@ static void offer_one_for_gpu(const sc_part_check *job, sc_finding *finding, con
     SC_EACH (place, places) {
         sc_tool other = sc_tool_at(&job->search, *place);
         const char *release = other.path ? sc_tool_release(&job->search, &other) : NULL;
-        if (release && sc_get(row, "fix_elsewhere") && fit_to_gpu(job, &other, release, arch) == KNOWS_GPU) {
+        if (release && sc_get(row, "fix_elsewhere") && is_taken(job, row, release) &&
+            fit_to_gpu(job, &other, release, arch) == KNOWS_GPU) {
             sc_offer_copy(job, finding, &other);
             return;
         }
@@ -79,6 +90,14 @@ void sc_check_compiler(sc_part_check *job, const sc_tool *tool)
 {
     const char *from = sc_get_text(tool->row, "compiles_from"),
                *below = sc_get_text(tool->row, "compiles_below"), *emits = sc_get_text(tool->row, "emits");
+    const char *own = sc_get(tool->row, "takes") && sc_deciding_variable(&job->search, tool->row)
+                          ? sc_tool_release(&job->search, tool)
+                          : NULL;
+    if (own && !is_taken(job, tool->row, own)) {
+        sc_report_part(job, &sc_cause_compiler_refused_by_jit, tool->row, tool->name,
+                       SC_FACTS({"path", tool->path}, {"release", own}, {"variable", tool->source}));
+        return;
+    }
     SC_EACH (gpu, job->search.target->driver.gpus) {
         if (!from || gpu->arch < sc_arch_parse(from).number ||
             (below && gpu->arch >= sc_arch_parse(below).number))

@@ -3,6 +3,7 @@
 #include "format/file_names.h"
 #include "model/gpu_packages.h"
 #include "packages/installer.h"
+#include "packages/releases.h"
 
 typedef struct checking {
     symcheck_report *report;
@@ -139,12 +140,14 @@ static void report_pin(const checking *job, const sc_package *package, const sc_
                        const char *text)
 {
     sc_arena *arena = job->arena;
-    sc_finding *finding =
-        sc_report_add(job->report, &sc_cause_pinned_part_differs, SYMCHECK_ERROR, package->name,
-                      SC_FACTS({"package", package->name}, {"package_version", package->version},
-                               {"other_package", other->name}, {"other_version", other->version},
-                               {"requirement", text}, {"packages", .list = sc_list_of(arena, package->name)},
-                               {"command", sc_install_command(arena, package, sc_list_of(arena, text))}));
+    const char *companion = sc_companion_for(arena, package, other);
+    sc_finding *finding = sc_report_add(
+        job->report, &sc_cause_pinned_part_differs, SYMCHECK_ERROR, package->name,
+        SC_FACTS({"package", package->name}, {"package_version", package->version},
+                 {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
+                 {"packages", .list = sc_list_of(arena, package->name)},
+                 {"command",
+                  sc_install_command(arena, package, sc_list_of(arena, companion ? companion : text))}));
     finding->group = other->name;
     finding->culprit = other->name;
     finding->yields = true;

@@ -148,6 +148,7 @@ static void report_old_numpy(sc_arena *arena, sc_native_file *file, const sc_pac
     sc_finding *finding =
         sc_report_add(file->report, &sc_cause_built_for_numpy_1, SYMCHECK_ERROR, file->item->name,
                       SC_FACTS({"other_package", numpy->name}, {"other_version", numpy->version},
+                               {"_install", .list = sc_list_of(arena, "numpy<2")},
                                {"command", sc_install_command(arena, numpy, sc_list_of(arena, "numpy<2"))},
                                {"files", .list = sc_list_of(arena, file->item->name)}));
     finding->fault = use == FOR_NUMPY_1_WHEN_USED ? SC_WHEN_USED : SC_PACKAGES_DISAGREE;

@@ -5,6 +5,7 @@
 #include "loader/locate.h"
 #include "model/gpu_packages.h"
 #include "packages/installer.h"
+#include "packages/releases.h"
 
 static const char *in_wheels(sc_arena *arena, const sc_package *package, const char *name)
 {
@@ -50,14 +51,16 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
     sc_strings earlier = sc_words(arena, sc_target_variable(model->target, "LD_LIBRARY_PATH"), ":");
     SC_EACH (directory, earlier)
         sc_add_once(arena, &directories, *directory);
-    const char *requirement = install ? sc_replace(arena, install, "{version}", package->version) : NULL;
-    sc_report_add(
-        report, &sc_cause_gpu_libraries_not_found, SYMCHECK_ERROR, missing.at[0],
-        SC_FACTS({"package", package->name}, {"package_version", package->version},
-                 {"missing_libraries", .list = missing},
-                 {"fix_paths", .list = in_reach == missing.count ? directories : (sc_strings){0}},
-                 {"command",
-                  requirement ? sc_install_command(arena, package, sc_list_of(arena, requirement)) : NULL}))
+    /* A wheel helps only a package that finds it. */
+    sc_strings wheels = takes_wheels ? sc_wheels_for(arena, missing) : (sc_strings){0};
+    if (install)
+        wheels = sc_list_of(arena, sc_replace(arena, install, "{version}", package->version));
+    sc_report_add(report, &sc_cause_gpu_libraries_not_found, SYMCHECK_ERROR, missing.at[0],
+                  SC_FACTS({"package", package->name}, {"package_version", package->version},
+                           {"missing_libraries", .list = missing},
+                           {"fix_paths", .list = in_reach == missing.count ? directories : (sc_strings){0}},
+                           {"_install", .list = wheels},
+                           {"command", wheels.count ? sc_install_command(arena, package, wheels) : NULL}))
         ->fault = SC_OF_GPU_PART;
 }
 

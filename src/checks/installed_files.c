@@ -22,6 +22,7 @@ void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_pa
     if (differ)
         sc_report_add(report, &sc_cause_parts_at_different_versions, SYMCHECK_ERROR, own.at[0].name,
                       SC_FACTS({"jit", profile->title}, {"installed", .list = installed},
+                               {"_install", .list = pins},
                                {"command", sc_reinstall_command(arena, own.at, pins)}));
 }
 

@@ -109,7 +109,8 @@ static void check_runtimes_exist(const examination *exam, const sc_value *runtim
             sc_report_add(exam->report, &sc_cause_package_without_runtime, SYMCHECK_ERROR, package->name,
                           SC_FACTS({"package", package->name}, {"package_version", package->version},
                                    {"runtime", runtime->name},
-                                   {"requirement", sc_pinned(exam->arena, package, package->version)}));
+                                   {"requirement", sc_pinned(exam->arena, package, package->version)},
+                                   {"command", sc_restore_command(exam->arena, package)}));
         }
 }
 

@@ -29,19 +29,43 @@ static const char *filled(const sc_part_check *job, const char *text)
 {
     SC_EACH (tool, job->search.found)
         text = with_tool(job, text, tool->name, tool);
-    return text && job->search.package
+    if (!text)
+        return NULL;
+    const sc_driver *driver = &job->search.target->driver;
+    /* Where the driver is not known, CUDA 12 runs on more. */
+    text = sc_replace(job->search.arena, text, "{cuda}", driver->cuda >= 13000 ? "13" : "12");
+    return job->search.package
                ? sc_replace(job->search.arena, text, "{version}", job->search.package->version)
                : text;
 }
 
-static const char *fix_of(const sc_part_check *job, const sc_value *row)
+static sc_strings requirements_of(const sc_part_check *job, const sc_value *row)
 {
     sc_strings requirements = sc_get_strings(job->search.arena, row, "install");
     SC_EACH (requirement, requirements)
         *requirement = filled(job, *requirement);
-    return requirements.count && job->search.package
-               ? sc_install_command(job->search.arena, job->search.package, requirements)
-               : filled(job, sc_get_text(row, "fix"));
+    return requirements;
+}
+
+/* Beside a command, the row's "fix" is another way, and becomes a comment. */
+static const char *fix_of(const sc_part_check *job, const sc_value *row, const sc_package *package)
+{
+    sc_arena *arena = job->search.arena;
+    sc_strings requirements = requirements_of(job, row), system = sc_get_strings(arena, row, "system");
+    const char *words = filled(job, sc_get_text(row, "fix")), *command = NULL;
+    /* Only the catalog knows who requires what. */
+    const sc_package *known =
+        package ? sc_installed(sc_catalog_at(arena, job->search.target->catalogs,
+                                             (sc_place){package->tree, package->site}, SC_PIP),
+                               package->name)
+                : NULL;
+    if (requirements.count && package)
+        command = sc_install_command(arena, known ? known : package, requirements);
+    else if (system.count)
+        command = sc_system_command(arena, job->search.target->tree, system);
+    if (command && words && !strstr(command, "  # "))
+        return sc_format(arena, "%s  # %s", command, words);
+    return command ? command : words;
 }
 
 sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_value *row,
@@ -60,7 +84,8 @@ sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_v
                                    {"jits", .list = sc_list_of(job->search.arena, job->profile->title)},
                                    {"package", package ? package->name : NULL},
                                    {"package_version", package ? package->version : NULL},
-                                   {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row)},
+                                   {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row, package)},
+                                   {"_install", .list = requirements_of(job, row)},
                                    {"_only_if_chosen", is_rare ? "" : NULL},
                                    {"_used_through", job->profile->used_through}));
     return finding;

@@ -39,10 +39,14 @@ static bool supplies_all(const sc_native_file *host, const sc_native_file *plugi
     SC_EACH (name, plugin->missing_libraries)
         if (!has_loaded(host, *name))
             return false;
+    /* A symbol with a version is one library's to have, and its lack is told of whatever the host. */
+    size_t supplied = 0;
     SC_EACH (name, plugin->missing_symbols)
-        if (!has_symbol(host, name))
+        if (has_symbol(host, name))
+            supplied++;
+        else if (!name->version)
             return false;
-    return true;
+    return supplied || !plugin->missing_symbols.count;
 }
 
 /* Whether the plugin is written against this very file, and not against something that it happens to load. */

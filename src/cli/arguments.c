@@ -13,7 +13,7 @@
 enum {
     PROBING = CHECK | SCAN | DOCTOR | SNAPSHOT,
     TARGETED = PROBING | SUPPORTS,
-    ANY = TARGETED | DIFF | EXPLAIN,
+    ANY = TARGETED | FIX | DIFF | EXPLAIN,
     FIRST_LONG = 256
 };
 typedef enum {
@@ -43,24 +43,24 @@ static const struct {
     {"variable", 0, true, TARGETED, SETTING, SYMCHECK_VARIABLE},
     {"host", 0, true, TARGETED, SETTING, SYMCHECK_HOST},
     {"define", 0, true, CHECK | SCAN | SUPPORTS, SETTING, SYMCHECK_DEFINED},
-    {"prefix", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PREFIX},
+    {"prefix", 0, true, TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PREFIX},
     {"sysroot", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_SYSROOT},
     {"platform", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PLATFORM},
-    {"exclude", 0, true, SCAN | SUPPORTS | DOCTOR, SETTING, SYMCHECK_EXCLUDE},
-    {"import", 0, true, SCAN | SUPPORTS | DOCTOR, SETTING, SYMCHECK_IMPORT},
-    {"arch", 0, true, TARGETED | RUN, SETTING, SYMCHECK_ARCH},
-    {"driver", 0, true, TARGETED | RUN, SETTING, SYMCHECK_DRIVER},
-    {"target", 0, true, CHECK | SCAN | DOCTOR, SETTING, SYMCHECK_SNAPSHOT},
-    {"profile", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PROFILE},
-    {"accept", 0, true, CHECK | SCAN | SUPPORTS | DOCTOR | RUN, SETTING, SYMCHECK_ACCEPT},
-    {"baseline", 0, true, SCAN | DOCTOR, SETTING, SYMCHECK_BASELINE},
-    {"timeout", 0, true, TARGETED, SETTING, SYMCHECK_TIMEOUT},
+    {"exclude", 0, true, SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_EXCLUDE},
+    {"import", 0, true, SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_IMPORT},
+    {"arch", 0, true, TARGETED | RUN | FIX, SETTING, SYMCHECK_ARCH},
+    {"driver", 0, true, TARGETED | RUN | FIX, SETTING, SYMCHECK_DRIVER},
+    {"target", 0, true, CHECK | SCAN | DOCTOR | FIX, SETTING, SYMCHECK_SNAPSHOT},
+    {"profile", 0, true, TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PROFILE},
+    {"accept", 0, true, CHECK | SCAN | SUPPORTS | DOCTOR | RUN | FIX, SETTING, SYMCHECK_ACCEPT},
+    {"baseline", 0, true, SCAN | DOCTOR | FIX, SETTING, SYMCHECK_BASELINE},
+    {"timeout", 0, true, TARGETED | FIX, SETTING, SYMCHECK_TIMEOUT},
     {"strict", 0, false, ANY, FLAG, SYMCHECK_STRICT},
     {"no-link", 0, false, CHECK, FLAG, SYMCHECK_NO_LINK},
     {"lazy", 0, false, CHECK | SCAN | SUPPORTS, FLAG, SYMCHECK_LAZY},
-    {"probe", 0, false, PROBING, FLAG, SYMCHECK_PROBE},
+    {"probe", 0, false, PROBING | FIX, FLAG, SYMCHECK_PROBE},
     {"load-images", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LOAD_IMAGES},
-    {"no-probe", 0, false, TARGETED, NO_PROBE, 0},
+    {"no-probe", 0, false, TARGETED | FIX, NO_PROBE, 0},
     {"entry", 0, true, CHECK, ENTRY, 0},
     {"why", 0, true, CHECK, WHY, 0},
     {"output", 'o', true, ANY, OUTPUT, 0},
@@ -72,7 +72,8 @@ static const struct {
     {"version", 'V', false, ANY, VERSION, 0},
 };
 
-static const char *const commands[] = {"check", "scan", "doctor", "snapshot", "diff", "explain", "supports"};
+static const char *const commands[] = {"check", "scan",    "doctor",   "snapshot",
+                                       "diff",  "explain", "supports", "fix"};
 
 typedef enum { NEVER, ALWAYS, ON_A_TERMINAL } colouring;
 
@@ -232,7 +233,7 @@ bool parse_arguments(int count, char **words, arguments *parsed)
     if (!parsed->operands || !parsed->entries)
         return usage_error("out of memory", NULL);
     parser state = {parsed, .colour = ON_A_TERMINAL,
-                    .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT)};
+                    .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT | FIX)};
     if (!read_options(&state, count - skipped, words + skipped))
         return false;
     if (state.no_probe && (parsed->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))

@@ -13,8 +13,9 @@ typedef enum {
     DIFF = 16,
     EXPLAIN = 32,
     SUPPORTS = 64,
-    RUN = 128,
-    EVERY_COMMAND = 255
+    FIX = 128,
+    RUN = 256,
+    EVERY_COMMAND = 511
 } command;
 
 typedef struct arguments {

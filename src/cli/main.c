@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -110,6 +111,31 @@ static int snapshot(const arguments *given)
     return EXIT_SUCCESS;
 }
 
+static symcheck_target *volatile interruptible;
+static volatile sig_atomic_t caught;
+
+static void interrupt(int number)
+{
+    caught = number;
+    symcheck_target_interrupt(interruptible); /* NOLINT(bugprone-signal-handler): it only sets a flag */
+}
+
+/* A command that runs an installer must end that, and remove its scratch directory. A second signal ends it
+ * at once. */
+static void catch_signals(const arguments *given)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    bool installs = given->command == FIX;
+    for (size_t i = 0; i < given->operand_count && (given->command & (SCAN | SUPPORTS)); i++)
+        installs |= fnmatch("*.@(txt|in|toml|lock)", given->operands[i], FNM_EXTMATCH) == 0;
+    interruptible = given->target;
+    for (size_t i = 0; installs && i < sizeof numbers / sizeof *numbers; i++)
+        if (signal(numbers[i], SIG_IGN) != SIG_IGN)
+            (void)sigaction(
+                numbers[i],
+                &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART}, NULL);
+}
+
 static int answer(const arguments *given)
 {
     if (given->wants_help)
@@ -122,6 +148,7 @@ static int answer(const arguments *given)
     /* This reads an image, so it waits for --platform and for the progress line. */
     if (given->sysroot)
         symcheck_target_add(given->target, SYMCHECK_SYSROOT, given->sysroot);
+    catch_signals(given);
     switch (given->command) {
     case SCAN:
         return given->operand_count
@@ -132,9 +159,13 @@ static int answer(const arguments *given)
                    ? show(symcheck_supports(given->target, given->operands), given)
                    : refuse("supports takes an environment, an image, wheels or modules", NULL);
     case DOCTOR:
+    case FIX:
         for (size_t i = 0; i < given->operand_count; i++)
             symcheck_target_add(given->target, SYMCHECK_PREFIX, given->operands[i]);
-        return show(symcheck_doctor(given->target, given->pid), given);
+        return show(given->command == FIX
+                        ? symcheck_fix(given->target, given->quiet ? NULL : tell_progress, NULL)
+                        : symcheck_doctor(given->target, given->pid),
+                    given);
     case SNAPSHOT:
         return snapshot(given);
     case DIFF:
@@ -160,6 +191,8 @@ int main(int count, char **words)
     (void)signal(SIGBUS, end_on_truncation);
     arguments given;
     int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
+    if (caught)
+        (void)raise(caught);
     /* The output is flushed, and LLVM's destructors would only cost time. A leak checker needs them. */
     if (!SC_SANITIZED)
         _exit(status);

@@ -59,7 +59,8 @@ int deliver(const arguments *given, const char *text, size_t size, int status)
     end_progress();
     if (given->output && given->command != SNAPSHOT && !is_standard_output(given->output))
         return print_to_file(given->output, text, size, status);
-    return given->quiet && status == SYMCHECK_OK ? status : print(text, size, status);
+    return given->quiet && given->command != FIX && status == SYMCHECK_OK ? status
+                                                                          : print(text, size, status);
 }
 
 int show(symcheck_report *report, const arguments *given)

@@ -49,3 +49,9 @@ void end_progress(void)
         (void)fputs(CLEAR_LINE, stderr);
     is_shown = 0;
 }
+
+void tell_progress(void *context, const char *line)
+{
+    (void)context;
+    (void)fprintf(stderr, "%s%s\n", is_wanted ? CLEAR_LINE : "", line);
+}

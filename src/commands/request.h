@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/settings.h"
+#include "os/program.h"
 
 typedef struct sc_check_request {
     symcheck_request given;
@@ -27,11 +28,12 @@ typedef struct sc_explain_request {
 } sc_explain_request;
 
 typedef struct sc_request {
-    enum { SC_CHECK, SC_SCAN, SC_SUPPORTS, SC_DOCTOR, SC_SNAPSHOT, SC_EXPLAIN, SC_DIFF } command;
+    enum { SC_CHECK, SC_SCAN, SC_SUPPORTS, SC_FIX, SC_DOCTOR, SC_SNAPSHOT, SC_EXPLAIN, SC_DIFF } command;
     const symcheck_target *settings; /* for all but the last */
     union {
         sc_check_request check;
         sc_scan_request scan;
+        sc_listener listener;
         long pid;
         sc_snapshot_request snapshot;
         const char *snapshots[2];

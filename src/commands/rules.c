@@ -7,6 +7,7 @@
 #include "checks/picks.h"
 #include "checks/platforms.h"
 #include "verdict/packages.h"
+#include "verdict/remedies.h"
 #include "verdict/verdict.h"
 
 /* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
@@ -69,6 +70,7 @@ sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_s
         checked.jits[selected - model->environments.at] =
             sc_check_jits(report, model, *selected, selection->gpu_sites.count);
         sc_judge_packages(report, model, (*selected)->is);
+        sc_offer_builds(report, model, (*selected)->is);
     }
     sc_drop_repeated_causes(report);
     name_site(report, model);

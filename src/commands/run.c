@@ -3,6 +3,7 @@
 #include "commands/check.h"
 #include "commands/doctor.h"
 #include "commands/explain.h"
+#include "commands/fix.h"
 #include "commands/scan.h"
 #include "commands/snapshot.h"
 #include "commands/supports.h"
@@ -30,8 +31,8 @@ static void diff(symcheck_report *report, const char *const paths[2])
 static void dispatch(symcheck_report *report, const sc_request *request)
 {
     /* An environment that the doctor is given is checked on each node, and not looked for there. */
-    bool has_own_files =
-        request->command == SC_DOCTOR && request->settings && request->settings->target.prefixes.count;
+    bool has_own_files = request->command == SC_FIX || (request->command == SC_DOCTOR && request->settings &&
+                                                        request->settings->target.prefixes.count);
     sc_command *command =
         request->command < SC_DIFF ? sc_command_begin(report, request->settings, has_own_files) : NULL;
     sc_fail_if_interrupted(report->arena);
@@ -46,6 +47,9 @@ static void dispatch(symcheck_report *report, const sc_request *request)
         break;
     case SC_SUPPORTS:
         sc_supports_command(command, &request->scan);
+        break;
+    case SC_FIX:
+        sc_fix_command(command, request->listener);
         break;
     case SC_DOCTOR:
         sc_doctor_command(command, request->pid);

@@ -2,6 +2,7 @@
 
 #include "commands/fleet.h"
 #include "commands/rules.h"
+#include "fix/requirements.h"
 #include "format/file_names.h"
 
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
@@ -51,6 +52,10 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
     for (const char *const *path = request->paths; path && *path; path++) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
+        if (sc_is_requirements_file(arena, &command->target, *path))
+            place.path = sc_install_requirements(command->report, &command->target, *path);
+        if (!place.path)
+            break;
         place.path = sc_normalize(
             arena, strstr(place.path, "..") ? sc_real_path(arena, place.tree, place.path) : place.path);
         SC_PUSH(arena, command->report->given, sc_dup(arena, *path));

@@ -6,6 +6,7 @@
 #include "format/file_names.h"
 #include "knowledge/tables.h"
 #include "packages/installer.h"
+#include "packages/releases.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -62,11 +63,29 @@ static const char *install(sc_arena *arena, const sc_package *beside, const char
     return sc_install_command(arena, beside, sc_list_of(arena, requirement));
 }
 
-static const char *upgrade(sc_arena *arena, const sc_package *package)
+/* For a package that does not fit another, and says nothing of which release would. */
+static const char *change_for(sc_arena *arena, const sc_package *package, const sc_package *other,
+                              bool lacks_symbols)
 {
-    return install(
-        arena, package,
-        sc_format(arena, "%s%s%s", package->name, package->manager == SC_PIP ? "!=" : ">", package->version));
+    const char *companion = sc_companion_for(arena, package, other);
+    if (companion)
+        return install(arena, package, companion);
+    /* NVIDIA's libraries only gain symbols within a major version. */
+    if (lacks_symbols && sc_starts(other->name, "nvidia-") && other->manager == SC_PIP)
+        return install(arena, other,
+                       sc_format(arena, "%s>%s,<%lu", other->name, other->version,
+                                 strtoul(other->version, NULL, 10) + 1));
+    return sc_search_command(arena, package,
+                             sc_format(arena, "a release of %s that is built for %s", package->name,
+                                       sc_package_title(arena, other)));
+}
+
+/* A framework stays, and its companion moves. */
+static const char *change_to_meet(sc_arena *arena, const sc_package *package, const sc_package *other,
+                                  const char *requirement)
+{
+    const char *companion = sc_companion_for(arena, package, other);
+    return install(arena, package, companion ? companion : requirement);
 }
 
 /* The package whose copy of the library should be there, and is not; NULL if the right one is. */
@@ -106,10 +125,10 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
     if (requirement)
         blame(finding, &sc_cause_requirement_not_met_as_cause, own, other,
               SC_FACTS({"requirement", text_of(arena, requirement)},
-                       {"command", install(arena, own, text_of(arena, requirement))}));
+                       {"command", change_to_meet(arena, own, other, text_of(arena, requirement))}));
     else
         blame(finding, &sc_cause_built_for_other_release, own, other,
-              SC_FACTS({"command", upgrade(arena, own)}));
+              SC_FACTS({"command", change_for(arena, own, other, true)}));
     return true;
 }
 
@@ -208,8 +227,13 @@ static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const s
     SC_EACH (row, sc_known_python_packages.members) {
         const char *name = sc_get_text(row->value, "package");
         sc_strings names = {0};
+        bool links_with_it = false;
+        SC_EACH (library, miss->needer->dependencies) {
+            const sc_package *owner = *library ? package_of(diagnosis, *library) : NULL;
+            links_with_it |= owner && sc_equal(owner->name, name);
+        }
         SC_EACH (missing, miss->names)
-            if (sc_matches(row->value, "symbols", missing->name.text))
+            if (!links_with_it && sc_matches(row->value, "symbols", missing->name.text))
                 SC_PUSH(diagnosis->arena, names, missing->name.text);
         const char *command = sc_installed(own->catalog, name) ? NULL : install(diagnosis->arena, own, name);
         if (names.count)
@@ -245,10 +269,11 @@ bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault
     /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
     if (other && sc_is_system_library(fault->name)) {
         finding->cause.fix = "{command}";
-        sc_add_facts(finding,
-                     SC_FACTS({"other_package", other->name}, {"other_version", other->version},
-                              {"command", install(arena, other,
-                                                  sc_format(arena, "%s>%s", other->name, other->version))}));
+        sc_add_facts(
+            finding,
+            SC_FACTS(
+                {"other_package", other->name}, {"other_version", other->version}, {"_upgrades_other", ""},
+                {"command", install(arena, other, sc_format(arena, "%s>%s", other->name, other->version))}));
         return false;
     }
     return is_suspect(diagnosis, &(sc_miss){.needer = fault->needer}, package_of(diagnosis, fault->needer),
@@ -290,7 +315,9 @@ static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const 
             blame(finding, &sc_cause_other_cuda_flavour, own, other,
                   SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
                            {"other_cuda", sc_format(arena, "%u", flavour_of(*library))},
-                           {"requirement", text}, {"command", text ? install(arena, own, text) : NULL}));
+                           {"requirement", text},
+                           {"command", text ? change_to_meet(arena, own, other, text)
+                                            : change_for(arena, own, other, false)}));
             return true;
         }
     return false;
@@ -377,7 +404,8 @@ static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const s
                   text ? &sc_cause_requirement_not_met_as_cause : &sc_cause_provider_has_other_soname, own,
                   other,
                   SC_FACTS({"library", row->path}, {"requirement", text},
-                           {"command", text ? install(arena, own, text) : upgrade(arena, own)}));
+                           {"command", text ? change_to_meet(arena, own, other, text)
+                                            : change_for(arena, own, other, false)}));
             return true;
         }
     }
@@ -401,16 +429,14 @@ void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_f
     const char *prefix = diagnosis->setup->python.site.tree
                              ? sc_prefix_of_site(arena, diagnosis->setup->python.site.path)
                              : NULL;
-    bool in_conda =
-        prefix && sc_is_directory(arena, diagnosis->target->tree, sc_path(arena, prefix, "conda-meta"));
     SC_EACH (row, sc_known_outside_libraries.members)
         if (sc_matches(row->value, "names", name)) {
-            finding->cause.fix = in_conda
-                                     ? "conda install -p {_prefix:sh} -c conda-forge {_conda}"
-                                     : "apt-get install {_debian}  # or your system's package of {project}";
+            finding->cause.fix = "{_system_command}";
             sc_add_facts(finding,
                          SC_FACTS({"project", sc_get_text(row->value, "project")},
-                                  {"_debian", sc_get_text(row->value, "debian")},
-                                  {"_conda", sc_get_text(row->value, "conda")}, {"_prefix", prefix}));
+                                  {"_conda", sc_get_text(row->value, "conda")},
+                                  {"_system_command",
+                                   sc_library_command(arena, (sc_place){diagnosis->target->tree, prefix},
+                                                      name, row->value)}));
         }
 }

@@ -95,6 +95,11 @@ const char *sc_where_link_leads(sc_arena *arena, sc_place place)
     return target ? sc_normalize(arena, sc_path(arena, sc_dirname(arena, place.path), target)) : NULL;
 }
 
+const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    return tree->kind->disk_path ? tree->kind->disk_path(arena, tree, path) : NULL;
+}
+
 const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     return tree->kind->real_path(arena, tree, path);

@@ -38,10 +38,10 @@ static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *pat
     return *tree->root ? sc_format(arena, "%s%s", tree->root, path) : path;
 }
 
-const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
+static const char *disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     int error = ENOENT;
-    const char *found = tree->root && !tree->layers ? on_disk(arena, tree, path, &error) : NULL;
+    const char *found = tree->layers ? NULL : on_disk(arena, tree, path, &error);
     return error ? NULL : found;
 }
 
@@ -295,8 +295,8 @@ static const char *real_path(sc_arena *arena, sc_tree *tree, const char *path)
     return real;
 }
 
-static const sc_tree_kind of_disk = {open_on_disk,   look_on_disk, read_bytes,
-                                     read_directory, real_path,    link_target};
+static const sc_tree_kind of_disk = {open_on_disk, look_on_disk, read_bytes, read_directory,
+                                     real_path,    link_target,  disk_path};
 
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
 {

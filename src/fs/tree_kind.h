@@ -1,5 +1,5 @@
-/* What a kind of tree must supply. disk_tree.c serves a disk and an image's layers, and memory_tree.c a wheel
- * and a snapshot. Only fs/ includes this. */
+/* What a kind of tree must supply. disk_tree.c serves a disk and an image's layers, memory_tree.c a wheel
+ * and a snapshot, and overlay.c one tree over another. Only fs/ includes this. */
 #pragma once
 
 #include "fs/tree.h"
@@ -12,12 +12,14 @@ typedef struct sc_tree_kind {
     int (*read_directory)(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries);
     const char *(*real_path)(sc_arena *arena, sc_tree *tree, const char *path);
     const char *(*link_target)(sc_arena *arena, sc_tree *tree, const char *path); /* may be NULL */
+    const char *(*disk_path)(sc_arena *arena, sc_tree *tree, const char *path);   /* likewise */
 } sc_tree_kind;
 
 struct sc_tree {
     const sc_tree_kind *kind;
     const char *root;        /* NULL in memory */
     const sc_layers *layers; /* if set, they stand in for the disk */
+    const struct sc_overlay *overlay;
     sc_access access;
     bool complete;
     sc_tree_log *log;

@@ -90,4 +90,5 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
                  const sc_use *use, bool is_in_loop);
 /* Adds what the strings of the package and of its binaries tell of its failing files. */
 void sc_add_mentions(sc_graph_builder *builder, sc_suspect *suspect);
+bool sc_lacks_only_outside(const sc_native_file *file);
 void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_suspect *suspect);

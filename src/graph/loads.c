@@ -7,14 +7,6 @@
 
 typedef SC_VEC(sc_suspect *) suspects;
 
-static bool lacks_only_outside(const sc_native_file *file)
-{
-    SC_EACH (finding, file->report->findings)
-        if (sc_stops_load(*finding) && (*finding)->fault != SC_LACKS_OUTSIDE)
-            return false;
-    return true;
-}
-
 /* Packages open their one library in loops, handlers and methods that cannot be followed. If a module may
  * open a library while it is imported, and the package has none that would load, then that import fails. */
 static bool settle_opens(sc_graph_builder *builder, const sc_suspect *suspect)
@@ -23,7 +15,7 @@ static bool settle_opens(sc_graph_builder *builder, const sc_suspect *suspect)
     SC_EACH (at, suspect->files) {
         const sc_file_load *load = *at;
         if (!load->fails || load->node->reach != SC_POSSIBLY || load->has_sound_peer ||
-            !(load->is_build ? lacks_only_outside(load->file) : suspect->none_loads))
+            !(load->is_build ? sc_lacks_only_outside(load->file) : suspect->none_loads))
             continue;
         SC_EACH (module, suspect->naming)
             if (sc_opens_at_import(builder->arena, *module, load->node)) {

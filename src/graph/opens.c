@@ -127,8 +127,21 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
         SC_PUSH(builder->arena, suspect->unnamed_opens, choice);
 }
 
+bool sc_lacks_only_outside(const sc_native_file *file)
+{
+    SC_EACH (finding, file->report->findings)
+        if (sc_stops_load(*finding) && (*finding)->fault != SC_LACKS_OUTSIDE)
+            return false;
+    return true;
+}
+
 void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_suspect *suspect)
 {
+    /* torchaudio opens its core with the same function as its optional backends. */
+    bool has_sound_one = false;
+    SC_EACH (load, suspect->files)
+        has_sound_one |=
+            (*load)->is_named && !(*load)->is_opened && !(*load)->fails && !(*load)->file->is_extension;
     SC_EACH (open, suspect->unnamed_opens)
         SC_EACH (at, suspect->files) {
             sc_file_load *load = *at;
@@ -136,6 +149,8 @@ void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_suspect *suspect)
             /* Of a library that nothing names, the call is evidence only if it has nothing else to open. */
             bool may_be_it =
                 load->is_named ? !load->is_opened : suspect->none_loads && !load->file->is_needed;
+            if (has_sound_one && load->fails && sc_lacks_only_outside(load->file))
+                continue;
             if (load->fails && may_be_it && is_library(load) && is_import == load->file->is_extension &&
                 (!is_import || suspect->none_loads))
                 sc_add_edge(&builder->graph, *open, load->node,

@@ -30,6 +30,7 @@ knowledge = custom_target(
     'tables/python_packages.json',
     'tables/symbol_hints.json',
     'tables/system_libraries.json',
+    'tables/torch_releases.json',
   ],
   output: 'tables.c',
   command: [find_program('compile.py'), '@OUTPUT@', '@INPUT@'],

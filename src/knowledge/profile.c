@@ -49,7 +49,7 @@ static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NU
         "if_empty", SC_ARRAY                                                                                 \
     }
 #define FINDING_FIELDS                                                                                       \
-    {"need", SC_STRING}, {"why", SC_STRING}, {"fix", SC_STRING},                                             \
+    {"need", SC_STRING}, {"why", SC_STRING}, {"fix", SC_STRING}, {"system", SC_ARRAY},                       \
     {                                                                                                        \
         "install", SC_ARRAY                                                                                  \
     }
@@ -69,6 +69,8 @@ static const sc_field toolchain_fields[] = {
     {"compiles_from", SC_STRING},
     {"compiles_below", SC_STRING},
     {"emits", SC_STRING},
+    {"takes", SC_STRING},
+    {"takes_in", SC_STRING},
     {"lacks_gpu", SC_STRING},
     {"lacks_gpu_in", SC_STRING},
     FINDING_FIELDS,

@@ -19,5 +19,6 @@ extern const sc_value sc_known_ptx_versions;
 extern const sc_value sc_known_python_packages;
 extern const sc_value sc_known_symbol_hints;
 extern const sc_value sc_known_system_libraries;
+extern const sc_value sc_known_torch_releases;
 /* The files of profiles/. */
 extern const sc_value sc_known_profiles;

@@ -1,23 +1,29 @@
 #include "packages/installer.h"
 
 #include "base/quote.h"
-
-typedef enum { INSTALL, REINSTALL, UNINSTALL } action;
+#include "packages/catalog.h"
 
 const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version)
 {
     return sc_format(arena, "%s%s%s", package->name, package->manager == SC_DPKG ? "=" : "==", version);
 }
 
-static const char *pip_command(sc_arena *arena, const sc_package *package, action what)
+sc_installer sc_installer_of(sc_arena *arena, const sc_package *package)
 {
-    const char *prefix = sc_prefix_of_site(arena, package->site);
-    const char *python = prefix ? sc_path(arena, prefix, "bin/python") : NULL;
-    python = python && sc_exists(arena, package->tree, python) ? sc_shell_word(arena, python) : NULL;
+    if (package->manager != SC_PIP)
+        return SC_BY_CONDA;
     const char *installer =
         sc_read_text(arena, package->tree, sc_path(arena, package->directory, "INSTALLER"));
+    return installer && sc_starts(installer, "uv") ? SC_BY_UV : SC_BY_PIP;
+}
+
+static const char *pip_command(sc_arena *arena, sc_installing where, sc_action what)
+{
+    const char *prefix = where.prefix.path;
+    const char *python = prefix ? sc_path(arena, prefix, "bin/python") : NULL;
+    python = python && sc_exists(arena, where.prefix.tree, python) ? sc_shell_word(arena, python) : NULL;
     /* An environment that uv made has no pip. */
-    if (installer && sc_starts(installer, "uv")) {
+    if (where.installer == SC_BY_UV) {
         static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall"};
         /* Outside a virtual environment, uv refuses unless it is told where to install. */
         bool is_system = prefix && sc_starts(prefix, "/usr");
@@ -32,43 +38,163 @@ static const char *pip_command(sc_arena *arena, const sc_package *package, actio
                   : sc_format(arena, "pip %s", verbs[what]);
 }
 
-static const char *conda_command(sc_arena *arena, const sc_package *package, action what)
+sc_strings sc_conda_words(sc_arena *arena, sc_place prefix)
 {
-    static const char *const verbs[] = {"install", "install --force-reinstall", "remove"};
     /* The history has a line "# cmd: micromamba create ..." for each change. */
-    const char *history =
-        sc_read_text(arena, package->tree, sc_path(arena, package->site, "conda-meta/history"));
+    const char *history = sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history"));
     const char *line = history ? strstr(history, "# cmd: ") : NULL;
     sc_strings words =
         line ? sc_words(arena, sc_dup_n(arena, line, strcspn(line, "\n")), " ") : (sc_strings){0};
-    const char *program =
-        words.count > 2 && sc_ends(words.at[2], "mamba") ? sc_basename(words.at[2]) : "conda";
-    return sc_format(arena, "%s %s -p %s", sc_shell_word(arena, program), verbs[what],
-                     sc_shell_word(arena, package->site));
+    sc_strings kept = sc_list_of(
+        arena, words.count > 2 && sc_ends(words.at[2], "mamba") ? sc_basename(words.at[2]) : "conda");
+    for (size_t i = 3; i < words.count; i++) {
+        bool is_channel =
+            (sc_equal(words.at[i], "-c") || sc_equal(words.at[i], "--channel")) && i + 1 < words.count;
+        if (is_channel || sc_equal(words.at[i], "--override-channels") ||
+            sc_starts(words.at[i], "--channel="))
+            SC_PUSH(arena, kept, words.at[i]);
+        if (is_channel)
+            SC_PUSH(arena, kept, words.at[++i]);
+    }
+    return kept;
 }
 
-static const char *command_for(sc_arena *arena, const sc_package *package, action what, sc_strings arguments)
+static const char *conda_command(sc_arena *arena, sc_place prefix, sc_action what)
+{
+    static const char *const verbs[] = {"install -y", "install -y --force-reinstall", "remove -y"};
+    sc_strings words = sc_conda_words(arena, prefix);
+    sc_buffer command = {.arena = arena};
+    sc_putf(&command, "%s %s -p %s", sc_shell_word(arena, words.at[0]), verbs[what],
+            sc_shell_word(arena, prefix.path));
+    for (size_t i = 1; i < words.count && what != SC_UNINSTALL; i++)
+        sc_putf(&command, " %s", sc_shell_word(arena, words.at[i]));
+    return command.data;
+}
+
+/* NULL unless the environment was only made to try a file of requirements. */
+static const char *requirements_file(sc_arena *arena, const sc_package *package)
+{
+    const char *prefix = package->manager == SC_PIP ? sc_prefix_of_site(arena, package->site) : NULL;
+    return prefix ? sc_read_text(arena, package->tree, sc_path(arena, prefix, SC_MADE_FROM)) : NULL;
+}
+
+static const char *with_words(sc_arena *arena, const char *start, sc_strings words)
+{
+    sc_buffer command = {.arena = arena};
+    sc_put(&command, start);
+    SC_EACH (word, words)
+        sc_putf(&command, " %s", sc_shell_word(arena, *word));
+    return command.data;
+}
+
+const char *sc_command_in(sc_arena *arena, sc_installing where, sc_action what, sc_strings words)
+{
+    return with_words(arena,
+                      where.installer == SC_BY_CONDA ? conda_command(arena, where.prefix, what)
+                                                     : pip_command(arena, where, what),
+                      words);
+}
+
+static const char *command_for(sc_arena *arena, const sc_package *package, sc_action what, sc_strings words)
 {
     static const char *const apt[] = {"apt-get install", "apt-get install --reinstall", "apt-get remove"};
-    sc_buffer command = {.arena = arena};
+    const char *file = requirements_file(arena, package);
+    if (file)
+        return with_words(arena,
+                          sc_format(arena, "in %s, %s", file, what == SC_UNINSTALL ? "leave out" : "require"),
+                          words);
     if (package->manager == SC_DPKG)
-        sc_put(&command, apt[what]);
-    else
-        sc_put(&command, package->manager == SC_PIP ? pip_command(arena, package, what)
-                                                    : conda_command(arena, package, what));
-    SC_EACH (argument, arguments)
-        sc_putf(&command, " %s", sc_shell_word(arena, *argument));
-    return command.data;
+        return with_words(arena, apt[what], words);
+    sc_place prefix = {package->tree,
+                       package->manager == SC_PIP ? sc_prefix_of_site(arena, package->site) : package->site};
+    return sc_command_in(arena, (sc_installing){sc_installer_of(arena, package), prefix}, what, words);
+}
+
+const char *sc_search_command(sc_arena *arena, const sc_package *beside, const char *what_must_hold)
+{
+    const char *prefix = beside->manager == SC_PIP ? sc_prefix_of_site(arena, beside->site) : beside->site;
+    if (!prefix || beside->manager == SC_DPKG || requirements_file(arena, beside))
+        return sc_format(arena, "install %s", what_must_hold);
+    return sc_format(arena, "symcheck fix %s  # it looks for %s", sc_shell_word(arena, prefix),
+                     what_must_hold);
+}
+
+static bool is_among(sc_arena *arena, sc_strings requirements, const char *name)
+{
+    SC_EACH (text, requirements)
+        if (sc_equal(sc_requirement_parse(arena, *text).name, name))
+            return true;
+    return false;
+}
+
+/* An extra of an installed package brings that package's further requirements. */
+static sc_strings with_extras(sc_arena *arena, const sc_package *beside, sc_strings requirements)
+{
+    sc_strings all = {0};
+    SC_EACH (text, requirements) {
+        SC_PUSH(arena, all, *text);
+        sc_requirement wanted = sc_requirement_parse(arena, *text);
+        const sc_package *old =
+            beside->catalog && wanted.extras.count ? sc_installed(beside->catalog, wanted.name) : NULL;
+        for (size_t i = 0; old && i < old->requirements.count; i++) {
+            const sc_requirement *own = &old->requirements.at[i];
+            sc_marker_values platform = beside->catalog->platform;
+            platform.extras = wanted.extras;
+            if (own->marker && sc_marker_holds(arena, own->marker, &platform))
+                SC_PUSH(arena, all, sc_format(arena, "%s%s", own->name, own->specifier));
+        }
+    }
+    return all;
+}
+
+/* NULL, or an installed package's requirement that one of these would break, in words. */
+static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_strings requirements)
+{
+    requirements = with_extras(arena, beside, requirements);
+    SC_EACH (text, requirements) {
+        sc_requirement wanted = sc_requirement_parse(arena, *text);
+        const sc_package *old =
+            beside->catalog && beside->manager == SC_PIP ? sc_installed(beside->catalog, wanted.name) : NULL;
+        for (size_t i = 0; old && i < old->required_by.count; i++) {
+            const sc_package *user = old->required_by.at[i];
+            SC_EACH (own, user->requirements)
+                if (own->active && sc_equal(own->name, wanted.name) &&
+                    !is_among(arena, requirements, user->name) &&
+                    !sc_specifiers_meet(arena, own->specifier, wanted.specifier))
+                    return sc_format(arena, "releases that fit: this needs %s, and %s requires %s%s", *text,
+                                     sc_package_title(arena, user), own->name, own->specifier);
+        }
+    }
+    return NULL;
 }
 
 const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
-    return command_for(arena, beside, INSTALL, requirements);
+    const char *obstacle = obstacle_to(arena, beside, requirements);
+    return obstacle ? sc_search_command(arena, beside, obstacle)
+                    : command_for(arena, beside, SC_ADD, requirements);
+}
+
+const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,
+                             const char *index)
+{
+    const char *command = command_for(arena, beside, SC_ADD, requirements);
+    return index ? sc_format(arena, "%s --index-url %s", command, sc_shell_word(arena, index)) : command;
+}
+
+bool sc_breaks_nothing(sc_arena *arena, const sc_package *beside, sc_strings requirements)
+{
+    return !obstacle_to(arena, beside, requirements);
+}
+
+const char *sc_uninstall_command(sc_arena *arena, const sc_package *beside, sc_strings names)
+{
+    return command_for(arena, beside, SC_UNINSTALL, names);
 }
 
 const char *sc_reinstall_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
-    return command_for(arena, beside, REINSTALL, requirements);
+    return command_for(arena, beside, SC_REINSTALL, requirements);
 }
 
 const char *sc_restore_command(sc_arena *arena, const sc_package *package)
@@ -81,6 +207,46 @@ const char *sc_restore_command(sc_arena *arena, const sc_package *package)
 const char *sc_overwrite_fix(sc_arena *arena, const sc_package *winner, const sc_package *victim)
 {
     return sc_format(arena, "%s && %s",
-                     command_for(arena, winner, UNINSTALL, sc_list_of(arena, winner->name)),
+                     command_for(arena, winner, SC_UNINSTALL, sc_list_of(arena, winner->name)),
                      sc_restore_command(arena, victim));
+}
+
+typedef enum { APT, DNF, ZYPPER, APK } system_manager;
+static const char *const system_commands[] = {"apt-get install", "dnf install", "zypper install", "apk add"};
+
+static system_manager manager_of(sc_arena *arena, sc_tree *tree)
+{
+    static const char *const programs[] = {"/usr/bin/apt-get", "/usr/bin/dnf", "/usr/bin/zypper",
+                                           "/sbin/apk"};
+    for (system_manager which = APT; which <= APK; which++)
+        if (sc_exists(arena, tree, programs[which]))
+            return which;
+    return APT;
+}
+
+const char *sc_system_command(sc_arena *arena, sc_tree *tree, sc_strings debian_names)
+{
+    static const char *const in_rpm[][2] = {{"g++", "gcc-c++"}, {"python3-dev", "python3-devel"}};
+    system_manager manager = manager_of(arena, tree);
+    sc_buffer command = {.arena = arena};
+    sc_put(&command, system_commands[manager]);
+    SC_EACH (at, debian_names) {
+        const char *name = *at;
+        for (size_t i = 0; i < SC_COUNT(in_rpm) && (manager == DNF || manager == ZYPPER); i++)
+            name = sc_equal(name, in_rpm[i][0]) ? in_rpm[i][1] : name;
+        sc_putf(&command, " %s", sc_shell_word(arena, name));
+    }
+    return command.data;
+}
+
+const char *sc_library_command(sc_arena *arena, sc_place prefix, const char *soname, const sc_value *row)
+{
+    if (prefix.path && sc_is_directory(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta")))
+        return sc_format(arena, "%s %s", conda_command(arena, prefix, SC_ADD), sc_get_text(row, "conda"));
+    /* All but apt find a package by a SONAME that it provides. */
+    system_manager manager = manager_of(arena, prefix.tree);
+    const char *provided =
+        manager == APK ? sc_format(arena, "so:%s", soname) : sc_format(arena, "%s()(64bit)", soname);
+    return sc_format(arena, "%s %s", system_commands[manager],
+                     manager == APT ? sc_get_text(row, "debian") : sc_shell_word(arena, provided));
 }

@@ -191,3 +191,20 @@ bool sc_version_matches(sc_arena *arena, const char *text, const char *versions)
         return sc_is_version(arena, text) && sc_version_against(arena, text, versions) == SC_VERSION_FITS;
     return versions && sc_glob(versions, text);
 }
+
+/* Where two ranges meet, they do so at one of their bounds, or just beside it. */
+bool sc_specifiers_meet(sc_arena *arena, const char *one, const char *other)
+{
+    const char *both = sc_format(arena, "%s,%s", one, other);
+    sc_strings bounds = sc_words(arena, sc_replace(arena, both, ".*", ""), ",<>=!~ "),
+               probes = sc_list_of(arena, "0");
+    SC_EACH (bound, bounds) {
+        SC_PUSH(arena, probes, *bound);
+        SC_PUSH(arena, probes, sc_format(arena, "%.*s.0.0.0.1", (int)strspn(*bound, "0123456789."), *bound));
+    }
+    SC_EACH (probe, probes)
+        if (sc_is_version(arena, *probe) && sc_version_against(arena, *probe, one) == SC_VERSION_FITS &&
+            sc_version_against(arena, *probe, other) == SC_VERSION_FITS)
+            return true;
+    return false;
+}

@@ -49,7 +49,9 @@ static void put_block(sc_buffer *out, const char *text)
 void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
 {
     symcheck_report findings = *report;
-    findings.sections = sc_value_new(out->arena, SC_OBJECT);
+    /* A command is copied, so it stays in the block of text. */
+    bool is_of_fix = sc_get(report->sections, "command");
+    findings.sections = is_of_fix ? report->sections : sc_value_new(out->arena, SC_OBJECT);
     sc_buffer text = {.arena = out->arena};
     sc_render_text(&text, &findings, false);
     sc_put(out, "## symcheck " SC_VERSION "\n\n");
@@ -58,7 +60,7 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
         sc_put_support_markdown(out, support);
     put_block(out, sc_buffer_text(&text));
     SC_EACH (section, report->sections->members) {
-        if (section->value == support)
+        if (section->value == support || is_of_fix)
             continue;
         if (!sc_equal(section->key, "stack")) {
             put_table(out, section->key, section->value);

@@ -214,12 +214,37 @@ static void put_odd_machines(sc_buffer *out, sc_members differences)
                            sc_get_text(row->value, "a")));
 }
 
+static const char *change_in_words(sc_arena *arena, const sc_value *change)
+{
+    const char *name = sc_get_text(change, "package"), *from = sc_get_text(change, "from"),
+               *to = sc_get_text(change, "to");
+    if (!from || !to)
+        return sc_format(arena, "%s %s %s", from ? "remove" : "add", name, from ? from : to);
+    return sc_equal(from, to) ? sc_format(arena, "reinstall %s %s", name, to)
+                              : sc_format(arena, "change %s %s to %s", name, from, to);
+}
+
+static void put_command(sc_buffer *out, const sc_value *sections)
+{
+    sc_strings mends = sc_get_strings(out->arena, sections, "mends");
+    sc_members changes = sc_get_members(sections, "changes");
+    sc_put(out, "this mends:\n");
+    SC_EACH (message, mends)
+        put_line(out, "  ", *message);
+    sc_put(out, "it would:\n");
+    SC_EACH (change, changes)
+        put_line(out, "  ", change_in_words(out->arena, change->value));
+    put_line(out, "run:\n  ", sc_get_text(sections, "command"));
+}
+
 static void put_sections(sc_buffer *out, const symcheck_report *report)
 {
     const sc_value *kinds = sc_get(report->sections, "machines");
     sc_members differences = sc_get_members(report->sections, "differences");
     if (kinds)
         put_fleet(out, report, kinds);
+    else if (sc_get(report->sections, "command"))
+        put_command(out, report->sections);
     else if (sc_get(report->sections, "support"))
         sc_put_support_text(out, sc_get(report->sections, "support"));
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
@@ -235,7 +260,8 @@ void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
     if (sections_first)
         put_sections(out, report);
     bool ends_with_count = put_findings(out, report, colour);
-    if (!sections_first && report->sections->members.count) {
+    bool has_no_command = sc_get(report->sections, "command") && !sc_get_text(report->sections, "command");
+    if (!sections_first && report->sections->members.count && !has_no_command) {
         ends_with_count = false;
         sc_put(out, out->size ? "\n" : "");
         put_sections(out, report);

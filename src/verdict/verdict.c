@@ -197,6 +197,15 @@ static void report_as_dead(sc_finding *finding, const sc_finding *first, const s
     sc_add_facts(finding, SC_FACTS({"_no_gpu", ""}, {"_of_package", ""}));
 }
 
+/* Its package has to be replaced, so what its device code needs is no further error. */
+static bool is_for_other_release(const sc_native_file *file)
+{
+    SC_EACH (finding, file->report->findings)
+        if ((*finding)->fault == SC_PACKAGES_DISAGREE && sc_stops_load(*finding))
+            return true;
+    return false;
+}
+
 static void judge_packaged(judge *state, const sc_file_load *load)
 {
     const sc_native_file *file = load->file;
@@ -230,6 +239,8 @@ static void judge_packaged(judge *state, const sc_file_load *load)
         } else if (finding->fault != SC_REGARDLESS && file->package && file->file &&
                    (file->file->is.dso || sc_is_device_code(file->file->is.kind))) {
             judge_device_finding(state, load, finding);
+            if (load->fails && finding->needs_cuda && is_for_other_release(file))
+                sc_lower(finding, SYMCHECK_NOTE);
         }
     }
 }
@@ -390,20 +401,26 @@ void sc_judge_files(symcheck_report *report, sc_model *model)
         judge_all(report, model);
 }
 
-/* A package that is built for a later CUDA has every smaller need of that kind as well. */
+/* A package that is built for a later CUDA has every smaller need of that kind as well. And what one needs of
+ * the driver does not matter if it must be replaced for being of another CUDA than its framework. */
 static void drop_smaller_needs(symcheck_report *report)
 {
-    sc_map too_new = {0};
+    sc_map too_new = {0}, of_other_cuda = {0};
     SC_EACH (finding, report->findings) {
         const char *package = sc_fact_of(*finding, "package").text;
         if (package && (*finding)->fault == SC_NEEDS_NEWER_CUDA && (*finding)->severity == SYMCHECK_ERROR)
             sc_map_add(report->arena, &too_new, package, *finding);
+        if (package && (*finding)->severity == SYMCHECK_ERROR &&
+            sc_equal((*finding)->cause.id, sc_cause_other_cuda_flavour.id))
+            sc_map_add(report->arena, &of_other_cuda, package, *finding);
     }
     size_t kept = 0;
     SC_EACH (finding, report->findings) {
         const char *package =
             too_new.count && (*finding)->needs_cuda ? sc_fact_of(*finding, "package").text : NULL;
         const sc_finding *larger = package ? sc_map_get(&too_new, package) : NULL;
+        if (package && sc_map_get(&of_other_cuda, package))
+            continue;
         if (!larger || (*finding)->fault == SC_NEEDS_NEWER_CUDA ||
             (*finding)->needs_cuda > larger->needs_cuda)
             report->findings.at[kept++] = *finding;

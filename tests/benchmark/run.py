@@ -334,6 +334,26 @@ def gate(lab):
     )
 
 
+def fix(lab):
+    """torchvision is for a later torch. The first round warms uv's cache."""
+    lab.env = dict(os.environ)
+    uv, environment = peer("uv"), lab / "env"
+    lab.tool(uv, "venv", "--python", sys.executable, environment)
+    lab.tool(uv, "pip", "install", "--python", environment, "torch==2.6.0", "torchvision==0.21.0")
+    install = [uv, "pip", "install", "--python", environment, "--no-deps"]
+    commands = [
+        [*install, "torchvision==0.22.1"],
+        [SYMCHECK, "fix", environment, "--no-probe"],
+        [*install, "torchvision==0.21.0"],
+        [SYMCHECK, "scan", environment],
+    ]
+    _, fixing, installing, scanning = medians(lab, commands, 7)
+    print(
+        f"fix: {fixing:.0f} ms; the right install {installing:.0f} ms, and a scan {scanning:.0f} ms; "
+        f"{fixing / (installing + scanning):.1f} times as long"
+    )
+
+
 def failing(lab):
     """Each module has a folder, a name and a missing symbol of its own, as in a JIT's cache."""
     for suffix in ("so", "o"):
@@ -427,6 +447,7 @@ if __name__ == "__main__":
         explain,
         doctor,
         gate,
+        fix,
     ]
     for part in (*parts, fleet, released, lljit, guard, other_guards):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):

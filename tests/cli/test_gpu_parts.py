@@ -289,6 +289,24 @@ def test_a_provider_whose_symbol_a_sibling_opens_globally(lab, gpu_library):
         assert lab.ask("scan", "venv", *ON_H100, LD_LIBRARY_PATH=lab.directory / "cuda").status == status
 
 
+def test_optional_builds_that_are_opened_like_the_core(lab):
+    source = """import ctypes
+def load(name):
+    ctypes.CDLL(folder / name)
+def later():
+    load(f"libcodec{version}.so")
+if available:
+    load("libcore.so")
+"""
+    codecs = {f"audio/libcodec{number}.so": needing_cublas(lab) for number in (4, 5)}
+    lab.install(
+        "audio",
+        "1",
+        {"audio/__init__.py": source, "audio/libcore.so": lab.defining("core.so", "f").read_bytes()} | codecs,
+    )
+    assert lab.ask("scan", "venv").status == 0
+
+
 def test_a_part_for_cuda_without_the_part_that_it_pins(lab):
     lab.install("engine-cuda13-plugin", "2", {"plugin.py": ""}, requires=["engine-cuda13-pjrt==2"])
     assert told(lab.ask("scan", "venv", *ON_H100)) == [("error", "gpu-part-not-installed")]

@@ -6,6 +6,8 @@
 #include "commands/doctor.h"
 #include "commands/rules.h"
 #include "cuda/constraints.h"
+#include "fix/installers.h"
+#include "fix/requirements.h"
 #include "format/dso_store.h"
 #include "model/selection.h"
 #include "snapshot/diff.h"
@@ -189,6 +191,13 @@ static void as_baseline(sc_command *command, sc_bytes bytes)
         check(command, &command->target, needy_module(command->arena));
 }
 
+static void as_requirements(sc_command *command, sc_bytes bytes)
+{
+    const char *text = sc_dup_n(command->arena, bytes.data, bytes.size);
+    sc_read_requirement_lines(command->arena, text);
+    sc_read_uv_plan(command->arena, text);
+}
+
 static void as_snapshot(sc_command *command, sc_bytes bytes)
 {
     const sc_value *snapshot = sc_snapshot_parse(command->report, "s", bytes);
@@ -252,10 +261,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         parser *parse;
-    } parsers[] = {{"ldcache", as_cache},     {"record", as_record},   {"wheel", as_wheel},
-                   {"snapshot", as_snapshot}, {"profile", as_profile}, {"packages", as_packages},
-                   {"image", as_image},       {"layer", as_layer},     {"spellings", as_constraints},
-                   {"python", as_python},     {"nodes", as_nodes},     {"baseline", as_baseline}};
+    } parsers[] = {{"ldcache", as_cache},
+                   {"record", as_record},
+                   {"wheel", as_wheel},
+                   {"snapshot", as_snapshot},
+                   {"profile", as_profile},
+                   {"packages", as_packages},
+                   {"image", as_image},
+                   {"layer", as_layer},
+                   {"spellings", as_constraints},
+                   {"python", as_python},
+                   {"nodes", as_nodes},
+                   {"baseline", as_baseline},
+                   {"requirements", as_requirements}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");

@@ -41,6 +41,7 @@ PARSERS = [
     "spellings",
     "nodes",
     "baseline",
+    "requirements",
 ]
 SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 LOG = """[rank0]: \x1b[31mJIT session error: Symbols not found: [ _cudaSetDevice,\r
@@ -150,6 +151,9 @@ def image_seeds(lab):
         lab.write(f"spellings/{number}", text)
     lab.write("nodes/0", 'host;name;driver_version;compute_cap\r\na;"Tesla T4";570,26;7,5\n')
     lab.write("nodes/1", "NVIDIA RTX 2000 Ada Generation, 580.95.05\n".encode("utf-16"))
+    lab.write(
+        "requirements/0", "-r a.txt\n-e .\nx[y] @ https://h/x.whl ; a < '3' \\\n --hash=0 # c\n + x==1\n"
+    )
     lab.copy(ROOT / "tests/stored/report-1.json", "baseline/0")
 
 

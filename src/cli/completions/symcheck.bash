@@ -12,7 +12,7 @@ _symcheck() {
                 --accept --timeout --strict --no-link --lazy --probe --load-images --no-probe --entry --why
                 --platform --exclude --import --baseline --output --quiet --pid --format --color --help --version'
         elif ((COMP_CWORD == 1)); then
-            choices='check scan supports doctor snapshot diff explain run'
+            choices='check scan supports fix doctor snapshot diff explain run'
         fi
         ;;
     esac

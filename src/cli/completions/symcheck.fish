@@ -1,4 +1,4 @@
-complete -c symcheck -n __fish_use_subcommand -a 'check scan supports doctor snapshot diff explain run'
+complete -c symcheck -n __fish_use_subcommand -a 'check scan supports fix doctor snapshot diff explain run'
 complete -c symcheck -s L -l libs -r -d 'Files or directories to search'
 complete -c symcheck -l variable -x -d 'Take the search path from this variable'
 complete -c symcheck -l host -x -d 'What the host has loaded, or none'

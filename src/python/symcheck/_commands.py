@@ -145,6 +145,13 @@ def _probing(options: Options) -> Options:
     return options
 
 
+def fix(environment: StrPath | None = None, **options: Unpack[Options]) -> Report:
+    """One install that makes the environment pass, in data["command"]. It is tried on a copy, and not run."""
+    if environment is not None:
+        options["prefix"] = environment
+    return take_report(ask(_probing(options), lambda target: library().symcheck_fix(target, None, None)))
+
+
 def doctor(*, pid: int = 0, **options: Unpack[Options]) -> Report:
     """Is the installed stack sound? With a pid: what has that process mapped?"""
     process = ctypes.c_long(pid)

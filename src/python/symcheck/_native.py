@@ -50,6 +50,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "check": (c_void_p, c_void_p, c_void_p),
     "supports": (c_void_p, c_void_p, c_void_p),
     "scan": (c_void_p, c_void_p, c_void_p, c_void_p, c_void_p),
+    "fix": (c_void_p, c_void_p, c_void_p, c_void_p),
     "doctor": (c_void_p, c_void_p, c_long),
     "snapshot": (c_void_p, c_void_p, c_char_p, c_void_p),
     "diff": (c_void_p, c_char_p, c_char_p),

@@ -1,0 +1,97 @@
+#include "verdict/remedies.h"
+
+#include "cuda/constraints.h"
+#include "cuda/versions.h"
+#include "packages/installer.h"
+
+sc_hardware sc_hardware_of(const sc_driver *driver)
+{
+    sc_hardware hardware = {.cuda_major = driver->cuda_is_least ? 0 : driver->cuda / 1000};
+    SC_EACH (gpu, driver->gpus) {
+        unsigned last = sc_cuda_parse(sc_get_text(sc_gpu_row(gpu->arch), "last_cuda")) / 1000;
+        hardware.oldest_gpu = hardware.oldest_gpu ? SC_MIN(hardware.oldest_gpu, gpu->arch) : gpu->arch;
+        hardware.newest_gpu = gpu->arch > hardware.newest_gpu ? gpu->arch : hardware.newest_gpu;
+        if (last && (!hardware.cuda_major || last < hardware.cuda_major))
+            hardware.cuda_major = last;
+    }
+    return hardware;
+}
+
+/* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first: those that
+ * only the package needs. */
+static sc_strings wheels_of_other_cuda(sc_arena *arena, const sc_package *package, unsigned major)
+{
+    sc_package_list closure = sc_requirement_closure(arena, package, false);
+    sc_strings names = {0};
+    SC_EACH (each, closure)
+        if (sc_starts((*each)->name, "nvidia-cuda-runtime") &&
+            sc_cuda_parse((*each)->version) / 1000 == major)
+            return names;
+    SC_EACH (each, closure) {
+        bool is_its_own = sc_starts((*each)->name, "nvidia-") || sc_starts((*each)->name, "cuda-");
+        SC_EACH (user, (*each)->required_by)
+            SC_EACH (requirement, (*user)->requirements)
+                is_its_own &= !requirement->active || !sc_equal(requirement->name, (*each)->name) ||
+                              sc_list_has_package(closure, *user);
+        if (is_its_own)
+            SC_PUSH(arena, names, (*each)->name);
+    }
+    return names;
+}
+
+static const char *other_build(sc_arena *arena, const sc_driver *driver, const sc_package *package,
+                               const sc_finding *finding)
+{
+    const sc_value *row = sc_equal(package->name, "torch") && !sc_is_from_conda(arena, package)
+                              ? sc_torch_for(sc_hardware_of(driver))
+                              : NULL;
+    sc_strings pins = row ? sc_torch_requirements(arena, package->catalog, row) : (sc_strings){0};
+    if (row && sc_breaks_nothing(arena, package, pins) &&
+        (sc_get(row, "index") || !sc_equal(sc_get_text(row, "torch"), package->version))) {
+        const char *install = sc_index_command(arena, package, pins, sc_get_text(row, "index"));
+        sc_strings old = wheels_of_other_cuda(arena, package, sc_cuda_parse(sc_get_text(row, "cuda")) / 1000);
+        return old.count ? sc_format(arena, "%s && %s", sc_uninstall_command(arena, package, old), install)
+                         : install;
+    }
+    const char *gpu = sc_fact_of(finding, "gpu").text;
+    return sc_search_command(
+        arena, package,
+        gpu ? sc_format(arena, "a build of %s that supports %s", package->name, gpu)
+            : sc_format(arena, "a build of %s for CUDA %u", package->name, driver->cuda / 1000));
+}
+
+/* NVIDIA's table of forward compatibility has the branches that it still supports. */
+static const char *compat_for(sc_arena *arena, const sc_driver *driver, unsigned cuda)
+{
+    static const char *branches[] = {"535", "550", "565", "570", "575"};
+    bool would_do = cuda == 13000 && sc_has_forward_compatible_gpus(arena, driver) == SC_YES &&
+                    sc_contains((sc_strings){branches, SC_COUNT(branches)},
+                                sc_format(arena, "%u", sc_driver_branch(driver)));
+    return would_do ? "cuda-compat-13-0" : NULL;
+}
+
+void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_environment *environment)
+{
+    sc_arena *arena = report->arena;
+    const sc_driver *driver = &model->target->driver;
+    const sc_catalog *catalog = sc_catalog_at(arena, model->target->catalogs, environment->site, SC_PIP);
+    sc_map commands = {0};
+    SC_EACH (at, report->findings) {
+        sc_finding *finding = *at;
+        const char *name = sc_fact_of(finding, "package").text;
+        bool is_too_new = finding->fault == SC_NEEDS_NEWER_CUDA;
+        const sc_package *package = name && finding->severity == SYMCHECK_ERROR &&
+                                            (is_too_new || finding->fault == SC_NO_KERNELS) &&
+                                            environment->prefix
+                                        ? sc_installed(catalog, name)
+                                        : NULL;
+        if (!package || sc_fact_of(finding, "command").text)
+            continue;
+        const char *key = sc_format(arena, "%s %s", name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
+        if (!sc_map_get(&commands, key))
+            sc_map_set(arena, &commands, key, other_build(arena, driver, package, finding));
+        sc_add_facts(finding, SC_FACTS({"command", sc_map_get(&commands, key)},
+                                       {"compat_package",
+                                        is_too_new ? compat_for(arena, driver, finding->needs_cuda) : NULL}));
+    }
+}
