@@ -132,6 +132,26 @@ typedef struct numpy_user {
     bool knows_numpy_2;
 } numpy_user;
 
+static bool calls_python(const sc_dso *dso)
+{
+    for (size_t i = 1; i < dso->needs_end; i++)
+        if (sc_equal(sc_symbol_at(&dso->symbols, i).name, "PyImport_ImportModule"))
+            return true;
+    return false;
+}
+
+/* pyarrow's extension leaves it to a library beside it. */
+static void look_beside(sc_arena *arena, const sc_native_file *extension, numpy_use *use)
+{
+    const char *directory = sc_dirname(arena, extension->item->place.path);
+    SC_EACH (name, extension->file->is.dso->needed) {
+        const sc_file *library =
+            sc_open(arena, extension->item->place.tree, sc_path(arena, directory, *name));
+        if (*use == WITHOUT_NUMPY && library->is.dso && calls_python(library->is.dso))
+            sc_look_into(arena, library, look_for_numpy, use);
+    }
+}
+
 /* One package's extensions are built alike, so the first that is for any NumPy ends the search. */
 static void examine_user(sc_arena *arena, void *users, size_t index)
 {
@@ -139,6 +159,7 @@ static void examine_user(sc_arena *arena, void *users, size_t index)
     user->uses = sc_alloc(arena, user->extensions.count, sizeof *user->uses);
     for (size_t i = 0; i < user->extensions.count && !user->knows_numpy_2; i++) {
         sc_look_into(arena, user->extensions.at[i]->file, look_for_numpy, &user->uses[i]);
+        look_beside(arena, user->extensions.at[i], &user->uses[i]);
         user->knows_numpy_2 = user->uses[i] == FOR_ANY_NUMPY;
     }
 }

@@ -150,16 +150,24 @@ static void report_command(sc_command *command, sc_workshop *shop, const sc_tria
     sc_set_strings(report->sections, "mends", mended);
     const char *line = sc_command_line(shop, &start->variant, &end->variant,
                                        sc_set_new(report->sections, "changes", SC_ARRAY));
+    const char *lock = sc_path(arena, sc_dirname(arena, start->variant.of->prefix), "uv.lock");
+    if (line && sc_equal(sc_basename(start->variant.of->prefix), ".venv") &&
+        sc_exists(arena, start->variant.tree, lock) && end->variant.asked.count)
+        sc_report_add(report, &sc_cause_lock_file_undoes_it, SYMCHECK_NOTE, lock,
+                      SC_FACTS({"packages", .list = end->variant.asked}));
     if (line)
         sc_set_text(report->sections, "command", line);
     else
         sc_set_new(report->sections, "command", SC_NULL);
     const char *outcome = line ? "it passes after that command" : "it passes as it is";
     if (sc_failures_in(arena, end->report).count)
-        outcome = line ? "that is what the command leaves" : "no install was found that mends it";
+        outcome = line                                          ? "that is what the command leaves"
+                  : shop->absent_installer || shop->unreachable ? "no install could be tried"
+                                                                : "no install was found that mends it";
+    const char *scope = sc_target_has_device(&command->target) ? sc_device_scope(arena, &command->target)
+                                                               : "; no GPU or driver was checked";
     report->summary =
-        sc_format(arena, "%s%s", outcome,
-                  sc_has_fleet(command) ? ", on all the machines" : sc_device_scope(arena, &command->target));
+        sc_format(arena, "%s%s", outcome, sc_has_fleet(command) ? ", for all the machines" : scope);
 }
 
 void sc_fix_command(sc_command *command, sc_listener listener)

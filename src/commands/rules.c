@@ -73,6 +73,7 @@ sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_s
         sc_offer_builds(report, model, (*selected)->is);
     }
     sc_drop_repeated_causes(report);
+    sc_aim_searches(report, model);
     name_site(report, model);
     return checked;
 }

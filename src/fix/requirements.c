@@ -18,8 +18,7 @@ static bool is_uv_lock(const char *path)
 
 bool sc_is_requirements_file(sc_arena *arena, const sc_target *target, const char *path)
 {
-    bool is_named = is_pylock(path) || is_uv_lock(path) || sc_ends(path, ".txt") ||
-                    sc_glob("requirements*.in", sc_basename(path));
+    bool is_named = is_pylock(path) || is_uv_lock(path) || sc_ends(path, ".txt") || sc_ends(path, ".in");
     path = sc_absolute(arena, path);
     return is_named && !target->root && sc_exists(arena, target->local, path) &&
            !sc_is_directory(arena, target->local, path);
@@ -132,7 +131,14 @@ const char *sc_install_requirements(symcheck_report *report, const sc_target *ta
         const char *prefix = sc_new_place(&shop);
         bool takes_uv = is_uv_lock(file) || is_pylock(file) || sc_which(arena, target, "uv");
         if ((takes_uv ? install_with_uv : install_with_pip)(&shop, file, python, prefix)) {
-            sc_scratch_write(arena, sc_path(arena, prefix, SC_MADE_FROM), path);
+            const char *project =
+                sc_read_text(arena, target->local, sc_path(arena, sc_dirname(arena, file), "pyproject.toml"));
+            if (is_uv_lock(file) && project && strstr(project, "optional-dependencies"))
+                sc_report_add(report, &sc_cause_extras_not_installed, SYMCHECK_WARNING, path, NULL);
+            sc_scratch_write(arena, sc_path(arena, prefix, SC_MADE_FROM),
+                             is_uv_lock(file) || is_pylock(file)
+                                 ? sc_format(arena, "the requirements that %s is made from", path)
+                                 : path);
             return prefix;
         }
         problem = shop.absent_installer

@@ -39,7 +39,11 @@ const char *sc_failure_in_words(sc_arena *arena, const sc_variant *variant, cons
 {
     sc_finding *copy = sc_finding_copy(arena, failure);
     sc_write_prose(copy, SC_COMMAND_USER);
-    return sc_replace(arena, copy->prose.shown.message, sc_format(arena, "%s/", variant->of->site.path), "");
+    const char *message =
+        sc_replace(arena, copy->prose.shown.message, sc_format(arena, "%s/", variant->of->site.path), "");
+    sc_strings packages = sc_fact_of(copy, "packages").list;
+    return packages.count > 1 ? sc_format(arena, "%s (in %s)", message, sc_join_some(arena, packages, 4))
+                              : message;
 }
 
 static bool may_go_on(sc_mending *search)
@@ -50,7 +54,7 @@ static bool may_go_on(sc_mending *search)
 
 static void remember(sc_arena *arena, sc_variant *variant, const sc_step *step, sc_releases releases)
 {
-    sc_strings wanted = sc_names_in(arena, &(sc_order){.wanted = step->order.wanted});
+    sc_strings wanted = sc_names_in(arena, &(sc_order){step->order.installer, step->order.wanted});
     SC_EACH (name, wanted)
         sc_add_once(arena, step->kind == SC_RESTORE ? &variant->restored : &variant->asked, *name);
     SC_EACH (release, releases)
@@ -134,7 +138,7 @@ static bool try_releases(sc_mending *search, sc_trial *trial, const sc_finding *
     sc_arena *arena = search->shop->arena;
     sc_strings names = sc_names_in(arena, &step->order), shown = {0};
     SC_EACH (release, releases)
-        if (sc_contains(names, release->name))
+        if (sc_contains(names, release->name) || (!step->package && step->order.installer == SC_BY_CONDA))
             SC_PUSH(arena, shown, sc_format(arena, "%s %s", release->name, release->version));
     /* Several errors may ask for the same step. */
     const char *key =
@@ -205,13 +209,18 @@ static bool move(sc_mending *search, sc_trial *trial, const sc_finding *error, c
 static bool take_step(sc_mending *search, sc_trial *trial, const sc_finding *error, sc_step *step,
                       unsigned depth)
 {
+    sc_arena *arena = search->shop->arena;
     sc_releases releases = {0};
     if (step->kind == SC_MOVE_UP || step->kind == SC_MOVE_DOWN)
         return move(search, trial, error, step, depth);
-    if (step->kind == SC_RESTORE)
-        SC_PUSH(search->shop->arena, releases, sc_installed_release(search->shop->arena, step->package));
-    else if (!resolve(search, &trial->variant, step, &releases))
+    /* conda's reinstall goes through its solver, and that of a wheel changes nothing else. */
+    bool is_solved = step->kind != SC_RESTORE || step->order.installer == SC_BY_CONDA;
+    if (step->kind == SC_RESTORE && is_solved)
+        step->order.wanted = sc_list_of(arena, sc_exactly(arena, sc_installed_release(arena, step->package)));
+    if (is_solved && !resolve(search, &trial->variant, step, &releases))
         return false;
+    if (step->kind == SC_RESTORE)
+        SC_PUSH(arena, releases, sc_installed_release(arena, step->package));
     return try_releases(search, trial, error, step, releases, depth);
 }
 

@@ -69,24 +69,43 @@ bool sc_moves_framework(sc_arena *arena, const sc_variant *variant, const sc_fin
 /* Where the finding's own fix is to reinstall a package, perhaps after another is removed. */
 static void add_restore(planner *plan)
 {
-    static const char *const facts[] = {"victim_package", "other_package", "package"};
-    const char *command = sc_fact_of(plan->error, "command").text,
-               *reinstall = command ? strstr(command, "--force-reinstall") : NULL;
-    sc_strings removed = {0};
+    sc_arena *arena = plan->arena;
+    const char *command = sc_fact_of(plan->error, "command").text;
+    sc_strings parts = command && strstr(command, "--force-reinstall") ? sc_words(arena, command, "&")
+                                                                       : (sc_strings){0},
+               removed = {0};
     const sc_package *restored = NULL;
-    for (size_t i = 0; reinstall && i < SC_COUNT(facts); i++) {
-        const char *name = sc_fact_of(plan->error, facts[i]).text;
-        const sc_package *package = package_in(plan, facts[i]);
-        if (package && !restored && strstr(reinstall, sc_format(plan->arena, "%s==", name)))
-            restored = package;
-        else if (package && strstr(command, sc_format(plan->arena, " %s && ", name)))
-            sc_add_once(plan->arena, &removed, package->name);
+    /* Each part ends with its package. */
+    SC_EACH (part, parts) {
+        sc_strings words = sc_words(arena, *part, " '");
+        const char *last = words.count ? words.at[words.count - 1] : "",
+                   *name = sc_dup_n(arena, last, strcspn(last, "="));
+        if (restored)
+            SC_PUSH(arena, removed, restored->name);
+        restored = plan->variant->conda && strstr(*part, " -p ")
+                       ? sc_map_get(&plan->variant->conda->by_name, name)
+                       : sc_package_to_change(arena, plan->variant, name);
     }
     if (!restored && (plan->error->fault == SC_FILE_GONE || plan->error->fault == SC_FILE_DAMAGED))
         restored = package_in(plan, "package");
     if (restored)
-        add_step(plan, SC_RESTORE, restored, sc_list_of(plan->arena, restored->name))->order.removed =
-            removed;
+        add_step(plan, SC_RESTORE, restored, sc_list_of(arena, restored->name))->order.removed = removed;
+}
+
+/* A release that another package asks for, if only through an extra, is most likely the one that was there
+ * before. */
+static void add_what_is_asked_for(planner *plan, const sc_package *package)
+{
+    if (!package || package->manager != SC_PIP || is_framework(package->name))
+        return;
+    SC_EACH (user, package->required_by) {
+        const sc_requirement *unmet = sc_unmet_requirement(plan->arena, *user, package);
+        if (unmet) {
+            add_step(plan, SC_INSTALL, package,
+                     sc_list_of(plan->arena, sc_format(plan->arena, "%s%s", unmet->name, unmet->specifier)));
+            return;
+        }
+    }
 }
 
 static void add_installs(planner *plan, const sc_package *package)
@@ -120,7 +139,8 @@ static const char *extras_in_use(sc_arena *arena, const sc_package *package)
     SC_EACH (requirement, package->requirements) {
         const char *extra = requirement->marker ? strstr(requirement->marker, "extra") : NULL;
         sc_strings words = sc_words(arena, extra, " =\"')");
-        if (words.count > 1 && sc_starts(requirement->name, "nvidia-") &&
+        if (words.count > 1 &&
+            (sc_starts(requirement->name, "nvidia-") || sc_equal(requirement->name, "cuda-toolkit")) &&
             sc_installed(package->catalog, requirement->name))
             sc_add_once(arena, &extras, words.at[1]);
     }
@@ -214,6 +234,13 @@ sc_steps sc_steps_for(sc_arena *arena, const sc_variant *variant, sc_hardware ha
         return plan.steps;
     }
     add_restore(&plan);
+    add_what_is_asked_for(&plan, package);
+    add_what_is_asked_for(&plan, other);
+    /* Asked for a package that is there, conda's solver brings what that lacks. */
+    if (package && package->manager == SC_CONDA)
+        add_step(&plan, SC_INSTALL, package,
+                 sc_list_of(arena, sc_exactly(arena, sc_installed_release(arena, package))))
+            ->package = NULL;
     add_installs(&plan, package);
     const char *companion = package && other ? sc_companion_for(arena, package, other) : NULL;
     if (companion)
@@ -239,7 +266,9 @@ sc_strings sc_names_in(sc_arena *arena, const sc_order *order)
 {
     sc_strings names = {0};
     SC_EACH (text, order->wanted)
-        SC_PUSH(arena, names, sc_requirement_parse(arena, *text).name);
+        SC_PUSH(arena, names,
+                order->installer == SC_BY_CONDA ? sc_dup_n(arena, *text, strcspn(*text, "=<>"))
+                                                : sc_requirement_parse(arena, *text).name);
     sc_add_all(arena, &names, order->removed);
     return names;
 }
@@ -274,8 +303,9 @@ sc_strings sc_constraints_for(sc_arena *arena, const sc_variant *variant, sc_har
         SC_EACH (requirement, package->requirements) {
             const sc_package *other = sc_installed(variant->python, requirement->name);
             if ((stays || !sc_map_get(&in_play, package->name)) && requirement->active &&
-                *requirement->specifier && other &&
-                sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS)
+                *requirement->specifier &&
+                (!other ||
+                 sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS))
                 sc_add_once(arena, &constraints,
                             sc_format(arena, "%s%s", requirement->name, requirement->specifier));
         }

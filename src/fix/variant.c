@@ -78,6 +78,12 @@ static bool is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirem
     return other && sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
 }
 
+static bool is_unchanged(const sc_variant *before, const sc_variant *after, const char *name)
+{
+    const sc_package *old = sc_installed(before->python, name), *new = sc_installed(after->python, name);
+    return old && new ? sc_equal(old->version, new->version) : old == new;
+}
+
 static bool was_unmet(sc_arena *arena, const sc_variant *before, const char *user, const char *name)
 {
     const sc_package *package = sc_installed(before->python, user);
@@ -95,7 +101,8 @@ const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc
     SC_EACH (package, after->python->packages)
         SC_EACH (requirement, package->requirements)
             if (requirement->active && !is_met(arena, after->python, requirement) &&
-                !was_unmet(arena, before, package->name, requirement->name) &&
+                !(was_unmet(arena, before, package->name, requirement->name) &&
+                  is_unchanged(before, after, requirement->name)) &&
                 !sc_is_from_conda(arena, package))
                 return sc_format(arena, "%s requires %s%s", sc_package_title(arena, package),
                                  requirement->name, requirement->specifier);
@@ -109,7 +116,7 @@ sc_package_list sc_orphans(sc_arena *arena, const sc_variant *before, const sc_v
     SC_EACH (name, names) {
         const sc_package *package = sc_installed(before->python, *name);
         sc_package_list closure =
-            package ? sc_requirement_closure(arena, package, false) : (sc_package_list){0};
+            package ? sc_requirement_closure(arena, package, true) : (sc_package_list){0};
         SC_EACH (each, closure)
             if ((sc_starts((*each)->name, "nvidia-") || sc_starts((*each)->name, "cuda-")) &&
                 !sc_contains(names, (*each)->name))

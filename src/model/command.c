@@ -69,7 +69,11 @@ static void place_prefixes(sc_command *command)
         sc_place place = sc_target_place(command->arena, target, *prefix);
         if (!sc_has_snapshot_files(command) &&
             (place.tree != target->tree || !sc_is_directory(command->arena, place.tree, place.path))) {
-            sc_report_bad_input(command->report, *prefix, "the prefix is not a directory");
+            sc_report_bad_input(
+                command->report, *prefix,
+                sc_ends(*prefix, ".txt") || sc_ends(*prefix, ".lock")
+                    ? "it is not an environment; `symcheck scan` checks a file of requirements"
+                    : "the prefix is not a directory");
             return;
         }
         SC_PUSH(command->arena, target->prefixes, sc_normalize(command->arena, place.path));

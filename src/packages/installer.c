@@ -147,32 +147,73 @@ static sc_strings with_extras(sc_arena *arena, const sc_package *beside, sc_stri
     return all;
 }
 
+typedef struct claim {
+    const sc_package *user;
+    const sc_requirement *requirement;
+} claim;
+typedef SC_VEC(claim) claims;
+
+/* What the packages that stay require of that one. */
+static claims claims_on(sc_arena *arena, const sc_package *beside, sc_strings requirements, const char *name)
+{
+    claims found = {0};
+    if (!beside->catalog || beside->manager != SC_PIP)
+        return found;
+    const sc_package *old = sc_installed(beside->catalog, name);
+    size_t count = old ? old->required_by.count : beside->catalog->packages.count;
+    for (size_t i = 0; i < count; i++) {
+        const sc_package *user = old ? old->required_by.at[i] : &beside->catalog->packages.at[i];
+        SC_EACH (own, user->requirements)
+            if (own->active && *own->specifier && sc_equal(own->name, name) &&
+                !is_among(arena, requirements, user->name))
+                SC_PUSH(arena, found, {user, own});
+    }
+    return found;
+}
+
 /* NULL, or an installed package's requirement that one of these would break, in words. */
 static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
     requirements = with_extras(arena, beside, requirements);
     SC_EACH (text, requirements) {
         sc_requirement wanted = sc_requirement_parse(arena, *text);
-        const sc_package *old =
-            beside->catalog && beside->manager == SC_PIP ? sc_installed(beside->catalog, wanted.name) : NULL;
-        for (size_t i = 0; old && i < old->required_by.count; i++) {
-            const sc_package *user = old->required_by.at[i];
-            SC_EACH (own, user->requirements)
-                if (own->active && sc_equal(own->name, wanted.name) &&
-                    !is_among(arena, requirements, user->name) &&
-                    !sc_specifiers_meet(arena, own->specifier, wanted.specifier))
-                    return sc_format(arena, "releases that fit: this needs %s, and %s requires %s%s", *text,
-                                     sc_package_title(arena, user), own->name, own->specifier);
-        }
+        claims others = claims_on(arena, beside, requirements, wanted.name);
+        SC_EACH (other, others)
+            if (!sc_specifiers_meet(arena, other->requirement->specifier, wanted.specifier))
+                return sc_format(arena, "releases that fit: this needs %s, and %s requires %s%s", *text,
+                                 sc_package_title(arena, other->user), wanted.name,
+                                 other->requirement->specifier);
     }
     return NULL;
+}
+
+/* An installer takes the newest release of a range, and does not ask the other packages. */
+static const char *narrowed(sc_arena *arena, const sc_package *beside, sc_strings requirements,
+                            const char *text)
+{
+    sc_requirement wanted = sc_requirement_parse(arena, text);
+    claims others = claims_on(arena, beside, requirements, wanted.name);
+    sc_strings clauses = sc_words(arena, wanted.specifier, ", ");
+    size_t own = clauses.count;
+    SC_EACH (other, others) {
+        sc_strings bounds = sc_words(arena, other->requirement->specifier, ", ");
+        SC_EACH (bound, bounds)
+            if (**bound != '>' && !sc_starts(wanted.specifier, "=="))
+                sc_add_once(arena, &clauses, *bound);
+    }
+    return clauses.count == own
+               ? text
+               : sc_format(arena, "%s%s%s", text, own ? "," : "",
+                           sc_join(arena, (sc_strings){clauses.at + own, clauses.count - own}, ","));
 }
 
 const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
     const char *obstacle = obstacle_to(arena, beside, requirements);
-    return obstacle ? sc_search_command(arena, beside, obstacle)
-                    : command_for(arena, beside, SC_ADD, requirements);
+    sc_strings words = {0};
+    SC_EACH (text, requirements)
+        SC_PUSH(arena, words, narrowed(arena, beside, requirements, *text));
+    return obstacle ? sc_search_command(arena, beside, obstacle) : command_for(arena, beside, SC_ADD, words);
 }
 
 const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,

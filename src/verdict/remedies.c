@@ -95,3 +95,38 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
                                         is_too_new ? compat_for(arena, driver, finding->needs_cuda) : NULL}));
     }
 }
+
+static const char *options_for(sc_arena *arena, const sc_model *model)
+{
+    const symcheck_target *settings = model->command->settings;
+    const sc_driver *driver =
+        model->target->node_driver ? model->target->node_driver : &model->target->driver;
+    sc_strings gpus = {0}, drivers = {0};
+    SC_EACH (gpu, driver->gpus)
+        sc_add_once(arena, &gpus, sc_gpu_name(arena, gpu->arch));
+    if (driver->cuda)
+        SC_PUSH(arena, drivers, sc_driver_version(arena, driver));
+    SC_EACH (node, settings->drivers)
+        sc_add_once(arena, &drivers, sc_driver_version(arena, &node->driver));
+    if (driver->probed)
+        return "";
+    sc_sort(gpus);
+    sc_sort(drivers);
+    return sc_format(arena, "%s%s%s%s", gpus.count ? " --arch " : "", sc_join(arena, gpus, ","),
+                     drivers.count ? " --driver " : " --no-probe", sc_join(arena, drivers, ","));
+}
+
+void sc_aim_searches(symcheck_report *report, const sc_model *model)
+{
+    const char *options = NULL;
+    SC_EACH (finding, report->findings)
+        SC_EACH (fact, (*finding)->facts)
+            if (fact->text && sc_starts(fact->text, "symcheck fix ")) {
+                options = options
+                              ? options
+                              : sc_format(report->arena, "%s  # it looks", options_for(report->arena, model));
+                fact->text = strstr(fact->text, options)
+                                 ? fact->text
+                                 : sc_replace(report->arena, fact->text, "  # it looks", options);
+            }
+}

@@ -88,7 +88,7 @@ def test_cuda_python_13_on_an_older_driver(lab):
     lab.install("cuda-python", "13.0.1")
     lab.install("cuda-bindings", "13.0.1")
     answer = lab.ask(*DOCTOR, "--driver", "575.57.08")
-    assert len(answer.findings) == 1 and "cuda-python==12.9" in answer.finding("driver-too-old")["fix"]
+    assert len(answer.findings) == 1 and "symcheck fix" in answer.finding("driver-too-old")["fix"]
     assert lab.ask(*DOCTOR, "--driver", "580.95.05").findings == []
 
 

@@ -209,6 +209,7 @@ def test_a_name_for_another_cuda_version(project):
         }
         project.wheel(f"arrays-cuda{cuda}x", "1", files)
     project.add("arrays-cuda13x")
+    assert "--arch sm_90 --driver 570" in project.scan(*ON_570).errors[0]["fix"]
     answer = project.fix(*ON_570)
     assert changes_of(answer) == {"arrays-cuda12x": "1", "arrays-cuda13x": None}
     project.run(answer, *ON_570)
@@ -376,6 +377,7 @@ def test_a_conda_environment(lab):
         "PATH": f"{Path(micromamba).parent}:/usr/bin:/bin",
         "HOME": str(lab / "home"),
         "MAMBA_ROOT_PREFIX": str(lab / "root"),
+        "MAMBA_CHANNEL_ALIAS": lab.directory.as_uri(),
     }
     lab.tool(
         micromamba,
@@ -386,7 +388,7 @@ def test_a_conda_environment(lab):
         lab / "env",
         "--override-channels",
         "-c",
-        channel,
+        channel.name,
         "interpreter",
         "core=2",
         "tool=1",
@@ -400,6 +402,35 @@ def test_a_conda_environment(lab):
     assert "symcheck-" not in "".join(path.read_text() for path in (lab / "home").rglob("environments.txt"))
     lab.tool("sh", "-c", answer.data["command"])
     lab.tool(lab / "env/bin/tool")
-    (lab / "env/lib/libcore.so").unlink()
+    lab.tool(micromamba, "remove", "-y", "--force", "-p", lab / "env", "core")
     lab.tool("sh", "-c", lab.ask("fix", "env", "--no-probe").data["command"])
     lab.tool(lab / "env/bin/tool")
+
+
+def test_a_missing_requirement_is_installed_within_all_bounds(project):
+    codec = project.lab.defining("built/libcodec.so.1", "decode")
+    for version in "123":
+        project.wheel("codec", version, {"codec/libcodec.so.1": codec.read_bytes()})
+    player = project.extension("player", "decode", libraries=[codec], runpath="$ORIGIN/codec")
+    project.add(
+        project.wheel("player", "1", {"player.so": player}, ["codec>=1"]),
+        project.wheel("old", "1", {"old.py": ""}, ["codec<3"]),
+    )
+    assert changes_of(project.fix()) == {"codec": "2"}
+    project.lab.tool("sh", "-c", project.scan().errors[0]["fix"])
+    assert not project.import_error("player") and project.pip("check").returncode == 0
+
+
+def test_a_pin_that_is_broken_is_restored_and_not_passed(project):
+    for version, symbol in (("12.1", "early"), ("12.4", "link"), ("12.9", "link")):
+        library = project.lab.defining("built/liblink.so", symbol)
+        project.wheel("nvidia-link", version, {"nvidia/liblink.so": library.read_bytes()})
+    project.wheel(
+        "user",
+        "1",
+        {"user.so": project.extension("user", "link", libraries=[library], runpath="$ORIGIN/nvidia")},
+        ["nvidia-link"],
+    )
+    project.wheel("app", "1", {"app.py": "import user"}, ["user", "nvidia-link==12.4"])
+    project.add("app", "user", "nvidia-link==12.1")
+    assert changes_of(project.fix()) == {"nvidia-link": "12.4"}

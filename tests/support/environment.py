@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import shlex
 import sysconfig
 import zipfile
 
@@ -55,7 +56,10 @@ class Environment:
 
     def is_mended_by(self, finding, modules):
         """Runs the fix as it is printed, and then the import."""
-        script = f'set -e; {finding["fix"]}\n"$0" -c "import {modules}"'
+        fix = finding["fix"]
+        if fix.startswith("symcheck fix "):
+            fix = self.lab.ask(*shlex.split(fix, comments=True)[1:]).data["command"]
+        script = f'set -e; {fix}\n"$0" -c "import {modules}"'
         process = self.lab.run("bash", "-c", script, self.python, stdin="y\n")
         assert process.returncode == 0, process.stderr
         return True
