@@ -19,7 +19,9 @@ def problems(source: Path) -> list[str]:
         name = path.relative_to(source)
         for header in re.findall(r'^#include "(\w+/.+)"', path.read_text(), re.M):
             layer, other = name.parts[0], header.split("/")[0]
-            # The command is a caller of the public header; the helper shares only its protocol.
+            # The command calls the public header and api/job.h; the helper shares only its protocol.
+            if header == "api/job.h" and layer == "cli":
+                continue
             if other != layer and RANK.get(other, len(RANK)) > RANK.get(
                 layer, RANK["os"] if layer == "helper" else -1
             ):

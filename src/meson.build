@@ -48,6 +48,7 @@ subdir('knowledge')
 sources = files(
   'api/commands.c',
   'api/helper.c',
+  'api/job.c',
   'api/report.c',
   'api/target.c',
   'base/arena.c',
@@ -89,6 +90,7 @@ sources = files(
   'commands/explain.c',
   'commands/fix.c',
   'commands/fleet.c',
+  'commands/job.c',
   'commands/rules.c',
   'commands/run.c',
   'commands/scan.c',
@@ -100,6 +102,7 @@ sources = files(
   'cuda/examine.c',
   'cuda/flow.c',
   'cuda/judge.c',
+  'cuda/limits.c',
   'cuda/probe.c',
   'cuda/products.c',
   'cuda/ptx.c',
@@ -122,7 +125,9 @@ sources = files(
   'diagnose/refusals.c',
   'diagnose/system_libraries.c',
   'diagnose/unresolved.c',
+  'explain/ending.c',
   'explain/explain.c',
+  'explain/journal.c',
   'explain/log.c',
   'explain/messages.c',
   'fix/command_line.c',
@@ -280,7 +285,7 @@ common = static_library(
   dependencies: compile_with,
   kwargs: part,
 )
-cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/output.c', 'cli/progress.c', 'cli/run.c')
+cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/output.c', 'cli/progress.c', 'cli/run.c', 'cli/supervise.c')
 
 without_llvm = {
   'seam': static_library('absent', 'orc/absent.c', kwargs: part),

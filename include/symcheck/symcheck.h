@@ -140,6 +140,8 @@ symcheck_report *symcheck_explain(const char *log, size_t size);
 /* The same for a log of any size, read from a file descriptor to its end. Its files are looked for in the
  * target. */
 symcheck_report *symcheck_explain_file(symcheck_target *target, int descriptor);
+/* The same for the logs of one job's processes. The paths end with NULL. */
+symcheck_report *symcheck_explain_logs(symcheck_target *target, const char *const *paths);
 /* A finding code's page in Markdown, which is not NUL-terminated; NULL for an unknown code. */
 const char *symcheck_code_page(const char *code, size_t *size);
 

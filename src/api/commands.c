@@ -124,3 +124,8 @@ symcheck_report *symcheck_explain_file(symcheck_target *target, int descriptor)
     /* No descriptor has this number, so reading it fails as it should. */
     return sc_run(&(sc_request){SC_EXPLAIN, target, .explain = {descriptor < 0 ? INT_MAX : descriptor}});
 }
+
+symcheck_report *symcheck_explain_logs(symcheck_target *target, const char *const *paths)
+{
+    return sc_run(&(sc_request){SC_EXPLAIN, target, .explain = {-1, .paths = paths}});
+}

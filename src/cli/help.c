@@ -20,7 +20,7 @@ static const struct {
      "  symcheck doctor [ENVIRONMENT]           will its GPU packages work, and what would they load?\n"
      "  symcheck snapshot -o FILE [LIBRARY]...  record this machine, to check against it elsewhere\n"
      "  symcheck diff A B | DIRECTORY           how do these machines' snapshots differ?\n"
-     "  symcheck explain [LOG | CODE]           why did this job die? What does this finding code mean?\n"
+     "  symcheck explain [LOG... | CODE]        why did this job die? What does this finding code mean?\n"
      "  symcheck run -- COMMAND...              run a Python job, and check each kernel before it is used\n"
      "\n"
      "`symcheck COMMAND --help` shows one command's options, with examples.\n"},
@@ -103,21 +103,22 @@ static const struct {
      "  symcheck diff gpu01.json gpu07.json\n"
      "  symcheck diff snapshots/\n"},
     {EXPLAIN,
-     "usage: symcheck explain [LOG | CODE] [OPTION]...\n"
+     "usage: symcheck explain [LOG... | CODE] [OPTION]...\n"
      "\n"
      "Finds the failure in a log, which may be compressed or come on standard input. If the files that the\n"
      "log names are here, it checks them for the cause. Given a finding's code, it prints that code's page.\n"
      "\n"
      "examples:\n"
      "  symcheck explain slurm-4242.out\n"
+     "  symcheck explain logs/rank*.log --arch H100 --driver 570\n"
      "  kubectl logs trainer | symcheck explain\n"
      "  symcheck explain driver-too-old\n"},
     {RUN,
      "usage: symcheck run [OPTION]... -- COMMAND...\n"
      "\n"
      "Runs the command. In each Python process that it starts, symcheck checks every module of CuTe DSL,\n"
-     "cuTile, Numba and TVM FFI before it is used, and explains failed imports. It exits as the command "
-     "does.\n"
+     "cuTile, Numba and TVM FFI before it is used. In any process it hears the loads and launches that the\n"
+     "driver refuses. When the job has ended, it says why, if it knows. It exits as the command does.\n"
      "\n"
      "examples:\n"
      "  symcheck run -- python train.py\n"

@@ -82,8 +82,10 @@ static int open_log(const char *path)
 static int explain(const arguments *given)
 {
     const char *name = given->operands[0];
-    if (given->operand_count > 1 || (!name && isatty(STDIN_FILENO)))
-        return refuse("explain takes one log or finding code, or a log on its input", NULL);
+    if (given->operand_count > 1)
+        return show(symcheck_explain_logs(given->target, given->operands), given);
+    if (!name && isatty(STDIN_FILENO))
+        return refuse("explain takes logs or a finding code, or a log on its input", NULL);
     if (!name || strcmp(name, "-") == 0)
         return show(symcheck_explain_file(given->target, STDIN_FILENO), given);
     size_t size;

@@ -1,13 +1,20 @@
-/* Turns the guard on for a job and its workers, through a sitecustomize module on PYTHONPATH. */
+/* Turns the guards on for a job and its workers, through a sitecustomize module on PYTHONPATH, and the
+ * listener through the driver. Both write to a journal, which explains the job's end. */
+#include "api/job.h"
 #include "cli/arguments.h"
+#include "cli/supervise.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <glob.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { EXIT_NOT_STARTED = 127 };
@@ -35,18 +42,46 @@ static bool find_boot_directory(char *found)
     return present;
 }
 
+/* A file in memory, by a path that the job's processes can open for as long as this one lives. -1 if there is
+ * none. */
+static int shared_file(char *path)
+{
+    int descriptor = memfd_create("symcheck", MFD_CLOEXEC);
+    char own[PATH_MAX];
+    /* In a PID namespace without a /proc of its own, our id there is another than getpid's. */
+    if (descriptor < 0 || !realpath("/proc/self", own) ||
+        snprintf(path, PATH_MAX, "%s/fd/%d", own, descriptor) >= PATH_MAX)
+        return -1;
+    return descriptor;
+}
+
+/* A pipe can be read only once, and each Python of the job needs the policy. */
+static bool copy_pipe(const char *pipe, char *copy)
+{
+    char chunk[4096];
+    int from = open(pipe, O_RDONLY | O_CLOEXEC), to = shared_file(copy);
+    ssize_t got = -1;
+    while (from >= 0 && to >= 0 && (got = read(from, chunk, sizeof chunk)) > 0 &&
+           write(to, chunk, (size_t)got) == got)
+        continue;
+    if (from >= 0)
+        close(from);
+    return got == 0;
+}
+
 /* The guards of every Python in the job read it from the environment. A value is tried here first, so that a
  * slip ends the job before it starts. */
-static bool pass_on(symcheck_setting setting, const char *variable, const char *value)
+static bool pass_on(symcheck_target *target, symcheck_setting setting, const char *variable,
+                    const char *value)
 {
-    symcheck_target *target = symcheck_target_new();
+    char path[PATH_MAX], *joined = NULL;
+    struct stat status;
+    /* The job may change its directory. */
+    if (setting == SYMCHECK_ACCEPT && stat(value, &status) == 0 &&
+        (S_ISFIFO(status.st_mode) ? copy_pipe(value, path) : realpath(value, path) != NULL))
+        value = path;
     const char *problem = symcheck_target_add(target, setting, value);
     bool is_valid = !problem || usage_error(problem, NULL);
-    symcheck_target_free(target);
-    char path[PATH_MAX], *joined = NULL;
-    /* The job may change its directory. */
-    if (setting == SYMCHECK_ACCEPT && realpath(value, path))
-        value = path;
     const char *earlier = setting == SYMCHECK_DRIVER ? NULL : getenv(variable);
     is_valid = is_valid &&
                asprintf(&joined, "%s%s%s", earlier ? earlier : "", earlier ? "\n" : "", value) >= 0 &&
@@ -56,7 +91,7 @@ static bool pass_on(symcheck_setting setting, const char *variable, const char *
 }
 
 /* Returns the command, or NULL after printing what is wrong. */
-static char **read_options(int count, char **words)
+static char **read_options(symcheck_target *target, int count, char **words)
 {
     static const struct option options[] = {
         {"arch", true, NULL, 0}, {"driver", true, NULL, 0}, {"accept", true, NULL, 0}, {0}};
@@ -73,7 +108,7 @@ static char **read_options(int count, char **words)
         if (!is_given[index])
             unsetenv(variables[index]);
         is_given[index] = true;
-        if (!pass_on(settings[index], variables[index], optarg))
+        if (!pass_on(target, settings[index], variables[index], optarg))
             return NULL;
     }
     if (optind == count)
@@ -81,21 +116,60 @@ static char **read_options(int count, char **words)
     return optind < count ? words + optind : NULL;
 }
 
+static int refuse(const char *program)
+{
+    usage_error(strerror(errno), program);
+    return EXIT_NOT_STARTED;
+}
+
+/* Nsight uses that variable too, and comes first. */
+static void add_listener(const char *boot)
+{
+    char listener[PATH_MAX + 64];
+    (void)snprintf(listener, sizeof listener, "%.*s/libsymcheck-listener.so",
+                   (int)(strrchr(boot, '/') - boot), boot);
+    if (access(listener, R_OK) == 0)
+        (void)setenv("CUDA_INJECTION64_PATH", listener, false);
+}
+
+static void explain_end(symcheck_target *target, const char *journal, const char *program, int status)
+{
+    /* Nothing may keep the job's status from its caller. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    symcheck_target_set_flags(target,
+                              SYMCHECK_FOR_COMMAND | (getenv("SYMCHECK_DRIVER") ? 0 : SYMCHECK_PROBE));
+    char *text = sc_explain_job(target, journal, program, status);
+    if (text)
+        (void)fputs(text, stderr);
+    free(text);
+}
+
 int run_guarded(int count, char **words)
 {
-    char boot[PATH_MAX], *path;
-    words = read_options(count, words);
-    if (!words)
-        return EXIT_USAGE;
+    char boot[PATH_MAX], journal[PATH_MAX], *path;
+    symcheck_target *target = symcheck_target_new();
+    words = read_options(target, count, words);
     const char *earlier = getenv("PYTHONPATH");
-    if (!find_boot_directory(boot) ||
+    if (!words || !find_boot_directory(boot) ||
         asprintf(&path, "%s%s%s", boot, earlier && *earlier ? ":" : "", earlier ? earlier : "") < 0) {
-        usage_error("symcheck's Python package is not installed beside this program", NULL);
+        if (words)
+            usage_error("symcheck's Python package is not installed beside this program", NULL);
+        symcheck_target_free(target);
         return EXIT_USAGE;
     }
-    if (setenv("PYTHONPATH", path, 1) == 0)
-        execvp(*words, words);
-    usage_error(strerror(errno), *words);
+    (void)setenv("PYTHONPATH", path, true);
     free(path);
-    return EXIT_NOT_STARTED;
+    if (shared_file(journal) >= 0 && setenv("SYMCHECK_JOURNAL", journal, true) == 0) {
+        add_listener(boot);
+        int status = supervise(words, refuse);
+        if (status >= 0) {
+            explain_end(target, journal, *words, status);
+            end_like(status);
+        }
+    }
+    /* The guards work without us. */
+    unsetenv("SYMCHECK_JOURNAL");
+    symcheck_target_free(target);
+    execvp(*words, words);
+    return refuse(*words);
 }

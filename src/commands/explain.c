@@ -1,10 +1,14 @@
 #include "commands/explain.h"
 
 #include "checks/toolchain.h"
+#include "commands/doctor.h"
 #include "commands/rules.h"
 #include "explain/explain.h"
 #include "report/group.h"
 #include "target/environment.h"
+
+#include <errno.h>
+#include <fcntl.h>
 
 static bool is_about_toolchain(sc_code code)
 {
@@ -97,31 +101,155 @@ static sc_finding *real_cause(sc_command *command, sc_sighting seen)
     return found || is_about_toolchain(code) ? found : account_in_files(command, seen.site, &seen);
 }
 
-void sc_explain_command(sc_command *command, const sc_explain_request *request)
+static bool is_of_device(sc_code code)
+{
+    return code == SC_NO_KERNEL_IMAGE || code == SC_PTX_TOO_NEW || code == SC_IMAGE_REJECTED ||
+           (code >= SC_DRIVER_MISSING && code <= SC_NO_DEVICE);
+}
+
+static bool bears_on(const sc_finding *finding, const sc_value *row)
+{
+    const char *package = sc_fact_of(finding, "package").text;
+    if (finding->severity == SYMCHECK_NOTE)
+        return false;
+    if (sc_get(row, "packages") || sc_get(row, "causes"))
+        return (package && sc_matches(row, "packages", package)) ||
+               sc_matches(row, "causes", finding->cause.id);
+    return finding->cause.code == sc_code_named(sc_get_text(row, "code"));
+}
+
+symcheck_report *sc_examine_site(sc_command *command, const char *site)
+{
+    sc_arena *arena = command->arena;
+    symcheck_report *checked = sc_report_like(arena, command->report);
+    sc_target *target = sc_copy(arena, &command->target, sizeof *target);
+    if (site && is_here(command, site) && !target->prefixes.count) {
+        target->prefixes = sc_list_of(arena, site);
+        target->sites_known = false;
+        target->sites = (sc_strings){0};
+    }
+    if (sc_sites(arena, target).count || command->probes)
+        sc_doctor(checked, command, target);
+    sc_report_accept(checked);
+    return checked;
+}
+
+sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const char *site)
+{
+    bool is_about_package = sc_get(row, "packages") || sc_get(row, "causes");
+    /* Unless the log names an environment of this machine, the active one tells only of a package that the
+     * log names. */
+    if (!is_about_package &&
+        (!is_of_device(sc_code_named(sc_get_text(row, "code"))) || !sc_target_has_device(&command->target) ||
+         !(command->probes || command->target.prefixes.count || is_here(command, site))))
+        return NULL;
+    if (site && !is_here(command, site) && !command->target.prefixes.count)
+        return NULL;
+    const symcheck_report *checked = sc_examine_site(command, site);
+    sc_findings fitting = {0};
+    SC_EACH (finding, checked->findings)
+        if (bears_on(*finding, row))
+            SC_PUSH(command->arena, fitting, *finding);
+    fitting = sc_group_findings(command->arena, fitting);
+    return fitting.count ? fitting.at[0] : NULL;
+}
+
+sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
 {
     symcheck_report *report = command->report;
-    sc_stream *stream = sc_stream_open(command->arena, request->descriptor, request->text);
-    if (sc_stream_problem(stream)) {
-        sc_report_bad_input(report, "the log", sc_stream_problem(stream));
-        return;
-    }
-    sc_sightings seen = sc_find_messages(command->arena, stream);
-    if (sc_stream_problem(stream))
-        sc_report_add(report, &sc_cause_log_damaged, SYMCHECK_WARNING, "the log",
-                      SC_FACTS({"problem", sc_stream_problem(stream)}));
-    const sc_sighting *first = sc_main_sighting(&seen);
-    if (!first->row) {
-        sc_report_add(report, &sc_cause_no_known_message, SYMCHECK_NOTE, "the log", NULL);
-        return;
-    }
-    sc_finding *told = sc_explain_message(report, command->target.profiles, &seen),
+    const sc_sighting *first = sc_main_sighting(seen);
+    sc_finding *told = sc_explain_message(report, command->target.profiles, seen),
                *real = real_cause(command, *first);
     if (real) {
         /* The log shows that the job has used it, whatever a scan would suppose. */
         real->severity = told->severity;
-        sc_quote_log(real, &seen);
+        sc_quote_log(real, seen);
         *told = *real;
-    } else if (first->names.count && is_here(command, first->file)) {
-        sc_add_facts(told, SC_FACTS({"sound_here", first->file}));
+        return told;
     }
+    if (first->names.count && is_here(command, first->file))
+        sc_add_facts(told, SC_FACTS({"sound_here", first->file}));
+    real = sc_doctors_finding(command, first->row, first->site);
+    if (real) {
+        real->severity = told->severity;
+        SC_PUSH(report->arena, report->findings, real);
+        sc_add_facts(told,
+                     SC_FACTS({"_fix", "see the other finding, which is from the environment's files"}));
+    }
+    return told;
+}
+
+typedef struct reading {
+    const char *name; /* NULL for the only log */
+    sc_sightings seen;
+} reading;
+
+static reading read_log(symcheck_report *report, const char *name, int descriptor, sc_bytes text)
+{
+    sc_stream *stream = sc_stream_open(report->arena, descriptor, text);
+    if (sc_stream_problem(stream)) {
+        sc_report_bad_input(report, name ? name : "the log", sc_stream_problem(stream));
+        return (reading){0};
+    }
+    reading log = {name, sc_find_messages(report->arena, stream)};
+    if (sc_stream_problem(stream))
+        sc_report_add(report, &sc_cause_log_damaged, SYMCHECK_WARNING, name ? name : "the log",
+                      SC_FACTS({"problem", sc_stream_problem(stream)}));
+    return log;
+}
+
+/* A cause before what follows from it; and of two causes the earlier, where both logs have times. */
+static bool tells_more(const sc_sightings *one, const sc_sightings *other)
+{
+    sc_outcome_of_log own = sc_outcome_in(one), theirs = sc_outcome_in(other);
+    const char *time = sc_origin_in(one).time, *other_time = sc_origin_in(other).time;
+    if (own <= SC_UNKNOWN_ERROR && theirs <= SC_UNKNOWN_ERROR && time && other_time &&
+        !sc_equal(time, other_time))
+        return strcmp(time, other_time) < 0;
+    return own < theirs;
+}
+
+static void close_log(void *resource)
+{
+    int *descriptor = resource;
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+}
+
+static reading read_logs(sc_command *command, const char *const *paths)
+{
+    reading best = {0};
+    for (const char *const *path = paths; *path; path++) {
+        int descriptor = open(*path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+        if (descriptor < 0) {
+            sc_report_unreadable(command->report, *path, errno);
+            continue;
+        }
+        int *kept = sc_copy(command->arena, &descriptor, sizeof descriptor);
+        sc_defer(command->arena, close_log, kept);
+        reading log = read_log(command->report, sc_dup(command->arena, *path), descriptor, (sc_bytes){0});
+        close_log(kept);
+        if (!best.name || tells_more(&log.seen, &best.seen))
+            best = log;
+    }
+    return best;
+}
+
+void sc_explain_command(sc_command *command, const sc_explain_request *request)
+{
+    symcheck_report *report = command->report;
+    reading log = request->paths ? read_logs(command, request->paths)
+                                 : read_log(report, NULL, request->descriptor, request->text);
+    if (report->bad_input)
+        return;
+    sc_outcome_of_log outcome = sc_outcome_in(&log.seen);
+    if (outcome == SC_NOTHING_SEEN) {
+        sc_report_add(report, &sc_cause_no_known_message, SYMCHECK_NOTE, "the log", NULL);
+        return;
+    }
+    bool is_ours = outcome == SC_OUR_FAILURE || outcome == SC_ONLY_WARNING;
+    sc_add_facts(is_ours ? sc_explain_failure(command, &log.seen)
+                         : sc_explain_other_ending(report, &log.seen),
+                 SC_FACTS({"log", log.name}));
 }

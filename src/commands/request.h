@@ -25,10 +25,26 @@ typedef struct sc_snapshot_request {
 typedef struct sc_explain_request {
     int descriptor; /* -1 to read the text */
     sc_bytes text;
+    const char *const *paths; /* in place of both; may be NULL */
 } sc_explain_request;
 
+typedef struct sc_job_request {
+    const char *journal, *program;
+    int status; /* as waitpid gives it */
+} sc_job_request;
+
 typedef struct sc_request {
-    enum { SC_CHECK, SC_SCAN, SC_SUPPORTS, SC_FIX, SC_DOCTOR, SC_SNAPSHOT, SC_EXPLAIN, SC_DIFF } command;
+    enum {
+        SC_CHECK,
+        SC_SCAN,
+        SC_SUPPORTS,
+        SC_FIX,
+        SC_DOCTOR,
+        SC_SNAPSHOT,
+        SC_EXPLAIN,
+        SC_JOB,
+        SC_DIFF
+    } command;
     const symcheck_target *settings; /* for all but the last */
     union {
         sc_check_request check;
@@ -38,5 +54,6 @@ typedef struct sc_request {
         sc_snapshot_request snapshot;
         const char *snapshots[2];
         sc_explain_request explain;
+        sc_job_request job;
     };
 } sc_request;

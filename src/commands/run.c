@@ -4,6 +4,7 @@
 #include "commands/doctor.h"
 #include "commands/explain.h"
 #include "commands/fix.h"
+#include "commands/job.h"
 #include "commands/scan.h"
 #include "commands/snapshot.h"
 #include "commands/supports.h"
@@ -59,6 +60,9 @@ static void dispatch(symcheck_report *report, const sc_request *request)
         break;
     case SC_DIFF:
         diff(report, request->snapshots);
+        break;
+    case SC_JOB:
+        sc_job_command(command, &request->job);
         break;
     case SC_EXPLAIN:
         sc_explain_command(command, &request->explain);

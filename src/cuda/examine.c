@@ -1,6 +1,7 @@
 #include "cuda/examine.h"
 
 #include "cuda/choice.h"
+#include "cuda/limits.h"
 #include "cuda/ptx.h"
 #include "cuda/sass.h"
 #include "format/unpack.h"
@@ -99,6 +100,8 @@ static void examine(sc_arena *scratch, void *context)
     if (may_starve)
         (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &job->found);
     image->needs_link = job->is_loaded_as_it_is && is_cubin && needs_link(scratch, bytes);
+    if (job->is_loaded_as_it_is)
+        sc_read_demands(scratch, bytes, image);
     if (job->is_loaded_as_it_is)
         job->external =
             is_cubin ? names_in_cubin(scratch, bytes, false) : sc_external_calls_in_ptx(scratch, bytes);

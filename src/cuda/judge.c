@@ -1,6 +1,7 @@
 #include "cuda/judge.h"
 
 #include "cuda/choice.h"
+#include "cuda/limits.h"
 #include "cuda/summary.h"
 #include "cuda/versions.h"
 
@@ -169,6 +170,8 @@ static void judge_for(judgement *job, unsigned gpu)
         bool disabled = image && image->kind == SC_IMAGE_PTX && job->driver->disables_ptx_jit;
         if (image && !disabled && !sc_is_ptx_too_new(job->driver, image)) {
             take(job, bundle, image, gpu);
+            if (gpu)
+                sc_judge_demands(job->report, job->code->subject, image, gpu);
             some_fit = some_fit || !sc_is_hollow(job->arena, bundle);
         } else if (sc_is_hollow(job->arena, bundle)) {
             continue;

@@ -59,7 +59,9 @@ static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
     sc_buffer shape = {.arena = arena};
     sc_putf(&shape, "%d%d%d", bundle->registered, bundle->relocatable, bundle->is_hollow);
     SC_EACH (image, bundle->images) {
-        if (image->starved.count || image->undefined.count || image->needs_link || image->unreadable)
+        if (image->starved.count || image->undefined.count || image->needs_link || image->unreadable ||
+            image->demands[SC_THREADS] || image->demands[SC_CLUSTER_BLOCKS] ||
+            image->demands[SC_SHARED_BYTES])
             return NULL;
         sc_putf(&shape, " %d %u/%d %u %u %d%d", image->kind, image->arch.number, image->arch.suffix,
                 image->isa, image->cuda, image->packing, image->concatenated);

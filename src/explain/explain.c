@@ -40,11 +40,105 @@ const sc_sighting *sc_main_sighting(const sc_sightings *seen)
     return is_outranked ? &seen->symptom : &seen->failure;
 }
 
+/* An error that follows a warning of a lost module or library is often its result. */
+static bool may_follow_from_warning(const sc_sightings *seen)
+{
+    static const char *kinds[] = {"*ImportError*", "ModuleNotFoundError*", "AttributeError*",
+                                  "NameError*",    "NotImplementedError*", "OSError*"};
+    return sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, seen->ending.quote);
+}
+
+sc_outcome_of_log sc_outcome_in(const sc_sightings *seen)
+{
+    enum { ONE_TRACEBACK = 100 };
+    const sc_sighting *first = sc_main_sighting(seen), *foreign = &seen->foreign;
+    bool is_optional = first->reads_as_warning && sc_get_number(first->row, "may_be_optional");
+    bool was_survived =
+        first->reads_as_warning &&
+        (foreign->row || (seen->ending.line > first->line && is_optional && !may_follow_from_warning(seen)));
+    /* Once a kernel has faulted or the memory is full, later calls fail in many ways. */
+    bool came_later = foreign->row && (foreign->line < first->line || sc_get_number(first->row, "symptom")) &&
+                      first->line < foreign->line + ONE_TRACEBACK;
+    if (first->row && !was_survived && !came_later)
+        return is_optional && first->is_warning && !seen->ending.line ? SC_ONLY_WARNING : SC_OUR_FAILURE;
+    if (foreign->row && seen->ending.line < foreign->line + ONE_TRACEBACK)
+        return SC_FOREIGN_FAILURE;
+    if (seen->ending.line)
+        return SC_UNKNOWN_ERROR;
+    return seen->follower.row ? SC_ONLY_FOLLOWERS : SC_NOTHING_SEEN;
+}
+
+static const sc_sighting *sighting_for(const sc_sightings *seen, sc_outcome_of_log outcome)
+{
+    if (outcome == SC_FOREIGN_FAILURE || outcome == SC_ONLY_FOLLOWERS)
+        return outcome == SC_FOREIGN_FAILURE ? &seen->foreign : &seen->follower;
+    return sc_main_sighting(seen);
+}
+
+sc_origin sc_origin_in(const sc_sightings *seen)
+{
+    sc_outcome_of_log outcome = sc_outcome_in(seen);
+    sc_origin origin =
+        outcome == SC_UNKNOWN_ERROR ? seen->ending.origin : sighting_for(seen, outcome)->origin;
+    if (!origin.rank || !seen->by_launcher.rank || sc_equal(origin.rank, seen->by_launcher.rank)) {
+        origin.rank = origin.rank ? origin.rank : seen->by_launcher.rank;
+        origin.host = origin.host ? origin.host : seen->by_launcher.host;
+    }
+    return origin;
+}
+
+static const char *number_of(const sc_finding *finding, size_t line)
+{
+    return sc_format(finding->arena, "%zu", line);
+}
+
+static void tell_of_job(sc_finding *finding, const sc_sightings *seen, size_t quoted)
+{
+    sc_origin origin = sc_origin_in(seen);
+    sc_add_facts(finding, SC_FACTS({"rank", origin.rank}, {"failed_host", origin.host}));
+    if (seen->ending.line && seen->ending.line != quoted && seen->ending.line != seen->symptom.line)
+        sc_add_facts(finding, SC_FACTS({"last_line", number_of(finding, seen->ending.line)},
+                                       {"last_quote", seen->ending.quote}));
+    if (seen->follower.row && seen->follower.line != quoted)
+        sc_add_facts(finding, SC_FACTS({"follower_line", number_of(finding, seen->follower.line)},
+                                       {"follower_quote", seen->follower.quote}));
+}
+
+sc_finding *sc_add_row_finding(symcheck_report *report, const sc_value *row, symcheck_severity severity,
+                               const char *subject)
+{
+    sc_cause cause = sc_cause_known_message;
+    cause.id = sc_format(report->arena, "log-%s", sc_get_text(row, "id"));
+    cause.code = sc_code_named(sc_get_text(row, "code"));
+    return sc_report_add(report, &cause, severity, subject,
+                         SC_FACTS({"_message", sc_get_text(row, "message")},
+                                  {"_cause", sc_get_text(row, "cause")}, {"_fix", sc_get_text(row, "fix")}));
+}
+
+sc_finding *sc_explain_other_ending(symcheck_report *report, const sc_sightings *seen)
+{
+    sc_outcome_of_log outcome = sc_outcome_in(seen);
+    const sc_sighting *known = outcome == SC_UNKNOWN_ERROR ? NULL : sighting_for(seen, outcome),
+                      *warning = &seen->failure;
+    sc_finding *finding =
+        known ? sc_add_row_finding(report, known->row, SYMCHECK_NOTE, "the log")
+              : sc_report_add(report, &sc_cause_unknown_ending, SYMCHECK_NOTE, "the log", NULL);
+    size_t line = known ? known->line : seen->ending.line;
+    sc_add_facts(finding, SC_FACTS({"line", number_of(finding, line)},
+                                   {"quote", known ? known->quote : seen->ending.quote}));
+    tell_of_job(finding, seen, line);
+    if (warning->row && warning->reads_as_warning)
+        sc_add_facts(finding, SC_FACTS({"warning_line", number_of(finding, warning->line)},
+                                       {"warning_quote", warning->quote}));
+    return finding;
+}
+
 void sc_quote_log(sc_finding *finding, const sc_sightings *seen)
 {
     const sc_sighting *first = sc_main_sighting(seen);
     sc_add_facts(finding,
                  SC_FACTS({"line", sc_format(finding->arena, "%zu", first->line)}, {"quote", first->quote}));
+    tell_of_job(finding, seen, first->line);
     if (seen->symptom.row && first != &seen->symptom)
         sc_add_facts(finding, SC_FACTS({"symptom_line", sc_format(finding->arena, "%zu", seen->symptom.line)},
                                        {"symptom_quote", seen->symptom.quote}));
@@ -55,17 +149,14 @@ sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, co
     const sc_sighting *first = sc_main_sighting(seen);
     const sc_value *row = first->row;
     bool is_own = sc_get_number(row, "is_own");
-    sc_cause cause = sc_cause_known_message;
-    cause.id = sc_format(report->arena, "log-%s", sc_get_text(row, "id"));
-    cause.code = sc_code_named(is_own ? first->names.at[0] : sc_get_text(row, "code"));
     sc_strings names = is_own ? (sc_strings){0} : first->names;
     /* A program that only warns of a library has tried one that it can do without. */
-    bool is_harmless = first->is_warning && sc_get_number(row, "may_be_optional");
-    sc_finding *finding =
-        sc_report_add(report, &cause, is_harmless ? SYMCHECK_WARNING : SYMCHECK_ERROR,
-                      names.count ? names.at[0] : "the log",
-                      SC_FACTS({"_message", sc_get_text(row, "message")},
-                               {"_cause", sc_get_text(row, "cause")}, {"_fix", sc_get_text(row, "fix")}));
+    sc_finding *finding = sc_add_row_finding(
+        report, row, sc_outcome_in(seen) == SC_ONLY_WARNING ? SYMCHECK_WARNING : SYMCHECK_ERROR,
+        names.count ? names.at[0] : "the log");
+    if (is_own)
+        finding->cause.code = sc_code_named(first->names.at[0]);
+    sc_cause cause = finding->cause;
     sc_quote_log(finding, seen);
     if (is_own)
         sc_add_facts(finding,

@@ -14,9 +14,9 @@
 
 enum {
     NEARBY = 240,
-    LONGEST_QUOTE = 200,
     TRACEBACK_LINES = 200,
     NEXT_LINES = 3,
+    MOST_ENDINGS = 1000,
     FINDING_LINES = 40,
     BUCKET_BITS = 14
 };
@@ -26,6 +26,7 @@ typedef struct pattern {
     size_t size;
     const sc_value *row; /* NULL for NUMBERED */
     bool is_symptom, is_whole_word, restates;
+    const char *role;
     size_t judged_in; /* the last line that was judged for it, counted over all windows */
     struct pattern *next;
 } pattern;
@@ -36,6 +37,8 @@ typedef struct search {
     const sc_log *log;
     size_t lines_read;
     sc_sightings found;
+    bool line_follows; /* the line at hand is a follower's */
+    size_t endings, launcher_lines;
 } search;
 
 /* Where a pattern stands. */
@@ -64,20 +67,29 @@ static void add_pattern(search *job, const char *text, const sc_value *row)
                      row,
                      sc_get_number(row, "symptom"),
                      is_whole_word,
-                     sc_get_number(row, "restates")};
+                     sc_get_number(row, "restates"),
+                     sc_get_text(row, "role")};
     /* Of two rows that match at one place, the earlier is taken. */
     while (*bucket)
         bucket = &(*bucket)->next;
     *bucket = sc_copy(arena, &added, sizeof added);
 }
 
-static bool is_warning(const sc_log *log, const sc_log_line *line)
+static bool reads_as_warning(const sc_log_line *line)
 {
     enum { START = 240 };
     sc_bytes start = {(const uint8_t *)line->whole, SC_MIN(line->width, START)};
-    if (!sc_holds(start, "WARN") && !sc_holds(start, "Warning:") && !sc_holds(start, "warning:") &&
-        !sc_holds(start, ": W ") && !sc_glob("W[0-9 ]*", line->text))
+    return sc_holds(start, "WARN") || sc_holds(start, "Warning:") || sc_holds(start, "UserWarning") ||
+           sc_holds(start, "warning:") || sc_holds(start, ": W ") || sc_glob("W[0-9 ]*", line->text);
+}
+
+static bool is_warning(const sc_log *log, const sc_log_line *line)
+{
+    if (!reads_as_warning(line))
         return false;
+    /* A logger may print the traceback of what it warns of. Python's warnings module does not. */
+    if (sc_glob("*.py:[0-9]*Warning*", line->whole))
+        return true;
     for (const sc_log_line *next = line + 1; next <= line + NEXT_LINES && next < log->lines + log->count;
          next++)
         if (sc_starts(next->text, "Traceback (most"))
@@ -206,8 +218,7 @@ static sc_sighting sighting_of(const search *job, const hit *seen)
     return (sc_sighting){
         .row = seen->row,
         .line = line->number,
-        .quote = sc_format(arena, "%.*s", LONGEST_QUOTE,
-                           text - line->text < LONGEST_QUOTE - NEARBY / 4 ? line->text : text - NEARBY / 4),
+        .quote = sc_quote_line(arena, line, text),
         .names = captured(arena, job->log, seen),
         .file = file_in(arena, line),
         .site = site_in_traceback(arena, job->log, line),
@@ -215,6 +226,8 @@ static sc_sighting sighting_of(const search *job, const hit *seen)
         .cause = after_label(arena, job->log, line, "cause:"),
         .fix = after_label(arena, job->log, line, "fix:"),
         .is_warning = is_warning(job->log, line),
+        .reads_as_warning = reads_as_warning(line),
+        .origin = sc_origin_of_line(arena, line),
     };
 }
 
@@ -226,6 +239,33 @@ static bool names_a_code(const hit *seen)
     return sc_code_named(name) != SC_CODE_COUNT;
 }
 
+static void consider_other(search *job, pattern *wanted, hit seen)
+{
+    bool follows = sc_equal(wanted->role, "follower");
+    sc_sighting *first = follows ? &job->found.follower : &job->found.foreign;
+    seen.row = wanted->row;
+    job->line_follows |= follows;
+    /* A library that runs out of memory often says so, and goes on with less. */
+    if (!first->row && (follows || !reads_as_warning(seen.line)) && is_message(job->log, &seen))
+        *first = sighting_of(job, &seen);
+}
+
+/* A job may log an exception and go on, so the last one counts. But once a rank has one, the other ranks'
+ * come too late. */
+static void consider_ending(search *job, const sc_log_line *line)
+{
+    sc_ending *ending = &job->found.ending;
+    if (job->line_follows || !sc_is_ending(line) || reads_as_warning(line) ||
+        !is_message(job->log, &(hit){NULL, line}))
+        return;
+    /* A log of a million exceptions must not take memory for each. */
+    if (ending->line && (sc_starts(line->text, ending->quote) || ++job->endings > MOST_ENDINGS))
+        return;
+    sc_origin origin = sc_origin_of_line(job->arena, line);
+    if (!ending->origin.rank || sc_equal(origin.rank, ending->origin.rank))
+        *ending = (sc_ending){line->number, sc_quote_line(job->arena, line, line->text), origin};
+}
+
 static void consider(search *job, pattern *wanted, hit seen)
 {
     sc_sightings *found = &job->found;
@@ -234,7 +274,7 @@ static void consider(search *job, pattern *wanted, hit seen)
     bool restates = wanted->restates && !sc_get_number(found->failure.row, "restates") &&
                     seen.line->number - found->failure.line <= TRACEBACK_LINES / 2 &&
                     sc_get_number(found->failure.row, "may_be_optional");
-    bool is_settled = found->failure.row && !found->failure.is_warning && !restates;
+    bool is_settled = found->failure.row && !found->failure.reads_as_warning && !restates;
     if (wanted->judged_in == job->lines_read ||
         (wanted->is_symptom ? found->symptom.row != NULL : is_settled))
         return;
@@ -247,13 +287,13 @@ static void consider(search *job, pattern *wanted, hit seen)
     if (!wanted->row && !speaks_of_cuda(seen.line->text))
         return;
     /* A job often goes on after a warning, so a later error is more likely what ended it. */
-    if ((!wanted->is_symptom && found->failure.row && is_warning(job->log, seen.line)) ||
+    if ((!wanted->is_symptom && found->failure.row &&
+         (found->failure.is_warning ? is_warning(job->log, seen.line) : reads_as_warning(seen.line))) ||
         !is_message(job->log, &seen))
         return;
-    if (wanted->is_symptom)
-        found->symptom = sighting_of(job, &seen);
-    else
-        *found = (sc_sightings){sighting_of(job, &seen)};
+    if (!wanted->is_symptom)
+        found->failure = sighting_of(job, &seen);
+    found->symptom = wanted->is_symptom ? sighting_of(job, &seen) : (sc_sighting){0};
 }
 
 static void search_window(search *job)
@@ -268,7 +308,14 @@ static void search_window(search *job)
             for (pattern *wanted = job->buckets[bucket_of(text + at)]; wanted; wanted = wanted->next)
                 if (sc_has(log->squashed, at, wanted->size) &&
                     memcmp(text + at, wanted->text, wanted->size) == 0)
-                    consider(job, wanted, (hit){NULL, line, at, at + wanted->size});
+                    (wanted->role ? consider_other : consider)(job, wanted,
+                                                               (hit){NULL, line, at, at + wanted->size});
+        consider_ending(job, line);
+        job->line_follows = false;
+        if ((sc_starts(line->text, "host ") || sc_starts(line->text, "rank ") ||
+             sc_starts(line->text, "srun:")) &&
+            ++job->launcher_lines < MOST_ENDINGS)
+            sc_read_launcher_line(job->arena, line, &job->found.by_launcher);
     }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/value.h"
-#include "explain/log.h"
+#include "explain/ending.h"
 
 /* One message, with what the lines around it tell. */
 typedef struct sc_sighting {
@@ -14,11 +14,16 @@ typedef struct sc_sighting {
     const char *site; /* of the Python package that is named nearest to the line */
     const char *rest, *cause, *fix; /* of a finding that symcheck has printed */
     bool is_warning;                /* and no traceback follows it */
+    bool reads_as_warning;          /* whatever follows */
+    sc_origin origin;
 } sc_sighting;
 
 typedef struct sc_sightings {
-    sc_sighting failure; /* the first; a warning only if there is no other */
-    sc_sighting symptom; /* the first after it */
+    sc_sighting failure;           /* the first; a warning only if there is no other */
+    sc_sighting symptom;           /* the first after it */
+    sc_sighting foreign, follower; /* the first of each role */
+    sc_ending ending;
+    sc_origin by_launcher;
 } sc_sightings;
 
 sc_sightings sc_find_messages(sc_arena *arena, sc_stream *stream);

@@ -106,8 +106,9 @@ static const char *conda_stand_in(sc_workshop *shop, const sc_variant *variant, 
         if (text || i == 0)
             sc_scratch_write(arena, sc_path(arena, prefix, names[i]), text ? text : "");
     }
+    /* Where there is a pip, mamba runs it to list its packages. */
     SC_EACH (package, variant->conda->packages)
-        if (!sc_contains(order->removed, package->name))
+        if (!sc_contains(order->removed, package->name) && !sc_equal(package->name, "pip"))
             link_into(arena, (sc_place){package->tree, package->directory},
                       sc_format(arena, "%s/conda-meta/%s", prefix, sc_basename(package->directory)));
     return prefix;

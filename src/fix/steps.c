@@ -218,6 +218,10 @@ static void add_framework_moves(planner *plan, const sc_package *framework)
 /* What the system lacks, or a variable gets wrong, another release needs just as well. */
 static bool may_differ_by_release(const sc_finding *error)
 {
+    /* NVIDIA's wheels for an earlier CUDA have other names. */
+    const char *package = sc_fact_of(error, "package").text;
+    if (error->fault == SC_NEEDS_NEWER_CUDA && package && sc_starts(package, "nvidia-"))
+        return false;
     if (sc_fact_of(error, "jit").text)
         return is_of_hardware(error) || sc_fact_of(error, "other_package").text;
     return error->fault != SC_LACKS_OUTSIDE || sc_is_cuda_library(error->subject);

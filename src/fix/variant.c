@@ -109,29 +109,45 @@ const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc
     return NULL;
 }
 
+static bool is_nvidias(const char *name)
+{
+    return sc_starts(name, "nvidia-") || sc_starts(name, "cuda-");
+}
+
+/* Nothing records which extras were asked for, so one that names an installed wheel of NVIDIA's counts. */
+static void add_required(sc_arena *arena, const sc_catalog *catalog, sc_package_list start, sc_map *names)
+{
+    for (size_t i = 0; i < start.count; i++) {
+        const sc_package *package = start.at[i];
+        SC_EACH (requirement, package->requirements) {
+            const sc_package *other = requirement->active || is_nvidias(requirement->name)
+                                          ? sc_installed(catalog, requirement->name)
+                                          : NULL;
+            if (other && sc_map_add(arena, names, other->name, other))
+                SC_PUSH(arena, start, other);
+        }
+    }
+}
+
 sc_package_list sc_orphans(sc_arena *arena, const sc_variant *before, const sc_variant *after,
                            sc_strings names)
 {
-    sc_map suspects = {0}, needed = {0};
-    SC_EACH (name, names) {
-        const sc_package *package = sc_installed(before->python, *name);
-        sc_package_list closure =
-            package ? sc_requirement_closure(arena, package, true) : (sc_package_list){0};
-        SC_EACH (each, closure)
-            if ((sc_starts((*each)->name, "nvidia-") || sc_starts((*each)->name, "cuda-")) &&
-                !sc_contains(names, (*each)->name))
-                sc_map_add(arena, &suspects, (*each)->name, *each);
-    }
-    SC_EACH (package, after->python->packages) {
-        sc_package_list closure = sc_map_get(&suspects, package->name)
-                                      ? (sc_package_list){0}
-                                      : sc_requirement_closure(arena, package, false);
-        SC_EACH (each, closure)
-            sc_map_add(arena, &needed, (*each)->name, *each);
-    }
-    sc_package_list orphans = {0};
+    sc_map required = {0}, needed = {0};
+    sc_package_list moved = {0}, others = {0}, orphans = {0};
+    SC_EACH (name, names)
+        if (sc_installed(before->python, *name))
+            SC_PUSH(arena, moved, sc_installed(before->python, *name));
+    add_required(arena, before->python, moved, &required);
+    SC_EACH (package, after->python->packages)
+        if (!is_nvidias(package->name) || !sc_map_get(&required, package->name) ||
+            sc_contains(names, package->name)) {
+            SC_PUSH(arena, others, package);
+            sc_map_add(arena, &needed, package->name, package);
+        }
+    add_required(arena, after->python, others, &needed);
     SC_EACH (package, before->python->packages)
-        if (sc_map_get(&suspects, package->name) && !sc_map_get(&needed, package->name))
+        if (is_nvidias(package->name) && sc_map_get(&required, package->name) &&
+            !sc_map_get(&needed, package->name))
             SC_PUSH(arena, orphans, package);
     return orphans;
 }

@@ -14,6 +14,9 @@ typedef struct sc_starved_call {
 } sc_starved_call;
 typedef SC_VEC(sc_starved_call) sc_starved_calls;
 
+/* The most that any kernel of an image fixes for its launches; 0 where none does. */
+typedef enum { SC_THREADS, SC_CLUSTER_BLOCKS, SC_SHARED_BYTES, SC_DEMANDS } sc_demand;
+
 typedef struct sc_image {
     sc_image_kind kind;
     sc_arch arch;
@@ -28,6 +31,7 @@ typedef struct sc_image {
     /* Filled in by cuda/examine.c. */
     sc_starved_calls starved;
     sc_strings undefined; /* what it uses, and neither it nor the driver defines */
+    uint32_t demands[SC_DEMANDS];
     bool needs_link;
     const char *unreadable;
     unsigned toolkit; /* of a cubin, in a summary, which has no payloads */

@@ -19,10 +19,21 @@ foreach directory, names : python_files
   endforeach
 endforeach
 
+# It lies in the package, which `symcheck run` has to find in any case.
+listener = shared_module(
+  'symcheck-listener',
+  '../listener/listener.c',
+  dependencies: meson.get_compiler('c').find_library('dl'),
+  override_options: ['b_sanitize=none'],
+  c_args: sanitized ? ['-fno-sanitize=all'] : [],
+  install: true,
+  install_dir: python_package_dir,
+)
+
 # A copy beside the built library, so that `symcheck run` and the tests work before an install.
 custom_target(
-  input: python_sources,
+  input: [listener, python_sources],
   output: 'package.stamp',
-  command: ['sh', '-c', 'cp -R "$1" "$2" && touch "$3"', 'sh', meson.current_source_dir() / 'symcheck', meson.current_build_dir(), '@OUTPUT@'],
+  command: ['sh', '-c', 'cp -R "$1" "$2" && cp -f "$4" "$2/symcheck" && touch "$3"', 'sh', meson.current_source_dir() / 'symcheck', meson.current_build_dir(), '@OUTPUT@', '@INPUT0@'],
   build_by_default: not wheel,
 )

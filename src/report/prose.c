@@ -16,7 +16,15 @@ enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
     "the GPU: ||{?_no_build_loads}{package} "                                                                \
     "{package_version} can load none of its builds: ||{?_in_package}{package} {package_version}: ]]"
 #define LOAD_PATH "  {load_path:arrows}"
-#define FROM_LOG "line {line}: {quote}\nthis then caused line {symptom_line}: {symptom_quote}"
+#define FROM_LOG                                                                                             \
+    "in {log}\nline {line}: {quote}\nthis then caused line {symptom_line}: {symptom_quote}\n"                \
+    "the first to fail was rank {rank}[[, on {failed_host}]]||the first to fail was {failed_host}\n"         \
+    "the job ended with line {last_line}: {last_quote}\n"                                                    \
+    "the others only followed, as in line {follower_line}: {follower_quote}\n"                               \
+    "it went on after line {warning_line}: {warning_quote}"
+#define FROM_DRIVER                                                                                          \
+    "kernel: {kernel}\ncalled from: {caller}\nthe driver said: {driver_said}\n{?_ignored}the job went on, "  \
+    "so its results may be wrong"
 #define AFFECTED "affects {files#file}: {files}"
 
 static void add_line(sc_finding *finding, const char *line)
@@ -105,6 +113,7 @@ void sc_write_prose(sc_finding *finding, sc_audience audience)
     finding->prose.checked = sc_fill_template(arena, finding->checked, finding);
 
     add_lines(finding, FROM_LOG);
+    add_lines(finding, FROM_DRIVER);
     add_lines(finding, LOAD_PATH);
     add_lines(finding, cause->details);
     if (finding->searched.count && finding->searched.at[0].shown.status)

@@ -110,7 +110,7 @@ void sc_report_accept(const symcheck_report *report)
 /* A program's one policy serves many checks, and each of those needs only some of it. */
 static void report_unused_rules(symcheck_report *report)
 {
-    bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input;
+    bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input && !report->is_of_job;
     sc_policy unused =
         is_whole ? sc_unused_rules(report->arena, report->policy, report->findings) : (sc_policy){0};
     SC_EACH (rule, unused)

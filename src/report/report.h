@@ -28,6 +28,7 @@ struct symcheck_report {
     sc_audience audience;
     bool strict;
     bool bad_input;
+    bool is_of_job;      /* so it needs only a part of its policy */
     bool describes;      /* its sections are the answer, so text shows them before the findings */
     const char *summary; /* what was checked */
     sc_findings findings;

@@ -354,6 +354,12 @@ def fix(lab):
     )
 
 
+def run(lab):
+    for title, job in {"a program": ["true"], "a Python": [sys.executable, "-c", "pass"]}.items():
+        plain, under = medians(lab, [job, [SYMCHECK, "run", "--", *job]], 100)
+        print(f"run adds {under - plain:.1f} ms to the {plain:.1f} ms of {title} that does nothing")
+
+
 def failing(lab):
     """Each module has a folder, a name and a missing symbol of its own, as in a JIT's cache."""
     for suffix in ("so", "o"):
@@ -448,6 +454,7 @@ if __name__ == "__main__":
         doctor,
         gate,
         fix,
+        run,
     ]
     for part in (*parts, fleet, released, lljit, guard, other_guards):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):

@@ -282,3 +282,102 @@ def test_healthy_logs_give_no_error(lab):
     assert sum(log.count("\n") for log in logs) > 50_000
     for log in logs:
         assert lab.ask("explain", stdin=log).status == 0
+
+
+def ranked(rank, exception):
+    return "".join(
+        f"[rank{rank}]: {line}\n"
+        for line in ("Traceback (most recent call last):", '  File "t.py"', exception)
+    )
+
+
+FOLLOWERS = (
+    ranked(0, "RuntimeError: Connection closed by peer [10.0.0.2]:1")
+    + "ChildFailedError:\n  host      : node7\n  rank      : 1 (local_rank: 1)\n"
+)
+
+
+def test_a_warning_that_the_job_survived_is_not_its_failure(lab):
+    log = (
+        "WARNING: no fused.so: undefined symbol: gone\nstep 1\n"
+        + ranked(1, "ValueError: bad shard 17")
+        + FOLLOWERS
+    )
+    answer = lab.ask("explain", lab.write("job.log", log))
+    [note] = answer.findings
+    assert (answer.status, note["quote"], note["rank"], note["failed_host"]) == (
+        0,
+        "ValueError: bad shard 17",
+        "1",
+        "node7",
+    )
+    assert "gone" in note["warning_quote"] and "closed by peer" in note["follower_quote"]
+
+
+def test_the_log_with_the_cause_is_taken_from_several(lab):
+    logs = [
+        lab.write("0.log", FOLLOWERS),
+        lab.write("5.log", ranked(5, "ImportError: m.so: undefined symbol: f")),
+        lab.write("6.log", "step 1"),
+    ]
+    [error] = lab.ask("explain", *logs).findings
+    assert (error["code"], error["rank"], error["log"]) == ("unresolved-symbol", "5", str(logs[1]))
+    assert lab.ask("explain", logs[0], "absent.log").status == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB", "gpu-out-of-memory"),
+        ("RuntimeError: CUDA error: uncorrectable ECC error encountered", "hardware-fault"),
+        ("what():  CUDA error: an illegal memory access was encountered", "kernel-fault"),
+        ("launcher: failed (exitcode: -9) local_rank: 3", "host-out-of-memory"),
+        ("[Rank 2] Watchdog caught collective operation timeout: ALLREDUCE", "peer-is-gone"),
+    ],
+)
+def test_a_failure_of_another_kind_is_a_note(lab, line, cause):
+    warning = "image.py:9: UserWarning: no codec: libz9.so: cannot open shared object file\n"
+    answer = lab.ask("explain", lab.write("job.log", warning * (cause != "peer-is-gone") + line))
+    assert (answer.status, [each["cause_id"] for each in answer.findings]) == (0, [f"log-{cause}"])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (
+            " 30%|###    | 3/10 [00:00<00:01, 9it/s]python: ./l.so: undefined symbol: gone",
+            "undefined-symbol",
+        ),
+        (
+            "[CUDA][E] Requested block size of 256 threads exceeds maximum set at compilation of 128",
+            "launch-dimensions",
+        ),
+        ("WARNING[XFORMERS]: xFormers can't load C++/CUDA extensions.", "xformers-without-kernels"),
+        ("RuntimeError: Not compiled with CUDA support", "built-without-cuda"),
+        ("run.sh: line 3:  77 Illegal instruction     (core dumped) ./server", "processor-lacks-instruction"),
+        (
+            "liba.so: symbol f version b.1 not defined in file libb.so.1 with link time reference",
+            "symbol-of-other-release",
+        ),
+        ("Could not load library libcudnn_a.so.8. Error: undefined symbol: f", "undefined-symbol"),
+        ("Error named symbol not found at line 5 in file ops.cu", "named-symbol-not-found"),
+        (
+            "NCCL INFO libnccl-net.so: cannot open shared object file\ndriver version is insufficient",
+            "insufficient-driver",
+        ),
+        ("FileNotFoundError: /opt/ops/libops.so", "library-file-missing"),
+    ],
+)
+def test_further_messages(lab, line, cause):
+    [finding] = lab.ask("explain", lab.write("job.log", line)).findings
+    assert finding["cause_id"] == f"log-{cause}" and "CUTE_DSL" not in finding["text"]
+
+
+def test_the_doctor_adds_its_finding_on_the_package_that_a_log_names(lab):
+    lab.install("jaxlib", "0.6.2", {"jaxlib/__init__.py": ""})
+    lab.install("jax-cuda12-plugin", "0.5.3", {"jax_cuda12_plugin/__init__.py": ""})
+    log = lab.write(
+        "job.log", "RuntimeError: the plugin is not compatible with the installed jaxlib version 0.6.2"
+    )
+    assert len(lab.ask("explain", log).findings) == 1
+    assert "0.5.3" in str(lab.ask("explain", log, "--prefix", "venv", "--arch", "H100").errors)

@@ -422,13 +422,13 @@ def test_a_missing_requirement_is_installed_within_all_bounds(project):
 
 
 def test_a_pin_that_is_broken_is_restored_and_not_passed(project):
-    for version, symbol in (("12.1", "early"), ("12.4", "link"), ("12.9", "link")):
+    for version, symbol in (("12.1", "early"), ("12.4", "join_up"), ("12.9", "join_up")):
         library = project.lab.defining("built/liblink.so", symbol)
         project.wheel("nvidia-link", version, {"nvidia/liblink.so": library.read_bytes()})
     project.wheel(
         "user",
         "1",
-        {"user.so": project.extension("user", "link", libraries=[library], runpath="$ORIGIN/nvidia")},
+        {"user.so": project.extension("user", "join_up", libraries=[library], runpath="$ORIGIN/nvidia")},
         ["nvidia-link"],
     )
     project.wheel("app", "1", {"app.py": "import user"}, ["user", "nvidia-link==12.4"])

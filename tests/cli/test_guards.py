@@ -238,3 +238,45 @@ def test_python_dash_m_runs_the_command(lab):
     assert lab.tool(sys.executable, "-m", "symcheck", "-V", PYTHONPATH=PYTHON_PACKAGE) == lab.tool(
         SYMCHECK, "-V"
     )
+
+
+@BOTH
+@pytest.mark.parametrize(
+    ("kind", "gpu", "words"),
+    [
+        ("block", "H100", ["2048 threads", "1024"]),
+        ("shared", "H100", ["245760", "232448"]),
+        ("fine", "L4", ["122880", "101376"]),
+        ("fine", "H100", []),
+    ],
+)
+def test_a_launch_beyond_the_limits_of_a_gpu(lab, real, version, kind, gpu, words):
+    arch = "sm_89" if gpu == "L4" else "sm_90a"
+    job = dsl_job(
+        lab,
+        real,
+        version,
+        "limits.py",
+        kind,
+        "compile",
+        arch=arch,
+        options=["--arch", gpu, "--driver", "580"],
+    )
+    assert bool(job.returncode) == bool(words) == ("error[launch-rejected]" in job.stderr), job.stderr
+    assert all(word in job.stderr for word in words)
+
+
+@pytest.mark.parametrize(
+    ("bound", "is_refused"),
+    [
+        (".reqntid 32, 32", False),
+        (".reqntid 64, 32", True),
+        (".reqnctapercluster 8, 4", True),
+        (".reqnctapercluster 2", False),
+    ],
+)
+def test_bounds_in_ptx_and_in_its_cubin(lab, tool, bound, is_refused):
+    lab.write("k.ptx", f".version 8.0\n.target sm_90\n.address_size 64\n.entry k()\n{bound}\n{{ ret; }}\n")
+    lab.tool(tool("nvcc"), "-cubin", "-arch=sm_90", "k.ptx", "-o", "k.cubin")
+    for name in ("k.ptx", "k.cubin"):
+        assert lab.ask(name, "--arch", "H100").codes() == ({"launch-rejected"} if is_refused else set())

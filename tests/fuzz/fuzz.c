@@ -6,6 +6,7 @@
 #include "commands/doctor.h"
 #include "commands/rules.h"
 #include "cuda/constraints.h"
+#include "explain/journal.h"
 #include "fix/installers.h"
 #include "fix/requirements.h"
 #include "format/dso_store.h"
@@ -198,6 +199,11 @@ static void as_requirements(sc_command *command, sc_bytes bytes)
     sc_read_uv_plan(command->arena, text);
 }
 
+static void as_journal(sc_command *command, sc_bytes bytes)
+{
+    sc_journal_read(command->arena, bytes);
+}
+
 static void as_snapshot(sc_command *command, sc_bytes bytes)
 {
     const sc_value *snapshot = sc_snapshot_parse(command->report, "s", bytes);
@@ -273,7 +279,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                    {"python", as_python},
                    {"nodes", as_nodes},
                    {"baseline", as_baseline},
-                   {"requirements", as_requirements}};
+                   {"requirements", as_requirements},
+                   {"journal", as_journal}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");

@@ -94,7 +94,7 @@ def outcome_here():
     }
 
 
-def outcome_of(command):
+def outcome_of(command, program=None):
     with tempfile.TemporaryDirectory() as home:
         variables = os.environ | {
             "HOME": home,
@@ -108,7 +108,7 @@ def outcome_of(command):
             SCRIPT.format(command=command),
             "bash",
             sys.executable,
-            Path(__file__).resolve(),
+            program or Path(__file__).resolve(),
             "--here",
         ]
         return json.loads(subprocess.check_output(["unshare", "--mount", *script], env=variables))

@@ -5,7 +5,20 @@ from ._hooks import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._commands import Loaded, check, diff, doctor, explain, fix, load, scan, snapshot, supports, version
+    from ._commands import (
+        Loaded,
+        check,
+        diff,
+        doctor,
+        explain,
+        explain_logs,
+        fix,
+        load,
+        scan,
+        snapshot,
+        supports,
+        version,
+    )
     from ._report import (
         DriverError,
         Error,
@@ -57,6 +70,7 @@ __all__ = [
     "diff",
     "doctor",
     "explain",
+    "explain_logs",
     "fix",
     "install",
     "load",

@@ -173,3 +173,9 @@ def explain(log: str | bytes) -> Report:
     """The first real failure in the text of a log."""
     raw = log.encode(errors="replace") if isinstance(log, str) else log
     return take_report(library().symcheck_explain(raw, len(raw)))
+
+
+def explain_logs(*paths: StrPath, **options: Unpack[Options]) -> Report:
+    """The same for the log files of one job's processes."""
+    given = string_list(paths)
+    return take_report(ask(options, lambda target: library().symcheck_explain_logs(target, given)))

@@ -20,6 +20,20 @@ GUARDS = {
 }
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_boot")
 awaited: "set[str]" = set()
+_noted: "set[str]" = {"symcheck"}
+
+
+def note(kind: str, text: str) -> bool:
+    """Appends a record to the journal of `symcheck run`, if there is one; see explain/journal.h."""
+    try:
+        descriptor = os.open(os.environ["SYMCHECK_JOURNAL"], os.O_WRONLY | os.O_APPEND)
+        try:
+            os.write(descriptor, f"{kind}\n{text.replace(chr(0), ' ')}\0".encode(errors="backslashreplace"))
+        finally:
+            os.close(descriptor)
+    except (KeyError, OSError):
+        return False
+    return True
 
 
 def _attach(name: str, module: "ModuleType") -> None:
@@ -31,9 +45,19 @@ def _attach(name: str, module: "ModuleType") -> None:
         attach(GUARDS[name], module)
 
 
+def _note_package(name: str) -> None:
+    _noted.add(name)
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+    if isinstance(file, str) and "-packages" in file:
+        note("I", file)
+
+
 class _AfterImport:
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
         if name not in awaited:
+            # Its first submodule shows where a package lies. After a crash, nothing else would.
+            if path and name.count(".") == 1 and name.partition(".")[0] not in _noted:
+                _note_package(name.partition(".")[0])
             return None
         others = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
@@ -62,10 +86,10 @@ def watch(names: "Iterable[str]") -> None:
                 _attach(name, sys.modules[name])
 
 
-def _explain(error: "BaseException | None") -> None:
+def _explain(error: "BaseException | None", ends_process: bool = False) -> None:
     from ._guards.imports import explain
 
-    explain(error)
+    explain(error, ends_process)
 
 
 def _watch_threads(threading: "Any") -> None:
@@ -84,7 +108,7 @@ def start() -> None:
 
         def show(kind: "type[BaseException]", error: BaseException, trace: "TracebackType | None") -> None:
             earlier(kind, error, trace)
-            _explain(error)
+            _explain(error, not hasattr(sys, "ps1"))
 
         sys.excepthook = show
     watch([*GUARDS, "threading"])

@@ -55,6 +55,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "snapshot": (c_void_p, c_void_p, c_char_p, c_void_p),
     "diff": (c_void_p, c_char_p, c_char_p),
     "explain": (c_void_p, c_char_p, c_size_t),
+    "explain_logs": (c_void_p, c_void_p, c_void_p),
     "load": (c_void_p, c_void_p, c_void_p, c_void_p),
     "loaded_lookup": (c_void_p, c_void_p, c_char_p),
     "loaded_close": (None, c_void_p),

@@ -11,6 +11,11 @@ def _start() -> None:
             # The job's Python need not have symcheck installed, and must not gain the packages beside it.
             sys.path[:] = [os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))]
             __import__("symcheck")._hooks.start()
+        elif not os.environ.get("SYMCHECK_SAID_UNGUARDED"):
+            os.environ["SYMCHECK_SAID_UNGUARDED"] = "1"
+            sys.stderr.write(
+                "symcheck: " + sys.executable + " runs without guards, which need Python 3.10 or later\n"
+            )
     finally:
         sys.path[:] = [path for path in whole_path if not path.endswith(os.path.join("symcheck", "_boot"))]
     try:

@@ -22,6 +22,7 @@ _STARVED = "call-after-register-release"
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 # A slow cuInit is no fault, so only a driver that would have stopped the job anyway runs into this.
 _PROBE_SECONDS = 600
+_ROOMIEST_GPU = "sm_90"
 _passed: set[object] = set()
 
 
@@ -148,15 +149,78 @@ def _before_jit(arguments: dict[str, Any]) -> None:
     _check_for_compile(code)
 
 
+def _as_ptx(config: Any) -> bytes:
+    """A kernel that fixes the launch's constants, which the check then holds against each GPU."""
+    lines = [".version 8.0", ".target sm_50", ".address_size 64", ".entry launch()"]
+    for directive, sizes in ((".reqntid", config.block), (".reqnctapercluster", config.cluster or ())):
+        if sizes and all(isinstance(size, int) for size in sizes):
+            lines.append(f"{directive} {', '.join(map(str, sizes))}")
+    shared = [f".shared .b8 memory[{config.smem}];"] if isinstance(config.smem, int) and config.smem else []
+    return "\n".join([*lines, "{", *shared, "ret;", "}", ""]).encode()
+
+
+@functools.cache
+def _check_limits(ptx: bytes) -> None:
+    """Without a stated machine the code may be for export, so only what no GPU allows is refused."""
+    report, errors = _device_errors(
+        [("this launch", ptx)], Options(arch=stated_machine().get("arch") or _ROOMIEST_GPU)
+    )
+    refused = [finding for finding in errors if finding.code == "launch-rejected"]
+    if refused:
+        _stop(report, refused)
+
+
+def _with_limits(original: Function) -> Function:
+    def guarded(config: Any) -> None:
+        original(config)
+        with or_step_aside():
+            _check_limits(_as_ptx(config))
+
+    return guarded
+
+
 def _before_load(arguments: dict[str, Any]) -> None:
     path = arguments["file_path"]
     # The DSL's own errors for a path that is wrong say what they should.
     if not os.path.isfile(path):
         return
+    vars(arguments["self"])["_symcheck_unjudged"] = path
     with contextlib.suppress(FileNotFoundError):
         libraries = arguments["self"].load_provider.dsl._get_dsl().get_shared_libs()
         _check_link(check(path, **_options(libraries)))
-        _check_for_launch([path])
+
+
+def _deferring(original: Function) -> Function:
+    """A cache takes any exception of load_module, or of a look-up, for a corrupt file, and deletes that.
+
+    So what is wrong with the machine, and not with the file, waits for the first call.
+    """
+
+    def guarded(self: Any, name: str) -> Any:
+        function = original(self, name)
+        try:
+            with or_step_aside():
+                path = vars(self).pop("_symcheck_unjudged", None)
+                if path is not None:
+                    _check_for_launch([path])
+        except Error as error:
+            vars(self)["_symcheck_error"] = error
+        found = vars(self).get("_symcheck_error")
+        return function if found is None else _Refused(found)
+
+    return guarded
+
+
+class _Refused:
+    """Stands for a function that cannot be launched here."""
+
+    def __init__(self, error: Error) -> None:
+        self._error = error
+
+    def __call__(self, *positional: Any, **named: Any) -> NoReturn:
+        raise self._error
+
+    to = run_compiled_program = __call__
 
 
 @functools.cache
@@ -217,8 +281,10 @@ def hooks(dsl: ModuleType) -> Iterator[Hook]:
     if not version.startswith("4."):
         raise LookupError(f"it does not know CuTe DSL {version}")
     _passed.clear()
+    _check_limits.cache_clear()
     yield Hook(_part("compiler").Compiler, "jit", before(_before_jit), ("module", "shared_libs"))
     yield Hook(_part("dsl").BaseDSL, "compile_and_jit", _unwrapping)
+    yield Hook(_part("dsl").BaseDSL.LaunchConfig, "__post_init__", _with_limits)
     compiled = _part("jit_executor").JitCompiledFunction
     for kind in (compiled, *compiled.__subclasses__()):
         if "__init__" in vars(kind):
@@ -236,3 +302,4 @@ def hooks(dsl: ModuleType) -> Iterator[Hook]:
     with contextlib.suppress(ModuleNotFoundError):
         loader = _part("export.external_binary_module").ExternalBinaryModule
         yield Hook(loader, "__init__", before(_before_load), ("file_path",))
+        yield Hook(loader, "__getattr__", _deferring)

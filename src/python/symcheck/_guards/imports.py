@@ -7,6 +7,8 @@ import sys
 import traceback
 from collections.abc import Iterator
 
+_LONGEST = 1 << 16
+
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
     seen = set()
@@ -30,14 +32,27 @@ def _file_of(error: BaseException) -> str | None:
     return None
 
 
-def explain(error: BaseException | None) -> None:
+def _report_on(error: BaseException | None) -> str | None:
     path = next((path for path in map(_file_of, _chain(error)) if path and os.path.isfile(path)), None)
     if path is None:
-        return
+        return None
     from .._commands import check
     from . import job_options, only, or_step_aside
 
     with or_step_aside():
         report = check(path, **job_options())
         if report.errors:
-            print(f"\nsymcheck: {only(report, report.errors).text.rstrip()}", file=sys.stderr)
+            return f"\nsymcheck: {only(report, report.errors).text.rstrip()}\n"
+    return None
+
+
+def explain(error: BaseException | None, ends_process: bool) -> None:
+    """Under `symcheck run`, what ends a process is told once, after the job."""
+    from .._hooks import note
+
+    text = _report_on(error)
+    if text and not (ends_process and note("T", text)):
+        sys.stderr.write(text)
+    elif ends_process and error is not None and not text:
+        is_guards = any(kind.__module__.startswith("symcheck") for kind in type(error).__mro__)
+        note("F" if is_guards else "E", "".join(traceback.format_exception(error))[-_LONGEST:])

@@ -1,0 +1,24 @@
+#include "api/job.h"
+
+#include "commands/run.h"
+#include "report/report.h"
+
+#include <stdio.h>
+
+char *sc_explain_job(symcheck_target *target, const char *journal, const char *program, int status)
+{
+    symcheck_report *report = sc_run(&(sc_request){SC_JOB, target, .job = {journal, program, status}});
+    if (!report)
+        return NULL;
+    const char *by_guard = sc_get_text(report->sections, "to_tell");
+    const sc_finding *first = report->findings.count ? report->findings.at[0] : NULL;
+    /* That the explanation itself has failed is nothing to add to a job's output. */
+    bool is_explained = first && first->severity != SYMCHECK_NOTE && !first->accepted &&
+                        first->cause.code != SC_BAD_INPUT && first->cause.code != SC_LIMIT_EXCEEDED;
+    char *text = by_guard ? strdup(by_guard) : NULL;
+    if (!by_guard && is_explained &&
+        asprintf(&text, "\nsymcheck: %s", symcheck_report_render(report, SYMCHECK_TEXT)) < 0)
+        text = NULL;
+    symcheck_report_free(report);
+    return text;
+}

@@ -1,0 +1,93 @@
+#include "explain/ending.h"
+
+#include <ctype.h>
+
+#define DIGITS "0123456789"
+
+static bool is_exception(const char *text)
+{
+    static const char *const suffixes[] = {"Error", "Exception", "Interrupt", "Failed", "OutOfResources"};
+    size_t size = 0;
+    while (isalnum((unsigned char)text[size]) || text[size] == '_' || text[size] == '.')
+        size++;
+    for (size_t i = 0; i < SC_COUNT(suffixes) && (!text[size] || text[size] == ':'); i++)
+        if (size > strlen(suffixes[i]) &&
+            memcmp(text + size - strlen(suffixes[i]), suffixes[i], strlen(suffixes[i])) == 0)
+            return true;
+    return false;
+}
+
+bool sc_is_ending(const sc_log_line *line)
+{
+    const char *text = line->text;
+    return is_exception(text) || sc_starts(text, "Fatal Python error") || sc_starts(text, "what():") ||
+           sc_starts(text, "Segmentation fault") || sc_starts(text, "Bus error") || sc_equal(text, "Killed");
+}
+
+static const char *number_after(sc_arena *arena, const char *text, const char *mark)
+{
+    const char *at = strstr(text, mark);
+    at = at ? at + strlen(mark) : "";
+    return isdigit((unsigned char)*at) ? sc_dup_n(arena, at, strspn(at, DIGITS)) : NULL;
+}
+
+static const char *time_in(sc_arena *arena, const char *prefix)
+{
+    enum { DIGITS_OF_A_DATE_AND_TIME = 14 };
+    for (const char *at = prefix; *at; at++) {
+        if (!isdigit((unsigned char)*at) ||
+            !sc_glob("20[0-9][0-9]?[0-9][0-9]?[0-9][0-9]?[0-9][0-9]:[0-9][0-9]:*", at))
+            continue;
+        const char *digits =
+            sc_join(arena, sc_words(arena, sc_dup_n(arena, at, strspn(at, DIGITS "-/T:., ")), "-/T:., "), "");
+        return strlen(digits) >= DIGITS_OF_A_DATE_AND_TIME ? digits : NULL;
+    }
+    return NULL;
+}
+
+sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line)
+{
+    /* torch's, NCCL's, vLLM's, SGLang's and torchrun's. */
+    static const char *const marks[] = {"[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default"};
+    const char *prefix = sc_dup_n(arena, line->whole, (size_t)(line->text - line->whole)),
+               *start = prefix + strspn(prefix, " ");
+    sc_origin origin = {.time = time_in(arena, prefix)};
+    for (size_t i = 0; i < SC_COUNT(marks) && !origin.rank; i++)
+        origin.rank = number_after(arena, prefix, marks[i]);
+    /* srun --label */
+    if (!origin.rank && isdigit((unsigned char)*start) && sc_starts(start + strspn(start, DIGITS), ": "))
+        origin.rank = number_after(arena, start, "");
+    /* Ray */
+    const char *address = strstr(prefix, "ip=");
+    if (address)
+        origin.host = sc_dup_n(arena, address + strlen("ip="), strspn(address + strlen("ip="), DIGITS "."));
+    return origin;
+}
+
+void sc_read_launcher_line(sc_arena *arena, const sc_log_line *line, sc_origin *origin)
+{
+    const char *text = line->text;
+    /* torchrun lists the other failures first, and the first one last. */
+    if (sc_starts(text, "host      : "))
+        *origin = (sc_origin){.host = sc_trim(arena, text + strlen("host      : "))};
+    else if (sc_starts(text, "rank      : "))
+        origin->rank = number_after(arena, text, ": ");
+    else if (!origin->host && sc_starts(text, "srun: error: ") && strstr(text, ": task")) {
+        const char *host = text + strlen("srun: error: ");
+        *origin =
+            (sc_origin){number_after(arena, text, ": task "), sc_dup_n(arena, host, strcspn(host, ":"))};
+    }
+}
+
+const char *sc_quote_line(sc_arena *arena, const sc_log_line *line, const char *at)
+{
+    enum { LONGEST = 200, BEFORE = 60 };
+    const char *start = at - line->text < LONGEST - BEFORE ? line->text : at - BEFORE;
+    while (start > line->text && start < at && start[-1] != ' ')
+        start++;
+    size_t size = strnlen(start, LONGEST);
+    /* Not in the middle of a character. */
+    while (size && ((unsigned char)start[size] & 0xc0) == 0x80)
+        size--;
+    return sc_dup_n(arena, start, size);
+}

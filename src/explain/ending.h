@@ -1,0 +1,25 @@
+/* What ended a job, whether or not its words are known, and in which process. */
+#pragma once
+
+#include "explain/log.h"
+
+/* Each is NULL where the line does not say. */
+typedef struct sc_origin {
+    const char *rank, *host;
+    const char *time; /* its date and time, as digits that sort */
+} sc_origin;
+
+typedef struct sc_ending {
+    size_t line; /* 0 if there is none */
+    const char *quote;
+    sc_origin origin;
+} sc_ending;
+
+/* The line of a Python exception, or of a crash. */
+bool sc_is_ending(const sc_log_line *line);
+sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line);
+/* torchrun and srun name the host of a rank that has failed in lines of their own. Fills in what `origin`
+ * lacks. */
+void sc_read_launcher_line(sc_arena *arena, const sc_log_line *line, sc_origin *origin);
+/* At most a few lines' worth around `at`, from the start of a word. */
+const char *sc_quote_line(sc_arena *arena, const sc_log_line *line, const char *at);

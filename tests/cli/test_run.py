@@ -1,0 +1,227 @@
+"""symcheck run: the job is not disturbed, and its end is explained. The driver is fixtures/driver.c.
+
+The driver's lines are in the form of driver 580; tests/gpu/failures.py has the real one.
+"""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import pytest
+from lab import SYMCHECK
+
+RUN = (SYMCHECK, "run", "--")
+NO_CONTEXT = "No CUDA context is current|Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from cuCtxGetDevice_v2"
+GRID = "Grid Dimension Y of 70000 exceeds maximum value of 65535|"
+GRID += "Returning 1 (CUDA_ERROR_INVALID_VALUE) from cuLaunchKernel"
+NO_KERNEL = "Kernel (_Z4fillPf) cannot be found in library|"
+NO_KERNEL += "Returning 209 (CUDA_ERROR_NO_BINARY_FOR_GPU) from cuLibraryGetKernel"
+TRIED_IMAGE = "Returning 223 (CUDA_ERROR_JIT_COMPILATION_DISABLED) from cuModuleLoadData"
+
+
+@pytest.fixture
+def caller(lab):
+    """A library whose `call` makes the driver log its argument, and a program around it."""
+    lab.env["LD_LIBRARY_PATH"] = str(lab.driver())
+    library = lab.compile(
+        "libuser.so", "int call(char *lines) { return fake_failure(lines) + 1; }", lab / "driver/libcuda.so.1"
+    )
+    lab.compile(
+        "job",
+        "int main(int count, char **words) { call(words[1]); return atoi(words[2]); }",
+        library,
+        "-Wl,-rpath,$ORIGIN",
+    )
+    return library
+
+
+def python_job(lab, lines, ending):
+    return lab.run(
+        *RUN,
+        sys.executable,
+        "-c",
+        f"import ctypes; ctypes.CDLL('./libuser.so').call({lines.encode()}); {ending}",
+    )
+
+
+@pytest.mark.parametrize(("status", "severity"), [(3, "error"), (0, "warning")])
+def test_a_refused_launch_in_a_c_program(lab, caller, status, severity):
+    job = lab.run(*RUN, "./job", f"{NO_CONTEXT}|{GRID}", status)
+    assert job.returncode == status and job.stderr.count(f"{severity}[launch-rejected]") == 1
+    assert all(part in job.stderr for part in ("70000", "65535", "Fake GPU", f"called from: {caller}"))
+
+
+def test_the_kernel_and_the_images_of_the_caller(lab, caller, tool):
+    source = lab.write(
+        "k.cu",
+        "__global__ void fill(float *) {}\n"
+        'extern "C" { int fake_failure(char *); int call(char *l) { return fake_failure(l) + 1; } }',
+    )
+    lab.tool(
+        tool("nvcc"),
+        "-shared",
+        "-Xcompiler=-fPIC",
+        "-gencode=arch=compute_80,code=sm_80",
+        source,
+        "-Xlinker",
+        "driver/libcuda.so.1",
+        "-o",
+        caller,
+    )
+    said = lab.run(*RUN, "./job", NO_KERNEL, 1).stderr
+    assert "error[no-kernel-image]" in said and "kernel: fill(float*)" in said and "sm_80" in said
+
+
+@pytest.mark.parametrize(("lines", "status"), [(NO_CONTEXT, 0), (NO_CONTEXT, 1), (TRIED_IMAGE, 0)])
+def test_what_a_healthy_job_logs_is_not_told(lab, caller, lines, status):
+    job = lab.run(*RUN, "./job", lines, status)
+    assert (job.returncode, job.stderr) == (status, "")
+
+
+def test_an_error_that_a_library_hides_and_one_that_is_not_ours(lab, caller):
+    hidden = python_job(lab, TRIED_IMAGE, "raise RuntimeError('cuFFT error: CUFFT_INTERNAL_ERROR')")
+    assert "CUDA_DISABLE_PTX_JIT" in hidden.stderr.partition("CUFFT_INTERNAL_ERROR\n\nsymcheck: ")[2]
+    for ending in ("raise ValueError('bad shard')", "raise RuntimeError('CUDA out of memory')"):
+        assert "symcheck" not in python_job(lab, TRIED_IMAGE, ending).stderr
+
+
+def test_a_profiler_keeps_its_variable(lab):
+    assert (
+        lab.tool(*RUN, "printenv", "CUDA_INJECTION64_PATH", CUDA_INJECTION64_PATH="/nsight.so")
+        == "/nsight.so\n"
+    )
+
+
+def test_the_listener_needs_only_libc(lab):
+    listener = lab.tool(*RUN, "printenv", "CUDA_INJECTION64_PATH").strip()
+    needed = {
+        line.split()[1] for line in lab.tool("objdump", "-p", listener).splitlines() if "NEEDED" in line
+    }
+    assert "libc.so.6" in needed and all(name.startswith(("libc.", "libdl.", "ld-linux")) for name in needed)
+
+
+@pytest.mark.parametrize(
+    "statement", ["ctypes.CDLL('./libbad.so')", "raise RuntimeError('Failed to find C compiler')"]
+)
+def test_many_ranks_are_explained_once_and_last(lab, statement):
+    lab.needing("libbad.so", "absent")
+    script = (
+        f'for rank in $(seq 8); do "$0" -c "import ctypes; {statement}" & done; wait; echo done >&2; exit 1'
+    )
+    before, _, after = lab.run(*RUN, "sh", "-c", script, sys.executable).stderr.partition("done\n")
+    assert before.count("Traceback") == 8 and "symcheck:" not in before and after.count("error[") == 1
+
+
+def test_a_program_that_the_loader_refuses(lab):
+    lab.compile("job", "int main() { return f(); }", lab.defining("built/libgone.so", "f"))
+    job = lab.run(*RUN, "./job")
+    assert job.returncode == 127 and "error[dependency-not-found]" in job.stderr
+    assert "error[" not in lab.run(*RUN, "sh", "-c", "exit 127").stderr
+
+
+def test_a_crash_is_explained_by_the_packages_that_were_imported(lab, venv):
+    cudart = lab.defining("built/libcudart.so.13", "cudaMalloc")
+    files = {
+        "ops/__init__.py": "from . import _C",
+        "ops/_C.so": venv.extension("_C", "cudaMalloc", libraries=[cudart]),
+        "ops/libcudart.so.13": cudart.read_bytes(),
+    }
+    venv.install(venv.wheel("ops", "1", files))
+    for imports, is_told in (("os, ops", True), ("os", False)):
+        job = lab.run(
+            SYMCHECK, "run", "--driver", "570", "--", venv.python, "-c", f"import {imports}; os.abort()"
+        )
+        assert job.returncode == -signal.SIGABRT and ("error[driver-too-old]: ops 1" in job.stderr) == is_told
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "exit 0",
+        "exit 42",
+        "kill -TERM $$",
+        "kill -SEGV $$",
+        "kill -KILL $$",
+        "cat; ls /proc/$$/fd; grep Sig[BI] /proc/$$/status",
+    ],
+)
+def test_streams_and_status_are_as_without(lab, script):
+    plain, under = (lab.run(*start, "sh", "-c", script, stdin="in\n") for start in ((), RUN))
+    assert (under.returncode, under.stdout, under.stderr) == (plain.returncode, plain.stdout, plain.stderr)
+
+
+COUNTER = """import os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+print(os.getpid(), sys.stdin.isatty(), flush=True)
+count = 0
+while signal.sigtimedwait({signal.SIGINT}, 1 if count else 30):
+    count += 1
+sys.exit(count)"""
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(lab, send):
+    with subprocess.Popen(
+        [*RUN, sys.executable, "-c", COUNTER], stdout=subprocess.PIPE, start_new_session=True, env=lab.env
+    ) as job:
+        job.stdout.readline()
+        send(job.pid, signal.SIGINT)
+        assert job.wait(40) == 1
+
+
+def test_control_c_on_a_terminal_arrives_once(lab):
+    terminal, inner = pty.openpty()
+    with subprocess.Popen(
+        ["setsid", "--ctty", "--wait", *RUN, sys.executable, "-c", COUNTER],
+        stdin=inner,
+        stdout=subprocess.PIPE,
+        env=lab.env,
+    ) as job:
+        assert b"True" in job.stdout.readline()
+        os.write(terminal, b"\x03")
+        assert job.wait(40) == 1
+    os.close(terminal)
+    os.close(inner)
+
+
+def test_the_job_does_not_outlive_a_kill(lab):
+    with subprocess.Popen(
+        [*RUN, "sh", "-c", "echo up; exec sleep 60"], stdout=subprocess.PIPE, env=lab.env
+    ) as job:
+        job.stdout.readline()
+        job.kill()
+        assert job.communicate(timeout=20)[0] == b""
+
+
+def test_as_pid_1(lab):
+    namespace = ["unshare", "--pid", "--fork", "--mount-proc"]
+    if lab.run(*namespace, "true").returncode:
+        pytest.skip("a PID namespace needs root")
+    assert (
+        lab.run(
+            *namespace, *RUN, "sh", "-c", "(true &); sleep 0.2; ! grep -l zombie /proc/[0-9]*/status"
+        ).returncode
+        == 0
+    )
+    assert (
+        lab.run(*namespace, *RUN, "sh", "-c", "kill -TERM 1; exec sleep 20").returncode
+        == 128 + signal.SIGTERM
+    )
+
+
+def test_a_policy_from_a_pipe(lab):
+    lab.needing("libbad.so", "absent")
+    lab.write(
+        "p.json",
+        '{"policy": 1, "accept": [{"code": "unresolved-symbol", "subject": "*", "reason": "known"}]}',
+    )
+    job = lab.run(
+        "bash",
+        "-c",
+        """exec "$0" run --accept <(cat p.json) -- "$1" -c 'import ctypes; ctypes.CDLL("./libbad.so")'""",
+        SYMCHECK,
+        sys.executable,
+    )
+    assert job.returncode == 1 and "OSError" in job.stderr and "symcheck" not in job.stderr
