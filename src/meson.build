@@ -96,6 +96,7 @@ sources = files(
   'commands/scan.c',
   'commands/snapshot.c',
   'commands/supports.c',
+  'commands/suspects.c',
   'cuda/choice.c',
   'cuda/constraints.c',
   'cuda/driver.c',

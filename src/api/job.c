@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-char *sc_explain_job(symcheck_target *target, const char *journal, const char *program, int status)
+char *sc_explain_job(symcheck_target *target, const char *journal, const char *const *words, int status)
 {
-    symcheck_report *report = sc_run(&(sc_request){SC_JOB, target, .job = {journal, program, status}});
+    symcheck_report *report = sc_run(&(sc_request){SC_JOB, target, .job = {journal, words, status}});
     if (!report)
         return NULL;
     const char *by_guard = sc_get_text(report->sections, "to_tell");

@@ -4,4 +4,4 @@
 #include <symcheck/symcheck.h>
 
 /* The text that explains the end of a job, to free; NULL if nothing does. `status` is as waitpid gives it. */
-char *sc_explain_job(symcheck_target *target, const char *journal, const char *program, int status);
+char *sc_explain_job(symcheck_target *target, const char *journal, const char *const *words, int status);

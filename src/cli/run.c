@@ -17,7 +17,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { EXIT_NOT_STARTED = 127 };
+/* As a shell has them. */
+enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
 /* As a wheel, `meson install` and the build directory lay it out. */
 static bool find_boot_directory(char *found)
@@ -118,8 +119,9 @@ static char **read_options(symcheck_target *target, int count, char **words)
 
 static int refuse(const char *program)
 {
-    usage_error(strerror(errno), program);
-    return EXIT_NOT_STARTED;
+    int error = errno;
+    usage_error(strerror(error), program);
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 
 /* Nsight uses that variable too, and comes first. */
@@ -132,13 +134,13 @@ static void add_listener(const char *boot)
         (void)setenv("CUDA_INJECTION64_PATH", listener, false);
 }
 
-static void explain_end(symcheck_target *target, const char *journal, const char *program, int status)
+static void explain_end(symcheck_target *target, const char *journal, char **words, int status)
 {
     /* Nothing may keep the job's status from its caller. */
     (void)signal(SIGPIPE, SIG_IGN);
     symcheck_target_set_flags(target,
                               SYMCHECK_FOR_COMMAND | (getenv("SYMCHECK_DRIVER") ? 0 : SYMCHECK_PROBE));
-    char *text = sc_explain_job(target, journal, program, status);
+    char *text = sc_explain_job(target, journal, (const char *const *)words, status);
     if (text)
         (void)fputs(text, stderr);
     free(text);
@@ -163,7 +165,7 @@ int run_guarded(int count, char **words)
         add_listener(boot);
         int status = supervise(words, refuse);
         if (status >= 0) {
-            explain_end(target, journal, *words, status);
+            explain_end(target, journal, words, status);
             end_like(status);
         }
     }

@@ -67,15 +67,6 @@ static bool was_witnessed(int reports, int number, sigset_t *witnessed)
     return was;
 }
 
-/* As PID 1 we inherit every orphan, and must reap it. */
-static bool has_ended(pid_t job, int *status)
-{
-    for (pid_t child; (child = waitpid(-1, status, WNOHANG)) > 0;)
-        if (child == job)
-            return true;
-    return false;
-}
-
 /* A shell must see us stop as well. */
 static void stop_by(int number)
 {
@@ -87,21 +78,34 @@ static void stop_by(int number)
     sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
+/* As PID 1 we inherit every orphan, and must reap it. */
+static bool has_changed(pid_t job, int *status)
+{
+    for (pid_t child; (child = waitpid(-1, status, WNOHANG | WUNTRACED)) > 0;)
+        if (child == job)
+            return true;
+    return false;
+}
+
 static int wait_for(pid_t job, const sigset_t *watched, int reports)
 {
     sigset_t witnessed;
     sigemptyset(&witnessed);
     for (int status;;) {
         int number = sigwaitinfo(watched, NULL);
-        if (number == SIGCHLD && has_ended(job, &status))
-            return status;
+        while (number == SIGCHLD && has_changed(job, &status)) {
+            if (!WIFSTOPPED(status))
+                return status;
+            /* Whoever sends SIGSTOP to the job alone, as a profiler does, continues it alone. But a
+             * terminal must go back to its shell. */
+            if (WSTOPSIG(status) != SIGSTOP || tcgetpgrp(STDERR_FILENO) == getpgrp())
+                stop_by(WSTOPSIG(status));
+        }
         if (number <= 0 || number == SIGCHLD)
             continue;
         /* A job that has made a process group of its own gets nothing that is sent to ours. */
         if (!was_witnessed(reports, number, &witnessed) || getpgid(job) != getpgrp())
             kill(job, number);
-        if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
-            stop_by(number);
     }
 }
 

@@ -34,6 +34,10 @@ static bool accounts_for(sc_arena *arena, const sc_finding *finding, const sc_si
 {
     if (finding->cause.code == SC_NOT_CHECKED || finding->cause.code == SC_LINK_FRAGILE)
         return false;
+    /* A compiler's message starts with its name. */
+    if (sc_starts(seen->quote, "nvcc ") &&
+        (sc_equal(finding->subject, "NVRTC") || sc_starts(finding->subject, "ptxas")))
+        return false;
     if (sc_get(seen->row, "subjects"))
         return sc_matches(seen->row, "subjects", finding->subject);
     SC_EACH (name, seen->names)

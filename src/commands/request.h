@@ -29,7 +29,7 @@ typedef struct sc_explain_request {
 } sc_explain_request;
 
 typedef struct sc_job_request {
-    const char *journal, *program;
+    const char *journal, *const *words;
     int status; /* as waitpid gives it */
 } sc_job_request;
 

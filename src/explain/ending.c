@@ -4,12 +4,18 @@
 
 #define DIGITS "0123456789"
 
-static bool is_exception(const char *text)
+static size_t name_size(const char *text)
 {
-    static const char *const suffixes[] = {"Error", "Exception", "Interrupt", "Failed", "OutOfResources"};
     size_t size = 0;
     while (isalnum((unsigned char)text[size]) || text[size] == '_' || text[size] == '.')
         size++;
+    return size;
+}
+
+static bool is_exception(const char *text)
+{
+    static const char *const suffixes[] = {"Error", "Exception", "Interrupt", "Failed", "OutOfResources"};
+    size_t size = name_size(text);
     for (size_t i = 0; i < SC_COUNT(suffixes) && (!text[size] || text[size] == ':'); i++)
         if (size > strlen(suffixes[i]) &&
             memcmp(text + size - strlen(suffixes[i]), suffixes[i], strlen(suffixes[i])) == 0)
@@ -17,11 +23,51 @@ static bool is_exception(const char *text)
     return false;
 }
 
-bool sc_is_ending(const sc_log_line *line)
+/* An exception may have any name. Its line is the first after a traceback's frames that is not indented. */
+static bool ends_traceback(const sc_log *log, const sc_log_line *line)
+{
+    enum { LINES_OF_A_FRAME = 3 };
+    bool follows_frame = false;
+    for (ptrdiff_t back = 1; back <= LINES_OF_A_FRAME && back <= line - log->lines; back++) {
+        const sc_log_line *earlier = line - back;
+        bool is_deeper = earlier->text - earlier->whole > line->text - line->whole;
+        follows_frame = is_deeper && sc_starts(earlier->text, "File \"");
+        if (follows_frame || !is_deeper)
+            break;
+    }
+    size_t size = follows_frame ? name_size(line->text) : 0;
+    return size && (!line->text[size] || line->text[size] == ':');
+}
+
+bool sc_is_ending(const sc_log *log, const sc_log_line *line)
 {
     const char *text = line->text;
     return is_exception(text) || sc_starts(text, "Fatal Python error") || sc_starts(text, "what():") ||
-           sc_starts(text, "Segmentation fault") || sc_starts(text, "Bus error") || sc_equal(text, "Killed");
+           sc_equal(text, "Killed") || sc_equal(text, "Aborted") || ends_traceback(log, line);
+}
+
+bool sc_is_progress(const char *text)
+{
+    static const char *forms[] = {"*[Ss]tep[ =:]*[0-9]*", "*[Ee]poch[ =:]*[0-9]*", "*[Ii]ter*[ =:][0-9]*",
+                                  "*loss[ =:']*[0-9]*"};
+    return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, text) && !strstr(text, "File \"");
+}
+
+bool sc_is_programs_mistake(const char *exception)
+{
+    static const char *kinds[] = {"ValueError*",        "TypeError*",         "KeyError*", "IndexError*",
+                                  "ZeroDivisionError*", "KeyboardInterrupt*", "NameError*"};
+    return exception && sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, exception);
+}
+
+bool sc_speaks_of_gpu(const char *text)
+{
+    static const char *const words[] = {"cuda",   "cufft", "cublas", "cudnn", "cusolver", "cusparse",
+                                        "curand", "nccl",  "kernel", "gpu",   "launch"};
+    for (size_t i = 0; text && i < SC_COUNT(words); i++)
+        if (strcasestr(text, words[i]))
+            return true;
+    return false;
 }
 
 static const char *number_after(sc_arena *arena, const char *text, const char *mark)
@@ -47,8 +93,9 @@ static const char *time_in(sc_arena *arena, const char *prefix)
 
 sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line)
 {
-    /* torch's, NCCL's, vLLM's, SGLang's and torchrun's. */
-    static const char *const marks[] = {"[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default"};
+    /* torch's, NCCL's, vLLM's, SGLang's, torchrun's and mpirun's. */
+    static const char *const marks[] = {
+        "[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default", "[1,"};
     const char *prefix = sc_dup_n(arena, line->whole, (size_t)(line->text - line->whole)),
                *start = prefix + strspn(prefix, " ");
     sc_origin origin = {.time = time_in(arena, prefix)};

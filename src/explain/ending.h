@@ -15,8 +15,13 @@ typedef struct sc_ending {
     sc_origin origin;
 } sc_ending;
 
-/* The line of a Python exception, or of a crash. */
-bool sc_is_ending(const sc_log_line *line);
+/* The line of an exception. */
+bool sc_is_ending(const sc_log *log, const sc_log_line *line);
+/* A line of a job that is at work. */
+bool sc_is_progress(const char *text);
+/* An exception of a kind that a program's own mistakes raise. */
+bool sc_is_programs_mistake(const char *exception);
+bool sc_speaks_of_gpu(const char *text);
 sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line);
 /* torchrun and srun name the host of a rank that has failed in lines of their own. Fills in what `origin`
  * lacks. */

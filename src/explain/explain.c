@@ -53,15 +53,18 @@ sc_outcome_of_log sc_outcome_in(const sc_sightings *seen)
     enum { ONE_TRACEBACK = 100 };
     const sc_sighting *first = sc_main_sighting(seen), *foreign = &seen->foreign;
     bool is_optional = first->reads_as_warning && sc_get_number(first->row, "may_be_optional");
-    bool was_survived =
-        first->reads_as_warning &&
-        (foreign->row || (seen->ending.line > first->line && is_optional && !may_follow_from_warning(seen)));
+    bool ended_otherwise = seen->ending.line > first->line && !may_follow_from_warning(seen) &&
+                           (is_optional || (first->is_warning && !sc_speaks_of_gpu(seen->ending.quote)));
+    bool was_survived = first->reads_as_warning && (foreign->row || ended_otherwise);
     /* Once a kernel has faulted or the memory is full, later calls fail in many ways. */
     bool came_later = foreign->row && (foreign->line < first->line || sc_get_number(first->row, "symptom")) &&
                       first->line < foreign->line + ONE_TRACEBACK;
     if (first->row && !was_survived && !came_later)
         return is_optional && first->is_warning && !seen->ending.line ? SC_ONLY_WARNING : SC_OUR_FAILURE;
-    if (foreign->row && seen->ending.line < foreign->line + ONE_TRACEBACK)
+    bool other_rank_was_first = seen->ending.line < foreign->line && seen->ending.origin.rank &&
+                                foreign->origin.rank &&
+                                !sc_equal(seen->ending.origin.rank, foreign->origin.rank);
+    if (foreign->row && !other_rank_was_first && seen->ending.line < foreign->line + ONE_TRACEBACK)
         return SC_FOREIGN_FAILURE;
     if (seen->ending.line)
         return SC_UNKNOWN_ERROR;

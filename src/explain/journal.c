@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { NO_IMAGE = 209 };
+
 static bool is_launch(const char *function)
 {
     static const char *names[] = {"cuLaunch*Kernel*", "cuGraph*KernelNode*", "cuLibraryGetKernel",
@@ -47,7 +49,8 @@ static void add_refusal(sc_arena *arena, sc_journal *journal, const char *text)
                : NULL};
     refusal.is_of_launch = is_launch(refusal.function);
     for (size_t i = 1; i + 1 < lines.count; i++)
-        if (!strstr(lines.at[i], "to get more information"))
+        if (!strstr(lines.at[i], "to get more information") &&
+            (refusal.error == NO_IMAGE || !strstr(lines.at[i], "No device code")))
             refusal.reason = lines.at[i];
     if (matters(&refusal))
         SC_PUSH(arena, journal->refusals, refusal);
@@ -64,12 +67,12 @@ sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes)
             continue;
         if (*record == 'D')
             add_refusal(arena, &journal, text);
-        else if (*record == 'E')
-            SC_PUSH(arena, journal.exceptions, text);
-        else if (*record == 'F')
-            journal.is_told = true;
-        else if (*record == 'T' && !journal.to_tell)
-            journal.to_tell = text;
+        else if (*record == SC_BY_EXCEPTION || *record == SC_TOLD || *record == SC_TO_TELL)
+            SC_PUSH(
+                arena, journal.deaths,
+                ((sc_death){*record, text,
+                            record[1] == '\n' ? NULL
+                                              : sc_dup_n(arena, record + 1, (size_t)(text - record) - 2)}));
         else if (*record == 'I')
             SC_PUSH(arena, journal.imports, text);
     }

@@ -3,9 +3,11 @@
  *
  *   D  the file that called the driver, and then the driver's lines up to "Returning N (NAME) from FUNCTION"
  *   E  an uncaught exception, with its traceback
- *   F  that a guard has stopped the job, and has said why
+ *   F  that a guard has stopped the process, and has said why
  *   T  the text of a finding that a guard leaves to be printed
- *   I  the file of a package that was imported */
+ *   I  the file of a package that was imported
+ *
+ * The process's rank, if it has one, follows the letter. */
 #pragma once
 
 #include "base/bytes.h"
@@ -21,11 +23,17 @@ typedef struct sc_refusal {
     bool is_of_launch;  /* and not of an image, which a library may only have tried */
 } sc_refusal;
 
+/* How one process has ended. */
+typedef struct sc_death {
+    enum { SC_BY_EXCEPTION = 'E', SC_TOLD = 'F', SC_TO_TELL = 'T' } kind;
+    const char *text;
+    const char *rank; /* may be NULL */
+} sc_death;
+
 typedef struct sc_journal {
     SC_VEC(sc_refusal) refusals;
-    sc_strings exceptions, imports; /* each once */
-    bool is_told;
-    const char *to_tell; /* the first; may be NULL */
+    SC_VEC(sc_death) deaths;
+    sc_strings imports; /* like the others, each once */
 } sc_journal;
 
 sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes);

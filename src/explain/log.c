@@ -67,8 +67,9 @@ static size_t bracketed(const char *text)
 /* A date, a time, srun's "3:", a log level, or the margin of pytest, Docker Compose and Kubernetes. */
 static size_t stamped(const char *text)
 {
-    static const char *const words[] = {"E ",    "| ",       "- ",     "stderr F ", "stdout F ",
-                                        "INFO ", "WARNING ", "ERROR ", "DEBUG "};
+    static const char *const words[] = {"E ",        "| ",        "- ",        "stderr F ",
+                                        "stdout F ", "<stderr>:", "<stdout>:", "INFO ",
+                                        "WARNING ",  "ERROR ",    "DEBUG "};
     for (size_t i = 0; i < SC_COUNT(words); i++)
         if (text[0] == words[i][0] && sc_starts(text, words[i]))
             return strlen(words[i]);

@@ -21,10 +21,16 @@ enum {
     BUCKET_BITS = 14
 };
 
+/* How shells, launchers, glibc and glog tell of a crash. */
+static const char *const crashes[] = {
+    "Segmentation fault", "Bus error",           "Aborted (core dumped)", ": Aborted",
+    "' failed.",          "Check failed:",       "(exitcode: -11)",       "(exitcode: -6)",
+    "(exitcode: -7)",     "with signal SIGSEGV", "with signal SIGABRT",   "with signal SIGBUS"};
+
 typedef struct pattern {
     const char *text, *near; /* squashed */
     size_t size;
-    const sc_value *row; /* NULL for NUMBERED */
+    const sc_value *row; /* NULL for NUMBERED, and for a crash */
     bool is_symptom, is_whole_word, restates;
     const char *role;
     size_t judged_in; /* the last line that was judged for it, counted over all windows */
@@ -37,8 +43,8 @@ typedef struct search {
     const sc_log *log;
     size_t lines_read;
     sc_sightings found;
-    bool line_follows; /* the line at hand is a follower's */
-    size_t endings, launcher_lines;
+    bool line_follows, line_crashes; /* the line at hand is a follower's, or tells of a crash */
+    size_t endings, launcher_lines, progress_lines;
 } search;
 
 /* Where a pattern stands. */
@@ -55,7 +61,7 @@ static uint32_t bucket_of(const void *text)
     return start * 0x9e3779b1U >> (32 - BUCKET_BITS);
 }
 
-static void add_pattern(search *job, const char *text, const sc_value *row)
+static void add_pattern(search *job, const char *text, const sc_value *row, const char *role)
 {
     sc_arena *arena = job->arena;
     bool is_whole_word = row && !sc_ends(text, "_");
@@ -68,7 +74,7 @@ static void add_pattern(search *job, const char *text, const sc_value *row)
                      sc_get_number(row, "symptom"),
                      is_whole_word,
                      sc_get_number(row, "restates"),
-                     sc_get_text(row, "role")};
+                     role};
     /* Of two rows that match at one place, the earlier is taken. */
     while (*bucket)
         bucket = &(*bucket)->next;
@@ -241,6 +247,10 @@ static bool names_a_code(const hit *seen)
 
 static void consider_other(search *job, pattern *wanted, hit seen)
 {
+    if (!wanted->row) {
+        job->line_crashes = true;
+        return;
+    }
     bool follows = sc_equal(wanted->role, "follower");
     sc_sighting *first = follows ? &job->found.follower : &job->found.foreign;
     seen.row = wanted->row;
@@ -255,7 +265,10 @@ static void consider_other(search *job, pattern *wanted, hit seen)
 static void consider_ending(search *job, const sc_log_line *line)
 {
     sc_ending *ending = &job->found.ending;
-    if (job->line_follows || !sc_is_ending(line) || reads_as_warning(line) ||
+    /* A launcher repeats a crash that the process has told better. */
+    enum { ONE_REPORT = 60 };
+    bool is_new_crash = job->line_crashes && (!ending->line || line->number > ending->line + ONE_REPORT);
+    if (job->line_follows || !(is_new_crash || sc_is_ending(job->log, line)) || reads_as_warning(line) ||
         !is_message(job->log, &(hit){NULL, line}))
         return;
     /* A log of a million exceptions must not take memory for each. */
@@ -264,6 +277,21 @@ static void consider_ending(search *job, const sc_log_line *line)
     sc_origin origin = sc_origin_of_line(job->arena, line);
     if (!ending->origin.rank || sc_equal(origin.rank, ending->origin.rank))
         *ending = (sc_ending){line->number, sc_quote_line(job->arena, line, line->text), origin};
+}
+
+/* A program may catch the loader's error, print it, and do without the library. */
+static void consider_progress(search *job, const sc_log_line *line)
+{
+    enum { CONVINCING = 3, WITHIN = 200 };
+    sc_sighting *failure = &job->found.failure;
+    if (!failure->row || failure->is_warning || line->number > failure->line + WITHIN ||
+        !sc_get_number(failure->row, "may_be_optional") || !sc_is_progress(line->text) ||
+        (failure->origin.rank && !sc_equal(sc_origin_of_line(job->arena, line).rank, failure->origin.rank)) ||
+        ++job->progress_lines < CONVINCING)
+        return;
+    failure->is_warning = failure->reads_as_warning = true;
+    job->progress_lines = 0;
+    job->found.ending = (sc_ending){0};
 }
 
 static void consider(search *job, pattern *wanted, hit seen)
@@ -311,7 +339,8 @@ static void search_window(search *job)
                     (wanted->role ? consider_other : consider)(job, wanted,
                                                                (hit){NULL, line, at, at + wanted->size});
         consider_ending(job, line);
-        job->line_follows = false;
+        consider_progress(job, line);
+        job->line_follows = job->line_crashes = false;
         if ((sc_starts(line->text, "host ") || sc_starts(line->text, "rank ") ||
              sc_starts(line->text, "srun:")) &&
             ++job->launcher_lines < MOST_ENDINGS)
@@ -325,9 +354,11 @@ sc_sightings sc_find_messages(sc_arena *arena, sc_stream *stream)
     SC_EACH (row, sc_known_log_messages.members) {
         sc_members texts = sc_get_members(row->value, "texts");
         SC_EACH (text, texts)
-            add_pattern(&job, text->value->text, row->value);
+            add_pattern(&job, text->value->text, row->value, sc_get_text(row->value, "role"));
     }
-    add_pattern(&job, NUMBERED, NULL);
+    add_pattern(&job, NUMBERED, NULL, NULL);
+    for (size_t i = 0; i < SC_COUNT(crashes); i++)
+        add_pattern(&job, crashes[i], NULL, "crash");
     sc_log_reader *reader = sc_log_open(arena, stream);
     while ((job.log = sc_log_next(reader)))
         search_window(&job);

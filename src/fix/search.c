@@ -233,6 +233,14 @@ static bool mend(sc_mending *search, sc_trial *trial, const sc_finding *error, u
     return false;
 }
 
+/* Other errors may only follow from a lost file, and all else follows the framework. */
+static int urgency_of(sc_arena *arena, const sc_variant *variant, const sc_finding *error)
+{
+    if (sc_moves_framework(arena, variant, error))
+        return 2;
+    return error->fault == SC_FILE_GONE || error->fault == SC_FILE_DAMAGED;
+}
+
 sc_trial sc_search_from(sc_mending *search, sc_trial start)
 {
     sc_arena *arena = search->shop->arena;
@@ -241,8 +249,8 @@ sc_trial sc_search_from(sc_mending *search, sc_trial start)
         sc_findings failures = sc_failures_in(arena, start.report);
         sc_finding *next = NULL;
         SC_EACH (failure, failures)
-            if (!sc_has_failure(seen, *failure) &&
-                (!next || sc_moves_framework(arena, &start.variant, *failure)))
+            if (!sc_has_failure(seen, *failure) && (!next || urgency_of(arena, &start.variant, *failure) >
+                                                                 urgency_of(arena, &start.variant, next)))
                 next = *failure;
         if (!next || !may_go_on(search))
             return start;

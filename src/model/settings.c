@@ -121,7 +121,7 @@ static void add_architectures(sc_arena *arena, sc_value *rule)
         sc_gpus gpus = {0};
         if (!sc_add_gpus(arena, *name, &gpus) &&
             !sc_matches(rule, "gpus", sc_gpu_name(arena, gpus.at[0].arch)))
-            sc_set_text((sc_value *)sc_get(rule, "gpus"), NULL, sc_gpu_name(arena, gpus.at[0].arch));
+            sc_set_text(sc_get(rule, "gpus"), NULL, sc_gpu_name(arena, gpus.at[0].arch));
     }
 }
 

@@ -10,7 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT, ERRORS, STREAMS, POLL_MS = 50 };
+enum { OUTPUT, ERRORS, STREAMS };
+enum { POLL_MS = 50 };
 
 typedef struct running {
     pid_t pid;

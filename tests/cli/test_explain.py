@@ -381,3 +381,33 @@ def test_the_doctor_adds_its_finding_on_the_package_that_a_log_names(lab):
     )
     assert len(lab.ask("explain", log).findings) == 1
     assert "0.5.3" in str(lab.ask("explain", log, "--prefix", "venv", "--arch", "H100").errors)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        'Traceback (most recent call last):\n  File "t.py", line 1\n    read()\nzipfile.BadZipFile: no zip',
+        "job: a.cc:7: void f(): Assertion `n > 0' failed.",
+        "F0102 10:00:00.1 7 a.cc:7] Check failed: n > 0",
+        "job.sh: line 3:  77 Segmentation fault      (core dumped) ./job",
+        "srun: error: n1: task 0: Bus error",
+        "E0102 api.py:869] failed (exitcode: -11) local_rank: 0",
+        "Aborted (core dumped)",
+    ],
+)
+@pytest.mark.parametrize(
+    "survived",
+    [
+        "WARNING: no fused.so: undefined symbol: gone\n",
+        "ImportError: fused.so: undefined symbol: gone\nstep 1\nstep 2\nstep 3\n",
+    ],
+)
+def test_an_ending_of_any_kind_comes_before_what_was_survived(lab, survived, ending):
+    answer = lab.ask("explain", lab.write("job.log", survived + ending))
+    assert answer.status == 0 and answer.findings[0]["quote"] in ending.splitlines()[-1]
+
+
+def test_a_rank_that_fails_before_another_runs_out_of_memory(lab):
+    log = "[1,2]<stderr>:KeyError: 'x'\n[1,0]<stderr>:RuntimeError: CUDA out of memory"
+    [note] = lab.ask("explain", lab.write("job.log", log)).findings
+    assert (note["quote"], note["rank"]) == ("KeyError: 'x'", "2")

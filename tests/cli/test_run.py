@@ -225,3 +225,52 @@ def test_a_policy_from_a_pipe(lab):
         sys.executable,
     )
     assert job.returncode == 1 and "OSError" in job.stderr and "symcheck" not in job.stderr
+
+
+def test_an_exception_that_names_what_the_doctor_warns_of(lab, venv):
+    source = "import os, subprocess\ndef build(): subprocess.run([os.environ['CC']])"
+    venv.install(
+        venv.wheel("triton", "3.5.0", {"triton/__init__.py": "", "triton/build.py": source}),
+        venv.wheel("app", "1", {"app.py": ""}, ["triton"]),
+    )
+    job = lab.run(*RUN, venv.python, "-c", "import triton.build; triton.build.build()", CC="/absent/cc")
+    assert "CC names /absent/cc" in job.stderr.partition("symcheck: ")[2]
+
+
+@pytest.mark.parametrize("wrapper", [["env", "A=1"], ["timeout", "60"], ["sh", "-c"]])
+def test_a_program_behind_a_wrapper(lab, wrapper):
+    lab.compile("job", "int main() { return f(); }", lab.defining("built/libgone.so", "f"))
+    assert "error[dependency-not-found]" in lab.run(*RUN, *wrapper, "./job").stderr
+
+
+@pytest.mark.parametrize("program", [".", "./text"])
+def test_what_cannot_be_executed_ends_as_in_a_shell(lab, program):
+    lab.write("text", "")
+    job = lab.run(*RUN, program)
+    assert job.returncode == lab.run("sh", "-c", program + "/." * (program == ".")).returncode
+    assert "error[" not in job.stderr
+
+
+def test_an_interrupted_python_ends_by_the_signal(lab):
+    assert lab.run(*RUN, sys.executable, "-c", "raise KeyboardInterrupt").returncode == -signal.SIGINT
+
+
+@pytest.mark.parametrize("ending", ["pass", "raise ValueError('bad shard')"])
+def test_a_probe_that_the_job_survived_is_not_told(lab, ending):
+    lab.needing("libbad.so", "absent")
+    lab.write("probe.py", "import ctypes; ctypes.CDLL('./libbad.so')")
+    source = f"import subprocess, sys; subprocess.run([sys.executable, 'probe.py']); {ending}"
+    assert "error[" not in lab.run(*RUN, sys.executable, "-c", source).stderr
+
+
+def test_an_exception_that_another_hook_prints_and_its_rank(lab):
+    source = "import sys; sys.excepthook = print; raise ValueError('numpy.dtype size changed')"
+    said = lab.run(*RUN, sys.executable, "-c", source, RANK="3").stderr
+    assert "error[package-mismatch]" in said and "rank 3" in said
+
+
+def test_it_stops_when_the_job_does(lab):
+    with subprocess.Popen([*RUN, "sh", "-c", "kill -TSTP $$; exit 7"], env=lab.env, process_group=0) as job:
+        assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
+        job.send_signal(signal.SIGCONT)
+        assert job.wait(20) == 7

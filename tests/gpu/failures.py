@@ -96,8 +96,8 @@ def launches(directory):
 
 
 def is_undisturbed(words):
-    # Log lines hold the time and the process id.
-    plain, under = (outcome(*start, *words) for start in ([], RUN))
+    # The first run fills the caches. Log lines hold the time and the process id.
+    _, plain, under = (outcome(*start, *words) for start in ([], [], RUN))
     same = all(
         re.sub(r"\d+", "", a) == re.sub(r"\d+", "", b)
         for a, b in ((plain.stdout, under.stdout), (plain.stderr, under.stderr))
@@ -106,7 +106,7 @@ def is_undisturbed(words):
     print(
         "same  " if agreed else "DIFFER",
         str(words[-1])[-30:].strip(),
-        "" if agreed else repr(under.stderr[-400:]),
+        "" if agreed else repr((plain, under))[-1500:],
         flush=True,
     )
     return agreed

@@ -1,5 +1,6 @@
-"""Attaches each guard when its JIT is imported. This runs at every start of Python, so it imports nothing."""
+"""Attaches each guard when its JIT is imported. This runs at every start of Python, so it loads no file."""
 
+import atexit
 import os
 import sys
 
@@ -87,9 +88,11 @@ def watch(names: "Iterable[str]") -> None:
 
 
 def _explain(error: "BaseException | None", ends_process: bool = False) -> None:
-    from ._guards.imports import explain
+    # An import here would make Python forget that it must end by SIGINT.
+    if not isinstance(error, KeyboardInterrupt):
+        from ._guards.imports import explain
 
-    explain(error, ends_process)
+        explain(error, ends_process)
 
 
 def _watch_threads(threading: "Any") -> None:
@@ -110,7 +113,14 @@ def start() -> None:
             earlier(kind, error, trace)
             _explain(error, not hasattr(sys, "ps1"))
 
+        def explain_unseen() -> None:
+            # typer and rich put a hook of their own in the place of ours.
+            if sys.excepthook is not show and hasattr(sys, "last_value") and not hasattr(sys, "ps1"):
+                _explain(sys.last_value, True)
+
         sys.excepthook = show
+        if "SYMCHECK_JOURNAL" in os.environ:
+            atexit.register(explain_unseen)
     watch([*GUARDS, "threading"])
 
 

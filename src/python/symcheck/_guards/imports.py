@@ -50,9 +50,11 @@ def explain(error: BaseException | None, ends_process: bool) -> None:
     """Under `symcheck run`, what ends a process is told once, after the job."""
     from .._hooks import note
 
+    ranks = (os.environ.get(name, "") for name in ("RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID"))
+    rank = next(filter(str.isdigit, ranks), "")
     text = _report_on(error)
-    if text and not (ends_process and note("T", text)):
+    if text and not (ends_process and note("T" + rank, text)):
         sys.stderr.write(text)
     elif ends_process and error is not None and not text:
         is_guards = any(kind.__module__.startswith("symcheck") for kind in type(error).__mro__)
-        note("F" if is_guards else "E", "".join(traceback.format_exception(error))[-_LONGEST:])
+        note(("F" if is_guards else "E") + rank, "".join(traceback.format_exception(error))[-_LONGEST:])
