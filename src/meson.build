@@ -4,7 +4,7 @@ linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
 linked_in = linked_to
 private_flags = []
 # An archive comes before those that it needs; lzma and bz2 are here for libarchive alone.
-packages = {'libarchive': 'archive', 'json-c': 'json-c', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
+packages = {'libarchive': 'archive', 'json-c': 'json-c', 'libdw': 'dw', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
 foreach package, name : packages
   # Debian's bzip2 has no pkg-config file.
   found = package == 'bzip2' ? cc.find_library(name) : dependency(package)
@@ -60,6 +60,7 @@ sources = files(
   'base/quote.c',
   'base/text.c',
   'base/value.c',
+  'checks/calls.c',
   'checks/compilers.c',
   'checks/contradictions.c',
   'checks/cuda_libraries.c',
@@ -82,6 +83,8 @@ sources = files(
   'checks/pipeline.c',
   'checks/platforms.c',
   'checks/plugins.c',
+  'checks/processor.c',
+  'checks/release_pairs.c',
   'checks/toolchain.c',
   'checks/trace.c',
   'checks/unloadable.c',
@@ -146,12 +149,15 @@ sources = files(
   'format/dso.c',
   'format/dso_read.c',
   'format/dso_store.c',
+  'format/dwarf.c',
+  'format/dwarf_types.c',
   'format/elf.c',
   'format/file_names.c',
   'format/identify.c',
   'format/ldcache.c',
   'format/machine.c',
   'format/object.c',
+  'format/signature.c',
   'format/unpack.c',
   'format/zip.c',
   'fs/any_tree.c',
@@ -243,6 +249,8 @@ sources = files(
   'snapshot/take.c',
   'snapshot/traits.c',
   'target/active.c',
+  'target/caches.c',
+  'target/dsl_releases.c',
   'target/environment.c',
   'target/node.c',
   'target/python.c',
@@ -253,6 +261,7 @@ sources = files(
   'target/target.c',
   'target/tools.c',
   'target/variables.c',
+  'verdict/caches.c',
   'verdict/kernels.c',
   'verdict/loading.c',
   'verdict/packages.c',

@@ -21,7 +21,7 @@ if [ ! -e "$sysroot/.complete" ]; then
             -o APT::Sandbox::User="$(id -un)" "$@"
     }
     arm_apt update
-    arm_apt install -y --download-only --no-install-recommends libllvm19 libelf-dev nettle-dev libarchive-dev \
+    arm_apt install -y --download-only --no-install-recommends libllvm19 libelf-dev libdw-dev nettle-dev libarchive-dev \
         libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev >/dev/null
     for package in "$state"/archives/*.deb; do dpkg -x "$package" "$sysroot"; done
     find "$sysroot" -type l -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$sysroot" {} \;

@@ -43,6 +43,7 @@ need_all_packages() {
     need_environment torch-2.6 torch==2.6.0
     need_environment torch-2.8 torch==2.8.0
     need_environment vllm vllm==0.35.0
+    need_environment warp warp-lang
     need_environment torch torch quack-kernels nvidia-cutlass-dsl==4.9.0
 }
 
@@ -52,7 +53,7 @@ case ${1-} in
 esac
 need_build_packages
 need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-19-dev gfortran python3-dev abigail-tools cmake make \
-    git patchelf strace umoci skopeo zstd xz-utils bzip2
+    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2
 need_tools pytest pytest-xdist jsonschema packaging uv
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then

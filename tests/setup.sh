@@ -20,7 +20,7 @@ need_packages() {
 }
 
 need_build_packages() {
-    need_packages gcc g++ meson ninja-build pkg-config llvm-19-dev llvm-19 libelf-dev nettle-dev \
+    need_packages gcc g++ meson ninja-build pkg-config llvm-19-dev llvm-19 libelf-dev libdw-dev nettle-dev \
         libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev
 }
 

@@ -36,14 +36,25 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
     sc_add_facts(finding, SC_FACTS({"entries", .list = existing}, {"closest", closest}));
 }
 
-void sc_check_entry_points(symcheck_report *report, sc_modules modules, const char *const *entries)
+static bool any_defines(sc_arena *arena, sc_modules modules, const char *symbol)
 {
+    SC_EACH (module, modules)
+        if (sc_is_device_code((*module)->file->is.kind) ? sc_contains(entries_of(arena, *module), symbol)
+                                                        : sc_module_defines(*module, symbol))
+            return true;
+    return false;
+}
+
+void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,
+                           const char *const *entries)
+{
+    sc_arena *arena = report->arena;
     for (; entries && *entries; entries++) {
-        bool defined = false;
-        SC_EACH (module, modules)
-            defined |= sc_is_device_code((*module)->file->is.kind)
-                           ? sc_contains(entries_of(report->arena, *module), *entries)
-                           : sc_module_defines(*module, *entries);
+        bool defined = any_defines(arena, modules, *entries);
+        SC_EACH (profile, profiles)
+            SC_EACH (form, (*profile)->entries)
+                defined =
+                    defined || any_defines(arena, modules, sc_replace(arena, *form, "{name}", *entries));
         if (!defined)
             report_missing_entry(report, modules, *entries);
     }

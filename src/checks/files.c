@@ -6,6 +6,7 @@
 #include "checks/unloadable.h"
 #include "format/file_names.h"
 #include "os/parallel.h"
+#include "target/caches.h"
 
 /* Each file is resolved in the first pass. One that fails by itself waits for the last, when it may have a
  * host; so does one that needs LLVM, which may have to be forked for. */
@@ -177,9 +178,15 @@ static void check_file(sc_arena *scratch, void *context)
     const sc_item *item = file->item;
     if (!may_be_module(scratch, model, item))
         return;
+    const sc_value *cache = item->site.tree ? NULL : sc_cache_of(scratch, target, item->place);
+    if (cache && !item->is_named && !sc_cache_loads(cache, item->place.path))
+        return;
+    file->cache = cache;
     sc_module module = {.name = item->name,
                         .place = item->place,
-                        .file = sc_open(scratch, item->place.tree, item->place.path)};
+                        .file = sc_open(scratch, item->place.tree, item->place.path),
+                        .stands_alone = item->is_named || cache,
+                        .cache = cache};
     sc_contents is = module.file->is;
     /* Without that machine's libraries, every name would be missing. */
     if (is.machine && is.machine != EM_CUDA && is.machine != SC_NATIVE_MACHINE && !target->root &&

@@ -5,6 +5,7 @@
 #include "checks/installed_files.h"
 #include "checks/known_issues.h"
 #include "checks/pipeline.h"
+#include "checks/release_pairs.h"
 #include "checks/toolchain.h"
 #include "diagnose/fixes.h"
 #include "packages/installer.h"
@@ -141,6 +142,7 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
             describe_runtime(&exam, runtime, jits.runtimes, &jits.flavours);
     SC_EACH (profile, target->profiles)
         check_profile(&exam, *profile, &jits.own, jits.packages, jits.compilers);
+    sc_check_release_pairs(&exam.diagnosis);
     sc_check_known_issues(report, target, installed, exam.flavour);
     check_runtimes_exist(&exam, jits.runtimes);
     sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);

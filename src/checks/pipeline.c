@@ -1,8 +1,11 @@
 #include "checks/pipeline.h"
 
+#include "checks/calls.h"
 #include "checks/driver_state.h"
 #include "checks/entry_points.h"
 #include "checks/node.h"
+#include "checks/processor.h"
+#include "checks/release_pairs.h"
 #include "checks/trace.h"
 #include "cuda/examine.h"
 #include "cuda/judge.h"
@@ -21,8 +24,16 @@ sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules module
         command, {target, sc_orc_compiler(&command->link.isolation), {&command->settings->defined}}, modules};
 }
 
+static bool is_installed(sc_arena *arena, const sc_module *module)
+{
+    const char *path = module->place.path, *soname = module->file->is.dso->soname;
+    return (soname && strstr(soname, ".so.")) ||
+           (path && (sc_site_above(arena, path) || sc_starts(path, "/lib") || sc_starts(path, "/usr/")));
+}
+
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module)
 {
+    module->stands_alone = !module->file->is.dso || (module->stands_alone && !is_installed(arena, module));
     const char *problem = sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
     if (problem || !sc_is_device_code(module->file->is.kind))
         return problem;
@@ -40,7 +51,8 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
         const sc_module *module = job->modules.at[i];
         sc_device_code *code = &job->codes[i];
         *code = (sc_device_code){.subject = module->name,
-                                 .is_library = module->file->is.dso || module->file->is.kind == SC_ARCHIVE};
+                                 .is_library = module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
+                                 .stands_alone = module->stands_alone};
         sc_contents is = module->objects.count ? module->file->is : sc_contents_of(arena, module->file);
         sc_device_code_in_file(arena, &is, code);
         SC_EACH (object, module->objects)
@@ -136,8 +148,15 @@ void sc_run_pipeline(symcheck_report *report, sc_job *job)
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &job->setup, job->resolution);
     sc_report_bindings(report, job->resolution, job->setup.is_in_tree);
     sc_diagnose(&diagnosis);
-    sc_check_entry_points(report, job->modules, job->entries);
+    /* An executor looks up the very symbol. A JIT's own loader takes a name, and makes the symbol of it. */
+    const sc_executor *executor = &job->setup.executor;
+    bool is_by_symbol = executor->is_symcheck_load || executor->is_foreign;
+    sc_check_entry_points(report, is_by_symbol ? (sc_profiles){0} : job->setup.target->profiles, job->modules,
+                          job->entries);
     sc_report_link(report, job->resolution, &job->link);
+    sc_check_release_pairs(&diagnosis);
+    sc_check_calls(report, job->resolution);
+    sc_check_processor(report, job->setup.target, job->modules);
     if (job->codes && job->only_summarises)
         summarise_device_code(&diagnosis, job);
     else if (job->codes)

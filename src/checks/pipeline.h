@@ -26,7 +26,8 @@ typedef struct sc_job {
 } sc_job;
 
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules);
-/* The read stage. Returns NULL, or what is wrong with the file; the text completes "it ...". */
+/* The read stage. Returns NULL, or what is wrong with the file; the text completes "it ...". The caller says
+ * whether the module `stands_alone` as far as it knows. */
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module);
 /* Finds and examines the modules' device code, for the job's GPUs or, with none, for any. */
 void sc_read_device_code(sc_arena *arena, sc_job *job);

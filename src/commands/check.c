@@ -7,6 +7,8 @@
 #include "cuda/versions.h"
 #include "diagnose/bindings.h"
 #include "diagnose/link.h"
+#include "fs/wheel.h"
+#include "target/caches.h"
 #include "target/environment.h"
 #include "verdict/packages.h"
 
@@ -15,7 +17,8 @@ static sc_module module_at(sc_command *command, const symcheck_module *given)
     sc_arena *arena = command->arena;
     sc_target *target = &command->target;
     sc_module module = {.name = sc_dup(arena, given->name ? given->name : "the buffer"),
-                        .place.tree = target->local};
+                        .place.tree = target->local,
+                        .stands_alone = true};
     if (given->data) {
         module.file = sc_file_of(arena, given->size > SC_MAX_FILE_SIZE
                                             ? (sc_contents){.kind = SC_TOO_LARGE}
@@ -56,16 +59,41 @@ static void check_machines(symcheck_report *report, sc_modules modules)
     }
 }
 
+typedef SC_VEC(sc_module) module_list;
+
+static void open_model_package(sc_command *command, const sc_module *package, module_list *found)
+{
+    sc_arena *arena = command->arena;
+    sc_wheel zip = sc_wheel_read(arena, package->place.path, package->place, sc_wheel_sites_new(arena));
+    if (zip.problem || !zip.files.count)
+        sc_report_bad_input(command->report, package->name,
+                            zip.problem ? zip.problem
+                                        : "it holds no compiled code, only an exported program");
+    SC_EACH (path, zip.files)
+        SC_PUSH(arena, *found,
+                {sc_path(arena, package->name, sc_path_below(*path, zip.site.path)),
+                 {zip.site.tree, *path},
+                 sc_open(arena, zip.site.tree, *path),
+                 .stands_alone = true});
+}
+
 static sc_modules read_modules(sc_command *command, const symcheck_request *request)
 {
     sc_arena *arena = command->arena;
+    module_list found = {0};
+    for (size_t i = 0; i < request->module_count; i++) {
+        sc_module module = module_at(command, &request->modules[i]);
+        if (module.file->is.kind == SC_ZIP && module.place.path && sc_is_model_package(module.name))
+            open_model_package(command, &module, &found);
+        else
+            SC_PUSH(arena, found, module);
+    }
     sc_modules modules = {0};
     sc_map given = {0};
-    for (size_t i = 0; i < request->module_count; i++) {
-        sc_module *module = SC_NEW(arena, sc_module);
-        *module = module_at(command, &request->modules[i]);
+    SC_EACH (module, found) {
         if (sc_map_get(&given, sc_address_key(arena, module->file)))
             continue;
+        module->cache = sc_cache_of(arena, &command->target, module->place);
         const char *problem = sc_read_module(arena, command, module);
         if (problem) {
             report_unreadable(command->report, module, problem);
@@ -102,21 +130,26 @@ static bool uses_cuda(sc_arena *arena, const sc_job *job)
     return !job->modules.count;
 }
 
-static const char *summary_of(const symcheck_report *report)
+static const char *summary_of(const symcheck_report *report, const sc_target *target)
 {
     if (!report->modules.count)
         return "the search path and the machine; no module was given";
-    size_t resolved = 0, images = 0;
+    size_t resolved = 0, images = 0, bare = 0;
     SC_EACH (need, report->needs)
         resolved += need->shown.provider != NULL;
-    SC_EACH (module, report->modules)
-        images += (*module)->images ? (*module)->images->members.count : 0;
+    SC_EACH (module, report->modules) {
+        size_t own = (*module)->images ? (*module)->images->members.count : 0;
+        images += own;
+        bare += !own && target->driver.gpus.count;
+    }
     sc_arena *arena = report->arena;
     const char *modules = report->modules.count == 1 ? report->modules.at[0]->path
                                                      : sc_counted(arena, report->modules.count, "module");
-    return sc_format(arena, "%s, %zu of %s resolved%s", modules, resolved,
+    return sc_format(arena, "%s, %zu of %s resolved%s%s%s", modules, resolved,
                      sc_counted(arena, report->needs.count, "symbol"),
-                     images ? sc_format(arena, ", %s", sc_counted(arena, images, "device image")) : "");
+                     images ? sc_format(arena, ", %s", sc_counted(arena, images, "device image")) : "",
+                     bare ? ", no device code" : "",
+                     bare && images ? sc_format(arena, " in %s", sc_counted(arena, bare, "module")) : "");
 }
 
 /* A mapped file shows what is written to it, so a verdict holds only if the file stayed as it was. */
@@ -161,7 +194,7 @@ static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
     if (target->driver.probed)
         sc_driver_store(sc_set_new(report->sections, "driver", SC_OBJECT), &target->driver);
     report->searched = sc_places_searched(job->resolution);
-    report->summary = summary_of(report);
+    report->summary = summary_of(report, target);
     confirm_unchanged(arena, job);
 }
 

@@ -26,8 +26,11 @@ void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_tar
     sc_job machine = sc_job_on(command, target, (sc_modules){0});
     machine.setup.only_looks = true;
     sc_check_machine(report, &machine, target->snapshot ? SYMCHECK_WARNING : SYMCHECK_ERROR);
-    report->summary = sc_format(report->arena, "%s checked%s", sc_counted(report->arena, checked, "module"),
-                                sc_device_scope(report->arena, target));
+    bool is_bare = target->driver.gpus.count && report->modules.count;
+    SC_EACH (module, report->modules)
+        is_bare &= !(*module)->images || !(*module)->images->members.count;
+    report->summary = sc_format(report->arena, "%s checked%s%s", sc_counted(report->arena, checked, "module"),
+                                sc_device_scope(report->arena, target), is_bare ? "; no device code" : "");
 }
 
 sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *request)
@@ -78,8 +81,10 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
         return;
     sc_probe_driver(command->arena, command, &command->target, NULL, 0);
     sc_fleet_work work = {scan_on, command, .selection = &selection, .scan = request};
-    if (sc_has_fleet(command))
+    if (sc_has_fleet(command)) {
         sc_for_each_machine(command, &work);
-    else
-        scan_on(command->report, &command->target, &work);
+        return;
+    }
+    sc_expect_links(command->arena, &command->link.isolation);
+    scan_on(command->report, &command->target, &work);
 }

@@ -1,12 +1,14 @@
 #include "commands/supports.h"
 
 #include "checks/devices.h"
+#include "checks/pipeline.h"
 #include "commands/rules.h"
 #include "commands/scan.h"
 #include "cuda/versions.h"
 #include "knowledge/tables.h"
 #include "report/group.h"
 #include "report/prose.h"
+#include "target/dsl_releases.h"
 #include "target/node.h"
 
 #include <stdlib.h>
@@ -270,6 +272,29 @@ static void fill_table(survey *state)
                   state->has_device_code ? "" : "; no device code was found");
 }
 
+/* The releases of CuTe DSL whose runtime launches every export among the files. */
+static void add_runtime_range(const survey *state)
+{
+    sc_arena *arena = state->command->arena;
+    sc_dsl_releases runtimes = ~(sc_dsl_releases)0, loaders = runtimes;
+    for (size_t i = 0; state->first && i < state->first->files.count; i++) {
+        const sc_native_file *file = &state->first->files.at[i];
+        if (!file->file || file->package || (!file->file->is.dso && file->file->is.kind != SC_RELOCATABLE))
+            continue;
+        sc_module module = {file->item->name, file->item->place, file->file};
+        sc_dsl_export export = sc_read_module(arena, state->command, &module)
+                                   ? (sc_dsl_export){0}
+                                   : sc_dsl_export_in(arena, &module);
+        runtimes &= export.made_by ? export.runtimes.all : runtimes;
+        loaders &= export.made_by ? export.loaders.all : loaders;
+    }
+    if (!~runtimes)
+        return;
+    sc_value *range = sc_set_new(state->command->report->sections, "runtime", SC_OBJECT);
+    sc_set_text(range, "linked", sc_dsl_requirement(arena, runtimes));
+    sc_set_text(range, "load_module", sc_dsl_requirement(arena, runtimes & loaders));
+}
+
 void sc_supports_command(sc_command *command, const sc_scan_request *request)
 {
     symcheck_report *report = command->report;
@@ -284,7 +309,9 @@ void sc_supports_command(sc_command *command, const sc_scan_request *request)
         return;
     /* Each copy of the target must know them. */
     sc_sites(command->arena, &command->target);
+    sc_expect_links(command->arena, &command->link.isolation);
     fill_table(&state);
+    add_runtime_range(&state);
     SC_EACH (finding, report->findings)
         report->bad_input |= (*finding)->cause.code == SC_BAD_INPUT &&
                              sc_equal((*finding)->cause.id, sc_cause_module_not_found.id);

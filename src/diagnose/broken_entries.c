@@ -87,6 +87,9 @@ void sc_report_search_path(sc_diagnosis *diagnosis)
         bool is_stub = sc_is_stub(resolution->search, source->place.path, source->file);
         if (is_stub || source->problem)
             report_broken(diagnosis, source, is_stub);
+        else if (sc_contains(resolution->search->stand_in_stubs, source->place.path))
+            sc_report_add(diagnosis->report, &sc_cause_checked_against_stub, SYMCHECK_NOTE,
+                          source->place.path, SC_FACTS({"machine", resolution->search->loader.abi->name}));
         else if (entry->files_only && entry->typed[0] != '/')
             sc_report_add(diagnosis->report, &sc_cause_relative_entry, SYMCHECK_NOTE, entry->origin,
                           SC_FACTS({"typed", entry->typed}, {"library", entry->place.path}));

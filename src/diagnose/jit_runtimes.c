@@ -3,6 +3,7 @@
 #include "cuda/versions.h"
 #include "diagnose/fixes.h"
 #include "diagnose/nearby.h"
+#include "target/dsl_releases.h"
 #include "target/runtimes.h"
 
 typedef struct inquiry {
@@ -62,12 +63,20 @@ static void find_fix(inquiry *ask)
     try_nearby(ask, false);
 }
 
+/* CuTe DSL's is known by its symbols, whatever it is called. */
+static bool is_runtime(const inquiry *ask, const sc_source *source)
+{
+    return sc_is_file_of(ask->runtime, source->place.path) ||
+           (source->bound && sc_contains(ask->runtime->profile->packages, SC_DSL_PACKAGE) &&
+            sc_dsl_runtime_releases(ask->arena, source->place, source->file));
+}
+
 /* The runtime's file that the search did use; its path is NULL if there was none. */
 static sc_place runtime_in_use(const inquiry *ask)
 {
     const sc_resolution *resolution = ask->diagnosis->resolution;
     SC_EACH (source, resolution->sources)
-        if (!(*source)->problem && sc_is_file_of(ask->runtime, (*source)->place.path) &&
+        if (!(*source)->problem && is_runtime(ask, *source) &&
             !((*source)->in_directory && (*source)->archive))
             return (*source)->place;
     SC_EACH (library, resolution->process->loaded)
@@ -99,16 +108,31 @@ static void claim(inquiry *ask, const sc_cause *cause, const sc_fact *facts)
     finding->severity = SYMCHECK_ERROR;
 }
 
+static sc_dsl_export export_that_misses(const inquiry *ask)
+{
+    SC_EACH (module, ask->diagnosis->resolution->modules)
+        if (sc_equal((*module)->name, ask->miss->subject))
+            return sc_dsl_export_in(ask->arena, *module);
+    return (sc_dsl_export){0};
+}
+
 static void claim_other_release(inquiry *ask, sc_place used)
 {
-    if (sc_ends(used.path, ".a") && ask->provider)
+    sc_arena *arena = ask->arena;
+    if (sc_ends(used.path, ".a") && ask->provider) {
         claim(ask, &sc_cause_static_runtime_incomplete,
               SC_FACTS({"library", used.path}, {"other_copy", ask->provider}));
-    else
-        claim(ask, &sc_cause_runtime_of_other_release,
-              SC_FACTS({"library", used.path},
-                       {"release", sc_release_of(ask->arena, ask->runtime->profile, used)},
-                       {"release_needed", release_that_brought(ask)}));
+        return;
+    }
+    sc_dsl_releases releases = sc_dsl_runtime_releases(arena, used, sc_open(arena, used.tree, used.path));
+    sc_dsl_export export = releases ? export_that_misses(ask) : (sc_dsl_export){0};
+    claim(ask, &sc_cause_runtime_of_other_release,
+          SC_FACTS({"library", used.path},
+                   {"release", releases ? sc_dsl_releases_text(arena, releases)
+                                        : sc_release_of(arena, ask->runtime->profile, used)},
+                   {"release_needed", release_that_brought(ask)},
+                   {"module_release", sc_dsl_releases_text(arena, export.made_by)},
+                   {"requirement", sc_dsl_requirement(arena, export.runtimes.all)}));
 }
 
 /* The DSL's `_cudaMalloc` wraps cudart's `cudaMalloc`, so people give it libcudart. */

@@ -5,6 +5,7 @@
 static const sc_cause *const refusals[] = {
     [SC_STATIC_TLS_MODEL] = &sc_cause_static_tls_model,
     [SC_ANY_TLS] = &sc_cause_thread_locals_in_stock_lljit,
+    [SC_WRITABLE_TEXT] = &sc_cause_writable_text_section,
     [SC_IFUNC] = &sc_cause_ifunc_in_object,
     [SC_TRAMPOLINES] = &sc_cause_needs_executable_stack,
     [SC_CREL] = &sc_cause_crel_relocations,

@@ -1,6 +1,7 @@
 /* NVIDIA documents neither format. The offsets here agree with cuobjdump, which the tests compare with. */
 #include "format/device_code.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 enum {
@@ -237,6 +238,44 @@ static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_cod
     }
 }
 
+/* PTX among data is text that ends at the first byte that is none. A template for it has no kernel, or has
+ * fields to be filled in. What lies in a fatbin or a cubin, from `first_bundle` on, is a part of that. */
+static void search_for_ptx(sc_arena *arena, sc_bytes bytes, size_t first_bundle, const sc_device_code *code,
+                           sc_device_code *found)
+{
+    for (size_t at = sc_find(bytes, 0, ".version "), end; at < bytes.size;
+         at = sc_find(bytes, end, ".version ")) {
+        for (end = at; end < bytes.size && (isprint(bytes.data[end]) || isspace(bytes.data[end]));)
+            end++;
+        sc_bytes text = sc_slice(bytes, at, end - at);
+        while (text.data[text.size - 1] != '}' && text.size > 1)
+            text.size--;
+        while (first_bundle < code->bundles.count &&
+               code->bundles.at[first_bundle].bytes.data + code->bundles.at[first_bundle].bytes.size <=
+                   text.data)
+            first_bundle++;
+        const sc_bundle *next = first_bundle < code->bundles.count ? &code->bundles.at[first_bundle] : NULL;
+        if ((next && next->bytes.data <= text.data) || !sc_holds(text, ".entry") || sc_holds(text, "%s(") ||
+            sc_holds(text, "{}("))
+            continue;
+        sc_bundle bundle =
+            read_ptx(arena, (sc_bytes){(uint8_t *)sc_dup_n(arena, text.data, text.size), text.size});
+        if (bundle.bytes.data)
+            SC_PUSH(arena, found->bundles, bundle);
+    }
+}
+
+static void search_data(sc_arena *arena, sc_bytes bytes, sc_device_code *code)
+{
+    size_t first = code->bundles.count;
+    search(arena, bytes, AMONG_DATA, code);
+    sc_device_code texts = {0};
+    if (code->stands_alone)
+        search_for_ptx(arena, bytes, first, code, &texts);
+    SC_EACH (bundle, texts.bundles)
+        SC_PUSH(arena, code->bundles, *bundle);
+}
+
 static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)
 {
     SC_EACH (section, elf->sections) {
@@ -249,7 +288,7 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
         else if (sc_starts(section->name, ".lrodata") ||
                  (in_data && section->type == SHT_PROGBITS &&
                   (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
-            search(arena, section->bytes, AMONG_DATA, code);
+            search_data(arena, section->bytes, code);
     }
 }
 
@@ -261,6 +300,11 @@ void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *c
 /* A compiler or a profiler also carries images in its data, which it never loads as they stand. */
 static bool loads_images_itself(const sc_dso *dso)
 {
+    /* TVM's runtime loads what a module keeps under one of these names. */
+    sc_name blob = sc_name_of("__tvm_ffi__library_bin", NULL, true),
+            older = sc_name_of("__tvm_dev_mblob", NULL, true);
+    if (sc_dso_defines(dso, &blob) || sc_dso_defines(dso, &older))
+        return true;
     for (size_t i = 1; i < dso->needs_end; i++) {
         const char *name = sc_symbol_at(&dso->symbols, i).name;
         if (strstr(name, "Load") && sc_glob("*cu*[ye]Load[DF]at*", name))
@@ -275,8 +319,9 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
     if (file->dso && (sc_elf_read(arena, file->bytes, &elf) || !elf.sections.count)) {
         search(arena, sc_from(file->bytes, 1), AMONG_DATA, code);
     } else if (file->dso) {
-        search_sections(arena, &elf, !sc_elf_section(&elf, ".nv_fatbin") && loads_images_itself(file->dso),
-                        code);
+        bool in_data =
+            !sc_elf_section(&elf, ".nv_fatbin") && (code->stands_alone || loads_images_itself(file->dso));
+        search_sections(arena, &elf, in_data, code);
     } else if (file->kind == SC_FATBIN) {
         search(arena, file->bytes, ALONE, code);
     } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {

@@ -50,7 +50,8 @@ typedef struct sc_bundle {
 
 typedef struct sc_device_code {
     const char *subject;
-    bool is_library; /* a program need not use all of a library */
+    bool is_library;   /* a program need not use all of a library */
+    bool stands_alone; /* as a module does, so the images among its data are meant to be loaded */
     SC_VEC(sc_bundle) bundles;
     const char *damage; /* NULL, or what is wrong with a fatbin */
 } sc_device_code;

@@ -45,6 +45,7 @@ typedef struct search {
     const sc_dso *dso;
     const sc_name *name;
     unsigned default_versions; /* an unversioned name takes one, if it is the only one */
+    size_t index;              /* of the last that may be the one */
 } search;
 
 static bool matches(search *seeking, size_t index)
@@ -55,6 +56,7 @@ static bool matches(search *seeking, size_t index)
         return false;
     uint64_t slot = sc_uint(seeking->dso->version_indices, index * 2, 2);
     bool hidden = slot & HIDDEN_VERSION;
+    seeking->index = hidden && !name->version && seeking->index ? seeking->index : index;
     if (name->version) {
         const sc_version *version = sc_dso_symbol_version(seeking->dso, index);
         return version ? strcmp(version->name, name->version) == 0 : !hidden;
@@ -92,7 +94,7 @@ static uint64_t gnu_chain(const sc_dso *dso, size_t index)
 }
 
 /* Out of line, so that the filter, which settles nearly every call, needs no stack frame. */
-__attribute__((noinline)) static bool is_in_table(const sc_dso *dso, const sc_name *name)
+__attribute__((noinline)) static size_t index_in_table(const sc_dso *dso, const sc_name *name)
 {
     search seeking = {dso, name, 0};
     if (dso->gnu_hash.chains.data) {
@@ -100,7 +102,7 @@ __attribute__((noinline)) static bool is_in_table(const sc_dso *dso, const sc_na
         for (size_t index = bucket(dso->gnu_hash.buckets, name->hash); index;) {
             uint64_t link = gnu_chain(dso, index);
             if ((link ^ name->hash) >> 1 == 0 && matches(&seeking, index))
-                return true;
+                return index;
             index = link & 1 ? 0 : index + 1;
         }
     } else if (dso->stored.next) {
@@ -108,20 +110,25 @@ __attribute__((noinline)) static bool is_in_table(const sc_dso *dso, const sc_na
         for (size_t index = slot ? (size_t)(slot - dso->stored.next) : 0; index;
              index = dso->stored.next[index])
             if (matches(&seeking, index))
-                return true;
+                return index;
     } else {
         size_t index = bucket(dso->sysv_hash.buckets, sysv_hash(name->text));
         for (size_t steps = dso->sysv_hash.chains.size / 4; index && steps;
              steps--, index = sc_uint(dso->sysv_hash.chains, index * 4, 4))
             if (matches(&seeking, index))
-                return true;
+                return index;
     }
-    return seeking.default_versions == 1;
+    return seeking.default_versions == 1 ? seeking.index : 0;
 }
 
 bool sc_dso_defines(const sc_dso *dso, const sc_name *name)
 {
-    return (!dso->gnu_hash.chains.data || passes_bloom_filter(dso, name->hash)) && is_in_table(dso, name);
+    return (!dso->gnu_hash.chains.data || passes_bloom_filter(dso, name->hash)) && index_in_table(dso, name);
+}
+
+sc_symbol sc_dso_definition(const sc_dso *dso, const sc_name *name)
+{
+    return sc_symbol_at(&dso->symbols, index_in_table(dso, name));
 }
 
 bool sc_dso_defines_version(const sc_dso *dso, const char *version)

@@ -63,6 +63,8 @@ sc_name sc_name_of(const char *text, const char *version, bool by_dlsym);
 void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version);
 /* Whether the loader would bind the name here. */
 bool sc_dso_defines(const sc_dso *dso, const sc_name *name);
+/* The symbol that it would bind to; a nameless one if there is none. */
+sc_symbol sc_dso_definition(const sc_dso *dso, const sc_name *name);
 bool sc_dso_defines_version(const sc_dso *dso, const char *version);
 /* NULL for an unversioned symbol. */
 const sc_version *sc_dso_symbol_version(const sc_dso *dso, size_t index);

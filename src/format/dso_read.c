@@ -87,19 +87,6 @@ static bool is_odd(const GElf_Ehdr *header, size_t word)
            header->e_phentsize != (word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
 }
 
-/* A property note has a header of 16 bytes, and then records of a type, a size and data. */
-static unsigned isa_level_in(sc_bytes note, size_t word)
-{
-    const uint64_t x86_isa_needed = 0xc0008002;
-    for (uint64_t at = 16; sc_has(note, at, 12);
-         at += 8 + (sc_uint(note, at + 4, 4) + word - 1) / word * word) {
-        uint32_t levels = (uint32_t)sc_uint(note, at + 8, 4);
-        if (sc_uint(note, at, 4) == x86_isa_needed && levels)
-            return 32 - (unsigned)__builtin_clz(levels);
-    }
-    return 0;
-}
-
 /* The loader protects the gap between the first segment's last page and the last one's first, and refuses a
  * file in which that gap is negative. */
 static bool segments_share_pages(const image *file)
@@ -124,7 +111,7 @@ static void read_demands(image *file, const GElf_Phdr *segment, sc_bytes content
     else if (segment->p_type == PT_TLS)
         file->tls = *segment;
     else if (segment->p_type == PT_GNU_PROPERTY && dso->machine == EM_X86_64)
-        dso->isa_level = isa_level_in(contents, file->word);
+        dso->isa_level = sc_isa_level_in(contents, file->word);
 }
 
 /* A note has the sizes of its name and of its text, its type, and then those two, each padded to 4 bytes. */

@@ -13,7 +13,7 @@ bool sc_is_library_name(const char *name)
 
 bool sc_is_named_as_module(const char *name)
 {
-    static const char *suffixes[] = {".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl"};
+    static const char *suffixes[] = {".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl", ".pt2"};
     return sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, strrchr(name, '.')) ||
            sc_is_library_name(name);
 }
@@ -21,6 +21,15 @@ bool sc_is_named_as_module(const char *name)
 bool sc_is_named_as_link_input(const char *name)
 {
     return sc_ends(name, ".a") || sc_ends(name, ".bc");
+}
+
+bool sc_is_named_as_archive(const char *name)
+{
+    static const char *suffixes[] = {".tar", ".tgz", ".zip", ".7z",   ".conda", ".deb",     ".rpm",
+                                     ".jar", ".mar", ".sif", ".sqsh", ".sqfs",  ".squashfs"};
+    const char *dot = strrchr(name, '.');
+    return dot && (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) ||
+                   (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
 }
 
 /* Opening a file costs more than checking it, and these are nine files in ten. */
@@ -33,7 +42,7 @@ bool sc_is_named_as_data(const char *name)
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
         if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
-            return true;
+            return !sc_ends(name, ".tar.gz");
     return false;
 }
 

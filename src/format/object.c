@@ -35,6 +35,11 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
     return NULL;
 }
 
+bool sc_is_writable_text(const sc_section *section)
+{
+    return section->flags & SHF_WRITE && sc_equal(section->name, ".text");
+}
+
 sc_hook_kind sc_section_hook_kind(const sc_section *section)
 {
     if (!(section->flags & SHF_ALLOC) || !section->bytes.size)
@@ -102,9 +107,22 @@ static bool is_static_tls(sc_machine machine, uint32_t type)
            type <= R_AARCH64_TLSLE_LDST64_TPREL_LO12_NC;
 }
 
-static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_symbol symbol)
+static bool is_call(const sc_elf *elf, sc_relocation relocation, const sc_section *section)
+{
+    enum { CALL_THROUGH_SLOT = 0x15ff, JUMP_THROUGH_SLOT = 0x25ff };
+    if (elf->machine != EM_X86_64)
+        return relocation.type == R_AARCH64_CALL26 || relocation.type == R_AARCH64_JUMP26;
+    uint64_t opcode =
+        relocation.type == R_X86_64_GOTPCRELX ? sc_uint(section->bytes, relocation.offset - 2, 2) : 0;
+    return relocation.type == R_X86_64_PLT32 || opcode == CALL_THROUGH_SLOT || opcode == JUMP_THROUGH_SLOT;
+}
+
+static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_symbol symbol,
+                              const sc_section *section)
 {
     uint8_t kind = SC_REFERENCED;
+    if (section->flags & SHF_EXECINSTR && is_call(elf, relocation, section))
+        kind |= SC_CALLED;
     if (relocation.type == (elf->machine == EM_X86_64 ? R_X86_64_PC32 : R_AARCH64_ADR_PREL_PG_HI21))
         kind |= SC_NEAR_REFERENCE;
     if (symbol.type == STT_TLS)
@@ -140,7 +158,8 @@ const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, co
             if (relocation.symbol >= symbol_count)
                 continue;
             sc_symbol symbol = sc_symbol_at(&elf->symbols, relocation.symbol);
-            references[relocation.symbol] |= reference_kind(elf, relocation, symbol);
+            references[relocation.symbol] |=
+                reference_kind(elf, relocation, symbol, &elf->sections.at[section]);
             if (symbol.section < count &&
                 !(unwind && (elf->sections.at[symbol.section].flags & SHF_EXECINSTR)))
                 keep_symbol(&live, symbol);

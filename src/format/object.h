@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "format/elf.h"
+#include "format/signature.h"
 
 typedef struct sc_object_need {
     const char *name;
@@ -21,6 +22,7 @@ typedef struct sc_object {
     sc_elf elf;
     SC_VEC(sc_object_need) needs;
     SC_VEC(sc_definition) definitions;
+    const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
 } sc_object;
 
 /* Returns NULL, or what is wrong with the file. */
@@ -29,10 +31,19 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
 /* CREL, which clang writes with -Wa,--crel. */
 bool sc_has_compact_relocations(const sc_elf *elf);
 
+/* Data in a second section called .text, as CuTe DSL wrote up to 4.4. ld takes it, and JITLink does not. */
+bool sc_is_writable_text(const sc_section *section);
+
 typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
 sc_hook_kind sc_section_hook_kind(const sc_section *section);
 
-enum { SC_REFERENCED = 1, SC_NEAR_REFERENCE = 2, SC_THREAD_LOCAL_REFERENCE = 4, SC_STATIC_TLS_REFERENCE = 8 };
+enum {
+    SC_REFERENCED = 1,
+    SC_NEAR_REFERENCE = 2,
+    SC_THREAD_LOCAL_REFERENCE = 4,
+    SC_STATIC_TLS_REFERENCE = 8,
+    SC_CALLED = 16
+};
 /* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
  * that another object's displace. NULL if its relocations cannot be read. */
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);

@@ -1,6 +1,5 @@
 #include "format/zip.h"
 
-#include "base/limits.h"
 #include "base/text.h"
 #include "os/file.h"
 
@@ -22,9 +21,8 @@ struct sc_zip {
     uint8_t *block;
     int64_t offset, end;
     locale_t utf8;
-    uint64_t size, total; /* of the current member, and of all so far */
-    uint64_t position;
-    bool is_damaged; /* the current member */
+    uint64_t size, position; /* of the current member */
+    bool is_damaged;         /* the current member */
     const char *problem;
 };
 
@@ -132,8 +130,6 @@ bool sc_zip_next(sc_zip *zip, sc_zip_member *member)
     zip->size = (uint64_t)archive_entry_size(entry);
     zip->position = 0;
     zip->is_damaged = false;
-    if (zip->size > SC_MAX_WHEEL_UNPACKED || (zip->total += zip->size) > SC_MAX_WHEEL_UNPACKED)
-        sc_fail(zip->arena, "a wheel unpacks to more than 16 GiB");
     *member = (sc_zip_member){sc_dup(zip->arena, name), zip->size, archive_entry_filetype(entry) == AE_IFREG};
     return true;
 }

@@ -1,5 +1,6 @@
 #include "fs/wheel.h"
 
+#include "base/limits.h"
 #include "format/file_names.h"
 #include "format/zip.h"
 #include "os/parallel.h"
@@ -21,6 +22,7 @@ typedef struct unpacking {
     size_t count;
     unpacked *members;
     atomic_size_t next;
+    _Atomic uint64_t total; /* of what is unpacked */
 } unpacking;
 
 typedef struct reader {
@@ -63,8 +65,11 @@ static void unpack_member(sc_arena *arena, reader *self, const sc_zip_member *me
     size_t head = sc_zip_read(self->zip, self->chunk, SC_MIN(SELFMAG, member->size));
     bool has_head = head == SC_MIN(SELFMAG, member->size);
     if (has_head && !sc_is_library_name(member->name) && !is_text(member->name) &&
-        !sc_begins((sc_bytes){self->chunk, head}, ELFMAG))
+        !sc_begins((sc_bytes){self->chunk, head}, ELFMAG) &&
+        !sc_begins((sc_bytes){self->chunk, head}, SC_FATBIN_MAGIC))
         return;
+    if (member->size > SC_MAX_WHEEL_UNPACKED || (self->job->total += member->size) > SC_MAX_WHEEL_UNPACKED)
+        sc_fail(arena, "a wheel unpacks to more than 16 GiB");
     uint8_t *data = NULL;
     if (sc_spool_reserve(arena, self->job->spool, member->size, &self->member->backing)) {
         write_to_spool(arena, self, head);
@@ -160,10 +165,17 @@ static bool has_room(sc_arena *arena, const site *shared, const char *project, s
     return !sc_map_get(&shared->projects, project);
 }
 
+bool sc_is_model_package(const char *path)
+{
+    return sc_ends(path, ".pt2");
+}
+
 static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc_strings names)
 {
     const char *project = sc_dup_n(arena, sc_basename(path), strcspn(sc_basename(path), "-"));
     site *chosen = NULL;
+    if (sc_is_model_package(path))
+        return sc_copy(arena, &(site){{sc_tree_in_memory(arena, true), path}}, sizeof(site));
     SC_EACH (each, all->sites)
         if (!chosen && has_room(arena, *each, project, names))
             chosen = *each;

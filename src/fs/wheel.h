@@ -16,5 +16,8 @@ typedef struct sc_wheel {
  * and one that would replace a native file, goes into the next site. */
 typedef struct sc_wheel_sites sc_wheel_sites;
 sc_wheel_sites *sc_wheel_sites_new(sc_arena *arena);
+/* A zip file that torch loads from wherever it lies. It is read as a wheel is, into a directory that is no
+ * site. */
+bool sc_is_model_package(const char *path);
 /* `path` is absolute. The site is named after its first wheel. */
 sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_wheel_sites *sites);

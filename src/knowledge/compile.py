@@ -16,7 +16,8 @@ class Writer:
 
     def fields(self, value: Any) -> str:
         if isinstance(value, str):
-            return f".type = SC_STRING, .text = {json.dumps(value)}"
+            # C would read "??/" as a trigraph.
+            return ".type = SC_STRING, .text = " + json.dumps(value).replace("?", "\\?")
         if isinstance(value, int):
             return (
                 f".type = {'SC_BOOLEAN' if isinstance(value, bool) else 'SC_NUMBER'}, .number = {int(value)}"

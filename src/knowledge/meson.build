@@ -3,6 +3,9 @@ knowledge = custom_target(
     # A later profile claims a symbol before an earlier one.
     'profiles/reports.json',
     'profiles/nvjitlink.json',
+    'profiles/quack.json',
+    'profiles/warp.json',
+    'profiles/tilelang.json',
     'profiles/tensorflow.json',
     'profiles/jax.json',
     'profiles/numba.json',
@@ -19,6 +22,7 @@ knowledge = custom_target(
     'tables/device_functions.json',
     'tables/driver_symbols.json',
     'tables/drivers.json',
+    'tables/dsl_releases.json',
     'tables/fatbin_features.json',
     'tables/gpu_parts.json',
     'tables/gpus.json',

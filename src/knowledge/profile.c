@@ -8,15 +8,11 @@
 
 static const sc_field since_fields[] = {{"*", SC_ARRAY, false, NULL}, {0}};
 static const sc_field library_fields[] = {
-    {"name", SC_STRING, true, NULL},
-    {"symbols", SC_ARRAY, true, NULL},
-    {"files", SC_ARRAY, true, NULL},
-    {"archive", SC_STRING, false, NULL},
-    {"from", SC_STRING, false, NULL},
-    {"install", SC_STRING, false, NULL},
-    {"since", SC_OBJECT, false, since_fields},
-    {"always_loaded_by", SC_STRING, false, NULL},
-    {0},
+    {"name", SC_STRING, true, NULL},           {"symbols", SC_ARRAY, true, NULL},
+    {"files", SC_ARRAY, true, NULL},           {"archive", SC_STRING, false, NULL},
+    {"from", SC_STRING, false, NULL},          {"install", SC_STRING, false, NULL},
+    {"since", SC_OBJECT, false, since_fields}, {"always_loaded_by", SC_STRING, false, NULL},
+    {"stubs", SC_ARRAY, false, NULL},          {0},
 };
 static const sc_field floor_fields[] = {
     {"library", SC_STRING, false, NULL}, {"contains", SC_STRING, false, NULL},
@@ -90,6 +86,11 @@ static const sc_field oldest_gpu_fields[] = {{"package", SC_NULL, true},
                                              {"arch", SC_STRING, true},
                                              {"source", SC_STRING, true},
                                              {0}};
+static const sc_field cache_fields[] = {
+    {"name", SC_STRING, true},      {"files", SC_ARRAY, true}, {"beside", SC_STRING},
+    {"loads", SC_ARRAY, true},      {"host", SC_ARRAY},        {"supplies", SC_ARRAY},
+    {"compiles_again", SC_BOOLEAN}, {"keyed_by", SC_STRING},   {0},
+};
 static const sc_field profile_fields[] = {
     {"profile", SC_NUMBER, true, NULL},
     {"name", SC_STRING, true, NULL},
@@ -106,6 +107,8 @@ static const sc_field profile_fields[] = {
     {"toolchain", SC_ARRAY, false, toolchain_fields},
     {"fits", SC_ARRAY, false, fit_fields},
     {"oldest_gpus", SC_ARRAY, false, oldest_gpu_fields},
+    {"entries", SC_ARRAY, false, NULL},
+    {"caches", SC_ARRAY, false, cache_fields},
     {"used_through", SC_STRING, false, NULL},
     {"sources", SC_ARRAY, false, NULL},
     {0},
@@ -123,7 +126,8 @@ static const char *add_runtime(sc_arena *arena, sc_profile *profile, const sc_va
     SC_PUSH(arena, profile->runtimes,
             {profile, sc_get_text(row, "name"), sc_get_text(row, "install"), sc_get_text(row, "archive"),
              sc_get_strings(arena, row, "symbols"), sc_get_strings(arena, row, "files"), (sc_supply)supply,
-             sc_get_members(row, "since"), sc_get_text(row, "always_loaded_by")});
+             sc_get_members(row, "since"), sc_get_text(row, "always_loaded_by"),
+             sc_get_strings(arena, row, "stubs")});
     return NULL;
 }
 
@@ -186,6 +190,8 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .toolchain = sc_get_members(root, "toolchain"),
         .oldest_gpus = sc_get_members(root, "oldest_gpus"),
         .used_through = sc_get_text(root, "used_through"),
+        .entries = sc_get_strings(arena, root, "entries"),
+        .caches = sc_get_members(root, "caches"),
         .fits = sc_get_members(root, "fits"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };

@@ -14,15 +14,17 @@ typedef struct sc_runtime {
     sc_supply from;
     sc_members since;             /* release to the symbols that it brought, newest first */
     const char *always_loaded_by; /* a pattern for releases that add it to whatever the variable says */
+    sc_strings stubs;             /* patterns for its link stubs, of any machine */
 } sc_runtime;
 
 typedef struct sc_profile {
     const char *name, *title, *variable;
     sc_strings mistyped, packages, related;
-    bool one_release; /* its packages must all have one version */
+    sc_strings entries; /* the symbols by which it finds an entry, with {name} for that */
+    bool one_release;   /* its packages must all have one version */
     SC_VEC(sc_runtime) runtimes;
     sc_members floors, known_issues, driver_libraries, toolchain, fits;
-    sc_members oldest_gpus;
+    sc_members oldest_gpus, caches;
     const char *used_through; /* a word in the source of a package that builds with it; may be NULL */
 } sc_profile;
 typedef SC_VEC(const sc_profile *) sc_profiles;

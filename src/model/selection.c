@@ -202,8 +202,23 @@ static void select_wheel(symcheck_report *report, sc_selection *selection, const
         const char *within =
             sc_starts(*path, wheel.site.path) ? *path + strlen(wheel.site.path) + 1 : sc_basename(*path);
         SC_PUSH(arena, selection->items,
-                {{wheel.site.tree, *path}, sc_path(arena, name, within), .site = wheel.site});
+                {{wheel.site.tree, *path},
+                 sc_path(arena, name, within),
+                 .site = sc_is_model_package(name) ? (sc_place){0} : wheel.site});
     }
+}
+
+/* Those of a package or of the system are its data. */
+static void name_archive(symcheck_report *report, const sc_selection *selection, const sc_item *item)
+{
+    bool is_data = item->site.tree || sc_starts(item->place.path, "/usr/") ||
+                   sc_starts(item->place.path, "/var/lib/") || sc_starts(item->place.path, "/var/cache/") ||
+                   strstr(item->place.path, "/lib/python3");
+    SC_EACH (prefix, selection->conda_prefixes)
+        is_data = is_data || sc_path_below(item->place.path, prefix->place.path);
+    sc_report_add(report, &sc_cause_archive_not_opened, is_data ? SYMCHECK_NOTE : SYMCHECK_WARNING,
+                  item->name, SC_FACTS({"files", .list = sc_list_of(report->arena, item->name)}))
+        ->group = is_data ? "data" : "";
 }
 
 /* Replaces each wheel that the walk has met by what it holds. */
@@ -213,9 +228,11 @@ static void open_wheels(symcheck_report *report, sc_selection *selection, size_t
     size_t kept = first;
     for (size_t i = first; i < items->count; i++) {
         sc_item item = items->at[i];
-        if (sc_ends(item.name, ".whl") &&
+        if ((sc_ends(item.name, ".whl") || sc_is_model_package(item.name)) &&
             sc_open(report->arena, item.place.tree, item.place.path)->is.kind == SC_ZIP)
             SC_PUSH(report->arena, wheels, item);
+        else if (sc_is_named_as_archive(item.name) || sc_ends(item.name, "/oci-layout"))
+            name_archive(report, selection, &item);
         else
             items->at[kept++] = item;
     }

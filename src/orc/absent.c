@@ -29,3 +29,14 @@ void sc_jit_compile(sc_bytes ir, sc_buffer *out)
     (void)ir;
     sc_putf(out, "%c%s", SC_COMPILED_ERROR, NO_LLVM);
 }
+
+bool sc_jit_disassemble(sc_arena *arena, sc_bytes code, sc_instruction_visitor *visit, void *context)
+{
+    (void)arena, (void)code, (void)visit, (void)context;
+    return false;
+}
+
+void *sc_jit_new_shared(void)
+{
+    return NULL;
+}

@@ -103,6 +103,7 @@ static void generate(compilation *job, sc_buffer *out)
     char *message = NULL;
     LLVMTargetRef target;
     const char *triple = LLVMGetTarget(job->module);
+    sc_llvm_put_signatures(out, job->module);
     if (*triple && (sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
                     strstr(triple, "windows"))) {
         put_names(out, job->module, triple);

@@ -59,6 +59,13 @@ void sc_edit_set_flags(sc_edit *edit, uint32_t section, uint64_t flags)
     set_header_field(edit, section, offsetof(Elf64_Shdr, sh_flags), flags);
 }
 
+void sc_edit_rename(sc_edit *edit, uint32_t section)
+{
+    /* The name is the lower half of this field, and the type the upper. */
+    uint64_t field = sc_uint(edit->elf->bytes, header_of(edit, section) + offsetof(Elf64_Shdr, sh_name), 8);
+    set_header_field(edit, section, offsetof(Elf64_Shdr, sh_name), field + 1);
+}
+
 uint8_t *sc_edit_code(sc_edit *edit, uint32_t section, uint64_t offset, size_t before, size_t size)
 {
     sc_bytes bytes = edit->elf->sections.at[section].bytes;

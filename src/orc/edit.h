@@ -18,6 +18,8 @@ Elf64_Sym *sc_edit_symbol(sc_edit *edit, size_t index);
 uint32_t sc_edit_add_symbol(sc_edit *edit, const char *name, uint32_t section, uint64_t size);
 void sc_edit_set_flags(sc_edit *edit, uint32_t section, uint64_t flags);
 
+/* Drops the first letter of its name. */
+void sc_edit_rename(sc_edit *edit, uint32_t section);
 /* The bytes of a section that start `before` bytes ahead of the offset; NULL if they are not all in it. */
 uint8_t *sc_edit_code(sc_edit *edit, uint32_t section, uint64_t offset, size_t before, size_t size);
 

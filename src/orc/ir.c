@@ -16,6 +16,21 @@ static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object
     return NULL;
 }
 
+/* Returns what follows them. */
+static sc_bytes read_signatures(sc_arena *arena, sc_bytes output, sc_signatures *signatures)
+{
+    const char *at = (const char *)output.data;
+    while (*at == SC_COMPILED_CALL || *at == SC_COMPILED_DEFINITION) {
+        sc_signature *signature = SC_NEW(arena, sc_signature);
+        sc_map_set(arena, *at == SC_COMPILED_CALL ? &signatures->declared : &signatures->defined, at + 1,
+                   signature);
+        signature->classes = at + strlen(at) + 1;
+        signature->text = signature->classes + strlen(signature->classes) + 1;
+        at = signature->text + strlen(signature->text) + 1;
+    }
+    return sc_from(output, (size_t)(at - (const char *)output.data));
+}
+
 /* Text IR has no version, but a compiler signs it in !llvm.ident. */
 static const char *writer_of(sc_arena *arena, sc_bytes ir)
 {
@@ -55,13 +70,16 @@ static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const
                          result.failure);
     if (result.failure)
         return sc_format(arena, "cannot be compiled: LLVM %s", result.failure);
-    sc_bytes rest = sc_from(result.output, 1);
+    sc_signatures *signatures = SC_NEW(arena, sc_signatures);
+    sc_bytes output = read_signatures(arena, result.output, signatures), rest = sc_from(output, 1);
+    uint64_t kind = sc_uint(output, 0, 1);
+    if (kind != SC_COMPILED_NAMES && kind != SC_COMPILED_OBJECT)
+        return describe_error(arena, ir, sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
     *object = (sc_object){.name = name};
-    if (result.output.data[0] == SC_COMPILED_NAMES)
-        return read_names(arena, rest, object);
-    if (result.output.data[0] == SC_COMPILED_OBJECT)
-        return sc_object_read(arena, name, rest, object);
-    return describe_error(arena, ir, sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
+    const char *problem = kind == SC_COMPILED_NAMES ? read_names(arena, rest, object)
+                                                    : sc_object_read(arena, name, rest, object);
+    object->signatures = signatures;
+    return problem;
 }
 
 sc_compiler sc_orc_compiler(const sc_isolation *isolation)

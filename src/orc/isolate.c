@@ -40,9 +40,9 @@ static void link_with_placeholders(sc_jit_plan *plan, sc_buffer *errors)
     sc_put(errors, problem ? problem : "");
 }
 
-void sc_serve_llvm(sc_bytes request, sc_buffer *answer)
+void sc_serve_llvm(void *kept, sc_bytes request, sc_buffer *answer)
 {
-    sc_jit_plan plan = {0};
+    sc_jit_plan plan = {.shared = kept};
     while (request.size) {
         uint64_t kind = sc_uint(sc_next_part(&request), 0, 1);
         const char *name = (const char *)sc_next_part(&request).data;
@@ -76,12 +76,52 @@ static bool may_fork(const sc_isolation *isolation)
            (isolation->has_one_thread || (&glibc_single_threaded && glibc_single_threaded));
 }
 
+typedef struct sc_linker {
+    sc_arena *arena;
+    sc_child *child; /* may be NULL */
+    unsigned answers;
+} sc_linker;
+
+static void start_linker(void *context)
+{
+    sc_linker *linker = context;
+    linker->child = sc_subprocess_fork_ahead(linker->arena, sc_jit_new_shared, sc_serve_llvm);
+    linker->answers = 0;
+}
+
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
+{
+    if (sc_jit_version() && isolation->wanted)
+        isolation->linker = sc_copy(arena, &(sc_linker){arena}, sizeof(sc_linker));
+}
+
 void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
 {
-    if (!sc_jit_version() || !isolation->wanted || !may_fork(isolation))
-        return;
-    isolation->ahead = SC_NEW(arena, sc_child *);
-    *isolation->ahead = sc_subprocess_fork_ahead(arena, sc_jit_start, sc_serve_llvm);
+    sc_expect_links(arena, isolation);
+    if (isolation->linker && may_fork(isolation))
+        start_linker(isolation->linker);
+}
+
+/* No module may be blamed for what an earlier one has left behind, so only a fresh child's failure counts. */
+static sc_subprocess_result ask_linker(sc_arena *arena, const sc_isolation *isolation, sc_bytes request)
+{
+    enum { MOST_ANSWERS = 1000 }; /* each leaves an empty JITDylib behind */
+    sc_linker *linker = isolation->linker;
+    for (;;) {
+        if (!linker->child && may_fork(isolation))
+            sc_guard_for(arena, linker->arena, start_linker, linker);
+        if (!linker->child)
+            return (sc_subprocess_result){0};
+        sc_subprocess_result result = sc_subprocess_ask(arena, linker->child, request, isolation->seconds);
+        bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) != IR,
+             failed = result.failure || (is_link && result.output.size), is_fresh = !linker->answers++;
+        if (failed || linker->answers == MOST_ANSWERS) {
+            sc_subprocess_dismiss(linker->child);
+            linker->child = NULL;
+        }
+        if (!failed || is_fresh)
+            return result;
+    }
 }
 
 static sc_subprocess_result ask_llvm(const sc_isolation *isolation, const sc_buffer *request)
@@ -92,16 +132,13 @@ static sc_subprocess_result ask_llvm(const sc_isolation *isolation, const sc_buf
     bool inherited = sc_jit_is_inherited();
     if (!sc_jit_version() || (!isolation->wanted && !inherited)) {
         sc_buffer answer = {.arena = arena};
-        sc_serve_llvm(bytes, &answer);
+        sc_serve_llvm(NULL, bytes, &answer);
         return (sc_subprocess_result){true, {(const uint8_t *)sc_buffer_text(&answer), answer.size}, NULL};
     }
-    sc_child *ahead = isolation->ahead ? *isolation->ahead : NULL;
-    if (ahead) {
-        *isolation->ahead = NULL;
-        sc_subprocess_result result = sc_subprocess_ask(arena, ahead, bytes, isolation->seconds);
-        if (result.started)
-            return result;
-    }
+    sc_subprocess_result result =
+        isolation->linker ? ask_linker(arena, isolation, bytes) : (sc_subprocess_result){0};
+    if (result.started)
+        return result;
     if (may_fork(isolation))
         return sc_subprocess_fork(arena, sc_serve_llvm, bytes, isolation->seconds);
     return sc_subprocess_helper(arena, (const char *[]){"symcheck-helper", "llvm", own_library(), NULL},

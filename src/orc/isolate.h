@@ -13,12 +13,14 @@ typedef struct sc_isolation {
     bool wanted;
     bool has_one_thread; /* the caller says so */
     unsigned seconds;
-    sc_llvm_memory *memory; /* may be NULL; one thread at a time may make requests with it */
-    sc_child **ahead;       /* may be NULL; the next request takes the child */
+    sc_llvm_memory *memory;   /* may be NULL; one thread at a time may make requests with it */
+    struct sc_linker *linker; /* may be NULL; likewise */
 } sc_isolation;
 
 /* Says that a link is likely. Where it would be done in a forked copy, that starts LLVM meanwhile. */
 void sc_expect_link(sc_arena *arena, sc_isolation *isolation);
+/* Says that many may come. One forked copy, which lives as long as the arena, then does them all. */
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation);
 
 /* Links against placeholder addresses. The output is ORC's errors, one a line. */
 sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
@@ -26,4 +28,4 @@ sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isola
 /* The output is that of sc_jit_compile. */
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir);
 /* Answers a request that one of those two has made. */
-void sc_serve_llvm(sc_bytes request, sc_buffer *answer);
+sc_server sc_serve_llvm;

@@ -47,6 +47,7 @@ static void register_target(void)
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMInitializeNativeAsmParser();
+    LLVMInitializeNativeDisassembler();
 }
 
 void sc_jit_start(void)
@@ -77,8 +78,10 @@ static void note_error(void *context, LLVMErrorRef error)
 static void end_session(void *resource)
 {
     session *link = resource;
-    if (link->jit)
+    if (link->jit != link->plan->shared)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(link->jit));
+    else if (link->dylib)
+        LLVMConsumeError(LLVMOrcJITDylibClear(link->dylib));
 }
 
 static void define_given(session *link, LLVMOrcCSymbolMapPair *pairs)
@@ -139,14 +142,24 @@ static LLVMOrcLLJITBuilderRef plain_builder(void)
     return builder;
 }
 
+void *sc_jit_new_shared(void)
+{
+    LLVMOrcLLJITRef jit = NULL;
+    sc_jit_start();
+    LLVMConsumeError(LLVMOrcCreateLLJIT(&jit, plain_builder()));
+    return jit;
+}
+
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
     session *link = SC_NEW(arena, session);
     LLVMOrcCSymbolMapPair *pairs = sc_alloc(arena, plan->given.count, sizeof *pairs);
     link->plan = plan;
+    link->jit = plan->shared;
     sc_defer(arena, end_session, link);
     sc_jit_start();
-    note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder()));
+    if (!link->jit)
+        note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder()));
     if (!link->jit)
         return link->errors.text;
     link->orc = LLVMOrcLLJITGetExecutionSession(link->jit);

@@ -1,5 +1,9 @@
-/* What jit.c and compile.c share. */
+/* What the files behind the seam share. */
 #pragma once
+
+#include "base/text.h"
+
+#include <llvm-c/Types.h>
 
 /* Messages from LLVM's callbacks, which must not unwind through its frames. */
 typedef struct sc_llvm_messages {
@@ -7,3 +11,4 @@ typedef struct sc_llvm_messages {
 } sc_llvm_messages;
 
 void sc_llvm_note(sc_llvm_messages *messages, const char *text);
+void sc_llvm_put_signatures(sc_buffer *out, LLVMModuleRef module);

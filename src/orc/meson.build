@@ -23,7 +23,7 @@ else
 endif
 
 with_llvm = {
-  'seam': static_library('orc', 'compile.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
+  'seam': static_library('orc', 'compile.c', 'disassemble.c', 'ir_signatures.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
   'linked_in': llvm_link,
   'flags': shared_flags,
   'note': '',

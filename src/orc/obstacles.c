@@ -33,6 +33,9 @@ sc_obstacle sc_obstacle_in(sc_arena *arena, sc_unit *unit, bool foreign)
     const sc_section *stack = sc_elf_section(elf, ".note.GNU-stack");
     if (stack && (stack->flags & SHF_EXECINSTR))
         return SC_TRAMPOLINES;
+    SC_EACH (section, elf->sections)
+        if (foreign && sc_is_writable_text(section) && sc_elf_section(elf, ".text") != section)
+            return SC_WRITABLE_TEXT;
     if (defines_ifunc(elf))
         return SC_IFUNC;
     /* These models need a fixed offset from the thread pointer, which only the loader can hand out. */

@@ -7,7 +7,8 @@ typedef enum {
     SC_NO_OBSTACLE,
     /* Seen in the object. JITLink passes some of these, and the code then crashes. */
     SC_STATIC_TLS_MODEL,
-    SC_ANY_TLS, /* for another JIT */
+    SC_ANY_TLS,       /* for another JIT */
+    SC_WRITABLE_TEXT, /* likewise */
     SC_IFUNC,
     SC_TRAMPOLINES,
     SC_CREL,

@@ -92,6 +92,8 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 1);
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
+        if (sc_is_writable_text(section))
+            sc_edit_rename(&edit, i);
         if (sc_section_hook_kind(section)) {
             sc_hooks hooks = hooks_in(section);
             hooks.wanted = plan->jit.wanted.count;

@@ -143,6 +143,7 @@ static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned secon
 
 typedef struct service {
     sc_server *serve;
+    void *kept;
     sc_bytes request; /* without data, it is read from the helper's input */
     sc_buffer answer;
 } service;
@@ -150,28 +151,28 @@ typedef struct service {
 static void run_service(void *context)
 {
     service *job = context;
-    if (!job->request.data) {
-        size_t size = (size_t)lseek(SC_HELPER_INPUT, 0, SEEK_END);
-        void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, SC_HELPER_INPUT, 0);
-        if (data == MAP_FAILED)
-            sc_fail(job->answer.arena, sc_out_of_memory);
-        job->request = (sc_bytes){data, size};
-    }
-    job->serve(job->request, &job->answer);
+    size_t size = job->request.data ? 0 : (size_t)lseek(SC_HELPER_INPUT, 0, SEEK_END);
+    if (size && sc_file_read_part(job->answer.arena, SC_HELPER_INPUT, 0, size, SC_MAP_FILE, &job->request))
+        sc_fail(job->answer.arena, sc_out_of_memory);
+    job->serve(job->kept, job->request, &job->answer);
     sc_put(&job->answer, SC_HELPER_DONE);
 }
 
-/* The process ends after this, so nothing is released. */
-static int answer_on(int descriptor, sc_server *serve, sc_bytes request)
+/* Where the process ends after this, nothing need be released. */
+static int answer_on(int descriptor, service job)
 {
     sc_arena arena = {0};
-    service job = {serve, request, {.arena = &arena}};
-    return sc_guard(&arena, run_service, &job) || sc_write_all(descriptor, job.answer.data, job.answer.size);
+    job.answer.arena = &arena;
+    int failed =
+        sc_guard(&arena, run_service, &job) || sc_write_all(descriptor, job.answer.data, job.answer.size);
+    if (job.kept && !failed)
+        sc_arena_release(&arena);
+    return failed;
 }
 
 int sc_subprocess_serve(sc_server *serve)
 {
-    return answer_on(SC_HELPER_OUTPUT, serve, (sc_bytes){0});
+    return answer_on(SC_HELPER_OUTPUT, (service){serve});
 }
 
 void sc_put_part(sc_buffer *request, const void *data, size_t size)
@@ -225,12 +226,12 @@ sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_by
         return not_started(arena, self, "fork", errno);
     if (self->pid == 0) {
         leave_host();
-        _exit(answer_on(self->descriptors[WRITE_END], serve, request));
+        _exit(answer_on(self->descriptors[WRITE_END], (service){serve, NULL, request}));
     }
     return collect(arena, self, seconds);
 }
 
-sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void (*get_ready)(void), sc_server *serve)
+sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void *(*get_ready)(void), sc_server *serve)
 {
     child *self = prepare(arena);
     int *descriptors = self->descriptors;
@@ -250,21 +251,28 @@ sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void (*get_ready)(void), sc_
     close_descriptor(self, GO_END);
     descriptors[WAIT_END] = make_spare(descriptors[WAIT_END]);
     leave_host();
-    get_ready();
-    /* The pipe ends when the request has been written, or when the parent has ended. */
-    char nothing;
-    (void)!TEMP_FAILURE_RETRY(read(descriptors[WAIT_END], &nothing, 1));
-    _exit(dup2(descriptors[INPUT], SC_HELPER_INPUT) < 0 ||
-          answer_on(descriptors[WRITE_END], serve, (sc_bytes){0}));
+    service job = {serve, get_ready()};
+    bool failed = dup2(descriptors[INPUT], SC_HELPER_INPUT) < 0;
+    /* A byte says that a request has been written. The pipe ends with the parent. */
+    for (char go; !failed && TEMP_FAILURE_RETRY(read(descriptors[WAIT_END], &go, 1)) == 1;)
+        failed = answer_on(descriptors[WRITE_END], job);
+    _exit(failed);
 }
 
 sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *ahead, sc_bytes request, unsigned seconds)
 {
-    int error = sc_write_all(ahead->descriptors[INPUT], request.data, request.size);
-    if (error)
-        return not_started(arena, ahead, "write", error);
-    close_descriptor(ahead, GO_END);
-    return collect(arena, ahead, seconds);
+    int input = ahead->descriptors[INPUT];
+    /* The child may still have the last request mapped, and reads no more of it. */
+    int error = lseek(input, 0, SEEK_SET) != 0 || ftruncate(input, (off_t)request.size) != 0 ? errno : 0;
+    error = error ? error : sc_write_all(input, request.data, request.size);
+    /* This process holds the other end too, so a child that has died raises no SIGPIPE. */
+    error = error ? error : sc_write_all(ahead->descriptors[GO_END], "", 1);
+    return error ? not_started(arena, ahead, "write", error) : collect(arena, ahead, seconds);
+}
+
+void sc_subprocess_dismiss(sc_child *ahead)
+{
+    finish(ahead);
 }
 
 static int hold_in_memory(child *self, int which, sc_bytes bytes)

@@ -10,19 +10,20 @@ typedef struct sc_subprocess_result {
     const char *failure; /* NULL, or for instance "was killed by SIGSEGV" */
 } sc_subprocess_result;
 
-typedef void sc_server(sc_bytes request, sc_buffer *answer);
+/* `kept` is what a copy that answers many requests got ready with; else NULL. */
+typedef void sc_server(void *kept, sc_bytes request, sc_buffer *answer);
 
 /* Has a forked copy of this process answer the request. Only for a process with one thread: the copy would
  * inherit the locks that other threads hold. */
 sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request,
                                         unsigned seconds);
 
-/* The same in two steps, so that the copy gets ready while this process works out its one request. NULL if it
- * cannot be started. It ends with the arena, if it is never asked. */
+/* The same in two steps, so that the copy gets ready while this process works out its requests. NULL if it
+ * cannot be started. It ends with the arena, or at the first request that it fails to answer. */
 typedef struct sc_child sc_child;
-sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void (*get_ready)(void), sc_server *serve);
+sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void *(*get_ready)(void), sc_server *serve);
 sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *ahead, sc_bytes request, unsigned seconds);
-
+void sc_subprocess_dismiss(sc_child *ahead);
 /* Has the helper program answer it. Both lists end with NULL. */
 sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
                                           const char *const *environment, sc_bytes request, unsigned seconds);

@@ -16,14 +16,14 @@ toolchain=$cache/wheel-toolchain-2
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/include"
-for header in libelf.h gelf.h lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle archive.h archive_entry.h json-c; do
+for header in libelf.h gelf.h dwarf.h elfutils lz4.h zstd.h zstd_errors.h zlib.h zconf.h nettle archive.h archive_entry.h json-c; do
     ln -s "/usr/include/$header" "$work/include/"
 done
 
 # The command takes Debian's archives, so that it needs nothing beside it. Those cannot go into a shared
 # library, which takes conda-forge's builds for auditwheel to copy in.
 # libarchive's is the exception: it can, and conda-forge's would bring OpenSSL, libxml2 and ICU along.
-for package in libarchive:archive json-c:json-c libelf:elf nettle:nettle liblz4:lz4 libzstd:zstd zlib:z liblzma:lzma bzip2:bz2; do
+for package in libarchive:archive json-c:json-c libdw:dw libelf:elf nettle:nettle liblz4:lz4 libzstd:zstd zlib:z liblzma:lzma bzip2:bz2; do
     name=${package#*:}
     ln -s "$(cc -print-file-name="lib$name.a")" "$work/"
     [ "$name" = archive ] || ln -s "$toolchain/lib/lib$name.so" "$work/"

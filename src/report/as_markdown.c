@@ -57,7 +57,7 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
     sc_put(out, "## symcheck " SC_VERSION "\n\n");
     const sc_value *support = sc_get(report->sections, "support");
     if (support)
-        sc_put_support_markdown(out, support);
+        sc_put_support_markdown(out, report->sections);
     put_block(out, sc_buffer_text(&text));
     SC_EACH (section, report->sections->members) {
         if (section->value == support || is_of_fix)

@@ -246,7 +246,7 @@ static void put_sections(sc_buffer *out, const symcheck_report *report)
     else if (sc_get(report->sections, "command"))
         put_command(out, report->sections);
     else if (sc_get(report->sections, "support"))
-        sc_put_support_text(out, sc_get(report->sections, "support"));
+        sc_put_support_text(out, report->sections);
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
         put_odd_machines(out, differences);
     else

@@ -29,8 +29,25 @@ static const char *products_of(sc_arena *arena, const sc_value *row)
     return sc_join(arena, sc_get_strings(arena, row, "products"), ", ");
 }
 
-void sc_put_support_text(sc_buffer *out, const sc_value *rows)
+/* The requirements are made of the table's releases alone, so they need no escapes. */
+static void put_runtime(sc_buffer *out, const sc_value *range, const char *quote)
 {
+    const char *linked = sc_get_text(range, "linked"), *loaded = sc_get_text(range, "load_module");
+    if (!range)
+        return;
+    if (!linked) {
+        sc_put(out, "runtime: no one release of CuTe DSL launches all of these exports");
+    } else {
+        sc_putf(out, "runtime: %s%s%s", quote, linked, quote);
+        if (!sc_equal(linked, loaded))
+            sc_putf(out, "; through load_module, %s%s%s", quote, loaded ? loaded : "none", quote);
+    }
+    sc_put(out, "\n");
+}
+
+void sc_put_support_text(sc_buffer *out, const sc_value *sections)
+{
+    const sc_value *rows = sc_get(sections, "support");
     enum { ARCH_WIDTH = 8, GAP = 3 };
     sc_arena *arena = out->arena;
     size_t products = 0, drivers = strlen("oldest driver");
@@ -52,6 +69,8 @@ void sc_put_support_text(sc_buffer *out, const sc_value *rows)
         sc_put(out, "\n");
         above = reason;
     }
+    sc_put(out, sc_get(sections, "runtime") ? "\n" : "");
+    put_runtime(out, sc_get(sections, "runtime"), "");
 }
 
 /* A backslash makes any punctuation plain. */
@@ -65,8 +84,9 @@ static void put_plain_cell(sc_buffer *out, const char *text)
     sc_put(out, " ");
 }
 
-void sc_put_support_markdown(sc_buffer *out, const sc_value *rows)
+void sc_put_support_markdown(sc_buffer *out, const sc_value *sections)
 {
+    const sc_value *rows = sc_get(sections, "support");
     sc_put(out, "| GPU | Products | Oldest driver | Set by |\n|---|---|---|---|\n");
     SC_EACH (row, rows->members) {
         sc_putf(out, "| %s ", sc_get_text(row->value, "arch"));
@@ -76,4 +96,6 @@ void sc_put_support_markdown(sc_buffer *out, const sc_value *rows)
         sc_put(out, "|\n");
     }
     sc_put(out, "\n");
+    put_runtime(out, sc_get(sections, "runtime"), "`");
+    sc_put(out, sc_get(sections, "runtime") ? "\n" : "");
 }

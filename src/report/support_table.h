@@ -3,5 +3,5 @@
 
 #include "base/value.h"
 
-void sc_put_support_text(sc_buffer *out, const sc_value *rows);
-void sc_put_support_markdown(sc_buffer *out, const sc_value *rows);
+void sc_put_support_text(sc_buffer *out, const sc_value *sections);
+void sc_put_support_markdown(sc_buffer *out, const sc_value *sections);

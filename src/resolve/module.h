@@ -12,6 +12,10 @@ typedef struct sc_module {
     sc_machine machine;          /* 0 for device code and for bare names */
     SC_VEC(sc_object *) objects; /* one, or an archive's members */
     bool names_only;             /* its object has needs and definitions but no code to link */
+    /* A JIT's output, or a file that the user has named. An installed library picks its host code and its
+     * device images at run time. */
+    bool stands_alone;
+    const struct sc_value *cache; /* the row of a profile's "caches" that it is an entry of; may be NULL */
 } sc_module;
 
 /* Turns LLVM IR or bitcode into an object. Returns NULL, or the problem. */

@@ -11,7 +11,8 @@ typedef struct sc_search {
     sc_loader loader;
     sc_search_path path;
     sc_compiler compiler;
-    sc_strings stub_names; /* libraries of which an empty-bodied copy is known to ship */
+    sc_strings stub_names;     /* libraries of which an empty-bodied copy is known to ship */
+    sc_strings stand_in_stubs; /* paths of stubs that stand for a library of another machine */
     bool supplies_atexit;
     bool takes_registrations; /* the JIT may be MLIR's, which lets a library hand it names */
     bool opens_everything;    /* each library in a directory, needed or not */

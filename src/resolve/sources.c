@@ -9,7 +9,7 @@ enum { MANY_FUNCTIONS = 50 };
 bool sc_is_stub(const sc_search *search, const char *path, const sc_file *file)
 {
     const sc_dso *dso = file->is.dso;
-    if (!dso)
+    if (!dso || sc_contains(search->stand_in_stubs, path))
         return false;
     if (strstr(path, "/stubs/"))
         return sc_dso_empty_functions(dso) > 0;

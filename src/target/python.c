@@ -144,13 +144,13 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
         if (!first && (*module)->file->is.dso)
             first = *module;
     }
-    if (!first || !loader->host.count || !(python->is_extension || python->site.tree))
+    if (!first || !loader->host.count || !(python->is_extension || python->site.tree || first->cache))
         return;
     python->module = first->place;
     add_packages(arena, target, python, first, loader);
     if (first->file->is.kind == SC_PROGRAM || loader->program)
         return;
-    /* Both import and ctypes open with RTLD_NOW. */
+    /* Both import and ctypes open with RTLD_NOW. A JIT may be lazy, and calls all that its module needs. */
     loader->binds_now = !loader->lazy;
     if (loader->this_process)
         return;
@@ -160,8 +160,8 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
     python->is_assumed = !interpreter.file;
     if (interpreter.file)
         loader->program = sc_program_at(arena, interpreter.place, interpreter.file);
-    /* Python is a C program: it has no libstdc++ to lend. */
-    if (!target->host)
+    /* Python is a C program: it has no libstdc++ to lend. A JIT has one, and its own libraries. */
+    if (!target->host && !first->cache)
         loader->host =
             interpreter.file ? sc_list_of(arena, SC_LIBC) : sc_words(arena, SC_LIBC ":libm.so.6", ":");
 }

@@ -78,8 +78,36 @@ static bool is_needed(const planning *plan, const sc_runtime *runtime)
     return plan->everything;
 }
 
+static bool is_for_other_machine(const sc_setup *setup)
+{
+    return setup->search.loader.abi->machine !=
+           (setup->target->machine ? setup->target->machine : SC_NATIVE_MACHINE);
+}
+
+/* The link stub that a JIT ships for the machine that it exports for. */
+static const char *installed_stub(const planning *plan, const sc_runtime *runtime)
+{
+    sc_runtime stubs = {.files = runtime->stubs};
+    const sc_target *target = plan->setup->target;
+    sc_choice choice = sc_find_runtime(plan->arena, target, &stubs, sc_setup_sites(plan->arena, plan->setup));
+    SC_EACH (path, choice.paths)
+        if (sc_open(plan->arena, target->tree, *path)->is.machine == plan->setup->search.loader.abi->machine)
+            return *path;
+    return NULL;
+}
+
+static void accept_stubs(sc_arena *arena, sc_setup *setup, const sc_runtime *runtime)
+{
+    SC_EACH (entry, setup->search.path)
+        SC_EACH (pattern, runtime->stubs)
+            if (is_for_other_machine(setup) && sc_glob(sc_format(arena, "*/%s", *pattern), entry->place.path))
+                SC_PUSH(arena, setup->search.stand_in_stubs, entry->place.path);
+}
+
 static const char *installed(const planning *plan, const sc_runtime *runtime)
 {
+    if (runtime->stubs.count && is_for_other_machine(plan->setup))
+        return installed_stub(plan, runtime);
     sc_choice choice =
         sc_find_runtime(plan->arena, plan->setup->target, runtime, sc_setup_sites(plan->arena, plan->setup));
     return choice.paths.count ? choice.paths.at[0] : NULL;
@@ -204,7 +232,21 @@ static void add_stand_ins(sc_arena *arena, sc_setup *setup)
         sc_locate(arena, &setup->search.loader, NULL, SC_LIBC, &found))
         return;
     sc_loader native = sc_target_loader(arena, target, 0);
+    /* So has a runtime that the host loads. */
+    SC_EACH (library, setup->search.loader.host)
+        sc_add_once(arena, &native.host, *library);
     setup->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native)));
+}
+
+/* What the owner of a cache has opened before it loads an entry. */
+static void add_cache_host(sc_arena *arena, sc_setup *setup)
+{
+    sc_members paths = sc_get_members(setup->cache, "host");
+    sc_strings sites = paths.count ? sc_setup_sites(arena, setup) : (sc_strings){0};
+    SC_EACH (site, sites)
+        SC_EACH (path, paths)
+            SC_PUSH(arena, setup->search.loader.opened_first,
+                    {{setup->target->tree, sc_path(arena, *site, path->value->text)}, .global = true});
 }
 
 static void add_plugin_host(sc_arena *arena, sc_setup *setup)
@@ -223,6 +265,8 @@ static sc_binding supply(const sc_setup *setup, sc_arena *arena, const sc_name *
     if ((executor->defined && sc_map_get(executor->defined, name->text)) ||
         (executor->defines && executor->defines(executor->context, name->text)))
         return (sc_binding){.provider = "the executor", .kind = SC_FROM_EXECUTOR};
+    if (sc_matches(setup->cache, "supplies", name->text))
+        return (sc_binding){.provider = "the JIT that owns the cache", .kind = SC_FROM_EXECUTOR};
     sc_name any_version = sc_name_of(name->text, NULL, true);
     if (sc_first_defining(setup->stand_ins, &any_version))
         return (sc_binding){.provider = "the host (assumed)", .kind = SC_FROM_STAND_IN};
@@ -299,6 +343,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     mark_starts(setup->target, starts);
     SC_EACH (module, modules) {
         machine = machine ? machine : (*module)->machine;
+        setup->cache = setup->cache ? setup->cache : (*module)->cache;
         plan.has_shared_module |= (*module)->file->is.dso != NULL;
         plan.has_program |= (*module)->file->is.kind == SC_PROGRAM;
         const char *site = (*module)->place.path ? sc_site_above(arena, (*module)->place.path) : NULL;
@@ -327,11 +372,13 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
         SC_EACH (runtime, (*profile)->runtimes) {
             SC_EACH (pattern, runtime->files)
                 SC_PUSH(arena, search->stub_names, sc_basename(*pattern));
+            accept_stubs(arena, setup, runtime);
             add_hosted(&plan, runtime);
         }
     add_driver(&plan);
     add_stand_ins(arena, setup);
     add_plugin_host(arena, setup);
+    add_cache_host(arena, setup);
     sc_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
     return sc_resolve(arena, search, modules);
 }

@@ -31,7 +31,8 @@ typedef struct sc_setup {
 
     sc_search search;
     sc_libraries
-        stand_ins; /* this machine's host libraries, where another architecture's are not to be had */
+        stand_ins;         /* this machine's host libraries, where another architecture's are not to be had */
+    const sc_value *cache; /* that the modules are entries of; may be NULL */
     bool assumes_driver;
     bool calls_driver; /* a module needs a function of the Driver API */
 } sc_setup;

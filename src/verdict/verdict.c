@@ -4,6 +4,7 @@
 #include "format/object.h"
 #include "model/gpu_packages.h"
 #include "packages/sources.h"
+#include "verdict/caches.h"
 #include "verdict/kernels.h"
 #include "verdict/loading.h"
 #include "verdict/packages.h"
@@ -385,6 +386,8 @@ static void judge_all(symcheck_report *report, sc_model *model)
             continue;
         if (file->package || (load->node && strstr(file->item->place.path, "/lib-dynload/")))
             judge_packaged(&state, load);
+        else if (file->cache)
+            sc_judge_cache_entry(model, file);
         else
             judge_unowned(&state, file);
     }

@@ -1,6 +1,7 @@
 """Inside a JIT. A stock LLJIT, lli or a shared library gives each expected result."""
 
 import ctypes
+import re
 import sys
 from pathlib import Path
 
@@ -251,3 +252,44 @@ def test_the_mlir_example_with_a_library_that_registers_its_symbols(lab, tool):
     assert lab.tool(engine, lab.write("m.mlir", mlir.replace("F", "answer")), library) == "42\n"
     refused = lab.run(engine, lab.write("m.mlir", mlir.replace("F", "question")), library)
     assert refused.returncode == 1 and "error[unresolved-symbol]" in refused.stderr
+
+
+def told(lab, case, *files):
+    """What each lookup said, and then the guard's report."""
+    (lab / "libs").mkdir(exist_ok=True)
+    return lab.tool(BUILD / "tests/guard-cases", case, *files).split("\f")
+
+
+def test_an_executor_in_another_process_is_given_no_address_of_this_one(lab, tool):
+    lab.defining("libs/libruntime.so", "runtime")
+    module = lab.needing("m.o", "runtime", entry="entry0")
+    assert told(lab, "local", module)[0] == "entry0: found"
+    assert "another process" in told(lab, "remote", module, tool("llvm-jitlink-executor-19"))[0]
+
+
+@pytest.mark.parametrize("case", ["one-by-one", "threads", "pool"])
+def test_a_lookup_is_told_its_own_names_alone(lab, case):
+    modules = [
+        lab.needing(f"{n}.o", f"lost_{n}_a", f"lost_{n}_b", "shared_loss", entry=f"entry{n}")
+        for n in range(12)
+    ]
+    for _ in range(10):
+        for number, text in enumerate(told(lab, case, *modules)[:-1]):
+            assert set(re.findall(r"lost_\d+_\w|shared_loss", text)) == {
+                f"lost_{number}_a",
+                f"lost_{number}_b",
+                "shared_loss",
+            }
+
+
+def test_the_report_forgets_what_has_since_been_defined(lab):
+    first, later = lab.needing("0.o", "extra", entry="entry0"), lab.defining("1.o", "extra", "entry1")
+    assert told(lab, "local", first, later)[-1] == "nothing is missing"
+    report = told(lab, "local", first, later, lab.needing("2.o", "other", entry="entry2"))[-1]
+    assert "other" in report and "extra" not in report
+
+
+def test_a_library_that_appears_after_a_miss_is_found(lab):
+    modules = [lab.needing(f"{n}.o", "late", entry=f"entry{n}") for n in range(2)]
+    before, after, _ = told(lab, "local", modules[0], lab.defining("liblate.so", "late").name, modules[1])
+    assert "unresolved-symbol" in before and after == "entry1: found"

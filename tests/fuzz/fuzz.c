@@ -10,6 +10,7 @@
 #include "fix/installers.h"
 #include "fix/requirements.h"
 #include "format/dso_store.h"
+#include "format/dwarf.h"
 #include "model/selection.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
@@ -48,9 +49,12 @@ static void as_module(sc_command *command, sc_bytes bytes)
     *module = (sc_module){.name = "/m",
                           .place = {target->tree, "/m"},
                           .file = sc_tree_put(arena, target->tree, "/m", sc_identify(arena, bytes))};
+    module->stands_alone = true;
     if (sc_read_module(arena, command, module))
         return;
     check(command, target, module);
+    SC_EACH (object, module->objects)
+        sc_read_signatures(arena, &(*object)->elf, &(sc_signatures){0});
     if (module->file->is.dso)
         sc_dso_store(sc_value_new(arena, SC_OBJECT), module->file->is.dso);
     /* And as a provider. */

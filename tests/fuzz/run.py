@@ -24,6 +24,7 @@ from random_packages import IMPORTS, OPENS, OPTIONAL, SURE
 
 PARSERS = [
     "elf",
+    "dwarf",
     "archive",
     "ldcache",
     "fatbin",
@@ -56,6 +57,11 @@ def host_seeds(lab):
         "elf/cxx.o",
         "inline int f(long) { static int n; return n; } thread_local int t; int g() { return f(t); }",
     )
+    typed = "struct s { float a[2]; union { int b; } c; };"
+    typed += "int g(struct s, ...); int f(struct s x) { return g(x); }"
+    for flags in (["-g"], ["-gdwarf-4", "-gz"]):
+        lab.compile(f"dwarf/{len(flags)}.o", typed, *flags)
+    lab.compile("elf/ptx.o", r'char ptx[] = ".version 8.0\n.target sm_80\n.entry k() { ret; }";')
     provider = lab.versioned("elf/libv.so", V1=["f"], V2=["g"])
     for style in ("gnu", "sysv"):
         lab.needing(

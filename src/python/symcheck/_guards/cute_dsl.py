@@ -110,7 +110,8 @@ def _check_link(report: Report) -> None:
     unresolved = any(module.unresolved for module in report.modules)
     for finding in report.errors:
         of_module = finding.code == "dependency-not-found" and not paths.isdisjoint(finding.files)
-        if of_module or (finding.subject in paths and (unresolved or finding.code == "version-not-found")):
+        is_fatal = unresolved or finding.code in ("version-not-found", "package-mismatch")
+        if of_module or (finding.subject in paths and is_fatal):
             _stop(report, report.errors)
 
 
@@ -132,6 +133,16 @@ def _contents(module: Any) -> tuple[str, list[str], list[tuple[str, bytes]]]:
     return name, declared, [(name, data) for data in fatbins]
 
 
+def _check_runtime(libraries: Sequence[str], export: str) -> None:
+    """A runtime from elsewhere may have every name, and be of a release that gives one another meaning."""
+    if not _sites() or all(os.fspath(path).startswith(_sites()[0] + os.sep) for path in libraries):
+        return
+    report = check(**_options(libraries))
+    errors = [finding for finding in report.errors if finding.cause_id == "runtime-does-not-fit-jit"]
+    if errors and any(export in row.get("exports", ()) for row in report.data["findings"]):
+        _stop(report, errors)
+
+
 def _before_jit(arguments: dict[str, Any]) -> None:
     module, libraries = arguments["module"], tuple(arguments["shared_libs"])
     name, declared, code = _contents(module)
@@ -140,6 +151,7 @@ def _before_jit(arguments: dict[str, Any]) -> None:
         options = _options(libraries)
         options.setdefault("variable", "CUTE_DSL_LIBS=")
         if resolves(declared, options):
+            _check_runtime(libraries, "TVM FFI" if "cuda_dialect_init_library_once" in declared else "plain")
             _passed.add(key)
         else:
             # Declarations name more than the code needs, so a miss is confirmed on the true object.
