@@ -103,6 +103,17 @@ const char *sc_shell_word(sc_arena *arena, const char *text)
     return word.data;
 }
 
+const char *sc_powershell_word(sc_arena *arena, const char *text)
+{
+    /* It takes typographic quotes for plain ones. Each is written twice. */
+    static const char *const quotes[] = {"'", "\u2018", "\u2019", "\u201a", "\u201b"};
+    for (size_t i = 0; i < SC_COUNT(quotes); i++)
+        text = sc_replace(arena, text, quotes[i], sc_format(arena, "%s%s", quotes[i], quotes[i]));
+    sc_buffer word = {.arena = arena};
+    sc_put_printable(&word, sc_format(arena, "'%s'", text));
+    return word.data;
+}
+
 const char *sc_uri_path(sc_arena *arena, const char *path)
 {
     sc_buffer uri = {.arena = arena};

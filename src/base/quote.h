@@ -11,4 +11,6 @@ const char *sc_valid_utf8(sc_arena *arena, const char *text);
 void sc_put_printable_json(sc_buffer *buffer, const char *json);
 /* One shell word that stands for exactly these bytes. */
 const char *sc_shell_word(sc_arena *arena, const char *text);
+/* The same for PowerShell, with control characters as \xNN. */
+const char *sc_powershell_word(sc_arena *arena, const char *text);
 const char *sc_uri_path(sc_arena *arena, const char *path);

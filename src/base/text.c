@@ -314,3 +314,11 @@ const char *sc_replace(sc_arena *arena, const char *text, const char *old, const
     sc_put(&out, text);
     return sc_buffer_text(&out);
 }
+
+const char *sc_lower_case(sc_arena *arena, const char *text)
+{
+    char *copy = sc_dup_n(arena, text, strlen(text));
+    for (char *at = copy; *at; at++)
+        *at = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
+    return copy;
+}

@@ -46,6 +46,8 @@ sc_strings sc_split(sc_arena *arena, const char *text, const char *separators);
 /* Without empty parts. */
 sc_strings sc_words(sc_arena *arena, const char *text, const char *separators);
 const char *sc_replace(sc_arena *arena, const char *text, const char *old, const char *replacement);
+/* Of ASCII letters alone. */
+const char *sc_lower_case(sc_arena *arena, const char *text);
 const char *sc_trim(sc_arena *arena, const char *text);
 const char *sc_join(sc_arena *arena, sc_strings parts, const char *separator);
 /* "a, b, c and 4 more" */

@@ -133,7 +133,7 @@ void sc_check_calls(symcheck_report *report, const sc_resolution *resolution)
     for (size_t i = 0; i < resolution->modules.count; i++) {
         SC_EACH (binding, resolution->outcomes[i].bindings)
             sc_map_set(check.arena, &bindings[i], binding->name, binding);
-        if (resolution->outcomes[i].opening)
+        if (resolution->outcomes[i].opening && !sc_is_windows(&resolution->search->loader))
             check_shared_object(&check, resolution->modules.at[i], &bindings[i]);
     }
     SC_EACH (unit, resolution->units)

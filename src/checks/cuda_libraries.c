@@ -17,14 +17,16 @@ bool sc_is_stack_library(const sc_target *target, const char *name)
 static bool is_wanted(const sc_target *target, const char *name)
 {
     const char *suffix = strstr(name, ".so.");
-    return suffix && !strchr(suffix + strlen(".so."), '.') && !sc_starts(name, "libcudnn_") &&
-           sc_is_stack_library(target, name);
+    return (sc_ends(name, ".dll") || (suffix && !strchr(suffix + strlen(".so."), '.'))) &&
+           !strstr(name, "cudnn_") && sc_is_stack_library(target, name);
 }
 
 static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const sc_loader *loader)
 {
     sc_map names = {0};
     sc_strings directories = sc_words(arena, loader->library_path, ":;");
+    SC_EACH (directory, loader->path_folders)
+        SC_PUSH(arena, directories, *directory);
     SC_EACH (directory, loader->package_directories)
         SC_PUSH(arena, directories, directory->path);
     SC_EACH (directory, directories) {
@@ -39,7 +41,7 @@ static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const
         if (is_wanted(target, name))
             sc_map_add(arena, &names, name, name);
     }
-    sc_map_add(arena, &names, SC_LIBCUDA, SC_LIBCUDA);
+    sc_map_add(arena, &names, sc_driver_library(loader->abi->machine), loader);
     return sc_map_keys(arena, &names);
 }
 

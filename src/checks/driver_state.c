@@ -4,6 +4,7 @@
 #include "diagnose/fixes.h"
 #include "diagnose/nearby.h"
 #include "format/cuda_names.h"
+#include "format/file_names.h"
 #include "resolve/sources.h"
 
 #include <stdlib.h>
@@ -80,8 +81,9 @@ void sc_check_driver(sc_diagnosis *diagnosis, symcheck_severity absence)
     if (driver->stated)
         return;
     const sc_search *search = diagnosis->resolution->search;
-    inspection job = {diagnosis, diagnosis->arena, driver, .path = SC_LIBCUDA};
-    job.file = sc_locate(job.arena, &search->loader, NULL, SC_LIBCUDA, &job.libcuda);
+    inspection job = {diagnosis, diagnosis->arena, driver,
+                      .path = sc_driver_library(search->loader.abi->machine)};
+    job.file = sc_locate(job.arena, &search->loader, NULL, job.path, &job.libcuda);
     if (driver->library || job.libcuda.rule)
         job.path = driver->library ? driver->library : job.libcuda.place.path;
     const char *visible = sc_target_variable(diagnosis->target, "CUDA_VISIBLE_DEVICES");
@@ -151,8 +153,8 @@ void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, symcheck
 {
     sc_arena *arena = diagnosis->arena;
     const sc_driver *driver = &diagnosis->target->driver;
-    if (!driver->library || !driver->cuda || driver->error == SC_CUDA_SYSTEM_NOT_READY || is_wsl(diagnosis) ||
-        has_loaded_every_image(driver))
+    if (!driver->library || !driver->cuda || sc_is_dll_name(driver->library) ||
+        driver->error == SC_CUDA_SYSTEM_NOT_READY || is_wsl(diagnosis) || has_loaded_every_image(driver))
         return;
     /* libcuda opens the file of its own version, or else the one named .so.1. */
     const char *names[] = {sc_format(arena, "%s.%s", name, driver->version ? driver->version : "1"),

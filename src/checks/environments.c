@@ -12,6 +12,20 @@ static bool has_site_for(sc_arena *arena, const sc_environment *environment, con
     return packages.count;
 }
 
+/* On another host, the base may simply not be mounted. */
+static void check_base_on_windows(symcheck_report *report, const sc_environment *environment)
+{
+    sc_arena *arena = report->arena;
+    const char *settings =
+        sc_read_text(arena, environment->site.tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
+    if (!environment->interpreter.file && SC_NATIVE_MACHINE & SC_WINDOWS)
+        sc_report_add(report, &sc_cause_interpreter_missing, SYMCHECK_ERROR,
+                      sc_path(arena, environment->prefix, "Scripts/python.exe"),
+                      SC_FACTS({"problem", "starts a Python that is gone"},
+                               {"python", environment->interpreter.version},
+                               {"home", sc_venv_setting(arena, settings, "home")}));
+}
+
 void sc_check_interpreter(symcheck_report *report, const sc_model *model,
                           const sc_selected_environment *selected)
 {
@@ -21,6 +35,10 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
     sc_tree *tree = environment->site.tree;
     if (!environment->is_virtual || !selected->sites.count)
         return;
+    if (environment->is_windows) {
+        check_base_on_windows(report, environment);
+        return;
+    }
     const char *python = sc_basename(sc_dirname(arena, environment->site.path)) + strlen("python"),
                *path = sc_path(arena, environment->prefix, "bin/python"),
                *actual = environment->interpreter.version;

@@ -2,6 +2,7 @@
 
 #include "checks/unloadable.h"
 #include "format/elf.h"
+#include "format/file_names.h"
 #include "os/parallel.h"
 #include "packages/installer.h"
 #include "target/python.h"
@@ -13,7 +14,8 @@ static bool has_build_for(sc_arena *arena, const sc_item *item, const char *pyth
     const char *name = sc_basename(item->place.path), *stem = sc_dup_n(arena, name, strcspn(name, ".") + 1);
     sc_strings others = sc_list(arena, item->place.tree, sc_dirname(arena, item->place.path));
     SC_EACH (other, others)
-        if (sc_starts(*other, stem) && sc_ends(*other, ".so") && sc_is_for_python(arena, *other, python))
+        if (sc_starts(*other, stem) && sc_is_extension_suffix(*other + strlen(stem) - 1) &&
+            sc_is_for_python(arena, *other, python))
             return true;
     return false;
 }
@@ -24,8 +26,8 @@ static const char *python_for(sc_arena *arena, const sc_model *model, const sc_n
     const sc_environment *environment = file->environment;
     if (!environment->prefix)
         return model->target->prefixes.count ? sc_interpreter_of_target(arena, model->target).version : NULL;
-    if (!environment->interpreter.file)
-        return NULL;
+    if (!environment->interpreter.file || environment->is_windows)
+        return environment->is_windows ? environment->interpreter.version : NULL;
     /* An interpreter of another version than its site is a fault of the environment. */
     const char *python = sc_basename(sc_dirname(arena, file->item->site.path)) + strlen("python");
     return strchr(python, '.') ? python : environment->interpreter.version;
@@ -42,7 +44,7 @@ void sc_check_python_tag(symcheck_report *report, const sc_model *model, const s
     report->findings.count = 0;
     if (has_build_for(arena, item, python))
         return;
-    const char *tag = strstr(sc_basename(item->place.path), ".cpython-") + 1;
+    const char *tag = sc_python_tag(item->place.path);
     bool can_reinstall = file->package && !file->package->is_editable && file->environment->prefix;
     sc_finding *finding =
         sc_report_add(report, &sc_cause_extension_for_other_python, SYMCHECK_ERROR, item->name,

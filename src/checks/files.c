@@ -156,14 +156,35 @@ static bool may_be_module(sc_arena *arena, const sc_model *model, const sc_item 
         return false;
     if (sc_ends(item->name, ".ll"))
         return !is_packaged(arena, model, item);
-    return sc_is_named_as_module(sc_basename(item->name)) || sc_may_be_elf(arena, item->place);
+    return sc_is_named_as_module(sc_basename(item->name)) ||
+           (sc_ends(item->name, ".exe") && !item->site.tree) || sc_may_be_elf(arena, item->place);
+}
+
+/* Packages for one system often carry files for the other, and so does Linux itself, for Wine and Mono. */
+static bool is_for_other_system(const sc_model *model, const sc_native_file *file)
+{
+    const sc_item *item = file->item;
+    bool is_for_windows = sc_is_named_for_windows(item->place.path);
+    if (item->is_named || (!is_for_windows && !sc_is_library_name(item->place.path)))
+        return false;
+    if (file->environment)
+        return file->environment->is_windows != is_for_windows;
+    if (model->target->root)
+        return !(model->target->machine & SC_WINDOWS) == is_for_windows;
+    return is_for_windows &&
+           (sc_starts(item->place.path, "/usr/") || strstr(item->place.path, "/lib/python"));
 }
 
 static bool is_left_alone(const sc_model *model, const sc_item *item, sc_kind kind, bool packaged)
 {
     bool is_named_so = item->is_named || sc_is_named_as_module(sc_basename(item->name));
     /* A package may give such a name to a file of another kind. */
-    bool is_other = kind == SC_OTHER && (!is_named_so || (packaged && !sc_ends(item->name, ".so")));
+    bool is_other =
+        kind == SC_OTHER &&
+        (!is_named_so || (packaged && !sc_ends(item->name, ".so") && !sc_is_dll_name(item->name)));
+    /* Windows runs 32-bit programs too, and .NET's files are marked so whatever they run on. */
+    if (kind == SC_FOREIGN && !item->is_named && sc_ends(item->name, ".exe"))
+        return true;
     return kind == SC_LINKER_SCRIPT || kind == SC_DEBUG_INFO || kind == SC_ZIP || is_other ||
            (!is_named_so && kind == SC_MISSING) ||
            (packaged && sc_is_device_code(kind) && !sc_target_has_device(model->target));
@@ -176,7 +197,7 @@ static void check_file(sc_arena *scratch, void *context)
     const sc_target *target = model->target;
     sc_native_file *file = check->file;
     const sc_item *item = file->item;
-    if (!may_be_module(scratch, model, item))
+    if (!may_be_module(scratch, model, item) || is_for_other_system(model, file))
         return;
     const sc_value *cache = item->site.tree ? NULL : sc_cache_of(scratch, target, item->place);
     if (cache && !item->is_named && !sc_cache_loads(cache, item->place.path))
@@ -189,8 +210,8 @@ static void check_file(sc_arena *scratch, void *context)
                         .cache = cache};
     sc_contents is = module.file->is;
     /* Without that machine's libraries, every name would be missing. */
-    if (is.machine && is.machine != EM_CUDA && is.machine != SC_NATIVE_MACHINE && !target->root &&
-        !target->snapshot)
+    if (is.machine && is.machine != EM_CUDA && is.machine != SC_NATIVE_MACHINE &&
+        is.machine != SC_WINDOWS_X86_64 && !target->root && !target->snapshot)
         is = (sc_contents){.kind = SC_FOREIGN, .detail = sc_machine_name(scratch, is.machine)};
     bool packaged = !is.dso && is_packaged(scratch, model, item);
     if (is_left_alone(model, item, is.kind, packaged))

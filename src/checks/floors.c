@@ -125,9 +125,16 @@ static void find_cudart(floor_search *search, const sc_library *library, const s
 {
     sc_arena *arena = search->diagnosis->arena;
     const char *soname = library->dso->soname, *number = soname ? strstr(soname, ".so.") : NULL;
-    if (!number || !sc_starts(soname, "libcudart") || !sc_equal(sc_library_stem(arena, soname), "libcudart"))
+    const char *file = sc_basename(library->place.path);
+    /* On Windows it is cudart64_12.dll, or cudart64_110.dll. */
+    if (sc_glob("cudart64_[1-9][0-9]*.dll", file))
+        number = sc_dup_n(arena, file + strlen("cudart64_"), 2);
+    else if (number && sc_starts(soname, "libcudart") &&
+             sc_equal(sc_library_stem(arena, soname), "libcudart"))
+        number += strlen(".so.");
+    else
         return;
-    unsigned cuda = sc_cuda_parse(number + strlen(".so.")) / 1000 * 1000;
+    unsigned cuda = sc_cuda_parse(number) / 1000 * 1000;
     if (sc_driver_is_below(search->oldest, cuda))
         SC_PUSH(arena, search->found,
                 {sc_name_of_library(search->diagnosis, root), .cudart = cuda,

@@ -229,7 +229,7 @@ void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
             if (!package)
                 continue;
             sc_map_add(arena, &in_table, package->name, package);
-            if (sc_get(row->value, "opens"))
+            if (sc_get(row->value, "opens") && !selected->is->is_windows)
                 check_opened(report, model, selected->is, package, row->value);
             else if (sc_get(row->value, "gpu_build"))
                 check_build(report, model, selected->is, package, row->value);

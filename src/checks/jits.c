@@ -129,6 +129,7 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
     if (tree != target->tree || !selected->sites.count)
         return jits;
     target->sites = (sc_strings){0};
+    target->machine = selected->is->is_windows ? SC_WINDOWS_X86_64 : target->machine;
     SC_EACH (site, selected->is->sites)
         SC_PUSH(arena, target->sites, site->path);
 
@@ -145,7 +146,13 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
     sc_check_release_pairs(&exam.diagnosis);
     sc_check_known_issues(report, target, installed, exam.flavour);
     check_runtimes_exist(&exam, jits.runtimes);
-    sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);
+    if (!selected->is->is_windows)
+        sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);
+    SC_EACH (profile, target->profiles)
+        if (selected->is->is_windows && (*profile)->toolchain.count > 1 &&
+            sc_get(jits.compilers, (*profile)->title))
+            sc_report_add(report, &sc_cause_toolchain_not_checked_on_windows, SYMCHECK_NOTE,
+                          (*profile)->title, NULL);
     jits.flavour = exam.flavour;
     return jits;
 }

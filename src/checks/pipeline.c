@@ -177,7 +177,8 @@ void sc_check_machine(symcheck_report *report, sc_job *job, symcheck_severity ab
     SC_EACH (gpu, target->driver.gpus)
         sc_add_once(report->arena, &report->gpus, sc_gpu_name(report->arena, gpu->arch));
     sc_report_mistyped(report, target);
-    if (target->driver.probed || target->driver.probe_not_started || job->setup.checks_libcuda)
+    if (target->driver.probed || target->driver.probe_not_started ||
+        (job->setup.checks_libcuda && !sc_is_windows(&job->setup.search.loader)))
         sc_check_driver(&diagnosis, absence);
     sc_check_image_on_node(report, target);
     /* It is the kernel module that drives the GPU, whichever libcuda is loaded. */

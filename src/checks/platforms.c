@@ -6,8 +6,7 @@
 static bool has_native_file(const sc_package *package)
 {
     SC_EACH (row, package->files)
-        if (sc_is_library_name(row->path) || sc_ends(row->path, ".pyd") || sc_ends(row->path, ".dll") ||
-            sc_ends(row->path, ".dylib"))
+        if (sc_is_library_name(row->path) || sc_ends(row->path, ".dylib"))
             return true;
     return false;
 }
@@ -23,7 +22,7 @@ static const char *other_platform(sc_arena *arena, const sc_package *package, co
             sc_starts(*line, "Tag:") && strchr(*line, '-') ? strrchr(*line, '-') + 1 : NULL;
         if (!platform)
             continue;
-        if (sc_equal(platform, "any") ||
+        if (sc_equal(platform, "any") || sc_equal(platform, machine) ||
             (strstr(platform, "linux") && strstr(platform, machine) && !sc_starts(platform, "musl")))
             return NULL;
         other = platform;
@@ -48,7 +47,8 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
 {
     sc_arena *arena = report->arena;
     const sc_file *python = selected->is->interpreter.file;
-    if (!python || !python->is.dso || !sc_contains(python->is.dso->needed, SC_LIBC))
+    if (!python || !python->is.dso ||
+        !(selected->is->is_windows || sc_contains(python->is.dso->needed, SC_LIBC)))
         return false;
     const char *machine =
         python->is.machine == EM_X86_64 ? "x86_64" : sc_machine_name(arena, python->is.machine);
@@ -88,7 +88,8 @@ static void check_majority(symcheck_report *report, const sc_model *model,
             !sc_is_library_name(file->item->name))
             continue;
         native += file->file != NULL;
-        others += file->foreign_machine != 0;
+        /* .NET's files are marked for 32 bits whatever they run on. */
+        others += file->foreign_machine && !sc_ends(file->item->name, ".dll");
         machine = machine ? machine : file->foreign_machine;
     }
     if (others > native)

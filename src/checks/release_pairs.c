@@ -130,6 +130,9 @@ static void check_installed(sc_diagnosis *diagnosis)
 void sc_check_release_pairs(sc_diagnosis *diagnosis)
 {
     const sc_resolution *resolution = diagnosis->resolution;
+    /* The pairs were measured on Linux. */
+    if (sc_is_windows(&resolution->search->loader))
+        return;
     if (!resolution->modules.count)
         check_installed(diagnosis);
     /* Where a name is missing, its finding has named the releases. */

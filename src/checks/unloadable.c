@@ -30,7 +30,7 @@ static bool is_for_other_system(sc_arena *arena, const sc_native_file *file)
     static const char *const magics[] = {"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa",
                                          "\xca\xfe\xba\xbe", "MZ"};
     sc_bytes bytes = sc_bytes_of(arena, sc_open(arena, file->item->place.tree, file->item->place.path));
-    for (size_t i = 0; i < SC_COUNT(magics); i++)
+    for (size_t i = 0; i < SC_COUNT(magics) && !sc_is_dll_name(file->item->name); i++)
         if (sc_begins(bytes, magics[i]))
             return true;
     return false;
@@ -61,8 +61,9 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
     const sc_item *item = file->item;
     const char *name = sc_basename(item->place.path);
     file->is_extension =
-        sc_ends(name, ".so") && is->kind != SC_FOREIGN &&
-        (strstr(name, ".cpython-") || strstr(name, ".abi3.") || (item->site.tree && !sc_starts(name, "lib")));
+        sc_ends(name, ".pyd") ||
+        (sc_ends(name, ".so") && is->kind != SC_FOREIGN &&
+         (sc_python_tag(name) || strstr(name, ".abi3.") || (item->site.tree && !sc_starts(name, "lib"))));
     if (item->is_gone) {
         report_gone(report, file);
         return;
@@ -72,7 +73,7 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
     symcheck_severity severity = SYMCHECK_ERROR;
     if (is->kind == SC_TOO_LARGE) {
         cause = &sc_cause_input_too_large;
-    } else if (is->kind == SC_FOREIGN) {
+    } else if (is->kind == SC_FOREIGN && !(sc_ends(name, ".pyd") && strstr(name, "win_amd64"))) {
         cause = &sc_cause_file_for_other_machine;
         /* A package that serves several machines does not mean this file to load here. */
         severity = is_packaged ? SYMCHECK_NOTE : SYMCHECK_WARNING;

@@ -154,8 +154,7 @@ static const char *problem_of_prefix(sc_arena *arena, const sc_target *target, c
     }
     bool is_site = !sc_equal(builder.sites.at[0], prefix) || sc_ends(prefix, "-packages") ||
                    sc_packages_in(arena, target->tree, builder.sites).count;
-    return is_site ? NULL
-                   : "it is no Python environment: it has neither lib/python3.*/site-packages nor a package";
+    return is_site ? NULL : "it is no Python environment: it has neither a site-packages nor a package";
 }
 
 static void show_recorded(symcheck_report *report, sc_target *target, const sc_fleet_work *work)

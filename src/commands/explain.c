@@ -6,6 +6,7 @@
 #include "explain/explain.h"
 #include "report/group.h"
 #include "target/environment.h"
+#include "target/windows.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,6 +31,21 @@ static bool names_it(sc_arena *arena, const sc_finding *finding, const char *nam
     return sc_equal(sc_basename(finding->subject), sc_basename(name));
 }
 
+/* Windows names only what was asked for: a file, or the last part of an extension's name. */
+static bool stops_named_load(sc_arena *arena, const sc_finding *finding, const sc_sighting *seen)
+{
+    sc_strings files = sc_fact_of(finding, "files").list;
+    bool is_named = !seen->names.count;
+    SC_EACH (file, files)
+        is_named = is_named || sc_starts(sc_basename(*file), sc_format(arena, "%s.", seen->names.at[0]));
+    sc_finding if_used = *finding;
+    if_used.severity = SYMCHECK_ERROR;
+    return is_named &&
+           (sc_stops_load(&if_used) ||
+            sc_equal(finding->cause.id, sc_cause_old_msvcp140_by_import_order.id)) &&
+           (finding->severity != SYMCHECK_NOTE || (seen->names.count && finding->fault != SC_OWN_FAULT));
+}
+
 static bool accounts_for(sc_arena *arena, const sc_finding *finding, const sc_sighting *seen)
 {
     if (finding->cause.code == SC_NOT_CHECKED || finding->cause.code == SC_LINK_FRAGILE)
@@ -38,6 +54,8 @@ static bool accounts_for(sc_arena *arena, const sc_finding *finding, const sc_si
     if (sc_starts(seen->quote, "nvcc ") &&
         (sc_equal(finding->subject, "NVRTC") || sc_starts(finding->subject, "ptxas")))
         return false;
+    if (sc_get(seen->row, "of_load"))
+        return stops_named_load(arena, finding, seen);
     if (sc_get(seen->row, "subjects"))
         return sc_matches(seen->row, "subjects", finding->subject);
     SC_EACH (name, seen->names)
@@ -92,11 +110,15 @@ static bool is_here(const sc_command *command, const char *path)
 static sc_finding *real_cause(sc_command *command, sc_sighting seen)
 {
     sc_arena *arena = command->arena;
+    const char *here = command->target.working_directory;
+    seen.file = seen.file ? sc_path_from_windows(arena, &command->target, here, seen.file) : NULL;
+    seen.site = seen.site ? sc_path_from_windows(arena, &command->target, here, seen.site) : NULL;
     if (command->target.prefixes.count && !is_here(command, seen.site) &&
         sc_sites(arena, &command->target).count)
         seen.site = command->target.sites.at[0];
     sc_code code = sc_code_named(sc_get_text(seen.row, "code"));
-    if (sc_get_number(seen.row, "is_own") || (!seen.names.count && !sc_get(seen.row, "subjects")))
+    if (sc_get_number(seen.row, "is_own") ||
+        (!seen.names.count && !sc_get(seen.row, "subjects") && !sc_get(seen.row, "of_load")))
         return NULL;
     sc_finding *found = is_here(command, seen.file) ? account_in_files(command, seen.file, &seen) : NULL;
     if (found || !is_here(command, seen.site))

@@ -88,6 +88,8 @@ static const sc_environment *environment_of(sc_command *command)
             continue;
         const sc_environment *environment = sc_environment_of(
             arena, target, (sc_place){target->tree, sc_real_path(arena, target->tree, *site)});
+        if (environment->is_windows && environment->interpreter.version)
+            return environment;
         if (environment->prefix && environment->interpreter.place.path &&
             sc_exists(arena, target->tree, environment->interpreter.place.path))
             return environment;

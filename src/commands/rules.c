@@ -1,5 +1,6 @@
 #include "commands/rules.h"
 
+#include "checks/dll_copies.h"
 #include "checks/extensions.h"
 #include "checks/gpu_parts.h"
 #include "checks/import_order.h"
@@ -16,8 +17,8 @@ static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorde
                                            NULL};
 static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface, sc_check_absent_interfaces};
 static sc_environment_rule *const environment_rules[] = {sc_check_interpreter, sc_check_unread_packages,
-                                                         sc_check_platforms, sc_check_package_pairs,
-                                                         sc_check_gpu_parts};
+                                                         sc_check_platforms,   sc_check_package_pairs,
+                                                         sc_check_gpu_parts,   sc_check_dll_copies};
 
 /* What a GPU package requires is checked for that package's sake alone, and so is Python. */
 static bool concerns_selection(const sc_model *model, const sc_selection *selection,

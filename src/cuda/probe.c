@@ -2,6 +2,8 @@
 #include "cuda/probe.h"
 
 #include "base/limits.h"
+#include "format/file_names.h"
+#include "format/identify.h"
 #include "os/file.h"
 #include "os/subprocess.h"
 
@@ -21,6 +23,19 @@ static const char *kernel_module_version(sc_arena *arena)
     return NULL;
 }
 
+/* The last five digits of nvcuda.dll's version are the driver's: 32.0.15.9186 is 591.86. */
+static const char *version_of_dll(sc_arena *arena, const char *path)
+{
+    sc_bytes bytes;
+    const sc_dso *dso = sc_file_read(arena, path, SC_MAX_FILE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0
+                            ? sc_identify(arena, bytes).dso
+                            : NULL;
+    sc_strings parts = sc_words(arena, dso ? dso->file_version : NULL, ".");
+    unsigned long last =
+        parts.count == 4 ? strtoul(parts.at[2], NULL, 10) % 10 * 10000 + strtoul(parts.at[3], NULL, 10) : 0;
+    return last > 40000 ? sc_format(arena, "%lu.%02lu", last / 100, last % 100) : NULL;
+}
+
 static void read_line(sc_arena *arena, const char *line, sc_driver *driver, const char **stage)
 {
     char *rest = strchr(line, ' ');
@@ -31,7 +46,7 @@ static void read_line(sc_arena *arena, const char *line, sc_driver *driver, cons
     else if (sc_starts(line, "unopened "))
         driver->unopened = rest;
     else if (sc_starts(line, "library "))
-        driver->library = rest;
+        driver->library = sc_is_dll_name(rest) ? sc_absolute(arena, rest) : rest;
     long number = strtol(rest, &rest, 10);
     if (sc_starts(line, "cuda ")) {
         driver->cuda = (unsigned)number;
@@ -68,6 +83,6 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
         driver.crash = sc_format(arena, "%s in %s", child.failure, stage);
     const char *real;
     if (driver.library && sc_resolve_in_root(arena, "", driver.library, &real) == 0)
-        driver.version = sc_driver_file_version(real);
+        driver.version = sc_is_dll_name(real) ? version_of_dll(arena, real) : sc_driver_file_version(real);
     return driver;
 }

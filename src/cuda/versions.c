@@ -73,6 +73,11 @@ static const sc_value *library_row(const char *name)
     return NULL;
 }
 
+const char *sc_driver_library(sc_machine machine)
+{
+    return machine & SC_WINDOWS ? "nvcuda.dll" : SC_LIBCUDA;
+}
+
 bool sc_is_driver_library(const char *name)
 {
     return sc_get_number(library_row(name), "of_driver");

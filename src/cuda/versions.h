@@ -2,8 +2,12 @@
 #pragma once
 
 #include "base/value.h"
+#include "format/machine.h"
 
 #define SC_LIBCUDA "libcuda.so.1"
+
+/* That, or Windows's nvcuda.dll. */
+const char *sc_driver_library(sc_machine machine);
 
 /* `exact` is cleared for a driver newer than any that is known; the result is then a lower bound. */
 unsigned sc_cuda_of_driver(const char *version, bool *exact);

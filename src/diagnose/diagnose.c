@@ -135,14 +135,14 @@ void sc_diagnose(sc_diagnosis *diagnosis)
             diagnose_failure_alone(diagnosis, i, &nearby_by_directory);
         else
             diagnose_failure(diagnosis, outcome);
-        if (!outcome->opening)
+        if (!outcome->opening || sc_is_windows(&resolution->search->loader))
             continue;
         if (!sc_report_unlinked_driver(diagnosis, outcome))
             report_reliance_on_host(diagnosis, outcome);
         sc_check_opened_by_name(diagnosis, outcome->opening);
     }
     SC_EACH (source, resolution->sources)
-        if ((*source)->bound && (*source)->opening)
+        if ((*source)->bound && (*source)->opening && !sc_is_windows(&resolution->search->loader))
             sc_check_opened_by_name(diagnosis, (*source)->opening);
     sc_report_search_path(diagnosis);
     report_clashes(diagnosis, resolution->duplicates, &sc_cause_two_strong_definitions, SYMCHECK_ERROR);

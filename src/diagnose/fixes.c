@@ -4,6 +4,7 @@
 #include "resolve/resolve.h"
 
 #define SET_VARIABLE "export {fix_variable}={fix_paths:path}||unset {fix_variable}"
+#define SET_IN_POWERSHELL "$env:{fix_variable} = {fix_paths:ps}||Remove-Item Env:{fix_variable}"
 #define SET_ARGUMENTS "use the search path {--libs} {fix_paths:path}||leave it out of the search path"
 
 typedef enum { DOES_NOT_HELP, HELPS, MENDS_ALL } effect;
@@ -31,10 +32,12 @@ static sc_fix try_search_path(sc_diagnosis *diagnosis, sc_search_path path, cons
     sc_search changed = *diagnosis->resolution->search;
     changed.path = path;
     sc_fix fix = {variable ? SET_VARIABLE : SET_ARGUMENTS, .variable = variable};
+    bool is_windows = sc_is_windows(&changed.loader);
+    fix.text = variable && is_windows ? SET_IN_POWERSHELL : fix.text;
     /* No entry that is offered may itself be broken, or a stub. */
     sc_strings sound = {cured.at, cured.count, cured.count};
     SC_EACH (entry, path) {
-        if (variable && strchr(entry->place.path, ':'))
+        if (variable && strchr(entry->place.path, is_windows ? ';' : ':'))
             return (sc_fix){0};
         SC_PUSH(arena, fix.paths, entry->place.path);
         SC_PUSH(arena, sound, entry->place.path);
@@ -145,6 +148,8 @@ static sc_fix try_variable(sc_diagnosis *diagnosis, bool preload, sc_strings par
 {
     sc_arena *arena = diagnosis->arena;
     sc_search changed = *diagnosis->resolution->search;
+    if (sc_is_windows(&changed.loader))
+        return (sc_fix){0};
     /* The fix is for the next start, when nothing is loaded yet. */
     changed.loader.restarted = true;
     *(preload ? &changed.loader.preload : &changed.loader.library_path) = sc_join(arena, parts, ":");

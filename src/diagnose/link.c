@@ -99,7 +99,8 @@ void sc_report_link(symcheck_report *report, const sc_resolution *resolution, co
             ->group = "";
     else if (link->state == SC_LINKED)
         SC_EACH (unit, resolution->units)
-            report_fragile(report, resolution, *unit);
+            if (!(*unit)->object->coff.data)
+                report_fragile(report, resolution, *unit);
 }
 
 void sc_report_load_failure(symcheck_report *report, const sc_load_result *load)

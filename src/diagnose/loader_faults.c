@@ -6,6 +6,7 @@
 #include "diagnose/packages.h"
 #include "diagnose/refusals.h"
 #include "diagnose/unresolved.h"
+#include "diagnose/windows.h"
 #include "resolve/sources.h"
 
 static const sc_cause *const assumptions[] = {
@@ -244,7 +245,11 @@ static void report_stub(sc_diagnosis *diagnosis, const sc_library *library)
 static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     SC_EACH (assumed, opening->assumed)
-        if (sc_is_news(diagnosis, "assumed", assumed->name))
+        if (assumed->why == SC_OF_VISUAL_CXX && sc_is_news(diagnosis, "assumed", "Visual C++"))
+            sc_report_add(diagnosis->report, &sc_cause_visual_cxx_assumed, SYMCHECK_NOTE,
+                          "the Visual C++ runtime", NULL)
+                ->group = "";
+        else if (assumed->why < SC_OF_WINDOWS && sc_is_news(diagnosis, "assumed", assumed->name))
             sc_report_add(diagnosis->report, assumptions[assumed->why],
                           assumed->why == SC_NOT_RECORDED ? SYMCHECK_WARNING : SYMCHECK_NOTE, assumed->name,
                           SC_FACTS({"needer", sc_name_of_library(diagnosis, opening->root)}))
@@ -253,6 +258,11 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
 
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
+    if (sc_is_windows(diagnosis->resolution->process->loader)) {
+        sc_report_windows_faults(diagnosis, opening);
+        report_assumptions(diagnosis, opening);
+        return;
+    }
     bool complete = true;
     SC_EACH (fault, opening->faults) {
         complete &= fault->kind != SC_NO_LIBRARY && fault->kind != SC_BAD_LIBRARY;

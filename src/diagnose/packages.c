@@ -359,9 +359,9 @@ static bool would_provide(sc_arena *arena, const char *package, const char *libr
         if (sc_equal(sc_get_text(row->value, "package"), package) &&
             sc_matches(row->value, "needed", library))
             return true;
-    if (sc_equal(name, "cudart"))
+    if (sc_equal(name, "cudart") || sc_starts(name, "cudart64"))
         return strstr(package, "cuda-runtime");
-    const char *word = sc_dup_n(arena, name, strcspn(name, "-"));
+    const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
     return strlen(word) > 2 && strstr(package, word);
 }
 

@@ -174,10 +174,22 @@ static sc_strings captured(sc_arena *arena, const sc_log *log, const hit *seen)
     return sc_words(arena, capture && rest.size ? sc_log_name_at(arena, log, seen->end) : NULL, "");
 }
 
+/* One in quotes, with slashes for its backslashes, which a repr() has doubled. */
+static const char *windows_path_in(sc_arena *arena, const char *text)
+{
+    const char *drive = strstr(text, ":\\");
+    if (!drive || drive - text < 2 || !strchr("\"'", drive[-2]))
+        return NULL;
+    const char *path = sc_dup_n(arena, drive - 1, (size_t)(strchrnul(drive, drive[-2]) - drive) + 1);
+    return sc_join(arena, sc_words(arena, path, "\\"), "/");
+}
+
 /* The loader names the file that has the fault last: "x.so: version `V' not found (required by y.so)". */
 static const char *file_in(sc_arena *arena, const sc_log_line *line)
 {
-    const char *file = NULL;
+    const char *file = windows_path_in(arena, line->text);
+    if (file)
+        return sc_is_dll_name(file) ? file : NULL;
     sc_strings words = sc_words(arena, line->text, " :'\"`()[],");
     SC_EACH (word, words)
         if (strchr(*word, '/') && sc_is_library_name(sc_basename(*word)))
@@ -187,6 +199,9 @@ static const char *file_in(sc_arena *arena, const sc_log_line *line)
 
 static const char *site_in(sc_arena *arena, const char *text)
 {
+    const char *on_windows = windows_path_in(arena, text);
+    if (on_windows)
+        return sc_site_above(arena, on_windows);
     sc_strings words = strstr(text, "-packages/") ? sc_words(arena, text, " :'\"`()[],=") : (sc_strings){0};
     SC_EACH (word, words)
         if (**word == '/' && sc_site_above(arena, *word))

@@ -63,10 +63,30 @@ static const char *python_stand_in(sc_workshop *shop, const sc_variant *variant,
     return python;
 }
 
+/* Windows's Python cannot be started here, and uv resolves for another system with any Python. */
+static sc_strings uv_for_windows(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
+                                 bool is_empty)
+{
+    sc_arena *arena = shop->arena;
+    const char *site = sc_new_place(shop);
+    SC_EACH (package, variant->python->packages)
+        if (!is_empty && !sc_contains(order->removed, package->name))
+            link_metadata(arena, package, site);
+    sc_strings words = {0};
+    sc_add_words(arena, &words, "uv", "pip", "install", "--python-platform", "windows", "--python-version",
+                 variant->of->interpreter.version, "--no-compile-bytecode", is_empty ? NULL : "--target",
+                 site, NULL);
+    sc_add_words(arena, &words, "--only-binary", ":all:", order->index ? "--index-url" : NULL, order->index,
+                 NULL);
+    return words;
+}
+
 static sc_strings pip_install(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
                               bool is_empty)
 {
     sc_arena *arena = shop->arena;
+    if (variant->of->is_windows)
+        return uv_for_windows(shop, variant, order, is_empty);
     const char *python = python_stand_in(shop, variant, order, is_empty);
     const sc_package *pip = sc_installed(variant->python, "pip");
     sc_strings words = {0};
@@ -91,6 +111,7 @@ static sc_strings conda_words(sc_arena *arena, const sc_variant *variant, const 
     sc_strings made_by = sc_conda_words(arena, (sc_place){variant->tree, variant->of->prefix}), words = {0};
     sc_add_words(arena, &words, made_by.at[0], verb, "--yes", "--json", "--prefix", prefix, NULL);
     sc_add_all(arena, &words, (sc_strings){made_by.at + 1, made_by.count - 1});
+    sc_add_words(arena, &words, variant->of->is_windows ? "--platform" : NULL, "win-64", NULL);
     return words;
 }
 
@@ -165,11 +186,12 @@ bool sc_resolve_order(sc_workshop *shop, const sc_variant *variant, const sc_ord
     sc_scratch_write(arena, constraints, sc_join(arena, order->constraints, "\n"));
     sc_add_words(arena, &words, "--dry-run", order->constraints.count ? "--constraint" : NULL, constraints,
                  NULL);
-    sc_add_words(arena, &words, order->installer == SC_BY_PIP ? "--report" : NULL, report, NULL);
+    bool is_by_uv = order->installer == SC_BY_UV || variant->of->is_windows;
+    sc_add_words(arena, &words, !is_by_uv ? "--report" : NULL, report, NULL);
     SC_PUSH(arena, words, "--");
     sc_add_all(arena, &words, order->wanted);
     sc_program_result result = sc_run_installer(shop, words, NULL);
-    if (order->installer == SC_BY_UV)
+    if (is_by_uv)
         *releases = sc_read_uv_plan(arena, result.errors);
     sc_members installed =
         sc_get_members(json_of(arena, sc_read_text(arena, shop->target->local, report)), "install");
@@ -213,6 +235,9 @@ const char *sc_lay_out(sc_workshop *shop, const sc_variant *variant, const sc_or
         words.at[0] = "micromamba";
     if (is_conda)
         sc_add_words(arena, &words, "--no-deps", "--skip-run-link-scripts", "--no-pyc", NULL);
+    else if (variant->of->is_windows)
+        sc_add_words(arena, &words, "--no-deps", "--target",
+                     sc_path(arena, layer, "lib/python3/site-packages"), "--", NULL);
     else
         sc_add_words(arena, &words, "--no-deps", "--prefix", layer, "--", NULL);
     SC_EACH (release, releases)

@@ -25,6 +25,10 @@ typedef struct sc_dso {
     sc_strings needed;       /* DT_NEEDED and DT_FILTER */
     sc_strings auxiliary;    /* DT_AUXILIARY */
     sc_strings dlopen_notes; /* JSON texts that list what it opens with dlopen */
+    /* Of a DLL. Its imports are needs whose version has the name of their DLL, and an ordinal is "#7". */
+    sc_strings delayed;       /* DLLs that are loaded at the first call */
+    sc_map forwards;          /* an export to "DLL.NAME" */
+    const char *file_version; /* "14.26.28720.3"; may be NULL */
     /* What the loader may refuse it for. */
     bool has_odd_header, is_misaligned, wants_executable_stack, has_relr;
     unsigned isa_level;                         /* 4 for x86-64-v4; 0 if it does not say */
@@ -43,7 +47,7 @@ typedef struct sc_dso {
     struct {
         sc_bytes buckets, chains;
     } sysv_hash;
-    /* For one that was rebuilt from a snapshot. */
+    /* For a DLL, and for one that was rebuilt from a snapshot. */
     struct {
         sc_map first; /* name to its slot in `next` */
         uint32_t *next;

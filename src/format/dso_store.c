@@ -8,6 +8,8 @@ static const sc_field version_fields[] = {{"index", SC_NUMBER, true, NULL},
                                           {"weak", SC_BOOLEAN, false, NULL},
                                           {0}};
 
+static const sc_field texts[] = {{"*", SC_STRING}, {0}};
+
 const sc_field sc_dso_fields[] = {
     {"machine", SC_NUMBER, true, NULL},
     {"soname", SC_STRING, false, NULL},
@@ -19,6 +21,9 @@ const sc_field sc_dso_fields[] = {
     {"versions", SC_ARRAY, true, version_fields},
     {"symbols", SC_ARRAY, true, NULL},
     {"auxiliary", SC_ARRAY},
+    {"delayed", SC_ARRAY},
+    {"forwards", SC_OBJECT, false, texts},
+    {"file_version", SC_STRING},
     {"isa_level", SC_NUMBER},
     {"static_tls", SC_NUMBER},
     {"static_tls_align", SC_NUMBER},
@@ -70,6 +75,13 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
     sc_set_strings(record, "needed", dso->needed);
     if (dso->auxiliary.count)
         sc_set_strings(record, "auxiliary", dso->auxiliary);
+    if (dso->delayed.count)
+        sc_set_strings(record, "delayed", dso->delayed);
+    sc_set_text(record, "file_version", dso->file_version);
+    sc_strings forwarded = sc_map_keys(arena, &dso->forwards);
+    sc_value *forwards = forwarded.count ? sc_set_new(record, "forwards", SC_OBJECT) : NULL;
+    SC_EACH (name, forwarded)
+        sc_set_text(forwards, *name, sc_map_get(&dso->forwards, *name));
     if (dso->isa_level)
         sc_set_number(record, "isa_level", dso->isa_level);
     if (dso->static_tls_size) {
@@ -99,7 +111,7 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
     }
 }
 
-static const char *restore_symbols(sc_arena *arena, sc_strings lines, bool versioned, sc_dso *dso)
+const char *sc_dso_set_symbols(sc_arena *arena, sc_strings lines, bool versioned, sc_dso *dso)
 {
     size_t count = lines.count + 1;
     Elf64_Sym *entries = sc_alloc(arena, count, sizeof *entries);
@@ -153,6 +165,8 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
         .interpreter = sc_get_text(record, "interpreter"),
         .needed = sc_get_strings(arena, record, "needed"),
         .auxiliary = sc_get_strings(arena, record, "auxiliary"),
+        .delayed = sc_get_strings(arena, record, "delayed"),
+        .file_version = sc_get_text(record, "file_version"),
         .isa_level = (unsigned)sc_get_number(record, "isa_level"),
         .static_tls_size = (uint64_t)sc_get_number(record, "static_tls"),
         .static_tls_align = (uint64_t)sc_get_number(record, "static_tls_align"),
@@ -165,6 +179,9 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
         sc_dso_set_version(arena, dso, (uint64_t)sc_get_number(row->value, "index"),
                            (sc_version){sc_get_text(row->value, "name"), sc_get_text(row->value, "from"),
                                         sc_get_number(row->value, "weak")});
-    return restore_symbols(arena, sc_get_strings(arena, record, "symbols"), sc_contains(set, "versioned"),
-                           dso);
+    sc_members forwards = sc_get_members(record, "forwards");
+    SC_EACH (forward, forwards)
+        sc_map_set(arena, &dso->forwards, forward->key, forward->value->text);
+    return sc_dso_set_symbols(arena, sc_get_strings(arena, record, "symbols"), sc_contains(set, "versioned"),
+                              dso);
 }

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "format/coff.h"
 
 #include <errno.h>
 #include <gelf.h>
@@ -114,6 +115,9 @@ static const char *find_symbols(sc_arena *arena, sc_elf *elf)
 
 const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
 {
+    sc_coff coff = sc_coff_of(bytes);
+    if (coff.header.data)
+        return sc_coff_read_sections(arena, &coff, elf);
     /* libelf points into the bytes, and an archive member is aligned to 2 only. */
     if ((uintptr_t)bytes.data % alignof(Elf64_Ehdr))
         bytes.data = sc_copy(arena, bytes.data, bytes.size);

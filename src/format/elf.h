@@ -60,7 +60,7 @@ struct Elf *sc_libelf_open(sc_arena *arena, sc_bytes bytes);
 const char *sc_libelf_problem(sc_arena *arena, const char *problem);
 sc_machine sc_machine_of(sc_bytes elf);
 
-/* Returns NULL, or what is wrong with the file. */
+/* Of a file for Windows, it gives the sections alone. Returns NULL, or what is wrong with the file. */
 const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf);
 const sc_section *sc_elf_section(const sc_elf *elf, const char *name);
 /* Empty unless the section holds relocations. */

@@ -4,10 +4,39 @@
 
 #include <ctype.h>
 
+bool sc_is_dll_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && (strcasecmp(dot, ".dll") == 0 || strcasecmp(dot, ".pyd") == 0);
+}
+
+bool sc_is_named_for_windows(const char *name)
+{
+    return sc_is_dll_name(name) || sc_ends(name, ".exe");
+}
+
+bool sc_is_extension_suffix(const char *suffix)
+{
+    static const char *patterns[] = {".so", ".abi3.so", ".cpython-*.so", ".pyd", ".cp3*-win_*.pyd"};
+    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, suffix);
+}
+
+const char *sc_python_tag(const char *name)
+{
+    const char *tag = strstr(sc_basename(name), sc_ends(name, ".pyd") ? ".cp3" : ".cpython-");
+    return tag ? tag + 1 : NULL;
+}
+
+bool sc_is_standard_extension(const char *path)
+{
+    return strstr(path, "/lib-dynload/") ||
+           (strstr(path, "/DLLs/") && sc_ends(path, ".pyd") && !strstr(path, "-packages/"));
+}
+
 bool sc_is_library_name(const char *name)
 {
     const char *suffix = strstr(name, ".so.");
-    return sc_ends(name, ".so") ||
+    return sc_ends(name, ".so") || sc_is_dll_name(name) ||
            (suffix && isdigit((unsigned char)suffix[4]) && !sc_is_named_as_data(name));
 }
 

@@ -3,7 +3,17 @@
 
 #include "base/arena.h"
 
-/* libx.so, libx.so.1.2, x.cpython-311-x86_64-linux-gnu.so */
+/* x.dll, X.DLL, x.cp312-win_amd64.pyd */
+bool sc_is_dll_name(const char *name);
+/* Those, and programs. */
+bool sc_is_named_for_windows(const char *name);
+/* Of a name from its first dot on: whether some Python would import it. */
+bool sc_is_extension_suffix(const char *suffix);
+/* Where "cpython-311-..." or "cp311-..." starts in an extension's name; NULL if it is for any Python. */
+const char *sc_python_tag(const char *name);
+/* One of Python's own. */
+bool sc_is_standard_extension(const char *path);
+/* A DLL, or libx.so, libx.so.1.2, x.cpython-311-x86_64-linux-gnu.so */
 bool sc_is_library_name(const char *name);
 /* A library, an object, an archive, LLVM IR, device code, a wheel or a model package. */
 bool sc_is_named_as_module(const char *name);

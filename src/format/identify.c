@@ -2,6 +2,7 @@
 
 #include "format/archive.h"
 #include "format/dso_read.h"
+#include "format/pe.h"
 
 #define REINSTALL "copy or install the file again"
 
@@ -26,7 +27,7 @@ static const struct {
                         "run `git lfs pull` in its repository"},
     [SC_FOREIGN] = {"foreign", "is built for another architecture", NULL},
     [SC_DEBUG_INFO] = {"debug-info", "holds only debug information", NULL},
-    [SC_OTHER] = {"other", "is not an ELF file, an archive, LLVM IR or device code", NULL},
+    [SC_OTHER] = {"other", "is not an ELF file, a DLL, an archive, LLVM IR or device code", NULL},
     [SC_SHARED] = {"shared-object", "is a shared object", NULL},
     [SC_PROGRAM] = {"program", "is a program, which cannot be opened as a library", NULL},
     [SC_RELOCATABLE] = {"object", "is a relocatable object, not a shared library", NULL},
@@ -94,6 +95,22 @@ static void identify_elf(sc_arena *arena, sc_contents *file)
             file->kind = SC_DAMAGED;
             file->detail = problem;
         }
+    }
+}
+
+static void identify_coff(sc_arena *arena, const sc_coff *coff, sc_contents *file)
+{
+    file->machine = sc_coff_machine(coff);
+    if (!sc_abi_of(file->machine)) {
+        file->kind = SC_FOREIGN;
+        file->detail = sc_machine_name(arena, file->machine);
+    } else if (!sc_begins(file->bytes, "MZ")) {
+        file->kind = SC_RELOCATABLE;
+    } else {
+        sc_dso *dso = SC_NEW(arena, sc_dso);
+        file->detail = sc_pe_read(arena, coff, dso);
+        file->kind = file->detail ? SC_DAMAGED : dso->is_program ? SC_PROGRAM : SC_SHARED;
+        file->dso = file->detail ? NULL : dso;
     }
 }
 
@@ -172,8 +189,11 @@ static void identify_text(sc_arena *arena, sc_contents *file)
 sc_contents sc_identify(sc_arena *arena, sc_bytes bytes)
 {
     sc_contents file = {.kind = SC_OTHER, .bytes = bytes};
+    sc_coff coff = sc_coff_of(bytes);
     if (!bytes.size)
         file.kind = SC_EMPTY;
+    else if (coff.header.data)
+        identify_coff(arena, &coff, &file);
     else if (sc_begins(bytes, ELFMAG))
         identify_elf(arena, &file);
     else if (sc_is_archive(bytes))

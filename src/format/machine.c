@@ -9,6 +9,7 @@ static const sc_abi abis[] = {
      R_AARCH64_TLS_TPREL},
     {"i686", "i386-linux-gnu", "lib32", EM_386 | SC_32_BIT, 0x003, R_386_JMP_SLOT, R_386_COPY,
      R_386_TLS_TPOFF},
+    {"win_amd64", "", "", SC_WINDOWS_X86_64},
 };
 
 const sc_abi *sc_abi_of(sc_machine machine)
@@ -22,6 +23,8 @@ const sc_abi *sc_abi_of(sc_machine machine)
 const char *sc_machine_name(sc_arena *arena, sc_machine machine)
 {
     const sc_abi *abi = sc_abi_of(machine);
+    if (!abi && machine & SC_WINDOWS)
+        return machine & SC_32_BIT ? "32-bit Windows" : "Windows on Arm";
     return abi ? abi->name
                : sc_format(arena, "ELF machine %u%s", machine & 0xffff,
                            machine & SC_32_BIT ? " (32-bit)" : "");

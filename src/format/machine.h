@@ -7,9 +7,12 @@
 
 /* e_machine, with these marks. */
 typedef uint32_t sc_machine;
-enum { SC_32_BIT = 1 << 16, SC_BIG_ENDIAN = 1 << 17 };
+enum { SC_32_BIT = 1 << 16, SC_BIG_ENDIAN = 1 << 17, SC_WINDOWS = 1 << 18 };
+#define SC_WINDOWS_X86_64 ((sc_machine)EM_X86_64 | SC_WINDOWS)
 
-#if defined(__x86_64__)
+#if defined(_WIN64)
+#define SC_NATIVE_MACHINE SC_WINDOWS_X86_64
+#elif defined(__x86_64__)
 #define SC_NATIVE_MACHINE EM_X86_64
 #elif defined(__aarch64__)
 #define SC_NATIVE_MACHINE EM_AARCH64

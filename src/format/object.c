@@ -1,4 +1,5 @@
 #include "format/object.h"
+#include "format/coff.h"
 
 static bool is_in_comdat(const sc_elf *elf, sc_symbol symbol)
 {
@@ -8,6 +9,9 @@ static bool is_in_comdat(const sc_elf *elf, sc_symbol symbol)
 const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object)
 {
     *object = (sc_object){.name = name};
+    sc_coff coff = sc_coff_of(bytes);
+    if (coff.header.data)
+        return sc_coff_read_object(arena, &coff, object);
     const char *problem = sc_elf_read(arena, bytes, &object->elf);
     if (problem)
         return problem;

@@ -22,6 +22,7 @@ typedef struct sc_object {
     sc_elf elf;
     SC_VEC(sc_object_need) needs;
     SC_VEC(sc_definition) definitions;
+    sc_bytes coff;                   /* of an object for Windows, whose `elf` has only sections */
     const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
 } sc_object;
 

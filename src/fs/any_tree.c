@@ -119,6 +119,45 @@ sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
     return names;
 }
 
+typedef struct spelling {
+    sc_tree *tree;
+    const char *key;
+    sc_strings names;
+    sc_map *by_lower_case;
+} spelling;
+
+static void keep_spellings(void *context)
+{
+    spelling *job = context;
+    sc_arena *arena = &job->tree->arena;
+    job->by_lower_case = SC_NEW(arena, sc_map);
+    SC_EACH (name, job->names)
+        sc_map_add(arena, job->by_lower_case, sc_lower_case(arena, *name), sc_dup(arena, *name));
+    sc_map_set(arena, &job->tree->spellings, sc_dup(arena, job->key), job->by_lower_case);
+}
+
+const char *sc_find_in_any_case(sc_arena *arena, sc_place directory, const char *name)
+{
+    sc_tree *tree = directory.tree;
+    pthread_mutex_lock(&tree->lock);
+    unsigned visit = (unsigned)tree->visit;
+    pthread_mutex_unlock(&tree->lock);
+    spelling job = {tree, sc_format(arena, "%u %d %s", visit, tree->log != NULL, directory.path)};
+    pthread_mutex_lock(&tree->lock);
+    job.by_lower_case = sc_map_get(&tree->spellings, job.key);
+    pthread_mutex_unlock(&tree->lock);
+    if (!job.by_lower_case) {
+        job.names = sc_list(arena, tree, directory.path);
+        pthread_mutex_lock(&tree->lock);
+        const char *failure = sc_guard(&tree->arena, keep_spellings, &job);
+        pthread_mutex_unlock(&tree->lock);
+        if (failure)
+            sc_fail(arena, failure);
+    }
+    const char *spelt = sc_map_get(job.by_lower_case, sc_lower_case(arena, name));
+    return spelt ? sc_path(arena, directory.path, spelt) : NULL;
+}
+
 int sc_read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
     return tree->kind->read_directory(arena, tree, path, entries);

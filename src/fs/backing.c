@@ -88,6 +88,11 @@ static void keep_names(sc_arena *arena, sc_dso *dso)
 static void keep_contents(void *context)
 {
     keeping *job = context;
+    /* A DLL's tables are made anew, and none lies in the file. */
+    if (sc_begins(job->whole, "MZ")) {
+        job->is = sc_identify(job->arena, job->whole);
+        return;
+    }
     job->is.detail = sc_dup(job->arena, job->is.detail);
     if (!job->is.dso)
         return;
@@ -112,7 +117,8 @@ static void keep_contents(void *context)
 
 sc_contents sc_identify_and_let_go(sc_arena *scratch, sc_arena *keep, sc_bytes bytes, sc_backing *backing)
 {
-    keeping job = {keep, bytes, backing, sc_identify(scratch, bytes)};
+    keeping job = {keep, bytes, backing,
+                   sc_begins(bytes, "MZ") ? (sc_contents){0} : sc_identify(scratch, bytes)};
     sc_guard_for(scratch, keep, keep_contents, &job);
     backing->offset += job.is.bytes.data ? (uint64_t)(job.is.bytes.data - bytes.data) : 0;
     backing->size = job.is.bytes.size;

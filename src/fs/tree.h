@@ -66,6 +66,8 @@ bool sc_may_be_elf(sc_arena *arena, sc_place place);
 bool sc_may_hold_any(sc_arena *arena, sc_place place, sc_strings texts);
 /* Sorted names; none for what is not a readable directory. */
 sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory);
+/* The entry of that name in any letter case, as Windows would take it; NULL if there is none. */
+const char *sc_find_in_any_case(sc_arena *arena, sc_place directory, const char *name);
 /* The paths that exist. Only `pattern` may hold wildcards. */
 sc_strings sc_expand(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern);
 /* The path itself if it cannot be resolved. */

@@ -31,6 +31,7 @@ struct sc_tree {
     sc_map paths; /* on disk: path to path_state */
     sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
     sc_map listings, aliases;
+    sc_map spellings; /* a visit and a directory, to its names by their lower case */
 };
 
 sc_tree *sc_tree_new(sc_arena *arena, sc_tree settings);

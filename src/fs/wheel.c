@@ -36,7 +36,8 @@ typedef struct reader {
 /* What tells how the package reaches its native code. */
 static bool is_text(const char *name)
 {
-    return sc_ends(name, ".py") || sc_ends(name, ".dist-info/RECORD") || sc_ends(name, ".dist-info/METADATA");
+    return sc_ends(name, ".py") || sc_ends(name, ".dist-info/RECORD") ||
+           sc_ends(name, ".dist-info/METADATA") || sc_ends(name, ".dist-info/WHEEL");
 }
 
 /* The first `size` bytes of the chunk have been read already. */
@@ -144,6 +145,7 @@ static void list_parents(sc_arena *arena, sc_map *listings, const char *path)
 typedef struct site {
     sc_place place;
     sc_map projects, listings;
+    bool is_for_windows, is_for_other;
 } site;
 
 struct sc_wheel_sites {
@@ -174,10 +176,13 @@ static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc
 {
     const char *project = sc_dup_n(arena, sc_basename(path), strcspn(sc_basename(path), "-"));
     site *chosen = NULL;
+    bool is_for_windows = strstr(sc_basename(path), "-win"),
+         is_for_other = !is_for_windows && !sc_ends(path, "-any.whl");
     if (sc_is_model_package(path))
         return sc_copy(arena, &(site){{sc_tree_in_memory(arena, true), path}}, sizeof(site));
     SC_EACH (each, all->sites)
-        if (!chosen && has_room(arena, *each, project, names))
+        if (!chosen && !(is_for_windows ? (*each)->is_for_other : is_for_other && (*each)->is_for_windows) &&
+            has_room(arena, *each, project, names))
             chosen = *each;
     if (!chosen) {
         chosen = SC_NEW(arena, site);
@@ -186,6 +191,8 @@ static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc
             (sc_place){sc_tree_in_memory(arena, true), sc_path(arena, path, "lib/python3/site-packages")};
         SC_PUSH(arena, all->sites, chosen);
     }
+    chosen->is_for_windows |= is_for_windows;
+    chosen->is_for_other |= is_for_other;
     sc_map_add(arena, &chosen->projects, project, chosen);
     return chosen;
 }

@@ -1,5 +1,6 @@
 #include "graph/loads.h"
 
+#include "format/file_names.h"
 #include "graph/builder.h"
 #include "graph/references.h"
 #include "graph/roots.h"
@@ -44,7 +45,7 @@ static void set_up(sc_graph_builder *builder, sc_package_list packages)
         sc_map_set(arena, variables, variable->name, variable->value);
     builder->platform = (sc_python_platform){
         environment->python, sc_machine_name(arena, target->machine ? target->machine : SC_NATIVE_MACHINE),
-        variables};
+        variables, environment->is_windows};
     builder->follows_all |= builder->model->command->settings->imports.count > 0;
     SC_EACH (site, environment->sites)
         SC_PUSH(arena, builder->path, site->path);
@@ -71,7 +72,7 @@ static suspects add_files(sc_graph_builder *builder, sc_file_load *loads)
         load->node->fault = load->fails ? SC_IMPORT_ERROR : 0;
         builder->has_gone_files |= file->item->is_gone;
         sc_add_native_file(builder, load);
-        if (load->fails && strstr(file->item->place.path, "/lib-dynload/")) {
+        if (load->fails && sc_is_standard_extension(file->item->place.path)) {
             add_standard_library(builder, sc_dirname(arena, file->item->place.path));
         } else if ((load->fails || load->wants_use || load->wants_peers) && file->package &&
                    !sc_map_get(&by_package, file->package->directory)) {

@@ -1,4 +1,5 @@
 /* The path-based finder of importlib, for files. */
+#include "format/file_names.h"
 #include "graph/builder.h"
 #include "os/parallel.h"
 #include "target/python.h"
@@ -39,7 +40,7 @@ static entry *entry_for(sc_arena *arena, sc_map *entries, const char *file_name)
 static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_load *load)
 {
     const char *name = sc_basename(load->file->item->place.path), *suffix = strchrnul(name, '.');
-    if (!sc_equal(suffix, ".so") && !sc_equal(suffix, ".abi3.so") && !sc_glob(".cpython-*.so", suffix))
+    if (!sc_is_extension_suffix(suffix))
         return;
     /* A library that merely has such a name is there for ctypes. */
     if (load->file->file && !load->file->is_extension)
@@ -48,7 +49,7 @@ static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_lo
     if (load->file->item->is_gone ||
         !sc_is_for_python(builder->arena, name, builder->environment->interpreter.version))
         own->unusable = own->unusable && own->unusable->fails ? own->unusable : load;
-    else if (!own->extension || !sc_equal(suffix, ".so"))
+    else if (!own->extension || strchr(suffix + 1, '.'))
         own->extension = load;
 }
 

@@ -2,6 +2,7 @@
 #include "format/elf.h"
 #include "format/file_names.h"
 #include "graph/builder.h"
+#include "knowledge/tables.h"
 #include "packages/sources.h"
 
 typedef SC_VEC(sc_file_load *) loads;
@@ -99,7 +100,8 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
     SC_EACH (string, use->names) {
         if (files_named(builder, suspect, *string, SC_NAMED).count)
             least = SC_NAMED;
-        names_outside |= sc_glob("lib[!*]*.so*", sc_basename(*string));
+        names_outside |=
+            sc_glob("lib[!*]*.so*", sc_basename(*string)) || sc_glob("[!*]*.dll", sc_basename(*string));
     }
     /* One call takes one of the names that may reach it, unless a loop gives it each. */
     sc_load_node *choice = choice_under(builder, from, SC_ALWAYS);
@@ -225,7 +227,8 @@ static bool is_user_of(const sc_package *user, const sc_package *package)
 static void add_native_openers(sc_graph_builder *builder, const sc_suspect *suspect, sc_file_load *load)
 {
     const char *name = name_of(load),
-               *stem = sc_dup_n(builder->arena, name, (size_t)(strstr(name, ".so") - name));
+               *suffix = sc_is_dll_name(name) ? strrchr(name, '.') : strstr(name, ".so"),
+               *stem = sc_dup_n(builder->arena, name, (size_t)(suffix - name));
     /* A package of source without an extension has its libraries to open them, by whatever name. */
     bool has_extension = false;
     SC_EACH (other, suspect->files)
@@ -235,14 +238,32 @@ static void add_native_openers(sc_graph_builder *builder, const sc_suspect *susp
         load->node->root = SC_POSSIBLY;
     SC_EACH (other, builder->model->files)
         if (!load->node->root && other->package && is_user_of(other->package, suspect->package) &&
-            (holds_constant(builder->arena, other, sc_format(builder->arena, "%s.so", stem), false) ||
+            (holds_constant(builder->arena, other,
+                            sc_is_dll_name(name) ? name : sc_format(builder->arena, "%s.so", stem), false) ||
              (other->package != suspect->package && sc_starts(stem, "lib") &&
               holds_constant(builder->arena, other, stem + strlen("lib"), true))))
             load->node->root = SC_POSSIBLY;
 }
 
+/* On Windows, torch loads whatever lies in its directory of DLLs. */
+static void add_whole_directories(sc_graph_builder *builder, const sc_suspect *suspect)
+{
+    SC_EACH (row, sc_known_python_packages.members) {
+        const sc_python_module *top = sc_equal(sc_get_text(row->value, "package"), suspect->package->name) &&
+                                              builder->environment->is_windows
+                                          ? sc_find_module(builder, suspect->package->name)
+                                          : NULL;
+        SC_EACH (load, suspect->files)
+            if (top && !(*load)->file->item->is_gone &&
+                sc_matches(row->value, "dll_directories",
+                           sc_dirname(builder->arena, sc_short_name((*load)->file))))
+                sc_add_edge(&builder->graph, top->node, (*load)->node, SC_ALWAYS);
+    }
+}
+
 void sc_add_mentions(sc_graph_builder *builder, sc_suspect *suspect)
 {
+    add_whole_directories(builder, suspect);
     SC_EACH (module, suspect->naming) {
         const sc_python_source *source = (*module)->source;
         SC_EACH (string, source->strings) {

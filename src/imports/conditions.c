@@ -54,27 +54,31 @@ static value version_info(const reader *in)
 }
 
 /* Packages keep such flags in one module, and import them into the others. */
-static value platform_flag(const char *name)
+static value platform_flag(const char *name, bool is_windows)
 {
-    static const char *ours[] = {"LINUX", "POSIX"}, *others[] = {"WINDOWS", "WIN", "WIN32", "MACOS",
-                                                                 "DARWIN",  "OSX", "PYPY",  "TYPE_CHECKING"};
+    static const char *of_linux[] = {"LINUX", "POSIX"}, *of_windows[] = {"WINDOWS", "WIN", "WIN32"},
+                      *others[] = {"MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"};
     name += strspn(name, "_");
     name += sc_starts(name, "IS_") ? strlen("IS_") : 0;
-    if (sc_contains((sc_strings){ours, SC_COUNT(ours)}, name))
-        return number_of(true);
+    if (sc_contains((sc_strings){of_linux, SC_COUNT(of_linux)}, name))
+        return number_of(!is_windows);
+    if (sc_contains((sc_strings){of_windows, SC_COUNT(of_windows)}, name))
+        return number_of(is_windows);
     return sc_contains((sc_strings){others, SC_COUNT(others)}, name) ? number_of(false) : (value){0};
 }
 
 static value value_named(const reader *in, const char *name)
 {
-    const char *const strings[][2] = {{"sys.platform", "linux"},
-                                      {"os.name", "posix"},
-                                      {"platform.system()", "Linux"},
-                                      {"platform.machine()", in->known->platform->machine},
-                                      {"platform.python_implementation()", "CPython"},
-                                      {"sys.implementation.name", "cpython"},
-                                      {"__name__", in->known->module},
-                                      {"__package__", in->known->package}};
+    bool is_windows = in->known->platform->is_windows;
+    const char *const strings[][2] = {
+        {"sys.platform", is_windows ? "win32" : "linux"},
+        {"os.name", is_windows ? "nt" : "posix"},
+        {"platform.system()", is_windows ? "Windows" : "Linux"},
+        {"platform.machine()", is_windows ? "AMD64" : in->known->platform->machine},
+        {"platform.python_implementation()", "CPython"},
+        {"sys.implementation.name", "cpython"},
+        {"__name__", in->known->module},
+        {"__package__", in->known->package}};
     /* `import sys as _sys` is usual. */
     const char *plain = name + (name[0] == '_' && name[1] != '_');
     for (size_t i = 0; i < SC_COUNT(strings); i++)
@@ -83,7 +87,7 @@ static value value_named(const reader *in, const char *name)
     if (sc_equal(plain, "sys.version_info"))
         return version_info(in);
     const char *last = strrchr(name, '.');
-    value flag = platform_flag(last ? last + 1 : name);
+    value flag = platform_flag(last ? last + 1 : name, is_windows);
     return flag.type ? flag : (value){.text = name};
 }
 

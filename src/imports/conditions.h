@@ -4,11 +4,12 @@
 #include "base/map.h"
 #include "imports/tokens.h"
 
-/* What is known before a module runs. The system is Linux. */
+/* What is known before a module runs. */
 typedef struct sc_python_platform {
     const char *python; /* "3.11.7" or "3.11"; may be NULL, like the rest */
     const char *machine;
     const sc_map *variables; /* name to value */
+    bool is_windows;         /* or else Linux */
 } sc_python_platform;
 
 typedef struct sc_constants {

@@ -84,7 +84,8 @@ static bool is_among(const sc_token *name, const char *const *names)
 
 static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, sc_use use, bool is_method)
 {
-    static const char *const opening[] = {"CDLL", "PyDLL", "LoadLibrary", "load_library", "dlopen", NULL},
+    static const char *const opening[] = {"CDLL",         "PyDLL",  "WinDLL", "LoadLibrary",
+                                          "load_library", "dlopen", NULL},
                              *const importing[] = {"import_module", "__import__", NULL},
                              *const loading[] = {"spec_from_file_location", "ExtensionFileLoader", NULL};
     const sc_token *first = name + 2;

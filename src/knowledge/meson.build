@@ -35,6 +35,7 @@ knowledge = custom_target(
     'tables/symbol_hints.json',
     'tables/system_libraries.json',
     'tables/torch_releases.json',
+    'tables/windows_libraries.json',
   ],
   output: 'tables.c',
   command: [find_program('compile.py'), '@OUTPUT@', '@INPUT@'],

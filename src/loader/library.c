@@ -13,6 +13,11 @@ const char *sc_rule_name(sc_rule rule)
         [SC_BY_PACKAGE] = "its Python package",
         [SC_BY_CACHE] = "ld.so.cache",
         [SC_BY_DEFAULT] = "the default directories",
+        [SC_BY_OWN_FOLDER] = "the folder of the DLL that is loaded",
+        [SC_BY_PROGRAM_FOLDER] = "the program's folder",
+        [SC_BY_SYSTEM32] = "System32",
+        [SC_BY_WORKING_FOLDER] = "the current folder",
+        [SC_BY_PATH_VARIABLE] = "PATH",
     };
     return names[rule];
 }

@@ -1,9 +1,10 @@
-/* The model of glibc's dynamic loader works from files alone. This is what its parts share: the settings of a
- * search, and a library as it is in a process.
+/* The model of glibc's loader, and of Windows's, works from files alone. This is what its parts share: the
+ * settings of a search, and a library as it is in a process.
  *
  *   locate.h    where a library is looked for        process.h   which libraries come in
  *   bind.h      where each symbol binds              refusals.h  what the loader rejects outright
- *   open.h      one dlopen or execve, which puts those together */
+ *   open.h      one dlopen or execve, which puts those together
+ *   windows.h   what Windows does in place of the first and the third */
 #pragma once
 
 #include "format/ldcache.h"
@@ -24,6 +25,12 @@ typedef enum sc_rule {
     SC_BY_PACKAGE, /* a Python package loads it first */
     SC_BY_CACHE,
     SC_BY_DEFAULT,
+    /* On Windows. */
+    SC_BY_OWN_FOLDER,
+    SC_BY_PROGRAM_FOLDER,
+    SC_BY_SYSTEM32,
+    SC_BY_WORKING_FOLDER,
+    SC_BY_PATH_VARIABLE,
 } sc_rule;
 
 /* "DT_RUNPATH", "LD_LIBRARY_PATH"; NULL for none. */
@@ -80,7 +87,14 @@ typedef struct sc_binding {
 typedef SC_VEC(sc_binding) sc_bindings;
 
 /* Why a library is taken to be there without having been seen. */
-typedef enum { SC_NOT_RECORDED, SC_OF_DRIVER, SC_OF_OTHER_MACHINE, SC_OF_OTHER_WHEEL } sc_assumption;
+typedef enum {
+    SC_NOT_RECORDED,
+    SC_OF_DRIVER,
+    SC_OF_OTHER_MACHINE,
+    SC_OF_OTHER_WHEEL,
+    SC_OF_WINDOWS,
+    SC_OF_VISUAL_CXX
+} sc_assumption;
 
 typedef struct sc_assumed {
     const char *name;
@@ -103,7 +117,7 @@ typedef struct sc_loader_hooks {
     /* Who else supplies a name that no library defines. */
     sc_binding (*supply)(const struct sc_setup *setup, sc_arena *arena, const sc_name *name);
     /* Whether a library that was not found may be taken to be there. */
-    bool (*assume)(const struct sc_setup *setup, sc_assumed *library);
+    bool (*assume)(const struct sc_setup *setup, sc_arena *arena, sc_assumed *library);
     /* Where a library of that name lies that something will have loaded by its path; the path is NULL if
      * none. */
     sc_place (*loaded_by_path)(const struct sc_setup *setup, sc_arena *arena, const char *name);
@@ -126,6 +140,15 @@ typedef struct sc_loader {
     bool lazy, this_process;
     bool restarted; /* with this_process: it is started anew, so no library is found for being loaded */
     bool binds_now; /* the host opens with RTLD_NOW, so nothing waits for a first call */
+    /* On Windows. */
+    const char *system32; /* NULL if Windows's own files are not at hand */
+    sc_strings path_folders;
+    bool searches_path;           /* native code may load it with a plain LoadLibrary */
     const sc_loader_hooks *hooks; /* may be NULL */
     const struct sc_setup *setup;
 } sc_loader;
+
+static inline bool sc_is_windows(const sc_loader *loader)
+{
+    return loader->abi->machine & SC_WINDOWS;
+}

@@ -1,4 +1,5 @@
 #include "loader/locate.h"
+#include "loader/windows.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -120,6 +121,8 @@ bool sc_is_default_directory(const sc_abi *abi, const char *directory)
 
 sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
 {
+    if (sc_is_windows(loader))
+        return (sc_strings){0};
     sc_strings directories = default_directories(arena, loader);
     sc_strings listed =
         sc_split(arena, loader->library_path && *loader->library_path ? loader->library_path : NULL, ":;");
@@ -176,9 +179,41 @@ static const sc_library *try_rpaths(search *seeking, const sc_library *needer)
     return program;
 }
 
+/* Wine's own copy of a DLL is no evidence of what Windows would have. */
+static bool is_wines(sc_arena *arena, const sc_candidate *folder, const char *path)
+{
+    enum { MARK_OFFSET = 0x40 };
+    return folder->rule == SC_BY_SYSTEM32 &&
+           sc_begins(sc_from(sc_bytes_of(arena, sc_open(arena, folder->place.tree, path)), MARK_OFFSET),
+                     "Wine ");
+}
+
+static void run_on_windows(search *seeking, const sc_library *needer)
+{
+    sc_arena *arena = seeking->arena;
+    const char *name = strchr(seeking->name, '.') ? seeking->name : sc_format(arena, "%s.dll", seeking->name);
+    if (*name == '/') {
+        try_path(seeking, seeking->loader->tree, name, SC_BY_PATH);
+        return;
+    }
+    sc_candidates folders = sc_windows_folders(arena, seeking->loader, needer, name);
+    SC_EACH (folder, folders) {
+        const char *path = seeking->file ? NULL : sc_find_in_any_case(arena, folder->place, name);
+        if (path && !seeking->all && is_wines(arena, folder, path))
+            seeking->unrecorded = true;
+        else if (path || seeking->all)
+            try_path(seeking, folder->place.tree, path ? path : sc_path(arena, folder->place.path, name),
+                     folder->rule);
+    }
+}
+
 static void run(search *seeking, const sc_library *needer)
 {
     const sc_loader *loader = seeking->loader;
+    if (sc_is_windows(loader)) {
+        run_on_windows(seeking, needer);
+        return;
+    }
     if (strchr(seeking->name, '/')) {
         sc_place place = expand(seeking->arena, loader, needer, seeking->name);
         try_path(seeking, place.tree, place.path, SC_BY_PATH);

@@ -2,10 +2,17 @@
 
 #include "loader/bind.h"
 #include "loader/refusals.h"
+#include "loader/windows.h"
 
 static void link_closure(sc_process *process, sc_opening *opening, bool with_bindings)
 {
+    /* A forwarder may add to the closure meanwhile. */
+    for (size_t i = 0; sc_is_windows(process->loader) && i < opening->closure.count; i++)
+        if (!opening->closure.at[i]->linked || (with_bindings && !i))
+            sc_link_dll(process, opening, opening->closure.at[i], with_bindings && !i);
     sc_process_mark_scope(process, opening);
+    if (sc_is_windows(process->loader))
+        return;
     SC_EACH (member, opening->closure) {
         bool wants_bindings = with_bindings && *member == opening->root;
         if ((*member)->linked && !wants_bindings)
@@ -25,7 +32,8 @@ sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *
     opening->root = sc_process_add(process, place, file);
     sc_process_bring_closure(process, opening, how & SC_AS_PROGRAM);
     link_closure(process, opening, how & SC_WITH_BINDINGS);
-    sc_check_refusals(process, opening, how & SC_AS_PROGRAM);
+    if (!sc_is_windows(process->loader))
+        sc_check_refusals(process, opening, how & SC_AS_PROGRAM);
 
     /* With RTLD_LAZY a missing function does not stop the load. */
     opening->usable = true;

@@ -1,6 +1,7 @@
 #include "loader/process.h"
 
 #include "base/limits.h"
+#include "loader/windows.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -22,8 +23,12 @@ sc_library *sc_process_find(const sc_process *process, const sc_file *file)
 static void enter(sc_process *process, sc_library *library)
 {
     sc_map_set(process->arena, &process->by_file, sc_address_key(process->arena, library->file), library);
-    if (library->asked_as)
-        sc_map_add(process->arena, &process->by_name, library->asked_as, library);
+    /* Windows knows a DLL by its file's name, however it was loaded. */
+    const char *name = sc_is_windows(process->loader)
+                           ? sc_lower_case(process->arena, sc_basename(library->place.path))
+                           : library->asked_as;
+    if (name)
+        sc_map_add(process->arena, &process->by_name, name, library);
     if (library->dso->soname)
         sc_map_add(process->arena, &process->by_name, library->dso->soname, library);
 }
@@ -89,8 +94,8 @@ static void note_absence(sc_process *process, sc_opening *opening, sc_library *n
                          bool unrecorded)
 {
     const sc_loader *loader = process->loader;
-    sc_assumed assumed = {name, SC_NOT_RECORDED};
-    if ((loader->hooks && loader->hooks->assume(loader->setup, &assumed)) || unrecorded)
+    sc_assumed assumed = {name, unrecorded && sc_is_windows(loader) ? SC_OF_WINDOWS : SC_NOT_RECORDED};
+    if ((loader->hooks && loader->hooks->assume(loader->setup, process->arena, &assumed)) || unrecorded)
         SC_PUSH(process->arena, opening->assumed, assumed);
     else
         SC_PUSH(process->arena, opening->faults, {.kind = SC_NO_LIBRARY, .needer = needer, .name = name});
@@ -100,8 +105,11 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
 {
     /* A name with $ORIGIN in it means another file for each needer. */
     const char *key = strchr(name, '$') ? NULL : name;
+    bool is_windows = sc_is_windows(process->loader);
+    if (is_windows)
+        key = sc_lower_case(process->arena, name);
     sc_library *library = key ? sc_map_get(&process->by_name, key) : NULL;
-    if (library)
+    if (library || (is_windows && sc_is_system_dll(process->arena, name)))
         return library;
     sc_candidate found;
     const sc_file *file = sc_equal(name, process->loader->elsewhere)
@@ -109,7 +117,7 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
                               : sc_locate(process->arena, process->loader, needer, name, &found);
     if (!file || file->is.kind == SC_UNRECORDED)
         note_absence(process, opening, needer, name, file);
-    else if (file->is.kind == SC_SHARED || (file->is.dso && !needer))
+    else if (file->is.kind == SC_SHARED || (file->is.dso && (!needer || is_windows)))
         return admit(
             process,
             (sc_library){
@@ -129,9 +137,9 @@ static void include(sc_process *process, sc_libraries *list, sc_library *library
 }
 
 /* Breadth first, as _dl_map_object_deps does; that order is also the order of symbol lookup. */
-static void complete_closure(sc_process *process, sc_opening *opening)
+static void complete_closure(sc_process *process, sc_opening *opening, size_t first)
 {
-    for (size_t i = 0; i < opening->closure.count; i++) {
+    for (size_t i = first; i < opening->closure.count; i++) {
         sc_library *library = opening->closure.at[i];
         for (size_t k = 0; k < library->dso->needed.count; k++) {
             if (k == library->dependencies.count)
@@ -144,6 +152,18 @@ static void complete_closure(sc_process *process, sc_opening *opening)
         SC_EACH (name, library->dso->auxiliary)
             include(process, &opening->closure, bring(process, &(sc_opening){0}, library, *name));
     }
+}
+
+sc_library *sc_process_bring_more(sc_process *process, sc_opening *opening, sc_library *needer,
+                                  const char *name)
+{
+    sc_library *library = bring(process, opening, needer, name);
+    if (!library || library->mark == process->mark)
+        return library;
+    size_t first = opening->closure.count;
+    include(process, &opening->closure, library);
+    complete_closure(process, opening, first);
+    return library;
 }
 
 /* The loader warns of a preload that it cannot open, and goes on. */
@@ -177,7 +197,7 @@ void sc_process_bring_closure(sc_process *process, sc_opening *opening, bool is_
         bring(process, opening, opening->root, opening->root->dso->interpreter);
     if (is_program)
         include_preloads(process, opening);
-    complete_closure(process, opening);
+    complete_closure(process, opening, 0);
 }
 
 sc_process *sc_process_empty(sc_arena *arena, const sc_loader *loader)
@@ -209,7 +229,7 @@ sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader)
     include_preloads(process, &start);
     if (!loader->program && sc_contains(loader->host, SC_LIBC))
         include(process, &start.closure, bring(process, &start, NULL, SC_LIBC));
-    complete_closure(process, &start);
+    complete_closure(process, &start, 0);
     /* The host is running, so what it started with is sound. */
     SC_EACH (library, start.closure)
         (*library)->linked = (*library)->from_start = true;
@@ -233,7 +253,7 @@ sc_libraries sc_process_host(sc_process *process)
             SC_PUSH(process->arena, process->absent_host, *name);
         include(process, &host.closure, library);
     }
-    complete_closure(process, &host);
+    complete_closure(process, &host, 0);
     return process->host = host.closure;
 }
 

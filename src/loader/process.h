@@ -18,6 +18,7 @@ typedef enum {
     SC_UNMARKED_RELR,
     SC_STALE_VERSION_NEED,
     SC_STATIC_TLS,
+    SC_OLD_RUNTIME, /* it crashes in the msvcp140.dll that it gets; see windows.h */
 } sc_fault_kind;
 
 typedef struct sc_fault {
@@ -71,6 +72,9 @@ const sc_library *sc_peer_defining(sc_process *process, const sc_name *name);
 sc_library *sc_process_find(const sc_process *process, const sc_file *file);
 /* Brings in all that the opening's root needs, and fills in its closure. */
 void sc_process_bring_closure(sc_process *process, sc_opening *opening, bool is_program);
+/* Adds one more, with all that it needs. NULL if it is missing, or only assumed. */
+sc_library *sc_process_bring_more(sc_process *process, sc_opening *opening, sc_library *needer,
+                                  const char *name);
 /* Fills in the opening's scope, and marks its libraries. */
 void sc_process_mark_scope(sc_process *process, sc_opening *opening);
 void sc_process_make_global(sc_process *process, sc_libraries libraries);

@@ -77,6 +77,16 @@ static void place_prefixes(sc_command *command)
             return;
         }
         SC_PUSH(command->arena, target->prefixes, sc_normalize(command->arena, place.path));
+        /* The target's system follows from its files, and this machine's driver is not that of another
+         * system. */
+        place.path = sc_normalize(command->arena, place.path);
+        if (!target->machine && !(SC_NATIVE_MACHINE & SC_WINDOWS) && !sc_has_snapshot_files(command) &&
+            (sc_is_directory(command->arena, place.tree,
+                             sc_path(command->arena, place.path, "Lib/site-packages")) ||
+             sc_is_windows_site(command->arena, place))) {
+            target->machine = SC_WINDOWS_X86_64;
+            command->probes = false;
+        }
     }
 }
 
@@ -184,7 +194,7 @@ void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *targ
         if (variable->value && variable->value == sc_target_variable(target, variable->name))
             SC_PUSH(arena, environment, sc_format(arena, "%s=%s", variable->name, variable->value));
     SC_PUSH(arena, environment, NULL);
-    sc_probe probe = {SC_LIBCUDA, environment.at, command->settings->seconds, {0}};
+    sc_probe probe = {sc_driver_library(SC_NATIVE_MACHINE), environment.at, command->settings->seconds, {0}};
     sc_loader loader = sc_target_loader(arena, target, 0);
     sc_candidate found;
     if (target->this_process && sc_locate(arena, &loader, NULL, SC_LIBCUDA, &found) &&

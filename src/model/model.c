@@ -141,7 +141,7 @@ static void add_python(builder *state, const sc_environment *environment)
 {
     sc_arena *arena = state->model->arena;
     const sc_interpreter *python = &environment->interpreter;
-    if (!environment->is_virtual || !python->file || !python->version)
+    if (!environment->is_virtual || environment->is_windows || !python->file || !python->version)
         return;
     sc_tree *tree = python->place.tree;
     sc_strings paths = sc_expand(arena, tree, python->base,
@@ -211,7 +211,7 @@ static const sc_environment *environment_of(sc_model *model, const sc_item *item
         bool is_in_prefix =
             (each->is_conda || each->is_virtual) && sc_path_below(item->place.path, each->prefix);
         bool is_standard = each->interpreter.base &&
-                           (item->is_of_python || strstr(item->place.path, "/lib-dynload/")) &&
+                           (item->is_of_python || sc_is_standard_extension(item->place.path)) &&
                            sc_path_below(item->place.path, each->interpreter.base);
         if (each->site.tree == item->place.tree && (is_in_prefix || is_standard) &&
             (!found || !found->prefix || (each->prefix && strlen(each->prefix) > strlen(found->prefix))))

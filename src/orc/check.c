@@ -46,7 +46,7 @@ static sc_link_state readiness(const sc_resolution *resolution, const sc_link_op
         return options->left_out;
     if (!sc_jit_version())
         return SC_LINK_NO_LLVM;
-    if (resolution->search->loader.abi->machine != SC_NATIVE_MACHINE)
+    if ((resolution->search->loader.abi->machine & ~SC_WINDOWS) != SC_NATIVE_MACHINE)
         return SC_LINK_OTHER_MACHINE;
     SC_EACH (module, resolution->modules)
         if ((*module)->names_only)

@@ -129,13 +129,13 @@ static void look_up_wanted(session *link)
 }
 
 /* Objects are compiled already, so the JIT need not learn this processor's features, which is slow. */
-static LLVMOrcLLJITBuilderRef plain_builder(void)
+static LLVMOrcLLJITBuilderRef plain_builder(const char *triple)
 {
     LLVMTargetRef target;
-    if (LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, NULL))
+    if (LLVMGetTargetFromTriple(triple, &target, NULL))
         return NULL;
-    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(
-        target, LLVM_HOST_TRIPLE, "", "", LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMTargetMachineRef machine = LLVMCreateTargetMachine(target, triple, "", "", LLVMCodeGenLevelNone,
+                                                           LLVMRelocPIC, LLVMCodeModelSmall);
     LLVMOrcLLJITBuilderRef builder = LLVMOrcCreateLLJITBuilder();
     LLVMOrcLLJITBuilderSetJITTargetMachineBuilder(
         builder, LLVMOrcJITTargetMachineBuilderCreateFromTargetMachine(machine));
@@ -146,7 +146,7 @@ void *sc_jit_new_shared(void)
 {
     LLVMOrcLLJITRef jit = NULL;
     sc_jit_start();
-    LLVMConsumeError(LLVMOrcCreateLLJIT(&jit, plain_builder()));
+    LLVMConsumeError(LLVMOrcCreateLLJIT(&jit, plain_builder(LLVM_HOST_TRIPLE)));
     return jit;
 }
 
@@ -155,11 +155,15 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     session *link = SC_NEW(arena, session);
     LLVMOrcCSymbolMapPair *pairs = sc_alloc(arena, plan->given.count, sizeof *pairs);
     link->plan = plan;
+    /* With this host's triple, each object for Windows fails on __ImageBase. */
+    bool is_coff = plan->objects.count && !sc_begins(plan->objects.at[0].bytes, "\177ELF");
+    plan->shared = is_coff ? NULL : plan->shared;
     link->jit = plan->shared;
     sc_defer(arena, end_session, link);
     sc_jit_start();
     if (!link->jit)
-        note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder()));
+        note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder(is_coff ? "x86_64-pc-windows-msvc"
+                                                                              : LLVM_HOST_TRIPLE)));
     if (!link->jit)
         return link->errors.text;
     link->orc = LLVMOrcLLJITGetExecutionSession(link->jit);

@@ -77,11 +77,25 @@ const char *sc_plan_object_name(sc_arena *arena, size_t index)
     return sc_format(arena, "<object %zu>", index);
 }
 
+/* It is only checked, and never run, so it goes in as it is. Any name of its own makes ORC link it. */
+static void add_coff_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index)
+{
+    const sc_unit *unit = resolution->units.at[index];
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), unit->object->coff});
+    SC_EACH (definition, unit->object->definitions)
+        if (definition->strong) {
+            SC_PUSH(arena, plan->jit.wanted, {definition->name, NULL});
+            return;
+        }
+}
+
 static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
                        const sc_map *commons, sc_tls_layout *layout)
 {
     const sc_unit *unit = resolution->units.at[index];
     const sc_elf *elf = &unit->object->elf;
+    if (unit->object->coff.data)
+        add_coff_object(arena, plan, resolution, index);
     if (!sc_symbol_count(&elf->symbols))
         return;
     sc_edit edit = sc_edit_begin(arena, elf);

@@ -33,6 +33,11 @@ sc_catalogs *sc_catalogs_new(sc_arena *arena, sc_machine machine)
     return catalogs;
 }
 
+static const char *library_key(sc_arena *arena, const char *name)
+{
+    return sc_is_dll_name(name) ? sc_lower_case(arena, name) : name;
+}
+
 static void add_owner(sc_arena *arena, sc_catalog *catalog, sc_owner *owner)
 {
     const char *path = owner->row->path;
@@ -48,8 +53,8 @@ static void add_owner(sc_arena *arena, sc_catalog *catalog, sc_owner *owner)
         owner->next = first->next;
         first->next = owner;
     }
-    const char *name = sc_basename(path);
-    if (sc_starts(name, "lib") && sc_is_library_name(name)) {
+    const char *name = library_key(arena, sc_basename(path));
+    if (sc_is_dll_name(name) || (sc_starts(name, "lib") && sc_is_library_name(name))) {
         sc_map_add(arena, &catalog->libraries, name, SC_NEW(arena, sc_owners));
         sc_owners *holders = sc_map_get(&catalog->libraries, name);
         SC_PUSH(arena, *holders, owner);
@@ -113,8 +118,10 @@ static sc_catalog *read_catalog(sc_catalogs *catalogs, sc_place root, sc_manager
     catalog->root = (sc_place){root.tree, sc_dup(arena, root.path)};
     catalog->packages = sc_read_manifests(arena, catalog->root, manager);
     const char *python = sc_basename(sc_dirname(arena, catalog->root.path));
-    catalog->platform = (sc_marker_values){sc_starts(python, "python3.") ? python + strlen("python") : NULL,
-                                           sc_machine_name(arena, catalogs->machine)};
+    catalog->platform =
+        (sc_marker_values){sc_starts(python, "python3.") ? python + strlen("python") : NULL,
+                           sc_machine_name(arena, catalogs->machine & ~SC_WINDOWS),
+                           .is_windows = manager == SC_PIP && sc_is_windows_site(arena, catalog->root)};
     SC_EACH (package, catalog->packages) {
         package->catalog = catalog;
         sc_map_add(arena, &catalog->by_name, package->name, package);
@@ -223,6 +230,7 @@ static const sc_owner *owner_in_prefix(sc_arena *arena, sc_catalogs *catalogs, s
         }
         /* A wheel may put programs and libraries into the prefix. */
         sc_strings sites = sc_expand(arena, file.tree, prefix, "lib/python3*/site-packages");
+        sites = sites.count ? sites : sc_expand(arena, file.tree, prefix, "Lib/site-packages");
         return sites.count ? look_up(arena, catalogs, (sc_place){file.tree, sites.at[sites.count - 1]},
                                      SC_PIP, file.path)
                            : NULL;
@@ -324,7 +332,7 @@ sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *
 {
     sc_owners all = {0};
     SC_EACH (site, catalog->path) {
-        const sc_owners *holders = sc_map_get(&(*site)->libraries, library);
+        const sc_owners *holders = sc_map_get(&(*site)->libraries, library_key(arena, library));
         for (size_t i = 0; holders && i < holders->count; i++)
             SC_PUSH(arena, all, holders->at[i]);
     }

@@ -80,9 +80,25 @@ const char *sc_site_above(sc_arena *arena, const char *path)
     return NULL;
 }
 
+bool sc_is_windows_site(sc_arena *arena, sc_place site)
+{
+    if (sc_ends(site.path, "/Lib/site-packages") ||
+        sc_starts(sc_basename(sc_dirname(arena, site.path)), "python3."))
+        return sc_ends(site.path, "/Lib/site-packages");
+    sc_strings files = sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL");
+    SC_EACH (path, files) {
+        const char *text = sc_read_text(arena, site.tree, *path);
+        if (text && (strstr(text, "-win_amd64") || strstr(text, "linux")))
+            return strstr(text, "-win_amd64");
+    }
+    return false;
+}
+
 const char *sc_prefix_of_site(sc_arena *arena, const char *site)
 {
     const char *python = sc_dirname(arena, site);
+    if (sc_ends(site, "/Lib/site-packages"))
+        return sc_dirname(arena, python);
     return sc_starts(sc_basename(python), "python3") ? sc_dirname(arena, sc_dirname(arena, python)) : NULL;
 }
 

@@ -44,7 +44,9 @@ const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc
 const char *sc_package_title(sc_arena *arena, const sc_package *package);
 /* The site-packages directory that holds the path, or NULL. */
 const char *sc_site_above(sc_arena *arena, const char *path);
-/* PREFIX, for a site in PREFIX/lib/pythonX.Y; else NULL. */
+/* By its layout or, where that says nothing, by the tags of its wheels. */
+bool sc_is_windows_site(sc_arena *arena, sc_place site);
+/* PREFIX, for a site in PREFIX/lib/pythonX.Y or PREFIX/Lib; else NULL. */
 const char *sc_prefix_of_site(sc_arena *arena, const char *site);
 /* What follows the directory in the path; NULL if the path is not below it. */
 const char *sc_path_below(const char *path, const char *directory);

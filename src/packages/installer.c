@@ -17,11 +17,20 @@ sc_installer sc_installer_of(sc_arena *arena, const sc_package *package)
     return installer && sc_starts(installer, "uv") ? SC_BY_UV : SC_BY_PIP;
 }
 
+/* For sh, or on Windows for PowerShell. NULL if the prefix has none. */
+static const char *python_word(sc_arena *arena, sc_place prefix)
+{
+    static const char *const places[] = {"bin/python", "Scripts/python.exe", "python.exe"};
+    for (size_t i = 0; prefix.path && i < SC_COUNT(places); i++)
+        if (sc_exists(arena, prefix.tree, sc_path(arena, prefix.path, places[i])))
+            return (i ? sc_powershell_word : sc_shell_word)(arena, sc_path(arena, prefix.path, places[i]));
+    return NULL;
+}
+
 static const char *pip_command(sc_arena *arena, sc_installing where, sc_action what)
 {
     const char *prefix = where.prefix.path;
-    const char *python = prefix ? sc_path(arena, prefix, "bin/python") : NULL;
-    python = python && sc_exists(arena, where.prefix.tree, python) ? sc_shell_word(arena, python) : NULL;
+    const char *python = python_word(arena, where.prefix);
     /* An environment that uv made has no pip. */
     if (where.installer == SC_BY_UV) {
         static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall"};
@@ -34,8 +43,9 @@ static const char *pip_command(sc_arena *arena, sc_installing where, sc_action w
                          python ? python : "");
     }
     static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall -y"};
-    return python ? sc_format(arena, "%s -m pip %s", python, verbs[what])
-                  : sc_format(arena, "pip %s", verbs[what]);
+    return python
+               ? sc_format(arena, "%s%s -m pip %s", sc_ends(python, ".exe'") ? "& " : "", python, verbs[what])
+               : sc_format(arena, "pip %s", verbs[what]);
 }
 
 sc_strings sc_conda_words(sc_arena *arena, sc_place prefix)

@@ -65,13 +65,14 @@ static const char *value_of(const marker_reader *in, const char *variable)
     sc_strings numbers = sc_words(in->arena, python, ".");
     const char *minor =
         numbers.count > 1 ? sc_format(in->arena, "%s.%s", numbers.at[0], numbers.at[1]) : NULL;
-    const char *const known[][2] = {{"sys-platform", "linux"},
-                                    {"platform-system", "Linux"},
-                                    {"os-name", "posix"},
+    bool is_windows = in->values->is_windows;
+    const char *const known[][2] = {{"sys-platform", is_windows ? "win32" : "linux"},
+                                    {"platform-system", is_windows ? "Windows" : "Linux"},
+                                    {"os-name", is_windows ? "nt" : "posix"},
                                     {"implementation-name", "cpython"},
                                     {"platform-python-implementation", "CPython"},
                                     {"python-implementation", "CPython"},
-                                    {"platform-machine", in->values->machine},
+                                    {"platform-machine", is_windows ? "AMD64" : in->values->machine},
                                     {"python-version", minor},
                                     {"python-full-version", python},
                                     {"implementation-version", python}};

@@ -16,12 +16,13 @@ typedef SC_VEC(sc_requirement) sc_requirements;
 char *sc_normal_name(sc_arena *arena, const char *name, size_t size);
 sc_requirement sc_requirement_parse(sc_arena *arena, const char *line);
 
-/* What a marker is evaluated against; the system is Linux. */
+/* What a marker is evaluated against. */
 typedef struct sc_marker_values {
     const char *python; /* "3.11.7", or "3.11" if no more is known; NULL if it is not known */
     const char *machine;
     sc_strings extras;
     bool any_extra;
+    bool is_windows; /* or else Linux */
 } sc_marker_values;
 
 /* A comparison of something that is not known counts as false. */

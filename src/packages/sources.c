@@ -1,5 +1,6 @@
 #include "packages/sources.h"
 
+#include "format/file_names.h"
 #include "os/parallel.h"
 
 #include <ctype.h>
@@ -16,8 +17,8 @@ const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const c
             path = sc_format(arena, "%s%s", mount->module, row + strlen(mount->path));
     const char *name = sc_basename(path);
     char *module = sc_dup_n(arena, path, (size_t)(name - path) + strcspn(name, "."));
-    if (!(sc_ends(name, ".py") || sc_ends(name, ".so")) || !*module || *module == '/' ||
-        strpbrk(module, ".-"))
+    if (!(sc_ends(name, ".py") || sc_ends(name, ".so") || sc_ends(name, ".pyd")) || !*module ||
+        *module == '/' || strpbrk(module, ".-"))
         return NULL;
     if (sc_ends(module, "/__init__"))
         *strrchr(module, '/') = '\0';
@@ -85,7 +86,7 @@ sc_naming sc_how_named(const char *string, const char *file_name)
     const char *last = sc_basename(string), *dot = strrchr(last, '.'),
                *bare = sc_starts(file_name, "lib") ? &file_name[strlen("lib")] : file_name;
     /* The last part of a module's name. */
-    if (!strstr(last, ".so") && dot && dot[1] != '*')
+    if (!strstr(last, ".so") && !sc_is_dll_name(last) && dot && dot[1] != '*')
         last = dot + 1;
     if (!strchr(last, '*')) {
         if (is_name_of(last, file_name))
@@ -101,7 +102,7 @@ sc_naming sc_how_named(const char *string, const char *file_name)
 const char *sc_clue_of(sc_arena *arena, const char *file_name)
 {
     enum { SHORTEST = 3 };
-    bool is_library = sc_starts(file_name, "lib") && !strstr(file_name, ".cpython-");
+    bool is_library = sc_starts(file_name, "lib") && !sc_python_tag(file_name);
     const char *name = file_name + (is_library ? strlen("lib") : 0);
     size_t whole = strcspn(name, "."), start = SC_MIN(whole, SHORTEST);
     /* Source that chooses among builds has only the start of their names. */

@@ -42,6 +42,8 @@ static void put_fact(sc_buffer *out, sc_strings items, const char *style)
             sc_putf(out, "%s%s", item == items.at ? "" : " ", sc_shell_word(arena, *item));
     else if (sc_equal(style, ":path"))
         sc_put(out, sc_shell_word(arena, sc_join(arena, items, ":")));
+    else if (sc_equal(style, ":ps"))
+        sc_put(out, sc_powershell_word(arena, sc_join(arena, items, ";")));
     else if (sc_equal(style, ":chain"))
         put_items(out, items, " -> ");
     else if (sc_equal(style, ":arrows"))

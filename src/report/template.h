@@ -3,7 +3,7 @@
  *   {name}           a fact; of a list, the first four items. {subject} is the finding's subject
  *   {name:base}      its file name            {name:sh}     shell words
  *   {name:path}      one shell word, a:b:c    {name:chain}  a -> b -> c
- *   {name:arrows}    a → b → c
+ *   {name:arrows}    a → b → c                {name:ps}     one word for PowerShell, a;b;c
  *   {name:all}       every item               {name:lines}  the first eight items, a line each, indented
  *   {name:each}      every item, a line each  {name#symbol} "3 symbols"
  *   {name|it|them}   by the list's length     {?name}       nothing, but the fact must be there

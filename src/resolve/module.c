@@ -66,7 +66,7 @@ const char *sc_module_read(sc_arena *arena, sc_compiler compiler, sc_module *mod
         if (!problem && module->machine && module->machine != (*object)->elf.machine)
             problem = "has members for different architectures";
         module->machine = (*object)->elf.machine;
-        module->names_only |= !(*object)->elf.bytes.data;
+        module->names_only |= !(*object)->elf.bytes.data && !(*object)->coff.data;
     }
     return problem;
 }

@@ -52,6 +52,8 @@ bool sc_is_linker_made(const sc_resolution *resolution, const char *name)
 {
     if (sc_equal(name, "_GLOBAL_OFFSET_TABLE_") || sc_equal(name, "__dso_handle"))
         return true;
+    if (sc_is_windows(&resolution->search->loader))
+        return false;
     if (sc_equal(name, "atexit"))
         return resolution->search->supplies_atexit;
     if (sc_starts(name, "__start_") || sc_starts(name, "__stop_"))
@@ -82,8 +84,12 @@ static const sc_library *library_in(sc_resolution *resolution, sc_source *source
             return NULL;
         sc_source_open(resolution, source);
     }
-    return source->opening && source->opening->usable ? sc_first_defining(source->opening->closure, name)
-                                                      : NULL;
+    if (!source->opening || !source->opening->usable)
+        return NULL;
+    /* GetProcAddress does not. */
+    sc_libraries scope = source->opening->closure;
+    scope.count = sc_is_windows(&resolution->search->loader) ? 1 : scope.count;
+    return sc_first_defining(scope, name);
 }
 
 static sc_source *archive_in_directory(sc_resolution *resolution, const sc_name *name)

@@ -17,7 +17,9 @@ static const char *environment_of(const sc_path_builder *builder, const char *pr
 static bool holds_only_symcheck(const sc_path_builder *builder, const char *prefix)
 {
     static const char *tools[] = {"symcheck", "pip", "setuptools", "wheel"};
-    sc_strings sites = sc_expand(builder->arena, builder->tree, prefix, "lib/python3*/site-packages");
+    sc_strings sites =
+        sc_expand(builder->arena, builder->tree, prefix,
+                  SC_NATIVE_MACHINE & SC_WINDOWS ? "Lib/site-packages" : "lib/python3*/site-packages");
     sc_packages packages = sc_packages_in(builder->arena, builder->tree, sites);
     SC_EACH (package, packages)
         if (!sc_contains((sc_strings){tools, SC_COUNT(tools)}, package->name))
@@ -77,6 +79,18 @@ static bool add_environment_of_command(sc_path_builder *builder)
     return false;
 }
 
+/* pip puts this program into PREFIX\Scripts, and python.exe lies there or in PREFIX. */
+static void add_active_on_windows(sc_path_builder *builder)
+{
+    sc_arena *arena = builder->arena;
+    const char *python = sc_which(arena, builder->target, "python"),
+               *folder = python ? sc_dirname(arena, python) : NULL;
+    if (!sc_add_prefix(builder, own_prefix(builder)) &&
+        !sc_add_prefix(builder, sc_target_variable(builder->target, "CONDA_PREFIX")) && folder &&
+        !sc_add_prefix(builder, folder))
+        sc_add_prefix(builder, sc_dirname(arena, folder));
+}
+
 static void add_active(sc_path_builder *builder)
 {
     static const char *const in_images[] = {"/opt/venv", "/venv", "/app/.venv", "/opt/conda"};
@@ -85,6 +99,10 @@ static void add_active(sc_path_builder *builder)
     if (add_environment_of_command(builder) ||
         sc_add_prefix(builder, sc_target_variable(target, "VIRTUAL_ENV")))
         return;
+    if (SC_NATIVE_MACHINE & SC_WINDOWS && !target->root) {
+        add_active_on_windows(builder);
+        return;
+    }
     const char *own = own_prefix(builder), *python = sc_which(arena, target, "python3");
     if (own && sc_add_prefix(builder, environment_of(builder, sc_path(arena, own, "bin/python"))))
         return;

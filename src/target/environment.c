@@ -74,11 +74,13 @@ static sc_interpreter interpreter_at(sc_arena *arena, sc_tree *tree, const char 
                             home ? sc_dirname(arena, home) : prefix};
 }
 
-sc_interpreter sc_interpreter_of_site(sc_arena *arena, sc_place site)
+sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, sc_place site)
 {
     const char *prefix = sc_prefix_of_site(arena, site.path);
     if (!prefix)
         return (sc_interpreter){0};
+    if (sc_ends(site.path, "/Lib/site-packages"))
+        return sc_windows_interpreter(arena, target, (sc_place){site.tree, prefix});
     const char *python = sc_basename(sc_dirname(arena, site.path));
     const char *paths[] = {sc_format(arena, "%s/bin/%s", prefix, python),
                            sc_path(arena, prefix, "bin/python"),
@@ -96,7 +98,7 @@ sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target)
     sc_strings sites = sc_sites(arena, target);
     sc_interpreter found = {0};
     for (size_t i = 0; i < sites.count && !found.file; i++)
-        found = sc_interpreter_of_site(arena, (sc_place){target->tree, sites.at[i]});
+        found = sc_interpreter_of_site(arena, target, (sc_place){target->tree, sites.at[i]});
     return found;
 }
 
@@ -137,7 +139,8 @@ static sc_strings path_around(sc_arena *arena, sc_target *target, const sc_envir
     builder.sites.count = 0;
     if (environment->interpreter.file && site.tree == target->tree)
         sc_add_python_path(&builder);
-    if (environment->interpreter.file && !environment->is_virtual && !environment->is_conda)
+    if (environment->interpreter.file && !environment->is_virtual && !environment->is_conda &&
+        !environment->is_windows)
         sc_add_sites_of_program(&builder, environment->interpreter.place.path);
     else
         sc_add_prefix(&builder, environment->prefix);
@@ -186,17 +189,18 @@ static void build(void *context)
     sc_environment *new = SC_NEW(arena, sc_environment);
     bool is_installed = site.tree == target->tree || site.tree == target->local;
     *new = (sc_environment){site, is_installed ? sc_prefix_of_site(arena, site.path) : NULL};
+    new->is_windows = sc_is_windows_site(arena, site);
     if (new->prefix) {
         new->is_conda = sc_is_directory(arena, site.tree, sc_path(arena, new->prefix, "conda-meta"));
         new->is_virtual = sc_exists(arena, site.tree, sc_path(arena, new->prefix, "pyvenv.cfg"));
-        new->interpreter = sc_interpreter_of_site(arena, site);
+        new->interpreter = sc_interpreter_of_site(arena, target, site);
     }
     sc_strings sites = path_around(arena, target, new);
     SC_EACH (path, sites) {
         SC_PUSH(arena, new->sites, {site.tree, *path});
         /* The user's site has no interpreter of its own. */
         if (!new->interpreter.file && !new->is_virtual && !new->is_conda && is_installed)
-            new->interpreter = sc_interpreter_of_site(arena, (sc_place){site.tree, *path});
+            new->interpreter = sc_interpreter_of_site(arena, target, (sc_place){site.tree, *path});
     }
     new->python = python_version(arena, new);
     sc_catalogs_join(arena, target->catalogs, new->sites, new->python);

@@ -2,18 +2,12 @@
 #pragma once
 
 #include "target/active.h"
-
-typedef struct sc_interpreter {
-    sc_place place; /* its real path, which is NULL if there is none to read */
-    const sc_file *file;
-    const char *version; /* "3.11"; NULL if nothing says */
-    const char *base;    /* the prefix of its standard library and its headers */
-} sc_interpreter;
+#include "target/interpreter.h"
 
 typedef struct sc_environment {
     sc_place site;      /* that it was found by */
     const char *prefix; /* NULL for a wheel, and for a directory of `pip install --target` */
-    bool is_conda, is_virtual;
+    bool is_conda, is_virtual, is_windows;
     sc_places sites;
     sc_interpreter interpreter;
     const char *python; /* "3.11.7", or less; NULL if nothing says */
@@ -31,7 +25,7 @@ const char *sc_recall(const sc_target *target, const char *key);
 const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
 
 /* The one whose library directory holds the site, or the lib-dynload. */
-sc_interpreter sc_interpreter_of_site(sc_arena *arena, sc_place site);
+sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, sc_place site);
 /* That of the target's sites. */
 sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target);
 /* Adds the directories of tables/python_packages.json that the site has. */

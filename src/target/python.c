@@ -3,6 +3,7 @@
 #include "format/file_names.h"
 #include "knowledge/tables.h"
 #include "loader/locate.h"
+#include "loader/windows.h"
 #include "packages/sources.h"
 #include "target/environment.h"
 
@@ -10,7 +11,7 @@ bool sc_is_extension(sc_arena *arena, const sc_module *module)
 {
     const char *file = sc_basename(module->name);
     return module->file->is.kind == SC_SHARED &&
-           (strstr(file, ".cpython-") ||
+           (sc_python_tag(file) ||
             sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
 }
 
@@ -22,6 +23,37 @@ bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *pytho
         if (is_wheel && sc_matches(row->value, "needed", library))
             return true;
     return false;
+}
+
+/* Whether its source adds folders for DLLs, or loads DLLs by their paths. */
+static bool adds_dll_folders(sc_arena *arena, const sc_target *target, const sc_package *package)
+{
+    static const char *ways[] = {"add_dll_directory", "DllDirectory",           "WinDLL(", "CDLL(",
+                                 "LoadLibrary",       "load_nvidia_dynamic_lib"};
+    const char *key = sc_format(arena, "folders of %s", package->directory), *known = sc_recall(target, key);
+    bool adds = known && *known;
+    /* Nearly all do it in an __init__.py. */
+    for (int is_second = 0; !known && is_second < 2; is_second++)
+        SC_EACH (row, package->files)
+            if (!adds && sc_ends(row->path, ".py") && sc_ends(row->path, "/__init__.py") != is_second)
+                adds = sc_may_hold_any(arena, sc_place_of_row(arena, package, row),
+                                       (sc_strings){ways, SC_COUNT(ways)});
+    return *(known ? known : sc_remember(arena, target, key, adds ? "yes" : ""));
+}
+
+/* `required` starts with the module's own package. Whether another's copy of a common runtime is loaded first
+ * depends on the order of imports. */
+static sc_place dll_in_added_folder(sc_arena *arena, const sc_target *target, sc_package_list required,
+                                    sc_owners holders, const char *name)
+{
+    const sc_package *own = required.at[0];
+    required.count = sc_get(sc_windows_row(arena, name), "assumed") ? 1 : required.count;
+    SC_EACH (package, required)
+        SC_EACH (holder, holders)
+            if ((*holder)->package == *package &&
+                (adds_dll_folders(arena, target, *package) || adds_dll_folders(arena, target, own)))
+                return sc_place_of_row(arena, *package, (*holder)->row);
+    return (sc_place){0};
 }
 
 sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc_python *python,
@@ -36,6 +68,8 @@ sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc
     if (!own)
         return (sc_place){0};
     sc_package_list required = sc_requirement_closure(arena, own, true);
+    if (sc_is_dll_name(name))
+        return dll_in_added_folder(arena, target, required, holders, name);
     SC_EACH (holder, holders) {
         const sc_package *package = (*holder)->package;
         /* Python opens an extension with nothing else loaded, unless the package's source sees to it. A plain
@@ -49,9 +83,9 @@ sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc
 
 bool sc_is_for_python(sc_arena *arena, const char *path, const char *version)
 {
-    const char *tag = strstr(sc_basename(path), ".cpython-");
+    const char *tag = sc_python_tag(path);
     return !tag || !version ||
-           sc_starts(tag, sc_format(arena, ".cpython-%s-", sc_replace(arena, version, ".", "")));
+           sc_starts(tag + strcspn(tag, "3"), sc_format(arena, "%s-", sc_replace(arena, version, ".", "")));
 }
 
 /* A snapshot may lack the libpython of an interpreter that lies on this machine. */
@@ -73,7 +107,7 @@ static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const
     sc_place home =
         python->site.tree ? python->site : (sc_place){python->module.tree, sc_dirname(arena, path)};
     sc_interpreter found = python->site.tree ? sc_environment_of(arena, target, home)->interpreter
-                                             : sc_interpreter_of_site(arena, home);
+                                             : sc_interpreter_of_site(arena, target, home);
     /* A module in another environment's site is not for the active one's interpreter. */
     bool is_wheel = home.tree != target->tree && home.tree != target->local;
     if (!found.file && (is_wheel || !sc_prefix_of_site(arena, home.path)))
@@ -83,8 +117,7 @@ static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const
                : (sc_interpreter){0};
 }
 
-static bool is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python,
-                            const sc_dso *dso)
+bool sc_is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python, const sc_dso *dso)
 {
     const char *inside = sc_get_text(package, "inside");
     if (inside && python->site.tree &&
@@ -105,7 +138,7 @@ static void add_opened_first(sc_arena *arena, sc_place site, const sc_python *py
         for (size_t i = 0; i < SC_COUNT(scopes); i++) {
             sc_members paths = sc_get_members(row->value, scopes[i]);
             SC_EACH (path, paths)
-                if (is_loaded_after(arena, row->value, python, dso))
+                if (sc_is_loaded_after(arena, row->value, python, dso))
                     SC_PUSH(arena, loader->opened_first,
                             {{site.tree, sc_path(arena, site.path, path->value->text)}, i == 0});
         }
@@ -140,11 +173,13 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
 {
     const sc_module *first = NULL;
     SC_EACH (module, modules) {
-        python->is_extension |= loader->host.count && sc_is_extension(arena, *module);
+        python->is_extension |=
+            (loader->host.count || sc_is_windows(loader)) && sc_is_extension(arena, *module);
         if (!first && (*module)->file->is.dso)
             first = *module;
     }
-    if (!first || !loader->host.count || !(python->is_extension || python->site.tree || first->cache))
+    if (!first || sc_is_windows(loader) || !loader->host.count ||
+        !(python->is_extension || python->site.tree || first->cache))
         return;
     python->module = first->place;
     add_packages(arena, target, python, first, loader);

@@ -8,12 +8,15 @@ typedef struct sc_python {
     sc_place site;   /* the site or the wheel that holds the module; the tree is NULL if none does */
     sc_place module; /* the first shared object */
     bool is_extension;
-    bool is_assumed; /* Python is the host, and there is no interpreter to read */
+    bool is_assumed;     /* Python is the host, and there is no interpreter to read */
+    const char *version; /* on Windows, "3.12"; may be NULL */
 } sc_python;
 
 bool sc_is_extension(sc_arena *arena, const sc_module *module);
 /* NAME.cpython-311-x86_64-linux-gnu.so is for that one version; other names are for any. */
 bool sc_is_for_python(sc_arena *arena, const char *path, const char *version);
+/* Whether the module is imported after the package of that row of tables/python_packages.json. */
+bool sc_is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python, const sc_dso *dso);
 /* Makes Python the loader's host, if it is that of the modules. */
 void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
                       sc_loader *loader);

@@ -1,11 +1,13 @@
 #include "target/setup.h"
 
 #include "cuda/versions.h"
+#include "loader/windows.h"
 #include "orc/loaded.h"
 #include "resolve/resolve.h"
 #include "resolve/sources.h"
 #include "target/environment.h"
 #include "target/runtimes.h"
+#include "target/windows.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
 {
@@ -38,7 +40,9 @@ static bool add_variable(sc_arena *arena, sc_setup *setup, const char *name)
     sc_path_entry entry = {.origin = name, .variable = name};
     SC_EACH (profile, setup->target->profiles)
         entry.files_only |= sc_equal((*profile)->variable, name);
-    sc_strings parts = sc_split(arena, value && *value ? value : NULL, ":");
+    sc_strings parts = sc_is_windows(&setup->search.loader)
+                           ? sc_windows_path_list(arena, setup->target, value)
+                           : sc_split(arena, value && *value ? value : NULL, ":");
     SC_EACH (part, parts)
         (entry.files_only ? add_entry : add_lenient)(arena, setup, *part, entry);
     return parts.count;
@@ -80,8 +84,9 @@ static bool is_needed(const planning *plan, const sc_runtime *runtime)
 
 static bool is_for_other_machine(const sc_setup *setup)
 {
-    return setup->search.loader.abi->machine !=
-           (setup->target->machine ? setup->target->machine : SC_NATIVE_MACHINE);
+    return !sc_is_windows(&setup->search.loader) &&
+           setup->search.loader.abi->machine !=
+               (setup->target->machine ? setup->target->machine : SC_NATIVE_MACHINE);
 }
 
 /* The link stub that a JIT ships for the machine that it exports for. */
@@ -184,7 +189,8 @@ static bool is_listed(const sc_setup *setup, const sc_runtime *runtime)
 static void add_hosted(const planning *plan, const sc_runtime *runtime)
 {
     sc_loader *loader = &plan->setup->search.loader;
-    if (runtime->from != SC_BY_HOST || !loader->host.count || loader->this_process ||
+    if (runtime->from != SC_BY_HOST || sc_equal(plan->setup->target->host, "none") ||
+        (!loader->host.count && !sc_is_windows(loader)) || loader->this_process ||
         !is_needed(plan, runtime) || is_listed(plan->setup, runtime))
         return;
     const char *path = installed(plan, runtime);
@@ -215,7 +221,7 @@ static void add_driver(const planning *plan)
     setup->assumes_driver =
         setup->only_looks || (!driver->probed && (setup->is_in_tree || sc_target_has_device(setup->target)));
     if (driver->stated && !has_chosen_libcuda(plan->arena, &setup->search))
-        setup->search.loader.elsewhere = SC_LIBCUDA;
+        setup->search.loader.elsewhere = sc_driver_library(setup->search.loader.abi->machine);
     SC_EACH (need, plan->needs)
         setup->calls_driver = setup->calls_driver || sc_cuda_of_function(*need);
     /* A host that launches kernels has loaded the driver. */
@@ -229,6 +235,7 @@ static void add_stand_ins(sc_arena *arena, sc_setup *setup)
     const sc_target *target = setup->target;
     sc_candidate found;
     if (setup->search.loader.abi->machine == SC_NATIVE_MACHINE || target->tree != target->local ||
+        sc_is_windows(&setup->search.loader) ||
         sc_locate(arena, &setup->search.loader, NULL, SC_LIBC, &found))
         return;
     sc_loader native = sc_target_loader(arena, target, 0);
@@ -267,6 +274,8 @@ static sc_binding supply(const sc_setup *setup, sc_arena *arena, const sc_name *
         return (sc_binding){.provider = "the executor", .kind = SC_FROM_EXECUTOR};
     if (sc_matches(setup->cache, "supplies", name->text))
         return (sc_binding){.provider = "the JIT that owns the cache", .kind = SC_FROM_EXECUTOR};
+    if (sc_is_windows(&setup->search.loader) && sc_is_windows_symbol(name->text))
+        return (sc_binding){.provider = "Windows's runtime (assumed)", .kind = SC_FROM_ASSUMED_LIBRARY};
     sc_name any_version = sc_name_of(name->text, NULL, true);
     if (sc_first_defining(setup->stand_ins, &any_version))
         return (sc_binding){.provider = "the host (assumed)", .kind = SC_FROM_STAND_IN};
@@ -285,7 +294,7 @@ static bool defines_nothing(const char *library, const char *symbol)
     return false;
 }
 
-static bool assume(const sc_setup *setup, sc_assumed *library)
+static bool assume(const sc_setup *setup, sc_arena *arena, sc_assumed *library)
 {
     static const char *of_host[] = {"lib[cm].so.6",    "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
                                     "libpthread.so.0", "librt.so.1",     "ld-linux*"};
@@ -298,7 +307,8 @@ static bool assume(const sc_setup *setup, sc_assumed *library)
     else if (sc_comes_with_another_wheel(setup->target, &setup->python, name))
         *library = (sc_assumed){name, SC_OF_OTHER_WHEEL};
     else
-        return false;
+        return sc_is_windows(&setup->search.loader) &&
+               sc_assume_dll(&setup->search.loader, &setup->python, sc_windows_row(arena, name), library);
     return true;
 }
 
@@ -380,5 +390,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     add_plugin_host(arena, setup);
     add_cache_host(arena, setup);
     sc_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
+    if (sc_is_windows(&search->loader))
+        sc_windows_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
     return sc_resolve(arena, search, modules);
 }

@@ -14,7 +14,9 @@ bool sc_add_to_path(sc_path_builder *builder, const char *path)
 void sc_add_python_path(sc_path_builder *builder)
 {
     sc_arena *arena = builder->arena;
-    sc_strings paths = sc_words(arena, sc_target_variable(builder->target, "PYTHONPATH"), ":");
+    const char *list = sc_target_variable(builder->target, "PYTHONPATH");
+    sc_strings paths = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, builder->target, list)
+                                                      : sc_words(arena, list, ":");
     SC_EACH (path, paths)
         sc_add_to_path(builder, sc_path(arena, builder->target->working_directory, *path));
 }
@@ -90,14 +92,28 @@ static void add_user_site(sc_path_builder *builder, const char *python)
         add_sites(builder, sites_under(builder, base, python));
 }
 
-const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key)
+static bool add_windows_prefix(sc_path_builder *builder, const char *prefix)
 {
-    sc_strings lines = sc_words(arena, text, "\r\n");
-    SC_EACH (line, lines)
-        if (strchr(*line, '=') &&
-            strcasecmp(sc_trim(arena, sc_dup_n(arena, *line, strcspn(*line, "="))), key) == 0)
-            return sc_trim(arena, strchr(*line, '=') + 1);
-    return NULL;
+    sc_arena *arena = builder->arena;
+    prefix = sc_path_from_windows(arena, builder->target, NULL, prefix);
+    const char *site = sc_path(arena, prefix, "Lib/site-packages");
+    if (!sc_is_directory(arena, builder->tree, site))
+        return false;
+    const char *settings = sc_read_text(arena, builder->tree, sc_path(arena, prefix, "pyvenv.cfg")),
+               *shares = sc_venv_setting(arena, settings, "include-system-site-packages"),
+               *data = sc_target_variable(builder->target, "APPDATA");
+    if (settings)
+        sc_add_site(builder, site);
+    if (settings && shares && strcasecmp(shares, "true") != 0)
+        return true;
+    sc_interpreter python = sc_windows_interpreter(arena, builder->target, (sc_place){builder->tree, prefix});
+    if (data && python.version && !sc_target_variable(builder->target, "PYTHONNOUSERSITE"))
+        add_sites(builder,
+                  sc_expand(arena, builder->tree, sc_path_from_windows(arena, builder->target, prefix, data),
+                            sc_format(arena, "Python/Python%s/site-packages",
+                                      sc_replace(arena, python.version, ".", ""))));
+    sc_add_site(builder, python.base ? sc_path(arena, python.base, "Lib/site-packages") : site);
+    return true;
 }
 
 /* A virtual environment's own site comes first, and it sees the user's and the system's only if it says so.
@@ -105,6 +121,8 @@ const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key)
 bool sc_add_prefix(sc_path_builder *builder, const char *prefix)
 {
     sc_arena *arena = builder->arena;
+    if (prefix && *prefix && add_windows_prefix(builder, prefix))
+        return true;
     sc_strings own = prefix && *prefix ? sites_under(builder, prefix, "python3*") : (sc_strings){0};
     if (!own.count)
         return false;

@@ -1,6 +1,7 @@
 /* sys.path as site.py makes it, without running Python. */
 #pragma once
 
+#include "target/interpreter.h"
 #include "target/target.h"
 
 typedef struct sc_path_builder {
@@ -18,7 +19,5 @@ void sc_add_site(sc_path_builder *builder, const char *path);
 bool sc_add_prefix(sc_path_builder *builder, const char *prefix);
 bool sc_add_sites_of_program(sc_path_builder *builder, const char *program);
 
-/* The value of a key in the text of a pyvenv.cfg, or NULL. */
-const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);
 /* The directories of PYTHONPATH, which come before every site. */
 void sc_add_python_path(sc_path_builder *builder);

@@ -22,7 +22,9 @@ sc_value *sc_describe_system(sc_arena *arena, sc_target *target)
     sc_loader loader = sc_target_loader(arena, target, 0);
     loader.host = sc_list_of(arena, SC_LIBC);
     unsigned glibc = sc_glibc_release(sc_process_new(arena, &loader));
-    sc_set_text(system, "os", setting_in(arena, target, "/etc/os-release", "PRETTY_NAME"));
+    sc_set_text(system, "os",
+                sc_is_windows(&loader) ? "Windows"
+                                       : setting_in(arena, target, "/etc/os-release", "PRETTY_NAME"));
     sc_set_text(system, "architecture", loader.abi->name);
     sc_set_text(system, "glibc", glibc ? sc_format(arena, "2.%u", glibc) : NULL);
     if (python.file)

@@ -30,6 +30,9 @@ static sc_machine machine_of_root(sc_arena *arena, const sc_target *target)
     static const char *const programs[] = {"/bin/sh", "/usr/bin/env", "/usr/bin/python3"};
     if (target->container)
         return target->container->machine;
+    const char *windows = sc_find_in_any_case(arena, (sc_place){target->tree, "/"}, "Windows");
+    if (windows && sc_find_in_any_case(arena, (sc_place){target->tree, windows}, "System32"))
+        return SC_WINDOWS_X86_64;
     for (size_t i = 0; i < SC_COUNT(programs); i++) {
         const sc_file *file = sc_open(arena, target->tree, programs[i]);
         if (file->is.dso)
@@ -97,6 +100,11 @@ sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine 
         .lazy = target->lazy,
         .this_process = target->this_process,
     };
+    if (sc_is_windows(&loader)) {
+        loader = (sc_loader){target->tree, loader.abi, .working_directory = target->working_directory};
+        sc_add_windows_folders(arena, target, NULL, &loader);
+        return loader;
+    }
     if (loader.abi->machine == EM_X86_64)
         loader.hwcaps = target->hwcaps;
     /* This process has what it has: the loader asks it. */
@@ -112,7 +120,10 @@ bool sc_target_has_device(const sc_target *target)
 
 const char *sc_which(sc_arena *arena, const sc_target *target, const char *name)
 {
-    sc_strings directories = sc_words(arena, sc_target_variable(target, "PATH"), ":");
+    const char *list = sc_target_variable(target, "PATH");
+    sc_strings directories = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, target, list)
+                                                            : sc_words(arena, list, ":");
+    name = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_format(arena, "%s.exe", name) : name;
     SC_EACH (directory, directories) {
         const char *path = sc_path(arena, sc_path(arena, target->working_directory, *directory), name);
         if (sc_exists(arena, target->tree, path) && !sc_is_directory(arena, target->tree, path))

@@ -66,3 +66,14 @@ const char *sc_device_scope(sc_arena *arena, const sc_target *target);
 
 /* The first file of that name in a directory of PATH, or NULL. */
 const char *sc_which(sc_arena *arena, const sc_target *target, const char *name);
+
+/* For a target that runs Windows, whether symcheck does or not. */
+
+/* Where C:\a\b lies in the target's tree. Without a sysroot, the drive is the nearest directory above `near`
+ * that has such a path, as on a mounted disk. Any other path stays as it is. */
+const char *sc_path_from_windows(sc_arena *arena, const sc_target *target, const char *near,
+                                 const char *path);
+/* The paths of a variable such as PATH. Those that were typed for this host are taken too. */
+sc_strings sc_windows_path_list(sc_arena *arena, const sc_target *target, const char *list);
+/* Gives the loader the target's System32 and PATH. */
+void sc_add_windows_folders(sc_arena *arena, const sc_target *target, const char *near, sc_loader *loader);

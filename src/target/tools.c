@@ -64,8 +64,8 @@ const char *sc_deciding_variable(const sc_tool_search *search, const sc_value *r
 static const char *python_headers(const sc_tool_search *search)
 {
     sc_arena *arena = search->arena;
-    sc_interpreter python =
-        sc_interpreter_of_site(arena, (sc_place){search->target->tree, search->package->site});
+    sc_interpreter python = sc_interpreter_of_site(arena, search->target,
+                                                   (sc_place){search->target->tree, search->package->site});
     if (!python.file || !python.version)
         return NULL;
     return sc_format(arena, "%s/include/python%s*", python.base, python.version);

@@ -1,5 +1,6 @@
 #include "verdict/loading.h"
 
+#include "format/file_names.h"
 #include "graph/builder.h"
 #include "graph/roots.h"
 
@@ -55,7 +56,7 @@ static symcheck_severity severity_of(const sc_model *model, const sc_file_load *
     if (reach >= SC_BY_DEPENDENCY || reach == SC_FOR_OTHER_SETUP)
         return severities[reach][fault];
     /* Much of the standard library is optional, and slim images leave out what it needs. */
-    if (strstr(file->item->place.path, "/lib-dynload/"))
+    if (sc_is_standard_extension(file->item->place.path))
         return fault == SC_LACKS_OUTSIDE ? N : W;
     /* A package that picks among builds may know that none is meant for this set-up. */
     if (load->is_build && fault == SC_PACKAGES_DISAGREE)

@@ -1,6 +1,7 @@
 #include "verdict/verdict.h"
 
 #include "diagnose/packages.h"
+#include "format/file_names.h"
 #include "format/object.h"
 #include "model/gpu_packages.h"
 #include "packages/sources.h"
@@ -384,7 +385,7 @@ static void judge_all(symcheck_report *report, sc_model *model)
         const sc_native_file *file = load->file;
         if (!sc_has_problem(file) || file->item->is_named)
             continue;
-        if (file->package || (load->node && strstr(file->item->place.path, "/lib-dynload/")))
+        if (file->package || (load->node && sc_is_standard_extension(file->item->place.path)))
             judge_packaged(&state, load);
         else if (file->cache)
             sc_judge_cache_entry(model, file);
