@@ -1,7 +1,7 @@
 project(
   'symcheck',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'Apache-2.0',
   meson_version: '>= 0.64',
   default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],
@@ -20,6 +20,9 @@ public_headers = include_directories('include')
 all_headers = include_directories('include', 'src')
 
 subdir('src')
+if host_machine.system() == 'windows'
+  subdir_done()
+endif
 
 # The products are defined here, so that they lie at the top of the build directory.
 version_script = meson.current_source_dir() / 'src/symcheck.map'

@@ -7,8 +7,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 # Each may include those before it. docs/architecture.md says what they hold.
-LAYERS = """base os format fs knowledge report imports packages loader resolve orc cuda target model graph
-    diagnose checks verdict fix snapshot explain commands api"""
+LAYERS = """base os format fs image knowledge report imports packages loader resolve orc cuda target model
+    graph diagnose checks verdict fix snapshot explain commands api"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
 
 
@@ -21,6 +21,9 @@ def problems(source: Path) -> list[str]:
             layer, other = name.parts[0], header.split("/")[0]
             # The command calls the public header and api/job.h; the helper shares only its protocol.
             if header == "api/job.h" and layer == "cli":
+                continue
+            # These two stand in for parts of later layers.
+            if str(name) in ("os/windows/main.c", "os/windows/absent.c"):
                 continue
             if other != layer and RANK.get(other, len(RANK)) > RANK.get(
                 layer, RANK["os"] if layer == "helper" else -1

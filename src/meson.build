@@ -1,54 +1,6 @@
-# Each dependency is there twice: to be linked to, and to be linked in where its archive is installed.
-compile_with = [dependency('threads')]
-linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
-linked_in = linked_to
-private_flags = []
-# An archive comes before those that it needs; lzma and bz2 are here for libarchive alone.
-packages = {'libarchive': 'archive', 'json-c': 'json-c', 'libdw': 'dw', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
-foreach package, name : packages
-  # Debian's bzip2 has no pkg-config file.
-  found = package == 'bzip2' ? cc.find_library(name) : dependency(package)
-  if package != 'bzip2'
-    directory = found.get_variable(pkgconfig: 'libdir')
-    multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
-    directory = fs.is_dir(multiarch) ? multiarch : directory
-    compile_with += found.partial_dependency(compile_args: true, includes: true)
-  endif
-  archive = directory / 'lib@0@.a'.format(name)
-  linked_to += found
-  linked_in += fs.exists(archive) ? declare_dependency(link_args: archive) : found
-  private_flags += '-l' + name
-endforeach
-# For the demangler alone.
-demangler = declare_dependency(link_args: '-lsupc++')
-linked_to += demangler
-linked_in += demangler
-private_flags += ['-lsupc++', '-ldl', '-pthread']
-
-# What the library embeds. The support object is linked by a JIT, so no sanitizer may instrument it.
-support_object = custom_target(
-  input: 'orc/support.c',
-  output: 'support.o',
-  command: [cc.cmd_array(), '-O2', '-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
-)
-helper_program = custom_target(
-  input: ['helper/main.c', 'helper/probe.c'],
-  output: 'symcheck-helper',
-  depend_files: ['os/helper_protocol.h', 'helper/probe.h'],
-  command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
-)
-embedded_stamp = custom_target(
-  input: [support_object, helper_program, '../docs/findings.md'],
-  output: 'embedded_stamp.h',
-  command: ['sh', '-c', 'echo "/* $(cat "$@" | cksum) */"', 'sh', '@INPUT@'],
-  capture: true,
-)
-
 subdir('knowledge')
 sources = files(
   'api/commands.c',
-  'api/helper.c',
-  'api/job.c',
   'api/report.c',
   'api/target.c',
   'base/arena.c',
@@ -70,6 +22,7 @@ sources = files(
   'checks/entry_points.c',
   'checks/environments.c',
   'checks/extensions.c',
+  'checks/extensions_of_x86.c',
   'checks/files.c',
   'checks/floors.c',
   'checks/gpu_parts.c',
@@ -94,7 +47,6 @@ sources = files(
   'commands/explain.c',
   'commands/fix.c',
   'commands/fleet.c',
-  'commands/job.c',
   'commands/rules.c',
   'commands/run.c',
   'commands/scan.c',
@@ -145,6 +97,7 @@ sources = files(
   'fix/workshop.c',
   'format/archive.c',
   'format/coff.c',
+  'format/coff_object.c',
   'format/compressed.c',
   'format/csv.c',
   'format/cuda_names.c',
@@ -152,8 +105,6 @@ sources = files(
   'format/dso.c',
   'format/dso_read.c',
   'format/dso_store.c',
-  'format/dwarf.c',
-  'format/dwarf_types.c',
   'format/elf.c',
   'format/file_names.c',
   'format/identify.c',
@@ -166,7 +117,6 @@ sources = files(
   'format/zip.c',
   'fs/any_tree.c',
   'fs/backing.c',
-  'fs/container.c',
   'fs/disk_tree.c',
   'fs/layers.c',
   'fs/memory_tree.c',
@@ -174,7 +124,6 @@ sources = files(
   'fs/spool.c',
   'fs/tree_cache.c',
   'fs/wheel.c',
-  'fs/write_behind.c',
   'graph/code.c',
   'graph/graph.c',
   'graph/loads.c',
@@ -189,6 +138,7 @@ sources = files(
   'imports/strings.c',
   'imports/tokens.c',
   'knowledge/profile.c',
+  'knowledge/windows.c',
   'loader/bind.c',
   'loader/library.c',
   'loader/locate.c',
@@ -202,22 +152,11 @@ sources = files(
   'model/nodes.c',
   'model/selection.c',
   'model/settings.c',
-  'orc/check.c',
-  'orc/edit.c',
-  'orc/far_data.c',
   'orc/ir.c',
-  'orc/isolate.c',
-  'orc/load.c',
-  'orc/loaded.c',
   'orc/obstacles.c',
-  'orc/plan.c',
-  'orc/thread_locals.c',
-  'orc/thread_storage.c',
   'os/file.c',
   'os/parallel.c',
-  'os/program.c',
-  'os/scratch.c',
-  'os/subprocess.c',
+  'os/request.c',
   'packages/catalog.c',
   'packages/distributions.c',
   'packages/editable.c',
@@ -236,12 +175,14 @@ sources = files(
   'report/as_text.c',
   'report/baseline.c',
   'report/codes.c',
+  'report/compare.c',
   'report/finding.c',
   'report/group.c',
   'report/hostlist.c',
   'report/policy.c',
   'report/prose.c',
   'report/report.c',
+  'report/stack.c',
   'report/support_table.c',
   'report/template.c',
   'resolve/module.c',
@@ -276,6 +217,38 @@ sources = files(
   'verdict/remedies.c',
   'verdict/verdict.c',
 )
+# os/windows has its own, or does without.
+linux_sources = files(
+  'api/helper.c',
+  'api/job.c',
+  'commands/job.c',
+  'format/dwarf.c',
+  'format/dwarf_types.c',
+  'image/cache.c',
+  'image/container.c',
+  'image/digest.c',
+  'image/inflate.c',
+  'image/listing.c',
+  'image/runtime.c',
+  'image/source.c',
+  'image/squashfs.c',
+  'image/store.c',
+  'image/tar.c',
+  'image/unpack.c',
+  'orc/check.c',
+  'orc/edit.c',
+  'orc/far_data.c',
+  'orc/isolate.c',
+  'orc/load.c',
+  'orc/loaded.c',
+  'orc/plan.c',
+  'orc/thread_locals.c',
+  'orc/thread_storage.c',
+  'os/host.c',
+  'os/program.c',
+  'os/scratch.c',
+  'os/subprocess.c',
+)
 causes_tool = find_program('report/causes.py')
 causes = custom_target(
   output: ['causes.h', 'causes.c'],
@@ -283,11 +256,73 @@ causes = custom_target(
   command: [causes_tool, 'c', '@OUTPUT@'],
 )
 custom_target(
-  input: [sources, 'report/causes.json'],
+  input: [sources, linux_sources, 'report/causes.json'],
   output: 'causes_checked',
   command: [causes_tool, 'check', '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
 )
+build_facts = [
+  '-DSC_VERSION="@0@"'.format(meson.project_version()),
+  '-DSC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  '-DSC_BUILD_ROOT="@0@"'.format(meson.current_build_dir()),
+]
+cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/output.c', 'cli/progress.c')
+stamp = {'output': 'embedded_stamp.h', 'command': ['sh', '-c', 'echo "/* $(cat "$@" | cksum) */"', 'sh', '@INPUT@'], 'capture': true}
+if host_machine.system() == 'windows'
+  embedded_stamp = custom_target(input: '../docs/findings.md', kwargs: stamp)
+  subdir('os/windows')
+  subdir_done()
+endif
+
+# Each dependency is there twice: to be linked to, and to be linked in where its archive is installed.
+compile_with = [dependency('threads')]
+linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
+linked_in = linked_to
+private_flags = []
+# An archive comes before those that it needs; lzma and bz2 are here for libarchive and libsquashfs alone.
+packages = {'libsquashfs1': 'squashfs', 'libarchive': 'archive', 'json-c': 'json-c', 'libdw': 'dw', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
+foreach package, name : packages
+  # Debian's bzip2 has no pkg-config file.
+  found = package == 'bzip2' ? cc.find_library(name) : dependency(package)
+  if package != 'bzip2'
+    directory = found.get_variable(pkgconfig: 'libdir')
+    multiarch = directory / host_machine.cpu_family() + '-linux-gnu'
+    directory = fs.is_dir(multiarch) ? multiarch : directory
+    compile_with += found.partial_dependency(compile_args: true, includes: true)
+  endif
+  archive = directory / 'lib@0@.a'.format(name)
+  linked_to += found
+  linked_in += fs.exists(archive) ? declare_dependency(link_args: archive) : found
+  private_flags += '-l' + name
+endforeach
+# Without its archive, image/inflate.c opens ISA-L when it is needed.
+cc.has_header('isa-l/igzip_lib.h', required: true)
+if get_option('isal_archive') != ''
+  isal = declare_dependency(compile_args: '-DSC_LINKS_ISAL', link_args: get_option('isal_archive'))
+  compile_with += isal.partial_dependency(compile_args: true)
+  linked_to += isal
+  linked_in += isal
+endif
+# For the demangler alone.
+demangler = declare_dependency(link_args: '-lsupc++')
+linked_to += demangler
+linked_in += demangler
+private_flags += ['-lsupc++', '-ldl', '-pthread']
+
+# What the library embeds. The support object is linked by a JIT, so no sanitizer may instrument it.
+support_object = custom_target(
+  input: 'orc/support.c',
+  output: 'support.o',
+  command: [cc.cmd_array(), '-O2', '-fPIC', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)
+helper_program = custom_target(
+  input: ['helper/main.c', 'helper/probe.c'],
+  output: 'symcheck-helper',
+  depend_files: ['os/helper_protocol.h', 'helper/probe.h'],
+  command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
+)
+embedded_stamp = custom_target(input: [support_object, helper_program, '../docs/findings.md'], kwargs: stamp)
+
 part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
 common = static_library(
   'common',
@@ -295,15 +330,12 @@ common = static_library(
   knowledge,
   causes,
   sources,
-  c_args: [
-    '-DSC_VERSION="@0@"'.format(meson.project_version()),
-    '-DSC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
-    '-DSC_BUILD_ROOT="@0@"'.format(meson.current_build_dir()),
-  ],
+  linux_sources,
+  c_args: build_facts,
   dependencies: compile_with,
   kwargs: part,
 )
-cli_sources = files('cli/arguments.c', 'cli/help.c', 'cli/main.c', 'cli/output.c', 'cli/progress.c', 'cli/run.c', 'cli/supervise.c')
+cli_sources += files('cli/run.c', 'cli/supervise.c')
 
 without_llvm = {
   'seam': static_library('absent', 'orc/absent.c', kwargs: part),

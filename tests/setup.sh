@@ -21,7 +21,8 @@ need_packages() {
 
 need_build_packages() {
     need_packages gcc g++ meson ninja-build pkg-config llvm-19-dev llvm-19 libelf-dev libdw-dev nettle-dev \
-        libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev
+        libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev \
+        libisal-dev libsquashfs-dev
 }
 
 # Python tools, which are then first on PATH.
@@ -30,6 +31,24 @@ need_tools() {
     [ -x "$cache/tools/bin/pip" ] || python3 -m venv "$cache/tools"
     "$cache/tools/bin/pip" install -q --disable-pip-version-check "$@"
     PATH=$cache/tools/bin:$PATH
+}
+
+# need_debian_source NAME: unpacks it into $cache/sources/NAME. The system's own lists stay as they are.
+need_debian_source() {
+    [ ! -d "$cache/sources/$1" ] || return 0
+    need_packages dpkg-dev
+    lists=$cache/sources/.apt
+    set -- "$1" -qq -o "Dir::Etc::SourceList=$lists/sources.list" -o "Dir::Etc::SourceParts=$lists/parts" -o "Dir::State::Lists=$lists/lists" \
+        -o "Dir::Cache=$lists" -o APT::Sandbox::User=root
+    if [ ! -e "$lists/updated" ]; then
+        mkdir -p "$lists/lists/partial" "$lists/parts"
+        [ -n "$(apt-get indextargets 'Label: Debian')" ] || as_root apt-get update -qq
+        # shellcheck disable=SC2016
+        apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Label: Debian' | sort -u >"$lists/sources.list"
+        (shift && apt-get update "$@")
+        touch "$lists/updated"
+    fi
+    (cd "$lists" && apt-get source "$@" >/dev/null && mv "$1"-*/ "../$1")
 }
 
 # need_environment NAME REQUIREMENT...: a virtual environment of real packages, for the tests to check.

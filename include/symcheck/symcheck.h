@@ -57,7 +57,10 @@ enum symcheck_flag {
         1 << 8, /* the caller has no other thread, so SYMCHECK_ISOLATE may fork, which is faster */
     /* Fixes name a setting as SYMCHECK_PREFIX. With one of these they say --prefix, or prefix=. */
     SYMCHECK_FOR_COMMAND = 1 << 9,
-    SYMCHECK_FOR_PYTHON = 1 << 10
+    SYMCHECK_FOR_PYTHON = 1 << 10,
+    SYMCHECK_NO_CACHE = 1 << 11,   /* do not use the cache of image layers; set it before SYMCHECK_SYSROOT */
+    SYMCHECK_VERBOSE = 1 << 12,    /* text shows every note, and the whole stack */
+    SYMCHECK_ALERTS_ONLY = 1 << 13 /* SARIF leaves out notes and accepted findings */
 };
 
 /* This machine, with the environment variables as they are now. NULL if memory runs out. */

@@ -1,5 +1,6 @@
 /* The public functions that read a report. */
 #include "base/json.h"
+#include "os/host.h"
 #include "report/as_json.h"
 #include "report/as_markdown.h"
 #include "report/as_sarif.h"
@@ -36,6 +37,7 @@ typedef struct rendering {
     const symcheck_report *report;
     symcheck_format format;
     sc_buffer out;
+    const char *text;
 } rendering;
 
 static void render(void *context)
@@ -51,6 +53,7 @@ static void render(void *context)
         sc_put_json(&job->out, job->report->passing_policy);
     else
         sc_render_text(&job->out, job->report, job->format == SYMCHECK_COLOURED_TEXT);
+    job->text = sc_text_for_host(job->out.arena, sc_buffer_text(&job->out));
 }
 
 const char *symcheck_report_render(symcheck_report *report, symcheck_format format)
@@ -58,7 +61,7 @@ const char *symcheck_report_render(symcheck_report *report, symcheck_format form
     if (report) {
         rendering job = {report, format, {.arena = report->arena}};
         if (!sc_guard(report->arena, render, &job))
-            return sc_buffer_text(&job.out);
+            return job.text;
         report->bad_input = true;
     }
     if (format == SYMCHECK_JSON)

@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static char *extend(sc_buffer *buffer, size_t size)
 {
@@ -285,16 +283,6 @@ const char *sc_normalize(sc_arena *arena, const char *path)
     if (path[0] == '/')
         return sc_path(arena, "/", joined);
     return *joined ? joined : ".";
-}
-
-const char *sc_absolute(sc_arena *arena, const char *path)
-{
-    char directory[PATH_MAX];
-    if (path[0] == '/' || !getcwd(directory, sizeof directory))
-        return path;
-    while (sc_starts(path, "./"))
-        path += 1 + strspn(path + 1, "/");
-    return sc_equal(path, ".") || !*path ? sc_dup(arena, directory) : sc_path(arena, directory, path);
 }
 
 sc_strings sc_list_of(sc_arena *arena, const char *text)

@@ -62,4 +62,3 @@ const char *sc_basename(const char *path);
 const char *sc_dirname(sc_arena *arena, const char *path);
 /* Removes ".", ".." and doubled slashes by the text alone. */
 const char *sc_normalize(sc_arena *arena, const char *path);
-const char *sc_absolute(sc_arena *arena, const char *path);

@@ -84,6 +84,8 @@ static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package 
         if (!row->digest || row->path[0] == '/' || sc_starts(row->path, "../"))
             continue;
         const char *path = sc_path(arena, package->site, row->path);
+        if (sc_is_left_out(arena, tree, path))
+            continue;
         installed *file = sc_map_get(by_path, path);
         if (!file) {
             file = look_at(arena, tree, row->path, path);

@@ -1,6 +1,7 @@
 #include "checks/processor.h"
 
 #include "base/limits.h"
+#include "checks/extensions_of_x86.h"
 #include "orc/jit.h"
 
 /* The levels of the x86-64 psABI, which are all that a target tells of its processor. */
@@ -14,6 +15,8 @@ typedef struct survey {
     bool is_sure; /* that the target lacks one: a processor of one level may have a part of the next */
     bool may_dispatch;
     bool is_unread;
+    bool is_local;         /* so that what lies outside the levels can be asked */
+    sc_strings extensions; /* outside the levels, which it needs and the target may lack */
 } survey;
 
 /* An instruction's encoding tells its extension (Intel's manual, volume 2, chapter 2). */
@@ -38,6 +41,9 @@ static void visit(void *context, sc_bytes bytes, const char *text)
     /* Data among the code may read as any instruction. */
     code->may_dispatch |= !text || sc_starts(text, "cpuid");
     unsigned level = text ? level_of(bytes, text) : 0;
+    const char *extension = text ? sc_x86_extension_of(bytes) : NULL;
+    if (extension && level <= code->level && !(code->is_local && sc_this_processor_has(extension)))
+        sc_add_once(code->arena, &code->extensions, extension);
     if (level <= code->level)
         return;
     code->needed = level > code->needed ? level : code->needed;
@@ -54,6 +60,16 @@ static bool may_hold_evex(sc_bytes code)
     for (size_t at = sc_find(code, 0, "\x62"); at < code.size; at = sc_find(code, at + 1, "\x62"))
         if (sc_uint(code, at + 1, 1) & 7 && !(sc_uint(code, at + 1, 1) & 8) && sc_uint(code, at + 2, 1) & 4)
             return true;
+    return false;
+}
+
+static bool may_hold_extension(const survey *code, sc_bytes text)
+{
+    for (; text.size; text = sc_from(text, 1)) {
+        const char *extension = sc_x86_extension_of(text);
+        if (extension && !(code->is_local && sc_this_processor_has(extension)))
+            return true;
+    }
     return false;
 }
 
@@ -86,19 +102,21 @@ static void look_at(survey *code, const sc_elf *elf)
         code->may_dispatch |= sc_holds(section->bytes, "\x0f\xa2") && code->level == WITH_AVX2 &&
                               !may_hold_evex(section->bytes);
         if (text.size + section->bytes.size > SC_MAX_DISASSEMBLED)
-            code->is_unread = true;
-        else if (code->level < WITH_AVX2 || may_hold_evex(section->bytes))
+            code->is_unread |= code->level < WITH_AVX512;
+        else if (code->level < WITH_AVX2 || (code->level == WITH_AVX2 && may_hold_evex(section->bytes)) ||
+                 may_hold_extension(code, section->bytes))
             sc_append(&text, section->bytes.data, section->bytes.size);
     }
     if (text.size &&
         !sc_jit_disassemble(code->arena, (sc_bytes){(uint8_t *)text.data, text.size}, visit, code))
-        code->is_unread = true;
+        code->is_unread |= code->level < WITH_AVX512;
     look_at_symbols(code, &elf->symbols, sc_symbol_count(&elf->symbols));
 }
 
-static survey survey_of(sc_arena *arena, const sc_module *module, unsigned level)
+static survey survey_of(sc_arena *arena, const sc_module *module, unsigned level, bool is_local)
 {
-    survey code = {arena, level, .may_dispatch = tells_of_dispatch(sc_basename(module->name))};
+    survey code = {arena, level, .is_local = is_local,
+                   .may_dispatch = tells_of_dispatch(sc_basename(module->name))};
     SC_EACH (object, module->objects) {
         const sc_section *note = sc_elf_section(&(*object)->elf, ".note.gnu.property");
         unsigned stated = note ? sc_isa_level_in(note->bytes, sizeof(uint64_t)) : 0;
@@ -136,18 +154,25 @@ void sc_check_processor(symcheck_report *report, const sc_target *target, sc_mod
 {
     unsigned level = 1 + (unsigned)target->hwcaps.count;
     /* An image will run on some other processor than this machine's. */
-    if (level >= WITH_AVX512 || (!target->snapshot && (target->root || SC_NATIVE_MACHINE != EM_X86_64)))
+    if (!target->snapshot && (target->root || SC_NATIVE_MACHINE != EM_X86_64))
         return;
     survey *surveys = sc_alloc(report->arena, modules.count, sizeof *surveys);
     bool may_dispatch = false;
     for (size_t i = 0; i < modules.count; i++)
         if (modules.at[i]->machine == EM_X86_64 && modules.at[i]->stands_alone) {
-            surveys[i] = survey_of(report->arena, modules.at[i], level);
+            surveys[i] = survey_of(report->arena, modules.at[i], level, !target->snapshot);
             may_dispatch |= surveys[i].may_dispatch || surveys[i].is_unread;
         }
     for (size_t i = 0; i < modules.count; i++)
         if (surveys[i].needed || surveys[i].stated > level)
             report_lack(report, modules.at[i]->name, &surveys[i], may_dispatch);
+        else if (surveys[i].extensions.count)
+            sc_report_add(
+                report,
+                target->snapshot ? &sc_cause_extension_not_recorded : &sc_cause_extension_beyond_processor,
+                target->snapshot || may_dispatch ? SYMCHECK_WARNING : SYMCHECK_ERROR, modules.at[i]->name,
+                SC_FACTS({"extension", sc_join(report->arena, surveys[i].extensions, ", ")},
+                         {"_may_work", may_dispatch ? "" : NULL}));
         else if (surveys[i].is_unread)
             sc_report_add(report, &sc_cause_instructions_not_read, SYMCHECK_NOTE, modules.at[i]->name, NULL)
                 ->group = "";

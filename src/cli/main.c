@@ -122,14 +122,16 @@ static void interrupt(int number)
     symcheck_target_interrupt(interruptible); /* NOLINT(bugprone-signal-handler): it only sets a flag */
 }
 
-/* A command that runs an installer must end that, and remove its scratch directory. A second signal ends it
- * at once. */
+/* A command that runs an installer or skopeo must end that, and remove its scratch directory. A second signal
+ * ends it at once. */
 static void catch_signals(const arguments *given)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
-    bool installs = given->command == FIX;
-    for (size_t i = 0; i < given->operand_count && (given->command & (SCAN | SUPPORTS)); i++)
-        installs |= fnmatch("*.@(txt|in|toml|lock)", given->operands[i], FNM_EXTMATCH) == 0;
+    static const char fetched[] = "@(*.@(txt|in|toml|lock)|@(docker|docker-daemon|containers-storage):*)";
+    bool installs =
+        given->command == FIX || (given->sysroot && fnmatch(fetched, given->sysroot, FNM_EXTMATCH) == 0);
+    for (size_t i = 0; i < given->operand_count && (given->command & (SCAN | SUPPORTS | DOCTOR)); i++)
+        installs |= fnmatch(fetched, given->operands[i], FNM_EXTMATCH) == 0;
     interruptible = given->target;
     for (size_t i = 0; installs && i < sizeof numbers / sizeof *numbers; i++)
         if (signal(numbers[i], SIG_IGN) != SIG_IGN)
@@ -147,10 +149,10 @@ static int answer(const arguments *given)
     /* A log may come from a job that is still running, and writing to the same terminal. */
     if (!given->quiet && (given->command != EXPLAIN || given->operand_count))
         start_progress();
+    catch_signals(given);
     /* This reads an image, so it waits for --platform and for the progress line. */
     if (given->sysroot)
         symcheck_target_add(given->target, SYMCHECK_SYSROOT, given->sysroot);
-    catch_signals(given);
     switch (given->command) {
     case SCAN:
         return given->operand_count
@@ -173,7 +175,7 @@ static int answer(const arguments *given)
     case DIFF:
         return given->operand_count == 1 || given->operand_count == 2
                    ? show(symcheck_diff(given->operands[0], given->operands[1]), given)
-                   : refuse("diff takes two snapshots, or a directory of them", NULL);
+                   : refuse("diff takes two snapshots, two JSON reports, or a directory of snapshots", NULL);
     case EXPLAIN:
         return explain(given);
     default:

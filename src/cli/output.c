@@ -3,6 +3,7 @@
 #include "cli/progress.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,31 +26,70 @@ int print(const char *text, size_t size, int status)
     return EXIT_USAGE;
 }
 
-/* The file may be the policy that was read, so it stays whole unless the new text is. */
-static int print_to_file(const char *path, const char *text, size_t size, int status)
+/* Returns whether all was written; errno says why not. */
+static bool write_and_close(int descriptor, const char *text, size_t size)
 {
-    char draft[PATH_MAX + 32];
+    ssize_t wrote = 0;
+    for (; size && (wrote >= 0 || errno == EINTR);
+         text += wrote > 0 ? wrote : 0, size -= wrote > 0 ? (size_t)wrote : 0)
+        wrote = write(descriptor, text, size);
+    int error = errno;
+    bool is_closed = close(descriptor) == 0;
+    errno = size ? error : errno;
+    return is_closed && !size;
+}
+
+/* Where no draft can be made beside it, or it has other names, the room is claimed before a byte changes. */
+static bool write_in_place(const char *path, const char *text, size_t size)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_NOCTTY, 0666);
     struct stat earlier;
-    (void)snprintf(draft, sizeof draft, "%s.%d~", path, (int)getpid());
+    if (descriptor < 0 || fstat(descriptor, &earlier) != 0)
+        return false;
+    bool is_file = S_ISREG(earlier.st_mode);
+    int error = is_file && size ? posix_fallocate(descriptor, 0, (off_t)size) : 0;
+    if (is_file && ftruncate(descriptor, error ? earlier.st_size : (off_t)size) != 0 && !error)
+        error = errno;
+    if (!error)
+        return write_and_close(descriptor, text, size);
+    close(descriptor);
+    errno = error;
+    return false;
+}
+
+/* The file may be the policy that was read, so it stays whole unless the new text is. A link stays a link. */
+static bool replace_file(const char *path, const char *text, size_t size)
+{
+    char real[PATH_MAX], draft[PATH_MAX + 32];
+    struct stat earlier;
+    if (strncmp(path, "/dev/", strlen("/dev/")) == 0 && strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0)
+        return write_in_place(path, text, size);
+    if (!realpath(path, real) || stat(real, &earlier) != 0 || !S_ISREG(earlier.st_mode) ||
+        earlier.st_nlink > 1 || access(real, W_OK) != 0)
+        return write_in_place(path, text, size);
+    (void)snprintf(draft, sizeof draft, "%s.%d~", real, (int)getpid());
     sigset_t all, before;
     sigfillset(&all);
-    FILE *beside = NULL;
-    if (lstat(path, &earlier) == 0 && S_ISREG(earlier.st_mode) && access(path, W_OK) == 0) {
-        (void)sigprocmask(SIG_BLOCK, &all, &before);
-        beside = fopen(draft, "wx");
-        bool is_written = beside && fchmod(fileno(beside), earlier.st_mode & 0777) == 0 &&
-                          fwrite(text, 1, size, beside) == size;
-        if (beside && (fclose(beside) != 0 || !is_written || rename(draft, path) != 0)) {
-            status = EXIT_USAGE;
-            usage_error(strerror(errno), path);
-            (void)unlink(draft);
-        }
-        (void)sigprocmask(SIG_SETMASK, &before, NULL);
-    }
-    if (beside)
+    (void)sigprocmask(SIG_BLOCK, &all, &before);
+    int beside = open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (beside >= 0)
+        (void)fchmod(beside, earlier.st_mode & 0777);
+    bool is_drafted = beside >= 0 && write_and_close(beside, text, size),
+         is_done = is_drafted && rename(draft, real) == 0;
+    int error = errno;
+    if (beside >= 0 && !is_done)
+        (void)unlink(draft);
+    errno = error;
+    /* A file that is mounted into a container cannot be renamed over. */
+    is_done = is_done || ((beside < 0 || is_drafted) && write_in_place(real, text, size));
+    (void)sigprocmask(SIG_SETMASK, &before, NULL);
+    return is_done;
+}
+
+static int print_to_file(const char *path, const char *text, size_t size, int status)
+{
+    if (replace_file(path, text, size))
         return status;
-    if (freopen(path, "w", stdout))
-        return print(text, size, status);
     usage_error(strerror(errno), path);
     return EXIT_USAGE;
 }

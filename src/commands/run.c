@@ -9,6 +9,7 @@
 #include "commands/snapshot.h"
 #include "commands/supports.h"
 #include "os/parallel.h"
+#include "report/compare.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
 
@@ -25,8 +26,9 @@ static void diff(symcheck_report *report, const char *const paths[2])
     sc_strings given = {0};
     for (size_t i = 0; i < 2; i++)
         if (paths[i])
-            SC_PUSH(report->arena, given, sc_dup(report->arena, paths[i]));
-    sc_snapshot_diff(report, given);
+            SC_PUSH(report->arena, given, sc_dup(report->arena, sc_path_from_host(report->arena, paths[i])));
+    if (given.count != 2 || !sc_compare_reports(report, given.at[0], given.at[1]))
+        sc_snapshot_diff(report, given);
 }
 
 static void dispatch(symcheck_report *report, const sc_request *request)

@@ -61,8 +61,9 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
             break;
         place.path = sc_normalize(
             arena, strstr(place.path, "..") ? sc_real_path(arena, place.tree, place.path) : place.path);
-        SC_PUSH(arena, command->report->given, sc_dup(arena, *path));
-        sc_select_path(command->report, &selection, place, sc_dup(arena, *path));
+        const char *name = sc_dup(arena, sc_path_from_host(arena, *path));
+        SC_PUSH(arena, command->report->given, name);
+        sc_select_path(command->report, &selection, place, name);
     }
     return selection;
 }

@@ -67,8 +67,8 @@ sc_stream *sc_stream_open(sc_arena *arena, int descriptor, sc_bytes bytes)
     stream->entry = archive_entry_new();
     struct archive *reader = stream->reader = archive_read_new();
     if (!stream->entry || !reader || archive_read_support_filter_gzip(reader) ||
-        archive_read_support_filter_zstd(reader) || archive_read_support_filter_xz(reader) ||
-        archive_read_support_filter_bzip2(reader) || archive_read_support_format_raw(reader) ||
+        archive_read_support_filter_zstd(reader) || archive_read_support_filter_xz(reader) < ARCHIVE_WARN ||
+        archive_read_support_filter_bzip2(reader) < ARCHIVE_WARN || archive_read_support_format_raw(reader) ||
         archive_read_support_format_empty(reader) || archive_read_set_callback_data(reader, stream))
         sc_fail(arena, sc_out_of_memory);
 
@@ -103,10 +103,23 @@ const char *sc_stream_problem(const sc_stream *stream)
     return stream->problem;
 }
 
+size_t sc_stream_position(const sc_stream *stream)
+{
+    return stream->has_ended ? 0 : (size_t)archive_filter_bytes(stream->reader, -1);
+}
+
+bool sc_is_compressed(sc_bytes bytes)
+{
+    /* pzstd starts with a frame that a reader skips. */
+    const uint64_t skippable_frame = 0x184d2a5;
+    return sc_begins(bytes, "\x1f\x8b") || sc_begins(bytes, "\x28\xb5\x2f\xfd") ||
+           sc_uint(bytes, 0, 4) >> 4 == skippable_frame || sc_begins(bytes, "\3757zXZ") ||
+           (sc_begins(bytes, "BZh") && sc_begins(sc_from(bytes, 4), "1AY&SY"));
+}
+
 sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough)
 {
-    if (!sc_begins(bytes, "\x1f\x8b") && !sc_begins(bytes, "\x28\xb5\x2f\xfd") &&
-        !sc_begins(sc_from(bytes, 1), "7zXZ") && !sc_begins(bytes, "BZh"))
+    if (!sc_is_compressed(bytes))
         return bytes;
     sc_stream *stream = sc_stream_open(arena, -1, bytes);
     sc_buffer text = {.arena = arena};

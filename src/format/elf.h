@@ -1,8 +1,7 @@
 /* An ELF file by its sections and its full symbol table. libelf reads the headers. */
 #pragma once
 
-#include "base/bytes.h"
-#include "format/machine.h"
+#include "format/sections.h"
 
 /* Outside the range of section indices, which may exceed SHN_ABS in a large object. */
 #define SC_SECTION_ABSOLUTE UINT32_MAX
@@ -14,11 +13,6 @@ typedef struct sc_symbol {
     uint32_t section; /* SHN_UNDEF for a need */
     uint8_t bind, type, visibility;
 } sc_symbol;
-
-typedef struct sc_symbol_table {
-    sc_bytes entries, strings, extended_indices;
-    bool is_32_bit;
-} sc_symbol_table;
 
 size_t sc_symbol_count(const sc_symbol_table *table);
 /* Past the end, a nameless local symbol. */
@@ -36,22 +30,6 @@ typedef struct sc_relocations {
 
 size_t sc_relocation_count(const sc_relocations *table);
 sc_relocation sc_relocation_at(const sc_relocations *table, size_t index);
-
-typedef struct sc_section {
-    const char *name;
-    sc_bytes bytes; /* empty for SHT_NOBITS */
-    uint64_t flags, size;
-    uint32_t type, link, info;
-    uint64_t alignment;
-} sc_section;
-
-typedef struct sc_elf {
-    sc_bytes bytes;
-    sc_machine machine;
-    SC_VEC(sc_section) sections;
-    uint32_t symbols_section, extended_section; /* 0 if absent */
-    sc_symbol_table symbols;
-} sc_elf;
 
 struct Elf;
 /* The handle lives as long as the arena. NULL if the bytes are not ELF. */

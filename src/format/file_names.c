@@ -54,11 +54,13 @@ bool sc_is_named_as_link_input(const char *name)
 
 bool sc_is_named_as_archive(const char *name)
 {
-    static const char *suffixes[] = {".tar", ".tgz", ".zip", ".7z",   ".conda", ".deb",     ".rpm",
-                                     ".jar", ".mar", ".sif", ".sqsh", ".sqfs",  ".squashfs"};
+    static const char *suffixes[] = {".tar",      ".tgz", ".zip",  ".7z",  ".conda", ".deb",
+                                     ".rpm",      ".jar", ".mar",  ".sif", ".sqsh",  ".sqfs",
+                                     ".squashfs", ".egg", ".nemo", ".txz", ".tbz2"};
     const char *dot = strrchr(name, '.');
-    return dot && (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) ||
-                   (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
+    return dot &&
+           (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) || sc_glob("*.so.[gx]z", name) ||
+            sc_ends(name, ".so.zst") || (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
 }
 
 /* Opening a file costs more than checking it, and these are nine files in ten. */
@@ -71,7 +73,7 @@ bool sc_is_named_as_data(const char *name)
     const char *dot = strrchr(name, '.');
     for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
         if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
-            return !sc_ends(name, ".tar.gz");
+            return !sc_ends(name, ".tar.gz") && !sc_ends(name, ".so.gz");
     return false;
 }
 

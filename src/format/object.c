@@ -1,5 +1,4 @@
 #include "format/object.h"
-#include "format/coff.h"
 
 static bool is_in_comdat(const sc_elf *elf, sc_symbol symbol)
 {

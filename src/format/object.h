@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "format/coff.h"
 #include "format/elf.h"
 #include "format/signature.h"
 
@@ -48,3 +49,5 @@ enum {
 /* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
  * that another object's displace. NULL if its relocations cannot be read. */
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);
+/* The part of sc_object_read that is for Windows. */
+const char *sc_coff_read_object(sc_arena *arena, const sc_coff *coff, sc_object *object);

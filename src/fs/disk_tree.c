@@ -1,5 +1,6 @@
 /* A tree whose files are read when they are first asked for: from a disk, or from an image's layers. */
 #include "base/limits.h"
+#include "format/file_names.h"
 #include "fs/tree_kind.h"
 #include "os/parallel.h"
 
@@ -56,13 +57,24 @@ sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path)
     return node && node->type == S_IFREG ? sc_node_bytes(node) : (sc_bytes){0};
 }
 
+bool sc_is_left_out(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const sc_node *node = node_at(arena, tree, path);
+    return node && node->type == S_IFREG && node->entry->traits & SC_LEFT_OUT;
+}
+
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
     const sc_node *node = node_at(arena, tree, path);
-    sc_strings names = node ? sc_map_keys(arena, &node->children) : (sc_strings){0};
-    SC_EACH (name, names)
-        SC_PUSH(arena, *entries,
-                {*name, IFTODT(((const sc_node *)sc_map_get(&node->children, *name))->type)});
+    sc_strings names = sc_node_names(arena, node);
+    SC_EACH (name, names) {
+        const sc_node *child = sc_node_child(node, *name);
+        SC_PUSH(
+            arena, *entries,
+            {*name, IFTODT(child->type),
+             child->type == S_IFREG && child->entry->traits & SC_PLAIN_DATA && !sc_is_named_as_module(*name),
+             child->is_skipped});
+    }
     const char *where = sc_disk_path(arena, tree, path);
     if (where)
         return sc_directory_read(arena, where, entries);
@@ -75,9 +87,9 @@ static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
         return sc_link_target(arena, path);
     const char *above = sc_dirname(arena, path), *where = sc_disk_path(arena, tree, above);
     const sc_node *directory = node_at(arena, tree, above),
-                  *link = directory ? sc_map_get(&directory->children, sc_basename(path)) : NULL;
+                  *link = sc_node_child(directory, sc_basename(path));
     if (link)
-        return link->target;
+        return link->type == S_IFLNK ? sc_entry_target(link->entry) : NULL;
     return where ? sc_link_target(arena, sc_path(arena, where, sc_basename(path))) : NULL;
 }
 
@@ -86,7 +98,9 @@ static path_state look(sc_arena *arena, const sc_tree *tree, const char *path)
     if (tree->layers) {
         sc_node_path found = sc_layers_find(arena, tree->layers, path);
         return found.node ? (path_state){.mode = found.node->type,
-                                         .stamp = {.inode = found.node->id, .size = found.node->size}}
+                                         .stamp = {.device = found.node->is_denied,
+                                                   .inode = (uintptr_t)found.node->entry,
+                                                   .size = found.node->entry ? found.node->entry->size : 0}}
                           : (path_state){.error = found.error, .may_be_link = true};
     }
     path_state seen = {0};
@@ -248,6 +262,14 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
         return unopenable(arena, tree, path, seen);
     if (!seen.file)
         return sc_bare_file(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
+    const sc_node *node = node_at(arena, tree, path);
+    if (node && node->is_denied)
+        return sc_file_of(
+            arena, (sc_contents){SC_UNREADABLE, sc_format(arena, "the image's user %s has no permission",
+                                                          tree->layers->user)});
+    if (node && node->entry->traits & SC_LEFT_OUT)
+        return sc_file_of(arena,
+                          (sc_contents){node->entry->size > SC_MAX_FILE_SIZE ? SC_TOO_LARGE : SC_OTHER});
     reading job = {seen.file, sc_disk_path(arena, tree, path), tree->access, !*tree->root,
                    .in_layers = sc_bytes_in_layers(arena, tree, path)};
     /* It has gone since it was seen. */

@@ -80,6 +80,8 @@ char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path);
 int sc_read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries);
 /* The contents of a file of an image; no data for any other tree. */
 sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path);
+/* Whether it is a file of an image whose contents were not kept, and so read as empty. */
+bool sc_is_left_out(sc_arena *arena, sc_tree *tree, const char *path);
 /* Where the file is on this machine; NULL for a tree in memory, and for an image. */
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path);
 /* Whether the file at the place is no longer the one that was read. */

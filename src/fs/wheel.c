@@ -218,6 +218,9 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_whee
 
     for (size_t i = 0; i < names.count; i++) {
         const char *name = sc_normalize(arena, names.at[i]);
+        if (!sc_ends(file.path, ".whl") &&
+            (sc_is_named_as_archive(name) || sc_equal(sc_basename(name), "oci-layout")))
+            SC_PUSH(arena, wheel.archives, name);
         if (name[0] == '/' || sc_starts(name, "../") || sc_equal(name, "..")) {
             SC_PUSH(arena, wheel.stray_names, names.at[i]);
         } else if (job.members[i].is.kind != SC_MISSING && !sc_equal(name, ".")) {

@@ -9,6 +9,7 @@ typedef struct sc_wheel {
     sc_place site;          /* stands for site-packages */
     sc_strings files;       /* the paths of its native files */
     sc_strings stray_names; /* members whose path leads out of the wheel, which are left alone */
+    sc_strings archives;    /* the members that are archives themselves, unless it is a wheel */
     const char *problem;    /* NULL, or why it cannot be read */
 } sc_wheel;
 

@@ -87,9 +87,17 @@ static const sc_field oldest_gpu_fields[] = {{"package", SC_NULL, true},
                                              {"source", SC_STRING, true},
                                              {0}};
 static const sc_field cache_fields[] = {
-    {"name", SC_STRING, true},      {"files", SC_ARRAY, true}, {"beside", SC_STRING},
-    {"loads", SC_ARRAY, true},      {"host", SC_ARRAY},        {"supplies", SC_ARRAY},
-    {"compiles_again", SC_BOOLEAN}, {"keyed_by", SC_STRING},   {0},
+    {"name", SC_STRING, true},
+    {"files", SC_ARRAY, true},
+    {"beside", SC_STRING},
+    {"loads", SC_ARRAY, true},
+    {"host", SC_ARRAY},
+    {"supplies", SC_ARRAY},
+    {"compiles_again", SC_BOOLEAN},
+    {"ignores_gpu", SC_BOOLEAN},
+    {"replaces_damaged", SC_BOOLEAN},
+    {"keyed_by", SC_STRING},
+    {0},
 };
 static const sc_field profile_fields[] = {
     {"profile", SC_NUMBER, true, NULL},

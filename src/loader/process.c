@@ -1,7 +1,7 @@
 #include "loader/process.h"
 
 #include "base/limits.h"
-#include "loader/windows.h"
+#include "knowledge/windows.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

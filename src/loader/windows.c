@@ -1,63 +1,6 @@
 #include "loader/windows.h"
 
-#include "knowledge/tables.h"
-
 enum { MOST_FORWARDS = 16 };
-
-const sc_value *sc_windows_row(sc_arena *arena, const char *name)
-{
-    name = sc_lower_case(arena, name);
-    SC_EACH (row, sc_known_windows_libraries.members)
-        if (sc_matches(row->value, "names", name))
-            return row->value;
-    return NULL;
-}
-
-bool sc_is_system_dll(sc_arena *arena, const char *name)
-{
-    return sc_get(sc_windows_row(arena, name), "of");
-}
-
-static void add_places(sc_arena *arena, sc_candidates *folders, sc_places places, sc_rule rule)
-{
-    SC_EACH (place, places)
-        SC_PUSH(arena, *folders, {*place, rule});
-}
-
-/* Python 3.8 and later load with LOAD_LIBRARY_SEARCH_DEFAULT_DIRS and _DLL_LOAD_DIR, which leave PATH out.
- * The first folder is that of the DLL that was asked for, however far down the needer is. */
-sc_candidates sc_windows_folders(sc_arena *arena, const sc_loader *loader, const sc_library *needer,
-                                 const char *name)
-{
-    sc_candidates folders = {0};
-    const sc_library *first = needer;
-    while (first && first->parent)
-        first = first->parent;
-    bool is_start = first && first->dso->is_program;
-    const sc_library *program = is_start ? first : loader->program;
-    if (first && !is_start)
-        SC_PUSH(arena, folders, {{first->place.tree, first->origin}, SC_BY_OWN_FOLDER});
-    if (program)
-        SC_PUSH(arena, folders, {{program->place.tree, program->origin}, SC_BY_PROGRAM_FOLDER});
-    add_places(arena, &folders, loader->library_directories, SC_BY_SEARCH_PATH);
-    add_places(arena, &folders, loader->package_directories, SC_BY_PACKAGE);
-    sc_place added = needer && !is_start && loader->hooks
-                         ? loader->hooks->loaded_by_path(loader->setup, arena, name)
-                         : (sc_place){0};
-    if (added.path)
-        SC_PUSH(arena, folders, {{added.tree, sc_dirname(arena, added.path)}, SC_BY_PACKAGE});
-    if (loader->system32)
-        SC_PUSH(arena, folders, {{loader->tree, loader->system32}, SC_BY_SYSTEM32});
-    if (needer && !is_start && !loader->searches_path)
-        return folders;
-    if (loader->system32)
-        SC_PUSH(arena, folders, {{loader->tree, sc_dirname(arena, loader->system32)}, SC_BY_SYSTEM32});
-    if (is_start)
-        SC_PUSH(arena, folders, {{loader->tree, loader->working_directory}, SC_BY_WORKING_FOLDER});
-    SC_EACH (folder, loader->path_folders)
-        SC_PUSH(arena, folders, {{loader->tree, *folder}, SC_BY_PATH_VARIABLE});
-    return folders;
-}
 
 bool sc_has_constant_mutexes(const sc_dso *dso)
 {

@@ -132,11 +132,13 @@ void sc_command_enter(sc_command *command, const char *image)
     const char *problem =
         command->probes
             ? "a probe asks this machine's driver, so it cannot go with an image; name the GPU and the driver"
-            : sc_container_read(command->arena, image, command->settings->platform, container);
+            : sc_settings_read_image(command->arena, command->settings, image, container);
     if (problem)
         sc_report_bad_input(command->report, image, problem);
     else
         make_target(command, container);
+    if (!problem && container->lacks_variables)
+        sc_report_add(command->report, &sc_cause_image_has_no_variables, SYMCHECK_NOTE, image, NULL);
 }
 
 /* `doctor IMAGE` names an image where an environment is expected. */
@@ -156,6 +158,8 @@ sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *set
     report->policy = settings->policy;
     report->baseline = settings->baseline;
     report->strict = flags & SYMCHECK_STRICT;
+    report->verbose = flags & SYMCHECK_VERBOSE;
+    report->alerts_only = flags & SYMCHECK_ALERTS_ONLY;
     if (flags & (SYMCHECK_FOR_COMMAND | SYMCHECK_FOR_PYTHON))
         report->audience = flags & SYMCHECK_FOR_COMMAND ? SC_COMMAND_USER : SC_PYTHON_CALLER;
 

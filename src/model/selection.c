@@ -52,6 +52,8 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     self->item = directory;
     SC_EACH (entry, entries) {
         unsigned char type = type_of(arena, where, entry);
+        if (entry->is_plain_data || (entry->is_closed && !directory.site.tree))
+            continue;
         if (type == DT_DIR ? sc_equal(entry->name, "__pycache__") : sc_is_named_as_data(entry->name))
             continue;
         sc_item item = {{directory.place.tree, sc_path(arena, directory.place.path, entry->name)},
@@ -198,6 +200,9 @@ static void select_wheel(symcheck_report *report, sc_selection *selection, const
     if (wheel.stray_names.count)
         sc_report_add(report, &sc_cause_wheel_path_leads_out, SYMCHECK_ERROR, name,
                       SC_FACTS({"members", .list = wheel.stray_names}));
+    SC_EACH (member, wheel.archives)
+        sc_report_add(report, &sc_cause_archive_in_zip, SYMCHECK_WARNING, sc_path(arena, name, *member),
+                      SC_FACTS({"path", name}));
     SC_EACH (path, wheel.files) {
         const char *within =
             sc_starts(*path, wheel.site.path) ? *path + strlen(wheel.site.path) + 1 : sc_basename(*path);

@@ -19,10 +19,11 @@ static void start(void *context)
     sc_arena *arena = &settings->arena;
     arena->interrupt = &settings->interrupted;
     settings->seconds = SC_DEFAULT_TIMEOUT_SECONDS;
-    for (char **text = environ; text && *text; text++)
+    sc_strings variables = sc_host_variables(arena);
+    SC_EACH (text, variables)
         if (strchr(*text, '='))
             SC_PUSH(arena, settings->inherited,
-                    {sc_dup_n(arena, *text, strcspn(*text, "=")), sc_dup(arena, strchr(*text, '=') + 1)});
+                    {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
     settings->target.profiles = sc_shipped_profiles(arena);
     settings->local[SC_MAP_FILE] = sc_tree_cache_new(arena, "", SC_MAP_FILE);
     settings->local[SC_COPY_FILE] = sc_tree_cache_new(arena, "", SC_COPY_FILE);
@@ -74,10 +75,24 @@ static const char *add_machines(symcheck_target *settings, const char *path)
     if (!problem && text.data && sc_is_node_table(arena, path, text)) {
         problem = sc_add_node_table(arena, text, &settings->nodes);
     } else if (!problem) {
-        SC_PUSH(arena, settings->snapshots, path);
+        SC_PUSH(arena, settings->snapshots, sc_path_from_host(arena, path));
         settings->piped_snapshot = text;
     }
     return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
+}
+
+const char *sc_settings_read_image(sc_arena *arena, const symcheck_target *settings, const char *spelling,
+                                   sc_container *container)
+{
+    const sc_target host = {.environment = settings->inherited};
+    sc_image_options options = {settings->platform, .cache_home = sc_target_variable(&host, "XDG_CACHE_HOME"),
+                                .home = sc_target_variable(&host, "HOME"),
+                                .cache_gigabytes = settings->flags & SYMCHECK_NO_CACHE
+                                                       ? "0"
+                                                       : sc_target_variable(&host, "SYMCHECK_CACHE_GB")};
+    SC_EACH (variable, settings->inherited)
+        SC_PUSH(arena, options.environment, sc_format(arena, "%s=%s", variable->name, variable->value));
+    return sc_container_read(arena, spelling, &options, container);
 }
 
 static const char *set_sysroot(symcheck_target *settings, const char *value)
@@ -88,7 +103,7 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
     settings->target.container = NULL;
     if (sc_is_container(arena, value)) {
         sc_container *container = SC_NEW(arena, sc_container);
-        const char *problem = sc_container_read(arena, value, settings->platform, container);
+        const char *problem = sc_settings_read_image(arena, settings, value, container);
         settings->target.container = container;
         settings->target.root = container->path;
         return problem ? sc_format(arena, "%s: %s", value, problem) : NULL;
@@ -184,14 +199,15 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
 {
     sc_arena *arena = &settings->arena;
     sc_target *target = &settings->target;
-    sc_strings parts = setting == SYMCHECK_LIBS ? sc_split(arena, value, ":") : (sc_strings){0};
+    sc_strings parts =
+        setting == SYMCHECK_LIBS ? sc_split(arena, value, sc_host_separator()) : (sc_strings){0};
     switch (setting) {
     case SYMCHECK_LIBS:
         SC_EACH (part, parts)
-            SC_PUSH(arena, target->libraries, {*part, false});
+            SC_PUSH(arena, target->libraries, {sc_path_from_host(arena, *part), false});
         return NULL;
     case SYMCHECK_LIBRARY:
-        SC_PUSH(arena, target->libraries, {value, true});
+        SC_PUSH(arena, target->libraries, {sc_path_from_host(arena, value), true});
         return *value ? NULL : "a library's path is empty";
     case SYMCHECK_VARIABLE:
         return add_variable(settings, value);
@@ -202,7 +218,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
         sc_map_add(arena, &settings->defined, value, value);
         return NULL;
     case SYMCHECK_PREFIX:
-        SC_PUSH(arena, target->prefixes, value);
+        SC_PUSH(arena, target->prefixes, sc_path_from_host(arena, value));
         return NULL;
     case SYMCHECK_SYSROOT:
         return set_sysroot(settings, value);
@@ -223,7 +239,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
     case SYMCHECK_IMPORT:
         return add_imports(settings, value);
     case SYMCHECK_EXCLUDE:
-        SC_PUSH(arena, settings->excluded, sc_normalize(arena, value));
+        SC_PUSH(arena, settings->excluded, sc_normalize(arena, sc_path_from_host(arena, value)));
         return *value ? NULL : "the pattern to exclude is empty";
     }
     return "this release of symcheck does not have that setting";

@@ -27,5 +27,8 @@ struct symcheck_target {
 
 /* Fills in zeroed settings for this machine. Returns whether there was memory for it. */
 bool sc_settings_start(symcheck_target *settings);
+/* Returns NULL, or what is wrong with the image. */
+const char *sc_settings_read_image(sc_arena *arena, const symcheck_target *settings, const char *spelling,
+                                   sc_container *container);
 /* Returns NULL, or what is wrong with the value. */
 const char *sc_settings_add(symcheck_target *settings, symcheck_setting setting, const char *value);

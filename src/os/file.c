@@ -288,6 +288,17 @@ int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
     return error;
 }
 
+const char *sc_absolute(sc_arena *arena, const char *path)
+{
+    char directory[PATH_MAX];
+    path = sc_path_from_host(arena, path);
+    if (path[0] == '/' || !getcwd(directory, sizeof directory))
+        return path;
+    while (sc_starts(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    return sc_equal(path, ".") || !*path ? sc_dup(arena, directory) : sc_path(arena, directory, path);
+}
+
 bool sc_is_local_directory(const char *path)
 {
     struct stat status;

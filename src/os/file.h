@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "os/host.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,9 +42,12 @@ const char *sc_file_error_text(sc_arena *arena, int error);
 typedef struct sc_directory_entry {
     const char *name;
     unsigned char type; /* DT_REG and the like */
+    /* Known only in an image: it holds no native code; its user may not read it, and nothing leads there. */
+    bool is_plain_data, is_closed;
 } sc_directory_entry;
 typedef SC_VEC(sc_directory_entry) sc_directory;
 
+const char *sc_absolute(sc_arena *arena, const char *path);
 bool sc_is_local_directory(const char *path);
 /* NULL for what is not a symbolic link. */
 const char *sc_link_target(sc_arena *arena, const char *path);

@@ -81,7 +81,7 @@ static void read_some(int *descriptor, stream *from, sc_listener listener)
     if (got == 0 || (got < 0 && errno != EINTR))
         close_end(descriptor);
     if (from->text.size > SC_MAX_TEXT_SIZE)
-        sc_fail(from->text.arena, "an installer has printed more than 256 MiB");
+        sc_fail(from->text.arena, "an installer or skopeo has printed more than 256 MiB");
     sc_append(&from->text, chunk, got > 0 ? (size_t)got : 0);
     for (const char *end; listener.hear && (end = strchr(sc_buffer_text(&from->text) + from->heard, '\n'));) {
         const char *line = from->text.data + from->heard;

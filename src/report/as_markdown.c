@@ -2,6 +2,8 @@
 
 #include "base/quote.h"
 #include "report/as_text.h"
+#include "report/hostlist.h"
+#include "report/stack.h"
 #include "report/support_table.h"
 
 #include <ctype.h>
@@ -37,6 +39,27 @@ static void put_table(sc_buffer *out, const char *title, const sc_value *value)
     put_rows(out, value->text ? title : "", value);
 }
 
+static void put_fleet(sc_buffer *out, const sc_value *kinds)
+{
+    sc_arena *arena = out->arena;
+    sc_strings outcomes = {0};
+    sc_map machines = {0};
+    SC_EACH (kind, kinds->members) {
+        const char *codes = sc_join(arena, sc_get_strings(arena, kind->value, "codes"), ", ");
+        if (sc_map_add(arena, &machines, codes, SC_NEW(arena, sc_strings)))
+            SC_PUSH(arena, outcomes, codes);
+        sc_strings *all = sc_map_get(&machines, codes), names = sc_get_strings(arena, kind->value, "names");
+        SC_EACH (name, names)
+            SC_PUSH(arena, *all, *name);
+    }
+    sc_put(out, "\n### Machines\n\n| Machines | Count | Result | Findings |\n|---|---|---|---|\n");
+    SC_EACH (codes, outcomes) {
+        const sc_strings *names = sc_map_get(&machines, *codes);
+        put_cell(out, sc_join(arena, sc_hostlist(arena, *names), ", "));
+        sc_putf(out, "| %zu | %s | %s |\n", names->count, **codes ? "failed" : "ok", *codes);
+    }
+}
+
 /* A fence must be longer than any run of backquotes inside it. */
 static void put_block(sc_buffer *out, const char *text)
 {
@@ -59,9 +82,14 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
     if (support)
         sc_put_support_markdown(out, report->sections);
     put_block(out, sc_buffer_text(&text));
-    SC_EACH (section, report->sections->members) {
-        if (section->value == support || is_of_fix)
+    const sc_value *sections = sc_relative_sections(out->arena, report);
+    SC_EACH (section, sections->members) {
+        if (sc_equal(section->key, "support") || is_of_fix)
             continue;
+        if (sc_equal(section->key, "machines")) {
+            put_fleet(out, section->value);
+            continue;
+        }
         if (!sc_equal(section->key, "stack")) {
             put_table(out, section->key, section->value);
             continue;

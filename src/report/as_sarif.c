@@ -81,6 +81,9 @@ sc_value *sc_report_sarif(sc_arena *arena, const symcheck_report *report)
     sc_value *results = sc_set_new(run, "results", SC_ARRAY);
     sc_strings codes = {0};
     SC_EACH (finding, report->findings) {
+        /* GitHub shows every result as an open alert, even one that is suppressed. */
+        if (report->alerts_only && ((*finding)->severity == SYMCHECK_NOTE || (*finding)->accepted))
+            continue;
         sc_add_once(arena, &codes, (*finding)->prose.shown.code);
         add_result(results, *finding);
     }

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/quote.h"
 #include "report/hostlist.h"
+#include "report/stack.h"
 #include "report/support_table.h"
 
 #include <inttypes.h>
@@ -86,15 +87,11 @@ static bool put_relative(sc_buffer *out, const symcheck_report *report, const sc
     SC_EACH (line, shown.prose.details)
         SC_PUSH(arena, texts, line);
     bool is_shortened = false;
-    const char *const sites[] = {report->real_site, report->site};
-    SC_EACH (text, texts)
-        for (size_t i = 0; report->site && **text && i < SC_COUNT(sites); i++) {
-            /* After a space, since one of the two may end with the other. */
-            const char *spaced = sc_format(arena, " %s", **text),
-                       *relative = sc_replace(arena, spaced, sc_format(arena, " %s/", sites[i]), " ");
-            is_shortened |= !sc_equal(relative, spaced);
-            **text = relative + 1;
-        }
+    SC_EACH (text, texts) {
+        const char *relative = sc_relative_text(arena, report, **text);
+        is_shortened |= !sc_equal(relative, **text);
+        **text = relative;
+    }
     sc_render_finding(out, &shown, colour);
     return is_shortened;
 }
@@ -111,11 +108,12 @@ static bool put_findings(sc_buffer *out, const symcheck_report *report, bool col
             by_code[(*finding)->cause.code]++;
         }
     SC_EACH (finding, findings)
-        if ((*finding)->severity != SYMCHECK_NOTE || notes <= MOST_NOTES)
+        if ((*finding)->severity != SYMCHECK_NOTE || notes <= MOST_NOTES || report->verbose)
             is_shortened |= put_relative(out, report, *finding, colour);
-    if (is_shortened)
+    /* The stack names the environment itself. */
+    if (is_shortened && !sc_get(report->sections, "stack"))
         put_line(out, "\npaths are relative to ", report->site);
-    if (notes <= MOST_NOTES)
+    if (notes <= MOST_NOTES || report->verbose)
         return false;
     sc_strings counts = {0};
     for (sc_code code = 0; code < SC_CODE_COUNT; code++)
@@ -249,8 +247,10 @@ static void put_sections(sc_buffer *out, const symcheck_report *report)
         sc_put_support_text(out, report->sections);
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
         put_odd_machines(out, differences);
+    else if (sc_get(report->sections, "stack") && !report->verbose)
+        sc_put_short_stack(out, sc_get(sc_relative_sections(out->arena, report), "stack"));
     else
-        put_outline(out, report->sections, 0, false);
+        put_outline(out, sc_relative_sections(out->arena, report), 0, false);
 }
 
 void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)

@@ -5,8 +5,7 @@
 
 typedef SC_VEC(const sc_value *) earlier_findings;
 
-/* A grouped finding shows one subject, and lists those of the others. */
-static sc_strings subjects_of(sc_arena *arena, const sc_value *earlier)
+sc_strings sc_subjects_of(sc_arena *arena, const sc_value *earlier)
 {
     static const char *const lists[] = {"subjects", "files", "missing_libraries"};
     sc_strings subjects = sc_words(arena, sc_get_text(earlier, "subject"), "");
@@ -36,7 +35,7 @@ const char *sc_baseline_add(sc_arena *arena, sc_baseline *baseline, sc_bytes tex
         const char *code = sc_get_text(finding->value, "code");
         if (!code || !sc_get_text(finding->value, "severity"))
             return "one of its findings has no code or no severity";
-        sc_strings subjects = subjects_of(arena, finding->value);
+        sc_strings subjects = sc_subjects_of(arena, finding->value);
         SC_EACH (subject, subjects) {
             const char *key = key_of(arena, code, *subject);
             sc_map_add(arena, baseline, key, SC_NEW(arena, earlier_findings));
@@ -85,7 +84,7 @@ static bool was_there(sc_arena *arena, const sc_value *earlier, sc_strings given
     SC_EACH (file, files)
         has_files &= !earlier_files.count || has_path(earlier_files, given, *file);
     return (sc_equal(severity, "error") || sc_equal(severity, sc_severity_name(finding->severity))) &&
-           has_files && has_path(subjects_of(arena, earlier), given, finding->subject) &&
+           has_files && has_path(sc_subjects_of(arena, earlier), given, finding->subject) &&
            has_all(arena, earlier, finding, "symbols") &&
            (!gpu || sc_equal(gpu, sc_get_text(earlier, "gpu")) || sc_matches(earlier, "gpus", gpu)) &&
            (!driver || sc_equal(driver, sc_get_text(earlier, "driver")));

@@ -12,3 +12,5 @@ typedef sc_map sc_baseline;
 const char *sc_baseline_add(sc_arena *arena, sc_baseline *baseline, sc_bytes text);
 /* `given` are the paths that were scanned. */
 void sc_baseline_apply(sc_arena *arena, const sc_baseline *baseline, sc_strings given, sc_findings findings);
+/* Of a finding in a JSON report. A grouped one shows one subject, and lists those of the others. */
+sc_strings sc_subjects_of(sc_arena *arena, const sc_value *earlier);

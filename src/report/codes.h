@@ -34,6 +34,7 @@
     X(SC_LIBRARY_LOADED_TWICE, "library-loaded-twice")                                                       \
     X(SC_LIBRARY_DELETED, "library-deleted")                                                                 \
     X(SC_KNOWN_ISSUE, "known-issue")                                                                         \
+    X(SC_REGRESSION, "regression")                                                                           \
     X(SC_LIMIT_EXCEEDED, "limit-exceeded")                                                                   \
     X(SC_NOT_CHECKED, "not-checked")                                                                         \
     X(SC_BAD_INPUT, "bad-input")

@@ -140,6 +140,8 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report->site = sc_dup(report->arena, draft->site);
     report->real_site = sc_dup(report->arena, draft->real_site);
     report->strict = draft->strict;
+    report->verbose = draft->verbose;
+    report->alerts_only = draft->alerts_only;
     report->describes = draft->describes;
 }
 

@@ -26,7 +26,7 @@ struct symcheck_report {
     sc_baseline baseline;
     sc_value *passing_policy; /* the policy under which it would pass */
     sc_audience audience;
-    bool strict;
+    bool strict, verbose, alerts_only;
     bool bad_input;
     bool is_of_job;      /* so it needs only a part of its policy */
     bool describes;      /* its sections are the answer, so text shows them before the findings */

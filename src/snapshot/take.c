@@ -189,11 +189,9 @@ sc_value *sc_snapshot_take(sc_arena *arena, sc_target *target, const symcheck_re
     sc_tree_keep_log(target->tree, log);
     touch_everything(arena, target, also);
 
-    char host[256] = "";
-    (void)gethostname(host, sizeof host - 1);
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "snapshot", SC_SNAPSHOT_FORMAT);
-    sc_set_text(root, "hostname", host);
+    sc_set_text(root, "hostname", sc_host_name(arena));
     sc_set_text(root, "symcheck", SC_VERSION);
     sc_set(root, "stack", sc_get(doctor->sections, "stack"));
     sc_set(root, "findings", sc_get(sc_report_json(arena, doctor), "findings"));

@@ -251,9 +251,13 @@ static void add_cache_host(sc_arena *arena, sc_setup *setup)
     sc_members paths = sc_get_members(setup->cache, "host");
     sc_strings sites = paths.count ? sc_setup_sites(arena, setup) : (sc_strings){0};
     SC_EACH (site, sites)
-        SC_EACH (path, paths)
-            SC_PUSH(arena, setup->search.loader.opened_first,
-                    {{setup->target->tree, sc_path(arena, *site, path->value->text)}, .global = true});
+        SC_EACH (path, paths) {
+            sc_place host = {setup->target->tree, sc_path(arena, *site, path->value->text)};
+            /* A snapshot need not record it, and then this machine's copy stands in. */
+            if (setup->target->snapshot && sc_open(arena, host.tree, host.path)->is.kind == SC_UNRECORDED)
+                host.tree = setup->target->local;
+            SC_PUSH(arena, setup->search.loader.opened_first, {host, .global = true});
+        }
 }
 
 static void add_plugin_host(sc_arena *arena, sc_setup *setup)

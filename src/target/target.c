@@ -28,7 +28,7 @@ static sc_strings processor_levels(sc_arena *arena)
 static sc_machine machine_of_root(sc_arena *arena, const sc_target *target)
 {
     static const char *const programs[] = {"/bin/sh", "/usr/bin/env", "/usr/bin/python3"};
-    if (target->container)
+    if (target->container && target->container->machine)
         return target->container->machine;
     const char *windows = sc_find_in_any_case(arena, (sc_place){target->tree, "/"}, "Windows");
     if (windows && sc_find_in_any_case(arena, (sc_place){target->tree, windows}, "System32"))
@@ -77,7 +77,7 @@ sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *t
         if (sc_starts(within, target->root) && (within[size] == '/' || !within[size]))
             return (sc_place){target->tree, within[size] ? within + size : "/"};
         /* This machine's /usr/lib must not stand in for what the image lacks. */
-        return (sc_place){typed[0] == '/' ? target->tree : target->local, path};
+        return (sc_place){*sc_path_from_host(arena, typed) == '/' ? target->tree : target->local, path};
     }
     bool unknown =
         sc_open(arena, target->tree, path)->is.kind == SC_UNRECORDED && !sc_exists(arena, target->tree, path);

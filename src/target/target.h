@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/driver.h"
-#include "fs/container.h"
+#include "image/container.h"
 #include "knowledge/profile.h"
 #include "loader/library.h"
 #include "packages/catalog.h"

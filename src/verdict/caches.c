@@ -2,6 +2,8 @@
 
 #include "target/caches.h"
 
+#define ANOTHER_GPU "another GPU"
+
 static bool is(const sc_finding *finding, const sc_cause *cause)
 {
     return sc_equal(finding->cause.id, cause->id);
@@ -11,7 +13,7 @@ static bool is(const sc_finding *finding, const sc_cause *cause)
 static const char *made_for(const sc_native_file *file, const sc_finding *finding)
 {
     if (finding->fault == SC_NO_KERNELS || finding->fault == SC_FEW_KERNELS)
-        return "another GPU";
+        return ANOTHER_GPU;
     /* A JIT that stores PTX as an entry takes a cubin where the driver is too old for it. */
     if (finding->fault == SC_NEEDS_PTX_COMPILED && file->file->is.kind == SC_PTX)
         return "a newer driver";
@@ -34,12 +36,20 @@ void sc_judge_cache_entry(const sc_model *model, const sc_native_file *file)
     SC_EACH (at, file->report->findings) {
         sc_finding *finding = *at;
         const char *purpose = release ? sc_format(arena, "release %s", release) : made_for(file, finding);
-        if (!purpose)
+        sc_kind kind = file->file->is.kind;
+        bool is_replaced =
+            (kind == SC_EMPTY || kind == SC_DAMAGED) && sc_get_number(file->cache, "replaces_damaged");
+        if (!purpose && !is_replaced)
             continue;
+        /* An entry whose key leaves the GPU out is loaded on any. */
+        bool may_be_loaded = sc_equal(purpose, ANOTHER_GPU) && sc_get_number(file->cache, "ignores_gpu");
         sc_code code = finding->cause.code;
-        finding->cause = sc_cause_cache_entry_for_another;
+        finding->cause = may_be_loaded ? sc_cause_cache_entry_ignores_gpu
+                         : purpose     ? sc_cause_cache_entry_for_another
+                                       : sc_cause_cache_entry_damaged;
         finding->cause.code = code;
-        finding->severity = SYMCHECK_NOTE;
+        finding->severity = may_be_loaded ? SYMCHECK_WARNING : SYMCHECK_NOTE;
+        purpose = purpose ? purpose : "nothing";
         finding->group = sc_format(arena, "%s %s", name, purpose);
         sc_add_facts(finding, SC_FACTS({"cache", name}, {"made_for", purpose}));
     }

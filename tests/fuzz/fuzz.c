@@ -1,6 +1,7 @@
 /* One libFuzzer program for every parser of ours; SYMCHECK_PARSER picks which. tests/fuzz/run.py drives it.
  */
 #include "base/encoding.h"
+#include "base/limits.h"
 #include "checks/mapped.h"
 #include "checks/pipeline.h"
 #include "commands/doctor.h"
@@ -11,6 +12,8 @@
 #include "fix/requirements.h"
 #include "format/dso_store.h"
 #include "format/dwarf.h"
+#include "image/runtime.h"
+#include "image/tar.h"
 #include "model/selection.h"
 #include "snapshot/diff.h"
 #include "snapshot/read.h"
@@ -164,9 +167,17 @@ static void as_image(sc_command *command, sc_bytes bytes)
 static void as_layer(sc_command *command, sc_bytes bytes)
 {
     sc_layers *layers = sc_copy(command->arena, &(sc_layers){command->arena}, sizeof *layers);
+    sc_arena *arena = command->arena;
+    sc_tar_job job = {SC_NEW(arena, sc_layer), sc_store_new(arena, NULL), sc_gzip_find(arena)};
+    if (sc_file_read(arena, saved(arena, bytes), SC_MAX_FILE_SIZE, SC_MAP_FILE, &job.layer->bytes, NULL) !=
+            0 ||
+        sc_tar_read(arena, &job) || sc_store_map(arena, job.store, &job.layer->store))
+        return;
     for (int twice = 0; twice < 2; twice++)
-        if (sc_layers_add(layers, bytes, false).problem)
+        if (sc_layers_add(layers, job.layer))
             return;
+    (void)sc_variables_in_root(arena, layers);
+    sc_restrict_to_user(arena, layers, "app", sc_list_of(arena, "/app"));
     command->target.root = "image";
     command->target.tree = sc_tree_of_layers(command->arena, "image", layers);
     scan_tree(command);

@@ -37,9 +37,10 @@ else:
 
     # A child that is forked in the middle of another thread's import waits for that import for ever.
     _importing = _thread.RLock()
-    _os.register_at_fork(
-        before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
-    )
+    if _os.name == "posix":
+        _os.register_at_fork(
+            before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
+        )
 
     def __getattr__(name: str) -> object:
         if name in __all__:

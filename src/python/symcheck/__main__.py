@@ -1,11 +1,15 @@
 """`python -m symcheck` runs the command that was installed with this package."""
 
 import os
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 package = Path(__file__).resolve().parent
+if os.name == "nt":
+    # There, exec does not keep the process, and so not its exit status.
+    sys.exit(subprocess.call([package / "symcheck.exe", *sys.argv[1:]]))
 # As a wheel, `pip install --target`, a build directory and `meson install` lay it out.
 places = [
     Path(sysconfig.get_path("scripts")),

@@ -69,7 +69,8 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
 def library() -> ctypes.CDLL:
     package = Path(__file__).resolve().parent
     # In a wheel it lies in the package; after `meson install`, and in a build directory, three levels up.
-    places = (package / "libsymcheck.so", package.parent.parent.parent / "libsymcheck.so.0")
+    name = "libsymcheck.dll" if os.name == "nt" else "libsymcheck.so"
+    places = (package / name, package.parent.parent.parent / "libsymcheck.so.0")
     loaded = ctypes.CDLL(next((str(place) for place in places if place.exists()), "libsymcheck.so.0"))
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(loaded, f"symcheck_{name}")

@@ -42,6 +42,8 @@ class Options(TypedDict, total=False):
     lazy: bool
     probe: bool
     load_images: bool
+    no_cache: bool
+    verbose: bool
 
 
 # In the order of symcheck_setting, and of symcheck_flag.
@@ -67,7 +69,7 @@ _SETTINGS = (
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
 
 
-_FOR_PYTHON = 1 << 10
+_FOR_PYTHON, _NO_CACHE, _VERBOSE = 1 << 10, 1 << 11, 1 << 12
 _SECONDS_TO_STOP = 0.5
 
 
@@ -109,10 +111,11 @@ def _merged(options: Options) -> dict[str, Any]:
 
 def _set_up(target: int | None, settings: Iterable[tuple[int, bytes]], options: dict[str, Any]) -> None:
     library = _native.library()
+    flags = sum(1 << bit for bit, name in enumerate(_FLAGS) if options.get(name))
+    flags |= (_NO_CACHE if options.get("no_cache") else 0) | (_VERBOSE if options.get("verbose") else 0)
+    library.symcheck_target_set_flags(target, flags | _FOR_PYTHON)
     for number, value in settings:
         library.symcheck_target_add(target, number, value)
-    flags = sum(1 << bit for bit, name in enumerate(_FLAGS) if options.get(name))
-    library.symcheck_target_set_flags(target, flags | _FOR_PYTHON)
 
 
 @contextlib.contextmanager

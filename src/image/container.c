@@ -1,17 +1,19 @@
 /* After the OCI image specification (image-layout, image-index, manifest and config), and `docker save`. */
-#include "fs/container.h"
+#include "image/container.h"
 
 #include "base/json.h"
 #include "base/limits.h"
 #include "format/machine.h"
+#include "image/runtime.h"
+#include "image/source.h"
+#include "image/squashfs.h"
+#include "image/tar.h"
+#include "image/unpack.h"
 #include "os/file.h"
+#include "os/scratch.h"
+#include <stdlib.h>
 
-#include <nettle/base16.h>
-#include <nettle/sha2.h>
-
-#define SHA256 "sha256:"
-
-enum { TAR_MAGIC_OFFSET = 257, MOST_NESTED_INDICES = 8 };
+enum { MOST_NESTED_INDICES = 8 };
 
 typedef struct layout {
     sc_arena *arena;
@@ -38,16 +40,9 @@ static sc_bytes member(layout *image, const char *name)
         return node && node->type == S_IFREG ? sc_node_bytes(node) : bytes;
     }
     if (sc_resolve_in_root(arena, image->directory, path, &path) == 0)
-        (void)sc_file_read(arena, sc_format(arena, "%s%s", image->directory, path), SC_MAX_LAYER_UNPACKED,
+        (void)sc_file_read(arena, sc_format(arena, "%s%s", image->directory, path), SC_MAX_IMAGE_SIZE,
                            SC_MAP_FILE, &bytes, NULL);
     return bytes;
-}
-
-/* The digest that a blob's name states; NULL for any other name. */
-static const char *digest_in(const char *name)
-{
-    bool is_digest = strlen(name) == SC_SHA256_TEXT_SIZE - 1 && !name[strspn(name, "0123456789abcdef")];
-    return is_digest || sc_starts(name, "blobs/sha256/") ? sc_basename(name) : NULL;
 }
 
 static const sc_value *document(layout *image, const char *name)
@@ -56,16 +51,11 @@ static const sc_value *document(layout *image, const char *name)
     const char *problem = "it is missing";
     const sc_value *value =
         bytes.data && bytes.size <= SC_MAX_TEXT_SIZE ? sc_json_parse(image->arena, bytes, &problem) : NULL;
-    if (value && digest_in(name)) {
-        struct sha256_ctx hash;
-        uint8_t digest[SHA256_DIGEST_SIZE];
-        char text[SC_SHA256_TEXT_SIZE] = "";
-        sha256_init(&hash);
-        sha256_update(&hash, bytes.size, bytes.data);
-        sha256_digest(&hash, sizeof digest, digest);
-        base16_encode_update(text, sizeof digest, digest);
+    const char *digest = sc_digest_in(image->arena, name);
+    if (value && digest && sc_ends(name, digest) &&
+        !sc_equal(digest, sc_digest_of(image->arena, bytes, digest))) {
         problem = "its contents do not match its digest";
-        value = sc_equal(text, digest_in(name)) ? value : NULL;
+        value = NULL;
     }
     if (!value)
         complain(image, sc_format(image->arena, "the image's %s cannot be read: %s", name, problem));
@@ -88,13 +78,25 @@ sc_machine sc_machine_of_platform(const char *platform)
     return sc_equal(architecture, "386") ? EM_386 | SC_32_BIT : sc_machine_named(architecture);
 }
 
-/* "linux/arm64", of a configuration or of an index's platform; NULL if it does not say. */
+/* "linux/arm64" or "linux/amd64/v3", of a configuration or of an index's platform; NULL if it does not say.
+ */
 static const char *platform_in(sc_arena *arena, const sc_value *record)
 {
-    const char *system = sc_get_text(record, "os"), *architecture = sc_get_text(record, "architecture");
+    const char *system = sc_get_text(record, "os"), *architecture = sc_get_text(record, "architecture"),
+               *variant = sc_get_text(record, "variant");
     return architecture && *architecture
-               ? sc_format(arena, "%s/%s", system && *system ? system : "linux", architecture)
+               ? sc_format(arena, "%s/%s%s%s", system && *system ? system : "linux", architecture,
+                           variant && *variant ? "/" : "", variant ? variant : "")
                : NULL;
+}
+
+/* How far above its architecture's first variant it is: 2 for amd64/v3, and 0 for arm64/v8. */
+static unsigned long level_of(const char *platform)
+{
+    const char *variant = platform ? strstr(platform, "/v") : NULL;
+    unsigned long number = variant ? strtoul(variant + 2, NULL, 10) : 0,
+                  first = variant && strstr(platform, "arm64") ? 8 : 1;
+    return number > first ? number - first : 0;
 }
 
 /* One of the images that an index or a docker-archive lists. */
@@ -128,27 +130,42 @@ static void complain_of_choice(layout *image, candidates all, const char *proble
                                : "it holds no image");
 }
 
-/* The one with the wanted name and platform. With no platform asked for, it is the one for this machine's
- * architecture, or else the only one. */
+/* A processor runs the variants up to its own. Where none is named, the lowest is for all of them. */
+static bool fits_better(const candidate *listed, const candidate *best, const char *platform)
+{
+    unsigned long level = level_of(listed->platform), wanted = level_of(platform);
+    if (platform && strstr(platform, "/v"))
+        return level <= wanted && (!best || level > level_of(best->platform));
+    return !best || level < level_of(best->platform);
+}
+
+/* Among the images of the wanted name, the first that fits the platform best. With no platform asked for,
+ * that is this machine's, or else the only one there is. */
 static const sc_value *choose(layout *image, candidates all)
 {
     sc_arena *arena = image->arena;
     sc_machine wanted = image->platform ? sc_machine_of_platform(image->platform) : SC_NATIVE_MACHINE;
-    sc_map named = {0}, fitting = {0};
+    sc_map named = {0};
+    const candidate *best = NULL, *only = NULL;
+    bool has_rival = false;
     SC_EACH (listed, all) {
         if (image->name && !has_name(arena, listed, image->name))
             continue;
-        sc_map_add(arena, &named, listed->identity, listed->entry);
-        if (!listed->platform || sc_machine_of_platform(listed->platform) == wanted)
-            sc_map_add(arena, &fitting, listed->identity, listed->entry);
+        only = listed;
+        if (!sc_map_add(arena, &named, listed->identity, listed) ||
+            (listed->platform && sc_machine_of_platform(listed->platform) != wanted))
+            continue;
+        /* Images of different names are no variants of each other. */
+        has_rival |= best && !sc_equal(sc_join(arena, best->names, " "), sc_join(arena, listed->names, " "));
+        best = fits_better(listed, best, image->platform) ? listed : best;
     }
-    const sc_map *choices = fitting.count || image->platform ? &fitting : &named;
-    if (choices->count == 1) {
+    best = !best && !image->platform && named.count == 1 ? only : best;
+    if (best && !has_rival) {
         /* The name is that of the whole index, not of those inside it. */
         image->name = NULL;
-        return sc_map_get(choices, sc_map_keys(arena, choices).at[0]);
+        return best->entry;
     }
-    if (choices->count)
+    if (has_rival || (named.count && !image->platform))
         complain_of_choice(image, all,
                            "it holds several images, so choose one as PATH:NAME or by its platform");
     else
@@ -157,6 +174,18 @@ static const sc_value *choose(layout *image, candidates all)
             named.count ? sc_format(arena, "it holds no image for %s", image->platform)
                         : sc_format(arena, "it holds no image named %s", image->name ? image->name : ""));
     return NULL;
+}
+
+/* The specification has an entry of an unknown type ignored. Attestations and signatures are no images. */
+static bool is_image(sc_arena *arena, const sc_value *descriptor)
+{
+    const char *type = sc_get_text(descriptor, "mediaType"),
+               *artifact = sc_get_text(descriptor, "artifactType");
+    return (!type || sc_starts(type, "application/vnd.oci.image.manifest.") ||
+            sc_starts(type, "application/vnd.oci.image.index.") ||
+            sc_starts(type, "application/vnd.docker.distribution.manifest.")) &&
+           (!artifact || strstr(artifact, ".image.config.") || strstr(artifact, ".container.image.")) &&
+           !sc_equal(platform_in(arena, sc_get(descriptor, "platform")), "unknown/unknown");
 }
 
 static candidates listed_in_index(sc_arena *arena, const sc_value *index)
@@ -172,8 +201,7 @@ static candidates listed_in_index(sc_arena *arena, const sc_value *index)
             if (name)
                 SC_PUSH(arena, listed.names, name);
         }
-        /* Attestations are listed for this platform. */
-        if (!sc_equal(listed.platform, "unknown/unknown"))
+        if (is_image(arena, entry->value))
             SC_PUSH(arena, all, listed);
     }
     return all;
@@ -229,42 +257,14 @@ static parts read_docker(layout *image)
     return (parts){sc_get_text(entry, "Config"), sc_get_strings(arena, entry, "Layers")};
 }
 
-/* `plain_digest` is what the configuration says of the layer without compression, or NULL. */
-static void add_layer(layout *image, sc_container *container, const char *name, const char *plain_digest)
+bool sc_is_container(sc_arena *arena, const char *spelling)
 {
-    sc_bytes bytes = member(image, name);
-    sc_layer_result layer =
-        bytes.data ? sc_layers_add(&container->files, bytes, true) : (sc_layer_result){"is missing"};
-    const char *expected = digest_in(name);
-    if (!expected && !layer.was_compressed && plain_digest && sc_starts(plain_digest, SHA256))
-        expected = plain_digest + strlen(SHA256);
-    if (!layer.problem && expected && !sc_equal(expected, layer.digest))
-        layer.problem = "does not have its digest";
-    if (layer.problem)
-        complain(image, sc_format(image->arena, "the layer %s %s", name, layer.problem));
-}
-
-/* Takes :NAME off a path that does not exist with it. */
-static const char *take_name(sc_arena *arena, const char **path)
-{
-    for (const char *colon = strchr(*path, ':'); colon && access(*path, F_OK) != 0;
-         colon = strchr(colon + 1, ':')) {
-        const char *before = sc_dup_n(arena, *path, (size_t)(colon - *path));
-        if (access(before, F_OK) == 0) {
-            *path = before;
-            return colon + 1;
-        }
-    }
-    return NULL;
-}
-
-bool sc_is_container(sc_arena *arena, const char *path)
-{
+    if (sc_is_remote_or_piped(spelling))
+        return true;
     sc_bytes bytes;
-    (void)take_name(arena, &path);
-    if (sc_file_read(arena, path, SC_MAX_LAYER_UNPACKED, SC_MAP_FILE, &bytes, NULL) == 0)
-        return sc_begins(sc_from(bytes, TAR_MAGIC_OFFSET), "ustar") || sc_begins(bytes, "\x1f\x8b") ||
-               sc_begins(bytes, "\x28\xb5\x2f\xfd");
+    const char *path = sc_image_source_named(arena, spelling).path;
+    if (sc_file_read(arena, path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0)
+        return sc_may_be_tar(bytes) || sc_is_squashfs_image(bytes) || sc_other_format(arena, bytes, path);
     /* Many other directories have a manifest.json. */
     return access(sc_path(arena, path, "oci-layout"), F_OK) == 0 ||
            (sc_file_read(arena, sc_path(arena, path, "manifest.json"), SC_MIB, SC_MAP_FILE, &bytes, NULL) ==
@@ -293,27 +293,97 @@ static void read_configuration(layout *image, const sc_value *configuration, sc_
                  sc_format(arena, "it holds no image for %s; it has one for %s", image->platform, platform));
 }
 
-const char *sc_container_read(sc_arena *arena, const char *path, const char *platform,
-                              sc_container *container)
+static void read_image(layout *image, const sc_layer_cache *cache, sc_container *container)
 {
-    layout image = {arena, .members = {arena}, .name = take_name(arena, &path), .platform = platform};
-    *container = (sc_container){path, {arena, {S_IFDIR}}};
-    (void)sc_resolve_in_root(arena, "", path, &container->path);
-    sc_bytes tar;
-    if (sc_file_read(arena, path, SC_MAX_LAYER_UNPACKED, SC_MAP_FILE, &tar, NULL) != 0)
-        image.directory = container->path;
-    const char *problem = image.directory ? NULL : sc_layers_add(&image.members, tar, false).problem;
+    sc_arena *arena = image->arena;
+    parts found = member(image, "manifest.json").data ? read_docker(image) : read_oci(image);
+    const sc_value *configuration = image->problem ? NULL : document(image, found.configuration);
+    read_configuration(image, configuration, container);
+    if (image->problem)
+        return;
+    sc_strings digests = sc_get_strings(arena, sc_get(configuration, "rootfs"), "diff_ids");
+    sc_blob *blobs = sc_alloc(arena, found.layers.count, sizeof *blobs);
+    for (size_t i = 0; i < found.layers.count; i++)
+        blobs[i] = (sc_blob){found.layers.at[i],
+                             sc_digest_in(arena, i < digests.count ? digests.at[i] : NULL),
+                             {.bytes = member(image, found.layers.at[i])}};
+    image->problem = sc_unpack_layers(arena, blobs, found.layers.count, cache, &container->files);
+}
+
+static const char *read_members(sc_arena *arena, sc_bytes bytes, const sc_gzip *gzip, sc_layers *members)
+{
+    if (sc_is_squashfs_image(bytes))
+        return sc_squashfs_read(arena, bytes, gzip, members);
+    sc_tar_job job = {SC_NEW(arena, sc_layer), sc_store_new(arena, NULL), gzip, .keeps_archives = true};
+    job.layer->bytes = bytes;
+    const char *problem = sc_tar_read(arena, &job);
+    problem = problem ? problem : sc_store_map(arena, job.store, &job.layer->store);
+    return problem ? problem : sc_layers_add(members, job.layer);
+}
+
+/* What `docker export` and mksquashfs write has no manifest. */
+static bool is_root_file_system(const layout *image)
+{
+    const sc_node *root = &image->members.root;
+    return sc_node_child(root, ".dockerenv") || sc_node_child(root, ".singularity.d") ||
+           ((sc_node_child(root, "lib") || sc_node_child(root, "lib64") || sc_node_child(root, "usr")) &&
+            (sc_node_child(root, "etc") || sc_node_child(root, "usr") || sc_node_child(root, "lib64")) &&
+            !sc_node_child(root, "conda-meta"));
+}
+
+static void restrict_to_user(sc_arena *arena, sc_container *container)
+{
+    sc_strings used = sc_words(arena,
+                               sc_format(arena, "%s %s %s", sc_join(arena, container->environment, " "),
+                                         sc_join(arena, container->command, " "),
+                                         container->working_directory ? container->working_directory : ""),
+                               " :=");
+    sc_restrict_to_user(arena, &container->files, container->user, used);
+}
+
+static const char *read_source(sc_arena *arena, const sc_image_source *source,
+                               const sc_image_options *options, sc_container *container)
+{
+    sc_layer_cache cache = {.gzip = sc_gzip_find(arena)};
+    layout image = {
+        arena, source->fetched ? source->fetched : source->path, {arena}, source->name, options->platform};
+    const char *problem = sc_other_format(arena, source->bytes, source->path);
+    if (problem)
+        return problem;
+    if (source->bytes.data) {
+        image.directory = NULL;
+        problem = read_members(arena, source->bytes, cache.gzip, &image.members);
+    }
     if (problem)
         return sc_format(arena, "it %s", problem);
-    bool is_docker = member(&image, "manifest.json").data;
-    if (!is_docker && !member(&image, "index.json").data)
-        return "it is not a complete container image: it has neither a manifest.json nor an index.json";
-
-    parts found = is_docker ? read_docker(&image) : read_oci(&image);
-    const sc_value *configuration = image.problem ? NULL : document(&image, found.configuration);
-    read_configuration(&image, configuration, container);
-    sc_strings digests = sc_get_strings(arena, sc_get(configuration, "rootfs"), "diff_ids");
-    for (size_t i = 0; i < found.layers.count && !image.problem; i++)
-        add_layer(&image, container, found.layers.at[i], i < digests.count ? digests.at[i] : NULL);
+    if (is_root_file_system(&image)) {
+        container->files = image.members;
+        container->environment = sc_variables_in_root(arena, &container->files);
+        container->lacks_variables = !container->environment.count;
+        return NULL;
+    }
+    if (!member(&image, "manifest.json").data && !member(&image, "index.json").data)
+        return "it is not a complete container image: it has neither a manifest.json nor an index.json, and "
+               "is no "
+               "root file system; to check its files, unpack it with `tar -xf` or `unsquashfs`, and scan the "
+               "directory";
+    image.problem =
+        sc_layer_cache_open(arena, options->cache_home, options->home, options->cache_gigabytes, &cache);
+    read_image(&image, &cache, container);
+    restrict_to_user(arena, container);
     return image.problem;
+}
+
+const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_image_options *options,
+                              sc_container *container)
+{
+    sc_image_source source;
+    const char *problem =
+        sc_image_source_open(arena, spelling, options->platform, options->environment, &source);
+    *container = (sc_container){source.path, {arena, {S_IFDIR}}};
+    problem = problem ? problem : read_source(arena, &source, options, container);
+    /* What is needed of it is mapped by now. */
+    if (source.fetched)
+        sc_scratch_remove(source.fetched);
+    return problem;
 }

@@ -1,0 +1,13 @@
+/* Between UTF-8 and the texts that Windows takes. A buffer holds PATH_MAX letters. */
+#pragma once
+
+#define WIN32_LEAN_AND_MEAN
+#include <windows.h>
+
+/* In the form \\?\C:\a, which may be longer than 260 letters. False sets errno. */
+bool sc_wide_path(const char *path, wchar_t *wide);
+/* As os/host.h spells it. */
+bool sc_narrow_path(const wchar_t *wide, char *path, size_t size);
+bool sc_narrow(const wchar_t *wide, char *text, size_t size);
+/* Sets errno from the last error, and returns -1. */
+int sc_windows_failure(void);
