@@ -31,6 +31,7 @@ need_all_packages() {
     need_packages mold lld-19 buildah time
     need_debian_root
     need_conda syft syft
+    [ -d "$cache/packages/apptainer" ] || micromamba create -q -y -p "$cache/packages/apptainer" -c conda-forge apptainer
     for version in 4.4.2 4.7.0 4.7.1 4.8.0; do
         need_environment "dsl-$version" "nvidia-cutlass-dsl==$version" apache-tvm-ffi
     done
@@ -53,7 +54,7 @@ case ${1-} in
 esac
 need_build_packages
 need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-19-dev gfortran python3-dev abigail-tools cmake make \
-    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2
+    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 squashfs-tools docker-registry time
 need_tools pytest pytest-xdist jsonschema packaging uv
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then

@@ -12,7 +12,7 @@ core = static_library(
   c_args: flags + build_facts,
   include_directories: own_headers,
 )
-shared_library('symcheck', objects: core.extract_all_objects(recursive: false), link_args: linked + '-Wl,--exclude-libs,ALL')
+shared_library('symcheck', objects: core.extract_all_objects(recursive: false), link_args: linked + ['-Wl,--export-all-symbols', '-Wl,--version-script=' + meson.project_source_root() / 'src/symcheck.map'])
 executable(
   'symcheck',
   [cli_sources, 'main.c', '../../helper/probe.c'],

@@ -1,0 +1,302 @@
+"""Images as people keep them, their digests, their user, and the cache of layers."""
+
+import bz2
+import gzip
+import hashlib
+import io
+import json
+import lzma
+import os
+import random
+import shutil
+import socket
+import subprocess
+import tarfile
+import time
+import zipfile
+
+import pytest
+from archives import docker_archive, tar_of
+from lab import SYMCHECK, Answer, system_library
+
+
+@pytest.fixture
+def root(lab):
+    """A root whose program needs libdep.so, which it finds through the image's variables."""
+    for name in ("lib/libc.so.6", "lib/ld-linux-x86-64.so.2", "lib64/ld-linux-x86-64.so.2"):
+        lab.copy(system_library(os.path.basename(name)), f"root/{name}").chmod(0o755)
+    lab.write("root/etc/passwd", "root:x:0:0::/root:\napp:x:1000:1000::/home/app:\n")
+    lab.write("root/etc/group", "video:x:44:app\n")
+    lab.needing("root/app/main", "f", entry="main", flags=[lab.defining("root/opt/libdep.so", "f")])
+    return lab / "root"
+
+
+def layer_of(lab):
+    lab.tool("tar", "-C", "root", "-cf", "layer.tar", ".")
+    return (lab / "layer.tar").read_bytes()
+
+
+def failing(lab):
+    return lab.write("app.tar", docker_archive([layer_of(lab)], [])).read_bytes()
+
+
+def sha(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def with_names(layers, variables=("LD_LIBRARY_PATH=/opt",)):
+    """`layers` maps a member's name to a layer as it is stored, and as it is without compression."""
+    digests = [f"sha256:{sha(plain)}" for _, plain in layers.values()]
+    documents = {
+        "c.json": {"architecture": "amd64", "config": {"Env": variables}, "rootfs": {"diff_ids": digests}},
+        "manifest.json": [{"Config": "c.json", "Layers": list(layers)}],
+    }
+    files = {name: json.dumps(value).encode() for name, value in documents.items()}
+    return tar_of({name: stored for name, (stored, _) in layers.items()} | files)
+
+
+@pytest.mark.parametrize("form", ["xz", "bzip2", "pzstd", "members", "transport", "export", "squashfs"])
+def test_each_form_has_the_error(lab, root, tool, form):
+    plain, name = failing(lab), "image"
+    packers = {"xz": lzma.compress, "bzip2": bz2.compress}
+    packers["members"] = lambda data: gzip.compress(data[:70000]) + gzip.compress(data[70000:])
+    if form in packers:
+        lab.write(name, packers[form](plain))
+    elif form == "pzstd":
+        lab.tool(tool("pzstd"), "app.tar", "-o", name)
+    elif form == "squashfs":
+        lab.tool(tool("mksquashfs"), "root", name, "-quiet")
+    else:
+        name = "docker-archive:app.tar" if form == "transport" else "layer.tar"
+    assert "libdep.so" in lab.ask("scan", name).said("dependency-not-found")
+
+
+def test_standard_input_and_a_pipe(lab, root):
+    failing(lab)
+    for command in ('"$0" scan - <app.tar', 'gzip <app.tar | "$0" scan -', '"$0" scan <(cat app.tar)'):
+        assert Answer(lab.run("bash", "-c", f"{command} --format json", SYMCHECK)).finding(
+            "dependency-not-found"
+        )
+    assert "nothing has come" in lab.ask("scan", "-").said("bad-input")
+
+
+@pytest.mark.parametrize("compression", ["gzip", "xz", "zstd", "lz4"])
+def test_squashfs_has_the_variables_that_enroot_keeps(lab, root, tool, compression):
+    lab.write("root/etc/environment", "LD_LIBRARY_PATH=/opt\n")
+    lab.tool(tool("mksquashfs"), "root", "a.sqsh", "-quiet", "-comp", compression)
+    answer = lab.ask("scan", "a.sqsh")
+    assert answer.status == 0 and len(answer.data["modules"]) == 5
+    lab.write("cut.sqsh", (lab / "a.sqsh").read_bytes()[:200000])
+    assert "cut short" in lab.ask("scan", "cut.sqsh").said("bad-input")
+
+
+def test_a_sif_image_from_apptainer(lab, root, tool, real):
+    apptainer = real("apptainer") / "bin/apptainer"
+    script = (
+        'export BASE="${BASE:-"/opt"}"\n  export LD_LIBRARY_PATH=$BASE${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n'
+    )
+    for name, text in (("good", script), ("bad", "")):
+        lab.write("root/.singularity.d/env/10-docker2singularity.sh", text)
+        lab.tool(tool("mksquashfs"), "root", f"{name}.sqsh", "-quiet")
+        lab.tool(apptainer, "sif", "new", f"{name}.sif")
+        partition = ["--datatype=4", "--parttype=2", "--partfs=1", "--partarch=2"]
+        lab.tool(apptainer, "sif", "add", *partition, f"{name}.sif", f"{name}.sqsh")
+    assert lab.ask("scan", "good.sif").status == 0
+    assert lab.ask("scan", "bad.sif").finding("dependency-not-found")
+
+
+def test_a_registry_on_loopback(lab, root, tool):
+    failing(lab)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    host = f"127.0.0.1:{port}"
+    settings = {
+        "version": "0.1",
+        "storage": {"filesystem": {"rootdirectory": str(lab / "kept")}},
+        "http": {"addr": host},
+    }
+    lab.write(".config/containers/registries.conf", f'[[registry]]\nlocation = "{host}"\ninsecure = true\n')
+    lab.env |= {"HOME": str(lab.directory), "TMPDIR": str(lab.write("tmp/x", "").parent)}
+    serve = [tool("docker-registry"), "serve", lab.write("registry.yml", json.dumps(settings))]
+    with subprocess.Popen(serve, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as registry:
+        try:
+            for _ in range(100):
+                if (
+                    lab.run(
+                        tool("skopeo"), "copy", "docker-archive:app.tar", f"docker://{host}/app:1"
+                    ).returncode
+                    == 0
+                ):
+                    break
+                time.sleep(0.1)
+            assert "libdep.so" in lab.ask("scan", f"docker://{host}/app:1").said("dependency-not-found")
+            assert "manifest unknown" in lab.ask("scan", f"docker://{host}/app:2").said("bad-input")
+            assert "skopeo" in lab.ask("scan", f"docker://{host}/app:1", PATH="/none").said("bad-input")
+        finally:
+            registry.terminate()
+    assert os.listdir(lab / "tmp") == ["x"]
+
+
+def test_an_index_with_variants_and_unknown_entries(lab, root):
+    def blob(data, **more):
+        data = data if isinstance(data, bytes) else json.dumps(data).encode()
+        lab.write(f"oci/blobs/sha256/{sha(data)}", data)
+        return {"digest": f"sha256:{sha(data)}", **more}
+
+    def image(variables, **platform):
+        configuration = blob({"architecture": "amd64", "config": {"Env": variables}})
+        manifest = {"config": configuration, "layers": [blob(layer_of(lab))]}
+        return blob(manifest, platform={"os": "linux", "architecture": "amd64", **platform})
+
+    entries = [
+        blob(b"?", mediaType="application/xml"),
+        image([], variant="v3"),
+        image(["LD_LIBRARY_PATH=/opt"]),
+        image(["A=1"]),
+    ]
+    lab.write("oci/index.json", json.dumps({"manifests": entries}))
+    lab.write("oci/oci-layout", "{}")
+    for platform, status in (
+        ("linux/amd64", 0),
+        ("linux/amd64/v2", 0),
+        ("linux/amd64/v3", 1),
+        ("amd64/v4", 1),
+    ):
+        assert lab.ask("scan", "oci", "--platform", platform).status == status
+    assert lab.ask("scan", "oci").status == 0
+
+
+@pytest.mark.parametrize("name", ["{}.tar.gz", "layer.tgz", "0" * 64 + ".tar", "blobs/sha256/{}"])
+def test_a_changed_layer_is_refused_under_any_name(lab, root, name):
+    lab.env["XDG_CACHE_HOME"] = str(lab / "cache")
+    lab.write("root/data", b"before" * 9)
+    plain = layer_of(lab)
+    stored = gzip.compress(plain, 0, mtime=0)
+    name = name.format(sha(stored))
+    assert lab.ask("scan", lab.write("a.tar", with_names({name: (stored, plain)}))).status == 0
+    for changed in (
+        stored.replace(b"before", b"BEFORE"),
+        gzip.compress(plain.replace(b"before", b"BEFORE"), 0, mtime=0),
+    ):
+        assert lab.ask("scan", lab.write("a.tar", with_names({name: (changed, plain)}))).status == 2
+
+
+@pytest.mark.parametrize(
+    "path, mode, owner",
+    [
+        ("opt/libdep.so", 0o600, (0, 0)),
+        ("opt/libdep.so", 0o600, (1000, 0)),
+        ("opt/libdep.so", 0o640, (0, 44)),
+        ("opt/libdep.so", 0o604, (0, 1000)),
+        ("opt", 0o700, (0, 0)),
+        ("opt", 0o711, (0, 0)),
+        ("unused", 0o700, (0, 0)),
+    ],
+)
+def test_what_the_user_cannot_read_does_not_load(lab, root, path, mode, owner):
+    if os.geteuid():
+        pytest.skip("chroot needs root")
+    lab.needing("root/unused/libx.so", "gone")
+    (root / "unused").chmod(0o700)
+    os.chown(root / path, *owner)
+    (root / path).chmod(mode)
+    real = lab.run(
+        "/usr/sbin/chroot", "--userspec=1000:1000", "--groups=44", "root", "/app/main", LD_LIBRARY_PATH="/opt"
+    )
+    answer = lab.ask(
+        "scan", lab.write("a.tar", docker_archive([layer_of(lab)], ["LD_LIBRARY_PATH=/opt"], User="app"))
+    )
+    assert (answer.status == 1) == ("libdep.so" in real.stderr), answer
+
+
+def test_weights_are_passed_over(lab, root):
+    with open(root / "model.safetensors", "wb") as weights:
+        weights.truncate(40 << 30)
+    lab.tool("tar", "-C", "root", "-Scf", "layer.tar", ".")
+    plain = (lab / "layer.tar").read_bytes()
+    assert (
+        lab.ask("scan", lab.write("a.tar", with_names({"l.tgz": (gzip.compress(plain), plain)}))).status == 0
+    )
+
+
+def test_other_formats_and_hidden_images_are_named(lab, root):
+    plain = failing(lab)
+    lab.write("a.lz4", b"\x04\x22\x4d\x18" + bytes(64))
+    assert "`lz4 -d " in lab.ask("scan", "a.lz4").said("bad-input")
+    with zipfile.ZipFile(lab / "a.zip", "w") as artifact:
+        artifact.writestr("app.tar", plain)
+    lab.write("dist/app.tar", plain)
+    for path in ("a.zip", "dist"):
+        assert "app.tar" in str(lab.ask("scan", path).cause("archive-not-opened"))
+
+
+@pytest.fixture
+def cached(lab, root):
+    """Scans an image whose base is compressed, and tells whether it wrote any layer's contents."""
+    lab.env["XDG_CACHE_HOME"] = str(lab / "cache")
+    plain = layer_of(lab)
+    top = tar_of({"opt/.wh.libdep.so": b""})
+    lab.write("a.tar", with_names({"base.tgz": (gzip.compress(plain), plain), "top.tar": (top, top)}))
+
+    def scan(*options, **variables):
+        before = {path.stat().st_ino for path in (lab / "cache").rglob("*.store")}
+        held = [open(path) for path in (lab / "cache").rglob("*.store")]  # noqa: SIM115
+        assert lab.ask("scan", "a.tar", *options, **variables).findings == expected
+        after = {path.stat().st_ino for path in (lab / "cache").rglob("*.store")}
+        for file in held:
+            file.close()
+        return bool(after - before)
+
+    expected = lab.ask("scan", "a.tar", "--no-cache").findings
+    assert expected and not (lab / "cache").exists()
+    return scan
+
+
+def test_a_layer_is_read_once_even_if_the_cache_is_moved(lab, cached):
+    assert not cached(SYMCHECK_CACHE_GB=0)
+    assert cached() and not cached()
+    shutil.move(shutil.copytree(lab / "cache", lab / "saved"), lab / "restored")
+    shutil.rmtree(lab / "cache")
+    (lab / "restored").rename(lab / "cache")
+    assert not cached()
+    assert "SYMCHECK_CACHE_GB" in lab.ask("scan", "a.tar", SYMCHECK_CACHE_GB="5G").said("bad-input")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_damaged_entry_is_made_again(lab, cached, seed):
+    assert cached()
+    [store] = (lab / "cache").rglob("*.store")
+    path, rng = (store, store.with_suffix(".index"))[seed % 2], random.Random(seed)
+    data, before = bytearray(path.read_bytes()), path.stat()
+    data[rng.randrange(len(data))] ^= 1
+    path.write_bytes(data[: len(data) // 2] if seed > 3 else data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert cached() and not cached()
+
+
+def test_the_cache_is_bounded_and_shared(lab, cached):
+    old = lab.write("cache/symcheck/layers/old.store", b"")
+    os.truncate(old, 10**9)
+    os.utime(old, (1, 1))
+    command = [SYMCHECK, "scan", "a.tar", "--format", "json"]
+    runs = [
+        subprocess.Popen(
+            command, cwd=lab.directory, env=lab.env | {"SYMCHECK_CACHE_GB": "1"}, stdout=subprocess.PIPE
+        )
+        for _ in range(8)
+    ]
+    assert len({run.communicate()[0] for run in runs}) == 1 and not old.exists()
+    cached()
+    assert not cached()
+
+
+def test_many_empty_files_take_little_memory(lab, root):
+    written = io.BytesIO()
+    with tarfile.open(fileobj=written, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        for number in range(30000):
+            tar.addfile(tarfile.TarInfo(f"data/{number // 1000}/{number}"))
+    sizes = []
+    for layers in ([layer_of(lab)], [layer_of(lab), written.getvalue()]):
+        lab.write("a.tar", docker_archive(layers, []))
+        sizes.append(int(lab.run("/usr/bin/time", "-qf%M", SYMCHECK, "scan", "a.tar").stderr))
+    assert sizes[1] - sizes[0] < 15000

@@ -1,0 +1,81 @@
+"""What people read: the short stack, tables, SARIF, the output file, and the difference of two reports."""
+
+import json
+import os
+
+import pytest
+from lab import SITE, SYMCHECK
+
+
+def test_the_stack_is_short_unless_all_is_asked_for(lab):
+    lab.install_dsl()
+    for number in range(200):
+        lab.install(f"nvidia-part{number}-cu12", "1.0", {f"nvidia/{number}/x": ""})
+    short, whole = (
+        lab.run(SYMCHECK, "doctor", "venv", "--no-probe", *more).stdout for more in ([], ["--verbose"])
+    )
+    assert len(short[short.index("stack") :].split("\n\n")[0].splitlines()) <= 25 < len(whole.splitlines())
+    markdown = lab.run(SYMCHECK, "doctor", "venv", "--no-probe", "--format", "markdown").stdout
+    for text in (short, whole, markdown):
+        assert text.count(SITE) == 1 and "nvidia-cutlass-dsl" in text
+
+
+def test_a_fleet_is_a_table(lab, gpu_library):
+    lab.write("lib/libk.so", gpu_library("sm_90"))
+    lab.write(
+        "nodes.csv", "host,name,driver_version\nn1,H100,580.95.05\nn2,H200,580.95.05\nold|1,T4,580.95.05\n"
+    )
+    text = lab.run(SYMCHECK, "scan", "lib", "--target", "nodes.csv", "--format", "markdown").stdout
+    assert "| `n[1-2]` | 2 | ok |  |" in text and "| `old\\|1` | 1 | failed | no-kernel-image |" in text
+
+
+def test_sarif_can_hold_only_open_alerts(lab):
+    lab.needing("app/a.o", "gone")
+    lab.run(SYMCHECK, "scan", "app", "--format", "json", "-o", "old.json")
+    lab.needing("app/b.o", "other")
+    lab.needing("app/skip.o", "other")
+    command = (SYMCHECK, "scan", "app", "--baseline", "old.json", "--exclude", "skip.o", "--format", "sarif")
+    every, alerts = (
+        json.loads(lab.run(*command, *more).stdout)["runs"][0]["results"] for more in ([], ["--alerts-only"])
+    )
+    assert len(every) == 3 and [each["level"] for each in alerts] == ["error"] and "b.o" in str(alerts)
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+def test_the_old_output_outlasts_a_write_that_fails(lab, link):
+    lab.needing("a.o", *[f"gone{number}" for number in range(200)])
+    link(lab.write("kept.json", "old"), lab / "out.json")
+    command = '"$0" a.o --format json -o out.json'
+    assert lab.run("bash", "-c", f"ulimit -f 1; {command}", SYMCHECK).returncode == 2
+    assert (lab / "kept.json").read_text() == "old" and len(os.listdir(lab.directory)) == 3
+    assert lab.run("bash", "-c", command, SYMCHECK).returncode == 1
+    assert json.loads((lab / "kept.json").read_text())["findings"]
+
+
+def test_two_reports_tell_what_was_lost(lab):
+    for name, modules in (("old", ["same", "mended"]), ("new", ["same", "broken"])):
+        for module in modules:
+            lab.needing(f"{name}/{module}.o", f"for_{module}")
+        lab.run(SYMCHECK, "scan", name, "--format", "json", "-o", f"{name}.json")
+    answer = lab.ask("diff", "old.json", "new.json")
+    assert len(answer.errors) == 1 and "broken.o" in answer.said("regression")
+    assert len(answer.data["mended"]) == 1 and "mended.o" in answer.data["mended"][0]
+    assert lab.ask("diff", "old.json", "old.json").status == 0
+    lab.run(SYMCHECK, "snapshot", "--no-probe", "-o", "machine.json")
+    assert "not a report" in lab.ask("diff", "old.json", "machine.json").said("bad-input")
+    assert lab.ask("diff", "machine.json", "machine.json").status == 0
+
+
+def test_two_support_tables_tell_the_gpus_that_were_lost(lab, gpu_library):
+    for name, targets in (("old", ("sm_80", "sm_90")), ("new", ("sm_90",))):
+        lab.run(
+            SYMCHECK,
+            "supports",
+            lab.write(f"{name}/libk.so", gpu_library(*targets)),
+            "--format",
+            "json",
+            "-o",
+            f"{name}.json",
+        )
+    assert "sm_80 is not supported" in str(lab.ask("diff", "old.json", "new.json").errors)
+    assert lab.ask("diff", "new.json", "old.json").status == 0
