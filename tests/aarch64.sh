@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 . tests/setup.sh
 need_packages meson ninja-build pkg-config g++-aarch64-linux-gnu qemu-user
 
-sysroot=$cache/aarch64
+sysroot=$cache/aarch64-2
 if [ ! -e "$sysroot/.complete" ]; then
     # With lists and a status of its own, apt leaves this machine's packages alone.
     state=$(mktemp -d)
@@ -22,7 +22,7 @@ if [ ! -e "$sysroot/.complete" ]; then
     }
     arm_apt update
     arm_apt install -y --download-only --no-install-recommends libllvm19 libelf-dev libdw-dev nettle-dev libarchive-dev \
-        libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev >/dev/null
+        libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev libisal-dev libsquashfs-dev >/dev/null
     for package in "$state"/archives/*.deb; do dpkg -x "$package" "$sysroot"; done
     find "$sysroot" -type l -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$sysroot" {} \;
     rm -rf "$state"

@@ -28,9 +28,8 @@ need_real_packages() {
 }
 
 need_all_packages() {
-    need_packages mold lld-19 buildah time
+    need_packages mold lld-19 buildah isal
     need_debian_root
-    need_conda syft syft
     [ -d "$cache/packages/apptainer" ] || micromamba create -q -y -p "$cache/packages/apptainer" -c conda-forge apptainer
     for version in 4.4.2 4.7.0 4.7.1 4.8.0; do
         need_environment "dsl-$version" "nvidia-cutlass-dsl==$version" apache-tvm-ffi

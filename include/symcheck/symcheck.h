@@ -135,7 +135,7 @@ symcheck_report *symcheck_doctor(symcheck_target *target, long pid);
  * or further shared objects to record, ending with NULL. */
 symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also);
 /* Lists how two snapshots differ. If `snapshot_a` is a directory of them, `snapshot_b` may be NULL, and the
- * report lists the machines that differ from most others. */
+ * report lists the machines that differ from most others. Of two JSON reports, it lists what was lost. */
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b);
 /* Finds the first real failure in a log, which may be compressed. Where the files that it names are on this
  * machine, they are checked for the cause. */

@@ -55,7 +55,13 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
     for (const char *const *path = request->paths; path && *path; path++) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
-        if (sc_is_requirements_file(arena, &command->target, *path))
+        bool is_to_install = sc_is_requirements_file(arena, &command->target, *path);
+        if (is_to_install && SC_NATIVE_MACHINE & SC_WINDOWS) {
+            sc_report_bad_input(command->report, *path,
+                                "a file of requirements needs Linux; install it, and scan the environment");
+            break;
+        }
+        if (is_to_install)
             place.path = sc_install_requirements(command->report, &command->target, *path);
         if (!place.path)
             break;

@@ -236,6 +236,8 @@ static void open_wheels(symcheck_report *report, sc_selection *selection, size_t
         if ((sc_ends(item.name, ".whl") || sc_is_model_package(item.name)) &&
             sc_open(report->arena, item.place.tree, item.place.path)->is.kind == SC_ZIP)
             SC_PUSH(report->arena, wheels, item);
+        else if (item.site.tree && sc_ends(item.name, ".whl"))
+            continue; /* A package's data: SciPy for Windows ships an empty one. */
         else if (sc_is_named_as_archive(item.name) || sc_ends(item.name, "/oci-layout"))
             name_archive(report, selection, &item);
         else

@@ -41,7 +41,11 @@ static sc_strings items_of(sc_arena *arena, const sc_value *part, bool versions_
         if (!*text || (versions_only && !isdigit((unsigned char)*text)))
             continue;
         text = versions_only && place ? sc_dup_n(arena, text, (size_t)(place - text)) : text;
-        SC_PUSH(arena, items, member->key ? sc_format(arena, "%s %s", member->key, text) : text);
+        SC_PUSH(arena, items,
+                member->key && !sc_equal(member->key, "arch") && !sc_equal(member->key, "source") &&
+                        !sc_equal(member->key, "os")
+                    ? sc_format(arena, "%s %s", member->key, text)
+                    : text);
     }
     return items;
 }

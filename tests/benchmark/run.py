@@ -15,6 +15,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
+from archives import tar_of
 from lab import BUILD, CACHE, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, Lab, find_tool, site_of
 from ldd_survey import shared_objects
 from random_packages import SUFFIX, Binaries
@@ -196,15 +197,46 @@ def container(lab):
     image = with_umoci(lab, layers)
     layers[1].unlink()
     blobs = [path for path in (image / "blobs/sha256").iterdir() if path.stat().st_size > 1 << 20]
-    lab.env |= {"TMPDIR": str(lab.directory), "SYFT_CHECK_FOR_APP_UPDATE": "false"}
-    commands = {
-        "scan": [SYMCHECK, "scan", image],
-        "gzip -dc": ["gzip", "-dc", *blobs],
-        "syft": [package("syft") / "bin/syft", "-q", f"oci-dir:{image}"],
-    }
+    lab.env |= {"TMPDIR": str(lab.directory), "XDG_CACHE_HOME": str(lab / "cache")}
+    scan, first, again, inflating = [SYMCHECK, "scan", image], [], [], []
+
+    def timed(*command):
+        start = time.perf_counter()
+        megabytes = peak(lab, *command)
+        return time.perf_counter() - start, megabytes
+
+    for number in range(3):
+        shutil.rmtree(lab / "cache", ignore_errors=True)
+        inflating.append(timed("sh", "-c", 'for blob; do "$0" -dc <"$blob"; done', peer("igzip"), *blobs))
+        first.append(timed(*scan))
+        lab.tool(
+            "umoci",
+            "raw",
+            "add-layer",
+            "--image",
+            "oci:t",
+            lab.write("top.tar", tar_of({f"app/{number}.py": b""})),
+        )
+        again.append(timed(*scan))
+    assert lab.ask(*scan[1:]).findings == lab.ask(*scan[1:], "--no-cache").findings
     print(f"an image with torch, of {sum(path.stat().st_size for path in blobs) >> 20} MB:")
-    for (name, command), time_taken in zip(commands.items(), medians(lab, commands.values(), 1), strict=True):
-        print(f"  {name}: {time_taken / 1000:.1f} s, {peak(lab, *command)} MB")
+    for name, runs in {"igzip -dc": inflating, "a first scan": first, "with a new last layer": again}.items():
+        print(
+            f"  {name}: {statistics.median(run[0] for run in runs):.2f} s, {max(run[1] for run in runs)} MB"
+        )
+
+
+def empty_files(lab):
+    layer = tar_of({f"data/{number // 1000}/{number}": b"" for number in range(300_000)})
+    image = with_umoci(lab, [package("debian") / "root.tar", lab.write("empty.tar", layer)])
+    print(f"an image with 300,000 empty files: {peak(lab, SYMCHECK, 'scan', image)} MB")
+
+
+def stack(lab):
+    arguments = [package("torch"), "--arch", "H100", "--driver", "580.95.05"]
+    doctor, scan = medians(lab, [[SYMCHECK, command, *arguments] for command in ("doctor", "scan")], 11)
+    lines = len(lab.tool(SYMCHECK, "doctor", *arguments).splitlines())
+    print(f"doctor on torch: {lines} lines, {doctor:.0f} ms; scan {scan:.0f} ms; {doctor / scan:.2f} times")
 
 
 def explain(lab):
@@ -447,6 +479,8 @@ if __name__ == "__main__":
         walk,
         packages,
         container,
+        empty_files,
+        stack,
         scaling,
         failing,
         kept,

@@ -108,9 +108,16 @@ def test_a_real_cache(lab, real, tool, jit, has_kernels, has_runtime):
     scan = ["scan", "cache", "--prefix", environment]
     assert verdict(lab.ask(*scan, *FITS)) == set()
     other = lab.ask(*scan, *OTHER_GPU)
-    assert verdict(other) == set() and ("cache-entry-for-another" in repr(other)) == has_kernels
-    assert (
-        "driver-too-old" in verdict(lab.ask(*scan, "--arch", "sm_90", "--driver", "470.82.01"))
-    ) == has_kernels
+    assert not other.errors and ("no-kernel-image" in repr(other)) == has_kernels
+    assert not has_kernels or lab.ask(*scan, "--arch", "sm_90", "--driver", "11.8").cause(
+        "built-for-newer-cuda"
+    )
     lab.install("other", "1", {"other.py": ""})
     assert lab.ask("scan", "cache", "--prefix", "venv", *FITS).status == has_runtime
+
+
+def test_an_empty_wheel_among_a_packages_files_is_its_data(lab):
+    lab.install(
+        "p", "1", {"p-1-py3-none-any.whl": "", "p/libp.so": lab.defining("libp.so", "f").read_bytes()}
+    )
+    assert lab.ask("scan", "venv").status == 0

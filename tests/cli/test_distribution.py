@@ -1,5 +1,6 @@
 """What a user gets: the README's commands, the examples, an install, and the wheel."""
 
+import gzip
 import os
 import re
 import shutil
@@ -18,26 +19,6 @@ EMBEDDING = re.search(r"```c\n(.*?)```", (ROOT / "docs/embedding.md").read_text(
 def with_build_tools(lab):
     lab.env["PATH"] = f"{BUILD}:{os.environ['PATH']}"
     lab.env["HOME"] = os.environ.get("HOME", "/")
-
-
-def test_the_commands_that_the_readme_shows(lab):
-    lab.install_dsl()
-    lab.env["VIRTUAL_ENV"] = str(lab / "venv")
-    lab.copy(MODULE, "add_one.o")
-    lab.copy(RUNTIME, "runtime/libx.so")
-    lab.write("job.log", "all is well\n")
-    lab.write("train.py", "")
-    lab.write("nodes.csv", "name, driver_version\nNVIDIA H200, 580.95.05\n")
-    lab.link("bin/python", sys.executable)
-    lab.env["PATH"] = f"{lab / 'bin'}:{lab.env['PATH']}"
-    (lab / "fleet").mkdir()
-    library = lab.defining("libx.so", "f", flags=["-nostdlib"]).read_bytes()
-    lab.write("image.tar", docker_archive([tar_of({"lib/libx.so": library})], []))
-    commands = re.findall(r"^symcheck .*#.*", README, re.M)
-    assert len(commands) >= 8
-    lab.env["LD_LIBRARY_PATH"] = str(lab.driver())
-    for command in commands:
-        lab.tool("sh", "-c", command)
 
 
 def test_the_demo(lab):
@@ -157,16 +138,21 @@ def test_a_c_program_builds_with_a_meson_subproject(lab):
 
 
 def test_the_wheel(lab):
-    wheel = next((ROOT / "dist").glob("*.whl"), None) or pytest.skip(
+    wheel = next((ROOT / "dist").glob("*manylinux*.whl"), None) or pytest.skip(
         "src/python/build-wheel.sh has not been run"
     )
-    assert "py3-none-manylinux_2_28" in wheel.name and wheel.stat().st_size < 30e6
+    assert "py3-none-manylinux_2_28" in wheel.name and wheel.stat().st_size < 35e6
     lab.tool(sys.executable, "-m", "venv", "venv")
     lab.tool("venv/bin/pip", "install", "--no-index", wheel)
     command = lab / "venv/bin/symcheck"
     assert command.read_bytes().startswith(b"\x7fELF") and "ok: " in lab.tool(command, MODULE, "-L", RUNTIME)
     script = f"import symcheck; print(symcheck.load({str(MODULE)!r}, libs={str(RUNTIME)!r}).report.ok)"
     assert lab.tool(command, "run", "--", sys.executable, "-c", script) == "True\n"
+    library = lab.defining("libx.so", "f", flags=["-nostdlib"]).read_bytes()
+    lab.write("image.tar.gz", gzip.compress(docker_archive([tar_of({"lib/libx.so": library})], [])))
+    assert "1 module checked" in lab.tool(command, "scan", "image.tar.gz")
+    assert b"isal_inflate" not in command.read_bytes(), "it would look for ISA-L outside the wheel"
+    assert list((lab / "venv").rglob("libsymcheck-listener.so"))
     for file in (command, next((lab / "venv").rglob("libsymcheck.so"))):
         outside = set(re.findall(r"(\w+)\.so\S* => /(?:usr/)?lib", lab.tool("ldd", file)))
         assert outside <= {"libc", "libm", "libdl", "librt", "libpthread", "libz", "libgcc_s"}

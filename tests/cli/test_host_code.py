@@ -83,3 +83,19 @@ def test_a_template_for_ptx_is_no_device_code_and_the_last_line_says_so(lab):
     for command in ([module], ["scan", module]):
         assert "no device code" in lab.tool(SYMCHECK, *command, "--arch", "sm_75").splitlines()[-1]
         assert "no device code" not in lab.tool(SYMCHECK, *command)
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        "tilerelease",
+        "vaddph %zmm0,%zmm0,%zmm0",
+        "vfmaddps %xmm0,%xmm0,%xmm0,%xmm0",
+        "{vex} vpdpbusd %ymm0,%ymm0,%ymm0",
+    ],
+)
+def test_an_extension_outside_the_levels_is_judged_as_this_processor_runs_it(lab, instruction):
+    module = lab.compile("m.o", f'int main(void) {{ __asm__("{instruction}"); return 0; }}')
+    lab.tool("cc", module, "-o", "program")
+    answer = lab.ask(module)
+    assert (lab.run("./program").returncode != 0) == ("library-unusable" in repr(answer)), answer

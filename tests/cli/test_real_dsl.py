@@ -213,3 +213,20 @@ def test_a_real_kernel_library_compiles_the_same_under_the_guard(lab, real):
         sorted(path.read_bytes() for path in (lab / name).rglob("*.o")) for name in ("plain", "guarded")
     )
     assert len(plain) == 4 and plain == under_guard
+
+
+@pytest.mark.parametrize("made_by, loaded_by", [("4.5.2", "4.5.2"), ("4.5.2", "4.9.0"), ("4.9.0", "4.5.2")])
+def test_an_export_and_a_release_fit_as_load_module_says(lab, real, export, made_by, loaded_by):
+    module, environment = export(made_by) / "add_one_c.o", real(f"dsl-{loaded_by}")
+    script = f"import cutlass.cute as cute; cute.runtime.load_module({str(module)!r}).add_one"
+    loads = lab.run(environment / "bin/python", "-c", script).returncode == 0
+    answer = lab.ask(module, "--prefix", environment, "--entry", "add_one")
+    assert (not answer.errors and not answer.codes("warning")) == loads, answer
+
+
+def test_an_export_for_a_runtime_before_its_loader_changed(lab, real, export):
+    module = export("4.5.2") / "add_one.o"
+    [old] = site_of(real("dsl-4.3.0")).glob("nvidia_cutlass_dsl/lib/libcu*_runtime.so")
+    answer = lab.ask(module, "-L", lab.copy(old, "renamed/librt.so"), "--prefix", real("dsl-4.5.2"))
+    assert answer.status == 1 and "4.3" in str(answer.errors)
+    assert ">=4.4.0" in str(lab.ask("supports", module, "--prefix", real("dsl-4.5.2")).data["runtime"])

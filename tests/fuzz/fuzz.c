@@ -282,19 +282,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const struct {
         const char *name;
         parser *parse;
-    } parsers[] = {{"ldcache", as_cache},
-                   {"record", as_record},
-                   {"wheel", as_wheel},
-                   {"snapshot", as_snapshot},
-                   {"profile", as_profile},
-                   {"packages", as_packages},
-                   {"image", as_image},
-                   {"layer", as_layer},
-                   {"spellings", as_constraints},
-                   {"python", as_python},
-                   {"nodes", as_nodes},
-                   {"baseline", as_baseline},
-                   {"requirements", as_requirements},
+    } parsers[] = {{"ldcache", as_cache},     {"record", as_record},
+                   {"wheel", as_wheel},       {"snapshot", as_snapshot},
+                   {"profile", as_profile},   {"packages", as_packages},
+                   {"image", as_image},       {"squashfs", as_image},
+                   {"layer", as_layer},       {"spellings", as_constraints},
+                   {"python", as_python},     {"nodes", as_nodes},
+                   {"baseline", as_baseline}, {"requirements", as_requirements},
                    {"journal", as_journal}};
     if (!target) {
         target = symcheck_target_new();

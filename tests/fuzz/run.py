@@ -26,6 +26,8 @@ PARSERS = [
     "elf",
     "dwarf",
     "archive",
+    "windows",
+    "squashfs",
     "ldcache",
     "fatbin",
     "cubin",
@@ -91,6 +93,20 @@ def host_seeds(lab):
                 member.write(b"\x7fELF")
 
 
+def windows_seeds(lab):
+    source = "__declspec(dllimport) int g(void); int h(void); __attribute__((weak)) int w;"
+    source += "int f(void) { return g() + h(); } void __delayLoadHelper2(void) {}"
+    (lab / "windows").mkdir()
+    lab.tool(
+        "clang-19", "--target=x86_64-pc-windows-msvc", "-c", "-xc", "-", "-o", "windows/m.obj", stdin=source
+    )
+    for name, line in {"g": "g @3 NONAME", "h": "h"}.items():
+        lab.write("i.def", f"LIBRARY {name}.dll\nEXPORTS\n{line}")
+        lab.tool("llvm-dlltool-19", "-m", "i386:x86-64", "-d", "i.def", "-l", f"{name}.lib")
+    flags = ["/dll", "/noentry", "/noimplib", "/export:f", "/export:k=m.k", "/delayload:h.dll"]
+    lab.tool("lld-link-19", *flags, "/out:windows/m.dll", "windows/m.obj", "g.lib", "h.lib")
+
+
 def package_seeds(lab):
     lab.write(
         "packages/metadata",
@@ -145,8 +161,13 @@ def image_seeds(lab):
         "lib64/same.so": (tarfile.LNKTYPE, "lib/libv.so"),
         "app/.wh..wh..opq": b"",
         "lib/.wh.gone": b"",
+        "etc/passwd": b"app:x:1:1::/:\n",
+        "etc/group": b"g:x:2:app\n",
+        ".singularity.d/env/10.sh": b'export A="${A:-"/a"}:$B${C:+\\:}"\n',
     }
     layer = lab.write("layer/plain", tar_of(entries)).read_bytes()
+    (lab / "squashfs").mkdir()
+    lab.tool("mksquashfs", "root", "squashfs/plain", "-quiet", "-noI", "-noD", "-noF", "-nopad")
     lab.write("layer/gzip", gzip.compress(layer))
     requirement = "cuda>=12.8 brand=tesla,driver>=535,driver<536 arch>8.0"
     lab.write(
@@ -192,7 +213,14 @@ def fuzz(fuzzer, seconds, corpus):
 def main(fuzzer, seconds, *parsers):
     with tempfile.TemporaryDirectory() as directory, ThreadPoolExecutor(os.cpu_count()) as pool:
         lab = Lab(directory)
-        for make in (host_seeds, package_seeds, text_seeds, image_seeds, *([device_seeds] if NVCC else [])):
+        for make in (
+            host_seeds,
+            windows_seeds,
+            package_seeds,
+            text_seeds,
+            image_seeds,
+            *([device_seeds] if NVCC else []),
+        ):
             make(lab)
         sound = True
         for passed, text in pool.map(lambda name: fuzz(fuzzer, seconds, lab / name), parsers or PARSERS):

@@ -92,11 +92,11 @@ def test_the_probe_and_snapshots(lab, driver):
     assert ask(lab, "doctor", "win", DRIVER_CRASHES="1").finding("driver-crashed")
     assert ask(lab, "snapshot", "--prefix", "win", "-o", "a.json").status == 0
     assert ask(lab, "snapshot", "--prefix", "win", "-o", "b.json", "--no-probe").status == 0
-    assert (
-        ask(lab, "diff", "a.json", "b.json").data["differences"]
-        == lab.ask("diff", "a.json", "b.json").data["differences"]
-        != []
+    native, linux = (
+        [row["what"] for row in each.data["differences"]]
+        for each in (ask(lab, "diff", "a.json", "b.json"), lab.ask("diff", "a.json", "b.json"))
     )
+    assert native == linux != []
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,8 @@ _symcheck() {
         if [[ $word == -* ]]; then
             choices='--libs --variable --host --define --prefix --sysroot --arch --driver --target --profile
                 --accept --timeout --strict --no-link --lazy --probe --load-images --no-probe --entry --why
-                --platform --exclude --import --baseline --output --quiet --pid --format --color --help --version'
+                --platform --exclude --import --baseline --no-cache --verbose --alerts-only
+                --output --quiet --pid --format --color --help --version'
         elif ((COMP_CWORD == 1)); then
             choices='check scan supports fix doctor snapshot diff explain run'
         fi

@@ -32,7 +32,8 @@ const char *sc_text_for_host(sc_arena *arena, const char *text)
         sc_append(&out, at, 1);
         at += starts_path && sc_starts(at, "/UNC/") ? strlen("UNC") : 0;
     }
-    return sc_buffer_text(&out);
+    /* A pipe, and Python's print to one, take the ANSI code page, which has no arrow. */
+    return sc_replace(arena, sc_buffer_text(&out), "→", "->");
 }
 
 static void free_variables(void *block)
