@@ -48,7 +48,7 @@ need_debian_source() {
         (shift && apt-get update "$@")
         touch "$lists/updated"
     fi
-    (cd "$lists" && apt-get source "$@" >/dev/null && mv "$1"-*/ "../$1")
+    (cd "$(mktemp -d "$lists/fetch-XXXXXX")" && apt-get source "$@" >/dev/null && mv ./*/ "$cache/sources/$1")
 }
 
 # need_environment NAME REQUIREMENT...: a virtual environment of real packages, for the tests to check.

@@ -54,7 +54,7 @@ def damage(rng, path, others):
 def main(breaks="60"):
     wine.set_up()
     rng, sound, unconfirmed, differing, failed, told, false = random.Random(1), [], 0, 0, 0, 0, 0
-    others = sorted((wine.HOME / "python/Library/bin").glob("*zstd.dll"))
+    others = sorted((wine.HOME / "python/Library/bin").glob("lib*.dll"))
     with tempfile.TemporaryDirectory(dir=wine.HOME) as directory:
         for number, entry in enumerate(WHEELS.split()):
             requirement, module = entry.split(":")
