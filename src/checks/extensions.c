@@ -70,6 +70,18 @@ void sc_check_recorded_size(symcheck_report *report, const sc_model *model, cons
                                {"files", .list = sc_list_of(arena, file->item->name)}));
     finding->fault = SC_REGARDLESS;
     finding->group = file->package->name;
+    /* Python imports an extension through this function, which stripping and patching leave. */
+    const char *name = sc_basename(file->item->name),
+               *start = sc_format(arena, "PyInit_%.*s", (int)strcspn(name, "."), name);
+    sc_name wanted = sc_name_of(start, NULL, true);
+    if ((sc_python_tag(name) || sc_ends(name, ".pyd")) && !sc_dso_defines(file->file->is.dso, &wanted)) {
+        finding->cause = sc_cause_extension_replaced;
+        finding->severity = SYMCHECK_ERROR;
+        finding->fault = SC_FILE_DAMAGED;
+        finding->group = NULL;
+        finding->culprit = sc_real_path(arena, file->item->place.tree, file->item->place.path);
+        sc_add_facts(finding, SC_FACTS({"function", start}));
+    }
 }
 
 typedef enum {

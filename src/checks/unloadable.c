@@ -46,12 +46,29 @@ static void report_damage(symcheck_report *report, const sc_model *model, const 
         file->package ? file->package : sc_package_of(arena, model->target->catalogs, item->place, NULL);
     /* What is as its package shipped it, such as a build for macOS, matters only if something loads it. */
     bool is_as_shipped = package && ((kind == SC_OTHER && is_for_other_system(arena, file)) ||
-                                     (kind == SC_EMPTY && row && !row->size));
+                                     (kind == SC_EMPTY && row && !row->size) ||
+                                     (kind == SC_FOREIGN && sc_ends(file->item->name, ".dll")));
     finding->fault = is_as_shipped ? SC_LACKS_OUTSIDE : SC_FILE_DAMAGED;
     finding->culprit = sc_real_path(arena, item->place.tree, item->place.path);
     finding->yields = true;
     if (package && !is_as_shipped && !package->is_editable && package->tree == model->target->tree)
         sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(arena, package)}));
+}
+
+/* A package that serves several machines tells its builds apart by their names or their folders. */
+static bool is_only_build(sc_arena *arena, const sc_model *model, const sc_native_file *file)
+{
+    static const char *const marks[] = {"32", "86", "arm", "aarch"};
+    const char *name = sc_basename(file->item->name);
+    if (!sc_is_dll_name(name) || !sc_recorded_row(arena, model, file))
+        return false;
+    for (size_t i = 0; i < SC_COUNT(marks); i++)
+        if (strcasestr(sc_recorded_row(arena, model, file)->path, marks[i]))
+            return false;
+    size_t copies = 0;
+    SC_EACH (row, file->package->files)
+        copies += sc_equal(sc_basename(row->path), name);
+    return copies == 1;
 }
 
 void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_native_file *file,
@@ -73,7 +90,8 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
     symcheck_severity severity = SYMCHECK_ERROR;
     if (is->kind == SC_TOO_LARGE) {
         cause = &sc_cause_input_too_large;
-    } else if (is->kind == SC_FOREIGN && !(sc_ends(name, ".pyd") && strstr(name, "win_amd64"))) {
+    } else if (is->kind == SC_FOREIGN && !(sc_ends(name, ".pyd") && strstr(name, "win_amd64")) &&
+               !is_only_build(arena, model, file)) {
         cause = &sc_cause_file_for_other_machine;
         /* A package that serves several machines does not mean this file to load here. */
         severity = is_packaged ? SYMCHECK_NOTE : SYMCHECK_WARNING;

@@ -154,6 +154,7 @@ static bool apply(parser *state, size_t index, const char *value)
             symcheck_target_add(parsed->target, (symcheck_setting)which, value);
         state->probe_by_default &=
             which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
+        parsed->machines = which == SYMCHECK_SNAPSHOT ? value : parsed->machines;
         parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
         break;
     case FLAG:

@@ -25,7 +25,7 @@ typedef struct arguments {
     symcheck_format format;
     const char **operands, **entries; /* each ends with NULL */
     size_t operand_count;
-    const char *why, *output, *sysroot;
+    const char *why, *output, *sysroot, *machines;
     long pid;
     bool is_command_named, quiet, wants_help, wants_version;
 } arguments;

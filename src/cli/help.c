@@ -130,7 +130,7 @@ static const struct {
     const char *name, *usage, *text;
 } options[] = {
     {"where symbols are looked for (default: CUTE_DSL_LIBS, or else where CuTe DSL would look)", "libs",
-     "-L, --libs LIST", "in these files or directories, separated by colons"},
+     "-L, --libs LIST", "in these files or directories, separated by colons, or on Windows by semicolons"},
     {NULL, "variable", "--variable NAME", "in the paths that this environment variable lists"},
     {NULL, "host", "--host LIST",
      "the host's own libraries, or none (default: libc, libm, libstdc++, libgcc_s)"},

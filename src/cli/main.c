@@ -146,6 +146,8 @@ static int answer(const arguments *given)
         return print_help(given->is_command_named ? given->command : EVERY_COMMAND);
     if (given->wants_version)
         return printf("symcheck %s", symcheck_version()) < 0 ? EXIT_USAGE : print("\n", 1, EXIT_SUCCESS);
+    if (overwrites_input(given))
+        return refuse("the output would replace an input", given->output);
     /* A log may come from a job that is still running, and writing to the same terminal. */
     if (!given->quiet && (given->command != EXPLAIN || given->operand_count))
         start_progress();

@@ -86,8 +86,31 @@ static bool replace_file(const char *path, const char *text, size_t size)
     return is_done;
 }
 
+static bool is_same(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino && S_ISREG(a->st_mode);
+}
+
+bool overwrites_input(const arguments *given)
+{
+    struct stat output, input;
+    if (!given->output || is_standard_output(given->output) || stat(given->output, &output) != 0)
+        return false;
+    bool does = (given->sysroot && stat(given->sysroot, &input) == 0 && is_same(&input, &output)) ||
+                (given->machines && stat(given->machines, &input) == 0 && is_same(&input, &output));
+    for (size_t i = 0; i < given->operand_count; i++)
+        does |= stat(given->operands[i], &input) == 0 && is_same(&input, &output);
+    return does;
+}
+
 static int print_to_file(const char *path, const char *text, size_t size, int status)
 {
+    /* A name for one of our own streams, which may be appending to a log. */
+    struct stat file, stream;
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO && stat(path, &file) == 0; descriptor++)
+        if (fstat(descriptor, &stream) == 0 && is_same(&file, &stream) &&
+            dup2(descriptor, STDOUT_FILENO) >= 0)
+            return print(text, size, status);
     if (replace_file(path, text, size))
         return status;
     usage_error(strerror(errno), path);

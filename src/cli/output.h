@@ -9,3 +9,5 @@ int print(const char *text, size_t size, int status);
 int deliver(const arguments *given, const char *text, size_t size, int status);
 /* Frees the report. */
 int show(symcheck_report *report, const arguments *given);
+/* Whether -o names a file that is to be checked. */
+bool overwrites_input(const arguments *given);

@@ -94,11 +94,7 @@ static void report_absent(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_arena *arena = diagnosis->arena;
     sc_finding *finding = report(diagnosis, &sc_cause_dll_absent, fault->name, fault->needer, fault->name);
     finding->group = sc_lower_case(arena, fault->name);
-    sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = sc_list_of(arena, fault->name)},
-                                   {"_needers_folder",
-                                    sc_dirname(arena, diagnosis->resolution->modules.count
-                                                          ? diagnosis->resolution->modules.at[0]->name
-                                                          : fault->needer->place.path)}));
+    sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = sc_list_of(arena, fault->name)}));
     if (describe_search(diagnosis, fault, finding) || sc_blame_package_for_absence(diagnosis, fault, finding))
         return;
     const sc_package *own = package_at(diagnosis, fault->needer->place);

@@ -57,6 +57,7 @@ bool sc_is_named_as_archive(const char *name)
     static const char *suffixes[] = {".tar",      ".tgz", ".zip",  ".7z",  ".conda", ".deb",
                                      ".rpm",      ".jar", ".mar",  ".sif", ".sqsh",  ".sqfs",
                                      ".squashfs", ".egg", ".nemo", ".txz", ".tbz2"};
+    name = sc_basename(name);
     const char *dot = strrchr(name, '.');
     return dot &&
            (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) || sc_glob("*.so.[gx]z", name) ||

@@ -338,7 +338,12 @@ static void restrict_to_user(sc_arena *arena, sc_container *container)
                                          sc_join(arena, container->command, " "),
                                          container->working_directory ? container->working_directory : ""),
                                " :=");
-    sc_restrict_to_user(arena, &container->files, container->user, used);
+    sc_start start = {container->command.count ? container->command.at[0] : NULL,
+                      container->working_directory ? container->working_directory : "/",
+                      "/usr/local/bin:/usr/bin:/bin"};
+    SC_EACH (variable, container->environment)
+        start.path = sc_starts(*variable, "PATH=") ? *variable + strlen("PATH=") : start.path;
+    container->cannot_start = sc_restrict_to_user(arena, &container->files, container->user, used, &start);
 }
 
 static const char *read_source(sc_arena *arena, const sc_image_source *source,

@@ -12,6 +12,7 @@ typedef struct sc_container {
     const char *working_directory, *user; /* each may be NULL */
     sc_strings command;                   /* Entrypoint, and then Cmd */
     sc_machine machine;                   /* 0 if only its files can tell */
+    const char *cannot_start;             /* NULL, or why its user cannot run its command */
     bool lacks_variables;                 /* it is a root file system that records none */
 } sc_container;
 

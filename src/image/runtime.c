@@ -46,23 +46,30 @@ static const char *put_word(sc_buffer *out, const sc_map *values, const char *te
     return text;
 }
 
+/* Returns where it ends, or NULL if the text does not start with one. */
+static const char *add_assignment(sc_arena *arena, sc_map *values, const char *text, bool is_shell)
+{
+    text += strspn(text, " \t;");
+    text += sc_starts(text, "export ") ? strlen("export ") : 0;
+    size_t size = strspn(text, NAME_LETTERS);
+    if (!size || text[size] != '=' || strchr(text, '`') || strstr(text, "$("))
+        return NULL;
+    sc_buffer value = {.arena = arena};
+    const char *end = NULL;
+    if (is_shell || text[size + 1] == '"')
+        end = put_word(&value, values, text + size + 1, 0);
+    else
+        sc_put(&value, text + size + 1);
+    sc_map_set(arena, values, sc_dup_n(arena, text, size), sc_buffer_text(&value));
+    return end;
+}
+
+/* Apptainer indents a definition's %environment, and its own scripts set no path under a condition. */
 static void add_assignments(sc_arena *arena, sc_map *values, sc_strings lines, bool is_shell)
 {
-    SC_EACH (line, lines) {
-        /* Apptainer indents a definition's %environment, and its own scripts set no path under a condition.
-         */
-        const char *text = *line + strspn(*line, " \t");
-        text += sc_starts(text, "export ") ? strlen("export ") : 0;
-        size_t size = strspn(text, NAME_LETTERS);
-        if (!size || text[size] != '=' || strchr(text, '`') || strstr(text, "$("))
-            continue;
-        sc_buffer value = {.arena = arena};
-        if (is_shell || text[size + 1] == '"')
-            put_word(&value, values, text + size + 1, 0);
-        else
-            sc_put(&value, text + size + 1);
-        sc_map_set(arena, values, sc_dup_n(arena, text, size), sc_buffer_text(&value));
-    }
+    SC_EACH (line, lines)
+        for (const char *rest = *line; rest;)
+            rest = add_assignment(arena, values, rest, is_shell);
 }
 
 sc_strings sc_variables_in_root(sc_arena *arena, const sc_layers *files)
@@ -88,6 +95,7 @@ typedef struct identity {
     uint32_t user;
     SC_VEC(uint32_t) groups;
     sc_map used; /* the nodes that a scan must reach */
+    bool is_unknown;
 } identity;
 
 static bool may(const identity *who, const sc_entry *entry, mode_t right)
@@ -130,6 +138,7 @@ static bool look_up(sc_arena *arena, const sc_layers *files, const char *spellin
             primary = fields.at[GROUP];
         }
     }
+    who->is_unknown = *user && !isdigit((unsigned char)*user) && !sc_equal(user, "root");
     who->user = (uint32_t)strtoul(user, NULL, 10);
     if (!group || isdigit((unsigned char)*group))
         SC_PUSH(arena, who->groups, (uint32_t)strtoul(group ? group : primary, NULL, 10));
@@ -143,11 +152,31 @@ static bool look_up(sc_arena *arena, const sc_layers *files, const char *spellin
     return who->user;
 }
 
-void sc_restrict_to_user(sc_arena *arena, sc_layers *files, const char *user, sc_strings used)
+/* execvp's search, which passes over a file that may not be run, and fails if there is no other. */
+static const char *refused_program(const identity *who, const sc_layers *files, const sc_start *start)
+{
+    sc_arena *arena = who->arena;
+    const char *refused = NULL;
+    sc_strings directories =
+        strchr(start->program, '/') ? sc_list_of(arena, start->directory) : sc_words(arena, start->path, ":");
+    SC_EACH (directory, directories) {
+        sc_node_path found = sc_layers_find(arena, files, sc_path(arena, *directory, start->program));
+        if (!found.node || found.node->type != S_IFREG)
+            continue;
+        if (may(who, found.node->entry, S_IXOTH) &&
+            !sc_layers_find(arena, files, sc_dirname(arena, found.real_path)).node->is_denied)
+            return NULL;
+        refused = refused ? refused : found.real_path;
+    }
+    return refused ? sc_format(arena, "its user %s may not run %s", files->user, refused) : NULL;
+}
+
+const char *sc_restrict_to_user(sc_arena *arena, sc_layers *files, const char *user, sc_strings used,
+                                const sc_start *start)
 {
     identity who = {arena};
     if (!user || !look_up(arena, files, user, &who))
-        return;
+        return who.is_unknown ? sc_format(arena, "its user %s is not in its /etc/passwd", user) : NULL;
     files->user = user;
     SC_EACH (path, used) {
         sc_node_path found = **path == '/' ? sc_layers_find(arena, files, *path) : (sc_node_path){0};
@@ -156,4 +185,5 @@ void sc_restrict_to_user(sc_arena *arena, sc_layers *files, const char *user, sc
                        above);
     }
     mark_below(&who, &files->root, 0);
+    return start->program ? refused_program(&who, files, start) : NULL;
 }

@@ -137,6 +137,9 @@ void sc_command_enter(sc_command *command, const char *image)
         sc_report_bad_input(command->report, image, problem);
     else
         make_target(command, container);
+    if (!problem && container->cannot_start)
+        sc_report_add(command->report, &sc_cause_image_cannot_start, SYMCHECK_ERROR, image,
+                      SC_FACTS({"problem", container->cannot_start}));
     if (!problem && container->lacks_variables)
         sc_report_add(command->report, &sc_cause_image_has_no_variables, SYMCHECK_NOTE, image, NULL);
 }

@@ -62,6 +62,8 @@ sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
     sc_set_number(root, "schema", 1);
     sc_set_boolean(root, "ok", sc_report_status(report) == SYMCHECK_OK);
     sc_set_text(root, "summary", report->summary);
+    if (report->given.count)
+        sc_set_strings(root, "scanned", report->given);
     sc_value *searched = sc_set_new(root, "searched", SC_ARRAY);
     SC_EACH (entry, report->searched) {
         sc_value *row = sc_set_new(searched, NULL, SC_OBJECT);

@@ -2,9 +2,9 @@
 
 #include "base/encoding.h"
 #include "base/json.h"
-#include "base/limits.h"
 #include "os/file.h"
 #include "report/hostlist.h"
+#include "report/policy.h"
 
 /* NULL if it is no report. */
 static const sc_value *read_report(sc_arena *arena, const char *path)
@@ -12,7 +12,7 @@ static const sc_value *read_report(sc_arena *arena, const char *path)
     sc_bytes text;
     const char *problem;
     /* A report lists its search path and a snapshot does not, so no snapshot is parsed twice. */
-    if (sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL) != 0 ||
+    if (sc_settings_read(arena, path, &text) != 0 ||
         !(sc_has_utf16_mark(text) || sc_holds(text, "\"searched\"")))
         return NULL;
     const sc_value *root = sc_json_parse(arena, text, &problem);
@@ -20,10 +20,11 @@ static const sc_value *read_report(sc_arena *arena, const char *path)
 }
 
 /* Two reports are often of two environments, or two releases of a wheel or an image. */
-static const char *inner_path(const char *path)
+static const char *inner_path(sc_arena *arena, const sc_value *root, const char *path)
 {
-    const char *site = strstr(path, "-packages/"), *wheel = strstr(path, ".whl/");
-    return site ? site + strlen("-packages/") : wheel ? wheel + strlen(".whl/") : sc_basename(path);
+    const char *site = strstr(path, "-packages/"),
+               *inside = sc_path_inside(sc_get_strings(arena, root, "scanned"), path);
+    return site ? site + strlen("-packages/") : inside ? inside : sc_basename(path);
 }
 
 static bool counts(const sc_value *finding)
@@ -32,7 +33,8 @@ static bool counts(const sc_value *finding)
 }
 
 /* One for each thing that it is about, with each GPU and symbol. */
-static sc_strings keys_of(sc_arena *arena, const sc_value *finding, const char *severity)
+static sc_strings keys_of(sc_arena *arena, const sc_value *root, const sc_value *finding,
+                          const char *severity)
 {
     sc_strings keys = {0}, subjects = sc_subjects_of(arena, finding),
                gpus = sc_get_strings(arena, finding, "gpus"),
@@ -42,7 +44,8 @@ static sc_strings keys_of(sc_arena *arena, const sc_value *finding, const char *
     SC_PUSH(arena, gpus, gpu ? gpu : "");
     SC_EACH (subject, subjects)
         SC_EACH (each, gpus)
-            SC_PUSH(arena, keys, sc_format(arena, "%s %s\n%s", kind, *each, inner_path(*subject)));
+            SC_PUSH(arena, keys,
+                    sc_format(arena, "%s %s\n%s", kind, *each, inner_path(arena, root, *subject)));
     SC_EACH (symbol, symbols)
         SC_PUSH(arena, keys, sc_format(arena, "%s\n%s", kind, *symbol));
     return keys;
@@ -62,7 +65,7 @@ static void add_new_findings(changes *worse, const sc_value *before, const sc_va
         const char *severity = sc_get_text(finding->value, "severity");
         /* An error that has become a warning is no loss. */
         for (int as_warning = 0; as_warning <= sc_equal(severity, "error"); as_warning++) {
-            sc_strings keys = keys_of(arena, finding->value, as_warning ? "warning" : severity);
+            sc_strings keys = keys_of(arena, before, finding->value, as_warning ? "warning" : severity);
             SC_EACH (key, keys)
                 sc_map_add(arena, &known, *key, *key);
         }
@@ -70,13 +73,21 @@ static void add_new_findings(changes *worse, const sc_value *before, const sc_va
     SC_EACH (finding, later) {
         const char *severity = sc_get_text(finding->value, "severity"),
                    *message = sc_get_text(finding->value, "message");
-        sc_strings keys = keys_of(arena, finding->value, severity),
+        sc_strings keys = keys_of(arena, after, finding->value, severity),
                    *list = sc_equal(severity, "error") ? &worse->errors : &worse->warnings;
-        bool is_new = false;
+        sc_strings new = {0};
+        bool has_old = false;
         SC_EACH (key, keys)
-            is_new |= !sc_map_get(&known, *key);
-        if (is_new && message && counts(finding->value))
-            SC_PUSH(arena, *list, message);
+            if (sc_map_get(&known, *key))
+                has_old = true;
+            else
+                sc_add_once(arena, &new, strchr(*key, '\n') + 1);
+        /* One finding may stand for many files, and its message names only the first. */
+        if (new.count && message &&counts(finding->value))
+            SC_PUSH(arena, *list,
+                    has_old
+                        ? sc_format(arena, "%s; that holds for %s too", message, sc_join_some(arena, new, 8))
+                        : message);
     }
 }
 
@@ -130,8 +141,10 @@ static sc_map device_code_of(sc_arena *arena, const sc_value *root)
     SC_EACH (module, modules) {
         const char *path = sc_get_text(module->value, "path");
         sc_members images = sc_get_members(module->value, "images");
-        path = inner_path(path ? path : "");
-        sc_map_add(arena, &found, path, SC_NEW(arena, sc_map));
+        path = inner_path(arena, root, path ? path : "");
+        /* Device code is listed only where a GPU or a driver was named. */
+        if (sc_get(module->value, "images"))
+            sc_map_add(arena, &found, path, SC_NEW(arena, sc_map));
         SC_EACH (image, images)
             if (sc_get_text(image->value, "arch"))
                 sc_map_add(arena, sc_map_get(&found, path), sc_get_text(image->value, "arch"), image);
@@ -175,6 +188,13 @@ bool sc_compare_reports(symcheck_report *report, const char *before, const char 
                             "it is not a report that was written with --format json, and the other file is");
     if (!earlier || !later)
         return earlier || later;
+    const sc_value *const both[] = {earlier, later};
+    for (size_t i = 0; i < SC_COUNT(both); i++)
+        if (!sc_get_text(both[i], "summary") && !sc_get_number(both[i], "ok")) {
+            sc_report_bad_input(report, i ? after : before,
+                                "it is the report of a command that could not check its input");
+            return true;
+        }
     if (!sc_get(earlier, "support") != !sc_get(later, "support")) {
         sc_report_bad_input(report, after, "only one of the two reports is from `symcheck supports`");
         return true;
@@ -188,8 +208,8 @@ bool sc_compare_reports(symcheck_report *report, const char *before, const char 
     SC_EACH (text, gained.warnings)
         SC_PUSH(arena, gained.errors, *text);
     if (gained.errors.count)
-        sc_set_strings(report->sections, "mended", gained.errors);
-    report->summary = sc_format(arena, "%zu lost and %zu mended, from %s to %s",
+        sc_set_strings(report->sections, "gone", gained.errors);
+    report->summary = sc_format(arena, "%zu lost, and %zu mended or no longer checked, from %s to %s",
                                 lost.errors.count + lost.warnings.count, gained.errors.count, before, after);
     return true;
 }

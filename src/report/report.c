@@ -137,6 +137,8 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report->searched = sc_searched_copy(report->arena, draft->searched);
     report->sections = sc_value_copy(report->arena, draft->sections);
     report->summary = sc_dup(report->arena, draft->summary);
+    SC_EACH (path, draft->given)
+        SC_PUSH(report->arena, report->given, sc_dup(report->arena, *path));
     report->site = sc_dup(report->arena, draft->site);
     report->real_site = sc_dup(report->arena, draft->real_site);
     report->strict = draft->strict;

@@ -122,9 +122,10 @@ void sc_aim_searches(symcheck_report *report, const sc_model *model)
     SC_EACH (finding, report->findings)
         SC_EACH (fact, (*finding)->facts)
             if (fact->text && sc_starts(fact->text, "symcheck fix ")) {
-                options = options
-                              ? options
-                              : sc_format(report->arena, "%s  # it looks", options_for(report->arena, model));
+                options =
+                    options ? options
+                            : sc_format(report->arena, "%s  # %sit looks", options_for(report->arena, model),
+                                        model->target->root ? "run this inside the image; " : "");
                 fact->text = strstr(fact->text, options)
                                  ? fact->text
                                  : sc_replace(report->arena, fact->text, "  # it looks", options);

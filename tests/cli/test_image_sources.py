@@ -57,7 +57,7 @@ def with_names(layers, variables=("LD_LIBRARY_PATH=/opt",)):
 
 @pytest.mark.parametrize("form", ["xz", "bzip2", "pzstd", "members", "transport", "export", "squashfs"])
 def test_each_form_has_the_error(lab, root, tool, form):
-    plain, name = failing(lab), "image"
+    plain, name = failing(lab), "image.tar.gz"
     packers = {"xz": lzma.compress, "bzip2": bz2.compress}
     packers["members"] = lambda data: gzip.compress(data[:70000]) + gzip.compress(data[70000:])
     if form in packers:
@@ -92,9 +92,8 @@ def test_squashfs_has_the_variables_that_enroot_keeps(lab, root, tool, compressi
 
 def test_a_sif_image_from_apptainer(lab, root, tool, real):
     apptainer = real("apptainer") / "bin/apptainer"
-    script = (
-        'export BASE="${BASE:-"/opt"}"\n  export LD_LIBRARY_PATH=$BASE${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n'
-    )
+    script = 'export BASE="${BASE:-"/opt"}"; '
+    script += "export A=1 LD_LIBRARY_PATH=$BASE${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\n"
     for name, text in (("good", script), ("bad", "")):
         lab.write("root/.singularity.d/env/10-docker2singularity.sh", text)
         lab.tool(tool("mksquashfs"), "root", f"{name}.sqsh", "-quiet")
@@ -300,3 +299,13 @@ def test_many_empty_files_take_little_memory(lab, root):
         lab.write("a.tar", docker_archive(layers, []))
         sizes.append(int(lab.run("/usr/bin/time", "-qf%M", SYMCHECK, "scan", "a.tar").stderr))
     assert sizes[1] - sizes[0] < 15000
+
+
+@pytest.mark.parametrize("mode, user", [(0o755, "app"), (0o744, "app"), (0o711, "app"), (0o755, "nobody")])
+def test_the_user_must_be_able_to_start_the_command(lab, root, mode, user):
+    if os.geteuid():
+        pytest.skip("chroot needs root")
+    (root / "app/main").chmod(mode)
+    real = lab.run("/usr/sbin/chroot", "--userspec=1000:1000", "root", "/app/main", LD_LIBRARY_PATH="/opt")
+    image = docker_archive([layer_of(lab)], ["LD_LIBRARY_PATH=/opt", "PATH=/app"], User=user, Cmd=["main"])
+    assert bool(lab.ask("scan", lab.write("a.tar", image)).errors) == (bool(real.stderr) or user == "nobody")

@@ -1,6 +1,7 @@
 """Packages that do not fit together, and how much that matters. The interpreter gives each verdict."""
 
 import sys
+import sysconfig
 
 import pytest
 from lab import system_library
@@ -234,3 +235,16 @@ def test_a_wheel_of_libraries_passes_if_only_its_plugin_lacks_something(venv):
     )
     answer = venv.scan("--strict")
     assert (answer.status, answer.codes("note")) == (0, {"dependency-not-found"})
+
+
+def test_another_library_in_the_place_of_an_extension(lab, venv):
+    name = f"p/_c{sysconfig.get_config_var('EXT_SUFFIX')}"
+    site = lab.install(
+        "p",
+        "1",
+        {"p/__init__.py": "from . import _c\n", name: b"x" * 99},
+        python=f"python3.{sys.version_info.minor}",
+    )
+    lab.copy(lab.defining("libother.so", "f"), site / name)
+    assert "PyInit__c" in lab.run("venv/bin/python", "-c", "import p").stderr
+    assert lab.ask("scan", "venv").cause("extension-replaced")["severity"] == "error"

@@ -59,7 +59,7 @@ def test_two_reports_tell_what_was_lost(lab):
         lab.run(SYMCHECK, "scan", name, "--format", "json", "-o", f"{name}.json")
     answer = lab.ask("diff", "old.json", "new.json")
     assert len(answer.errors) == 1 and "broken.o" in answer.said("regression")
-    assert len(answer.data["mended"]) == 1 and "mended.o" in answer.data["mended"][0]
+    assert len(answer.data["gone"]) == 1 and "mended.o" in answer.data["gone"][0]
     assert lab.ask("diff", "old.json", "old.json").status == 0
     lab.run(SYMCHECK, "snapshot", "--no-probe", "-o", "machine.json")
     assert "not a report" in lab.ask("diff", "old.json", "machine.json").said("bad-input")
@@ -79,3 +79,24 @@ def test_two_support_tables_tell_the_gpus_that_were_lost(lab, gpu_library):
         )
     assert "sm_80 is not supported" in str(lab.ask("diff", "old.json", "new.json").errors)
     assert lab.ask("diff", "new.json", "old.json").status == 0
+
+
+def test_a_further_file_with_the_same_fault_is_lost(lab):
+    for name, folders in (("old", "a"), ("new", "ab")):
+        for folder in folders:
+            lab.needing(f"{name}/{folder}/m.o", "gone")
+        lab.run(SYMCHECK, "scan", name, "--format", "json", "-o", f"{name}.json")
+    assert "b/m.o" in lab.ask("diff", "old.json", "new.json").said("regression")
+    lab.run(SYMCHECK, "scan", "absent", "--format", "json", "-o", "none.json")
+    assert lab.ask("diff", "old.json", "none.json").status == 2
+
+
+def test_the_output_replaces_neither_an_input_nor_a_log(lab):
+    before = lab.defining("a.o", "f").read_bytes()
+    assert (
+        lab.run(SYMCHECK, "a.o", "-o", lab.link("b", "a.o")).returncode == 2
+        and (lab / "a.o").read_bytes() == before
+    )
+    lab.write("log", "before\n")
+    lab.tool("sh", "-c", '"$0" a.o -o /dev/fd/1 >>log', SYMCHECK)
+    assert (lab / "log").read_text().startswith("before\nok")
