@@ -39,8 +39,9 @@ static void dispatch(symcheck_report *report, const sc_request *request)
     sc_command *command =
         request->command < SC_DIFF ? sc_command_begin(report, request->settings, has_own_files) : NULL;
     sc_fail_if_interrupted(report->arena);
-    if (SC_NATIVE_MACHINE & SC_WINDOWS && (request->command == SC_FIX || request->pid))
-        sc_report_bad_input(report, request->pid ? "--pid" : "fix",
+    if (SC_NATIVE_MACHINE & SC_WINDOWS &&
+        (request->command == SC_FIX || (request->command == SC_DOCTOR && request->pid)))
+        sc_report_bad_input(report, request->command == SC_FIX ? "fix" : "--pid",
                             "it needs Linux, which can check a Windows environment too");
     if (report->bad_input)
         return;

@@ -7,8 +7,8 @@ import pytest
 from lab import SYMCHECK
 
 LOOP = "int values[256]; int entry(void) { for (int i = 0; i < 256; i++) values[i] *= i; return 0; }"
-DISPATCHING = f"""__attribute__((target("avx512f"))) {LOOP.replace("entry", "wide")}
-int entry(void) {{ __builtin_cpu_init(); return __builtin_cpu_supports("avx512f") ? wide() : 0; }}"""
+DISPATCHING = """int wide(void) { __asm__("vpaddd %zmm0,%zmm0,%zmm0"); return 0; }
+int entry(void) { __builtin_cpu_init(); return __builtin_cpu_supports("avx512f") ? wide() : 0; }"""
 PTX = r"//\n.version 8.5\n.target sm_86\n.address_size 64\n.visible .entry k() { ret; }\n"
 
 

@@ -227,6 +227,6 @@ def test_an_export_and_a_release_fit_as_load_module_says(lab, real, export, made
 def test_an_export_for_a_runtime_before_its_loader_changed(lab, real, export):
     module = export("4.5.2") / "add_one.o"
     [old] = site_of(real("dsl-4.3.0")).glob("nvidia_cutlass_dsl/lib/libcu*_runtime.so")
-    answer = lab.ask(module, "-L", lab.copy(old, "renamed/librt.so"), "--prefix", real("dsl-4.5.2"))
+    answer = lab.ask(module, "-L", lab.copy(old, "renamed/librt.so"), *HOPPER, "--prefix", real("dsl-4.5.2"))
     assert answer.status == 1 and "4.3" in str(answer.errors)
     assert ">=4.4.0" in str(lab.ask("supports", module, "--prefix", real("dsl-4.5.2")).data["runtime"])

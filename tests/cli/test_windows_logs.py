@@ -30,4 +30,4 @@ IMPORT = "ImportError: DLL load failed while importing _core: "
 )
 def test_a_message(lab, line, cause):
     answer = lab.ask("explain", lab.write("job.log", f"{line}\r\n".encode("utf-16")))
-    assert answer.status == 1 and answer.cause(cause) and "LD_LIBRARY_PATH" not in repr(answer)
+    assert answer.status == 1 and answer.cause(f"log-{cause}") and "LD_LIBRARY_PATH" not in repr(answer)

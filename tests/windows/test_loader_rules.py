@@ -139,3 +139,9 @@ def test_an_object_is_linked_against_a_dll(lab):
         assert (answer.status == 0) == (links.returncode == 0)
         assert answer.unresolved == (["f2"] if folder == "old" else [])
     assert not answer.data["modules"][0]["link"].startswith("not done")
+
+
+def test_a_wheels_renamed_copy_of_the_runtime_is_not_assumed(lab):
+    dll(lab, "top/own/m.dll", imports={"msvcp140-0123456789abcdef.dll": ["f1"]})
+    assert not load(lab, "top/own/m.dll")
+    assert lab.ask("check", "top/own/m.dll").finding("dependency-not-found")
