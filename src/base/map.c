@@ -81,7 +81,8 @@ bool sc_map_add(sc_arena *arena, sc_map *map, const char *key, const void *value
 
 sc_strings sc_map_keys(sc_arena *arena, const sc_map *map)
 {
-    sc_strings keys = {0};
+    sc_strings keys = {map->count ? (const char **)sc_alloc(arena, map->count, sizeof *keys.at) : NULL, 0,
+                       map->count};
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].value)
             SC_PUSH(arena, keys, map->slots[i].key);

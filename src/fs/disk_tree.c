@@ -67,6 +67,8 @@ static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_d
 {
     const sc_node *node = node_at(arena, tree, path);
     sc_strings names = sc_node_names(arena, node);
+    if (names.count && !entries->at)
+        *entries = (sc_directory){sc_alloc(arena, names.count, sizeof *entries->at), 0, names.count};
     SC_EACH (name, names) {
         const sc_node *child = sc_node_child(node, *name);
         SC_PUSH(

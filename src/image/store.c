@@ -11,7 +11,7 @@
 
 /* The page cache keeps a large write in large pages, and one byte read through a mapping then maps them
  * whole. */
-enum { BATCH_SIZE = 2 << 20, WRITE_SIZE = 64 << 10, ALIGNMENT = 64 };
+enum { BATCH_SIZE = 2 << 20, WRITE_SIZE = 64 << 10, ALIGNMENT = 64, RELEASE_STEP = 4 << 20 };
 
 typedef struct batch {
     uint8_t *data;
@@ -142,9 +142,11 @@ const char *sc_store_map(sc_arena *arena, sc_store *store, sc_bytes *bytes)
 void sc_release_pages(sc_bytes whole, size_t *released, size_t position)
 {
     /* A small file was copied and not mapped, and would become zeros. */
-    if (whole.size <= SC_MIB || (position < *released + SC_MIB && position < whole.size))
+    if (whole.size <= SC_MIB || (position < *released + RELEASE_STEP && position < whole.size))
         return;
-    uintptr_t page = (uintptr_t)getpagesize(), from = ((uintptr_t)whole.data + *released) / page * page;
+    /* With a page, the kernel maps those around it, and so some that were let go before. */
+    size_t start = *released - SC_MIN(*released, RELEASE_STEP);
+    uintptr_t page = (uintptr_t)getpagesize(), from = ((uintptr_t)whole.data + start) / page * page;
     (void)madvise((void *)from, (uintptr_t)whole.data + position - from, MADV_DONTNEED);
     *released = position;
 }

@@ -19,6 +19,7 @@ typedef struct session {
     sc_jit_plan *plan;
     sc_jit_symbol *asked; /* until the lookup has answered */
     sc_llvm_messages errors;
+    bool is_shared; /* the JIT; the plan may be gone when the session ends */
 } session;
 
 const char *sc_jit_version(void)
@@ -78,7 +79,7 @@ static void note_error(void *context, LLVMErrorRef error)
 static void end_session(void *resource)
 {
     session *link = resource;
-    if (link->jit != link->plan->shared)
+    if (!link->is_shared)
         LLVMConsumeError(LLVMOrcDisposeLLJIT(link->jit));
     else if (link->dylib)
         LLVMConsumeError(LLVMOrcJITDylibClear(link->dylib));
@@ -157,8 +158,8 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     link->plan = plan;
     /* With this host's triple, each object for Windows fails on __ImageBase. */
     bool is_coff = plan->objects.count && !sc_begins(plan->objects.at[0].bytes, "\177ELF");
-    plan->shared = is_coff ? NULL : plan->shared;
-    link->jit = plan->shared;
+    link->is_shared = plan->shared && !is_coff;
+    link->jit = link->is_shared ? plan->shared : NULL;
     sc_defer(arena, end_session, link);
     sc_jit_start();
     if (!link->jit)

@@ -124,3 +124,10 @@ def test_ctrl_c_ends_a_probe_and_leaves_nothing(lab, command):
     while os.path.exists(f"/proc/{probe}/exe"):
         assert time.monotonic() < deadline
     assert sorted(os.listdir(lab.directory)) == ["driver", "started"]
+
+
+def test_one_process_links_all_the_objects_of_a_scan(lab, tool):
+    for number in range(20):
+        lab.needing(f"many/{number}.o", "puts", entry=f"entry{number}")
+    lab.tool(tool("strace"), "-f", "-e", "trace=clone,clone3,fork", "-o", "calls", SYMCHECK, "scan", "many")
+    assert (lab / "calls").read_text().count("flags=CLONE_CHILD_CLEARTID|CLONE_CHILD_SETTID|SIGCHLD") == 1
