@@ -209,7 +209,7 @@ static inline LLVMErrorRef symcheck_guard_generate(LLVMOrcDefinitionGeneratorRef
         return LLVMErrorSuccess;
     symcheck_guard_batch *batch = (symcheck_guard_batch *)calloc(1, sizeof *batch + count * sizeof(char *));
     if (batch)
-        batch->names = (const char **)(void *)(batch + 1);
+        batch->names = (const char **)(batch + 1);
     LLVMErrorRef error = symcheck_guard_serve_all(guard, dylib, names, count, batch);
     pthread_mutex_lock(&guard->lock);
     if (batch && batch->count && guard->lookups) {

@@ -6,7 +6,12 @@
 #include <dwarf.h>
 #include <gelf.h>
 
-enum { MOST_NAMESPACES = 16, LANGUAGE_C_PLUS_PLUS_17 = 0x2a, LANGUAGE_C_PLUS_PLUS_20, LANGUAGE_C17 };
+enum {
+    MOST_NAMESPACES = 16,
+    LANGUAGE_C_PLUS_PLUS_17 = 0x2a,
+    LANGUAGE_C_PLUS_PLUS_20 = 0x2b,
+    LANGUAGE_C17 = 0x2c
+};
 
 typedef struct reading {
     sc_arena *arena;

@@ -63,7 +63,7 @@ static void put_signature(sc_buffer *out, LLVMValueRef function, const char *nam
     enum { LONGEST_TEXT = 512 };
     LLVMTypeRef type = LLVMGlobalGetValueType(function);
     char text[LONGEST_TEXT] = "", *printed = LLVMPrintTypeToString(type);
-    strncat(text, printed, sizeof text - 1);
+    strncat(text, printed, sizeof text - strlen(text) - 1);
     LLVMDisposeMessage(printed);
     sc_putf(out, "%c%s", LLVMIsDeclaration(function) ? SC_COMPILED_CALL : SC_COMPILED_DEFINITION, name);
     sc_append(out, "", 1);

@@ -11,9 +11,9 @@ int wmain(int count, wchar_t **words)
         AddDllDirectory(words[2]);
     if (!LoadLibraryExW(words[1], NULL, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR))
         return 1;
-    for (char number = '1'; number <= '4'; number++) {
-        const char function[] = {'f', number, 0};
-        HMODULE named = GetModuleHandleA((const char[]){'d', number, 0}), holder;
+    for (int number = '1'; number <= '4'; number++) {
+        const char function[] = {'f', (char)number, 0};
+        HMODULE named = GetModuleHandleA((const char[]){'d', (char)number, 0}), holder;
         FARPROC address = named ? GetProcAddress(named, function) : NULL;
         char path[MAX_PATH];
         if (address &&

@@ -8,7 +8,8 @@
 
 #include <wchar.h>
 
-enum { INPUT_FILE, OUTPUT_FILE, FILES, POLL_MS = 50 };
+enum { INPUT_FILE, OUTPUT_FILE, FILES };
+enum { POLL_MS = 50 };
 
 typedef struct helper {
     int files[FILES];
