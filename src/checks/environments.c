@@ -15,15 +15,16 @@ static bool has_site_for(sc_arena *arena, const sc_environment *environment, con
 /* On another host, the base may simply not be mounted. */
 static void check_base_on_windows(symcheck_report *report, const sc_environment *environment)
 {
+    if (environment->interpreter.file || !(SC_NATIVE_MACHINE & SC_WINDOWS))
+        return;
     sc_arena *arena = report->arena;
     const char *settings =
         sc_read_text(arena, environment->site.tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
-    if (!environment->interpreter.file && SC_NATIVE_MACHINE & SC_WINDOWS)
-        sc_report_add(report, &sc_cause_interpreter_missing, SYMCHECK_ERROR,
-                      sc_path(arena, environment->prefix, "Scripts/python.exe"),
-                      SC_FACTS({"problem", "starts a Python that is gone"},
-                               {"python", environment->interpreter.version},
-                               {"home", sc_venv_setting(arena, settings, "home")}));
+    sc_report_add(report, &sc_cause_interpreter_missing, SYMCHECK_ERROR,
+                  sc_path(arena, environment->prefix, "Scripts/python.exe"),
+                  SC_FACTS({"problem", "starts a Python that is gone"},
+                           {"python", environment->interpreter.version},
+                           {"home", sc_venv_setting(arena, settings, "home")}));
 }
 
 void sc_check_interpreter(symcheck_report *report, const sc_model *model,
