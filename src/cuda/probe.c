@@ -39,8 +39,9 @@ static const char *version_of_dll(sc_arena *arena, const char *path)
 static void read_line(sc_arena *arena, const char *line, sc_driver *driver, const char **stage)
 {
     char *rest = strchr(line, ' ');
-    if (!rest++)
+    if (!rest)
         return;
+    rest++;
     if (sc_starts(line, "in "))
         *stage = rest;
     else if (sc_starts(line, "unopened "))

@@ -63,7 +63,8 @@ sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes)
     for (const uint8_t *end; bytes.size && (end = memchr(bytes.data, 0, bytes.size));
          bytes = sc_from(bytes, (size_t)(end - bytes.data) + 1)) {
         const char *record = (const char *)bytes.data, *text = strchr(record, '\n');
-        if (!text++ || !sc_map_add(arena, &seen, text, text))
+        text = text ? text + 1 : NULL;
+        if (!text || !sc_map_add(arena, &seen, text, text))
             continue;
         if (*record == 'D')
             add_refusal(arena, &journal, text);

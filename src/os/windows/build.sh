@@ -38,9 +38,10 @@ build_libraries() {
         "$sources"/libarchive/libarchive/archive_entry.h /usr/include/ar.h "$prefix/include"
     cp "$sources"/nettle/sha2.h "$sources"/nettle/base64.h "$sources"/nettle/nettle-types.h "$prefix/include/nettle"
     grep -v 'features\.h\|auxv\.h\|_DECLS' /usr/include/elf.h >"$prefix/include/elf.h"
+    # zlib and zstd do its heavy work, so it need not be optimised.
     cd "$work/archive"
     # shellcheck disable=SC2046
-    quietly "$sources/libarchive/configure" --host=$tools CC="$compiler" CFLAGS=-O1 CPPFLAGS="-I$prefix/include" LDFLAGS="-L$prefix/lib" \
+    quietly "$sources/libarchive/configure" --host=$tools CC="$compiler" CFLAGS=-O0 CPPFLAGS="-I$prefix/include" LDFLAGS="-L$prefix/lib" \
         --disable-shared --disable-maintainer-mode --disable-dependency-tracking --disable-acl --disable-xattr \
         $(printf -- '--without-%s ' openssl cng libb2 lz4 lzma bz2lib xml2 expat iconv)
     quietly make -j "$(nproc)" libarchive.la
