@@ -75,7 +75,8 @@ meson test -C build-asan --no-rebuild --print-errorlogs
 # The command's tests that need no real package, no limit on memory and no preload. This build links LLVM's
 # shared library, so it cannot start with an old libstdc++ in its path.
 SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_scan.py tests/cli/test_search_path.py \
-    tests/cli/test_explain.py tests/cli/test_refusals.py tests/cli/test_snapshots.py \
+    tests/cli/test_explain.py tests/cli/test_refusals.py
+[ "${1-}" != --all ] || SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_snapshots.py \
     --deselect 'tests/cli/test_snapshots.py::test_a_check_against_a_snapshot_gives_that_machines_findings[old libstdc++]'
 (cd build-asan && python ../tests/fuzz/run.py tests/fuzz 3)
 # shellcheck disable=SC2086
