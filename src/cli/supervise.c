@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WAIT_FOR_WITNESS_MS = 50, EXIT_BY_SIGNAL = 128 };
+enum { WAIT_FOR_WITNESS_MS = 150, EXIT_BY_SIGNAL = 128 };
 
 /* Nothing can pass SIGKILL on, so the kernel does. */
 static void die_with(pid_t parent)

@@ -144,7 +144,7 @@ def test_a_crash_is_explained_by_the_packages_that_were_imported(lab, venv):
         "kill -TERM $$",
         "kill -SEGV $$",
         "kill -KILL $$",
-        "cat; ls /proc/$$/fd; grep Sig[BI] /proc/$$/status",
+        "cat; ls /proc/$$/fd; grep Sig[BI] /proc/self/status",
     ],
 )
 def test_streams_and_status_are_as_without(lab, script):
