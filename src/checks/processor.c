@@ -35,14 +35,21 @@ static unsigned level_of(sc_bytes bytes, const char *text)
     return map == MAP_38 || map == MAP_3A || sc_starts(text, "popcnt") ? WITH_SSE4 : 1;
 }
 
+/* That of the instruction at the start of the bytes, unless the target is known to have it; else NULL. */
+static const char *doubtful_extension(const survey *code, sc_bytes bytes)
+{
+    const char *extension = sc_x86_extension_of(bytes);
+    return extension && code->is_local && sc_this_processor_has(extension) ? NULL : extension;
+}
+
 static void visit(void *context, sc_bytes bytes, const char *text)
 {
     survey *code = context;
     /* Data among the code may read as any instruction. */
     code->may_dispatch |= !text || sc_starts(text, "cpuid");
     unsigned level = text ? level_of(bytes, text) : 0;
-    const char *extension = text ? sc_x86_extension_of(bytes) : NULL;
-    if (extension && level <= code->level && !(code->is_local && sc_this_processor_has(extension)))
+    const char *extension = text && level <= code->level ? doubtful_extension(code, bytes) : NULL;
+    if (extension)
         sc_add_once(code->arena, &code->extensions, extension);
     if (level <= code->level)
         return;
@@ -65,11 +72,9 @@ static bool may_hold_evex(sc_bytes code)
 
 static bool may_hold_extension(const survey *code, sc_bytes text)
 {
-    for (; text.size; text = sc_from(text, 1)) {
-        const char *extension = sc_x86_extension_of(text);
-        if (extension && !(code->is_local && sc_this_processor_has(extension)))
+    for (; text.size; text = sc_from(text, 1))
+        if (doubtful_extension(code, text))
             return true;
-    }
     return false;
 }
 

@@ -60,10 +60,11 @@ static bool is_only_build(sc_arena *arena, const sc_model *model, const sc_nativ
 {
     static const char *const marks[] = {"32", "86", "arm", "aarch"};
     const char *name = sc_basename(file->item->name);
-    if (!sc_is_dll_name(name) || !sc_recorded_row(arena, model, file))
+    const sc_record_row *own = sc_is_dll_name(name) ? sc_recorded_row(arena, model, file) : NULL;
+    if (!own)
         return false;
     for (size_t i = 0; i < SC_COUNT(marks); i++)
-        if (strcasestr(sc_recorded_row(arena, model, file)->path, marks[i]))
+        if (strcasestr(own->path, marks[i]))
             return false;
     size_t copies = 0;
     SC_EACH (row, file->package->files)

@@ -91,15 +91,20 @@ static bool is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino && S_ISREG(a->st_mode);
 }
 
+static bool names_file(const char *path, const struct stat *file)
+{
+    struct stat named;
+    return path && stat(path, &named) == 0 && is_same(&named, file);
+}
+
 bool overwrites_input(const arguments *given)
 {
-    struct stat output, input;
+    struct stat output;
     if (!given->output || is_standard_output(given->output) || stat(given->output, &output) != 0)
         return false;
-    bool does = (given->sysroot && stat(given->sysroot, &input) == 0 && is_same(&input, &output)) ||
-                (given->machines && stat(given->machines, &input) == 0 && is_same(&input, &output));
+    bool does = names_file(given->sysroot, &output) || names_file(given->machines, &output);
     for (size_t i = 0; i < given->operand_count; i++)
-        does |= stat(given->operands[i], &input) == 0 && is_same(&input, &output);
+        does |= names_file(given->operands[i], &output);
     return does;
 }
 

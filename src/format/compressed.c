@@ -117,6 +117,12 @@ bool sc_is_compressed(sc_bytes bytes)
            (sc_begins(bytes, "BZh") && sc_begins(sc_from(bytes, 4), "1AY&SY"));
 }
 
+bool sc_may_be_tar(sc_bytes start)
+{
+    enum { TAR_MAGIC_OFFSET = 257 };
+    return sc_begins(sc_from(start, TAR_MAGIC_OFFSET), "ustar") || sc_is_compressed(start);
+}
+
 sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough)
 {
     if (!sc_is_compressed(bytes))

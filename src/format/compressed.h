@@ -16,5 +16,7 @@ size_t sc_stream_position(const sc_stream *stream);
 const char *sc_stream_problem(const sc_stream *stream);
 
 bool sc_is_compressed(sc_bytes bytes);
+/* A tar file, or what may be one with compression. */
+bool sc_may_be_tar(sc_bytes start);
 /* The bytes themselves if they are not compressed. Else it unpacks until it has `enough`, or they end. */
 sc_bytes sc_decompress(sc_arena *arena, sc_bytes bytes, size_t enough);

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/limits.h"
+#include "format/compressed.h"
 #include "format/machine.h"
 #include "image/runtime.h"
 #include "image/source.h"

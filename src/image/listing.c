@@ -7,12 +7,7 @@
 
 #include <stdalign.h>
 
-enum { TAR_MAGIC_OFFSET = 257, HEAD_SIZE = 272, LONGEST_PATH = 1 << 16 };
-
-bool sc_may_be_tar(sc_bytes start)
-{
-    return sc_begins(sc_from(start, TAR_MAGIC_OFFSET), "ustar") || sc_is_compressed(start);
-}
+enum { HEAD_SIZE = 272, LONGEST_PATH = 1 << 16 };
 
 /* As sc_normalize, but it needs no memory of its own. Returns the size; 0 if the name leads out of the root.
  */

@@ -55,15 +55,20 @@ static int largest_first(const void *left, const void *right)
     return first != second ? (first < second) - (first > second) : a->hashes - b->hashes;
 }
 
-/* The digest that it has proved to have, or NULL. In an OCI layout a blob's name is its digest. Elsewhere a
- * name that looks like one may be some other id, and the configuration's digest decides. */
+/* In an OCI layout a blob's name is its digest. Elsewhere a name that looks like one may be some other id,
+ * and the configuration's digest decides. */
+static bool is_named_by_digest(const unpacking *self)
+{
+    return self->named && sc_ends(self->blob->name, self->named);
+}
+
+/* The digest that it has proved to have, or NULL. */
 static const char *verify(sc_arena *arena, unpacking *self)
 {
     const sc_blob *blob = self->blob;
-    bool is_binding = self->named && sc_ends(blob->name, self->named);
     if (self->found && sc_equal(self->found, self->expected))
         return self->found;
-    if (self->found && !is_binding && blob->plain_digest)
+    if (self->found && !is_named_by_digest(self) && blob->plain_digest)
         read_into(arena, self, self->cache->directory, true);
     if (self->found_plain && sc_equal(self->found_plain, blob->plain_digest))
         return self->found_plain;
@@ -85,8 +90,7 @@ const char *sc_unpack_layers(sc_arena *arena, sc_blob *blobs, size_t count, cons
         if (!self->bytes.data)
             return sc_format(arena, "the layer %s is missing", blob->name);
         if (sc_layer_cache_get(arena, cache, self->named, &blob->layer) ||
-            (!(self->named && sc_ends(blob->name, self->named)) &&
-             sc_layer_cache_get(arena, cache, blob->plain_digest, &blob->layer)))
+            (!is_named_by_digest(self) && sc_layer_cache_get(arena, cache, blob->plain_digest, &blob->layer)))
             continue;
         SC_PUSH(arena, tasks, {self, false});
         if (self->expected)

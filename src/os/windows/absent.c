@@ -21,12 +21,10 @@ void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signa
 
 bool sc_is_container(sc_arena *arena, const char *spelling)
 {
-    enum { TAR_MAGIC_OFFSET = 257 };
     sc_bytes bytes;
     (void)sc_file_read(arena, spelling, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL);
-    return sc_starts(spelling, "docker://") || sc_equal(spelling, "-") || sc_is_compressed(bytes) ||
-           sc_begins(bytes, "hsqs") || sc_begins(sc_from(bytes, TAR_MAGIC_OFFSET), "ustar") ||
-           access(sc_path(arena, spelling, "oci-layout"), F_OK) == 0;
+    return sc_starts(spelling, "docker://") || sc_equal(spelling, "-") || sc_may_be_tar(bytes) ||
+           sc_begins(bytes, "hsqs") || access(sc_path(arena, spelling, "oci-layout"), F_OK) == 0;
 }
 
 const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_image_options *options,
