@@ -110,6 +110,23 @@ static sc_strings values_of(const sc_tool_search *search, const char *name, cons
     return sc_words(arena, value, ":");
 }
 
+/* Debian's nvcc, and that of many images, is a script that ends in `exec /path/of/nvcc "$@"`. */
+static const char *program_behind(const sc_tool_search *search, const char *path)
+{
+    sc_arena *arena = search->arena;
+    const char *real = sc_real_path(arena, search->target->tree, path);
+    sc_place place = {search->target->tree, real};
+    sc_strings lines =
+        sc_words(arena, sc_may_be_elf(arena, place) ? NULL : sc_read_text(arena, place.tree, real), "\n");
+    if (!lines.count || !sc_starts(lines.at[0], "#!"))
+        return real;
+    sc_strings words = sc_words(arena, lines.at[lines.count - 1], " \t\"'");
+    bool starts_its_namesake = words.count > 2 && sc_equal(words.at[0], "exec") && words.at[1][0] == '/' &&
+                               !strchr(words.at[1], '$') &&
+                               sc_equal(sc_basename(words.at[1]), sc_basename(real));
+    return starts_its_namesake ? sc_real_path(arena, place.tree, words.at[1]) : real;
+}
+
 static void add_places(const sc_tool_search *search, const sc_value *row, const char *place, sc_tools *places)
 {
     sc_arena *arena = search->arena;
@@ -120,7 +137,7 @@ static void add_places(const sc_tool_search *search, const sc_value *row, const 
         end ? values_of(search, sc_dup_n(arena, place + 1, (size_t)(end - place - 1)), &source)
             : sc_list_of(arena, "");
     SC_EACH (start, starts) {
-        const char *first = is_real ? sc_real_path(arena, search->target->tree, *start) : *start;
+        const char *first = is_real ? program_behind(search, *start) : *start;
         SC_PUSH(arena, *places,
                 {sc_get_text(row, "name"),
                  sc_normalize(arena, sc_format(arena, "%s%s", first, end ? end + 1 : place)), source, row});
@@ -252,7 +269,7 @@ static const char *cuda_release(const sc_tool_search *search, const char *path)
 {
     sc_arena *arena = search->arena;
     sc_tree *tree = search->target->tree;
-    const char *real = sc_real_path(arena, tree, path), *name = sc_basename(real);
+    const char *real = program_behind(search, path), *name = sc_basename(real);
     const sc_package *package = sc_site_above(arena, real) ? sc_package_of(arena, search->target->catalogs,
                                                                            (sc_place){tree, real}, NULL)
                                                            : NULL;
@@ -260,7 +277,7 @@ static const char *cuda_release(const sc_tool_search *search, const char *path)
         return package->version;
     if (sc_glob("lib*.so.1[0-9].*.*", name))
         return number_at(arena, strstr(name, ".so.") + strlen(".so."));
-    return release_in_file(search, path, "Cuda compilation tools, release ");
+    return release_in_file(search, real, "Cuda compilation tools, release ");
 }
 
 /* Debian puts the major version in the program's name. Elsewhere, gcc has one directory for its own files,

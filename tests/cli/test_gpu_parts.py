@@ -3,10 +3,13 @@
 tests/gpu/breaks.py and tests/survey/reports.py hold these rules against real packages.
 """
 
+import re
 import tarfile
+from pathlib import Path
 
 import pytest
 from archives import docker_archive, tar_of
+from lab import ROOT
 
 ON_H100 = ("--arch", "H100", "--driver", "580.95.05")
 
@@ -171,6 +174,13 @@ def test_a_library_that_hands_the_ptx_of_nvrtc_to_the_driver(lab):
         )
 
 
+@pytest.fixture
+def toolkit(lab, tool):
+    """Where nvcc itself says that it lies. The one on PATH may be a script."""
+    said = lab.run(tool("nvcc"), "--dryrun", "-c", ROOT / "fixtures/device/kernel.cu").stderr
+    return Path(re.search(r"_HERE_=(.*)", said)[1]).parent
+
+
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
@@ -181,13 +191,25 @@ def test_a_library_that_hands_the_ptx_of_nvrtc_to_the_driver(lab):
         ("Hopper", None),
     ],
 )
-def test_a_variable_that_chooses_the_architecture(lab, tool, value, cause):
+def test_a_variable_that_chooses_the_architecture(lab, toolkit, value, cause):
     install_torch(lab)
-    variables = {"CUDA_HOME": tool("nvcc").removesuffix("/bin/nvcc"), "TORCH_CUDA_ARCH_LIST": value}
+    variables = {"CUDA_HOME": toolkit, "TORCH_CUDA_ARCH_LIST": value}
     findings = lab.ask("doctor", "venv", *ON_H100, **variables).findings
     assert [each["cause_id"] for each in findings if each["subject"] == "TORCH_CUDA_ARCH_LIST"] == [
         cause
     ] * bool(cause)
+
+
+def test_an_nvcc_that_is_a_script_stands_for_the_one_that_it_starts(lab, toolkit):
+    install_torch(lab)
+    lab.write("local/bin/nvcc", f'#!/bin/sh\nexec {toolkit}/bin/nvcc "$@"\n').chmod(0o755)
+    assert (
+        "Unsupported gpu"
+        in lab.run("local/bin/nvcc", "-arch=sm_70", "-c", ROOT / "fixtures/device/kernel.cu").stderr
+    )
+    answer = lab.ask("doctor", "venv", *ON_H100, CUDA_HOME=lab / "local", TORCH_CUDA_ARCH_LIST="7.0 9.0")
+    subjects = {each["subject"] for each in answer.findings}
+    assert "TORCH_CUDA_ARCH_LIST" in subjects and not subjects & {"nvcc's ptxas", "nvcc's cicc"}
 
 
 def test_a_toolchain_matters_to_a_package_that_builds_with_it(lab):
