@@ -41,9 +41,9 @@ static const sc_library *provider_for(const sc_outcome *outcome)
 static const sc_package *installed_dsl(const sc_diagnosis *diagnosis, const runtime *used)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_strings sites = used->entry && used->entry->is_discovered
-                           ? sc_list_of(arena, sc_site_above(arena, used->place.path))
-                           : sc_sites(arena, diagnosis->target);
+    const char *site =
+        used->entry && used->entry->is_discovered ? sc_site_above(arena, used->place.path) : NULL;
+    sc_strings sites = site ? sc_list_of(arena, site) : sc_sites(arena, diagnosis->target);
     const sc_package *found =
         sc_package_named(sc_packages_in(arena, diagnosis->target->tree, sites), SC_DSL_PACKAGE);
     return found ? sc_copy(arena, found, sizeof *found) : NULL;

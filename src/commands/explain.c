@@ -133,11 +133,20 @@ static bool is_of_device(sc_code code)
            (code >= SC_DRIVER_MISSING && code <= SC_NO_DEVICE);
 }
 
+/* The CUDA runtime takes a driver that is absent for one that is too old. */
+static bool corrects(const sc_finding *finding, const sc_value *row)
+{
+    return sc_equal(finding->cause.id, sc_cause_no_libcuda.id) &&
+           sc_code_named(sc_get_text(row, "code")) == SC_DRIVER_TOO_OLD;
+}
+
 static bool bears_on(const sc_finding *finding, const sc_value *row)
 {
     const char *package = sc_fact_of(finding, "package").text;
     if (finding->severity == SYMCHECK_NOTE)
         return false;
+    if (corrects(finding, row))
+        return true;
     if (sc_get(row, "packages") || sc_get(row, "causes"))
         return (package && sc_matches(row, "packages", package)) ||
                sc_matches(row, "causes", finding->cause.id);
@@ -185,7 +194,10 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
     symcheck_report *report = command->report;
     const sc_sighting *first = sc_main_sighting(seen);
     sc_finding *told = sc_explain_message(report, command->target.profiles, seen),
-               *real = real_cause(command, *first);
+               *real = real_cause(command, *first),
+               *doctors = real ? NULL : sc_doctors_finding(command, first->row, first->site);
+    if (doctors && corrects(doctors, first->row))
+        real = doctors;
     if (real) {
         /* The log shows that the job has used it, whatever a scan would suppose. */
         real->severity = told->severity;
@@ -195,10 +207,9 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
     }
     if (first->names.count && is_here(command, first->file))
         sc_add_facts(told, SC_FACTS({"sound_here", first->file}));
-    real = sc_doctors_finding(command, first->row, first->site);
-    if (real) {
-        real->severity = told->severity;
-        SC_PUSH(report->arena, report->findings, real);
+    if (doctors) {
+        doctors->severity = told->severity;
+        SC_PUSH(report->arena, report->findings, doctors);
         sc_add_facts(told,
                      SC_FACTS({"_fix", "see the other finding, which is from the environment's files"}));
     }

@@ -280,3 +280,13 @@ def test_bounds_in_ptx_and_in_its_cubin(lab, tool, bound, is_refused):
     lab.tool(tool("nvcc"), "-cubin", "-arch=sm_90", "k.ptx", "-o", "k.cubin")
     for name in ("k.ptx", "k.cubin"):
         assert lab.ask(name, "--arch", "H100").codes() == ({"launch-rejected"} if is_refused else set())
+
+
+def test_a_dsl_in_a_directory_of_any_name(lab, real):
+    """As `pip install --target` leaves it."""
+    (lab / "vendor").mkdir()
+    for entry in site_of(real("dsl-4.5.2")).iterdir():
+        (lab / "vendor" / entry.name).symlink_to(entry)
+    path = f"{lab / 'vendor'}:{lab / 'vendor/nvidia_cutlass_dsl/python_packages'}"
+    job = guarded(lab, sys.executable, DSL / "limits.py", "fine", PYTHONPATH=path)
+    assert job.returncode == 1 and "symcheck: error[driver-missing]" in job.stderr
