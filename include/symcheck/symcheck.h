@@ -137,6 +137,8 @@ symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, co
 /* Lists how two snapshots differ. If `snapshot_a` is a directory of them, `snapshot_b` may be NULL, and the
  * report lists the machines that differ from most others. Of two JSON reports, it lists what was lost. */
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b);
+/* The same, with the target's SYMCHECK_STRICT: a new warning then fails too. */
+symcheck_report *symcheck_diff_for(symcheck_target *target, const char *snapshot_a, const char *snapshot_b);
 /* Finds the first real failure in a log, which may be compressed. Where the files that it names are on this
  * machine, they are checked for the cause. */
 symcheck_report *symcheck_explain(const char *log, size_t size);

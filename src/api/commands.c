@@ -107,7 +107,12 @@ symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, co
 
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b)
 {
-    return sc_run(&(sc_request){SC_DIFF, .snapshots = {snapshot_a, snapshot_b}});
+    return symcheck_diff_for(NULL, snapshot_a, snapshot_b);
+}
+
+symcheck_report *symcheck_diff_for(symcheck_target *target, const char *snapshot_a, const char *snapshot_b)
+{
+    return sc_run(&(sc_request){SC_DIFF, target, .snapshots = {snapshot_a, snapshot_b}});
 }
 
 symcheck_report *symcheck_explain(const char *log, size_t size)

@@ -115,14 +115,24 @@ static void check_unit(call_check *check, sc_unit *unit, const sc_map *bindings)
     }
 }
 
-static void check_shared_object(call_check *check, const sc_module *module, const sc_map *bindings)
+/* A scan keeps no bindings of a shared object, so each call is looked up in its scope. */
+static void check_shared_object(call_check *check, const sc_module *module, sc_libraries scope)
 {
     const sc_dso *dso = module->file->is.dso;
-    for (size_t i = 0; bindings->count && i < sc_relocation_count(&dso->plt_relocations); i++) {
+    party *caller = party_of(check, module->name, NULL, module->file);
+    /* An installation has thousands of libraries, and their sections are not worth reading. */
+    if (check->resolution->search->faults_only && !module->stands_alone &&
+        (module->is_installed || !signatures_of(check->arena, caller)->declared.count))
+        return;
+    for (size_t i = 0; i < sc_relocation_count(&dso->plt_relocations); i++) {
         sc_relocation relocation = sc_relocation_at(&dso->plt_relocations, i);
-        const sc_binding *binding = sc_map_get(bindings, sc_symbol_at(&dso->symbols, relocation.symbol).name);
-        if (binding && relocation.type == sc_abi_of(dso->machine)->jump_slot)
-            check_call(check, party_of(check, module->name, NULL, module->file), binding);
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, relocation.symbol);
+        if (symbol.section || relocation.type != sc_abi_of(dso->machine)->jump_slot)
+            continue;
+        const sc_version *version = sc_dso_symbol_version(dso, relocation.symbol);
+        sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
+        check_call(check, caller,
+                   &(sc_binding){name.text, name.version, .library = sc_first_defining(scope, &name)});
     }
 }
 
@@ -131,10 +141,12 @@ void sc_check_calls(symcheck_report *report, const sc_resolution *resolution)
     call_check check = {report, report->arena, resolution};
     sc_map *bindings = sc_alloc(check.arena, resolution->modules.count, sizeof *bindings);
     for (size_t i = 0; i < resolution->modules.count; i++) {
-        SC_EACH (binding, resolution->outcomes[i].bindings)
-            sc_map_set(check.arena, &bindings[i], binding->name, binding);
-        if (resolution->outcomes[i].opening && !sc_is_windows(&resolution->search->loader))
-            check_shared_object(&check, resolution->modules.at[i], &bindings[i]);
+        const sc_outcome *outcome = &resolution->outcomes[i];
+        if (!outcome->opening)
+            SC_EACH (binding, outcome->bindings)
+                sc_map_set(check.arena, &bindings[i], binding->name, binding);
+        else if (!sc_is_windows(&resolution->search->loader))
+            check_shared_object(&check, outcome->module, outcome->opening->scope);
     }
     SC_EACH (unit, resolution->units)
         check_unit(&check, *unit, &bindings[(*unit)->outcome - resolution->outcomes]);

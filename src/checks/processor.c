@@ -17,6 +17,7 @@ typedef struct survey {
     bool is_unread;
     bool is_local;         /* so that what lies outside the levels can be asked */
     sc_strings extensions; /* outside the levels, which it needs and the target may lack */
+    sc_map asked, present; /* extensions of this processor */
 } survey;
 
 /* An instruction's encoding tells its extension (Intel's manual, volume 2, chapter 2). */
@@ -36,10 +37,14 @@ static unsigned level_of(sc_bytes bytes, const char *text)
 }
 
 /* That of the instruction at the start of the bytes, unless the target is known to have it; else NULL. */
-static const char *doubtful_extension(const survey *code, sc_bytes bytes)
+static const char *doubtful_extension(survey *code, sc_bytes bytes)
 {
     const char *extension = sc_x86_extension_of(bytes);
-    return extension && code->is_local && sc_this_processor_has(extension) ? NULL : extension;
+    /* In a virtual machine CPUID is slow, so each extension is asked for once. */
+    if (extension && code->is_local && sc_map_add(code->arena, &code->asked, extension, extension) &&
+        sc_this_processor_has(extension))
+        sc_map_add(code->arena, &code->present, extension, extension);
+    return extension && !sc_map_get(&code->present, extension) ? extension : NULL;
 }
 
 static void visit(void *context, sc_bytes bytes, const char *text)
@@ -70,7 +75,7 @@ static bool may_hold_evex(sc_bytes code)
     return false;
 }
 
-static bool may_hold_extension(const survey *code, sc_bytes text)
+static bool may_hold_extension(survey *code, sc_bytes text)
 {
     for (; text.size; text = sc_from(text, 1))
         if (doubtful_extension(code, text))

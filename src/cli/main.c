@@ -176,7 +176,7 @@ static int answer(const arguments *given)
         return snapshot(given);
     case DIFF:
         return given->operand_count == 1 || given->operand_count == 2
-                   ? show(symcheck_diff(given->operands[0], given->operands[1]), given)
+                   ? show(symcheck_diff_for(given->target, given->operands[0], given->operands[1]), given)
                    : refuse("diff takes two snapshots, two JSON reports, or a directory of snapshots", NULL);
     case EXPLAIN:
         return explain(given);

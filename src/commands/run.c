@@ -65,6 +65,7 @@ static void dispatch(symcheck_report *report, const sc_request *request)
         sc_snapshot_command(command, &request->snapshot);
         break;
     case SC_DIFF:
+        report->strict = request->settings && request->settings->flags & SYMCHECK_STRICT;
         diff(report, request->snapshots);
         break;
     case SC_JOB:

@@ -1,6 +1,7 @@
 #include "os/host.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 const char *sc_path_from_host(sc_arena *arena, const char *path)
@@ -26,6 +27,12 @@ sc_strings sc_host_variables(sc_arena *arena)
 const char *sc_host_separator(void)
 {
     return ":";
+}
+
+const char *sc_host_program(sc_arena *arena)
+{
+    char path[PATH_MAX];
+    return realpath("/proc/self/exe", path) ? sc_dup(arena, path) : NULL;
 }
 
 const char *sc_host_name(sc_arena *arena)

@@ -11,5 +11,7 @@ const char *sc_text_for_host(sc_arena *arena, const char *text);
 sc_strings sc_host_variables(sc_arena *arena);
 /* What separates the paths of a list. */
 const char *sc_host_separator(void);
+/* The file that this process runs, or NULL. */
+const char *sc_host_program(sc_arena *arena);
 /* Empty if it has none. */
 const char *sc_host_name(sc_arena *arena);

@@ -1,5 +1,6 @@
 #include "target/active.h"
 
+#include "os/host.h"
 #include "target/sites.h"
 
 /* The environment that a program in its bin directory belongs to, or NULL. */
@@ -31,8 +32,13 @@ static bool holds_only_symcheck(const sc_path_builder *builder, const char *pref
 static const char *own_prefix(const sc_path_builder *builder)
 {
     sc_arena *arena = builder->arena;
-    const char *program = builder->target->root ? NULL : sc_link_target(arena, "/proc/self/exe");
-    const char *prefix = program ? sc_dirname(arena, sc_dirname(arena, program)) : NULL;
+    const char *program = builder->target->root ? NULL : sc_host_program(arena);
+    if (!program)
+        return NULL;
+    /* On Windows, `python -m symcheck` starts the copy in the package. */
+    const char *site = sc_site_above(arena, program),
+               *prefix =
+                   site ? sc_prefix_of_site(arena, site) : sc_dirname(arena, sc_dirname(arena, program));
     return prefix && !holds_only_symcheck(builder, prefix) ? prefix : NULL;
 }
 

@@ -47,6 +47,14 @@ def test_random_signatures(lab, tool, module, how, provider, provider_how):
     assert wanted <= found <= wanted | lowered and 100 < len(wanted) < 250
 
 
+def test_a_scan_says_of_a_shared_object_what_a_check_says(lab):
+    library = lab.compile("deploy/libp.so", "int half(double x) { return x / 2; }", "-g")
+    source = "int half(int); int entry(void) { return half(84); }"
+    module = lab.compile("deploy/m.so", source, "-g", "-O1", library, "-Wl,-rpath,$ORIGIN")
+    for command in (["check", module], ["scan", module], ["scan", "deploy"]):
+        assert blamed(lab.ask(*command)) == {"half"}
+
+
 def test_a_finding_has_both_signatures_and_the_call_goes_wrong(lab):
     module = lab.compile("m.o", "int half(int); int entry(void) { return half(84); }", "-g")
     library = lab.compile("libp.so", "int half(double x) { return x / 2; }", "-g")

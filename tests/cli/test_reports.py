@@ -66,6 +66,14 @@ def test_two_reports_tell_what_was_lost(lab):
     assert lab.ask("diff", "machine.json", "machine.json").status == 0
 
 
+def test_a_new_warning_fails_a_strict_diff(lab):
+    lab.defining("app/a.o", "f")
+    lab.run(SYMCHECK, "scan", "app", "--format", "json", "-o", "old.json")
+    lab.write("app/kernels.tar", "")
+    lab.run(SYMCHECK, "scan", "app", "--format", "json", "-o", "new.json")
+    assert [lab.ask("diff", "old.json", "new.json", *more).status for more in ([], ["--strict"])] == [0, 1]
+
+
 def test_two_support_tables_tell_the_gpus_that_were_lost(lab, gpu_library):
     for name, targets in (("old", ("sm_80", "sm_90")), ("new", ("sm_90",))):
         lab.run(

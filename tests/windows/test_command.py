@@ -29,7 +29,7 @@ def test_the_wheel_names_the_dll_that_torch_lacks(lab):
     assert installed.returncode == 0, installed.stderr
     real = wine.run(python, "-c", "import torch")
     assert "fbgemm.dll" in real.stderr
-    doctor = wine.run(lab / "win/Scripts/symcheck.exe", "doctor", WINEPATH=on_z(lab / "win"))
+    doctor = wine.run(lab / "win/Scripts/symcheck.exe", "doctor")
     assert (
         doctor.returncode == 1 and "libomp140.x86_64.dll" in doctor.stdout and "torch==2.4.1" in doctor.stdout
     )

@@ -75,6 +75,15 @@ const char *secure_getenv(const char *name)
                : NULL;
 }
 
+const char *sc_host_program(sc_arena *arena)
+{
+    wchar_t wide[PATH_MAX];
+    char spelt[PATH_MAX];
+    return GetModuleFileNameW(NULL, wide, PATH_MAX) && sc_narrow_path(wide, spelt, sizeof spelt)
+               ? sc_dup(arena, spelt)
+               : NULL;
+}
+
 const char *sc_host_name(sc_arena *arena)
 {
     wchar_t wide[NAME_MAX + 1];

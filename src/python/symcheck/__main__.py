@@ -9,9 +9,7 @@ from pathlib import Path
 package = Path(__file__).resolve().parent
 if os.name == "nt":
     # There, exec does not keep the process, and so not its exit status.
-    # The command takes the environment of the first Python on PATH, which must be this one.
-    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ.get("PATH", "")])
-    sys.exit(subprocess.call([package / "symcheck.exe", *sys.argv[1:]], env={**os.environ, "PATH": path}))
+    sys.exit(subprocess.call([package / "symcheck.exe", *sys.argv[1:]]))
 # As a wheel, `pip install --target`, a build directory and `meson install` lay it out.
 places = [
     Path(sysconfig.get_path("scripts")),
