@@ -115,9 +115,9 @@ static void check_unit(call_check *check, sc_unit *unit, const sc_map *bindings)
     }
 }
 
-/* A scan keeps no bindings of a shared object, so each call is looked up in its scope. */
-static void check_shared_object(call_check *check, const sc_module *module, sc_libraries scope)
+static void check_shared_object(call_check *check, const sc_outcome *outcome, const sc_map *bindings)
 {
+    const sc_module *module = outcome->module;
     const sc_dso *dso = module->file->is.dso;
     party *caller = party_of(check, module->name, NULL, module->file);
     /* An installation has thousands of libraries, and their sections are not worth reading. */
@@ -131,8 +131,12 @@ static void check_shared_object(call_check *check, const sc_module *module, sc_l
             continue;
         const sc_version *version = sc_dso_symbol_version(dso, relocation.symbol);
         sc_name name = sc_name_of(symbol.name, version ? version->name : NULL, false);
+        /* A scan keeps no bindings of a shared object. */
+        const sc_binding *kept = sc_map_get(bindings, name.text);
         check_call(check, caller,
-                   &(sc_binding){name.text, name.version, .library = sc_first_defining(scope, &name)});
+                   kept ? kept
+                        : &(sc_binding){name.text, name.version,
+                                        .library = sc_first_defining(outcome->opening->scope, &name)});
     }
 }
 
@@ -142,11 +146,10 @@ void sc_check_calls(symcheck_report *report, const sc_resolution *resolution)
     sc_map *bindings = sc_alloc(check.arena, resolution->modules.count, sizeof *bindings);
     for (size_t i = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
-        if (!outcome->opening)
-            SC_EACH (binding, outcome->bindings)
-                sc_map_set(check.arena, &bindings[i], binding->name, binding);
-        else if (!sc_is_windows(&resolution->search->loader))
-            check_shared_object(&check, outcome->module, outcome->opening->scope);
+        SC_EACH (binding, outcome->bindings)
+            sc_map_set(check.arena, &bindings[i], binding->name, binding);
+        if (outcome->opening && !sc_is_windows(&resolution->search->loader))
+            check_shared_object(&check, outcome, &bindings[i]);
     }
     SC_EACH (unit, resolution->units)
         check_unit(&check, *unit, &bindings[(*unit)->outcome - resolution->outcomes]);

@@ -122,4 +122,4 @@ if __name__ == "__main__":
             tally[outcome] += 1
             print(f"{outcome}: {title}: {detail}", flush=True)
     print(dict(tally))
-    sys.exit(bool(tally["NEW COMPLAINT"]) or tally["gone"] < 0.9 * (tally.total() - tally["passes a scan"]))
+    sys.exit(bool(tally["NEW COMPLAINT"]) or tally["mended"] < 0.9 * (tally.total() - tally["passes a scan"]))
