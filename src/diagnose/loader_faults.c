@@ -145,8 +145,10 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     end_chain_with(finding, fault->needer, finding->subject);
     sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
                                    {"problem", sc_describe(arena, is)}, {"remedy", sc_remedy(is)}));
-    offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad,
-                     sc_list_of(arena, fault->name));
+    bool is_damaged = is->kind == SC_EMPTY || is->kind == SC_DAMAGED || is->kind == SC_OTHER;
+    if (!is_damaged || !sc_offer_reinstall(diagnosis, bad, finding))
+        offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad,
+                         sc_list_of(arena, fault->name));
 }
 
 /* The highest of the versions that are named like `like`: GLIBCXX_3.4.30 for GLIBCXX_3.4.32. */

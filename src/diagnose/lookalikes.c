@@ -261,7 +261,7 @@ static void compare_everything(comparison *all, const sc_resolution *resolution,
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (library, lists[i])
             if (!miss->needer || (*library)->file != miss->needer->file)
-                compare_file(all, &seen, (*library)->place.path, (*library)->file);
+                compare_file(all, &seen, sc_tidy_path(all->arena, (*library)->place), (*library)->file);
 }
 
 void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)

@@ -400,6 +400,9 @@ static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const s
                 continue;
             const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
             const char *text = requirement ? text_of(arena, requirement) : NULL;
+            /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
+            if (!text && own->manager != SC_PIP)
+                continue;
             blame(finding,
                   text ? &sc_cause_requirement_not_met_as_cause : &sc_cause_provider_has_other_soname, own,
                   other,
@@ -420,7 +423,21 @@ bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault
         return false;
     return blame_removal(diagnosis, fault, own, finding) || blame_flavour(diagnosis, fault, own, finding) ||
            blame_requirement(diagnosis, fault, own, finding) ||
-           (own->manager == SC_PIP && blame_soname(diagnosis, fault, own, finding));
+           (own->manager != SC_DPKG && blame_soname(diagnosis, fault, own, finding));
+}
+
+bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    damaged.path = sc_real_path(arena, damaged.tree, damaged.path);
+    const sc_package *owner =
+        sc_package_of(arena, diagnosis->target->catalogs, damaged, diagnosis->setup->python.site.path);
+    if (!owner || owner->manager == SC_DPKG || owner->is_editable || owner->tree != diagnosis->target->tree)
+        return false;
+    finding->cause.fix = "{command}";
+    sc_add_facts(finding, SC_FACTS({"other_package", owner->name}, {"other_version", owner->version},
+                                   {"command", sc_restore_command(arena, owner)}));
+    return true;
 }
 
 void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding)

@@ -144,11 +144,12 @@ static void claim_too_old(sc_diagnosis *diagnosis, sc_miss *miss)
     }
 }
 
-/* libcuda_stub.so and stubs/libcuda.so, but not libgrpc_stubs.so, which holds the stubs of remote calls. */
+/* libcuda_stub.so and stubs/libcuda.so, but not libgrpc_stubs.so or libhdf5_f90cstub.so, which do real work.
+ */
 static bool is_named_as_stub(const char *path)
 {
     const char *name = sc_basename(path);
-    return sc_glob("*stub.so*", name) || sc_glob("*/stubs/lib*.so*", path);
+    return sc_glob("*[-_.]stub.so*", name) || sc_glob("*/stubs/lib*.so*", path);
 }
 
 static const char *library_named_as_stub(const sc_diagnosis *diagnosis, const sc_miss *miss)

@@ -153,14 +153,32 @@ static const sc_value *json_of(sc_arena *arena, const char *text)
     return text ? sc_json_parse(arena, (sc_bytes){(const uint8_t *)text, strlen(text)}, &problem) : NULL;
 }
 
+static sc_program_result solve(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
+                               const char *option)
+{
+    sc_arena *arena = shop->arena;
+    sc_strings words = conda_words(arena, variant, "install", conda_stand_in(shop, variant, order));
+    sc_add_words(arena, &words, "--dry-run", option, NULL);
+    sc_add_all(arena, &words, order->wanted);
+    return sc_run_installer(shop, words, NULL);
+}
+
 static bool resolve_with_conda(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
                                sc_releases *releases)
 {
     sc_arena *arena = shop->arena;
-    sc_strings words = conda_words(arena, variant, "install", conda_stand_in(shop, variant, order));
-    SC_PUSH(arena, words, "--dry-run");
-    sc_add_all(arena, &words, order->wanted);
-    sc_program_result result = sc_run_installer(shop, words, NULL);
+    /* For the newest build in a range the solver moves all else, so it is first asked with all else frozen.
+     * mamba would freeze that package too, were it there. */
+    sc_order alone = {order->installer, order->wanted};
+    sc_add_all(arena, &alone.removed, order->removed);
+    SC_EACH (text, order->wanted)
+        if (strpbrk(*text, "<>"))
+            SC_PUSH(arena, alone.removed, sc_dup_n(arena, *text, strcspn(*text, "=<>")));
+    sc_program_result result = {0};
+    if (alone.removed.count > order->removed.count)
+        result = solve(shop, variant, &alone, "--freeze-installed");
+    if (!result.succeeded && !shop->unreachable)
+        result = solve(shop, variant, order, NULL);
     sc_members linked = sc_get_members(sc_get(json_of(arena, result.output), "actions"), "LINK");
     SC_EACH (each, linked) {
         sc_release release = {sc_get_text(each->value, "name"), sc_get_text(each->value, "version"),

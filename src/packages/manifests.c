@@ -4,6 +4,8 @@
 #include "format/file_names.h"
 #include "packages/distributions.h"
 
+#include <ctype.h>
+
 /* One list of a conda record. Nine tenths of a record are hashes, so only the list is parsed. */
 static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
 {
@@ -44,6 +46,16 @@ static sc_strings requested_in(sc_arena *arena, sc_place prefix)
     return names;
 }
 
+/* NAME [VERSIONS [BUILD]]. Apart from `|`, conda writes a range of versions as Python does. */
+static sc_requirement conda_requirement(sc_arena *arena, const char *line)
+{
+    sc_strings words = sc_words(arena, line, " ");
+    const char *versions = words.count > 1 && !strpbrk(words.at[1], "|[") ? words.at[1] : "";
+    if (isdigit((unsigned char)*versions))
+        versions = sc_format(arena, "==%s", versions);
+    return (sc_requirement){words.count ? words.at[0] : "", *versions == '*' ? "" : versions};
+}
+
 static sc_packages read_conda(sc_arena *arena, sc_place prefix)
 {
     sc_packages packages = {0};
@@ -62,9 +74,8 @@ static sc_packages read_conda(sc_arena *arena, sc_place prefix)
         sc_strings files = list_in(arena, record, "files"), depends = list_in(arena, record, "depends");
         SC_EACH (file, files)
             SC_PUSH(arena, package.files, {*file});
-        /* conda keeps its own constraints met, so only the names matter. */
         SC_EACH (line, depends)
-            SC_PUSH(arena, package.requirements, {sc_dup_n(arena, *line, strcspn(*line, " ")), ""});
+            SC_PUSH(arena, package.requirements, conda_requirement(arena, *line));
         SC_PUSH(arena, packages, package);
     }
     return packages;

@@ -372,6 +372,14 @@ def test_a_conda_environment(lab):
             {"bin/tool": program.read_bytes(), "bin/.tool-post-link.sh": script},
             ["core"],
         )
+        packages |= conda_package(
+            lab,
+            channel,
+            "pinning",
+            version,
+            {"bin/pinning": program.read_bytes()},
+            [f"core >={version},<{version}.1.0a0"],
+        )
     lab.write("channel/linux-64/repodata.json", json.dumps({"packages": packages}))
     lab.env |= {
         "PATH": f"{Path(micromamba).parent}:/usr/bin:/bin",
@@ -405,6 +413,22 @@ def test_a_conda_environment(lab):
     lab.tool(micromamba, "remove", "-y", "--force", "-p", lab / "env", "core")
     lab.tool("sh", "-c", lab.ask("fix", "env", "--no-probe").data["command"])
     lab.tool(lab / "env/bin/tool")
+
+    # micromamba cannot reinstall from a local channel, so tests/survey/fixes.py runs such a command.
+    lab.write("env/lib/libcore.so", (lab / "env/lib/libcore.so").read_bytes()[:2000])
+    assert "core==2" in lab.ask("scan", "env").errors[0]["fix"]
+    assert changes_of(lab.ask("fix", "env", "--no-probe")) == {"core": "2"}
+
+    install = [micromamba, "install", "-y", "-p", lab / "env", "--override-channels", "-c", channel.name]
+    lab.tool(*install, "pinning=2")
+    lab.tool(micromamba, "remove", "-y", "--force", "-p", lab / "env", "core", "tool")
+    lab.tool(*install, "--no-deps", "core=1")
+    assert lab.run(lab / "env/bin/pinning").returncode
+    assert "core>=2" in lab.ask("scan", "env").errors[0]["text"]
+    answer = lab.ask("fix", "env", "--no-probe")
+    assert changes_of(answer) == {"core": "2"}
+    lab.tool("sh", "-c", answer.data["command"])
+    lab.tool(lab / "env/bin/pinning")
 
 
 def test_a_missing_requirement_is_installed_within_all_bounds(project):
