@@ -120,7 +120,10 @@ static char **read_options(symcheck_target *target, int count, char **words)
 static int refuse(const char *program)
 {
     int error = errno;
-    usage_error(strerror(error), program);
+    bool lacks_interpreter = error == ENOENT && strchr(program, '/') && access(program, F_OK) == 0;
+    usage_error(lacks_interpreter ? "its interpreter was not found; a script's first line may end in CRLF"
+                                  : strerror(error),
+                program);
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 

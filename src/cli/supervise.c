@@ -7,10 +7,16 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { WAIT_FOR_WITNESS_MS = 150, EXIT_BY_SIGNAL = 128 };
+enum {
+    BETWEEN_SIGNALS_MS = 30,
+    WAIT_FOR_WITNESS_MS = 1000,
+    LOOK_AT_GROUP_NS = 50000000,
+    EXIT_BY_SIGNAL = 128
+};
 
 /* Nothing can pass SIGKILL on, so the kernel does. */
 static void die_with(pid_t parent)
@@ -36,34 +42,53 @@ static void close_all_but(int kept, int other)
 /* A terminal, torchrun and Slurm signal the job and us alike, and `kill` or Docker only us. Nothing in a
  * signal tells which, and the job must get it once. So a third process reports each signal that it gets too.
  */
-static pid_t start_witness(const sigset_t *watched, int *reports)
+typedef struct witness {
+    pid_t id;
+    int reports;
+    sigset_t seen;
+} witness;
+
+static witness start_witness(const sigset_t *watched)
 {
     int ends[2];
-    pid_t parent = getpid(), witness = pipe(ends) == 0 ? fork() : -1;
-    *reports = witness > 0 ? ends[0] : -1;
-    if (witness)
-        return witness;
+    pid_t parent = getpid();
+    witness other = {pipe(ends) == 0 ? fork() : -1};
+    other.reports = other.id > 0 ? ends[0] : -1;
+    sigemptyset(&other.seen);
+    if (other.id)
+        return other;
     die_with(parent);
     /* `pkill symcheck` is not meant for it. */
     (void)prctl(PR_SET_NAME, "signal-witness");
     close_all_but(ends[1], ends[1]);
     for (;;) {
-        int number = sigwaitinfo(watched, NULL);
+        siginfo_t sent;
+        int number = sigwaitinfo(watched, &sent);
+        /* Our own signal is a question, and its answer is 0. It comes after all others that are pending. */
         if (number > 0)
-            (void)!write(ends[1], &(unsigned char){(unsigned char)number}, 1);
+            (void)!write(ends[1], &(unsigned char){sent.si_pid == parent ? 0 : (unsigned char)number}, 1);
     }
 }
 
-static bool was_witnessed(int reports, int number, sigset_t *witnessed)
+static bool hear(const witness *other, int milliseconds, unsigned char *number)
+{
+    return poll(&(struct pollfd){.fd = other->reports, .events = POLLIN}, 1, milliseconds) > 0 &&
+           read(other->reports, number, 1) == 1;
+}
+
+/* Slurm and systemd signal one process after another, so the witness is given a moment, and then asked. */
+static bool was_witnessed(witness *other, int number)
 {
     unsigned char seen;
-    while (reports >= 0 &&
-           poll(&(struct pollfd){.fd = reports, .events = POLLIN}, 1,
-                sigismember(witnessed, number) ? 0 : WAIT_FOR_WITNESS_MS) > 0 &&
-           read(reports, &seen, 1) == 1)
-        sigaddset(witnessed, seen);
-    bool was = sigismember(witnessed, number);
-    sigdelset(witnessed, number);
+    if (other->id <= 0)
+        return false;
+    while (!sigismember(&other->seen, number) && hear(other, BETWEEN_SIGNALS_MS, &seen))
+        sigaddset(&other->seen, seen);
+    kill(other->id, SIGRTMAX);
+    while (hear(other, WAIT_FOR_WITNESS_MS, &seen) && seen)
+        sigaddset(&other->seen, seen);
+    bool was = sigismember(&other->seen, number);
+    sigdelset(&other->seen, number);
     return was;
 }
 
@@ -87,25 +112,53 @@ static bool has_changed(pid_t job, int *status)
     return false;
 }
 
-static int wait_for(pid_t job, const sigset_t *watched, int reports)
+/* A shell has made us the leader of a group, and that group alone uses the terminal. */
+static bool leads_at_terminal(void)
 {
-    sigset_t witnessed;
-    sigemptyset(&witnessed);
+    struct stat output;
+    return getpgrp() == getpid() && tcgetpgrp(STDERR_FILENO) > 0 &&
+           !(fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode));
+}
+
+/* `timeout` makes a group of its own. Without us it would have led the one that has the terminal already. */
+static void hand_over_terminal(pid_t job)
+{
+    if (getpgid(job) == job && tcgetpgrp(STDERR_FILENO) == getpgrp() && tcsetpgrp(STDERR_FILENO, job) == 0)
+        kill(-job, SIGCONT);
+}
+
+static void pass_on(pid_t job, witness *other, int number)
+{
+    bool was_for_group = was_witnessed(other, number);
+    /* A job that has made a process group of its own gets nothing that is sent to ours. */
+    if (!was_for_group || getpgid(job) != getpgrp())
+        kill(was_for_group && getpgid(job) == job && getpgrp() == getpid() ? -job : job, number);
+}
+
+static int wait_for(pid_t job, const sigset_t *watched, witness *other, bool is_at_terminal)
+{
     for (int status;;) {
-        int number = sigwaitinfo(watched, NULL);
+        int number =
+            sigtimedwait(watched, NULL, is_at_terminal ? &(struct timespec){0, LOOK_AT_GROUP_NS} : NULL);
         while (number == SIGCHLD && has_changed(job, &status)) {
-            if (!WIFSTOPPED(status))
+            pid_t in_front = tcgetpgrp(STDERR_FILENO);
+            if (!WIFSTOPPED(status)) {
+                if (is_at_terminal && in_front == job)
+                    (void)tcsetpgrp(STDERR_FILENO, getpgrp());
                 return status;
+            }
+            /* It has used the terminal before that was handed over. */
+            bool is_early = is_at_terminal && in_front == getpgrp() && getpgid(job) == job &&
+                            (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU);
             /* Whoever sends SIGSTOP to the job alone, as a profiler does, continues it alone. But a
              * terminal must go back to its shell. */
-            if (WSTOPSIG(status) != SIGSTOP || tcgetpgrp(STDERR_FILENO) == getpgrp())
+            if (!is_early && (WSTOPSIG(status) != SIGSTOP || in_front == getpgrp() || in_front == job))
                 stop_by(WSTOPSIG(status));
         }
-        if (number <= 0 || number == SIGCHLD)
-            continue;
-        /* A job that has made a process group of its own gets nothing that is sent to ours. */
-        if (!was_witnessed(reports, number, &witnessed) || getpgid(job) != getpgrp())
-            kill(job, number);
+        if (is_at_terminal)
+            hand_over_terminal(job);
+        if (number > 0 && number != SIGCHLD)
+            pass_on(job, other, number);
     }
 }
 
@@ -126,15 +179,15 @@ int supervise(char **words, int (*refuse)(const char *program))
     }
     int status = -1;
     if (job > 0) {
-        int reports;
-        pid_t witness = start_witness(&all, &reports);
-        close_all_but(STDERR_FILENO, reports);
+        bool is_at_terminal = leads_at_terminal();
+        witness other = start_witness(&all);
+        close_all_but(STDERR_FILENO, other.reports);
         /* So that no file that is opened later takes the place of a stream. */
         for (int null = 0; null >= 0 && null < STDOUT_FILENO;)
             null = open("/dev/null", O_RDWR);
-        status = wait_for(job, &all, reports);
-        if (witness > 0 && kill(witness, SIGKILL) == 0)
-            waitpid(witness, NULL, 0);
+        status = wait_for(job, &all, &other, is_at_terminal);
+        if (other.id > 0 && kill(other.id, SIGKILL) == 0)
+            waitpid(other.id, NULL, 0);
         /* What has come meanwhile was meant for the job. */
         while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
             continue;

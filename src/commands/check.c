@@ -43,15 +43,21 @@ static void report_unreadable(symcheck_report *report, const sc_module *module, 
                      SC_FACTS({"remedy", sc_remedy(&module->file->is)}));
 }
 
-static void check_machines(symcheck_report *report, sc_modules modules)
+static void check_machines(const sc_command *command, sc_modules modules)
 {
+    symcheck_report *report = command->report;
     sc_arena *arena = report->arena;
     const sc_module *first = NULL;
     SC_EACH (at, modules) {
         const sc_module *module = *at;
         if (!first && module->machine)
             first = module;
-        if (module->machine && module->machine != first->machine)
+        if (command->target.this_process && module->file->is.dso && module->machine != SC_NATIVE_MACHINE)
+            sc_report_bad_input(report, module->name,
+                                sc_format(arena, "it is built for %s, and this process for %s",
+                                          sc_machine_name(arena, module->machine),
+                                          sc_machine_name(arena, SC_NATIVE_MACHINE)));
+        else if (module->machine && module->machine != first->machine)
             sc_report_bad_input(report, module->name,
                                 sc_format(arena, "it is built for %s, and %s for %s; check them apart",
                                           sc_machine_name(arena, module->machine), first->name,
@@ -104,7 +110,7 @@ static sc_modules read_modules(sc_command *command, const symcheck_request *requ
     }
     if (request->needs && *request->needs)
         SC_PUSH(arena, modules, sc_module_of_names(arena, "the module", request->needs));
-    check_machines(command->report, modules);
+    check_machines(command, modules);
     return modules;
 }
 

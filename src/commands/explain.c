@@ -1,8 +1,8 @@
 #include "commands/explain.h"
 
 #include "checks/toolchain.h"
-#include "commands/doctor.h"
 #include "commands/rules.h"
+#include "commands/suspects.h"
 #include "explain/explain.h"
 #include "report/group.h"
 #include "target/environment.h"
@@ -81,7 +81,14 @@ static sc_finding *account_in_files(sc_command *command, const char *path, const
     sc_selection selection = {0};
     sc_select_path(checked, &selection, sc_target_place(command->arena, &command->target, path), path);
     sc_run_rules(checked, command, &command->target, &selection, (sc_progress){0});
-    return account_in(checked, seen);
+    sc_finding *found = account_in(checked, seen);
+    /* Of a file for another machine, the loader says that it is not there. */
+    SC_EACH (finding, checked->findings)
+        if (!found && path == seen->file && (*finding)->severity == SYMCHECK_ERROR && seen->names.count &&
+            sc_equal(sc_basename(seen->names.at[0]), sc_basename(path)) &&
+            (*finding)->cause.code != SC_BAD_INPUT)
+            found = *finding;
+    return found;
 }
 
 static sc_finding *account_in_toolchains(sc_command *command, const sc_sighting *seen)
@@ -153,22 +160,6 @@ static bool bears_on(const sc_finding *finding, const sc_value *row)
     return finding->cause.code == sc_code_named(sc_get_text(row, "code"));
 }
 
-symcheck_report *sc_examine_site(sc_command *command, const char *site)
-{
-    sc_arena *arena = command->arena;
-    symcheck_report *checked = sc_report_like(arena, command->report);
-    sc_target *target = sc_copy(arena, &command->target, sizeof *target);
-    if (site && is_here(command, site) && !target->prefixes.count) {
-        target->prefixes = sc_list_of(arena, site);
-        target->sites_known = false;
-        target->sites = (sc_strings){0};
-    }
-    if (sc_sites(arena, target).count || command->probes)
-        sc_doctor(checked, command, target);
-    sc_report_accept(checked);
-    return checked;
-}
-
 sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const char *site)
 {
     bool is_about_package = sc_get(row, "packages") || sc_get(row, "causes");
@@ -205,7 +196,8 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
         *told = *real;
         return told;
     }
-    if (first->names.count && is_here(command, first->file))
+    /* ctypes raises that one for a name that the caller asks for. */
+    if (first->names.count && is_here(command, first->file) && !sc_starts(first->quote, "AttributeError"))
         sc_add_facts(told, SC_FACTS({"sound_here", first->file}));
     if (doctors) {
         doctors->severity = told->severity;
@@ -283,6 +275,12 @@ void sc_explain_command(sc_command *command, const sc_explain_request *request)
     sc_outcome_of_log outcome = sc_outcome_in(&log.seen);
     if (outcome == SC_NOTHING_SEEN) {
         sc_report_add(report, &sc_cause_no_known_message, SYMCHECK_NOTE, "the log", NULL);
+        return;
+    }
+    if (outcome == SC_UNKNOWN_ERROR && sc_explain_failed_import(command, &log.seen.ending)) {
+        sc_add_facts(report->findings.at[0],
+                     SC_FACTS({"line", sc_format(report->arena, "%zu", log.seen.ending.line)},
+                              {"quote", log.seen.ending.quote}, {"log", log.name}));
         return;
     }
     bool is_ours = outcome == SC_OUR_FAILURE || outcome == SC_ONLY_WARNING;

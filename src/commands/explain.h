@@ -8,7 +8,5 @@
 void sc_explain_command(sc_command *command, const sc_explain_request *request);
 /* Adds the finding for a failure of ours, with what this machine's files tell of it. */
 sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen);
-/* What the doctor finds in the site, or else in the target's environment. `site` may be NULL. */
-symcheck_report *sc_examine_site(sc_command *command, const char *site);
-/* Of that, the finding that bears on a row of tables/log_messages.json; or NULL. */
+/* The doctor's finding in the site that bears on a row of tables/log_messages.json; or NULL. */
 sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const char *site);

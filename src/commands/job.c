@@ -173,5 +173,7 @@ void sc_job_command(sc_command *command, const sc_job_request *request)
         return;
     /* Where only a launcher has raised an exception, a rank has died without one. */
     if (is_by_loader || has_crashed(status) || (has_failed && journal.deaths.count))
-        sc_explain_crash(command, request->words, journal.imports, is_by_loader);
+        sc_explain_end(command, request->words, journal.imports, is_by_loader ? SC_BY_LOADER : SC_BY_CRASH);
+    else if (WIFEXITED(status) && WEXITSTATUS(status) == 1)
+        sc_explain_end(command, request->words, journal.imports, SC_BY_STATUS_1);
 }

@@ -1,13 +1,13 @@
 #include "commands/suspects.h"
 
-#include "commands/explain.h"
+#include "commands/doctor.h"
 #include "commands/rules.h"
-#include "explain/ending.h"
 #include "report/group.h"
 
+#include <ctype.h>
 #include <sys/stat.h>
 
-enum { MOST_FINDINGS = 3, MOST_WORDS = 32 };
+enum { MOST_FINDINGS = 3 };
 
 void sc_probe_once(sc_command *command)
 {
@@ -35,11 +35,36 @@ sc_findings sc_problems_of_file(sc_command *command, const char *path, symcheck_
     return checked->bad_input ? (sc_findings){0} : problems_in(checked, least);
 }
 
+symcheck_report *sc_examine_site(sc_command *command, const char *site)
+{
+    sc_arena *arena = command->arena;
+    symcheck_report *checked = sc_report_like(arena, command->report);
+    sc_target *target = sc_copy(arena, &command->target, sizeof *target);
+    if (site && sc_exists(arena, target->tree, site) && !target->prefixes.count) {
+        target->prefixes = sc_list_of(arena, site);
+        target->sites_known = false;
+        target->sites = (sc_strings){0};
+    }
+    if (sc_sites(arena, target).count || command->probes)
+        sc_doctor(checked, command, target);
+    sc_report_accept(checked);
+    return checked;
+}
+
+/* `pip install --target` makes a site of any name. */
+static const char *site_holding(sc_command *command, const char *path)
+{
+    sc_arena *arena = command->arena;
+    const char *site = sc_site_above(arena, path);
+    for (const char *above = path; !site && *above == '/' && above[1]; above = sc_dirname(arena, above))
+        site = sc_expand(arena, command->target.tree, above, "*.dist-info").count ? above : NULL;
+    return site;
+}
+
 /* A catalog looks up only the owners of native files. */
 static const sc_package *package_at(sc_command *command, const char *path)
 {
-    const char *site = sc_site_above(command->arena, path),
-               *row_path = site ? sc_path_below(path, site) : NULL;
+    const char *site = site_holding(command, path), *row_path = site ? sc_path_below(path, site) : NULL;
     if (!row_path)
         return NULL;
     const sc_catalog *catalog = sc_catalog_at(command->arena, command->target.catalogs,
@@ -76,8 +101,9 @@ static bool is_named_in(const sc_finding *finding, const char *message)
 }
 
 /* What the doctor finds on the packages of those files, on what they require, and on the machine: its errors,
- * and a warning that the exception's message bears out. `message` may be NULL. */
-static sc_findings check_packages_of(sc_command *command, sc_strings paths, const char *message)
+ * and a warning that the exception's message bears out. `message` is NULL for a crash. */
+static sc_findings check_packages_of(sc_command *command, sc_strings paths, const char *message,
+                                     bool may_be_load)
 {
     sc_arena *arena = command->arena;
     sc_map names = {0};
@@ -105,7 +131,19 @@ static sc_findings check_packages_of(sc_command *command, sc_strings paths, cons
                  (!is_of_machine || sc_speaks_of_gpu(message)))
             SC_PUSH(arena, errors, *problem);
     }
-    return named.count ? named : errors;
+    if (named.count || errors.count || !may_be_load)
+        return named.count ? named : errors;
+    /* The doctor leaves out the packages that use no GPU. */
+    problems = sc_problems_of_file(command, site, SYMCHECK_ERROR);
+    SC_EACH (problem, problems)
+        if (sc_fact_of(*problem, "package").text && is_about(*problem, &names))
+            SC_PUSH(arena, errors, *problem);
+    return errors;
+}
+
+static void tell(symcheck_report *report, sc_findings found)
+{
+    report->findings = (sc_findings){found.at, SC_MIN(found.count, MOST_FINDINGS), found.count};
 }
 
 void sc_explain_unknown_exception(sc_command *command, sc_strings imports, const char *traceback,
@@ -114,34 +152,46 @@ void sc_explain_unknown_exception(sc_command *command, sc_strings imports, const
     sc_arena *arena = command->arena;
     sc_strings frames = {0};
     const char *last = traceback;
+    bool is_own_code = true;
     for (const char *at = traceback; (at = strstr(at, "File \"")); last = at) {
         at += strlen("File \"");
-        sc_add_once(arena, &frames, sc_dup_n(arena, at, strcspn(at, "\"")));
+        const char *frame = sc_dup_n(arena, at, strcspn(at, "\""));
+        sc_add_once(arena, &frames, frame);
+        is_own_code = is_own_code && !site_holding(command, frame);
     }
     const char *message = last + strcspn(last, "\n");
-    bool is_own_code = frames.count && !strstr(traceback, "-packages/");
     if (sc_is_programs_mistake(exception))
         return;
-    sc_findings found =
-        check_packages_of(command, is_own_code && sc_speaks_of_gpu(message) ? imports : frames, message);
-    command->report->findings = (sc_findings){found.at, SC_MIN(found.count, MOST_FINDINGS), found.count};
+    bool blames_imports = frames.count && is_own_code && sc_speaks_of_gpu(message);
+    tell(command->report, check_packages_of(command, blames_imports ? imports : frames, message,
+                                            sc_is_failed_import(exception)));
+}
+
+bool sc_explain_failed_import(sc_command *command, const sc_ending *ending)
+{
+    if (ending->frame && sc_is_failed_import(ending->quote))
+        tell(command->report,
+             check_packages_of(command, sc_list_of(command->arena, ending->frame), ending->quote, true));
+    return command->report->findings.count;
 }
 
 /* The loader ends a process with a status, and a missing library or compiler raises an exception. */
-static bool could_cause(sc_code code, bool is_by_loader)
+static bool could_cause(sc_code code, sc_job_end end)
 {
     bool is_loaders =
         code == SC_UNRESOLVED_SYMBOL || code == SC_DEPENDENCY_NOT_FOUND || code == SC_VERSION_NOT_FOUND;
+    if (end == SC_BY_STATUS_1)
+        return code == SC_VERSION_NOT_FOUND;
     if (code == SC_TOOLKIT_INCOMPLETE || code == SC_TOOLKIT_MISMATCH)
         return false;
-    return is_by_loader || !is_loaders;
+    return end == SC_BY_LOADER || !is_loaders;
 }
 
-static void keep_causes(symcheck_report *report, sc_findings found, bool is_by_loader)
+static void keep_causes(symcheck_report *report, sc_findings found, sc_job_end end)
 {
     report->findings = (sc_findings){0};
     SC_EACH (finding, found)
-        if (could_cause((*finding)->cause.code, is_by_loader) && report->findings.count < MOST_FINDINGS)
+        if (could_cause((*finding)->cause.code, end) && report->findings.count < MOST_FINDINGS)
             SC_PUSH(report->arena, report->findings, *finding);
 }
 
@@ -151,22 +201,47 @@ static bool is_program(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_IXUSR);
 }
 
-void sc_explain_crash(sc_command *command, const char *const *words, sc_strings imports, bool is_by_loader)
+/* What the command starts, through programs that only pass their arguments on; NULL if that cannot be told.
+ * Variables that it sets on the way are added to the target's. */
+static const char *program_of(sc_command *command, sc_strings words)
 {
+    static const char *launchers[] = {"env",     "exec", "mpiexec", "mpirun",  "nice", "nohup",
+                                      "numactl", "srun", "stdbuf",  "taskset", "time", "timeout"};
     sc_arena *arena = command->arena;
-    sc_strings programs = {0};
-    /* `env`, `timeout`, `mpirun` and `sh -c` start the program that matters. */
-    for (const char *const *word = words; *word && programs.count < MOST_WORDS; word++) {
-        sc_strings parts = sc_words(arena, *word, " ;&|");
-        sc_add_once(arena, &programs, *word);
-        SC_EACH (part, parts)
-            sc_add_once(arena, &programs, *part);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i], *earlier = i ? words.at[i - 1] : "", *value = strchr(word, '=');
+        if (sc_ends(word, "sh") && i + 2 < words.count && sc_equal(words.at[i + 1], "-c"))
+            return strpbrk(words.at[i + 2], ";&|$`'\"(\n")
+                       ? NULL
+                       : program_of(command, sc_words(arena, words.at[i + 2], " "));
+        /* Those of env change the variables or the directory. */
+        if (*word == '-' && sc_equal(sc_basename(earlier), "env"))
+            return NULL;
+        if (value && *word != '-' && !memchr(word, '/', (size_t)(value - word))) {
+            SC_PUSH(arena, command->target.environment,
+                    {sc_dup_n(arena, word, (size_t)(value - word)), value + 1});
+            continue;
+        }
+        if (*word == '-' || (i && isdigit((unsigned char)*word)) ||
+            sc_contains((sc_strings){launchers, SC_COUNT(launchers)}, sc_basename(word)))
+            continue;
+        const char *path = strchr(word, '/') ? word : sc_which(arena, &command->target, word);
+        if (path && is_program(path))
+            return path;
+        if (*earlier != '-')
+            return NULL;
     }
-    SC_EACH (name, programs) {
-        const char *path = strchr(*name, '/') ? *name : sc_which(arena, &command->target, *name);
-        if (path && !command->report->findings.count && is_program(path))
-            keep_causes(command->report, sc_problems_of_file(command, path, SYMCHECK_ERROR), is_by_loader);
-    }
-    if (!command->report->findings.count)
-        keep_causes(command->report, check_packages_of(command, imports, NULL), is_by_loader);
+    return NULL;
+}
+
+void sc_explain_end(sc_command *command, const char *const *words, sc_strings imports, sc_job_end end)
+{
+    sc_strings all = {0};
+    for (const char *const *word = words; *word; word++)
+        SC_PUSH(command->arena, all, *word);
+    const char *program = program_of(command, all);
+    if (program)
+        keep_causes(command->report, sc_problems_of_file(command, program, SYMCHECK_ERROR), end);
+    if (!command->report->findings.count && end != SC_BY_STATUS_1)
+        keep_causes(command->report, check_packages_of(command, imports, NULL, true), end);
 }

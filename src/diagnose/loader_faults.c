@@ -119,6 +119,12 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     bool passed_over = describe_search(diagnosis, fault, finding);
     sc_strings name = sc_list_of(diagnosis->arena, fault->name);
     sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = name}));
+    /* The kernel opens it by that very path. */
+    if (sc_equal(fault->name, fault->needer->dso->interpreter)) {
+        finding->cause.fix = "run it on a system that has that loader, or link it for this one";
+        finding->fault = SC_LACKS_OUTSIDE;
+        return;
+    }
     if (offer_reordering(diagnosis, fault, finding) ||
         sc_blame_package_for_absence(diagnosis, fault, finding))
         return;

@@ -267,7 +267,7 @@ bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault
     sc_arena *arena = diagnosis->arena;
     const sc_package *other = package_of(diagnosis, fault->from);
     /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
-    if (other && sc_is_system_library(fault->name)) {
+    if (other && other->manager != SC_DPKG && sc_is_system_library(fault->name)) {
         finding->cause.fix = "{command}";
         sc_add_facts(
             finding,

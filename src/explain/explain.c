@@ -48,6 +48,19 @@ static bool may_follow_from_warning(const sc_sightings *seen)
     return sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, seen->ending.quote);
 }
 
+/* The job has told of the failure and gone on, and later ends for a reason of its own. */
+static bool was_caught(const sc_sightings *seen, const sc_sighting *first)
+{
+    const char *ending = seen->ending.line > first->line ? seen->ending.quote : NULL;
+    /* What could not be imported is often set to None. */
+    bool is_own_mistake = sc_is_programs_mistake(ending) && !strstr(ending, "NoneType") &&
+                          !may_follow_from_warning(seen) && !sc_speaks_of_gpu(ending) &&
+                          seen->ending.line != seen->symptom.line;
+    if (first->recovery_line)
+        return is_own_mistake || seen->foreign.line > first->recovery_line;
+    return is_own_mistake && !first->is_exception && sc_get_number(first->row, "may_be_optional");
+}
+
 sc_outcome_of_log sc_outcome_in(const sc_sightings *seen)
 {
     enum { ONE_TRACEBACK = 100 };
@@ -55,7 +68,8 @@ sc_outcome_of_log sc_outcome_in(const sc_sightings *seen)
     bool is_optional = first->reads_as_warning && sc_get_number(first->row, "may_be_optional");
     bool ended_otherwise = seen->ending.line > first->line && !may_follow_from_warning(seen) &&
                            (is_optional || (first->is_warning && !sc_speaks_of_gpu(seen->ending.quote)));
-    bool was_survived = first->reads_as_warning && (foreign->row || ended_otherwise);
+    bool was_survived =
+        (first->reads_as_warning && (foreign->row || ended_otherwise)) || was_caught(seen, first);
     /* Once a kernel has faulted or the memory is full, later calls fail in many ways. */
     bool came_later = foreign->row && (foreign->line < first->line || sc_get_number(first->row, "symptom")) &&
                       first->line < foreign->line + ONE_TRACEBACK;
@@ -98,6 +112,9 @@ static const char *number_of(const sc_finding *finding, size_t line)
 static void tell_of_job(sc_finding *finding, const sc_sightings *seen, size_t quoted)
 {
     sc_origin origin = sc_origin_in(seen);
+    /* A follower was not the first to fail, but its launcher may know which was. */
+    if (sc_outcome_in(seen) == SC_ONLY_FOLLOWERS)
+        origin = seen->by_launcher;
     sc_add_facts(finding, SC_FACTS({"rank", origin.rank}, {"failed_host", origin.host}));
     if (seen->ending.line && seen->ending.line != quoted && seen->ending.line != seen->symptom.line)
         sc_add_facts(finding, SC_FACTS({"last_line", number_of(finding, seen->ending.line)},
@@ -130,7 +147,7 @@ sc_finding *sc_explain_other_ending(symcheck_report *report, const sc_sightings 
     sc_add_facts(finding, SC_FACTS({"line", number_of(finding, line)},
                                    {"quote", known ? known->quote : seen->ending.quote}));
     tell_of_job(finding, seen, line);
-    if (warning->row && warning->reads_as_warning)
+    if (warning->row && (warning->reads_as_warning || was_caught(seen, warning)))
         sc_add_facts(finding, SC_FACTS({"warning_line", number_of(finding, warning->line)},
                                        {"warning_quote", warning->quote}));
     return finding;

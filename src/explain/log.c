@@ -77,8 +77,31 @@ static size_t stamped(const char *text)
     return size && text[size] == ' ' && strcspn(text, ":-") < size ? size : 0;
 }
 
+/* What collects a log puts its own words in front: Docker, Compose, the journal, or any before torch's rank.
+ */
+static size_t collected(const char *text)
+{
+    static const char rank[] = "[rank", docker[] = "{\"log\":";
+    if (sc_starts(text, docker))
+        return strlen(docker) + strspn(text + strlen(docker), " \"");
+    size_t word = strcspn(text, " "), spaces = strspn(text + word, " "), size = strnlen(text, LONGEST_PREFIX);
+    if (word && isdigit((unsigned char)text[word - 1]) && isalpha((unsigned char)*text) &&
+        sc_starts(text + word + spaces, "| "))
+        return word + spaces;
+    const char *end = word == strlen("Jan") && isdigit((unsigned char)text[word + spaces])
+                          ? memmem(text, size, "]: ", 3)
+                          : NULL;
+    if (end && sc_glob("[A-Z][a-z][a-z] *[0-9] [0-9][0-9]:[0-9][0-9]:*", text))
+        return (size_t)(end - text) + strlen("]:");
+    end = memmem(text, size, rank, strlen(rank));
+    return end && sc_starts(end + strlen(rank) + strspn(end + strlen(rank), "0123456789"), "]:")
+               ? (size_t)(end - text)
+               : 0;
+}
+
 static const char *without_prefix(const char *text)
 {
+    text += collected(text);
     for (;;) {
         text += strspn(text, " ");
         size_t size = bracketed(text);

@@ -191,8 +191,14 @@ static const char *file_in(sc_arena *arena, const sc_log_line *line)
     if (file)
         return sc_is_dll_name(file) ? file : NULL;
     sc_strings words = sc_words(arena, line->text, " :'\"`()[],");
+    /* The line of a program that the loader has ended starts with that program. */
+    if (sc_glob("*/*: error while loading shared *", line->text) ||
+        sc_glob("*/*: symbol lookup error: *", line->text))
+        file = strchr(words.at[0], '/') ? words.at[0] : NULL;
     SC_EACH (word, words)
-        if (strchr(*word, '/') && sc_is_library_name(sc_basename(*word)))
+        if (strchr(*word, '/') &&
+            (sc_is_library_name(sc_basename(*word)) ||
+             (word > words.at + 1 && sc_equal(word[-2], "required") && sc_equal(word[-1], "by"))))
             file = *word;
     return file;
 }
@@ -248,6 +254,7 @@ static sc_sighting sighting_of(const search *job, const hit *seen)
         .fix = after_label(arena, job->log, line, "fix:"),
         .is_warning = is_warning(job->log, line),
         .reads_as_warning = reads_as_warning(line),
+        .is_exception = sc_is_ending(job->log, line),
         .origin = sc_origin_of_line(arena, line),
     };
 }
@@ -291,7 +298,8 @@ static void consider_ending(search *job, const sc_log_line *line)
         return;
     sc_origin origin = sc_origin_of_line(job->arena, line);
     if (!ending->origin.rank || sc_equal(origin.rank, ending->origin.rank))
-        *ending = (sc_ending){line->number, sc_quote_line(job->arena, line, line->text), origin};
+        *ending = (sc_ending){line->number, sc_quote_line(job->arena, line, line->text), origin,
+                              sc_frame_above(job->arena, job->log, line)};
 }
 
 /* A program may catch the loader's error, print it, and do without the library. */
@@ -306,6 +314,18 @@ static void consider_progress(search *job, const sc_log_line *line)
         return;
     failure->is_warning = failure->reads_as_warning = true;
     job->progress_lines = 0;
+    job->found.ending = (sc_ending){0};
+}
+
+static void consider_recovery(search *job, const sc_log_line *line)
+{
+    enum { WITHIN = 12 };
+    sc_sighting *failure = &job->found.failure;
+    if (!failure->row || failure->recovery_line || line->number > failure->line + WITHIN ||
+        !sc_tells_of_recovery(line->text) || sc_is_ending(job->log, line))
+        return;
+    failure->recovery_line = line->number;
+    /* That exception was only logged. */
     job->found.ending = (sc_ending){0};
 }
 
@@ -355,6 +375,7 @@ static void search_window(search *job)
                                                                (hit){NULL, line, at, at + wanted->size});
         consider_ending(job, line);
         consider_progress(job, line);
+        consider_recovery(job, line);
         job->line_follows = job->line_crashes = false;
         if ((sc_starts(line->text, "host ") || sc_starts(line->text, "rank ") ||
              sc_starts(line->text, "srun:")) &&

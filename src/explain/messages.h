@@ -10,11 +10,14 @@ typedef struct sc_sighting {
     size_t line;
     const char *quote;
     sc_strings names; /* what the row captures */
-    const char *file; /* the shared object that the line names by its path; may be NULL, like the rest */
+    const char *file; /* the shared object or the program that the line names by its path; may be NULL, like
+                         the rest */
     const char *site; /* of the Python package that is named nearest to the line */
     const char *rest, *cause, *fix; /* of a finding that symcheck has printed */
     bool is_warning;                /* and no traceback follows it */
     bool reads_as_warning;          /* whatever follows */
+    bool is_exception;
+    size_t recovery_line; /* which says that the job goes on; 0 for none */
     sc_origin origin;
 } sc_sighting;
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,11 @@ static void write_record(void)
     if (!caller(path) && !realpath("/proc/self/exe", path))
         return;
     struct iovec parts[] = {{"D\n", 2}, {path, strlen(path)}, {"\n", 1}, {lines, used + 1}};
-    int descriptor = open(journal, O_WRONLY | O_APPEND | O_CLOEXEC);
+    /* This process may have outlived `symcheck run`, whose process id another may have by now. */
+    static const char own[] = "/memfd:symcheck";
+    char start[sizeof own] = "";
+    bool is_journal = readlink(journal, start, sizeof own - 1) > 0 && strcmp(start, own) == 0;
+    int descriptor = is_journal ? open(journal, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return;
     (void)!writev(descriptor, parts, sizeof parts / sizeof *parts);

@@ -411,3 +411,63 @@ def test_a_rank_that_fails_before_another_runs_out_of_memory(lab):
     log = "[1,2]<stderr>:KeyError: 'x'\n[1,0]<stderr>:RuntimeError: CUDA out of memory"
     [note] = lab.ask("explain", lab.write("job.log", log)).findings
     assert (note["quote"], note["rank"]) == ("KeyError: 'x'", "2")
+
+
+NOT_OPENED = "libfast.so: cannot open shared object file: No such file or directory\n"
+RAISED = 'Traceback (most recent call last):\n  File "t.py", line 1, in <module>\n'
+
+
+@pytest.mark.parametrize(
+    ("log", "status"),
+    [
+        (f"no accelerator: {NOT_OPENED}{RAISED}ValueError: bad batch", 0),
+        (f"{RAISED}OSError: {NOT_OPENED}Falling back to Python.\n{RAISED}KeyError: 'x'", 0),
+        (f"{RAISED}OSError: {NOT_OPENED}retrying\n{RAISED}torch.OutOfMemoryError: CUDA out of memory", 0),
+        (f"no accelerator: {NOT_OPENED}{RAISED}TypeError: 'NoneType' object is not callable", 1),
+        (f"{RAISED}OSError: {NOT_OPENED}During handling of the above\n{RAISED}ValueError: no backend", 1),
+    ],
+)
+def test_a_failure_that_was_caught_counts_only_if_the_end_may_follow_from_it(lab, log, status):
+    answer = lab.ask("explain", lab.write("job.log", log))
+    assert answer.status == status and "libfast.so" in answer.findings[0]["text"]
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "Dec  3 01:02:03 node7 python[12]: ",
+        "trainer-1  | ",
+        '{"log":"',
+        "node7: ",
+        "test (3.11)\tRun tests\t",
+    ],
+)
+def test_the_rank_behind_a_collectors_words(lab, prefix):
+    log = textwrap.indent(ranked(5, "ImportError: m.so: undefined symbol: f"), prefix)
+    assert lab.ask("explain", lab.write("job.log", log)).findings[0]["rank"] == "5"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("OSError: libz.so.1: cannot open shared object file: Permission denied", "library-not-readable"),
+        (
+            "OSError: libz.so.1: cannot open shared object file: Too many open files",
+            "no-descriptor-for-library",
+        ),
+        (
+            "OSError: ./a: cannot dynamically load position-independent executable",
+            "program-opened-as-library",
+        ),
+        ("ImportError: dynamic module does not define module export function (PyInit_a)", "no-init-function"),
+        ("OSError: PortAudio library not found", "system-library-not-found"),
+        (
+            'qt.qpa.plugin: Could not load the Qt platform plugin "xcb" in "" even though it was found.',
+            "qt-plugin-not-loaded",
+        ),
+    ],
+)
+def test_the_reason_that_a_load_gives(lab, line, cause):
+    assert [each["cause_id"] for each in lab.ask("explain", lab.write("job.log", line)).errors] == [
+        f"log-{cause}"
+    ]

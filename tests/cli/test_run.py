@@ -274,3 +274,105 @@ def test_it_stops_when_the_job_does(lab):
         assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1])
         job.send_signal(signal.SIGCONT)
         assert job.wait(20) == 7
+
+
+@pytest.fixture
+def program(lab):
+    """It starts with new/libf.so, and with old/libf.so it lacks a version."""
+    for name, version in (("old", "V1"), ("new", "V2")):
+        script = lab.write(f"{name}.map", f"{version} {{ global: f; }};")
+        library = lab.compile(f"{name}/libf.so", "int f() { return 0; }", f"-Wl,--version-script={script}")
+    return lab.compile("job", "int main() { return f(); }", library)
+
+
+def test_a_missing_version_with_the_variables_that_env_sets(lab, program):
+    job = lab.run(*RUN, "env", "LD_LIBRARY_PATH=old", program)
+    assert job.returncode == 1 and "error[version-not-found]" in job.stderr
+    for variables in ({"LD_LIBRARY_PATH": "old"}, {}):
+        log = lab.write("job.log", lab.run(program, **variables).stderr)
+        [finding] = lab.ask("explain", log, **variables).findings
+        assert not finding["cause_id"].startswith("log-")
+
+
+@pytest.mark.parametrize(
+    "start", [["./launch.sh"], ["timeout", "5", "absent"], ["sh", "-c", 'LD_LIBRARY_PATH=new "$0"; absent']]
+)
+def test_a_program_that_is_only_an_argument_is_not_blamed(lab, program, start):
+    lab.write("launch.sh", '#!/bin/sh\nLD_LIBRARY_PATH=new "$1"; absent').chmod(0o755)
+    job = lab.run(*RUN, *start, program)
+    assert job.returncode == 127 and "error[" not in job.stderr
+
+
+def test_a_script_that_is_named_like_a_standard_module_runs_once(lab):
+    lab.needing("libbad.so", "absent")
+    lab.write("tokenize.py", "print('ran'); import ctypes; ctypes.CDLL('./libbad.so')")
+    job = lab.run(*RUN, sys.executable, "tokenize.py")
+    assert job.stdout == "ran\n" and "error[unresolved-symbol]" in job.stderr
+
+
+def test_a_job_that_has_no_descriptor_left_prints_what_it_prints_alone(lab):
+    source = (
+        "import resource; resource.setrlimit(7, (64, 64)); kept = []\nwhile 1: kept += [open('/dev/null')]"
+    )
+    plain, under = (lab.run(*start, sys.executable, "-c", source).stderr for start in ((), RUN))
+    assert under == plain
+
+
+def test_a_file_that_is_no_journal_is_left_alone(lab):
+    with lab.write("other.txt", "").open("a") as other:
+        path = f"SYMCHECK_JOURNAL=/proc/{os.getpid()}/fd/{other.fileno()}"
+        lab.run(*RUN, "env", path, sys.executable, "-c", "raise OSError")
+    assert (lab / "other.txt").read_text() == ""
+
+
+def test_a_package_without_gpu_code_in_a_directory_of_any_name(lab, venv):
+    core = lab.compile("built/libcore.so", "char table[1 << 20] = {1}; int f() { return 0; }")
+    files = {
+        "ops/__init__.py": "from . import _C",
+        "ops/_C.so": venv.extension("_C", "f", libraries=[core]),
+        "ops/libcore.so": core.read_bytes()[:20000],
+    }
+    lab.tool(venv.python, "-m", "pip", "install", "--target", "vendor", venv.wheel("ops", "1", files))
+    job = lab.run(*RUN, venv.python, "-c", "import ops", PYTHONPATH=lab / "vendor")
+    assert job.returncode == -signal.SIGBUS and "error[library-unusable]" in job.stderr
+
+
+def test_a_wheel_for_another_python(lab, venv):
+    name = "ops/_C.cpython-36m-x86_64-linux-gnu.so"
+    venv.install(venv.wheel("ops", "1", {"ops/__init__.py": "import ops._C", name: venv.extension("_C")}))
+    words = (venv.python, "-c", "import ops")
+    assert "cpython-36m" in lab.run(*RUN, *words).stderr.partition("symcheck: ")[2]
+    assert "cpython-36m" in str(lab.ask("explain", lab.write("job.log", lab.run(*words).stderr)).errors)
+
+
+def test_a_library_that_is_none_or_is_for_another_machine(lab):
+    library = bytearray(lab.defining("libf.so", "f").read_bytes())
+    library[18] = 183 if library[18] == 62 else 62
+    for contents, word in (
+        ("version https://git-lfs.github.com/spec/v1\n", "LFS"),
+        (bytes(library), "built for"),
+    ):
+        lab.write("libf.so", contents)
+        said = lab.run(*RUN, sys.executable, "-c", "import ctypes; ctypes.CDLL('./libf.so')").stderr
+        assert word in said.partition("symcheck: error[")[2]
+
+
+def test_a_job_that_makes_its_own_group_keeps_the_terminal(lab):
+    """The outer program is what an interactive shell does for a command."""
+    shell = """import os, signal, sys
+if not (job := os.fork()):
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)
+    os.tcsetpgrp(0, os.getpid())
+    signal.signal(signal.SIGTTOU, signal.SIG_DFL)
+    os.execv(sys.argv[1], sys.argv[1:])
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))"""
+    terminal, inner = pty.openpty()
+    words = ["setsid", "--ctty", "--wait", sys.executable, "-c", shell, *RUN, "timeout", "-k1", "20"]
+    with subprocess.Popen(
+        [*words, "sh", "-c", "read n; exit $n"], stdin=inner, stdout=inner, stderr=inner, env=lab.env
+    ) as job:
+        os.write(terminal, b"7\n")
+        assert job.wait(40) == 7
+    os.close(terminal)
+    os.close(inner)

@@ -1,5 +1,6 @@
 """Attaches each guard when its JIT is imported. This runs at every start of Python, so it loads no file."""
 
+import _thread
 import atexit
 import os
 import sys
@@ -22,11 +23,16 @@ GUARDS = {
 BOOT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "_boot")
 awaited: "set[str]" = set()
 _noted: "set[str]" = {"symcheck"}
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
+_explaining: "set[int]" = set()  # threads
 
 
 def note(kind: str, text: str) -> bool:
     """Appends a record to the journal of `symcheck run`, if there is one; see explain/journal.h."""
     try:
+        # This process may have outlived `symcheck run`, whose process id another may have by now.
+        if not os.readlink(os.environ["SYMCHECK_JOURNAL"]).startswith("/memfd:symcheck"):
+            return False
         descriptor = os.open(os.environ["SYMCHECK_JOURNAL"], os.O_WRONLY | os.O_APPEND)
         try:
             os.write(descriptor, f"{kind}\n{text.replace(chr(0), ' ')}\0".encode(errors="backslashreplace"))
@@ -49,12 +55,21 @@ def _attach(name: str, module: "ModuleType") -> None:
 def _note_package(name: str) -> None:
     _noted.add(name)
     file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
-    if isinstance(file, str) and "-packages" in file:
+    if isinstance(file, str) and name not in sys.stdlib_module_names:
         note("I", file)
+
+
+def _standard_module(name: str) -> "ModuleSpec | None":
+    """A script that is called json.py, or lies beside one, must not be run for our sake."""
+    finder = sys.modules["_frozen_importlib_external"].PathFinder
+    spec: ModuleSpec | None = finder.find_spec(name, [_STANDARD_LIBRARY])
+    return spec
 
 
 class _AfterImport:
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
+        if _explaining and _thread.get_ident() in _explaining and name in sys.stdlib_module_names:
+            return _standard_module(name)
         if name not in awaited:
             # Its first submodule shows where a package lies. After a crash, nothing else would.
             if path and name.count(".") == 1 and name.partition(".")[0] not in _noted:
@@ -89,10 +104,18 @@ def watch(names: "Iterable[str]") -> None:
 
 def _explain(error: "BaseException | None", ends_process: bool = False) -> None:
     # An import here would make Python forget that it must end by SIGINT.
-    if not isinstance(error, KeyboardInterrupt):
+    if isinstance(error, KeyboardInterrupt):
+        return
+    _explaining.add(_thread.get_ident())
+    try:
         from ._guards.imports import explain
 
         explain(error, ends_process)
+    except Exception:
+        # The job may have used up its descriptors, its memory or its stack.
+        return
+    finally:
+        _explaining.discard(_thread.get_ident())
 
 
 def _watch_threads(threading: "Any") -> None:

@@ -4,7 +4,8 @@ import os
 import sys
 
 
-def _start() -> None:
+def _start():  # type: () -> None
+    """Python 2 reads this too."""
     whole_path, own = sys.path[:], sys.modules.pop(__name__)
     try:
         if sys.hexversion >= 0x030A0000:
@@ -20,8 +21,8 @@ def _start() -> None:
         sys.path[:] = [path for path in whole_path if not path.endswith(os.path.join("symcheck", "_boot"))]
     try:
         __import__("sitecustomize")
-    except ModuleNotFoundError as error:
-        if error.name != "sitecustomize":
+    except ImportError as error:
+        if getattr(error, "name", "sitecustomize") != "sitecustomize":
             raise
     finally:
         sys.modules.setdefault(__name__, own)

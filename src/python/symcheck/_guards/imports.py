@@ -37,13 +37,14 @@ def _report_on(error: BaseException | None) -> str | None:
     if path is None:
         return None
     from .._commands import check
-    from . import job_options, only, or_step_aside
+    from .._report import InputError
+    from . import job_options, only
 
-    with or_step_aside():
+    try:
         report = check(path, **job_options())
-        if report.errors:
-            return f"\nsymcheck: {only(report, report.errors).text.rstrip()}\n"
-    return None
+    except InputError as refusal:
+        return f"\nsymcheck: {str(refusal).strip()}\n"
+    return f"\nsymcheck: {only(report, report.errors).text.rstrip()}\n" if report.errors else None
 
 
 def explain(error: BaseException | None, ends_process: bool) -> None:
