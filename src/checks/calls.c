@@ -119,11 +119,10 @@ static void check_shared_object(call_check *check, const sc_outcome *outcome, co
 {
     const sc_module *module = outcome->module;
     const sc_dso *dso = module->file->is.dso;
-    party *caller = party_of(check, module->name, NULL, module->file);
-    /* An installation has thousands of libraries, and their sections are not worth reading. */
-    if (check->resolution->search->faults_only && !module->stands_alone &&
-        (module->is_installed || !signatures_of(check->arena, caller)->declared.count))
+    /* A directory may hold thousands of libraries, and the DWARF of one may take a second to read. */
+    if (check->resolution->search->faults_only && !module->stands_alone)
         return;
+    party *caller = party_of(check, module->name, NULL, module->file);
     for (size_t i = 0; i < sc_relocation_count(&dso->plt_relocations); i++) {
         sc_relocation relocation = sc_relocation_at(&dso->plt_relocations, i);
         sc_symbol symbol = sc_symbol_at(&dso->symbols, relocation.symbol);

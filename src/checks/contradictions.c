@@ -27,6 +27,18 @@ typedef struct overlap {
     sc_strings native, other;
 } overlap;
 
+/* Builds of one project are named alike, and a further word stands for more: onnxruntime-gpu has all of
+ * onnxruntime, and opencv-contrib-python all of opencv-python. */
+static bool has_all_of(sc_arena *arena, const sc_package *package, const sc_package *other)
+{
+    sc_strings own = sc_words(arena, package->name, "-"), words = sc_words(arena, other->name, "-");
+    SC_EACH (word, words)
+        if (!sc_contains(own, *word) && !sc_equal(*word, "headless"))
+            return false;
+    return own.count && words.count && sc_equal(own.at[0], words.at[0]) &&
+           !sc_starts(package->name, "nvidia-");
+}
+
 static void report_overlap(const checking *job, const overlap *pair)
 {
     const sc_package *last = pair->last, *overwritten = pair->overwritten;
@@ -42,18 +54,26 @@ static void report_overlap(const checking *job, const overlap *pair)
     if (is_of_jit ||
         !(sc_map_get(&job->selected, last->name) || sc_map_get(&job->selected, overwritten->name)))
         return;
-    /* Of two rivals, the one to keep is the one that something requires. */
-    bool keep_winner = last->required_by.count && !overwritten->required_by.count;
+    /* Of two rivals, the one to keep is the one that has all of the other, or else that something requires.
+     */
+    bool is_whole = has_all_of(job->arena, last, overwritten),
+         has_lost = !is_whole && has_all_of(job->arena, overwritten, last);
+    bool keep_winner = is_whole || (!has_lost && last->required_by.count && !overwritten->required_by.count);
     const sc_package *kept = keep_winner ? last : overwritten, *removed = keep_winner ? overwritten : last;
-    const char *command = pair->native.count ? sc_overwrite_fix(job->arena, removed, kept)
-                                             : sc_restore_command(job->arena, overwritten);
+    /* Without the lesser build, whatever requires that by name would fail `pip check`. */
+    bool both_stay = (is_whole || has_lost) && removed->required_by.count;
+    const char *command = pair->native.count && !both_stay
+                              ? sc_overwrite_fix(job->arena, removed, kept)
+                              : sc_restore_command(job->arena, pair->native.count ? kept : overwritten);
+    bool does_harm = pair->native.count && !(is_whole && both_stay);
+    symcheck_severity severity = is_whole ? SYMCHECK_WARNING : SYMCHECK_ERROR;
     sc_finding *finding = sc_report_add(
-        job->report,
-        pair->native.count ? &sc_cause_overwritten_by_package : &sc_cause_paths_shared_by_packages,
-        pair->native.count ? SYMCHECK_ERROR : SYMCHECK_NOTE, overwritten->name,
+        job->report, does_harm ? &sc_cause_overwritten_by_package : &sc_cause_paths_shared_by_packages,
+        does_harm ? severity : SYMCHECK_NOTE, overwritten->name,
         SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
                  {"other_package", last->name}, {"other_version", last->version},
-                 {"paths", .list = pair->native.count ? pair->native : pair->other}, {"command", command}));
+                 {"paths", .list = pair->native.count ? pair->native : pair->other}, {"command", command},
+                 {"whole", is_whole && pair->native.count ? last->name : NULL}));
     finding->culprit = last->name;
     finding->yields = true;
 }

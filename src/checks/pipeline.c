@@ -33,8 +33,7 @@ static bool is_installed(sc_arena *arena, const sc_module *module)
 
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module)
 {
-    module->is_installed = module->file->is.dso && is_installed(arena, module);
-    module->stands_alone = !module->file->is.dso || (module->stands_alone && !module->is_installed);
+    module->stands_alone = !module->file->is.dso || (module->stands_alone && !is_installed(arena, module));
     const char *problem = sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
     if (problem || !sc_is_device_code(module->file->is.kind))
         return problem;

@@ -76,15 +76,22 @@ static bool is_opened_globally(sc_arena *arena, const sc_native_file *host, cons
 }
 
 /* Or its native code does: onnxruntime opens a small library globally, and then each provider. */
+/* Where two builds of a project share a directory, a file that both have may count as either's. */
+static bool are_siblings(sc_arena *arena, const sc_native_file *a, const sc_native_file *b)
+{
+    return a->package == b->package ||
+           sc_equal(sc_dirname(arena, a->item->place.path), sc_dirname(arena, b->item->place.path));
+}
+
 static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
                                  const sc_native_file *host, const sc_native_file *plugin)
 {
-    if (plugin->is_extension || !plugin->package || host->package != plugin->package ||
-        !is_addressed(host, plugin))
+    if (plugin->is_extension || !plugin->package || !is_addressed(host, plugin) ||
+        !are_siblings(arena, host, plugin))
         return false;
     const char *name = sc_library_stem(arena, sc_basename(host->item->name));
     SC_EACH (each, files)
-        if (opens_libraries[each - files.at] && each->package == host->package && each != host &&
+        if (opens_libraries[each - files.at] && each != host && are_siblings(arena, each, host) &&
             sc_file_holds(arena, each->file, name + (sc_starts(name, "lib") ? strlen("lib") : 0)))
             return true;
     return false;

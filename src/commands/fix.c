@@ -95,6 +95,8 @@ static const sc_environment *environment_of(sc_command *command)
             return environment;
         problem = "it has no Python, so no installer can change it; make the environment again";
     }
+    if (sc_exists(arena, target->tree, sc_path(arena, name, ".venv/pyvenv.cfg")))
+        problem = "it is no environment, but its .venv is one";
     sc_report_bad_input(command->report, name, problem);
     return NULL;
 }
@@ -168,6 +170,9 @@ static void report_command(sc_command *command, sc_workshop *shop, const sc_tria
                                                                 : "no install was found that mends it";
     const char *scope = sc_target_has_device(&command->target) ? sc_device_scope(arena, &command->target)
                                                                : "; no GPU or driver was checked";
+    /* The active environment may be another than the user thinks. */
+    if (!command->target.prefixes.count)
+        outcome = sc_format(arena, "%s: %s", start->variant.of->prefix, outcome);
     report->summary =
         sc_format(arena, "%s%s", outcome, sc_has_fleet(command) ? ", for all the machines" : scope);
 }

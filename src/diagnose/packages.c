@@ -196,26 +196,98 @@ static void claim_for(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, 
         sc_add_facts(finding, SC_FACTS({"_other_abi", ""}));
 }
 
+/* The missing names that the library should have had, by their version or their family. */
+static sc_strings names_of_its_kind(sc_arena *arena, const sc_miss *miss, const sc_library *library)
+{
+    sc_strings names = {0};
+    sc_map has = {0};
+    SC_EACH (missing, miss->names) {
+        const char *family = family_of(arena, missing->name.text);
+        if (!missing->from && !sc_map_get(&has, family))
+            sc_map_set(arena, &has, family, has_family(library->dso, family) ? "yes" : "");
+        if (missing->from ? missing->from == library : *(const char *)sc_map_get(&has, family))
+            SC_PUSH(arena, names, missing->name.text);
+    }
+    return names;
+}
+
+/* nvidia-cublas holds libcublas, torch holds libc10, and libarrow is pyarrow's. */
+static bool would_provide(sc_arena *arena, const char *package, const char *library)
+{
+    const char *stem = sc_library_stem(arena, library), *name = sc_normal_name(arena, stem, strlen(stem));
+    name += sc_starts(name, "lib") ? strlen("lib") : 0;
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_equal(sc_get_text(row->value, "package"), package) &&
+            sc_matches(row->value, "needed", library))
+            return true;
+    if (sc_equal(name, "cudart") || sc_starts(name, "cudart64"))
+        return strstr(package, "cuda-runtime");
+    const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
+    return strlen(word) > 2 && strstr(package, word);
+}
+
+typedef struct absence {
+    const sc_package *user; /* NULL if there is none */
+    const sc_requirement *requirement;
+} absence;
+
+/* A requirement that would bring the library, and is not installed. */
+static absence absent_provider(sc_arena *arena, const sc_package *own, const char *library)
+{
+    sc_package_list closure = sc_requirement_closure(arena, own, false);
+    SC_EACH (package, closure)
+        SC_EACH (requirement, (*package)->requirements)
+            if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
+                would_provide(arena, requirement->name, library))
+                return (absence){*package, requirement};
+    return (absence){0};
+}
+
+static bool blame_requirement(sc_finding *finding, const sc_package *own, absence absent)
+{
+    if (!absent.user)
+        return false;
+    sc_arena *arena = finding->arena;
+    const char *text = text_of(arena, absent.requirement);
+    blame(finding, &sc_cause_requirement_not_installed, own, NULL,
+          SC_FACTS({"required_by", sc_package_title(arena, absent.user)}, {"requirement", text},
+                   {"command", install(arena, own, text)}));
+    finding->group = absent.requirement->name;
+    return true;
+}
+
+/* Where a wheel is not installed, the loader may find an older copy of its library elsewhere. */
+static void claim_stand_ins(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own)
+{
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (at, miss->needer->dependencies) {
+        const sc_library *library = *at;
+        if (!library || !library->asked_as || sc_is_system_library(library->asked_as) ||
+            sc_site_above(arena, library->place.path))
+            continue;
+        absence absent = absent_provider(arena, own, library->asked_as);
+        sc_strings names = absent.user ? names_of_its_kind(arena, miss, library) : (sc_strings){0};
+        if (names.count)
+            blame_requirement(sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
+                                       SC_FACTS({"library", sc_tidy_path(arena, library->place)})),
+                              own, absent);
+    }
+}
+
 void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     if (!miss->needer)
         return;
     sc_arena *arena = diagnosis->arena;
     const sc_package *own = package_of(diagnosis, miss->needer);
+    if (own && own->manager == SC_PIP && own->tree == diagnosis->target->tree)
+        claim_stand_ins(diagnosis, miss, own);
     sc_libraries lists[] = {miss->needer->dependencies, miss->opening->closure};
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (library, lists[i]) {
             if (!*library || !miss->names.count || !is_suspect(diagnosis, miss, own, *library))
                 continue;
-            sc_strings names = {0};
-            sc_map has = {0};
-            SC_EACH (missing, miss->names) {
-                const char *family = family_of(arena, missing->name.text);
-                if (!missing->from && !sc_map_get(&has, family))
-                    sc_map_set(arena, &has, family, has_family((*library)->dso, family) ? "yes" : "");
-                if (missing->from ? missing->from == *library : *(const char *)sc_map_get(&has, family))
-                    SC_PUSH(arena, names, missing->name.text);
-            }
+            sc_strings names = names_of_its_kind(arena, miss, *library);
             if (names.count)
                 claim_for(diagnosis, miss, names, *library);
         }
@@ -350,40 +422,6 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
     return false;
 }
 
-/* nvidia-cublas holds libcublas, torch holds libc10, and libarrow is pyarrow's. */
-static bool would_provide(sc_arena *arena, const char *package, const char *library)
-{
-    const char *stem = sc_library_stem(arena, library), *name = sc_normal_name(arena, stem, strlen(stem));
-    name += sc_starts(name, "lib") ? strlen("lib") : 0;
-    SC_EACH (row, sc_known_python_packages.members)
-        if (sc_equal(sc_get_text(row->value, "package"), package) &&
-            sc_matches(row->value, "needed", library))
-            return true;
-    if (sc_equal(name, "cudart") || sc_starts(name, "cudart64"))
-        return strstr(package, "cuda-runtime");
-    const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
-    return strlen(word) > 2 && strstr(package, word);
-}
-
-static bool blame_requirement(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
-                              sc_finding *finding)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_package_list closure = sc_requirement_closure(arena, own, false);
-    SC_EACH (package, closure)
-        SC_EACH (requirement, (*package)->requirements)
-            if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
-                would_provide(arena, requirement->name, fault->name)) {
-                const char *text = text_of(arena, requirement);
-                blame(finding, &sc_cause_requirement_not_installed, own, NULL,
-                      SC_FACTS({"required_by", sc_package_title(arena, *package)}, {"requirement", text},
-                               {"command", install(arena, own, text)}));
-                finding->group = requirement->name;
-                return true;
-            }
-    return false;
-}
-
 /* A package that it requires has libx.so.2 where it needs libx.so.1. */
 static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
                          sc_finding *finding)
@@ -422,7 +460,7 @@ bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault
     if (!own || own->tree != diagnosis->target->tree)
         return false;
     return blame_removal(diagnosis, fault, own, finding) || blame_flavour(diagnosis, fault, own, finding) ||
-           blame_requirement(diagnosis, fault, own, finding) ||
+           blame_requirement(finding, own, absent_provider(diagnosis->arena, own, fault->name)) ||
            (own->manager != SC_DPKG && blame_soname(diagnosis, fault, own, finding));
 }
 

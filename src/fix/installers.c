@@ -248,6 +248,9 @@ const char *sc_lay_out(sc_workshop *shop, const sc_variant *variant, const sc_or
     bool is_conda = order->installer == SC_BY_CONDA;
     sc_strings words =
         is_conda ? conda_words(arena, variant, "create", layer) : pip_install(shop, variant, order, true);
+    /* uv links an environment's files into its cache, so damage to one is damage there too. */
+    if (order->reinstalls && order->installer == SC_BY_UV)
+        SC_PUSH(arena, words, "--force-reinstall");
     /* conda cannot be kept from running a package's scripts, so mamba lays out what conda has resolved. */
     if (is_conda && !sc_ends(words.at[0], "mamba"))
         words.at[0] = "micromamba";

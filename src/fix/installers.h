@@ -11,6 +11,7 @@ typedef struct sc_order {
     sc_strings constraints; /* not for conda, whose solver holds to what is installed */
     sc_strings removed;     /* names that count as not installed */
     const char *index;      /* in place of the user's; may be NULL */
+    bool reinstalls;
 } sc_order;
 
 typedef struct sc_release {

@@ -137,8 +137,12 @@ static bool try_releases(sc_mending *search, sc_trial *trial, const sc_finding *
 {
     sc_arena *arena = search->shop->arena;
     sc_strings names = sc_names_in(arena, &step->order), shown = {0};
+    /* What is asked for may be there already, and bring others, as through an extra. */
+    bool is_any_named = false;
     SC_EACH (release, releases)
-        if (sc_contains(names, release->name) || (!step->package && step->order.installer == SC_BY_CONDA))
+        is_any_named |= sc_contains(names, release->name);
+    SC_EACH (release, releases)
+        if (sc_contains(names, release->name) || !is_any_named)
             SC_PUSH(arena, shown, sc_format(arena, "%s %s", release->name, release->version));
     /* Several errors may ask for the same step. */
     const char *key =
@@ -198,7 +202,8 @@ static bool move(sc_mending *search, sc_trial *trial, const sc_finding *error, c
         SC_EACH (release, releases)
             if (sc_equal(release->name, package->name))
                 below = sc_dup_n(arena, release->version, strcspn(release->version, "+"));
-        if (!below)
+        /* An installer takes a pre-release where the range holds no other. */
+        if (!below || (package->manager == SC_PIP && strpbrk(below, "abcd") && !strpbrk(version, "abcd")))
             return false;
         if (try_releases(search, trial, error, &one, releases, depth))
             return true;

@@ -88,8 +88,11 @@ static void add_restore(planner *plan)
     }
     if (!restored && (plan->error->fault == SC_FILE_GONE || plan->error->fault == SC_FILE_DAMAGED))
         restored = package_in(plan, "package");
-    if (restored)
-        add_step(plan, SC_RESTORE, restored, sc_list_of(arena, restored->name))->order.removed = removed;
+    if (!restored)
+        return;
+    sc_order *order = &add_step(plan, SC_RESTORE, restored, sc_list_of(arena, restored->name))->order;
+    order->removed = removed;
+    order->reinstalls = true;
 }
 
 /* A release that another package asks for, if only through an extra, is most likely the one that was there
@@ -238,6 +241,9 @@ sc_steps sc_steps_for(sc_arena *arena, const sc_variant *variant, sc_hardware ha
         return plan.steps;
     }
     add_restore(&plan);
+    /* Each release of the two writes the same paths. */
+    if (sc_equal(error->cause.id, sc_cause_overwritten_by_package.id) && !error->fault)
+        return plan.steps;
     add_what_is_asked_for(&plan, package);
     add_what_is_asked_for(&plan, other);
     /* Asked for a package that is there, conda's solver brings what that lacks. */
@@ -293,10 +299,11 @@ sc_strings sc_constraints_for(sc_arena *arena, const sc_variant *variant, sc_har
     sc_strings names = sc_names_in(arena, &step->order), constraints = {0};
     /* The installer itself sees to what those require. */
     sc_map in_play = {0};
+    bool has_extras = strchr(sc_join(arena, step->order.wanted, " "), '[');
     SC_EACH (name, names) {
         const sc_package *package = sc_installed(variant->python, *name);
         sc_package_list closure =
-            package ? sc_requirement_closure(arena, package, false) : (sc_package_list){0};
+            package ? sc_requirement_closure(arena, package, has_extras) : (sc_package_list){0};
         SC_EACH (each, closure)
             sc_map_add(arena, &in_play, (*each)->name, *each);
     }

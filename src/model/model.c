@@ -55,6 +55,24 @@ static const sc_item *directory_above(const builder *state, sc_place place)
     return NULL;
 }
 
+/* `pip install` in a conda environment removes conda's release of the package, and leaves conda's record. */
+static bool was_replaced_by_pip(const builder *state, const sc_package *package, const char *site)
+{
+    sc_arena *arena = state->model->arena;
+    SC_EACH (row, package->files) {
+        if (!site || !sc_glob("*/site-packages/*-info/*", row->path) ||
+            !(sc_ends(row->path, "/METADATA") || sc_ends(row->path, "/PKG-INFO")))
+            continue;
+        const char *directory = strstr(row->path, "/site-packages/") + strlen("/site-packages/");
+        const sc_package *wheel =
+            sc_installed(catalog_of(state->model, (sc_place){package->tree, site}, SC_PIP),
+                         sc_normal_name(arena, directory, strcspn(directory, "-/")));
+        if (wheel && !sc_is_from_conda(arena, wheel))
+            return true;
+    }
+    return false;
+}
+
 static void add_row(builder *state, const sc_package *package, const sc_record_row *row, bool only_if_gone)
 {
     sc_arena *arena = state->model->arena;
@@ -72,8 +90,9 @@ static void add_row(builder *state, const sc_package *package, const sc_record_r
     site = sc_starts(row->path, "../") ? NULL : site;
     /* The RECORD of one of conda's packages tells how it was built, and not what was installed. */
     const sc_package *owner = sc_package_of(arena, state->model->target->catalogs, place, site);
-    if (is_gone &&
-        (!owner || owner->manager == SC_DPKG || (owner->manager == SC_PIP && sc_is_from_conda(arena, owner))))
+    if (is_gone && (!owner || owner->manager == SC_DPKG ||
+                    (owner->manager == SC_PIP ? sc_is_from_conda(arena, owner)
+                                              : was_replaced_by_pip(state, owner, site))))
         return;
     sc_item item = {place,
                     walked ? sc_path(arena, walked->name, sc_path_below(place.path, walked->place.path))

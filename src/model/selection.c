@@ -283,6 +283,7 @@ void sc_select_path(symcheck_report *report, sc_selection *selection, sc_place p
     } else {
         sc_report_bad_input(report, name,
                             is->kind < SC_OTHER ? sc_format(arena, "it %s", sc_describe(arena, is))
-                                                : "it is not a directory, a wheel or a module");
+                                                : "it is not a directory, a wheel, a module, an image, a "
+                                                  "requirements.txt or a lock file of uv or pip");
     }
 }

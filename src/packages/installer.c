@@ -27,6 +27,15 @@ static const char *python_word(sc_arena *arena, sc_place prefix)
     return NULL;
 }
 
+/* As after `venv --without-pip`. */
+static bool lacks_pip(sc_arena *arena, sc_place prefix)
+{
+    const char *settings = sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "pyvenv.cfg"));
+    return settings && strstr(settings, "include-system-site-packages = false") &&
+           sc_exists(arena, prefix.tree, sc_path(arena, prefix.path, "bin")) &&
+           !sc_expand(arena, prefix.tree, prefix.path, "lib/python*/site-packages/pip").count;
+}
+
 static const char *pip_command(sc_arena *arena, sc_installing where, sc_action what)
 {
     const char *prefix = where.prefix.path;
@@ -43,6 +52,8 @@ static const char *pip_command(sc_arena *arena, sc_installing where, sc_action w
                          python ? python : "");
     }
     static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall -y"};
+    if (python && lacks_pip(arena, where.prefix))
+        return sc_format(arena, "pip --python %s %s", python, verbs[what]);
     return python
                ? sc_format(arena, "%s%s -m pip %s", sc_ends(python, ".exe'") ? "& " : "", python, verbs[what])
                : sc_format(arena, "pip %s", verbs[what]);
@@ -243,6 +254,11 @@ const char *sc_uninstall_command(sc_arena *arena, const sc_package *beside, sc_s
     return command_for(arena, beside, SC_UNINSTALL, names);
 }
 
+bool sc_is_only_tried(sc_arena *arena, const sc_package *package)
+{
+    return requirements_file(arena, package);
+}
+
 const char *sc_reinstall_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
     return command_for(arena, beside, SC_REINSTALL, requirements);
@@ -257,6 +273,8 @@ const char *sc_restore_command(sc_arena *arena, const sc_package *package)
 /* In this order: uninstalling deletes the shared paths. */
 const char *sc_overwrite_fix(sc_arena *arena, const sc_package *winner, const sc_package *victim)
 {
+    if (requirements_file(arena, winner))
+        return command_for(arena, winner, SC_UNINSTALL, sc_list_of(arena, winner->name));
     return sc_format(arena, "%s && %s",
                      command_for(arena, winner, SC_UNINSTALL, sc_list_of(arena, winner->name)),
                      sc_restore_command(arena, victim));

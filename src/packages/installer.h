@@ -31,6 +31,8 @@ bool sc_breaks_nothing(sc_arena *arena, const sc_package *beside, sc_strings req
 /* An install as it is given. `index` may be NULL. */
 const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,
                              const char *index);
+/* It was installed only to try a file of requirements. */
+bool sc_is_only_tried(sc_arena *arena, const sc_package *package);
 const char *sc_uninstall_command(sc_arena *arena, const sc_package *beside, sc_strings names);
 /* Writes their files again, and changes no other package. */
 const char *sc_reinstall_command(sc_arena *arena, const sc_package *beside, sc_strings requirements);

@@ -15,7 +15,7 @@ typedef struct sc_module {
     /* A JIT's output, or a file that the user has named. An installed library picks its host code and its
      * device images at run time. */
     bool stands_alone;
-    bool is_installed;            /* a shared object of a package or of the system */
+
     const struct sc_value *cache; /* the row of a profile's "caches" that it is an entry of; may be NULL */
 } sc_module;
 

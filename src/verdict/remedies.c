@@ -50,10 +50,17 @@ static const char *other_build(sc_arena *arena, const sc_driver *driver, const s
         (sc_get(row, "index") || !sc_equal(sc_get_text(row, "torch"), package->version))) {
         const char *install = sc_index_command(arena, package, pins, sc_get_text(row, "index"));
         sc_strings old = wheels_of_other_cuda(arena, package, sc_cuda_parse(sc_get_text(row, "cuda")) / 1000);
-        return old.count ? sc_format(arena, "%s && %s", sc_uninstall_command(arena, package, old), install)
-                         : install;
+        return old.count && !sc_is_only_tried(arena, package)
+                   ? sc_format(arena, "%s && %s", sc_uninstall_command(arena, package, old), install)
+                   : install;
     }
-    const char *gpu = sc_fact_of(finding, "gpu").text;
+    const char *gpu = sc_fact_of(finding, "gpu").text, *mark = strstr(package->name, "-cuda1");
+    /* cupy-cuda13x is cupy-cuda12x there. */
+    if (!gpu && mark && mark[strlen("-cuda1")])
+        return sc_search_command(arena, package,
+                                 sc_format(arena, "%.*s-cuda%u%s in place of %s", (int)(mark - package->name),
+                                           package->name, driver->cuda / 1000, mark + strlen("-cuda12"),
+                                           package->name));
     return sc_search_command(
         arena, package,
         gpu ? sc_format(arena, "a build of %s that supports %s", package->name, gpu)
@@ -68,6 +75,15 @@ static const char *compat_for(sc_arena *arena, const sc_driver *driver, unsigned
                     sc_contains((sc_strings){branches, SC_COUNT(branches)},
                                 sc_format(arena, "%u", sc_driver_branch(driver)));
     return would_do ? "cuda-compat-13-0" : NULL;
+}
+
+static bool has_fault(const symcheck_report *report, const sc_package *package, unsigned fault)
+{
+    SC_EACH (finding, report->findings)
+        if ((*finding)->fault == fault && (*finding)->severity == SYMCHECK_ERROR &&
+            sc_equal(sc_fact_of(*finding, "package").text, package->name))
+            return true;
+    return false;
 }
 
 void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_environment *environment)
@@ -87,7 +103,13 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
                                         : NULL;
         if (!package || sc_fact_of(finding, "command").text)
             continue;
-        const char *key = sc_format(arena, "%s %s", name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
+        /* Its companions follow torch. */
+        const sc_package *torch = sc_installed(catalog, "torch");
+        if (torch && sc_list_has_package(sc_requirement_closure(arena, package, false), torch) &&
+            has_fault(report, torch, finding->fault))
+            package = torch;
+        const char *key =
+            sc_format(arena, "%s %s", package->name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
         if (!sc_map_get(&commands, key))
             sc_map_set(arena, &commands, key, other_build(arena, driver, package, finding));
         sc_add_facts(finding, SC_FACTS({"command", sc_map_get(&commands, key)},

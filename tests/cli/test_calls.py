@@ -47,11 +47,11 @@ def test_random_signatures(lab, tool, module, how, provider, provider_how):
     assert wanted <= found <= wanted | lowered and 100 < len(wanted) < 250
 
 
-def test_a_scan_says_of_a_shared_object_what_a_check_says(lab):
+def test_a_scan_says_of_a_named_shared_object_what_a_check_says(lab):
     library = lab.compile("deploy/libp.so", "int half(double x) { return x / 2; }", "-g")
     source = "int half(int); int entry(void) { return half(84); }"
     module = lab.compile("deploy/m.so", source, "-g", "-O1", library, "-Wl,-rpath,$ORIGIN")
-    for command in (["check", module], ["scan", module], ["scan", "deploy"]):
+    for command in (["check", module], ["scan", module]):
         assert blamed(lab.ask(*command)) == {"half"}
 
 

@@ -458,3 +458,57 @@ def test_a_pin_that_is_broken_is_restored_and_not_passed(project):
     project.wheel("app", "1", {"app.py": "import user"}, ["user", "nvidia-link==12.4"])
     project.add("app", "user", "nvidia-link==12.1")
     assert changes_of(project.fix()) == {"nvidia-link": "12.4"}
+
+
+def test_an_extra_of_what_is_installed_brings_the_parts_that_fit(project):
+    for version in ("0.6.0", "0.7.0"):
+        project.wheel("jaxlib", version, {"jaxlib/__init__.py": ""})
+        project.wheel("jax-cuda12-pjrt", version, {"pjrt.py": ""})
+        project.wheel("jax-cuda12-plugin", version, {"plugin.py": ""}, [f"jax-cuda12-pjrt=={version}"])
+        requires = [f"jaxlib=={version}", f'jax-cuda12-plugin=={version}; extra == "cuda12"']
+        project.wheel("jax", version, {"jax/__init__.py": ""}, requires)
+    project.add("jax", "jaxlib", "jax-cuda12-plugin==0.6.0", "jax-cuda12-pjrt==0.6.0")
+    answer = project.fix()
+    assert changes_of(answer) == {"jax-cuda12-plugin": "0.7.0", "jax-cuda12-pjrt": "0.7.0"}
+    project.run(answer)
+
+
+def test_a_wheel_whose_library_the_system_has_in_an_older_release(project):
+    lab = project.lab
+    lab.defining("system/libnccl.so.2", "ncclInit")
+    library = lab.defining("built/libnccl.so.2", "ncclInit", "ncclGrow")
+    project.wheel("nvidia-nccl", "2", {"nvidia/libnccl.so.2": library.read_bytes()})
+    user = project.extension(
+        "user", "ncclGrow", libraries=[library], runpath=f"$ORIGIN/nvidia:{lab / 'system'}"
+    )
+    project.add(project.wheel("user", "1", {"user.so": user}, ["nvidia-nccl"]))
+    assert "ncclGrow" in project.import_error("user")
+    lab.tool("sh", "-c", project.scan().errors[0]["fix"])
+    assert not project.import_error("user")
+
+
+def test_of_two_builds_of_a_project_the_fuller_one_stays(project):
+    for name, more in (("vision", []), ("vision-contrib", ["extra"])):
+        library = project.lab.defining("built/libcv.so", "plain", *more)
+        project.wheel(name, "1", {"cv/__init__.py": "", "cv/libcv.so": library.read_bytes()})
+    project.add("vision-contrib")
+    project.add("vision", project.wheel("app", "1", {"app.py": "import cv"}, ["vision"]))
+    answer = project.fix()
+    assert changes_of(answer) == {"vision-contrib": "1"}
+    project.run(answer)
+
+
+def test_no_pre_release_is_offered(project):
+    project.offer_addon("1", "gone", name="other")
+    project.wheel("other", "2b1", {"other/__init__.py": ""})
+    project.add("other==1")
+    assert project.fix().data["command"] is None
+
+
+def test_an_environment_without_pip(lab, venv):
+    venv.install(venv.wheel("ops", "1", {"ops.so": venv.extension("ops")}))
+    for path in (venv.site / "ops.so", *venv.site.glob("pip*")):
+        lab.tool("rm", "-r", path)
+    path = f"{Path(sys.executable).parent}:{lab.env['PATH']}"
+    lab.tool("sh", "-c", venv.scan().errors[0]["fix"], PATH=path)
+    assert not venv.import_error("ops")

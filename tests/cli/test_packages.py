@@ -1,5 +1,6 @@
 """Packages that do not fit together, and how much that matters. The interpreter gives each verdict."""
 
+import json
 import sys
 import sysconfig
 
@@ -248,3 +249,18 @@ def test_another_library_in_the_place_of_an_extension(lab, venv):
     lab.copy(lab.defining("libother.so", "f"), site / name)
     assert "PyInit__c" in lab.run("venv/bin/python", "-c", "import p").stderr
     assert lab.ask("scan", "venv").cause("extension-replaced")["severity"] == "error"
+
+
+def test_a_conda_package_that_pip_has_replaced(lab, venv):
+    site = venv.site.relative_to(venv.prefix)
+    files = [f"{site}/ops/_old.so", f"{site}/ops-1.dist-info/METADATA"]
+    lab.write("venv/conda-meta/ops-1-0.json", json.dumps({"files": files, "depends": []}))
+    lab.write("venv/conda-meta/history", "# update specs: ['ops']")
+    lab.write(f"venv/{site}/ops/__init__.py", "from . import _old")
+    assert venv.import_error("ops") and venv.scan().status == 1
+    venv.install(
+        venv.wheel(
+            "ops", "2", {"ops/__init__.py": "from . import _new", "ops/_new.so": venv.extension("_new")}
+        )
+    )
+    assert not venv.import_error("ops") and venv.scan().findings == []
