@@ -61,7 +61,10 @@ if [ $# -gt 0 ]; then
     sanitized_llvm=llvm-config-22
     ! command -v micromamba >/dev/null || src/python/build-wheel.sh
 fi
-[ "${1-}" != --all ] || need_all_packages
+if [ "${1-}" = --all ]; then
+    need_all_packages
+    export SYMCHECK_THOROUGH=1
+fi
 
 build_in build -Dtests=enabled
 meson test -C build --no-rebuild --print-errorlogs

@@ -144,11 +144,13 @@ static bool try_releases(sc_mending *search, sc_trial *trial, const sc_finding *
     SC_EACH (release, releases)
         if (sc_contains(names, release->name) || !is_any_named)
             SC_PUSH(arena, shown, sc_format(arena, "%s %s", release->name, release->version));
-    /* Several errors may ask for the same step. */
+    /* Several errors may ask for the same step. It is tried again only if it has mended this one. */
     const char *key =
         sc_format(arena, "%s %s", sc_address_key(arena, trial->variant.tree), sc_join(arena, shown, " "));
-    if (!shown.count || !sc_map_add(arena, &search->seen, key, key))
+    const symcheck_report *earlier = sc_map_get(&search->seen, key);
+    if (!shown.count || (earlier && sc_has_failure(earlier, error)))
         return false;
+    sc_map_set(arena, &search->seen, key, trial->report);
     SC_PUSH(arena, search->tried, sc_join(arena, shown, " with "));
     sc_tell(search->shop, "trying %s%s", search->tried.at[search->tried.count - 1],
             releases.count > shown.count ? sc_format(arena, ", and %zu more", releases.count - shown.count)
@@ -158,6 +160,7 @@ static bool try_releases(sc_mending *search, sc_trial *trial, const sc_finding *
         return false;
     next.report = search->scan(search->context, &next.variant);
     if (sc_has_failure(next.report, error)) {
+        sc_map_set(arena, &search->seen, key, next.report);
         sc_tell(search->shop, "  no: it fails in the same way");
         return false;
     }

@@ -17,6 +17,8 @@ from environment import Environment
 from lab import PYTHON_PACKAGE, SYMCHECK, find_tool
 
 ON_570 = ("--arch", "H100", "--driver", "570")
+# pip takes ten times as long, so it is left to the tests of what differs by installer.
+EACH_INSTALLER = pytest.mark.parametrize("project", ["uv", "pip"], indirect=True)
 
 
 class Project(Environment):
@@ -76,18 +78,20 @@ def changes_of(answer):
     return {row["package"]: row.get("to") for row in answer.data["changes"]}
 
 
-@pytest.fixture(params=["uv", "pip"])
+@pytest.fixture
 def project(request, lab, tool, pristine_venv):
-    if request.param == "uv":
+    installer = getattr(request, "param", "uv")
+    if installer == "uv":
         lab.tool(tool("uv"), "venv", "--no-cache", "--python", sys.executable, "venv")
     else:
         shutil.copytree(pristine_venv, lab / "venv", symlinks=True)
-    made = Project(lab, request.param)
+    made = Project(lab, installer)
     made.offer_torch("2.1", "old")
     made.offer_torch("2.2", "new")
     return made
 
 
+@EACH_INSTALLER
 def test_the_framework_stays_and_its_extension_moves_to_the_newest_that_fits(project):
     for version, symbol in (("1", "old"), ("2", "old"), ("3", "new"), ("4", "new")):
         project.offer_addon(version, symbol)
@@ -116,6 +120,7 @@ def test_a_release_that_another_package_forbids_is_not_offered(project):
     )
 
 
+@EACH_INSTALLER
 def test_one_command_reinstalls_adds_and_moves_and_leaves_the_rest(project):
     lab = project.lab
     project.offer_addon("1", "old")
@@ -221,6 +226,7 @@ def break_addon(project):
     project.add("torch==2.1", "addon==2")
 
 
+@EACH_INSTALLER
 def test_no_code_of_a_package_runs(project):
     lab, alarm = project.lab, f"import os; os.mkdir({str(project.lab / 'ran')!r})\n"
     break_addon(project)
@@ -252,6 +258,7 @@ def use_index(project, port):
     }
 
 
+@EACH_INSTALLER
 def test_an_index_that_does_not_answer(project):
     break_addon(project)
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as closed:
@@ -260,6 +267,7 @@ def test_an_index_that_does_not_answer(project):
     assert answer.status == 1 and answer.cause("index-unreachable") and answer.data["command"] is None
 
 
+@EACH_INSTALLER
 def test_an_interrupt_leaves_nothing_behind(project):
     break_addon(project)
     before, lab = contents_of(project.prefix), project.lab
@@ -278,6 +286,7 @@ def test_an_interrupt_leaves_nothing_behind(project):
     assert contents_of(project.prefix) == before and not list((lab / "tmp").iterdir())
 
 
+@EACH_INSTALLER
 def test_no_installer_and_no_room(project):
     break_addon(project)
     if project.installer == "pip":
@@ -292,6 +301,7 @@ def test_from_python(project):
     assert "addon==1" in project.lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE)
 
 
+@EACH_INSTALLER
 def test_a_file_of_requirements_is_installed_and_scanned(project):
     lab = project.lab
     break_addon(project)
@@ -310,7 +320,6 @@ def test_a_file_of_requirements_is_installed_and_scanned(project):
     assert not list((lab / "tmp").iterdir())
 
 
-@pytest.mark.parametrize("project", ["uv"], indirect=True)
 @pytest.mark.parametrize("name", ["uv.lock", "pylock.toml"])
 def test_a_lock_file(project, name):
     lab = project.lab
@@ -460,6 +469,7 @@ def test_a_pin_that_is_broken_is_restored_and_not_passed(project):
     assert changes_of(project.fix()) == {"nvidia-link": "12.4"}
 
 
+@EACH_INSTALLER
 def test_an_extra_of_what_is_installed_brings_the_parts_that_fit(project):
     for version in ("0.6.0", "0.7.0"):
         project.wheel("jaxlib", version, {"jaxlib/__init__.py": ""})
@@ -470,7 +480,8 @@ def test_an_extra_of_what_is_installed_brings_the_parts_that_fit(project):
     project.add("jax", "jaxlib", "jax-cuda12-plugin==0.6.0", "jax-cuda12-pjrt==0.6.0")
     answer = project.fix()
     assert changes_of(answer) == {"jax-cuda12-plugin": "0.7.0", "jax-cuda12-pjrt": "0.7.0"}
-    project.run(answer)
+    project.lab.tool("sh", "-c", answer.data["command"])
+    assert "package-mismatch" not in project.scan().codes() and project.pip("check").returncode == 0
 
 
 def test_a_wheel_whose_library_the_system_has_in_an_older_release(project):

@@ -4,6 +4,7 @@ import os
 import struct
 import threading
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from lab import MODULE, RUNTIME, SYMCHECK, Answer
@@ -141,14 +142,15 @@ def test_json_that_memory_cannot_hold_is_a_finding_and_no_crash(lab):
 
 def test_a_pipe_that_nobody_writes_to_does_not_hang(lab):
     os.mkfifo(lab / "pipe")
-    for arguments in (
+    commands = (
         ["scan", "pipe"],
         ["diff", "pipe", "pipe"],
         [MODULE, "--target", "pipe"],
         [MODULE, "--profile", "pipe"],
-        ["snapshot", "--no-probe", "-o", "pipe"],
-    ):
-        assert lab.run(SYMCHECK, *arguments, timeout=20).returncode == 2
+    )
+    with ThreadPoolExecutor(len(commands)) as pool:
+        assert set(pool.map(lambda words: lab.run(SYMCHECK, *words, timeout=20).returncode, commands)) == {2}
+    assert lab.run(SYMCHECK, "snapshot", "--no-probe", "-o", "pipe", timeout=20).returncode == 2
     assert lab.ask("explain", "pipe", timeout=20).codes("note") == {"not-checked"}
 
 

@@ -258,6 +258,7 @@ def test_a_conda_package_that_pip_has_replaced(lab, venv):
     lab.write("venv/conda-meta/history", "# update specs: ['ops']")
     lab.write(f"venv/{site}/ops/__init__.py", "from . import _old")
     assert venv.import_error("ops") and venv.scan().status == 1
+    lab.tool("rm", "-r", venv.site / "ops")
     venv.install(
         venv.wheel(
             "ops", "2", {"ops/__init__.py": "from . import _new", "ops/_new.so": venv.extension("_new")}

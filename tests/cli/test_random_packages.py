@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from lab import Lab
+from lab import IS_THOROUGH, Lab
 from random_packages import Binaries, Case
 
 # More are run with, for instance, RANDOM_PACKAGES=5000.
-COUNT = int(os.environ.get("RANDOM_PACKAGES", "400"))
+COUNT = int(os.environ.get("RANDOM_PACKAGES", "400" if IS_THOROUGH else "200"))
 SHARES = 4
 
 

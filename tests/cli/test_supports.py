@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from archives import docker_archive, tar_of
-from lab import PYTHON_PACKAGE, ROOT, SYMCHECK, site_of
+from lab import IS_THOROUGH, PYTHON_PACKAGE, ROOT, SYMCHECK, site_of
 
 TABLES = ROOT / "src/knowledge/tables"
 DRIVERS = [
@@ -37,7 +37,7 @@ def random_environment(lab, gpu_library, seed):
         lab.install("old", "1", {f"old/{path.name}": path.read_bytes() for path in (cudart, user)})
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(25 if IS_THOROUGH else 6))
 def test_each_row_is_the_oldest_driver_on_which_a_scan_passes(lab, gpu_library, seed):
     random_environment(lab, gpu_library, seed)
     strict = ["--strict"] * (seed % 5 == 0)

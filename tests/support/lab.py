@@ -15,6 +15,8 @@ CACHE = Path(
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "symcheck"
 )
 SYMCHECK = BUILD / "symcheck"
+# tests/run.sh --all takes more random cases.
+IS_THOROUGH = "SYMCHECK_THOROUGH" in os.environ
 MODULE = BUILD / "fixtures/add_one.o"
 RUNTIME = BUILD / "fixtures/libcute_dsl_runtime.so"
 OPENER = BUILD / "tests/opener"
