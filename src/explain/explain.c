@@ -51,7 +51,7 @@ static bool may_follow_from_warning(const sc_sightings *seen)
 /* The job has told of the failure and gone on, and later ends for a reason of its own. */
 static bool was_caught(const sc_sightings *seen, const sc_sighting *first)
 {
-    const char *ending = seen->ending.line > first->line ? seen->ending.quote : NULL;
+    const char *ending = seen->ending.line > first->line ? seen->ending.quote : "";
     /* What could not be imported is often set to None. */
     bool is_own_mistake = sc_is_programs_mistake(ending) && !strstr(ending, "NoneType") &&
                           !may_follow_from_warning(seen) && !sc_speaks_of_gpu(ending) &&
