@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import shlex
 import sysconfig
 import zipfile
@@ -29,6 +30,8 @@ class Environment:
     def wheel(self, name, version, files, requires=()):
         stem = f"{name.replace('-', '_')}-{version}"
         metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        for extra in sorted(set(re.findall(r'extra == "(\w+)"', " ".join(requires)))):
+            metadata += f"Provides-Extra: {extra}\n"
         files = files | {
             f"{stem}.dist-info/METADATA": metadata + "".join(f"Requires-Dist: {each}\n" for each in requires),
             f"{stem}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: false\nTag: py3-none-any\n",
