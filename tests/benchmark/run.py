@@ -422,6 +422,10 @@ def lljit(lab):
     module = lab.needing("m.o", "puts", "getpid")
     stock, guarded = map(float, lab.tool(BUILD / "tests/lljit-runner", "time", "", module).split())
     print(f"add and look up: {stock:.1f} us in a stock LLJIT, {guarded / stock - 1:+.1%} with the guard")
+    modules = [lab.needing(f"{n}.o", *(f"gone_{i}" for i in range(n)), flags=["-O0"]) for n in (2000, 20000)]
+    commands = [[BUILD / "tests/lljit-runner", "guard", "", each] for each in modules]
+    few, many = medians(lab, commands, 5, [255, 255])
+    print(f"a guarded lookup that misses 20,000 names: {many:.0f} ms, {many / few:.1f} times 2,000")
 
 
 NUMBA = """

@@ -230,3 +230,22 @@ def test_an_export_for_a_runtime_before_its_loader_changed(lab, real, export):
     answer = lab.ask(module, "-L", lab.copy(old, "renamed/librt.so"), *HOPPER, "--prefix", real("dsl-4.5.2"))
     assert answer.status == 1 and "4.3" in str(answer.errors)
     assert ">=4.4.0" in str(lab.ask("supports", module, "--prefix", real("dsl-4.5.2")).data["runtime"])
+
+
+@BOTH
+@pytest.mark.parametrize("name", ["add_one.o", "add_one_c.o"])
+def test_an_entry_goes_by_the_name_that_the_dsl_takes(lab, real, export, version, name):
+    check = (export(version) / name, "--prefix", real(f"dsl-{version}"), "--entry")
+    assert lab.ask(*check, "add_one").status == 0
+    assert lab.ask(*check, "add_two").codes() == {"entry-not-found"}
+
+
+def test_an_export_for_aarch64_is_held_against_the_stub(lab, real, tool):
+    environment = real("dsl-4.9.0")
+    script = (ROOT / "fixtures/dsl/fill.py").read_text()
+    cross = script.replace("Int64(0))", 'Int64(0), options="--gpu-arch sm_90a --host-target linux-aarch64")')
+    lab.tool(environment / "bin/python", lab.write("cross.py", cross), ".", "plain", CUTE_DSL_ARCH="sm_90a")
+    [stub] = site_of(environment).glob("nvidia_cutlass_dsl/cu13/**/aarch64-*-gnu/libcute_dsl_runtime.so")
+    lab.tool(tool("ld.lld-19"), "-shared", "--no-undefined", "plain.o", stub, "-o", "plain.so")
+    answer = lab.ask("plain.o", "--prefix", environment, *HOPPER)
+    assert answer.status == 0 and any("link stub for aarch64" in each["message"] for each in answer.findings)
