@@ -167,14 +167,19 @@ sc_relocations sc_section_relocations(const sc_elf *elf, const sc_section *secti
     return (sc_relocations){section->bytes, elf->machine & SC_32_BIT, section->type == SHT_RELA};
 }
 
-/* A property note has a header of 16 bytes, and then records of a type, a size and data. */
-unsigned sc_isa_level_in(sc_bytes note, size_t word)
+/* A property note has a header of 16 bytes, and then records of a type, a size and data. In an object, gcc
+ * writes a note for each property. */
+unsigned sc_isa_level_in(sc_bytes notes, size_t word)
 {
-    const uint64_t x86_isa_needed = 0xc0008002;
-    for (uint64_t at = 16; sc_has(note, at, 12);
-         at += 8 + (sc_uint(note, at + 4, 4) + word - 1) / word * word) {
-        uint32_t levels = (uint32_t)sc_uint(note, at + 8, 4);
-        if (sc_uint(note, at, 4) == x86_isa_needed && levels)
+    const uint64_t x86_isa_needed = 0xc0008002, header = 16;
+    for (uint64_t at = 0, end = 0; sc_has(notes, at, 12);
+         at += 8 + (sc_uint(notes, at + 4, 4) + word - 1) / word * word) {
+        if (at >= end) {
+            end = at + header + sc_uint(notes, at + 4, 4);
+            at += header;
+        }
+        uint32_t levels = (uint32_t)sc_uint(notes, at + 8, 4);
+        if (sc_uint(notes, at, 4) == x86_isa_needed && levels)
             return 32 - (unsigned)__builtin_clz(levels);
     }
     return 0;

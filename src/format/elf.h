@@ -44,4 +44,4 @@ const sc_section *sc_elf_section(const sc_elf *elf, const char *name);
 /* Empty unless the section holds relocations. */
 sc_relocations sc_section_relocations(const sc_elf *elf, const sc_section *section);
 /* The x86-64 level that a GNU property note asks for, or 0. `word` is the size of an address. */
-unsigned sc_isa_level_in(sc_bytes note, size_t word);
+unsigned sc_isa_level_in(sc_bytes notes, size_t word);

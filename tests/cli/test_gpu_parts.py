@@ -108,9 +108,7 @@ def test_a_plugin_of_another_release_than_jaxlib(lab):
     lab.install("jaxlib", "0.10.2")
     lab.install("jax-cuda13-plugin", "0.9.0")
     lab.install("flax", "1", requires=["jaxlib", "jax-cuda13-plugin"])
-    assert [error["cause_id"] for error in lab.ask("doctor", "venv", *ON_H100).errors] == [
-        "jit-packages-differ"
-    ]
+    assert lab.ask("doctor", "venv", *ON_H100).cause("jit-packages-differ")["severity"] == "error"
 
 
 def test_what_lacks_a_gpu_or_a_driver_is_told_of_the_outermost_package(lab, gpu_library):

@@ -51,7 +51,9 @@ def test_code_that_may_dispatch_is_a_warning_unless_it_says_what_it_needs(lab, n
     assert (
         lab.ask(library, "--target", snapshot).cause("instructions-beyond-processor")["severity"] == "warning"
     )
-    stating = lab.compile("m.o", "int cpu_kind(void) { return 1; }", "-march=x86-64-v4", "-mneeded")
+    stating = lab.compile(
+        "m.o", "int cpu_kind(void) { return 1; }", "-march=x86-64-v4", "-mneeded", "-fcf-protection"
+    )
     assert (
         lab.ask(stating, "--target", snapshot).cause("instructions-beyond-processor")["severity"] == "error"
     )
