@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "os/file.h"
 #include "os/parallel.h"
+#include "os/scratch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,12 +24,6 @@ typedef struct header {
     char format[48];
 } header;
 
-static bool make_directory(sc_arena *arena, const char *path)
-{
-    return sc_is_local_directory(path) ||
-           (make_directory(arena, sc_dirname(arena, path)) && (mkdir(path, S_IRWXU) == 0 || errno == EEXIST));
-}
-
 const char *sc_layer_cache_open(sc_arena *arena, const char *cache_home, const char *home,
                                 const char *gigabytes, sc_layer_cache *cache)
 {
@@ -43,7 +38,7 @@ const char *sc_layer_cache_open(sc_arena *arena, const char *cache_home, const c
         cache_home =
             home && *home == '/' && sc_is_local_directory(home) ? sc_path(arena, home, ".cache") : NULL;
     const char *directory = cache_home && limit ? sc_path(arena, cache_home, "symcheck/layers") : NULL;
-    cache->directory = directory && make_directory(arena, directory) ? directory : NULL;
+    cache->directory = directory && sc_make_directory(arena, directory) == 0 ? directory : NULL;
     return NULL;
 }
 

@@ -91,24 +91,25 @@ static void add_contents(sc_listing *listing, sc_entry *file)
         keep(listing, file, head);
 }
 
-const char *sc_listing_add(sc_listing *listing, sc_entry member, const char *name, const char *target)
+const char *sc_listing_add(sc_listing *listing, const sc_entry *member, const char *name, const char *target)
 {
     sc_arena *arena = listing->arena;
     if (listing->layer->entries.count >= SC_MAX_LAYER_ENTRIES || strlen(name) + strlen(target) > LONGEST_PATH)
         sc_fail(arena, "a layer has more than 16,777,216 entries, or a path of more than 65,536 bytes");
     /* Each of the two texts may gain a slash, and has a NUL. */
-    size_t length = sizeof member + strlen(name) + strlen(target) + 4;
-    member.length = (uint32_t)(length + -length % alignof(sc_entry));
-    sc_entry *entry = sc_alloc(arena, member.length, 1);
-    *entry = member;
+    size_t length = sizeof *member + strlen(name) + strlen(target) + 4;
+    length += -length % alignof(sc_entry);
+    sc_entry *entry = sc_alloc(arena, length, 1);
+    *entry = *member;
+    entry->length = (uint32_t)length;
     size_t size = put_from_root(entry->path, name);
-    if (!size || (member.traits & SC_HARD_LINK && !put_from_root(entry->path + size + 1, target)))
+    if (!size || (member->traits & SC_HARD_LINK && !put_from_root(entry->path + size + 1, target)))
         return sc_format(arena, "has a path that leads out of the image: %s", size ? target : name);
     if (size == 1)
         return NULL;
-    if (!(member.traits & SC_HARD_LINK))
+    if (!(member->traits & SC_HARD_LINK))
         memcpy(entry->path + size + 1, target, strlen(target) + 1);
-    if (S_ISREG(member.mode) && !(member.traits & SC_HARD_LINK))
+    if (S_ISREG(member->mode) && !(member->traits & SC_HARD_LINK))
         add_contents(listing, entry);
     SC_PUSH(arena, listing->layer->entries, entry);
     return NULL;

@@ -17,4 +17,4 @@ typedef struct sc_listing {
 
 /* `member` has all but its texts. Returns NULL, or what is wrong; the text completes "it ...". After a member
  * that cannot be read, `is_unreadable` is set, and after a write that failed, the store's error. */
-const char *sc_listing_add(sc_listing *listing, sc_entry member, const char *name, const char *target);
+const char *sc_listing_add(sc_listing *listing, const sc_entry *member, const char *name, const char *target);

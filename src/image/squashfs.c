@@ -200,7 +200,7 @@ static void read_part(sc_arena *arena, void *context, size_t index)
         (void)sqfs_inode_get_file_size(inode, &entry.size);
         (void)sqfs_id_table_index_to_id(self->ids, inode->base.uid_idx, &entry.user);
         (void)sqfs_id_table_index_to_id(self->ids, inode->base.gid_idx, &entry.group);
-        part->problem = sc_listing_add(&listing, entry, all->members.at[i].path,
+        part->problem = sc_listing_add(&listing, &entry, all->members.at[i].path,
                                        S_ISLNK(entry.mode) ? (const char *)inode->extra : "");
     }
     sc_store_finish(listing.writer);

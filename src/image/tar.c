@@ -104,7 +104,7 @@ static const char *add_member(reading *self)
         if (!sc_has(self->job->layer->bytes, member.offset, member.size))
             return "is cut short";
     }
-    const char *problem = sc_listing_add(&self->listing, member, name ? name : "", target ? target : "");
+    const char *problem = sc_listing_add(&self->listing, &member, name ? name : "", target ? target : "");
     return self->listing.is_unreadable ? damaged(self) : problem;
 }
 

@@ -46,13 +46,19 @@ const char *sc_scratch_directory(sc_arena *arena)
     return path;
 }
 
-static void make_directory(sc_arena *arena, const char *path)
+int sc_make_directory(sc_arena *arena, const char *path)
 {
     if (sc_is_local_directory(path))
-        return;
-    make_directory(arena, sc_dirname(arena, path));
-    if (mkdir(path, S_IRWXU) != 0)
-        fail_to_write(arena, errno);
+        return 0;
+    int error = sc_make_directory(arena, sc_dirname(arena, path));
+    return error || mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? error : errno;
+}
+
+static void make_directory(sc_arena *arena, const char *path)
+{
+    int error = sc_make_directory(arena, path);
+    if (error)
+        fail_to_write(arena, error);
 }
 
 void sc_scratch_write(sc_arena *arena, const char *path, const char *text)
