@@ -221,7 +221,10 @@ static reading read_log(symcheck_report *report, const char *name, int descripto
         return (reading){0};
     }
     reading log = {name, sc_find_messages(report->arena, stream)};
-    if (sc_stream_problem(stream))
+    if (log.seen.is_zip)
+        sc_report_bad_input(report, name ? name : "the log",
+                            "it is a zip file; unpack it, and give the logs in it");
+    else if (sc_stream_problem(stream))
         sc_report_add(report, &sc_cause_log_damaged, SYMCHECK_WARNING, name ? name : "the log",
                       SC_FACTS({"problem", sc_stream_problem(stream)}));
     return log;
@@ -231,10 +234,9 @@ static reading read_log(symcheck_report *report, const char *name, int descripto
 static bool tells_more(const sc_sightings *one, const sc_sightings *other)
 {
     sc_outcome_of_log own = sc_outcome_in(one), theirs = sc_outcome_in(other);
-    const char *time = sc_origin_in(one).time, *other_time = sc_origin_in(other).time;
-    if (own <= SC_UNKNOWN_ERROR && theirs <= SC_UNKNOWN_ERROR && time && other_time &&
-        !sc_equal(time, other_time))
-        return strcmp(time, other_time) < 0;
+    int64_t time = sc_origin_in(one).microseconds, other_time = sc_origin_in(other).microseconds;
+    if (own <= SC_UNKNOWN_ERROR && theirs <= SC_UNKNOWN_ERROR && time && other_time && time != other_time)
+        return time < other_time;
     return own < theirs;
 }
 

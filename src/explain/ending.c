@@ -1,6 +1,7 @@
 #include "explain/ending.h"
 
 #include <ctype.h>
+#include <time.h>
 
 #define DIGITS "0123456789"
 
@@ -103,18 +104,42 @@ static const char *number_after(sc_arena *arena, const char *text, const char *m
     return isdigit((unsigned char)*at) ? sc_dup_n(arena, at, strspn(at, DIGITS)) : NULL;
 }
 
-static const char *time_in(sc_arena *arena, const char *prefix)
+static int two_digits(const char *text)
 {
-    enum { DIGITS_OF_A_DATE_AND_TIME = 14 };
-    for (const char *at = prefix; *at; at++) {
-        if (!isdigit((unsigned char)*at) ||
-            !sc_glob("20[0-9][0-9]?[0-9][0-9]?[0-9][0-9]?[0-9][0-9]:[0-9][0-9]:*", at))
-            continue;
-        const char *digits =
-            sc_join(arena, sc_words(arena, sc_dup_n(arena, at, strspn(at, DIGITS "-/T:., ")), "-/T:., "), "");
-        return strlen(digits) >= DIGITS_OF_A_DATE_AND_TIME ? digits : NULL;
-    }
-    return NULL;
+    return (text[0] - '0') * 10 + text[1] - '0';
+}
+
+/* Of "+02:00" or " -0500", in seconds. */
+static int zone_at(const char *text)
+{
+    text += *text == ' ';
+    bool has_colon = sc_glob("[-+][01][0-9]:[0-5][0-9]*", text);
+    if (!has_colon && !sc_glob("[-+][01][0-9][0-5][0-9]*", text))
+        return 0;
+    return (*text == '-' ? -60 : 60) * (two_digits(text + 1) * 60 + two_digits(text + 3 + has_colon));
+}
+
+static int64_t time_in(const char *prefix)
+{
+    enum { MICROSECONDS = 1000000 };
+    const char *at = prefix;
+    while (*at && (*at != '2' ||
+                   !sc_glob("20[0-9][0-9]?[0-9][0-9]?[0-9][0-9]?[0-9][0-9]:[0-9][0-9]:[0-9][0-9]*", at)))
+        at++;
+    if (!*at)
+        return 0;
+    struct tm civil = {.tm_year = 100 + two_digits(at + 2),
+                       .tm_mon = two_digits(at + 5) - 1,
+                       .tm_mday = two_digits(at + 8),
+                       .tm_hour = two_digits(at + 11),
+                       .tm_min = two_digits(at + 14),
+                       .tm_sec = two_digits(at + 17)};
+    at += strlen("2000-01-01 00:00:00");
+    int64_t fraction = 0;
+    if (*at == '.' || *at == ',')
+        for (int64_t unit = MICROSECONDS / 10; isdigit((unsigned char)*++at); unit /= 10)
+            fraction += (*at - '0') * unit;
+    return ((int64_t)timegm(&civil) - zone_at(at)) * MICROSECONDS + fraction;
 }
 
 sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line)
@@ -124,7 +149,7 @@ sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line)
         "[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default", "[1,"};
     const char *prefix = sc_dup_n(arena, line->whole, (size_t)(line->text - line->whole)),
                *start = prefix + strspn(prefix, " ");
-    sc_origin origin = {.time = time_in(arena, prefix)};
+    sc_origin origin = {.microseconds = time_in(prefix)};
     for (size_t i = 0; i < SC_COUNT(marks) && !origin.rank; i++)
         origin.rank = number_after(arena, prefix, marks[i]);
     /* srun --label */

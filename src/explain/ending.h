@@ -6,7 +6,7 @@
 /* Each is NULL where the line does not say. */
 typedef struct sc_origin {
     const char *rank, *host;
-    const char *time; /* its date and time, as digits that sort */
+    int64_t microseconds; /* since 1970, or 0. A time without a zone counts as UTC */
 } sc_origin;
 
 typedef struct sc_ending {

@@ -166,7 +166,8 @@ void sc_quote_log(sc_finding *finding, const sc_sightings *seen)
 
 sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, const sc_sightings *seen)
 {
-    const sc_sighting *first = sc_main_sighting(seen);
+    /* `run` had the job's files and the driver's log, so it knows more than the job's words tell. */
+    const sc_sighting *first = seen->by_run.row ? &seen->by_run : sc_main_sighting(seen);
     const sc_value *row = first->row;
     bool is_own = sc_get_number(row, "is_own");
     sc_strings names = is_own ? (sc_strings){0} : first->names;

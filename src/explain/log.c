@@ -241,9 +241,11 @@ const sc_log *sc_log_next(sc_log_reader *reader)
     sc_log *log = &reader->log;
     if (reader->has_begun && log->end == log->count)
         return NULL;
-    if (reader->has_begun)
+    bool is_first = !reader->has_begun;
+    if (!is_first)
         slide(reader);
     fill_window(reader);
+    log->is_zip = is_first && sc_begins((sc_bytes){(const uint8_t *)reader->raw, reader->raw_size}, "PK\3\4");
     size_t used = split_lines(reader);
     log->end = log->count;
     if (!reader->has_ended || used < reader->raw_size)

@@ -21,6 +21,7 @@ typedef struct sc_log {
     sc_log_line *lines;
     size_t count, first, end;
     size_t wrap; /* the width at which a terminal or a logger broke lines, or 0 */
+    bool is_zip; /* as GitHub hands out a job's logs */
 } sc_log;
 
 typedef struct sc_log_reader sc_log_reader;

@@ -333,6 +333,9 @@ static void consider(search *job, pattern *wanted, hit seen)
 {
     sc_sightings *found = &job->found;
     sc_bytes squashed = job->log->squashed;
+    if (!found->by_run.row && sc_starts(seen.line->text, "symcheck: error[") &&
+        sc_get_number(wanted->row, "is_own") && names_a_code(&seen))
+        found->by_run = sighting_of(job, &(hit){wanted->row, seen.line, seen.at, seen.end});
     /* A package catches the loader's error, and raises one that says more. */
     bool restates = wanted->restates && !sc_get_number(found->failure.row, "restates") &&
                     seen.line->number - found->failure.line <= TRACEBACK_LINES / 2 &&
@@ -396,7 +399,8 @@ sc_sightings sc_find_messages(sc_arena *arena, sc_stream *stream)
     for (size_t i = 0; i < SC_COUNT(crashes); i++)
         add_pattern(&job, crashes[i], NULL, "crash");
     sc_log_reader *reader = sc_log_open(arena, stream);
-    while ((job.log = sc_log_next(reader)))
+    while ((job.log = sc_log_next(reader)) && !job.log->is_zip)
         search_window(&job);
+    job.found.is_zip = job.log;
     return job.found;
 }

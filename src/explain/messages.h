@@ -25,8 +25,10 @@ typedef struct sc_sightings {
     sc_sighting failure;           /* the first; a warning only if there is no other */
     sc_sighting symptom;           /* the first after it */
     sc_sighting foreign, follower; /* the first of each role */
+    sc_sighting by_run;            /* what `symcheck run` has printed below the job's own words */
     sc_ending ending;
     sc_origin by_launcher;
+    bool is_zip;
 } sc_sightings;
 
 sc_sightings sc_find_messages(sc_arena *arena, sc_stream *stream);

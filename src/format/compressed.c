@@ -54,6 +54,9 @@ static void end(sc_stream *stream, la_ssize_t status)
     sc_fail_if_exhausted(stream->arena, errno);
     sc_fail_if_exhausted(stream->arena, archive_errno(stream->reader));
     const char *reason = archive_error_string(stream->reader);
+    /* libarchive has no option for a window of more than 128 MiB. */
+    if (reason && strstr(reason, "Frame requires too much memory"))
+        reason = "its zstd window is too large; unpack it first, with `zstd -d --long=31`";
     stream->problem = sc_dup(stream->arena, reason ? reason : "it is cut short");
 }
 

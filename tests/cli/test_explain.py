@@ -256,6 +256,34 @@ def test_symchecks_own_finding_is_read_back(lab):
     assert all(read[member] == original[member] for member in ("code", "message", "cause", "fix"))
 
 
+def test_what_run_has_printed_outranks_the_jobs_own_words(lab):
+    finding = lab.run(SYMCHECK, MODULE, CUTE_DSL_LIBS=system_library("libz.so.1")).stdout
+    read = lab.ask("explain", stdin=f"{BAD_LIBS}\nsymcheck: {finding}").errors[0]
+    assert f"cause: {read['cause']}" in finding and read["quote"].startswith("JIT session error")
+
+
+def test_a_zip_file_is_named_and_not_taken_for_a_healthy_log(lab):
+    lab.write("job.log", BAD_LIBS)
+    lab.tool(sys.executable, "-m", "zipfile", "-c", "logs.zip", "job.log")
+    answer = lab.ask("explain", "logs.zip")
+    assert answer.status == 2 and "unpack it" in answer.said("bad-input")
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("2026-03-01T01:30:00+02:00", "2026-02-28T23:45:00Z"),
+        ("[2026-03-01 10:00:00 +0000]", "[2026-03-01 05:00:01 -0500]"),
+        ("2026-03-01 10:00:00,09", "2026-03-01 10:00:00.1"),
+    ],
+)
+def test_the_earliest_log_is_taken_whatever_its_zone(lab, earlier, later):
+    for name, time in {"earlier": earlier, "later": later}.items():
+        lab.write(name, f"{time} ImportError: m.so: undefined symbol: {name}\n")
+    for names in (["earlier", "later"], ["later", "earlier"]):
+        assert lab.ask("explain", *names).errors[0]["log"] == "earlier"
+
+
 def test_the_files_that_a_log_names_give_the_real_cause(lab, venv):
     new, old = lab.defining("new/libcore.so", "added"), lab.defining("old/libcore.so", "other")
     extension = venv.extension("addon", "added", libraries=[new])

@@ -71,6 +71,12 @@ def test_each_form_has_the_error(lab, root, tool, form):
     assert "libdep.so" in lab.ask("scan", name).said("dependency-not-found")
 
 
+def test_a_zstd_window_that_is_too_large_gets_the_command_that_unpacks_it(lab, root, tool):
+    failing(lab)
+    lab.tool("sh", "-c", f"cat app.tar | {tool('zstd')} --long=31 >app.tar.zst")
+    assert "zstd -d --long=31" in lab.ask("scan", "app.tar.zst").said("bad-input")
+
+
 def test_standard_input_and_a_pipe(lab, root):
     failing(lab)
     for command in ('"$0" scan - <app.tar', 'gzip <app.tar | "$0" scan -', '"$0" scan <(cat app.tar)'):

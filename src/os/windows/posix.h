@@ -188,6 +188,7 @@ enum { SIGHUP = 101, SIGBUS, SIGPIPE, SIGALRM, SIGXFSZ };
 #define dlclose SC_LACKS
 #define dladdr(...) (SC_LACKS(__VA_ARGS__) == 0)
 #define dlvsym(...) NULL
+#define timegm _mkgmtime
 
 static inline locale_t sc_posix_no_locale(void)
 {
