@@ -141,7 +141,7 @@ static sc_findings check_packages_of(sc_command *command, sc_strings paths, cons
     return errors;
 }
 
-static void tell(symcheck_report *report, sc_findings found)
+static void report_first(symcheck_report *report, sc_findings found)
 {
     report->findings = (sc_findings){found.at, SC_MIN(found.count, MOST_FINDINGS), found.count};
 }
@@ -163,15 +163,15 @@ void sc_explain_unknown_exception(sc_command *command, sc_strings imports, const
     if (sc_is_programs_mistake(exception))
         return;
     bool blames_imports = frames.count && is_own_code && sc_speaks_of_gpu(message);
-    tell(command->report, check_packages_of(command, blames_imports ? imports : frames, message,
-                                            sc_is_failed_import(exception)));
+    report_first(command->report, check_packages_of(command, blames_imports ? imports : frames, message,
+                                                    sc_is_failed_import(exception)));
 }
 
 bool sc_explain_failed_import(sc_command *command, const sc_ending *ending)
 {
     if (ending->frame && sc_is_failed_import(ending->quote))
-        tell(command->report,
-             check_packages_of(command, sc_list_of(command->arena, ending->frame), ending->quote, true));
+        report_first(command->report, check_packages_of(command, sc_list_of(command->arena, ending->frame),
+                                                        ending->quote, true));
     return command->report->findings.count;
 }
 
