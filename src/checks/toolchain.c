@@ -114,13 +114,19 @@ static void report_absence(sc_part_check *job, const sc_value *row)
     sc_add_facts(finding, SC_FACTS({"fix_paths", .list = directories}));
 }
 
-static void report_misnamed(sc_part_check *job, const sc_value *row, const char *variable)
+static bool names_something(const sc_part_check *job, const char *variable)
 {
     sc_arena *arena = job->search.arena;
     const sc_target *target = job->search.target;
     const char *value = sc_target_variable(target, variable);
-    bool exists = strchr(value, '/') &&
-                  sc_exists(arena, target->tree, sc_path(arena, target->working_directory, value));
+    return strchr(value, '/') &&
+           sc_exists(arena, target->tree, sc_path(arena, target->working_directory, value));
+}
+
+static void report_misnamed(sc_part_check *job, const sc_value *row, const char *variable)
+{
+    const char *value = sc_target_variable(job->search.target, variable);
+    bool exists = names_something(job, variable);
     sc_report_part(job, &sc_cause_variable_names_nothing, row, sc_get_text(row, "name"),
                    SC_FACTS({"variable", variable}, {"value", value},
                             {"problem", exists ? "is not a program" : "does not exist"},
@@ -160,7 +166,11 @@ static sc_tool check_part(sc_part_check *job, const sc_value *row)
         !tool.path && !variable && places.count && !sc_equal(need, "never") && !sc_equal(need, "optional");
     if (is_missed && !job->passed_over) {
         sc_map_add(job->search.arena, &job->missed, name, row);
-        report_absence(job, row);
+        const char *ending = sc_ending_variable(places);
+        if (ending && !names_something(job, ending))
+            report_misnamed(job, row, ending);
+        else
+            report_absence(job, row);
     } else if (!tool.path) {
         sc_strings paths = places_to_show(job, row);
         sc_map_set(job->search.arena, &job->looked_at, sc_format(job->search.arena, "{%s}", name),

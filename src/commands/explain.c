@@ -97,13 +97,20 @@ static sc_finding *account_in_toolchains(sc_command *command, const sc_sighting 
     sc_target target = command->target;
     /* A compiler names the GPU that it does not know. */
     sc_strings words = sc_words(arena, seen->quote, " '\"");
+    unsigned arch = 0;
     SC_EACH (word, words)
         if ((sc_starts(*word, "sm_") || sc_starts(*word, "compute_")) && sc_arch_parse(*word).number)
-            target.driver.gpus =
-                (sc_gpus){sc_copy(arena, &(sc_gpu){NULL, sc_arch_parse(*word).number}, sizeof(sc_gpu)), 1, 1};
+            arch = sc_arch_parse(*word).number;
+    if (arch)
+        target.driver.gpus = (sc_gpus){sc_copy(arena, &(sc_gpu){NULL, arch}, sizeof(sc_gpu)), 1, 1};
     symcheck_report *checked = sc_report_in(arena);
     sc_strings sites = seen->site ? sc_list_of(arena, seen->site) : sc_sites(arena, &target);
     sc_check_toolchains(checked, &target, sc_packages_in(arena, target.tree, sites), NULL);
+    /* It may be one that only a variable asks for. */
+    SC_EACH (finding, checked->findings)
+        if (sc_equal((*finding)->cause.id, sc_cause_variable_names_unknown_gpu.id) &&
+            sc_arch_parse(sc_fact_of(*finding, "architecture").text).number == arch)
+            return *finding;
     return account_in(checked, seen);
 }
 

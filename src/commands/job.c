@@ -96,18 +96,31 @@ static const sc_refusal *refusal_to_explain(const sc_journal *journal, bool may_
     return last;
 }
 
+/* A bare `assert torch.cuda.is_available()` has its words in the traceback alone. */
+static const char *words_of(sc_arena *arena, const char *traceback, const char *exception)
+{
+    const char *words = exception;
+    for (const char *at = traceback;
+         sc_equal(exception, "AssertionError") && (at = strstr(at, "    assert ")); at++)
+        words = sc_dup_n(arena, at, strcspn(at, "\n"));
+    return words;
+}
+
 static void explain_exception(sc_command *command, const sc_journal *journal, const char *traceback,
                               const char *site)
 {
     sc_sightings seen = sightings_in(command->arena, traceback);
     sc_outcome_of_log outcome = sc_outcome_in(&seen);
-    bool may_be_refusal =
-        outcome == SC_OUR_FAILURE || (outcome == SC_UNKNOWN_ERROR && sc_speaks_of_gpu(seen.ending.quote));
+    bool may_be_refusal = outcome == SC_OUR_FAILURE ||
+                          (outcome == SC_UNKNOWN_ERROR &&
+                           sc_speaks_of_gpu(words_of(command->arena, traceback, seen.ending.quote)));
     const sc_refusal *refusal = refusal_to_explain(journal, may_be_refusal && !seen.failure.names.count);
     if (refusal && explain_refusal(command, refusal, site, !may_be_refusal) && may_be_refusal)
         return;
     if (outcome == SC_OUR_FAILURE) {
         sc_probe_once(command);
+        /* A built-in function leaves no frame of its package, and JAX hides its frames. */
+        seen.failure.site = seen.failure.site ? seen.failure.site : site;
         /* The line's number in a traceback would mislead. */
         sc_finding *finding = sc_explain_failure(command, &seen);
         SC_EACH (fact, finding->facts)

@@ -131,6 +131,9 @@ static sc_findings check_packages_of(sc_command *command, sc_strings paths, cons
                  (!is_of_machine || sc_speaks_of_gpu(message)))
             SC_PUSH(arena, errors, *problem);
     }
+    /* The job has used it, whatever the doctor would suppose. */
+    SC_EACH (finding, named)
+        (*finding)->severity = SYMCHECK_ERROR;
     if (named.count || errors.count || !may_be_load)
         return named.count ? named : errors;
     /* The doctor leaves out the packages that use no GPU. */

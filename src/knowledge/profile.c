@@ -56,6 +56,7 @@ static const sc_field toolchain_fields[] = {
     CONDITION_FIELDS,
     {"variables", SC_ARRAY},
     {"falls_back", SC_BOOLEAN},
+    {"ends_at", SC_ARRAY},
     {"places", SC_ARRAY, true},
     {"packages_agree", SC_ARRAY},
     {"found_elsewhere", SC_ARRAY},

@@ -24,6 +24,13 @@ static atomic_int records;
 static _Thread_local char lines[LINES_SIZE];
 static _Thread_local size_t used;
 
+/* The runtime starts the driver through pthread_once. */
+static bool passes_calls_on(const char *library)
+{
+    return strstr(library, "libcuda.so") || strstr(library, "libcudart") || strstr(library, "/libc.so") ||
+           strstr(library, "/libpthread.so");
+}
+
 static const char *caller(char *program)
 {
     void *frames[MOST_FRAMES];
@@ -31,7 +38,7 @@ static const char *caller(char *program)
     int count = dladdr(journal, &own) ? backtrace(frames, MOST_FRAMES) : 0;
     for (int i = 0; i < count; i++) {
         if (!dladdr(frames[i], &frame) || frame.dli_fbase == own.dli_fbase ||
-            strstr(frame.dli_fname, "libcuda.so") || strstr(frame.dli_fname, "libcudart"))
+            passes_calls_on(frame.dli_fname))
             continue;
         /* The program itself goes by the name that it was started with. */
         return strcmp(frame.dli_fname, program_invocation_name) != 0 && realpath(frame.dli_fname, program)

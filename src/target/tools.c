@@ -144,12 +144,19 @@ static void add_places(const sc_tool_search *search, const sc_value *row, const 
     }
 }
 
+const char *sc_ending_variable(sc_tools places)
+{
+    const sc_tool *last = places.count ? &places.at[places.count - 1] : NULL;
+    return last && sc_matches(last->row, "ends_at", last->source) ? last->source : NULL;
+}
+
 sc_tools sc_tool_places(const sc_tool_search *search, const sc_value *row, const char *key)
 {
     sc_members written = sc_get_members(row, key);
     sc_tools places = {0};
     SC_EACH (place, written)
-        add_places(search, row, place->value->text, &places);
+        if (!sc_ending_variable(places))
+            add_places(search, row, place->value->text, &places);
     return places;
 }
 

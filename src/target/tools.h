@@ -31,6 +31,8 @@ const char *sc_deciding_variable(const sc_tool_search *search, const sc_value *r
 sc_tool sc_tool_from_variable(const sc_tool_search *search, const sc_value *row, const char *variable);
 /* Each path that the row's list of places stands for, in order, whether or not it exists. */
 sc_tools sc_tool_places(const sc_tool_search *search, const sc_value *row, const char *key);
+/* The variable of the last place, if the JIT looks no further once that is set; else NULL. */
+const char *sc_ending_variable(sc_tools places);
 /* The tool with its real place, or else with no path. */
 sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place);
 /* "13.0.88"; NULL if the file does not say, or the row does not ask. */

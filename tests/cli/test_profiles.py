@@ -86,6 +86,10 @@ PROFILES = [
         ("hide $S/nvidia/cuda_nvcc/nvvm/lib64", 90, "NVVM"),
         ("hide $S/nvidia/cuda_nvcc/nvvm/libdevice", 90, "libdevice"),
     ]),
+    ("numba-cuda", "numba-cuda", jit_jobs.NUMBA_CUDA, "hide $S/nvidia/cuda_nvcc/nvvm/libdevice", [
+        ("export CUDA_HOME=/absent", 90, "libdevice"),
+        ("export CUDA_PATH=/usr", 90, "libdevice"),
+    ]),
     ("JAX", "jax", jit_jobs.JAX_LIBRARIES, "no_toolkit; without /etc/ld.so.cache", [
         ("", 90, None),
         ("hide $S/nvidia/cuda_runtime", 90, "CUDA runtime"),

@@ -234,7 +234,41 @@ def test_an_exception_that_names_what_the_doctor_warns_of(lab, venv):
         venv.wheel("app", "1", {"app.py": ""}, ["triton"]),
     )
     job = lab.run(*RUN, venv.python, "-c", "import triton.build; triton.build.build()", CC="/absent/cc")
-    assert "CC names /absent/cc" in job.stderr.partition("symcheck: ")[2]
+    assert "symcheck: error[toolkit-incomplete]: CC names /absent/cc" in job.stderr
+
+
+def dying_of(lab, venv, message, **variables):
+    """The exception comes from the job's own frame, as that of a built-in function does."""
+    source = f"import torch.version; raise RuntimeError({message!r})"
+    return lab.run(*RUN, venv.python, "-c", source, **variables).stderr.partition("\nsymcheck: ")[2]
+
+
+def test_a_compilers_message_leads_to_the_doctors_finding(lab, venv, tool):
+    venv.install(
+        venv.wheel("torch", "2.11.0", {"torch/__init__.py": "", "torch/version.py": "cuda = '13.0'"})
+    )
+    lab.env["CUDA_HOME"] = tool("nvcc").removesuffix("/bin/nvcc")
+    dropped = "nvcc fatal   : Unsupported gpu architecture 'compute_70'"
+    assert "TORCH_CUDA_ARCH_LIST" in dying_of(lab, venv, dropped, TORCH_CUDA_ARCH_LIST="7.0;9.0")
+    header = "fill.cu:1:10: fatal error: c10/macros/Macros.h: No such file or directory"
+    assert "site-packages/torch/include" in dying_of(lab, venv, header)
+    assert "ptxas" in dying_of(lab, venv, "sh: 1: ptxas: not found")
+
+
+def test_a_cuda_home_that_hides_numbas_libdevice(lab, venv):
+    venv.install(venv.wheel("numba-cuda", "0.30.4", {"numba_cuda/__init__.py": ""}))
+    lab.write("partial/bin/nvcc", "")
+    assert "CUDA_HOME names /absent" in repr(lab.ask("doctor", venv.prefix, CUDA_HOME="/absent"))
+    said = repr(lab.ask("doctor", venv.prefix, CUDA_HOME=lab / "partial"))
+    assert "partial/nvvm/libdevice" in said and "/usr/local/cuda/nvvm/libdevice" not in said
+
+
+@pytest.mark.parametrize(("condition", "is_told"), [("backend == 'gpu'", True), ("backend == 'x'", False)])
+def test_a_bare_assertion_is_explained_if_it_speaks_of_the_gpu(lab, caller, condition, is_told):
+    lines = "Returning 100 (CUDA_ERROR_NO_DEVICE) from cuInit"
+    call = f"import ctypes; ctypes.CDLL('./libuser.so').call({lines.encode()})"
+    lab.write("job.py", f"{call}\nbackend = 'cpu'\nassert {condition}\n")
+    assert ("error[no-device]" in lab.run(*RUN, sys.executable, "job.py").stderr) == is_told
 
 
 @pytest.mark.parametrize("wrapper", [["env", "A=1"], ["timeout", "60"], ["sh", "-c"]])
