@@ -290,12 +290,12 @@ static void consider_ending(search *job, const sc_log_line *line)
     /* A launcher repeats a crash that the process has told better. */
     enum { ONE_REPORT = 60 };
     bool is_new_crash = job->line_crashes && (!ending->line || line->number > ending->line + ONE_REPORT);
-    if (job->line_follows || !(is_new_crash || sc_is_ending(job->log, line)) || reads_as_warning(line) ||
+    /* A log of a million exceptions must not take time and memory for each. */
+    if (job->endings > MOST_ENDINGS || job->line_follows || !(is_new_crash || sc_is_ending(job->log, line)) ||
+        (ending->line && sc_starts(line->text, ending->quote)) || reads_as_warning(line) ||
         !is_message(job->log, &(hit){NULL, line}))
         return;
-    /* A log of a million exceptions must not take memory for each. */
-    if (ending->line && (sc_starts(line->text, ending->quote) || ++job->endings > MOST_ENDINGS))
-        return;
+    job->endings++;
     sc_origin origin = sc_origin_of_line(job->arena, line);
     if (!ending->origin.rank || sc_equal(origin.rank, ending->origin.rank))
         *ending = (sc_ending){line->number, sc_quote_line(job->arena, line, line->text), origin,

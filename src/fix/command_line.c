@@ -52,6 +52,10 @@ static difference compare(sc_arena *arena, const sc_variant *from, const sc_vari
 static bool short_form_will_do(sc_workshop *shop, const sc_variant *from, sc_installer installer,
                                const difference *found)
 {
+    /* The search has resolved it, and nothing else had to change. */
+    if (installer != SC_BY_CONDA && found->installed.count == 1 && found->asked.count == 1 &&
+        !found->removed.count && !found->restored.count && !found->from_index.count)
+        return true;
     sc_releases releases;
     if (!found->asked.count || found->from_index.count ||
         !sc_resolve_order(shop, from, &(sc_order){installer, found->asked, .removed = found->removed},

@@ -126,10 +126,12 @@ static void add_installs(planner *plan, const sc_package *package)
     if (!wanted.count && error->fault == SC_LACKS_OUTSIDE && package && package->manager == SC_PIP)
         wanted = sc_wheels_for(arena, missing.count ? missing : sc_list_of(arena, error->subject));
     if (wanted.count) {
-        const sc_package *old =
-            sc_package_to_change(arena, plan->variant, sc_requirement_parse(arena, wanted.at[0]).name);
-        sc_step *step = add_step(plan, SC_INSTALL, old ? old : package, wanted);
-        step->package = NULL;
+        sc_requirement first = sc_requirement_parse(arena, wanted.at[0]);
+        const sc_package *old = sc_package_to_change(arena, plan->variant, first.name);
+        /* A framework stays, so the installer need not be asked for another release of it. */
+        if (!old || !is_framework(old->name) || old->manager != SC_PIP ||
+            sc_version_against(arena, old->version, first.specifier) == SC_VERSION_FITS)
+            add_step(plan, SC_INSTALL, old ? old : package, wanted)->package = NULL;
     }
     if (for_conda && plan->variant->conda)
         add_step(plan, SC_INSTALL, NULL, sc_words(arena, for_conda, " "))->order.installer = SC_BY_CONDA;

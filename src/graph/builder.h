@@ -18,6 +18,7 @@ typedef struct sc_suspect {
     sc_python_modules naming;    /* the modules that may import or name such a file */
     sc_load_nodes unnamed_opens; /* calls of which the source does not show what they open */
     bool has_code, none_loads;
+    bool waits; /* its own imports cannot fail, so it is followed only for the sake of its users */
 } sc_suspect;
 
 struct sc_python_module {

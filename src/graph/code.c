@@ -206,7 +206,7 @@ void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes)
             sc_load_node *node = nodes.at[--nodes.count];
             const sc_code_node *code =
                 node->kind == SC_MODULE_NODE || node->kind == SC_BLOCK_NODE ? node->subject : NULL;
-            if (node->is_followed)
+            if (node->is_followed || (code && code->module->suspect && code->module->suspect->waits))
                 continue;
             if (code && code->module->path && !code->module->source) {
                 if (!code->module->is_queued)

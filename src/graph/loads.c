@@ -149,10 +149,14 @@ static void build(sc_model *model, const sc_environment *environment, sc_file_lo
 
     /* First each package by itself. Only a failure that is left then sends us through those that use it. */
     suspects open = {0};
-    SC_EACH (suspect, all)
-        if (sc_may_fail_at_import(&builder, *suspect))
+    SC_EACH (suspect, all) {
+        (*suspect)->waits = !sc_may_fail_at_import(&builder, *suspect);
+        if (!(*suspect)->waits)
             SC_PUSH(arena, open, *suspect);
+    }
     sc_add_suspects(&builder, open.at, open.count);
+    SC_EACH (suspect, all)
+        (*suspect)->waits = false;
     settle(&builder, all);
     SC_EACH (suspect, all)
         if (sc_may_fail_for_users(&builder, *suspect))

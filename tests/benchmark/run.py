@@ -372,18 +372,19 @@ def fix(lab):
     uv, environment = peer("uv"), lab / "env"
     lab.tool(uv, "venv", "--python", sys.executable, environment)
     lab.tool(uv, "pip", "install", "--python", environment, "torch==2.6.0", "torchvision==0.21.0")
-    install = [uv, "pip", "install", "--python", environment, "--no-deps"]
-    commands = [
-        [*install, "torchvision==0.22.1"],
-        [SYMCHECK, "fix", environment, "--no-probe"],
-        [*install, "torchvision==0.21.0"],
-        [SYMCHECK, "scan", environment],
-    ]
-    _, fixing, installing, scanning = medians(lab, commands, 7)
-    print(
-        f"fix: {fixing:.0f} ms; the right install {installing:.0f} ms, and a scan {scanning:.0f} ms; "
-        f"{fixing / (installing + scanning):.1f} times as long"
-    )
+    install = [uv, "pip", "install", "--python", environment]
+    for title, options in {"as fix prints it": [], "with --no-deps": ["--no-deps"]}.items():
+        commands = [
+            [*install, "--no-deps", "torchvision==0.22.1"],
+            [SYMCHECK, "fix", environment, "--no-probe"],
+            [*install, *options, "torchvision==0.21.0"],
+            [SYMCHECK, "scan", environment],
+        ]
+        _, fixing, installing, scanning = medians(lab, commands, 7)
+        print(
+            f"fix: {fixing:.0f} ms; the right install, {title}, {installing:.0f} ms, and a scan "
+            f"{scanning:.0f} ms; {fixing / (installing + scanning):.1f} times as long"
+        )
 
 
 def run(lab):
