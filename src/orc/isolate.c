@@ -80,6 +80,7 @@ typedef struct sc_linker {
     sc_arena *arena;
     sc_child *child; /* may be NULL */
     unsigned answers;
+    bool expects_one; /* so that the child's end need not be waited for */
 } sc_linker;
 
 static void start_linker(void *context)
@@ -98,8 +99,10 @@ void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
 void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
 {
     sc_expect_links(arena, isolation);
-    if (isolation->linker && may_fork(isolation))
-        start_linker(isolation->linker);
+    if (!isolation->linker || !may_fork(isolation))
+        return;
+    start_linker(isolation->linker);
+    isolation->linker->expects_one = true;
 }
 
 /* No module may be blamed for what an earlier one has left behind, so only a fresh child's failure counts. */
@@ -115,9 +118,10 @@ static sc_subprocess_result ask_linker(sc_arena *arena, const sc_isolation *isol
         sc_subprocess_result result = sc_subprocess_ask(arena, linker->child, request, isolation->seconds);
         bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) != IR,
              failed = result.failure || (is_link && result.output.size), is_fresh = !linker->answers++;
-        if (failed || linker->answers == MOST_ANSWERS) {
-            sc_subprocess_dismiss(linker->child);
+        if (failed || linker->answers == MOST_ANSWERS || linker->expects_one) {
+            (linker->expects_one ? sc_subprocess_release : sc_subprocess_dismiss)(linker->child);
             linker->child = NULL;
+            linker->expects_one = false;
         }
         if (!failed || is_fresh)
             return result;

@@ -257,6 +257,11 @@ void sc_subprocess_dismiss(sc_child *ahead)
     finish(ahead);
 }
 
+void sc_subprocess_release(sc_child *ahead)
+{
+    close_descriptor(ahead, GO_END);
+}
+
 static int hold_in_memory(child *self, int which, sc_bytes bytes)
 {
     self->descriptors[which] = make_spare(memfd_create("symcheck-helper", MFD_CLOEXEC));

@@ -24,6 +24,8 @@ typedef struct sc_child sc_child;
 sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void *(*get_ready)(void), sc_server *serve);
 sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *ahead, sc_bytes request, unsigned seconds);
 void sc_subprocess_dismiss(sc_child *ahead);
+/* Lets it end by itself, while this process goes on. */
+void sc_subprocess_release(sc_child *ahead);
 /* Has the helper program answer it. Both lists end with NULL. */
 sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
                                           const char *const *environment, sc_bytes request, unsigned seconds);
