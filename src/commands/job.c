@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "commands/explain.h"
 #include "commands/suspects.h"
+#include "cuda/limits.h"
 #include "explain/explain.h"
 #include "explain/journal.h"
 #include "knowledge/tables.h"
@@ -50,6 +51,19 @@ static const char *product_of(const sc_command *command)
     return gpus.at[0].name ? gpus.at[0].name : sc_gpu_name(command->arena, gpus.at[0].arch);
 }
 
+/* For a lack of registers the driver names neither the kernel nor a number. */
+static sc_strings register_limits(sc_command *command, const sc_refusal *refusal)
+{
+    sc_arena *arena = command->arena;
+    sc_gpus gpus = command->target.driver.gpus;
+    if (refusal->error != SC_OUT_OF_RESOURCES || !gpus.count)
+        return (sc_strings){0};
+    sc_contents caller = sc_contents_of(arena, sc_open(arena, command->target.tree, refusal->caller));
+    sc_device_code code = {0};
+    sc_device_code_in_file(arena, &caller, &code);
+    return sc_register_limits(arena, &code, gpus.at[0].arch);
+}
+
 static bool explain_refusal(sc_command *command, const sc_refusal *refusal, const char *site,
                             bool was_ignored)
 {
@@ -74,6 +88,7 @@ static bool explain_refusal(sc_command *command, const sc_refusal *refusal, cons
     }
     const char *gpu = product_of(command);
     sc_add_facts(finding, SC_FACTS({"kernel", refusal->kernel ? sc_readable(arena, refusal->kernel) : NULL},
+                                   {"register_limits", .list = register_limits(command, refusal)},
                                    {"_ignored", was_ignored ? "" : NULL},
                                    {"caller", package ? sc_format(arena, "%s, of %s", refusal->caller,
                                                                   sc_package_title(arena, package))

@@ -16,17 +16,12 @@ static bool is_launch(const char *function)
 /* A healthy job logs errors too, as it asks for a context or for a function that there may not be. */
 static bool matters(const sc_refusal *refusal)
 {
-    enum {
-        NOT_FOUND = 500,
-        FIRST_OF_A_RUNNING_KERNEL = 700,
-        OUT_OF_RESOURCES = 701,
-        LAST_OF_A_RUNNING_KERNEL = 719
-    };
+    enum { NOT_FOUND = 500, FIRST_OF_A_RUNNING_KERNEL = 700, LAST_OF_A_RUNNING_KERNEL = 719 };
     static const char *loads[] = {
         "cuModuleLoad*", "cuLibraryLoad*", "cuLibraryGetModule", "cuModuleGetFunction",
         "cuLink*",       "cuInit",         "cuFuncSetAttribute", "cuKernelSetAttribute"};
     bool is_sticky = refusal->error >= FIRST_OF_A_RUNNING_KERNEL &&
-                     refusal->error <= LAST_OF_A_RUNNING_KERNEL && refusal->error != OUT_OF_RESOURCES;
+                     refusal->error <= LAST_OF_A_RUNNING_KERNEL && refusal->error != SC_OUT_OF_RESOURCES;
     return refusal->error != NOT_FOUND && !is_sticky &&
            (refusal->is_of_launch || sc_glob_any((sc_strings){loads, SC_COUNT(loads)}, refusal->function));
 }

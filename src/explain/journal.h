@@ -13,6 +13,8 @@
 #include "base/bytes.h"
 #include "base/text.h"
 
+enum { SC_OUT_OF_RESOURCES = 701 }; /* CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES */
+
 /* A load or a launch that the driver has refused. */
 typedef struct sc_refusal {
     const char *caller, *function;

@@ -23,8 +23,9 @@ enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
     "the others only followed, as in line {follower_line}: {follower_quote}\n"                               \
     "it went on after line {warning_line}: {warning_quote}"
 #define FROM_DRIVER                                                                                          \
-    "kernel: {kernel}\ncalled from: {caller}\nthe driver said: {driver_said}\n{?_ignored}the job went on, "  \
-    "so its results may be wrong"
+    "kernel: {kernel}\ncalled from: {caller}\nthe driver said: {driver_said}\n"                              \
+    "{?register_limits}a block has 65536 registers; of the caller's kernels:\n{register_limits:lines}\n"     \
+    "{?_ignored}the job went on, so its results may be wrong"
 #define AFFECTED "affects {files#file}: {files}"
 
 static void add_line(sc_finding *finding, const char *line)

@@ -5,12 +5,13 @@ The driver's lines are in the form of driver 580; tests/gpu/failures.py has the 
 
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
 
 import pytest
-from lab import SYMCHECK
+from lab import ROOT, SYMCHECK
 
 RUN = (SYMCHECK, "run", "--")
 NO_CONTEXT = "No CUDA context is current|Returning 201 (CUDA_ERROR_INVALID_CONTEXT) from cuCtxGetDevice_v2"
@@ -72,6 +73,25 @@ def test_the_kernel_and_the_images_of_the_caller(lab, caller, tool):
     )
     said = lab.run(*RUN, "./job", NO_KERNEL, 1).stderr
     assert "error[no-kernel-image]" in said and "kernel: fill(float*)" in said and "sm_80" in said
+
+
+def test_a_lack_of_registers_names_the_kernels_that_have_many(lab, caller, tool):
+    kernels = (ROOT / "tests/gpu/launches.cu").read_text().partition("int main")[0]
+    call = 'extern "C" { int fake_failure(char *); int call(char *l) { return fake_failure(l) + 1; } }'
+    options = [
+        "-shared",
+        "-Xcompiler=-fPIC",
+        "-arch=sm_90",
+        "--resource-usage",
+        "-Xlinker",
+        "driver/libcuda.so.1",
+    ]
+    built = lab.run(tool("nvcc"), *options, lab.write("k.cu", kernels + call), "-o", caller)
+    registers = max(map(int, re.findall(r"Used (\d+) registers", built.stderr)))
+    refusal = "Returning 701 (CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES) from cuLaunchKernel"
+    said = lab.run(*RUN, "./job", refusal, 1).stderr
+    assert f"hungry(float*) has {registers} for each thread, so at most 256 threads" in said
+    assert "plain" not in said
 
 
 @pytest.mark.parametrize(("lines", "status"), [(NO_CONTEXT, 0), (NO_CONTEXT, 1), (TRIED_IMAGE, 0)])

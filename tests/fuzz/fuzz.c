@@ -7,6 +7,7 @@
 #include "commands/doctor.h"
 #include "commands/rules.h"
 #include "cuda/constraints.h"
+#include "cuda/limits.h"
 #include "explain/journal.h"
 #include "fix/installers.h"
 #include "fix/requirements.h"
@@ -56,6 +57,10 @@ static void as_module(sc_command *command, sc_bytes bytes)
     if (sc_read_module(arena, command, module))
         return;
     check(command, target, module);
+    sc_device_code code = {0};
+    sc_contents contents = sc_identify(arena, bytes);
+    sc_device_code_in_file(arena, &contents, &code);
+    sc_register_limits(arena, &code, 90);
     SC_EACH (object, module->objects)
         sc_read_signatures(arena, &(*object)->elf, &(sc_signatures){0});
     if (module->file->is.dso)
