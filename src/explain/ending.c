@@ -40,11 +40,23 @@ static bool ends_traceback(const sc_log *log, const sc_log_line *line)
     return size && (!line->text[size] || line->text[size] == ':');
 }
 
+/* Julia's, Go's and Java's words for an uncaught error, and Rust's, which since 1.73 take a line of their
+ * own. */
+static bool ends_other_language(const sc_log *log, const sc_log_line *line)
+{
+    const char *text = line->text, *before = line > log->lines ? line[-1].text : "";
+    return sc_starts(text, "ERROR: LoadError: ") || sc_starts(text, "panic: ") ||
+           sc_starts(text, "Exception in thread \"main\" ") ||
+           (sc_starts(text, "thread '") && strstr(text, " panicked at '")) ||
+           (sc_starts(before, "thread '") && sc_glob("* panicked at *:", before));
+}
+
 bool sc_is_ending(const sc_log *log, const sc_log_line *line)
 {
     const char *text = line->text;
     return is_exception(text) || sc_starts(text, "Fatal Python error") || sc_starts(text, "what():") ||
-           sc_equal(text, "Killed") || sc_equal(text, "Aborted") || ends_traceback(log, line);
+           sc_equal(text, "Killed") || sc_equal(text, "Aborted") || ends_traceback(log, line) ||
+           ends_other_language(log, line);
 }
 
 bool sc_is_progress(const char *text)

@@ -16,7 +16,7 @@ typedef struct sc_ending {
     const char *frame; /* the file that has raised it; may be NULL */
 } sc_ending;
 
-/* The line of an exception. */
+/* The line of an exception, or of a panic. */
 bool sc_is_ending(const sc_log *log, const sc_log_line *line);
 /* A line of a job that is at work. */
 bool sc_is_progress(const char *text);

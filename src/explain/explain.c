@@ -25,8 +25,13 @@ static const char *hint_for(const sc_sighting *seen, const char *name)
 {
     if (strstr(seen->quote, "_stub.so"))
         return "a stub was picked by its name, and it has only a part of the real library";
-    if (sc_cuda_of_function(name))
-        return "it is a Driver API function that this driver is too old to have";
+    /* The table's first version stands for all before it, so any driver has those. */
+    enum { FIRST_VERSION = 9000 };
+    unsigned since = sc_cuda_of_function(name);
+    if (since)
+        return since > FIRST_VERSION
+                   ? "it is a Driver API function: libcuda is too old to have it, or was not loaded"
+                   : "it is a Driver API function that any driver has, so libcuda was not loaded";
     SC_EACH (row, sc_known_symbol_hints.members)
         if (sc_matches(row->value, "names", name))
             return sc_get_text(row->value, "cause");
@@ -159,7 +164,7 @@ void sc_quote_log(sc_finding *finding, const sc_sightings *seen)
     sc_add_facts(finding,
                  SC_FACTS({"line", sc_format(finding->arena, "%zu", first->line)}, {"quote", first->quote}));
     tell_of_job(finding, seen, first->line);
-    if (seen->symptom.row && first != &seen->symptom)
+    if (seen->symptom.row && seen->symptom.line != first->line)
         sc_add_facts(finding, SC_FACTS({"symptom_line", sc_format(finding->arena, "%zu", seen->symptom.line)},
                                        {"symptom_quote", seen->symptom.quote}));
 }

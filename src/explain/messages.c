@@ -112,10 +112,11 @@ static bool is_message(const sc_log *log, const hit *seen)
     if (sc_get(seen->row, "lines") && (is_whole || !log->wrap || line->is_cut) &&
         !sc_matches(seen->row, "lines", line->text))
         return false;
-    if (sc_matches(seen->row, "unless", line->text))
+    if (sc_matches(seen->row, "unless", line->text) ||
+        (sc_get_number(seen->row, "ends_job") && !sc_is_ending(log, line)))
         return false;
     SC_EACH (row, sc_known_ordinary_lines.members)
-        if (sc_matches(row->value, "lines", line->text))
+        if (sc_matches(row->value, "lines", line->text) && !sc_matches(row->value, "unless", line->text))
             return false;
     return true;
 }
@@ -134,7 +135,12 @@ static bool ends_there(const hit *seen)
 
 static bool speaks_of_cuda(const char *line)
 {
-    static const char *forms[] = {"*CUDA*", "*[Cc]uda [Ee]rror*", "*cu[A-Z][a-z]*", "*cuda[A-Z]*"};
+    static const char *forms[] = {"*CUDA*",
+                                  "*[Cc]uda [Ee]rror*",
+                                  "*[Cc]uda [Dd]river [Ee]rror*",
+                                  "*[Cc]uda [Rr]untime [Ee]rror*",
+                                  "*cu[A-Z][a-z]*",
+                                  "*cuda[A-Z]*"};
     return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, line);
 }
 

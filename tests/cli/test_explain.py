@@ -394,11 +394,48 @@ def test_a_failure_of_another_kind_is_a_note(lab, line, cause):
             "insufficient-driver",
         ),
         ("FileNotFoundError: /opt/ops/libops.so", "library-file-missing"),
+        ("RuntimeError: Library libcufft.so.11 is not found or cannot be loaded", "opened-library-missing"),
+        ("RuntimeError: Library cufft64_11.dll is not found or cannot be loaded", "named-dll-missing"),
+        ("Cuda driver error 803 while counting devices", "driver-kernel-mismatch"),
+        ("solver.cu:12: the launch gave: invalid device function", "invalid-device-function"),
+        ("nvrtc: error: failed to load builtins for compute_80", "nvrtc-builtins-missing"),
+        ("[E] The engine plan file is generated on an incompatible device", "engine-for-other-gpu"),
+        ("[E] Current Version: 239, Serialized Engine Version: 236", "engine-of-other-release"),
+        ("OSError: libcuda.so: cannot open shared object file", "no-unversioned-libcuda"),
+        ("ImportError: DLL load failed: The specified module could not be found.", "unnamed-dll-failed"),
+        (
+            "F0101 a.cpp:9] Check failed: e == cudaSuccess (35 vs. 0) driver version is insufficient",
+            "insufficient-driver",
+        ),
+        ("RuntimeError: Cannot load the solver's shared library", "library-in-own-words"),
+        ("thread 'main' panicked at a.rs:1:2:\nUnable to load libnvrtc.so", "library-in-own-words"),
+        ("panic: could not find engine.dll", "library-in-own-words"),
+        ("RuntimeError: compute capability 7.0 is not supported", "gpu-in-own-words"),
     ],
 )
 def test_further_messages(lab, line, cause):
     [finding] = lab.ask("explain", lab.write("job.log", line)).findings
     assert finding["cause_id"] == f"log-{cause}" and "CUTE_DSL" not in finding["text"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Could not load the shared library of an optional plugin",
+        "GPU 1 has compute capability 6.1, and is not supported; skipping it",
+        "RuntimeError: Failed to load the checkpoint lib/model.sort",
+        "ValueError: Could not find the column 'library'",
+    ],
+)
+def test_common_words_are_no_failure_to_load(lab, line):
+    answer = lab.ask("explain", lab.write("job.log", line))
+    assert (answer.status, [each["severity"] for each in answer.findings]) == (0, ["note"])
+
+
+@pytest.mark.parametrize(("name", "may_be_old"), [("cuInit", False), ("cuLibraryLoadData", True)])
+def test_a_driver_is_called_old_only_for_a_function_that_came_later(lab, name, may_be_old):
+    [finding] = lab.ask("explain", lab.write("job.log", f"./job: undefined symbol: {name}")).findings
+    assert ("too old" in finding["text"]) == may_be_old
 
 
 def test_the_doctor_adds_its_finding_on_the_package_that_a_log_names(lab):
