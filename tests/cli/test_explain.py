@@ -411,6 +411,9 @@ def test_a_failure_of_another_kind_is_a_note(lab, line, cause):
         ("thread 'main' panicked at a.rs:1:2:\nUnable to load libnvrtc.so", "library-in-own-words"),
         ("panic: could not find engine.dll", "library-in-own-words"),
         ("RuntimeError: compute capability 7.0 is not supported", "gpu-in-own-words"),
+        ("Could not run 'aten::empty_strided' with arguments from the 'CUDA' backend", "aten-without-cuda"),
+        ("java.lang.UnsatisfiedLinkError: no solver in java.library.path", "jni-library-missing"),
+        ("RuntimeError: cuInit gave CUDA_ERROR_UNKNOWN", "driver-did-not-start"),
     ],
 )
 def test_further_messages(lab, line, cause):
