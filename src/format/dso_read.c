@@ -22,21 +22,42 @@ typedef struct image {
 /* No Linux has smaller pages. */
 enum { PAGE = 4096 };
 
-/* From an address to the end of its segment. Whole pages are mapped, so the file's next bytes are there too
- * unless the segment goes on in zeros; a file that was stripped after patchelf relies on that. */
+/* Whole pages are mapped, so the file's next bytes are there too unless the segment goes on in zeros; a file
+ * that was stripped after patchelf relies on that. */
+static uint64_t mapped_end(const GElf_Phdr *load)
+{
+    uint64_t end = load->p_vaddr + load->p_filesz;
+    return load->p_memsz > load->p_filesz ? end : (end + PAGE - 1) / PAGE * PAGE;
+}
+
+/* To the loader, segments that follow each other in the file and in memory are one stretch of bytes. patchelf
+ * lays a table across two when it makes room in a program of fixed address. */
+static uint64_t stretch_end(const image *file, const GElf_Phdr *load)
+{
+    uint64_t end = mapped_end(load);
+    for (const GElf_Phdr *next = load + 1; next < file->loads.at + file->loads.count; next++) {
+        if (next->p_vaddr - next->p_offset != load->p_vaddr - load->p_offset ||
+            next->p_vaddr / PAGE * PAGE > end || mapped_end(next) < end || !(next->p_flags & PF_R))
+            break;
+        end = mapped_end(next);
+    }
+    return end;
+}
+
+/* From an address to the end of what is mapped there without a gap. */
 static sc_bytes at_address(const image *file, uint64_t address)
 {
-    sc_bytes in_last_page = {0};
+    const GElf_Phdr *holder = NULL;
     SC_EACH (load, file->loads) {
-        sc_bytes rest = sc_from(sc_from(file->bytes, load->p_offset), address - load->p_vaddr);
-        uint64_t end = load->p_vaddr + load->p_filesz, page_end = (end + PAGE - 1) / PAGE * PAGE;
-        if (address >= load->p_vaddr && address < end)
-            return sc_slice(rest, 0,
-                            SC_MIN(rest.size, (load->p_memsz > load->p_filesz ? end : page_end) - address));
-        if (address >= end && address < page_end && load->p_memsz == load->p_filesz)
-            in_last_page = sc_slice(rest, 0, SC_MIN(rest.size, page_end - address));
+        if (address >= load->p_vaddr && address < mapped_end(load))
+            holder = load;
+        if (holder == load && address < load->p_vaddr + load->p_filesz)
+            break;
     }
-    return in_last_page;
+    if (!holder)
+        return (sc_bytes){0};
+    sc_bytes rest = sc_from(sc_from(file->bytes, holder->p_offset), address - holder->p_vaddr);
+    return sc_slice(rest, 0, SC_MIN(rest.size, stretch_end(file, holder) - address));
 }
 
 static bool next_tag(const image *file, size_t *at, uint64_t *tag, uint64_t *value)

@@ -100,8 +100,7 @@ static void keep_contents(void *context)
     job->is.dso = dso;
     keep_names(job->arena, dso);
 
-    /* The dynamic section does not say where these three end, so they were taken up to their segment's end.
-     */
+    /* The dynamic section does not say where these three end, so they were taken as far as is mapped. */
     size_t count = sc_dso_symbol_count(dso),
            entry_size = dso->symbols.is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
     dso->symbols.entries.size = SC_MIN(dso->symbols.entries.size, count * entry_size);

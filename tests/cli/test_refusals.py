@@ -39,6 +39,19 @@ def test_a_version_need_whose_library_was_taken_out(lab, tool):
     assert "Inconsistency" in lab.loader_error(module) and lab.ask(module).codes() == {"library-unusable"}
 
 
+@pytest.mark.parametrize("kind", ["-no-pie", "-pie"])
+@pytest.mark.parametrize("symbols", [10, 300, 3000])
+def test_a_program_whose_tables_patchelf_moved(lab, tool, kind, symbols):
+    source = "".join(f"int exported_number_{i};" for i in range(symbols)) + "int main(void) { return 0; }"
+    program = lab.compile("program", source, kind, "-rdynamic")
+    library = lab.defining("added/libadded.so", "f")
+    lab.tool(tool("patchelf"), "--add-needed", library.name, program)
+    assert library.name in lab.run(program).stderr
+    assert [error["subject"] for error in lab.ask(program).errors] == [library.name]
+    lab.tool(tool("patchelf"), "--set-rpath", "$ORIGIN/added", program)
+    assert lab.run(program).returncode == 0 and lab.ask(program).findings == []
+
+
 def test_a_noexec_mount(lab):
     module = lab.defining("cache/m.so", "f")
     mounted = ["unshare", "--mount", "sh", "-c", 'mount --bind -o noexec cache cache && exec "$@"', "-"]

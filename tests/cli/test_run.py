@@ -277,7 +277,8 @@ def test_a_compilers_message_leads_to_the_doctors_finding(lab, venv, tool):
 
 def test_a_cuda_home_that_hides_numbas_libdevice(lab, venv):
     venv.install(venv.wheel("numba-cuda", "0.30.4", {"numba_cuda/__init__.py": ""}))
-    lab.write("partial/bin/nvcc", "")
+    lab.defining("partial/lib64/libnvrtc.so.13", "nvrtcVersion")
+    lab.defining("partial/nvvm/lib64/libnvvm.so.4", "nvvmVersion")
     assert "CUDA_HOME names /absent" in repr(lab.ask("doctor", venv.prefix, CUDA_HOME="/absent"))
     said = repr(lab.ask("doctor", venv.prefix, CUDA_HOME=lab / "partial"))
     assert "partial/nvvm/libdevice" in said and "/usr/local/cuda/nvvm/libdevice" not in said
