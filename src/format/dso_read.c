@@ -44,16 +44,24 @@ static uint64_t stretch_end(const image *file, const GElf_Phdr *load)
     return end;
 }
 
+/* A segment's own bytes come before the rest of another's last page. */
+static const GElf_Phdr *segment_at(const image *file, uint64_t address)
+{
+    const GElf_Phdr *in_last_page = NULL;
+    SC_EACH (load, file->loads) {
+        if (address < load->p_vaddr || address >= mapped_end(load))
+            continue;
+        if (address < load->p_vaddr + load->p_filesz)
+            return load;
+        in_last_page = load;
+    }
+    return in_last_page;
+}
+
 /* From an address to the end of what is mapped there without a gap. */
 static sc_bytes at_address(const image *file, uint64_t address)
 {
-    const GElf_Phdr *holder = NULL;
-    SC_EACH (load, file->loads) {
-        if (address >= load->p_vaddr && address < mapped_end(load))
-            holder = load;
-        if (holder == load && address < load->p_vaddr + load->p_filesz)
-            break;
-    }
+    const GElf_Phdr *holder = segment_at(file, address);
     if (!holder)
         return (sc_bytes){0};
     sc_bytes rest = sc_from(sc_from(file->bytes, holder->p_offset), address - holder->p_vaddr);
