@@ -7,33 +7,33 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 # Each may include those before it. docs/architecture.md says what they hold.
-LAYERS = """base os format fs image knowledge report imports packages loader resolve orc cuda target model
-    graph diagnose checks verdict fix snapshot explain commands api"""
+LAYERS = """core/base core/os core/helper core/format core/fs sources/image core/knowledge core/report
+    environment/imports check/packages core/loader core/resolve core/orc gpu check/target check/diagnose check
+    environment/model environment/graph environment/rules environment/verdict sources observe commands api"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
+
+
+def rank_of(name: Path) -> int:
+    return next((RANK[str(folder)] for folder in name.parents if str(folder) in RANK), -1)
 
 
 def problems(source: Path) -> list[str]:
     found = []
-    modules: dict[str, set[str]] = {}
+    headers: dict[str, set[str]] = {}
     for path in sorted(source.rglob("*.[ch]")):
         name = path.relative_to(source)
         for header in re.findall(r'^#include "(\w+/.+)"', path.read_text(), re.M):
-            layer, other = name.parts[0], header.split("/")[0]
-            # The command calls the public header and api/job.h; the helper shares only its protocol.
-            if header == "api/job.h" and layer == "cli":
+            headers.setdefault(str(name), set()).add(header)
+            # The command calls the public header, and api/job.h for `run`.
+            if header == "api/job.h" and name.parts[0] == "cli":
                 continue
             # These two stand in for parts of later layers.
-            if str(name) in ("os/windows/main.c", "os/windows/absent.c"):
+            if str(name) in ("core/os/windows/main.c", "core/os/windows/absent.c"):
                 continue
-            if other != layer and RANK.get(other, len(RANK)) > RANK.get(
-                layer, RANK["os"] if layer == "helper" else -1
-            ):
+            if rank_of(Path(header)) > rank_of(name):
                 found.append(f"{name} includes {header}, from a later layer")
-            # A source file and its header are one module.
-            own, needed = str(name.with_suffix("")), header.removesuffix(".h")
-            modules.setdefault(own, set()).update({needed} - {own})
     try:
-        graphlib.TopologicalSorter(modules).prepare()
+        graphlib.TopologicalSorter(headers).prepare()
     except graphlib.CycleError as circle:
         found.append(f"a circle of includes: {' <- '.join(circle.args[1])}")
     return found

@@ -25,23 +25,28 @@ const char *symcheck_version(void);
 /* Targets */
 
 typedef enum symcheck_setting {
-    SYMCHECK_LIBS,     /* files or directories, colon-separated */
-    SYMCHECK_LIBRARY,  /* one file or directory, taken literally */
-    SYMCHECK_VARIABLE, /* a variable that holds the search path; "NAME=VALUE" also gives its value */
-    SYMCHECK_HOST,     /* libraries that the host process has loaded, colon-separated, or "none" */
-    SYMCHECK_DEFINED,  /* a symbol that the executor defines itself */
-    SYMCHECK_PREFIX,   /* a Python environment or a site-packages directory */
-    SYMCHECK_SYSROOT,  /* a container image to resolve in, saved or unpacked */
-    SYMCHECK_ARCH,     /* GPUs to check for: "sm_90", "9.0", "80,90a" */
-    SYMCHECK_DRIVER,   /* the driver to check for: "560.35.03", a CUDA version, "12.6", or a list */
-    SYMCHECK_SNAPSHOT, /* machines to check for: a snapshot, a directory of them, or a CSV file */
-    SYMCHECK_PROFILE,  /* a profile file that describes another JIT */
-    SYMCHECK_ACCEPT,   /* a policy file of accepted findings */
-    SYMCHECK_TIMEOUT,  /* seconds that a child process may take */
-    SYMCHECK_PLATFORM, /* which image of several to take: "linux/arm64". Add it before SYMCHECK_SYSROOT */
-    SYMCHECK_EXCLUDE,  /* a shell pattern of files and directories that a scan or the doctor leaves out */
-    SYMCHECK_IMPORT,   /* a module to judge from, in place of the packages that the user chose */
-    SYMCHECK_BASELINE  /* an earlier JSON report, whose errors are accepted */
+    SYMCHECK_LIBS,        /* files or directories, colon-separated */
+    SYMCHECK_LIBRARY,     /* one file or directory, taken literally */
+    SYMCHECK_VARIABLE,    /* a variable that holds the search path; "NAME=VALUE" also gives its value */
+    SYMCHECK_HOST,        /* libraries that the host process has loaded, colon-separated, or "none" */
+    SYMCHECK_DEFINED,     /* a symbol that the executor defines itself */
+    SYMCHECK_PREFIX,      /* a Python environment or a site-packages directory */
+    SYMCHECK_SYSROOT,     /* a container image to resolve in, saved or unpacked */
+    SYMCHECK_ARCH,        /* GPUs to check for: "sm_90", "9.0", "80,90a" */
+    SYMCHECK_DRIVER,      /* the driver to check for: "560.35.03", a CUDA version, "12.6", or a list */
+    SYMCHECK_SNAPSHOT,    /* machines to check for: a snapshot, a directory of them, or a CSV file */
+    SYMCHECK_PROFILE,     /* a profile file that describes another JIT */
+    SYMCHECK_ACCEPT,      /* a policy file of accepted findings */
+    SYMCHECK_TIMEOUT,     /* seconds that a child process may take */
+    SYMCHECK_PLATFORM,    /* which image of several to take: "linux/arm64". Add it before SYMCHECK_SYSROOT */
+    SYMCHECK_EXCLUDE,     /* a shell pattern of files and directories that a scan or the doctor leaves out */
+    SYMCHECK_IMPORT,      /* a module to judge from, in place of the packages that the user chose */
+    SYMCHECK_BASELINE,    /* an earlier JSON report, whose errors are accepted */
+    SYMCHECK_USAGE,       /* a file from `run --record`; what that job used takes the place of the packages */
+    SYMCHECK_FAIL_ON,     /* codes or cause ids, comma-separated, whose warnings fail a report too */
+    SYMCHECK_EXTRA,       /* an extra of a lock to check, beside its base */
+    SYMCHECK_GROUP,       /* likewise, a dependency group */
+    SYMCHECK_REQUIREMENTS /* a file of requirements to scan, whatever its name */
 } symcheck_setting;
 
 enum symcheck_flag {
@@ -58,9 +63,10 @@ enum symcheck_flag {
     /* Fixes name a setting as SYMCHECK_PREFIX. With one of these they say --prefix, or prefix=. */
     SYMCHECK_FOR_COMMAND = 1 << 9,
     SYMCHECK_FOR_PYTHON = 1 << 10,
-    SYMCHECK_NO_CACHE = 1 << 11,   /* do not use the cache of image layers; set it before SYMCHECK_SYSROOT */
-    SYMCHECK_VERBOSE = 1 << 12,    /* text shows every note, and the whole stack */
-    SYMCHECK_ALERTS_ONLY = 1 << 13 /* SARIF leaves out notes and accepted findings */
+    SYMCHECK_NO_CACHE = 1 << 11,    /* do not use the cache of image layers; set it before SYMCHECK_SYSROOT */
+    SYMCHECK_VERBOSE = 1 << 12,     /* text shows every note, and the whole stack */
+    SYMCHECK_ALERTS_ONLY = 1 << 13, /* SARIF leaves out notes and accepted findings */
+    SYMCHECK_TRY = 1 << 14          /* also run the environment's code: import, compile and launch */
 };
 
 /* This machine, with the environment variables as they are now. NULL if memory runs out. */
@@ -180,7 +186,8 @@ typedef enum symcheck_format {
     SYMCHECK_JSON,
     SYMCHECK_SARIF,
     SYMCHECK_POLICY, /* a policy that accepts what fails the report; text if the input was bad */
-    SYMCHECK_MARKDOWN
+    SYMCHECK_MARKDOWN,
+    SYMCHECK_CONSTRAINTS /* the change that symcheck_fix found, as lines for a constraints file */
 } symcheck_format;
 
 /* The next three are only handed out by pointer: later releases append members. */

@@ -1,6 +1,6 @@
 /* The public functions that run a command. */
 #include "commands/run.h"
-#include "orc/loaded.h"
+#include "core/orc/loaded.h"
 
 #include <limits.h>
 

@@ -1,5 +1,5 @@
 /* The way in for the helper program, which opens this library to use its LLVM. No header declares it. */
-#include "orc/isolate.h"
+#include "core/orc/isolate.h"
 
 #include <symcheck/symcheck.h>
 

@@ -1,7 +1,7 @@
 #include "api/job.h"
 
 #include "commands/run.h"
-#include "report/report.h"
+#include "core/report/report.h"
 
 #include <stdio.h>
 
@@ -13,7 +13,7 @@ char *sc_explain_job(symcheck_target *target, const char *journal, const char *c
     const char *by_guard = sc_get_text(report->sections, "to_tell");
     const sc_finding *first = report->findings.count ? report->findings.at[0] : NULL;
     /* That the explanation itself has failed is nothing to add to a job's output. */
-    bool is_explained = first && first->severity != SYMCHECK_NOTE && !first->accepted &&
+    bool is_explained = first && sc_severity(first) != SYMCHECK_NOTE && !first->accepted &&
                         first->cause.code != SC_BAD_INPUT && first->cause.code != SC_LIMIT_EXCEEDED;
     char *text = by_guard ? strdup(by_guard) : NULL;
     if (!by_guard && is_explained &&

@@ -1,10 +1,7 @@
 /* The public functions that read a report. */
-#include "base/json.h"
-#include "os/host.h"
-#include "report/as_json.h"
-#include "report/as_markdown.h"
-#include "report/as_sarif.h"
-#include "report/as_text.h"
+#include "core/base/json.h"
+#include "core/os/host.h"
+#include "core/report/writers.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The public functions that set a target up. */
-#include "model/settings.h"
+#include "check/settings.h"
 
 #include <stdlib.h>
 

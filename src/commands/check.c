@@ -1,16 +1,16 @@
 #include "commands/check.h"
 
-#include "base/limits.h"
-#include "checks/floors.h"
-#include "checks/known_issues.h"
+#include "check/diagnose/bindings.h"
+#include "check/diagnose/link.h"
+#include "check/rules/floors.h"
+#include "check/rules/known_issues.h"
+#include "check/target/caches.h"
+#include "check/target/environment.h"
 #include "commands/fleet.h"
-#include "cuda/versions.h"
-#include "diagnose/bindings.h"
-#include "diagnose/link.h"
-#include "fs/wheel.h"
-#include "target/caches.h"
-#include "target/environment.h"
-#include "verdict/packages.h"
+#include "core/base/limits.h"
+#include "core/fs/wheel.h"
+#include "environment/verdict/packages.h"
+#include "gpu/versions.h"
 
 static sc_module module_at(sc_command *command, const symcheck_module *given)
 {
@@ -193,8 +193,7 @@ static void check_on(symcheck_report *report, sc_target *target, sc_job *job)
     job->setup.target = target;
     sc_run_pipeline(report, job);
     /* A snapshot is probed without being asked, so there a host module need not have a GPU. */
-    sc_check_machine(report, job,
-                     !target->snapshot || uses_cuda(arena, job) ? SYMCHECK_ERROR : SYMCHECK_NOTE);
+    sc_check_machine(report, job, !target->snapshot || uses_cuda(arena, job) ? SC_FAILS : SC_HARMLESS);
     if (!job->modules.count && job->codes)
         check_stack(report, job->command, target, job->resolution);
     if (target->driver.probed)

@@ -1,17 +1,14 @@
 #include "commands/doctor.h"
 
-#include "checks/cuda_libraries.h"
-#include "checks/driver_state.h"
-#include "checks/floors.h"
-#include "checks/installed_files.h"
-#include "checks/mapped.h"
+#include "check/diagnose/diagnose.h"
+#include "check/rules/driver_state.h"
+#include "check/rules/floors.h"
+#include "check/target/facts.h"
+#include "check/target/sites.h"
 #include "commands/fleet.h"
 #include "commands/rules.h"
-#include "diagnose/diagnose.h"
-#include "snapshot/read.h"
-#include "target/sites.h"
-#include "target/system.h"
-#include "target/variables.h"
+#include "environment/rules/rules.h"
+#include "sources/snapshot/snapshot.h"
 
 #include <errno.h>
 
@@ -40,8 +37,8 @@ static void check_machine(symcheck_report *report, const sc_command *command, sc
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &machine.setup, machine.resolution);
     sc_diagnose(&diagnosis);
     /* A build machine is sound without a driver. */
-    sc_check_machine(report, &machine, SYMCHECK_WARNING);
-    sc_check_driver_library(&diagnosis, SC_PTX_COMPILER, SYMCHECK_WARNING, NULL);
+    sc_check_machine(report, &machine, SC_MAY_FAIL);
+    sc_check_driver_library(&diagnosis, SC_PTX_COMPILER, SC_MAY_FAIL, NULL);
     sc_check_floors(&diagnosis);
 }
 
@@ -113,7 +110,7 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     if (!selection.gpu_sites.count) {
         /* An image was searched throughout, and may well have no Python. */
         if (!target->root)
-            sc_report_add(report, &sc_cause_no_environment, SYMCHECK_WARNING, "Python", NULL);
+            sc_report_add(report, &sc_cause_no_environment, SC_MAY_FAIL, "Python", NULL);
         /* A JIT's runtime may still be named by a variable. */
         SC_PUSH(arena, selection.gpu_sites, {target->tree, "/nonexistent"});
     }

@@ -1,7 +1,7 @@
 /* doctor: is the installed stack sound, and what would it load? */
 #pragma once
 
-#include "model/command.h"
+#include "check/command.h"
 
 /* With a process id other than 0, what that process has mapped. */
 void sc_doctor_command(sc_command *command, long pid);

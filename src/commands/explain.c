@@ -1,12 +1,12 @@
 #include "commands/explain.h"
 
-#include "checks/toolchain.h"
+#include "check/target/environment.h"
+#include "check/target/windows.h"
 #include "commands/rules.h"
 #include "commands/suspects.h"
-#include "explain/explain.h"
-#include "report/group.h"
-#include "target/environment.h"
-#include "target/windows.h"
+#include "core/report/group.h"
+#include "environment/rules/rules.h"
+#include "observe/logs/explain.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,11 +39,11 @@ static bool stops_named_load(sc_arena *arena, const sc_finding *finding, const s
     SC_EACH (file, files)
         is_named = is_named || sc_starts(sc_basename(*file), sc_format(arena, "%s.", seen->names.at[0]));
     sc_finding if_used = *finding;
-    if_used.severity = SYMCHECK_ERROR;
+    sc_mark_seen(&if_used, SC_FAILS);
     return is_named &&
            (sc_stops_load(&if_used) ||
             sc_equal(finding->cause.id, sc_cause_old_msvcp140_by_import_order.id)) &&
-           (finding->severity != SYMCHECK_NOTE || (seen->names.count && finding->fault != SC_OWN_FAULT));
+           (sc_severity(finding) != SYMCHECK_NOTE || (seen->names.count && finding->fault != SC_OWN_FAULT));
 }
 
 static bool accounts_for(sc_arena *arena, const sc_finding *finding, const sc_sighting *seen)
@@ -84,7 +84,7 @@ static sc_finding *account_in_files(sc_command *command, const char *path, const
     sc_finding *found = account_in(checked, seen);
     /* Of a file for another machine, the loader says that it is not there. */
     SC_EACH (finding, checked->findings)
-        if (!found && path == seen->file && (*finding)->severity == SYMCHECK_ERROR && seen->names.count &&
+        if (!found && path == seen->file && sc_severity(*finding) == SYMCHECK_ERROR && seen->names.count &&
             sc_equal(sc_basename(seen->names.at[0]), sc_basename(path)) &&
             (*finding)->cause.code != SC_BAD_INPUT)
             found = *finding;
@@ -157,7 +157,7 @@ static bool corrects(const sc_finding *finding, const sc_value *row)
 static bool bears_on(const sc_finding *finding, const sc_value *row)
 {
     const char *package = sc_fact_of(finding, "package").text;
-    if (finding->severity == SYMCHECK_NOTE)
+    if (sc_severity(finding) == SYMCHECK_NOTE)
         return false;
     if (corrects(finding, row))
         return true;
@@ -198,7 +198,7 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
         real = doctors;
     if (real) {
         /* The log shows that the job has used it, whatever a scan would suppose. */
-        real->severity = told->severity;
+        sc_mark_seen(real, told->effect);
         sc_quote_log(real, seen);
         *told = *real;
         return told;
@@ -207,7 +207,7 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_sightings *seen)
     if (first->names.count && is_here(command, first->file) && !sc_starts(first->quote, "AttributeError"))
         sc_add_facts(told, SC_FACTS({"sound_here", first->file}));
     if (doctors) {
-        doctors->severity = told->severity;
+        sc_mark_seen(doctors, told->effect);
         SC_PUSH(report->arena, report->findings, doctors);
         sc_add_facts(told,
                      SC_FACTS({"_fix", "see the other finding, which is from the environment's files"}));
@@ -232,7 +232,7 @@ static reading read_log(symcheck_report *report, const char *name, int descripto
         sc_report_bad_input(report, name ? name : "the log",
                             "it is a zip file; unpack it, and give the logs in it");
     else if (sc_stream_problem(stream))
-        sc_report_add(report, &sc_cause_log_damaged, SYMCHECK_WARNING, name ? name : "the log",
+        sc_report_add(report, &sc_cause_log_damaged, SC_MAY_FAIL, name ? name : "the log",
                       SC_FACTS({"problem", sc_stream_problem(stream)}));
     return log;
 }
@@ -283,7 +283,7 @@ void sc_explain_command(sc_command *command, const sc_explain_request *request)
         return;
     sc_outcome_of_log outcome = sc_outcome_in(&log.seen);
     if (outcome == SC_NOTHING_SEEN) {
-        sc_report_add(report, &sc_cause_no_known_message, SYMCHECK_NOTE, "the log", NULL);
+        sc_report_add(report, &sc_cause_no_known_message, SC_HARMLESS, "the log", NULL);
         return;
     }
     if (outcome == SC_UNKNOWN_ERROR && sc_explain_failed_import(command, &log.seen.ending)) {

@@ -1,9 +1,9 @@
 /* explain: the first real failure in a log, and its cause in the files that the log names. */
 #pragma once
 
+#include "check/command.h"
 #include "commands/request.h"
-#include "explain/messages.h"
-#include "model/command.h"
+#include "observe/logs/messages.h"
 
 void sc_explain_command(sc_command *command, const sc_explain_request *request);
 /* Adds the finding for a failure of ours, with what this machine's files tell of it. */

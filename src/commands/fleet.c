@@ -1,14 +1,13 @@
 #include "commands/fleet.h"
 
-#include "base/encoding.h"
-#include "base/json.h"
-#include "base/limits.h"
-#include "cuda/versions.h"
-#include "format/compressed.h"
-#include "os/parallel.h"
-#include "snapshot/find.h"
-#include "snapshot/read.h"
-#include "target/node.h"
+#include "check/target/node.h"
+#include "core/base/encoding.h"
+#include "core/base/json.h"
+#include "core/base/limits.h"
+#include "core/format/compressed.h"
+#include "core/os/parallel.h"
+#include "gpu/versions.h"
+#include "sources/snapshot/snapshot.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -61,7 +60,7 @@ static void take_node(symcheck_report *report, const sc_value *snapshot, sc_targ
     bool was_probed = sc_equal(sc_get_text(sc_get(sc_get(snapshot, "stack"), "driver"), "source"), "probed");
     if (!target->driver.stated)
         sc_report_add(report, was_probed ? &sc_cause_node_without_driver : &sc_cause_node_not_probed,
-                      was_probed ? SYMCHECK_ERROR : SYMCHECK_WARNING, SC_LIBCUDA, NULL);
+                      was_probed ? SC_FAILS : SC_MAY_FAIL, SC_LIBCUDA, NULL);
     target->hwcaps = sc_get_strings(report->arena, snapshot, "hwcaps");
     sc_place_on_node(report->arena, target);
 }
@@ -158,11 +157,11 @@ static void merge(void *context)
         sc_finding *finding = report->findings.at[i];
         sc_add_facts(finding, SC_FACTS({"machines", .list = job->kind->names}));
         /* Machines with different drivers are not told of in one sentence. */
-        if (finding->group && sc_fact_of(finding, "driver").text)
-            finding->group =
-                sc_format(report->arena, "%s\n%s", finding->group, sc_fact_of(finding, "driver").text);
+        if (finding->origin && sc_fact_of(finding, "driver").text)
+            finding->origin =
+                sc_format(report->arena, "%s\n%s", finding->origin, sc_fact_of(finding, "driver").text);
         if (!ok && !finding->accepted &&
-            finding->severity <= (answer->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+            sc_severity(finding) <= (answer->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
             sc_add_once(report->arena, &codes, sc_code_name(finding->cause.code));
     }
     /* The needs and the search path are shown for the first machine that fails, or else the first. */

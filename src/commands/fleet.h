@@ -1,9 +1,9 @@
 /* One command on each of many machines. Equal machines are checked once. */
 #pragma once
 
-#include "checks/pipeline.h"
+#include "check/rules/pipeline.h"
 #include "commands/request.h"
-#include "model/selection.h"
+#include "environment/model/selection.h"
 
 typedef struct sc_fleet_work {
     /* May add to its report alone. */

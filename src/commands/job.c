@@ -1,13 +1,13 @@
 #include "commands/job.h"
 
-#include "base/demangle.h"
-#include "base/limits.h"
 #include "commands/explain.h"
 #include "commands/suspects.h"
-#include "cuda/limits.h"
-#include "explain/explain.h"
-#include "explain/journal.h"
-#include "knowledge/tables.h"
+#include "core/base/demangle.h"
+#include "core/base/limits.h"
+#include "core/knowledge/tables.h"
+#include "gpu/images.h"
+#include "observe/logs/explain.h"
+#include "observe/logs/journal.h"
 
 #include <sys/wait.h>
 
@@ -76,14 +76,14 @@ static bool explain_refusal(sc_command *command, const sc_refusal *refusal, cons
     if (finding)
         SC_PUSH(arena, command->report->findings, finding);
     else
-        finding = sc_add_row_finding(command->report, row, SYMCHECK_ERROR, refusal->caller);
-    finding->severity = was_ignored ? SYMCHECK_WARNING : SYMCHECK_ERROR;
+        finding = sc_add_row_finding(command->report, row, SC_FAILS, refusal->caller);
+    sc_mark_seen(finding, was_ignored ? SC_MAY_FAIL : SC_FAILS);
     const sc_package *package = sc_package_of(arena, command->target.catalogs,
                                               (sc_place){command->target.tree, refusal->caller}, NULL);
     /* A file of no package may have been built just now, as a variable said. */
     sc_finding *builder = site && !package ? sc_doctors_finding(command, row, site) : NULL;
     if (builder && sc_fact_of(builder, "jit").text && !sc_equal(builder->subject, finding->subject)) {
-        builder->severity = finding->severity;
+        sc_mark_seen(builder, finding->effect);
         SC_PUSH(arena, command->report->findings, builder);
     }
     const char *gpu = product_of(command);

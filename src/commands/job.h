@@ -1,7 +1,7 @@
 /* run: what explains the end of a job, from its journal. */
 #pragma once
 
+#include "check/command.h"
 #include "commands/request.h"
-#include "model/command.h"
 
 void sc_job_command(sc_command *command, const sc_job_request *request);

@@ -1,8 +1,8 @@
 /* What each command is asked. */
 #pragma once
 
-#include "model/settings.h"
-#include "os/program.h"
+#include "check/settings.h"
+#include "core/os/program.h"
 
 typedef struct sc_check_request {
     symcheck_request given;

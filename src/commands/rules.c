@@ -1,15 +1,11 @@
 #include "commands/rules.h"
 
-#include "checks/dll_copies.h"
-#include "checks/extensions.h"
-#include "checks/gpu_parts.h"
-#include "checks/import_order.h"
-#include "checks/node.h"
-#include "checks/picks.h"
-#include "checks/platforms.h"
-#include "verdict/packages.h"
-#include "verdict/remedies.h"
-#include "verdict/verdict.h"
+#include "check/rules/node.h"
+#include "environment/rules/picks.h"
+#include "environment/rules/rules.h"
+#include "environment/verdict/packages.h"
+#include "environment/verdict/remedies.h"
+#include "environment/verdict/verdict.h"
 
 /* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
  * profiles. */

@@ -1,8 +1,8 @@
 /* What scan, doctor and explain do with what they have selected: every rule, and then the verdict. */
 #pragma once
 
-#include "checks/files.h"
-#include "checks/jits.h"
+#include "environment/rules/files.h"
+#include "environment/rules/jits.h"
 
 typedef struct sc_checked {
     sc_model *model;

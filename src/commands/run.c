@@ -3,15 +3,14 @@
 #include "commands/check.h"
 #include "commands/doctor.h"
 #include "commands/explain.h"
-#include "commands/fix.h"
+#include "commands/fix/fix.h"
 #include "commands/job.h"
 #include "commands/scan.h"
 #include "commands/snapshot.h"
 #include "commands/supports.h"
-#include "os/parallel.h"
-#include "report/compare.h"
-#include "snapshot/diff.h"
-#include "snapshot/read.h"
+#include "core/os/parallel.h"
+#include "core/report/compare.h"
+#include "sources/snapshot/snapshot.h"
 
 #include <stdlib.h>
 
@@ -83,9 +82,9 @@ static void give_up(symcheck_report *report, const char *reason)
         sc_add_facts(sc_report_bad_input(report, "the check was given up", reason),
                      SC_FACTS({"remedy", "check again once nothing is writing to the files"}));
     else if (reason == sc_interrupted)
-        sc_report_add(report, &sc_cause_interrupted, SYMCHECK_ERROR, "symcheck", NULL);
+        sc_report_add(report, &sc_cause_interrupted, SC_FAILS, "symcheck", NULL);
     else
-        sc_report_add(report, &sc_cause_given_up, SYMCHECK_ERROR, "symcheck", SC_FACTS({"problem", reason}));
+        sc_report_add(report, &sc_cause_given_up, SC_FAILS, "symcheck", SC_FACTS({"problem", reason}));
 }
 
 static void finish(void *context)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/request.h"
-#include "report/report.h"
+#include "core/report/report.h"
 
 /* If the command runs out of memory or passes a limit, the report says so and holds nothing else. NULL if
  * there is no memory even for that. */

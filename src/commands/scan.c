@@ -1,9 +1,9 @@
 #include "commands/scan.h"
 
+#include "commands/fix/requirements.h"
 #include "commands/fleet.h"
 #include "commands/rules.h"
-#include "fix/requirements.h"
-#include "format/file_names.h"
+#include "core/format/file_names.h"
 
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
                       const sc_selection *selection, size_t checked)
@@ -17,15 +17,15 @@ void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_tar
         if (!checked && !any_module && sc_is_named_as_link_input(item->name))
             SC_PUSH(report->arena, for_linker, item->name);
     if (for_linker.count)
-        sc_report_add(report, &sc_cause_only_link_input, SYMCHECK_NOTE, path,
+        sc_report_add(report, &sc_cause_only_link_input, SC_HARMLESS, path,
                       SC_FACTS({"files", .list = for_linker}));
     else if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
         sc_report_add(report, any_module ? &sc_cause_nothing_could_be_checked : &sc_cause_no_native_code,
-                      any_module ? SYMCHECK_ERROR : SYMCHECK_WARNING, path, NULL);
+                      any_module ? SC_FAILS : SC_MAY_FAIL, path, NULL);
 
     sc_job machine = sc_job_on(command, target, (sc_modules){0});
     machine.setup.only_looks = true;
-    sc_check_machine(report, &machine, target->snapshot ? SYMCHECK_WARNING : SYMCHECK_ERROR);
+    sc_check_machine(report, &machine, target->snapshot ? SC_MAY_FAIL : SC_FAILS);
     bool is_bare = target->driver.gpus.count && report->modules.count;
     SC_EACH (module, report->modules)
         is_bare &= !(*module)->images || !(*module)->images->members.count;

@@ -1,9 +1,9 @@
 /* scan: every module under the paths, each by itself. */
 #pragma once
 
+#include "check/command.h"
 #include "commands/request.h"
-#include "model/command.h"
-#include "model/selection.h"
+#include "environment/model/selection.h"
 
 void sc_scan_command(sc_command *command, const sc_scan_request *request);
 /* Its first step and its last. `checked` is how many modules were. */

@@ -1,8 +1,8 @@
 #include "commands/snapshot.h"
 
-#include "base/json.h"
 #include "commands/doctor.h"
-#include "snapshot/take.h"
+#include "core/base/json.h"
+#include "sources/snapshot/snapshot.h"
 
 #include <unistd.h>
 

@@ -1,15 +1,15 @@
 #include "commands/supports.h"
 
-#include "checks/devices.h"
-#include "checks/pipeline.h"
+#include "check/rules/pipeline.h"
+#include "check/target/dsl_releases.h"
+#include "check/target/node.h"
 #include "commands/rules.h"
 #include "commands/scan.h"
-#include "cuda/versions.h"
-#include "knowledge/tables.h"
-#include "report/group.h"
-#include "report/prose.h"
-#include "target/dsl_releases.h"
-#include "target/node.h"
+#include "core/knowledge/tables.h"
+#include "core/report/group.h"
+#include "core/report/prose.h"
+#include "environment/rules/devices.h"
+#include "gpu/versions.h"
 
 #include <stdlib.h>
 
@@ -71,7 +71,7 @@ static sc_findings failures_of(const symcheck_report *report)
     sc_report_accept(report);
     SC_EACH (finding, report->findings)
         if (!(*finding)->accepted &&
-            (*finding)->severity <= (report->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+            sc_severity(*finding) <= (report->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
             SC_PUSH(report->arena, failures, *finding);
     return failures;
 }
@@ -220,7 +220,7 @@ static void adopt(symcheck_report *report, sc_findings findings)
 static void adopt_doubts(symcheck_report *report, const symcheck_report *passed)
 {
     SC_EACH (finding, passed->findings)
-        if ((*finding)->severity == SYMCHECK_WARNING && !(*finding)->accepted &&
+        if (sc_severity(*finding) == SYMCHECK_WARNING && !(*finding)->accepted &&
             ((*finding)->cause.code == SC_NOT_CHECKED || (*finding)->fault == SC_ONLY_FOR_CPU))
             SC_PUSH(report->arena, report->findings, *finding);
 }

@@ -2,7 +2,7 @@
 
 #include "commands/doctor.h"
 #include "commands/rules.h"
-#include "report/group.h"
+#include "core/report/group.h"
 
 #include <ctype.h>
 #include <sys/stat.h>
@@ -20,7 +20,7 @@ static sc_findings problems_in(symcheck_report *checked, symcheck_severity least
     sc_findings problems = {0};
     sc_report_accept(checked);
     SC_EACH (finding, checked->findings)
-        if ((*finding)->severity <= least && !(*finding)->accepted)
+        if (sc_severity(*finding) <= least && !(*finding)->accepted)
             SC_PUSH(checked->arena, problems, *finding);
     return sc_group_findings(checked->arena, problems);
 }
@@ -127,13 +127,13 @@ static sc_findings check_packages_of(sc_command *command, sc_strings paths, cons
         if (is_about(*problem, &names) && is_named_in(*problem, message))
             SC_PUSH(arena, named, *problem);
         /* A job for the CPU fails just as well on a machine without a GPU. */
-        else if (is_about(*problem, &names) && (*problem)->severity == SYMCHECK_ERROR &&
+        else if (is_about(*problem, &names) && sc_severity(*problem) == SYMCHECK_ERROR &&
                  (!is_of_machine || sc_speaks_of_gpu(message)))
             SC_PUSH(arena, errors, *problem);
     }
     /* The job has used it, whatever the doctor would suppose. */
     SC_EACH (finding, named)
-        (*finding)->severity = SYMCHECK_ERROR;
+        sc_mark_seen(*finding, SC_FAILS);
     if (named.count || errors.count || !may_be_load)
         return named.count ? named : errors;
     /* The doctor leaves out the packages that use no GPU. */

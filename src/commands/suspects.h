@@ -1,8 +1,8 @@
 /* run and explain: checks what a failed job has used, where its last words name no cause. */
 #pragma once
 
-#include "explain/ending.h"
-#include "model/command.h"
+#include "check/command.h"
+#include "observe/logs/ending.h"
 
 /* It takes a second, so only a job that has something to explain waits for it. */
 void sc_probe_once(sc_command *command);

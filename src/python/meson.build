@@ -22,7 +22,7 @@ endforeach
 # It lies in the package, which `symcheck run` has to find in any case.
 listener = shared_module(
   'symcheck-listener',
-  '../listener/listener.c',
+  '../observe/listener/listener.c',
   dependencies: meson.get_compiler('c').find_library('dl'),
   override_options: ['b_sanitize=none'],
   c_args: sanitized ? ['-fno-sanitize=all'] : [],

@@ -1,6 +1,6 @@
 /* parse-snapshots FILE...: reads each snapshot and does no more, which is the least that a fleet can cost. */
-#include "os/parallel.h"
-#include "snapshot/read.h"
+#include "core/os/parallel.h"
+#include "sources/snapshot/snapshot.h"
 
 static void parse(sc_arena *scratch, void *path)
 {

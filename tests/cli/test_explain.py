@@ -301,7 +301,7 @@ def test_healthy_logs_give_no_error(lab):
     logs = [
         lab.tool("ninja", "-C", BUILD, "-t", "commands"),
         lab.run("cc", "-fsyntax-only", "-H", "-Wconversion", "-Wpadded", "-Wswitch-enum", "-D_GNU_SOURCE",
-                f"-I{ROOT}/src", f"-I{ROOT}/include", f"-I{BUILD}/src", *ROOT.glob("src/[cd]*/*.c")).stderr,
+                f"-I{ROOT}/src", f"-I{ROOT}/include", f"-I{BUILD}/src", *ROOT.glob("src/check/[dr]*/*.c")).stderr,
         lab.run(sys.executable, "-m", "unittest", "-v", "test.test_errno", "test.test_dynamic").stderr,
         lab.tool(sys.executable, "-m", "compileall", "-f", sysconfig.get_path("stdlib") + "/encodings",
                  PYTHONPYCACHEPREFIX=lab / "pyc"),

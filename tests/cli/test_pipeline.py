@@ -149,7 +149,7 @@ def test_a_snapshot_goes_to_descriptor_1_whatever_that_is(lab):
 
 def test_the_check_of_includes_can_fail(lab):
     check = [sys.executable, ROOT / ".ci/includes.py", lab.directory]
-    lab.write("loader/a.c", '#include "base/b.h"\n')
+    lab.write("core/loader/a.h", '#include "core/base/b.h"\n')
     assert lab.run(*check).returncode == 0
-    lab.write("base/b.c", '#include "loader/a.h"\n')
+    lab.write("core/base/b.h", '#include "core/loader/a.h"\n')
     assert all(text in lab.run(*check).stderr for text in ("later layer", "circle"))

@@ -172,7 +172,7 @@ def test_the_printed_fix_mends_the_jit(lab, real, broken, title, name, job, step
 
 
 @pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("src/knowledge/profiles/*.json")), ids=lambda path: path.stem
+    "path", sorted(ROOT.glob("src/core/knowledge/profiles/*.json")), ids=lambda path: path.stem
 )
 def test_a_shipped_profile_is_valid_as_a_users(lab, path):
     assert lab.ask("doctor", "--no-probe", "--profile", path).status == 0

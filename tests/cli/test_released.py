@@ -9,7 +9,7 @@ import sys
 import pytest
 from lab import BUILD, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, system_library
 
-RELEASES = ["5c1d2d6", "d2bf867"]
+RELEASES = ["5c1d2d6", "d2bf867", "616dd75"]
 LIBZ = system_library("libz.so.1")
 
 
@@ -122,6 +122,11 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
 def test_every_cause_id_is_still_there(released):
     sources = "".join(path.read_text() for path in (released / "src").rglob("*.c"))
     before = set(re.findall(r'sc_cause \w+ = \{\s*"([a-z0-9-]+)"', sources))
-    causes = json.loads((ROOT / "src/report/causes.json").read_text())["causes"]
+    for path in (released / "src").glob("report/causes.json"):
+        rows = json.loads(path.read_text())["causes"]
+        before |= {row.get("id", name.replace("_", "-")) for name, row in rows.items()}
+    causes = {}
+    for path in (ROOT / "src").rglob("causes.json"):
+        causes |= json.loads(path.read_text())
     assert before <= {row.get("id", name.replace("_", "-")) for name, row in causes.items()}
     assert len(before) > 100 or "cause_id" not in sources

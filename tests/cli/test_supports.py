@@ -10,7 +10,7 @@ import pytest
 from archives import docker_archive, tar_of
 from lab import IS_THOROUGH, PYTHON_PACKAGE, ROOT, SYMCHECK, site_of
 
-TABLES = ROOT / "src/knowledge/tables"
+TABLES = ROOT / "src/core/knowledge/tables"
 DRIVERS = [
     row["first"] for row in json.loads((TABLES / "drivers.json").read_text())["rows"] if "first" in row
 ]

@@ -443,7 +443,7 @@ def test_a_file_that_changes_is_named_and_the_rest_is_reported(lab):
 
 
 def test_the_docs_list_every_cause_and_a_misspelt_fact_stops_the_build(lab):
-    tool = ROOT / "src/report/causes.py"
+    tool = ROOT / "src/core/report/causes.py"
     assert (
         subprocess.check_output([sys.executable, tool, "docs"], text=True)
         == (ROOT / "docs/causes.md").read_text()

@@ -149,7 +149,7 @@ def text_seeds(lab):
     lab.write("record/RECORD", '"a,""b.py",sha256=AAAA,1\r\n../bin/x,md5=1,2\nRECORD,,\n')
     lab.write("record/maps", "7f00-7f01 r-xp 0 8:1 5 /x/libcudart-0123abcd.so.12 (deleted)\n~/a;'/b' \r")
     lab.write("snapshot/s.json", json.dumps(json.loads((ROOT / "tests/stored/snapshot-1.json").read_text())))
-    for path in [*(ROOT / "src/knowledge/profiles").iterdir(), *(ROOT / "tests/stored").glob("p*.json")]:
+    for path in [*(ROOT / "src/core/knowledge/profiles").iterdir(), *(ROOT / "tests/stored").glob("p*.json")]:
         lab.copy(path, f"profile/{path.name}")
 
 

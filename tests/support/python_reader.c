@@ -4,11 +4,11 @@
  *   imports FILE PACKAGE       every import of the file, or "broken"
  *   version VERSION SPECIFIER  1 if it fits
  *   marker PYTHON EXTRA TEXT   1 if it holds */
-#include "base/encoding.h"
-#include "base/limits.h"
-#include "imports/source.h"
-#include "os/file.h"
-#include "packages/requirement.h"
+#include "check/packages/requirement.h"
+#include "core/base/encoding.h"
+#include "core/base/limits.h"
+#include "core/os/file.h"
+#include "environment/imports/source.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -247,7 +247,7 @@ def table(lab):
     lines = ",\n".join("    " + json.dumps(row | {"source": "measured"}) for row in rows)
     head = f'  "about": {json.dumps(about)},\n  "sources": {json.dumps(sources)},'
     text = f'{{\n{head}\n  "rows": [\n{lines}\n  ]\n}}\n'
-    (ROOT / "src/knowledge/tables/dsl_releases.json").write_text(text)
+    (ROOT / "src/core/knowledge/tables/dsl_releases.json").write_text(text)
 
 
 def compare(lab):

@@ -1,9 +1,9 @@
 /* The stages that have logic of their own. */
-#include "format/identify.h"
-#include "os/file.h"
-#include "packages/requirement.h"
-#include "report/group.h"
-#include "report/report.h"
+#include "check/packages/requirement.h"
+#include "core/format/identify.h"
+#include "core/os/file.h"
+#include "core/report/group.h"
+#include "core/report/report.h"
 #include "unit.h"
 
 #include <dlfcn.h>
@@ -90,22 +90,21 @@ ARENA_TEST(package_versions_follow_pep_440)
 
 static const sc_cause gone = {"gone", SC_UNRESOLVED_SYMBOL, "{subject} fails"};
 
-static sc_finding *add(symcheck_report *report, symcheck_severity severity, const char *file,
-                       const char *group)
+static sc_finding *add(symcheck_report *report, sc_effect effect, const char *file, const char *group)
 {
-    sc_finding *finding = sc_report_add(report, &gone, severity, file,
+    sc_finding *finding = sc_report_add(report, &gone, effect, file,
                                         SC_FACTS({"files", .list = sc_list_of(report->arena, file)}));
-    finding->group = group;
+    finding->origin = group;
     return finding;
 }
 
 ARENA_TEST(a_group_shows_its_worst_finding_and_all_its_files)
 {
     symcheck_report *report = sc_report_in(arena);
-    add(report, SYMCHECK_NOTE, "a", "one");
-    add(report, SYMCHECK_WARNING, "b", "two");
-    add(report, SYMCHECK_ERROR, "c", "one");
-    add(report, SYMCHECK_ERROR, "d", "one")->rank = 1;
+    add(report, SC_HARMLESS, "a", "one");
+    add(report, SC_MAY_FAIL, "b", "two");
+    add(report, SC_FAILS, "c", "one");
+    add(report, SC_FAILS, "d", "one")->rank = 1;
     sc_findings groups = sc_group_findings(arena, report->findings);
     CU_ASSERT_FATAL(groups.count == 2);
     CU_ASSERT_STRING_EQUAL(groups.at[0]->subject, "d");
@@ -119,8 +118,7 @@ ARENA_TEST(a_policy_splits_a_group)
         "{\"policy\": 1, \"accept\": [{\"code\": \"unresolved-symbol\", \"subject\": \"a*\", "
         "\"reason\": \"known\"}]}";
     symcheck_report *report = sc_report_in(arena);
-    sc_finding *first = add(report, SYMCHECK_ERROR, "a.so", "one"),
-               *second = add(report, SYMCHECK_ERROR, "b.so", "one");
+    sc_finding *first = add(report, SC_FAILS, "a.so", "one"), *second = add(report, SC_FAILS, "b.so", "one");
     sc_policy policy = {0};
     CU_ASSERT_PTR_NULL(sc_policy_add(arena, &policy, (sc_bytes){(const uint8_t *)text, strlen(text)}));
     sc_policy_apply(policy, report->findings);

@@ -10,7 +10,7 @@ need_build_packages
 need_packages wine wine64 lld-19
 need_tools pytest uv
 build_in build
-src/os/windows/build.sh
+src/core/os/windows/build.sh
 [ "${1-}" != --all ] || export SYMCHECK_DLL_GRAPHS=300
 pytest -q tests/windows
 [ "${1-}" != --all ] || python tests/survey/windows.py

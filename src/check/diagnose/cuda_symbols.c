@@ -1,0 +1,132 @@
+#include "check/diagnose/diagnosers.h"
+
+#include "check/diagnose/fixes.h"
+#include "check/diagnose/nearby.h"
+#include "check/packages/sources.h"
+#include "core/format/cuda_names.h"
+#include "gpu/versions.h"
+
+void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driver)
+{
+    sc_arena *arena = finding->arena;
+    unsigned newest = 0;
+    sc_strings history = {0};
+    SC_EACH (name, names) {
+        unsigned cuda = sc_cuda_of_function(*name);
+        newest = cuda > newest ? cuda : newest;
+        SC_PUSH(arena, history, sc_format(arena, "%s came with CUDA %s", *name, sc_cuda_name(arena, cuda)));
+    }
+    sc_add_facts(finding,
+                 SC_FACTS({"driver", driver}, {"cuda", sc_cuda_name(arena, newest)},
+                          {"driver_needed", sc_driver_for(arena, newest)}, {"_history", .list = history}));
+    finding->origin = finding->subject;
+    finding->needs_cuda = newest;
+}
+
+static const sc_library *loaded_library(const sc_diagnosis *diagnosis, const sc_miss *miss, const char *stem)
+{
+    sc_libraries lists[] = {miss->opening ? miss->opening->scope : (sc_libraries){0},
+                            diagnosis->resolution->process->loaded};
+    for (size_t i = 0; i < SC_COUNT(lists); i++)
+        SC_EACH (library, lists[i]) {
+            const char *soname = (*library)->dso->soname;
+            if (sc_starts(sc_basename((*library)->place.path), stem) || (soname && sc_starts(soname, stem)))
+                return *library;
+        }
+    return NULL;
+}
+
+static void claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_strings names = {0};
+    SC_EACH (missing, miss->names)
+        if (sc_cuda_of_function(missing->name.text))
+            SC_PUSH(arena, names, missing->name.text);
+    if (!names.count)
+        return;
+    const sc_library *libcuda = loaded_library(diagnosis, miss, "libcuda.so");
+    if (libcuda) {
+        sc_blame_old_driver(sc_claim(diagnosis, miss, names, &sc_cause_driver_lacks_functions, NULL), names,
+                            sc_real_path(arena, libcuda->place.tree, libcuda->place.path));
+        return;
+    }
+    sc_candidate found;
+    sc_locate(arena, diagnosis->resolution->process->loader, NULL, SC_LIBCUDA, &found);
+    sc_fix fix =
+        found.rule ? sc_fix_search_path(diagnosis, (sc_places){&found.place, 1, 1}, NULL, SC_KEEP_IDLE, names)
+                   : (sc_fix){0};
+    sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_libcuda_not_searched, NULL), fix);
+}
+
+/* nvcc's objects need it, and so does the DSL's static runtime. With a libcudart at hand, the cause is
+ * another. */
+static void claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    static const char *const releases[] = {"libcudart.so.13", "libcudart.so.12"};
+    sc_strings names = {0};
+    SC_EACH (missing, miss->names)
+        if (sc_glob("cuda[A-Z]*", missing->name.text) || sc_glob("__cuda[A-Z]*", missing->name.text))
+            SC_PUSH(diagnosis->arena, names, missing->name.text);
+    if (!names.count || loaded_library(diagnosis, miss, "libcudart"))
+        return;
+    SC_EACH (source, diagnosis->resolution->sources)
+        if (sc_starts(sc_basename((*source)->place.path), "libcudart"))
+            return;
+    for (size_t i = 0; i < SC_COUNT(releases); i++) {
+        sc_places copies = sc_other_copies(diagnosis, NULL, releases[i], NULL);
+        sc_fix fix = copies.count ? sc_fix_search_path(diagnosis, (sc_places){copies.at, 1, 1}, NULL,
+                                                       SC_KEEP_IDLE, names)
+                                  : (sc_fix){0};
+        if (fix.text) {
+            sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_cudart_not_searched, NULL), fix);
+            return;
+        }
+    }
+}
+
+void sc_claim_cuda_symbols(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    claim_driver_functions(diagnosis, miss);
+    claim_cudart(diagnosis, miss);
+}
+
+static bool brings_libcuda(sc_libraries scope)
+{
+    SC_EACH (library, scope)
+        if (sc_contains((*library)->dso->needed, SC_LIBCUDA) ||
+            sc_contains((*library)->dso->needed, "libcuda.so"))
+            return true;
+    return false;
+}
+
+bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_python *python = &diagnosis->setup->python;
+    const sc_opening *opening = outcome->opening;
+    if (!diagnosis->setup->calls_driver || !(python->is_extension || python->site.tree) ||
+        diagnosis->target->this_process || brings_libcuda(opening->scope))
+        return false;
+    sc_strings names = {0};
+    const sc_dso *dso = opening->root->dso;
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        sc_name name = sc_name_of(symbol.name, NULL, false);
+        if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK && sc_cuda_of_function(symbol.name) &&
+            !sc_first_defining(opening->scope, &name) &&
+            !sc_map_get(&diagnosis->resolution->failures, symbol.name))
+            SC_PUSH(arena, names, symbol.name);
+    }
+    const sc_package *package = names.count ? sc_package_of(arena, diagnosis->target->catalogs,
+                                                            outcome->module->place, python->site.path)
+                                            : NULL;
+    if (!names.count ||
+        (package && sc_source_names(arena, package, SC_LIBCUDA) && sc_source_opens_globally(arena, package)))
+        return false;
+    sc_sort(names);
+    sc_report_add(diagnosis->report, &sc_cause_libcuda_not_linked, SC_MAY_FAIL, outcome->module->name,
+                  SC_FACTS({"symbols", .list = names}))
+        ->fault = SC_REGARDLESS;
+    return true;
+}

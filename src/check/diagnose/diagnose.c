@@ -1,0 +1,148 @@
+#include "check/diagnose/diagnose.h"
+
+#include "check/diagnose/diagnosers.h"
+#include "check/diagnose/unresolved.h"
+#include "core/resolve/resolve.h"
+
+/* Looking for a cause compares a module with all the others, and tries each fix on all of them. */
+enum { MOST_PAIRS_OF_MODULES = 1024 };
+
+static void diagnose_objects(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    sc_miss miss = {.subject = outcome->module->name};
+    SC_EACH (binding, outcome->bindings)
+        if (!binding->provider)
+            SC_PUSH(diagnosis->arena, miss.names,
+                    {.name = sc_name_of(binding->name, NULL, true), .via = binding->via});
+    sc_explain_miss(diagnosis, &miss);
+}
+
+/* Grouping makes one finding of those for each pair of files. */
+static void report_clashes(sc_diagnosis *diagnosis, sc_clashes clashes, const sc_cause *cause,
+                           sc_effect effect)
+{
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (clash, clashes)
+        sc_report_add(diagnosis->report, cause, effect, clash->second,
+                      SC_FACTS({"first", clash->first}, {"symbols", .list = sc_list_of(arena, clash->name)}))
+            ->origin = sc_format(arena, "%s\n%s", clash->first, clash->second);
+}
+
+static bool is_linked_with(const sc_outcome *outcome, const sc_library *provider)
+{
+    /* Every process has what it started with, and another module is the user's own choice. */
+    if (!provider || provider->from_start || provider->is_peer || (provider->global && provider->asked_as))
+        return true;
+    SC_EACH (library, outcome->opening->closure)
+        if (*library == provider)
+            return true;
+    return false;
+}
+
+static void report_reliance_on_host(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    sc_strings names = {0};
+    const char *library = NULL;
+    SC_EACH (binding, outcome->bindings)
+        if (!is_linked_with(outcome, binding->library)) {
+            library = library ? library : binding->provider;
+            SC_PUSH(diagnosis->arena, names, binding->name);
+        }
+    if (library)
+        sc_report_add(diagnosis->report, &sc_cause_relies_on_host_library, SC_HARMLESS, outcome->module->name,
+                      SC_FACTS({"library", library}, {"symbols", .list = names}));
+}
+
+/* The names that were bound without a file to show for it. */
+static sc_strings granted(const sc_diagnosis *diagnosis, sc_provider_kind kind)
+{
+    sc_strings names = {0};
+    for (size_t i = 0; i < diagnosis->resolution->modules.count; i++)
+        SC_EACH (binding, diagnosis->resolution->outcomes[i].bindings)
+            if (binding->provider && binding->kind == kind)
+                SC_PUSH(diagnosis->arena, names, binding->name);
+    return names;
+}
+
+static void report_granted(sc_diagnosis *diagnosis)
+{
+    const sc_python *python = &diagnosis->setup->python;
+    if (python->is_assumed && python->is_extension && !diagnosis->target->host)
+        sc_report_add(diagnosis->report, &sc_cause_python_symbols_assumed, SC_HARMLESS,
+                      diagnosis->resolution->modules.at[0]->name, NULL)
+            ->origin = "";
+    sc_strings names = granted(diagnosis, SC_FROM_REGISTRATION);
+    if (names.count)
+        sc_report_add(diagnosis->report, &sc_cause_registered_at_start_up, SC_HARMLESS,
+                      diagnosis->resolution->modules.at[0]->name, SC_FACTS({"symbols", .list = names}));
+    names = granted(diagnosis, SC_FROM_STAND_IN);
+    if (names.count)
+        sc_report_add(diagnosis->report, &sc_cause_host_libraries_assumed, SC_MAY_FAIL, SC_LIBC,
+                      SC_FACTS({"machine", diagnosis->resolution->search->loader.abi->name},
+                               {"symbols", .list = names}))
+            ->origin = "";
+}
+
+static bool has_failed(const sc_outcome *outcome)
+{
+    SC_EACH (binding, outcome->bindings)
+        if (!binding->provider)
+            return true;
+    return outcome->opening && outcome->opening->faults.count;
+}
+
+static void diagnose_failure(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    if (outcome->opening)
+        sc_report_faults(diagnosis, outcome->opening);
+    else
+        diagnose_objects(diagnosis, outcome);
+}
+
+/* What failed is still what failed among all the modules. Only the search for its cause leaves them out. */
+static void diagnose_failure_alone(sc_diagnosis *diagnosis, size_t index, sc_map *nearby_by_directory)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_resolution *all = diagnosis->resolution;
+    sc_nearby *near_all = diagnosis->nearby;
+    sc_fix fix_for_all = diagnosis->path_fix;
+    const char *path = all->modules.at[index]->place.path, *directory = path ? sc_dirname(arena, path) : "";
+    if (!sc_map_get(nearby_by_directory, directory))
+        sc_map_set(arena, nearby_by_directory, directory, SC_NEW(arena, sc_nearby));
+
+    diagnosis->nearby = sc_map_get(nearby_by_directory, directory);
+    diagnosis->resolution = sc_resolve(arena, all->search, (sc_modules){&all->modules.at[index], 1, 1});
+    /* A fix must keep the entries of the search path that the others use. */
+    diagnosis->resolution->sources = all->sources;
+    diagnosis->is_alone = true;
+    diagnose_failure(diagnosis, &all->outcomes[index]);
+    diagnosis->is_alone = false;
+    diagnosis->path_fix = fix_for_all;
+    diagnosis->resolution = all;
+    diagnosis->nearby = near_all;
+}
+
+void sc_diagnose(sc_diagnosis *diagnosis)
+{
+    sc_resolution *resolution = diagnosis->resolution;
+    sc_map nearby_by_directory = {0};
+    for (size_t i = 0, failed = 0; i < resolution->modules.count; i++) {
+        const sc_outcome *outcome = &resolution->outcomes[i];
+        if (has_failed(outcome) && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
+            diagnose_failure_alone(diagnosis, i, &nearby_by_directory);
+        else
+            diagnose_failure(diagnosis, outcome);
+        if (!outcome->opening || sc_is_windows(&resolution->search->loader))
+            continue;
+        if (!sc_report_unlinked_driver(diagnosis, outcome))
+            report_reliance_on_host(diagnosis, outcome);
+        sc_check_opened_by_name(diagnosis, outcome->opening);
+    }
+    SC_EACH (source, resolution->sources)
+        if ((*source)->bound && (*source)->opening && !sc_is_windows(&resolution->search->loader))
+            sc_check_opened_by_name(diagnosis, (*source)->opening);
+    sc_report_search_path(diagnosis);
+    report_clashes(diagnosis, resolution->duplicates, &sc_cause_two_strong_definitions, SC_FAILS);
+    report_clashes(diagnosis, resolution->shadowed, &sc_cause_defined_by_two_libraries, SC_MAY_FAIL);
+    report_granted(diagnosis);
+}

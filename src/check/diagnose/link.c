@@ -1,0 +1,118 @@
+#include "check/diagnose/link.h"
+
+#include "core/resolve/resolve.h"
+
+static const sc_cause *const refusals[] = {
+    [SC_STATIC_TLS_MODEL] = &sc_cause_static_tls_model,
+    [SC_ANY_TLS] = &sc_cause_thread_locals_in_stock_lljit,
+    [SC_WRITABLE_TEXT] = &sc_cause_writable_text_section,
+    [SC_IFUNC] = &sc_cause_ifunc_in_object,
+    [SC_TRAMPOLINES] = &sc_cause_needs_executable_stack,
+    [SC_CREL] = &sc_cause_crel_relocations,
+    [SC_OUT_OF_RANGE] = &sc_cause_32_bit_addresses,
+    [SC_UNSUPPORTED_RELOCATION] = &sc_cause_unsupported_relocation,
+    [SC_UNSUPPORTED_SYMBOL] = &sc_cause_unsupported_symbol,
+    [SC_FOREIGN_SECTION_BOUNDS] = &sc_cause_section_bounds_across_objects,
+    [SC_NOT_LINKABLE] = &sc_cause_object_damaged,
+};
+
+/* "libcudart.so" for "lib64/libcudart_static.a(cudart_static.o)"; NULL for what is no archive's member. */
+static const char *shared_twin(sc_arena *arena, const char *member)
+{
+    const char *end = strstr(member, ".a(");
+    const char *archive = end ? sc_basename(sc_dup_n(arena, member, (size_t)(end - member))) : "";
+    return sc_starts(archive, "lib") ? sc_format(arena, "%s.so", sc_replace(arena, archive, "_static", ""))
+                                     : NULL;
+}
+
+static void report_refusal(symcheck_report *report, const sc_link_result *link)
+{
+    sc_arena *arena = report->arena;
+    const char *subject = link->unit ? link->unit->object->name : "the modules";
+    const char *twin = link->obstacle == SC_NOT_LINKABLE || link->obstacle == SC_ANY_TLS
+                           ? NULL
+                           : shared_twin(arena, subject);
+    sc_finding *finding = sc_report_add(
+        report, twin ? &sc_cause_static_library_not_for_jit : refusals[link->obstacle], SC_FAILS, subject,
+        SC_FACTS({"llvm_messages", .list = link->messages}, {"shared_library", twin}));
+    if (link->obstacle == SC_ANY_TLS || link->obstacle == SC_STATIC_TLS_MODEL)
+        sc_add_facts(finding,
+                     SC_FACTS({"symbols", .list = sc_symbols_referenced(arena, (sc_unit *)link->unit,
+                                                                        SC_THREAD_LOCAL_REFERENCE)}));
+}
+
+static void report_fragile(symcheck_report *report, const sc_resolution *resolution, sc_unit *unit)
+{
+    sc_arena *arena = report->arena;
+    sc_strings near = {0}, variables = sc_symbols_referenced(arena, unit, SC_THREAD_LOCAL_REFERENCE);
+    SC_EACH (need, unit->object->needs)
+        if ((sc_unit_references(arena, unit)[need->index] & SC_NEAR_REFERENCE) &&
+            !sc_defining_unit(resolution, need->name) && !sc_is_linker_made(resolution, need->name))
+            SC_PUSH(arena, near, need->name);
+    if (near.count)
+        sc_report_add(report, &sc_cause_32_bit_offsets_to_libraries, SC_MAY_FAIL, unit->object->name,
+                      SC_FACTS({"symbols", .list = near}));
+    if (variables.count)
+        sc_report_add(report, &sc_cause_thread_locals_need_runtime, SC_HARMLESS, unit->object->name,
+                      SC_FACTS({"symbols", .list = variables}));
+}
+
+static const char *state_of(sc_arena *arena, const sc_resolution *resolution, const sc_module *module,
+                            sc_link_state state)
+{
+    static const char *const states[] = {
+        [SC_LINKED] = "linked",
+        [SC_LINK_REFUSED] = "failed",
+        [SC_LINK_NOT_WANTED] = "not done: it was not asked for",
+        [SC_LINK_LEFT_TO_JIT] = "not done: another JIT will link it",
+        [SC_LINK_LEFT_TO_LOAD] = "not done: the load links it",
+        [SC_LINK_NO_LLVM] = "not done: this build of symcheck has no LLVM",
+        [SC_LINK_NO_CODE] = "not done: only names were given",
+        [SC_LINK_UNRESOLVED] = "not done: symbols are unresolved",
+        [SC_LINK_DUPLICATES] = "not done: symbols are defined twice",
+        [SC_LINK_NO_PROCESS] = "not done: no process could be started for it",
+    };
+    if (!module->objects.count)
+        return module->file->is.dso ? "not done: the system loader links it"
+                                    : "not done: it holds no host code";
+    if (state == SC_LINK_OTHER_MACHINE)
+        return sc_format(arena, "not done: the code is for %s, and the JIT here for %s",
+                         resolution->search->loader.abi->name, sc_machine_name(arena, SC_NATIVE_MACHINE));
+    return states[state];
+}
+
+void sc_report_link(symcheck_report *report, const sc_resolution *resolution, const sc_link_result *link)
+{
+    for (size_t i = 0; i < resolution->modules.count; i++)
+        report->modules.at[i]->link =
+            state_of(report->arena, resolution, resolution->modules.at[i], link->state);
+    if (link->state == SC_LINK_REFUSED)
+        report_refusal(report, link);
+    else if (link->state == SC_LINK_OTHER_MACHINE)
+        sc_report_add(report, &sc_cause_link_for_other_machine, SC_HARMLESS,
+                      resolution->units.at[0]->object->name,
+                      SC_FACTS({"machine", resolution->search->loader.abi->name}))
+            ->origin = "";
+    else if (link->state == SC_LINK_NO_PROCESS)
+        sc_report_add(report, &sc_cause_link_process_not_started, SC_MAY_FAIL,
+                      resolution->units.at[0]->object->name, SC_FACTS({"problem", link->messages.at[0]}))
+            ->origin = "";
+    else if (link->state == SC_LINKED)
+        SC_EACH (unit, resolution->units)
+            if (!(*unit)->object->coff.data)
+                report_fragile(report, resolution, *unit);
+}
+
+void sc_report_load_failure(symcheck_report *report, const sc_load_result *load)
+{
+    if (load->unloadable)
+        sc_report_add(report, &sc_cause_not_loadable_here, SC_FAILS, "the modules",
+                      SC_FACTS({"problem", load->unloadable}));
+    else if (load->archive)
+        sc_report_add(report, &sc_cause_archive_not_served, SC_FAILS, load->archive, NULL);
+    else if (load->refused)
+        sc_report_add(report, &sc_cause_dlopen_failed, SC_FAILS, load->refused,
+                      SC_FACTS({"problem", load->reason}));
+    else
+        report_refusal(report, &load->link);
+}

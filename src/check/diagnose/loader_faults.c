@@ -1,0 +1,294 @@
+#include "check/diagnose/diagnosers.h"
+
+#include "check/diagnose/fixes.h"
+#include "check/diagnose/nearby.h"
+#include "check/diagnose/packages.h"
+#include "check/diagnose/unresolved.h"
+#include "core/resolve/sources.h"
+
+static const sc_cause *const assumptions[] = {
+    [SC_NOT_RECORDED] = &sc_cause_not_in_snapshot,
+    [SC_OF_DRIVER] = &sc_cause_driver_assumed,
+    [SC_OF_OTHER_MACHINE] = &sc_cause_host_library_of_other_machine,
+    [SC_OF_OTHER_WHEEL] = &sc_cause_library_of_other_wheel,
+};
+
+static sc_finding *report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
+                                const sc_fault *fault)
+{
+    sc_finding *finding = sc_report_add(diagnosis->report, cause, SC_FAILS, subject,
+                                        SC_FACTS({"needer", sc_name_of_library(diagnosis, fault->needer)}));
+    sc_describe_load(diagnosis, finding, fault->needer, false);
+    return finding;
+}
+
+static void end_chain_with(sc_finding *finding, const sc_library *needer, const char *last)
+{
+    sc_strings chain = sc_chain(finding->arena, needer);
+    SC_PUSH(finding->arena, chain, last);
+    sc_add_facts(finding, SC_FACTS({"chain", .list = chain}, {"_is_indirect", needer->parent ? "" : NULL}));
+}
+
+/* Sets the fix and the fact "other_copy", if the loader can be made to take a copy that works. */
+static bool offer_other_copy(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
+                             const char *name, const sc_candidate *bad, sc_strings cured)
+{
+    const sc_file *loaded = bad ? sc_open(diagnosis->arena, bad->place.tree, bad->place.path) : NULL;
+    sc_places copies = sc_other_copies(diagnosis, needer, name, loaded);
+    SC_EACH (copy, copies) {
+        sc_fix fix = sc_fix_loader(diagnosis, bad, *copy, cured);
+        if (fix.text) {
+            sc_set_fix(finding, fix);
+            sc_add_facts(finding, SC_FACTS({"other_copy", copy->path}));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Changes the cause, and keeps the fix that was found. */
+static void refine(sc_finding *finding, const sc_cause *cause)
+{
+    const char *fix = finding->cause.fix;
+    finding->cause = *cause;
+    finding->cause.fix = fix;
+}
+
+/* What the loader passed over on its way is the likely cause. Returns whether there was any such file. */
+static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_loader *loader = diagnosis->resolution->process->loader;
+    sc_candidates candidates = sc_candidates_for(arena, loader, fault->needer, fault->name);
+    bool passed_over = false;
+    SC_EACH (candidate, candidates) {
+        SC_PUSH(
+            arena, finding->searched,
+            {{sc_normalize(arena, sc_dirname(arena, candidate->place.path)), sc_rule_name(candidate->rule)}});
+        const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
+        if (is->kind == SC_MISSING || passed_over)
+            continue;
+        passed_over = true;
+        finding->cause = sc_cause_library_passed_over;
+        const char *problem = is->dso ? sc_format(arena, "is built for %s, not for %s",
+                                                  sc_machine_name(arena, is->machine), loader->abi->name)
+                                      : sc_describe(arena, is);
+        sc_add_facts(finding, SC_FACTS({"library", candidate->place.path}, {"problem", problem},
+                                       {"remedy", sc_remedy(is)}));
+    }
+    return passed_over;
+}
+
+static const sc_source *later_entry_named(const sc_resolution *resolution, const char *name)
+{
+    SC_EACH (source, resolution->sources)
+        if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.dso &&
+            sc_equal((*source)->file->is.dso->soname, name))
+            return *source;
+    return NULL;
+}
+
+static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_source *later = later_entry_named(diagnosis->resolution, fault->name);
+    if (!later)
+        return false;
+    sc_places files = {0};
+    SC_PUSH(arena, files, later->place);
+    SC_EACH (entry, diagnosis->resolution->search->path)
+        if (entry != later->entry)
+            SC_PUSH(arena, files, entry->place);
+    sc_fix fix = sc_fix_search_path(diagnosis, files, NULL, 0, sc_list_of(arena, fault->name));
+    if (fix.text) {
+        finding->cause = sc_cause_library_later_in_search_path;
+        sc_add_facts(finding, SC_FACTS({"library", later->place.path}));
+        sc_set_fix(finding, fix);
+    }
+    return fix.text;
+}
+
+static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
+{
+    sc_finding *finding = report_fault(diagnosis, &sc_cause_library_absent, fault->name, fault);
+    finding->origin = fault->name;
+    end_chain_with(finding, fault->needer, fault->name);
+    bool passed_over = describe_search(diagnosis, fault, finding);
+    sc_strings name = sc_list_of(diagnosis->arena, fault->name);
+    sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = name}));
+    /* The kernel opens it by that very path. */
+    if (sc_equal(fault->name, fault->needer->dso->interpreter)) {
+        finding->cause.fix = "run it on a system that has that loader, or link it for this one";
+        finding->fault = SC_LACKS_OUTSIDE;
+        return;
+    }
+    if (offer_reordering(diagnosis, fault, finding) ||
+        sc_blame_package_for_absence(diagnosis, fault, finding))
+        return;
+    finding->fault = SC_LACKS_OUTSIDE;
+    if (offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, name)) {
+        if (!passed_over)
+            refine(finding, &sc_cause_library_where_loader_does_not_look);
+        return;
+    }
+    sc_describe_outside_library(diagnosis, fault->name, finding);
+    sc_offer_known_library(diagnosis, fault->name, finding);
+}
+
+static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_place bad = fault->bad.place;
+    const sc_contents *is = &sc_open(arena, bad.tree, bad.path)->is;
+    sc_finding *finding = report_fault(
+        diagnosis, is->kind == SC_TOO_LARGE ? &sc_cause_dependency_too_large : &sc_cause_dependency_unusable,
+        sc_tidy_path(arena, bad), fault);
+    finding->origin = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
+    finding->fault = SC_FILE_DAMAGED;
+    end_chain_with(finding, fault->needer, finding->subject);
+    sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
+                                   {"problem", sc_describe(arena, is)}, {"remedy", sc_remedy(is)}));
+    bool is_damaged = is->kind == SC_EMPTY || is->kind == SC_DAMAGED || is->kind == SC_OTHER;
+    if (!is_damaged || !sc_offer_reinstall(diagnosis, bad, finding))
+        offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad,
+                         sc_list_of(arena, fault->name));
+}
+
+/* The highest of the versions that are named like `like`: GLIBCXX_3.4.30 for GLIBCXX_3.4.32. */
+static const char *highest_version(const sc_dso *dso, const char *like)
+{
+    size_t family = strcspn(like, "0123456789");
+    const char *highest = NULL;
+    SC_EACH (version, dso->versions)
+        if (version->name && !version->file && strncmp(version->name, like, family) == 0 &&
+            strcspn(version->name, "0123456789") == family &&
+            (!highest || sc_version_compare(version->name, highest) > 0))
+            highest = version->name;
+    return highest;
+}
+
+static bool same_pair(const sc_fault *a, const sc_fault *b)
+{
+    return a->needer == b->needer && a->from == b->from;
+}
+
+static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_library *from = first->from;
+    sc_strings versions = {0}, symbols = {0};
+    const char *newest = first->version;
+    SC_EACH (fault, opening->faults) {
+        if (fault->kind == SC_NO_VERSION && same_pair(fault, first)) {
+            sc_add_once(arena, &versions, fault->version);
+            newest = sc_version_compare(fault->version, newest) > 0 ? fault->version : newest;
+        } else if (fault->kind == SC_NO_SYMBOL && same_pair(fault, first) &&
+                   sc_contains(versions, fault->version)) {
+            SC_PUSH(arena, symbols, sc_format(arena, "%s@%s", fault->name, fault->version));
+        }
+    }
+    const char *highest = highest_version(from->dso, newest);
+    bool of_glibc = sc_starts(newest, "GLIBC_");
+    sc_finding *finding =
+        report_fault(diagnosis, of_glibc ? &sc_cause_glibc_too_old : &sc_cause_symbol_version_lacking,
+                     sc_tidy_path(arena, first->needer->place), first);
+    finding->origin = sc_real_path(arena, from->place.tree, from->place.path);
+    sc_add_facts(finding,
+                 SC_FACTS({"symbols", .list = symbols}, {"versions", .list = versions},
+                          {"library_name", first->name}, {"library", sc_tidy_path(arena, from->place)},
+                          {"rule", sc_rule_name(from->rule)}, {"version_needed", newest},
+                          {"version_found", highest},
+                          {"_is_older", highest && sc_version_compare(highest, newest) < 0 ? "" : NULL}));
+    /* A libc cannot be swapped without its loader. */
+    if (of_glibc)
+        sc_add_facts(finding,
+                     SC_FACTS({"glibc_needed",
+                               sc_equal(newest, "GLIBC_ABI_DT_RELR") ? "2.36" : newest + strlen("GLIBC_")}));
+    else if (!sc_blame_package_for_version(diagnosis, first, finding) &&
+             !(sc_fact_of(finding, "command").text && from->rule == SC_BY_RPATH) &&
+             offer_other_copy(diagnosis, finding, from->parent, first->name,
+                              &(sc_candidate){from->place, from->rule}, versions))
+        refine(finding, &sc_cause_symbol_version_shadowed);
+}
+
+static bool is_told_as_version(const sc_opening *opening, const sc_fault *symbol)
+{
+    SC_EACH (fault, opening->faults)
+        if (fault->kind == SC_NO_VERSION && same_pair(fault, symbol) &&
+            sc_equal(fault->version, symbol->version))
+            return true;
+    return false;
+}
+
+static void report_symbols(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_library *needer)
+{
+    sc_miss miss = {.needer = needer, .opening = opening};
+    SC_EACH (fault, opening->faults)
+        if (fault->kind == SC_NO_SYMBOL && fault->needer == needer &&
+            !(fault->from && is_told_as_version(opening, fault)))
+            SC_PUSH(diagnosis->arena, miss.names,
+                    {sc_name_of(fault->name, fault->version, false), fault->from, NULL, fault->at_call});
+    if (!miss.names.count || !sc_is_news(diagnosis, "symbols", needer->place.path))
+        return;
+    miss.subject = sc_name_of_library(diagnosis, needer);
+    sc_explain_miss(diagnosis, &miss);
+}
+
+static void report_stub(sc_diagnosis *diagnosis, const sc_library *library)
+{
+    if (!sc_is_news(diagnosis, "stub", library->place.path))
+        return;
+    sc_finding *finding = sc_report_add(diagnosis->report, &sc_cause_dependency_is_stub, SC_FAILS,
+                                        library->place.path, SC_FACTS({"rule", sc_rule_name(library->rule)}));
+    finding->origin = finding->subject;
+    if (library->asked_as &&
+        !offer_other_copy(diagnosis, finding, library->parent, library->asked_as,
+                          &(sc_candidate){library->place, library->rule}, (sc_strings){0}))
+        sc_offer_known_library(diagnosis, library->asked_as, finding);
+}
+
+static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    SC_EACH (assumed, opening->assumed)
+        if (assumed->why == SC_OF_VISUAL_CXX && sc_is_news(diagnosis, "assumed", "Visual C++"))
+            sc_report_add(diagnosis->report, &sc_cause_visual_cxx_assumed, SC_HARMLESS,
+                          "the Visual C++ runtime", NULL)
+                ->origin = "";
+        else if (assumed->why < SC_OF_WINDOWS && sc_is_news(diagnosis, "assumed", assumed->name))
+            sc_report_add(diagnosis->report, assumptions[assumed->why],
+                          assumed->why == SC_NOT_RECORDED ? SC_MAY_FAIL : SC_HARMLESS, assumed->name,
+                          SC_FACTS({"needer", sc_name_of_library(diagnosis, opening->root)}))
+                ->origin = assumed->name;
+}
+
+void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    if (sc_is_windows(diagnosis->resolution->process->loader)) {
+        sc_report_windows_faults(diagnosis, opening);
+        report_assumptions(diagnosis, opening);
+        return;
+    }
+    bool complete = true;
+    SC_EACH (fault, opening->faults) {
+        complete &= fault->kind != SC_NO_LIBRARY && fault->kind != SC_BAD_LIBRARY;
+        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", fault->name))
+            report_no_library(diagnosis, fault);
+        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", fault->name))
+            report_bad_library(diagnosis, fault);
+        else if (fault->kind == SC_NO_VERSION &&
+                 sc_is_news(diagnosis, fault->needer->place.path, fault->name))
+            report_no_version(diagnosis, opening, fault);
+        else if (fault->kind >= SC_NOEXEC_MOUNT &&
+                 sc_is_news(diagnosis, "refused", fault->needer->place.path))
+            sc_report_refusal(diagnosis, fault);
+    }
+    SC_EACH (library, opening->closure) {
+        /* While a library is absent, any missing name may be one of its own. */
+        if (complete && opening->faults.count)
+            report_symbols(diagnosis, opening, *library);
+        if (*library != opening->root &&
+            sc_is_stub(diagnosis->resolution->search, (*library)->place.path, (*library)->file))
+            report_stub(diagnosis, *library);
+    }
+    report_assumptions(diagnosis, opening);
+}

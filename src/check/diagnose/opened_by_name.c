@@ -1,0 +1,298 @@
+#include "check/diagnose/diagnosers.h"
+
+#include "check/diagnose/nearby.h"
+#include "check/diagnose/packages.h"
+#include "check/packages/installer.h"
+#include "core/base/json.h"
+#include "core/knowledge/tables.h"
+#include "core/loader/open.h"
+#include "gpu/versions.h"
+
+typedef enum { ALWAYS, SOMETIMES, OPTIONAL } need;
+
+/* One call of dlopen, which tries the names in turn. */
+typedef struct call {
+    const sc_library *opener;
+    sc_strings names;
+    need need;
+    const char *purpose; /* may be NULL, like the next */
+    const sc_value *row;
+} call;
+
+enum { LONGEST_NAME = 255 };
+
+typedef struct constant {
+    const char *start;
+    char text[LONGEST_NAME + 1];
+} constant;
+
+static void look_for_constant(sc_arena *scratch, sc_bytes file, void *context)
+{
+    constant *sought = context;
+    sc_elf elf;
+    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
+    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    sc_bytes rest = sc_from(bytes, sc_find(bytes, 0, sought->start));
+    if (rest.size)
+        memcpy(sought->text, rest.data, SC_MIN(rest.size, LONGEST_NAME));
+}
+
+/* The first string in the library's constants that starts so, or NULL. A name among its symbols or its
+ * DT_NEEDED does not count. */
+static const char *constant_starting(sc_arena *arena, const sc_library *library, const char *start)
+{
+    constant *sought = sc_copy(arena, &(constant){start}, sizeof *sought);
+    sc_look_into(arena, library->file, look_for_constant, sought);
+    char *name = sought->text;
+    if (!*name)
+        return NULL;
+    size_t size = strcspn(name, " \n'\"");
+    /* It may end a sentence. */
+    name[size - (size > strlen(start) && name[size - 1] == '.')] = '\0';
+    return name;
+}
+
+static bool is_preloaded(sc_diagnosis *diagnosis, const call *asked, sc_place copy)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *site = sc_site_above(arena, copy.path);
+    sc_members sources = sc_get_members(asked->row, "preloaded_by");
+    SC_EACH (source, sources)
+        if (site && sc_file_holds(arena, sc_open(arena, copy.tree, sc_path(arena, site, source->value->text)),
+                                  sc_get_text(asked->row, "opens")))
+            return true;
+    return false;
+}
+
+static const sc_package *package_of(sc_diagnosis *diagnosis, sc_place file)
+{
+    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, file, NULL);
+}
+
+static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const call *asked,
+                          const sc_fact *facts)
+{
+    const sc_library *opener = asked->opener;
+    sc_effect effect = asked->need == ALWAYS ? SC_FAILS : SC_MAY_FAIL;
+    bool is_recommended = asked->need == SOMETIMES && !asked->row;
+    if (asked->need == OPTIONAL || (is_recommended && opener->parent))
+        effect = SC_HARMLESS;
+    sc_finding *finding = sc_report_add(diagnosis->report, cause, effect, asked->names.at[0], facts);
+    sc_add_facts(finding,
+                 SC_FACTS({"needer", sc_name_of_library(diagnosis, opener)}, {"_purpose", asked->purpose}));
+    finding->origin =
+        sc_format(diagnosis->arena, "%s\n%s", finding->subject, sc_basename(opener->place.path));
+    finding->fault = asked->need == ALWAYS || is_recommended ? SC_WHEN_USED : SC_REGARDLESS;
+    return finding;
+}
+
+/* Puts the copy's directory first, and confirms that the loader then takes that copy and can load it. */
+static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked, sc_loader loader,
+                  sc_place copy)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_strings directories = sc_list_of(arena, sc_dirname(arena, copy.path)),
+               earlier = sc_words(arena, loader.library_path, ":;");
+    SC_EACH (directory, earlier)
+        sc_add_once(arena, &directories, *directory);
+    loader.library_path = sc_join(arena, directories, ":");
+    loader.restarted = true;
+    sc_candidate found;
+    const sc_file *file = sc_open(arena, copy.tree, copy.path);
+    if (sc_locate(arena, &loader, asked->opener, sc_basename(copy.path), &found) == file &&
+        !sc_process_open(sc_process_new(arena, &loader), copy, file, SC_KEEP_LOCAL)->faults.count)
+        finding->checked = "the loader then takes that copy, and it loads";
+    sc_add_facts(finding, SC_FACTS({"other_copy", copy.path}, {"fix_paths", .list = directories}));
+    /* One directory mends them all. */
+    finding->origin = *directories.at;
+}
+
+/* A file that the opener's own package lists is not an extra that may be left out. */
+static void blame_package(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked)
+{
+    const sc_package *package = package_of(diagnosis, asked->opener->place);
+    if (package)
+        SC_EACH (row, package->files)
+            if (sc_contains(asked->names, sc_basename(row->path))) {
+                finding->effect = asked->need == OPTIONAL ? SC_MAY_FAIL : SC_FAILS;
+                finding->fault = SC_REGARDLESS;
+                finding->culprit = sc_place_of_row(diagnosis->arena, package, row).path;
+                sc_attribute(finding, package);
+                sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(diagnosis->arena, package)}));
+            }
+}
+
+static sc_place copy_beside(sc_arena *arena, const sc_library *opener, const char *name)
+{
+    sc_place copy = {opener->place.tree, sc_normalize(arena, sc_path(arena, opener->origin, name))};
+    return sc_open(arena, copy.tree, copy.path)->is.kind == SC_SHARED ? copy : (sc_place){0};
+}
+
+static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader)
+{
+    sc_place copy = {0};
+    SC_EACH (name, asked->names) {
+        copy = copy.path ? copy : copy_beside(diagnosis->arena, asked->opener, *name);
+        sc_places others = copy.path || asked->need == OPTIONAL
+                               ? (sc_places){0}
+                               : sc_other_copies(diagnosis, asked->opener, *name, NULL);
+        copy = others.count ? others.at[0] : copy;
+    }
+    if (copy.path && is_preloaded(diagnosis, asked, copy))
+        return;
+    sc_finding *finding = report(diagnosis, &sc_cause_opened_library_not_found, asked, NULL);
+    if (copy.path)
+        offer(diagnosis, finding, asked, *loader, copy);
+    else
+        blame_package(diagnosis, finding, asked);
+}
+
+typedef struct pair {
+    const sc_file *other;
+    bool differs;
+} pair;
+
+static void compare_with_other(sc_arena *scratch, sc_bytes bytes, void *context)
+{
+    pair *files = context;
+    sc_bytes other = sc_bytes_of(scratch, files->other);
+    files->differs =
+        bytes.size != other.size || (bytes.size && memcmp(bytes.data, other.data, bytes.size) != 0);
+}
+
+static bool differ(sc_arena *arena, const sc_file *a, const sc_file *b)
+{
+    pair files = {b};
+    sc_look_into(arena, a, compare_with_other, &files);
+    return files.differs;
+}
+
+static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader,
+                        sc_candidate found, const sc_file *file)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_fact *facts = SC_FACTS({"library", found.place.path}, {"rule", sc_rule_name(found.rule)});
+    sc_place own = copy_beside(arena, asked->opener, sc_basename(found.place.path));
+    const sc_file *own_file = own.path ? sc_open(arena, own.tree, own.path) : NULL;
+    if (file->is.kind != SC_SHARED) {
+        sc_finding *finding = report(diagnosis, &sc_cause_opened_library_unusable, asked, facts);
+        sc_add_facts(finding, SC_FACTS({"problem", sc_describe(arena, &file->is)}));
+        finding->culprit = sc_real_path(arena, found.place.tree, found.place.path);
+    } else if (own_file && own_file != file && sc_get_number(asked->row, "of_one_release") &&
+               differ(arena, own_file, file)) {
+        sc_finding *finding = report(diagnosis, &sc_cause_opened_library_of_other_release, asked, facts);
+
+        offer(diagnosis, finding, asked, *loader, own);
+    } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
+        /* A copy beside the opener has its own turn in a scan. */
+        const sc_opening *opened = sc_process_open(
+            sc_process_new(arena, diagnosis->resolution->process->loader), found.place, file, SC_KEEP_LOCAL);
+        SC_EACH (fault, opened->faults)
+            if (fault->kind <= SC_NO_VERSION && !sc_is_driver_library(fault->name)) {
+                sc_add_facts(report(diagnosis, &sc_cause_opened_library_unusable, asked, facts),
+                             SC_FACTS({"problem", sc_format(arena, "does not load because %s is missing",
+                                                            sc_fault_name(fault))}));
+                return;
+            }
+    }
+}
+
+static void check_call(sc_diagnosis *diagnosis, const sc_process *process, const call *asked)
+{
+    sc_loader loader = *process->loader;
+    /* That a package may have loaded it by its path does not help one that always needs it. */
+    if (asked->need == ALWAYS) {
+        loader.package_directories = (sc_places){0};
+        loader.hooks = NULL;
+    }
+    SC_EACH (name, asked->names) {
+        if (sc_map_get(&process->by_name, *name) || sc_is_driver_library(*name))
+            return;
+        sc_candidate found;
+        const sc_file *file = sc_locate(diagnosis->arena, &loader, asked->opener, *name, &found);
+        if (file && file->is.kind != SC_UNRECORDED)
+            judge_found(diagnosis, asked, &loader, found, file);
+        if (file)
+            return;
+    }
+    report_absence(diagnosis, asked, &loader);
+}
+
+static bool is_at_hand(sc_arena *arena, const sc_process *process, const call *asked)
+{
+    sc_candidate found;
+    SC_EACH (name, asked->names)
+        if (sc_locate(arena, process->loader, asked->opener, *name, &found))
+            return true;
+    return false;
+}
+
+static void check_row(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library,
+                      const sc_value *row)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *start = sc_get_text(row, "opens");
+    call asked = {library, .need = sc_equal(sc_get_text(row, "need"), "always") ? ALWAYS : SOMETIMES,
+                  .purpose = sc_get_text(row, "for"), .row = row};
+    sc_members suffixes = sc_get_members(row, "suffixes");
+    SC_EACH (suffix, suffixes)
+        SC_PUSH(arena, asked.names, sc_format(arena, "%s%s", start, suffix->value->text));
+    /* Its constants are megabytes, so they are read only if they matter. */
+    if (asked.need == SOMETIMES && !sc_get_number(row, "of_one_release") &&
+        is_at_hand(arena, process, &asked))
+        return;
+    const char *held = sc_starts(library->dso->soname ? library->dso->soname : "", start)
+                           ? NULL
+                           : constant_starting(arena, library, start);
+    if (!held)
+        return;
+    if (!suffixes.count)
+        SC_PUSH(arena, asked.names, held);
+    /* A name that it holds whole is the one. */
+    if (sc_contains(asked.names, held) && !sc_equal(held, start))
+        asked.names = sc_list_of(arena, held);
+    check_call(diagnosis, process, &asked);
+}
+
+/* The format is that of the UAPI Group's "dlopen() Metadata for ELF Files". */
+static void check_note(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library,
+                       const char *note)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *problem;
+    const sc_value *entries = sc_json_parse(arena, (sc_bytes){(const uint8_t *)note, strlen(note)}, &problem);
+    if (!entries || entries->type != SC_ARRAY)
+        return;
+    SC_EACH (entry, entries->members) {
+        const char *priority = sc_get_text(entry->value, "priority"),
+                   *feature = sc_get_text(entry->value, "feature");
+        call asked = {library, sc_get_strings(arena, entry->value, "soname"), SOMETIMES,
+                      feature ? sc_format(arena, "for %s", feature) : NULL};
+        if (priority && !sc_equal(priority, "recommended"))
+            asked.need = sc_equal(priority, "required") ? ALWAYS : OPTIONAL;
+        if (asked.names.count)
+            check_call(diagnosis, process, &asked);
+    }
+}
+
+static void check_library(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library)
+{
+    SC_EACH (row, sc_known_opened_libraries.members) {
+        sc_name mark = sc_name_of(sc_get_text(row->value, "defines"), NULL, true);
+        if (sc_dso_defines(library->dso, &mark))
+            check_row(diagnosis, process, library, row->value);
+    }
+    SC_EACH (note, library->dso->dlopen_notes)
+        check_note(diagnosis, process, library, *note);
+}
+
+void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    /* In a scan, each library has a turn of its own. */
+    SC_EACH (at, opening->closure) {
+        const sc_library *library = *at;
+        bool is_wanted = library == opening->root || (!diagnosis->setup->is_in_tree && !library->from_start);
+        if (is_wanted && !opening->faults.count && sc_is_news(diagnosis, "opens", library->place.path))
+            check_library(diagnosis, diagnosis->resolution->process, library);
+    }
+}

@@ -1,0 +1,497 @@
+#include "check/diagnose/packages.h"
+
+#include "check/diagnose/diagnosers.h"
+#include "check/diagnose/lookalikes.h"
+#include "check/packages/installer.h"
+#include "check/packages/releases.h"
+#include "core/format/file_names.h"
+#include "core/knowledge/tables.h"
+#include "gpu/versions.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+void sc_attribute(sc_finding *finding, const sc_package *package)
+{
+    if (package && !sc_fact_of(finding, "package").name)
+        sc_add_facts(finding, SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                       {"_in_package", ""},
+                                       {"packages", .list = sc_list_of(finding->arena, package->name)}));
+}
+
+static const sc_owner *owners_of(const sc_diagnosis *diagnosis, const sc_library *library)
+{
+    return sc_owners_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
+                        diagnosis->setup->python.site.path);
+}
+
+/* The system's packages are kept consistent by the system, and reading their lists is slow. */
+static const sc_package *package_of(const sc_diagnosis *diagnosis, const sc_library *library)
+{
+    if (library->rule == SC_BY_CACHE || library->rule == SC_BY_DEFAULT)
+        return NULL;
+    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
+                         diagnosis->setup->python.site.path);
+}
+
+static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *needer,
+                  const sc_package *other, const sc_fact *facts)
+{
+    finding->cause =
+        (sc_cause){cause->id, finding->cause.code, finding->cause.message, cause->cause, cause->fix};
+    finding->checked = NULL;
+    finding->searched.count = 0;
+    finding->fault = SC_PACKAGES_DISAGREE;
+    finding->culprit = other ? other->name : NULL;
+    finding->origin = sc_format(finding->arena, "%s\n%s", needer ? needer->name : "",
+                                other ? other->name : finding->subject);
+    sc_add_facts(finding, facts);
+    if (needer)
+        sc_add_facts(finding,
+                     SC_FACTS({"needer_package", needer->name}, {"needer_version", needer->version}));
+    if (other)
+        sc_add_facts(finding, SC_FACTS({"other_package", other->name}, {"other_version", other->version}));
+}
+
+static const char *text_of(sc_arena *arena, const sc_requirement *requirement)
+{
+    return sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+}
+
+static const char *install(sc_arena *arena, const sc_package *beside, const char *requirement)
+{
+    return sc_install_command(arena, beside, sc_list_of(arena, requirement));
+}
+
+/* For a package that does not fit another, and says nothing of which release would. */
+static const char *change_for(sc_arena *arena, const sc_package *package, const sc_package *other,
+                              bool lacks_symbols)
+{
+    const char *companion = sc_companion_for(arena, package, other);
+    if (companion)
+        return install(arena, package, companion);
+    /* NVIDIA's libraries only gain symbols within a major version. */
+    if (lacks_symbols && sc_starts(other->name, "nvidia-") && other->manager == SC_PIP)
+        return install(arena, other,
+                       sc_format(arena, "%s>%s,<%lu", other->name, other->version,
+                                 strtoul(other->version, NULL, 10) + 1));
+    return sc_search_command(arena, package,
+                             sc_format(arena, "a release of %s that is built for %s", package->name,
+                                       sc_package_title(arena, other)));
+}
+
+/* A framework stays, and its companion moves. */
+static const char *change_to_meet(sc_arena *arena, const sc_package *package, const sc_package *other,
+                                  const char *requirement)
+{
+    const char *companion = sc_companion_for(arena, package, other);
+    return install(arena, package, companion ? companion : requirement);
+}
+
+/* The package whose copy of the library should be there, and is not; NULL if the right one is. */
+static const sc_package *victim_of(sc_diagnosis *diagnosis, const sc_package *needer,
+                                   const sc_library *library, const sc_package *winner)
+{
+    sc_package_list required =
+        needer ? sc_requirement_closure(diagnosis->arena, needer, false) : (sc_package_list){0};
+    const sc_package *victim = NULL;
+    for (const sc_owner *owner = owners_of(diagnosis, library); owner; owner = owner->next)
+        if (owner->package != winner && (!victim || sc_list_has_package(required, owner->package)))
+            victim = owner->package;
+    return victim && (sc_list_has_package(required, victim) || !sc_list_has_package(required, winner))
+               ? victim
+               : NULL;
+}
+
+static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
+                           const sc_library *provider)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *own = package_of(diagnosis, needer), *other = package_of(diagnosis, provider);
+    const sc_package *victim = other ? victim_of(diagnosis, own, provider, other) : NULL;
+    if (victim) {
+        bool required =
+            own && own != victim && sc_list_has_package(sc_requirement_closure(arena, own, false), victim);
+        blame(finding, &sc_cause_overwritten_by_package_as_cause, own, other,
+              SC_FACTS({"victim_package", victim->name}, {"victim_version", victim->version},
+                       {"required_by", required ? own->name : NULL},
+                       {"command", sc_overwrite_fix(arena, other, victim)}));
+        finding->origin = other->name;
+        return true;
+    }
+    if (!own || !other || own == other || own->manager == SC_DPKG)
+        return false;
+    const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+    if (requirement)
+        blame(finding, &sc_cause_requirement_not_met_as_cause, own, other,
+              SC_FACTS({"requirement", text_of(arena, requirement)},
+                       {"command", change_to_meet(arena, own, other, text_of(arena, requirement))}));
+    else
+        blame(finding, &sc_cause_built_for_other_release, own, other,
+              SC_FACTS({"command", change_for(arena, own, other, true)}));
+    return true;
+}
+
+/* A copy that a variable has put first is the variable's fault. */
+static bool is_suspect(sc_diagnosis *diagnosis, const sc_miss *miss, const sc_package *own,
+                       const sc_library *library)
+{
+    const sc_package *other = library == miss->needer ? NULL : package_of(diagnosis, library);
+    if (!other || other->manager == SC_DPKG || (library->from_start && !library->parent))
+        return false;
+    bool chosen_by_variable = library->rule == SC_BY_LIBRARY_PATH || library->rule == SC_BY_PRELOAD;
+    if (victim_of(diagnosis, own, library, other))
+        return true;
+    if (!own || other == own || own->manager == SC_DPKG)
+        return false;
+    /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
+    if (own->manager == SC_CONDA && other->manager == SC_CONDA)
+        return sc_unmet_requirement(diagnosis->arena, own, other);
+    return !(chosen_by_variable && sc_installed(own->catalog, other->name) != other);
+}
+
+#define MANGLING_PREFIX "_ZNKROTVIS"
+
+/* What names of one library have in common: "nccl" of ncclCommResume, or the namespace "3c10" of a C++ name.
+ */
+static const char *family_of(sc_arena *arena, const char *name)
+{
+    if (!sc_starts(name, "_Z")) {
+        size_t start = strspn(name, "_"),
+               size = strspn(name + start, isupper((unsigned char)name[start])
+                                               ? "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                               : "abcdefghijklmnopqrstuvwxyz0123456789");
+        return size > 2 ? sc_dup_n(arena, name, start + size) : name;
+    }
+    const char *number = name + strspn(name, MANGLING_PREFIX);
+    char *identifier;
+    size_t size = strtoul(number, &identifier, 10);
+    return size && size <= strlen(identifier) ? sc_dup_n(arena, number, (size_t)(identifier - number) + size)
+                                              : name;
+}
+
+static bool has_family(const sc_dso *dso, const char *family)
+{
+    bool is_cxx = isdigit((unsigned char)*family);
+    for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        /* Every user of a C++ library has weak copies of its inline functions. */
+        if ((is_cxx && symbol.bind != STB_GLOBAL) || !sc_symbol_is_export(symbol))
+            continue;
+        const char *start = symbol.name;
+        while (is_cxx && (*start == '_' || (*start >= 'A' && *start <= 'Z')))
+            start++;
+        if (*start == *family && sc_starts(start, family))
+            return true;
+    }
+    return false;
+}
+
+static void claim_for(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_library *provider)
+{
+    sc_finding *finding = sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
+                                   SC_FACTS({"library", sc_tidy_path(diagnosis->arena, provider->place)}));
+    blame_provider(diagnosis, finding, miss->needer, provider);
+    if (sc_differs_in_string_abi(diagnosis->arena, provider, names))
+        sc_add_facts(finding, SC_FACTS({"_other_abi", ""}));
+}
+
+/* The missing names that the library should have had, by their version or their family. */
+static sc_strings names_of_its_kind(sc_arena *arena, const sc_miss *miss, const sc_library *library)
+{
+    sc_strings names = {0};
+    sc_map has = {0};
+    SC_EACH (missing, miss->names) {
+        const char *family = family_of(arena, missing->name.text);
+        if (!missing->from && !sc_map_get(&has, family))
+            sc_map_set(arena, &has, family, has_family(library->dso, family) ? "yes" : "");
+        if (missing->from ? missing->from == library : *(const char *)sc_map_get(&has, family))
+            SC_PUSH(arena, names, missing->name.text);
+    }
+    return names;
+}
+
+/* nvidia-cublas holds libcublas, torch holds libc10, and libarrow is pyarrow's. */
+static bool would_provide(sc_arena *arena, const char *package, const char *library)
+{
+    const char *stem = sc_library_stem(arena, library), *name = sc_normal_name(arena, stem, strlen(stem));
+    name += sc_starts(name, "lib") ? strlen("lib") : 0;
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_equal(sc_get_text(row->value, "package"), package) &&
+            sc_matches(row->value, "needed", library))
+            return true;
+    if (sc_equal(name, "cudart") || sc_starts(name, "cudart64"))
+        return strstr(package, "cuda-runtime");
+    const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
+    return strlen(word) > 2 && strstr(package, word);
+}
+
+typedef struct absence {
+    const sc_package *user; /* NULL if there is none */
+    const sc_requirement *requirement;
+} absence;
+
+/* A requirement that would bring the library, and is not installed. */
+static absence absent_provider(sc_arena *arena, const sc_package *own, const char *library)
+{
+    sc_package_list closure = sc_requirement_closure(arena, own, false);
+    SC_EACH (package, closure)
+        SC_EACH (requirement, (*package)->requirements)
+            if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
+                would_provide(arena, requirement->name, library))
+                return (absence){*package, requirement};
+    return (absence){0};
+}
+
+static bool blame_requirement(sc_finding *finding, const sc_package *own, absence absent)
+{
+    if (!absent.user)
+        return false;
+    sc_arena *arena = finding->arena;
+    const char *text = text_of(arena, absent.requirement);
+    blame(finding, &sc_cause_requirement_not_installed, own, NULL,
+          SC_FACTS({"required_by", sc_package_title(arena, absent.user)}, {"requirement", text},
+                   {"command", install(arena, own, text)}));
+    finding->origin = absent.requirement->name;
+    return true;
+}
+
+/* Where a wheel is not installed, the loader may find an older copy of its library elsewhere. */
+static void claim_stand_ins(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own)
+{
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (at, miss->needer->dependencies) {
+        const sc_library *library = *at;
+        if (!library || !library->asked_as || sc_is_system_library(library->asked_as) ||
+            sc_site_above(arena, library->place.path))
+            continue;
+        absence absent = absent_provider(arena, own, library->asked_as);
+        sc_strings names = absent.user ? names_of_its_kind(arena, miss, library) : (sc_strings){0};
+        if (names.count)
+            blame_requirement(sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
+                                       SC_FACTS({"library", sc_tidy_path(arena, library->place)})),
+                              own, absent);
+    }
+}
+
+void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    if (!miss->needer)
+        return;
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *own = package_of(diagnosis, miss->needer);
+    if (own && own->manager == SC_PIP && own->tree == diagnosis->target->tree)
+        claim_stand_ins(diagnosis, miss, own);
+    sc_libraries lists[] = {miss->needer->dependencies, miss->opening->closure};
+    for (size_t i = 0; i < SC_COUNT(lists); i++)
+        SC_EACH (library, lists[i]) {
+            if (!*library || !miss->names.count || !is_suspect(diagnosis, miss, own, *library))
+                continue;
+            sc_strings names = names_of_its_kind(arena, miss, *library);
+            if (names.count)
+                claim_for(diagnosis, miss, names, *library);
+        }
+}
+
+/* A module that uses torch's symbols without linking with it, so that it need not require torch. */
+static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own)
+{
+    SC_EACH (row, sc_known_python_packages.members) {
+        const char *name = sc_get_text(row->value, "package");
+        sc_strings names = {0};
+        bool links_with_it = false;
+        SC_EACH (library, miss->needer->dependencies) {
+            const sc_package *owner = *library ? package_of(diagnosis, *library) : NULL;
+            links_with_it |= owner && sc_equal(owner->name, name);
+        }
+        SC_EACH (missing, miss->names)
+            if (!links_with_it && sc_matches(row->value, "symbols", missing->name.text))
+                SC_PUSH(diagnosis->arena, names, missing->name.text);
+        const char *command = sc_installed(own->catalog, name) ? NULL : install(diagnosis->arena, own, name);
+        if (names.count)
+            sc_claim(diagnosis, miss, names, &sc_cause_providing_package_not_loaded,
+                     SC_FACTS({"project", name}, {"command", command}))
+                ->fault = SC_LACKS_OUTSIDE;
+    }
+}
+
+void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    const sc_package *own = miss->needer ? package_of(diagnosis, miss->needer) : NULL;
+    if (!own)
+        return;
+    claim_absent_package(diagnosis, miss, own);
+    const sc_library *provider = NULL;
+    SC_EACH (library, miss->needer->dependencies) {
+        if (!*library || sc_is_system_library((*library)->asked_as) ||
+            !is_suspect(diagnosis, miss, own, *library))
+            continue;
+        if (provider && package_of(diagnosis, provider) != package_of(diagnosis, *library))
+            return;
+        provider = provider ? provider : *library;
+    }
+    if (provider && miss->names.count)
+        claim_for(diagnosis, miss, sc_missing_names(diagnosis->arena, miss), provider);
+}
+
+bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_package *other = package_of(diagnosis, fault->from);
+    /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
+    if (other && other->manager != SC_DPKG && sc_is_system_library(fault->name)) {
+        finding->cause.fix = "{command}";
+        sc_add_facts(
+            finding,
+            SC_FACTS(
+                {"other_package", other->name}, {"other_version", other->version}, {"_upgrades_other", ""},
+                {"command", install(arena, other, sc_format(arena, "%s>%s", other->name, other->version))}));
+        return false;
+    }
+    return is_suspect(diagnosis, &(sc_miss){.needer = fault->needer}, package_of(diagnosis, fault->needer),
+                      fault->from) &&
+           blame_provider(diagnosis, finding, fault->needer, fault->from);
+}
+
+static unsigned soname_number(const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return suffix ? (unsigned)strtoul(suffix + strlen(".so."), NULL, 10) : 0;
+}
+
+/* The CUDA major version that a library is built for, by the libcudart that it or its closure names; or 0. */
+static unsigned flavour_of(const sc_library *library)
+{
+    SC_EACH (name, library->dso->needed)
+        if (sc_starts(*name, "libcudart.so."))
+            return soname_number(*name);
+    return 0;
+}
+
+static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                          sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    unsigned flavour = sc_is_cuda_library(fault->name) ? flavour_of(fault->needer) : 0;
+    /* What it links with comes before the rest of the process. */
+    sc_libraries lists[] = {fault->needer->dependencies, diagnosis->resolution->process->loaded};
+    for (size_t i = 0; flavour && i < SC_COUNT(lists); i++)
+        SC_EACH (library, lists[i]) {
+            const sc_package *other = *library && flavour_of(*library) && flavour_of(*library) != flavour
+                                          ? package_of(diagnosis, *library)
+                                          : NULL;
+            if (!other || other == own)
+                continue;
+            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+            const char *text = requirement ? text_of(arena, requirement) : NULL;
+            blame(finding, &sc_cause_other_cuda_flavour, own, other,
+                  SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
+                           {"other_cuda", sc_format(arena, "%u", flavour_of(*library))},
+                           {"requirement", text},
+                           {"command", text ? change_to_meet(arena, own, other, text)
+                                            : change_for(arena, own, other, false)}));
+            return true;
+        }
+    return false;
+}
+
+static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                          sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_owners holders = sc_holders_of(arena, own->catalog, fault->name);
+    SC_EACH (holder, holders) {
+        const sc_package *package = (*holder)->package;
+        sc_place place = sc_place_of_row(arena, package, (*holder)->row);
+        if (sc_exists(arena, place.tree, place.path))
+            continue;
+        /* conda's libblas is a link to a file of libopenblas. */
+        const char *target = sc_where_link_leads(arena, place);
+        const sc_package *owner =
+            target ? sc_package_of(arena, diagnosis->target->catalogs, (sc_place){place.tree, target}, NULL)
+                   : NULL;
+        package = owner ? owner : package;
+        place.path = owner ? target : place.path;
+        blame(finding, &sc_cause_package_file_missing, own, package,
+              SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
+        finding->origin = package->name;
+        finding->fault = SC_FILE_GONE;
+        finding->culprit = place.path;
+        return true;
+    }
+    return false;
+}
+
+/* A package that it requires has libx.so.2 where it needs libx.so.1. */
+static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
+                         sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *start = sc_format(arena, "%s.so", sc_dup_n(arena, fault->name, strcspn(fault->name, ".")));
+    sc_package_list closure = sc_requirement_closure(arena, own, false);
+    if (sc_holders_of(arena, own->catalog, fault->name).count)
+        return false;
+    for (size_t i = 1; i < closure.count; i++) {
+        const sc_package *other = closure.at[i];
+        SC_EACH (row, other->files) {
+            if (!sc_starts(sc_basename(row->path), start) || sc_starts(sc_basename(row->path), fault->name))
+                continue;
+            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+            const char *text = requirement ? text_of(arena, requirement) : NULL;
+            /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
+            if (!text && own->manager != SC_PIP)
+                continue;
+            blame(finding,
+                  text ? &sc_cause_requirement_not_met_as_cause : &sc_cause_provider_has_other_soname, own,
+                  other,
+                  SC_FACTS({"library", row->path}, {"requirement", text},
+                           {"command", text ? change_to_meet(arena, own, other, text)
+                                            : change_for(arena, own, other, false)}));
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    const sc_package *own = package_of(diagnosis, fault->needer);
+    /* A wheel that is not installed has none of its requirements beside it. */
+    if (!own || own->tree != diagnosis->target->tree)
+        return false;
+    return blame_removal(diagnosis, fault, own, finding) || blame_flavour(diagnosis, fault, own, finding) ||
+           blame_requirement(finding, own, absent_provider(diagnosis->arena, own, fault->name)) ||
+           (own->manager != SC_DPKG && blame_soname(diagnosis, fault, own, finding));
+}
+
+bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    damaged.path = sc_real_path(arena, damaged.tree, damaged.path);
+    const sc_package *owner =
+        sc_package_of(arena, diagnosis->target->catalogs, damaged, diagnosis->setup->python.site.path);
+    if (!owner || owner->manager == SC_DPKG || owner->is_editable || owner->tree != diagnosis->target->tree)
+        return false;
+    finding->cause.fix = "{command}";
+    sc_add_facts(finding, SC_FACTS({"other_package", owner->name}, {"other_version", owner->version},
+                                   {"command", sc_restore_command(arena, owner)}));
+    return true;
+}
+
+void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const char *prefix = diagnosis->setup->python.site.tree
+                             ? sc_prefix_of_site(arena, diagnosis->setup->python.site.path)
+                             : NULL;
+    SC_EACH (row, sc_known_outside_libraries.members)
+        if (sc_matches(row->value, "names", name)) {
+            finding->cause.fix = "{_system_command}";
+            sc_add_facts(finding,
+                         SC_FACTS({"project", sc_get_text(row->value, "project")},
+                                  {"_conda", sc_get_text(row->value, "conda")},
+                                  {"_system_command",
+                                   sc_library_command(arena, (sc_place){diagnosis->target->tree, prefix},
+                                                      name, row->value)}));
+        }
+}

@@ -1,0 +1,253 @@
+#include "check/diagnose/diagnosers.h"
+
+#include "check/diagnose/nearby.h"
+#include "check/diagnose/packages.h"
+#include "check/packages/installer.h"
+#include "core/knowledge/tables.h"
+#include "core/loader/windows.h"
+#include "gpu/versions.h"
+
+static const sc_package *package_at(const sc_diagnosis *diagnosis, sc_place file)
+{
+    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, file,
+                         diagnosis->setup->python.site.path);
+}
+
+static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
+                          const sc_library *needer, const char *last)
+{
+    sc_finding *finding = sc_report_add(diagnosis->report, cause, SC_FAILS, subject,
+                                        SC_FACTS({"needer", sc_name_of_library(diagnosis, needer)}));
+    sc_describe_load(diagnosis, finding, needer, false);
+    sc_strings chain = sc_chain(finding->arena, needer);
+    SC_PUSH(finding->arena, chain, last);
+    sc_add_facts(finding, SC_FACTS({"chain", .list = chain}));
+    return finding;
+}
+
+static bool is_usable(sc_arena *arena, sc_place file)
+{
+    const sc_contents *is = file.path ? &sc_open(arena, file.tree, file.path)->is : NULL;
+    return is && is->dso && is->machine == SC_WINDOWS_X86_64;
+}
+
+/* On PATH, beside the module, or in any package. Sets the facts, and returns whether there is one. */
+static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *unwanted, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_loader *loader = diagnosis->resolution->process->loader;
+    sc_places folders = {0}, nearby = sc_nearby_directories(diagnosis);
+    SC_EACH (folder, loader->path_folders)
+        SC_PUSH(arena, folders, {loader->tree, *folder});
+    SC_EACH (folder, nearby) {
+        SC_PUSH(arena, folders, *folder);
+        SC_PUSH(arena, folders, {folder->tree, sc_path(arena, sc_dirname(arena, folder->path), "bin")});
+    }
+    sc_place site = diagnosis->setup->python.site;
+    sc_owners holders =
+        site.tree
+            ? sc_holders_of(arena, sc_catalog_at(arena, diagnosis->target->catalogs, site, SC_PIP), name)
+            : (sc_owners){0};
+    SC_EACH (holder, holders) {
+        sc_place file = sc_place_of_row(arena, (*holder)->package, (*holder)->row);
+        SC_PUSH(arena, folders, {file.tree, sc_dirname(arena, file.path)});
+    }
+    SC_EACH (folder, folders) {
+        sc_place copy = {folder->tree, sc_find_in_any_case(arena, *folder, name)};
+        if (!is_usable(arena, copy) || sc_open(arena, copy.tree, copy.path) == unwanted)
+            continue;
+        sc_add_facts(
+            finding,
+            SC_FACTS({"other_copy", copy.path}, {"other_folder", folder->path},
+                     {"_on_path", (size_t)(folder - folders.at) < loader->path_folders.count ? "" : NULL}));
+        return true;
+    }
+    return false;
+}
+
+/* What the loader passed over on its way is the likely cause. */
+static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_candidates candidates =
+        sc_candidates_for(arena, diagnosis->resolution->process->loader, fault->needer, fault->name);
+    bool passed_over = false;
+    SC_EACH (candidate, candidates) {
+        SC_PUSH(arena, finding->searched,
+                {{sc_dirname(arena, candidate->place.path), sc_rule_name(candidate->rule)}});
+        const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
+        if (is->kind == SC_MISSING || is->kind == SC_UNRECORDED || passed_over)
+            continue;
+        passed_over = true;
+        finding->cause = sc_cause_dll_passed_over;
+        sc_add_facts(finding,
+                     SC_FACTS({"library", candidate->place.path},
+                              {"problem", is->machine ? sc_format(arena, "is built for %s",
+                                                                  sc_machine_name(arena, is->machine))
+                                                      : sc_describe(arena, is)}));
+    }
+    return passed_over;
+}
+
+static void report_absent(sc_diagnosis *diagnosis, const sc_fault *fault)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_finding *finding = report(diagnosis, &sc_cause_dll_absent, fault->name, fault->needer, fault->name);
+    finding->origin = sc_lower_case(arena, fault->name);
+    sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = sc_list_of(arena, fault->name)}));
+    if (describe_search(diagnosis, fault, finding) || sc_blame_package_for_absence(diagnosis, fault, finding))
+        return;
+    const sc_package *own = package_at(diagnosis, fault->needer->place);
+    if (sc_glob("python3[0-9]*.dll", finding->origin) && diagnosis->setup->python.version) {
+        finding->cause = sc_cause_dll_of_other_python;
+        finding->fault = SC_FOR_OTHER_PYTHON;
+        sc_add_facts(finding, SC_FACTS({"python", diagnosis->setup->python.version},
+                                       {"command", own ? sc_restore_command(arena, own) : NULL}));
+        return;
+    }
+    finding->fault = SC_LACKS_OUTSIDE;
+    const sc_value *row = sc_windows_row(arena, fault->name);
+    const char *mending = own ? sc_get_text(sc_get(row, "mends"), sc_package_title(arena, own)) : NULL;
+    sc_add_facts(
+        finding,
+        SC_FACTS(
+            {"project", sc_is_driver_library(fault->name) ? "NVIDIA's driver" : sc_get_text(row, "part_of")},
+            {"_known_fix", sc_get_text(row, "fix")},
+            {"command", mending ? sc_install_command(arena, own, sc_list_of(arena, mending)) : NULL}));
+    if (!mending && !sc_get(row, "fix") && find_copy(diagnosis, fault->name, NULL, finding))
+        finding->cause = sc_cause_dll_where_windows_does_not_look;
+}
+
+static void report_damaged(sc_diagnosis *diagnosis, const sc_fault *fault)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_place bad = fault->bad.place;
+    const sc_package *package = package_at(diagnosis, bad);
+    sc_finding *finding = report(diagnosis, &sc_cause_dll_damaged, bad.path, fault->needer, bad.path);
+    finding->origin = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
+    finding->fault = SC_FILE_DAMAGED;
+    sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
+                                   {"problem", sc_describe(arena, &sc_open(arena, bad.tree, bad.path)->is)},
+                                   {"command", package ? sc_restore_command(arena, package) : NULL}));
+}
+
+static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_miss miss = {sc_name_of_library(diagnosis, first->needer), first->needer, opening};
+    SC_EACH (fault, opening->faults)
+        if (fault->kind == SC_NO_SYMBOL && fault->needer == first->needer && fault->from == first->from)
+            SC_PUSH(arena, miss.names, {sc_name_of(fault->name, NULL, false), fault->from});
+    const sc_library *from = first->from;
+    const sc_value *row = sc_windows_row(arena, sc_basename(from->place.path));
+    if (!row)
+        sc_claim_by_package(diagnosis, &miss);
+    if (!miss.names.count)
+        return;
+    sc_finding *finding =
+        sc_claim(diagnosis, &miss, sc_missing_names(arena, &miss), &sc_cause_export_missing,
+                 SC_FACTS({"library", from->place.path}, {"rule", sc_rule_name(from->rule)},
+                          {"version_found", from->dso->file_version},
+                          {"_known_fix", from->rule == SC_BY_SYSTEM32 ? sc_get_text(row, "fix") : NULL}));
+    finding->origin = from->place.path;
+    find_copy(diagnosis, sc_basename(from->place.path), from->file, finding);
+}
+
+/* A package that ships the old copy for its own files has been run with it, at least as far as its import. */
+static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
+{
+    const sc_library *runtime = fault->from;
+    const sc_package *holder = package_at(diagnosis, runtime->place);
+    sc_finding *finding =
+        report(diagnosis, &sc_cause_old_msvcp140, sc_name_of_library(diagnosis, fault->needer), fault->needer,
+               runtime->place.path);
+    sc_add_facts(
+        finding,
+        SC_FACTS({"library", runtime->place.path}, {"version_found", runtime->dso->file_version},
+                 {"rule", sc_rule_name(runtime->rule)},
+                 {"_known_fix", runtime->rule == SC_BY_SYSTEM32
+                                    ? sc_get_text(sc_windows_row(diagnosis->arena, "msvcp140.dll"), "fix")
+                                    : NULL}));
+    finding->origin = runtime->place.path;
+    if (holder && holder == package_at(diagnosis, fault->needer->place))
+        finding->effect = SC_MAY_FAIL;
+}
+
+static bool is_found(sc_diagnosis *diagnosis, const sc_library *needer, const char *name)
+{
+    sc_loader loader = *diagnosis->resolution->process->loader;
+    loader.searches_path = true;
+    return sc_locate(diagnosis->arena, &loader, needer, name, &(sc_candidate){0});
+}
+
+static void check_delayed(sc_diagnosis *diagnosis, const sc_library *library)
+{
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (name, library->dso->delayed) {
+        const sc_value *row = sc_windows_row(arena, *name);
+        if (sc_get(row, "of") || sc_get(row, "assumed") || sc_is_driver_library(*name) ||
+            sc_starts(*name, "python3") || is_found(diagnosis, library, *name))
+            continue;
+        sc_report_add(diagnosis->report, &sc_cause_delayed_dll_absent,
+                      diagnosis->setup->python.site.tree ? SC_HARMLESS : SC_MAY_FAIL, *name,
+                      SC_FACTS({"needer", sc_name_of_library(diagnosis, library)}))
+            ->origin = *name;
+    }
+}
+
+/* cudnn64_9.dll opens its parts with a plain LoadLibrary, which knows nothing of os.add_dll_directory. */
+static void check_cudnn(sc_diagnosis *diagnosis, const sc_library *cudnn)
+{
+    static const char *const parts[] = {"graph", "ops", "cnn", "engines_runtime_compiled"};
+    sc_arena *arena = diagnosis->arena;
+    sc_strings missing = {0};
+    for (size_t i = 0; i < SC_COUNT(parts); i++)
+        if (!is_found(diagnosis, cudnn, sc_format(arena, "cudnn_%s64_9.dll", parts[i])))
+            SC_PUSH(arena, missing, sc_format(arena, "cudnn_%s64_9.dll", parts[i]));
+    if (!missing.count)
+        return;
+    sc_finding *finding = sc_report_add(
+        diagnosis->report, &sc_cause_cudnn_parts_absent, SC_MAY_FAIL, missing.at[0],
+        SC_FACTS({"needer", sc_name_of_library(diagnosis, cudnn)}, {"missing_libraries", .list = missing}));
+    finding->fault = SC_REGARDLESS;
+    find_copy(diagnosis, missing.at[0], NULL, finding);
+}
+
+static void check_preloads(sc_diagnosis *diagnosis, const sc_library *library)
+{
+    const sc_package *own = diagnosis->setup->python.site.tree ? package_at(diagnosis, library->place) : NULL;
+    SC_EACH (row, sc_known_python_packages.members)
+        SC_EACH (needed, library->dependencies)
+            if (own && *needed && (*needed)->rule == SC_BY_PACKAGE && sc_get(row->value, "preloads") &&
+                sc_equal(sc_get_text(row->value, "package"), own->name) &&
+                sc_is_cuda_library(sc_basename((*needed)->place.path))) {
+                sc_report_add(diagnosis->report, &sc_cause_dll_needs_preload, SC_MAY_FAIL,
+                              sc_name_of_library(diagnosis, library),
+                              SC_FACTS({"library", (*needed)->place.path},
+                                       {"call", sc_get_text(row->value, "preloads")}))
+                    ->fault = SC_REGARDLESS;
+                return;
+            }
+}
+
+void sc_report_windows_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    SC_EACH (fault, opening->faults) {
+        const char *name = sc_lower_case(diagnosis->arena, fault->name);
+        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", name))
+            report_absent(diagnosis, fault);
+        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", name))
+            report_damaged(diagnosis, fault);
+        else if (fault->kind == SC_NO_SYMBOL &&
+                 sc_is_news(diagnosis, fault->needer->place.path, fault->from->place.path))
+            report_exports(diagnosis, opening, fault);
+        else if (fault->kind == SC_OLD_RUNTIME && sc_is_news(diagnosis, "runtime", fault->from->place.path))
+            report_old_runtime(diagnosis, fault);
+    }
+    if (opening->faults.count || !sc_is_news(diagnosis, "later loads", opening->root->place.path))
+        return;
+    check_delayed(diagnosis, opening->root);
+    check_preloads(diagnosis, opening->root);
+    if (strcasecmp(sc_basename(opening->root->place.path), "cudnn64_9.dll") == 0)
+        check_cudnn(diagnosis, opening->root);
+}

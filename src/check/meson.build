@@ -1,0 +1,5 @@
+sources += files(
+  'command.c',
+  'nodes.c',
+  'settings.c',
+)

@@ -1,0 +1,391 @@
+#include "check/packages/catalog.h"
+
+#include "check/packages/readers.h"
+#include "core/format/file_names.h"
+
+struct sc_catalogs {
+    pthread_mutex_t lock; /* over all that follows */
+    sc_machine machine;
+    sc_arena arena;
+    SC_VEC(struct entry {
+        sc_manager manager;
+        sc_catalog *catalog;
+    }) read;
+    SC_VEC(struct python_path {
+        sc_places sites;
+        const char *python;
+        bool is_read;
+    }) paths;
+};
+
+static void release_catalogs(void *resource)
+{
+    sc_arena_release(&((sc_catalogs *)resource)->arena);
+}
+
+sc_catalogs *sc_catalogs_new(sc_arena *arena, sc_machine machine)
+{
+    sc_catalogs *catalogs =
+        sc_copy(arena, &(sc_catalogs){PTHREAD_MUTEX_INITIALIZER, machine ? machine : SC_NATIVE_MACHINE},
+                sizeof *catalogs);
+    sc_defer(arena, release_catalogs, catalogs);
+    return catalogs;
+}
+
+static const char *library_key(sc_arena *arena, const char *name)
+{
+    return sc_is_dll_name(name) ? sc_lower_case(arena, name) : name;
+}
+
+static void add_owner(sc_arena *arena, sc_catalog *catalog, sc_owner *owner)
+{
+    const char *path = owner->row->path;
+    if (sc_starts(path, "../"))
+        path = sc_place_of_row(arena, owner->package, owner->row).path;
+    if (!sc_map_add(arena, &catalog->owners, path, owner)) {
+        sc_owner *first = sc_map_get(&catalog->owners, path);
+        if (first->package == owner->package)
+            return;
+        if (first->row->digest && owner->row->digest && !sc_equal(first->row->digest, owner->row->digest) &&
+            !first->next)
+            SC_PUSH(arena, catalog->overwritten, path);
+        owner->next = first->next;
+        first->next = owner;
+    }
+    const char *name = library_key(arena, sc_basename(path));
+    if (sc_is_dll_name(name) || (sc_starts(name, "lib") && sc_is_library_name(name))) {
+        sc_map_add(arena, &catalog->libraries, name, SC_NEW(arena, sc_owners));
+        sc_owners *holders = sc_map_get(&catalog->libraries, name);
+        SC_PUSH(arena, *holders, owner);
+    }
+}
+
+/* The first component of the path, with its slash. */
+static size_t top_size(const char *path)
+{
+    return strcspn(path, "/") + 1;
+}
+
+/* The directories of a site into which several packages write. */
+static sc_map shared_directories(sc_arena *arena, sc_packages packages)
+{
+    sc_map first = {0}, shared = {0};
+    SC_EACH (package, packages)
+        SC_EACH (row, package->files) {
+            if (row > package->files.at && strncmp(row->path, row[-1].path, top_size(row->path)) == 0)
+                continue;
+            const char *top = sc_dup_n(arena, row->path, top_size(row->path) - 1);
+            if (!sc_map_add(arena, &first, top, package) && sc_map_get(&first, top) != package)
+                sc_map_add(arena, &shared, top, package);
+        }
+    return shared;
+}
+
+/* Source and data are nine rows in ten, and their owner matters only where another package may write them
+ * too. */
+static void index_files(sc_arena *arena, sc_catalog *catalog, sc_manager manager)
+{
+    sc_map shared = manager == SC_PIP ? shared_directories(arena, catalog->packages) : (sc_map){0};
+    SC_EACH (package, catalog->packages) {
+        bool is_shared = false;
+        SC_EACH (row, package->files) {
+            if (shared.count &&
+                (row == package->files.at || strncmp(row->path, row[-1].path, top_size(row->path)) != 0))
+                is_shared = sc_map_get(&shared, sc_dup_n(arena, row->path, top_size(row->path) - 1));
+            if (is_shared || !sc_is_named_as_data(row->path))
+                add_owner(arena, catalog, sc_copy(arena, &(sc_owner){package, row}, sizeof(sc_owner)));
+        }
+    }
+}
+
+static sc_catalog *known_catalog(const sc_catalogs *catalogs, sc_place root, sc_manager manager)
+{
+    SC_EACH (entry, catalogs->read)
+        if (entry->manager == manager && entry->catalog->root.tree == root.tree &&
+            sc_equal(entry->catalog->root.path, root.path))
+            return entry->catalog;
+    return NULL;
+}
+
+static sc_catalog *read_catalog(sc_catalogs *catalogs, sc_place root, sc_manager manager)
+{
+    sc_arena *arena = &catalogs->arena;
+    sc_catalog *catalog = known_catalog(catalogs, root, manager);
+    if (catalog)
+        return catalog;
+    catalog = SC_NEW(arena, sc_catalog);
+    catalog->root = (sc_place){root.tree, sc_dup(arena, root.path)};
+    catalog->packages = sc_read_manifests(arena, catalog->root, manager);
+    const char *python = sc_basename(sc_dirname(arena, catalog->root.path));
+    catalog->platform =
+        (sc_marker_values){sc_starts(python, "python3.") ? python + strlen("python") : NULL,
+                           sc_machine_name(arena, catalogs->machine & ~SC_WINDOWS),
+                           .is_windows = manager == SC_PIP && sc_is_windows_site(arena, catalog->root)};
+    SC_EACH (package, catalog->packages) {
+        package->catalog = catalog;
+        sc_map_add(arena, &catalog->by_name, package->name, package);
+    }
+    index_files(arena, catalog, manager);
+    SC_PUSH(arena, catalogs->read, {manager, catalog});
+    return catalog;
+}
+
+/* A site that two environments share keeps the path of the first. */
+static void read_together(sc_catalogs *catalogs, const struct python_path *joined, sc_manager manager)
+{
+    sc_arena *arena = &catalogs->arena;
+    __typeof__((sc_catalog){0}.path) path = {0};
+    SC_EACH (site, joined->sites)
+        SC_PUSH(arena, path, read_catalog(catalogs, *site, manager));
+    SC_VEC(sc_package *) packages = {0};
+    sc_map by_name = {0};
+    SC_EACH (site, path) {
+        sc_catalog *catalog = (sc_catalog *)*site;
+        SC_EACH (package, catalog->packages) {
+            sc_map_add(arena, &by_name, package->name, package);
+            if (catalog->path.count <= 1)
+                SC_PUSH(arena, packages, package);
+        }
+        if (catalog->path.count > 1)
+            continue;
+        catalog->path = path;
+        catalog->platform.python = joined->python ? joined->python : catalog->platform.python;
+    }
+    SC_EACH (package, packages)
+        (*package)->required_by.count = 0;
+    sc_find_roots(arena, packages.at, packages.count, &by_name, &path.at[0]->platform);
+}
+
+typedef struct reading {
+    sc_catalogs *catalogs;
+    sc_place root;
+    sc_manager manager;
+    const char *python;
+    sc_places sites;
+} reading;
+
+static void read_with_its_path(void *context)
+{
+    reading *job = context;
+    SC_EACH (path, job->catalogs->paths)
+        SC_EACH (site, path->sites)
+            if (!path->is_read && job->manager == SC_PIP && site->tree == job->root.tree &&
+                sc_equal(site->path, job->root.path)) {
+                read_together(job->catalogs, path, SC_PIP);
+                path->is_read = true;
+            }
+    if (!known_catalog(job->catalogs, job->root, job->manager))
+        read_together(job->catalogs, &(struct python_path){{&job->root, 1}}, job->manager);
+}
+
+const sc_catalog *sc_catalog_at(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager)
+{
+    pthread_mutex_lock(&catalogs->lock);
+    const char *failure = sc_guard(&catalogs->arena, read_with_its_path, &(reading){catalogs, root, manager});
+    const sc_catalog *catalog = known_catalog(catalogs, root, manager);
+    pthread_mutex_unlock(&catalogs->lock);
+    if (failure)
+        sc_fail(arena, failure);
+    return catalog;
+}
+
+static void add_path(void *context)
+{
+    const reading *job = context;
+    sc_arena *arena = &job->catalogs->arena;
+    struct python_path path = {.python = sc_dup(arena, job->python)};
+    SC_EACH (site, job->sites)
+        SC_PUSH(arena, path.sites, {site->tree, sc_dup(arena, site->path)});
+    SC_PUSH(arena, job->catalogs->paths, path);
+}
+
+void sc_catalogs_join(sc_arena *arena, sc_catalogs *catalogs, sc_places sites, const char *python)
+{
+    pthread_mutex_lock(&catalogs->lock);
+    const char *failure =
+        sc_guard(&catalogs->arena, add_path, &(reading){catalogs, .python = python, .sites = sites});
+    pthread_mutex_unlock(&catalogs->lock);
+    if (failure)
+        sc_fail(arena, failure);
+}
+
+static const sc_owner *look_up(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager,
+                               const char *relative)
+{
+    return sc_map_get(&sc_catalog_at(arena, catalogs, root, manager)->owners, relative);
+}
+
+static const sc_owner *owner_in_prefix(sc_arena *arena, sc_catalogs *catalogs, sc_place file)
+{
+    for (const char *prefix = file.path; prefix[0] == '/' && prefix[1];) {
+        prefix = sc_dirname(arena, prefix);
+        if (sc_is_directory(arena, file.tree, sc_path(arena, prefix, "conda-meta"))) {
+            const sc_owner *owner = look_up(arena, catalogs, (sc_place){file.tree, prefix}, SC_CONDA,
+                                            sc_path_below(file.path, prefix));
+            if (owner)
+                return owner;
+        } else if (!sc_exists(arena, file.tree, sc_path(arena, prefix, "pyvenv.cfg"))) {
+            continue;
+        }
+        /* A wheel may put programs and libraries into the prefix. */
+        sc_strings sites = sc_expand(arena, file.tree, prefix, "lib/python3*/site-packages");
+        sites = sites.count ? sites : sc_expand(arena, file.tree, prefix, "Lib/site-packages");
+        return sites.count ? look_up(arena, catalogs, (sc_place){file.tree, sites.at[sites.count - 1]},
+                                     SC_PIP, file.path)
+                           : NULL;
+    }
+    return NULL;
+}
+
+/* With /usr merged, dpkg may list /lib/x for /usr/lib/x, or the other way round. */
+static const sc_owner *owner_in_system(sc_arena *arena, sc_catalogs *catalogs, sc_place file)
+{
+    static const char *owned[] = {"/usr/*", "/lib*", "/bin/*", "/sbin/*", "/opt/*"};
+    if (!sc_glob_any((sc_strings){owned, SC_COUNT(owned)}, file.path))
+        return NULL;
+    sc_place root = {file.tree, "/"};
+    const sc_owner *owner = look_up(arena, catalogs, root, SC_DPKG, file.path + 1);
+    const char *in_usr = sc_path_below(file.path, "/usr");
+    return owner ? owner
+                 : look_up(arena, catalogs, root, SC_DPKG,
+                           in_usr ? in_usr : sc_format(arena, "usr%s", file.path));
+}
+
+const sc_owner *sc_owners_of(sc_arena *arena, sc_catalogs *catalogs, sc_place file, const char *site)
+{
+    if (!file.path)
+        return NULL;
+    file.path = sc_tidy_path(arena, file);
+    /* An editable package's files lie outside its site. */
+    const sc_owner *outside = site && !sc_path_below(file.path, site)
+                                  ? look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, file.path)
+                                  : NULL;
+    if (outside)
+        return outside;
+    if (!site || !sc_path_below(file.path, site))
+        site = sc_site_above(arena, file.path);
+    const sc_owner *of_wheel =
+        site ? look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, sc_path_below(file.path, site))
+             : NULL;
+    /* Debian's own site belongs to dpkg, whatever metadata its packages bring. */
+    const sc_owner *of_system =
+        sc_equal(site, "/usr/lib/python3/dist-packages") ? owner_in_system(arena, catalogs, file) : NULL;
+    if (of_system)
+        return of_system;
+    /* conda's Python packages have a RECORD too, but it is conda that knows what they need. */
+    const char *prefix = site ? sc_prefix_of_site(arena, site) : NULL;
+    if (of_wheel && !(prefix && sc_is_directory(arena, file.tree, sc_path(arena, prefix, "conda-meta"))))
+        return of_wheel;
+    const sc_owner *owner = owner_in_prefix(arena, catalogs, file);
+    if (of_wheel && (!owner || !sc_equal(owner->package->version, of_wheel->package->version)))
+        return of_wheel;
+    return owner ? owner : owner_in_system(arena, catalogs, file);
+}
+
+const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners)
+{
+    sc_place place = sc_place_of_row(arena, owners->package, owners->row);
+    const char *path = sc_disk_path(arena, place.tree, place.path);
+    sc_bytes in_layers = sc_bytes_in_layers(arena, place.tree, place.path);
+    struct stat status = {.st_size = (off_t)in_layers.size};
+    if (!in_layers.data && (!path || stat(path, &status) != 0))
+        return NULL;
+    /* The size nearly always tells, and spares hashing a library of 400 MB. */
+    const sc_owner *fitting = NULL;
+    size_t count = 0;
+    for (const sc_owner *owner = owners; owner; owner = owner->next)
+        if (owner->row->size == (uint64_t)status.st_size && count++ == 0)
+            fitting = owner;
+    char digest[SC_DIGEST_SIZE + 2];
+    if (count < 2 || (path && sc_hash_file(path, digest) != 0))
+        return fitting;
+    if (!path)
+        sc_hash_contents(in_layers, digest);
+    while (owners && !(owners->row->digest && sc_starts(owners->row->digest, digest)))
+        owners = owners->next;
+    return owners;
+}
+
+const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place file, const char *site)
+{
+    const sc_owner *owners = sc_owners_of(arena, catalogs, file, site);
+    if (!owners)
+        return NULL;
+    const sc_owner *on_disk = owners->next && !sc_equal(owners->row->digest, owners->next->row->digest)
+                                  ? sc_owner_on_disk(arena, owners)
+                                  : NULL;
+    return (on_disk ? on_disk : owners)->package;
+}
+
+const sc_package *sc_installed(const sc_catalog *catalog, const char *name)
+{
+    SC_EACH (site, catalog->path) {
+        const sc_package *package = sc_map_get(&(*site)->by_name, name);
+        if (package)
+            return package;
+    }
+    return NULL;
+}
+
+sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *library)
+{
+    sc_owners all = {0};
+    SC_EACH (site, catalog->path) {
+        const sc_owners *holders = sc_map_get(&(*site)->libraries, library_key(arena, library));
+        for (size_t i = 0; holders && i < holders->count; i++)
+            SC_PUSH(arena, all, holders->at[i]);
+    }
+    return all;
+}
+
+bool sc_list_has_package(sc_package_list list, const sc_package *package)
+{
+    SC_EACH (listed, list)
+        if (*listed == package)
+            return true;
+    return false;
+}
+
+bool sc_may_apply(sc_arena *arena, const sc_package *package, const sc_requirement *requirement)
+{
+    sc_marker_values values = package->catalog->platform;
+    values.any_extra = true;
+    return requirement->active || sc_marker_holds(arena, requirement->marker, &values);
+}
+
+sc_package_list sc_requirement_closure(sc_arena *arena, const sc_package *package, bool with_extras)
+{
+    sc_package_list closure = {0};
+    sc_map listed = {0};
+    SC_PUSH(arena, closure, package);
+    sc_map_add(arena, &listed, package->name, package);
+    for (size_t i = 0; i < closure.count; i++) {
+        const sc_package *member = closure.at[i];
+        SC_EACH (requirement, member->requirements) {
+            const sc_package *other = sc_installed(package->catalog, requirement->name);
+            if (other &&
+                (requirement->active ||
+                 (with_extras && i == 0 && sc_may_apply(arena, member, requirement))) &&
+                sc_map_add(arena, &listed, other->name, other))
+                SC_PUSH(arena, closure, other);
+        }
+    }
+    return closure;
+}
+
+const sc_requirement *sc_unmet_requirement(sc_arena *arena, const sc_package *package,
+                                           const sc_package *other)
+{
+    const sc_requirement *of_extra = NULL;
+    bool is_content = false;
+    SC_EACH (requirement, package->requirements) {
+        if (!sc_equal(requirement->name, other->name) || !sc_may_apply(arena, package, requirement))
+            continue;
+        bool fits = sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
+        if (!fits && requirement->active)
+            return requirement;
+        is_content |= fits;
+        of_extra = requirement;
+    }
+    return is_content ? NULL : of_extra;
+}

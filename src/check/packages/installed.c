@@ -1,0 +1,122 @@
+#include "check/packages/installed.h"
+
+const sc_package *sc_package_named(sc_packages packages, const char *name)
+{
+    SC_EACH (package, packages)
+        if (sc_equal(package->name, name))
+            return package;
+    return NULL;
+}
+
+const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc_value *row)
+{
+    const char *name = sc_get_text(row, "package"), *versions = sc_get_text(row, "versions");
+    SC_EACH (package, packages)
+        if ((name ? sc_glob(name, package->name) : sc_matches(row, "package", package->name)) &&
+            (!versions || sc_version_matches(arena, package->version, versions)))
+            return package;
+    return NULL;
+}
+
+/* A project's own NAME.egg-info has its version only inside. */
+static const char *version_inside(sc_arena *arena, sc_tree *tree, const char *directory)
+{
+    static const char field[] = "\nVersion: ";
+    const char *text = sc_read_text(arena, tree, sc_path(arena, directory, "PKG-INFO"));
+    const char *at = text ? strstr(text, field) : NULL;
+    return at ? sc_dup_n(arena, at + strlen(field), strcspn(at + strlen(field), "\r\n")) : NULL;
+}
+
+/* NAME-VERSION.dist-info, NAME[-VERSION[-pyX.Y]].egg-info, or the EGG-INFO of NAME-VERSION-pyX.Y.egg. The
+ * name is NULL for any other entry. */
+static sc_package package_at(sc_arena *arena, sc_tree *tree, const char *site, const char *entry)
+{
+    bool is_wheel = sc_ends(entry, ".dist-info"),
+         is_egg = sc_equal(entry, "EGG-INFO") && sc_ends(site, ".egg");
+    if (!is_wheel && !is_egg && !sc_ends(entry, ".egg-info"))
+        return (sc_package){0};
+    const char *title = is_egg ? sc_basename(site) : entry, *directory = sc_path(arena, site, entry);
+    char *name = sc_dup_n(arena, title, (size_t)(strrchr(title, '.') - title));
+    char *dash = is_wheel ? strrchr(name, '-') : strchr(name, '-');
+    const char *version =
+        dash ? sc_dup_n(arena, dash + 1, strcspn(dash + 1, "-")) : version_inside(arena, tree, directory);
+    if (!version)
+        return (sc_package){0};
+    return (sc_package){sc_normal_name(arena, name, dash ? (size_t)(dash - name) : strlen(name)), version,
+                        site, directory, tree};
+}
+
+sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
+{
+    sc_packages packages = {0};
+    sc_map site_of = {0};
+    SC_EACH (site, sites) {
+        sc_strings entries = sc_list(arena, tree, *site);
+        SC_EACH (entry, entries) {
+            sc_package package = package_at(arena, tree, *site, *entry);
+            if (!package.name)
+                continue;
+            sc_map_add(arena, &site_of, package.name, *site);
+            if (sc_map_get(&site_of, package.name) == *site)
+                SC_PUSH(arena, packages, package);
+        }
+    }
+    return packages;
+}
+
+const char *sc_package_title(sc_arena *arena, const sc_package *package)
+{
+    return sc_format(arena, "%s %s", package->name, package->version);
+}
+
+const char *sc_site_above(sc_arena *arena, const char *path)
+{
+    static const char *const names[] = {"/site-packages/", "/dist-packages/"};
+    for (size_t i = 0; i < SC_COUNT(names); i++) {
+        const char *at = strstr(path, names[i]);
+        if (at)
+            return sc_dup_n(arena, path, (size_t)(at - path) + strlen(names[i]) - 1);
+    }
+    return NULL;
+}
+
+bool sc_is_windows_site(sc_arena *arena, sc_place site)
+{
+    if (sc_ends(site.path, "/Lib/site-packages") ||
+        sc_starts(sc_basename(sc_dirname(arena, site.path)), "python3."))
+        return sc_ends(site.path, "/Lib/site-packages");
+    sc_strings files = sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL");
+    SC_EACH (path, files) {
+        const char *text = sc_read_text(arena, site.tree, *path);
+        if (text && (strstr(text, "-win_amd64") || strstr(text, "linux")))
+            return strstr(text, "-win_amd64");
+    }
+    return false;
+}
+
+const char *sc_prefix_of_site(sc_arena *arena, const char *site)
+{
+    const char *python = sc_dirname(arena, site);
+    if (sc_ends(site, "/Lib/site-packages"))
+        return sc_dirname(arena, python);
+    return sc_starts(sc_basename(python), "python3") ? sc_dirname(arena, sc_dirname(arena, python)) : NULL;
+}
+
+const char *sc_path_below(const char *path, const char *directory)
+{
+    size_t size = sc_equal(directory, "/") ? 0 : strlen(directory);
+    return strncmp(path, directory, size) == 0 && path[size] == '/' ? path + size + 1 : NULL;
+}
+
+sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_record_row *row)
+{
+    const char *path = sc_path(arena, package->site, row->path);
+    return (sc_place){package->tree, sc_starts(row->path, "../") ? sc_normalize(arena, path) : path};
+}
+
+bool sc_is_from_conda(sc_arena *arena, const sc_package *package)
+{
+    const char *installer =
+        sc_read_text(arena, package->tree, sc_path(arena, package->directory, "INSTALLER"));
+    return installer && sc_starts(installer, "conda");
+}

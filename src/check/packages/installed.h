@@ -1,0 +1,55 @@
+/* Installed packages, of pip, conda and dpkg. */
+#pragma once
+
+#include "check/packages/record.h"
+#include "check/packages/requirement.h"
+#include "core/base/value.h"
+#include "core/fs/tree.h"
+
+typedef enum { SC_PIP, SC_CONDA, SC_DPKG } sc_manager;
+
+/* Where an editable package keeps one of its modules. */
+typedef struct sc_mount {
+    const char *module, *path; /* the path has no suffix */
+} sc_mount;
+
+typedef struct sc_package {
+    const char *name; /* for Python, in lower case with hyphens */
+    const char *version;
+    const char *site;      /* the site, the conda prefix, or "/" */
+    const char *directory; /* its dist-info or egg-info, or the file that lists its files */
+    sc_tree *tree;
+    sc_manager manager;
+    /* Filled in by packages/catalog.c. */
+    const struct sc_catalog *catalog;
+    sc_record_rows files;
+    sc_requirements requirements;
+    bool is_requested; /* its installer recorded that the user asked for it */
+    bool is_editable;
+    bool is_unreadable; /* its list of files is there, and cannot be read */
+    SC_VEC(sc_mount) mounts;
+    bool is_root;                                  /* the user chose it; see packages/roots.h */
+    SC_VEC(const struct sc_package *) required_by; /* also through an extra that nothing asks for */
+} sc_package;
+typedef SC_VEC(sc_package) sc_packages;
+
+/* The Python packages, by the names of their dist-info or egg-info. One that an earlier site shadows is left
+ * out.
+ */
+sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites);
+const sc_package *sc_package_named(sc_packages packages, const char *name);
+/* The one that a profile's row names with "package" and "versions", or NULL. */
+const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc_value *row);
+/* "torch 2.16.0" */
+const char *sc_package_title(sc_arena *arena, const sc_package *package);
+/* The site-packages directory that holds the path, or NULL. */
+const char *sc_site_above(sc_arena *arena, const char *path);
+/* By its layout or, where that says nothing, by the tags of its wheels. */
+bool sc_is_windows_site(sc_arena *arena, sc_place site);
+/* PREFIX, for a site in PREFIX/lib/pythonX.Y or PREFIX/Lib; else NULL. */
+const char *sc_prefix_of_site(sc_arena *arena, const char *site);
+/* What follows the directory in the path; NULL if the path is not below it. */
+const char *sc_path_below(const char *path, const char *directory);
+sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_record_row *row);
+/* conda patches and leaves out files after their RECORD is written. */
+bool sc_is_from_conda(sc_arena *arena, const sc_package *package);

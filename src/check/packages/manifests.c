@@ -1,0 +1,132 @@
+#include "check/packages/readers.h"
+
+#include "core/base/json.h"
+#include "core/format/file_names.h"
+
+#include <ctype.h>
+
+/* One list of a conda record. Nine tenths of a record are hashes, so only the list is parsed. */
+static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
+{
+    sc_bytes rest = sc_from(record, sc_find(record, 0, sc_format(arena, "\"%s\":", key)));
+    rest = sc_from(rest, sc_find(rest, 0, "["));
+    size_t end = 0;
+    for (bool in_string = false; end < rest.size && (in_string || rest.data[end] != ']'); end++) {
+        in_string ^= rest.data[end] == '"';
+        end += rest.data[end] == '\\';
+    }
+    const char *problem;
+    const sc_value *list =
+        end < rest.size ? sc_json_parse(arena, sc_slice(rest, 0, end + 1), &problem) : NULL;
+    sc_strings items = {0};
+    if (list)
+        SC_EACH (item, list->members)
+            if (item->value->text)
+                SC_PUSH(arena, items, item->value->text);
+    return items;
+}
+
+/* conda and mamba write each request to the history as # update specs: ['numpy>=2', "conda-forge::h5py"]. */
+static sc_strings requested_in(sc_arena *arena, sc_place prefix)
+{
+    sc_strings names = {0},
+               lines = sc_words(
+                   arena, sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history")),
+                   "\n");
+    SC_EACH (line, lines) {
+        sc_strings specs =
+            sc_starts(*line, "# update specs:") ? sc_split(arena, *line, "'\"") : (sc_strings){0};
+        for (size_t i = 1; i < specs.count; i += 2) {
+            const char *channel = strstr(specs.at[i], "::"),
+                       *name = channel ? channel + strlen("::") : specs.at[i];
+            SC_PUSH(arena, names, sc_dup_n(arena, name, strcspn(name, " <>=!~[")));
+        }
+    }
+    return names;
+}
+
+/* NAME [VERSIONS [BUILD]]. Apart from `|`, conda writes a range of versions as Python does. */
+static sc_requirement conda_requirement(sc_arena *arena, const char *line)
+{
+    sc_strings words = sc_words(arena, line, " ");
+    const char *versions = words.count > 1 && !strpbrk(words.at[1], "|[") ? words.at[1] : "";
+    if (isdigit((unsigned char)*versions))
+        versions = sc_format(arena, "==%s", versions);
+    return (sc_requirement){words.count ? words.at[0] : "", *versions == '*' ? "" : versions};
+}
+
+static sc_packages read_conda(sc_arena *arena, sc_place prefix)
+{
+    sc_packages packages = {0};
+    sc_strings requested = requested_in(arena, prefix);
+    sc_strings records = sc_expand(arena, prefix.tree, prefix.path, "conda-meta/*-*-*.json");
+    SC_EACH (path, records) {
+        /* NAME-VERSION-BUILD.json */
+        char *name = sc_format(arena, "%s", sc_basename(*path));
+        *strrchr(name, '-') = '\0';
+        char *version = strrchr(name, '-');
+        *version++ = '\0';
+        sc_package package = {name, version, prefix.path, *path, prefix.tree, SC_CONDA};
+        sc_bytes record = sc_bytes_of(arena, sc_open(arena, prefix.tree, *path));
+        package.is_unreadable = !record.data;
+        package.is_requested = sc_contains(requested, name);
+        sc_strings files = list_in(arena, record, "files"), depends = list_in(arena, record, "depends");
+        SC_EACH (file, files)
+            SC_PUSH(arena, package.files, {*file});
+        SC_EACH (line, depends)
+            SC_PUSH(arena, package.requirements, conda_requirement(arena, *line));
+        SC_PUSH(arena, packages, package);
+    }
+    return packages;
+}
+
+static const char *field_of(sc_arena *arena, const char *stanza, const char *name)
+{
+    const char *mark = sc_format(arena, "\n%s: ", name), *at = strstr(stanza, mark);
+    return at ? sc_dup_n(arena, at + strlen(mark), strcspn(at + strlen(mark), "\n")) : "";
+}
+
+static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza)
+{
+    sc_package package = {
+        field_of(arena, stanza, "Package"), field_of(arena, stanza, "Version"), "/", NULL, tree, SC_DPKG};
+    package.directory = sc_format(arena, "/var/lib/dpkg/info/%s:%s.list", package.name,
+                                  field_of(arena, stanza, "Architecture"));
+    if (!sc_exists(arena, tree, package.directory))
+        package.directory = sc_format(arena, "/var/lib/dpkg/info/%s.list", package.name);
+    char *text = sc_read_text(arena, tree, package.directory);
+    for (char *line; (line = strsep(&text, "\n"));)
+        if (*line == '/' && !sc_starts(line, "/usr/share/") &&
+            (!sc_is_named_as_data(line) || sc_ends(line, ".py")))
+            SC_PUSH(arena, package.files, {line + 1});
+    sc_strings depends = sc_words(
+        arena,
+        sc_format(arena, "%s,%s", field_of(arena, stanza, "Depends"), field_of(arena, stanza, "Pre-Depends")),
+        ",|");
+    SC_EACH (each, depends) {
+        const char *name = *each + strspn(*each, " ");
+        SC_PUSH(arena, package.requirements, {sc_dup_n(arena, name, strcspn(name, " :(")), ""});
+    }
+    return package;
+}
+
+static sc_packages read_dpkg(sc_arena *arena, sc_tree *tree)
+{
+    sc_packages packages = {0};
+    for (const char *at = sc_read_text(arena, tree, "/var/lib/dpkg/status"); at && *at;) {
+        const char *end = strstr(at, "\n\n");
+        size_t size = end ? (size_t)(end - at) + 2 : strlen(at);
+        const char *stanza = sc_format(arena, "\n%.*s", (int)size, at);
+        if (sc_ends(field_of(arena, stanza, "Status"), " installed"))
+            SC_PUSH(arena, packages, read_stanza(arena, tree, stanza));
+        at += size;
+    }
+    return packages;
+}
+
+sc_packages sc_read_manifests(sc_arena *arena, sc_place root, sc_manager manager)
+{
+    if (manager == SC_DPKG)
+        return read_dpkg(arena, root.tree);
+    return manager == SC_PIP ? sc_read_distributions(arena, root) : read_conda(arena, root);
+}

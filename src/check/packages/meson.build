@@ -1,0 +1,14 @@
+sources += files(
+  'catalog.c',
+  'distributions.c',
+  'editable.c',
+  'installed.c',
+  'installer.c',
+  'manifests.c',
+  'record.c',
+  'releases.c',
+  'requirement.c',
+  'roots.c',
+  'sources.c',
+  'version.c',
+)

@@ -1,0 +1,152 @@
+#include "check/packages/sources.h"
+
+#include "core/format/file_names.h"
+#include "core/os/parallel.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const char *row)
+{
+    const char *in_site = package->manager == SC_PIP ? NULL : strstr(row, "-packages/");
+    if (package->manager != SC_PIP && !in_site)
+        return NULL;
+    const char *path = in_site ? in_site + strlen("-packages/") : row;
+    SC_EACH (mount, package->mounts)
+        if (sc_starts(row, mount->path) && strchr("/.", row[strlen(mount->path)]))
+            path = sc_format(arena, "%s%s", mount->module, row + strlen(mount->path));
+    const char *name = sc_basename(path);
+    char *module = sc_dup_n(arena, path, (size_t)(name - path) + strcspn(name, "."));
+    if (!(sc_ends(name, ".py") || sc_ends(name, ".so") || sc_ends(name, ".pyd")) || !*module ||
+        *module == '/' || strpbrk(module, ".-"))
+        return NULL;
+    if (sc_ends(module, "/__init__"))
+        *strrchr(module, '/') = '\0';
+    for (char *slash = module; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    return module;
+}
+
+const char *sc_module_of_file(sc_arena *arena, const sc_package *package, const char *path)
+{
+    const char *below = package->manager == SC_PIP ? sc_path_below(path, package->site) : NULL;
+    return sc_module_of_row(arena, package, below ? below : path);
+}
+
+static bool has_ancestor_in(sc_arena *arena, const sc_map *packages, const char *module)
+{
+    for (const char *dot = strchr(module, '.'); dot; dot = strchr(dot + 1, '.'))
+        if (sc_map_get(packages, sc_dup_n(arena, module, (size_t)(dot - module))))
+            return true;
+    return false;
+}
+
+sc_strings sc_top_modules(sc_arena *arena, const sc_package *package)
+{
+    sc_map found = {0};
+    SC_EACH (row, package->files) {
+        const char *name = sc_basename(row->path);
+        bool is_package = sc_starts(name, "__init__."),
+             may_be_top = name == row->path || package->mounts.count ||
+                          sc_ends(sc_dup_n(arena, row->path,
+                                           package->manager == SC_PIP ? 0 : (size_t)(name - row->path)),
+                                  "-packages/");
+        const char *module = is_package || may_be_top ? sc_module_of_row(arena, package, row->path) : NULL;
+        if (module && (is_package || !strchr(module, '.')))
+            sc_map_add(arena, &found, module, package);
+    }
+    sc_strings all = sc_map_keys(arena, &found), tops = {0};
+    SC_EACH (module, all)
+        if (!has_ancestor_in(arena, &found, *module))
+            SC_PUSH(arena, tops, *module);
+    return tops;
+}
+
+/* "lib*.so" says nothing about any one file. */
+static bool is_specific(const char *pattern)
+{
+    enum { FEWEST_LETTERS = 3 };
+    size_t letters = 0;
+    for (pattern += sc_starts(pattern, "lib") ? strlen("lib") : 0; *pattern && *pattern != '.'; pattern++)
+        letters += isalnum((unsigned char)*pattern) != 0;
+    return letters >= FEWEST_LETTERS;
+}
+
+/* Whether the name is the text, and then perhaps a suffix or the hash that auditwheel adds. */
+static bool is_name_of(const char *text, const char *name)
+{
+    if (!*text || !sc_starts(name, text))
+        return false;
+    const char *rest = name + strlen(text);
+    return !*rest || *rest == '.' || (*rest == '-' && strspn(rest + 1, "0123456789abcdef") == 8);
+}
+
+sc_naming sc_how_named(const char *string, const char *file_name)
+{
+    const char *last = sc_basename(string), *dot = strrchr(last, '.'),
+               *bare = sc_starts(file_name, "lib") ? &file_name[strlen("lib")] : file_name;
+    /* The last part of a module's name. */
+    if (!strstr(last, ".so") && !sc_is_dll_name(last) && dot && dot[1] != '*')
+        last = dot + 1;
+    if (!strchr(last, '*')) {
+        if (is_name_of(last, file_name))
+            return SC_NAMED;
+        return is_name_of(last, bare) ? SC_NAMED_BARE : SC_NOT_NAMED;
+    }
+    char stem[NAME_MAX + 1] = "";
+    memcpy(stem, file_name, SC_MIN(strcspn(file_name, "."), NAME_MAX));
+    return is_specific(last) && (sc_glob(last, file_name) || sc_glob(last, stem)) ? SC_NAMED_BY_PATTERN
+                                                                                  : SC_NOT_NAMED;
+}
+
+const char *sc_clue_of(sc_arena *arena, const char *file_name)
+{
+    enum { SHORTEST = 3 };
+    bool is_library = sc_starts(file_name, "lib") && !sc_python_tag(file_name);
+    const char *name = file_name + (is_library ? strlen("lib") : 0);
+    size_t whole = strcspn(name, "."), start = SC_MIN(whole, SHORTEST);
+    /* Source that chooses among builds has only the start of their names. */
+    return sc_dup_n(arena, name, start + strcspn(name + start, is_library ? ".-_0123456789" : ".0123456789"));
+}
+
+typedef struct search {
+    sc_place file;
+    const char *clue;
+    const char *file_name; /* NULL to look for RTLD_GLOBAL */
+    bool found;
+} search;
+
+static void search_file(sc_arena *scratch, void *context)
+{
+    search *asked = context;
+    const char *text = sc_read_text(scratch, asked->file.tree, asked->file.path);
+    if (!text || !strstr(text, asked->clue))
+        return;
+    const sc_python_source *source =
+        sc_read_python(scratch, scratch, text,
+                       &(sc_source_request){&(sc_python_platform){0}, "", "", asked->file_name != NULL});
+    asked->found = !asked->file_name && source->opens_globally;
+    SC_EACH (string, source->strings)
+        asked->found = asked->found || (asked->file_name && sc_how_named(*string, asked->file_name));
+}
+
+static bool search_package(sc_arena *arena, const sc_package *package, search asked)
+{
+    SC_EACH (row, package->files)
+        if (!asked.found && sc_ends(row->path, ".py")) {
+            asked.file = sc_place_of_row(arena, package, row);
+            sc_with_scratch(arena, search_file, &asked);
+        }
+    return asked.found;
+}
+
+bool sc_source_names(sc_arena *arena, const sc_package *package, const char *file_name)
+{
+    return search_package(arena, package,
+                          (search){.clue = sc_clue_of(arena, file_name), .file_name = file_name});
+}
+
+bool sc_source_opens_globally(sc_arena *arena, const sc_package *package)
+{
+    return search_package(arena, package, (search){.clue = "RTLD_GLOBAL"});
+}

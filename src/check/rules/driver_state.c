@@ -1,0 +1,175 @@
+#include "check/rules/driver_state.h"
+
+#include "check/diagnose/fixes.h"
+#include "check/diagnose/nearby.h"
+#include "core/format/cuda_names.h"
+#include "core/format/file_names.h"
+#include "core/resolve/sources.h"
+#include "gpu/versions.h"
+
+#include <stdlib.h>
+
+typedef struct inspection {
+    sc_diagnosis *diagnosis;
+    sc_arena *arena;
+    const sc_driver *driver;
+    sc_candidate libcuda; /* as the loader finds it; without a rule if it does not */
+    const sc_file *file;
+    const char *path;
+} inspection;
+
+static sc_finding *report(const inspection *job, const sc_cause *cause, sc_effect effect,
+                          const sc_fact *facts)
+{
+    sc_finding *finding = sc_report_add(job->diagnosis->report, cause, effect, job->path, facts);
+    sc_add_facts(
+        finding,
+        SC_FACTS({"driver", job->driver->cuda ? sc_driver_name(job->arena, job->driver) : "the driver"},
+                 {"error", job->driver->error ? sc_format(job->arena, "%d", job->driver->error) : NULL}));
+    if (job->libcuda.rule)
+        sc_add_facts(finding, SC_FACTS({"rule", sc_rule_name(job->libcuda.rule)},
+                                       {"_by_cache", job->libcuda.rule == SC_BY_CACHE ? "" : NULL}));
+    sc_add_facts(finding,
+                 SC_FACTS({"directory", strchr(job->path, '/') ? sc_dirname(job->arena, job->path) : NULL}));
+    return finding;
+}
+
+static const char *version_at(sc_arena *arena, sc_place place)
+{
+    return sc_driver_file_version(sc_real_path(arena, place.tree, place.path));
+}
+
+/* A libcuda that the loaded one shadows and that may do better; its path is NULL if there is none. */
+static sc_place better_copy(const inspection *job)
+{
+    sc_places copies =
+        job->libcuda.rule ? sc_other_copies(job->diagnosis, NULL, SC_LIBCUDA, job->file) : (sc_places){0};
+    SC_EACH (copy, copies) {
+        const char *version = version_at(job->arena, *copy);
+        if (!version || !job->driver->kernel_module || sc_equal(version, job->driver->kernel_module))
+            return *copy;
+    }
+    return (sc_place){0};
+}
+
+static void offer_copy(const inspection *job, sc_finding *finding, sc_place copy)
+{
+    if (copy.path)
+        sc_set_fix(finding, sc_fix_loader(job->diagnosis, &job->libcuda, copy, (sc_strings){0}));
+}
+
+static void report_mismatch(const inspection *job)
+{
+    sc_place copy = better_copy(job);
+    const char *kernel = job->driver->kernel_module;
+    if (!kernel && copy.path)
+        kernel = version_at(job->arena, copy);
+    const sc_cause *cause = &sc_cause_kernel_module_differs;
+    if (job->driver->error == SC_CUDA_NO_FORWARD_COMPATIBILITY)
+        cause = &sc_cause_compat_library_unsupported;
+    else if (copy.path || strstr(job->path, "compat"))
+        cause = &sc_cause_compat_library_older;
+    offer_copy(job,
+               report(job, cause, SC_FAILS, SC_FACTS({"kernel_module", kernel}, {"other_copy", copy.path})),
+               copy);
+}
+
+void sc_check_driver(sc_diagnosis *diagnosis, sc_effect absence)
+{
+    const sc_driver *driver = &diagnosis->target->driver;
+    if (driver->stated)
+        return;
+    const sc_search *search = diagnosis->resolution->search;
+    inspection job = {diagnosis, diagnosis->arena, driver,
+                      .path = sc_driver_library(search->loader.abi->machine)};
+    job.file = sc_locate(job.arena, &search->loader, NULL, job.path, &job.libcuda);
+    if (driver->library || job.libcuda.rule)
+        job.path = driver->library ? driver->library : job.libcuda.place.path;
+    const char *visible = sc_target_variable(diagnosis->target, "CUDA_VISIBLE_DEVICES");
+
+    if (driver->probe_not_started)
+        sc_report_add(diagnosis->report, &sc_cause_probe_not_started, SC_MAY_FAIL, SC_LIBCUDA,
+                      SC_FACTS({"problem", driver->probe_not_started}));
+    if (driver->crash)
+        report(&job, &sc_cause_driver_ended_probe, SC_FAILS, SC_FACTS({"problem", driver->crash}));
+    else if (driver->unopened)
+        report(&job, job.libcuda.rule ? &sc_cause_libcuda_unloadable : &sc_cause_no_libcuda,
+               job.libcuda.rule ? SC_FAILS : absence, SC_FACTS({"problem", driver->unopened}));
+    else if (driver->probed ? driver->error == SC_CUDA_STUB
+                            : job.libcuda.rule && sc_is_stub(search, job.path, job.file))
+        offer_copy(&job, report(&job, &sc_cause_libcuda_is_stub, SC_FAILS, NULL), better_copy(&job));
+    else if (driver->error == SC_CUDA_MISMATCH || driver->error == SC_CUDA_NO_FORWARD_COMPATIBILITY)
+        report_mismatch(&job);
+    else if (driver->error == SC_CUDA_NO_DEVICE || (driver->probed && !driver->error && !driver->gpus.count))
+        report(&job, visible ? &sc_cause_no_visible_gpu : &sc_cause_no_gpu, absence,
+               SC_FACTS({"visible_devices", visible}));
+    else if (driver->error)
+        report(&job,
+               driver->error == SC_CUDA_SYSTEM_NOT_READY ? &sc_cause_fabric_manager_not_running
+                                                         : &sc_cause_driver_does_not_start,
+               SC_FAILS, NULL);
+}
+
+void sc_check_gpus(symcheck_report *report, const sc_driver *driver)
+{
+    sc_arena *arena = report->arena;
+    SC_EACH (gpu, driver->gpus) {
+        const sc_value *row = sc_gpu_row(gpu->arch);
+        /* A GPU that has a name is one that the driver itself listed. */
+        if (!row || !driver->cuda || (gpu->name && !driver->stated))
+            continue;
+        unsigned cuda = sc_cuda_parse(sc_get_text(row, "cuda"));
+        const char *last = sc_get_text(row, "last_driver"), *name = sc_gpu_name(arena, gpu->arch);
+        if (sc_driver_is_below(driver, cuda))
+            sc_report_add(report, &sc_cause_gpu_newer_than_driver, SC_FAILS, name,
+                          SC_FACTS({"driver", sc_driver_name(arena, driver)},
+                                   {"cuda", sc_cuda_name(arena, cuda)},
+                                   {"driver_needed", sc_driver_for(arena, cuda)}));
+        else if (last && sc_driver_branch(driver) > strtoul(last, NULL, 10))
+            sc_report_add(report, &sc_cause_gpu_dropped_by_driver, SC_FAILS, name,
+                          SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"last_driver", last}));
+    }
+}
+
+/* On WSL, libcuda takes its parts from Windows's driver store, where the loader does not look. */
+static bool is_wsl(sc_diagnosis *diagnosis)
+{
+    return strstr(diagnosis->target->driver.library, "/wsl/") ||
+           sc_exists(diagnosis->arena, diagnosis->target->tree, "/usr/lib/wsl/drivers");
+}
+
+/* The driver's own answer outweighs what its files suggest. */
+static bool has_loaded_every_image(const sc_driver *driver)
+{
+    SC_EACH (answer, driver->answers)
+        if (answer->error)
+            return false;
+    return driver->answers.count && !driver->crash;
+}
+
+void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, sc_effect effect, const char *user)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_driver *driver = &diagnosis->target->driver;
+    if (!driver->library || !driver->cuda || sc_is_dll_name(driver->library) ||
+        driver->error == SC_CUDA_SYSTEM_NOT_READY || is_wsl(diagnosis) || has_loaded_every_image(driver))
+        return;
+    /* libcuda opens the file of its own version, or else the one named .so.1. */
+    const char *names[] = {sc_format(arena, "%s.%s", name, driver->version ? driver->version : "1"),
+                           sc_format(arena, "%s.1", name)},
+               *other = NULL;
+    for (size_t i = 0; i < SC_COUNT(names); i++) {
+        sc_candidate found;
+        const sc_file *file =
+            sc_locate(arena, &diagnosis->resolution->search->loader, NULL, names[i], &found);
+        const char *version = found.rule ? version_at(arena, found.place) : NULL;
+        if (file && (!version || !driver->version || sc_equal(version, driver->version)))
+            return;
+        other = file ? sc_real_path(arena, found.place.tree, found.place.path) : other;
+    }
+    sc_report_add(diagnosis->report, other ? &sc_cause_driver_part_differs : &sc_cause_driver_part_missing,
+                  effect, name,
+                  SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"jit", user}, {"library", other},
+                           {"library_name", names[0]}))
+        ->origin = name;
+}

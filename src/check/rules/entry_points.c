@@ -1,0 +1,61 @@
+#include "check/rules/rules.h"
+
+#include "check/diagnose/lookalikes.h"
+#include "gpu/images.h"
+
+static sc_strings entries_of(sc_arena *arena, const sc_module *module)
+{
+    return sc_is_device_code(module->file->is.kind) ? sc_device_entries(arena, &module->file->is)
+                                                    : sc_module_exports(arena, module);
+}
+
+static void report_missing_entry(symcheck_report *report, sc_modules modules, const char *entry)
+{
+    sc_arena *arena = report->arena;
+    sc_finding *finding =
+        sc_report_add(report, &sc_cause_entry_not_defined, SC_FAILS, entry,
+                      SC_FACTS({"module", modules.count == 1 ? modules.at[0]->name : NULL}));
+    sc_name wanted = sc_name_of(entry, NULL, true);
+    sc_strings existing = {0};
+    const char *closest = NULL;
+    SC_EACH (module, modules) {
+        sc_strings names = entries_of(arena, *module);
+        SC_EACH (name, names) {
+            bool is_like =
+                strstr(*name, entry) || sc_is_near(*name, entry, (unsigned)SC_MIN(2, strlen(entry) / 3));
+            if (is_like && (!closest || strlen(*name) < strlen(closest)))
+                closest = *name;
+            SC_PUSH(arena, existing, *name);
+        }
+        const char *problem = sc_why_unbound(arena, (*module)->file, &wanted);
+        if (problem) {
+            finding->cause = sc_cause_entry_not_exported;
+            sc_add_facts(finding, SC_FACTS({"holder", (*module)->name}, {"problem", problem}));
+        }
+    }
+    sc_add_facts(finding, SC_FACTS({"entries", .list = existing}, {"closest", closest}));
+}
+
+static bool any_defines(sc_arena *arena, sc_modules modules, const char *symbol)
+{
+    SC_EACH (module, modules)
+        if (sc_is_device_code((*module)->file->is.kind) ? sc_contains(entries_of(arena, *module), symbol)
+                                                        : sc_module_defines(*module, symbol))
+            return true;
+    return false;
+}
+
+void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,
+                           const char *const *entries)
+{
+    sc_arena *arena = report->arena;
+    for (; entries && *entries; entries++) {
+        bool defined = any_defines(arena, modules, *entries);
+        SC_EACH (profile, profiles)
+            SC_EACH (form, (*profile)->entries)
+                defined =
+                    defined || any_defines(arena, modules, sc_replace(arena, *form, "{name}", *entries));
+        if (!defined)
+            report_missing_entry(report, modules, *entries);
+    }
+}

@@ -1,0 +1,290 @@
+#include "check/settings.h"
+
+#include "core/base/limits.h"
+#include "core/format/cuda_names.h"
+#include "core/os/parallel.h"
+#include "gpu/products.h"
+#include "gpu/versions.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <symcheck/symcheck.h>
+#include <unistd.h>
+
+enum { LONGEST_TIMEOUT = 86400 };
+
+static void start(void *context)
+{
+    symcheck_target *settings = context;
+    sc_arena *arena = &settings->arena;
+    arena->interrupt = &settings->interrupted;
+    settings->seconds = SC_DEFAULT_TIMEOUT_SECONDS;
+    sc_strings variables = sc_host_variables(arena);
+    SC_EACH (text, variables)
+        if (strchr(*text, '='))
+            SC_PUSH(arena, settings->inherited,
+                    {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
+    settings->target.profiles = sc_shipped_profiles(arena);
+    settings->local[SC_MAP_FILE] = sc_tree_cache_new(arena, "", SC_MAP_FILE);
+    settings->local[SC_COPY_FILE] = sc_tree_cache_new(arena, "", SC_COPY_FILE);
+}
+
+bool sc_settings_start(symcheck_target *settings)
+{
+    return !sc_guard(&settings->arena, start, settings);
+}
+
+static const char *set_driver(symcheck_target *settings, const char *value)
+{
+    sc_stated_nodes drivers = {0};
+    const char *problem = sc_add_drivers(&settings->arena, value, &drivers);
+    if (problem)
+        return problem;
+    sc_driver only = drivers.count == 1 ? drivers.at[0].driver : (sc_driver){0};
+    only.gpus = settings->target.driver.gpus;
+    settings->target.driver = only;
+    settings->drivers = only.stated ? (sc_stated_nodes){0} : drivers;
+    return NULL;
+}
+
+typedef struct sniffing {
+    const char *path;
+    bool is_table;
+} sniffing;
+
+static void sniff(sc_arena *scratch, void *context)
+{
+    sniffing *file = context;
+    sc_bytes text = {0};
+    if (sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL) != 0)
+        text = (sc_bytes){(const uint8_t *)"", 0};
+    file->is_table = !sc_is_local_directory(file->path) && sc_is_node_table(scratch, file->path, text);
+}
+
+/* Snapshots are large, and are read when they are used. What a shell pipes in can be read only once. */
+static const char *add_machines(symcheck_target *settings, const char *path)
+{
+    sc_arena *arena = &settings->arena;
+    sniffing file = {path};
+    sc_bytes text = {0};
+    bool is_piped = sc_starts(path, "/dev/fd/") || sc_equal(path, "/dev/stdin");
+    if (!is_piped)
+        sc_with_scratch(arena, sniff, &file);
+    int error = is_piped || file.is_table ? sc_settings_read(arena, path, &text) : 0;
+    const char *problem = error ? sc_file_error_text(arena, error) : NULL;
+    if (!problem && text.data && sc_is_node_table(arena, path, text)) {
+        problem = sc_add_node_table(arena, text, &settings->nodes);
+    } else if (!problem) {
+        SC_PUSH(arena, settings->snapshots, sc_path_from_host(arena, path));
+        settings->piped_snapshot = text;
+    }
+    return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
+}
+
+const char *sc_settings_read_image(sc_arena *arena, const symcheck_target *settings, const char *spelling,
+                                   sc_container *container)
+{
+    const sc_target host = {.environment = settings->inherited};
+    sc_image_options options = {settings->platform, .cache_home = sc_target_variable(&host, "XDG_CACHE_HOME"),
+                                .home = sc_target_variable(&host, "HOME"),
+                                .cache_gigabytes = settings->flags & SYMCHECK_NO_CACHE
+                                                       ? "0"
+                                                       : sc_target_variable(&host, "SYMCHECK_CACHE_GB")};
+    SC_EACH (variable, settings->inherited)
+        SC_PUSH(arena, options.environment, sc_format(arena, "%s=%s", variable->name, variable->value));
+    return sc_container_read(arena, spelling, &options, container);
+}
+
+static const char *set_sysroot(symcheck_target *settings, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    const char *root;
+    struct stat status;
+    settings->target.container = NULL;
+    if (sc_is_container(arena, value)) {
+        sc_container *container = SC_NEW(arena, sc_container);
+        const char *problem = sc_settings_read_image(arena, settings, value, container);
+        settings->target.container = container;
+        settings->target.root = container->path;
+        return problem ? sc_format(arena, "%s: %s", value, problem) : NULL;
+    }
+    if (sc_resolve_in_root(arena, "", value, &root) != 0 || !*value || stat(root, &status) != 0 ||
+        !S_ISDIR(status.st_mode))
+        return sc_format(arena, "the sysroot %s is not a directory or a saved image", value);
+    settings->target.root = sc_equal(root, "/") ? NULL : root;
+    settings->in_root[SC_MAP_FILE] = sc_tree_cache_new(arena, root, SC_MAP_FILE);
+    settings->in_root[SC_COPY_FILE] = sc_tree_cache_new(arena, root, SC_COPY_FILE);
+    return NULL;
+}
+
+static const char *set_platform(symcheck_target *settings, const char *value)
+{
+    settings->platform = value;
+    if (settings->target.container)
+        return "the platform must be set before the sysroot";
+    return sc_machine_of_platform(value)
+               ? NULL
+               : sc_format(&settings->arena,
+                           "\"%s\" is not a platform that can be checked: linux/amd64 or linux/arm64", value);
+}
+
+/* A rule may name its GPUs as --arch does, and findings name architectures. */
+static void add_architectures(sc_arena *arena, sc_value *rule)
+{
+    sc_strings written = sc_get_strings(arena, rule, "gpus");
+    SC_EACH (name, written) {
+        sc_gpus gpus = {0};
+        if (!sc_add_gpus(arena, *name, &gpus) &&
+            !sc_matches(rule, "gpus", sc_gpu_name(arena, gpus.at[0].arch)))
+            sc_set_text(sc_get(rule, "gpus"), NULL, sc_gpu_name(arena, gpus.at[0].arch));
+    }
+}
+
+static const char *add_document(symcheck_target *settings, symcheck_setting setting, const char *path)
+{
+    sc_arena *arena = &settings->arena;
+    sc_bytes text;
+    int error = sc_settings_read(arena, path, &text);
+    if (error == EFBIG)
+        sc_fail(arena, "a profile, a policy or a baseline is larger than 256 MiB");
+    if (error)
+        return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
+    const char *problem;
+    if (setting == SYMCHECK_PROFILE)
+        problem = sc_profile_add(arena, &settings->target.profiles, text);
+    else if (setting == SYMCHECK_ACCEPT)
+        problem = sc_policy_add(arena, &settings->policy, text);
+    else
+        problem = sc_baseline_add(arena, &settings->baseline, text);
+    SC_EACH (rule, settings->policy)
+        add_architectures(arena, (sc_value *)*rule);
+    return problem ? sc_format(arena, "%s: %s", path, problem) : NULL;
+}
+
+static const char *add_variable(symcheck_target *settings, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    const char *name = sc_dup_n(arena, value, strcspn(value, "="));
+    if (!sc_is_variable_name(name))
+        return sc_format(arena, "\"%s\" is not the name of a variable", name);
+    sc_add_once(arena, &settings->target.search_variables, name);
+    if (strchr(value, '='))
+        SC_PUSH(arena, settings->target.environment, {name, strchr(value, '=') + 1});
+    return NULL;
+}
+
+static const char *add_imports(symcheck_target *settings, const char *value)
+{
+    sc_strings names = sc_words(&settings->arena, value, ", \t\r\n");
+    SC_EACH (name, names) {
+        if (strpbrk(*name, "/-") || **name == '.' || sc_ends(*name, ".") || strstr(*name, ".."))
+            return sc_format(&settings->arena, "\"%s\" is not the name of a module, such as PIL.Image",
+                             *name);
+        sc_add_once(&settings->arena, &settings->imports, *name);
+    }
+    return names.count ? NULL : "no module to import was given";
+}
+
+static const char *add_names(sc_arena *arena, sc_strings *list, const char *value)
+{
+    sc_strings names = sc_words(arena, value, ", \t\r\n");
+    SC_EACH (name, names)
+        sc_add_once(arena, list, *name);
+    return names.count ? NULL : "a list of names is empty";
+}
+
+static const char *set_timeout(symcheck_target *settings, const char *value)
+{
+    char *end;
+    long seconds = strtol(value, &end, 10);
+    if (*end || seconds < 1 || seconds > LONGEST_TIMEOUT)
+        return sc_format(&settings->arena, "\"%s\" is not a number of seconds from 1 to 86400", value);
+    settings->seconds = (unsigned)seconds;
+    return NULL;
+}
+
+static const char *apply(symcheck_target *settings, symcheck_setting setting, const char *value)
+{
+    sc_arena *arena = &settings->arena;
+    sc_target *target = &settings->target;
+    sc_strings parts =
+        setting == SYMCHECK_LIBS ? sc_split(arena, value, sc_host_separator()) : (sc_strings){0};
+    switch (setting) {
+    case SYMCHECK_LIBS:
+        SC_EACH (part, parts)
+            SC_PUSH(arena, target->libraries, {sc_path_from_host(arena, *part), false});
+        return NULL;
+    case SYMCHECK_LIBRARY:
+        SC_PUSH(arena, target->libraries, {sc_path_from_host(arena, value), true});
+        return *value ? NULL : "a library's path is empty";
+    case SYMCHECK_VARIABLE:
+        return add_variable(settings, value);
+    case SYMCHECK_HOST:
+        target->host = target->host ? sc_format(arena, "%s:%s", target->host, value) : value;
+        return NULL;
+    case SYMCHECK_DEFINED:
+        sc_map_add(arena, &settings->defined, value, value);
+        return NULL;
+    case SYMCHECK_PREFIX:
+        SC_PUSH(arena, target->prefixes, sc_path_from_host(arena, value));
+        return NULL;
+    case SYMCHECK_SYSROOT:
+        return set_sysroot(settings, value);
+    case SYMCHECK_ARCH:
+        return sc_add_gpus(arena, value, &target->driver.gpus);
+    case SYMCHECK_DRIVER:
+        return set_driver(settings, value);
+    case SYMCHECK_SNAPSHOT:
+        return add_machines(settings, value);
+    case SYMCHECK_PROFILE:
+    case SYMCHECK_ACCEPT:
+    case SYMCHECK_BASELINE:
+        return add_document(settings, setting, value);
+    case SYMCHECK_TIMEOUT:
+        return set_timeout(settings, value);
+    case SYMCHECK_PLATFORM:
+        return set_platform(settings, value);
+    case SYMCHECK_IMPORT:
+        return add_imports(settings, value);
+    case SYMCHECK_USAGE:
+        SC_PUSH(arena, settings->usage_files, sc_path_from_host(arena, value));
+        return NULL;
+    case SYMCHECK_REQUIREMENTS:
+        SC_PUSH(arena, settings->requirements, sc_path_from_host(arena, value));
+        return NULL;
+    case SYMCHECK_FAIL_ON:
+        return add_names(arena, &settings->fail_on, value);
+    case SYMCHECK_EXTRA:
+        return add_names(arena, &settings->extras, value);
+    case SYMCHECK_GROUP:
+        return add_names(arena, &settings->groups, value);
+    case SYMCHECK_EXCLUDE:
+        SC_PUSH(arena, settings->excluded, sc_normalize(arena, sc_path_from_host(arena, value)));
+        return *value ? NULL : "the pattern to exclude is empty";
+    }
+    return "this release of symcheck does not have that setting";
+}
+
+typedef struct addition {
+    symcheck_target *settings;
+    symcheck_setting setting;
+    const char *value, *problem;
+} addition;
+
+static void add(void *context)
+{
+    addition *new = context;
+    new->problem = new->value ? apply(new->settings, new->setting, sc_dup(&new->settings->arena, new->value))
+                              : "a setting has no value";
+}
+
+const char *sc_settings_add(symcheck_target *settings, symcheck_setting setting, const char *value)
+{
+    addition new = {settings, setting, value, NULL};
+    const char *failure = sc_guard(&settings->arena, add, &new), *problem = failure ? failure : new.problem;
+    if (!settings->refusal) {
+        settings->refusal = problem;
+        settings->past_limit = failure;
+    }
+    return problem;
+}

@@ -1,0 +1,32 @@
+/* A Python environment: an interpreter, and all the sites of its sys.path. Each is worked out once. */
+#pragma once
+
+#include "check/target/facts.h"
+#include "check/target/interpreter.h"
+
+typedef struct sc_environment {
+    sc_place site;      /* that it was found by */
+    const char *prefix; /* NULL for a wheel, and for a directory of `pip install --target` */
+    bool is_conda, is_virtual, is_windows;
+    sc_places sites;
+    sc_interpreter interpreter;
+    const char *python; /* "3.11.7", or less; NULL if nothing says */
+    /* Where its packages keep libraries that they load by their paths. */
+    sc_places package_directories;
+} sc_environment;
+
+/* Those of a command. Threads may share them. */
+sc_environments *sc_environments_new(sc_arena *arena);
+/* The one that a site, or a wheel, belongs to. */
+const sc_environment *sc_environment_of(sc_arena *arena, sc_target *target, sc_place site);
+/* For what is slow to learn of the target's files. NULL if nothing was remembered. */
+const char *sc_recall(const sc_target *target, const char *key);
+/* Returns the copy that is kept. */
+const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
+
+/* The one whose library directory holds the site, or the lib-dynload. */
+sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, sc_place site);
+/* That of the target's sites. */
+sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target);
+/* Adds the directories of tables/python_packages.json that the site has. */
+void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);

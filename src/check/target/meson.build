@@ -1,0 +1,18 @@
+sources += files(
+  'active.c',
+  'caches.c',
+  'dsl_releases.c',
+  'environment.c',
+  'interpreter.c',
+  'node.c',
+  'python.c',
+  'runtimes.c',
+  'setup.c',
+  'sites.c',
+  'system.c',
+  'target.c',
+  'tools.c',
+  'variables.c',
+  'windows.c',
+  'windows_paths.c',
+)

@@ -1,0 +1,85 @@
+#include "check/target/runtimes.h"
+
+#include "core/loader/locate.h"
+#include "gpu/versions.h"
+
+#include <stdlib.h>
+
+unsigned sc_flavour_of(const char *path)
+{
+    unsigned flavour = 0;
+    for (const char *at = path; (at = strstr(at, "/cu")); at++)
+        if (sc_glob("/cu[1-9][0-9]/lib/*", at))
+            flavour = (unsigned)strtoul(at + strlen("/cu"), NULL, 10);
+    return flavour;
+}
+
+/* Without a probe, libcuda's file name still tells. 0 if there is no driver. */
+static unsigned driver_major(sc_arena *arena, const sc_target *target)
+{
+    if (target->driver.probed || target->driver.stated)
+        return target->driver.cuda / 1000;
+    sc_loader loader = sc_target_loader(arena, target, 0);
+    sc_candidate found;
+    sc_locate(arena, &loader, NULL, SC_LIBCUDA, &found);
+    const char *version =
+        found.rule ? sc_driver_file_version(sc_real_path(arena, found.place.tree, found.place.path)) : NULL;
+    bool exact;
+    return version ? sc_cuda_of_driver(version, &exact) / 1000 : 0;
+}
+
+static void choose_flavour(sc_arena *arena, const sc_target *target, sc_choice *choice)
+{
+    unsigned major = driver_major(arena, target);
+    const char **best = NULL;
+    SC_EACH (path, choice->paths)
+        if (sc_flavour_of(*path) && (!major || sc_flavour_of(*path) <= major) &&
+            (!best || sc_flavour_of(*path) > sc_flavour_of(*best)))
+            best = path;
+    if (!best)
+        return;
+    choice->why =
+        major ? sc_format(arena, "the highest installed flavour that a driver for CUDA %u runs", major)
+              : "the highest installed flavour, since no driver is known";
+    const char *chosen = *best;
+    *best = choice->paths.at[0];
+    choice->paths.at[0] = chosen;
+}
+
+static void add_matches(sc_arena *arena, const sc_target *target, const sc_runtime *runtime, const char *site,
+                        sc_strings *paths)
+{
+    SC_EACH (pattern, runtime->files) {
+        bool is_in_site = **pattern != '/';
+        if (is_in_site != (site != NULL))
+            continue;
+        sc_strings found = sc_expand(arena, target->tree, site ? site : "/", *pattern);
+        SC_EACH (path, found)
+            SC_PUSH(arena, *paths, *path);
+    }
+}
+
+sc_choice sc_find_runtime(sc_arena *arena, const sc_target *target, const sc_runtime *runtime,
+                          sc_strings sites)
+{
+    sc_choice choice = {0};
+    SC_EACH (site, sites)
+        if (!choice.paths.count)
+            add_matches(arena, target, runtime, *site, &choice.paths);
+    add_matches(arena, target, runtime, NULL, &choice.paths);
+    choice.why = choice.paths.count > 1 ? "the first that is installed" : "the only one installed";
+    if (choice.paths.count > 1)
+        choose_flavour(arena, target, &choice);
+    return choice;
+}
+
+const char *sc_release_of(sc_arena *arena, const sc_profile *profile, sc_place place)
+{
+    const char *site = sc_site_above(arena, place.path);
+    sc_packages packages =
+        site ? sc_packages_in(arena, place.tree, (sc_strings){&site, 1, 1}) : (sc_packages){0};
+    SC_EACH (package, packages)
+        if (sc_glob_any(profile->packages, package->name))
+            return package->version;
+    return NULL;
+}

@@ -1,0 +1,153 @@
+#include "check/target/sites.h"
+
+bool sc_add_to_path(sc_path_builder *builder, const char *path)
+{
+    sc_arena *arena = builder->arena;
+    /* lib64 is often a link to lib, and conda links python3.1 to python3.12. */
+    SC_EACH (site, builder->sites)
+        if (sc_equal(sc_real_path(arena, builder->tree, *site), sc_real_path(arena, builder->tree, path)))
+            return false;
+    SC_PUSH(arena, builder->sites, path);
+    return true;
+}
+
+void sc_add_python_path(sc_path_builder *builder)
+{
+    sc_arena *arena = builder->arena;
+    const char *list = sc_target_variable(builder->target, "PYTHONPATH");
+    sc_strings paths = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, builder->target, list)
+                                                      : sc_words(arena, list, ":");
+    SC_EACH (path, paths)
+        sc_add_to_path(builder, sc_path(arena, builder->target->working_directory, *path));
+}
+
+void sc_add_site(sc_path_builder *builder, const char *path)
+{
+    sc_arena *arena = builder->arena;
+    sc_strings files =
+        sc_add_to_path(builder, path) ? sc_expand(arena, builder->tree, path, "[!.]*.pth") : (sc_strings){0};
+    SC_EACH (file, files) {
+        sc_strings lines = sc_words(arena, sc_read_text(arena, builder->tree, *file), "\r\n");
+        SC_EACH (line, lines) {
+            if (**line == '#' || sc_starts(*line, "import ") || sc_starts(*line, "import\t"))
+                continue;
+            const char *named = sc_normalize(arena, sc_path(arena, path, sc_trim(arena, *line)));
+            if (sc_is_directory(arena, builder->tree, named))
+                sc_add_to_path(builder, named);
+        }
+    }
+}
+
+/* `python` is a pattern for the interpreter's name. Debian and RHEL have root's pip install under local/. */
+static sc_strings sites_under(const sc_path_builder *builder, const char *prefix, const char *python)
+{
+    sc_arena *arena = builder->arena;
+    static const char *const layouts[] = {"local/lib64/%s/site-packages", "local/lib/%s/*-packages",
+                                          "lib/%s/site-packages", "lib64/%s/site-packages",
+                                          "lib/python3/dist-packages"};
+    sc_strings sites = {0};
+    for (size_t i = 0; i < SC_COUNT(layouts); i++) {
+        sc_strings found =
+            sc_expand(arena, builder->tree, prefix, sc_replace(arena, layouts[i], "%s", python));
+        for (size_t k = found.count; k-- > 0;)
+            SC_PUSH(arena, sites, found.at[k]);
+    }
+    return sites;
+}
+
+static void add_sites(sc_path_builder *builder, sc_strings sites)
+{
+    SC_EACH (site, sites)
+        sc_add_site(builder, *site);
+}
+
+/* A container runtime takes HOME from the image's /etc/passwd, by the image's user or else root. */
+static const char *home_of(const sc_path_builder *builder)
+{
+    enum { NAME = 0, ID = 2, HOME = 5 };
+    sc_arena *arena = builder->arena;
+    const char *home = sc_target_variable(builder->target, "HOME");
+    const sc_container *image = builder->target->container;
+    if (home || !image)
+        return home;
+    const char *user =
+        image->user && *image->user ? sc_dup_n(arena, image->user, strcspn(image->user, ":")) : "0";
+    sc_strings lines = sc_words(arena, sc_read_text(arena, builder->tree, "/etc/passwd"), "\n");
+    SC_EACH (line, lines) {
+        sc_strings fields = sc_split(arena, *line, ":");
+        if (fields.count > HOME && (sc_equal(fields.at[NAME], user) || sc_equal(fields.at[ID], user)))
+            return fields.at[HOME];
+    }
+    return sc_equal(user, "0") || sc_equal(user, "root") ? "/root" : "/";
+}
+
+static void add_user_site(sc_path_builder *builder, const char *python)
+{
+    sc_arena *arena = builder->arena;
+    const char *refusal = sc_target_variable(builder->target, "PYTHONNOUSERSITE"),
+               *base = sc_target_variable(builder->target, "PYTHONUSERBASE"), *home = home_of(builder);
+    if (!(base && *base) && home)
+        base = sc_path(arena, home, ".local");
+    if (base && *base && !(refusal && *refusal))
+        add_sites(builder, sites_under(builder, base, python));
+}
+
+static bool add_windows_prefix(sc_path_builder *builder, const char *prefix)
+{
+    sc_arena *arena = builder->arena;
+    prefix = sc_path_from_windows(arena, builder->target, NULL, prefix);
+    const char *site = sc_path(arena, prefix, "Lib/site-packages");
+    if (!sc_is_directory(arena, builder->tree, site))
+        return false;
+    const char *settings = sc_read_text(arena, builder->tree, sc_path(arena, prefix, "pyvenv.cfg")),
+               *shares = sc_venv_setting(arena, settings, "include-system-site-packages"),
+               *data = sc_target_variable(builder->target, "APPDATA");
+    if (settings)
+        sc_add_site(builder, site);
+    if (settings && shares && strcasecmp(shares, "true") != 0)
+        return true;
+    sc_interpreter python = sc_windows_interpreter(arena, builder->target, (sc_place){builder->tree, prefix});
+    if (data && python.version && !sc_target_variable(builder->target, "PYTHONNOUSERSITE"))
+        add_sites(builder,
+                  sc_expand(arena, builder->tree, sc_path_from_windows(arena, builder->target, prefix, data),
+                            sc_format(arena, "Python/Python%s/site-packages",
+                                      sc_replace(arena, python.version, ".", ""))));
+    sc_add_site(builder, python.base ? sc_path(arena, python.base, "Lib/site-packages") : site);
+    return true;
+}
+
+/* A virtual environment's own site comes first, and it sees the user's and the system's only if it says so.
+ * In any other prefix, conda's too, the user's site comes first. */
+bool sc_add_prefix(sc_path_builder *builder, const char *prefix)
+{
+    sc_arena *arena = builder->arena;
+    if (prefix && *prefix && add_windows_prefix(builder, prefix))
+        return true;
+    sc_strings own = prefix && *prefix ? sites_under(builder, prefix, "python3*") : (sc_strings){0};
+    if (!own.count)
+        return false;
+    const char *python = sc_basename(sc_dirname(arena, own.at[0]));
+    const char *settings = sc_read_text(arena, builder->tree, sc_path(arena, prefix, "pyvenv.cfg")),
+               *home = sc_venv_setting(arena, settings, "home");
+    if (!settings && sc_exists(arena, builder->tree, sc_path(arena, prefix, "bin/python3")))
+        add_user_site(builder, python);
+    add_sites(builder, own);
+    /* site.py takes it in any letter case, and takes its absence for true. */
+    const char *shares = sc_venv_setting(arena, settings, "include-system-site-packages");
+    if (home && (!shares || strcasecmp(shares, "true") == 0)) {
+        add_user_site(builder, python);
+        add_sites(builder, sites_under(builder, sc_dirname(arena, home), python));
+    }
+    return true;
+}
+
+bool sc_add_sites_of_program(sc_path_builder *builder, const char *program)
+{
+    sc_arena *arena = builder->arena;
+    const char *real = sc_real_path(arena, builder->tree, program);
+    const char *python = sc_starts(sc_basename(real), "python3.") ? sc_basename(real) : "python3*";
+    add_user_site(builder, python);
+    sc_strings sites = sites_under(builder, sc_dirname(arena, sc_dirname(arena, real)), python);
+    add_sites(builder, sites);
+    return sites.count;
+}

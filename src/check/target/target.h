@@ -1,0 +1,79 @@
+/* Where code must run: this machine, a sysroot or a snapshot, with what the user has said about it. */
+#pragma once
+
+#include "check/packages/catalog.h"
+#include "core/knowledge/profile.h"
+#include "core/loader/library.h"
+#include "gpu/driver.h"
+#include "sources/image/container.h"
+
+#include <symcheck/symcheck.h>
+
+typedef struct sc_variable {
+    const char *name, *value;
+} sc_variable;
+typedef SC_VEC(sc_variable) sc_variables;
+
+typedef struct sc_typed_path {
+    const char *text;
+    bool literal; /* a shell has seen to it, so it holds no slip */
+} sc_typed_path;
+
+typedef struct sc_environments sc_environments;
+
+typedef struct sc_target {
+    sc_tree *tree;
+    sc_tree *local;                /* this machine's files */
+    const char *root;              /* the sysroot, or NULL */
+    const sc_container *container; /* if the sysroot is a saved image */
+    sc_machine machine;            /* 0 for this one's */
+    const char *working_directory;
+    sc_variables environment;
+    sc_strings hwcaps;
+    sc_ldcache cache;
+    sc_driver driver;
+    /* For an image on a node: the node's own driver, and the image's forward-compatibility libcuda if that
+     * is the one that would be loaded. */
+    const sc_driver *node_driver;
+    const struct sc_compat_library *compat;
+    sc_profiles profiles;
+
+    SC_VEC(sc_typed_path) libraries;
+    sc_strings search_variables;
+    const char *host; /* NULL for the default */
+    sc_strings prefixes;
+    bool this_process, lazy;
+
+    sc_catalogs *catalogs;
+    sc_environments *environments;
+    sc_strings sites; /* see sc_sites */
+    bool sites_known;
+    const sc_value *snapshot; /* that it was restored from, or NULL */
+} sc_target;
+
+/* Fills in what a target on disk tells of itself. */
+void sc_target_look_around(sc_arena *arena, sc_target *target);
+/* NULL if it is unset. */
+const char *sc_target_variable(const sc_target *target, const char *name);
+/* A path of the user's: in the target if it is there, else on this machine. */
+sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *typed);
+/* `machine` may be 0 for the target's. */
+sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine machine);
+/* Whether the user has named a GPU or a driver, or asked for one. */
+bool sc_target_has_device(const sc_target *target);
+/* Ends a summary: ", for sm_90 on driver 580 (CUDA 13.0)", or that device code was left out. */
+const char *sc_device_scope(sc_arena *arena, const sc_target *target);
+
+/* The first file of that name in a directory of PATH, or NULL. */
+const char *sc_which(sc_arena *arena, const sc_target *target, const char *name);
+
+/* For a target that runs Windows, whether symcheck does or not. */
+
+/* Where C:\a\b lies in the target's tree. Without a sysroot, the drive is the nearest directory above `near`
+ * that has such a path, as on a mounted disk. Any other path stays as it is. */
+const char *sc_path_from_windows(sc_arena *arena, const sc_target *target, const char *near,
+                                 const char *path);
+/* The paths of a variable such as PATH. Those that were typed for this host are taken too. */
+sc_strings sc_windows_path_list(sc_arena *arena, const sc_target *target, const char *list);
+/* Gives the loader the target's System32 and PATH. */
+void sc_add_windows_folders(sc_arena *arena, const sc_target *target, const char *near, sc_loader *loader);

@@ -1,0 +1,323 @@
+#include "check/target/tools.h"
+
+#include "check/target/environment.h"
+#include "core/format/cuda_names.h"
+#include "core/loader/locate.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#define BY_LOADER "loader:"
+#define BY_CACHE "cache:"
+#define BY_REAL_PATH "real:"
+
+enum { LONGEST_RELEASE = 32 };
+
+const sc_tool *sc_tool_named(const sc_tool_search *search, const char *name)
+{
+    SC_EACH (tool, search->found)
+        if (sc_equal(tool->name, name))
+            return tool;
+    return NULL;
+}
+
+static bool first_is_empty(const sc_tool_search *search, sc_members variables)
+{
+    SC_EACH (variable, variables) {
+        const char *value = sc_target_variable(search->target, variable->value->text);
+        if (value)
+            return !*value;
+    }
+    return false;
+}
+
+static bool follows(const sc_tool_search *search, const sc_value *row)
+{
+    const char *after = sc_get_text(row, "after"), *versions = sc_get_text(row, "after_versions");
+    const sc_tool *earlier = after ? sc_tool_named(search, after) : NULL;
+    const char *release = earlier && versions ? sc_tool_release(search, earlier) : NULL;
+    return !after || (earlier && (!release || sc_version_matches(search->arena, release, versions)));
+}
+
+bool sc_tool_row_applies(sc_tool_search *search, const sc_value *row)
+{
+    const char *unless = sc_get_text(row, "unless"), *instead_of = sc_get_text(row, "instead_of");
+    search->package = sc_package_for(search->arena, search->installed, row);
+    return (search->package || !sc_get(row, "package")) &&
+           !(unless && sc_package_named(search->installed, unless)) &&
+           !(instead_of && sc_tool_named(search, instead_of)) && follows(search, row) &&
+           (!sc_get(row, "if_empty") || first_is_empty(search, sc_get_members(row, "if_empty")));
+}
+
+const char *sc_deciding_variable(const sc_tool_search *search, const sc_value *row)
+{
+    sc_members names = sc_get_members(row, "variables");
+    SC_EACH (name, names) {
+        const char *value = sc_target_variable(search->target, name->value->text);
+        if (value && *value)
+            return name->value->text;
+    }
+    return NULL;
+}
+
+/* As sysconfig has it: under the prefix of the interpreter itself, and not that of a virtual environment. */
+static const char *python_headers(const sc_tool_search *search)
+{
+    sc_arena *arena = search->arena;
+    sc_interpreter python = sc_interpreter_of_site(arena, search->target,
+                                                   (sc_place){search->target->tree, search->package->site});
+    if (!python.file || !python.version)
+        return NULL;
+    return sc_format(arena, "%s/include/python%s*", python.base, python.version);
+}
+
+/* A namespace package such as nvidia is looked for all along sys.path. */
+static sc_strings sites_of(const sc_tool_search *search, const char *own)
+{
+    sc_strings sites = sc_words(search->arena, own, ""), all = sc_sites(search->arena, search->target);
+    SC_EACH (site, all)
+        if (!own || sc_contains(all, own))
+            sc_add_once(search->arena, &sites, *site);
+    return sites;
+}
+
+/* What the name in braces stands for. */
+static sc_strings values_of(const sc_tool_search *search, const char *name, const char **source)
+{
+    sc_arena *arena = search->arena;
+    const sc_tool *earlier = sc_tool_named(search, name);
+    const char *site = search->package ? search->package->site : NULL;
+    if (earlier) {
+        *source = earlier->source;
+        return sc_list_of(arena, earlier->path);
+    }
+    if (sc_equal(name, "site")) {
+        *source = "the environment's packages";
+        return sites_of(search, site);
+    }
+    if (sc_equal(name, "prefix") || sc_equal(name, "include")) {
+        *source = "Python's prefix";
+        if (!site)
+            return (sc_strings){0};
+        return sc_words(
+            arena, sc_equal(name, "prefix") ? sc_prefix_of_site(arena, site) : python_headers(search), "");
+    }
+    *source = name;
+    const char *value = sc_target_variable(search->target, name);
+    /* What a container runtime or a shell supplies where none is set. */
+    if (!value && sc_equal(name, "PATH"))
+        value = "/usr/local/bin:/usr/bin:/bin";
+    return sc_words(arena, value, ":");
+}
+
+/* Debian's nvcc, and that of many images, is a script that ends in `exec /path/of/nvcc "$@"`. */
+static const char *program_behind(const sc_tool_search *search, const char *path)
+{
+    sc_arena *arena = search->arena;
+    const char *real = sc_real_path(arena, search->target->tree, path);
+    sc_place place = {search->target->tree, real};
+    sc_strings lines =
+        sc_words(arena, sc_may_be_elf(arena, place) ? NULL : sc_read_text(arena, place.tree, real), "\n");
+    if (!lines.count || !sc_starts(lines.at[0], "#!"))
+        return real;
+    sc_strings words = sc_words(arena, lines.at[lines.count - 1], " \t\"'");
+    bool starts_its_namesake = words.count > 2 && sc_equal(words.at[0], "exec") && words.at[1][0] == '/' &&
+                               !strchr(words.at[1], '$') &&
+                               sc_equal(sc_basename(words.at[1]), sc_basename(real));
+    return starts_its_namesake ? sc_real_path(arena, place.tree, words.at[1]) : real;
+}
+
+static void add_places(const sc_tool_search *search, const sc_value *row, const char *place, sc_tools *places)
+{
+    sc_arena *arena = search->arena;
+    bool is_real = sc_starts(place, BY_REAL_PATH);
+    place += is_real ? strlen(BY_REAL_PATH) : 0;
+    const char *end = *place == '{' ? strchr(place, '}') : NULL, *source = "its default place";
+    sc_strings starts =
+        end ? values_of(search, sc_dup_n(arena, place + 1, (size_t)(end - place - 1)), &source)
+            : sc_list_of(arena, "");
+    SC_EACH (start, starts) {
+        const char *first = is_real ? program_behind(search, *start) : *start;
+        SC_PUSH(arena, *places,
+                {sc_get_text(row, "name"),
+                 sc_normalize(arena, sc_format(arena, "%s%s", first, end ? end + 1 : place)), source, row});
+    }
+}
+
+const char *sc_ending_variable(sc_tools places)
+{
+    const sc_tool *last = places.count ? &places.at[places.count - 1] : NULL;
+    return last && sc_matches(last->row, "ends_at", last->source) ? last->source : NULL;
+}
+
+sc_tools sc_tool_places(const sc_tool_search *search, const sc_value *row, const char *key)
+{
+    sc_members written = sc_get_members(row, key);
+    sc_tools places = {0};
+    SC_EACH (place, written)
+        if (!sc_ending_variable(places))
+            add_places(search, row, place->value->text, &places);
+    return places;
+}
+
+static bool is_program(const sc_value *row)
+{
+    return sc_equal(sc_get_text(row, "kind"), "program") || sc_equal(sc_get_text(row, "kind"), "command");
+}
+
+/* `which` passes over what cannot be executed. An image's modes are not kept. */
+static bool can_serve(const sc_tool_search *search, const sc_value *row, const char *path)
+{
+    sc_tree *tree = search->target->tree;
+    if (!sc_exists(search->arena, tree, path))
+        return false;
+    if (!is_program(row))
+        return true;
+    struct stat status;
+    const char *on_disk = sc_disk_path(search->arena, tree, path);
+    return !sc_is_directory(search->arena, tree, path) &&
+           (!on_disk || stat(on_disk, &status) != 0 || (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)));
+}
+
+sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place)
+{
+    sc_arena *arena = search->arena;
+    sc_tool tool = {place.name, NULL, place.source, place.row};
+    if (sc_starts(place.path, BY_LOADER)) {
+        sc_loader loader = sc_target_loader(arena, search->target, 0);
+        sc_candidate found;
+        sc_locate(arena, &loader, NULL, place.path + strlen(BY_LOADER), &found);
+        return (sc_tool){place.name, found.place.path, sc_rule_name(found.rule), place.row};
+    }
+    if (sc_starts(place.path, BY_CACHE)) {
+        sc_loader loader = sc_target_loader(arena, search->target, 0);
+        const char *path =
+            sc_ldcache_find(&loader.cache, place.path + strlen(BY_CACHE), loader.abi, loader.hwcaps);
+        return (sc_tool){place.name, sc_dup(arena, path), "ld.so.cache", place.row};
+    }
+    const char *whole = sc_path(arena, search->target->working_directory, place.path);
+    sc_strings matches = strchr(whole, '*') && !sc_exists(arena, search->target->tree, whole)
+                             ? sc_expand(arena, search->target->tree, "/", whole)
+                             : sc_list_of(arena, whole);
+    SC_EACH (match, matches)
+        if (can_serve(search, place.row, *match) && (!tool.path || sc_version_compare(*match, tool.path) > 0))
+            tool.path = *match;
+    return tool;
+}
+
+sc_tool sc_tool_from_variable(const sc_tool_search *search, const sc_value *row, const char *variable)
+{
+    sc_arena *arena = search->arena;
+    sc_tool named = {sc_get_text(row, "name"), sc_target_variable(search->target, variable), variable, row};
+    /* A shell reads it, so it may be "ccache g++". */
+    if (sc_equal(sc_get_text(row, "kind"), "command"))
+        named.path = sc_dup_n(arena, named.path, strcspn(named.path, " "));
+    if (!is_program(row) || strchr(named.path, '/'))
+        return sc_tool_at(search, named);
+    sc_tools places = {0};
+    add_places(search, row, sc_format(arena, "{PATH}/%s", named.path), &places);
+    named.path = NULL;
+    SC_EACH (place, places)
+        named.path = named.path ? named.path : sc_tool_at(search, *place).path;
+    return named;
+}
+
+static const char *number_at(sc_arena *arena, const char *text)
+{
+    return isdigit((unsigned char)*text) ? sc_dup_n(arena, text, strspn(text, "0123456789.")) : NULL;
+}
+
+static const char *release_after(sc_arena *arena, sc_bytes bytes, const char *mark)
+{
+    enum { FIRST_CUDA_NUMBER = 1000 };
+    for (size_t at = sc_find(bytes, 0, mark); *mark && at < bytes.size; at = sc_find(bytes, at + 1, mark)) {
+        sc_bytes rest = sc_from(bytes, at + strlen(mark));
+        /* "release 13.0, V13.0.88" */
+        const char *text = sc_dup_n(arena, rest.data, SC_MIN(rest.size, LONGEST_RELEASE)),
+                   *full = strstr(text, ", V");
+        const char *number = number_at(arena, full ? full + strlen(", V") : text + strspn(text, " "));
+        /* Headers write 13.0 as 13000. */
+        if (number && !strchr(number, '.') && strtoul(number, NULL, 10) >= FIRST_CUDA_NUMBER)
+            return sc_cuda_name(arena, (unsigned)strtoul(number, NULL, 10));
+        if (number)
+            return number;
+    }
+    return NULL;
+}
+
+typedef struct release_search {
+    const char *mark;
+    char release[LONGEST_RELEASE + 1];
+} release_search;
+
+static void look_for_release(sc_arena *scratch, sc_bytes bytes, void *context)
+{
+    release_search *sought = context;
+    const char *release = release_after(scratch, bytes, sought->mark);
+    if (release)
+        memcpy(sought->release, release, SC_MIN(strlen(release), LONGEST_RELEASE));
+}
+
+/* A compiler is tens of megabytes, so it is searched once, and not kept. */
+static const char *release_in_file(const sc_tool_search *search, const char *path, const char *mark)
+{
+    sc_arena *arena = search->arena;
+    const char *key = sc_format(arena, "%s\n%s", path, mark), *known = sc_recall(search->target, key);
+    if (!known) {
+        release_search sought = {mark};
+        sc_look_into(arena, sc_open(arena, search->target->tree, path), look_for_release, &sought);
+        known = sc_remember(arena, search->target, key, sought.release);
+    }
+    return *known ? known : NULL;
+}
+
+/* NVIDIA's wheels and its libraries' file names have the toolkit's release, and are quicker to read. */
+static const char *cuda_release(const sc_tool_search *search, const char *path)
+{
+    sc_arena *arena = search->arena;
+    sc_tree *tree = search->target->tree;
+    const char *real = program_behind(search, path), *name = sc_basename(real);
+    const sc_package *package = sc_site_above(arena, real) ? sc_package_of(arena, search->target->catalogs,
+                                                                           (sc_place){tree, real}, NULL)
+                                                           : NULL;
+    if (package && sc_starts(package->name, "nvidia-") && sc_cuda_parse(package->version))
+        return package->version;
+    if (sc_glob("lib*.so.1[0-9].*.*", name))
+        return number_at(arena, strstr(name, ".so.") + strlen(".so."));
+    return release_in_file(search, real, "Cuda compilation tools, release ");
+}
+
+/* Debian puts the major version in the program's name. Elsewhere, gcc has one directory for its own files,
+ * lib/gcc/MACHINE/VERSION. */
+static const char *gcc_release(const sc_tool_search *search, const char *path)
+{
+    sc_arena *arena = search->arena;
+    const char *real = sc_real_path(arena, search->target->tree, path), *name = sc_basename(real);
+    if (strstr(name, "clang") || strstr(name, "cache"))
+        return NULL;
+    if (sc_glob("*-[1-9]", name) || sc_glob("*-[1-9][0-9]", name))
+        return strrchr(name, '-') + 1;
+    sc_strings own = sc_expand(arena, search->target->tree, sc_dirname(arena, sc_dirname(arena, real)),
+                               "lib/gcc/*/[1-9]*");
+    return own.count == 1 ? sc_basename(own.at[0]) : NULL;
+}
+
+const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool)
+{
+    const char *kind = sc_get_text(tool->row, "release"), *release = NULL;
+    if (kind) {
+        const char *key = sc_format(search->arena, "%s\n%s", kind, tool->path);
+        release = sc_recall(search->target, key);
+        if (!release) {
+            release =
+                sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
+            release = sc_remember(search->arena, search->target, key, release ? release : "");
+        }
+        return *release ? release : NULL;
+    }
+    sc_members marks = sc_get_members(tool->row, "release_after");
+    SC_EACH (mark, marks)
+        if (!release)
+            release = release_in_file(search, tool->path, mark->value->text);
+    return release;
+}

@@ -1,0 +1,120 @@
+#include "check/target/windows.h"
+
+#include "check/target/facts.h"
+#include "check/target/sites.h"
+#include "core/knowledge/tables.h"
+
+#include <ctype.h>
+
+/* For a DLL outside any site: the Python that it lies under, or else the target's. */
+static sc_interpreter interpreter_for(sc_arena *arena, sc_target *target, const sc_python *python)
+{
+    if (python->site.tree && sc_environment_of(arena, target, python->site)->prefix)
+        return sc_environment_of(arena, target, python->site)->interpreter;
+    for (sc_place above = python->module;
+         !python->site.tree && above.path && *above.path == '/' && above.path[1];) {
+        above.path = sc_dirname(arena, above.path);
+        if (sc_exists(arena, above.tree, sc_path(arena, above.path, "python.exe")))
+            return sc_windows_interpreter(arena, target, above);
+    }
+    sc_interpreter active = python->is_extension || python->site.tree
+                                ? sc_interpreter_of_target(arena, target)
+                                : (sc_interpreter){0};
+    return active.file && active.file->is.machine & SC_WINDOWS ? active : (sc_interpreter){0};
+}
+
+/* conda's builds of Python say so in their version text, and add this folder. */
+static void add_conda_folder(sc_arena *arena, const sc_target *target, const sc_interpreter *python,
+                             sc_loader *loader)
+{
+    const char *key = sc_format(arena, "conda at %s", python->base), *folder = sc_recall(target, key);
+    if (!folder) {
+        const char *dll = sc_format(arena, "%s/python%s.dll", python->base,
+                                    sc_replace(arena, python->version ? python->version : "", ".", ""));
+        bool is_conda = sc_exists(arena, python->place.tree, sc_path(arena, python->base, "conda-meta")) ||
+                        sc_file_holds(arena, sc_open(arena, python->place.tree, dll), "conda");
+        folder = sc_remember(arena, target, key, is_conda ? sc_path(arena, python->base, "Library/bin") : "");
+    }
+    if (*folder)
+        SC_PUSH(arena, loader->package_directories, {python->place.tree, folder});
+}
+
+/* An extension that links with torch is imported after torch. */
+static void add_framework_folders(sc_arena *arena, sc_place site, const sc_python *python, const sc_dso *dso,
+                                  sc_loader *loader)
+{
+    SC_EACH (row, sc_known_python_packages.members) {
+        sc_members folders = sc_get_members(row->value, "dll_directories");
+        SC_EACH (folder, folders)
+            if (sc_is_loaded_after(arena, row->value, python, dso))
+                SC_PUSH(arena, loader->package_directories,
+                        {site.tree, sc_path(arena, site.path, folder->value->text)});
+    }
+}
+
+static bool has_extension(const sc_package *package)
+{
+    SC_EACH (row, package->files)
+        if (sc_ends(row->path, ".pyd"))
+            return true;
+    return false;
+}
+
+void sc_windows_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
+                              sc_loader *loader)
+{
+    const sc_module *module = NULL;
+    SC_EACH (each, modules)
+        if (!module && (*each)->file->is.dso)
+            module = *each;
+    if (!module)
+        return;
+    python->module = module->place;
+    sc_add_windows_folders(arena, target, module->place.tree == target->tree ? module->place.path : NULL,
+                           loader);
+    if (module->file->is.kind == SC_PROGRAM || loader->program)
+        return;
+    sc_interpreter interpreter = interpreter_for(arena, target, python);
+    python->is_assumed = !interpreter.file;
+    python->version = interpreter.version;
+    if (interpreter.file) {
+        loader->program = sc_program_at(arena, interpreter.place, interpreter.file);
+        add_conda_folder(arena, target, &interpreter, loader);
+    }
+    if (python->site.tree)
+        SC_EACH (site, sc_environment_of(arena, target, python->site)->sites)
+            add_framework_folders(arena, *site, python, module->file->is.dso, loader);
+    sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
+    SC_EACH (site, others)
+        add_framework_folders(arena, (sc_place){target->tree, *site}, python, module->file->is.dso, loader);
+    /* Where a package has native code of its own, that may be what loads its other DLLs. */
+    const sc_package *own = python->site.tree && !python->is_extension
+                                ? sc_package_of(arena, target->catalogs, module->place, python->site.path)
+                                : NULL;
+    loader->searches_path = own && has_extension(own) && !sc_equal(own->name, "torch");
+}
+
+bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_value *row, sc_assumed *library)
+{
+    const char *kind = sc_get_text(row, "assumed"), *name = library->name;
+    if (kind && (!loader->system32 || library->why == SC_OF_WINDOWS)) {
+        library->why = sc_equal(kind, "runtime") ? SC_OF_VISUAL_CXX : SC_OF_WINDOWS;
+        return true;
+    }
+    if (!python->is_assumed || strncasecmp(name, "python3", strlen("python3")) != 0 ||
+        !(python->is_extension || python->site.tree))
+        return library->why == SC_OF_WINDOWS;
+    /* python3.dll serves every release. */
+    const char *minor = name + strlen("python3"),
+               *own = python->version ? python->version + strlen("3.") : NULL;
+    library->why = SC_OF_WINDOWS;
+    return *minor == '.' || !own || (sc_starts(minor, own) && !isdigit((unsigned char)minor[strlen(own)]));
+}
+
+bool sc_is_windows_symbol(const char *name)
+{
+    SC_EACH (row, sc_known_windows_libraries.members)
+        if (sc_matches(row->value, "symbols", name))
+            return true;
+    return false;
+}

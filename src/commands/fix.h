@@ -1,7 +1,0 @@
-/* fix: one command for the environment's installer, which was tried on a variant of it. */
-#pragma once
-
-#include "commands/request.h"
-#include "model/command.h"
-
-void sc_fix_command(sc_command *command, sc_listener listener);

@@ -1,0 +1,10 @@
+sources += files(
+  'command_line.c',
+  'fix.c',
+  'installers.c',
+  'requirements.c',
+  'search.c',
+  'steps.c',
+  'variant.c',
+  'workshop.c',
+)

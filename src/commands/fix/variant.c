@@ -1,0 +1,153 @@
+#include "commands/fix/variant.h"
+
+#include "core/fs/overlay.h"
+
+static void read_catalogs(sc_arena *arena, sc_variant *variant)
+{
+    const sc_environment *environment = variant->of;
+    sc_catalogs *catalogs = sc_catalogs_new(arena, 0);
+    sc_places sites = {0};
+    SC_EACH (site, environment->sites)
+        SC_PUSH(arena, sites, {variant->tree, site->path});
+    sc_catalogs_join(arena, catalogs, sites, environment->python);
+    variant->python =
+        sc_catalog_at(arena, catalogs, (sc_place){variant->tree, environment->site.path}, SC_PIP);
+    if (environment->is_conda)
+        variant->conda =
+            sc_catalog_at(arena, catalogs, (sc_place){variant->tree, environment->prefix}, SC_CONDA);
+}
+
+sc_variant sc_variant_as_is(sc_arena *arena, const sc_environment *environment)
+{
+    sc_variant variant = {environment, environment->site.tree};
+    read_catalogs(arena, &variant);
+    return variant;
+}
+
+static void take_away(sc_arena *arena, const sc_package *package, sc_map *gone)
+{
+    sc_map_add(arena, gone, package->directory, package);
+    SC_EACH (row, package->files)
+        sc_map_add(arena, gone, sc_normalize(arena, sc_place_of_row(arena, package, row).path), package);
+}
+
+sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_package_list gone, sc_place layer)
+{
+    const sc_environment *environment = base->of;
+    sc_overlay overlay = {base->tree, layer.tree, environment->prefix, layer.path};
+    /* Debian's Python has its site elsewhere than an installer's --prefix does. */
+    if (!sc_glob("lib/python*/site-packages", sc_path_below(environment->site.path, environment->prefix))) {
+        sc_strings sites = sc_expand(arena, layer.tree, layer.path, "lib/python*/site-packages");
+        overlay.top = environment->site.path;
+        overlay.upper = sites.count ? sites.at[0] : layer.path;
+    }
+    /* An installer that was cut short leaves two releases of one name. */
+    SC_EACH (package, gone)
+        SC_EACH (other, sc_catalog_in(base, (*package)->manager)->packages)
+            if (sc_equal(other->name, (*package)->name))
+                take_away(arena, other, &overlay.gone);
+    sc_variant variant = *base;
+    variant.tree = sc_tree_overlaid(arena, overlay);
+    /* Full vectors, so that a push copies them. */
+    variant.asked.capacity = variant.asked.count;
+    variant.restored.capacity = variant.restored.count;
+    read_catalogs(arena, &variant);
+    return variant;
+}
+
+const sc_catalog *sc_catalog_in(const sc_variant *variant, sc_manager manager)
+{
+    return manager == SC_CONDA ? variant->conda : variant->python;
+}
+
+const sc_package *sc_package_to_change(sc_arena *arena, const sc_variant *variant, const char *name)
+{
+    const sc_package *package = name ? sc_map_get(&variant->python->by_name, name) : NULL;
+    if (!name || !variant->conda || (package && !sc_is_from_conda(arena, package)))
+        return package && !package->is_editable ? package : NULL;
+    /* conda may have another name for it: pytorch for torch. */
+    const char *metadata =
+        package ? sc_path_below(sc_path(arena, package->directory, "METADATA"), variant->of->prefix) : NULL;
+    const sc_owner *owner = metadata ? sc_map_get(&variant->conda->owners, metadata) : NULL;
+    return owner ? owner->package : sc_map_get(&variant->conda->by_name, name);
+}
+
+static bool is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirement *requirement)
+{
+    const sc_package *other = sc_installed(catalog, requirement->name);
+    return other && sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
+}
+
+static bool is_unchanged(const sc_variant *before, const sc_variant *after, const char *name)
+{
+    const sc_package *old = sc_installed(before->python, name), *new = sc_installed(after->python, name);
+    return old && new ? sc_equal(old->version, new->version) : old == new;
+}
+
+static bool was_unmet(sc_arena *arena, const sc_variant *before, const char *user, const char *name)
+{
+    const sc_package *package = sc_installed(before->python, user);
+    for (size_t i = 0; package && i < package->requirements.count; i++) {
+        const sc_requirement *requirement = &package->requirements.at[i];
+        if (requirement->active && sc_equal(requirement->name, name) &&
+            !is_met(arena, before->python, requirement))
+            return true;
+    }
+    return false;
+}
+
+const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc_variant *after)
+{
+    SC_EACH (package, after->python->packages)
+        SC_EACH (requirement, package->requirements)
+            if (requirement->active && !is_met(arena, after->python, requirement) &&
+                !(was_unmet(arena, before, package->name, requirement->name) &&
+                  is_unchanged(before, after, requirement->name)) &&
+                !sc_is_from_conda(arena, package))
+                return sc_format(arena, "%s requires %s%s", sc_package_title(arena, package),
+                                 requirement->name, requirement->specifier);
+    return NULL;
+}
+
+static bool is_nvidias(const char *name)
+{
+    return sc_starts(name, "nvidia-") || sc_starts(name, "cuda-");
+}
+
+/* Nothing records which extras were asked for, so one that names an installed wheel of NVIDIA's counts. */
+static void add_required(sc_arena *arena, const sc_catalog *catalog, sc_package_list start, sc_map *names)
+{
+    for (size_t i = 0; i < start.count; i++) {
+        const sc_package *package = start.at[i];
+        SC_EACH (requirement, package->requirements) {
+            const sc_package *other = requirement->active || is_nvidias(requirement->name)
+                                          ? sc_installed(catalog, requirement->name)
+                                          : NULL;
+            if (other && sc_map_add(arena, names, other->name, other))
+                SC_PUSH(arena, start, other);
+        }
+    }
+}
+
+sc_package_list sc_orphans(sc_arena *arena, const sc_variant *before, const sc_variant *after,
+                           sc_strings names)
+{
+    sc_map required = {0}, needed = {0};
+    sc_package_list moved = {0}, others = {0}, orphans = {0};
+    SC_EACH (name, names)
+        if (sc_installed(before->python, *name))
+            SC_PUSH(arena, moved, sc_installed(before->python, *name));
+    add_required(arena, before->python, moved, &required);
+    SC_EACH (package, after->python->packages)
+        if (!is_nvidias(package->name) || !sc_map_get(&required, package->name) ||
+            sc_contains(names, package->name)) {
+            SC_PUSH(arena, others, package);
+            sc_map_add(arena, &needed, package->name, package);
+        }
+    add_required(arena, after->python, others, &needed);
+    SC_EACH (package, before->python->packages)
+        if (is_nvidias(package->name) && sc_map_get(&required, package->name) &&
+            !sc_map_get(&needed, package->name))
+            SC_PUSH(arena, orphans, package);
+    return orphans;
+}

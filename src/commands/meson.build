@@ -1,0 +1,15 @@
+sources += files(
+  'check.c',
+  'doctor.c',
+  'explain.c',
+  'fleet.c',
+  'rules.c',
+  'run.c',
+  'scan.c',
+  'snapshot.c',
+  'supports.c',
+  'suspects.c',
+)
+linux_sources += files(
+  'job.c',
+)

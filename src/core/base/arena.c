@@ -1,0 +1,154 @@
+#include "core/base/arena.h"
+
+#include <errno.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SC_SEPARATE_BLOCKS
+#endif
+#endif
+
+/* One block for each allocation lets AddressSanitizer see its bounds. */
+#if defined(SC_SEPARATE_BLOCKS) || defined(__SANITIZE_ADDRESS__)
+enum { FIRST_BLOCK = 0, LARGEST_BLOCK = 0, GRAIN = 1 };
+#else
+/* A scan has an arena for each file, so they start small. */
+enum { FIRST_BLOCK = 1024, LARGEST_BLOCK = 16384, GRAIN = alignof(max_align_t) };
+#endif
+
+struct sc_block {
+    struct sc_block *next;
+    alignas(max_align_t) char data[];
+};
+
+struct sc_cleanup {
+    struct sc_cleanup *next;
+    void (*release)(void *);
+    void *resource;
+};
+
+const char sc_out_of_memory[] = "out of memory", sc_interrupted[] = "it was interrupted";
+
+const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context)
+{
+    jmp_buf here;
+    jmp_buf *outer = arena->landing;
+    arena->landing = &here;
+    if (setjmp(here)) {
+        arena->landing = outer;
+        return arena->failure;
+    }
+    work(context);
+    arena->landing = outer;
+    return NULL;
+}
+
+void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *context)
+{
+    const char *failure = sc_guard(other, work, context);
+    if (failure)
+        sc_fail(arena, failure);
+}
+
+void sc_fail(sc_arena *arena, const char *static_reason)
+{
+    arena->failure = static_reason;
+    longjmp(*arena->landing, 1);
+}
+
+void sc_fail_if_exhausted(sc_arena *arena, int error)
+{
+    if (error == ENOMEM)
+        sc_fail(arena, sc_out_of_memory);
+    if (error == EMFILE || error == ENFILE)
+        sc_fail(arena, "out of file descriptors");
+}
+
+void sc_fail_unless_room(sc_arena *arena)
+{
+    enum { ROOM = 96 << 10 };
+    void *volatile room = malloc(ROOM);
+    if (!room)
+        sc_fail(arena, sc_out_of_memory);
+    free(room);
+}
+
+void sc_fail_if_interrupted(sc_arena *arena)
+{
+    if (arena->interrupt && atomic_load(arena->interrupt))
+        sc_fail(arena, sc_interrupted);
+}
+
+static void *try_alloc(sc_arena *arena, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
+        return NULL;
+    total = total ? (total + GRAIN - 1) / GRAIN * GRAIN : GRAIN;
+    if (total > arena->left) {
+        size_t block_size = arena->block_size ? SC_MIN(2 * arena->block_size, LARGEST_BLOCK) : FIRST_BLOCK;
+        bool own_block = total > block_size / 2;
+        struct sc_block *block = calloc(1, sizeof *block + (own_block ? total : block_size));
+        if (!block)
+            return NULL;
+        block->next = arena->blocks;
+        arena->blocks = block;
+        if (own_block)
+            return block->data;
+        arena->next = block->data;
+        arena->left = arena->block_size = block_size;
+    }
+    char *memory = arena->next;
+    arena->next += total;
+    arena->left -= total;
+    return memory;
+}
+
+void *sc_alloc(sc_arena *arena, size_t count, size_t size)
+{
+    void *memory = try_alloc(arena, count, size);
+    if (!memory)
+        sc_fail(arena, sc_out_of_memory);
+    return memory;
+}
+
+void *sc_copy(sc_arena *arena, const void *data, size_t size)
+{
+    void *copy = sc_alloc(arena, size, 1);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+void *sc_grow(sc_arena *arena, const void *items, size_t *capacity, size_t item_size)
+{
+    size_t larger = *capacity ? *capacity * 2 : 4;
+    void *moved = sc_alloc(arena, larger, item_size);
+    if (items)
+        memcpy(moved, items, *capacity * item_size);
+    *capacity = larger;
+    return moved;
+}
+
+void sc_defer(sc_arena *arena, void (*release)(void *), void *resource)
+{
+    struct sc_cleanup *cleanup = try_alloc(arena, 1, sizeof *cleanup);
+    if (!cleanup) {
+        release(resource);
+        sc_fail(arena, sc_out_of_memory);
+    }
+    *cleanup = (struct sc_cleanup){arena->cleanups, release, resource};
+    arena->cleanups = cleanup;
+}
+
+void sc_arena_release(sc_arena *arena)
+{
+    for (struct sc_cleanup *cleanup = arena->cleanups; cleanup; cleanup = cleanup->next)
+        cleanup->release(cleanup->resource);
+    while (arena->blocks) {
+        struct sc_block *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
+    *arena = (sc_arena){.landing = arena->landing, .interrupt = arena->interrupt};
+}

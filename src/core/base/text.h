@@ -1,0 +1,64 @@
+/* Strings, lists of strings and paths, all in an arena. */
+#pragma once
+
+#include "core/base/arena.h"
+
+#include <stdarg.h>
+
+#define SC_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
+
+typedef SC_VEC(const char *) sc_strings;
+
+typedef struct sc_buffer {
+    sc_arena *arena;
+    char *data; /* NUL-terminated once anything was added */
+    size_t size, capacity;
+} sc_buffer;
+
+void sc_append(sc_buffer *buffer, const void *data, size_t size);
+void sc_put(sc_buffer *buffer, const char *text);
+SC_PRINTF(2) void sc_putf(sc_buffer *buffer, const char *format, ...);
+const char *sc_buffer_text(const sc_buffer *buffer);
+
+/* NULL stays NULL. */
+const char *sc_dup(sc_arena *arena, const char *text);
+char *sc_dup_n(sc_arena *arena, const void *text, size_t size);
+SC_PRINTF(2) char *sc_format(sc_arena *arena, const char *format, ...);
+__attribute__((format(printf, 2, 0))) char *sc_format_list(sc_arena *arena, const char *format,
+                                                           va_list arguments);
+/* "1 symbol", "2 symbols", "2 libraries" */
+const char *sc_counted(sc_arena *arena, size_t count, const char *noun);
+const char *sc_error_text(sc_arena *arena, int error);
+
+/* NULL equals only NULL. */
+bool sc_equal(const char *a, const char *b);
+bool sc_starts(const char *text, const char *prefix);
+bool sc_ends(const char *text, const char *suffix);
+bool sc_glob(const char *pattern, const char *text);
+bool sc_glob_any(sc_strings patterns, const char *text);
+/* Orders runs of digits by value; "12" equals "12.0". */
+int sc_version_compare(const char *a, const char *b);
+/* Whether at most `edits` insertions, deletions, changes or swaps turn one text into the other. */
+bool sc_is_near(const char *a, const char *b, unsigned edits);
+
+/* Empty parts are kept. NULL has no parts. */
+sc_strings sc_split(sc_arena *arena, const char *text, const char *separators);
+/* Without empty parts. */
+sc_strings sc_words(sc_arena *arena, const char *text, const char *separators);
+const char *sc_replace(sc_arena *arena, const char *text, const char *old, const char *replacement);
+/* Of ASCII letters alone. */
+const char *sc_lower_case(sc_arena *arena, const char *text);
+const char *sc_trim(sc_arena *arena, const char *text);
+const char *sc_join(sc_arena *arena, sc_strings parts, const char *separator);
+/* "a, b, c and 4 more" */
+const char *sc_join_some(sc_arena *arena, sc_strings parts, size_t most);
+sc_strings sc_list_of(sc_arena *arena, const char *text);
+bool sc_contains(sc_strings list, const char *text);
+void sc_add_once(sc_arena *arena, sc_strings *list, const char *text);
+void sc_sort(sc_strings list);
+
+const char *sc_path(sc_arena *arena, const char *directory, const char *name);
+const char *sc_basename(const char *path);
+const char *sc_dirname(sc_arena *arena, const char *path);
+/* Removes ".", ".." and doubled slashes by the text alone. */
+const char *sc_normalize(sc_arena *arena, const char *path);

@@ -1,0 +1,336 @@
+/* NVIDIA documents neither format. The offsets here agree with cuobjdump, which the tests compare with. */
+#include "core/format/device_code.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum {
+    FATBIN_VERSION = 4,
+    FATBIN_HEADER_SIZE = 6,
+    FATBIN_SIZE = 8,
+    FATBIN_HEADER = 16,
+    ENTRY_HEADER_SIZE = 4,
+    ENTRY_SIZE = 8,
+    ENTRY_PACKED_SIZE = 16,
+    ENTRY_MINOR = 24,
+    ENTRY_MAJOR = 26,
+    ENTRY_ARCH = 28,
+    ENTRY_FLAGS = 40,
+    ENTRY_UNPACKED_SIZE = 56,
+    ENTRY_HEADER = 48,
+    KIND_PTX = 1,
+    KIND_CUBIN = 2,
+    KIND_LTO = 8,
+    KIND_TILE_IR = 0x80,
+    /* Its header goes on with a count, and a header of 64 bytes for each image. */
+    KIND_CONCATENATED = 0x100,
+    CONCATENATED_COUNT = 64,
+    CONCATENATED_HEADERS = 72,
+    CONCATENATED_HEADER = 64,
+    CONCATENATED_OFFSET = 4,
+    FLAG_LZ4 = 0x2000,
+    FLAG_ZSTD = 0x8000,
+    FLAG_ARCH_SPECIFIC = 0x100000,
+    FLAG_FAMILY = 0x200000,
+    /* Cubins of CUDA 13, and of Blackwell before it, have the later layout. */
+    LATER_OS_ABI = 0x41,
+    EARLIER_ARCH_SPECIFIC = 0x800,
+    /* CUDA 12.8 and 12.9 mark an `a` target in e_flags. CUDA 13 uses that bit otherwise, and .nv.compat for
+       this. */
+    CUDA_12_ARCH_SPECIFIC = 0x8,
+    CUINFO_TOOLKIT = 28,
+    TKINFO_TOOLKIT = 24,
+};
+
+#define CUBIN_MAGIC ELFMAG "\x02\x01"
+
+static sc_image_kind image_kind(uint64_t kind)
+{
+    switch (kind) {
+    case KIND_PTX:
+        return SC_IMAGE_PTX;
+    case KIND_CUBIN:
+        return SC_IMAGE_CUBIN;
+    case KIND_LTO:
+        return SC_IMAGE_LTO;
+    case KIND_TILE_IR:
+        return SC_IMAGE_TILE_IR;
+    default:
+        return SC_IMAGE_OTHER;
+    }
+}
+
+static sc_image entry_image(sc_bytes header, sc_bytes payload)
+{
+    uint64_t kind = sc_uint(header, 0, 2), flags = sc_uint(header, ENTRY_FLAGS, 8);
+    sc_image image = {.kind = image_kind(kind),
+                      .arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4), 0},
+                      .payload = payload,
+                      .unpacked_size = payload.size};
+    if (kind == KIND_TILE_IR)
+        image.cuda =
+            (unsigned)(sc_uint(header, ENTRY_MAJOR + 1, 1) * 1000 + sc_uint(header, ENTRY_MAJOR, 1) * 10);
+    if (kind == KIND_PTX)
+        image.isa = (unsigned)(sc_uint(header, ENTRY_MAJOR, 2) * 10 + sc_uint(header, ENTRY_MINOR, 2));
+    if (flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY))
+        image.arch.suffix = flags & FLAG_ARCH_SPECIFIC ? 'a' : 'f';
+    if (flags & (FLAG_LZ4 | FLAG_ZSTD)) {
+        image.packing = flags & FLAG_ZSTD ? SC_ZSTD : SC_LZ4;
+        image.payload = sc_slice(payload, 0, sc_uint(header, ENTRY_PACKED_SIZE, 4));
+        image.unpacked_size = sc_uint(header, ENTRY_UNPACKED_SIZE, 8);
+    }
+    return image;
+}
+
+static void add_concatenated(sc_arena *arena, sc_bytes header, sc_bytes payload, sc_bundle *bundle)
+{
+    sc_image whole = entry_image(header, payload);
+    for (uint64_t i = 0; i < sc_uint(header, CONCATENATED_COUNT, 4); i++) {
+        sc_bytes own = sc_slice(header, CONCATENATED_HEADERS + i * CONCATENATED_HEADER, CONCATENATED_HEADER);
+        if (!own.data)
+            return;
+        sc_image image = entry_image(own, whole.payload);
+        image.packing = whole.packing;
+        image.payload = whole.payload;
+        image.concatenated = true;
+        image.offset = sc_uint(own, CONCATENATED_OFFSET, 4);
+        image.unpacked_size = sc_uint(own, ENTRY_SIZE, 8);
+        SC_PUSH(arena, bundle->images, image);
+    }
+}
+
+/* The bundle has no bytes unless the fatbin is whole. */
+static sc_bundle read_fatbin(sc_arena *arena, sc_bytes bytes)
+{
+    uint64_t start = sc_uint(bytes, FATBIN_HEADER_SIZE, 2);
+    sc_bytes rest = sc_slice(bytes, start, sc_uint(bytes, FATBIN_SIZE, 8));
+    if (sc_uint(bytes, FATBIN_VERSION, 2) != 1 || start < FATBIN_HEADER || !rest.data)
+        return (sc_bundle){0};
+    sc_bundle bundle = {.bytes = sc_slice(bytes, 0, start + rest.size)};
+    while (rest.size) {
+        sc_bytes header = sc_slice(rest, 0, sc_uint(rest, ENTRY_HEADER_SIZE, 4));
+        sc_bytes payload = sc_slice(rest, header.size, sc_uint(rest, ENTRY_SIZE, 8));
+        if (header.size < ENTRY_HEADER || !payload.data)
+            return (sc_bundle){0};
+        if (sc_uint(header, 0, 2) == KIND_CONCATENATED)
+            add_concatenated(arena, header, payload, &bundle);
+        else
+            SC_PUSH(arena, bundle.images, entry_image(header, payload));
+        rest = sc_from(rest, header.size + payload.size);
+    }
+    return bundle;
+}
+
+#define HEADER(bytes, member) sc_uint(bytes, offsetof(Elf64_Ehdr, member), sizeof(((Elf64_Ehdr *)0)->member))
+
+static sc_bundle bundle_of(sc_arena *arena, sc_image image)
+{
+    sc_bundle bundle = {.bytes = image.payload};
+    image.unpacked_size = image.payload.size;
+    SC_PUSH(arena, bundle.images, image);
+    return bundle;
+}
+
+/* .nv.compat holds records of a format, an attribute and two bytes, which in format 4 count what follows. */
+static bool is_marked_arch_specific(const sc_section *compat)
+{
+    enum { SIZED = 4, ARCH_SPECIFIC = 9 };
+    for (size_t at = 0; compat && sc_has(compat->bytes, at, 4); at += 4) {
+        if (compat->bytes.data[at + 1] == ARCH_SPECIFIC)
+            return compat->bytes.data[at + 2];
+        at += compat->bytes.data[at] == SIZED ? sc_uint(compat->bytes, at + 2, 2) : 0;
+    }
+    return false;
+}
+
+static sc_bundle read_cubin(sc_arena *arena, sc_bytes bytes)
+{
+    if (HEADER(bytes, e_machine) != EM_CUDA)
+        return (sc_bundle){0};
+    /* One of the two header tables ends the file. */
+    uint64_t sections = HEADER(bytes, e_shoff) + HEADER(bytes, e_shnum) * sizeof(Elf64_Shdr);
+    uint64_t segments = HEADER(bytes, e_phoff) + HEADER(bytes, e_phnum) * sizeof(Elf64_Phdr),
+             flags = HEADER(bytes, e_flags);
+    sc_image image = {.kind = SC_IMAGE_CUBIN,
+                      .payload = sc_slice(bytes, 0, sections > segments ? sections : segments)};
+    sc_elf elf;
+    if (sc_elf_read(arena, image.payload, &elf))
+        return (sc_bundle){0};
+    bool specific;
+    if (bytes.data[EI_OSABI] != LATER_OS_ABI) {
+        image.arch.number = flags & 0xff;
+        specific = flags & EARLIER_ARCH_SPECIFIC;
+    } else {
+        image.arch.number = flags >> 8 & 0xff;
+        specific = sc_cubin_toolkit(arena, image.payload) / 1000 == 12
+                       ? flags & CUDA_12_ARCH_SPECIFIC
+                       : is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat"));
+    }
+    image.arch.suffix = specific ? 'a' : 0;
+    return bundle_of(arena, image);
+}
+
+unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin)
+{
+    uint64_t version = HEADER(cubin, e_version);
+    sc_elf elf;
+    if (sc_uint(cubin, EI_OSABI, 1) == LATER_OS_ABI) {
+        if (sc_elf_read(arena, cubin, &elf))
+            return 0;
+        /* CUDA 12.8 and 12.9 have no cuinfo note yet, and start the tkinfo note with their version. */
+        const sc_section *note = sc_elf_section(&elf, ".note.nv.cuinfo"),
+                         *earlier = sc_elf_section(&elf, ".note.nv.tkinfo");
+        if (note)
+            version = sc_uint(note->bytes, CUINFO_TOOLKIT, 2);
+        else if (earlier)
+            version = sc_uint(earlier->bytes, TKINFO_TOOLKIT, 2);
+    }
+    return version < 100 || version > 999 ? 0 : (unsigned)(version / 10 * 1000 + version % 10 * 10);
+}
+
+/* The word after a directive that starts a line. */
+static const char *directive(sc_arena *arena, sc_bytes text, const char *name)
+{
+    for (size_t at = sc_find(text, 0, name); at < text.size; at = sc_find(text, at + 1, name)) {
+        size_t start = at;
+        while (start && (text.data[start - 1] == ' ' || text.data[start - 1] == '\t'))
+            start--;
+        if (start && text.data[start - 1] != '\n')
+            continue;
+        sc_bytes rest = sc_from(text, at + strlen(name));
+        sc_strings words = sc_words(arena, sc_dup_n(arena, rest.data, SC_MIN(rest.size, 64)), " \t\r\n,/");
+        return words.count ? words.at[0] : "";
+    }
+    return "";
+}
+
+static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
+{
+
+    sc_image image = {.kind = SC_IMAGE_PTX,
+                      .arch = sc_arch_parse(directive(arena, text, ".target")),
+                      .isa = sc_isa_parse(directive(arena, text, ".version")),
+                      .payload = text};
+    return image.isa && image.arch.number ? bundle_of(arena, image) : (sc_bundle){0};
+}
+
+typedef enum { AMONG_DATA, ALONE, FOR_RUNTIME, FOR_LINKER } setting;
+
+/* Where the bytes hold other data too, a magic number without a whole image behind it is chance. */
+static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_code *code)
+{
+    bool only_fatbins = where != AMONG_DATA;
+    size_t cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC),
+           fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
+    while (SC_MIN(cubin, fatbin) < bytes.size) {
+        size_t at = SC_MIN(cubin, fatbin);
+        sc_bundle bundle =
+            at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
+        bundle.registered = where == FOR_RUNTIME;
+        bundle.relocatable = where == FOR_LINKER;
+        if (bundle.bytes.data)
+            SC_PUSH(arena, code->bundles, bundle);
+        else if (only_fatbins)
+            code->damage = "a fatbin in it is cut short or damaged";
+        at += bundle.bytes.data ? bundle.bytes.size : 1;
+        fatbin = fatbin < at ? sc_find(bytes, at, SC_FATBIN_MAGIC) : fatbin;
+        cubin = cubin < at ? sc_find(bytes, at, CUBIN_MAGIC) : cubin;
+    }
+}
+
+/* PTX among data is text that ends at the first byte that is none. A template for it has no kernel, or has
+ * fields to be filled in. What lies in a fatbin or a cubin, from `first_bundle` on, is a part of that. */
+static void search_for_ptx(sc_arena *arena, sc_bytes bytes, size_t first_bundle, const sc_device_code *code,
+                           sc_device_code *found)
+{
+    for (size_t at = sc_find(bytes, 0, ".version "), end; at < bytes.size;
+         at = sc_find(bytes, end, ".version ")) {
+        for (end = at; end < bytes.size && (isprint(bytes.data[end]) || isspace(bytes.data[end]));)
+            end++;
+        sc_bytes text = sc_slice(bytes, at, end - at);
+        while (text.data[text.size - 1] != '}' && text.size > 1)
+            text.size--;
+        while (first_bundle < code->bundles.count &&
+               code->bundles.at[first_bundle].bytes.data + code->bundles.at[first_bundle].bytes.size <=
+                   text.data)
+            first_bundle++;
+        const sc_bundle *next = first_bundle < code->bundles.count ? &code->bundles.at[first_bundle] : NULL;
+        if ((next && next->bytes.data <= text.data) || !sc_holds(text, ".entry") || sc_holds(text, "%s(") ||
+            sc_holds(text, "{}("))
+            continue;
+        sc_bundle bundle =
+            read_ptx(arena, (sc_bytes){(uint8_t *)sc_dup_n(arena, text.data, text.size), text.size});
+        if (bundle.bytes.data)
+            SC_PUSH(arena, found->bundles, bundle);
+    }
+}
+
+static void search_data(sc_arena *arena, sc_bytes bytes, sc_device_code *code)
+{
+    size_t first = code->bundles.count;
+    search(arena, bytes, AMONG_DATA, code);
+    sc_device_code texts = {0};
+    if (code->stands_alone)
+        search_for_ptx(arena, bytes, first, code, &texts);
+    SC_EACH (bundle, texts.bundles)
+        SC_PUSH(arena, code->bundles, *bundle);
+}
+
+static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)
+{
+    SC_EACH (section, elf->sections) {
+        bool relocatable = sc_equal(section->name, "__nv_relfatbin");
+        /* What the device link has made of it replaces it. */
+        if (relocatable && sc_elf_section(elf, ".nv_fatbin"))
+            continue;
+        if (relocatable || sc_equal(section->name, ".nv_fatbin"))
+            search(arena, section->bytes, relocatable ? FOR_LINKER : FOR_RUNTIME, code);
+        else if (sc_starts(section->name, ".lrodata") ||
+                 (in_data && section->type == SHT_PROGBITS &&
+                  (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
+            search_data(arena, section->bytes, code);
+    }
+}
+
+void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *code)
+{
+    search_sections(arena, elf, true, code);
+}
+
+/* A compiler or a profiler also carries images in its data, which it never loads as they stand. */
+static bool loads_images_itself(const sc_dso *dso)
+{
+    /* TVM's runtime loads what a module keeps under one of these names. */
+    sc_name blob = sc_name_of("__tvm_ffi__library_bin", NULL, true),
+            older = sc_name_of("__tvm_dev_mblob", NULL, true);
+    if (sc_dso_defines(dso, &blob) || sc_dso_defines(dso, &older))
+        return true;
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        const char *name = sc_symbol_at(&dso->symbols, i).name;
+        if (strstr(name, "Load") && sc_glob("*cu*[ye]Load[DF]at*", name))
+            return true;
+    }
+    return false;
+}
+
+void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_code *code)
+{
+    sc_elf elf;
+    if (file->dso && (sc_elf_read(arena, file->bytes, &elf) || !elf.sections.count)) {
+        search(arena, sc_from(file->bytes, 1), AMONG_DATA, code);
+    } else if (file->dso) {
+        bool in_data =
+            !sc_elf_section(&elf, ".nv_fatbin") && (code->stands_alone || loads_images_itself(file->dso));
+        search_sections(arena, &elf, in_data, code);
+    } else if (file->kind == SC_FATBIN) {
+        search(arena, file->bytes, ALONE, code);
+    } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {
+        sc_bundle bundle =
+            file->kind == SC_PTX ? read_ptx(arena, file->bytes) : read_cubin(arena, file->bytes);
+        if (bundle.bytes.data)
+            SC_PUSH(arena, code->bundles, bundle);
+        else
+            code->damage = file->kind == SC_PTX ? "its .version or .target cannot be read"
+                                                : "the cubin is cut short or damaged";
+    }
+}

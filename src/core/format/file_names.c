@@ -1,0 +1,89 @@
+#include "core/format/file_names.h"
+
+#include "core/base/text.h"
+
+#include <ctype.h>
+
+bool sc_is_dll_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return dot && (strcasecmp(dot, ".dll") == 0 || strcasecmp(dot, ".pyd") == 0);
+}
+
+bool sc_is_named_for_windows(const char *name)
+{
+    return sc_is_dll_name(name) || sc_ends(name, ".exe");
+}
+
+bool sc_is_extension_suffix(const char *suffix)
+{
+    static const char *patterns[] = {".so", ".abi3.so", ".cpython-*.so", ".pyd", ".cp3*-win_*.pyd"};
+    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, suffix);
+}
+
+const char *sc_python_tag(const char *name)
+{
+    const char *tag = strstr(sc_basename(name), sc_ends(name, ".pyd") ? ".cp3" : ".cpython-");
+    return tag ? tag + 1 : NULL;
+}
+
+bool sc_is_standard_extension(const char *path)
+{
+    return strstr(path, "/lib-dynload/") ||
+           (strstr(path, "/DLLs/") && sc_ends(path, ".pyd") && !strstr(path, "-packages/"));
+}
+
+bool sc_is_library_name(const char *name)
+{
+    const char *suffix = strstr(name, ".so.");
+    return sc_ends(name, ".so") || sc_is_dll_name(name) ||
+           (suffix && isdigit((unsigned char)suffix[4]) && !sc_is_named_as_data(name));
+}
+
+bool sc_is_named_as_module(const char *name)
+{
+    static const char *suffixes[] = {".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl", ".pt2"};
+    return sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, strrchr(name, '.')) ||
+           sc_is_library_name(name);
+}
+
+bool sc_is_named_as_link_input(const char *name)
+{
+    return sc_ends(name, ".a") || sc_ends(name, ".bc");
+}
+
+bool sc_is_named_as_archive(const char *name)
+{
+    static const char *suffixes[] = {".tar",      ".tgz", ".zip",  ".7z",  ".conda", ".deb",
+                                     ".rpm",      ".jar", ".mar",  ".sif", ".sqsh",  ".sqfs",
+                                     ".squashfs", ".egg", ".nemo", ".txz", ".tbz2"};
+    name = sc_basename(name);
+    const char *dot = strrchr(name, '.');
+    return dot &&
+           (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) || sc_glob("*.so.[gx]z", name) ||
+            sc_ends(name, ".so.zst") || (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
+}
+
+/* Opening a file costs more than checking it, and these are nine files in ten. */
+bool sc_is_named_as_data(const char *name)
+{
+    static const char *const suffixes[] = {"py",    "pyc",  "pyi", "h",   "hpp",  "cuh",  "c",
+                                           "cc",    "cpp",  "cu",  "inl", "txt",  "json", "md",
+                                           "rst",   "html", "js",  "css", "yaml", "yml",  "toml",
+                                           "cmake", "pxd",  "pyx", "png", "svg",  "gz",   "mo"};
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < SC_COUNT(suffixes); i++)
+        if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
+            return !sc_ends(name, ".tar.gz") && !sc_ends(name, ".so.gz");
+    return false;
+}
+
+const char *sc_library_stem(sc_arena *arena, const char *name)
+{
+    enum { HASH_DIGITS = 8 };
+    name = sc_basename(name);
+    const char *stem = sc_dup_n(arena, name, strcspn(name, ".")), *dash = strrchr(stem, '-');
+    bool hashed =
+        dash && strlen(dash + 1) == HASH_DIGITS && strspn(dash + 1, "0123456789abcdef") == HASH_DIGITS;
+    return hashed ? sc_dup_n(arena, stem, (size_t)(dash - stem)) : stem;
+}

@@ -1,0 +1,39 @@
+#include "core/format/machine.h"
+
+#include "core/base/text.h"
+
+static const sc_abi abis[] = {
+    {"x86_64", "x86_64-linux-gnu", "lib64", EM_X86_64, 0x303, R_X86_64_JUMP_SLOT, R_X86_64_COPY,
+     R_X86_64_TPOFF64},
+    {"aarch64", "aarch64-linux-gnu", "lib64", EM_AARCH64, 0xa03, R_AARCH64_JUMP_SLOT, R_AARCH64_COPY,
+     R_AARCH64_TLS_TPREL},
+    {"i686", "i386-linux-gnu", "lib32", EM_386 | SC_32_BIT, 0x003, R_386_JMP_SLOT, R_386_COPY,
+     R_386_TLS_TPOFF},
+    {"win_amd64", "", "", SC_WINDOWS_X86_64},
+};
+
+const sc_abi *sc_abi_of(sc_machine machine)
+{
+    for (size_t i = 0; i < SC_COUNT(abis); i++)
+        if (abis[i].machine == machine)
+            return &abis[i];
+    return NULL;
+}
+
+const char *sc_machine_name(sc_arena *arena, sc_machine machine)
+{
+    const sc_abi *abi = sc_abi_of(machine);
+    if (!abi && machine & SC_WINDOWS)
+        return machine & SC_32_BIT ? "32-bit Windows" : "Windows on Arm";
+    return abi ? abi->name
+               : sc_format(arena, "ELF machine %u%s", machine & 0xffff,
+                           machine & SC_32_BIT ? " (32-bit)" : "");
+}
+
+sc_machine sc_machine_named(const char *name)
+{
+    for (size_t i = 0; i < SC_COUNT(abis); i++)
+        if (sc_starts(name, abis[i].name))
+            return abis[i].machine;
+    return 0;
+}

@@ -1,0 +1,26 @@
+sources += files(
+  'archive.c',
+  'coff.c',
+  'coff_object.c',
+  'compressed.c',
+  'csv.c',
+  'cuda_names.c',
+  'device_code.c',
+  'dso.c',
+  'dso_read.c',
+  'dso_store.c',
+  'elf.c',
+  'file_names.c',
+  'identify.c',
+  'ldcache.c',
+  'machine.c',
+  'object.c',
+  'pe.c',
+  'signature.c',
+  'unpack.c',
+  'zip.c',
+)
+linux_sources += files(
+  'dwarf.c',
+  'dwarf_types.c',
+)

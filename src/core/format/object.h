@@ -1,0 +1,53 @@
+/* What a relocatable object needs and offers. */
+#pragma once
+
+#include "core/base/map.h"
+#include "core/format/coff.h"
+#include "core/format/elf.h"
+#include "core/format/signature.h"
+
+typedef struct sc_object_need {
+    const char *name;
+    uint32_t index;
+    bool weak;
+} sc_object_need;
+
+typedef struct sc_definition {
+    const char *name;
+    bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
+    bool is_function, is_hidden, is_thread_local;
+} sc_definition;
+
+typedef struct sc_object {
+    const char *name;
+    sc_elf elf;
+    SC_VEC(sc_object_need) needs;
+    SC_VEC(sc_definition) definitions;
+    sc_bytes coff;                   /* of an object for Windows, whose `elf` has only sections */
+    const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
+} sc_object;
+
+/* Returns NULL, or what is wrong with the file. */
+const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object);
+
+/* CREL, which clang writes with -Wa,--crel. */
+bool sc_has_compact_relocations(const sc_elf *elf);
+
+/* Data in a second section called .text, as CuTe DSL wrote up to 4.4. ld takes it, and JITLink does not. */
+bool sc_is_writable_text(const sc_section *section);
+
+typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;
+sc_hook_kind sc_section_hook_kind(const sc_section *section);
+
+enum {
+    SC_REFERENCED = 1,
+    SC_NEAR_REFERENCE = 2,
+    SC_THREAD_LOCAL_REFERENCE = 4,
+    SC_STATIC_TLS_REFERENCE = 8,
+    SC_CALLED = 16
+};
+/* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
+ * that another object's displace. NULL if its relocations cannot be read. */
+const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);
+/* The part of sc_object_read that is for Windows. */
+const char *sc_coff_read_object(sc_arena *arena, const sc_coff *coff, sc_object *object);

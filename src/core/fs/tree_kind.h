@@ -1,0 +1,40 @@
+/* What a kind of tree must supply. disk_tree.c serves a disk and an image's layers, memory_tree.c a wheel
+ * and a snapshot, and overlay.c one tree over another. Only fs/ includes this. */
+#pragma once
+
+#include "core/fs/tree.h"
+
+typedef struct sc_tree_kind {
+    const sc_file *(*open)(sc_arena *arena, sc_tree *tree, const char *path);
+    /* Without reading it: SC_MISSING, SC_DIRECTORY, or SC_UNRECORDED for any other file. */
+    sc_kind (*look)(sc_arena *arena, sc_tree *tree, const char *path);
+    sc_bytes (*read)(sc_arena *arena, sc_tree *tree, const char *path);
+    int (*read_directory)(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries);
+    const char *(*real_path)(sc_arena *arena, sc_tree *tree, const char *path);
+    const char *(*link_target)(sc_arena *arena, sc_tree *tree, const char *path); /* may be NULL */
+    const char *(*disk_path)(sc_arena *arena, sc_tree *tree, const char *path);   /* likewise */
+} sc_tree_kind;
+
+struct sc_tree {
+    const sc_tree_kind *kind;
+    const char *root;        /* NULL in memory */
+    const sc_layers *layers; /* if set, they stand in for the disk */
+    const struct sc_overlay *overlay;
+    sc_access access;
+    bool complete;
+    sc_tree_log *log;
+
+    atomic_size_t whole_files, whole_bytes;
+    pthread_mutex_t lock; /* over all that follows */
+    sc_arena arena;
+    uint64_t visit, last_id;
+    sc_map paths; /* on disk: path to path_state */
+    sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
+    sc_map listings, aliases;
+    sc_map spellings; /* a visit and a directory, to its names by their lower case */
+};
+
+sc_tree *sc_tree_new(sc_arena *arena, sc_tree settings);
+/* One that has only its kind: missing, unrecorded, a directory or special. */
+const sc_file *sc_bare_file(sc_kind kind);
+void sc_log_file(sc_tree *tree, const char *path, const sc_file *file);

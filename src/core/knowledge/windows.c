@@ -1,0 +1,17 @@
+#include "core/knowledge/windows.h"
+
+#include "core/knowledge/tables.h"
+
+const sc_value *sc_windows_row(sc_arena *arena, const char *name)
+{
+    name = sc_lower_case(arena, name);
+    SC_EACH (row, sc_known_windows_libraries.members)
+        if (sc_matches(row->value, "names", name))
+            return row->value;
+    return NULL;
+}
+
+bool sc_is_system_dll(sc_arena *arena, const char *name)
+{
+    return sc_get(sc_windows_row(arena, name), "of");
+}

@@ -1,0 +1,13 @@
+/* One dlopen or execve, in glibc's order: map the closure, check versions, relocate. */
+#pragma once
+
+#include "core/loader/process.h"
+
+enum {
+    SC_AS_PROGRAM = 1, /* execve, in an empty process */
+    SC_WITH_BINDINGS = 2,
+    SC_KEEP_LOCAL = 4,  /* later libraries do not see it */
+    SC_KEEP_BROKEN = 8, /* a module with faults still offers its names, so that one fault is told once */
+};
+
+sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how);

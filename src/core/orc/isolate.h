@@ -1,0 +1,31 @@
+/* Requests to LLVM, which may crash or hang on damaged input. Each is answered in this process, in a forked
+ * copy of it, or in the helper program. */
+#pragma once
+
+#include "core/orc/jit.h"
+#include "core/os/subprocess.h"
+
+/* Answers that were given before. Most machines of a fleet lead to the very same link. */
+typedef struct sc_llvm_memory sc_llvm_memory;
+sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena);
+
+typedef struct sc_isolation {
+    bool wanted;
+    bool has_one_thread; /* the caller says so */
+    unsigned seconds;
+    sc_llvm_memory *memory;   /* may be NULL; one thread at a time may make requests with it */
+    struct sc_linker *linker; /* may be NULL; likewise */
+} sc_isolation;
+
+/* Says that a link is likely. Where it would be done in a forked copy, that starts LLVM meanwhile. */
+void sc_expect_link(sc_arena *arena, sc_isolation *isolation);
+/* Says that many may come. One forked copy, which lives as long as the arena, then does them all. */
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation);
+
+/* Links against placeholder addresses. The output is ORC's errors, one a line. */
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
+                                      const sc_jit_plan *plan);
+/* The output is that of sc_jit_compile. */
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir);
+/* Answers a request that one of those two has made. */
+sc_server sc_serve_llvm;

@@ -1,0 +1,146 @@
+/* LLVM IR to an object, since code generation adds needs of its own, such as memcpy. */
+#include "core/format/machine.h"
+#include "core/orc/jit.h"
+#include "core/orc/llvm/llvm.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/TargetMachine.h>
+
+typedef struct compilation {
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMTargetMachineRef machine;
+    LLVMMemoryBufferRef object;
+    sc_llvm_messages errors;
+} compilation;
+
+static void end_compilation(void *resource)
+{
+    compilation *job = resource;
+    if (job->object)
+        LLVMDisposeMemoryBuffer(job->object);
+    if (job->machine)
+        LLVMDisposeTargetMachine(job->machine);
+    if (job->context)
+        LLVMContextDispose(job->context);
+    *job = (compilation){0};
+}
+
+/* Without a handler, LLVM prints an error and exits. */
+static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
+{
+    char *text = LLVMGetDiagInfoDescription(diagnostic);
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+        sc_llvm_note(context, text);
+    LLVMDisposeMessage(text);
+}
+
+static bool succeeded(compilation *job, LLVMBool failed, char **message)
+{
+    if (failed)
+        sc_llvm_note(&job->errors, *message ? *message : "LLVM gave no reason");
+    LLVMDisposeMessage(*message);
+    *message = NULL;
+    return !job->errors.text[0];
+}
+
+static void put_name(sc_buffer *out, LLVMValueRef global)
+{
+    size_t size;
+    const char *name = LLVMGetValueName2(global, &size);
+    LLVMLinkage linkage = LLVMGetLinkage(global);
+    if (!size || sc_starts(name, "llvm.") || linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage)
+        return;
+    if (!LLVMIsDeclaration(global) && linkage != LLVMAvailableExternallyLinkage)
+        sc_put(out, linkage == LLVMExternalLinkage ? "T" : "W");
+    else if (LLVMGetFirstUse(global))
+        sc_put(out, linkage == LLVMExternalWeakLinkage ? "w" : "U");
+    else
+        return;
+    sc_append(out, name, strlen(name) + 1);
+}
+
+static void put_names(sc_buffer *out, LLVMModuleRef module, const char *triple)
+{
+    sc_putf(out, "%c", SC_COMPILED_NAMES);
+    sc_append(out, triple, strlen(triple) + 1);
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+        put_name(out, at);
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        put_name(out, at);
+    for (LLVMValueRef at = LLVMGetFirstGlobalAlias(module); at; at = LLVMGetNextGlobalAlias(at))
+        put_name(out, at);
+}
+
+/* As part of a program, a variable would be reached by a model that only the system's linker can lay out. */
+static void treat_as_library(LLVMModuleRef module)
+{
+    for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
+        if (LLVMIsThreadLocal(at))
+            LLVMSetThreadLocalMode(at, LLVMGeneralDynamicTLSModel);
+    enum { MOST_FLAGS = 256, KEY = 1, VALUE = 2, OPERANDS = 3 };
+    LLVMValueRef flags[MOST_FLAGS], operands[OPERANDS];
+    unsigned count = LLVMGetNamedMetadataNumOperands(module, "llvm.module.flags"), size;
+    if (count > MOST_FLAGS)
+        return;
+    LLVMGetNamedMetadataOperands(module, "llvm.module.flags", flags);
+    /* The verifier has seen to it that each flag has three operands, and a string as its key. */
+    for (unsigned i = 0; i < count; i++) {
+        LLVMGetMDNodeOperands(flags[i], operands);
+        const char *key = LLVMGetMDString(operands[KEY], &size);
+        if (size == strlen("PIE Level") && memcmp(key, "PIE Level", size) == 0)
+            LLVMReplaceMDNodeOperandWith(
+                flags[i], VALUE,
+                LLVMValueAsMetadata(
+                    LLVMConstInt(LLVMInt32TypeInContext(LLVMGetModuleContext(module)), 0, false)));
+    }
+}
+
+static void generate(compilation *job, sc_buffer *out)
+{
+    char *message = NULL;
+    LLVMTargetRef target;
+    const char *triple = LLVMGetTarget(job->module);
+    sc_llvm_put_signatures(out, job->module);
+    if (*triple && (sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
+                    strstr(triple, "windows"))) {
+        put_names(out, job->module, triple);
+        return;
+    }
+    if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &message), &message))
+        return;
+    /* As lli does: IR may use an intrinsic of this processor without saying so. */
+    char *processor = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
+    job->machine = LLVMCreateTargetMachine(target, LLVM_HOST_TRIPLE, processor, features,
+                                           LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMDisposeMessage(processor);
+    LLVMDisposeMessage(features);
+    treat_as_library(job->module);
+    if (!succeeded(job,
+                   LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile, &message,
+                                                       &job->object),
+                   &message))
+        return;
+    sc_putf(out, "%c", SC_COMPILED_OBJECT);
+    sc_append(out, LLVMGetBufferStart(job->object), LLVMGetBufferSize(job->object));
+}
+
+void sc_jit_compile(sc_bytes ir, sc_buffer *out)
+{
+    compilation *job = SC_NEW(out->arena, compilation);
+    sc_defer(out->arena, end_compilation, job);
+    sc_jit_start();
+    job->context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(job->context, note_diagnostic, &job->errors);
+    char *message = NULL;
+    LLVMMemoryBufferRef source =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
+    if (succeeded(job, LLVMParseIRInContext(job->context, source, &job->module, &message), &message) &&
+        succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
+        generate(job, out);
+    if (job->errors.text[0])
+        sc_putf(out, "%c%s", SC_COMPILED_ERROR, job->errors.text);
+    end_compilation(job);
+}

@@ -1,0 +1,336 @@
+#include "core/orc/load.h"
+
+#include "core/base/limits.h"
+#include "core/orc/loaded.h"
+#include "core/orc/plan.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdlib.h>
+#include <symcheck/symcheck.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef void (*hook)(void);
+/* glibc passes these to every initializer, and Rust's std::env::args relies on it. */
+typedef void (*initializer)(int argc, char **argv, char **envp);
+
+typedef struct loading {
+    const symcheck_request *request;
+    symcheck_loaded *loaded;
+    sc_arena *arena; /* the loaded's own */
+    const sc_resolution *resolution;
+    sc_map handles; /* by path */
+    void *program;
+    SC_VEC(hook) initializers;
+    sc_strings arguments;         /* of this process, and a NULL */
+    const char *refused, *reason; /* what dlopen or dlsym did not give, and why */
+    const char *link_errors;
+} loading;
+
+static void close_library(void *handle)
+{
+    dlclose(handle);
+}
+
+static void close_descriptor(void *descriptor)
+{
+    if (*(int *)descriptor >= 0)
+        close(*(int *)descriptor);
+}
+
+/* The descriptor stays open with the library, so that the loader never meets its name for another. */
+static const char *path_for_buffer(sc_arena *arena, sc_bytes bytes)
+{
+    int *descriptor = SC_NEW(arena, int);
+    *descriptor = memfd_create("symcheck-module", MFD_CLOEXEC);
+    int error = *descriptor < 0 ? errno : sc_write_all(*descriptor, bytes.data, bytes.size);
+    sc_defer(arena, close_descriptor, descriptor);
+    sc_fail_if_exhausted(arena, error);
+    return sc_format(arena, "/proc/self/fd/%d", *descriptor);
+}
+
+static void *open_library(loading *job, const sc_library *library, int mode)
+{
+    const char *path = library->place.path;
+    void *handle = library->dso->is_program ? job->program : sc_map_get(&job->handles, path);
+    if (job->refused || (handle && !(mode & RTLD_GLOBAL)) || library->dso->is_program)
+        return handle;
+    handle = dlopen(
+        library->file->id ? path : path_for_buffer(job->arena, sc_bytes_of(job->arena, library->file)), mode);
+    if (!handle) {
+        job->refused = path;
+        job->reason = sc_dup(job->arena, dlerror());
+        return NULL;
+    }
+    sc_defer(job->arena, close_library, handle);
+    sc_map_set(job->arena, &job->handles, path, handle);
+    return handle;
+}
+
+static void *open_closure(loading *job, const sc_opening *opening, int scope)
+{
+    /* The loader would not find these by itself, but knows them by name once they are in. */
+    for (size_t i = opening->closure.count; i-- > 1;) {
+        const sc_library *library = opening->closure.at[i];
+        if (!library->parent || library->rule == SC_BY_SEARCH_PATH || library->rule == SC_BY_PACKAGE)
+            open_library(job, library, RTLD_LAZY);
+    }
+    return open_library(job, opening->root,
+                        scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+}
+
+static bool is_of_host(const loading *job, const sc_library *library)
+{
+    sc_libraries host = job->resolution->process->host;
+    SC_EACH (member, host)
+        if ((*member)->file == library->file)
+            return true;
+    return false;
+}
+
+static void open_host_needs(loading *job, const sc_opening *opening)
+{
+    SC_EACH (binding, opening->bindings)
+        if (binding->library && is_of_host(job, binding->library) && !dlsym(job->program, binding->name))
+            open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
+}
+
+static void serve(loading *job, const sc_library *library)
+{
+    struct link_map *map;
+    void *handle = open_library(job, library, RTLD_LAZY);
+    if (handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0)
+        SC_PUSH(job->arena, job->loaded->served, map);
+}
+
+/* Another JIT has its own way to the host's names, and its own order for them. */
+static void serve_search_path(loading *job)
+{
+    const sc_resolution *resolution = job->resolution;
+    symcheck_loaded *loaded = job->loaded;
+    loaded->serves_host = !job->request->foreign_linker;
+    SC_EACH (opening, resolution->opened) {
+        SC_PUSH(job->arena, loaded->libraries, open_closure(job, *opening, RTLD_GLOBAL));
+        SC_EACH (library, (*opening)->closure)
+            if (*library == (*opening)->root ? !(*library)->from_start : !is_of_host(job, *library))
+                serve(job, *library);
+    }
+    SC_EACH (library, resolution->process->host)
+        if (loaded->serves_host)
+            SC_PUSH(job->arena, loaded->libraries, open_library(job, *library, RTLD_LAZY));
+    SC_EACH (source, resolution->sources)
+        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->problem)
+            SC_PUSH(job->arena, loaded->archives, {sc_dup(job->arena, (*source)->place.path)});
+}
+
+static void open_libraries(loading *job)
+{
+    const sc_resolution *resolution = job->resolution;
+    symcheck_loaded *loaded = job->loaded;
+    SC_EACH (opening, resolution->opened)
+        open_closure(job, *opening, RTLD_GLOBAL);
+    /* A later module serves an earlier one, as in a static link. */
+    for (size_t i = resolution->modules.count; i-- > 0;) {
+        const sc_opening *opening = resolution->outcomes[i].opening;
+        if (!opening)
+            continue;
+        open_host_needs(job, opening);
+        SC_EACH (binding, opening->bindings)
+            if (binding->library && !binding->library->asked_as && binding->library != opening->root)
+                open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
+        void *handle = open_closure(job, opening, RTLD_LOCAL);
+        sc_strings names =
+            handle ? sc_module_exports(job->arena, resolution->modules.at[i]) : (sc_strings){0};
+        SC_EACH (name, names)
+            sc_map_set(job->arena, &loaded->addresses, sc_dup(job->arena, *name), dlsym(handle, *name));
+    }
+}
+
+static void *address_of(loading *job, const sc_binding *binding)
+{
+    if (binding->address)
+        return binding->address;
+    /* The process's own malloc or stdout may not be libc's. */
+    void *address =
+        !binding->library || is_of_host(job, binding->library) ? dlsym(job->program, binding->name) : NULL;
+    void *handle = address || !binding->library ? NULL : open_library(job, binding->library, RTLD_LAZY);
+    address = handle ? dlsym(handle, binding->name) : address;
+    if (!address && !job->refused) {
+        job->refused = binding->provider;
+        job->reason = sc_format(job->arena, "it gives no address for %s", binding->name);
+    }
+    return address;
+}
+
+static void collect_hooks(loading *job, const sc_plan *plan)
+{
+    SC_EACH (hooks, plan->hooks)
+        for (size_t i = 0; i < hooks->count; i++) {
+            hook function;
+            const char *array = plan->jit.wanted.at[hooks->wanted].address;
+            memcpy((void *)&function, array + (hooks->backwards ? hooks->count - 1 - i : i) * sizeof function,
+                   sizeof function);
+            /* .ctors may begin with -1 and end with 0. */
+            if (!function || (intptr_t)function == -1)
+                continue;
+            if (hooks->kind == SC_INITIALIZERS)
+                SC_PUSH(job->arena, job->initializers, function);
+            else
+                SC_PUSH(job->arena, job->loaded->finalizers, function);
+        }
+}
+
+static void fill_slots(loading *job, const sc_plan *plan)
+{
+    sc_map given = {0};
+    SC_EACH (symbol, plan->jit.given)
+        sc_map_set(job->arena, &given, symbol->name, symbol->address);
+    for (size_t i = 0; i < plan->slots.count; i++) {
+        const sc_slot *slot = &plan->slots.at[i];
+        char *address = sc_map_get(&given, slot->symbol);
+        /* Only code that the JIT has dropped may use a name that was not given. */
+        if (!address)
+            continue;
+        address += slot->addend;
+        memcpy(plan->jit.wanted.at[plan->first_slot + i].address,
+               slot->holds_value ? address : (void *)&address, sizeof address);
+    }
+}
+
+static void start_thread_storage(loading *job, const sc_plan *plan)
+{
+    sc_thread_storage *storage = plan->storage;
+    SC_EACH (image, storage->images)
+        image->address = plan->jit.wanted.at[image->wanted].address;
+    SC_EACH (binding, plan->bindings) {
+        /* A thread runs such destructors when it ends, so the loader too never unmaps their code. */
+        job->loaded->stays_mapped |= sc_starts(binding->name, "__cxa_thread_atexit");
+        SC_EACH (variable, storage->variables)
+            if (binding->library && sc_equal(variable->name, binding->name))
+                variable->library = open_library(job, binding->library, RTLD_LAZY);
+    }
+    int error = storage->variables.count ? sc_thread_storage_start(job->arena, storage) : 0;
+    if (error) {
+        job->refused = job->resolution->modules.at[0]->name;
+        job->reason = sc_format(job->arena, "no pthread key is left for its thread-local variables (%s)",
+                                sc_error_text(job->arena, error));
+    }
+}
+
+/* A library has no other way to them. Where /proc is not mounted, the program's name stands alone. */
+static sc_strings process_arguments(sc_arena *arena)
+{
+    sc_strings arguments = {0};
+    sc_bytes all = {0};
+    (void)sc_file_read(arena, "/proc/self/cmdline", SC_MAX_TEXT_SIZE, SC_COPY_FILE, &all, NULL);
+    for (size_t at = 0; at < all.size; at += strlen((const char *)all.data + at) + 1)
+        SC_PUSH(arena, arguments, (const char *)all.data + at);
+    if (!arguments.count)
+        SC_PUSH(arena, arguments, program_invocation_name);
+    SC_PUSH(arena, arguments, NULL);
+    return arguments;
+}
+
+static void link_objects(loading *job)
+{
+    sc_arena *arena = job->arena;
+    sc_plan plan = sc_plan_link(arena, job->resolution);
+    for (size_t i = 0; i < plan.bindings.count; i++)
+        plan.jit.given.at[i].address = address_of(job, &plan.bindings.at[i]);
+    size_t own = plan.jit.wanted.count;
+    SC_EACH (unit, job->resolution->units)
+        SC_EACH (definition, (*unit)->object->definitions)
+            if (!definition->is_thread_local)
+                SC_PUSH(arena, plan.jit.wanted, {sc_dup(arena, definition->name), NULL});
+    job->link_errors = job->refused ? NULL : sc_jit_link(arena, &plan.jit);
+    if (job->refused || job->link_errors)
+        return;
+    for (size_t i = own; i < plan.jit.wanted.count; i++)
+        sc_map_set(arena, &job->loaded->addresses, plan.jit.wanted.at[i].name, plan.jit.wanted.at[i].address);
+    fill_slots(job, &plan);
+    start_thread_storage(job, &plan);
+    collect_hooks(job, &plan);
+    if (job->initializers.count)
+        job->arguments = process_arguments(arena);
+    job->loaded->atexit_owner = plan.has_support ? plan.jit.wanted.at[own - 1].address : NULL;
+}
+
+static void prepare(void *context)
+{
+    loading *job = context;
+    job->program = dlopen(NULL, RTLD_LAZY);
+    if (!job->program)
+        sc_fail(job->arena, sc_out_of_memory);
+    sc_defer(job->arena, close_library, job->program);
+    for (const symcheck_loaded *const *load = job->request->earlier; load && *load; load++)
+        SC_PUSH(job->arena, job->loaded->earlier, (symcheck_loaded *)*load);
+    (job->resolution->modules.count ? open_libraries : serve_search_path)(job);
+    if (!job->refused && job->resolution->units.count)
+        link_objects(job);
+}
+
+static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
+{
+    if (resolution->search->loader.abi->machine != SC_NATIVE_MACHINE)
+        return sc_format(arena, "the code is for %s", resolution->search->loader.abi->name);
+    SC_EACH (module, resolution->modules)
+        if ((*module)->names_only || (*module)->file->is.kind == SC_PROGRAM || !(*module)->machine)
+            return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR",
+                             (*module)->name);
+    return resolution->units.count && !sc_jit_version() ? "this build of symcheck has no LLVM" : NULL;
+}
+
+/* A load that is given up has run nothing of its objects, so there is nothing to finalize. */
+static void discard(void *resource)
+{
+    symcheck_loaded **unfinished = (symcheck_loaded **)resource;
+    if (*unfinished)
+        sc_arena_release(&(*unfinished)->arena);
+    free(*unfinished);
+    *unfinished = NULL;
+}
+
+static const char *named_archive(const sc_resolution *resolution)
+{
+    SC_EACH (source, resolution->sources)
+        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->in_directory)
+            return (*source)->place.path;
+    return NULL;
+}
+
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
+{
+    sc_load_result result = {.unloadable = unloadable(arena, resolution)};
+    if (request->foreign_linker && !request->takes_members && !resolution->modules.count)
+        result.archive = named_archive(resolution);
+    if (result.unloadable || result.archive)
+        return result;
+    sc_process_host(resolution->process);
+    symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
+    sc_defer(arena, discard, (void *)unfinished);
+    symcheck_loaded *loaded = *unfinished = calloc(1, sizeof *loaded);
+    if (!loaded)
+        sc_fail(arena, sc_out_of_memory);
+    loading job = {request, .loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
+    const char *failure = sc_guard(job.arena, prepare, &job);
+    if (failure)
+        sc_fail(arena, failure);
+    if (job.refused || job.link_errors) {
+        result.refused = sc_dup(arena, job.refused);
+        result.reason = sc_dup(arena, job.reason);
+        if (!job.refused)
+            result.link = sc_link_failure(arena, resolution, job.link_errors);
+        discard((void *)unfinished);
+        return result;
+    }
+    *unfinished = NULL;
+    loaded->users = 1;
+    SC_EACH (earlier, loaded->earlier)
+        (*earlier)->users++;
+    SC_EACH (function, job.initializers)
+        ((initializer)*function)((int)job.arguments.count - 1, (char **)job.arguments.at, environ);
+    result.loaded = loaded;
+    return result;
+}

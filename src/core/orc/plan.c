@@ -1,0 +1,174 @@
+/* ORC's C API can only look names up, so each object is linked as a copy with names added: one that
+ * stands for the object, and one for each array of initializers or finalizers. */
+#include "core/orc/plan.h"
+
+#include "core/base/embedded.h"
+#include "core/orc/thread_locals.h"
+#include "core/resolve/resolve.h"
+
+#include <stdlib.h>
+
+SC_EMBED(support_object, SC_BUILD_ROOT "/support.o")
+
+int register_exit_handler(void (*handler)(void *), void *argument, void *owner) __asm__("__cxa_atexit");
+
+enum { DEFAULT_PRIORITY = 65536, LOWEST_PRIORITY = 65535 };
+
+static sc_hooks hooks_in(const sc_section *section)
+{
+    sc_hooks hooks = {.kind = sc_section_hook_kind(section),
+                      .priority = DEFAULT_PRIORITY,
+                      .backwards = section->type == SHT_PROGBITS,
+                      .count = section->bytes.size / sizeof(void *)};
+    const char *suffix = *section->name ? strchr(section->name + 1, '.') : NULL;
+    long number = suffix ? (long)(strtoul(suffix + 1, NULL, 10) % DEFAULT_PRIORITY) : 0;
+    if (suffix)
+        hooks.priority = hooks.backwards ? LOWEST_PRIORITY - number : number;
+    if (section->type == SHT_PREINIT_ARRAY)
+        hooks.priority = -1;
+    return hooks;
+}
+
+static const char *want(sc_arena *arena, sc_plan *plan)
+{
+    SC_PUSH(arena, plan->jit.wanted, {sc_format(arena, "symcheck.%zu", plan->jit.wanted.count), NULL});
+    return plan->jit.wanted.at[plan->jit.wanted.count - 1].name;
+}
+
+/* Each common symbol's largest size. */
+static sc_map common_sizes(sc_arena *arena, const sc_resolution *resolution)
+{
+    sc_map sizes = {0};
+    SC_EACH (unit, resolution->units) {
+        const sc_symbol_table *table = &(*unit)->object->elf.symbols;
+        for (size_t i = 1; i < sc_symbol_count(table); i++) {
+            sc_symbol symbol = sc_symbol_at(table, i);
+            const uint64_t *earlier =
+                symbol.section == SC_SECTION_COMMON ? sc_map_get(&sizes, symbol.name) : &symbol.size;
+            if (!earlier || *earlier < symbol.size)
+                sc_map_set(arena, &sizes, symbol.name, sc_copy(arena, &symbol.size, sizeof symbol.size));
+        }
+    }
+    return sizes;
+}
+
+/* Weak, common and COMDAT definitions merge as the resolution merged them: the losers become needs. */
+static void merge_definitions(const sc_resolution *resolution, const sc_unit *unit, const sc_map *commons,
+                              Elf64_Sym *entries)
+{
+    const sc_symbol_table *table = &unit->object->elf.symbols;
+    for (size_t i = 1; i < sc_symbol_count(table); i++) {
+        sc_symbol symbol = sc_symbol_at(table, i);
+        /* JITLink does not know this visibility, which is the same to every linker. */
+        if (symbol.visibility == STV_INTERNAL)
+            entries[i].st_other += STV_HIDDEN - STV_INTERNAL;
+        if (symbol.bind == STB_LOCAL || symbol.section == SHN_UNDEF || !*symbol.name)
+            continue;
+        if (sc_defining_unit(resolution, symbol.name) != unit)
+            entries[i] =
+                (Elf64_Sym){.st_name = entries[i].st_name, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
+        else if (symbol.section == SC_SECTION_COMMON)
+            entries[i].st_size = *(const uint64_t *)sc_map_get(commons, symbol.name);
+    }
+}
+
+const char *sc_plan_object_name(sc_arena *arena, size_t index)
+{
+    return sc_format(arena, "<object %zu>", index);
+}
+
+/* It is only checked, and never run, so it goes in as it is. Any name of its own makes ORC link it. */
+static void add_coff_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index)
+{
+    const sc_unit *unit = resolution->units.at[index];
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), unit->object->coff});
+    SC_EACH (definition, unit->object->definitions)
+        if (definition->strong) {
+            SC_PUSH(arena, plan->jit.wanted, {definition->name, NULL});
+            return;
+        }
+}
+
+static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
+                       const sc_map *commons, sc_tls_layout *layout)
+{
+    const sc_unit *unit = resolution->units.at[index];
+    const sc_elf *elf = &unit->object->elf;
+    if (unit->object->coff.data)
+        add_coff_object(arena, plan, resolution, index);
+    if (!sc_symbol_count(&elf->symbols))
+        return;
+    sc_edit edit = sc_edit_begin(arena, elf);
+    merge_definitions(resolution, unit, commons, sc_edit_symbol(&edit, 0));
+    sc_tls_rewrite(layout, index, &edit);
+    sc_reach_far_data(arena, resolution, &edit, &plan->slots);
+    /* A common symbol, because one in a section would keep that section's needs alive. */
+    sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 1);
+    for (uint32_t i = 1; i < elf->sections.count; i++) {
+        const sc_section *section = &elf->sections.at[i];
+        if (sc_is_writable_text(section))
+            sc_edit_rename(&edit, i);
+        if (sc_section_hook_kind(section)) {
+            sc_hooks hooks = hooks_in(section);
+            hooks.wanted = plan->jit.wanted.count;
+            SC_PUSH(arena, plan->hooks, hooks);
+        } else if (layout->section_offsets[index] && (section->flags & SHF_TLS) && section->bytes.size) {
+            SC_PUSH(arena, plan->storage->images,
+                    {layout->section_offsets[index][i], section->bytes.size, plan->jit.wanted.count});
+        } else {
+            continue;
+        }
+        sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
+    }
+    plan->has_support |= layout->section_offsets[index] != NULL;
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit)});
+}
+
+static int compare_hooks(const void *left, const void *right)
+{
+    const sc_hooks *a = left, *b = right;
+    if (a->priority != b->priority)
+        return a->priority < b->priority ? -1 : 1;
+    return a->wanted < b->wanted ? -1 : 1;
+}
+
+static void give(sc_arena *arena, sc_plan *plan, sc_binding binding)
+{
+    SC_PUSH(arena, plan->jit.given, {binding.name, NULL});
+    SC_PUSH(arena, plan->bindings, binding);
+}
+
+sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
+{
+    sc_plan plan = {.storage = SC_NEW(arena, sc_thread_storage)};
+    sc_tls_layout layout = sc_tls_lay_out(arena, resolution, plan.storage);
+    sc_map commons = common_sizes(arena, resolution), given = {0};
+    for (size_t i = 0; i < resolution->units.count; i++)
+        add_object(arena, &plan, resolution, i, &commons, &layout);
+    plan.first_slot = plan.jit.wanted.count;
+    SC_EACH (slot, plan.slots)
+        SC_PUSH(arena, plan.jit.wanted, {slot->name, NULL});
+    if (plan.hooks.count)
+        qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
+    for (size_t i = 0; i < resolution->modules.count; i++) {
+        if (resolution->outcomes[i].opening)
+            continue;
+        SC_EACH (binding, resolution->outcomes[i].bindings) {
+            if (binding->kind == SC_FROM_LINKER)
+                plan.has_support |=
+                    sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
+            else if (!sc_defining_unit(resolution, binding->name) &&
+                     sc_map_add(arena, &given, binding->name, binding))
+                give(arena, &plan, *binding);
+        }
+    }
+    if (plan.has_support) {
+        SC_PUSH(arena, plan.jit.objects, {"symcheck's support object", support_object()});
+        give(arena, &plan, (sc_binding){SC_ATEXIT_SYMBOL, .address = (void *)register_exit_handler});
+        give(arena, &plan, (sc_binding){SC_STORAGE_SYMBOL, .address = plan.storage});
+        give(arena, &plan,
+             (sc_binding){SC_STORAGE_ADDRESS_SYMBOL, .address = (void *)sc_thread_storage_address});
+        SC_PUSH(arena, plan.jit.wanted, {SC_HANDLE_SYMBOL, NULL});
+    }
+    return plan;
+}

@@ -1,0 +1,182 @@
+#include "core/orc/thread_locals.h"
+
+#include "core/resolve/resolve.h"
+
+#include <inttypes.h>
+
+#define NOT_IN_BLOCK UINT64_MAX
+
+enum { MOST_ALIGNMENT = 1 << 21, MOST_AARCH64_VARIABLES = 1 << 16 };
+
+static bool has_thread_locals(const sc_elf *elf)
+{
+    for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++)
+        if (sc_symbol_at(&elf->symbols, i).type == STT_TLS)
+            return true;
+    return false;
+}
+
+static uint64_t *place_sections(sc_tls_layout *layout, const sc_elf *elf)
+{
+    sc_thread_storage *storage = layout->storage;
+    uint64_t *offsets = sc_alloc(layout->arena, elf->sections.count, sizeof *offsets);
+    for (size_t i = 0; i < elf->sections.count; i++) {
+        const sc_section *section = &elf->sections.at[i];
+        offsets[i] = NOT_IN_BLOCK;
+        if (!(section->flags & SHF_TLS))
+            continue;
+        uint64_t alignment = 1;
+        while (alignment < SC_MIN(section->alignment, MOST_ALIGNMENT))
+            alignment *= 2;
+        offsets[i] = (storage->size + alignment - 1) / alignment * alignment;
+        storage->size = offsets[i] + SC_MIN(section->size, INT32_MAX);
+        storage->alignment = alignment > storage->alignment ? alignment : storage->alignment;
+    }
+    return offsets;
+}
+
+static uint64_t offset_in_unit(const uint64_t *section_offsets, const sc_elf *elf, sc_symbol symbol)
+{
+    uint64_t start = symbol.section < elf->sections.count ? section_offsets[symbol.section] : NOT_IN_BLOCK;
+    return start == NOT_IN_BLOCK ? start : start + symbol.value;
+}
+
+sc_tls_layout sc_tls_lay_out(sc_arena *arena, const sc_resolution *resolution, sc_thread_storage *storage)
+{
+    sc_tls_layout layout = {arena, storage,
+                            (uint64_t **)sc_alloc(arena, resolution->units.count, sizeof(uint64_t *))};
+    for (size_t u = 0; u < resolution->units.count; u++) {
+        const sc_unit *unit = resolution->units.at[u];
+        const sc_elf *elf = &unit->object->elf;
+        if (!has_thread_locals(elf))
+            continue;
+        layout.section_offsets[u] = place_sections(&layout, elf);
+        for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
+            sc_symbol symbol = sc_symbol_at(&elf->symbols, i);
+            uint64_t offset = offset_in_unit(layout.section_offsets[u], elf, symbol);
+            if (symbol.bind != STB_LOCAL && offset != NOT_IN_BLOCK &&
+                sc_defining_unit(resolution, symbol.name) == unit)
+                sc_map_set(arena, &layout.offsets, symbol.name, sc_copy(arena, &offset, sizeof offset));
+        }
+    }
+    return layout;
+}
+
+typedef struct rewriting {
+    sc_tls_layout *layout;
+    const uint64_t *section_offsets;
+    sc_edit *edit;
+    uint32_t resolver; /* the index of the support object's function among the symbols */
+} rewriting;
+
+static sc_tls_variable variable_of(const rewriting *job, sc_symbol symbol, int64_t addend)
+{
+    if (symbol.bind == STB_LOCAL)
+        return (sc_tls_variable){offset_in_unit(job->section_offsets, job->edit->elf, symbol) +
+                                 (uint64_t)addend};
+    const uint64_t *offset = sc_map_get(&job->layout->offsets, symbol.name);
+    return offset ? (sc_tls_variable){*offset + (uint64_t)addend}
+                  : (sc_tls_variable){(uint64_t)addend, symbol.name};
+}
+
+static uint32_t index_of(const rewriting *job, sc_tls_variable variable)
+{
+    sc_tls_layout *layout = job->layout;
+    const char *key =
+        sc_format(layout->arena, "%" PRIu64 " %s", variable.offset, variable.name ? variable.name : "");
+    uint32_t next = (uint32_t)layout->storage->variables.count;
+    if (sc_map_add(layout->arena, &layout->indices, key, sc_copy(layout->arena, &next, sizeof next))) {
+        variable.name = sc_dup(layout->arena, variable.name);
+        SC_PUSH(layout->arena, layout->storage->variables, variable);
+    }
+    return *(const uint32_t *)sc_map_get(&layout->indices, key);
+}
+
+static void retarget(Elf64_Rela *relocation, uint32_t symbol, uint32_t type)
+{
+    relocation->r_info = ELF64_R_INFO(symbol, type);
+}
+
+/* `lea x@tlsgd(%rip), %rdi` becomes `mov $index, %rdi`, which is as long. */
+static bool pass_index(const rewriting *job, uint32_t section, const Elf64_Rela *relocation,
+                       sc_tls_variable variable)
+{
+    static const uint8_t lea[] = {0x48, 0x8d, 0x3d}, mov[] = {0x48, 0xc7, 0xc7};
+    uint8_t *code =
+        sc_edit_code(job->edit, section, relocation->r_offset, sizeof lea, sizeof lea + sizeof(uint32_t));
+    if (!code || memcmp(code, lea, sizeof lea) != 0)
+        return false;
+    uint32_t index = index_of(job, variable);
+    memcpy(code, mov, sizeof mov);
+    memcpy(code + sizeof mov, &index, sizeof index);
+    return true;
+}
+
+/* A relocation that cannot be rewritten stays, so that ORC names it. */
+static bool rewrite_x86_64(void *context, uint32_t section, Elf64_Rela *relocation)
+{
+    const rewriting *job = context;
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    sc_symbol symbol = sc_symbol_at(&job->edit->elf->symbols, ELF64_R_SYM(relocation->r_info));
+    if (type == R_X86_64_TLSGD)
+        return !pass_index(job, section, relocation, variable_of(job, symbol, 0));
+    /* Local-dynamic code asks for the start of the block, and adds offsets that are known now. */
+    if (type == R_X86_64_TLSLD)
+        return !pass_index(job, section, relocation, (sc_tls_variable){0});
+    if (type == R_X86_64_DTPOFF32 || type == R_X86_64_DTPOFF64) {
+        size_t size = type == R_X86_64_DTPOFF32 ? sizeof(uint32_t) : sizeof(uint64_t);
+        uint8_t *field = sc_edit_code(job->edit, section, relocation->r_offset, 0, size);
+        sc_tls_variable variable = variable_of(job, symbol, relocation->r_addend);
+        if (field)
+            memcpy(field, &variable.offset, size);
+        return !field;
+    }
+    if (symbol.section == SHN_UNDEF && sc_equal(symbol.name, "__tls_get_addr"))
+        retarget(relocation, job->resolver, type);
+    return true;
+}
+
+/* In `adrp x0; ldr xN; add x0; blr xN`, the first two fetch our resolver from the GOT, and the third gives it
+ * the index. A direct call might pass through a stub, which changes registers that the caller keeps. */
+static bool rewrite_aarch64(void *context, uint32_t section, Elf64_Rela *relocation)
+{
+    static const uint32_t movz_x0 = 0xd2800000;
+    const rewriting *job = context;
+    uint32_t type = ELF64_R_TYPE(relocation->r_info);
+    if (type == R_AARCH64_TLSDESC_ADR_PAGE21 || type == R_AARCH64_TLSDESC_LD64_LO12) {
+        retarget(relocation, job->resolver,
+                 type == R_AARCH64_TLSDESC_ADR_PAGE21 ? R_AARCH64_ADR_GOT_PAGE : R_AARCH64_LD64_GOT_LO12_NC);
+        relocation->r_addend = 0;
+        return true;
+    }
+    uint8_t *code = sc_edit_code(job->edit, section, relocation->r_offset, 0, sizeof movz_x0);
+    if (type != R_AARCH64_TLSDESC_ADD_LO12 || !code)
+        return type != R_AARCH64_TLSDESC_CALL;
+    sc_symbol symbol = sc_symbol_at(&job->edit->elf->symbols, ELF64_R_SYM(relocation->r_info));
+    uint32_t index = index_of(job, variable_of(job, symbol, relocation->r_addend));
+    if (index >= MOST_AARCH64_VARIABLES)
+        sc_fail(job->layout->arena, "the modules have more than 65536 thread-local variables");
+    uint32_t instruction = movz_x0 | index << 5;
+    memcpy(code, &instruction, sizeof instruction);
+    return false;
+}
+
+void sc_tls_rewrite(sc_tls_layout *layout, size_t unit, sc_edit *edit)
+{
+    const sc_elf *elf = edit->elf;
+    rewriting job = {layout, layout->section_offsets[unit], edit};
+    if (!job.section_offsets)
+        return;
+    bool is_x86 = elf->machine == EM_X86_64;
+    job.resolver =
+        sc_edit_add_symbol(edit, is_x86 ? SC_TLS_GET_ADDR_SYMBOL : SC_TLSDESC_SYMBOL, SHN_UNDEF, 0);
+    sc_edit_relocations(edit, is_x86 ? rewrite_x86_64 : rewrite_aarch64, &job);
+    for (uint32_t i = 1; i < elf->sections.count; i++)
+        if (elf->sections.at[i].flags & SHF_TLS)
+            sc_edit_set_flags(edit, i, elf->sections.at[i].flags & ~(uint64_t)SHF_TLS);
+    for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
+        Elf64_Sym *symbol = sc_edit_symbol(edit, i);
+        if (ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
+            symbol->st_info = ELF64_ST_INFO(ELF64_ST_BIND(symbol->st_info), STT_NOTYPE);
+    }
+}

@@ -1,0 +1,342 @@
+#include "core/os/file.h"
+
+#include "core/base/limits.h"
+#include "core/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Below this size a copy is cheaper than a mapping. */
+enum { SMALL_FILE = 32768 };
+
+const char sc_file_changed[] = "a file was cut short or replaced while it was read";
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+sc_stamp sc_stamp_of(const struct stat *status)
+{
+    return (sc_stamp){status->st_dev, status->st_ino, (uint64_t)status->st_size, nanoseconds(status->st_mtim),
+                      nanoseconds(status->st_ctim)};
+}
+
+bool sc_stamp_equal(sc_stamp a, sc_stamp b)
+{
+    return a.device == b.device && a.inode == b.inode && a.size == b.size && a.written_ns == b.written_ns;
+}
+
+typedef struct held_file {
+    void *data;
+    size_t mapped_size; /* 0 for a copy */
+} held_file;
+
+static void release_file(void *resource)
+{
+    held_file *held = resource;
+    if (held->mapped_size)
+        munmap(held->data, held->mapped_size);
+    else
+        free(held->data);
+}
+
+/* Pipes, and files under /proc and /sys, do not know their size. */
+static int read_to_end(int descriptor, size_t expected, held_file *held, size_t *size)
+{
+    size_t capacity = expected + 4096;
+    *size = 0;
+    for (ssize_t got = 1; got != 0;) {
+        if (!held->data || *size + 1 == capacity) {
+            capacity += *size;
+            void *larger = realloc(held->data, capacity);
+            if (!larger)
+                return ENOMEM;
+            held->data = larger;
+        }
+        got = read(descriptor, (char *)held->data + *size, capacity - 1 - *size);
+        if (got < 0 && errno != EINTR)
+            return errno;
+        *size += got > 0 ? (size_t)got : 0;
+        if (*size > expected + SC_MAX_TEXT_SIZE)
+            return EFBIG;
+    }
+    ((char *)held->data)[*size] = '\0';
+    return 0;
+}
+
+static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t *size)
+{
+    int error = read_to_end(descriptor, stamp.size, held, size);
+    if (error)
+        return error;
+    struct stat after;
+    return fstat(descriptor, &after) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&after)) ? 0 : ESTALE;
+}
+
+static int read_contents(int descriptor, size_t limit, sc_access access, held_file *held, size_t *size,
+                         sc_stamp *stamp)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
+    *stamp = sc_stamp_of(&status);
+    if (stamp->size > limit)
+        return EFBIG;
+    if (access == SC_COPY_FILE || stamp->size <= SMALL_FILE)
+        return copy_contents(descriptor, *stamp, held, size);
+    void *data = mmap(NULL, stamp->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (data == MAP_FAILED)
+        return errno;
+    *held = (held_file){data, stamp->size};
+    *size = stamp->size;
+    return 0;
+}
+
+int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
+                 sc_stamp *stamp)
+{
+    held_file *held = SC_NEW(arena, held_file);
+    sc_defer(arena, release_file, held);
+    sc_stamp unwanted;
+    size_t size = 0;
+    /* O_NONBLOCK keeps a FIFO from blocking the open. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int error = errno;
+    if (descriptor >= 0) {
+        error = read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
+        close(descriptor);
+    }
+    sc_fail_if_exhausted(arena, error);
+    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
+    return error;
+}
+
+int sc_file_read_part(sc_arena *arena, int descriptor, uint64_t offset, size_t size, sc_access access,
+                      sc_bytes *bytes)
+{
+    if (access == SC_COPY_FILE || size <= SMALL_FILE) {
+        uint8_t *copy = sc_alloc(arena, size + 1, 1);
+        *bytes = (sc_bytes){copy, size};
+        for (size_t done = 0; done < size;) {
+            ssize_t got = pread(descriptor, copy + done, size - done, (off_t)(offset + done));
+            if (got == 0 || (got < 0 && errno != EINTR))
+                return got ? errno : ESTALE;
+            done += got > 0 ? (size_t)got : 0;
+        }
+        return 0;
+    }
+    held_file *held = SC_NEW(arena, held_file);
+    sc_defer(arena, release_file, held);
+    size_t lead = offset % (size_t)getpagesize();
+    uint8_t *data = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
+    if (data == MAP_FAILED)
+        return errno;
+    *held = (held_file){data, lead + size};
+    *bytes = (sc_bytes){data + lead, size};
+    return 0;
+}
+
+/* Ctrl-C then waits until a temporary name is gone again. Returns the mask to restore. */
+static sigset_t hold_signals(void)
+{
+    sigset_t held, earlier;
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &held, &earlier);
+    return earlier;
+}
+
+int sc_temporary_file(sc_arena *arena)
+{
+    const char *directory = secure_getenv("TMPDIR");
+    char *name = sc_format(arena, "%s/symcheck-XXXXXX", directory && *directory ? directory : P_tmpdir);
+    sigset_t earlier = hold_signals();
+    int descriptor = mkostemp(name, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(name);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return descriptor;
+}
+
+static int read_pipe(int descriptor, held_file *held, size_t *size)
+{
+    /* A FIFO reads as empty until its writer comes, which may be a moment later, or never. */
+    enum { WAIT_FOR_WRITER_MS = 3000 };
+    bool has_writer = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_FOR_WRITER_MS) > 0;
+    (void)fcntl(descriptor, F_SETFL, 0);
+    int error = read_to_end(descriptor, 0, held, size);
+    return !error && !has_writer && !*size ? EPIPE : error;
+}
+
+int sc_settings_read(sc_arena *arena, const char *path, sc_bytes *bytes)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, bytes, NULL);
+    held_file *held = SC_NEW(arena, held_file);
+    sc_defer(arena, release_file, held);
+    size_t size = 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int error = descriptor < 0 ? errno : read_pipe(descriptor, held, &size);
+    if (descriptor >= 0)
+        close(descriptor);
+    sc_fail_if_exhausted(arena, error);
+    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
+    return error;
+}
+
+int sc_write_all(int descriptor, const void *data, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = write(descriptor, (const char *)data + done, size - done);
+        if (wrote < 0 && errno != EINTR)
+            return errno;
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    return 0;
+}
+
+static int write_and_close(int descriptor, sc_bytes bytes)
+{
+    if (descriptor < 0)
+        return errno;
+    int error = sc_write_all(descriptor, bytes.data, bytes.size);
+    if (!error && fsync(descriptor) != 0 && errno != EINVAL)
+        error = errno;
+    return close(descriptor) != 0 && !error ? errno : error;
+}
+
+int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
+{
+    struct stat earlier;
+    bool exists = stat(path, &earlier) == 0;
+    /* A rename would put a file in the place of a device or a pipe. */
+    if (exists && !S_ISREG(earlier.st_mode)) {
+        /* A FIFO without a reader is then an error and not a wait. */
+        int special = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (special >= 0)
+            (void)fcntl(special, F_SETFL, 0);
+        return write_and_close(special, bytes);
+    }
+    /* The file that a link leads to is replaced, never the link, which may be /dev/stdout. */
+    if (sc_link_target(arena, path)) {
+        int unresolved = sc_resolve_in_root(arena, "", path, &path);
+        if (unresolved)
+            return unresolved;
+    }
+    char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));
+    sigset_t mask = hold_signals();
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    if (descriptor >= 0)
+        (void)fchmod(descriptor, exists ? earlier.st_mode & 0777 : 0644);
+    int error = write_and_close(descriptor, bytes);
+    if (!error && rename(draft, path) != 0)
+        error = errno;
+    if (error && descriptor >= 0)
+        unlink(draft);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    return error;
+}
+
+const char *sc_file_error_text(sc_arena *arena, int error)
+{
+    if (error == ESPIPE)
+        return "not a regular file";
+    if (error == EPIPE)
+        return "it is a pipe with nothing at its other end";
+    return error == ESTALE ? "it changed while it was read" : sc_error_text(arena, error);
+}
+
+static void close_directory(void *resource)
+{
+    DIR **stream = (DIR **)resource;
+    if (*stream)
+        closedir(*stream);
+    *stream = NULL;
+}
+
+int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
+{
+    DIR **stream = SC_NEW(arena, DIR *);
+    sc_defer(arena, close_directory, (void *)stream);
+    *stream = opendir(path);
+    int error = *stream ? 0 : errno;
+    while (*stream) {
+        errno = 0;
+        const struct dirent *entry = readdir(*stream);
+        if (!entry) {
+            error = errno;
+            close_directory((void *)stream);
+        } else if (!sc_equal(entry->d_name, ".") && !sc_equal(entry->d_name, "..")) {
+            SC_PUSH(arena, *entries, {sc_dup(arena, entry->d_name), entry->d_type});
+        }
+    }
+    sc_fail_if_exhausted(arena, error);
+    return error;
+}
+
+const char *sc_absolute(sc_arena *arena, const char *path)
+{
+    char directory[PATH_MAX];
+    path = sc_path_from_host(arena, path);
+    if (path[0] == '/' || !getcwd(directory, sizeof directory))
+        return path;
+    while (sc_starts(path, "./"))
+        path += 1 + strspn(path + 1, "/");
+    return sc_equal(path, ".") || !*path ? sc_dup(arena, directory) : sc_path(arena, directory, path);
+}
+
+bool sc_is_local_directory(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+const char *sc_link_target(sc_arena *arena, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size > 0 ? sc_dup_n(arena, target, (size_t)size) : NULL;
+}
+
+int sc_resolve_in_root(sc_arena *arena, const char *root, const char *path, const char **resolved)
+{
+    const char *done = "/", *rest = *root ? path : sc_absolute(arena, path);
+    unsigned links = 0;
+    while (*(rest += strspn(rest, "/"))) {
+        size_t size = strcspn(rest, "/");
+        const char *name = sc_dup_n(arena, rest, size);
+        rest += size;
+        if (sc_equal(name, ".") || sc_equal(name, "..")) {
+            done = name[1] ? sc_dirname(arena, done) : done;
+            continue;
+        }
+        const char *next = sc_path(arena, done, name);
+        const char *link = sc_link_target(arena, sc_format(arena, "%s%s", root, next));
+        if (!link && errno != EINVAL)
+            return errno;
+        if (!link) {
+            done = next;
+            continue;
+        }
+        if (++links > SC_MAX_SYMLINKS)
+            return ELOOP;
+        done = link[0] == '/' ? "/" : done;
+        rest = sc_format(arena, "%s%s", link, rest);
+    }
+    *resolved = done;
+    return 0;
+}

@@ -1,0 +1,113 @@
+/* What symcheck lacks on Windows. docs/windows.md lists it. */
+#include "commands/job.h"
+#include "core/base/limits.h"
+#include "core/format/compressed.h"
+#include "core/format/readers.h"
+#include "core/orc/load.h"
+#include "core/orc/loaded.h"
+#include "core/os/file.h"
+#include "core/os/program.h"
+#include "core/os/scratch.h"
+#include "sources/image/container.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+#define NO_INSTALLER "`fix` and files of requirements need Linux, which can check a Windows environment too"
+
+void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures)
+{
+}
+
+bool sc_is_container(sc_arena *arena, const char *spelling)
+{
+    sc_bytes bytes;
+    (void)sc_file_read(arena, spelling, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL);
+    return sc_starts(spelling, "docker://") || sc_equal(spelling, "-") || sc_may_be_tar(bytes) ||
+           sc_begins(bytes, "hsqs") || access(sc_path(arena, spelling, "oci-layout"), F_OK) == 0;
+}
+
+const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_image_options *options,
+                              sc_container *container)
+{
+    return "container images are read only on Linux; check it in WSL";
+}
+
+sc_machine sc_machine_of_platform(const char *platform)
+{
+    return 0;
+}
+
+sc_program_result sc_run_program(sc_arena *arena, sc_strings words, sc_strings environment,
+                                 sc_listener listener)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
+const char *sc_scratch_directory(sc_arena *arena)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
+void sc_scratch_write(sc_arena *arena, const char *path, const char *text)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
+void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
+void sc_scratch_remove(const char *path)
+{
+}
+
+void sc_job_command(sc_command *command, const sc_job_request *request)
+{
+}
+
+sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
+{
+    return NULL;
+}
+
+void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
+{
+}
+
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
+{
+}
+
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir)
+{
+    sc_buffer answer = {.arena = arena};
+    sc_jit_compile(ir, &answer);
+    return (sc_subprocess_result){true, {(const uint8_t *)answer.data, answer.size}};
+}
+
+sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
+{
+    return (sc_link_result){options->left_out == SC_LINKED ? SC_LINK_NO_LLVM : options->left_out};
+}
+
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
+{
+    return (sc_load_result){.unloadable = "modules are loaded only on Linux"};
+}
+
+void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
+{
+    return NULL;
+}
+
+const symcheck_module *sc_loaded_take_member(symcheck_loaded *loaded, const char *name)
+{
+    return NULL;
+}
+
+void sc_loaded_close(symcheck_loaded *loaded)
+{
+}
+/* NOLINTEND(misc-unused-parameters) */

@@ -1,0 +1,84 @@
+#include "core/report/writers.h"
+
+#include "core/base/demangle.h"
+
+static void add_module(sc_value *modules, const symcheck_report *report, const sc_module_report *module)
+{
+    sc_value *object = sc_set_new(modules, NULL, SC_OBJECT);
+    sc_set_text(object, "path", module->path);
+    sc_set_text(object, "kind", module->kind);
+    sc_set_text(object, "link", module->link);
+    sc_value *unresolved = sc_set_new(object, "unresolved", SC_ARRAY);
+    sc_value *resolved = sc_set_new(object, "resolved", SC_ARRAY);
+    for (size_t i = 0; i < module->need_count; i++) {
+        const sc_need *need = &report->needs.at[module->first_need + i];
+        sc_value *row = sc_set_new(need->shown.provider ? resolved : unresolved, NULL, SC_OBJECT);
+        sc_set_text(row, "name", need->shown.name);
+        sc_set_text(row, "version", need->shown.version);
+        sc_set_text(row, "demangled", sc_demangle(modules->arena, need->shown.name));
+        sc_set_text(row, "provider", need->shown.provider);
+        if (!need->shown.provider)
+            sc_set_text(row, "fails", need->at_call ? "at first call" : "at load");
+    }
+    if (module->images)
+        sc_set(object, "images", module->images);
+}
+
+static void add_finding(sc_value *findings, const sc_finding *finding)
+{
+    const symcheck_finding *shown = &finding->prose.shown;
+    sc_value *object = sc_set_new(findings, NULL, SC_OBJECT);
+    sc_set_text(object, "code", shown->code);
+    sc_set_text(object, "cause_id", shown->cause_id);
+    static const char *const evidence[] = {"seen", "read", "guessed"};
+    sc_set_text(object, "severity", sc_severity_name(shown->severity));
+    sc_set_text(object, "evidence", evidence[finding->evidence - SC_SEEN]);
+    sc_set_text(object, "subject", shown->subject);
+    sc_set_text(object, "message", shown->message);
+    SC_EACH (fact, finding->facts) {
+        if (fact->name[0] == '_')
+            continue;
+        if (fact->text)
+            sc_set_text(object, fact->name, fact->text);
+        else
+            sc_set_strings(object, fact->name, fact->list);
+    }
+    sc_value *searched = finding->searched.count ? sc_set_new(object, "searched", SC_ARRAY) : NULL;
+    SC_EACH (place, finding->searched)
+        sc_set_text(searched, NULL, place->shown.path);
+    if (finding->prose.details.count)
+        sc_set_strings(object, "details", finding->prose.details);
+    sc_set_text(object, "cause", shown->cause);
+    sc_set_text(object, "fix", shown->fix ? shown->fix : "");
+    sc_set_text(object, "checked", finding->prose.checked);
+    sc_set_text(object, "accepted", shown->accepted);
+    sc_buffer text = {.arena = findings->arena};
+    sc_render_finding(&text, finding, false);
+    sc_set_text(object, "text", text.data);
+}
+
+sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
+{
+    sc_value *root = sc_value_new(arena, SC_OBJECT);
+    sc_set_number(root, "schema", 1);
+    sc_set_boolean(root, "ok", sc_report_status(report) == SYMCHECK_OK);
+    sc_set_text(root, "summary", report->summary);
+    if (report->given.count)
+        sc_set_strings(root, "scanned", report->given);
+    sc_value *searched = sc_set_new(root, "searched", SC_ARRAY);
+    SC_EACH (entry, report->searched) {
+        sc_value *row = sc_set_new(searched, NULL, SC_OBJECT);
+        sc_set_text(row, "path", entry->shown.path);
+        sc_set_text(row, "origin", entry->shown.origin);
+        sc_set_text(row, "status", entry->shown.status);
+    }
+    sc_value *modules = sc_set_new(root, "modules", SC_ARRAY);
+    SC_EACH (module, report->modules)
+        add_module(modules, report, *module);
+    sc_value *findings = sc_set_new(root, "findings", SC_ARRAY);
+    SC_EACH (finding, report->findings)
+        add_finding(findings, *finding);
+    SC_EACH (section, report->sections->members)
+        sc_set(root, section->key, section->value);
+    return root;
+}

@@ -1,0 +1,137 @@
+#!/usr/bin/env python3
+"""Turns the catalogue of causes into C and into docs, and checks its templates against the source.
+
+A causes.json lies beside the rules that report its causes. Each row becomes the constant sc_cause_NAME. Its
+id is its name with hyphens, unless it gives one. "like" takes the code, the message and the details of
+another row. A row without a message is laid over a finding, to explain it. template.h describes the texts.
+
+causes.py c HEADER SOURCE
+causes.py check STAMP FILE...
+causes.py docs
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+TEXTS = ("message", "cause", "fix", "details")
+FIELD = re.compile(r"\{(\??)(--[a-z]+|\w+)(:\w+|#[\w ]+|\|[^{}|]*\|[^{}|]*)?\}")
+STYLES = set(re.findall(r'sc_equal\(style, "(:\w+)"\)', (HERE / "template.c").read_text()))
+Cause = dict[str, Any]
+
+
+def read_causes() -> dict[str, Cause]:
+    written: dict[str, Cause] = {}
+    for path in sorted(HERE.parents[1].rglob("causes.json")):
+        written |= json.loads(path.read_text())
+    causes = {}
+    for name, row in written.items():
+        like = written.get(row.get("like", ""), {})
+        shared: Cause = {key: like[key] for key in ("code", "message", "details") if key in like}
+        causes[name] = {"id": name.replace("_", "-"), **shared, **row}
+        causes[name]["details"] = "\n".join(causes[name].get("details", [])) or None
+    return causes
+
+
+def write_c(header: Path, source: Path) -> None:
+    def literal(text: str | None) -> str:
+        return json.dumps(text, ensure_ascii=False).replace("??", "?\\?") if text else "NULL"
+
+    declarations, definitions = ["#pragma once", '#include "core/report/finding.h"'], ['#include "causes.h"']
+    for name, cause in read_causes().items():
+        code = "SC_" + cause.get("code", "code-count").upper().replace("-", "_")
+        texts = ", ".join(literal(cause.get(key)) for key in TEXTS)
+        declarations.append(f"extern const sc_cause sc_cause_{name};")
+        definitions.append(f"const sc_cause sc_cause_{name} = {{{literal(cause['id'])}, {code}, {texts}}};")
+    header.write_text("\n".join(declarations) + "\n")
+    source.write_text("\n".join(definitions) + "\n")
+
+
+def template_problems(template: str, facts: set[str]) -> list[str]:
+    problems = []
+    for _, name, style in FIELD.findall(template):
+        if name not in facts and not name.startswith("--"):
+            problems.append(f"no rule gives the fact {name}")
+        if style.startswith(":") and style not in STYLES:
+            problems.append(f"{style} is no style")
+    rest = FIELD.sub("", template)
+    if "{" in rest or rest.count("[[") != rest.count("]]"):
+        problems.append("its braces or brackets do not pair")
+    return problems
+
+
+def problems_in(source: str) -> list[str]:
+    """A misspelt fact would drop a sentence in silence, so each must be both given and used."""
+    causes = read_causes()
+    given = set(re.findall(r'\{"(\w+)",', source)) | {"subject", "_details", "_checked"}
+    templates = [(name, cause.get(key) or "") for name, cause in causes.items() for key in TEXTS]
+    problems = [f"{name}: {each}" for name, text in templates for each in template_problems(text, given)]
+    problems += [
+        f"{name}: no rule reports it" for name in causes if not re.search(rf"sc_cause_{name}\b", source)
+    ]
+    asked = set(re.findall(r'sc_fact_of\([^,]+, "(\w+)"\)', source))
+    used = asked | {name for _, name, _ in FIELD.findall(source + "".join(text for _, text in templates))}
+    problems += [f"no rule gives the fact {name}" for name in sorted(asked - given)]
+    hidden = set(re.findall(r'\{"(_[a-z]\w+)",', source))
+    return problems + [f"no template uses the fact {name}" for name in sorted(hidden - used)]
+
+
+def plain(template: str) -> str:
+    """The last choice, without the optional parts, and with each fact as its name."""
+    while "[[" in template:
+        template = re.sub(
+            r"\[\[((?:(?!\[\[).)*?)\]\]", lambda m: m[1].rpartition("||")[2] * ("||" in m[1]), template
+        )
+    text = template.rpartition("||")[2].replace("*", "\\*").replace("_", "\\_")
+    return re.sub(r"\{(\??)(?:\\_)?([^}:#|]+)([^}]*)\}", show_field, text).replace("|", "\\|")
+
+
+def show_field(field: re.Match[str]) -> str:
+    silent, name, style = field.groups()
+    if silent or style.startswith("|"):
+        return style.rpartition("|")[2]
+    return f"`{name}`" if name.startswith("--") else f"*{name}*"
+
+
+def docs() -> str:
+    rows = {}
+    for cause in read_causes().values():
+        said = [plain(cause[key]) for key in ("message", "cause") if cause.get(key)]
+        if cause["id"]:
+            rows[cause.get("code", "that of the failure"), cause["id"]] = ": ".join(filter(None, said))
+    for row in json.loads((HERE.parent / "knowledge/tables/log_messages.json").read_text())["rows"]:
+        rows[row.get("code", "that of the failure"), f"log-{row['id']}"] = plain(
+            row.get("message", "a finding in a log")
+        )
+    lines = [
+        "# Cause ids",
+        "",
+        "Each finding has a `cause_id` in JSON, which never changes its meaning. "
+        "[Findings](findings.md) describes the codes.",
+        "A finding from a snapshot of format 1 has the id `recorded-in-snapshot`.",
+        "`src/core/report/causes.py docs` writes this page from the files `causes.json` in `src`.",
+        "",
+        "| Code | Cause id | What it says |",
+        "|---|---|---|",
+    ]
+    return "\n".join(
+        lines + [f"| {code} | `{name}` | {text} |" for (code, name), text in sorted(rows.items())]
+    )
+
+
+def main(action: str, *paths: Path) -> None:
+    if action == "c":
+        write_c(*paths)
+    elif action == "docs":
+        print(docs())
+    elif problems := problems_in("".join(path.read_text() for path in paths[1:] if path.suffix == ".c")):
+        sys.exit("\n".join(f"causes.json: {problem}" for problem in problems))
+    else:
+        paths[0].touch()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], *map(Path, sys.argv[2:]))

@@ -1,0 +1,76 @@
+#include "core/report/group.h"
+
+#include "core/base/map.h"
+
+#include <symcheck/symcheck.h>
+
+/* The lists that a group's findings pool. Every other fact is that of the finding which is shown. */
+static const char *const pooled[] = {"symbols",  "files", "packages", "missing_libraries",
+                                     "machines", "gpus",  "jits"};
+
+typedef struct group {
+    sc_finding *shown;
+    sc_strings lists[SC_COUNT(pooled)];
+    sc_map listed[SC_COUNT(pooled)];
+    sc_map subjects; /* that none of the lists has */
+} group;
+
+static const char *key_of(sc_arena *arena, const sc_finding *finding)
+{
+    sc_buffer key = {.arena = arena};
+    sc_putf(&key, "%d\n%s\n%s\n", finding->cause.code, finding->cause.id,
+            finding->accepted ? finding->accepted : "");
+    if (finding->origin) {
+        sc_put(&key, finding->origin);
+        return key.data;
+    }
+    sc_putf(&key, "%d\n%s", sc_severity(finding), finding->subject);
+    SC_EACH (fact, finding->facts)
+        if (!sc_equal(fact->name, "files") && !sc_equal(fact->name, "machines"))
+            sc_putf(&key, "\n%s=%s", fact->name, fact->text ? fact->text : sc_join(arena, fact->list, "\n"));
+    return key.data;
+}
+
+static void join(sc_arena *arena, group *into, sc_finding *finding)
+{
+    const sc_finding *shown = into->shown;
+    if (!shown || sc_severity(finding) < sc_severity(shown) ||
+        (sc_severity(finding) == sc_severity(shown) && finding->rank > shown->rank))
+        into->shown = finding;
+    for (size_t i = 0; i < SC_COUNT(pooled); i++) {
+        sc_strings items = sc_fact_of(finding, pooled[i]).list;
+        SC_EACH (item, items)
+            if (sc_map_add(arena, &into->listed[i], *item, *item))
+                SC_PUSH(arena, into->lists[i], *item);
+    }
+    if (!sc_contains(sc_fact_of(finding, "files").list, finding->subject))
+        sc_map_add(arena, &into->subjects, finding->subject, finding);
+}
+
+sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
+{
+    SC_VEC(group *) groups = {0};
+    sc_map by_key = {0};
+    SC_EACH (finding, findings) {
+        const char *key = key_of(arena, *finding);
+        if (!sc_map_get(&by_key, key)) {
+            SC_PUSH(arena, groups, SC_NEW(arena, group));
+            sc_map_set(arena, &by_key, key, groups.at[groups.count - 1]);
+        }
+        join(arena, sc_map_get(&by_key, key), *finding);
+    }
+
+    sc_findings joined = {0};
+    for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_NOTE; severity++)
+        SC_EACH (each, groups) {
+            sc_finding *shown = (*each)->shown;
+            if (sc_severity(shown) != severity)
+                continue;
+            for (size_t i = 0; i < SC_COUNT(pooled); i++)
+                sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
+            if ((*each)->subjects.count > (sc_map_get(&(*each)->subjects, shown->subject) != NULL))
+                sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &(*each)->subjects)}));
+            SC_PUSH(arena, joined, shown);
+        }
+    return joined;
+}

@@ -1,0 +1,18 @@
+sources += files(
+  'as_json.c',
+  'as_markdown.c',
+  'as_sarif.c',
+  'as_text.c',
+  'baseline.c',
+  'codes.c',
+  'compare.c',
+  'finding.c',
+  'group.c',
+  'hostlist.c',
+  'policy.c',
+  'prose.c',
+  'report.c',
+  'stack.c',
+  'support_table.c',
+  'template.c',
+)

@@ -1,0 +1,161 @@
+#include "core/report/policy.h"
+
+#include "core/base/document.h"
+#include "core/base/map.h"
+
+#include <symcheck/symcheck.h>
+
+static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
+                                       {"subject", SC_STRING, true, NULL},
+                                       {"reason", SC_STRING, true, NULL},
+                                       {"file", SC_STRING, false, NULL},
+                                       {"gpus", SC_ARRAY, false, NULL},
+                                       {"drivers", SC_ARRAY, false, NULL},
+                                       {0}};
+static const sc_field policy_fields[] = {
+    {"policy", SC_NUMBER, true, NULL}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
+
+const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
+{
+    const char *problem;
+    const sc_value *root =
+        sc_document_parse(arena, text, &(sc_document_format){"policy", 1, policy_fields}, &problem);
+    if (!root)
+        return problem;
+    sc_members rules = sc_get_members(root, "accept");
+    SC_EACH (rule, rules) {
+        const char *code = sc_get_text(rule->value, "code");
+        if (sc_code_named(code) == SC_CODE_COUNT)
+            return sc_format(arena, "\"%s\" is not a finding code", code);
+        if (!*sc_trim(arena, sc_get_text(rule->value, "reason")))
+            return sc_format(arena, "the rule for %s gives no reason", code);
+        SC_PUSH(arena, *policy, rule->value);
+    }
+    return NULL;
+}
+
+/* "580" stands for 580.95.05 too. */
+static bool lists_driver(const sc_value *rule, const char *version)
+{
+    sc_members drivers = sc_get_members(rule, "drivers");
+    SC_EACH (driver, drivers) {
+        const char *text = driver->value->text;
+        if (sc_starts(version, text) && (!version[strlen(text)] || version[strlen(text)] == '.'))
+            return true;
+    }
+    return false;
+}
+
+static bool is_path(const char *pattern, const char *path)
+{
+    return sc_equal(pattern, path) || sc_glob(pattern, path) || sc_glob(pattern, sc_basename(path));
+}
+
+static bool lists_gpus(const sc_value *rule, const sc_finding *finding)
+{
+    const char *own = sc_fact_of(finding, "gpu").text;
+    sc_strings gpus = own ? (sc_strings){&own, 1} : sc_fact_of(finding, "_seen_on_gpus").list;
+    SC_EACH (gpu, gpus)
+        if (!sc_matches(rule, "gpus", *gpu))
+            return false;
+    return true;
+}
+
+static bool covers(const sc_value *rule, const sc_finding *finding)
+{
+    const char *subject = sc_get_text(rule, "subject"), *file = sc_get_text(rule, "file"),
+               *driver = sc_fact_of(finding, "_seen_on_driver").text;
+    sc_strings files = sc_fact_of(finding, "files").list;
+    return sc_code_named(sc_get_text(rule, "code")) == finding->cause.code &&
+           (is_path(subject, finding->subject) || sc_equal(subject, sc_fact_of(finding, "package").text)) &&
+           (!file || !files.count || is_path(file, files.at[0])) &&
+           (!sc_get(rule, "gpus") || lists_gpus(rule, finding)) &&
+           (!driver || !sc_get(rule, "drivers") || lists_driver(rule, driver));
+}
+
+void sc_policy_apply(sc_policy policy, sc_findings findings)
+{
+    SC_EACH (finding, findings)
+        SC_EACH (rule, policy)
+            if (!(*finding)->accepted && covers(*rule, *finding))
+                (*finding)->accepted = sc_get_text(*rule, "reason");
+}
+
+sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_findings findings)
+{
+    sc_policy unused = {0};
+    SC_EACH (rule, policy) {
+        bool is_used = false;
+        SC_EACH (finding, findings)
+            is_used = is_used || covers(*rule, *finding);
+        if (!is_used)
+            SC_PUSH(arena, unused, *rule);
+    }
+    return unused;
+}
+
+const char *sc_path_inside(sc_strings given, const char *path)
+{
+    const char *site = strstr(path, "-packages/");
+    if (site)
+        return site + strlen("-packages/");
+    SC_EACH (top, given) {
+        size_t size = strlen(*top) - sc_ends(*top, "/");
+        if (strncmp(path, *top, size) == 0 && path[size] == '/')
+            return path + size + 1;
+    }
+    return NULL;
+}
+
+static const char *pattern_for(sc_arena *arena, sc_strings given, const char *path)
+{
+    const char *inside = sc_path_inside(given, path);
+    if (!inside)
+        return sc_dup(arena, path);
+    sc_buffer pattern = {.arena = arena};
+    sc_put(&pattern, "*/");
+    for (; *inside; inside++)
+        sc_putf(&pattern, "%s%c", strchr("*?[\\", *inside) ? "\\" : "", *inside);
+    return pattern.data;
+}
+
+static sc_value *rule_for(sc_arena *arena, sc_strings given, const sc_finding *finding)
+{
+    sc_strings files = sc_fact_of(finding, "files").list;
+    const char *subject = pattern_for(arena, given, finding->subject),
+               *file = files.count ? pattern_for(arena, given, files.at[0]) : subject,
+               *gpu = sc_fact_of(finding, "gpu").text, *driver = sc_fact_of(finding, "driver_version").text;
+    sc_value *rule = sc_value_new(arena, SC_OBJECT);
+    sc_set_text(rule, "code", sc_code_name(finding->cause.code));
+    sc_set_text(rule, "subject", subject);
+    sc_set_text(rule, "file", sc_equal(file, subject) ? NULL : file);
+    if (gpu)
+        sc_set_strings(rule, "gpus", sc_list_of(arena, gpu));
+    if (driver)
+        sc_set_strings(rule, "drivers", sc_list_of(arena, driver));
+    sc_set_text(rule, "reason", "it was there when this rule was written");
+    return rule;
+}
+
+sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, sc_strings given,
+                             bool strict)
+{
+    sc_value *root = sc_value_new(arena, SC_OBJECT);
+    sc_set_number(root, "policy", 1);
+    sc_value *rules = sc_set_new(root, "accept", SC_ARRAY);
+    SC_EACH (rule, policy)
+        sc_set(rules, NULL, sc_value_copy(arena, *rule));
+    sc_map written = {0};
+    SC_EACH (finding, findings) {
+        if ((*finding)->accepted || sc_severity(*finding) > (strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+            continue;
+        sc_value *rule = rule_for(arena, given, *finding);
+        sc_buffer key = {.arena = arena};
+        SC_EACH (member, rule->members)
+            sc_putf(&key, "%s=%s\n", member->key,
+                    member->value->text ? member->value->text : member->value->members.at[0].value->text);
+        if (sc_map_add(arena, &written, key.data, rule))
+            sc_set(rules, NULL, rule);
+    }
+    return root;
+}

@@ -1,0 +1,127 @@
+#include "core/report/prose.h"
+
+#include "core/base/quote.h"
+#include "core/report/template.h"
+
+#include <symcheck/symcheck.h>
+
+enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
+
+/* What any finding may say, whatever its cause. */
+#define ROOT "{root}[[ {root_version}]]"
+#define HEADLINE                                                                                             \
+    "[[{?_most_modules}most modules of " ROOT " cannot be imported: ||{?_no_module}" ROOT                    \
+    " cannot be loaded: ||{built_by} builds its kernels at run time: ||" ROOT                                \
+    " cannot be imported: ||{?_no_gpu}{package} {package_version} cannot use "                               \
+    "the GPU: ||{?_no_build_loads}{package} "                                                                \
+    "{package_version} can load none of its builds: ||{?_in_package}{package} {package_version}: ]]"
+#define LOAD_PATH "  {load_path:arrows}"
+#define FROM_LOG                                                                                             \
+    "in {log}\nline {line}: {quote}\nthis then caused line {symptom_line}: {symptom_quote}\n"                \
+    "the first to fail was rank {rank}[[, on {failed_host}]]||the first to fail was {failed_host}\n"         \
+    "the job ended with line {last_line}: {last_quote}\n"                                                    \
+    "the others only followed, as in line {follower_line}: {follower_quote}\n"                               \
+    "it went on after line {warning_line}: {warning_quote}"
+#define FROM_DRIVER                                                                                          \
+    "kernel: {kernel}\ncalled from: {caller}\nthe driver said: {driver_said}\n"                              \
+    "{?register_limits}a block has 65536 registers; of the caller's kernels:\n{register_limits:lines}\n"     \
+    "{?_ignored}the job went on, so its results may be wrong"
+#define AFFECTED "affects {files#file}: {files}"
+
+static void add_line(sc_finding *finding, const char *line)
+{
+    sc_buffer printable = {.arena = finding->arena};
+    sc_put_printable(&printable, line);
+    SC_PUSH(finding->arena, finding->prose.details, sc_buffer_text(&printable));
+}
+
+static void add_lines(sc_finding *finding, const char *templates)
+{
+    sc_strings parts = sc_words(finding->arena, templates, "\n");
+    SC_EACH (part, parts) {
+        sc_strings lines = sc_words(finding->arena, sc_fill_template(finding->arena, *part, finding), "\n");
+        SC_EACH (line, lines)
+            SC_PUSH(finding->arena, finding->prose.details, *line);
+    }
+}
+
+/* The loader's directories: one line for each rule. */
+static void describe_directories(sc_finding *finding)
+{
+    sc_arena *arena = finding->arena;
+    sc_strings directories = {0};
+    SC_EACH (place, finding->searched) {
+        sc_add_once(arena, &directories, place->shown.path);
+        if (place + 1 < finding->searched.at + finding->searched.count &&
+            sc_equal(place[1].shown.origin, place->shown.origin))
+            continue;
+        add_line(finding, sc_format(arena, "searched, from %s: %s", place->shown.origin,
+                                    sc_join_some(arena, directories, MOST_DIRECTORIES)));
+        directories = (sc_strings){0};
+    }
+}
+
+/* The search path: one line for each library, and then the host. */
+static void describe_libraries(sc_finding *finding)
+{
+    sc_arena *arena = finding->arena;
+    sc_strings host = {0}, origins = {0};
+    SC_EACH (place, finding->searched) {
+        if (!place->of_host)
+            sc_add_once(arena, &origins, place->shown.origin);
+        else
+            SC_PUSH(arena, host,
+                    place->absent ? sc_format(arena, "(no %s)", place->shown.path)
+                                  : sc_basename(place->shown.path));
+    }
+    size_t shown = 0;
+    SC_EACH (origin, origins) {
+        if (shown < MOST_SEARCHED_LINES)
+            add_line(finding, sc_format(arena, "searched, from %s:", *origin));
+        SC_EACH (place, finding->searched)
+            if (!place->of_host && sc_equal(place->shown.origin, *origin) && ++shown <= MOST_SEARCHED_LINES)
+                add_line(finding, sc_format(arena, "  %s   %s",
+                                            *place->shown.path ? place->shown.path : "(an empty entry)",
+                                            place->shown.status));
+    }
+    if (shown > MOST_SEARCHED_LINES)
+        add_line(finding,
+                 sc_format(arena, "  and %zu more, which --format json lists", shown - MOST_SEARCHED_LINES));
+    if (!shown)
+        add_line(finding, "the search path is empty");
+    if (host.count)
+        add_line(finding, sc_format(arena, "searched, from the host: %s",
+                                    sc_join_some(arena, host, MOST_SEARCHED_LINES)));
+}
+
+void sc_write_prose(sc_finding *finding, sc_audience audience)
+{
+    finding->prose.audience = audience;
+    sc_arena *arena = finding->arena;
+    const sc_cause *cause = &finding->cause;
+    const char *message = sc_fill_template(arena, cause->message, finding);
+    finding->prose.shown = (symcheck_finding){
+        .code = sc_code_name(cause->code),
+        .severity = sc_severity(finding),
+        .subject = finding->subject,
+        .message = sc_format(arena, "%s%s", sc_fill_template(arena, HEADLINE, finding),
+                             message ? message : finding->subject),
+        .cause = sc_fill_template(arena, cause->cause, finding),
+        .fix = sc_fill_template(arena, cause->fix, finding),
+        .accepted = finding->accepted,
+        .cause_id = cause->id,
+    };
+    finding->prose.checked = sc_fill_template(arena, finding->checked, finding);
+
+    add_lines(finding, FROM_LOG);
+    add_lines(finding, FROM_DRIVER);
+    add_lines(finding, LOAD_PATH);
+    add_lines(finding, cause->details);
+    if (finding->searched.count && finding->searched.at[0].shown.status)
+        describe_libraries(finding);
+    /* For a known project that is not installed, the directories tell nothing. */
+    else if (!sc_fact_of(finding, "project").text)
+        describe_directories(finding);
+    if (sc_fact_of(finding, "files").list.count > 1)
+        add_lines(finding, AFFECTED);
+}

@@ -1,0 +1,166 @@
+#include "core/report/report.h"
+
+#include "core/os/file.h"
+#include "core/report/group.h"
+#include "core/report/prose.h"
+
+#include <errno.h>
+
+symcheck_report *sc_report_in(sc_arena *arena)
+{
+    symcheck_report *report = SC_NEW(arena, symcheck_report);
+    report->arena = arena;
+    report->sections = sc_value_new(arena, SC_OBJECT);
+    return report;
+}
+
+symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole)
+{
+    symcheck_report *report = sc_report_in(arena);
+    report->policy = whole->policy;
+    report->baseline = whole->baseline;
+    report->given = whole->given;
+    report->strict = whole->strict;
+    return report;
+}
+
+sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, sc_effect effect,
+                          const char *subject, const sc_fact *facts)
+{
+    sc_finding *finding = SC_NEW(report->arena, sc_finding);
+    *finding = (sc_finding){report->arena, *cause, effect, subject};
+    sc_add_facts(finding, facts);
+    SC_PUSH(report->arena, report->findings, finding);
+    return finding;
+}
+
+sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, const char *problem)
+{
+    report->bad_input = true;
+    return sc_report_add(report, &sc_cause_unreadable_input_named, SC_FAILS, subject,
+                         SC_FACTS({"problem", problem}));
+}
+
+void sc_report_too_large(symcheck_report *report, const char *subject, const char *problem)
+{
+    sc_report_bad_input(report, subject, problem)->cause = sc_cause_input_too_large_named;
+}
+
+void sc_report_unreadable(symcheck_report *report, const char *path, int error)
+{
+    if (error == EFBIG)
+        sc_report_too_large(report, path, "it is larger than 256 MiB");
+    else
+        sc_report_bad_input(report, path, sc_file_error_text(report->arena, error));
+}
+
+void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *other)
+{
+    report->bad_input |= other->bad_input;
+    SC_EACH (finding, other->findings)
+        SC_PUSH(report->arena, report->findings, sc_finding_copy(report->arena, *finding));
+}
+
+void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *other)
+{
+    sc_arena *arena = report->arena;
+    SC_EACH (at, other->modules) {
+        const sc_module_report *module = *at;
+        sc_module_report copy = {sc_dup(arena, module->path), module->kind,
+                                 sc_dup(arena, module->link), report->needs.count,
+                                 module->need_count,          sc_value_copy(arena, module->images)};
+        SC_PUSH(arena, report->modules, sc_copy(arena, &copy, sizeof copy));
+        for (size_t i = 0; i < module->need_count; i++) {
+            const sc_need *need = &other->needs.at[module->first_need + i];
+            SC_PUSH(arena, report->needs,
+                    {{copy.path, sc_dup(arena, need->shown.name), sc_dup(arena, need->shown.version),
+                      sc_dup(arena, need->shown.provider)},
+                     need->at_call});
+        }
+    }
+}
+
+void sc_report_take(symcheck_report *report, const symcheck_report *part)
+{
+    SC_EACH (finding, part->findings)
+        SC_PUSH(report->arena, report->findings, *finding);
+    SC_EACH (module, part->modules) {
+        (*module)->first_need += report->needs.count;
+        SC_PUSH(report->arena, report->modules, *module);
+    }
+    SC_EACH (need, part->needs)
+        SC_PUSH(report->arena, report->needs, *need);
+}
+
+void sc_report_accept(const symcheck_report *report)
+{
+    SC_EACH (finding, report->findings) {
+        if (report->driver_version && sc_fact_of(*finding, "driver").text &&
+            !sc_fact_of(*finding, "driver_version").text)
+            sc_add_facts(*finding, SC_FACTS({"driver_version", report->driver_version}));
+        /* They stay with a finding that goes into a fleet's report. */
+        if (report->policy.count)
+            sc_add_facts(*finding, SC_FACTS({"_seen_on_driver", report->driver_version},
+                                            {"_seen_on_gpus", .list = report->gpus}));
+    }
+    sc_policy_apply(report->policy, report->findings);
+    sc_baseline_apply(report->arena, &report->baseline, report->given, report->findings);
+}
+
+/* A program's one policy serves many checks, and each of those needs only some of it. */
+static void report_unused_rules(symcheck_report *report)
+{
+    bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input && !report->is_of_job;
+    sc_policy unused =
+        is_whole ? sc_unused_rules(report->arena, report->policy, report->findings) : (sc_policy){0};
+    SC_EACH (rule, unused)
+        sc_report_add(report, &sc_cause_policy_rule_unused, SC_HARMLESS, sc_get_text(*rule, "subject"),
+                      SC_FACTS({"rule_code", sc_get_text(*rule, "code")}));
+}
+
+/* The result is a copy, which holds nothing of the target, the files or the caller's buffers. */
+void sc_report_finish(symcheck_report *report, symcheck_report *draft)
+{
+    sc_report_accept(draft);
+    report_unused_rules(draft);
+    /* Before grouping, which keeps the subject of only one finding of each group. */
+    report->passing_policy =
+        sc_policy_extended(report->arena, draft->policy, draft->findings, draft->given, draft->strict);
+    SC_EACH (finding, draft->findings)
+        (*finding)->arena = report->arena;
+    draft->findings = sc_group_findings(report->arena, draft->findings);
+    sc_report_adopt_findings(report, draft);
+    SC_EACH (finding, report->findings)
+        sc_write_prose(*finding, draft->audience);
+
+    sc_report_adopt_modules(report, draft);
+    report->searched = sc_searched_copy(report->arena, draft->searched);
+    report->sections = sc_value_copy(report->arena, draft->sections);
+    report->summary = sc_dup(report->arena, draft->summary);
+    SC_EACH (path, draft->given)
+        SC_PUSH(report->arena, report->given, sc_dup(report->arena, *path));
+    report->site = sc_dup(report->arena, draft->site);
+    report->real_site = sc_dup(report->arena, draft->real_site);
+    report->strict = draft->strict;
+    report->verbose = draft->verbose;
+    report->alerts_only = draft->alerts_only;
+    report->describes = draft->describes;
+}
+
+size_t sc_report_count(const symcheck_report *report, symcheck_severity severity)
+{
+    sc_report_accept(report);
+    size_t count = 0;
+    SC_EACH (finding, report->findings)
+        count += sc_severity(*finding) == severity && !(*finding)->accepted;
+    return count;
+}
+
+symcheck_status sc_report_status(const symcheck_report *report)
+{
+    if (!report || report->bad_input)
+        return SYMCHECK_BAD_INPUT;
+    bool failed = sc_report_count(report, SYMCHECK_ERROR) ||
+                  (report->strict && sc_report_count(report, SYMCHECK_WARNING));
+    return failed ? SYMCHECK_FAILED : SYMCHECK_OK;
+}

@@ -1,0 +1,6 @@
+sources += files(
+  'module.c',
+  'resolve.c',
+  'search_path.c',
+  'sources.c',
+)

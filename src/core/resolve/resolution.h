@@ -1,0 +1,70 @@
+/* The input and the result of resolving: which provider meets each need of the modules. */
+#pragma once
+
+#include "core/loader/process.h"
+#include "core/resolve/module.h"
+#include "core/resolve/search_path.h"
+
+typedef SC_VEC(const sc_module *) sc_modules;
+
+typedef struct sc_search {
+    sc_loader loader;
+    sc_search_path path;
+    sc_compiler compiler;
+    sc_strings stub_names;     /* libraries of which an empty-bodied copy is known to ship */
+    sc_strings stand_in_stubs; /* paths of stubs that stand for a library of another machine */
+    bool supplies_atexit;
+    bool takes_registrations; /* the JIT may be MLIR's, which lets a library hand it names */
+    bool opens_everything;    /* each library in a directory, needed or not */
+    bool faults_only; /* a shared object's bindings are not wanted, so an earlier verdict on it may stand */
+} sc_search;
+
+/* An entry of the search path, or a file in one that is a directory. */
+typedef struct sc_source {
+    const sc_path_entry *entry;
+    sc_place place;
+    const sc_file *file;
+    bool in_directory;
+    const char *problem; /* why it cannot serve; completes "it ..." */
+    sc_opening *opening; /* once it was opened; a directory's libraries are only when needed */
+    bool opening_now;
+    sc_archive *archive;
+    bool *pulled; /* beside the archive's members */
+    size_t bound; /* how many of the modules' needs it met */
+} sc_source;
+
+/* What became of one module. */
+typedef struct sc_outcome {
+    const sc_module *module;
+    sc_opening *opening; /* for a shared object or a program */
+    sc_process *process;
+    sc_bindings bindings;
+} sc_outcome;
+
+/* An object in the link: a module's, or an archive member that one pulled in. */
+typedef struct sc_unit {
+    const sc_object *object;
+    sc_outcome *outcome;
+    const uint8_t *references; /* see sc_unit_references */
+    bool pulled;
+    sc_map lost; /* its definitions that another unit's displace */
+} sc_unit;
+
+typedef struct sc_clash {
+    const char *name, *first, *second;
+} sc_clash;
+typedef SC_VEC(sc_clash) sc_clashes;
+
+typedef struct sc_resolution {
+    sc_arena *arena;
+    const sc_search *search;
+    sc_modules modules;
+    sc_process *process;
+    SC_VEC(sc_source *) sources;
+    SC_VEC(sc_opening *) opened; /* the search path's usable libraries, in the order of opening */
+    sc_outcome *outcomes;        /* beside the modules */
+    SC_VEC(sc_unit *) units;
+    sc_map definitions; /* name to what an object defines */
+    sc_clashes duplicates, shadowed;
+    sc_map failures; /* the name of each symbol, library, version or entry that failed */
+} sc_resolution;

@@ -1,0 +1,239 @@
+/* The path-based finder of importlib, for files. */
+#include "check/target/python.h"
+#include "core/format/file_names.h"
+#include "core/os/parallel.h"
+#include "environment/graph/builder.h"
+
+#include <limits.h>
+
+/* What a directory has under one module name. */
+typedef struct entry {
+    bool may_be_directory, has_source;
+    sc_file_load *extension;
+    sc_file_load *unusable; /* an extension that is gone, or is for another Python */
+} entry;
+
+typedef SC_VEC(sc_file_load *) loads;
+
+void sc_add_native_file(sc_graph_builder *builder, sc_file_load *load)
+{
+    const char *directory = sc_dirname(builder->arena, load->file->item->place.path);
+    if (!sc_map_get(&builder->loads_in, directory))
+        sc_map_set(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, loads));
+    loads *own = sc_map_get(&builder->loads_in, directory);
+    SC_PUSH(builder->arena, *own, load);
+    /* A directory that is gone with it is known from here alone. */
+    while (load->file->item->is_gone && directory[1]) {
+        directory = sc_dirname(builder->arena, directory);
+        sc_map_add(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, loads));
+    }
+}
+
+static entry *entry_for(sc_arena *arena, sc_map *entries, const char *file_name)
+{
+    const char *name = sc_dup_n(arena, file_name, strcspn(file_name, "."));
+    if (!sc_map_get(entries, name))
+        sc_map_set(arena, entries, name, SC_NEW(arena, entry));
+    return sc_map_get(entries, name);
+}
+
+static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_load *load)
+{
+    const char *name = sc_basename(load->file->item->place.path), *suffix = strchrnul(name, '.');
+    if (!sc_is_extension_suffix(suffix))
+        return;
+    /* A library that merely has such a name is there for ctypes. */
+    if (load->file->file && !load->file->is_extension)
+        return;
+    entry *own = entry_for(builder->arena, entries, name);
+    if (load->file->item->is_gone ||
+        !sc_is_for_python(builder->arena, name, builder->environment->interpreter.version))
+        own->unusable = own->unusable && own->unusable->fails ? own->unusable : load;
+    else if (!own->extension || strchr(suffix + 1, '.'))
+        own->extension = load;
+}
+
+static sc_strings names_in(const sc_graph_builder *builder, const char *directory)
+{
+    const char *key = sc_format(builder->arena, "names in %s", directory);
+    const sc_strings *known = sc_model_recall(builder->model, key);
+    if (known)
+        return *known;
+    sc_strings names = sc_list(builder->arena, builder->environment->site.tree, directory);
+    sc_model_keep(builder->model, key, sc_copy(builder->arena, &names, sizeof names));
+    return names;
+}
+
+static const sc_map *entries_of(sc_graph_builder *builder, const char *directory)
+{
+    sc_arena *arena = builder->arena;
+    sc_map *entries = sc_map_get(&builder->directories, directory);
+    if (entries)
+        return entries;
+    entries = SC_NEW(arena, sc_map);
+    sc_map_set(arena, &builder->directories, directory, entries);
+    sc_strings names = names_in(builder, directory);
+    SC_EACH (name, names) {
+        const char *suffix = strchr(*name, '.');
+        if (!suffix)
+            entry_for(arena, entries, *name)->may_be_directory = true;
+        else if (sc_equal(suffix, ".py"))
+            entry_for(arena, entries, *name)->has_source = true;
+    }
+    const loads *native = sc_map_get(&builder->loads_in, directory);
+    for (size_t i = 0; native && i < native->count; i++)
+        add_extension(builder, entries, native->at[i]);
+    return entries;
+}
+
+/* An extension comes before source of the same name, which is then what it was compiled from. */
+static bool take_file(sc_graph_builder *builder, sc_python_module *module, const entry *found,
+                      const char *path)
+{
+    if (!found || !(found->extension || found->has_source || found->unusable))
+        return false;
+    module->extension = found->extension || found->has_source ? found->extension : found->unusable;
+    module->passed_over = module->extension ? NULL : found->unusable;
+    module->path = found->has_source ? sc_format(builder->arena, "%s.py", path) : NULL;
+    return true;
+}
+
+/* Returns whether the search ends here. A directory without __init__ is only a part of a namespace package.
+ */
+static bool look_in(sc_graph_builder *builder, sc_python_module *module, const char *directory,
+                    const char *name)
+{
+    sc_arena *arena = builder->arena;
+    const entry *found = sc_map_get(entries_of(builder, directory), name);
+    if (!found && !builder->has_gone_files)
+        return false;
+    const char *path = sc_path(arena, directory, name);
+    bool is_directory = (found && found->may_be_directory) || sc_map_get(&builder->loads_in, path);
+    const sc_map *inner = is_directory ? entries_of(builder, path) : NULL;
+    if (inner &&
+        take_file(builder, module, sc_map_get(inner, "__init__"), sc_path(arena, path, "__init__"))) {
+        module->directories = sc_list_of(arena, path);
+        return true;
+    }
+    if (take_file(builder, module, found, path)) {
+        module->directories.count = 0;
+        return true;
+    }
+    if (is_directory)
+        SC_PUSH(arena, module->directories, path);
+    return false;
+}
+
+static sc_python_module *locate(sc_graph_builder *builder, const char *name, const sc_python_module *parent)
+{
+    sc_arena *arena = builder->arena;
+    sc_python_module module = {0};
+    sc_strings directories = parent ? parent->directories : builder->path;
+    bool found = false;
+    SC_EACH (directory, directories)
+        found = found || look_in(builder, &module, *directory, parent ? strrchr(name, '.') + 1 : name);
+    const char *mount = found ? NULL : sc_map_get(&builder->mounts, name);
+    if (mount)
+        found = look_in(builder, &module, sc_dirname(arena, mount), sc_basename(mount));
+    return found || module.directories.count ? sc_copy(arena, &module, sizeof module) : NULL;
+}
+
+sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
+{
+    sc_arena *arena = builder->arena;
+    sc_python_module *module = sc_map_get(&builder->modules, name);
+    const char *dot = strrchr(name, '.');
+    if (module || (!dot && !builder->follows_all && !sc_map_get(&builder->relevant, name)) ||
+        strlen(name) > PATH_MAX / 4)
+        return module;
+    sc_python_module *parent =
+        dot ? sc_find_module(builder, sc_dup_n(arena, name, (size_t)(dot - name))) : NULL;
+    module = dot && !parent ? NULL : locate(builder, name, parent);
+    if (!module)
+        return NULL;
+    module->name = name;
+    module->suspect = sc_map_get(&builder->suspects, name);
+    module->suspect = module->suspect || !parent ? module->suspect : parent->suspect;
+    module->node = sc_add_node(&builder->graph, SC_MODULE_NODE, name,
+                               sc_copy(arena, &(sc_code_node){module}, sizeof(sc_code_node)));
+    sc_map_set(arena, &builder->modules, name, module);
+    /* Importing a.b imports a first. */
+    if (parent)
+        sc_add_edge(&builder->graph, module->node, parent->node, SC_ALWAYS);
+    if (module->extension)
+        sc_add_edge(&builder->graph, module->node, module->extension->node, SC_ALWAYS);
+    if (module->passed_over)
+        sc_add_edge(&builder->graph, module->node, module->passed_over->node, SC_OPTIONAL);
+    return module;
+}
+
+sc_python_modules sc_submodules(sc_graph_builder *builder, const sc_python_module *package)
+{
+    sc_python_modules modules = {0};
+    SC_EACH (directory, package->directories) {
+        sc_strings names = sc_map_keys(builder->arena, entries_of(builder, *directory));
+        SC_EACH (name, names) {
+            sc_python_module *module =
+                sc_find_module(builder, sc_format(builder->arena, "%s.%s", package->name, *name));
+            if (module && (module->path || module->extension))
+                SC_PUSH(builder->arena, modules, module);
+        }
+    }
+    return modules;
+}
+
+typedef struct reading {
+    const sc_graph_builder *builder;
+    sc_python_modules modules;
+    sc_python_module *module;
+    sc_arena *keep;
+} reading;
+
+static void read_source(sc_arena *scratch, void *context)
+{
+    const reading *asked = context;
+    sc_python_module *module = asked->module;
+    const char *text = sc_read_text(scratch, asked->builder->environment->site.tree, module->path);
+    const char *dot = strrchr(module->name, '.'),
+               *above = sc_dup_n(scratch, module->name, dot ? (size_t)(dot - module->name) : 0);
+    module->source = sc_read_python(asked->keep, scratch, text,
+                                    &(sc_source_request){&asked->builder->platform, module->name,
+                                                         module->directories.count ? module->name : above,
+                                                         module->suspect != NULL});
+}
+
+static void read_module(sc_arena *arena, void *context, size_t index)
+{
+    reading asked = *(const reading *)context;
+    asked.module = asked.modules.at[index];
+    asked.keep = arena;
+    sc_with_scratch(arena, read_source, &asked);
+}
+
+/* More is kept of a suspect's source than of another's. */
+static const char *key_of(const sc_graph_builder *builder, const sc_python_module *module)
+{
+    return sc_format(builder->arena, "source of %s %d %s", module->name, module->suspect != NULL,
+                     module->path);
+}
+
+void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules)
+{
+    enum { WORTH_A_THREAD = 4 };
+    reading asked = {builder};
+    SC_EACH (at, modules) {
+        sc_python_module *module = *at;
+        if (module->path && !module->source && builder->model->memory)
+            module->source = sc_model_recall(builder->model, key_of(builder, module));
+        if (module->path && !module->source)
+            SC_PUSH(builder->arena, asked.modules, module);
+    }
+    if (asked.modules.count >= WORTH_A_THREAD)
+        sc_parallel(builder->arena, asked.modules.count, read_module, &asked);
+    else
+        for (size_t i = 0; i < asked.modules.count; i++)
+            read_module(builder->arena, &asked, i);
+    SC_EACH (module, asked.modules)
+        if (builder->model->memory)
+            sc_model_keep(builder->model, key_of(builder, *module), (*module)->source);
+}

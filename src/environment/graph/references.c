@@ -1,0 +1,248 @@
+#include "environment/graph/references.h"
+
+#include "check/packages/sources.h"
+#include "core/knowledge/tables.h"
+#include "core/os/parallel.h"
+#include "environment/graph/roots.h"
+
+typedef SC_VEC(const sc_record_row *) rows;
+
+typedef struct search {
+    const sc_package *package;
+    rows sources;
+    sc_strings clues;
+    bool *holds; /* beside the sources */
+} search;
+
+enum { FILES_IN_A_JOB = 32 };
+
+typedef struct batch {
+    const search *all;
+    size_t first;
+} batch;
+
+static void search_batch(sc_arena *scratch, void *context)
+{
+    const batch *own = context;
+    const search *all = own->all;
+    for (size_t i = own->first; i < SC_MIN(own->first + FILES_IN_A_JOB, all->sources.count); i++)
+        all->holds[i] =
+            sc_may_hold_any(scratch, sc_place_of_row(scratch, all->package, all->sources.at[i]), all->clues);
+}
+
+static void search_in_scratch(sc_arena *arena, void *all, size_t index)
+{
+    sc_with_scratch(arena, search_batch, &(batch){all, index * FILES_IN_A_JOB});
+}
+
+/* The package's Python files that hold one of the texts; with no texts, all of them. */
+static rows sources_holding(const sc_model *model, const sc_package *package, sc_strings clues)
+{
+    sc_arena *arena = model->arena;
+    const char *key =
+        sc_format(arena, "sources of %s with %s", package->directory, sc_join(arena, clues, "\n"));
+    const rows *known = sc_model_recall(model, key);
+    if (known)
+        return *known;
+    search all = {package, .clues = clues};
+    SC_EACH (row, package->files)
+        if (sc_ends(row->path, ".py") && !strstr(row->path, "/tests/") && !strstr(row->path, "/test/"))
+            SC_PUSH(arena, all.sources, row);
+    if (!clues.count)
+        return all.sources;
+    all.holds = sc_alloc(arena, all.sources.count, sizeof(bool));
+    sc_parallel(arena, (all.sources.count + FILES_IN_A_JOB - 1) / FILES_IN_A_JOB, search_in_scratch, &all);
+    rows found = {0};
+    for (size_t i = 0; i < all.sources.count; i++)
+        if (all.holds[i])
+            SC_PUSH(arena, found, all.sources.at[i]);
+    sc_model_keep(model, key, sc_copy(arena, &found, sizeof found));
+    return found;
+}
+
+static void read_sources(sc_graph_builder *builder, sc_suspect *suspect, sc_strings clues)
+{
+    sc_arena *arena = builder->arena;
+    rows found = sources_holding(builder->model, suspect->package, clues);
+    sc_python_modules modules = {0};
+    SC_EACH (row, found) {
+        const char *name = sc_module_of_row(arena, suspect->package, (*row)->path);
+        sc_python_module *module = name && !sc_is_test_module(name) ? sc_find_module(builder, name) : NULL;
+        if (module && module->path && !module->node->root) {
+            module->node->root = SC_ON_REQUEST;
+            SC_PUSH(arena, modules, module);
+            SC_PUSH(arena, suspect->naming, module);
+        }
+    }
+    sc_read_modules(builder, modules);
+    SC_EACH (module, modules)
+        sc_expand_whole(builder, *module);
+}
+
+/* Whether its source does anything, unlike the empty __init__.py of a wheel of libraries. */
+static bool has_code(sc_arena *arena, const sc_package *package)
+{
+    SC_EACH (row, package->files) {
+        sc_place place = sc_ends(row->path, ".py") ? sc_place_of_row(arena, package, row) : (sc_place){0};
+        if (place.path && (!sc_ends(row->path, "/__init__.py") ||
+                           sc_may_hold_any(arena, place, sc_list_of(arena, "import "))))
+            return true;
+    }
+    return false;
+}
+
+/* That a helper library loads is worth nothing if all that links with it fails. */
+static bool loads_nothing(const sc_suspect *suspect, bool has_code)
+{
+    bool has_extension = false, any_fails = false;
+    SC_EACH (load, suspect->files)
+        has_extension |= (*load)->file->is_extension;
+    SC_EACH (load, suspect->files) {
+        const sc_native_file *file = (*load)->file;
+        /* auditwheel puts helpers into NAME.libs, and what needed them may be gone. */
+        bool is_helper = file->is_needed || strstr(file->item->place.path, ".libs/");
+        bool counts = has_extension ? file->is_extension : !is_helper || !has_code;
+        if (counts && !(*load)->fails && file->file && file->file->is.dso)
+            return false;
+        any_fails |= counts && (*load)->fails;
+    }
+    return any_fails;
+}
+
+/* What tables/python_packages.json says that a package opens when it is imported. */
+static void add_known_opens(sc_graph_builder *builder, const sc_suspect *suspect)
+{
+    SC_EACH (row, sc_known_python_packages.members)
+        SC_EACH (load, suspect->files) {
+            const char *path = sc_short_name((*load)->file);
+            sc_python_module *top =
+                sc_matches(row->value, "global", path)
+                    ? sc_find_module(builder, sc_dup_n(builder->arena, path, strcspn(path, "/")))
+                    : NULL;
+            if (top)
+                sc_add_edge(&builder->graph, top->node, (*load)->node, SC_ALWAYS);
+        }
+}
+
+void sc_read_references(sc_graph_builder *builder, sc_suspect *suspect)
+{
+    sc_arena *arena = builder->arena;
+    sc_strings clues = {0};
+    suspect->has_code = has_code(arena, suspect->package);
+    suspect->none_loads = loads_nothing(suspect, suspect->has_code);
+    SC_EACH (load, suspect->files) {
+        (*load)->none_loads = suspect->none_loads;
+        if ((*load)->fails || (*load)->wants_peers)
+            sc_add_once(arena, &clues, sc_clue_of(arena, sc_basename((*load)->file->item->place.path)));
+    }
+    if (suspect->has_code && clues.count)
+        read_sources(builder, suspect, suspect->none_loads ? (sc_strings){0} : clues);
+    add_known_opens(builder, suspect);
+    sc_add_mentions(builder, suspect);
+}
+
+static const char *name_of_function(sc_arena *arena, const sc_code_node *code)
+{
+    const sc_map *functions = &code->module->source->functions;
+    sc_strings names = sc_map_keys(arena, functions);
+    SC_EACH (name, names)
+        if (sc_map_get(functions, *name) == code->block)
+            return *name;
+    return NULL;
+}
+
+/* Whether the top level of a module leads to the file. `functions` gains the functions that do. */
+static bool is_loaded_by_module(sc_arena *arena, sc_load_node *file, sc_strings *functions)
+{
+    sc_load_nodes nodes = {0};
+    sc_map seen = {0};
+    SC_PUSH(arena, nodes, file);
+    for (size_t i = 0; i < nodes.count; i++)
+        SC_EACH (edge, nodes.at[i]->users) {
+            sc_load_node *user = (*edge)->from;
+            const sc_code_node *code = user->kind == SC_FILE_NODE ? NULL : user->subject;
+            if (!sc_may_pass_failure(*edge) || !sc_map_add(arena, &seen, sc_address_key(arena, user), user))
+                continue;
+            /* An extension's own module counts only if it is public. */
+            bool is_own = i == 0 && user->kind == SC_MODULE_NODE && code && code->module->extension &&
+                          code->module->extension->node == file &&
+                          (code->module->is_imported || strstr(user->name, "._"));
+            if (user->kind != SC_BLOCK_NODE && !is_own)
+                return true;
+            const char *name = code && code->block ? name_of_function(arena, code) : NULL;
+            if (name)
+                sc_add_once(arena, functions, name);
+            SC_PUSH(arena, nodes, user);
+        }
+    return false;
+}
+
+static bool is_any_loaded_by_module(sc_graph_builder *builder, const sc_suspect *suspect,
+                                    sc_strings *functions)
+{
+    SC_EACH (at, suspect->files) {
+        const sc_file_load *load = *at;
+        if (!load->fails && !(load->wants_peers && load->has_sound_peer))
+            continue;
+        const char *name = sc_module_of_file(builder->arena, suspect->package, load->file->item->place.path);
+        if (name)
+            sc_find_module(builder, name);
+        bool may_be_opened =
+            load->is_named && !load->is_opened && !load->has_sound_peer && !load->file->is_extension;
+        if (may_be_opened || is_loaded_by_module(builder->arena, load->node, functions))
+            return true;
+    }
+    return false;
+}
+
+bool sc_may_fail_at_import(sc_graph_builder *builder, sc_suspect *suspect)
+{
+    sc_strings functions = {0};
+    if (suspect->none_loads || is_any_loaded_by_module(builder, suspect, &functions))
+        return true;
+    if (!functions.count)
+        return false;
+    /* Another module may call one of them while it is imported. */
+    read_sources(builder, suspect, functions);
+    return is_any_loaded_by_module(builder, suspect, &functions);
+}
+
+static bool is_named_by_user(const sc_model *model, const sc_package *package, sc_strings clues)
+{
+    SC_EACH (user, package->required_by)
+        if (clues.count && sources_holding(model, *user, clues).count)
+            return true;
+    return false;
+}
+
+bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_suspect *suspect)
+{
+    sc_arena *arena = builder->arena;
+    sc_strings clues = {0};
+    SC_EACH (at, suspect->files) {
+        const sc_file_load *load = *at;
+        if (load->wants_use)
+            return true;
+        if (!load->fails || load->node->reach == SC_BY_ROOT)
+            continue;
+        /* A module of source that fails may be imported in many ways, and an extension only by its name. */
+        sc_load_nodes failed = {0};
+        sc_map seen = {0};
+        SC_PUSH(arena, failed, load->node);
+        for (size_t i = 0; i < failed.count; i++)
+            SC_EACH (edge, failed.at[i]->users) {
+                sc_load_node *user = (*edge)->from;
+                if (!user->failure || !sc_map_add(arena, &seen, sc_address_key(arena, user), user))
+                    continue;
+                const sc_python_module *module =
+                    user->kind == SC_MODULE_NODE ? ((const sc_code_node *)user->subject)->module : NULL;
+                if (user->kind == SC_PACKAGE_NODE ||
+                    (module && (module->extension != load || !strchr(module->name, '.'))))
+                    return true;
+                if (module && !(module->is_imported && strstr(module->name, "._")))
+                    sc_add_once(arena, &clues, strrchr(module->name, '.') + 1);
+                SC_PUSH(arena, failed, user);
+            }
+    }
+    return is_named_by_user(builder->model, suspect->package, clues);
+}

@@ -1,0 +1,340 @@
+#include "environment/imports/conditions.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+typedef struct value {
+    enum { UNKNOWN, NONE, NUMBER, STRING, TUPLE } type; /* True is the number 1 */
+    long number;
+    const char *text; /* of what is unknown, its dotted name, if it has one */
+    SC_VEC(struct value) items;
+} value;
+
+typedef struct reader {
+    sc_constants *known;
+    sc_arena *arena;
+    const sc_token *at, *end;
+} reader;
+
+static value read_or(reader *in);
+
+static value number_of(long number)
+{
+    return (value){.type = NUMBER, .number = number};
+}
+
+static value string_of(const char *text)
+{
+    return (value){.type = text ? STRING : UNKNOWN, .text = text};
+}
+
+static sc_condition truth_of(value of)
+{
+    if (of.type == UNKNOWN)
+        return SC_IS_UNKNOWN;
+    return of.number || of.items.count || (of.text && *of.text) ? SC_IS_TRUE : SC_IS_FALSE;
+}
+
+static bool take(reader *in, const char *text)
+{
+    bool there = in->at < in->end && sc_token_is(in->at, text);
+    in->at += there;
+    return there;
+}
+
+/* Without its micro number, the tuple is too short to be compared with one that has it. */
+static value version_info(const reader *in)
+{
+    sc_strings numbers = sc_words(in->arena, in->known->platform->python, ".");
+    value version = {.type = numbers.count ? TUPLE : UNKNOWN};
+    SC_EACH (number, numbers)
+        SC_PUSH(in->arena, version.items, number_of(strtol(*number, NULL, 10)));
+    SC_PUSH(in->arena, version.items, {.type = UNKNOWN});
+    return version;
+}
+
+/* Packages keep such flags in one module, and import them into the others. */
+static value platform_flag(const char *name, bool is_windows)
+{
+    static const char *of_linux[] = {"LINUX", "POSIX"}, *of_windows[] = {"WINDOWS", "WIN", "WIN32"},
+                      *others[] = {"MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"};
+    name += strspn(name, "_");
+    name += sc_starts(name, "IS_") ? strlen("IS_") : 0;
+    if (sc_contains((sc_strings){of_linux, SC_COUNT(of_linux)}, name))
+        return number_of(!is_windows);
+    if (sc_contains((sc_strings){of_windows, SC_COUNT(of_windows)}, name))
+        return number_of(is_windows);
+    return sc_contains((sc_strings){others, SC_COUNT(others)}, name) ? number_of(false) : (value){0};
+}
+
+static value value_named(const reader *in, const char *name)
+{
+    bool is_windows = in->known->platform->is_windows;
+    const char *const strings[][2] = {
+        {"sys.platform", is_windows ? "win32" : "linux"},
+        {"os.name", is_windows ? "nt" : "posix"},
+        {"platform.system()", is_windows ? "Windows" : "Linux"},
+        {"platform.machine()", is_windows ? "AMD64" : in->known->platform->machine},
+        {"platform.python_implementation()", "CPython"},
+        {"sys.implementation.name", "cpython"},
+        {"__name__", in->known->module},
+        {"__package__", in->known->package}};
+    /* `import sys as _sys` is usual. */
+    const char *plain = name + (name[0] == '_' && name[1] != '_');
+    for (size_t i = 0; i < SC_COUNT(strings); i++)
+        if (*plain == *strings[i][0] && sc_equal(plain, strings[i][0]))
+            return string_of(strings[i][1]);
+    if (sc_equal(plain, "sys.version_info"))
+        return version_info(in);
+    const char *last = strrchr(name, '.');
+    value flag = platform_flag(last ? last + 1 : name, is_windows);
+    return flag.type ? flag : (value){.text = name};
+}
+
+/* After an opening bracket. One expression in round brackets is no tuple. */
+static value read_items(reader *in, bool may_be_one)
+{
+    const sc_token *end = sc_after_brackets(in->at - 1);
+    reader inner = {in->known, in->arena, in->at, end - 1};
+    value tuple = {.type = TUPLE};
+    bool more = true;
+    while (more && inner.at < inner.end) {
+        SC_PUSH(in->arena, tuple.items, read_or(&inner));
+        more = take(&inner, ",");
+    }
+    in->at = end;
+    if (inner.at != inner.end)
+        return (value){0};
+    return may_be_one && !more ? tuple.items.at[0] : tuple;
+}
+
+static value read_atom(reader *in)
+{
+    if (take(in, "(") || take(in, "[") || take(in, "{"))
+        return read_items(in, sc_token_is(in->at - 1, "("));
+    if (take(in, "True") || take(in, "False"))
+        return number_of(sc_token_is(in->at - 1, "True"));
+    if (take(in, "None"))
+        return (value){.type = NONE};
+    if (in->at >= in->end || in->at->kind == SC_TOKEN_OPERATOR)
+        return (value){0};
+    const sc_token *token = in->at++;
+    const char *text = sc_token_text(in->arena, token);
+    if (token->kind == SC_TOKEN_STRING)
+        return string_of(token->is_formatted || strchr(text, '\\') ? NULL : text);
+    if (token->kind == SC_TOKEN_NUMBER)
+        return text[strspn(text, "0123456789")] ? (value){0} : number_of(strtol(text, NULL, 10));
+    const value *bound = sc_map_get(&in->known->bound, text);
+    return bound ? *bound : value_named(in, text);
+}
+
+static value variable_of(const reader *in, value arguments)
+{
+    const sc_map *variables = in->known->platform->variables;
+    if (!variables || !arguments.items.count || arguments.items.at[0].type != STRING)
+        return (value){0};
+    const char *text = sc_map_get(variables, arguments.items.at[0].text);
+    if (text)
+        return string_of(text);
+    return arguments.items.count > 1 ? arguments.items.at[1] : (value){.type = NONE};
+}
+
+static value call_method(const reader *in, const char *text, const char *method, value arguments)
+{
+    if (sc_equal(method, "lower")) {
+        char *lower = sc_dup_n(in->arena, text, strlen(text));
+        for (char *at = lower; *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        return string_of(lower);
+    }
+    if (!sc_equal(method, "startswith") || arguments.items.count != 1)
+        return (value){0};
+    value starts = arguments.items.at[0].type == TUPLE ? arguments.items.at[0] : arguments;
+    bool any = false;
+    SC_EACH (start, starts.items) {
+        if (start->type != STRING)
+            return (value){0};
+        any |= sc_starts(text, start->text);
+    }
+    return number_of(any);
+}
+
+static value read_attribute(reader *in, value of)
+{
+    const char *name = in->at < in->end ? sc_token_text(in->arena, in->at++) : "";
+    if (of.type == STRING)
+        return take(in, "(") ? call_method(in, of.text, name, read_items(in, false)) : (value){0};
+    if (of.items.count > 1 && (sc_equal(name, "major") || sc_equal(name, "minor")))
+        return of.items.at[sc_equal(name, "minor")];
+    return of.text ? value_named(in, sc_format(in->arena, "%s.%s", of.text, name)) : (value){0};
+}
+
+static value read_call(reader *in, value function)
+{
+    value arguments = read_items(in, false);
+    if (function.type != UNKNOWN || !function.text || arguments.type != TUPLE)
+        return (value){0};
+    if (sc_ends(function.text, "os.getenv") || sc_ends(function.text, "os.environ.get"))
+        return variable_of(in, arguments);
+    if (sc_equal(function.text, "bool") && arguments.items.count == 1 && arguments.items.at[0].type)
+        return number_of(truth_of(arguments.items.at[0]) == SC_IS_TRUE);
+    return arguments.items.count ? (value){0} : value_named(in, sc_format(in->arena, "%s()", function.text));
+}
+
+/* [0], [:2] and [0:2]. */
+static value read_subscript(reader *in, value of)
+{
+    const sc_token *end = sc_after_brackets(in->at - 1);
+    in->at += sc_token_is(in->at, "0") && sc_token_is(in->at + 1, ":");
+    bool is_slice = take(in, ":"), is_plain = in->at + 2 == end && in->at->kind == SC_TOKEN_NUMBER;
+    size_t index = is_plain ? strtoul(in->at->text, NULL, 10) : SIZE_MAX;
+    in->at = end;
+    if (is_plain && is_slice && of.type == STRING)
+        return string_of(sc_dup_n(in->arena, of.text, SC_MIN(index, strlen(of.text))));
+    if (index >= of.items.count)
+        return (value){0};
+    value item = of.items.at[index];
+    of.items.count = index;
+    return is_slice ? of : item;
+}
+
+static value read_primary(reader *in)
+{
+    value result = read_atom(in);
+    for (;;) {
+        if (take(in, "."))
+            result = read_attribute(in, result);
+        else if (take(in, "("))
+            result = read_call(in, result);
+        else if (take(in, "["))
+            result = read_subscript(in, result);
+        else
+            return result;
+    }
+}
+
+/* False if the order is not known. */
+static bool compare(const value *a, const value *b, int *order)
+{
+    if (a->type == UNKNOWN || b->type == UNKNOWN)
+        return false;
+    *order = a->type != b->type ? 1 : (a->number > b->number) - (a->number < b->number);
+    if (!*order && a->type == STRING)
+        *order = strcmp(a->text, b->text);
+    for (size_t i = 0; !*order && i < SC_MIN(a->items.count, b->items.count); i++)
+        if (a->items.at[i].type == TUPLE || !compare(&a->items.at[i], &b->items.at[i], order))
+            return false;
+    if (!*order)
+        *order = (a->items.count > b->items.count) - (a->items.count < b->items.count);
+    return true;
+}
+
+static value contains(const reader *in, value whole, value part)
+{
+    const sc_map *variables = in->known->platform->variables;
+    if (part.type == STRING && whole.type == STRING)
+        return number_of(strstr(whole.text, part.text) != NULL);
+    if (part.type == STRING && variables && whole.text && sc_ends(whole.text, "os.environ"))
+        return number_of(sc_map_get(variables, part.text) != NULL);
+    /* A list that is empty here may be filled later. */
+    bool is_known = whole.items.count;
+    SC_EACH (item, whole.items) {
+        int order = 1;
+        is_known &= compare(item, &part, &order);
+        if (is_known && !order)
+            return number_of(true);
+    }
+    return is_known ? number_of(false) : (value){0};
+}
+
+static value negated(value of)
+{
+    return of.type == UNKNOWN ? (value){0} : number_of(truth_of(of) == SC_IS_FALSE);
+}
+
+static value read_comparison(reader *in)
+{
+    static const struct {
+        const char *text;
+        bool holds[3]; /* if the left one is less, equal or greater */
+    } relations[] = {{"==", {0, 1, 0}}, {"is", {0, 1, 0}}, {"!=", {1, 0, 1}}, {"<", {1, 0, 0}},
+                     {"<=", {1, 1, 0}}, {">", {0, 0, 1}},  {">=", {0, 1, 1}}};
+    value left = read_primary(in);
+    bool is_negated = take(in, "not");
+    if (take(in, "in")) {
+        value found = contains(in, read_primary(in), left);
+        return is_negated ? negated(found) : found;
+    }
+    for (size_t i = 0; i < SC_COUNT(relations); i++) {
+        if (!take(in, relations[i].text))
+            continue;
+        is_negated = take(in, "not");
+        value right = read_primary(in);
+        int order;
+        if (!compare(&left, &right, &order))
+            return (value){0};
+        return number_of(relations[i].holds[1 + (order > 0) - (order < 0)] != is_negated);
+    }
+    return left;
+}
+
+static value read_not(reader *in)
+{
+    size_t count = 0;
+    while (take(in, "not"))
+        count++;
+    value result = read_comparison(in);
+    while (count--)
+        result = negated(result);
+    return result;
+}
+
+/* `decides` is the truth of an operand that settles it: false for `and`, true for `or`. */
+static value read_chain(reader *in, const char *word, sc_condition decides, value (*read)(reader *))
+{
+    value result = read(in);
+    while (take(in, word)) {
+        value next = read(in);
+        if (truth_of(result) == SC_IS_UNKNOWN)
+            result = truth_of(next) == decides ? number_of(decides == SC_IS_TRUE) : (value){0};
+        else if (truth_of(result) != decides)
+            result = next;
+    }
+    return result;
+}
+
+static value read_and(reader *in)
+{
+    return read_chain(in, "and", SC_IS_FALSE, read_not);
+}
+
+static value read_or(reader *in)
+{
+    return read_chain(in, "or", SC_IS_TRUE, read_and);
+}
+
+static value evaluate(sc_constants *known, const sc_token *start, const sc_token *end)
+{
+    enum { LONGEST_TEST = 128 };
+    reader in = {known, known->arena, start, end};
+    value result = end - start > LONGEST_TEST ? (value){0} : read_or(&in);
+    return in.at == end ? result : (value){0};
+}
+
+sc_condition sc_evaluate(sc_constants *known, const sc_token *start, const sc_token *end)
+{
+    return truth_of(evaluate(known, start, end));
+}
+
+void sc_bind(sc_constants *known, const sc_token *name, const sc_token *start, const sc_token *end)
+{
+    if (!start && !known->bound.count)
+        return;
+    value result = start ? evaluate(known, start, end) : (value){0};
+    const char *text = sc_token_text(known->arena, name);
+    /* A list or a dictionary may be changed in place. */
+    if (start && (sc_token_is(start, "[") || sc_token_is(start, "{")))
+        result = (value){0};
+    if (result.type != UNKNOWN || sc_map_get(&known->bound, text))
+        sc_map_set(known->arena, &known->bound, text, sc_copy(known->arena, &result, sizeof result));
+}

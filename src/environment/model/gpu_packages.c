@@ -1,0 +1,81 @@
+#include "environment/model/gpu_packages.h"
+
+#include "core/format/file_names.h"
+#include "core/knowledge/tables.h"
+#include "gpu/versions.h"
+
+static void look_for_fatbins(sc_arena *scratch, sc_bytes bytes, void *found)
+{
+    sc_elf elf;
+    *(bool *)found = !sc_elf_read(scratch, bytes, &elf) && sc_elf_section(&elf, ".nv_fatbin");
+}
+
+bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file)
+{
+    const sc_dso *dso = file->is.dso;
+    if (!dso)
+        return false;
+    if (dso->soname && sc_is_cuda_library(dso->soname))
+        return true;
+    SC_EACH (name, dso->needed)
+        if (sc_is_cuda_library(*name) || sc_is_driver_library(*name))
+            return true;
+    bool has_fatbins;
+    sc_look_into(arena, file, look_for_fatbins, &has_fatbins);
+    return has_fatbins;
+}
+
+const sc_profile *sc_profile_of(const sc_target *target, const sc_package *package)
+{
+    SC_EACH (profile, target->profiles)
+        if (sc_glob_any((*profile)->packages, package->name) ||
+            sc_glob_any((*profile)->related, package->name))
+            return *profile;
+    return NULL;
+}
+
+/* One that opens CUDA's libraries by name shows it only in what it requires. */
+static bool is_known_for_gpu(const sc_target *target, const sc_package *package)
+{
+    if (sc_profile_of(target, package))
+        return true;
+    SC_EACH (row, sc_known_gpu_parts.members)
+        if (sc_get(row->value, "opens") && (sc_matches(row->value, "package", package->name) ||
+                                            sc_equal(sc_get_text(row->value, "package"), package->name)))
+            return true;
+    SC_EACH (requirement, package->requirements)
+        if (sc_starts(requirement->name, "nvidia-cu") || sc_starts(requirement->name, "cuda-"))
+            return true;
+    return false;
+}
+
+static bool has_library(sc_arena *arena, const sc_package *package, bool is_known)
+{
+    SC_EACH (row, package->files) {
+        if (!sc_is_library_name(row->path))
+            continue;
+        sc_place place = sc_place_of_row(arena, package, row);
+        const sc_file *file = sc_open(arena, place.tree, place.path);
+        if (is_known || sc_is_cuda_library(sc_basename(row->path)) || file->is.kind == SC_UNREADABLE ||
+            sc_file_uses_gpu(arena, file))
+            return true;
+    }
+    return false;
+}
+
+bool sc_has_gpu_file(sc_arena *arena, const sc_package *package)
+{
+    return has_library(arena, package, false);
+}
+
+bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package)
+{
+    return has_library(arena, package,
+                       is_known_for_gpu(target, package) || sc_starts(package->name, "nvidia-"));
+}
+
+bool sc_is_named_for_gpu(const char *name)
+{
+    static const char *patterns[] = {"*-gpu", "*-gpu-*", "*-cuda*", "*-cu1[0-9]*"};
+    return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
+}

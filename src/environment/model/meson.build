@@ -1,0 +1,5 @@
+sources += files(
+  'gpu_packages.c',
+  'model.c',
+  'selection.c',
+)

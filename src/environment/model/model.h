@@ -1,0 +1,82 @@
+/* What is being checked, on one target: the selected files, and the environments and packages that they
+ * belong to. The rules add to it what they find of each file, and the verdict reads that. */
+#pragma once
+
+#include "check/command.h"
+#include "check/target/environment.h"
+#include "environment/model/selection.h"
+#include "gpu/judge.h"
+
+typedef struct sc_dependency {
+    const sc_file *file;
+    sc_place place; /* only for one that defines symbol versions; else the path is NULL */
+} sc_dependency;
+
+/* Of a file that is one of several builds. */
+typedef enum { SC_PICK_UNKNOWN, SC_PICKED, SC_PASSED_OVER } sc_pick;
+
+typedef struct sc_native_file {
+    const sc_item *item;
+    const sc_environment *environment; /* may be NULL */
+    const sc_package *package;         /* outside a site, NULL until sc_find_owners */
+    symcheck_report *report;           /* NULL if it is nothing to check */
+    const sc_file *file;               /* NULL unless it is a module */
+    sc_machine foreign_machine;        /* 0 unless it was left out for being another machine's */
+    const sc_value *cache;             /* see target/caches.h; may be NULL */
+    bool is_extension;
+    bool loads;
+    bool is_needed; /* another of the files links with it */
+    sc_pick pick;
+    sc_device_verdict device;
+    const struct sc_device_needs *device_needs; /* see checks/devices.h; may be NULL */
+    SC_VEC(sc_dependency) closure;
+    sc_strings missing_libraries;
+    SC_VEC(sc_name) missing_symbols;
+    sc_place host; /* what it is judged together with; the path may be NULL */
+    bool is_plugin;
+    bool needs_room; /* memory ran out beside other files, so it is checked again alone */
+} sc_native_file;
+typedef SC_VEC(sc_native_file) sc_native_files;
+
+/* An environment of which something was selected. */
+typedef struct sc_selected_environment {
+    const sc_environment *is;
+    sc_strings sites;         /* those of its sites whose packages were all selected */
+    sc_package_list packages; /* those that were selected */
+} sc_selected_environment;
+
+typedef struct sc_model {
+    sc_arena *arena;
+    const sc_command *command;
+    sc_target *target;
+    sc_native_files files;
+    SC_VEC(sc_selected_environment *) environments;
+    sc_map gpu_packages; /* for the doctor; by the package's directory */
+    /* Set for a model that will be judged for many GPUs and drivers: it holds what need not be worked out
+     * again. */
+    sc_map *memory;
+} sc_model;
+
+/* Adds to the selection's files those that only the packages' records tell of: the ones that are gone, those
+ * of editable installs, and those of required packages in other sites. */
+sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_target *target,
+                      const sc_selection *selection);
+/* Reading the system's lists is slow, so it waits for a file that has a fault. */
+void sc_find_owners(sc_model *model);
+/* The packages of all its sites, and conda's. */
+sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *target,
+                                           const sc_environment *environment);
+/* What a model with a memory has kept under the key; else NULL. The value must lie in the model's arena. */
+void *sc_model_recall(const sc_model *model, const char *key);
+void sc_model_keep(const sc_model *model, const char *key, const void *value);
+/* Whether the user chose it. With modules to import, the user chose none. */
+bool sc_is_root(const sc_model *model, const sc_package *package);
+
+/* Whether the finding says that its file cannot be loaded. */
+bool sc_stops_load(const sc_finding *finding);
+bool sc_fails_to_load(const sc_native_file *file);
+bool sc_has_error(const sc_native_file *file);
+/* Whether it has an error or a warning. */
+bool sc_has_problem(const sc_native_file *file);
+/* Its path in its site or its prefix, or else its name. */
+const char *sc_short_name(const sc_native_file *file);

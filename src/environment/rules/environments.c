@@ -1,0 +1,122 @@
+#include "environment/rules/rules.h"
+
+#include "check/target/sites.h"
+#include "core/format/file_names.h"
+#include "core/format/zip.h"
+
+static bool has_site_for(sc_arena *arena, const sc_environment *environment, const char *version)
+{
+    sc_strings packages = sc_expand(arena, environment->site.tree, environment->prefix,
+                                    sc_format(arena, "lib/python%s/site-packages/*", version));
+    return packages.count;
+}
+
+/* On another host, the base may simply not be mounted. */
+static void check_base_on_windows(symcheck_report *report, const sc_environment *environment)
+{
+    if (environment->interpreter.file || !(SC_NATIVE_MACHINE & SC_WINDOWS))
+        return;
+    sc_arena *arena = report->arena;
+    const char *settings =
+        sc_read_text(arena, environment->site.tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
+    sc_report_add(report, &sc_cause_interpreter_missing, SC_FAILS,
+                  sc_path(arena, environment->prefix, "Scripts/python.exe"),
+                  SC_FACTS({"problem", "starts a Python that is gone"},
+                           {"python", environment->interpreter.version},
+                           {"home", sc_venv_setting(arena, settings, "home")}));
+}
+
+void sc_check_interpreter(symcheck_report *report, const sc_model *model,
+                          const sc_selected_environment *selected)
+{
+    (void)model;
+    sc_arena *arena = report->arena;
+    const sc_environment *environment = selected->is;
+    sc_tree *tree = environment->site.tree;
+    if (!environment->is_virtual || !selected->sites.count)
+        return;
+    if (environment->is_windows) {
+        check_base_on_windows(report, environment);
+        return;
+    }
+    const char *python = sc_basename(sc_dirname(arena, environment->site.path)) + strlen("python"),
+               *path = sc_path(arena, environment->prefix, "bin/python"),
+               *actual = environment->interpreter.version;
+    const sc_contents *is = &sc_open(arena, tree, path)->is;
+    bool is_absent = is->kind == SC_DANGLING ||
+                     (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)));
+    if (is_absent) {
+        const char *settings = sc_read_text(arena, tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
+        sc_report_add(report, &sc_cause_interpreter_missing, SC_FAILS, path,
+                      SC_FACTS({"problem", sc_describe(arena, is)}, {"python", python},
+                               {"home", sc_venv_setting(arena, settings, "home")}));
+    } else if (actual && sc_version_compare(actual, python) != 0 &&
+               !has_site_for(arena, environment, actual)) {
+        sc_report_add(report, &sc_cause_interpreter_of_other_version, SC_FAILS, path,
+                      SC_FACTS({"other_version", actual}, {"python", python}));
+    }
+}
+
+static bool holds_library(sc_arena *arena, sc_place egg)
+{
+    sc_zip *zip = sc_zip_open(arena, NULL, sc_bytes_of(arena, sc_open(arena, egg.tree, egg.path)));
+    bool found = false;
+    for (sc_zip_member member; !found && sc_zip_next(zip, &member);)
+        found = sc_is_library_name(member.name);
+    sc_zip_close(zip);
+    return found;
+}
+
+static bool has_modules_in_site(const sc_package *package)
+{
+    SC_EACH (row, package->files)
+        if (sc_is_library_name(row->path) || (sc_ends(row->path, ".py") && strchr(row->path, '/')))
+            return true;
+    return false;
+}
+
+void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
+                              const sc_selected_environment *selected)
+{
+    (void)model;
+    sc_arena *arena = report->arena;
+    sc_tree *tree = selected->is->site.tree;
+    SC_EACH (at, selected->packages) {
+        const sc_package *package = *at;
+        const sc_fact *facts = SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                        {"path", package->directory});
+        if (package->is_unreadable)
+            sc_report_add(report, &sc_cause_record_unreadable, SC_MAY_FAIL, package->name, facts);
+        else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
+            sc_report_add(report, &sc_cause_editable_not_followed, SC_MAY_FAIL, package->name, facts);
+    }
+    SC_EACH (site, selected->sites) {
+        sc_strings eggs = sc_expand(arena, tree, *site, "*.egg");
+        SC_EACH (egg, eggs)
+            if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP && holds_library(arena, (sc_place){tree, *egg}))
+                sc_report_add(report, &sc_cause_zipped_egg, SC_MAY_FAIL, *egg, NULL);
+    }
+}
+
+void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
+                            const sc_selected_environment *selected)
+{
+    sc_arena *arena = report->arena;
+    sc_package_list owners = {0};
+    sc_map seen = {0};
+    SC_EACH (file, model->files) {
+        const sc_item *item = file->item;
+        if (file->environment != selected->is || !file->file || item->is_named || !item->site.tree)
+            continue;
+        for (const sc_owner *owner =
+                 sc_owners_of(arena, model->target->catalogs, item->place, item->site.path);
+             owner; owner = owner->next)
+            if (owner->package->manager == SC_PIP &&
+                sc_map_add(arena, &seen, owner->package->directory, owner))
+                SC_PUSH(arena, owners, owner->package);
+    }
+    SC_EACH (site, selected->is->sites)
+        if (owners.count)
+            sc_check_contradictions(report, model->target,
+                                    sc_catalog_at(arena, model->target->catalogs, *site, SC_PIP), owners);
+}

@@ -1,0 +1,247 @@
+#include "environment/rules/rules.h"
+
+#include "check/packages/installer.h"
+#include "check/packages/releases.h"
+#include "core/format/elf.h"
+#include "core/knowledge/tables.h"
+#include "core/loader/locate.h"
+#include "environment/model/gpu_packages.h"
+
+static const char *in_wheels(sc_arena *arena, const sc_package *package, const char *name)
+{
+    sc_owners holders = sc_holders_of(arena, package->catalog, name);
+    SC_EACH (holder, holders) {
+        sc_place place = sc_place_of_row(arena, (*holder)->package, (*holder)->row);
+        if (sc_exists(arena, place.tree, place.path))
+            return place.path;
+    }
+    return NULL;
+}
+
+/* conda's programs and libraries have its lib directory in their RPATH. */
+static bool is_found(const sc_model *model, const sc_environment *environment, const char *name)
+{
+    sc_arena *arena = model->arena;
+    sc_loader loader = sc_target_loader(arena, model->target, 0);
+    return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
+           (environment->is_conda && sc_exists(arena, environment->site.tree,
+                                               sc_format(arena, "%s/lib/%s", environment->prefix, name)));
+}
+
+static void check_opened(symcheck_report *report, const sc_model *model, const sc_environment *environment,
+                         const sc_package *package, const sc_value *row)
+{
+    sc_arena *arena = report->arena;
+    const char *preloader = sc_get_text(row, "preloaded_by"), *install = sc_get_text(row, "install");
+    bool takes_wheels =
+        sc_get_number(row, "finds_wheels") || (preloader && sc_installed(package->catalog, preloader));
+    sc_strings names = sc_get_strings(arena, row, "opens"), missing = {0}, directories = {0};
+    size_t in_reach = 0;
+    SC_EACH (name, names) {
+        const char *copy = in_wheels(arena, package, *name);
+        if ((copy && takes_wheels) || is_found(model, environment, *name))
+            continue;
+        SC_PUSH(arena, missing, *name);
+        in_reach += copy != NULL;
+        if (copy)
+            sc_add_once(arena, &directories, sc_dirname(arena, copy));
+    }
+    if (!missing.count)
+        return;
+    sc_strings earlier = sc_words(arena, sc_target_variable(model->target, "LD_LIBRARY_PATH"), ":");
+    SC_EACH (directory, earlier)
+        sc_add_once(arena, &directories, *directory);
+    /* A wheel helps only a package that finds it. */
+    sc_strings wheels = takes_wheels ? sc_wheels_for(arena, missing) : (sc_strings){0};
+    if (install)
+        wheels = sc_list_of(arena, sc_replace(arena, install, "{version}", package->version));
+    sc_report_add(report, &sc_cause_gpu_libraries_not_found, SC_FAILS, missing.at[0],
+                  SC_FACTS({"package", package->name}, {"package_version", package->version},
+                           {"missing_libraries", .list = missing},
+                           {"fix_paths", .list = in_reach == missing.count ? directories : (sc_strings){0}},
+                           {"_install", .list = wheels},
+                           {"command", wheels.count ? sc_install_command(arena, package, wheels) : NULL}))
+        ->fault = SC_OF_GPU_PART;
+}
+
+typedef struct name_search {
+    const char *stem;
+    char name[32];
+} name_search;
+
+static void find_name(sc_arena *scratch, sc_bytes file, void *context)
+{
+    name_search *search = context;
+    sc_elf elf;
+    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
+    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    for (size_t at = sc_find(bytes, 0, search->stem); at < bytes.size && !*search->name;
+         at = sc_find(bytes, at + 1, search->stem)) {
+        const char *text =
+            sc_dup_n(scratch, bytes.data + at, SC_MIN(bytes.size - at, sizeof search->name - 1));
+        const char *version = text + strlen(search->stem);
+        if ((!at || !bytes.data[at - 1]) && !version[strspn(version, ".0123456789")])
+            memcpy(search->name, text, strlen(text));
+    }
+}
+
+static bool is_in_any_wheel(const sc_package *package, const char *word)
+{
+    SC_EACH (catalog, package->catalog->path)
+        SC_EACH (other, (*catalog)->packages)
+            if (strstr(other->name, word))
+                return true;
+    return false;
+}
+
+/* Of a package that no table knows, a name among the constants of its largest library is the evidence. That
+ * is slow to search, so it waits for an environment that has no wheel of such a library at all. */
+static void check_named(symcheck_report *report, const sc_model *model, const sc_environment *environment,
+                        const sc_package *package)
+{
+    static const char *const libraries[] = {"cudnn", "cublas", "nvrtc"};
+    sc_arena *arena = report->arena;
+    const sc_native_file *largest = NULL;
+    SC_EACH (file, model->files)
+        if (file->package == package && file->device.fatbins && file->loads && file->file->is.dso &&
+            (!largest || file->file->backing.size > largest->file->backing.size))
+            largest = file;
+    sc_strings missing = {0};
+    for (size_t i = 0; largest && i < SC_COUNT(libraries); i++) {
+        name_search search = {sc_format(arena, "lib%s.so", libraries[i])};
+        if (is_in_any_wheel(package, libraries[i]))
+            continue;
+        const char *known =
+            sc_model_recall(model, sc_format(arena, "%s in %s", search.stem, largest->item->name));
+        if (!known)
+            sc_look_into(arena, largest->file, find_name, &search);
+        known = known ? known : sc_dup(arena, search.name);
+        sc_model_keep(model, sc_format(arena, "%s in %s", search.stem, largest->item->name), known);
+        if (*known && !sc_holders_of(arena, package->catalog, known).count &&
+            !is_found(model, environment, known))
+            SC_PUSH(arena, missing, known);
+    }
+    if (missing.count)
+        sc_report_add(report, &sc_cause_gpu_libraries_named, SC_MAY_FAIL, missing.at[0],
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"missing_libraries", .list = missing}, {"library", largest->item->name}));
+}
+
+static bool has_other_half(const sc_package *package, const sc_value *row)
+{
+    SC_EACH (catalog, package->catalog->path)
+        SC_EACH (other, (*catalog)->packages)
+            if (sc_matches(row, "unless", other->name))
+                return true;
+    return false;
+}
+
+/* conda's package for Python may be a thin one over its libraries, which bear its name. */
+static bool is_only_for_cpu(const sc_model *model, const sc_environment *environment,
+                            const sc_package *package)
+{
+    bool is_from_conda = environment->prefix && sc_is_from_conda(model->arena, package);
+    const char *family = sc_replace(
+        model->arena, sc_dup_n(model->arena, package->name, strcspn(package->name, "-")), "lib", "");
+    SC_EACH (file, model->files)
+        if (is_from_conda && file->environment == environment && file->file &&
+            strstr(file->item->place.path + strlen(environment->prefix), family) &&
+            sc_file_uses_gpu(model->arena, file->file))
+            return false;
+    return !sc_has_gpu_file(model->arena, package);
+}
+
+static bool is_only_one_for_gpu(const sc_model *model, const sc_environment *environment)
+{
+    SC_EACH (file, model->files)
+        if (file->environment == environment && file->device.fatbins)
+            return false;
+    return true;
+}
+
+static void check_build(symcheck_report *report, const sc_model *model, const sc_environment *environment,
+                        const sc_package *package, const sc_value *row)
+{
+    if (has_other_half(package, row) || !is_only_for_cpu(model, environment, package))
+        return;
+    /* Beside packages that do use the GPU, a dependency may be meant for the CPU. */
+    bool matters =
+        sc_get_number(row, "always") || sc_is_root(model, package) || is_only_one_for_gpu(model, environment);
+    sc_report_add(report, &sc_cause_build_for_cpu, matters ? SC_MAY_FAIL : SC_HARMLESS, package->name,
+                  SC_FACTS({"package", package->name}, {"package_version", package->version},
+                           {"_gpu_build", sc_get_text(row, "gpu_build")}))
+        ->fault = SC_ONLY_FOR_CPU;
+}
+
+/* Its extras offer NAME-cu12 and the like, and it has no part of such a name, nor a GPU file of its own. */
+static void check_halves(symcheck_report *report, const sc_package *package)
+{
+    static const char *suffixes[] = {"cu1[0-9]*", "cuda*", "gpu"};
+    sc_arena *arena = report->arena;
+    sc_strings halves = {0};
+    SC_EACH (requirement, package->requirements) {
+        const char *suffix =
+            sc_starts(requirement->name, package->name) ? requirement->name + strlen(package->name) : "";
+        if (*suffix != '-')
+            continue;
+        if (sc_installed(package->catalog, requirement->name))
+            return;
+        if (sc_glob_any((sc_strings){suffixes, SC_COUNT(suffixes)}, suffix + 1) &&
+            sc_may_apply(arena, package, requirement))
+            sc_add_once(arena, &halves, requirement->name);
+    }
+    if (halves.count && !sc_has_gpu_file(arena, package) && !sc_is_from_conda(arena, package))
+        sc_report_add(report, &sc_cause_gpu_half_not_installed, SC_MAY_FAIL, package->name,
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"halves", .list = halves}))
+            ->fault = SC_ONLY_FOR_CPU;
+}
+
+/* One part for CUDA that pins another cannot do without it, as JAX's plugin cannot without its PJRT. */
+static void check_pinned_parts(symcheck_report *report, const sc_package *package)
+{
+    sc_arena *arena = report->arena;
+    SC_EACH (requirement, package->requirements)
+        if (requirement->active && sc_starts(requirement->specifier, "==") &&
+            sc_is_named_for_gpu(requirement->name) && !sc_installed(package->catalog, requirement->name)) {
+            sc_strings wanted =
+                sc_list_of(arena, sc_format(arena, "%s%s", requirement->name, requirement->specifier));
+            sc_report_add(report, &sc_cause_gpu_part_not_installed, SC_FAILS, requirement->name,
+                          SC_FACTS({"package", package->name}, {"package_version", package->version},
+                                   {"requirement", wanted.at[0]},
+                                   {"command", sc_install_command(arena, package, wanted)}))
+                ->fault = SC_OF_GPU_PART;
+        }
+}
+
+void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
+                        const sc_selected_environment *selected)
+{
+    sc_arena *arena = report->arena;
+    if (!model->target->driver.gpus.count)
+        return;
+    SC_EACH (site, selected->sites) {
+        const sc_catalog *catalog =
+            sc_catalog_at(arena, model->target->catalogs, (sc_place){selected->is->site.tree, *site}, SC_PIP);
+        sc_map in_table = {0};
+        SC_EACH (row, sc_known_gpu_parts.members) {
+            const sc_package *package = sc_package_for(arena, catalog->packages, row->value);
+            if (!package)
+                continue;
+            sc_map_add(arena, &in_table, package->name, package);
+            if (sc_get(row->value, "opens") && !selected->is->is_windows)
+                check_opened(report, model, selected->is, package, row->value);
+            else if (sc_get(row->value, "gpu_build"))
+                check_build(report, model, selected->is, package, row->value);
+        }
+        SC_EACH (package, catalog->packages)
+            if (sc_is_named_for_gpu(package->name))
+                check_pinned_parts(report, package);
+        SC_EACH (package, catalog->packages)
+            if (sc_is_root(model, package) && !sc_map_get(&in_table, package->name) &&
+                !sc_profile_of(model->target, package)) {
+                check_halves(report, package);
+                check_named(report, model, selected->is, package);
+            }
+    }
+}

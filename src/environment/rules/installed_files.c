@@ -1,0 +1,190 @@
+#include "environment/rules/rules.h"
+
+#include "check/packages/installer.h"
+#include "core/base/limits.h"
+#include "core/os/parallel.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own)
+{
+    sc_arena *arena = report->arena;
+    sc_strings installed = {0}, pins = {0};
+    bool differ = false;
+    SC_EACH (package, own) {
+        const sc_package *model = profile->one_release ? own.at : sc_package_named(own, package->name);
+        differ |= !sc_equal(package->version, model->version);
+        SC_PUSH(arena, installed, sc_format(arena, "%s %s", package->name, package->version));
+        sc_add_once(arena, &pins, sc_pinned(arena, package, model->version));
+    }
+    if (differ)
+        sc_report_add(report, &sc_cause_parts_at_different_versions, SC_FAILS, own.at[0].name,
+                      SC_FACTS({"jit", profile->title}, {"installed", .list = installed},
+                               {"_install", .list = pins},
+                               {"command", sc_reinstall_command(arena, own.at, pins)}));
+}
+
+typedef struct claim {
+    const sc_package *package;
+    const char *digest;
+} claim;
+
+typedef struct installed {
+    const char *name, *disk_path;
+    sc_bytes in_layers;
+    SC_VEC(claim) claims;
+    off_t size;
+    int error;
+    char digest[SC_DIGEST_SIZE + 2];
+} installed;
+typedef SC_VEC(installed *) installed_files;
+
+static void hash_file(sc_arena *arena, void *files, size_t index)
+{
+    installed *file = ((installed **)files)[index];
+    if (file->error)
+        return;
+    if (file->in_layers.data)
+        sc_hash_contents(file->in_layers, file->digest);
+    else
+        file->error = sc_hash_file(file->disk_path, file->digest);
+    sc_fail_if_exhausted(arena, file->error);
+}
+
+static installed *look_at(sc_arena *arena, sc_tree *tree, const char *name, const char *path)
+{
+    installed *file = SC_NEW(arena, installed);
+    *file = (installed){.name = name, .disk_path = sc_disk_path(arena, tree, path), .error = ENOENT};
+    file->in_layers = sc_bytes_in_layers(arena, tree, path);
+    struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)file->in_layers.size};
+    if (file->in_layers.data || (file->disk_path && stat(file->disk_path, &status) == 0)) {
+        file->size = status.st_size;
+        file->error = S_ISREG(status.st_mode) ? 0 : ESPIPE;
+    }
+    if ((uint64_t)file->size > SC_MAX_FILE_SIZE)
+        sc_fail(arena, "an installed file is larger than 16 GiB");
+    return file;
+}
+
+static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package *package, sc_map *by_path,
+                       installed_files *files)
+{
+    sc_arena *arena = report->arena;
+    char *text = sc_read_text(arena, tree, sc_path(arena, package->directory, "RECORD"));
+    if (!text || sc_is_from_conda(arena, package)) {
+        sc_report_add(report, text ? &sc_cause_installed_by_conda : &sc_cause_no_record, SC_HARMLESS,
+                      package->name, NULL);
+        return;
+    }
+    sc_record_rows rows = sc_record_parse(arena, text);
+    SC_EACH (row, rows) {
+        /* Installers rewrite scripts, which lie outside the site. */
+        if (!row->digest || row->path[0] == '/' || sc_starts(row->path, "../"))
+            continue;
+        const char *path = sc_path(arena, package->site, row->path);
+        if (sc_is_left_out(arena, tree, path))
+            continue;
+        installed *file = sc_map_get(by_path, path);
+        if (!file) {
+            file = look_at(arena, tree, row->path, path);
+            sc_map_set(arena, by_path, path, file);
+            SC_PUSH(arena, *files, file);
+        }
+        SC_PUSH(arena, file->claims, {package, row->digest});
+    }
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const installed *a = *(installed *const *)left, *b = *(installed *const *)right;
+    return a->size != b->size ? (a->size < b->size) - (a->size > b->size) : strcmp(a->name, b->name);
+}
+
+static bool is_as_claimed(const installed *file, const claim *by)
+{
+    return !file->error && (!*by->digest || sc_starts(by->digest, file->digest));
+}
+
+static const claim *claim_of(const installed *file, const sc_package *package)
+{
+    SC_EACH (by, file->claims)
+        if (package ? by->package == package : is_as_claimed(file, by))
+            return by;
+    return NULL;
+}
+
+static const char *state_of(sc_arena *arena, const installed *file)
+{
+    if (file->error && file->error != ENOENT)
+        return sc_format(arena, "%s cannot be read (%s)", file->name, sc_file_error_text(arena, file->error));
+    return sc_format(arena, "%s %s", file->name, file->error ? "is missing" : "differs");
+}
+
+static void report_damage(symcheck_report *report, const sc_package *package, installed_files files,
+                          const sc_map *judged)
+{
+    sc_arena *arena = report->arena;
+    sc_strings paths = {0}, states = {0};
+    SC_EACH (file, files)
+        if (claim_of(*file, package) && !claim_of(*file, NULL) &&
+            !sc_map_get(judged, sc_path(arena, package->site, (*file)->name))) {
+            SC_PUSH(arena, paths, (*file)->name);
+            SC_PUSH(arena, states, state_of(arena, *file));
+        }
+    sc_sort(states);
+    if (paths.count)
+        sc_report_add(report, &sc_cause_files_changed, SC_FAILS, package->name,
+                      SC_FACTS({"package", package->name}, {"package_version", package->version},
+                               {"paths", .list = paths}, {"_states", .list = states},
+                               {"command", sc_restore_command(arena, package)}));
+}
+
+static void report_overlap(symcheck_report *report, const sc_package *const rivals[2], installed_files files)
+{
+    sc_arena *arena = report->arena;
+    sc_strings won[2] = {{0}, {0}}, paths = {0};
+    SC_EACH (file, files) {
+        const claim *first = claim_of(*file, rivals[0]), *second = claim_of(*file, rivals[1]);
+        if (!first || !second || is_as_claimed(*file, first) == is_as_claimed(*file, second))
+            continue;
+        size_t side = is_as_claimed(*file, second);
+        SC_PUSH(arena, won[side], sc_format(arena, "%s is from %s", (*file)->name, rivals[side]->name));
+        SC_PUSH(arena, paths, (*file)->name);
+    }
+    if (!paths.count)
+        return;
+    sc_sort(won[0]);
+    sc_sort(won[1]);
+    bool is_mix = won[0].count && won[1].count;
+    size_t leader = won[1].count >= won[0].count;
+    sc_strings names = sc_list_of(arena, rivals[0]->name);
+    SC_PUSH(arena, names, rivals[1]->name);
+    sc_report_add(report, is_mix ? &sc_cause_files_of_two_wheels_mixed : &sc_cause_one_wheel_won_throughout,
+                  is_mix ? SC_FAILS : SC_HARMLESS, rivals[leader]->name,
+                  SC_FACTS({"packages", .list = names}, {"paths", .list = paths}, {"_first", .list = won[0]},
+                           {"_second", .list = won[1]},
+                           {"_counts", sc_format(arena, "%zu from the first, %zu from the second",
+                                                 won[0].count, won[1].count)},
+                           {"command", sc_restore_command(arena, rivals[is_mix ? leader : !leader])}));
+}
+
+size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages packages, const sc_map *judged)
+{
+    sc_map by_path = {0};
+    installed_files files = {0};
+    SC_EACH (package, packages)
+        add_claims(report, tree, package, &by_path, &files);
+    if (!files.count)
+        return 0;
+    /* A few files are most of the bytes, so they must not be left for last. */
+    qsort((void *)files.at, files.count, sizeof(installed *), largest_first);
+    sc_parallel(report->arena, files.count, hash_file, (void *)files.at);
+    SC_EACH (package, packages) {
+        report_damage(report, package, files, judged);
+        for (const sc_package *rival = package + 1; rival < packages.at + packages.count; rival++)
+            report_overlap(report, (const sc_package *const[]){package, rival}, files);
+    }
+    return files.count;
+}

@@ -1,0 +1,161 @@
+#include "environment/rules/plugins.h"
+
+#include "check/packages/sources.h"
+#include "core/format/file_names.h"
+
+static bool calls_dlopen(const sc_dso *dso)
+{
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        if (symbol.section == SHN_UNDEF && sc_equal(symbol.name, "dlopen"))
+            return true;
+    }
+    return false;
+}
+
+static bool is_named(const sc_file *file, const char *soname)
+{
+    return sc_equal(file->is.dso->soname, soname);
+}
+
+static bool has_loaded(const sc_native_file *host, const char *name)
+{
+    SC_EACH (library, host->closure)
+        if (is_named(library->file, name))
+            return true;
+    return is_named(host->file, name) || sc_equal(sc_basename(host->item->name), name);
+}
+
+static bool has_symbol(const sc_native_file *host, const sc_name *name)
+{
+    SC_EACH (library, host->closure)
+        if (sc_dso_defines(library->file->is.dso, name))
+            return true;
+    return sc_dso_defines(host->file->is.dso, name);
+}
+
+static bool supplies_all(const sc_native_file *host, const sc_native_file *plugin)
+{
+    SC_EACH (name, plugin->missing_libraries)
+        if (!has_loaded(host, *name))
+            return false;
+    /* A symbol with a version is one library's to have, and its lack is told of whatever the host. */
+    size_t supplied = 0;
+    SC_EACH (name, plugin->missing_symbols)
+        if (has_symbol(host, name))
+            supplied++;
+        else if (!name->version)
+            return false;
+    return supplied || !plugin->missing_symbols.count;
+}
+
+/* Whether the plugin is written against this very file, and not against something that it happens to load. */
+static bool is_addressed(const sc_native_file *host, const sc_native_file *plugin)
+{
+    SC_EACH (name, plugin->missing_symbols)
+        if (sc_dso_defines(host->file->is.dso, name))
+            return true;
+    return sc_contains(plugin->missing_libraries, host->file->is.dso->soname) ||
+           sc_contains(plugin->missing_libraries, sc_basename(host->item->name));
+}
+
+static const char *top_directory(sc_arena *arena, const sc_item *item)
+{
+    size_t site =
+        item->site.tree && sc_starts(item->place.path, item->site.path) ? strlen(item->site.path) + 1 : 0;
+    return site ? sc_dup_n(arena, item->place.path, site + strcspn(item->place.path + site, "/")) : NULL;
+}
+
+/* A package may open a file of its own, or of one that it requires, with RTLD_GLOBAL before its extension. */
+static bool is_opened_globally(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin)
+{
+    return plugin->package && host->package && host->file->is.kind == SC_SHARED &&
+           is_addressed(host, plugin) &&
+           sc_list_has_package(sc_requirement_closure(arena, plugin->package, false), host->package) &&
+           sc_source_opens_globally(arena, plugin->package);
+}
+
+/* Or its native code does: onnxruntime opens a small library globally, and then each provider. */
+/* Where two builds of a project share a directory, a file that both have may count as either's. */
+static bool are_siblings(sc_arena *arena, const sc_native_file *a, const sc_native_file *b)
+{
+    return a->package == b->package ||
+           sc_equal(sc_dirname(arena, a->item->place.path), sc_dirname(arena, b->item->place.path));
+}
+
+static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
+                                 const sc_native_file *host, const sc_native_file *plugin)
+{
+    if (plugin->is_extension || !plugin->package || !is_addressed(host, plugin) ||
+        !are_siblings(arena, host, plugin))
+        return false;
+    const char *name = sc_library_stem(arena, sc_basename(host->item->name));
+    SC_EACH (each, files)
+        if (opens_libraries[each - files.at] && each != host && are_siblings(arena, each, host) &&
+            sc_file_holds(arena, each->file, name + (sc_starts(name, "lib") ? strlen("lib") : 0)))
+            return true;
+    return false;
+}
+
+/* Python opens each extension by itself, but a library that another of the package has brought in is found by
+ * its name. For a plain library, a host is what opens libraries and has all that this one lacks. */
+static bool may_host(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin,
+                     bool opens_libraries)
+{
+    if (plugin->is_extension)
+        return host->is_extension && plugin->missing_libraries.count && top_directory(arena, plugin->item) &&
+               sc_equal(top_directory(arena, host->item), top_directory(arena, plugin->item));
+    if (host->file->is.kind == SC_PROGRAM)
+        return opens_libraries || is_addressed(host, plugin);
+    return opens_libraries && is_addressed(host, plugin);
+}
+
+static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
+                      sc_native_file *plugin)
+{
+    const sc_native_file *best = NULL;
+    for (size_t i = 0; i < files.count && !(best && is_addressed(best, plugin)); i++) {
+        const sc_native_file *host = &files.at[i];
+        if (host->loads && host->file->is.dso && supplies_all(host, plugin) &&
+            (may_host(arena, host, plugin, opens_libraries[i]) || is_opened_globally(arena, host, plugin) ||
+             is_opened_by_sibling(arena, files, opens_libraries, host, plugin)) &&
+            (!best || is_addressed(host, plugin)))
+            best = host;
+    }
+    plugin->is_plugin = best;
+    if (best)
+        plugin->host = best->item->place;
+}
+
+void sc_find_hosts(sc_arena *arena, sc_native_files files)
+{
+    sc_map needed = {0}, loaded_by = {0};
+    bool any_fails = false;
+    SC_EACH (each, files) {
+        any_fails |= each->file && !each->loads;
+        SC_EACH (library, each->closure) {
+            const char *key = sc_address_key(arena, library->file);
+            sc_map_add(arena, &needed, key, each);
+            if (each->loads)
+                sc_map_add(arena, &loaded_by, key, each);
+        }
+    }
+    bool *opens_libraries = sc_alloc(arena, files.count, sizeof(bool));
+    for (size_t i = 0; any_fails && i < files.count; i++)
+        opens_libraries[i] =
+            files.at[i].loads && files.at[i].file->is.dso && calls_dlopen(files.at[i].file->is.dso);
+
+    SC_EACH (each, files) {
+        if (!each->file || each->file->is.kind != SC_SHARED)
+            continue;
+        each->is_needed = sc_map_get(&needed, sc_address_key(arena, each->file));
+        const sc_native_file *user = sc_map_get(&loaded_by, sc_address_key(arena, each->file));
+        if (each->loads || each->item->is_named)
+            continue;
+        /* It may take names from the file that loads it, or find a dependency through that one's DT_RPATH. */
+        if (user && !each->is_extension)
+            each->host = user->item->place;
+        else if (each->missing_libraries.count || each->missing_symbols.count)
+            find_host(arena, files, opens_libraries, each);
+    }
+}

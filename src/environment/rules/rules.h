@@ -1,0 +1,74 @@
+/* The rules about an environment, its packages and their files. */
+#pragma once
+
+#include "check/packages/installed.h"
+#include "check/target/target.h"
+#include "core/knowledge/profile.h"
+#include "core/report/report.h"
+#include "environment/model/model.h"
+#include "environment/rules/files.h"
+
+/* environments.c: Is an environment whole, and could all of it be read? */
+typedef void sc_environment_rule(symcheck_report *report, const sc_model *model,
+                                 const sc_selected_environment *selected);
+/* A virtual environment's Python is there, and is the one that its packages were installed for. */
+sc_environment_rule sc_check_interpreter;
+/* Warns of each package whose files are not known. */
+sc_environment_rule sc_check_unread_packages;
+/* Runs checks/contradictions.h on the packages that own selected files. */
+sc_environment_rule sc_check_package_pairs;
+
+/* contradictions.c: Packages that contradict each other in a way that changes native code, even where every
+ * symbol still resolves. */
+/* For those of the catalog's packages that are `selected`. */
+void sc_check_contradictions(symcheck_report *report, const sc_target *target, const sc_catalog *catalog,
+                             sc_package_list selected);
+
+/* cuda_libraries.c: Which copy of each CUDA library a Python process would load. */
+/* Adds "libraries", each with the copies that it shadows, and their "releases". */
+void sc_list_cuda_libraries(symcheck_report *report, sc_target *target, sc_value *stack);
+/* Whether a file name is that of a CUDA library or of a profile's runtime. */
+bool sc_is_stack_library(const sc_target *target, const char *name);
+
+/* dll_copies.c: On Windows, packages that each bring a copy of one runtime, and fail only together. */
+sc_environment_rule sc_check_dll_copies;
+
+/* extensions.c: What keeps a file that the loader accepts from working in its environment. */
+/* Its name says that it is for another Python, and there is no build for this one beside it. */
+sc_file_rule sc_check_python_tag;
+/* It is not of the size that its package recorded. */
+sc_file_rule sc_check_recorded_size;
+/* Extensions that were built for NumPy 1, beside a later one. */
+void sc_check_numpy_interface(sc_model *model);
+void sc_check_absent_interfaces(sc_model *model);
+
+/* gpu_parts.c: Packages that import, and would then run on the CPU although a GPU is asked about. */
+sc_environment_rule sc_check_gpu_parts;
+
+/* import_order.c: A process loads one library of each name, so the first import decides which copy all later
+ * ones get. */
+/* Warns where one module brings in a copy that lacks a symbol version which an extension needs. */
+void sc_check_import_order(symcheck_report *report, sc_native_files files);
+
+/* installed_files.c: Is a JIT's package as it was installed? */
+/* `own` are the profile's packages. */
+void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own);
+/* Hashes each file that the packages' RECORDs list. Returns how many there were. `judged` has the paths
+ * whose damage another rule has told of. */
+size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages packages, const sc_map *judged);
+
+/* mapped.c: The CUDA and runtime libraries that a running process has really mapped. */
+void sc_report_process(symcheck_report *report, const sc_target *target, long pid);
+/* `maps` is the text of /proc/PID/maps. */
+void sc_report_mapped(symcheck_report *report, const sc_target *target, const char *maps);
+
+/* platforms.c: Packages that were installed for another system, processor or C library. */
+void sc_check_platforms(symcheck_report *report, const sc_model *model,
+                        const sc_selected_environment *selected);
+/* Whether the container is given each library of the driver that the file needs. */
+void sc_check_capability(symcheck_report *report, const sc_model *model, const sc_native_file *file);
+
+/* toolchain.c: The programs, headers, libraries and directories that a JIT looks for, as its profile lists
+ * them: are they there, and do they fit each other and the GPU? */
+/* Adds what each JIT would pick, and why, to `picked`, which may be NULL. */
+void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked);

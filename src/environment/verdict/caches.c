@@ -1,0 +1,56 @@
+#include "environment/verdict/caches.h"
+
+#include "check/target/caches.h"
+
+#define ANOTHER_GPU "another GPU"
+
+static bool is(const sc_finding *finding, const sc_cause *cause)
+{
+    return sc_equal(finding->cause.id, cause->id);
+}
+
+/* What the entry was made for, if that is the finding's cause; else NULL. */
+static const char *made_for(const sc_native_file *file, const sc_finding *finding)
+{
+    if (finding->fault == SC_NO_KERNELS || finding->fault == SC_FEW_KERNELS)
+        return ANOTHER_GPU;
+    /* A JIT that stores PTX as an entry takes a cubin where the driver is too old for it. */
+    if (finding->fault == SC_NEEDS_PTX_COMPILED && file->file->is.kind == SC_PTX)
+        return "a newer driver";
+    if (is(finding, &sc_cause_instructions_beyond_processor))
+        return "another processor";
+    bool is_of_release =
+        is(finding, &sc_cause_runtime_of_other_release) || is(finding, &sc_cause_loader_of_other_release) ||
+        (is(finding, &sc_cause_runtime_does_not_fit) && sc_fact_of(finding, "_is_installed").text);
+    return is_of_release ? "another release" : NULL;
+}
+
+void sc_judge_cache_entry(const sc_model *model, const sc_native_file *file)
+{
+    if (!sc_get_number(file->cache, "compiles_again") || !file->file)
+        return;
+    sc_arena *arena = model->arena;
+    const char *name = sc_get_text(file->cache, "name"),
+               *release =
+                   sc_other_release_of_entry(arena, model->target, file->cache, file->item->place.path);
+    SC_EACH (at, file->report->findings) {
+        sc_finding *finding = *at;
+        const char *purpose = release ? sc_format(arena, "release %s", release) : made_for(file, finding);
+        sc_kind kind = file->file->is.kind;
+        bool is_replaced =
+            (kind == SC_EMPTY || kind == SC_DAMAGED) && sc_get_number(file->cache, "replaces_damaged");
+        if (!purpose && !is_replaced)
+            continue;
+        /* An entry whose key leaves the GPU out is loaded on any. */
+        bool may_be_loaded = sc_equal(purpose, ANOTHER_GPU) && sc_get_number(file->cache, "ignores_gpu");
+        sc_code code = finding->cause.code;
+        finding->cause = may_be_loaded ? sc_cause_cache_entry_ignores_gpu
+                         : purpose     ? sc_cause_cache_entry_for_another
+                                       : sc_cause_cache_entry_damaged;
+        finding->cause.code = code;
+        finding->effect = may_be_loaded ? SC_MAY_FAIL : SC_HARMLESS;
+        purpose = purpose ? purpose : "nothing";
+        finding->origin = sc_format(arena, "%s %s", name, purpose);
+        sc_add_facts(finding, SC_FACTS({"cache", name}, {"made_for", purpose}));
+    }
+}

@@ -1,0 +1,8 @@
+sources += files(
+  'caches.c',
+  'kernels.c',
+  'loading.c',
+  'packages.c',
+  'remedies.c',
+  'verdict.c',
+)

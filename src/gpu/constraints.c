@@ -1,0 +1,134 @@
+#include "gpu/constraints.h"
+
+#include "core/base/text.h"
+#include "core/format/cuda_names.h"
+#include "gpu/versions.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#define DATA_CENTRE "nvidia tesla"
+#define CONSUMER "geforce"
+
+/* Only NVML knows a GPU's brand. These are the ones that it may give for this product or architecture. */
+static sc_strings brands_of(sc_arena *arena, const sc_gpu *gpu)
+{
+    static const struct {
+        const char *pattern, *brands;
+    } products[] = {
+        {"*TITAN*", "titan titanrtx"},
+        {"*GEFORCE*", CONSUMER},
+        {"*GTX*", CONSUMER},
+        {"*RTX[2-5]0[5-9]0*", CONSUMER},
+        {"*QUADRO*", "quadro quadrortx"},
+        {"*RTX*", "nvidiartx quadrortx nvidia"},
+        {"?*", DATA_CENTRE},
+    };
+    const char *known = gpu->name ? gpu->name : gpu->product;
+    char *name = sc_format(arena, "%s", sc_replace(arena, known ? known : "", " ", ""));
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    for (size_t i = 0; i < SC_COUNT(products); i++)
+        if (sc_glob(products[i].pattern, name))
+            return sc_words(arena, products[i].brands, " ");
+    bool is_data_centre = sc_get_number(sc_gpu_row(gpu->arch), "data_centre_only");
+    return sc_words(arena, is_data_centre ? DATA_CENTRE : DATA_CENTRE " " CONSUMER, " ");
+}
+
+static sc_truth truth_of(bool holds)
+{
+    return holds ? SC_YES : SC_NO;
+}
+
+static bool satisfies(int order, const char *comparison)
+{
+    if (*comparison == '!')
+        return order != 0;
+    if (order == 0)
+        return strchr(comparison, '=');
+    return *comparison == (order < 0 ? '<' : '>');
+}
+
+/* For a version that is only known to lie between two bounds. */
+static sc_truth compare_range(const char *least, const char *most, const char *comparison, const char *wanted)
+{
+    int low = sc_version_compare(least, wanted), high = sc_version_compare(most, wanted);
+    bool holds = satisfies(low, comparison);
+    return holds != satisfies(high, comparison) || (low < 0 && high > 0) ? SC_PERHAPS : truth_of(holds);
+}
+
+typedef struct device {
+    sc_arena *arena;
+    const sc_driver *driver;
+    unsigned arch; /* 0 if no GPU is known */
+    const char *brand;
+} device;
+
+static sc_truth meets_one(const device *at, const char *constraint)
+{
+    sc_arena *arena = at->arena;
+    const sc_driver *driver = at->driver;
+    size_t name_size = strcspn(constraint, "<>=!"), comparison_size = strspn(constraint + name_size, "<>=!");
+    const char *name = sc_dup_n(arena, constraint, name_size),
+               *comparison = sc_dup_n(arena, constraint + name_size, comparison_size),
+               *wanted = constraint + name_size + comparison_size;
+    if (strcasecmp(name, "brand") == 0)
+        return truth_of(satisfies(strcasecmp(at->brand, wanted), comparison));
+    if (strcasecmp(name, "cuda") == 0) {
+        const char *cuda = sc_cuda_name(arena, driver->cuda);
+        return compare_range(cuda, driver->cuda_is_least ? "9999" : cuda, comparison, wanted);
+    }
+    if (strcasecmp(name, "driver") == 0) {
+        if (driver->version && strchr(driver->version, '.'))
+            return compare_range(driver->version, driver->version, comparison, wanted);
+        unsigned branch = sc_driver_branch(driver);
+        return compare_range(sc_format(arena, "%u.1", branch), sc_format(arena, "%u.9999", branch),
+                             comparison, wanted);
+    }
+    if (strcasecmp(name, "arch") == 0 && at->arch)
+        return truth_of(satisfies(
+            sc_version_compare(sc_format(arena, "%u.%u", at->arch / 10, at->arch % 10), wanted), comparison));
+    return SC_PERHAPS;
+}
+
+/* A space means "or", and a comma "and". */
+static sc_truth meets_any(const device *at, const char *expression)
+{
+    sc_strings alternatives = sc_words(at->arena, expression, " ");
+    sc_truth any = alternatives.count ? SC_NO : SC_YES;
+    SC_EACH (alternative, alternatives) {
+        sc_strings constraints = sc_words(at->arena, *alternative, ",");
+        sc_truth all = SC_YES;
+        SC_EACH (constraint, constraints) {
+            sc_truth one = meets_one(at, *constraint);
+            all = SC_MIN(all, one);
+        }
+        any = all > any ? all : any;
+    }
+    return any;
+}
+
+sc_truth sc_meets_constraints(sc_arena *arena, const sc_driver *driver, const char *expression)
+{
+    sc_gpus gpus = driver->gpus.count ? driver->gpus : (sc_gpus){&(sc_gpu){0}, 1, 1};
+    sc_truth all = SC_YES;
+    SC_EACH (gpu, gpus) {
+        sc_strings brands = brands_of(arena, gpu);
+        sc_truth answer = SC_PERHAPS;
+        SC_EACH (brand, brands) {
+            sc_truth as_this_brand = meets_any(&(device){arena, driver, gpu->arch, *brand}, expression);
+            answer = brand == brands.at || answer == as_this_brand ? as_this_brand : SC_PERHAPS;
+        }
+        all = SC_MIN(all, answer);
+    }
+    return all;
+}
+
+/* CUDA Compatibility, "Forward Compatibility": data centre GPUs, and some of the professional RTX cards. */
+sc_truth sc_has_forward_compatible_gpus(sc_arena *arena, const sc_driver *driver)
+{
+    if (sc_meets_constraints(arena, driver, "brand!=geforce,brand!=titan,brand!=titanrtx") == SC_NO)
+        return SC_NO;
+    return sc_meets_constraints(arena, driver, "brand=nvidia brand=tesla") == SC_YES ? SC_YES : SC_PERHAPS;
+}

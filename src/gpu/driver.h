@@ -1,0 +1,66 @@
+/* A driver and its GPUs: as probed, as stated with flags, or as a snapshot records them. */
+#pragma once
+
+#include "core/base/document.h"
+
+/* The driver's own error numbers. */
+enum {
+    SC_CUDA_STUB = 34,
+    SC_CUDA_NO_DEVICE = 100,
+    SC_CUDA_NO_BINARY = 209,
+    SC_CUDA_NO_JIT = 221,
+    SC_CUDA_PTX_TOO_NEW = 222,
+    SC_CUDA_SYSTEM_NOT_READY = 802,
+    SC_CUDA_MISMATCH = 803,
+    SC_CUDA_NO_FORWARD_COMPATIBILITY = 804
+};
+
+typedef struct sc_gpu {
+    const char *name; /* NULL if it was only stated */
+    unsigned arch;
+    const char *product; /* as it was stated, "H100"; NULL if only its architecture was */
+} sc_gpu;
+typedef SC_VEC(sc_gpu) sc_gpus;
+
+/* What the driver said to one bundle on one architecture. */
+typedef struct sc_answer {
+    size_t bundle;
+    unsigned arch;
+    int error;
+    const char *name;
+} sc_answer;
+
+typedef struct sc_driver {
+    bool probed, stated;
+    bool cuda_is_least; /* the driver is newer than any known, and `cuda` only a lower bound */
+    unsigned cuda;      /* 0 if it is not known */
+    int error;          /* of cuInit */
+    const char *library, *version, *kernel_module; /* each may be NULL */
+    const char *unopened;                          /* dlopen's error */
+    const char *crash;                             /* "was killed by SIGSEGV in cuInit" */
+    const char *probe_not_started;                 /* why a probe that was asked for did not run */
+    bool forces_ptx_jit, disables_ptx_jit;         /* CUDA_FORCE_PTX_JIT=1, CUDA_DISABLE_PTX_JIT=1 */
+    sc_gpus gpus;
+    SC_VEC(sc_answer) answers;
+} sc_driver;
+
+typedef SC_VEC(sc_driver) sc_drivers;
+
+/* The first driver of each CUDA release, in rising order. The latest may be known only by their CUDA version.
+ */
+sc_drivers sc_known_driver_versions(sc_arena *arena);
+/* Takes "560.35.03", "560" or "12.6". Returns whether it was one of these. */
+bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver);
+/* "driver 560.35.03 (CUDA 12.6)" */
+const char *sc_driver_name(sc_arena *arena, const sc_driver *driver);
+/* As --driver takes it: "560.35.03", or else "12.6". NULL if nothing is known. */
+const char *sc_driver_version(sc_arena *arena, const sc_driver *driver);
+unsigned sc_driver_branch(const sc_driver *driver);
+/* "580.95.05" for a file such as libcuda.so.580.95.05; else NULL. */
+const char *sc_driver_file_version(const char *real_path);
+/* Whether the driver is known to be older than that CUDA version. */
+bool sc_driver_is_below(const sc_driver *driver, unsigned cuda);
+
+void sc_driver_store(sc_value *record, const sc_driver *driver);
+sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record);
+extern const sc_field sc_driver_fields[];

@@ -1,0 +1,177 @@
+#include "gpu/images.h"
+
+#include "core/base/demangle.h"
+#include "core/base/limits.h"
+#include "core/format/readers.h"
+#include "gpu/choice.h"
+#include "gpu/versions.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+enum { MOST_THREADS = 1024, REGISTERS_OF_A_BLOCK = 65536, MOST_CLUSTER_BLOCKS = 16, DIMENSIONS = 3 };
+
+static void demand(sc_image *image, sc_demand what, uint64_t amount)
+{
+    if (amount > image->demands[what])
+        image->demands[what] = (uint32_t)SC_MIN(amount, UINT32_MAX);
+}
+
+static uint64_t times(uint64_t product, uint64_t factor)
+{
+    return SC_MIN(product, UINT32_MAX) * SC_MIN(factor, UINT32_MAX);
+}
+
+typedef struct attribute {
+    uint8_t kind;
+    sc_bytes value;
+} attribute;
+
+/* Each record of .nv.info and .nv.info.KERNEL has a format, an attribute and two bytes, which for one format
+ * are the size of what follows. */
+static bool next_attribute(sc_bytes *info, attribute *next)
+{
+    enum { HEADER = 4, SIZED = 4 };
+    size_t size = sc_uint(*info, 0, 1) == SIZED ? sc_uint(*info, 2, 2) : 0;
+    if (!sc_has(*info, HEADER, size))
+        return false;
+    *next = (attribute){info->data[1], sc_slice(*info, HEADER, size)};
+    *info = sc_from(*info, HEADER + size);
+    return true;
+}
+
+static uint64_t word_at(sc_bytes value, size_t index)
+{
+    return sc_uint(value, index * sizeof(uint32_t), sizeof(uint32_t));
+}
+
+/* ptxas itself holds a cubin's registers and static shared memory within its architecture's limits. */
+static void read_attributes(sc_bytes info, sc_image *image)
+{
+    enum { REQUIRED_THREADS = 0x10, BLOCKS_PER_CLUSTER = 0x3d };
+    for (attribute each; next_attribute(&info, &each);) {
+        uint64_t product = 1;
+        for (size_t i = 0; i < DIMENSIONS; i++)
+            product = times(product, word_at(each.value, i));
+        if (each.value.size == DIMENSIONS * sizeof(uint32_t) &&
+            (each.kind == REQUIRED_THREADS || each.kind == BLOCKS_PER_CLUSTER))
+            demand(image, each.kind == REQUIRED_THREADS ? SC_THREADS : SC_CLUSTER_BLOCKS, product);
+    }
+}
+
+static uint64_t product_of(sc_strings words)
+{
+    uint64_t product = 1;
+    for (size_t i = 1; i < words.count && isdigit((unsigned char)*words.at[i]); i++)
+        product = times(product, strtoull(words.at[i], NULL, 0));
+    return product;
+}
+
+/* Compilers write each of these directives at the start of a line, and shared arrays as bytes. */
+static void read_directives(sc_arena *arena, sc_bytes text, sc_image *image)
+{
+    enum { LONGEST = 512 };
+    static const char *const directives[] = {
+        [SC_THREADS] = ".reqntid", [SC_CLUSTER_BLOCKS] = ".reqnctapercluster", [SC_SHARED_BYTES] = ".shared"};
+    for (sc_demand what = 0; what < SC_DEMANDS; what++)
+        for (size_t at = sc_find(text, 0, directives[what]); at < text.size;
+             at = sc_find(text, at + 1, directives[what])) {
+            size_t start = at;
+            while (start && (text.data[start - 1] == ' ' || text.data[start - 1] == '\t'))
+                start--;
+            if (start && text.data[start - 1] != '\n')
+                continue;
+            char *line = sc_dup_n(arena, text.data + at, SC_MIN(text.size - at, LONGEST));
+            line[strcspn(line, ";\n")] = '\0';
+            if (what != SC_SHARED_BYTES)
+                demand(image, what, product_of(sc_words(arena, line, " \t,")));
+            else if (strchr(line, '['))
+                demand(image, what, product_of(sc_words(arena, strchr(line, '[') - 1, "[]")));
+        }
+}
+
+void sc_read_demands(sc_arena *arena, sc_bytes bytes, sc_image *image)
+{
+    sc_elf elf;
+    if (image->kind == SC_IMAGE_PTX)
+        read_directives(arena, bytes, image);
+    else if (!sc_elf_read(arena, bytes, &elf))
+        SC_EACH (section, elf.sections)
+            if (sc_starts(section->name, ".nv.info."))
+                read_attributes(section->bytes, image);
+}
+
+typedef struct greedy_kernel {
+    const char *name;
+    unsigned registers;
+} greedy_kernel;
+typedef SC_VEC(greedy_kernel) greedy_kernels;
+
+/* Each quarter of a multiprocessor has its own registers, and gives them to a warp 256 at a time. */
+static unsigned threads_with(unsigned registers)
+{
+    enum { QUARTERS = 4, WARP = 32, UNIT = 256 };
+    return REGISTERS_OF_A_BLOCK / QUARTERS / ((registers * WARP + UNIT - 1) / UNIT * UNIT) * QUARTERS * WARP;
+}
+
+static void add_greedy_kernels(sc_arena *arena, sc_bytes cubin, greedy_kernels *kernels)
+{
+    enum { REGISTER_COUNT = 0x2f, MOST_REGISTERS = 255 };
+    sc_elf elf;
+    const sc_section *section = sc_elf_read(arena, cubin, &elf) ? NULL : sc_elf_section(&elf, ".nv.info");
+    sc_bytes info = section ? section->bytes : (sc_bytes){0};
+    for (attribute each; next_attribute(&info, &each);) {
+        uint64_t symbol = word_at(each.value, 0), registers = word_at(each.value, 1);
+        if (each.kind == REGISTER_COUNT && symbol < sc_symbol_count(&elf.symbols) &&
+            registers > REGISTERS_OF_A_BLOCK / MOST_THREADS && registers <= MOST_REGISTERS)
+            SC_PUSH(arena, *kernels, {sc_symbol_at(&elf.symbols, symbol).name, (unsigned)registers});
+    }
+}
+
+static int greediest_first(const void *left, const void *right)
+{
+    const greedy_kernel *a = left, *b = right;
+    return a->registers != b->registers ? (int)b->registers - (int)a->registers : strcmp(a->name, b->name);
+}
+
+sc_strings sc_register_limits(sc_arena *arena, const sc_device_code *code, unsigned gpu)
+{
+    greedy_kernels kernels = {0};
+    uint64_t unpacked = 0;
+    SC_EACH (bundle, code->bundles) {
+        const sc_image *image = bundle->relocatable ? NULL : sc_choose_image(&(sc_driver){0}, bundle, gpu);
+        if (!image || image->kind != SC_IMAGE_CUBIN)
+            continue;
+        unpacked += SC_MIN(image->unpacked_size, UINT32_MAX) + SC_MIN(image->offset, UINT32_MAX);
+        if (unpacked > 64 * SC_MIB)
+            return (sc_strings){0};
+        add_greedy_kernels(arena, sc_unpack(arena, image, SIZE_MAX), &kernels);
+    }
+    if (kernels.count)
+        qsort(kernels.at, kernels.count, sizeof *kernels.at, greediest_first);
+    sc_strings lines = {0};
+    SC_EACH (kernel, kernels)
+        SC_PUSH(arena, lines,
+                sc_format(arena, "%s has %u for each thread, so at most %u threads",
+                          sc_readable(arena, kernel->name), kernel->registers,
+                          threads_with(kernel->registers)));
+    return lines;
+}
+
+void sc_judge_demands(symcheck_report *report, const char *subject, const sc_image *image, unsigned gpu)
+{
+    static const char *const units[] = {[SC_THREADS] = "threads in a block",
+                                        [SC_CLUSTER_BLOCKS] = "blocks in a cluster",
+                                        [SC_SHARED_BYTES] = "bytes of shared memory"};
+    sc_arena *arena = report->arena;
+    const int64_t limits[] = {[SC_THREADS] = MOST_THREADS,
+                              [SC_CLUSTER_BLOCKS] = MOST_CLUSTER_BLOCKS,
+                              [SC_SHARED_BYTES] = sc_get_number(sc_gpu_row(gpu), "shared_kib") * 1024};
+    for (sc_demand what = 0; what < SC_DEMANDS; what++)
+        if (limits[what] && image->demands[what] > limits[what])
+            sc_report_add(report, &sc_cause_launch_beyond_limit, SC_FAILS, subject,
+                          SC_FACTS({"value", sc_format(arena, "%u", image->demands[what])},
+                                   {"unit", units[what]},
+                                   {"limit", sc_format(arena, "%u", (unsigned)limits[what])},
+                                   {"gpu", sc_gpu_name(arena, gpu)}));
+}

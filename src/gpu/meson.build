@@ -1,0 +1,15 @@
+sources += files(
+  'choice.c',
+  'constraints.c',
+  'driver.c',
+  'examine.c',
+  'flow.c',
+  'judge.c',
+  'limits.c',
+  'probe.c',
+  'products.c',
+  'ptx.c',
+  'sass.c',
+  'summary.c',
+  'versions.c',
+)

@@ -1,0 +1,93 @@
+#include "gpu/products.h"
+
+#include "core/format/cuda_names.h"
+#include "core/knowledge/tables.h"
+
+#include <ctype.h>
+
+static unsigned arch_of_model(const char *model)
+{
+    SC_EACH (row, sc_known_gpus.members)
+        if (sc_matches(row->value, "names", model))
+            return sc_arch_parse(sc_get_text(row->value, "arch")).number;
+    return 0;
+}
+
+/* A model is one word or several, and the longest match wins. Returns how many words it has, or 0. */
+static size_t model_at(sc_arena *arena, sc_strings words, size_t first, unsigned *arch)
+{
+    enum { MOST_WORDS = 4 };
+    for (size_t count = SC_MIN(words.count - first, MOST_WORDS); count > 0; count--) {
+        /* A model's name takes in no second one, as in "RTX 4090 T4". */
+        if (count > 1 && arch_of_model(words.at[first + count - 1]) &&
+            strpbrk(words.at[first + count - 2], "0123456789"))
+            continue;
+        *arch = arch_of_model(sc_join(arena, (sc_strings){words.at + first, count, count}, ""));
+        if (*arch)
+            return count;
+    }
+    return 0;
+}
+
+/* What stands beside a model tells its memory or its board: 80GB, HBM3, SXM4. */
+static bool looks_like_model(const char *word)
+{
+    static const char *other_makers[] = {"APPLE", "AMD", "RADEON", "INTEL"};
+    return sc_contains((sc_strings){other_makers, SC_COUNT(other_makers)}, word) ||
+           sc_glob("[A-Z]*[0-9][0-9]*", word) || sc_glob("[0-9][0-9][0-9][0-9]", word);
+}
+
+/* Several products may stand on a line, as several architectures may. */
+static bool add_products(sc_arena *arena, const char *text, sc_gpus *gpus)
+{
+    char *upper = sc_dup_n(arena, text, strlen(text));
+    for (char *at = upper; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    sc_strings words = sc_words(arena, upper, " \t-_:()");
+    size_t earlier = gpus->count;
+    for (size_t i = 0; i < words.count;) {
+        unsigned arch;
+        size_t count = model_at(arena, words, i, &arch);
+        if (count)
+            SC_PUSH(arena, *gpus,
+                    {.arch = arch,
+                     .product = gpus->count == earlier
+                                    ? text
+                                    : sc_join(arena, (sc_strings){words.at + i, count}, " ")});
+        else if (looks_like_model(words.at[i]))
+            return false;
+        i += count ? count : 1;
+    }
+    return gpus->count > earlier;
+}
+
+static const char *refusal(sc_arena *arena, const char *text)
+{
+    return sc_format(
+        arena,
+        "\"%s\" is not a GPU such as sm_90, 9.0 or H100; give its whole name, or its compute capability",
+        text);
+}
+
+/* A list may be nvidia-smi's output, in which a line is a product's name or a header. */
+const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus)
+{
+    size_t earlier = gpus->count;
+    sc_strings items = sc_words(arena, text, ",;\r\n\"'");
+    SC_EACH (item, items) {
+        sc_strings words = sc_words(arena, *item, ": \t");
+        if (!words.count || sc_equal(words.at[0], "name") || sc_equal(words.at[0], "compute_cap"))
+            continue;
+        if (!sc_arch_parse(words.at[0]).number) {
+            if (!add_products(arena, sc_trim(arena, *item), gpus))
+                return refusal(arena, sc_trim(arena, *item));
+            continue;
+        }
+        SC_EACH (word, words) {
+            if (!sc_arch_parse(*word).number)
+                return refusal(arena, *word);
+            SC_PUSH(arena, *gpus, {.arch = sc_arch_parse(*word).number});
+        }
+    }
+    return gpus->count > earlier ? NULL : "no GPU architecture was given";
+}

@@ -1,0 +1,41 @@
+/* What the processes of a job have noted under `symcheck run`. Each record is a letter, a line break, a text
+ * and a NUL, appended with one write:
+ *
+ *   D  the file that called the driver, and then the driver's lines up to "Returning N (NAME) from FUNCTION"
+ *   E  an uncaught exception, with its traceback
+ *   F  that a guard has stopped the process, and has said why
+ *   T  the text of a finding that a guard leaves to be printed
+ *   I  the file of a package that was imported
+ *
+ * The process's rank, if it has one, follows the letter. */
+#pragma once
+
+#include "core/base/bytes.h"
+#include "core/base/text.h"
+
+enum { SC_OUT_OF_RESOURCES = 701 }; /* CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES */
+
+/* A load or a launch that the driver has refused. */
+typedef struct sc_refusal {
+    const char *caller, *function;
+    unsigned error;
+    const char *text;   /* all its lines */
+    const char *reason; /* the most telling one */
+    const char *kernel; /* may be NULL */
+    bool is_of_launch;  /* and not of an image, which a library may only have tried */
+} sc_refusal;
+
+/* How one process has ended. */
+typedef struct sc_death {
+    enum { SC_BY_EXCEPTION = 'E', SC_TOLD = 'F', SC_TO_TELL = 'T' } kind;
+    const char *text;
+    const char *rank; /* may be NULL */
+} sc_death;
+
+typedef struct sc_journal {
+    SC_VEC(sc_refusal) refusals;
+    SC_VEC(sc_death) deaths;
+    sc_strings imports; /* like the others, each once */
+} sc_journal;
+
+sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes);

@@ -1,0 +1,7 @@
+sources += files(
+  'ending.c',
+  'explain.c',
+  'journal.c',
+  'log.c',
+  'messages.c',
+)

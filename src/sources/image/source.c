@@ -1,0 +1,182 @@
+#include "sources/image/source.h"
+
+#include "core/base/limits.h"
+#include "core/base/quote.h"
+#include "core/os/file.h"
+#include "core/os/program.h"
+#include "core/os/scratch.h"
+#include "sources/image/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+
+/* The transports of containers-transports(5). */
+static bool is_remote(const char *spelling)
+{
+    return sc_starts(spelling, "docker://") || sc_starts(spelling, "docker-daemon:") ||
+           sc_starts(spelling, "containers-storage:");
+}
+
+static const char *without_transport(const char *spelling)
+{
+    bool has_one = sc_starts(spelling, "docker-archive:") || sc_starts(spelling, "oci-archive:") ||
+                   sc_starts(spelling, "oci:") || sc_starts(spelling, "dir:") || sc_starts(spelling, "sif:");
+    return has_one && access(spelling, F_OK) != 0 ? strchr(spelling, ':') + 1 : spelling;
+}
+
+static bool is_piped(const char *path)
+{
+    struct stat status;
+    return sc_equal(path, "-") || ((sc_starts(path, "/dev/fd/") || sc_equal(path, "/dev/stdin")) &&
+                                   stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
+}
+
+bool sc_is_remote_or_piped(const char *spelling)
+{
+    return is_remote(spelling) || is_piped(spelling);
+}
+
+/* Takes :NAME off a path that does not exist with it. */
+static sc_image_source split_name(sc_arena *arena, const char *path)
+{
+    for (const char *colon = strchr(path, ':'); colon && access(path, F_OK) != 0;
+         colon = strchr(colon + 1, ':')) {
+        const char *before = sc_dup_n(arena, path, (size_t)(colon - path));
+        if (access(before, F_OK) == 0)
+            return (sc_image_source){before, colon + 1};
+    }
+    return (sc_image_source){path};
+}
+
+sc_image_source sc_image_source_named(sc_arena *arena, const char *spelling)
+{
+    /* A directory may itself be called oci. */
+    sc_image_source source = split_name(arena, without_transport(spelling));
+    return access(source.path, F_OK) == 0 ? source : split_name(arena, spelling);
+}
+
+static const char *fetch(sc_arena *arena, const char *spelling, const char *platform, sc_strings environment,
+                         sc_image_source *source)
+{
+    const char *skopeo = NULL;
+    SC_EACH (variable, environment) {
+        sc_strings directories =
+            sc_words(arena, sc_starts(*variable, "PATH=") ? *variable + strlen("PATH=") : NULL, ":");
+        SC_EACH (directory, directories)
+            if (!skopeo && access(sc_path(arena, *directory, "skopeo"), X_OK) == 0)
+                skopeo = sc_path(arena, *directory, "skopeo");
+    }
+    if (!skopeo)
+        return "it is fetched by skopeo, which is not on PATH; install that, or run `docker save NAME | "
+               "symcheck scan -`";
+    sc_strings words = sc_list_of(arena, skopeo),
+               parts = sc_words(
+                   arena, platform && sc_starts(platform, "linux/") ? platform + strlen("linux/") : platform,
+                   "/");
+    for (size_t i = 0; i < SC_MIN(parts.count, 2); i++)
+        SC_PUSH(arena, words, sc_format(arena, "--override-%s=%s", i ? "variant" : "arch", parts.at[i]));
+    source->fetched = sc_scratch_directory(arena);
+    SC_PUSH(arena, words, "copy");
+    SC_PUSH(arena, words, "--quiet");
+    SC_PUSH(arena, words, spelling);
+    SC_PUSH(arena, words, sc_format(arena, "dir:%s", source->fetched));
+    sc_program_result result = sc_run_program(arena, words, environment, (sc_listener){0});
+    if (result.succeeded)
+        return NULL;
+    const char *message = strstr(result.errors, "msg=");
+    return sc_format(arena, "skopeo cannot fetch it: %s",
+                     sc_trim(arena, message ? message + strlen("msg=") : result.errors));
+}
+
+static void close_pipe(void *descriptor)
+{
+    if (*(int *)descriptor >= 0)
+        close(*(int *)descriptor);
+}
+
+/* An image's manifest comes last, so all of it is needed before any can be read. */
+static const char *spool(sc_arena *arena, const char *path, sc_bytes *bytes)
+{
+    enum { POLL_MS = 100 };
+    int *input = SC_NEW(arena, int);
+    *input = -1;
+    sc_defer(arena, close_pipe, input);
+    *input = sc_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (*input < 0 || fstat(*input, &status) != 0)
+        return sc_error_text(arena, errno);
+    if (isatty(*input))
+        return "an image is read from standard input, which is a terminal";
+    sc_store *store = sc_store_new(arena, NULL);
+    if (S_ISREG(status.st_mode) &&
+        sc_file_read_part(arena, *input, 0, (size_t)status.st_size, SC_MAP_FILE, bytes) == 0)
+        return NULL;
+    store->descriptor = sc_temporary_file(arena);
+    store->error = store->descriptor < 0 ? errno : 0;
+    char *block = sc_alloc(arena, SC_MIB, 1);
+    for (ssize_t got = -1; got && !store->error;) {
+        sc_fail_if_interrupted(arena);
+        if (poll(&(struct pollfd){*input, POLLIN}, 1, POLL_MS) <= 0)
+            continue;
+        got = read(*input, block, SC_MIB);
+        if (got < 0 && errno != EINTR && errno != EAGAIN)
+            return sc_error_text(arena, errno);
+        store->error = got > 0 ? sc_write_all(store->descriptor, block, (size_t)got) : 0;
+        store->size += got > 0 ? (size_t)got : 0;
+    }
+    const char *problem = sc_store_map(arena, store, bytes);
+    return problem ? sc_format(arena, "it %s", problem) : NULL;
+}
+
+const char *sc_image_source_open(sc_arena *arena, const char *spelling, const char *platform,
+                                 sc_strings environment, sc_image_source *source)
+{
+    *source = sc_is_remote_or_piped(spelling) ? (sc_image_source){spelling}
+                                              : sc_image_source_named(arena, spelling);
+    if (is_remote(spelling))
+        return fetch(arena, spelling, platform, environment, source);
+    if (is_piped(spelling)) {
+        const char *problem = spool(arena, spelling, &source->bytes);
+        return problem || source->bytes.size ? problem
+                                             : "an image is read from this pipe, and nothing has come";
+    }
+    (void)sc_file_read(arena, source->path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &source->bytes, NULL);
+    (void)sc_resolve_in_root(arena, "", source->path, &source->path);
+    return NULL;
+}
+
+const char *sc_other_format(sc_arena *arena, sc_bytes bytes, const char *path)
+{
+    static const char scan_directory[] = "scan the directory",
+                      scan_root[] = "run `symcheck scan / --sysroot DIRECTORY`",
+                      scan_tar[] = "scan the tar file";
+    static const struct {
+        size_t offset;
+        const char *magic, *name, *command, *then;
+    } formats[] = {
+        {0, "\x04\x22\x4d\x18", "compressed with lz4", "lz4 -d FILE image.tar", scan_tar},
+        {0, "LZIP", "compressed with lzip", "lzip -dc FILE > image.tar", scan_tar},
+        {0, "\x89LZO", "compressed with lzop", "lzop -dc FILE > image.tar", scan_tar},
+        {0, "\x1f\x9d\x90", "compressed with compress", "gzip -dc FILE > image.tar", scan_tar},
+        {0, "7z\xbc\xaf\x27\x1c", "a 7z archive", "7z x -oDIRECTORY FILE", scan_directory},
+        {0, "Rar!\x1a\x07", "a RAR archive", "unrar x FILE DIRECTORY/", scan_directory},
+        {0, "!<arch>\ndebian-binary", "a Debian package", "dpkg-deb -x FILE DIRECTORY", scan_directory},
+        {0, "\xed\xab\xee\xdb", "an RPM package", "rpm2cpio FILE | cpio -id -D DIRECTORY", scan_directory},
+        {0, "07070", "a cpio archive", "cpio -id -D DIRECTORY < FILE", scan_directory},
+        {0, "QFI\xfb", "a qcow2 disk", "guestmount -a FILE -i --ro DIRECTORY", scan_root},
+        {0, "KDMV", "a VMDK disk", "guestmount -a FILE -i --ro DIRECTORY", scan_root},
+        {512, "EFI PART", "a partitioned disk", "guestmount -a FILE -i --ro DIRECTORY", scan_root},
+        {1024, "\xe2\xe1\xf5\xe0", "an EROFS image", "fsck.erofs --extract=DIRECTORY FILE", scan_root},
+        {1080, "\x53\xef\x01", "an ext2, ext3 or ext4 image", "debugfs -R 'rdump / DIRECTORY' FILE",
+         scan_root},
+        {32769, "CD001", "an ISO 9660 image", "bsdtar -xf FILE -C DIRECTORY", scan_directory},
+    };
+    for (size_t i = 0; i < SC_COUNT(formats) && !sc_begins(bytes, "\177ELF"); i++)
+        if (sc_begins(sc_from(bytes, formats[i].offset), formats[i].magic))
+            return sc_format(
+                arena, "it is %s, which symcheck does not read; run `%s`, and then %s", formats[i].name,
+                sc_replace(arena, formats[i].command, "FILE", sc_shell_word(arena, path)), formats[i].then);
+    return NULL;
+}

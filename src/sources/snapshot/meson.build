@@ -1,0 +1,7 @@
+sources += files(
+  'diff.c',
+  'find.c',
+  'read.c',
+  'take.c',
+  'traits.c',
+)
