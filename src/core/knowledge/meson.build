@@ -30,6 +30,7 @@ knowledge = custom_target(
     'tables/opened_libraries.json',
     'tables/ordinary_lines.json',
     'tables/outside_libraries.json',
+    'tables/package_kinds.json',
     'tables/ptx_versions.json',
     'tables/python_packages.json',
     'tables/symbol_hints.json',
@@ -41,6 +42,7 @@ knowledge = custom_target(
   command: [find_program('compile.py'), '@OUTPUT@', '@INPUT@'],
 )
 sources += files(
+  'packages.c',
   'profile.c',
   'windows.c',
 )
