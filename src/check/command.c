@@ -161,6 +161,7 @@ sc_command *sc_command_begin(symcheck_report *report, const symcheck_target *set
     report->policy = settings->policy;
     report->baseline = settings->baseline;
     report->strict = flags & SYMCHECK_STRICT;
+    report->fail_on = settings->fail_on;
     report->verbose = flags & SYMCHECK_VERBOSE;
     report->alerts_only = flags & SYMCHECK_ALERTS_ONLY;
     if (flags & (SYMCHECK_FOR_COMMAND | SYMCHECK_FOR_PYTHON))

@@ -253,7 +253,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
         SC_PUSH(arena, settings->requirements, sc_path_from_host(arena, value));
         return NULL;
     case SYMCHECK_FAIL_ON:
-        return add_names(arena, &settings->fail_on, value);
+        return sc_fail_on_add(arena, &settings->fail_on, value);
     case SYMCHECK_EXTRA:
         return add_names(arena, &settings->extras, value);
     case SYMCHECK_GROUP:

@@ -60,6 +60,7 @@ static const struct {
     {"group", 0, true, SCAN | SUPPORTS, SETTING, SYMCHECK_GROUP},
     {"requirements", 0, true, SCAN | SUPPORTS, SETTING, SYMCHECK_REQUIREMENTS},
     {"try", 0, false, SCAN | DOCTOR | FIX, FLAG, SYMCHECK_TRY},
+    {"record", 0, true, RUN, OUTPUT, 0},
     {"timeout", 0, true, TARGETED | FIX, SETTING, SYMCHECK_TIMEOUT},
     {"strict", 0, false, ANY, FLAG, SYMCHECK_STRICT},
     {"no-cache", 0, false, TARGETED | EXPLAIN, FLAG, SYMCHECK_NO_CACHE},
@@ -88,9 +89,9 @@ typedef enum { NEVER, ALWAYS, ON_A_TERMINAL } colouring;
 
 typedef struct parser {
     arguments *parsed;
-    size_t entry_count;
+    size_t entry_count, input_count;
     colouring colour;
-    bool probe_by_default, no_probe, has_driver;
+    bool probe_by_default, no_probe;
 } parser;
 
 bool takes_option(command some, const char *name)
@@ -122,14 +123,16 @@ static size_t choice_of(const char *word, const char *const *names, size_t count
 
 static bool set_format(arguments *parsed, const char *value)
 {
-    static const char *const names[] = {"text", "json", "sarif", "policy", "markdown"};
-    static const symcheck_format formats[] = {SYMCHECK_TEXT, SYMCHECK_JSON, SYMCHECK_SARIF, SYMCHECK_POLICY,
-                                              SYMCHECK_MARKDOWN};
+    static const char *const names[] = {"text", "json", "sarif", "policy", "markdown", "constraints"};
+    static const symcheck_format formats[] = {SYMCHECK_TEXT,   SYMCHECK_JSON,     SYMCHECK_SARIF,
+                                              SYMCHECK_POLICY, SYMCHECK_MARKDOWN, SYMCHECK_CONSTRAINTS};
     size_t choice = choice_of(value, names, COUNT(names));
     if (choice == COUNT(names))
-        return usage_error("--format takes text, json, sarif, markdown or policy, not", value);
+        return usage_error("--format takes text, json, sarif, markdown, policy or constraints, not", value);
     if (formats[choice] == SYMCHECK_POLICY && !(parsed->command & (CHECK | SCAN | DOCTOR)))
         return usage_error("only check, scan and doctor write a policy", NULL);
+    if (formats[choice] == SYMCHECK_CONSTRAINTS && parsed->command != FIX)
+        return usage_error("only fix writes constraints", NULL);
     parsed->format = formats[choice];
     return true;
 }
@@ -150,17 +153,15 @@ static bool apply(parser *state, size_t index, const char *value)
         return usage_error("this command does not take the option", options[index].name);
     switch (options[index].action) {
     case SETTING:
-        if (which == SYMCHECK_DRIVER && state->has_driver)
-            (void)fputs(
-                "symcheck: a second --driver replaces the first; to check several, write --driver 535,580\n",
-                stderr);
-        state->has_driver |= which == SYMCHECK_DRIVER;
         /* A value that is refused comes back as a finding, in the format that was asked for. */
         if (which != SYMCHECK_SYSROOT)
             symcheck_target_add(parsed->target, (symcheck_setting)which, value);
         state->probe_by_default &=
             which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
-        parsed->machines = which == SYMCHECK_SNAPSHOT ? value : parsed->machines;
+        if (which == SYMCHECK_SYSROOT || which == SYMCHECK_SNAPSHOT || which == SYMCHECK_PROFILE ||
+            which == SYMCHECK_USAGE || which == SYMCHECK_REQUIREMENTS)
+            parsed->inputs[state->input_count++] = value;
+        parsed->has_requirements |= which == SYMCHECK_REQUIREMENTS;
         parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
         break;
     case FLAG:
@@ -239,8 +240,9 @@ bool parse_arguments(int count, char **words, arguments *parsed)
         .flags = SYMCHECK_ISOLATE | SYMCHECK_ONE_THREAD | SYMCHECK_FOR_COMMAND,
         .operands = (const char **)calloc((size_t)count + 1, sizeof(char *)),
         .entries = (const char **)calloc((size_t)count + 1, sizeof(char *)),
+        .inputs = (const char **)calloc((size_t)count + 1, sizeof(char *)),
     };
-    if (!parsed->operands || !parsed->entries)
+    if (!parsed->operands || !parsed->entries || !parsed->inputs)
         return usage_error("out of memory", NULL);
     parser state = {parsed, .colour = ON_A_TERMINAL,
                     .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT | FIX)};
@@ -262,4 +264,5 @@ void release_arguments(arguments *parsed)
     symcheck_target_free(parsed->target);
     free((void *)parsed->operands);
     free((void *)parsed->entries);
+    free((void *)parsed->inputs);
 }

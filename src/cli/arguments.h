@@ -24,10 +24,11 @@ typedef struct arguments {
     unsigned flags; /* that the target was given */
     symcheck_format format;
     const char **operands, **entries; /* each ends with NULL */
+    const char **inputs; /* the files that options name, and that -o must not replace; likewise */
     size_t operand_count;
-    const char *why, *output, *sysroot, *machines;
+    const char *why, *output, *sysroot;
     long pid;
-    bool is_command_named, quiet, wants_help, wants_version;
+    bool is_command_named, has_requirements, quiet, wants_help, wants_version;
 } arguments;
 
 /* Returns false after printing what is wrong. Either way, release it. */

@@ -45,6 +45,7 @@ static const struct {
            "\n"
            "examples:\n"
            "  symcheck scan .venv --exclude tests\n"
+           "  symcheck scan .venv --try                         also import it, compile and launch\n"
            "  symcheck scan image.tar --arch H100 --driver 570.172.08\n"
            "  symcheck scan image.tar --target snapshots/       on which of these nodes will it run?\n"
            "  symcheck scan .venv --format json -o main.json    keep today's report,\n"
@@ -60,6 +61,7 @@ static const struct {
                "examples:\n"
                "  symcheck supports .venv\n"
                "  symcheck supports image.tar --format markdown     for release notes\n"
+               "  symcheck supports .venv --target nodes.csv        a row for each kind of node\n"
                "  symcheck supports dist/*.whl --arch A100,H100     fail unless both are supported\n"},
     {FIX, "usage: symcheck fix [ENVIRONMENT] [OPTION]...\n"
           "\n"
@@ -76,7 +78,8 @@ static const struct {
      "usage: symcheck doctor [ENVIRONMENT] [OPTION]...\n"
      "\n"
      "Checks the GPU packages of a Python environment or an image, and shows which runtimes, compilers and\n"
-     "CUDA libraries they would use. It imports nothing. It asks this machine's driver unless you name one.\n"
+     "CUDA libraries they would use. It imports nothing without --try.\n"
+     "It asks this machine's driver unless you name one.\n"
      "\n"
      "examples:\n"
      "  symcheck doctor\n"
@@ -122,6 +125,7 @@ static const struct {
      "\n"
      "examples:\n"
      "  symcheck run -- python train.py\n"
+     "  symcheck run --record usage.json -- python train.py\n"
      "  symcheck run --arch B200 --driver r580 -- python build_kernels.py\n"},
 };
 
@@ -156,14 +160,23 @@ static const struct {
     {NULL, "exclude", "--exclude PATTERN",
      "leave out the files and directories that match, such as tests or '*.debug.so'"},
     {NULL, "import", "--import MODULE", "judge from this module, and not from every package that was chosen"},
+    {NULL, "usage", "--usage FILE", "judge from what a job used, as `symcheck run --record` saved it"},
+    {NULL, "record", "--record FILE", "save what the job imported, opened and started, for --usage"},
+    {NULL, "try", "--try",
+     "also run it: import the packages, compile with each JIT, launch if there is a GPU"},
+    {NULL, "requirements", "--requirements FILE",
+     "install and check these requirements, whatever the file's name"},
+    {NULL, "extra", "--extra NAME", "of a lock, check this extra beside the base"},
+    {NULL, "group", "--group NAME", "of a lock, check this dependency group beside the base"},
     {NULL, "profile", "--profile FILE", "use this description of another JIT"},
     {NULL, "timeout", "--timeout SECONDS", "how long the link or the driver may take (default: 30)"},
     {"the report", "accept", "--accept FILE", "do not fail on the findings that this policy lists"},
     {NULL, "baseline", "--baseline REPORT",
      "fail only on errors that this earlier JSON report does not have"},
     {NULL, "strict", "--strict", "fail on warnings too"},
+    {NULL, "fail-on", "--fail-on CODE,...", "fail on the warnings that have these codes or cause ids"},
     {NULL, "format", "--format FORMAT",
-     "text, json, sarif, markdown, or policy, which accepts what fails today"},
+     "text, json, sarif, markdown, policy (accepts what fails today), constraints (of fix)"},
     {NULL, "verbose", "--verbose", "show every note, and the whole stack"},
     {NULL, "alerts-only", "--alerts-only", "leave notes and accepted findings out of SARIF"},
     {NULL, "color", "--color WHEN", "auto, always or never"},
@@ -186,7 +199,7 @@ int print_help(command wanted)
         if (heading)
             (void)printf("\n%s:\n", heading);
         heading = NULL;
-        (void)printf("  %-20s %s\n", options[i].usage, options[i].text);
+        (void)printf("  %-21s %s\n", options[i].usage, options[i].text);
     }
     if (wanted != RUN)
         (void)fputs(

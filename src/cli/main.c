@@ -122,14 +122,14 @@ static void interrupt(int number)
     symcheck_target_interrupt(interruptible); /* NOLINT(bugprone-signal-handler): it only sets a flag */
 }
 
-/* A command that runs an installer or skopeo must end that, and remove its scratch directory. A second signal
- * ends it at once. */
+/* A command that runs an installer, skopeo or a trial must end that, and remove its scratch directory. A
+ * second signal ends it at once. */
 static void catch_signals(const arguments *given)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
     static const char fetched[] = "@(*.@(txt|in|toml|lock)|@(docker|docker-daemon|containers-storage):*)";
-    bool installs =
-        given->command == FIX || (given->sysroot && fnmatch(fetched, given->sysroot, FNM_EXTMATCH) == 0);
+    bool installs = given->command == FIX || given->has_requirements || (given->flags & SYMCHECK_TRY) ||
+                    (given->sysroot && fnmatch(fetched, given->sysroot, FNM_EXTMATCH) == 0);
     for (size_t i = 0; i < given->operand_count && (given->command & (SCAN | SUPPORTS | DOCTOR)); i++)
         installs |= fnmatch(fetched, given->operands[i], FNM_EXTMATCH) == 0;
     interruptible = given->target;
@@ -157,11 +157,11 @@ static int answer(const arguments *given)
         symcheck_target_add(given->target, SYMCHECK_SYSROOT, given->sysroot);
     switch (given->command) {
     case SCAN:
-        return given->operand_count
+        return given->operand_count || given->has_requirements
                    ? show(symcheck_scan(given->target, given->operands, count_progress, NULL), given)
                    : refuse("scan takes a directory, a wheel or a file", NULL);
     case SUPPORTS:
-        return given->operand_count
+        return given->operand_count || given->has_requirements
                    ? show(symcheck_supports(given->target, given->operands), given)
                    : refuse("supports takes an environment, an image, wheels or modules", NULL);
     case DOCTOR:

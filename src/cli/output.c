@@ -94,7 +94,7 @@ static bool is_same(const struct stat *a, const struct stat *b)
 static bool names_file(const char *path, const struct stat *file)
 {
     struct stat named;
-    return path && stat(path, &named) == 0 && is_same(&named, file);
+    return stat(path, &named) == 0 && is_same(&named, file);
 }
 
 bool overwrites_input(const arguments *given)
@@ -102,7 +102,9 @@ bool overwrites_input(const arguments *given)
     struct stat output;
     if (!given->output || is_standard_output(given->output) || stat(given->output, &output) != 0)
         return false;
-    bool does = names_file(given->sysroot, &output) || names_file(given->machines, &output);
+    bool does = false;
+    for (const char **input = given->inputs; *input; input++)
+        does |= names_file(*input, &output);
     for (size_t i = 0; i < given->operand_count; i++)
         does |= names_file(given->operands[i], &output);
     return does;

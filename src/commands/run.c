@@ -65,6 +65,7 @@ static void dispatch(symcheck_report *report, const sc_request *request)
         break;
     case SC_DIFF:
         report->strict = request->settings && request->settings->flags & SYMCHECK_STRICT;
+        report->fail_on = request->settings ? request->settings->fail_on : (sc_strings){0};
         diff(report, request->snapshots);
         break;
     case SC_JOB:

@@ -108,3 +108,20 @@ def test_the_output_replaces_neither_an_input_nor_a_log(lab):
     lab.write("log", "before\n")
     lab.tool("sh", "-c", '"$0" a.o -o /dev/fd/1 >>log', SYMCHECK)
     assert (lab / "log").read_text().startswith("before\nok")
+
+
+def test_fail_on_makes_only_the_named_warnings_fail(lab):
+    lab.compile("app/libx.so", "void gone(void); void f(void) { gone(); }", "-shared")
+    plain = lab.ask("scan", "app", "--lazy")
+    (warning,) = (each for each in plain.findings if each["severity"] == "warning")
+    assert plain.status == 0
+    for names, status in (
+        (warning["code"], 1),
+        (f"no-kernel-image, {warning['cause_id']}", 1),
+        ("no-kernel-image", 0),
+        ("no-kernel-imag", 2),
+    ):
+        assert lab.ask("scan", "app", "--lazy", "--fail-on", names).status == status, names
+    failing = ("scan", "app", "--lazy", "--fail-on", warning["code"])
+    lab.run(SYMCHECK, *failing, "--format", "policy", "-o", "known.json")
+    assert lab.ask(*failing, "--accept", "known.json").status == 0

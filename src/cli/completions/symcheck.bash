@@ -2,7 +2,7 @@
 _symcheck() {
     local word=${COMP_WORDS[COMP_CWORD]} choices=
     case ${COMP_WORDS[COMP_CWORD - 1]} in
-    --format) choices='text json sarif markdown policy' ;;
+    --format) choices='text json sarif markdown policy constraints' ;;
     --platform) choices='linux/amd64 linux/arm64' ;;
     --color) choices='auto always never' ;;
     --arch) choices='sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120 sm_121' ;;
@@ -11,6 +11,7 @@ _symcheck() {
             choices='--libs --variable --host --define --prefix --sysroot --arch --driver --target --profile
                 --accept --timeout --strict --no-link --lazy --probe --load-images --no-probe --entry --why
                 --platform --exclude --import --baseline --no-cache --verbose --alerts-only
+                --try --record --usage --fail-on --extra --group --requirements
                 --output --quiet --pid --format --color --help --version'
         elif ((COMP_CWORD == 1)); then
             choices='check scan supports fix doctor snapshot diff explain run'

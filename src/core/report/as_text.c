@@ -180,8 +180,7 @@ static void put_fleet(sc_buffer *out, const symcheck_report *report, const sc_va
     SC_EACH (at, report->findings) {
         const sc_finding *finding = *at;
         sc_strings machines = sc_fact_of(finding, "machines").list;
-        if (!machines.count || finding->accepted ||
-            sc_severity(finding) > (report->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+        if (!machines.count || !sc_fails(report, finding))
             continue;
         const char *cause = sc_format(arena, "%s (%s)", finding->prose.shown.code, finding->cause.id);
         if (sc_map_add(arena, &machines_by_cause, cause, SC_NEW(arena, sc_map)))

@@ -36,6 +36,10 @@ def read_causes() -> dict[str, Cause]:
     return causes
 
 
+def log_rows() -> list[Cause]:
+    return list(json.loads((HERE.parent / "knowledge/tables/log_messages.json").read_text())["rows"])
+
+
 def write_c(header: Path, source: Path) -> None:
     def literal(text: str | None) -> str:
         return json.dumps(text, ensure_ascii=False).replace("??", "?\\?") if text else "NULL"
@@ -46,6 +50,10 @@ def write_c(header: Path, source: Path) -> None:
         texts = ", ".join(literal(cause.get(key)) for key in TEXTS)
         declarations.append(f"extern const sc_cause sc_cause_{name};")
         definitions.append(f"const sc_cause sc_cause_{name} = {{{literal(cause['id'])}, {code}, {texts}}};")
+    ids = {cause["id"] for cause in read_causes().values()} | {f"log-{row['id']}" for row in log_rows()}
+    declarations.append("extern const char *const sc_ids_of_causes[]; /* ends with NULL */")
+    listed = ", ".join(map(literal, sorted(filter(None, ids))))
+    definitions.append(f"const char *const sc_ids_of_causes[] = {{{listed}, NULL}};")
     header.write_text("\n".join(declarations) + "\n")
     source.write_text("\n".join(definitions) + "\n")
 
@@ -102,7 +110,7 @@ def docs() -> str:
         said = [plain(cause[key]) for key in ("message", "cause") if cause.get(key)]
         if cause["id"]:
             rows[cause.get("code", "that of the failure"), cause["id"]] = ": ".join(filter(None, said))
-    for row in json.loads((HERE.parent / "knowledge/tables/log_messages.json").read_text())["rows"]:
+    for row in log_rows():
         rows[row.get("code", "that of the failure"), f"log-{row['id']}"] = plain(
             row.get("message", "a finding in a log")
         )

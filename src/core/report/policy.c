@@ -1,5 +1,6 @@
 #include "core/report/policy.h"
 
+#include "causes.h"
 #include "core/base/document.h"
 #include "core/base/map.h"
 
@@ -32,6 +33,21 @@ const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
         SC_PUSH(arena, *policy, rule->value);
     }
     return NULL;
+}
+
+const char *sc_fail_on_add(sc_arena *arena, sc_strings *fail_on, const char *list)
+{
+    sc_strings names = sc_words(arena, list, ", \t\r\n");
+    SC_EACH (name, names) {
+        const char *const *id = sc_ids_of_causes;
+        while (*id && !sc_equal(*id, *name))
+            id++;
+        /* A misspelt name would let through what it was meant to stop. */
+        if (!*id && sc_code_named(*name) == SC_CODE_COUNT)
+            return sc_format(arena, "\"%s\" is neither a finding code nor a cause id", *name);
+        SC_PUSH(arena, *fail_on, *name);
+    }
+    return names.count ? NULL : "no code to fail on was given";
 }
 
 /* "580" stands for 580.95.05 too. */
@@ -137,8 +153,7 @@ static sc_value *rule_for(sc_arena *arena, sc_strings given, const sc_finding *f
     return rule;
 }
 
-sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings findings, sc_strings given,
-                             bool strict)
+sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings failures, sc_strings given)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "policy", 1);
@@ -146,9 +161,7 @@ sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings find
     SC_EACH (rule, policy)
         sc_set(rules, NULL, sc_value_copy(arena, *rule));
     sc_map written = {0};
-    SC_EACH (finding, findings) {
-        if ((*finding)->accepted || sc_severity(*finding) > (strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
-            continue;
+    SC_EACH (finding, failures) {
         sc_value *rule = rule_for(arena, given, *finding);
         sc_buffer key = {.arena = arena};
         SC_EACH (member, rule->members)

@@ -21,6 +21,7 @@ symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole)
     report->baseline = whole->baseline;
     report->given = whole->given;
     report->strict = whole->strict;
+    report->fail_on = whole->fail_on;
     return report;
 }
 
@@ -125,7 +126,7 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report_unused_rules(draft);
     /* Before grouping, which keeps the subject of only one finding of each group. */
     report->passing_policy =
-        sc_policy_extended(report->arena, draft->policy, draft->findings, draft->given, draft->strict);
+        sc_policy_extended(report->arena, draft->policy, sc_failures(draft->arena, draft), draft->given);
     SC_EACH (finding, draft->findings)
         (*finding)->arena = report->arena;
     draft->findings = sc_group_findings(report->arena, draft->findings);
@@ -142,9 +143,30 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report->site = sc_dup(report->arena, draft->site);
     report->real_site = sc_dup(report->arena, draft->real_site);
     report->strict = draft->strict;
+    SC_EACH (name, draft->fail_on)
+        SC_PUSH(report->arena, report->fail_on, sc_dup(report->arena, *name));
     report->verbose = draft->verbose;
     report->alerts_only = draft->alerts_only;
     report->describes = draft->describes;
+}
+
+bool sc_fails(const symcheck_report *report, const sc_finding *finding)
+{
+    if (finding->accepted || sc_severity(finding) == SYMCHECK_NOTE)
+        return false;
+    return sc_severity(finding) == SYMCHECK_ERROR || report->strict ||
+           sc_contains(report->fail_on, sc_code_name(finding->cause.code)) ||
+           sc_contains(report->fail_on, finding->cause.id);
+}
+
+sc_findings sc_failures(sc_arena *arena, const symcheck_report *report)
+{
+    sc_findings failures = {0};
+    sc_report_accept(report);
+    SC_EACH (finding, report->findings)
+        if (sc_fails(report, *finding))
+            SC_PUSH(arena, failures, *finding);
+    return failures;
 }
 
 size_t sc_report_count(const symcheck_report *report, symcheck_severity severity)
@@ -160,7 +182,9 @@ symcheck_status sc_report_status(const symcheck_report *report)
 {
     if (!report || report->bad_input)
         return SYMCHECK_BAD_INPUT;
-    bool failed = sc_report_count(report, SYMCHECK_ERROR) ||
-                  (report->strict && sc_report_count(report, SYMCHECK_WARNING));
-    return failed ? SYMCHECK_FAILED : SYMCHECK_OK;
+    sc_report_accept(report);
+    SC_EACH (finding, report->findings)
+        if (sc_fails(report, *finding))
+            return SYMCHECK_FAILED;
+    return SYMCHECK_OK;
 }

@@ -27,6 +27,7 @@ struct symcheck_report {
     sc_value *passing_policy; /* the policy under which it would pass */
     sc_audience audience;
     bool strict, verbose, alerts_only;
+    sc_strings fail_on; /* codes and cause ids whose warnings fail it */
     bool bad_input;
     bool is_of_job;      /* so it needs only a part of its policy */
     bool describes;      /* its sections are the answer, so text shows them before the findings */
@@ -69,6 +70,11 @@ void sc_report_accept(const symcheck_report *report);
 /* The last stages of every command, which fill `report` from the draft: policy, grouping and prose. */
 void sc_report_finish(symcheck_report *report, symcheck_report *draft);
 
+/* Whether the finding fails the report: an error, or a warning under --strict or --fail-on, that is not
+ * accepted. In a draft, call sc_report_accept first. */
+bool sc_fails(const symcheck_report *report, const sc_finding *finding);
+/* All that do, once the policy and the baseline are applied. */
+sc_findings sc_failures(sc_arena *arena, const symcheck_report *report);
 /* Those that the policy does not accept. */
 size_t sc_report_count(const symcheck_report *report, symcheck_severity severity);
 symcheck_status sc_report_status(const symcheck_report *report);

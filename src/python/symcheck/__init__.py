@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         Need,
         Report,
         Searched,
+        Trial,
         UnresolvedSymbolsError,
     )
     from ._target import Options
@@ -66,6 +67,7 @@ __all__ = [
     "Options",
     "Report",
     "Searched",
+    "Trial",
     "UnresolvedSymbolsError",
     "check",
     "diff",

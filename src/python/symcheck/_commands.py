@@ -164,9 +164,10 @@ def snapshot(path: StrPath, *, also: Paths = (), **options: Unpack[Options]) -> 
     return take_report(ask(_probing(options), lambda target: library().symcheck_snapshot(target, file, more)))
 
 
-def diff(a: StrPath, b: StrPath | None = None) -> Report:
-    """How two snapshots differ, or the machines of a directory of them, in data["differences"]."""
-    return take_report(library().symcheck_diff(encode(a), None if b is None else encode(b)))
+def diff(a: StrPath, b: StrPath | None = None, **options: Unpack[Options]) -> Report:
+    """How two snapshots differ, or the machines of a directory of them, or two JSON reports."""
+    paths = encode(a), None if b is None else encode(b)
+    return take_report(ask(options, lambda target: library().symcheck_diff_for(target, *paths)))
 
 
 def explain(log: str | bytes) -> Report:

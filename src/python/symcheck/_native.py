@@ -53,7 +53,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "fix": (c_void_p, c_void_p, c_void_p, c_void_p),
     "doctor": (c_void_p, c_void_p, c_long),
     "snapshot": (c_void_p, c_void_p, c_char_p, c_void_p),
-    "diff": (c_void_p, c_char_p, c_char_p),
+    "diff_for": (c_void_p, c_void_p, c_char_p, c_char_p),
     "explain": (c_void_p, c_char_p, c_size_t),
     "explain_logs": (c_void_p, c_void_p, c_void_p),
     "load": (c_void_p, c_void_p, c_void_p, c_void_p),

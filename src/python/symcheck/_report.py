@@ -29,6 +29,14 @@ class Finding:
     package: str | None = None
     load_path: tuple[str, ...] = ()
     text: str = field(default="", repr=False, compare=False)
+    evidence: str = "read"
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    ok: bool
+    on_gpu: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ class Report:
     searched: tuple[Searched, ...]
     text: str = field(repr=False)
     data: dict[str, Any] = field(repr=False)
+    trials: tuple[Trial, ...] = ()
 
     def __bool__(self) -> bool:
         return self.ok
@@ -141,20 +150,10 @@ def error_for(report: Report, also: tuple[type[BaseException], ...] = ()) -> Err
     return error
 
 
-for _public in (
-    Error,
-    UnresolvedSymbolsError,
-    DriverError,
-    InputError,
-    Report,
-    Finding,
-    Module,
-    Need,
-    Searched,
-):
+for _public in (Error, *Error.__subclasses__(), Report, Finding, Module, Need, Searched, Trial):
     _public.__module__ = "symcheck"
 
-_Row = TypeVar("_Row", Finding, Need, Searched, Module)
+_Row = TypeVar("_Row", Finding, Need, Searched, Module, Trial)
 
 
 def _rows(kind: type[_Row], rows: list[dict[str, Any]]) -> tuple[_Row, ...]:
@@ -178,7 +177,8 @@ def take_report(handle: int | None) -> Report:
     finally:
         library.symcheck_report_free(handle)
     findings, modules = _rows(Finding, data["findings"]), _rows(Module, data["modules"])
-    report = Report(data["ok"], findings, modules, _rows(Searched, data["searched"]), text, data)
+    searched, trials = _rows(Searched, data["searched"]), _rows(Trial, data.get("trials", []))
+    report = Report(data["ok"], findings, modules, searched, text, data, trials)
     if status == _native.BAD_INPUT:
         raise InputError(report)
     return report

@@ -33,7 +33,13 @@ class Options(TypedDict, total=False):
     profile: Paths
     accept: Paths
     baseline: Paths
+    usage: Paths
+    fail_on: str | Iterable[str]
+    extra: str | Iterable[str]
+    group: str | Iterable[str]
+    requirements: Paths
     timeout: int
+    try_: bool
     strict: bool
     no_link: bool
     isolate: bool
@@ -65,11 +71,15 @@ _SETTINGS = (
     "exclude",
     "imports",
     "baseline",
+    "usage",
+    "fail_on",
+    "extra",
+    "group",
+    "requirements",
 )
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
-
-
-_FOR_PYTHON, _NO_CACHE, _VERBOSE = 1 << 10, 1 << 11, 1 << 12
+_BITS = {name: bit for bit, name in enumerate(_FLAGS)} | {"no_cache": 11, "verbose": 12, "try_": 14}
+_FOR_PYTHON = 1 << 10
 _SECONDS_TO_STOP = 0.5
 
 
@@ -111,8 +121,7 @@ def _merged(options: Options) -> dict[str, Any]:
 
 def _set_up(target: int | None, settings: Iterable[tuple[int, bytes]], options: dict[str, Any]) -> None:
     library = _native.library()
-    flags = sum(1 << bit for bit, name in enumerate(_FLAGS) if options.get(name))
-    flags |= (_NO_CACHE if options.get("no_cache") else 0) | (_VERBOSE if options.get("verbose") else 0)
+    flags = sum(1 << bit for name, bit in _BITS.items() if options.get(name))
     library.symcheck_target_set_flags(target, flags | _FOR_PYTHON)
     for number, value in settings:
         library.symcheck_target_add(target, number, value)
