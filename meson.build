@@ -27,14 +27,31 @@ endif
 # The products are defined here, so that they lie at the top of the build directory.
 version_script = meson.current_source_dir() / 'src/symcheck.map'
 slim = ['-Wl,--gc-sections'] + (wheel ? ['-s'] : [])
+flavours = {
+  'symcheck': {
+    'description': 'Names every failure between compiled and launched',
+    'parts': [core_part, later_part, with_llvm['seam']],
+    'needs': [linked_to, with_llvm['linked_in']],
+    'private_flags': private_flags + with_llvm['flags'],
+  },
+  'symcheck-core': {
+    'description': 'The checks, the guard and the reports of symcheck, without LLVM',
+    'parts': [core_part, later_stand_ins, without_llvm['seam']],
+    'needs': core_linked_to,
+    'private_flags': core_private_flags,
+  },
+}
 libraries = {}
-foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
-  objects = [common.extract_all_objects(recursive: false), flavour['seam'].extract_all_objects(recursive: false)]
+foreach name, flavour : flavours
+  objects = []
+  foreach part : flavour['parts']
+    objects += part.extract_all_objects(recursive: false)
+  endforeach
   libraries += {
     name: shared_library(
       name,
       objects: objects,
-      dependencies: [linked_to, flavour['linked_in']],
+      dependencies: flavour['needs'],
       link_args: ['-Wl,--version-script=' + version_script, '-Wl,--exclude-libs,ALL'] + slim,
       link_depends: version_script,
       kwargs: wheel ? {} : {'version': meson.project_version(), 'soversion': 0},
@@ -48,12 +65,14 @@ foreach name, flavour : {'symcheck': with_llvm, 'symcheck-core': without_llvm}
   if not wheel
     import('pkgconfig').generate(
       name: name,
-      description: 'Names every failure between compiled and launched' + flavour['note'],
+      description: flavour['description'],
       libraries: ['-L${libdir}', '-l' + name],
-      libraries_private: private_flags + flavour['flags'],
+      libraries_private: flavour['private_flags'],
     )
   endif
 endforeach
+# For tests: all but LLVM, with its inner names.
+libraries += {'inner.a': static_library('inner', link_whole: [core_part, later_part, without_llvm['seam']], build_by_default: false)}
 symcheck_dep = declare_dependency(link_with: libraries['symcheck'], include_directories: public_headers)
 symcheck_core_dep = declare_dependency(link_with: libraries['symcheck-core'], include_directories: public_headers)
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 # Each may include those before it. docs/architecture.md says what they hold.
-LAYERS = """core/base core/os core/helper core/format core/fs sources/image core/knowledge core/report
-    environment/imports check/packages core/loader core/resolve core/orc gpu check/target check/diagnose check
-    environment/model environment/graph environment/rules environment/verdict sources observe commands api"""
+LAYERS = """core/base core/os core/helper core/format core/fs core/knowledge core/report
+    core/loader core/resolve core/orc gpu check environment sources observe commands api"""
 RANK = {name: rank for rank, name in enumerate(LAYERS.split())}
 
 

@@ -17,11 +17,22 @@ foreach folder : [
   'check/diagnose',
   'check/rules',
   'check',
+]
+  subdir(folder)
+endforeach
+# So far, libsymcheck-core.
+core_sources = sources
+core_linux_sources = linux_sources
+sources = []
+linux_sources = dwarf_sources
+foreach folder : [
   'environment/imports',
   'environment/model',
   'environment/graph',
   'environment/rules',
   'environment/verdict',
+  'sources',
+  'sources/archive',
   'sources/image',
   'sources/snapshot',
   'observe/logs',
@@ -51,7 +62,7 @@ causes = custom_target(
   command: [causes_tool, 'c', '@OUTPUT@'],
 )
 custom_target(
-  input: [sources, linux_sources, catalogues],
+  input: [core_sources, core_linux_sources, sources, linux_sources, catalogues],
   output: 'causes_checked',
   command: [causes_tool, 'check', '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
@@ -74,6 +85,9 @@ compile_with = [dependency('threads')]
 linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
 linked_in = linked_to
 private_flags = []
+core_linked_to = linked_to
+core_private_flags = []
+core_packages = ['json-c', 'libelf', 'liblz4', 'libzstd', 'zlib']
 # An archive comes before those that it needs; lzma and bz2 are here for libarchive and libsquashfs alone.
 packages = {'libsquashfs1': 'squashfs', 'libarchive': 'archive', 'json-c': 'json-c', 'libdw': 'dw', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
 foreach package, name : packages
@@ -89,6 +103,10 @@ foreach package, name : packages
   linked_to += found
   linked_in += fs.exists(archive) ? declare_dependency(link_args: archive) : found
   private_flags += '-l' + name
+  if package in core_packages
+    core_linked_to += found
+    core_private_flags += '-l' + name
+  endif
 endforeach
 # Without its archive, image/inflate.c opens ISA-L when it is needed.
 cc.has_header('isa-l/igzip_lib.h', required: true)
@@ -102,6 +120,8 @@ endif
 demangler = declare_dependency(link_args: '-lsupc++')
 linked_to += demangler
 linked_in += demangler
+core_linked_to += demangler
+core_private_flags += ['-lsupc++', '-ldl', '-pthread']
 private_flags += ['-lsupc++', '-ldl', '-pthread']
 
 # What the library embeds. The support object is linked by a JIT, so no sanitizer may instrument it.
@@ -119,24 +139,16 @@ helper_program = custom_target(
 embedded_stamp = custom_target(input: [support_object, helper_program, '../docs/findings.md'], kwargs: stamp)
 
 part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
-common = static_library(
-  'common',
-  embedded_stamp,
-  knowledge,
-  causes,
-  sources,
-  linux_sources,
-  c_args: build_facts,
-  dependencies: compile_with,
-  kwargs: part,
-)
+own_part = part + {'c_args': build_facts, 'dependencies': compile_with}
+core_part = static_library('core', embedded_stamp, knowledge, causes, core_sources, core_linux_sources, kwargs: own_part)
+later_part = static_library('later', embedded_stamp, causes[0], sources, linux_sources, kwargs: own_part)
+later_stand_ins = static_library('later-absent', causes[0], 'check/absent.c', kwargs: own_part)
 cli_sources += files('cli/run.c', 'cli/supervise.c')
 
 without_llvm = {
   'seam': static_library('absent', 'core/orc/absent.c', kwargs: part),
   'linked_in': [],
   'flags': [],
-  'note': ', without LLVM',
 }
 with_llvm = without_llvm
 if get_option('llvm') != 'none'

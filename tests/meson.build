@@ -13,7 +13,7 @@ if has_cxx and with_llvm['flags'].length() > 0
   endif
 endif
 libdl = cc.find_library('dl', required: false)
-core_archive = declare_dependency(sources: causes[0], link_with: libraries['symcheck-core.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
+core_archive = declare_dependency(sources: causes[0], link_with: libraries['inner.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
 executable('python-reader', 'support/python_reader.c', dependencies: core_archive)
 
@@ -30,7 +30,7 @@ cunit = dependency('cunit', required: get_option('tests'))
 units = {
   'check': ['check', symcheck_dep],
   'stages': ['stage', core_archive],
-  'check-without-llvm': ['check', symcheck_core_dep],
+  'check-without-llvm': ['check', declare_dependency(dependencies: symcheck_core_dep, compile_args: '-DWITH_CORE')],
   'faults': ['fault', declare_dependency(dependencies: core_archive, link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free,--wrap=strdup,--wrap=json_tokener_parse_ex,--wrap=archive_read_next_header2')],
 }
 if get_option('llvm') != 'none'

@@ -1,108 +1,95 @@
-/* The public functions that run a command. */
-#include "commands/run.h"
-#include "core/orc/loaded.h"
+/* The public functions that run the commands of the full library. */
+#include "check/run.h"
+#include "commands/doctor.h"
+#include "commands/explain.h"
+#include "commands/fix/fix.h"
+#include "commands/scan.h"
+#include "commands/snapshot.h"
+#include "commands/supports.h"
+#include "core/report/compare.h"
+#include "sources/snapshot/snapshot.h"
 
 #include <limits.h>
 
-/* A request is as long as the caller's release had it. */
-static sc_check_request check_request(const symcheck_request *request)
+static bool is_on_linux(const sc_command *command, const char *what)
 {
-    sc_check_request check = {0};
-    if (!request || request->size < offsetof(symcheck_request, foreign_linker) + sizeof(bool))
-        return (sc_check_request){.problem = "its size member is not set"};
-    for (size_t at = sizeof *request; at < request->size; at++)
-        if (((const char *)request)[at])
-            check.problem = "it uses a member that this release of symcheck does not have";
-    memcpy(&check.given, request, SC_MIN(request->size, sizeof *request));
-    if (check.given.module_count && !check.given.modules)
-        check.problem = "its module_count is not 0, but its modules are NULL";
-    for (size_t i = 0; i < check.given.definition_count && !check.problem; i++)
-        if (!check.given.definitions || !check.given.definitions[i].name ||
-            !check.given.definitions[i].address)
-            check.problem = "one of its definitions has no name or no address";
-    return check;
+    if (SC_NATIVE_MACHINE & SC_WINDOWS)
+        sc_report_bad_input(command->report, what,
+                            "it needs Linux, which can check a Windows environment too");
+    return !command->report->bad_input;
 }
 
-symcheck_report *symcheck_check(symcheck_target *target, const symcheck_request *request)
+static void scan(sc_command *command, const void *request)
 {
-    return sc_run(&(sc_request){SC_CHECK, target, .check = check_request(request)});
-}
-
-static symcheck_report *check_one(symcheck_target *target, symcheck_module module, const char *entry)
-{
-    return symcheck_check(target, &(symcheck_request){sizeof(symcheck_request), &module, 1,
-                                                      .entries = (const char *const[]){entry, NULL}});
-}
-
-symcheck_report *symcheck_check_file(symcheck_target *target, const char *path, const char *entry)
-{
-    return check_one(target, (symcheck_module){path ? path : "", NULL, 0}, entry);
-}
-
-symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name, const void *data,
-                                       size_t size, const char *entry)
-{
-    return check_one(target, (symcheck_module){name, data ? data : "", data ? size : 0}, entry);
-}
-
-symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *request,
-                               symcheck_report **report)
-{
-    symcheck_loaded *loaded = NULL;
-    sc_request load = {SC_CHECK, target, .check = check_request(request)};
-    load.check.loaded = &loaded;
-    symcheck_report *own = sc_run(&load);
-    if (!symcheck_report_ok(own)) {
-        sc_loaded_close(loaded);
-        loaded = NULL;
-    }
-    if (report)
-        *report = own;
-    else
-        symcheck_report_free(own);
-    return loaded;
-}
-
-void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
-{
-    return sc_loaded_lookup(loaded, name);
-}
-
-const symcheck_module *symcheck_loaded_take_member(symcheck_loaded *loaded, const char *name)
-{
-    return sc_loaded_take_member(loaded, name);
-}
-
-void symcheck_loaded_close(symcheck_loaded *loaded)
-{
-    sc_loaded_close(loaded);
+    sc_scan_command(command, request);
 }
 
 symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths,
                                void (*progress)(void *context, size_t done, size_t total), void *context)
 {
-    return sc_run(&(sc_request){SC_SCAN, target, .scan = {paths, progress, context}});
+    return sc_ask((sc_question){target, scan, &(sc_scan_request){paths, progress, context}});
+}
+
+static void supports(sc_command *command, const void *request)
+{
+    sc_supports_command(command, request);
 }
 
 symcheck_report *symcheck_supports(symcheck_target *target, const char *const *paths)
 {
-    return sc_run(&(sc_request){SC_SUPPORTS, target, .scan = {paths}});
+    return sc_ask((sc_question){target, supports, &(sc_scan_request){paths}});
+}
+
+static void fix(sc_command *command, const void *listener)
+{
+    if (is_on_linux(command, "fix"))
+        sc_fix_command(command, *(const sc_listener *)listener);
 }
 
 symcheck_report *symcheck_fix(symcheck_target *target, void (*progress)(void *context, const char *line),
                               void *context)
 {
-    return sc_run(&(sc_request){SC_FIX, target, .listener = {progress, context}});
+    return sc_ask((sc_question){target, fix, &(sc_listener){progress, context}, .has_own_files = true});
+}
+
+static void doctor(sc_command *command, const void *request)
+{
+    long pid = *(const long *)request;
+    if (!pid || is_on_linux(command, "--pid"))
+        sc_doctor_command(command, pid);
 }
 
 symcheck_report *symcheck_doctor(symcheck_target *target, long pid)
 {
-    return sc_run(&(sc_request){SC_DOCTOR, target, .pid = pid});
+    /* An environment that the doctor is given is checked on each node, and not looked for there. */
+    bool has_own_files = target && target->target.prefixes.count;
+    return sc_ask((sc_question){target, doctor, &pid, has_own_files});
+}
+
+static void snapshot(sc_command *command, const void *request)
+{
+    sc_snapshot_command(command, request);
 }
 
 symcheck_report *symcheck_snapshot(symcheck_target *target, const char *path, const char *const *also)
 {
-    return sc_run(&(sc_request){SC_SNAPSHOT, target, .snapshot = {path, also}});
+    return sc_ask((sc_question){target, snapshot, &(sc_snapshot_request){path, also}});
+}
+
+static void diff(sc_command *command, const void *request)
+{
+    const char *const *paths = request;
+    symcheck_report *report = command->report;
+    if (command->settings) {
+        report->strict = command->settings->flags & SYMCHECK_STRICT;
+        report->fail_on = command->settings->fail_on;
+    }
+    sc_strings given = {0};
+    for (size_t i = 0; i < 2; i++)
+        if (paths[i])
+            SC_PUSH(report->arena, given, sc_dup(report->arena, sc_path_from_host(report->arena, paths[i])));
+    if (given.count != 2 || !sc_compare_reports(report, given.at[0], given.at[1]))
+        sc_snapshot_diff(report, given);
 }
 
 symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b)
@@ -112,14 +99,20 @@ symcheck_report *symcheck_diff(const char *snapshot_a, const char *snapshot_b)
 
 symcheck_report *symcheck_diff_for(symcheck_target *target, const char *snapshot_a, const char *snapshot_b)
 {
-    return sc_run(&(sc_request){SC_DIFF, target, .snapshots = {snapshot_a, snapshot_b}});
+    const char *paths[] = {snapshot_a, snapshot_b};
+    return sc_ask((sc_question){target, diff, (const void *)paths, .has_no_target = true});
+}
+
+static void explain(sc_command *command, const void *request)
+{
+    sc_explain_command(command, request);
 }
 
 symcheck_report *symcheck_explain(const char *log, size_t size)
 {
     symcheck_target *target = symcheck_target_new();
-    symcheck_report *report =
-        sc_run(&(sc_request){SC_EXPLAIN, target, .explain = {-1, {(const uint8_t *)log, log ? size : 0}}});
+    sc_explain_request request = {-1, {(const uint8_t *)log, log ? size : 0}};
+    symcheck_report *report = sc_ask((sc_question){target, explain, &request});
     symcheck_target_free(target);
     return report;
 }
@@ -127,10 +120,11 @@ symcheck_report *symcheck_explain(const char *log, size_t size)
 symcheck_report *symcheck_explain_file(symcheck_target *target, int descriptor)
 {
     /* No descriptor has this number, so reading it fails as it should. */
-    return sc_run(&(sc_request){SC_EXPLAIN, target, .explain = {descriptor < 0 ? INT_MAX : descriptor}});
+    return sc_ask(
+        (sc_question){target, explain, &(sc_explain_request){descriptor < 0 ? INT_MAX : descriptor}});
 }
 
 symcheck_report *symcheck_explain_logs(symcheck_target *target, const char *const *paths)
 {
-    return sc_run(&(sc_request){SC_EXPLAIN, target, .explain = {-1, .paths = paths}});
+    return sc_ask((sc_question){target, explain, &(sc_explain_request){-1, .paths = paths}});
 }

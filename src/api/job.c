@@ -1,13 +1,18 @@
 #include "api/job.h"
 
-#include "commands/run.h"
-#include "core/report/report.h"
+#include "check/run.h"
+#include "commands/job.h"
 
 #include <stdio.h>
 
+static void job(sc_command *command, const void *request)
+{
+    sc_job_command(command, request);
+}
+
 char *sc_explain_job(symcheck_target *target, const char *journal, const char *const *words, int status)
 {
-    symcheck_report *report = sc_run(&(sc_request){SC_JOB, target, .job = {journal, words, status}});
+    symcheck_report *report = sc_ask((sc_question){target, job, &(sc_job_request){journal, words, status}});
     if (!report)
         return NULL;
     const char *by_guard = sc_get_text(report->sections, "to_tell");

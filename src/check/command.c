@@ -101,7 +101,7 @@ static void make_target(sc_command *command, const sc_container *container)
     target->container = container;
     target->root = container ? container->path : target->root;
     if (container)
-        target->tree = sc_tree_of_layers(arena, container->path, &container->files);
+        target->tree = sc_tree_of_container(arena, container);
     else
         target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
 

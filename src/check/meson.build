@@ -1,5 +1,7 @@
 sources += files(
+  'check.c',
   'command.c',
   'nodes.c',
+  'run.c',
   'settings.c',
 )

@@ -8,6 +8,7 @@
 #include "commands/fleet.h"
 #include "commands/rules.h"
 #include "environment/rules/rules.h"
+#include "sources/select.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <errno.h>

@@ -7,6 +7,7 @@
 #include "core/report/group.h"
 #include "environment/rules/rules.h"
 #include "observe/logs/explain.h"
+#include "sources/select.h"
 
 #include <errno.h>
 #include <fcntl.h>

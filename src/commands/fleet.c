@@ -4,9 +4,9 @@
 #include "core/base/encoding.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/format/compressed.h"
 #include "core/os/parallel.h"
 #include "gpu/versions.h"
+#include "sources/archive/compressed.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <errno.h>

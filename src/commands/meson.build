@@ -4,7 +4,6 @@ sources += files(
   'explain.c',
   'fleet.c',
   'rules.c',
-  'run.c',
   'scan.c',
   'snapshot.c',
   'supports.c',

@@ -4,12 +4,6 @@
 #include "check/settings.h"
 #include "core/os/program.h"
 
-typedef struct sc_check_request {
-    symcheck_request given;
-    const char *problem;      /* with what was given */
-    symcheck_loaded **loaded; /* NULL for a check without a load */
-} sc_check_request;
-
 typedef struct sc_scan_request {
     const char *const *paths;
     void (*progress)(void *context, size_t done,
@@ -32,28 +26,3 @@ typedef struct sc_job_request {
     const char *journal, *const *words;
     int status; /* as waitpid gives it */
 } sc_job_request;
-
-typedef struct sc_request {
-    enum {
-        SC_CHECK,
-        SC_SCAN,
-        SC_SUPPORTS,
-        SC_FIX,
-        SC_DOCTOR,
-        SC_SNAPSHOT,
-        SC_EXPLAIN,
-        SC_JOB,
-        SC_DIFF
-    } command;
-    const symcheck_target *settings; /* for all but the last */
-    union {
-        sc_check_request check;
-        sc_scan_request scan;
-        sc_listener listener;
-        long pid;
-        sc_snapshot_request snapshot;
-        const char *snapshots[2];
-        sc_explain_request explain;
-        sc_job_request job;
-    };
-} sc_request;

@@ -3,7 +3,7 @@
 
 #include "check/command.h"
 #include "commands/request.h"
-#include "environment/model/selection.h"
+#include "sources/select.h"
 
 void sc_scan_command(sc_command *command, const sc_scan_request *request);
 /* Its first step and its last. `checked` is how many modules were. */

@@ -50,7 +50,7 @@ void sc_snapshot_command(sc_command *command, const sc_snapshot_request *request
 
     /* A tree of its own, so that it logs this work alone. */
     if (target->container)
-        target->tree = sc_tree_of_layers(arena, target->root, &target->container->files);
+        target->tree = sc_tree_of_container(arena, target->container);
     else
         target->tree = sc_tree_on_disk(arena, target->root ? target->root : "", SC_MAP_FILE);
     target->local = target->root ? target->local : target->tree;

@@ -3,6 +3,7 @@
 #include "commands/doctor.h"
 #include "commands/rules.h"
 #include "core/report/group.h"
+#include "sources/select.h"
 
 #include <ctype.h>
 #include <sys/stat.h>

@@ -67,12 +67,7 @@ def test_the_abi_is_that_of_the_stored_description(lab, tool):
         "--headers-dir2",
         ROOT / "include",
     ]
-    lab.tool(tool("abidiff"), *options, stored / "libsymcheck.abi", BUILD / "libsymcheck-core.so")
-    exports = [
-        lab.tool("nm", "-Dj", "--defined-only", BUILD / name)
-        for name in ("libsymcheck.so", "libsymcheck-core.so")
-    ]
-    assert exports[0] == exports[1]
+    lab.tool(tool("abidiff"), *options, stored / "libsymcheck.abi", BUILD / "libsymcheck.so")
 
 
 def assert_embeds(lab, program, **variables):

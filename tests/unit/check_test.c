@@ -121,9 +121,11 @@ static void wrong_usage_is_a_failed_report_and_never_ok(void)
     CU_ASSERT(ends_with(symcheck_check(target, NULL), "bad-input"));
     CU_ASSERT(ends_with(symcheck_check_file(target, NULL, NULL), "bad-input"));
     CU_ASSERT(ends_with(symcheck_check_buffer(target, NULL, NULL, 9, NULL), "bad-input"));
+#ifndef WITH_CORE
     CU_ASSERT(ends_with(symcheck_scan(target, NULL, NULL, NULL), "bad-input"));
     CU_ASSERT(ends_with(symcheck_snapshot(target, NULL, NULL), "bad-input"));
     CU_ASSERT(ends_with(symcheck_diff(NULL, NULL), "bad-input"));
+#endif
     CU_ASSERT(ends_with(symcheck_check_file(NULL, MODULE, NULL), "limit-exceeded"));
     CU_ASSERT_PTR_NOT_NULL(symcheck_target_add(target, SYMCHECK_ARCH, "hopper"));
     CU_ASSERT(ends_with(symcheck_check_file(target, MODULE, NULL), "bad-input"));

@@ -2,7 +2,7 @@
 
 #include "check/diagnose/fixes.h"
 #include "check/diagnose/nearby.h"
-#include "check/packages/sources.h"
+#include "check/supplied.h"
 #include "core/format/cuda_names.h"
 #include "gpu/versions.h"
 

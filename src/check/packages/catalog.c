@@ -1,6 +1,7 @@
 #include "check/packages/catalog.h"
 
 #include "check/packages/readers.h"
+#include "check/supplied.h"
 #include "core/format/file_names.h"
 
 struct sc_catalogs {

@@ -1,9 +1,9 @@
 #include "check/packages/readers.h"
 
+#include "check/supplied.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
-#include "environment/imports/tokens.h"
 
 #include <dirent.h>
 
@@ -65,21 +65,11 @@ static void mount_directory(sc_arena *arena, sc_package *package, const char *di
     }
 }
 
-/* The import hooks of setuptools, scikit-build-core and editables map each module's name to an absolute path.
- */
 static void mount_mapping(sc_arena *arena, sc_package *package, const char *source)
 {
-    for (sc_tokenizer in = {arena, source ? source : ""}; sc_next_line(&in);)
-        for (const sc_token *name = in.line.at; name + 2 < in.line.at + in.line.count; name++) {
-            if (name->kind != SC_TOKEN_STRING || name[2].kind != SC_TOKEN_STRING || *name[2].text != '/' ||
-                memchr(name->text, '.', name->size) || *name->text == '/')
-                continue;
-            const char *path = sc_token_text(arena, name + 2);
-            if (sc_ends(path, ".py"))
-                path = sc_ends(path, "/__init__.py") ? sc_dirname(arena, path)
-                                                     : sc_dup_n(arena, path, strlen(path) - strlen(".py"));
-            mount(arena, package, sc_token_text(arena, name), path);
-        }
+    sc_mounts mapped = sc_mapped_modules(arena, source ? source : "");
+    SC_EACH (each, mapped)
+        mount(arena, package, each->module, each->path);
 }
 
 /* PEP 610. */

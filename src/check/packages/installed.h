@@ -12,6 +12,7 @@ typedef enum { SC_PIP, SC_CONDA, SC_DPKG } sc_manager;
 typedef struct sc_mount {
     const char *module, *path; /* the path has no suffix */
 } sc_mount;
+typedef SC_VEC(sc_mount) sc_mounts;
 
 typedef struct sc_package {
     const char *name; /* for Python, in lower case with hyphens */
@@ -27,7 +28,7 @@ typedef struct sc_package {
     bool is_requested; /* its installer recorded that the user asked for it */
     bool is_editable;
     bool is_unreadable; /* its list of files is there, and cannot be read */
-    SC_VEC(sc_mount) mounts;
+    sc_mounts mounts;
     bool is_root;                                  /* the user chose it; see packages/roots.h */
     SC_VEC(const struct sc_package *) required_by; /* also through an extra that nothing asks for */
 } sc_package;

@@ -9,6 +9,5 @@ sources += files(
   'releases.c',
   'requirement.c',
   'roots.c',
-  'sources.c',
   'version.c',
 )

@@ -1,4 +1,4 @@
-/* A wheel's RECORD, which lists the files that it installed, and the hashes of those on disk. */
+/* A wheel's RECORD, which lists the files that it installed. */
 #pragma once
 
 #include "core/base/arena.h"
@@ -13,8 +13,3 @@ typedef SC_VEC(sc_record_row) sc_record_rows;
 
 /* The rows point into the text, which is changed. Python's caches are left out. */
 sc_record_rows sc_record_parse(sc_arena *arena, char *text);
-
-enum { SC_DIGEST_SIZE = 43 };
-void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2]);
-/* Returns 0 or an errno value. */
-int sc_hash_file(const char *disk_path, char digest[SC_DIGEST_SIZE + 2]);

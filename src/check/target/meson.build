@@ -1,6 +1,7 @@
 sources += files(
   'active.c',
   'caches.c',
+  'container.c',
   'dsl_releases.c',
   'environment.c',
   'interpreter.c',

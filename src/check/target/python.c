@@ -1,6 +1,6 @@
 #include "check/target/python.h"
 
-#include "check/packages/sources.h"
+#include "check/supplied.h"
 #include "check/target/environment.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "check/packages/catalog.h"
+#include "check/target/container.h"
 #include "core/knowledge/profile.h"
 #include "core/loader/library.h"
 #include "gpu/driver.h"
-#include "sources/image/container.h"
 
 #include <symcheck/symcheck.h>
 

@@ -2,7 +2,6 @@ sources += files(
   'archive.c',
   'coff.c',
   'coff_object.c',
-  'compressed.c',
   'csv.c',
   'cuda_names.c',
   'device_code.c',
@@ -18,9 +17,9 @@ sources += files(
   'pe.c',
   'signature.c',
   'unpack.c',
-  'zip.c',
 )
-linux_sources += files(
+# libdw brings three more libraries, so libsymcheck-core goes without.
+dwarf_sources = files(
   'dwarf.c',
   'dwarf_types.c',
 )

@@ -3,6 +3,8 @@
 #include "core/fs/tree_kind.h"
 #include "core/os/parallel.h"
 
+#include <errno.h>
+
 static void release_tree(void *resource)
 {
     sc_tree *tree = resource;
@@ -53,6 +55,17 @@ const sc_file *sc_bare_file(sc_kind kind)
     return &files[kind];
 }
 
+const sc_file *sc_unopenable(sc_arena *arena, sc_tree *tree, const char *path, int error)
+{
+    if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
+        return sc_file_of(arena, (sc_contents){SC_UNREADABLE, sc_error_text(arena, error)});
+    const char *target = tree->kind->link_target(arena, tree, path);
+    if (!target)
+        return sc_bare_file(SC_MISSING);
+    const char *detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target);
+    return sc_file_of(arena, (sc_contents){SC_DANGLING, detail});
+}
+
 void sc_tree_begin_visit(sc_tree *tree)
 {
     pthread_mutex_lock(&tree->lock);
@@ -98,6 +111,19 @@ const char *sc_where_link_leads(sc_arena *arena, sc_place place)
 const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
     return tree->kind->disk_path ? tree->kind->disk_path(arena, tree, path) : NULL;
+}
+
+sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    return tree->kind->in_memory ? tree->kind->in_memory(arena, tree, path, &(bool){0}) : (sc_bytes){0};
+}
+
+bool sc_is_left_out(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    bool is_left_out = false;
+    if (tree->kind->in_memory)
+        tree->kind->in_memory(arena, tree, path, &is_left_out);
+    return is_left_out;
 }
 
 const char *sc_real_path(sc_arena *arena, sc_tree *tree, const char *path)
@@ -169,8 +195,7 @@ char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
     if (!bytes.data)
         return NULL;
     /* A file on disk has come as a copy that ends in NUL, which serves as it is. */
-    bool is_plain_copy =
-        tree->root && !tree->layers && !sc_has_utf16_mark(bytes) && !sc_begins(bytes, "\xef");
+    bool is_plain_copy = tree->root && !sc_has_utf16_mark(bytes) && !sc_begins(bytes, "\xef");
     return (char *)(is_plain_copy ? bytes : sc_decode_text(arena, bytes)).data;
 }
 

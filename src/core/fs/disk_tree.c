@@ -1,10 +1,8 @@
-/* A tree whose files are read when they are first asked for: from a disk, or from an image's layers. */
+/* A tree on disk, whose files are read when they are first asked for. */
 #include "core/base/limits.h"
-#include "core/format/file_names.h"
 #include "core/fs/tree_kind.h"
 #include "core/os/parallel.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -41,70 +39,27 @@ static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *pat
 
 static const char *disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    int error = ENOENT;
-    const char *found = tree->layers ? NULL : on_disk(arena, tree, path, &error);
+    int error;
+    const char *found = on_disk(arena, tree, path, &error);
     return error ? NULL : found;
-}
-
-static sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *path)
-{
-    return tree->layers ? sc_layers_find(arena, tree->layers, path).node : NULL;
-}
-
-sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path)
-{
-    const sc_node *node = node_at(arena, tree, path);
-    return node && node->type == S_IFREG ? sc_node_bytes(node) : (sc_bytes){0};
-}
-
-bool sc_is_left_out(sc_arena *arena, sc_tree *tree, const char *path)
-{
-    const sc_node *node = node_at(arena, tree, path);
-    return node && node->type == S_IFREG && node->entry->traits & SC_LEFT_OUT;
 }
 
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
-    const sc_node *node = node_at(arena, tree, path);
-    sc_strings names = sc_node_names(arena, node);
-    if (names.count && !entries->at)
-        *entries = (sc_directory){sc_alloc(arena, names.count, sizeof *entries->at), 0, names.count};
-    SC_EACH (name, names) {
-        const sc_node *child = sc_node_child(node, *name);
-        SC_PUSH(
-            arena, *entries,
-            {*name, IFTODT(child->type),
-             child->type == S_IFREG && child->entry->traits & SC_PLAIN_DATA && !sc_is_named_as_module(*name),
-             child->is_skipped});
-    }
-    const char *where = sc_disk_path(arena, tree, path);
-    if (where)
-        return sc_directory_read(arena, where, entries);
-    return node ? 0 : ENOENT;
+    const char *where = disk_path(arena, tree, path);
+    return where ? sc_directory_read(arena, where, entries) : ENOENT;
 }
 
 static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
 {
     if (!*tree->root)
         return sc_link_target(arena, path);
-    const char *above = sc_dirname(arena, path), *where = sc_disk_path(arena, tree, above);
-    const sc_node *directory = node_at(arena, tree, above),
-                  *link = sc_node_child(directory, sc_basename(path));
-    if (link)
-        return link->type == S_IFLNK ? sc_entry_target(link->entry) : NULL;
+    const char *where = disk_path(arena, tree, sc_dirname(arena, path));
     return where ? sc_link_target(arena, sc_path(arena, where, sc_basename(path))) : NULL;
 }
 
 static path_state look(sc_arena *arena, const sc_tree *tree, const char *path)
 {
-    if (tree->layers) {
-        sc_node_path found = sc_layers_find(arena, tree->layers, path);
-        return found.node ? (path_state){.mode = found.node->type,
-                                         .stamp = {.device = found.node->is_denied,
-                                                   .inode = (uintptr_t)found.node->entry,
-                                                   .size = found.node->entry ? found.node->entry->size : 0}}
-                          : (path_state){.error = found.error, .may_be_link = true};
-    }
     path_state seen = {0};
     struct stat status;
     const char *where = on_disk(arena, tree, path, &seen.error);
@@ -189,7 +144,6 @@ typedef struct reading {
     const char *path;
     sc_access access;
     bool is_local, keeps_bytes;
-    sc_bytes in_layers;
     int error;
 } reading;
 
@@ -206,10 +160,9 @@ static void identify_file(sc_arena *arena, void *context)
 {
     reading *job = context;
     sc_file *file = job->file;
-    sc_bytes bytes = job->in_layers;
+    sc_bytes bytes;
     sc_stamp stamp = file->stamp;
-    int error =
-        bytes.data ? 0 : sc_file_read(arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
+    int error = sc_file_read(arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
     if (error == ESTALE || (!error && !sc_stamp_equal(stamp, file->stamp)))
         sc_fail(arena, sc_file_changed);
     file->backing.size = bytes.size;
@@ -243,18 +196,8 @@ static void read_file(void *context)
 
 static const sc_file *unopenable(sc_arena *arena, sc_tree *tree, const char *path, path_state seen)
 {
-    int error = seen.error;
-    if (error != ENOENT && error != ENOTDIR && error != ELOOP && error != ENAMETOOLONG)
-        return sc_file_of(arena, (sc_contents){.kind = SC_UNREADABLE, .detail = sc_error_text(arena, error)});
-    if (!seen.may_be_link)
-        return sc_bare_file(SC_MISSING);
-    const char *target = link_target(arena, tree, path);
-    if (!target)
-        return sc_bare_file(SC_MISSING);
-    return sc_file_of(
-        arena,
-        (sc_contents){.kind = SC_DANGLING,
-                      .detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target)});
+    bool is_missing = !seen.may_be_link && (seen.error == ENOENT || seen.error == ENOTDIR);
+    return is_missing ? sc_bare_file(SC_MISSING) : sc_unopenable(arena, tree, path, seen.error);
 }
 
 static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *path)
@@ -264,23 +207,13 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
         return unopenable(arena, tree, path, seen);
     if (!seen.file)
         return sc_bare_file(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
-    const sc_node *node = node_at(arena, tree, path);
-    if (node && node->is_denied)
-        return sc_file_of(
-            arena, (sc_contents){SC_UNREADABLE, sc_format(arena, "the image's user %s has no permission",
-                                                          tree->layers->user)});
-    if (node && node->entry->traits & SC_LEFT_OUT)
-        return sc_file_of(arena,
-                          (sc_contents){node->entry->size > SC_MAX_FILE_SIZE ? SC_TOO_LARGE : SC_OTHER});
-    reading job = {seen.file, sc_disk_path(arena, tree, path), tree->access, !*tree->root,
-                   .in_layers = sc_bytes_in_layers(arena, tree, path)};
+    reading job = {seen.file, disk_path(arena, tree, path), tree->access, !*tree->root};
     /* It has gone since it was seen. */
-    if (!job.path && !job.in_layers.data)
+    if (!job.path)
         sc_fail(arena, sc_file_changed);
     pthread_mutex_lock(&seen.file->lock);
     /* What does not know its size, as under /proc, cannot be read twice. */
-    job.keeps_bytes =
-        seen.file->loaded || job.in_layers.data || !seen.stamp.size || has_room_for(tree, seen.stamp.size);
+    job.keeps_bytes = seen.file->loaded || !seen.stamp.size || has_room_for(tree, seen.stamp.size);
     const char *failure = seen.file->loaded ? NULL : sc_guard(&seen.file->arena, read_file, &job);
     if (failure)
         sc_arena_release(&seen.file->arena);
@@ -301,20 +234,17 @@ static sc_kind look_on_disk(sc_arena *arena, sc_tree *tree, const char *path)
 
 static sc_bytes read_bytes(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    sc_bytes bytes = sc_bytes_in_layers(arena, tree, path);
-    const char *where = sc_disk_path(arena, tree, path);
-    if (bytes.size > SC_MAX_TEXT_SIZE ||
-        (where && sc_file_read(arena, where, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL) == EFBIG))
+    sc_bytes bytes = {0};
+    const char *where = disk_path(arena, tree, path);
+    if (where && sc_file_read(arena, where, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL) == EFBIG)
         sc_fail(arena, "a text file is larger than 256 MiB");
     return bytes;
 }
 
 static const char *real_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    sc_node_path found = tree->layers ? sc_layers_find(arena, tree->layers, path) : (sc_node_path){0};
-    const char *real = found.node ? found.real_path : path;
-    int error = tree->layers ? found.error : sc_resolve_in_root(arena, tree->root, path, &real);
-    if (!error && tree->log)
+    const char *real = path;
+    if (sc_resolve_in_root(arena, tree->root, path, &real) == 0 && tree->log)
         sc_map_set(arena, &tree->log->real_paths, path, real);
     return real;
 }
@@ -325,11 +255,6 @@ static const sc_tree_kind of_disk = {open_on_disk, look_on_disk, read_bytes, rea
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
 {
     return sc_tree_new(arena, (sc_tree){&of_disk, .root = root, .access = access});
-}
-
-sc_tree *sc_tree_of_layers(sc_arena *arena, const char *name, const sc_layers *layers)
-{
-    return sc_tree_new(arena, (sc_tree){&of_disk, .root = name, .layers = layers});
 }
 
 bool sc_may_be_elf(sc_arena *arena, sc_place place)

@@ -4,9 +4,9 @@
  * later visit sees what has changed. Each function's `arena` takes its results and its unwinds. */
 #pragma once
 
+#include "core/base/map.h"
 #include "core/format/identify.h"
 #include "core/fs/backing.h"
-#include "core/fs/layers.h"
 #include "core/os/file.h"
 
 #include <pthread.h>
@@ -40,8 +40,6 @@ typedef SC_VEC(sc_place) sc_places;
 
 /* `root` is "" for this machine. The tree lives as long as the arena. */
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access);
-/* An image's files, which must outlive the tree. `name` is its path. */
-sc_tree *sc_tree_of_layers(sc_arena *arena, const char *name, const sc_layers *layers);
 /* Holds only what is put into it. Unless it is `complete`, other paths are SC_UNRECORDED. */
 sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete);
 sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_contents contents);

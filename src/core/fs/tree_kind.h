@@ -1,5 +1,4 @@
-/* What a kind of tree must supply. disk_tree.c serves a disk and an image's layers, memory_tree.c a wheel
- * and a snapshot, and overlay.c one tree over another. Only fs/ includes this. */
+/* What a kind of tree must supply: a disk, what was put into memory, one tree over another, or an image. */
 #pragma once
 
 #include "core/fs/tree.h"
@@ -13,12 +12,14 @@ typedef struct sc_tree_kind {
     const char *(*real_path)(sc_arena *arena, sc_tree *tree, const char *path);
     const char *(*link_target)(sc_arena *arena, sc_tree *tree, const char *path); /* may be NULL */
     const char *(*disk_path)(sc_arena *arena, sc_tree *tree, const char *path);   /* likewise */
+    /* Likewise. The contents of a file that is in memory; empty if they were left out. */
+    sc_bytes (*in_memory)(sc_arena *arena, sc_tree *tree, const char *path, bool *is_left_out);
 } sc_tree_kind;
 
 struct sc_tree {
     const sc_tree_kind *kind;
-    const char *root;        /* NULL in memory */
-    const sc_layers *layers; /* if set, they stand in for the disk */
+    const char *root; /* NULL unless it is on disk */
+    const struct sc_layers *layers;
     const struct sc_overlay *overlay;
     sc_access access;
     bool complete;
@@ -37,4 +38,6 @@ struct sc_tree {
 sc_tree *sc_tree_new(sc_arena *arena, sc_tree settings);
 /* One that has only its kind: missing, unrecorded, a directory or special. */
 const sc_file *sc_bare_file(sc_kind kind);
+/* What a path is that cannot be followed, by the errno value. */
+const sc_file *sc_unopenable(sc_arena *arena, sc_tree *tree, const char *path, int error);
 void sc_log_file(sc_tree *tree, const char *path, const sc_file *file);

@@ -145,3 +145,13 @@ void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *, void *), void *co
     if (failure)
         sc_fail(arena, failure);
 }
+
+void sc_under_lock(sc_arena *arena, pthread_mutex_t *lock, sc_arena *shared, void (*work)(void *),
+                   void *context)
+{
+    pthread_mutex_lock(lock);
+    const char *failure = sc_guard(shared, work, context);
+    pthread_mutex_unlock(lock);
+    if (failure)
+        sc_fail(arena, failure);
+}

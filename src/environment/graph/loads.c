@@ -1,10 +1,10 @@
 #include "environment/graph/loads.h"
 
-#include "check/packages/sources.h"
 #include "core/format/file_names.h"
 #include "environment/graph/builder.h"
 #include "environment/graph/references.h"
 #include "environment/graph/roots.h"
+#include "environment/model/sources.h"
 
 typedef SC_VEC(sc_suspect *) suspects;
 

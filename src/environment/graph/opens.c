@@ -1,9 +1,9 @@
 /* Native files that are loaded by a name in a string: by ctypes, by importlib, or by another native file. */
-#include "check/packages/sources.h"
 #include "core/format/elf.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 #include "environment/graph/builder.h"
+#include "environment/model/sources.h"
 
 typedef SC_VEC(sc_file_load *) loads;
 

@@ -1,9 +1,9 @@
 #include "environment/graph/references.h"
 
-#include "check/packages/sources.h"
 #include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
 #include "environment/graph/roots.h"
+#include "environment/model/sources.h"
 
 typedef SC_VEC(const sc_record_row *) rows;
 

@@ -1,6 +1,6 @@
 #include "environment/graph/roots.h"
 
-#include "check/packages/sources.h"
+#include "environment/model/sources.h"
 
 bool sc_is_test_module(const char *name)
 {

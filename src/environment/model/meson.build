@@ -1,5 +1,7 @@
 sources += files(
   'gpu_packages.c',
+  'hash.c',
   'model.c',
   'selection.c',
+  'sources.c',
 )

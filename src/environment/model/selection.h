@@ -27,10 +27,6 @@ typedef struct sc_selection {
     struct sc_wheel_sites *wheels; /* NULL until one is met */
 } sc_selection;
 
-/* Adds each file under the path that may be a module. */
-void sc_select_path(symcheck_report *report, sc_selection *selection, sc_place place, const char *name);
-/* Adds only the sites and the prefixes under the path. */
-void sc_select_sites(sc_arena *arena, sc_selection *selection, sc_place place);
 /* Whether a pattern leaves the item out, which the report then says. `top` is the name of the directory that
  * it was found under. */
 bool sc_is_excluded(symcheck_report *report, sc_strings patterns, const char *top, const sc_item *item);

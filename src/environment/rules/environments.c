@@ -1,8 +1,8 @@
 #include "environment/rules/rules.h"
 
+#include "check/supplied.h"
 #include "check/target/sites.h"
 #include "core/format/file_names.h"
-#include "core/format/zip.h"
 
 static bool has_site_for(sc_arena *arena, const sc_environment *environment, const char *version)
 {
@@ -57,16 +57,6 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
     }
 }
 
-static bool holds_library(sc_arena *arena, sc_place egg)
-{
-    sc_zip *zip = sc_zip_open(arena, NULL, sc_bytes_of(arena, sc_open(arena, egg.tree, egg.path)));
-    bool found = false;
-    for (sc_zip_member member; !found && sc_zip_next(zip, &member);)
-        found = sc_is_library_name(member.name);
-    sc_zip_close(zip);
-    return found;
-}
-
 static bool has_modules_in_site(const sc_package *package)
 {
     SC_EACH (row, package->files)
@@ -93,7 +83,8 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
     SC_EACH (site, selected->sites) {
         sc_strings eggs = sc_expand(arena, tree, *site, "*.egg");
         SC_EACH (egg, eggs)
-            if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP && holds_library(arena, (sc_place){tree, *egg}))
+            if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP &&
+                sc_zip_holds_library(arena, (sc_place){tree, *egg}))
                 sc_report_add(report, &sc_cause_zipped_egg, SC_MAY_FAIL, *egg, NULL);
     }
 }

@@ -1,6 +1,7 @@
 #include "environment/rules/rules.h"
 
 #include "check/packages/installer.h"
+#include "check/supplied.h"
 #include "core/base/limits.h"
 #include "core/os/parallel.h"
 

@@ -1,7 +1,7 @@
 #include "environment/rules/plugins.h"
 
-#include "check/packages/sources.h"
 #include "core/format/file_names.h"
+#include "environment/model/sources.h"
 
 static bool calls_dlopen(const sc_dso *dso)
 {

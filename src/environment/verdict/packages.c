@@ -1,8 +1,8 @@
 #include "environment/verdict/packages.h"
 
-#include "check/packages/sources.h"
 #include "core/format/file_names.h"
 #include "environment/model/gpu_packages.h"
+#include "environment/model/sources.h"
 #include "environment/verdict/loading.h"
 
 static bool is_chosen(const sc_model *model, const sc_package *package)

@@ -1,10 +1,10 @@
 #include "environment/verdict/verdict.h"
 
 #include "check/diagnose/packages.h"
-#include "check/packages/sources.h"
 #include "core/format/file_names.h"
 #include "core/format/object.h"
 #include "environment/model/gpu_packages.h"
+#include "environment/model/sources.h"
 #include "environment/verdict/caches.h"
 #include "environment/verdict/kernels.h"
 #include "environment/verdict/loading.h"

@@ -3,8 +3,8 @@
 #include "core/base/encoding.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/format/compressed.h"
 #include "core/os/parallel.h"
+#include "sources/archive/compressed.h"
 
 #include <ctype.h>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/base/text.h"
-#include "core/format/compressed.h"
+#include "sources/archive/compressed.h"
 
 /* A line, or a piece of a long one. */
 typedef struct sc_log_line {

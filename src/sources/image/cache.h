@@ -2,7 +2,7 @@
  * were kept. A file gets its name only when it is whole, so many runs may share the directory. */
 #pragma once
 
-#include "core/fs/layers.h"
+#include "sources/image/layers.h"
 #include "sources/image/store.h"
 
 typedef struct sc_layer_cache {

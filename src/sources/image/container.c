@@ -1,12 +1,12 @@
 /* After the OCI image specification (image-layout, image-index, manifest and config), and `docker save`. */
-#include "sources/image/container.h"
+#include "check/target/container.h"
 
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/format/compressed.h"
 #include "core/format/machine.h"
 #include "core/os/file.h"
 #include "core/os/scratch.h"
+#include "sources/archive/compressed.h"
 #include "sources/image/runtime.h"
 #include "sources/image/source.h"
 #include "sources/image/squashfs.h"
@@ -67,16 +67,6 @@ static const char *blob_of(sc_arena *arena, const sc_value *descriptor)
 {
     const char *digest = sc_get_text(descriptor, "digest");
     return sc_format(arena, "blobs/%s", sc_replace(arena, digest ? digest : "", ":", "/"));
-}
-
-sc_machine sc_machine_of_platform(const char *platform)
-{
-    const char *architecture = platform + (sc_starts(platform, "linux/") ? strlen("linux/") : 0);
-    if (sc_starts(architecture, "amd64"))
-        return EM_X86_64;
-    if (sc_starts(architecture, "arm64"))
-        return EM_AARCH64;
-    return sc_equal(architecture, "386") ? EM_386 | SC_32_BIT : sc_machine_named(architecture);
 }
 
 /* "linux/arm64" or "linux/amd64/v3", of a configuration or of an index's platform; NULL if it does not say.
@@ -266,12 +256,7 @@ bool sc_is_container(sc_arena *arena, const char *spelling)
     const char *path = sc_image_source_named(arena, spelling).path;
     if (sc_file_read(arena, path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0)
         return sc_may_be_tar(bytes) || sc_is_squashfs_image(bytes) || sc_other_format(arena, bytes, path);
-    /* Many other directories have a manifest.json. */
-    return access(sc_path(arena, path, "oci-layout"), F_OK) == 0 ||
-           (sc_file_read(arena, sc_path(arena, path, "manifest.json"), SC_MIB, SC_MAP_FILE, &bytes, NULL) ==
-                0 &&
-            ((sc_holds(bytes, "\"RepoTags\"") && sc_holds(bytes, "\"Layers\"")) ||
-             (sc_holds(bytes, "\"schemaVersion\"") && sc_holds(bytes, "\"layers\""))));
+    return sc_is_image_directory(arena, path);
 }
 
 static void read_configuration(layout *image, const sc_value *configuration, sc_container *container)
@@ -308,7 +293,7 @@ static void read_image(layout *image, const sc_layer_cache *cache, sc_container 
         blobs[i] = (sc_blob){found.layers.at[i],
                              sc_digest_in(arena, i < digests.count ? digests.at[i] : NULL),
                              {.bytes = member(image, found.layers.at[i])}};
-    image->problem = sc_unpack_layers(arena, blobs, found.layers.count, cache, &container->files);
+    image->problem = sc_unpack_layers(arena, blobs, found.layers.count, cache, container->files);
 }
 
 static const char *read_members(sc_arena *arena, sc_bytes bytes, const sc_gzip *gzip, sc_layers *members)
@@ -344,7 +329,7 @@ static void restrict_to_user(sc_arena *arena, sc_container *container)
                       "/usr/local/bin:/usr/bin:/bin"};
     SC_EACH (variable, container->environment)
         start.path = sc_starts(*variable, "PATH=") ? *variable + strlen("PATH=") : start.path;
-    container->cannot_start = sc_restrict_to_user(arena, &container->files, container->user, used, &start);
+    container->cannot_start = sc_restrict_to_user(arena, container->files, container->user, used, &start);
 }
 
 static const char *read_source(sc_arena *arena, const sc_image_source *source,
@@ -363,8 +348,8 @@ static const char *read_source(sc_arena *arena, const sc_image_source *source,
     if (problem)
         return sc_format(arena, "it %s", problem);
     if (is_root_file_system(&image)) {
-        container->files = image.members;
-        container->environment = sc_variables_in_root(arena, &container->files);
+        *container->files = image.members;
+        container->environment = sc_variables_in_root(arena, container->files);
         container->lacks_variables = !container->environment.count;
         return NULL;
     }
@@ -386,7 +371,8 @@ const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_im
     sc_image_source source;
     const char *problem =
         sc_image_source_open(arena, spelling, options->platform, options->environment, &source);
-    *container = (sc_container){source.path, {arena, {S_IFDIR}}};
+    *container = (sc_container){source.path, SC_NEW(arena, sc_layers)};
+    *container->files = (sc_layers){arena, {S_IFDIR}};
     problem = problem ? problem : read_source(arena, &source, options, container);
     /* What is needed of it is mapped by now. */
     if (source.fetched)

@@ -1,9 +1,9 @@
 #include "sources/image/listing.h"
 
 #include "core/base/limits.h"
-#include "core/format/compressed.h"
 #include "core/format/file_names.h"
 #include "core/format/identify.h"
+#include "sources/archive/compressed.h"
 
 #include <stdalign.h>
 

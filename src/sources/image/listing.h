@@ -1,7 +1,7 @@
 /* Lists the members of an archive, and keeps the contents of those that a check can need. */
 #pragma once
 
-#include "core/fs/layers.h"
+#include "sources/image/layers.h"
 #include "sources/image/store.h"
 
 typedef struct sc_listing {

@@ -3,11 +3,13 @@ linux_sources += files(
   'container.c',
   'digest.c',
   'inflate.c',
+  'layers.c',
   'listing.c',
   'runtime.c',
   'source.c',
   'squashfs.c',
   'store.c',
   'tar.c',
+  'tree.c',
   'unpack.c',
 )

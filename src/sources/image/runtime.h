@@ -1,7 +1,7 @@
 /* What a container runtime makes of an image's files when it starts it. */
 #pragma once
 
-#include "core/fs/layers.h"
+#include "sources/image/layers.h"
 
 typedef struct sc_start {
     const char *program;          /* may be NULL */

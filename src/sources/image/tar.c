@@ -1,7 +1,7 @@
 #include "sources/image/tar.h"
 
-#include "core/format/compressed.h"
 #include "core/os/parallel.h"
+#include "sources/archive/compressed.h"
 
 #include <archive.h>
 #include <archive_entry.h>

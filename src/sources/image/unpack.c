@@ -1,7 +1,7 @@
 #include "sources/image/unpack.h"
 
-#include "core/format/compressed.h"
 #include "core/os/parallel.h"
+#include "sources/archive/compressed.h"
 #include "sources/image/tar.h"
 
 #include <stdlib.h>

@@ -4,9 +4,9 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/base/map.h"
-#include "core/format/compressed.h"
 #include "core/os/file.h"
 #include "core/os/parallel.h"
+#include "sources/archive/compressed.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 
 #include "check/target/environment.h"
 #include "core/base/limits.h"
-#include "core/format/compressed.h"
 #include "core/format/readers.h"
+#include "sources/archive/compressed.h"
 
 static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
 static const sc_field lists[] = {{"*", SC_ARRAY, false, NULL}, {0}};

@@ -1,14 +1,13 @@
 /* What symcheck lacks on Windows. docs/windows.md lists it. */
-#include "commands/job.h"
+#include "check/target/container.h"
 #include "core/base/limits.h"
-#include "core/format/compressed.h"
 #include "core/format/readers.h"
 #include "core/orc/load.h"
 #include "core/orc/loaded.h"
 #include "core/os/file.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"
-#include "sources/image/container.h"
+#include "sources/archive/compressed.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
@@ -24,7 +23,7 @@ bool sc_is_container(sc_arena *arena, const char *spelling)
     sc_bytes bytes;
     (void)sc_file_read(arena, spelling, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL);
     return sc_starts(spelling, "docker://") || sc_equal(spelling, "-") || sc_may_be_tar(bytes) ||
-           sc_begins(bytes, "hsqs") || access(sc_path(arena, spelling, "oci-layout"), F_OK) == 0;
+           sc_begins(bytes, "hsqs") || sc_is_image_directory(arena, spelling);
 }
 
 const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_image_options *options,
@@ -33,9 +32,9 @@ const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_im
     return "container images are read only on Linux; check it in WSL";
 }
 
-sc_machine sc_machine_of_platform(const char *platform)
+sc_tree *sc_tree_of_container(sc_arena *arena, const sc_container *container)
 {
-    return 0;
+    return NULL;
 }
 
 sc_program_result sc_run_program(sc_arena *arena, sc_strings words, sc_strings environment,
@@ -60,10 +59,6 @@ void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
 }
 
 void sc_scratch_remove(const char *path)
-{
-}
-
-void sc_job_command(sc_command *command, const sc_job_request *request)
 {
 }
 

@@ -1,7 +1,8 @@
-#include "check/packages/sources.h"
+#include "environment/model/sources.h"
 
 #include "core/format/file_names.h"
 #include "core/os/parallel.h"
+#include "environment/imports/tokens.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -149,4 +150,21 @@ bool sc_source_names(sc_arena *arena, const sc_package *package, const char *fil
 bool sc_source_opens_globally(sc_arena *arena, const sc_package *package)
 {
     return search_package(arena, package, (search){.clue = "RTLD_GLOBAL"});
+}
+
+sc_mounts sc_mapped_modules(sc_arena *arena, const char *source)
+{
+    sc_mounts mapped = {0};
+    for (sc_tokenizer in = {arena, source}; sc_next_line(&in);)
+        for (const sc_token *name = in.line.at; name + 2 < in.line.at + in.line.count; name++) {
+            if (name->kind != SC_TOKEN_STRING || name[2].kind != SC_TOKEN_STRING || *name[2].text != '/' ||
+                memchr(name->text, '.', name->size) || *name->text == '/')
+                continue;
+            const char *path = sc_token_text(arena, name + 2);
+            if (sc_ends(path, ".py"))
+                path = sc_ends(path, "/__init__.py") ? sc_dirname(arena, path)
+                                                     : sc_dup_n(arena, path, strlen(path) - strlen(".py"));
+            SC_PUSH(arena, mapped, {sc_token_text(arena, name), path});
+        }
+    return mapped;
 }

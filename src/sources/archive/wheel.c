@@ -1,9 +1,9 @@
-#include "core/fs/wheel.h"
+#include "sources/archive/wheel.h"
 
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
-#include "core/format/zip.h"
 #include "core/os/parallel.h"
+#include "sources/archive/zip.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -237,4 +237,14 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_whee
         sc_tree_put_listing(arena, wheel.site.tree, *directory,
                             *(const sc_strings *)sc_map_get(&into->listings, *directory));
     return wheel;
+}
+
+bool sc_zip_holds_library(sc_arena *arena, sc_place file)
+{
+    sc_zip *zip = sc_zip_open(arena, NULL, sc_bytes_of(arena, sc_open(arena, file.tree, file.path)));
+    bool found = false;
+    for (sc_zip_member member; !found && sc_zip_next(zip, &member);)
+        found = sc_is_library_name(member.name);
+    sc_zip_close(zip);
+    return found;
 }

@@ -1,7 +1,7 @@
 /* A package's Python source, and the native files that its strings name. */
 #pragma once
 
-#include "check/packages/installed.h"
+#include "check/supplied.h"
 #include "environment/imports/source.h"
 
 /* "a.b.c" for a/b/c.py, a/b/c/__init__.py and a/b/c.abi3.so. NULL for a file that cannot be imported. */
@@ -15,8 +15,3 @@ typedef enum { SC_NOT_NAMED, SC_NAMED_BY_PATTERN, SC_NAMED_BARE, SC_NAMED } sc_n
 sc_naming sc_how_named(const char *string, const char *file_name);
 /* A text that any source which imports or names the file must hold. */
 const char *sc_clue_of(sc_arena *arena, const char *file_name);
-
-/* Whether a string in the package's code names the file. A comment does not count. */
-bool sc_source_names(sc_arena *arena, const sc_package *package, const char *file_name);
-/* Whether its code opens a library with RTLD_GLOBAL. */
-bool sc_source_opens_globally(sc_arena *arena, const sc_package *package);

@@ -1,4 +1,4 @@
-#include "core/fs/spool.h"
+#include "sources/archive/spool.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* After the OCI image specification, "Image Layer Filesystem Changeset". */
-#include "core/fs/layers.h"
+#include "sources/image/layers.h"
 
 #include "core/base/limits.h"
 

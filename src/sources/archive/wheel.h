@@ -2,8 +2,8 @@
  * metadata are unpacked. */
 #pragma once
 
-#include "core/fs/spool.h"
-#include "core/fs/tree.h"
+#include "check/supplied.h"
+#include "sources/archive/spool.h"
 
 typedef struct sc_wheel {
     sc_place site;          /* stands for site-packages */

@@ -1,4 +1,4 @@
-#include "core/format/compressed.h"
+#include "sources/archive/compressed.h"
 
 #include "core/base/text.h"
 

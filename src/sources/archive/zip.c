@@ -1,4 +1,4 @@
-#include "core/format/zip.h"
+#include "sources/archive/zip.h"
 
 #include "core/base/text.h"
 #include "core/os/file.h"

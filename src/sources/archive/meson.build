@@ -1,0 +1,6 @@
+sources += files(
+  'compressed.c',
+  'spool.c',
+  'wheel.c',
+  'zip.c',
+)

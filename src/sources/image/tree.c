@@ -1,0 +1,120 @@
+/* An image's files as a tree. */
+#include "check/target/container.h"
+#include "core/base/limits.h"
+#include "core/format/file_names.h"
+#include "core/fs/tree_kind.h"
+#include "core/os/parallel.h"
+#include "sources/image/layers.h"
+
+#include <dirent.h>
+#include <errno.h>
+
+static const sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *path)
+{
+    return sc_layers_find(arena, tree->layers, path).node;
+}
+
+typedef struct opening {
+    sc_tree *tree;
+    const sc_node *node;
+    const char *key;
+    sc_file *file;
+} opening;
+
+static void identify_once(void *context)
+{
+    opening *job = context;
+    sc_tree *tree = job->tree;
+    job->file = sc_map_get(&tree->files, job->key);
+    if (job->file)
+        return;
+    sc_bytes bytes = sc_node_bytes(job->node);
+    job->file = sc_file_of(&tree->arena, sc_identify(&tree->arena, bytes));
+    job->file->id = ++tree->last_id;
+    job->file->backing.size = job->file->stamp.size = bytes.size;
+    sc_map_set(&tree->arena, &tree->files, sc_dup(&tree->arena, job->key), job->file);
+}
+
+static const sc_file *open_file(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sc_node_path found = sc_layers_find(arena, tree->layers, path);
+    const sc_node *node = found.node;
+    if (!node)
+        return sc_unopenable(arena, tree, path, found.error);
+    if (node->type != S_IFREG)
+        return sc_bare_file(node->type == S_IFDIR ? SC_DIRECTORY : SC_SPECIAL);
+    if (node->is_denied) {
+        const char *detail = sc_format(arena, "the image's user %s has no permission", tree->layers->user);
+        return sc_file_of(arena, (sc_contents){SC_UNREADABLE, detail});
+    }
+    if (node->entry->traits & SC_LEFT_OUT)
+        return sc_file_of(arena,
+                          (sc_contents){node->entry->size > SC_MAX_FILE_SIZE ? SC_TOO_LARGE : SC_OTHER});
+    /* Hard links share an entry, and so are one file. */
+    opening job = {tree, node, sc_address_key(arena, node->entry)};
+    sc_under_lock(arena, &tree->lock, &tree->arena, identify_once, &job);
+    return job.file;
+}
+
+static sc_kind look(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sc_node_path found = sc_layers_find(arena, tree->layers, path);
+    sc_kind kind = found.node && found.node->type == S_IFDIR ? SC_DIRECTORY : SC_UNRECORDED;
+    if (tree->log)
+        sc_log_file(tree, path,
+                    found.node ? sc_bare_file(kind) : sc_unopenable(arena, tree, path, found.error));
+    return found.node ? kind : SC_MISSING;
+}
+
+static sc_bytes in_memory(sc_arena *arena, sc_tree *tree, const char *path, bool *is_left_out)
+{
+    const sc_node *node = node_at(arena, tree, path);
+    if (!node || node->type != S_IFREG)
+        return (sc_bytes){0};
+    *is_left_out = node->entry->traits & SC_LEFT_OUT;
+    return sc_node_bytes(node);
+}
+
+static sc_bytes read_bytes(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sc_bytes bytes = sc_bytes_in_layers(arena, tree, path);
+    if (bytes.size > SC_MAX_TEXT_SIZE)
+        sc_fail(arena, "a text file is larger than 256 MiB");
+    return bytes;
+}
+
+static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
+{
+    const sc_node *node = node_at(arena, tree, path);
+    sc_strings names = sc_node_names(arena, node);
+    if (names.count && !entries->at)
+        *entries = (sc_directory){sc_alloc(arena, names.count, sizeof *entries->at), 0, names.count};
+    SC_EACH (name, names) {
+        const sc_node *child = sc_node_child(node, *name);
+        bool is_data = child->type == S_IFREG && child->entry->traits & SC_PLAIN_DATA;
+        SC_PUSH(arena, *entries,
+                {*name, IFTODT(child->type), is_data && !sc_is_named_as_module(*name), child->is_skipped});
+    }
+    return node ? 0 : ENOENT;
+}
+
+static const char *real_path(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    sc_node_path found = sc_layers_find(arena, tree->layers, path);
+    if (found.node && tree->log)
+        sc_map_set(arena, &tree->log->real_paths, path, found.real_path);
+    return found.node ? found.real_path : path;
+}
+
+static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
+{
+    const sc_node *link = sc_node_child(node_at(arena, tree, sc_dirname(arena, path)), sc_basename(path));
+    return link && link->type == S_IFLNK ? sc_entry_target(link->entry) : NULL;
+}
+
+sc_tree *sc_tree_of_container(sc_arena *arena, const sc_container *container)
+{
+    static const sc_tree_kind kind = {
+        open_file, look, read_bytes, read_directory, real_path, link_target, .in_memory = in_memory};
+    return sc_tree_new(arena, (sc_tree){&kind, .layers = container->files});
+}
