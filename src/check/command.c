@@ -197,10 +197,7 @@ void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *targ
 {
     if (!command->probes)
         return;
-    sc_strings environment = {0};
-    SC_EACH (variable, target->environment)
-        if (variable->value && variable->value == sc_target_variable(target, variable->name))
-            SC_PUSH(arena, environment, sc_format(arena, "%s=%s", variable->name, variable->value));
+    sc_strings environment = sc_target_variables(arena, target);
     SC_PUSH(arena, environment, NULL);
     sc_probe probe = {sc_driver_library(SC_NATIVE_MACHINE), environment.at, command->settings->seconds, {0}};
     sc_loader loader = sc_target_loader(arena, target, 0);

@@ -7,6 +7,7 @@
 #include "check/target/sites.h"
 #include "commands/fleet.h"
 #include "commands/rules.h"
+#include "commands/try.h"
 #include "environment/rules/rules.h"
 #include "sources/select.h"
 #include "sources/snapshot/snapshot.h"
@@ -136,6 +137,7 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
         parts.count
             ? sc_format(arena, "%s checked%s", sc_join(arena, parts, " and "), sc_device_scope(arena, target))
             : "no JIT package was found, nor any other for a GPU; --prefix names another environment";
+    sc_try(report, command, checked.model);
 }
 
 /* NULL, or why the doctor can have no answer for the prefix. */

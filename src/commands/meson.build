@@ -11,4 +11,5 @@ sources += files(
 )
 linux_sources += files(
   'job.c',
+  'try.c',
 )

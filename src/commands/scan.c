@@ -3,6 +3,7 @@
 #include "commands/fix/requirements.h"
 #include "commands/fleet.h"
 #include "commands/rules.h"
+#include "commands/try.h"
 #include "core/format/file_names.h"
 
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
@@ -79,6 +80,7 @@ static void scan_on(symcheck_report *report, sc_target *target, const sc_fleet_w
     sc_progress progress = {work->scan->progress, work->scan->context};
     sc_checked checked = sc_run_rules(report, work->command, target, work->selection, progress);
     sc_conclude_scan(report, work->command, target, work->selection, checked.modules);
+    sc_try(report, work->command, checked.model);
 }
 
 void sc_scan_command(sc_command *command, const sc_scan_request *request)

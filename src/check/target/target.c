@@ -65,6 +65,15 @@ const char *sc_target_variable(const sc_target *target, const char *name)
     return NULL;
 }
 
+sc_strings sc_target_variables(sc_arena *arena, const sc_target *target)
+{
+    sc_strings environment = {0};
+    SC_EACH (variable, target->environment)
+        if (variable->value && variable->value == sc_target_variable(target, variable->name))
+            SC_PUSH(arena, environment, sc_format(arena, "%s=%s", variable->name, variable->value));
+    return environment;
+}
+
 sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *typed)
 {
     const char *path = sc_absolute(arena, typed);

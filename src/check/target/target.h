@@ -55,6 +55,8 @@ typedef struct sc_target {
 void sc_target_look_around(sc_arena *arena, sc_target *target);
 /* NULL if it is unset. */
 const char *sc_target_variable(const sc_target *target, const char *name);
+/* As NAME=VALUE, for a program that is started. */
+sc_strings sc_target_variables(sc_arena *arena, const sc_target *target);
 /* A path of the user's: in the target if it is there, else on this machine. */
 sc_place sc_target_place(sc_arena *arena, const sc_target *target, const char *typed);
 /* `machine` may be 0 for the target's. */

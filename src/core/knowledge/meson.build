@@ -3,6 +3,8 @@ knowledge = custom_target(
     # A later profile claims a symbol before an earlier one.
     'profiles/reports.json',
     'profiles/nvjitlink.json',
+    'profiles/deep-gemm.json',
+    'profiles/onnxruntime.json',
     'profiles/quack.json',
     'profiles/warp.json',
     'profiles/tilelang.json',

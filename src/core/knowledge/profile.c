@@ -70,6 +70,7 @@ static const sc_field toolchain_fields[] = {
     {"takes_in", SC_STRING},
     {"lacks_gpu", SC_STRING},
     {"lacks_gpu_in", SC_STRING},
+    {"tried_as", SC_STRING},
     FINDING_FIELDS,
     {0},
 };
@@ -100,6 +101,10 @@ static const sc_field cache_fields[] = {
     {"keyed_by", SC_STRING},
     {0},
 };
+static const sc_field trial_fields[] = {
+    {"name", SC_STRING, true}, {"code", SC_ARRAY, true}, {"package", SC_NULL, true},   CONDITION_FIELDS,
+    {"with", SC_STRING},       {"need", SC_STRING},      {"compiles_from", SC_STRING}, {0},
+};
 static const sc_field profile_fields[] = {
     {"profile", SC_NUMBER, true, NULL},
     {"name", SC_STRING, true, NULL},
@@ -118,6 +123,8 @@ static const sc_field profile_fields[] = {
     {"oldest_gpus", SC_ARRAY, false, oldest_gpu_fields},
     {"entries", SC_ARRAY, false, NULL},
     {"caches", SC_ARRAY, false, cache_fields},
+    {"trials", SC_ARRAY, false, trial_fields},
+    {"trial_variables", SC_ARRAY, false, NULL},
     {"used_through", SC_STRING, false, NULL},
     {"sources", SC_ARRAY, false, NULL},
     {0},
@@ -155,6 +162,7 @@ static const char *wrong_choice(sc_arena *arena, sc_members rows)
         {"kind", "file, program, command, cache, library-cache, architectures"},
         {"emits", "cubin, ptx, cubin-or-ptx, nearest-cubin"},
         {"release", "cuda, gcc"},
+        {"tried_as", "c, cxx, nvcc, nvrtc, ptxas"},
         {"must_be", "no-older-than, no-later-major-than, same-major-as, same-minor-as, same-as"},
     };
     SC_EACH (row, rows)
@@ -178,7 +186,11 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
         if (!sc_cuda_parse(sc_get_text(floor->value, "cuda")))
             return "a floor's \"cuda\" is a version such as \"12.9\"";
     }
+    SC_EACH (variable, profile->trial_variables)
+        if (!sc_glob("[!=]*=*", *variable))
+            return sc_format(arena, "\"%s\" is not NAME=VALUE", *variable);
     const char *problem = wrong_choice(arena, profile->toolchain);
+    problem = problem ? problem : wrong_choice(arena, profile->trials);
     return problem ? problem : wrong_choice(arena, profile->fits);
 }
 
@@ -201,6 +213,8 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .used_through = sc_get_text(root, "used_through"),
         .entries = sc_get_strings(arena, root, "entries"),
         .caches = sc_get_members(root, "caches"),
+        .trials = sc_get_members(root, "trials"),
+        .trial_variables = sc_get_strings(arena, root, "trial_variables"),
         .fits = sc_get_members(root, "fits"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };

@@ -33,6 +33,7 @@
     X(SC_PACKAGE_DAMAGED, "package-damaged")                                                                 \
     X(SC_LIBRARY_LOADED_TWICE, "library-loaded-twice")                                                       \
     X(SC_LIBRARY_DELETED, "library-deleted")                                                                 \
+    X(SC_TRIAL_FAILED, "trial-failed")                                                                       \
     X(SC_KNOWN_ISSUE, "known-issue")                                                                         \
     X(SC_REGRESSION, "regression")                                                                           \
     X(SC_LIMIT_EXCEEDED, "limit-exceeded")                                                                   \

@@ -13,6 +13,9 @@ typedef struct sc_part_check {
     sc_finding *passed_over; /* see packages_agree */
 } sc_part_check;
 
+/* Its `search` then has the tools that the JIT would pick. `picked` may be NULL. */
+sc_part_check sc_check_toolchain(symcheck_report *report, const sc_profile *profile, sc_target *target,
+                                 sc_packages installed, sc_value *picked);
 sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_value *row,
                            const char *subject, const sc_fact *facts);
 /* Adds the fix that takes another copy of the part. */

@@ -266,26 +266,32 @@ static void check_fit(sc_part_check *job, const sc_value *row)
     finding->fault = part.path ? finding->fault : SC_REGARDLESS;
 }
 
+sc_part_check sc_check_toolchain(symcheck_report *report, const sc_profile *profile, sc_target *target,
+                                 sc_packages installed, sc_value *picked)
+{
+    sc_part_check job = {report, profile, {report->arena, target, installed}};
+    SC_EACH (part, profile->toolchain) {
+        const sc_value *row = part->value;
+        const char *name = sc_get_text(row, "name");
+        if (sc_tool_named(&job.search, name) || sc_map_get(&job.missed, name) ||
+            !sc_tool_row_applies(&job.search, row))
+            continue;
+        sc_tool tool = check_part(&job, row);
+        if (!tool.path)
+            continue;
+        SC_PUSH(report->arena, job.search.found, tool);
+        sc_check_compiler(&job, &tool);
+        if (picked && !sc_equal(sc_get_text(row, "need"), "never"))
+            describe(&job, &tool, picked);
+    }
+    SC_EACH (fit, profile->fits)
+        check_fit(&job, fit->value);
+    sc_check_oldest_gpu(&job);
+    return job;
+}
+
 void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked)
 {
-    SC_EACH (profile, target->profiles) {
-        sc_part_check job = {report, *profile, {report->arena, target, installed}};
-        SC_EACH (part, (*profile)->toolchain) {
-            const sc_value *row = part->value;
-            const char *name = sc_get_text(row, "name");
-            if (sc_tool_named(&job.search, name) || sc_map_get(&job.missed, name) ||
-                !sc_tool_row_applies(&job.search, row))
-                continue;
-            sc_tool tool = check_part(&job, row);
-            if (!tool.path)
-                continue;
-            SC_PUSH(report->arena, job.search.found, tool);
-            sc_check_compiler(&job, &tool);
-            if (picked && !sc_equal(sc_get_text(row, "need"), "never"))
-                describe(&job, &tool, picked);
-        }
-        SC_EACH (fit, (*profile)->fits)
-            check_fit(&job, fit->value);
-        sc_check_oldest_gpu(&job);
-    }
+    SC_EACH (profile, target->profiles)
+        sc_check_toolchain(report, *profile, target, installed, picked);
 }

@@ -1,5 +1,6 @@
 /* What symcheck lacks on Windows. docs/windows.md lists it. */
 #include "check/target/container.h"
+#include "commands/try.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "core/orc/load.h"
@@ -16,6 +17,12 @@
 
 void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures)
 {
+}
+
+void sc_try(symcheck_report *report, const sc_command *command, const sc_model *model)
+{
+    if (command->settings->flags & SYMCHECK_TRY)
+        sc_report_bad_input(report, "the target", "trials need Linux");
 }
 
 bool sc_is_container(sc_arena *arena, const char *spelling)

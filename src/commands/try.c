@@ -1,0 +1,316 @@
+#include "commands/try.h"
+
+#include "check/packages/installer.h"
+#include "commands/explain.h"
+#include "commands/suspects.h"
+#include "core/base/quote.h"
+#include "core/format/file_names.h"
+#include "gpu/versions.h"
+#include "observe/trials/trials.h"
+
+#include <stdlib.h>
+
+enum { LINES_SHOWN = 4 };
+
+/* The last lines that are neither frames nor their headings. A crash prints nothing else. */
+static sc_strings last_words(const symcheck_report *report, const sc_value *result)
+{
+    sc_strings lines = sc_words(report->arena, sc_get_text(result, "output"), "\n"), kept = {0};
+    SC_EACH (line, lines)
+        if (**line != ' ' && !sc_ends(*line, ":") && sc_get_number(result, "status") > 0)
+            SC_PUSH(report->arena, kept, *line);
+    if (kept.count > LINES_SHOWN)
+        kept = (sc_strings){kept.at + kept.count - LINES_SHOWN, LINES_SHOWN};
+    return report->verbose ? lines : kept;
+}
+
+static sc_finding *mark(const sc_trials *trials, sc_finding *finding, const sc_trial *trial, sc_effect effect)
+{
+    if (!sc_fact_of(finding, "trial").text)
+        sc_add_facts(finding, SC_FACTS({"trial", trial->name},
+                                       {"trial_output", .list = last_words(trials->report, trial->result)}));
+    sc_mark_seen(finding, effect);
+    return finding;
+}
+
+static sc_finding *add_finding(const sc_trials *trials, const sc_trial *trial, const sc_cause *cause,
+                               sc_effect effect)
+{
+    const sc_package *package = trial->package;
+    return mark(trials,
+                sc_report_add(trials->report, cause, effect, trial->name,
+                              SC_FACTS({"package", package ? package->name : NULL},
+                                       {"package_version", package ? package->version : NULL})),
+                trial, effect);
+}
+
+/* A command for this environment alone, which starts no trials of its own. */
+static sc_command *command_within(const sc_trials *trials)
+{
+    sc_arena *arena = trials->report->arena;
+    sc_command *command = sc_copy(arena, trials->model->command, sizeof *command);
+    symcheck_target *settings = sc_copy(arena, command->settings, sizeof *settings);
+    settings->flags &= ~(unsigned)SYMCHECK_TRY;
+    command->settings = settings;
+    command->report = sc_report_in(arena);
+    command->target = *trials->model->target;
+    command->target.prefixes = sc_list_of(arena, trials->selected->is->site.path);
+    command->target.sites = (sc_strings){0};
+    command->target.sites_known = false;
+    return command;
+}
+
+/* The rules' finding that this import or this compiler fails, or NULL. */
+static sc_finding *foreseen(const sc_trials *trials, const sc_trial *trial)
+{
+    SC_EACH (finding, trials->report->findings) {
+        bool is_of_root = sc_get_number(trial->order, "is_root") && trial->package &&
+                          sc_severity(*finding) == SYMCHECK_ERROR &&
+                          sc_equal(sc_fact_of(*finding, "root").text, trial->package->name);
+        if (is_of_root || (trial->tool && sc_equal(sc_fact_of(*finding, "path").text, trial->tool)))
+            return *finding;
+    }
+    return NULL;
+}
+
+/* The report's own finding of the same fault; it is added if there is none. */
+static sc_finding *adopt(const sc_trials *trials, sc_finding *found, sc_effect effect)
+{
+    SC_EACH (own, trials->report->findings)
+        if (sc_equal((*own)->cause.id, found->cause.id) &&
+            sc_equal(sc_basename((*own)->subject), sc_basename(found->subject)))
+            return *own;
+    found->effect = effect;
+    SC_PUSH(trials->report->arena, trials->report->findings, found);
+    return found;
+}
+
+static sc_finding *explained(const sc_trials *trials, const char *output)
+{
+    sc_command *command = command_within(trials);
+    sc_explain_command(command, &(sc_explain_request){-1, {(const uint8_t *)output, strlen(output)}});
+    SC_EACH (finding, command->report->findings)
+        if (sc_severity(*finding) != SYMCHECK_NOTE && !command->report->bad_input)
+            return *finding;
+    return NULL;
+}
+
+/* `explain` knows no cause, so the exception itself has to tell. */
+static void add_unexplained(const sc_trials *trials, const sc_trial *trial)
+{
+    sc_arena *arena = trials->report->arena;
+    const sc_package *user = sc_package_of_module(trials, sc_get_text(trial->result, "raised_by")),
+                     *lacking = sc_package_of_module(trials, sc_get_text(trial->result, "lacking"));
+    int64_t status = sc_get_number(trial->result, "status");
+    sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
+    const char *ending = status < 0 ? sc_format(arena, "crashes (%s)", strsignal((int)-status)) : "fails";
+    sc_add_facts(finding,
+                 SC_FACTS({"ending", ending}, {"exception", sc_get_text(trial->result, "exception")},
+                          {"tool", trial->tool}, {"user", user ? sc_package_title(arena, user) : NULL}));
+    finding->origin = sc_get_text(trial->result, "exception");
+    if (user && lacking && user != lacking)
+        sc_add_facts(
+            finding,
+            SC_FACTS({"lacking_package", sc_package_title(arena, lacking)},
+                     {"_fix", sc_format(arena, "install releases of %s and %s that were made for each other",
+                                        user->name, lacking->name)}));
+}
+
+static void judge_failure(const sc_trials *trials, const sc_trial *trial)
+{
+    if (sc_get(trial->result, "timed_out")) {
+        add_finding(trials, trial, &sc_cause_trial_timed_out, SC_MAY_FAIL);
+        return;
+    }
+    sc_finding *known = foreseen(trials, trial),
+               *cause = known ? NULL : explained(trials, sc_get_text(trial->result, "output"));
+    bool lacks_gpu =
+        cause && ((cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
+                  sc_is_driver_library(sc_basename(cause->subject)));
+    if (lacks_gpu && !trials->launches) {
+        sc_add_facts(add_finding(trials, trial, &sc_cause_not_tried, SC_HARMLESS),
+                     SC_FACTS({"problem", "it needs a GPU and its driver"}));
+    } else if (known || cause) {
+        known = known ? known : adopt(trials, cause, trial->effect);
+        mark(trials, known, trial, SC_MIN(known->effect, trial->effect));
+    } else if (sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api")) {
+        add_finding(trials, trial, &sc_cause_trial_unfit, SC_MAY_FAIL);
+    } else {
+        add_unexplained(trials, trial);
+    }
+}
+
+static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
+{
+    sc_command *command = command_within(trials);
+    sc_strings paths =
+        sc_expand(command->arena, command->target.tree, sc_get_text(trial->result, "directory"), "emitted.*");
+    sc_gpu gpu = {NULL, (unsigned)sc_get_number(trial->order, "arch")};
+    if (!gpu.arch || !paths.count || foreseen(trials, trial))
+        return;
+    command->target.driver.gpus = (sc_gpus){&gpu, 1, 1};
+    sc_findings problems = sc_problems_of_file(command, paths.at[0], SYMCHECK_ERROR);
+    SC_EACH (finding, problems) {
+        (*finding)->subject = sc_format(command->arena, "the output of %s", trial->name);
+        if ((*finding)->needs_cuda || (*finding)->cause.code == SC_NO_KERNEL_IMAGE)
+            mark(trials, adopt(trials, *finding, trial->effect), trial, trial->effect);
+    }
+}
+
+/* libcublas and libcublasLt, or libcudnn and libcudnn_ops, come in one package, and must be of one release.
+ */
+static void judge_part(const sc_trials *trials, const sc_trial *trial, const char *library, const char *other)
+{
+    sc_arena *arena = trials->report->arena;
+    const sc_target *target = trials->model->target;
+    const char *stem = sc_library_stem(arena, library), *other_stem = sc_library_stem(arena, other),
+               *directory = sc_dirname(arena, library);
+    if (sc_equal(stem, other_stem) || !(sc_starts(stem, other_stem) || sc_starts(other_stem, stem)))
+        return;
+    const sc_file *used = sc_open(arena, target->tree, other);
+    const char *own =
+        used->is.dso && used->is.dso->soname ? sc_path(arena, directory, used->is.dso->soname) : other;
+    const sc_package *package = sc_package_of(arena, target->catalogs, (sc_place){target->tree, own}, NULL);
+    if (!package || package->manager != SC_PIP ||
+        sc_open(arena, target->tree, own)->backing.size == used->backing.size)
+        return;
+    sc_finding *finding = sc_report_add(
+        sc_report_in(arena), &sc_cause_mapped_parts_differ, SC_FAILS, other,
+        SC_FACTS({"package", package->name}, {"package_version", package->version}, {"library", library},
+                 {"other_copy", own}, {"directory", sc_dirname(arena, other)}, {"own_directory", directory}));
+    mark(trials, adopt(trials, finding, trial->effect), trial, trial->effect);
+}
+
+/* A file that was mapped has all its libraries. A symbol that is bound lazily may still be missing. */
+static bool is_refuted(const sc_trials *trials, const sc_finding *finding, sc_strings mapped)
+{
+    sc_arena *arena = trials->report->arena;
+    const sc_target *target = trials->model->target;
+    if (sc_equal(finding->cause.id, sc_cause_toolkit_before_wheels.id)) {
+        sc_strings names = sc_fact_of(finding, "libraries").list;
+        size_t own = 0;
+        SC_EACH (name, names)
+            SC_EACH (path, mapped)
+                own += sc_equal(sc_basename(*path), *name) && sc_site_above(arena, *path);
+        return own == names.count;
+    }
+    return (finding->fault == SC_LACKS_OUTSIDE || finding->cause.code == SC_VERSION_NOT_FOUND) &&
+           finding->cause.code != SC_UNRESOLVED_SYMBOL &&
+           sc_contains(mapped, sc_real_path(arena, target->tree,
+                                            sc_target_place(arena, target, finding->subject).path));
+}
+
+static void judge_success(const sc_trials *trials, const sc_trial *trial)
+{
+    sc_arena *arena = trials->report->arena;
+    sc_strings mapped = sc_get_strings(arena, trial->result, "mapped"), for_gpu = {0};
+    sc_findings kept = {0};
+    SC_EACH (finding, trials->report->findings) {
+        if (sc_contains(sc_get_strings(arena, trial->order, "modules"),
+                        sc_fact_of(*finding, SC_OPEN_MODULE).text) &&
+            (*finding)->cause.code != SC_UNRESOLVED_SYMBOL)
+            mark(trials, *finding, trial, SC_HARMLESS);
+        if (!is_refuted(trials, *finding, mapped))
+            SC_PUSH(arena, kept, *finding);
+    }
+    trials->report->findings = kept;
+    SC_EACH (path, mapped)
+        if (sc_is_cuda_library(sc_basename(*path)))
+            SC_PUSH(arena, for_gpu, *path);
+    SC_EACH (library, for_gpu)
+        SC_EACH (other, for_gpu)
+            judge_part(trials, trial, *library, *other);
+    judge_emitted(trials, trial);
+    if (sc_equal(sc_get_text(trial->order, "kind"), "kernel") && !sc_get_number(trial->result, "on_gpu"))
+        sc_add_facts(add_finding(trials, trial, &sc_cause_trial_failed, trial->effect),
+                     SC_FACTS({"ending", "does not use the GPU"}));
+}
+
+static void judge_clash(const sc_trials *trials, const sc_trial *trial)
+{
+    sc_strings earlier = sc_get_strings(trials->report->arena, trial->result, "earlier"),
+               libraries = sc_get_strings(trials->report->arena, trial->result, "libraries");
+    if (!earlier.count) {
+        judge_failure(trials, trial);
+        return;
+    }
+    sc_finding *finding = add_finding(trials, trial, &sc_cause_imports_clash, trial->effect);
+    finding->subject = sc_get_text(trial->result, "importing");
+    sc_add_facts(finding, SC_FACTS({"earlier", .list = earlier},
+                                   {"_other_order_works",
+                                    sc_get_number(trial->result, "other_order_works") ? "" : NULL},
+                                   {"library", libraries.count ? libraries.at[0] : NULL},
+                                   {"other_library", libraries.count ? libraries.at[1] : NULL}));
+}
+
+static void try_environment(sc_trials *trials, sc_value *rows)
+{
+    sc_arena *arena = trials->report->arena;
+    sc_plan_trials(trials);
+    const char *problem = trials->all.count ? sc_run_trials(trials) : NULL;
+    if (problem) {
+        sc_report_add(trials->report, &sc_cause_not_tried, SC_MAY_FAIL, trials->selected->is->site.path,
+                      SC_FACTS({"problem", problem}));
+        return;
+    }
+    SC_EACH (each, trials->together) {
+        /* Modules that the user has named are imported in that order, so the reverse is only a risk. */
+        bool is_risk = each > trials->together.at && trials->model->command->settings->imports.count;
+        const char *name =
+            sc_format(arena, "import %s",
+                      sc_join_some(arena, sc_get_strings(arena, each->value, "modules"), LINES_SHOWN));
+        SC_PUSH(arena, trials->all, {name, is_risk ? SC_MAY_FAIL : SC_FAILS, .result = each->value});
+    }
+    /* What one trial clears, another may show again. */
+    SC_EACH (trial, trials->all)
+        if (sc_get_number(trial->result, "ok"))
+            judge_success(trials, trial);
+    SC_EACH (trial, trials->all) {
+        if (!sc_get_number(trial->result, "ok"))
+            judge_clash(trials, trial);
+        sc_value *row = sc_set_new(rows, NULL, SC_OBJECT);
+        sc_set_text(row, "name", trial->name);
+        sc_set_boolean(row, "ok", sc_get_number(trial->result, "ok"));
+        sc_set_boolean(row, "on_gpu", sc_get_number(trial->result, "on_gpu"));
+        sc_set_number(row, "milliseconds", sc_get_number(trial->result, "milliseconds"));
+    }
+}
+
+/* A kernel on this machine's GPU says nothing of a driver or a GPU that was only named. */
+static bool has_own_gpu(const sc_command *command, sc_target target)
+{
+    sc_command probing = *command;
+    probing.probes = !target.driver.probed && !sc_target_has_device(&target);
+    sc_probe_driver(command->arena, &probing, &target, NULL, 0);
+    return target.driver.probed && target.driver.gpus.count && target.driver.gpus.at[0].name;
+}
+
+void sc_try(symcheck_report *report, const sc_command *command, const sc_model *model)
+{
+    sc_arena *arena = report->arena;
+    const sc_target *target = model->target;
+    if (!(command->settings->flags & SYMCHECK_TRY))
+        return;
+    sc_value *rows = sc_set_new(report->sections, "trials", SC_ARRAY);
+    bool is_here = target->tree == target->local, launches = is_here && has_own_gpu(command, *target),
+         any = false;
+    SC_EACH (selected, model->environments)
+        if ((*selected)->is->site.tree == target->local && !(*selected)->is->is_windows &&
+            (*selected)->packages.count) {
+            any = true;
+            try_environment(&(sc_trials){report, model, *selected, launches}, rows);
+        }
+    const char *inside =
+        sc_format(arena, "docker run --rm --gpus all -v \"$(command -v symcheck)\":/symcheck:ro --entrypoint "
+                         "/symcheck IMAGE doctor --try");
+    if (!any)
+        sc_report_add(report, &sc_cause_not_tried, SC_MAY_FAIL, target->root ? target->root : "the input",
+                      SC_FACTS({"problem", "only a Python environment of this machine can be run"},
+                               {"command", target->container ? inside : NULL}));
+    size_t passed = 0;
+    SC_EACH (row, rows->members)
+        passed += (size_t)sc_get_number(row->value, "ok");
+    if (rows->members.count && report->summary)
+        report->summary = sc_format(arena, "%s; %zu of %s passed", report->summary, passed,
+                                    sc_counted(arena, rows->members.count, "trial"));
+}

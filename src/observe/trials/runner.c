@@ -1,0 +1,61 @@
+#include "observe/trials/trials.h"
+
+#include "core/base/embedded.h"
+#include "core/base/json.h"
+#include "core/os/program.h"
+#include "core/os/scratch.h"
+
+SC_EMBED(runner_source, SC_SOURCE_ROOT "/src/observe/trials/runner.py")
+SC_EMBED(worker_source, SC_SOURCE_ROOT "/src/observe/trials/worker.py")
+SC_EMBED(tools_source, SC_SOURCE_ROOT "/src/observe/trials/tools.py")
+
+/* A first import from a network file system takes much longer than a link or a probe. */
+enum { TIME_LIMITS_FOR_A_TRIAL = 4 };
+
+static const char *plan_of(sc_arena *arena, const sc_trials *trials)
+{
+    sc_value *plan = sc_value_new(arena, SC_OBJECT), *orders = sc_set_new(plan, "trials", SC_ARRAY),
+             *variables = sc_set_new(plan, "variables", SC_ARRAY);
+    sc_set_text(plan, "site", trials->selected->is->site.path);
+    sc_set_number(plan, "seconds",
+                  (int64_t)trials->model->command->settings->seconds * TIME_LIMITS_FOR_A_TRIAL);
+    SC_EACH (trial, trials->all)
+        sc_set(orders, NULL, trial->order);
+    SC_EACH (profile, trials->model->target->profiles)
+        SC_EACH (variable, (*profile)->trial_variables)
+            sc_set_text(variables, NULL, *variable);
+    sc_buffer text = {.arena = arena};
+    sc_put_json(&text, plan);
+    return text.data;
+}
+
+const char *sc_run_trials(sc_trials *trials)
+{
+    sc_arena *arena = trials->report->arena;
+    const sc_environment *environment = trials->selected->is;
+    /* A virtual environment is known by the path that its interpreter is started with. */
+    const char *python = environment->is_virtual ? sc_path(arena, environment->prefix, "bin/python")
+                                                 : environment->interpreter.place.path;
+    if (!python)
+        return "it has no interpreter";
+    const char *scratch = sc_scratch_directory(arena), *runner = sc_path(arena, scratch, "runner.py");
+    sc_scratch_write(arena, runner, (const char *)runner_source().data);
+    sc_scratch_write(arena, sc_path(arena, scratch, "worker.py"), (const char *)worker_source().data);
+    sc_scratch_write(arena, sc_path(arena, scratch, "symcheck_tools.py"), (const char *)tools_source().data);
+    sc_scratch_write(arena, sc_path(arena, scratch, "plan.json"), plan_of(arena, trials));
+
+    const char *words[] = {python, "-ISB", runner}, *problem;
+    sc_program_result ran =
+        sc_run_program(arena, (sc_strings){words, SC_COUNT(words)},
+                       sc_target_variables(arena, trials->model->target), (sc_listener){0});
+    const sc_value *results =
+        sc_json_parse(arena, (sc_bytes){(const uint8_t *)ran.output, strlen(ran.output)}, &problem);
+    sc_members each = sc_get_members(results, "trials");
+    sc_strings said = sc_words(arena, ran.errors, "\n");
+    if (each.count != trials->all.count)
+        return said.count ? said.at[said.count - 1] : "its interpreter has crashed";
+    for (size_t i = 0; i < each.count; i++)
+        trials->all.at[i].result = each.at[i].value;
+    trials->together = sc_get_members(results, "together");
+    return NULL;
+}

@@ -1,0 +1,176 @@
+"""Runs the trials of plan.json side by side, and prints their results."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import ctypes
+import json
+import os
+import re
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+Trial = dict[str, Any]
+SCRATCH = Path(__file__).parent
+PLAN = json.loads((SCRATCH / "plan.json").read_bytes())
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+MOST_OUTPUT = 1 << 20
+STARTING = threading.Lock()
+
+
+def variables_in(directory: Path) -> dict[str, str]:
+    variables = dict(os.environ, PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", PYTHONFAULTHANDLER="1")
+    variables.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
+    for name in {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"} & {name for name in variables if variables[name]}:
+        variables[name] = ":".join(
+            each if each.startswith("$") else os.path.join(os.getcwd(), each)
+            for each in variables[name].split(":")
+        )
+    caches = [name for name, value in os.environ.items() if "CACHE" in name and "/" in value]
+    for name in ["HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", *caches]:
+        variables[name] = str(directory)
+    variables.update(each.replace("{scratch}", str(directory)).split("=", 1) for each in PLAN["variables"])
+    return variables
+
+
+def run(trial: Trial, **variables: str) -> Trial:
+    directory, start = Path(tempfile.mkdtemp(dir=SCRATCH)), time.monotonic()
+    if "tool" in trial:
+        trial = {
+            **trial,
+            "code": [f"import symcheck_tools; symcheck_tools.{trial['tried_as']}({trial['tool']}, arch)"],
+        }
+    (directory / "trial.py").write_text("\n".join(trial.get("code", [])) + "\n", encoding="utf-8")
+    (directory / "notes").touch()
+    words = [sys.executable, str(SCRATCH / "worker.py"), json.dumps({**trial, "site": PLAN["site"]})]
+    result: Trial = {"directory": str(directory)}
+    with (directory / "output").open("a+b") as output:
+        with STARTING:
+            process = subprocess.Popen(
+                words,
+                cwd=directory,
+                env={**variables_in(directory), **variables},
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        try:
+            result["status"] = process.wait(PLAN["seconds"])
+        except subprocess.TimeoutExpired:
+            result["timed_out"] = True
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
+        result["output"] = output.read().decode(errors="replace").replace("\0", "")
+    for line in (directory / "notes").read_bytes().splitlines():
+        result.update(json.loads(line))
+    # An import may leave a thread that never ends.
+    result["ok"] = result.get("finished", False) and not result.get("status")
+    return {**result, "milliseconds": round(1000 * (time.monotonic() - start))}
+
+
+def importing(*modules: str, **variables: str) -> Trial:
+    return run({"kind": "import", "modules": modules}, **variables)
+
+
+def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[str]:
+    """A library of the second module, and the library of the first to which it binds most symbols."""
+    log = Path(importing(first, second, LD_DEBUG="bindings", LD_DEBUG_OUTPUT="bindings")["directory"])
+    earlier, later = (set(alone[name]["mapped"]) for name in (first, second))
+    counts: collections.Counter[tuple[str, str]] = collections.Counter()
+    for path in log.glob("bindings.*"):
+        counts.update(
+            re.findall(r"binding file (.+) \[\d+\] to (.+) \[\d+\]:", path.read_text(errors="replace"))
+        )
+    pairs = ([os.path.realpath(path) for path in pair] for pair, _ in counts.most_common())
+    return next((pair for pair in pairs if pair[0] in later - earlier and pair[1] in earlier - later), [])
+
+
+def together(order: list[str], alone: dict[str, Trial]) -> Trial:
+    result = {**importing(*order), "modules": order}
+    if result["ok"] or "status" not in result or "importing" not in result:
+        return result
+    second = result["importing"]
+    earlier = order[: order.index(second)]
+    first = next((name for name in earlier if len(order) == 2 or not importing(name, second)["ok"]), None)
+    if first:
+        earlier = [first]
+        result["libraries"] = crossed_libraries(first, second, alone)
+    return {**result, "earlier": earlier, "other_order_works": importing(second, *earlier)["ok"]}
+
+
+def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        pending = [(trial, pool.submit(run, trial)) for trial in trials]
+        roots = {each["modules"][0]: end.result() for each, end in pending if each.get("is_root")}
+        # Only native code of the environment's own is held to clash.
+        site = os.path.realpath(PLAN["site"])
+        native = [
+            name
+            for name, each in roots.items()
+            if each["ok"] and any(path.startswith(site) for path in each["mapped"])
+        ]
+        pairs = [pool.submit(together, order, roots) for order in (native, native[::-1]) if len(native) > 1]
+        results = [end.result() for _, end in pending]
+        joint = [each.result() for each in pairs]
+        # Side by side, trials may have run out of memory, or met a GPU that takes one process at a time.
+        for index, trial in enumerate(trials):
+            status = results[index].get("status")
+            if status == -signal.SIGKILL or (status and trial["kind"] == "kernel"):
+                results[index] = pool.submit(run, trial).result()
+                if not results[index]["ok"]:
+                    break
+    return {"trials": results, "together": joint}
+
+
+def end_descendants() -> None:
+    """Each orphan becomes a child of this process, whatever session it has moved to."""
+    STARTING.acquire()
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            for path in Path("/proc").glob("[0-9]*/stat"):
+                with contextlib.suppress(OSError):
+                    if int(path.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                        os.kill(int(path.parent.name), signal.SIGKILL)
+            os.wait()
+
+
+def give_up(*_: object) -> None:
+    end_descendants()
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+    os._exit(1)
+
+
+def main() -> int:
+    if os.statvfs(SCRATCH).f_flag & os.ST_NOEXEC:
+        sys.exit("TMPDIR is mounted noexec, so nothing that is compiled there can be loaded")
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    # symcheck may kill this process. Its child outlives it, to end the trials.
+    if os.fork():
+        return bool(os.wait()[1])
+    os.setsid()
+    signal.signal(signal.SIGTERM, give_up)
+    prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        json.dump(run_all(PLAN["trials"]), sys.stdout)
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        end_descendants()
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,81 @@
+"""One trial, in a process and a directory of its own. It loads next to nothing before the trial's code."""
+
+from __future__ import annotations
+
+import json
+import os
+import site
+import sys
+from typing import Any
+
+
+def note(key: str, value: Any) -> None:
+    """At once, since the process may crash in the next line."""
+    with open(NOTES, "a", encoding="utf-8") as notes:
+        print(json.dumps({key: value}), file=notes)
+
+
+def used_gpu() -> bool:
+    import ctypes
+
+    driver = ctypes.CDLL("libcuda.so.1")
+    flags, active, device = ctypes.c_uint(), ctypes.c_int(), 0
+    while not driver.cuDevicePrimaryCtxGetState(device, ctypes.byref(flags), ctypes.byref(active)):
+        if active.value:
+            return True
+        device += 1
+    return False
+
+
+def describe(error: BaseException) -> None:
+    """Notes which module raised it, which one lacked a name, and whether the trial itself is at fault."""
+    import traceback
+
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
+    note("raised_by", frames[-1].f_globals.get("__name__") if frames else None)
+    note("exception", f"{type(error).__name__}: {error}".partition("\n")[0])
+    owner = getattr(error, "obj", None)
+    if (
+        isinstance(error, ImportError)
+        and not isinstance(error, ModuleNotFoundError)
+        and str(error.path).endswith(".py")
+    ):
+        note("lacking", error.name)
+    elif isinstance(owner, type(sys)):
+        note("lacking", owner.__name__)
+    if not any(frame.f_code.co_name == "<module>" for frame in frames[1:]):
+        is_misuse = isinstance(error.__cause__ or error, (AttributeError, NameError, SyntaxError, TypeError))
+        note("misuses_api", is_misuse or (isinstance(error, ImportError) and len(frames) == 1))
+
+
+def attempt(trial: dict[str, Any]) -> None:
+    # The directory of `pip install --target` is on no interpreter's path.
+    if os.path.realpath(trial["site"]) not in map(os.path.realpath, sys.path):
+        sys.path.insert(0, trial["site"])
+        site.addsitedir(trial["site"])
+    # Kernel languages read their source from its file, and their names from its module.
+    module = sys.modules["symcheck_trial"] = type(sys)("symcheck_trial")
+    vars(module).update(__file__=os.path.abspath("trial.py"), arch=trial.get("arch"))
+    try:
+        for name in trial.get("modules", []):
+            note("importing", name)
+            __import__(name)
+        exec(
+            compile("\n".join(trial.get("code", [])), str(module.__file__), "exec", optimize=0), vars(module)
+        )
+    except Exception as error:
+        describe(error)
+        raise
+    finally:
+        with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
+            note(
+                "mapped",
+                sorted({line[line.index("/") : -1] for line in maps if " r-xp " in line and "/" in line}),
+            )
+    note("on_gpu", trial["kind"] == "kernel" and used_gpu())
+    note("finished", True)
+
+
+if __name__ == "__main__":
+    NOTES = os.path.abspath("notes")
+    attempt(json.loads(sys.argv.pop()))
