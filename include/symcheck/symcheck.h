@@ -33,7 +33,7 @@ typedef enum symcheck_setting {
     SYMCHECK_PREFIX,      /* a Python environment or a site-packages directory */
     SYMCHECK_SYSROOT,     /* a container image to resolve in, saved or unpacked */
     SYMCHECK_ARCH,        /* GPUs to check for: "sm_90", "9.0", "80,90a" */
-    SYMCHECK_DRIVER,      /* the driver to check for: "560.35.03", a CUDA version, "12.6", or a list */
+    SYMCHECK_DRIVER,      /* drivers to check for: "560.35.03", a CUDA version, "12.6", or a list */
     SYMCHECK_SNAPSHOT,    /* machines to check for: a snapshot, a directory of them, or a CSV file */
     SYMCHECK_PROFILE,     /* a profile file that describes another JIT */
     SYMCHECK_ACCEPT,      /* a policy file of accepted findings */

@@ -97,13 +97,13 @@ static void make_target(sc_command *command, const sc_container *container)
     sc_target *target = &command->target;
     sc_access access = settings->flags & SYMCHECK_COPY_FILES ? SC_COPY_FILE : SC_MAP_FILE;
     *target = settings->target;
-    target->local = sc_tree_cache_visit(arena, settings->local[access]);
+    target->local = sc_tree_cache_visit(arena, settings->local, access);
     target->container = container;
     target->root = container ? container->path : target->root;
     if (container)
         target->tree = sc_tree_of_container(arena, container);
     else
-        target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root[access]) : target->local;
+        target->tree = target->root ? sc_tree_cache_visit(arena, settings->in_root, access) : target->local;
 
     target->lazy = settings->flags & SYMCHECK_LAZY;
     target->this_process = settings->flags & SYMCHECK_THIS_PROCESS;

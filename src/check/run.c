@@ -1,17 +1,16 @@
 #include "check/run.h"
 
-#include "core/os/parallel.h"
-
 #include <stdlib.h>
 
 typedef struct attempt {
     const sc_question *question;
     const char *failure; /* of the first attempt */
-    symcheck_report *report, *draft;
+    symcheck_report *report;
 } attempt;
 
 static void dispatch(symcheck_report *report, const sc_question *question)
 {
+    report->arena->interrupt = question->settings ? &question->settings->interrupted : NULL;
     sc_command *command = question->has_no_target
                               ? &(sc_command){report, report->arena, question->settings}
                               : sc_command_begin(report, question->settings, question->has_own_files);
@@ -31,30 +30,19 @@ static void give_up(symcheck_report *report, const char *reason)
         sc_report_add(report, &sc_cause_given_up, SC_FAILS, "symcheck", SC_FACTS({"problem", reason}));
 }
 
-static void finish(void *context)
-{
-    const attempt *job = context;
-    sc_report_finish(job->report, job->draft);
-}
-
 /* All that the command allocates and maps goes away with the scratch arena. */
-static void write_draft(sc_arena *scratch, void *context)
-{
-    attempt *job = context;
-    job->draft = sc_report_in(scratch);
-    if (job->question->settings && !job->failure)
-        scratch->interrupt = &job->question->settings->interrupted;
-    if (job->failure)
-        give_up(job->draft, job->failure);
-    else
-        dispatch(job->draft, job->question);
-    scratch->interrupt = NULL;
-    sc_guard_for(scratch, job->report->arena, finish, job);
-}
-
 static void answer(void *context)
 {
-    sc_with_scratch(((attempt *)context)->report->arena, write_draft, context);
+    const attempt *job = context;
+    sc_arena *scratch = sc_scratch(job->report->arena);
+    symcheck_report *draft = sc_report_in(scratch);
+    if (job->failure)
+        give_up(draft, job->failure);
+    else
+        dispatch(draft, job->question);
+    scratch->interrupt = NULL;
+    sc_report_finish(job->report, draft);
+    sc_arena_release(scratch);
 }
 
 symcheck_report *sc_ask(sc_question question)

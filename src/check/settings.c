@@ -2,7 +2,6 @@
 
 #include "core/base/limits.h"
 #include "core/format/cuda_names.h"
-#include "core/os/parallel.h"
 #include "gpu/products.h"
 #include "gpu/versions.h"
 
@@ -25,8 +24,7 @@ static void start(void *context)
             SC_PUSH(arena, settings->inherited,
                     {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
     settings->target.profiles = sc_shipped_profiles(arena);
-    settings->local[SC_MAP_FILE] = sc_tree_cache_new(arena, "", SC_MAP_FILE);
-    settings->local[SC_COPY_FILE] = sc_tree_cache_new(arena, "", SC_COPY_FILE);
+    settings->local = sc_tree_cache_new(arena, "");
 }
 
 bool sc_settings_start(symcheck_target *settings)
@@ -34,43 +32,38 @@ bool sc_settings_start(symcheck_target *settings)
     return !sc_guard(&settings->arena, start, settings);
 }
 
-static const char *set_driver(symcheck_target *settings, const char *value)
+/* One driver is the target's own. Several are a fleet. */
+static const char *add_drivers(symcheck_target *settings, const char *value)
 {
-    sc_stated_nodes drivers = {0};
-    const char *problem = sc_add_drivers(&settings->arena, value, &drivers);
-    if (problem)
-        return problem;
-    sc_driver only = drivers.count == 1 ? drivers.at[0].driver : (sc_driver){0};
+    sc_stated_nodes more = {0}, *all = &settings->given_drivers;
+    const char *problem = sc_add_drivers(&settings->arena, value, &more);
+    SC_EACH (node, more)
+        if (sc_map_add(&settings->arena, &settings->driver_names, node->name, node))
+            SC_PUSH(&settings->arena, *all, *node);
+    sc_driver only = all->count == 1 ? all->at[0].driver : (sc_driver){0};
     only.gpus = settings->target.driver.gpus;
     settings->target.driver = only;
-    settings->drivers = only.stated ? (sc_stated_nodes){0} : drivers;
-    return NULL;
+    settings->drivers = only.stated ? (sc_stated_nodes){0} : *all;
+    return problem;
 }
 
-typedef struct sniffing {
-    const char *path;
-    bool is_table;
-} sniffing;
-
-static void sniff(sc_arena *scratch, void *context)
+static bool is_node_table(sc_arena *arena, const char *path)
 {
-    sniffing *file = context;
-    sc_bytes text = {0};
-    if (sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL) != 0)
-        text = (sc_bytes){(const uint8_t *)"", 0};
-    file->is_table = !sc_is_local_directory(file->path) && sc_is_node_table(scratch, file->path, text);
+    sc_arena *scratch = sc_scratch(arena);
+    sc_bytes text;
+    int error = sc_file_read(scratch, path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL);
+    bool is_table = error != EISDIR && sc_is_node_table(scratch, path, text);
+    sc_arena_release(scratch);
+    return is_table;
 }
 
 /* Snapshots are large, and are read when they are used. What a shell pipes in can be read only once. */
 static const char *add_machines(symcheck_target *settings, const char *path)
 {
     sc_arena *arena = &settings->arena;
-    sniffing file = {path};
     sc_bytes text = {0};
     bool is_piped = sc_starts(path, "/dev/fd/") || sc_equal(path, "/dev/stdin");
-    if (!is_piped)
-        sc_with_scratch(arena, sniff, &file);
-    int error = is_piped || file.is_table ? sc_settings_read(arena, path, &text) : 0;
+    int error = is_piped || is_node_table(arena, path) ? sc_settings_read(arena, path, &text) : 0;
     const char *problem = error ? sc_file_error_text(arena, error) : NULL;
     if (!problem && text.data && sc_is_node_table(arena, path, text)) {
         problem = sc_add_node_table(arena, text, &settings->nodes);
@@ -112,8 +105,7 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
         !S_ISDIR(status.st_mode))
         return sc_format(arena, "the sysroot %s is not a directory or a saved image", value);
     settings->target.root = sc_equal(root, "/") ? NULL : root;
-    settings->in_root[SC_MAP_FILE] = sc_tree_cache_new(arena, root, SC_MAP_FILE);
-    settings->in_root[SC_COPY_FILE] = sc_tree_cache_new(arena, root, SC_COPY_FILE);
+    settings->in_root = sc_tree_cache_new(arena, root);
     return NULL;
 }
 
@@ -233,7 +225,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
     case SYMCHECK_ARCH:
         return sc_add_gpus(arena, value, &target->driver.gpus);
     case SYMCHECK_DRIVER:
-        return set_driver(settings, value);
+        return add_drivers(settings, value);
     case SYMCHECK_SNAPSHOT:
         return add_machines(settings, value);
     case SYMCHECK_PROFILE:

@@ -19,11 +19,13 @@ struct symcheck_target {
     sc_strings usage_files, fail_on, extras, groups, requirements;
     sc_bytes piped_snapshot;        /* the last one's text, if it came through a pipe */
     sc_stated_nodes nodes, drivers; /* from tables; and from a list of several, with no GPUs of their own */
+    sc_stated_nodes given_drivers;  /* also if there is only one */
+    sc_map driver_names;
     const char *platform;           /* may be NULL */
     sc_map defined;
     sc_policy policy;
     sc_baseline baseline;
-    sc_tree_cache *local[2], *in_root[2]; /* by sc_access */
+    sc_tree_cache *local, *in_root;
 };
 
 /* Fills in zeroed settings for this machine. Returns whether there was memory for it. */

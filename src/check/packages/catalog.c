@@ -5,9 +5,8 @@
 #include "core/format/file_names.h"
 
 struct sc_catalogs {
-    pthread_mutex_t lock; /* over all that follows */
     sc_machine machine;
-    sc_arena arena;
+    sc_arena arena; /* its lock is over all that follows */
     SC_VEC(struct entry {
         sc_manager manager;
         sc_catalog *catalog;
@@ -19,17 +18,11 @@ struct sc_catalogs {
     }) paths;
 };
 
-static void release_catalogs(void *resource)
-{
-    sc_arena_release(&((sc_catalogs *)resource)->arena);
-}
-
 sc_catalogs *sc_catalogs_new(sc_arena *arena, sc_machine machine)
 {
-    sc_catalogs *catalogs =
-        sc_copy(arena, &(sc_catalogs){PTHREAD_MUTEX_INITIALIZER, machine ? machine : SC_NATIVE_MACHINE},
-                sizeof *catalogs);
-    sc_defer(arena, release_catalogs, catalogs);
+    sc_catalogs *catalogs = SC_NEW(arena, sc_catalogs);
+    catalogs->machine = machine ? machine : SC_NATIVE_MACHINE;
+    sc_share(arena, &catalogs->arena);
     return catalogs;
 }
 
@@ -102,8 +95,7 @@ static void index_files(sc_arena *arena, sc_catalog *catalog, sc_manager manager
 static sc_catalog *known_catalog(const sc_catalogs *catalogs, sc_place root, sc_manager manager)
 {
     SC_EACH (entry, catalogs->read)
-        if (entry->manager == manager && entry->catalog->root.tree == root.tree &&
-            sc_equal(entry->catalog->root.path, root.path))
+        if (entry->manager == manager && sc_is_same_place(entry->catalog->root, root))
             return entry->catalog;
     return NULL;
 }
@@ -157,57 +149,30 @@ static void read_together(sc_catalogs *catalogs, const struct python_path *joine
     sc_find_roots(arena, packages.at, packages.count, &by_name, &path.at[0]->platform);
 }
 
-typedef struct reading {
-    sc_catalogs *catalogs;
-    sc_place root;
-    sc_manager manager;
-    const char *python;
-    sc_places sites;
-} reading;
-
-static void read_with_its_path(void *context)
-{
-    reading *job = context;
-    SC_EACH (path, job->catalogs->paths)
-        SC_EACH (site, path->sites)
-            if (!path->is_read && job->manager == SC_PIP && site->tree == job->root.tree &&
-                sc_equal(site->path, job->root.path)) {
-                read_together(job->catalogs, path, SC_PIP);
-                path->is_read = true;
-            }
-    if (!known_catalog(job->catalogs, job->root, job->manager))
-        read_together(job->catalogs, &(struct python_path){{&job->root, 1}}, job->manager);
-}
-
 const sc_catalog *sc_catalog_at(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager)
 {
-    pthread_mutex_lock(&catalogs->lock);
-    const char *failure = sc_guard(&catalogs->arena, read_with_its_path, &(reading){catalogs, root, manager});
+    sc_lock(arena, &catalogs->arena);
+    SC_EACH (path, catalogs->paths)
+        SC_EACH (site, path->sites)
+            if (!path->is_read && manager == SC_PIP && sc_is_same_place(*site, root)) {
+                read_together(catalogs, path, SC_PIP);
+                path->is_read = true;
+            }
+    if (!known_catalog(catalogs, root, manager))
+        read_together(catalogs, &(struct python_path){{&root, 1}}, manager);
     const sc_catalog *catalog = known_catalog(catalogs, root, manager);
-    pthread_mutex_unlock(&catalogs->lock);
-    if (failure)
-        sc_fail(arena, failure);
+    sc_unlock(&catalogs->arena);
     return catalog;
-}
-
-static void add_path(void *context)
-{
-    const reading *job = context;
-    sc_arena *arena = &job->catalogs->arena;
-    struct python_path path = {.python = sc_dup(arena, job->python)};
-    SC_EACH (site, job->sites)
-        SC_PUSH(arena, path.sites, {site->tree, sc_dup(arena, site->path)});
-    SC_PUSH(arena, job->catalogs->paths, path);
 }
 
 void sc_catalogs_join(sc_arena *arena, sc_catalogs *catalogs, sc_places sites, const char *python)
 {
-    pthread_mutex_lock(&catalogs->lock);
-    const char *failure =
-        sc_guard(&catalogs->arena, add_path, &(reading){catalogs, .python = python, .sites = sites});
-    pthread_mutex_unlock(&catalogs->lock);
-    if (failure)
-        sc_fail(arena, failure);
+    sc_arena *kept = sc_lock(arena, &catalogs->arena);
+    struct python_path path = {.python = sc_dup(kept, python)};
+    SC_EACH (site, sites)
+        SC_PUSH(kept, path.sites, {site->tree, sc_dup(kept, site->path)});
+    SC_PUSH(kept, catalogs->paths, path);
+    sc_unlock(kept);
 }
 
 static const sc_owner *look_up(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager,

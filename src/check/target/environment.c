@@ -4,53 +4,33 @@
 #include "core/knowledge/tables.h"
 
 struct sc_environments {
-    pthread_mutex_t lock; /* over all that follows */
-    sc_arena arena;
+    sc_arena arena; /* its lock is over all that follows */
     SC_VEC(const sc_environment *) known;
     sc_map remembered;
 };
 
-static void release_environments(void *resource)
-{
-    sc_arena_release(&((sc_environments *)resource)->arena);
-}
-
 sc_environments *sc_environments_new(sc_arena *arena)
 {
-    sc_environments *all = sc_copy(arena, &(sc_environments){PTHREAD_MUTEX_INITIALIZER}, sizeof *all);
-    sc_defer(arena, release_environments, all);
+    sc_environments *all = SC_NEW(arena, sc_environments);
+    sc_share(arena, &all->arena);
     return all;
 }
 
 const char *sc_recall(const sc_target *target, const char *key)
 {
-    pthread_mutex_lock(&target->environments->lock);
+    sc_arena *kept = sc_lock(NULL, &target->environments->arena);
     const char *text = sc_map_get(&target->environments->remembered, key);
-    pthread_mutex_unlock(&target->environments->lock);
+    sc_unlock(kept);
     return text;
-}
-
-typedef struct memory {
-    sc_environments *all;
-    const char *key, *text;
-} memory;
-
-static void keep_memory(void *context)
-{
-    memory *new = context;
-    new->text = sc_dup(&new->all->arena, new->text);
-    sc_map_set(&new->all->arena, &new->all->remembered, sc_dup(&new->all->arena, new->key), new->text);
 }
 
 const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text)
 {
-    memory new = {target->environments, key, text};
-    pthread_mutex_lock(&new.all->lock);
-    const char *failure = sc_guard(&new.all->arena, keep_memory, &new);
-    pthread_mutex_unlock(&new.all->lock);
-    if (failure)
-        sc_fail(arena, failure);
-    return new.text;
+    sc_arena *kept = sc_lock(arena, &target->environments->arena);
+    text = sc_dup(kept, text);
+    sc_map_set(kept, &target->environments->remembered, sc_dup(kept, key), text);
+    sc_unlock(kept);
+    return text;
 }
 
 static const char *venv_setting(sc_arena *arena, sc_place prefix, const char *key)
@@ -174,18 +154,9 @@ static const char *python_version(sc_arena *arena, const sc_environment *environ
                : minor;
 }
 
-typedef struct building {
-    sc_target *target;
-    sc_place site;
-    const sc_environment *built;
-} building;
-
-static void build(void *context)
+static const sc_environment *build(sc_arena *arena, sc_target *target, sc_place site)
 {
-    building *asked = context;
-    sc_target *target = asked->target;
-    sc_arena *arena = &target->environments->arena;
-    sc_place site = {asked->site.tree, sc_dup(arena, asked->site.path)};
+    site.path = sc_dup(arena, site.path);
     sc_environment *new = SC_NEW(arena, sc_environment);
     bool is_installed = site.tree == target->tree || site.tree == target->local;
     *new = (sc_environment){site, is_installed ? sc_prefix_of_site(arena, site.path) : NULL};
@@ -210,22 +181,20 @@ static void build(void *context)
     if (site.tree != target->tree)
         SC_EACH (path, target->sites)
             sc_add_package_directories(arena, (sc_place){target->tree, *path}, &new->package_directories);
-    SC_PUSH(arena, target->environments->known, asked->built = new);
+    SC_PUSH(arena, target->environments->known, new);
+    return new;
 }
 
 const sc_environment *sc_environment_of(sc_arena *arena, sc_target *target, sc_place site)
 {
-    sc_environments *all = target->environments;
-    building asked = {target, site};
     sc_sites(arena, target);
-    pthread_mutex_lock(&all->lock);
-    SC_EACH (known, all->known)
+    sc_arena *kept = sc_lock(arena, &target->environments->arena);
+    const sc_environment *found = NULL;
+    SC_EACH (known, target->environments->known)
         SC_EACH (own, (*known)->sites)
-            if (!asked.built && own->tree == site.tree && sc_equal(own->path, site.path))
-                asked.built = *known;
-    const char *failure = asked.built ? NULL : sc_guard(&all->arena, build, &asked);
-    pthread_mutex_unlock(&all->lock);
-    if (failure)
-        sc_fail(arena, failure);
-    return asked.built;
+            if (!found && sc_is_same_place(*own, site))
+                found = *known;
+    found = found ? found : build(kept, target, site);
+    sc_unlock(kept);
+    return found;
 }

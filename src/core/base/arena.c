@@ -54,6 +54,14 @@ void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *
 
 void sc_fail(sc_arena *arena, const char *static_reason)
 {
+    while (!arena->landing) {
+        sc_arena *outer = arena->outer;
+        if (arena->is_shared)
+            sc_unlock(arena);
+        else
+            sc_arena_release(arena);
+        arena = outer;
+    }
     arena->failure = static_reason;
     longjmp(*arena->landing, 1);
 }
@@ -150,5 +158,38 @@ void sc_arena_release(sc_arena *arena)
         arena->blocks = block->next;
         free(block);
     }
-    *arena = (sc_arena){.landing = arena->landing, .interrupt = arena->interrupt};
+    arena->cleanups = NULL;
+    arena->left = arena->block_size = 0;
+}
+
+static void release_arena(void *arena)
+{
+    sc_arena_release(arena);
+}
+
+sc_arena *sc_scratch(sc_arena *arena)
+{
+    sc_fail_if_interrupted(arena);
+    sc_arena *scratch = SC_NEW(arena, sc_arena);
+    *scratch = (sc_arena){.interrupt = arena->interrupt, .outer = arena};
+    sc_defer(arena, release_arena, scratch);
+    return scratch;
+}
+
+void sc_share(sc_arena *owner, sc_arena *shared)
+{
+    *shared = (sc_arena){.is_shared = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    sc_defer(owner, release_arena, shared);
+}
+
+sc_arena *sc_lock(sc_arena *arena, sc_arena *shared)
+{
+    pthread_mutex_lock(&shared->lock);
+    shared->outer = arena;
+    return shared;
+}
+
+void sc_unlock(sc_arena *shared)
+{
+    pthread_mutex_unlock(&shared->lock);
 }

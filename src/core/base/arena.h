@@ -4,6 +4,7 @@
  * across an allocation must therefore be registered with sc_defer. */
 #pragma once
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -20,6 +21,9 @@ typedef struct sc_arena {
     jmp_buf *landing;
     const char *failure;
     const atomic_bool *interrupt; /* may be NULL; scratch arenas and workers inherit it */
+    struct sc_arena *outer;       /* where an unwind goes on, if this one has no guard */
+    bool is_shared;
+    pthread_mutex_t lock;
 } sc_arena;
 
 extern const char sc_out_of_memory[], sc_interrupted[];
@@ -39,7 +43,16 @@ void sc_fail_if_interrupted(sc_arena *arena);
 __attribute__((returns_nonnull)) void *sc_alloc(sc_arena *arena, size_t count, size_t size);
 void *sc_copy(sc_arena *arena, const void *data, size_t size);
 void sc_defer(sc_arena *arena, void (*release)(void *), void *resource);
+/* It is empty and ready again. */
 void sc_arena_release(sc_arena *arena);
+
+/* An arena for what is not to be kept. The caller releases it; else an unwind or `arena` does. */
+sc_arena *sc_scratch(sc_arena *arena);
+/* Makes a zeroed arena one that threads take turns at. It is released with its owner. */
+void sc_share(sc_arena *owner, sc_arena *shared);
+/* Returns `shared`, which alone may be used until it is unlocked. An unwind unlocks it, and goes on in `arena`. */
+sc_arena *sc_lock(sc_arena *arena, sc_arena *shared);
+void sc_unlock(sc_arena *shared);
 
 #define SC_NEW(arena, type) ((type *)sc_alloc(arena, 1, sizeof(type)))
 #define SC_COUNT(array) (sizeof(array) / sizeof((array)[0]))

@@ -1,23 +1,19 @@
 /* What is the same for every kind of tree. */
 #include "core/base/encoding.h"
 #include "core/fs/tree_kind.h"
-#include "core/os/parallel.h"
 
 #include <errno.h>
-
-static void release_tree(void *resource)
-{
-    sc_tree *tree = resource;
-    sc_arena_release(&tree->arena);
-    pthread_mutex_destroy(&tree->lock);
-}
 
 sc_tree *sc_tree_new(sc_arena *arena, sc_tree settings)
 {
     sc_tree *tree = sc_copy(arena, &settings, sizeof settings);
-    pthread_mutex_init(&tree->lock, NULL);
-    sc_defer(arena, release_tree, tree);
+    sc_share(arena, &tree->arena);
     return tree;
+}
+
+bool sc_is_same_place(sc_place a, sc_place b)
+{
+    return a.tree == b.tree && sc_equal(a.path, b.path);
 }
 
 void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log)
@@ -30,19 +26,11 @@ bool sc_tree_keeps_log(const sc_tree *tree)
     return tree->log;
 }
 
-static void release_file(void *resource)
-{
-    sc_file *file = resource;
-    sc_arena_release(&file->arena);
-    pthread_mutex_destroy(&file->lock);
-}
-
 sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
 {
     sc_file *file = SC_NEW(arena, sc_file);
     file->is = contents;
-    pthread_mutex_init(&file->lock, NULL);
-    sc_defer(arena, release_file, file);
+    sc_share(arena, &file->arena);
     return file;
 }
 
@@ -64,13 +52,6 @@ const sc_file *sc_unopenable(sc_arena *arena, sc_tree *tree, const char *path, i
         return sc_bare_file(SC_MISSING);
     const char *detail = sc_format(arena, error == ELOOP ? "to %s, in a loop" : "to %s", target);
     return sc_file_of(arena, (sc_contents){SC_DANGLING, detail});
-}
-
-void sc_tree_begin_visit(sc_tree *tree)
-{
-    pthread_mutex_lock(&tree->lock);
-    tree->visit++;
-    pthread_mutex_unlock(&tree->lock);
 }
 
 void sc_log_file(sc_tree *tree, const char *path, const sc_file *file)
@@ -145,42 +126,23 @@ sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
     return names;
 }
 
-typedef struct spelling {
-    sc_tree *tree;
-    const char *key;
-    sc_strings names;
-    sc_map *by_lower_case;
-} spelling;
-
-static void keep_spellings(void *context)
-{
-    spelling *job = context;
-    sc_arena *arena = &job->tree->arena;
-    job->by_lower_case = SC_NEW(arena, sc_map);
-    SC_EACH (name, job->names)
-        sc_map_add(arena, job->by_lower_case, sc_lower_case(arena, *name), sc_dup(arena, *name));
-    sc_map_set(arena, &job->tree->spellings, sc_dup(arena, job->key), job->by_lower_case);
-}
-
 const char *sc_find_in_any_case(sc_arena *arena, sc_place directory, const char *name)
 {
     sc_tree *tree = directory.tree;
-    pthread_mutex_lock(&tree->lock);
-    unsigned visit = (unsigned)tree->visit;
-    pthread_mutex_unlock(&tree->lock);
-    spelling job = {tree, sc_format(arena, "%u %d %s", visit, tree->log != NULL, directory.path)};
-    pthread_mutex_lock(&tree->lock);
-    job.by_lower_case = sc_map_get(&tree->spellings, job.key);
-    pthread_mutex_unlock(&tree->lock);
-    if (!job.by_lower_case) {
-        job.names = sc_list(arena, tree, directory.path);
-        pthread_mutex_lock(&tree->lock);
-        const char *failure = sc_guard(&tree->arena, keep_spellings, &job);
-        pthread_mutex_unlock(&tree->lock);
-        if (failure)
-            sc_fail(arena, failure);
+    const char *key = sc_format(arena, "%u %d %s", (unsigned)tree->visit, tree->log != NULL, directory.path);
+    sc_lock(arena, &tree->arena);
+    sc_map *by_lower_case = sc_map_get(&tree->spellings, key);
+    sc_unlock(&tree->arena);
+    if (!by_lower_case) {
+        sc_strings names = sc_list(arena, tree, directory.path);
+        sc_arena *kept = sc_lock(arena, &tree->arena);
+        by_lower_case = SC_NEW(kept, sc_map);
+        SC_EACH (each, names)
+            sc_map_add(kept, by_lower_case, sc_lower_case(kept, *each), sc_dup(kept, *each));
+        sc_map_set(kept, &tree->spellings, sc_dup(kept, key), by_lower_case);
+        sc_unlock(kept);
     }
-    const char *spelt = sc_map_get(job.by_lower_case, sc_lower_case(arena, name));
+    const char *spelt = sc_map_get(by_lower_case, sc_lower_case(arena, name));
     return spelt ? sc_path(arena, directory.path, spelt) : NULL;
 }
 
@@ -246,35 +208,17 @@ sc_contents sc_contents_of(sc_arena *arena, const sc_file *file)
     return is;
 }
 
-typedef struct looking {
-    const sc_file *file;
-    sc_look *look;
-    void *context;
-} looking;
-
-static void take_look(sc_arena *scratch, void *context)
-{
-    const looking *job = context;
-    job->look(scratch, sc_bytes_of(scratch, job->file), job->context);
-}
-
 void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context)
 {
-    sc_with_scratch(arena, take_look, &(looking){file, work, context});
-}
-
-/* The text becomes NULL if it is found. */
-static void look_for(sc_arena *scratch, sc_bytes bytes, void *context)
-{
-    (void)scratch;
-    const char **text = (const char **)context;
-    *text = sc_holds(bytes, *text) ? NULL : *text;
+    sc_arena *scratch = sc_scratch(arena);
+    work(scratch, sc_bytes_of(scratch, file), context);
+    sc_arena_release(scratch);
 }
 
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text)
 {
-    if (sc_contains(file->known_texts, text))
-        return true;
-    sc_look_into(arena, file, look_for, (void *)&text);
-    return !text;
+    sc_arena *scratch = sc_scratch(arena);
+    bool holds = sc_contains(file->known_texts, text) || sc_holds(sc_bytes_of(scratch, file), text);
+    sc_arena_release(scratch);
+    return holds;
 }

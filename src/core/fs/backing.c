@@ -1,66 +1,32 @@
 #include "core/fs/backing.h"
 
 #include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 /* A process has some 65,000 mappings, so only large tables get one. */
 enum { LARGEST_COPIED_TABLE = 128 << 10 };
 
-typedef struct part {
-    sc_arena *arena;
-    const sc_backing *backing;
-    int descriptor, error;
-    sc_bytes bytes;
-} part;
-
-static void read_part(void *context)
-{
-    part *job = context;
-    const sc_backing *backing = job->backing;
-    struct stat status;
-    if (backing->path &&
-        (fstat(job->descriptor, &status) != 0 || !sc_stamp_equal(backing->stamp, sc_stamp_of(&status))))
-        job->error = ESTALE;
-    else
-        job->error = sc_file_read_part(job->arena, job->descriptor, backing->offset, backing->size,
-                                       backing->access, &job->bytes);
-}
-
 sc_bytes sc_backing_read(sc_arena *arena, const sc_backing *backing)
 {
-    part job = {arena, backing,
-                backing->path ? open(backing->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-                              : backing->descriptor};
-    job.error = job.descriptor < 0 ? errno : 0;
-    const char *failure = job.error ? NULL : sc_guard(arena, read_part, &job);
-    if (backing->path && job.descriptor >= 0)
-        close(job.descriptor);
-    sc_fail_if_exhausted(arena, job.error);
-    if (failure || job.error)
-        sc_fail(arena, failure ? failure : sc_file_changed);
-    return job.bytes;
+    sc_arena *scratch = sc_scratch(arena);
+    int descriptor = backing->path ? sc_open_to_read(scratch, backing->path) : backing->descriptor;
+    sc_bytes bytes;
+    if ((backing->path && !sc_has_stamp(descriptor, backing->stamp)) ||
+        sc_file_read_part(arena, descriptor, backing->offset, backing->size, backing->access, &bytes) != 0)
+        sc_fail(scratch, sc_file_changed);
+    sc_arena_release(scratch);
+    return bytes;
 }
 
-typedef struct keeping {
-    sc_arena *arena;
-    sc_bytes whole;
-    const sc_backing *backing;
-    sc_contents is;
-} keeping;
-
-static void keep_table(const keeping *job, sc_bytes *table)
+static void keep_table(sc_arena *arena, sc_bytes whole, sc_backing range, sc_bytes *table)
 {
     if (!table->data)
         return;
-    sc_backing range = *job->backing;
-    range.offset += (uint64_t)(table->data - job->whole.data);
+    range.offset += (uint64_t)(table->data - whole.data);
     range.size = table->size;
     if (table->size > LARGEST_COPIED_TABLE)
-        *table = sc_backing_read(job->arena, &range);
+        *table = sc_backing_read(arena, &range);
     else
-        table->data = sc_copy(job->arena, table->data, table->size);
+        table->data = sc_copy(arena, table->data, table->size);
 }
 
 static void keep_strings(sc_arena *arena, sc_strings *strings)
@@ -85,21 +51,10 @@ static void keep_names(sc_arena *arena, sc_dso *dso)
         *version = (sc_version){sc_dup(arena, version->name), sc_dup(arena, version->file), version->weak};
 }
 
-static void keep_contents(void *context)
+static sc_dso *keep_dso(sc_arena *arena, sc_bytes whole, const sc_backing *backing, const sc_dso *read)
 {
-    keeping *job = context;
-    /* A DLL's tables are made anew, and none lies in the file. */
-    if (sc_begins(job->whole, "MZ")) {
-        job->is = sc_identify(job->arena, job->whole);
-        return;
-    }
-    job->is.detail = sc_dup(job->arena, job->is.detail);
-    if (!job->is.dso)
-        return;
-    sc_dso *dso = sc_copy(job->arena, job->is.dso, sizeof *dso);
-    job->is.dso = dso;
-    keep_names(job->arena, dso);
-
+    sc_dso *dso = sc_copy(arena, read, sizeof *dso);
+    keep_names(arena, dso);
     /* The dynamic section does not say where these three end, so they were taken as far as is mapped. */
     size_t count = sc_dso_symbol_count(dso),
            entry_size = dso->symbols.is_32_bit ? sizeof(Elf32_Sym) : sizeof(Elf64_Sym);
@@ -111,16 +66,20 @@ static void keep_contents(void *context)
                           &dso->gnu_hash.buckets,    &dso->gnu_hash.chains,         &dso->sysv_hash.buckets,
                           &dso->sysv_hash.chains};
     for (size_t i = 0; i < SC_COUNT(tables); i++)
-        keep_table(job, tables[i]);
+        keep_table(arena, whole, *backing, tables[i]);
+    return dso;
 }
 
 sc_contents sc_identify_and_let_go(sc_arena *scratch, sc_arena *keep, sc_bytes bytes, sc_backing *backing)
 {
-    keeping job = {keep, bytes, backing,
-                   sc_begins(bytes, "MZ") ? (sc_contents){0} : sc_identify(scratch, bytes)};
-    sc_guard_for(scratch, keep, keep_contents, &job);
-    backing->offset += job.is.bytes.data ? (uint64_t)(job.is.bytes.data - bytes.data) : 0;
-    backing->size = job.is.bytes.size;
-    job.is.bytes = (sc_bytes){0};
-    return job.is;
+    /* A DLL's tables are made anew, and none lies in the file. */
+    bool is_dll = sc_begins(bytes, "MZ");
+    sc_contents is = sc_identify(is_dll ? keep : scratch, bytes);
+    is.detail = sc_dup(keep, is.detail);
+    if (is.dso && !is_dll)
+        is.dso = keep_dso(keep, bytes, backing, is.dso);
+    backing->offset += is.bytes.data ? (uint64_t)(is.bytes.data - bytes.data) : 0;
+    backing->size = is.bytes.size;
+    is.bytes = (sc_bytes){0};
+    return is;
 }

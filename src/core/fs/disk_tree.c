@@ -1,7 +1,6 @@
 /* A tree on disk, whose files are read when they are first asked for. */
 #include "core/base/limits.h"
 #include "core/fs/tree_kind.h"
-#include "core/os/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +9,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
 /* An ordinary check stays below these, and reads nothing twice. */
 enum { MOST_WHOLE_FILES = 256, MOST_WHOLE_BYTES = 192 << 20 };
 
@@ -22,14 +20,6 @@ typedef struct path_state {
     sc_stamp stamp;
     sc_file *file; /* once it was opened */
 } path_state;
-
-bool sc_tree_is_large(sc_tree *tree)
-{
-    pthread_mutex_lock(&tree->lock);
-    bool large = tree->files.count > MOST_KEPT_FILES || tree->paths.count > MOST_KEPT_PATHS;
-    pthread_mutex_unlock(&tree->lock);
-    return large;
-}
 
 static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *path, int *error)
 {
@@ -73,13 +63,6 @@ static path_state look(sc_arena *arena, const sc_tree *tree, const char *path)
     return seen;
 }
 
-typedef struct entry {
-    sc_tree *tree;
-    const char *path;
-    path_state seen;
-    bool wants_file;
-} entry;
-
 /* `cp -p` sets mtime back, so a file of an earlier visit is taken again only if its ctime stands too. Within
  * a visit ctime does not count: uv moves it whenever it links the file into another environment. */
 static sc_file *file_with(sc_tree *tree, sc_stamp stamp)
@@ -96,56 +79,42 @@ static sc_file *file_with(sc_tree *tree, sc_stamp stamp)
     return file;
 }
 
-static void remember(void *context)
+/* Under the tree's lock. */
+static path_state remember(sc_tree *tree, const char *path, path_state seen, bool wants_file)
 {
-    entry *new = context;
-    sc_tree *tree = new->tree;
-    path_state *kept = sc_map_get(&tree->paths, new->path);
+    path_state *kept = sc_map_get(&tree->paths, path);
     if (!kept) {
         /* Of no visit, in case memory runs out before it is filled in. */
         kept = sc_copy(&tree->arena, &(path_state){.visit = UINT64_MAX}, sizeof *kept);
-        sc_map_set(&tree->arena, &tree->paths, sc_dup(&tree->arena, new->path), kept);
+        sc_map_set(&tree->arena, &tree->paths, sc_dup(&tree->arena, path), kept);
     }
-    sc_stamp stamp = new->seen.stamp;
-    bool is_same = sc_stamp_equal(kept->stamp, stamp) && kept->stamp.changed_ns == stamp.changed_ns;
-    new->seen.file = is_same ? kept->file : NULL;
-    if (new->wants_file && !new->seen.file && S_ISREG(new->seen.mode))
-        new->seen.file = file_with(tree, stamp);
-    if (new->seen.file)
-        new->seen.file->visit = tree->visit;
-    *kept = new->seen;
+    bool is_same = sc_stamp_equal(kept->stamp, seen.stamp) && kept->stamp.changed_ns == seen.stamp.changed_ns;
+    seen.file = is_same ? kept->file : NULL;
+    if (wants_file && !seen.file && S_ISREG(seen.mode))
+        seen.file = file_with(tree, seen.stamp);
+    if (seen.file)
+        seen.file->visit = tree->visit;
+    return *kept = seen;
 }
 
 static path_state state_of(sc_arena *arena, sc_tree *tree, const char *path, bool wants_file)
 {
-    entry new = {tree, path, {0}, wants_file};
-    pthread_mutex_lock(&tree->lock);
+    sc_lock(arena, &tree->arena);
     uint64_t visit = tree->visit;
     const path_state *kept = sc_map_get(&tree->paths, path);
-    bool fresh = kept && kept->visit == visit;
-    if (fresh)
-        new.seen = *kept;
-    pthread_mutex_unlock(&tree->lock);
-    if (fresh && (new.seen.file || !wants_file || !S_ISREG(new.seen.mode)))
-        return new.seen;
-    if (!fresh)
-        new.seen = look(arena, tree, path);
-    new.seen.visit = visit;
-    pthread_mutex_lock(&tree->lock);
-    const char *failure = sc_guard(&tree->arena, remember, &new);
-    pthread_mutex_unlock(&tree->lock);
-    if (failure)
-        sc_fail(arena, failure);
-    return new.seen;
+    bool is_fresh = kept && kept->visit == visit;
+    path_state seen = is_fresh ? *kept : (path_state){0};
+    sc_unlock(&tree->arena);
+    if (is_fresh && (seen.file || !wants_file || !S_ISREG(seen.mode)))
+        return seen;
+    if (!is_fresh)
+        seen = look(arena, tree, path);
+    seen.visit = visit;
+    sc_lock(arena, &tree->arena);
+    seen = remember(tree, path, seen, wants_file);
+    sc_unlock(&tree->arena);
+    return seen;
 }
-
-typedef struct reading {
-    sc_file *file;
-    const char *path;
-    sc_access access;
-    bool is_local, keeps_bytes;
-    int error;
-} reading;
 
 static bool has_room_for(sc_tree *tree, uint64_t size)
 {
@@ -156,41 +125,33 @@ static bool has_room_for(sc_tree *tree, uint64_t size)
     return true;
 }
 
-static void identify_file(sc_arena *arena, void *context)
+/* Under the file's lock. */
+static void read_file(sc_tree *tree, sc_file *file, const char *path)
 {
-    reading *job = context;
-    sc_file *file = job->file;
+    sc_arena *own = &file->arena;
+    /* An attempt that unwound may have left something. */
+    sc_arena_release(own);
+    /* What does not know its size, as under /proc, cannot be read twice. */
+    bool keeps_bytes = !file->stamp.size || has_room_for(tree, file->stamp.size);
+    sc_arena *scratch = sc_scratch(own);
     sc_bytes bytes;
-    sc_stamp stamp = file->stamp;
-    int error = sc_file_read(arena, job->path, SC_MAX_FILE_SIZE, job->access, &bytes, &stamp);
+    sc_stamp stamp;
+    int error = sc_file_read(keeps_bytes ? own : scratch, path, SC_MAX_FILE_SIZE, tree->access, &bytes, &stamp);
     if (error == ESTALE || (!error && !sc_stamp_equal(stamp, file->stamp)))
-        sc_fail(arena, sc_file_changed);
-    file->backing.size = bytes.size;
-    if (error)
-        job->error = error;
+        sc_fail(scratch, sc_file_changed);
+    file->backing = (sc_backing){sc_dup(own, path), file->stamp, .access = tree->access, .size = bytes.size};
+    if (error == EFBIG)
+        file->is = (sc_contents){SC_TOO_LARGE};
+    else if (error)
+        file->is = (sc_contents){SC_UNREADABLE, sc_file_error_text(own, error)};
+    else if (keeps_bytes)
+        file->is = sc_identify(own, bytes);
     else
-        file->is = job->keeps_bytes ? sc_identify(arena, bytes)
-                                    : sc_identify_and_let_go(arena, &file->arena, bytes, &file->backing);
-}
-
-static void read_file(void *context)
-{
-    reading *job = context;
-    sc_file *file = job->file;
-    file->backing = (sc_backing){sc_dup(&file->arena, job->path), file->stamp, .access = job->access};
-    if (job->keeps_bytes)
-        identify_file(&file->arena, job);
-    else
-        sc_with_scratch(&file->arena, identify_file, job);
-    if (job->error == EFBIG)
-        file->is = (sc_contents){.kind = SC_TOO_LARGE};
-    else if (job->error)
-        file->is =
-            (sc_contents){.kind = SC_UNREADABLE, .detail = sc_file_error_text(&file->arena, job->error)};
+        file->is = sc_identify_and_let_go(scratch, own, bytes, &file->backing);
+    sc_arena_release(scratch);
     /* An unpacked image is not run where it lies. */
     struct statvfs mount;
-    file->on_noexec_mount =
-        file->is.dso && job->is_local && statvfs(job->path, &mount) == 0 && (mount.f_flag & ST_NOEXEC);
+    file->on_noexec_mount = file->is.dso && !*tree->root && statvfs(path, &mount) == 0 && mount.f_flag & ST_NOEXEC;
     file->loaded = true;
 }
 
@@ -207,19 +168,14 @@ static const sc_file *open_on_disk(sc_arena *arena, sc_tree *tree, const char *p
         return unopenable(arena, tree, path, seen);
     if (!seen.file)
         return sc_bare_file(S_ISDIR(seen.mode) ? SC_DIRECTORY : SC_SPECIAL);
-    reading job = {seen.file, disk_path(arena, tree, path), tree->access, !*tree->root};
+    const char *where = disk_path(arena, tree, path);
     /* It has gone since it was seen. */
-    if (!job.path)
+    if (!where)
         sc_fail(arena, sc_file_changed);
-    pthread_mutex_lock(&seen.file->lock);
-    /* What does not know its size, as under /proc, cannot be read twice. */
-    job.keeps_bytes = seen.file->loaded || !seen.stamp.size || has_room_for(tree, seen.stamp.size);
-    const char *failure = seen.file->loaded ? NULL : sc_guard(&seen.file->arena, read_file, &job);
-    if (failure)
-        sc_arena_release(&seen.file->arena);
-    pthread_mutex_unlock(&seen.file->lock);
-    if (failure)
-        sc_fail(arena, failure);
+    sc_lock(arena, &seen.file->arena);
+    if (!seen.file->loaded)
+        read_file(tree, seen.file, where);
+    sc_unlock(&seen.file->arena);
     return seen.file;
 }
 
@@ -259,20 +215,15 @@ sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
 
 bool sc_may_be_elf(sc_arena *arena, sc_place place)
 {
-    sc_bytes in_layers = sc_bytes_in_layers(arena, place.tree, place.path);
-    if (in_layers.data)
-        return sc_begins(in_layers, ELFMAG);
+    sc_bytes start = sc_bytes_in_layers(arena, place.tree, place.path);
     const char *path = sc_disk_path(arena, place.tree, place.path);
-    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY) : -1;
-    if (descriptor < 0) {
-        sc_fail_if_exhausted(arena, path ? errno : 0);
-        return true;
-    }
-    char magic[SELFMAG];
-    bool elf =
-        read(descriptor, magic, sizeof magic) == sizeof magic && memcmp(magic, ELFMAG, sizeof magic) == 0;
-    close(descriptor);
-    return elf;
+    sc_arena *scratch = sc_scratch(arena);
+    int descriptor = path ? sc_open_to_read(scratch, path) : -1;
+    if (descriptor >= 0)
+        (void)sc_file_read_part(scratch, descriptor, 0, SELFMAG, SC_COPY_FILE, &start);
+    bool may_be = !start.data || sc_begins(start, ELFMAG);
+    sc_arena_release(scratch);
+    return may_be;
 }
 
 /* strstr is several times as fast as memmem. */
@@ -313,37 +264,17 @@ bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file)
     return file->loaded && !sc_stamp_equal(look(arena, place.tree, place.path).stamp, file->stamp);
 }
 
-typedef struct listing_opened {
-    sc_arena *arena;
-    sc_tree *tree;
-    SC_VEC(struct opened {
-        const char *path;
-        sc_stamp stamp;
-    }) files;
-} listing_opened;
-
-static void list_opened(void *context)
-{
-    listing_opened *all = context;
-    sc_strings paths = sc_map_keys(all->arena, &all->tree->paths);
-    SC_EACH (path, paths) {
-        const path_state *seen = sc_map_get(&all->tree->paths, *path);
-        if (seen->file && seen->visit == all->tree->visit)
-            SC_PUSH(all->arena, all->files, {*path, seen->stamp});
-    }
-}
-
 sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree)
 {
-    listing_opened all = {arena, tree};
-    pthread_mutex_lock(&tree->lock);
-    const char *failure = sc_guard(arena, list_opened, &all);
-    pthread_mutex_unlock(&tree->lock);
-    if (failure)
-        sc_fail(arena, failure);
-    sc_strings changed = {0};
-    SC_EACH (file, all.files)
-        if (!sc_stamp_equal(look(arena, tree, file->path).stamp, file->stamp))
-            SC_PUSH(arena, changed, file->path);
+    sc_arena *scratch = sc_scratch(sc_lock(arena, &tree->arena));
+    sc_strings paths = sc_map_keys(scratch, &tree->paths), changed = {0};
+    SC_EACH (path, paths) {
+        const path_state *seen = sc_map_get(&tree->paths, *path);
+        bool was_opened = seen->file && seen->visit == tree->visit;
+        if (was_opened && !sc_stamp_equal(look(scratch, tree, *path).stamp, seen->stamp))
+            SC_PUSH(&tree->arena, changed, *path);
+    }
+    sc_arena_release(scratch);
+    sc_unlock(&tree->arena);
     return changed;
 }

@@ -9,9 +9,6 @@
 #include "core/fs/backing.h"
 #include "core/os/file.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 typedef struct sc_tree sc_tree;
 
 typedef struct sc_file {
@@ -25,7 +22,6 @@ typedef struct sc_file {
     sc_stamp stamp;
     uint64_t visit; /* the last in which it was opened */
     sc_arena arena;
-    pthread_mutex_t lock;
     bool loaded;
     SC_VEC(const struct sc_file *) satisfied_by;
     SC_VEC(uint32_t) left_over; /* the needs that those did not meet */
@@ -37,6 +33,7 @@ typedef struct sc_place {
     const char *path;
 } sc_place;
 typedef SC_VEC(sc_place) sc_places;
+bool sc_is_same_place(sc_place a, sc_place b);
 
 /* `root` is "" for this machine. The tree lives as long as the arena. */
 sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access);
@@ -45,11 +42,6 @@ sc_tree *sc_tree_in_memory(sc_arena *arena, bool complete);
 sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_contents contents);
 void sc_tree_put_alias(sc_arena *arena, sc_tree *tree, const char *path, const char *real_path);
 void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_strings names);
-
-/* Each path will be looked at again when it is next asked for. */
-void sc_tree_begin_visit(sc_tree *tree);
-/* Whether it holds more than is worth keeping between commands. */
-bool sc_tree_is_large(sc_tree *tree);
 
 const sc_file *sc_open(sc_arena *arena, sc_tree *tree, const char *path);
 /* Without reading the file. */

@@ -2,22 +2,23 @@
  * stays flat even where visits always overlap. */
 #include "core/fs/tree_cache.h"
 
-#include <stdatomic.h>
+#include "core/fs/tree_kind.h"
+
 #include <stdlib.h>
+
+enum { MOST_KEPT_FILES = 512, MOST_KEPT_PATHS = 16384 };
 
 typedef struct generation {
     sc_arena arena;
     sc_tree *tree;
-    const sc_tree_cache *cache;
     atomic_size_t holders; /* its visitors, and the cache while it is the current one */
 } generation;
 
 struct sc_tree_cache {
     const char *root;
-    sc_access access;
     pid_t process;
-    pthread_mutex_t lock; /* over `current` */
-    generation *current;
+    sc_arena shared;        /* for its lock */
+    generation *current[2]; /* by sc_access */
 };
 
 static void let_go(void *resource)
@@ -32,58 +33,46 @@ static void let_go(void *resource)
 static void release_cache(void *resource)
 {
     sc_tree_cache *cache = resource;
-    if (cache->process == getpid())
-        let_go(cache->current);
+    for (size_t i = 0; i < SC_COUNT(cache->current) && cache->process == getpid(); i++)
+        let_go(cache->current[i]);
 }
 
-sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root, sc_access access)
+sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root)
 {
-    sc_tree_cache *cache = SC_NEW(arena, sc_tree_cache);
-    *cache = (sc_tree_cache){root, access, getpid(), PTHREAD_MUTEX_INITIALIZER, NULL};
+    sc_tree_cache *cache = sc_copy(arena, &(sc_tree_cache){root, getpid()}, sizeof *cache);
+    sc_share(arena, &cache->shared);
     sc_defer(arena, release_cache, cache);
     return cache;
 }
 
-static void make_tree(void *context)
+static bool is_worth_keeping(sc_arena *arena, sc_tree *tree)
 {
-    generation *fresh = context;
-    fresh->tree = sc_tree_on_disk(&fresh->arena, fresh->cache->root, fresh->cache->access);
+    if (!tree)
+        return false;
+    sc_lock(arena, &tree->arena);
+    bool is_small = tree->files.count <= MOST_KEPT_FILES && tree->paths.count <= MOST_KEPT_PATHS;
+    sc_unlock(&tree->arena);
+    return is_small;
 }
 
-/* NULL if memory runs out. */
-static generation *new_generation(const sc_tree_cache *cache)
-{
-    generation *fresh = calloc(1, sizeof *fresh);
-    if (!fresh)
-        return NULL;
-    fresh->cache = cache;
-    fresh->holders = 1;
-    if (!sc_guard(&fresh->arena, make_tree, fresh))
-        return fresh;
-    let_go(fresh);
-    return NULL;
-}
-
-sc_tree *sc_tree_cache_visit(sc_arena *visit, sc_tree_cache *cache)
+sc_tree *sc_tree_cache_visit(sc_arena *visit, sc_tree_cache *cache, sc_access access)
 {
     /* In a forked child, a thread that no longer exists may hold the cache's locks. */
     if (cache->process != getpid())
-        return sc_tree_on_disk(visit, cache->root, cache->access);
-
-    pthread_mutex_lock(&cache->lock);
-    generation *retired = NULL;
-    if (!cache->current || sc_tree_is_large(cache->current->tree)) {
-        retired = cache->current;
-        cache->current = new_generation(cache);
+        return sc_tree_on_disk(visit, cache->root, access);
+    sc_arena *shared = sc_lock(visit, &cache->shared);
+    generation *held = cache->current[access];
+    if (!held || !is_worth_keeping(shared, held->tree)) {
+        let_go(held);
+        cache->current[access] = held = calloc(1, sizeof *held);
+        if (!held)
+            sc_fail(shared, sc_out_of_memory);
+        *held = (generation){.arena.outer = shared, .holders = 1};
+        held->tree = sc_tree_on_disk(&held->arena, cache->root, access);
     }
-    generation *held = cache->current;
-    if (held)
-        held->holders++;
-    pthread_mutex_unlock(&cache->lock);
-    let_go(retired);
-    if (!held)
-        sc_fail(visit, sc_out_of_memory);
+    held->holders++;
+    sc_unlock(shared);
     sc_defer(visit, let_go, held);
-    sc_tree_begin_visit(held->tree);
+    held->tree->visit++;
     return held->tree;
 }

@@ -6,6 +6,6 @@
 typedef struct sc_tree_cache sc_tree_cache;
 
 /* `root` is "" for this machine. It lives as long as the arena. */
-sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root, sc_access access);
+sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root);
 /* The tree for one command, valid until `visit` is released. It sees what has changed since the last one. */
-sc_tree *sc_tree_cache_visit(sc_arena *visit, sc_tree_cache *cache);
+sc_tree *sc_tree_cache_visit(sc_arena *visit, sc_tree_cache *cache, sc_access access);

@@ -25,10 +25,10 @@ struct sc_tree {
     bool complete;
     sc_tree_log *log;
 
+    _Atomic uint64_t visit; /* a path is looked at again in each */
     atomic_size_t whole_files, whole_bytes;
-    pthread_mutex_t lock; /* over all that follows */
-    sc_arena arena;
-    uint64_t visit, last_id;
+    sc_arena arena; /* its lock is over all that follows */
+    uint64_t last_id;
     sc_map paths; /* on disk: path to path_state */
     sc_map files; /* on disk: stamp to sc_file; in memory: path to sc_file */
     sc_map listings, aliases;

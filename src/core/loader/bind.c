@@ -38,9 +38,9 @@ static bool trips_old_loader(const sc_process *process, const sc_library *provid
 static bool is_known_satisfied(sc_process *process, const sc_library *library)
 {
     sc_file *file = (sc_file *)library->file;
-    pthread_mutex_lock(&file->lock);
+    sc_lock(process->arena, &file->arena);
     bool satisfied = file->satisfied;
-    pthread_mutex_unlock(&file->lock);
+    sc_unlock(&file->arena);
     if (satisfied)
         SC_EACH (provider, file->satisfied_by) {
             const sc_library *here = sc_process_find(process, *provider);
@@ -56,17 +56,6 @@ typedef struct memory {
     SC_VEC(uint32_t) left_over;
 } memory;
 
-static void write_memory(void *context)
-{
-    memory *new = context;
-    new->file->satisfied_by.count = new->file->left_over.count = 0;
-    SC_EACH (index, new->left_over)
-        SC_PUSH(&new->file->arena, new->file->left_over, *index);
-    SC_EACH (provider, new->providers)
-        SC_PUSH(&new->file->arena, new->file->satisfied_by, (*provider)->file);
-    new->file->satisfied = true;
-}
-
 static void remember_satisfied(sc_process *process, const sc_library *library, memory new)
 {
     /* Files of one tree go away together, so none of the pointers can dangle. */
@@ -74,11 +63,16 @@ static void remember_satisfied(sc_process *process, const sc_library *library, m
         if ((*provider)->place.tree != library->place.tree || !(*provider)->file->id)
             return;
 
-    pthread_mutex_lock(&new.file->lock);
-    const char *failure = new.file->satisfied ? NULL : sc_guard(&new.file->arena, write_memory, &new);
-    pthread_mutex_unlock(&new.file->lock);
-    if (failure)
-        sc_fail(process->arena, failure);
+    sc_arena *own = sc_lock(process->arena, &new.file->arena);
+    if (!new.file->satisfied) {
+        new.file->satisfied_by.count = new.file->left_over.count = 0;
+        SC_EACH (index, new.left_over)
+            SC_PUSH(own, new.file->left_over, *index);
+        SC_EACH (provider, new.providers)
+            SC_PUSH(own, new.file->satisfied_by, (*provider)->file);
+        new.file->satisfied = true;
+    }
+    sc_unlock(own);
 }
 
 typedef struct linking {

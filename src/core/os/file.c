@@ -35,91 +35,82 @@ bool sc_stamp_equal(sc_stamp a, sc_stamp b)
     return a.device == b.device && a.inode == b.inode && a.size == b.size && a.written_ns == b.written_ns;
 }
 
-typedef struct held_file {
-    void *data;
-    size_t mapped_size; /* 0 for a copy */
-} held_file;
-
-static void release_file(void *resource)
+bool sc_has_stamp(int descriptor, sc_stamp stamp)
 {
-    held_file *held = resource;
-    if (held->mapped_size)
-        munmap(held->data, held->mapped_size);
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&status));
+}
+
+static void close_descriptor(void *descriptor)
+{
+    close((int)(intptr_t)descriptor);
+}
+
+int sc_open_to_read(sc_arena *arena, const char *path)
+{
+    /* O_NONBLOCK keeps a FIFO from blocking the open. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        sc_fail_if_exhausted(arena, errno);
     else
-        free(held->data);
+        sc_defer(arena, close_descriptor, (void *)(intptr_t)descriptor); /* NOLINT(performance-no-int-to-ptr) */
+    return descriptor;
 }
 
 /* Pipes, and files under /proc and /sys, do not know their size. */
-static int read_to_end(int descriptor, size_t expected, held_file *held, size_t *size)
+static int read_to_end(sc_arena *arena, int descriptor, size_t expected, sc_bytes *bytes)
 {
-    size_t capacity = expected + 4096;
-    *size = 0;
-    for (ssize_t got = 1; got != 0;) {
-        if (!held->data || *size + 1 == capacity) {
-            capacity += *size;
-            void *larger = realloc(held->data, capacity);
-            if (!larger)
-                return ENOMEM;
-            held->data = larger;
-        }
-        got = read(descriptor, (char *)held->data + *size, capacity - 1 - *size);
+    enum { SPARE = 256 };
+    size_t size = 0, capacity = expected + SPARE;
+    uint8_t *data = sc_alloc(arena, capacity, 1);
+    for (ssize_t got = 1; got != 0 && (!size || size != expected);) {
+        if (size + 1 == capacity)
+            data = sc_grow(arena, data, &capacity, 1);
+        got = read(descriptor, data + size, capacity - 1 - size);
         if (got < 0 && errno != EINTR)
             return errno;
-        *size += got > 0 ? (size_t)got : 0;
-        if (*size > expected + SC_MAX_TEXT_SIZE)
+        size += got > 0 ? (size_t)got : 0;
+        if (size > expected + SC_MAX_TEXT_SIZE)
             return EFBIG;
     }
-    ((char *)held->data)[*size] = '\0';
+    *bytes = (sc_bytes){data, size};
     return 0;
 }
 
-static int copy_contents(int descriptor, sc_stamp stamp, held_file *held, size_t *size)
-{
-    int error = read_to_end(descriptor, stamp.size, held, size);
-    if (error)
-        return error;
-    struct stat after;
-    return fstat(descriptor, &after) == 0 && sc_stamp_equal(stamp, sc_stamp_of(&after)) ? 0 : ESTALE;
-}
-
-static int read_contents(int descriptor, size_t limit, sc_access access, held_file *held, size_t *size,
+static int read_contents(sc_arena *arena, int descriptor, size_t limit, sc_access access, sc_bytes *bytes,
                          sc_stamp *stamp)
 {
     struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
         return errno;
     if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
     *stamp = sc_stamp_of(&status);
     if (stamp->size > limit)
         return EFBIG;
-    if (access == SC_COPY_FILE || stamp->size <= SMALL_FILE)
-        return copy_contents(descriptor, *stamp, held, size);
-    void *data = mmap(NULL, stamp->size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED)
-        return errno;
-    *held = (held_file){data, stamp->size};
-    *size = stamp->size;
-    return 0;
+    if (access == SC_MAP_FILE && stamp->size > SMALL_FILE)
+        return sc_file_read_part(arena, descriptor, 0, stamp->size, access, bytes);
+    int error = read_to_end(arena, descriptor, stamp->size, bytes);
+    return error || sc_has_stamp(descriptor, *stamp) ? error : ESTALE;
 }
 
 int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
                  sc_stamp *stamp)
 {
-    held_file *held = SC_NEW(arena, held_file);
-    sc_defer(arena, release_file, held);
-    sc_stamp unwanted;
-    size_t size = 0;
-    /* O_NONBLOCK keeps a FIFO from blocking the open. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    int error = errno;
-    if (descriptor >= 0) {
-        error = read_contents(descriptor, limit, access, held, &size, stamp ? stamp : &unwanted);
-        close(descriptor);
-    }
+    sc_arena *scratch = sc_scratch(arena);
+    int error = read_contents(arena, sc_open_to_read(scratch, path), limit, access, bytes,
+                              stamp ? stamp : &(sc_stamp){0});
+    sc_arena_release(scratch);
     sc_fail_if_exhausted(arena, error);
-    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
+    if (error)
+        *bytes = (sc_bytes){0};
     return error;
+}
+
+static void unmap(void *resource)
+{
+    const sc_bytes *mapping = resource;
+    munmap((void *)mapping->data, mapping->size);
 }
 
 int sc_file_read_part(sc_arena *arena, int descriptor, uint64_t offset, size_t size, sc_access access,
@@ -136,13 +127,15 @@ int sc_file_read_part(sc_arena *arena, int descriptor, uint64_t offset, size_t s
         }
         return 0;
     }
-    held_file *held = SC_NEW(arena, held_file);
-    sc_defer(arena, release_file, held);
+    sc_bytes *mapping = SC_NEW(arena, sc_bytes);
     size_t lead = offset % (size_t)getpagesize();
     uint8_t *data = mmap(NULL, lead + size, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(offset - lead));
-    if (data == MAP_FAILED)
+    if (data == MAP_FAILED) {
+        sc_fail_if_exhausted(arena, errno);
         return errno;
-    *held = (held_file){data, lead + size};
+    }
+    *mapping = (sc_bytes){data, lead + size};
+    sc_defer(arena, unmap, mapping);
     *bytes = (sc_bytes){data + lead, size};
     return 0;
 }
@@ -171,31 +164,23 @@ int sc_temporary_file(sc_arena *arena)
     return descriptor;
 }
 
-static int read_pipe(int descriptor, held_file *held, size_t *size)
-{
-    /* A FIFO reads as empty until its writer comes, which may be a moment later, or never. */
-    enum { WAIT_FOR_WRITER_MS = 3000 };
-    bool has_writer = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_FOR_WRITER_MS) > 0;
-    (void)fcntl(descriptor, F_SETFL, 0);
-    int error = read_to_end(descriptor, 0, held, size);
-    return !error && !has_writer && !*size ? EPIPE : error;
-}
-
 int sc_settings_read(sc_arena *arena, const char *path, sc_bytes *bytes)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
         return sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, bytes, NULL);
-    held_file *held = SC_NEW(arena, held_file);
-    sc_defer(arena, release_file, held);
-    size_t size = 0;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    int error = descriptor < 0 ? errno : read_pipe(descriptor, held, &size);
-    if (descriptor >= 0)
-        close(descriptor);
-    sc_fail_if_exhausted(arena, error);
-    *bytes = error ? (sc_bytes){0} : (sc_bytes){held->data, size};
-    return error;
+    /* A FIFO reads as empty until its writer comes, which may be a moment later, or never. */
+    enum { WAIT_FOR_WRITER_MS = 3000 };
+    *bytes = (sc_bytes){0};
+    sc_arena *scratch = sc_scratch(arena);
+    int descriptor = sc_open_to_read(scratch, path);
+    if (descriptor < 0)
+        return errno;
+    bool has_writer = poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, WAIT_FOR_WRITER_MS) > 0;
+    (void)fcntl(descriptor, F_SETFL, 0);
+    int error = read_to_end(arena, descriptor, 0, bytes);
+    sc_arena_release(scratch);
+    return !error && !has_writer && !bytes->size ? EPIPE : error;
 }
 
 int sc_write_all(int descriptor, const void *data, size_t size)
@@ -260,30 +245,23 @@ const char *sc_file_error_text(sc_arena *arena, int error)
     return error == ESTALE ? "it changed while it was read" : sc_error_text(arena, error);
 }
 
-static void close_directory(void *resource)
+static void close_directory(void *stream)
 {
-    DIR **stream = (DIR **)resource;
-    if (*stream)
-        closedir(*stream);
-    *stream = NULL;
+    closedir(stream);
 }
 
 int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
 {
-    DIR **stream = SC_NEW(arena, DIR *);
-    sc_defer(arena, close_directory, (void *)stream);
-    *stream = opendir(path);
-    int error = *stream ? 0 : errno;
-    while (*stream) {
-        errno = 0;
-        const struct dirent *entry = readdir(*stream);
-        if (!entry) {
-            error = errno;
-            close_directory((void *)stream);
-        } else if (!sc_equal(entry->d_name, ".") && !sc_equal(entry->d_name, "..")) {
+    sc_arena *scratch = sc_scratch(arena);
+    DIR *stream = opendir(path);
+    if (stream)
+        sc_defer(scratch, close_directory, stream);
+    /* Only errno tells an error from the end. */
+    for (const struct dirent *entry; stream && (errno = 0, entry = readdir(stream));)
+        if (!sc_equal(entry->d_name, ".") && !sc_equal(entry->d_name, ".."))
             SC_PUSH(arena, *entries, {sc_dup(arena, entry->d_name), entry->d_type});
-        }
-    }
+    int error = errno;
+    sc_arena_release(scratch);
     sc_fail_if_exhausted(arena, error);
     return error;
 }

@@ -23,7 +23,10 @@ typedef enum { SC_MAP_FILE, SC_COPY_FILE } sc_access;
 sc_stamp sc_stamp_of(const struct stat *status);
 /* Whether the contents are the same, as far as can be told during one command. */
 bool sc_stamp_equal(sc_stamp a, sc_stamp b);
+bool sc_has_stamp(int descriptor, sc_stamp stamp);
 
+/* A descriptor that is closed with the arena. -1 sets errno. */
+int sc_open_to_read(sc_arena *arena, const char *path);
 /* A copy is followed by a NUL byte. `stamp` may be NULL. */
 int sc_file_read(sc_arena *arena, const char *path, size_t limit, sc_access access, sc_bytes *bytes,
                  sc_stamp *stamp);

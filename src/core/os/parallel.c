@@ -1,8 +1,6 @@
 #include "core/os/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
-#include <stdatomic.h>
 #include <sys/resource.h>
 
 enum { MOST_WORKERS = 64 };
@@ -16,7 +14,7 @@ typedef struct queue {
 } queue;
 
 typedef struct worker {
-    sc_arena arena;
+    sc_arena *arena;
     queue *jobs;
     pthread_t thread;
     const char *failure;
@@ -26,15 +24,15 @@ static void take_jobs(void *context)
 {
     worker *self = context;
     for (size_t index; (index = atomic_fetch_add(&self->jobs->next, 1)) < self->jobs->count;) {
-        sc_fail_if_interrupted(&self->arena);
-        self->jobs->job(&self->arena, self->jobs->context, index);
+        sc_fail_if_interrupted(self->arena);
+        self->jobs->job(self->arena, self->jobs->context, index);
     }
 }
 
 static void *run_worker(void *context)
 {
     worker *self = context;
-    self->failure = sc_guard(&self->arena, take_jobs, self);
+    self->failure = sc_guard(self->arena, take_jobs, self);
     if (self->failure)
         atomic_store(&self->jobs->next, self->jobs->count);
     return NULL;
@@ -81,11 +79,6 @@ bool sc_start_thread(pthread_t *thread, void *(*work)(void *), void *context)
     return started;
 }
 
-static void release_worker(void *resource)
-{
-    sc_arena_release(&((worker *)resource)->arena);
-}
-
 /* Under `ulimit -v`, each thread's stack, its heap and the file that it has mapped all count. */
 static size_t workers_with_room(void)
 {
@@ -105,10 +98,8 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
     wanted = SC_MIN(wanted, count);
     wanted = wanted > 1 ? SC_MIN(wanted, workers_with_room()) : 1;
     worker *workers = sc_alloc(arena, wanted, sizeof *workers);
-    for (size_t i = 0; i < wanted; i++) {
-        workers[i] = (worker){.arena.interrupt = arena->interrupt, .jobs = &jobs};
-        sc_defer(arena, release_worker, &workers[i]);
-    }
+    for (size_t i = 0; i < wanted; i++)
+        workers[i] = (worker){sc_scratch(arena), &jobs};
     /* The caller is the first worker, so the jobs get done even if no thread starts. */
     size_t started = 1;
     while (started < wanted && sc_start_thread(&workers[started].thread, run_helper, &workers[started]))
@@ -121,37 +112,9 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
             sc_fail(arena, workers[i].failure);
 }
 
-typedef struct scratch_work {
-    sc_arena arena;
-    void (*work)(sc_arena *, void *);
-    void *context;
-} scratch_work;
-
-static void run_scratch(void *context)
-{
-    scratch_work *self = context;
-    self->work(&self->arena, self->context);
-}
-
 void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *, void *), void *context)
 {
-    sc_fail_if_interrupted(arena);
-    scratch_work scratch = {.arena.interrupt = arena->interrupt, .work = work, .context = context};
-    jmp_buf *landing = arena->landing;
-    const char *failure = sc_guard(&scratch.arena, run_scratch, &scratch);
-    /* The scratch arena may have unwound past a guard of the outer one. */
-    arena->landing = landing;
-    sc_arena_release(&scratch.arena);
-    if (failure)
-        sc_fail(arena, failure);
-}
-
-void sc_under_lock(sc_arena *arena, pthread_mutex_t *lock, sc_arena *shared, void (*work)(void *),
-                   void *context)
-{
-    pthread_mutex_lock(lock);
-    const char *failure = sc_guard(shared, work, context);
-    pthread_mutex_unlock(lock);
-    if (failure)
-        sc_fail(arena, failure);
+    sc_arena *scratch = sc_scratch(arena);
+    work(scratch, context);
+    sc_arena_release(scratch);
 }

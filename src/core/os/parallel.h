@@ -3,7 +3,6 @@
 
 #include "core/base/arena.h"
 
-#include <pthread.h>
 #include <sys/types.h>
 
 /* Runs job(worker_arena, context, index) for each index below count. What a job leaves in its worker's
@@ -11,10 +10,6 @@
 void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, size_t), void *context);
 /* Runs work in an arena of its own, released afterwards. If it unwinds, so does this call. */
 void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *scratch, void *context), void *context);
-/* Runs work that allocates in `shared` while it holds the lock. If it unwinds, so does this call, unlocked.
- */
-void sc_under_lock(sc_arena *arena, pthread_mutex_t *lock, sc_arena *shared, void (*work)(void *),
-                   void *context);
 
 /* Starts a thread on the other cores. False if there is none, or no thread can be had. */
 bool sc_start_thread(pthread_t *thread, void *(*work)(void *), void *context);

@@ -3,7 +3,6 @@
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
 #include "core/fs/tree_kind.h"
-#include "core/os/parallel.h"
 #include "sources/image/layers.h"
 
 #include <dirent.h>
@@ -14,25 +13,21 @@ static const sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *
     return sc_layers_find(arena, tree->layers, path).node;
 }
 
-typedef struct opening {
-    sc_tree *tree;
-    const sc_node *node;
-    const char *key;
-    sc_file *file;
-} opening;
-
-static void identify_once(void *context)
+/* Hard links share an entry, and so are one file. */
+static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *node)
 {
-    opening *job = context;
-    sc_tree *tree = job->tree;
-    job->file = sc_map_get(&tree->files, job->key);
-    if (job->file)
-        return;
-    sc_bytes bytes = sc_node_bytes(job->node);
-    job->file = sc_file_of(&tree->arena, sc_identify(&tree->arena, bytes));
-    job->file->id = ++tree->last_id;
-    job->file->backing.size = job->file->stamp.size = bytes.size;
-    sc_map_set(&tree->arena, &tree->files, sc_dup(&tree->arena, job->key), job->file);
+    const char *key = sc_address_key(arena, node->entry);
+    sc_arena *kept = sc_lock(arena, &tree->arena);
+    sc_file *file = sc_map_get(&tree->files, key);
+    if (!file) {
+        sc_bytes bytes = sc_node_bytes(node);
+        file = sc_file_of(kept, sc_identify(kept, bytes));
+        file->id = ++tree->last_id;
+        file->backing.size = file->stamp.size = bytes.size;
+        sc_map_set(kept, &tree->files, sc_dup(kept, key), file);
+    }
+    sc_unlock(kept);
+    return file;
 }
 
 static const sc_file *open_file(sc_arena *arena, sc_tree *tree, const char *path)
@@ -50,10 +45,7 @@ static const sc_file *open_file(sc_arena *arena, sc_tree *tree, const char *path
     if (node->entry->traits & SC_LEFT_OUT)
         return sc_file_of(arena,
                           (sc_contents){node->entry->size > SC_MAX_FILE_SIZE ? SC_TOO_LARGE : SC_OTHER});
-    /* Hard links share an entry, and so are one file. */
-    opening job = {tree, node, sc_address_key(arena, node->entry)};
-    sc_under_lock(arena, &tree->lock, &tree->arena, identify_once, &job);
-    return job.file;
+    return file_of(arena, tree, node);
 }
 
 static sc_kind look(sc_arena *arena, sc_tree *tree, const char *path)
