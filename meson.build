@@ -41,6 +41,7 @@ flavours = {
     'private_flags': core_private_flags,
   },
 }
+objcopy = run_command(cc.cmd_array(), '-print-prog-name=objcopy', check: true).stdout().strip()
 libraries = {}
 foreach name, flavour : flavours
   objects = []
@@ -59,10 +60,16 @@ foreach name, flavour : flavours
       install: not wheel or name == 'symcheck',
       install_dir: wheel ? python_package_dir : get_option('libdir'),
     ),
-    name + '.a': static_library(name, objects: objects, build_by_default: not wheel, install: not wheel),
   }
   meson.override_dependency(name, declare_dependency(link_with: libraries[name], include_directories: public_headers))
   if not wheel
+    custom_target(
+      input: objects,
+      output: 'lib@0@.a'.format(name),
+      command: [files('src/api/archive.sh'), objcopy, '@OUTPUT@', '@INPUT@'],
+      install: true,
+      install_dir: get_option('libdir'),
+    )
     import('pkgconfig').generate(
       name: name,
       description: flavour['description'],
@@ -83,13 +90,27 @@ symcheck = executable(
   cli_sources,
   c_args: ['-DSC_PYTHON_FROM_BIN="@0@"'.format(python_from_bin), '-DSC_SANITIZED=@0@'.format(sanitized.to_int())],
   include_directories: all_headers,
-  link_with: libraries['symcheck.a'],
+  link_whole: flavours['symcheck']['parts'],
   dependencies: [linked_in, with_llvm['linked_in']],
   link_args: slim + (sanitized ? [] : ['-no-pie', '-static-libgcc']),
   install: true,
 )
 
 if not wheel
+  foreach name : ['symcheckConfig.cmake', 'symcheckConfigVersion.cmake']
+    configure_file(
+      input: 'src/api' / name + '.in',
+      output: name,
+      configuration: {
+        'version': meson.project_version(),
+        'libdir': get_option('prefix') / get_option('libdir'),
+        'includedir': get_option('prefix') / get_option('includedir'),
+        'needs': ';'.join(flavours['symcheck']['private_flags']),
+        'core_needs': ';'.join(flavours['symcheck-core']['private_flags']),
+      },
+      install_dir: get_option('libdir') / 'cmake/symcheck',
+    )
+  endforeach
   install_headers('include/symcheck/symcheck.h', 'include/symcheck/lljit.h', 'include/symcheck/lljit_guard.h', subdir: 'symcheck')
   install_man('docs/symcheck.1')
   install_data('src/cli/completions/symcheck.bash', rename: 'symcheck', install_dir: get_option('datadir') / 'bash-completion/completions')

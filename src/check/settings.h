@@ -21,7 +21,7 @@ struct symcheck_target {
     sc_stated_nodes nodes, drivers; /* from tables; and from a list of several, with no GPUs of their own */
     sc_stated_nodes given_drivers;  /* also if there is only one */
     sc_map driver_names;
-    const char *platform;           /* may be NULL */
+    const char *platform; /* may be NULL */
     sc_map defined;
     sc_policy policy;
     sc_baseline baseline;

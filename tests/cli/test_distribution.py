@@ -89,13 +89,14 @@ def test_a_c_program_builds_against_an_install(lab, tool):
 
     lab.write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.16)
         project(user C)
-        find_package(PkgConfig REQUIRED)
-        pkg_check_modules(symcheck REQUIRED IMPORTED_TARGET symcheck)
-        add_executable(user main.c)
-        target_link_libraries(user PkgConfig::symcheck)""")  # fmt: skip
-    lab.tool(tool("cmake"), "-B", "cmake")
+        find_package(symcheck 0.2 REQUIRED)
+        foreach(name symcheck symcheck-core symcheck-static symcheck-core-static)
+            add_executable(with-${name} main.c)
+            target_link_libraries(with-${name} symcheck::${name})
+        endforeach()""")  # fmt: skip
+    lab.tool(tool("cmake"), "-B", "cmake", f"-DCMAKE_PREFIX_PATH={prefix}")
     lab.tool("cmake", "--build", "cmake")
-    for program in ("shared", "static", "cmake/user"):
+    for program in ("shared", "static", "cmake/with-symcheck", "cmake/with-symcheck-static"):
         assert_embeds(lab, lab / program)
     lab.tool(
         "sh",

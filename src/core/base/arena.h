@@ -50,7 +50,8 @@ void sc_arena_release(sc_arena *arena);
 sc_arena *sc_scratch(sc_arena *arena);
 /* Makes a zeroed arena one that threads take turns at. It is released with its owner. */
 void sc_share(sc_arena *owner, sc_arena *shared);
-/* Returns `shared`, which alone may be used until it is unlocked. An unwind unlocks it, and goes on in `arena`. */
+/* Returns `shared`, which alone may be used until it is unlocked. An unwind unlocks it, and goes on in
+ * `arena`. */
 sc_arena *sc_lock(sc_arena *arena, sc_arena *shared);
 void sc_unlock(sc_arena *shared);
 

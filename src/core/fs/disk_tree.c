@@ -136,7 +136,8 @@ static void read_file(sc_tree *tree, sc_file *file, const char *path)
     sc_arena *scratch = sc_scratch(own);
     sc_bytes bytes;
     sc_stamp stamp;
-    int error = sc_file_read(keeps_bytes ? own : scratch, path, SC_MAX_FILE_SIZE, tree->access, &bytes, &stamp);
+    int error =
+        sc_file_read(keeps_bytes ? own : scratch, path, SC_MAX_FILE_SIZE, tree->access, &bytes, &stamp);
     if (error == ESTALE || (!error && !sc_stamp_equal(stamp, file->stamp)))
         sc_fail(scratch, sc_file_changed);
     file->backing = (sc_backing){sc_dup(own, path), file->stamp, .access = tree->access, .size = bytes.size};
@@ -151,7 +152,8 @@ static void read_file(sc_tree *tree, sc_file *file, const char *path)
     sc_arena_release(scratch);
     /* An unpacked image is not run where it lies. */
     struct statvfs mount;
-    file->on_noexec_mount = file->is.dso && !*tree->root && statvfs(path, &mount) == 0 && mount.f_flag & ST_NOEXEC;
+    file->on_noexec_mount =
+        file->is.dso && !*tree->root && statvfs(path, &mount) == 0 && mount.f_flag & ST_NOEXEC;
     file->loaded = true;
 }
 
