@@ -116,6 +116,8 @@ static void make_target(sc_command *command, const sc_container *container)
             target->environment = variables_of(arena, container);
         if (target->this_process)
             add_startup_variables(arena, target);
+        if (settings->nodes.count && !target->root)
+            sc_leave_out_toolkit(arena, target);
         SC_EACH (variable, settings->target.environment)
             SC_PUSH(arena, target->environment, *variable);
         sc_target_look_around(arena, target);

@@ -2,6 +2,7 @@
 
 #include "core/base/encoding.h"
 #include "core/base/map.h"
+#include "core/format/cuda_names.h"
 #include "core/format/readers.h"
 #include "gpu/products.h"
 
@@ -86,20 +87,21 @@ static const char *read_row(table *state, sc_strings cells)
     const char *product = cell_of(state, cells, NAME), *capability = cell_of(state, cells, CAPABILITY),
                *host = cell_of(state, cells, HOST);
     sc_gpus gpus = {0};
-    const char *problem = *product ? sc_add_gpus(arena, product, &gpus) : "it names no GPU";
     /* A spreadsheet writes 9.0 as 9; and where the decimal mark is a comma, 8,9 and 570,26. */
-    if (problem && *capability) {
-        gpus.count = 0;
-        problem = sc_add_gpus(arena,
-                              strlen(capability) == 1 || sc_glob("1[0-9]", capability)
-                                  ? sc_format(arena, "%s.0", capability)
-                                  : sc_replace(arena, capability, ",", "."),
-                              &gpus);
-    }
+    bool is_whole = sc_glob("[1-9]", capability) || sc_glob("1[0-9]", capability);
+    unsigned arch = sc_arch_parse(is_whole ? sc_format(arena, "%s.0", capability)
+                                           : sc_replace(arena, capability, ",", "."))
+                        .number;
+    const char *problem = NULL;
+    /* compute_cap is the driver's own answer, and one name may stand for several chips. */
+    if (arch)
+        SC_PUSH(arena, gpus, {.arch = arch, .product = *product ? product : NULL});
+    else
+        problem = *product || *capability ? sc_add_gpus(arena, *product ? product : capability, &gpus)
+                                          : "it names no GPU";
     sc_driver driver;
-    problem = problem
-                  ? problem
-                  : state_driver(arena, sc_replace(arena, cell_of(state, cells, DRIVER), ",", "."), &driver);
+    if (!problem)
+        problem = state_driver(arena, sc_replace(arena, cell_of(state, cells, DRIVER), ",", "."), &driver);
     if (problem)
         return problem;
     const char *version = sc_driver_version(arena, &driver),

@@ -1,6 +1,7 @@
 #include "gpu/driver.h"
 
 #include "core/format/cuda_names.h"
+#include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
@@ -19,12 +20,11 @@ const sc_field sc_driver_fields[] = {
 /* The version in "r580", "CUDA 12.6", dpkg's "550.54.15-1", or nvidia-smi's lines, one for each GPU. */
 static const char *bare_version(sc_arena *arena, const char *text)
 {
-    static const char *labels[] = {"CUDA",   "cuda",    "driver_version", "Driver",
-                                   "driver", "Version", "version"};
+    static const char *labels[] = {"cuda", "driver_version", "driver", "version", "umd", "kmd"};
     sc_strings words = sc_words(arena, text, " \t\r\n:");
     const char *version = NULL;
     SC_EACH (word, words) {
-        if (sc_contains((sc_strings){labels, SC_COUNT(labels)}, *word))
+        if (sc_contains((sc_strings){labels, SC_COUNT(labels)}, sc_lower_case(arena, *word)))
             continue;
         const char *start = *word + (**word == 'r' || **word == 'R');
         const char *bare = sc_dup_n(arena, start, strcspn(start, "-"));
@@ -95,13 +95,29 @@ unsigned sc_driver_branch(const sc_driver *driver)
 
 const char *sc_driver_file_version(const char *real_path)
 {
-    const char *suffix = strstr(sc_basename(real_path), ".so.");
-    return suffix && sc_glob(".so.[1-9][0-9][0-9].*", suffix) ? suffix + strlen(".so.") : NULL;
+    return sc_glob("*.so.[1-9][0-9][0-9].*", sc_basename(real_path)) ? sc_soname_version(real_path) : NULL;
 }
 
 bool sc_driver_is_below(const sc_driver *driver, unsigned cuda)
 {
-    return driver->cuda && !driver->cuda_is_least && driver->cuda < cuda;
+    return driver->cuda && driver->cuda < cuda;
+}
+
+sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsigned cuda)
+{
+    sc_arena *arena = finding->arena;
+    sc_add_facts(finding, SC_FACTS({"driver", sc_driver_name(arena, driver)},
+                                   {"driver_cuda", driver->cuda ? sc_cuda_name(arena, driver->cuda) : NULL},
+                                   {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)},
+                                   {"cuda", sc_cuda_name(arena, cuda)},
+                                   {"driver_needed", sc_driver_for(arena, cuda)}));
+    finding->needs_cuda = cuda;
+    if (driver->cuda_is_least) {
+        finding->cause = sc_cause_driver_past_table;
+        finding->effect = SC_MAY_FAIL;
+        finding->evidence = SC_GUESSED;
+    }
+    return finding;
 }
 
 void sc_driver_store(sc_value *record, const sc_driver *driver)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/document.h"
+#include "core/report/report.h"
 
 /* The driver's own error numbers. */
 enum {
@@ -58,8 +59,10 @@ const char *sc_driver_version(sc_arena *arena, const sc_driver *driver);
 unsigned sc_driver_branch(const sc_driver *driver);
 /* "580.95.05" for a file such as libcuda.so.580.95.05; else NULL. */
 const char *sc_driver_file_version(const char *real_path);
-/* Whether the driver is known to be older than that CUDA version. */
+/* Whether the driver is older than that CUDA version. One past the table counts as the table's last. */
 bool sc_driver_is_below(const sc_driver *driver, unsigned cuda);
+/* Gives the facts of a finding that holds below that CUDA version. Past the table, that is only a guess. */
+sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsigned cuda);
 
 void sc_driver_store(sc_value *record, const sc_driver *driver);
 sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record);

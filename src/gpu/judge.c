@@ -97,16 +97,6 @@ static void describe_images(const judgement *job, sc_finding *finding, const sc_
                           {"family", has_family ? sc_format(arena, "sm_%uf", gpu / 10 * 10) : NULL}));
 }
 
-static void describe_need(const judgement *job, sc_finding *finding, unsigned cuda)
-{
-    sc_arena *arena = job->arena;
-    sc_add_facts(finding, SC_FACTS({"driver", sc_driver_name(arena, job->driver)},
-                                   {"driver_cuda", sc_cuda_name(arena, job->driver->cuda)},
-                                   {"cuda", sc_cuda_name(arena, cuda)},
-                                   {"driver_needed", sc_driver_for(arena, cuda)}));
-    finding->needs_cuda = cuda;
-}
-
 static void gather(judgement *job, const sc_image *image)
 {
     sc_arena *arena = job->arena;
@@ -206,13 +196,13 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_novelty novelty = sc_novelty_of(job->driver, all.unreadable.image);
         sc_finding *finding =
             report_tally(job, &sc_cause_fatbin_format_too_new, gpu, &all.unreadable, some_fit);
-        describe_need(job, finding, novelty.cuda);
+        sc_blame_driver(finding, job->driver, novelty.cuda);
         sc_add_facts(finding, SC_FACTS({"feature", novelty.feature}));
         finding->origin = novelty.feature;
     }
     if (all.too_new.count) {
         sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
-        describe_need(job, finding, sc_cuda_of_ptx(all.too_new.image->isa));
+        sc_blame_driver(finding, job->driver, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
         sc_add_facts(finding, SC_FACTS({"_in_few", all.too_new.count * FEW <= job->judged ? "" : NULL}));
         finding->fault = SC_NEEDS_PTX_COMPILED;
@@ -236,15 +226,11 @@ sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *drive
 {
     sc_arena *arena = report->arena;
     const char *major = sc_format(arena, "%u", cuda / 1000);
-    sc_finding *finding =
-        sc_report_add(report, &sc_cause_built_for_newer_cuda, SC_FAILS, subject,
-                      SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major},
-                               {"driver", sc_driver_name(arena, driver)},
-                               {"driver_needed", sc_driver_for(arena, cuda / 1000 * 1000)},
-                               {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
+    sc_finding *finding = sc_report_add(report, &sc_cause_built_for_newer_cuda, SC_FAILS, subject, NULL);
+    sc_add_facts(sc_blame_driver(finding, driver, cuda / 1000 * 1000),
+                 SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major}));
     finding->origin = major;
     finding->fault = SC_NEEDS_NEWER_CUDA;
-    finding->needs_cuda = cuda / 1000 * 1000;
     finding->culprit = sc_format(arena, "CUDA %s", major);
     return finding;
 }

@@ -6,23 +6,6 @@
 #include "core/format/cuda_names.h"
 #include "gpu/versions.h"
 
-void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driver)
-{
-    sc_arena *arena = finding->arena;
-    unsigned newest = 0;
-    sc_strings history = {0};
-    SC_EACH (name, names) {
-        unsigned cuda = sc_cuda_of_function(*name);
-        newest = cuda > newest ? cuda : newest;
-        SC_PUSH(arena, history, sc_format(arena, "%s came with CUDA %s", *name, sc_cuda_name(arena, cuda)));
-    }
-    sc_add_facts(finding,
-                 SC_FACTS({"driver", driver}, {"cuda", sc_cuda_name(arena, newest)},
-                          {"driver_needed", sc_driver_for(arena, newest)}, {"_history", .list = history}));
-    finding->origin = finding->subject;
-    finding->needs_cuda = newest;
-}
-
 static const sc_library *loaded_library(const sc_diagnosis *diagnosis, const sc_miss *miss, const char *stem)
 {
     sc_libraries lists[] = {miss->opening ? miss->opening->scope : (sc_libraries){0},
@@ -40,15 +23,23 @@ static void claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     sc_arena *arena = diagnosis->arena;
     sc_strings names = {0};
-    SC_EACH (missing, miss->names)
-        if (sc_cuda_of_function(missing->name.text))
+    const char *newest = "";
+    SC_EACH (missing, miss->names) {
+        unsigned cuda = sc_cuda_of_function(missing->name.text);
+        if (cuda)
             SC_PUSH(arena, names, missing->name.text);
+        if (cuda > sc_cuda_of_function(newest))
+            newest = missing->name.text;
+    }
     if (!names.count)
         return;
     const sc_library *libcuda = loaded_library(diagnosis, miss, "libcuda.so");
     if (libcuda) {
-        sc_blame_old_driver(sc_claim(diagnosis, miss, names, &sc_cause_driver_lacks_functions, NULL), names,
-                            sc_real_path(arena, libcuda->place.tree, libcuda->place.path));
+        sc_finding *finding = sc_claim(diagnosis, miss, names, &sc_cause_driver_lacks_functions, NULL);
+        sc_blame_driver(finding, &(sc_driver){0}, sc_cuda_of_function(newest))->origin = finding->subject;
+        sc_add_facts(finding,
+                     SC_FACTS({"_newest", newest},
+                              {"driver", sc_real_path(arena, libcuda->place.tree, libcuda->place.path)}));
         return;
     }
     sc_candidate found;
@@ -108,15 +99,12 @@ bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcom
     if (!diagnosis->setup->calls_driver || !(python->is_extension || python->site.tree) ||
         diagnosis->target->this_process || brings_libcuda(opening->scope))
         return false;
-    sc_strings names = {0};
-    const sc_dso *dso = opening->root->dso;
-    for (size_t i = 1; i < dso->needs_end; i++) {
-        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        sc_name name = sc_name_of(symbol.name, NULL, false);
-        if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK && sc_cuda_of_function(symbol.name) &&
-            !sc_first_defining(opening->scope, &name) &&
-            !sc_map_get(&diagnosis->resolution->failures, symbol.name))
-            SC_PUSH(arena, names, symbol.name);
+    sc_strings names = {0}, needs = sc_strong_needs(arena, opening->root->dso);
+    SC_EACH (need, needs) {
+        sc_name name = sc_name_of(*need, NULL, false);
+        if (sc_cuda_of_function(*need) && !sc_first_defining(opening->scope, &name) &&
+            !sc_map_get(&diagnosis->resolution->failures, *need))
+            SC_PUSH(arena, names, *need);
     }
     const sc_package *package = names.count ? sc_package_of(arena, diagnosis->target->catalogs,
                                                             outcome->module->place, python->site.path)

@@ -11,8 +11,6 @@ void sc_report_mistyped(symcheck_report *report, const sc_target *target);
 
 /* cuda_symbols.c: Missing names that belong to the CUDA driver or to the CUDA runtime. */
 void sc_claim_cuda_symbols(sc_diagnosis *diagnosis, sc_miss *miss);
-/* Makes a finding about Driver API functions say that this driver is too old for them. */
-void sc_blame_old_driver(sc_finding *finding, sc_strings names, const char *driver);
 /* Warns of a Python module that calls the Driver API without a DT_NEEDED on libcuda. Returns whether it is
  * one. */
 bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcome);
@@ -29,6 +27,9 @@ void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening);
 /* opened_by_name.c: Libraries that a library opens with dlopen once it runs: those of
  * tables/opened_libraries.json, and those that its .note.dlopen lists. */
 void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening);
+
+/* preloads.c: A module that finds a vendor's wheel only if something has loaded that first. */
+void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening);
 
 /* refusals.c: Findings for a library that the loader finds, and then rejects. */
 void sc_report_refusal(sc_diagnosis *diagnosis, const sc_fault *fault);

@@ -90,6 +90,17 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
     return finding;
 }
 
+sc_strings sc_strong_needs(sc_arena *arena, const sc_dso *dso)
+{
+    sc_strings needs = {0};
+    for (size_t i = 1; i < dso->needs_end; i++) {
+        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        if (symbol.section == SHN_UNDEF && symbol.bind != STB_WEAK)
+            SC_PUSH(arena, needs, symbol.name);
+    }
+    return needs;
+}
+
 sc_strings sc_missing_names(sc_arena *arena, const sc_miss *miss)
 {
     sc_strings names = {0};

@@ -67,6 +67,8 @@ typedef struct sc_miss {
 /* Takes the names out of the miss, and reports them as unresolved. */
 sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_cause *cause,
                      const sc_fact *facts);
+/* The undefined symbols that are not weak. */
+sc_strings sc_strong_needs(sc_arena *arena, const sc_dso *dso);
 sc_strings sc_missing_names(sc_arena *arena, const sc_miss *miss);
 /* Those of the missing names that the file, a library or an archive, defines. */
 sc_strings sc_defined_in(sc_arena *arena, const sc_miss *miss, const sc_file *file);

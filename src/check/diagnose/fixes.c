@@ -212,3 +212,12 @@ sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place 
                            cured);
     return fix.text ? fix : sc_fix_preload(diagnosis, good, cured);
 }
+
+sc_strings sc_before_library_path(sc_arena *arena, const sc_target *target, sc_strings directories)
+{
+    sc_strings earlier = sc_words(arena, sc_target_variable(target, "LD_LIBRARY_PATH"), ":;");
+    SC_EACH (directory, earlier)
+        if (directories.count)
+            sc_add_once(arena, &directories, *directory);
+    return directories;
+}

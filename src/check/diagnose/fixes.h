@@ -14,3 +14,5 @@ sc_fix sc_fix_entries(sc_diagnosis *diagnosis);
 sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured);
 /* Has the loader load the library at start-up. */
 sc_fix sc_fix_preload(sc_diagnosis *diagnosis, sc_place library, sc_strings cured);
+/* The directories, and then those of LD_LIBRARY_PATH; none if there are no directories. */
+sc_strings sc_before_library_path(sc_arena *arena, const sc_target *target, sc_strings directories);

@@ -4,6 +4,7 @@
 #include "check/diagnose/nearby.h"
 #include "check/diagnose/packages.h"
 #include "check/diagnose/unresolved.h"
+#include "check/target/node.h"
 #include "core/resolve/sources.h"
 
 static const sc_cause *const assumptions[] = {
@@ -116,6 +117,7 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     bool passed_over = describe_search(diagnosis, fault, finding);
     sc_strings name = sc_list_of(diagnosis->arena, fault->name);
     sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = name}));
+    sc_mention_toolkit(finding, diagnosis->target, fault->name);
     /* The kernel opens it by that very path. */
     if (sc_equal(fault->name, fault->needer->dso->interpreter)) {
         finding->cause.fix = "run it on a system that has that loader, or link it for this one";
@@ -263,6 +265,7 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
 
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
+    sc_check_preloads(diagnosis, opening);
     if (sc_is_windows(diagnosis->resolution->process->loader)) {
         sc_report_windows_faults(diagnosis, opening);
         report_assumptions(diagnosis, opening);

@@ -12,6 +12,7 @@ sources += files(
   'nearby.c',
   'opened_by_name.c',
   'packages.c',
+  'preloads.c',
   'refusals.c',
   'system_libraries.c',
   'unresolved.c',

@@ -1,5 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
+#include "check/diagnose/fixes.h"
 #include "check/diagnose/nearby.h"
 #include "check/diagnose/packages.h"
 #include "check/packages/installer.h"
@@ -91,10 +92,8 @@ static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *aske
                   sc_place copy)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_strings directories = sc_list_of(arena, sc_dirname(arena, copy.path)),
-               earlier = sc_words(arena, loader.library_path, ":;");
-    SC_EACH (directory, earlier)
-        sc_add_once(arena, &directories, *directory);
+    sc_strings directories =
+        sc_before_library_path(arena, diagnosis->target, sc_list_of(arena, sc_dirname(arena, copy.path)));
     loader.library_path = sc_join(arena, directories, ":");
     loader.restarted = true;
     sc_candidate found;

@@ -25,13 +25,18 @@ static const sc_owner *owners_of(const sc_diagnosis *diagnosis, const sc_library
                         diagnosis->setup->python.site.path);
 }
 
+const sc_package *sc_package_at(const sc_diagnosis *diagnosis, sc_place file)
+{
+    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, file,
+                         diagnosis->setup->python.site.path);
+}
+
 /* The system's packages are kept consistent by the system, and reading their lists is slow. */
 static const sc_package *package_of(const sc_diagnosis *diagnosis, const sc_library *library)
 {
     if (library->rule == SC_BY_CACHE || library->rule == SC_BY_DEFAULT)
         return NULL;
-    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
-                         diagnosis->setup->python.site.path);
+    return sc_package_at(diagnosis, library->place);
 }
 
 static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *needer,

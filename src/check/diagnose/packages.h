@@ -3,6 +3,8 @@
 
 #include "check/diagnose/diagnosis.h"
 
+/* The package that the file came with, or NULL. */
+const sc_package *sc_package_at(const sc_diagnosis *diagnosis, sc_place file);
 /* Names that a library of another package should have had. */
 void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss);
 /* The rest, where the file links with one other package alone. */

@@ -7,12 +7,6 @@
 #include "core/loader/windows.h"
 #include "gpu/versions.h"
 
-static const sc_package *package_at(const sc_diagnosis *diagnosis, sc_place file)
-{
-    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, file,
-                         diagnosis->setup->python.site.path);
-}
-
 static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
                           const sc_library *needer, const char *last)
 {
@@ -97,7 +91,7 @@ static void report_absent(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = sc_list_of(arena, fault->name)}));
     if (describe_search(diagnosis, fault, finding) || sc_blame_package_for_absence(diagnosis, fault, finding))
         return;
-    const sc_package *own = package_at(diagnosis, fault->needer->place);
+    const sc_package *own = sc_package_at(diagnosis, fault->needer->place);
     if (sc_glob("python3[0-9]*.dll", finding->origin) && diagnosis->setup->python.version) {
         finding->cause = sc_cause_dll_of_other_python;
         finding->fault = SC_FOR_OTHER_PYTHON;
@@ -122,7 +116,7 @@ static void report_damaged(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
     sc_arena *arena = diagnosis->arena;
     sc_place bad = fault->bad.place;
-    const sc_package *package = package_at(diagnosis, bad);
+    const sc_package *package = sc_package_at(diagnosis, bad);
     sc_finding *finding = report(diagnosis, &sc_cause_dll_damaged, bad.path, fault->needer, bad.path);
     finding->origin = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
     finding->fault = SC_FILE_DAMAGED;
@@ -157,7 +151,7 @@ static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, c
 static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
     const sc_library *runtime = fault->from;
-    const sc_package *holder = package_at(diagnosis, runtime->place);
+    const sc_package *holder = sc_package_at(diagnosis, runtime->place);
     sc_finding *finding =
         report(diagnosis, &sc_cause_old_msvcp140, sc_name_of_library(diagnosis, fault->needer), fault->needer,
                runtime->place.path);
@@ -169,7 +163,7 @@ static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
                                     ? sc_get_text(sc_windows_row(diagnosis->arena, "msvcp140.dll"), "fix")
                                     : NULL}));
     finding->origin = runtime->place.path;
-    if (holder && holder == package_at(diagnosis, fault->needer->place))
+    if (holder && holder == sc_package_at(diagnosis, fault->needer->place))
         finding->effect = SC_MAY_FAIL;
 }
 
@@ -213,23 +207,6 @@ static void check_cudnn(sc_diagnosis *diagnosis, const sc_library *cudnn)
     find_copy(diagnosis, missing.at[0], NULL, finding);
 }
 
-static void check_preloads(sc_diagnosis *diagnosis, const sc_library *library)
-{
-    const sc_package *own = diagnosis->setup->python.site.tree ? package_at(diagnosis, library->place) : NULL;
-    SC_EACH (row, sc_known_python_packages.members)
-        SC_EACH (needed, library->dependencies)
-            if (own && *needed && (*needed)->rule == SC_BY_PACKAGE && sc_get(row->value, "preloads") &&
-                sc_equal(sc_get_text(row->value, "package"), own->name) &&
-                sc_is_cuda_library(sc_basename((*needed)->place.path))) {
-                sc_report_add(diagnosis->report, &sc_cause_dll_needs_preload, SC_MAY_FAIL,
-                              sc_name_of_library(diagnosis, library),
-                              SC_FACTS({"library", (*needed)->place.path},
-                                       {"call", sc_get_text(row->value, "preloads")}))
-                    ->fault = SC_REGARDLESS;
-                return;
-            }
-}
-
 void sc_report_windows_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     SC_EACH (fault, opening->faults) {
@@ -247,7 +224,6 @@ void sc_report_windows_faults(sc_diagnosis *diagnosis, const sc_opening *opening
     if (opening->faults.count || !sc_is_news(diagnosis, "later loads", opening->root->place.path))
         return;
     check_delayed(diagnosis, opening->root);
-    check_preloads(diagnosis, opening->root);
     if (strcasecmp(sc_basename(opening->root->place.path), "cudnn64_9.dll") == 0)
         check_cudnn(diagnosis, opening->root);
 }

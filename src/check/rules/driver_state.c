@@ -121,10 +121,8 @@ void sc_check_gpus(symcheck_report *report, const sc_driver *driver)
         unsigned cuda = sc_cuda_parse(sc_get_text(row, "cuda"));
         const char *last = sc_get_text(row, "last_driver"), *name = sc_gpu_name(arena, gpu->arch);
         if (sc_driver_is_below(driver, cuda))
-            sc_report_add(report, &sc_cause_gpu_newer_than_driver, SC_FAILS, name,
-                          SC_FACTS({"driver", sc_driver_name(arena, driver)},
-                                   {"cuda", sc_cuda_name(arena, cuda)},
-                                   {"driver_needed", sc_driver_for(arena, cuda)}));
+            sc_blame_driver(sc_report_add(report, &sc_cause_gpu_newer_than_driver, SC_FAILS, name, NULL),
+                            driver, cuda);
         else if (last && sc_driver_branch(driver) > strtoul(last, NULL, 10))
             sc_report_add(report, &sc_cause_gpu_dropped_by_driver, SC_FAILS, name,
                           SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"last_driver", last}));

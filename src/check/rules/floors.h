@@ -3,17 +3,13 @@
 
 #include "check/diagnose/diagnosis.h"
 
-/* One reason why what is loaded needs a driver of some release: a profile's row, the CUDA runtime, NVRTC, or
- * functions. */
+/* One reason why what is loaded needs a driver of some CUDA version. */
 typedef struct sc_floor {
+    enum { SC_FLOOR_OF_PROFILE, SC_FLOOR_OF_CUDART, SC_FLOOR_OF_NVRTC, SC_FLOOR_OF_FUNCTION } kind;
     const char *subject;
+    unsigned cuda;
+    const char *name; /* of that library or function; NULL if it is the subject */
     const sc_value *row;
-    unsigned cudart, nvrtc;
-    const char *library; /* that runtime or NVRTC, unless it is the subject */
-    SC_VEC(struct sc_driver_function {
-        const char *name;
-        unsigned cuda;
-    }) functions;
     bool is_lazy;
 } sc_floor;
 typedef SC_VEC(sc_floor) sc_floors;

@@ -20,16 +20,21 @@ sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules module
         command, {target, sc_orc_compiler(&command->link.isolation), {&command->settings->defined}}, modules};
 }
 
-static bool is_installed(sc_arena *arena, const sc_module *module)
+/* A library that others link with may hold images and instructions that it never loads or runs. */
+static bool is_installed(sc_arena *arena, const sc_target *target, const sc_module *module)
 {
     const char *path = module->place.path, *soname = module->file->is.dso->soname;
-    return (soname && strstr(soname, ".so.")) ||
-           (path && (sc_site_above(arena, path) || sc_starts(path, "/lib") || sc_starts(path, "/usr/")));
+    if (soname && strstr(soname, ".so."))
+        return true;
+    return path && (sc_site_above(arena, path) ||
+                    sc_is_default_directory(sc_abi_of(module->file->is.machine), sc_dirname(arena, path)) ||
+                    sc_package_of(arena, target->catalogs, module->place, NULL));
 }
 
 const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module *module)
 {
-    module->stands_alone = !module->file->is.dso || (module->stands_alone && !is_installed(arena, module));
+    module->stands_alone =
+        !module->file->is.dso || (module->stands_alone && !is_installed(arena, &command->target, module));
     const char *problem = sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
     if (problem || !sc_is_device_code(module->file->is.kind))
         return problem;
@@ -48,7 +53,8 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
         sc_device_code *code = &job->codes[i];
         *code = (sc_device_code){.subject = module->name,
                                  .is_library = module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
-                                 .stands_alone = module->stands_alone};
+                                 .stands_alone =
+                                     module->stands_alone || !is_installed(arena, job->setup.target, module)};
         sc_contents is = module->objects.count ? module->file->is : sc_contents_of(arena, module->file);
         sc_device_code_in_file(arena, &is, code);
         SC_EACH (object, module->objects)

@@ -25,3 +25,12 @@ typedef struct sc_compat_library {
 void sc_place_on_node(sc_arena *arena, sc_target *target);
 /* Whether that may happen on some node. */
 bool sc_may_bring_libcuda(sc_arena *arena, const sc_target *target);
+
+/* toolkit.c: A node of a table has this machine's files and a driver, but no CUDA toolkit other than the one
+ * that SYMCHECK_NODE_TOOLKIT names. */
+void sc_leave_out_toolkit(sc_arena *arena, sc_target *target);
+/* `is_own` says that the module's own RPATH or package leads to the file, so its name alone does not count.
+ */
+bool sc_nodes_lack(sc_arena *arena, const sc_target *target, const char *path, bool is_own);
+/* If the missing file is a part of the toolkit, the finding says how to name one. */
+void sc_mention_toolkit(sc_finding *finding, const sc_target *target, const char *missing);

@@ -3,30 +3,34 @@
 #include "check/supplied.h"
 #include "check/target/environment.h"
 #include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/locate.h"
 #include "core/loader/windows.h"
 
+bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path)
+{
+    const char *name = sc_basename(path), *module = sc_dup_n(arena, name, strcspn(name, "."));
+    /* The second is PEP 793's, from Python 3.15 on. */
+    sc_name init = sc_name_of(sc_format(arena, "PyInit_%s", module), NULL, true),
+            export = sc_name_of(sc_format(arena, "PyModExport_%s", module), NULL, true);
+    return sc_dso_defines(dso, &init) || sc_dso_defines(dso, &export);
+}
+
 bool sc_is_extension(sc_arena *arena, const sc_module *module)
 {
-    const char *file = sc_basename(module->name);
     return module->file->is.kind == SC_SHARED &&
-           (sc_python_tag(file) ||
-            sc_module_defines(module, sc_format(arena, "PyInit_%.*s", (int)strcspn(file, "."), file)));
+           (sc_python_tag(module->name) || sc_has_python_entry(arena, module->file->is.dso, module->name));
 }
 
 bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library)
 {
     bool is_wheel =
         python->site.tree && python->site.tree != target->local && python->site.tree != target->tree;
-    SC_EACH (row, sc_known_python_packages.members)
-        if (is_wheel && sc_matches(row->value, "needed", library))
-            return true;
-    return false;
+    return is_wheel && sc_is_wheel_library(library, NULL);
 }
 
-/* Whether its source adds folders for DLLs, or loads DLLs by their paths. */
-static bool adds_dll_folders(sc_arena *arena, const sc_target *target, const sc_package *package)
+bool sc_opens_libraries(sc_arena *arena, const sc_target *target, const sc_package *package)
 {
     static const char *ways[] = {"add_dll_directory", "DllDirectory",           "WinDLL(", "CDLL(",
                                  "LoadLibrary",       "load_nvidia_dynamic_lib"};
@@ -51,7 +55,7 @@ static sc_place dll_in_added_folder(sc_arena *arena, const sc_target *target, sc
     SC_EACH (package, required)
         SC_EACH (holder, holders)
             if ((*holder)->package == *package &&
-                (adds_dll_folders(arena, target, *package) || adds_dll_folders(arena, target, own)))
+                (sc_opens_libraries(arena, target, *package) || sc_opens_libraries(arena, target, own)))
                 return sc_place_of_row(arena, *package, (*holder)->row);
     return (sc_place){0};
 }
@@ -83,6 +87,9 @@ sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc
 
 bool sc_is_for_python(sc_arena *arena, const char *path, const char *version)
 {
+    /* These suffixes came with PEP 803. */
+    if (version && sc_glob("*.abi3[t-]*so", sc_basename(path)))
+        return sc_version_compare(version, "3.15") >= 0;
     const char *tag = sc_python_tag(path);
     return !tag || !version ||
            sc_starts(tag + strcspn(tag, "3"), sc_format(arena, "%s-", sc_replace(arena, version, ".", "")));

@@ -1,5 +1,6 @@
 #include "check/target/target.h"
 
+#include "check/target/node.h"
 #include "core/format/cuda_names.h"
 
 #define DEFAULT_HOST "libc.so.6:libm.so.6:libstdc++.so.6:libgcc_s.so.1"
@@ -108,6 +109,8 @@ sc_loader sc_target_loader(sc_arena *arena, const sc_target *target, sc_machine 
         .host = sc_words(arena, sc_equal(host, "none") ? NULL : host, ":,"),
         .lazy = target->lazy,
         .this_process = target->this_process,
+        .lacks = sc_nodes_lack,
+        .target = target,
     };
     if (sc_is_windows(&loader)) {
         loader = (sc_loader){target->tree, loader.abi, .working_directory = target->working_directory};

@@ -36,6 +36,7 @@ typedef struct sc_target {
      * is the one that would be loaded. */
     const sc_driver *node_driver;
     const struct sc_compat_library *compat;
+    bool is_node_of_table; /* see sc_leave_out_toolkit */
     sc_profiles profiles;
 
     SC_VEC(sc_typed_path) libraries;

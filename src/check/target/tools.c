@@ -1,6 +1,7 @@
 #include "check/target/tools.h"
 
 #include "check/target/environment.h"
+#include "check/target/node.h"
 #include "core/format/cuda_names.h"
 #include "core/loader/locate.h"
 
@@ -169,7 +170,7 @@ static bool is_program(const sc_value *row)
 static bool can_serve(const sc_tool_search *search, const sc_value *row, const char *path)
 {
     sc_tree *tree = search->target->tree;
-    if (!sc_exists(search->arena, tree, path))
+    if (!sc_exists(search->arena, tree, path) || sc_nodes_lack(search->arena, search->target, path, false))
         return false;
     if (!is_program(row))
         return true;

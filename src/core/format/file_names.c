@@ -17,7 +17,8 @@ bool sc_is_named_for_windows(const char *name)
 
 bool sc_is_extension_suffix(const char *suffix)
 {
-    static const char *patterns[] = {".so", ".abi3.so", ".cpython-*.so", ".pyd", ".cp3*-win_*.pyd"};
+    static const char *patterns[] = {".so",         ".abi3.so",      ".abi3t.so", ".abi3-*.so",
+                                     ".abi3t-*.so", ".cpython-*.so", ".pyd",      ".cp3*-win_*.pyd"};
     return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, suffix);
 }
 
@@ -76,6 +77,12 @@ bool sc_is_named_as_data(const char *name)
         if (dot[1] == suffixes[i][0] && strcmp(dot + 1, suffixes[i]) == 0)
             return !sc_ends(name, ".tar.gz") && !sc_ends(name, ".so.gz");
     return false;
+}
+
+const char *sc_soname_version(const char *path)
+{
+    const char *suffix = strstr(sc_basename(path), ".so.");
+    return suffix ? suffix + strlen(".so.") : NULL;
 }
 
 const char *sc_library_stem(sc_arena *arena, const char *name)

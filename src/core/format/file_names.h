@@ -23,5 +23,7 @@ bool sc_is_named_as_link_input(const char *name);
 bool sc_is_named_as_archive(const char *name);
 /* Source, text, pictures and the like, which need not be opened to know that they hold no native code. */
 bool sc_is_named_as_data(const char *name);
+/* "12.4" for libx.so.12.4; NULL if it has no version. */
+const char *sc_soname_version(const char *path);
 /* "libcudnn" for libcudnn.so.9, and for the libcudnn-1a2b3c4d.so.9 that auditwheel makes of it. */
 const char *sc_library_stem(sc_arena *arena, const char *name);

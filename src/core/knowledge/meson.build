@@ -37,6 +37,7 @@ knowledge = custom_target(
     'tables/python_packages.json',
     'tables/symbol_hints.json',
     'tables/system_libraries.json',
+    'tables/toolkits.json',
     'tables/torch_releases.json',
     'tables/windows_libraries.json',
   ],

@@ -10,3 +10,12 @@ bool sc_package_is(const char *name, const char *kind)
             return true;
     return false;
 }
+
+bool sc_is_wheel_library(const char *library, const char *kind)
+{
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_matches(row->value, "needed", library) &&
+            (!kind || sc_package_is(sc_get_text(row->value, "package"), kind)))
+            return true;
+    return false;
+}

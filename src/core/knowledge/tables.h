@@ -21,6 +21,7 @@ extern const sc_value sc_known_ptx_versions;
 extern const sc_value sc_known_python_packages;
 extern const sc_value sc_known_symbol_hints;
 extern const sc_value sc_known_system_libraries;
+extern const sc_value sc_known_toolkits;
 extern const sc_value sc_known_torch_releases;
 extern const sc_value sc_known_windows_libraries;
 /* The files of profiles/. */

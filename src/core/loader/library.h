@@ -111,6 +111,7 @@ typedef struct sc_opened_first {
 
 /* The loader knows nothing of CUDA or of packages. It asks whoever set it up. */
 struct sc_setup;
+struct sc_target;
 typedef struct sc_loader_hooks {
     /* The address that the executor has for a name, which objects take before any library's; or NULL. */
     void *(*address_of)(const struct sc_setup *setup, const char *name);
@@ -137,6 +138,9 @@ typedef struct sc_loader {
     SC_VEC(sc_opened_first) opened_first;
     sc_strings host;       /* names or paths of what the host process has loaded */
     const char *elsewhere; /* a library of which this machine's copy says nothing; may be NULL */
+    /* Whether the target lacks a file that the tree has; may be NULL. */
+    bool (*lacks)(sc_arena *arena, const struct sc_target *target, const char *path, bool is_own);
+    const struct sc_target *target;
     bool lazy, this_process;
     bool restarted; /* with this_process: it is started anew, so no library is found for being loaded */
     bool binds_now; /* the host opens with RTLD_NOW, so nothing waits for a first call */

@@ -16,6 +16,11 @@ typedef struct search {
 
 static void try_path(search *seeking, sc_tree *tree, const char *path, sc_rule rule)
 {
+    const sc_loader *loader = seeking->loader;
+    bool is_own = rule != SC_BY_LIBRARY_PATH && rule != SC_BY_CACHE && rule != SC_BY_DEFAULT;
+    if (loader->lacks && rule != SC_BY_SEARCH_PATH &&
+        loader->lacks(seeking->arena, loader->target, path, is_own))
+        return;
     if (seeking->all)
         SC_PUSH(seeking->arena, *seeking->all, {{tree, path}, rule});
     if (seeking->all || seeking->file)

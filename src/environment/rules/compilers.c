@@ -75,13 +75,11 @@ static void check_driver(sc_part_check *job, const sc_tool *tool, const char *re
     sc_finding *finding = sc_report_part(
         job, is_ptx ? &sc_cause_compiler_writes_newer_ptx : &sc_cause_compiler_newer_than_driver, tool->row,
         tool->name,
-        SC_FACTS(
-            {"gpu", sc_gpu_name(arena, arch)}, {"gpus", .list = sc_list_of(arena, sc_gpu_name(arena, arch))},
-            {"path", tool->path}, {"release", release}, {"driver", sc_driver_name(arena, driver)},
-            {"driver_needed", sc_driver_for(arena, cuda)}, {"driver_cuda", sc_cuda_name(arena, driver->cuda)},
-            {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
-    finding->needs_cuda = cuda;
-    finding->origin = sc_format(arena, "%s %s", job->profile->name, tool->path);
+        SC_FACTS({"gpu", sc_gpu_name(arena, arch)},
+                 {"gpus", .list = sc_list_of(arena, sc_gpu_name(arena, arch))}, {"path", tool->path},
+                 {"release", release}));
+    sc_blame_driver(finding, driver, cuda)->origin =
+        sc_format(arena, "%s %s", job->profile->name, tool->path);
     finding->yields = cuda / 1000 > driver->cuda / 1000;
     finding->culprit = finding->yields ? sc_format(arena, "CUDA %u", cuda / 1000) : NULL;
 }

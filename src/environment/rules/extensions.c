@@ -33,6 +33,14 @@ static const char *python_for(sc_arena *arena, const sc_model *model, const sc_n
     return strchr(python, '.') ? python : environment->interpreter.version;
 }
 
+/* The installer would take that very wheel again. */
+static bool is_wheel_for(sc_arena *arena, const sc_package *package, const char *python)
+{
+    const char *tags = sc_read_text(arena, package->tree, sc_path(arena, package->directory, "WHEEL"));
+    return tags && (strstr(tags, "-abi3-") || strstr(tags, "py3-none-") ||
+                    strstr(tags, sc_format(arena, "cp%s-", sc_replace(arena, python, ".", ""))));
+}
+
 void sc_check_python_tag(symcheck_report *report, const sc_model *model, const sc_native_file *file)
 {
     sc_arena *arena = report->arena;
@@ -44,13 +52,19 @@ void sc_check_python_tag(symcheck_report *report, const sc_model *model, const s
     report->findings.count = 0;
     if (has_build_for(arena, item, python))
         return;
-    const char *tag = sc_python_tag(item->place.path);
-    bool can_reinstall = file->package && !file->package->is_editable && file->environment->prefix;
+    const char *tag = strchr(sc_basename(item->place.path), '.') + 1;
+    const sc_package *package = file->package;
+    const char *command = NULL;
+    if (package && !package->is_editable && file->environment->prefix)
+        command = is_wheel_for(arena, package, python)
+                      ? sc_search_command(arena, package,
+                                          sc_format(arena, "a release of %s that has this file for Python %s",
+                                                    package->name, python))
+                      : sc_restore_command(arena, package);
     sc_finding *finding =
         sc_report_add(report, &sc_cause_extension_for_other_python, SC_FAILS, item->name,
                       SC_FACTS({"tag", sc_dup_n(arena, tag, strcspn(tag, "."))}, {"python", python},
-                               {"command", can_reinstall ? sc_restore_command(arena, file->package) : NULL},
-                               {"files", .list = sc_list_of(arena, item->name)}));
+                               {"command", command}, {"files", .list = sc_list_of(arena, item->name)}));
     finding->fault = SC_FOR_OTHER_PYTHON;
     finding->origin = file->package ? file->package->name : "";
 }
@@ -69,17 +83,17 @@ void sc_check_recorded_size(symcheck_report *report, const sc_model *model, cons
                                                  {"files", .list = sc_list_of(arena, file->item->name)}));
     finding->fault = SC_REGARDLESS;
     finding->origin = file->package->name;
-    /* Python imports an extension through this function, which stripping and patching leave. */
-    const char *name = sc_basename(file->item->name),
-               *start = sc_format(arena, "PyInit_%.*s", (int)strcspn(name, "."), name);
-    sc_name wanted = sc_name_of(start, NULL, true);
-    if ((sc_python_tag(name) || sc_ends(name, ".pyd")) && !sc_dso_defines(file->file->is.dso, &wanted)) {
+    /* Python imports an extension through a function, which stripping and patching leave. */
+    const char *name = sc_basename(file->item->name);
+    if ((sc_python_tag(name) || sc_ends(name, ".pyd")) &&
+        !sc_has_python_entry(arena, file->file->is.dso, name)) {
         finding->cause = sc_cause_extension_replaced;
         finding->effect = SC_FAILS;
         finding->fault = SC_FILE_DAMAGED;
         finding->origin = NULL;
         finding->culprit = sc_real_path(arena, file->item->place.tree, file->item->place.path);
-        sc_add_facts(finding, SC_FACTS({"function", start}));
+        sc_add_facts(finding,
+                     SC_FACTS({"function", sc_format(arena, "PyInit_%.*s", (int)strcspn(name, "."), name)}));
     }
 }
 

@@ -1,7 +1,9 @@
 #include "environment/rules/rules.h"
 
+#include "check/diagnose/fixes.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
+#include "check/target/node.h"
 #include "core/format/elf.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/locate.h"
@@ -35,33 +37,32 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
     const char *preloader = sc_get_text(row, "preloaded_by"), *install = sc_get_text(row, "install");
     bool takes_wheels =
         sc_get_number(row, "finds_wheels") || (preloader && sc_installed(package->catalog, preloader));
-    sc_strings names = sc_get_strings(arena, row, "opens"), missing = {0}, directories = {0};
-    size_t in_reach = 0;
+    sc_strings names = sc_get_strings(arena, row, "opens"), missing = {0}, absent = {0}, directories = {0};
     SC_EACH (name, names) {
         const char *copy = in_wheels(arena, package, *name);
         if ((copy && takes_wheels) || is_found(model, environment, *name))
             continue;
         SC_PUSH(arena, missing, *name);
-        in_reach += copy != NULL;
         if (copy)
             sc_add_once(arena, &directories, sc_dirname(arena, copy));
+        else
+            SC_PUSH(arena, absent, *name);
     }
     if (!missing.count)
         return;
-    sc_strings earlier = sc_words(arena, sc_target_variable(model->target, "LD_LIBRARY_PATH"), ":");
-    SC_EACH (directory, earlier)
-        sc_add_once(arena, &directories, *directory);
-    /* A wheel helps only a package that finds it. */
-    sc_strings wheels = takes_wheels ? sc_wheels_for(arena, missing) : (sc_strings){0};
-    if (install)
-        wheels = sc_list_of(arena, sc_replace(arena, install, "{version}", package->version));
-    sc_report_add(report, &sc_cause_gpu_libraries_not_found, SC_FAILS, missing.at[0],
-                  SC_FACTS({"package", package->name}, {"package_version", package->version},
-                           {"missing_libraries", .list = missing},
-                           {"fix_paths", .list = in_reach == missing.count ? directories : (sc_strings){0}},
-                           {"_install", .list = wheels},
-                           {"command", wheels.count ? sc_install_command(arena, package, wheels) : NULL}))
-        ->fault = SC_OF_GPU_PART;
+    sc_strings wheels = install ? sc_list_of(arena, sc_replace(arena, install, "{version}", package->version))
+                                : sc_wheels_for(arena, absent);
+    sc_finding *finding = sc_report_add(
+        report, &sc_cause_gpu_libraries_not_found, SC_FAILS, missing.at[0],
+        SC_FACTS({"package", package->name}, {"package_version", package->version},
+                 {"missing_libraries", .list = missing},
+                 {"fix_paths", .list = absent.count
+                                           ? (sc_strings){0}
+                                           : sc_before_library_path(arena, model->target, directories)},
+                 {"_install", .list = wheels}, {"_ignores_wheels", takes_wheels ? NULL : ""},
+                 {"command", wheels.count ? sc_install_command(arena, package, wheels) : NULL}));
+    finding->fault = SC_OF_GPU_PART;
+    sc_mention_toolkit(finding, model->target, missing.at[0]);
 }
 
 typedef struct name_search {

@@ -1,7 +1,8 @@
 #include "environment/rules/rules.h"
 
+#include "check/diagnose/fixes.h"
 #include "check/packages/installer.h"
-#include "check/target/tools.h"
+#include "check/target/node.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "environment/rules/compilers.h"
@@ -97,6 +98,8 @@ static void report_absence(sc_part_check *job, const sc_value *row)
     sc_strings paths = places_to_show(job, row);
     sc_finding *finding = sc_report_part(job, &sc_cause_toolchain_part_missing, row, sc_get_text(row, "name"),
                                          SC_FACTS({"places", .list = paths}));
+    SC_EACH (path, paths)
+        sc_mention_toolkit(finding, job->search.target, *path);
     sc_tool other = first_present(job, sc_tool_places(&job->search, row, "found_elsewhere"));
     /* All that one install would bring is one finding. */
     if (!other.path && sc_get(row, "install"))
@@ -107,10 +110,8 @@ static void report_absence(sc_part_check *job, const sc_value *row)
     sc_offer_copy(job, finding, &other);
     if (sc_get(row, "fix_elsewhere") || !sc_is_library_name(other.path))
         return;
-    sc_strings directories = sc_list_of(arena, sc_dirname(arena, other.path)),
-               earlier = sc_words(arena, sc_target_variable(job->search.target, "LD_LIBRARY_PATH"), ":");
-    SC_EACH (directory, earlier)
-        SC_PUSH(arena, directories, *directory);
+    sc_strings directories =
+        sc_before_library_path(arena, job->search.target, sc_list_of(arena, sc_dirname(arena, other.path)));
     sc_add_facts(finding, SC_FACTS({"fix_paths", .list = directories}));
 }
 

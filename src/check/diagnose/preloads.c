@@ -1,0 +1,97 @@
+#include "check/diagnose/diagnosers.h"
+
+#include "check/diagnose/fixes.h"
+#include "check/diagnose/packages.h"
+#include "core/knowledge/packages.h"
+#include "core/knowledge/tables.h"
+
+static bool requires_preloader(sc_arena *arena, const sc_package *package)
+{
+    sc_package_list required = sc_requirement_closure(arena, package, true);
+    SC_EACH (other, required)
+        if (sc_package_is((*other)->name, SC_PRELOADER))
+            return true;
+    return false;
+}
+
+/* `call` is the function that the job must call for it, if the package has one. */
+static bool preloads(const sc_diagnosis *diagnosis, const sc_package *package, const char *call)
+{
+    sc_arena *arena = diagnosis->arena;
+    if (sc_package_is(package->name, SC_VENDOR_LIBRARY) || requires_preloader(arena, package) ||
+        (!call && sc_opens_libraries(arena, diagnosis->target, package)))
+        return true;
+    sc_strings function = sc_words(arena, call ? strrchr(call, '.') + 1 : NULL, ")");
+    SC_EACH (user, package->required_by) {
+        if (requires_preloader(arena, *user) ||
+            (!call && sc_opens_libraries(arena, diagnosis->target, *user)))
+            return true;
+        SC_EACH (row, (*user)->files)
+            if (call && sc_ends(row->path, ".py") &&
+                sc_may_hold_any(arena, sc_place_of_row(arena, *user, row), function))
+                return true;
+    }
+    return false;
+}
+
+/* Those of a vendor's libraries that the loader finds only because they were taken to be loaded. None if the
+ * module links with a package that loads them. */
+static sc_libraries assumed_libraries(const sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    sc_loader alone = *diagnosis->resolution->process->loader;
+    alone.package_directories = (sc_places){0};
+    alone.hooks = NULL;
+    sc_libraries assumed = {0};
+    SC_EACH (at, opening->closure) {
+        sc_library *library = *at;
+        const sc_package *holder =
+            library->rule == SC_BY_PACKAGE ? sc_package_at(diagnosis, library->place) : NULL;
+        if (holder && sc_package_is(holder->name, SC_PRELOADER))
+            return (sc_libraries){0};
+        if (holder && library->parent && sc_package_is(holder->name, SC_VENDOR_LIBRARY) &&
+            !sc_locate(diagnosis->arena, &alone, library->parent, library->asked_as, &(sc_candidate){0}))
+            SC_PUSH(diagnosis->arena, assumed, library);
+    }
+    return assumed;
+}
+
+void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_loader *loader = diagnosis->resolution->process->loader;
+    sc_libraries assumed = opening->faults.count ? (sc_libraries){0} : assumed_libraries(diagnosis, opening);
+    const sc_package *own = assumed.count ? sc_package_at(diagnosis, opening->root->place) : NULL;
+    if (!own)
+        return;
+    const char *call = NULL;
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_equal(sc_get_text(row->value, "package"), own->name))
+            call = sc_get_text(row->value, "preloads");
+    const sc_package *needer = sc_package_at(diagnosis, assumed.at[0]->parent->place);
+    if ((sc_is_windows(loader) && !call) || preloads(diagnosis, own, call) ||
+        (needer && needer != own && !sc_package_is(needer->name, SC_VENDOR_LIBRARY) &&
+         preloads(diagnosis, needer, NULL)))
+        return;
+
+    sc_strings directories = {0};
+    SC_EACH (library, assumed)
+        if (!sc_is_windows(loader))
+            sc_add_once(arena, &directories, sc_dirname(arena, (*library)->place.path));
+    sc_finding *finding = sc_report_add(
+        diagnosis->report, &sc_cause_dll_needs_preload, SC_MAY_FAIL,
+        sc_name_of_library(diagnosis, opening->root),
+        SC_FACTS({"library", assumed.at[0]->place.path}, {"call", call},
+                 {"other_package", sc_package_at(diagnosis, assumed.at[0]->place)->name},
+                 {"fix_paths", .list = sc_before_library_path(arena, diagnosis->target, directories)}));
+    finding->fault = SC_REGARDLESS;
+    finding->origin = own->name;
+    finding->rank = (int)assumed.count;
+    /* What the user chose must import by itself, unless a script could import a preloader first. */
+    bool has_preloader = false;
+    SC_EACH (package, own->catalog->packages)
+        has_preloader |= sc_package_is(package->name, SC_PRELOADER);
+    if (own->is_root && diagnosis->setup->python.is_extension && !call && !has_preloader) {
+        finding->effect = SC_FAILS;
+        finding->fault = SC_OWN_FAULT;
+    }
+}
