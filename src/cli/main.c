@@ -123,7 +123,7 @@ static void interrupt(int number)
 }
 
 /* A command that runs an installer, skopeo or a trial must end that, and remove its scratch directory. A
- * second signal ends it at once. */
+ * second Ctrl-C ends it at once. */
 static void catch_signals(const arguments *given)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
@@ -137,7 +137,9 @@ static void catch_signals(const arguments *given)
         if (signal(numbers[i], SIG_IGN) != SIG_IGN)
             (void)sigaction(
                 numbers[i],
-                &(struct sigaction){.sa_handler = interrupt, .sa_flags = SA_RESETHAND | SA_RESTART}, NULL);
+                &(struct sigaction){.sa_handler = interrupt,
+                                    .sa_flags = SA_RESTART | (numbers[i] == SIGINT ? SA_RESETHAND : 0)},
+                NULL);
 }
 
 static int answer(const arguments *given)

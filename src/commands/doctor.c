@@ -170,7 +170,6 @@ static void examine_on_node(symcheck_report *report, sc_target *target, const sc
 
 void sc_doctor_command(sc_command *command, long pid)
 {
-    command->report->describes = true;
     SC_EACH (prefix, command->target.prefixes) {
         const char *problem = pid ? NULL : problem_of_prefix(command->arena, &command->target, *prefix);
         if (problem)

@@ -1,5 +1,6 @@
 sources += files(
   'check.c',
+  'compare.c',
   'doctor.c',
   'explain.c',
   'fleet.c',

@@ -62,6 +62,8 @@ sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_s
     sc_check_import_order(report, model->files);
 
     SC_EACH (selected, model->environments) {
+        SC_EACH (package, (*selected)->packages)
+            sc_report_package(report, (*package)->name, (*package)->version);
         for (size_t i = 0; i < SC_COUNT(environment_rules); i++)
             environment_rules[i](report, model, *selected);
         checked.jits[selected - model->environments.at] =

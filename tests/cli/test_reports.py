@@ -26,7 +26,7 @@ def test_a_fleet_is_a_table(lab, gpu_library):
         "nodes.csv", "host,name,driver_version\nn1,H100,580.95.05\nn2,H200,580.95.05\nold|1,T4,580.95.05\n"
     )
     text = lab.run(SYMCHECK, "scan", "lib", "--target", "nodes.csv", "--format", "markdown").stdout
-    assert "| `n[1-2]` | 2 | ok |  |" in text and "| `old\\|1` | 1 | failed | no-kernel-image |" in text
+    assert "| ok | 2 | n1, n2 |" in text and "| 1 | old\\|1 |" in text
 
 
 def test_sarif_can_hold_only_open_alerts(lab):
@@ -125,3 +125,23 @@ def test_fail_on_makes_only_the_named_warnings_fail(lab):
     failing = ("scan", "app", "--lazy", "--fail-on", warning["code"])
     lab.run(SYMCHECK, *failing, "--format", "policy", "-o", "known.json")
     assert lab.ask(*failing, "--accept", "known.json").status == 0
+
+
+def test_markdown_fits_a_comment_and_keeps_names_as_text(lab):
+    module = lab.needing("m.o", "x" * 40)
+    for number in range(300):
+        lab.write(f"app/{number}.o", module.read_bytes().replace(b"x" * 40, b"%040d" % number))
+    lab.write("nodes.csv", "host,name,driver_version\n<b>@all|x,H100,580.95.05\n")
+    scan = ("scan", "app", "--target", "nodes.csv", "--verbose", "--format", "markdown")
+    text = lab.run(SYMCHECK, *scan).stdout
+    assert text.startswith("## symcheck failed") and len(text) < 65536 and text.count("```") == 2
+    assert r"| \<b\>\@all\|x |" in text
+
+
+def test_no_fix_is_printed_twice_and_old_gpus_share_a_line(lab, gpu_library):
+    lab.write("app/libk.so", gpu_library("sm_80"))
+    rows = [line for line in lab.tool(SYMCHECK, "supports", "app").splitlines() if line.startswith("sm_")]
+    assert rows[0].startswith("sm_75") and "and all older" in rows[0] and rows[1].startswith("sm_80")
+    text = lab.run(SYMCHECK, "scan", "app", "--arch", "A100", "--driver", "535,550").stdout
+    fixes = [line for line in text.splitlines() if line.startswith("fix:")]
+    assert fixes and len(set(fixes)) == len(fixes)

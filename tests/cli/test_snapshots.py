@@ -222,13 +222,13 @@ def test_every_snapshot_of_a_fleet_is_checked_and_other_files_are_named(lab):
     assert answer.cause("not-a-snapshot")["files"] == ["fleet/README"]
 
 
-def test_a_fleets_machines_are_shown_as_ranges(lab):
+def test_a_fleets_machines_are_written_whole(lab):
     lab.tool(SYMCHECK, "snapshot", "-o", "s.json")
     for name in ("gpu08", "gpu09", "gpu10", "gpu12", "n9.east", "n10.east", "n11.west", "login"):
         lab.write(f"fleet/{name}.json", (lab / "s.json").read_text())
     printed = lab.run(SYMCHECK, MODULE, "--target", "fleet").stdout
-    ranges = "gpu[08-10,12], login, n11.west, n[9-10].east\n"
-    assert f"on:    {ranges}" in printed and f"(no-libcuda): {ranges}" in printed
+    names = "gpu08, gpu09, gpu10, gpu12, login, n10.east, n11.west, n9.east\n"
+    assert f"on:    {names}" in printed and f"(no-libcuda): {names}" in printed
 
 
 def test_a_diff_of_a_directory_shows_the_odd_machines_out(lab):

@@ -163,7 +163,7 @@ def test_the_doctor_writes_a_bug_report(lab):
     runtime = lab.install_dsl()
     text = lab.tool(SYMCHECK, "doctor", "venv", "--driver", "r580", "--arch", "H100", "--format", "markdown")
     glibc = os.confstr("CS_GNU_LIBC_VERSION").split()[1]
-    assert f"| `glibc` | `{glibc}` |" in text and "| `nvidia-cutlass-dsl` | `4.5.2` |" in text
+    assert f"glibc: {glibc}\n" in text and "nvidia-cutlass-dsl: 4.5.2\n" in text
     assert str(runtime).partition("site-packages/")[2] in text and "sm_90" in text
 
 

@@ -121,7 +121,7 @@ ARENA_TEST(a_policy_splits_a_group)
     sc_finding *first = add(report, SC_FAILS, "a.so", "one"), *second = add(report, SC_FAILS, "b.so", "one");
     sc_policy policy = {0};
     CU_ASSERT_PTR_NULL(sc_policy_add(arena, &policy, (sc_bytes){(const uint8_t *)text, strlen(text)}));
-    sc_policy_apply(policy, report->findings);
+    sc_policy_apply(report->arena, policy, report->given, report->findings);
     CU_ASSERT(sc_equal(first->accepted, "known") && !second->accepted);
     CU_ASSERT_EQUAL(sc_group_findings(arena, report->findings).count, 2);
 }

@@ -24,25 +24,32 @@ static void add_module(sc_value *modules, const symcheck_report *report, const s
         sc_set(object, "images", module->images);
 }
 
+void sc_set_identity(sc_value *object, const sc_finding *finding)
+{
+    static const char *const evidence[] = {"seen", "read", "guessed"};
+    sc_set_text(object, "code", sc_code_name(finding->cause.code));
+    sc_set_text(object, "cause_id", finding->cause.id);
+    sc_set_text(object, "severity", sc_severity_name(sc_severity(finding)));
+    sc_set_text(object, "evidence", evidence[finding->evidence - SC_SEEN]);
+    sc_set_text(object, "subject", finding->subject);
+}
+
+void sc_set_facts(sc_value *object, const sc_finding *finding)
+{
+    SC_EACH (fact, finding->facts)
+        if (fact->name[0] != '_' && fact->text)
+            sc_set_text(object, fact->name, fact->text);
+        else if (fact->name[0] != '_')
+            sc_set_strings(object, fact->name, fact->list);
+}
+
 static void add_finding(sc_value *findings, const sc_finding *finding)
 {
     const symcheck_finding *shown = &finding->prose.shown;
     sc_value *object = sc_set_new(findings, NULL, SC_OBJECT);
-    sc_set_text(object, "code", shown->code);
-    sc_set_text(object, "cause_id", shown->cause_id);
-    static const char *const evidence[] = {"seen", "read", "guessed"};
-    sc_set_text(object, "severity", sc_severity_name(shown->severity));
-    sc_set_text(object, "evidence", evidence[finding->evidence - SC_SEEN]);
-    sc_set_text(object, "subject", shown->subject);
+    sc_set_identity(object, finding);
     sc_set_text(object, "message", shown->message);
-    SC_EACH (fact, finding->facts) {
-        if (fact->name[0] == '_')
-            continue;
-        if (fact->text)
-            sc_set_text(object, fact->name, fact->text);
-        else
-            sc_set_strings(object, fact->name, fact->list);
-    }
+    sc_set_facts(object, finding);
     sc_value *searched = finding->searched.count ? sc_set_new(object, "searched", SC_ARRAY) : NULL;
     SC_EACH (place, finding->searched)
         sc_set_text(searched, NULL, place->shown.path);
@@ -57,12 +64,51 @@ static void add_finding(sc_value *findings, const sc_finding *finding)
     sc_set_text(object, "text", text.data);
 }
 
+sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report)
+{
+    if (sc_get(report, "device_code"))
+        return sc_get(report, "device_code");
+    sc_value *by_path = sc_value_new(arena, SC_OBJECT);
+    sc_strings given = sc_get_strings(arena, report, "scanned");
+    sc_members modules = sc_get_members(report, "modules");
+    SC_EACH (module, modules) {
+        const char *path = sc_get_text(module->value, "path");
+        sc_members images = sc_get_members(module->value, "images");
+        sc_strings targets = {0};
+        SC_EACH (image, images) {
+            const char *arch = sc_get_text(image->value, "arch");
+            bool is_cubin = sc_equal(sc_get_text(image->value, "kind"), "cubin");
+            if (arch && !sc_equal(sc_get_text(image->value, "format"), "lto"))
+                sc_add_once(arena, &targets, is_cubin ? arch : sc_replace(arena, arch, "sm_", "compute_"));
+        }
+        path = path && targets.count ? sc_path_inside(arena, given, path) : NULL;
+        if (path && !sc_get(by_path, path))
+            sc_set_text(by_path, path, sc_join(arena, targets, " "));
+    }
+    return by_path;
+}
+
+/* A fleet's report is kept as a baseline, and its sound modules would be most of it. */
+static void fold_modules(sc_value *root, sc_value *modules)
+{
+    sc_set(root, "device_code", sc_device_code_of(root->arena, root));
+    sc_members all = modules->members;
+    modules->members = (sc_members){0};
+    SC_EACH (module, all)
+        if (sc_get_members(module->value, "unresolved").count)
+            sc_set(modules, NULL, module->value);
+}
+
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "schema", 1);
     sc_set_boolean(root, "ok", sc_report_status(report) == SYMCHECK_OK);
     sc_set_text(root, "summary", report->summary);
+    if (report->change)
+        sc_set(root, "change", report->change);
+    if (report->packages->members.count)
+        sc_set(root, "packages", report->packages);
     if (report->given.count)
         sc_set_strings(root, "scanned", report->given);
     sc_value *searched = sc_set_new(root, "searched", SC_ARRAY);
@@ -75,9 +121,13 @@ sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
     sc_value *modules = sc_set_new(root, "modules", SC_ARRAY);
     SC_EACH (module, report->modules)
         add_module(modules, report, *module);
+    if (report->given.count && sc_get(report->sections, "machines") && !report->verbose)
+        fold_modules(root, modules);
     sc_value *findings = sc_set_new(root, "findings", SC_ARRAY);
     SC_EACH (finding, report->findings)
         add_finding(findings, *finding);
+    if (report->faults && report->faults->members.count)
+        sc_set(root, "faults", report->faults);
     SC_EACH (section, report->sections->members)
         sc_set(root, section->key, section->value);
     return root;

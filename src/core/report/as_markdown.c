@@ -4,93 +4,81 @@
 
 #include <ctype.h>
 
-/* In a code span, only a backquote and a table's bar mean anything. */
-static void put_cell(sc_buffer *out, const char *text)
-{
-    bool has_quote = strchr(text, '`');
-    sc_put(out, has_quote ? "| `` " : "| `");
-    sc_put_printable(out, sc_replace(out->arena, sc_replace(out->arena, text, "``", "` `"), "|", "\\|"));
-    sc_put(out, has_quote ? " `` " : "` ");
-}
+/* GitHub takes 65,536 characters in a comment. */
+enum { LONGEST_BLOCK = 24000, MOST_MACHINES = 40, MOST_ROWS = 12, LONGEST_CELL = 600 };
 
-static void put_rows(sc_buffer *out, const char *name, const sc_value *value)
+/* A backslash makes any punctuation plain. */
+static void put_plain(sc_buffer *out, const char *text)
 {
-    if (!value->members.count) {
-        put_cell(out, name);
-        put_cell(out, sc_scalar_text(out->arena, value));
-        sc_put(out, "|\n");
-    }
-    SC_EACH (member, value->members) {
-        const char *key =
-            member->key ? member->key : sc_format(out->arena, "%td", member - value->members.at + 1);
-        put_rows(out, *name ? sc_format(out->arena, "%s: %s", name, key) : key, member->value);
+    sc_buffer printable = {.arena = out->arena};
+    sc_put_printable(&printable, text);
+    for (const char *at = sc_buffer_text(&printable); *at; at++) {
+        /* Inside a word, an underscore means nothing. */
+        bool is_inner =
+            *at == '_' && at != printable.data && isalnum((uint8_t)at[-1]) && isalnum((uint8_t)at[1]);
+        bool is_markup = (strchr("\\`*_[]<>|&~$@#", *at) && !is_inner) || sc_starts(at, "://");
+        sc_putf(out, "%s%c", is_markup ? "\\" : "", *at);
     }
 }
 
-static void put_table(sc_buffer *out, const char *title, const sc_value *value)
+void sc_put_markdown_row(sc_buffer *out, const char *const *cells)
 {
-    if (!value->members.count && !value->text)
-        return;
-    sc_putf(out, "\n### %c%s\n\n| Name | Value |\n|---|---|\n", toupper((unsigned char)*title), title + 1);
-    put_rows(out, value->text ? title : "", value);
-}
-
-static void put_fleet(sc_buffer *out, const sc_value *kinds)
-{
-    sc_arena *arena = out->arena;
-    sc_strings outcomes = {0};
-    sc_map machines = {0};
-    SC_EACH (kind, kinds->members) {
-        const char *codes = sc_join(arena, sc_get_strings(arena, kind->value, "codes"), ", ");
-        if (sc_map_add(arena, &machines, codes, SC_NEW(arena, sc_strings)))
-            SC_PUSH(arena, outcomes, codes);
-        sc_strings *all = sc_map_get(&machines, codes), names = sc_get_strings(arena, kind->value, "names");
-        SC_EACH (name, names)
-            SC_PUSH(arena, *all, *name);
+    for (; *cells; cells++) {
+        sc_put(out, "| ");
+        put_plain(out, strlen(*cells) > LONGEST_CELL ? sc_format(out->arena, "%.*s…", LONGEST_CELL, *cells)
+                                                     : *cells);
+        sc_put(out, " ");
     }
-    sc_put(out, "\n### Machines\n\n| Machines | Count | Result | Findings |\n|---|---|---|---|\n");
-    SC_EACH (codes, outcomes) {
-        const sc_strings *names = sc_map_get(&machines, *codes);
-        put_cell(out, sc_join(arena, sc_hostlist(arena, *names), ", "));
-        sc_putf(out, "| %zu | %s | %s |\n", names->count, **codes ? "failed" : "ok", *codes);
-    }
+    sc_put(out, "|\n");
 }
 
 /* A fence must be longer than any run of backquotes inside it. */
 static void put_block(sc_buffer *out, const char *text)
 {
-    const char *fence = "```";
+    const char *fence = "```", *cut = "";
+    if (strlen(text) > LONGEST_BLOCK) {
+        const char *end = memrchr(text, '\n', LONGEST_BLOCK);
+        text = sc_dup_n(out->arena, text, end ? (size_t)(end + 1 - text) : 0);
+        cut = "… and more, which --format text shows\n";
+    }
     while (strstr(text, fence))
         fence = sc_format(out->arena, "%s`", fence);
-    sc_putf(out, "%stext\n%s%s\n", fence, text, fence);
+    if (*text || *cut)
+        sc_putf(out, "\n%stext\n%s%s%s\n", fence, text, cut, fence);
 }
 
 void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
 {
-    symcheck_report findings = *report;
-    /* A command is copied, so it stays in the block of text. */
-    bool is_of_fix = sc_get(report->sections, "command");
-    findings.sections = is_of_fix ? report->sections : sc_value_new(out->arena, SC_OBJECT);
-    sc_buffer text = {.arena = out->arena};
-    sc_render_text(&text, &findings, false);
-    sc_put(out, "## symcheck " SC_VERSION "\n\n");
-    const sc_value *support = sc_get(report->sections, "support");
-    if (support)
-        sc_put_support_markdown(out, report->sections);
-    put_block(out, sc_buffer_text(&text));
-    const sc_value *sections = sc_relative_sections(out->arena, report);
-    SC_EACH (section, sections->members) {
-        if (sc_equal(section->key, "support") || is_of_fix)
-            continue;
-        if (sc_equal(section->key, "machines")) {
-            put_fleet(out, section->value);
-            continue;
-        }
-        if (!sc_equal(section->key, "stack")) {
-            put_table(out, section->key, section->value);
-            continue;
-        }
-        SC_EACH (part, section->value->members)
-            put_table(out, part->key, part->value);
+    sc_arena *arena = out->arena;
+    const char *change = sc_get_text(report->change, "summary"),
+               *verdict = sc_verdict_text(arena, report, false);
+    sc_put(out, "## symcheck ");
+    put_plain(out, change ? sc_format(arena, "%s: %s", sc_verdict_word(report, false), change) : verdict);
+    sc_put(out, "\n\n");
+    sc_strings details = sc_get_strings(arena, report->change, "details");
+    if (change)
+        SC_PUSH(arena, details, verdict);
+    SC_EACH (line, details) {
+        sc_put(out, "- ");
+        put_plain(out, *line);
+        sc_put(out, line + 1 < details.at + details.count ? "\n" : "\n\n");
     }
+    bool has_table = sc_get(report->sections, "support") || sc_get(report->sections, "machines");
+    if (sc_get(report->sections, "support"))
+        sc_put_support(out, report->sections, true);
+    sc_fleet_rows rows = sc_fleet_rows_of(arena, report);
+    sc_put(out, rows.count ? "| Result | Count | Machines |\n|---|---|---|\n" : "");
+    for (size_t i = 0; i < SC_MIN(rows.count, MOST_ROWS); i++) {
+        sc_strings machines = rows.at[i].machines;
+        sc_put_markdown_row(out, (const char *[]){rows.at[i].result, sc_format(arena, "%zu", machines.count),
+                                                  sc_join_some(arena, machines, MOST_MACHINES), NULL});
+    }
+    sc_buffer findings = {.arena = arena}, sections = {.arena = arena};
+    sc_put_findings(&findings, report, false);
+    put_block(out, sc_buffer_text(&findings));
+    /* A bug report needs the whole stack. */
+    if (!has_table)
+        sc_put_sections(&sections, report, true);
+    put_block(out, sc_buffer_text(&sections));
+    sc_put(out, "\nChecked by symcheck " SC_VERSION ".\n");
 }

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { WIDTH = 110, MOST_MACHINES = 8, MOST_SYMBOL_LINES = 5, MOST_NOTES = 3 };
+enum { WIDTH = 110, MOST_MACHINES = 8, MOST_SYMBOL_LINES = 5, MOST_MINOR = 3 };
 
 static void put_line(sc_buffer *out, const char *label, const char *text)
 {
@@ -51,7 +51,7 @@ void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colo
         put_line(out, "", *line);
     sc_strings machines = sc_fact_of(finding, "machines").list;
     if (machines.count)
-        put_line(out, "on:    ", sc_join_some(out->arena, sc_hostlist(out->arena, machines), MOST_MACHINES));
+        put_line(out, "on:    ", sc_join_some(out->arena, machines, MOST_MACHINES));
     put_line(out, "cause: ", finding->prose.shown.cause);
     put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", finding->prose.shown.fix);
     if (finding->prose.checked)
@@ -69,65 +69,80 @@ void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
     sc_render_finding_body(out, finding, colour);
 }
 
-/* A fix is pasted into a shell, and keeps its whole paths. Returns whether any path was shortened. */
-static bool put_relative(sc_buffer *out, const symcheck_report *report, const sc_finding *finding,
-                         bool colour)
+typedef struct listing {
+    const symcheck_report *report;
+    bool is_shortened; /* some path was */
+    sc_map fixes;      /* each that was shown, to its finding */
+} listing;
+
+static const char *relative(sc_arena *arena, listing *list, const char *text)
+{
+    const char *shorter = sc_relative_text(arena, list->report, text);
+    list->is_shortened |= !sc_equal(shorter, text);
+    return shorter;
+}
+
+/* A fix is pasted into a shell, and keeps its whole paths. */
+static void put_finding(sc_buffer *out, listing *list, const sc_finding *finding, bool colour)
 {
     sc_arena *arena = out->arena;
     sc_finding shown = *finding;
     shown.prose.details = (sc_strings){0};
     SC_EACH (line, finding->prose.details)
-        SC_PUSH(arena, shown.prose.details, *line);
-    SC_VEC(const char **) texts = {0};
-    SC_PUSH(arena, texts, &shown.prose.shown.message);
-    SC_PUSH(arena, texts, &shown.prose.shown.cause);
-    SC_EACH (line, shown.prose.details)
-        SC_PUSH(arena, texts, line);
-    bool is_shortened = false;
-    SC_EACH (text, texts) {
-        const char *relative = sc_relative_text(arena, report, **text);
-        is_shortened |= !sc_equal(relative, **text);
-        **text = relative;
+        SC_PUSH(arena, shown.prose.details, relative(arena, list, *line));
+    shown.prose.shown.message = relative(arena, list, finding->prose.shown.message);
+    shown.prose.shown.cause = relative(arena, list, finding->prose.shown.cause);
+    const char *fix = finding->prose.shown.fix;
+    if (fix && !finding->accepted && !sc_map_add(arena, &list->fixes, fix, finding)) {
+        const sc_finding *first = sc_map_get(&list->fixes, fix);
+        const char *package = sc_fact_of(first, "package").text;
+        shown.prose.shown.fix =
+            sc_format(arena, "the same as above, for %s [%s]",
+                      package ? package : sc_basename(first->subject), first->prose.shown.code);
+        shown.prose.checked = NULL;
     }
     sc_render_finding(out, &shown, colour);
-    return is_shortened;
 }
 
-/* Many notes would bury the errors, so they are only counted. Returns whether they were. */
-static bool put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
+/* What fails comes first. Many accepted findings or notes would bury it, so they are only counted. */
+void sc_put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
 {
-    sc_findings findings = report->findings;
-    bool is_shortened = false;
-    size_t notes = 0, by_code[SC_CODE_COUNT] = {0};
-    SC_EACH (finding, findings)
-        if (sc_severity(*finding) == SYMCHECK_NOTE) {
-            notes++;
-            by_code[(*finding)->cause.code]++;
-        }
-    SC_EACH (finding, findings)
-        if (sc_severity(*finding) != SYMCHECK_NOTE || notes <= MOST_NOTES || report->verbose)
-            is_shortened |= put_relative(out, report, *finding, colour);
-    /* The stack names the environment itself. */
-    if (is_shortened && !sc_get(report->sections, "stack"))
-        put_line(out, "\npaths are relative to ", report->site);
-    if (notes <= MOST_NOTES || report->verbose)
-        return false;
+    enum { FAILING, WARNING, ACCEPTED, NOTE, KINDS };
+    sc_findings kinds[KINDS] = {0};
+    SC_EACH (finding, report->findings) {
+        int kind = sc_fails(report, *finding) ? FAILING : WARNING;
+        kind = (*finding)->accepted ? ACCEPTED : kind;
+        SC_PUSH(out->arena, kinds[sc_severity(*finding) == SYMCHECK_NOTE ? NOTE : kind], *finding);
+    }
+    listing list = {report};
     sc_strings counts = {0};
-    for (sc_code code = 0; code < SC_CODE_COUNT; code++)
-        if (by_code[code])
-            SC_PUSH(out->arena, counts, sc_format(out->arena, "%zu %s", by_code[code], sc_code_name(code)));
-    sc_putf(out, "%s%zu notes, which --format json lists: %s\n", out->size ? "\n" : "", notes,
-            sc_join(out->arena, counts, ", "));
-    return true;
+    for (int kind = 0; kind < KINDS; kind++)
+        if (kind >= ACCEPTED && kinds[kind].count > MOST_MINOR && !report->verbose)
+            SC_PUSH(out->arena, counts,
+                    sc_counted(out->arena, kinds[kind].count, kind == NOTE ? "note" : "accepted finding"));
+        else
+            SC_EACH (finding, kinds[kind])
+                put_finding(out, &list, *finding, colour);
+    /* The stack names the environment itself. */
+    if (list.is_shortened && !sc_get(report->sections, "stack"))
+        put_line(out, "\npaths are relative to ", report->site);
+    if (counts.count)
+        sc_putf(out, "%s%s, which --verbose shows\n", out->size ? "\n" : "",
+                sc_join(out->arena, counts, " and "));
 }
 
-const char *sc_scalar_text(sc_arena *arena, const sc_value *value)
+const char *sc_flat_text(sc_arena *arena, const sc_value *value)
 {
     if (value->type == SC_BOOLEAN)
         return value->number ? "yes" : "no";
     if (value->type == SC_NUMBER)
         return sc_format(arena, "%" PRId64, value->number);
-    return value->text ? value->text : "none";
+    if (!value->members.count)
+        return value->text ? value->text : "none";
+    sc_strings parts = {0};
+    SC_EACH (member, value->members)
+        SC_PUSH(arena, parts, sc_flat_text(arena, member->value));
+    return sc_join(arena, parts, value->type == SC_ARRAY ? ", " : " ");
 }
 
 /* An object in a list is a row: its scalars on one line, and its lists below. */
@@ -147,54 +162,52 @@ static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool
         if (names.count || !value->members.count)
             SC_PUSH(out->arena, line,
                     names.count ? sc_join_some(out->arena, names, MOST_MACHINES)
-                                : sc_scalar_text(out->arena, value));
+                                : sc_flat_text(out->arena, value));
         SC_EACH (cell, value->members)
             if (is_row && cell->value->type < SC_ARRAY)
                 SC_PUSH(out->arena, line,
                         cell->value->text ? cell->value->text
                                           : sc_format(out->arena, "%s: %s", cell->key,
-                                                      sc_scalar_text(out->arena, cell->value)));
+                                                      sc_flat_text(out->arena, cell->value)));
         put_line(out, "", sc_join(out->arena, line, is_row ? " | " : " "));
         if (!names.count)
             put_outline(out, value, indent + 2, is_row);
     }
 }
 
-static const char *ranges_of(sc_arena *arena, sc_strings machines)
+sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report)
 {
-    return sc_join(arena, sc_hostlist(arena, machines), ", ");
+    const sc_value *kinds = sc_get(report->sections, "machines");
+    sc_fleet_rows rows = {0};
+    const sc_fleet_row passing[] = {{"ok", sc_machines_in(arena, kinds, SC_MACHINE_OK)},
+                                    {"accepted", sc_machines_in(arena, kinds, SC_MACHINE_ACCEPTED)}};
+    for (size_t i = 0; i < SC_COUNT(passing); i++)
+        if (passing[i].machines.count)
+            SC_PUSH(arena, rows, passing[i]);
+    sc_map by_cause = {0};
+    SC_EACH (finding, report->findings) {
+        sc_strings machines = sc_fact_of(*finding, "machines").list;
+        if (!kinds || !machines.count || !sc_fails(report, *finding))
+            continue;
+        const char *cause = sc_format(arena, "%s (%s)", (*finding)->prose.shown.code, (*finding)->cause.id);
+        sc_map_add(arena, &by_cause, cause, SC_NEW(arena, sc_map));
+        SC_EACH (name, machines)
+            sc_map_add(arena, sc_map_get(&by_cause, cause), *name, *name);
+    }
+    sc_strings causes = sc_map_keys(arena, &by_cause);
+    SC_EACH (cause, causes)
+        SC_PUSH(arena, rows, {*cause, sc_map_keys(arena, sc_map_get(&by_cause, *cause))});
+    return rows;
 }
 
-/* One line for the machines that pass, and one for each cause that fails some. */
-static void put_fleet(sc_buffer *out, const symcheck_report *report, const sc_value *kinds)
+/* Each name is written whole, so that it can be searched for. */
+static void put_fleet(sc_buffer *out, const symcheck_report *report)
 {
-    sc_arena *arena = out->arena;
-    sc_strings passing = {0}, causes = {0};
-    SC_EACH (kind, kinds->members) {
-        sc_strings names =
-            sc_get_number(kind->value, "ok") ? sc_get_strings(arena, kind->value, "names") : (sc_strings){0};
-        SC_EACH (name, names)
-            SC_PUSH(arena, passing, *name);
-    }
-    sc_map machines_by_cause = {0};
-    SC_EACH (at, report->findings) {
-        const sc_finding *finding = *at;
-        sc_strings machines = sc_fact_of(finding, "machines").list;
-        if (!machines.count || !sc_fails(report, finding))
-            continue;
-        const char *cause = sc_format(arena, "%s (%s)", finding->prose.shown.code, finding->cause.id);
-        if (sc_map_add(arena, &machines_by_cause, cause, SC_NEW(arena, sc_map)))
-            SC_PUSH(arena, causes, cause);
-        SC_EACH (name, machines)
-            sc_map_add(arena, sc_map_get(&machines_by_cause, cause), *name, *name);
-    }
+    sc_fleet_rows rows = sc_fleet_rows_of(out->arena, report);
     sc_put(out, "machines:\n");
-    if (passing.count)
-        put_line(out, "  ok: ", ranges_of(arena, passing));
-    SC_EACH (cause, causes)
+    SC_EACH (row, rows)
         put_line(out, "  ",
-                 sc_format(arena, "%s: %s", *cause,
-                           ranges_of(arena, sc_map_keys(arena, sc_map_get(&machines_by_cause, *cause)))));
+                 sc_format(out->arena, "%s: %s", row->result, sc_join(out->arena, row->machines, ", ")));
 }
 
 static void put_odd_machines(sc_buffer *out, sc_members differences)
@@ -204,7 +217,7 @@ static void put_odd_machines(sc_buffer *out, sc_members differences)
         put_line(out, "  ",
                  sc_format(out->arena, "%s is %s on %s; most have %s", sc_get_text(row->value, "what"),
                            sc_get_text(row->value, "b"),
-                           ranges_of(out->arena, sc_get_strings(out->arena, row->value, "machines")),
+                           sc_flat_text(out->arena, sc_get(row->value, "machines")),
                            sc_get_text(row->value, "a")));
 }
 
@@ -231,48 +244,65 @@ static void put_command(sc_buffer *out, const sc_value *sections)
     put_line(out, "run:\n  ", sc_get_text(sections, "command"));
 }
 
-static void put_sections(sc_buffer *out, const symcheck_report *report)
+void sc_put_sections(sc_buffer *out, const symcheck_report *report, bool whole_stack)
 {
-    const sc_value *kinds = sc_get(report->sections, "machines");
-    sc_members differences = sc_get_members(report->sections, "differences");
-    if (kinds)
-        put_fleet(out, report, kinds);
-    else if (sc_get(report->sections, "command"))
-        put_command(out, report->sections);
-    else if (sc_get(report->sections, "support"))
-        sc_put_support_text(out, report->sections);
+    sc_value *sections = sc_relative_sections(out->arena, report);
+    sc_members all = sections->members, differences = sc_get_members(sections, "differences");
+    /* The last line counts the trials. */
+    sections->members = (sc_members){0};
+    SC_EACH (section, all)
+        if (section->value->type != SC_NULL && (report->verbose || !sc_equal(section->key, "trials")))
+            sc_set(sections, section->key, section->value);
+    if (!sections->members.count || (sc_get(report->sections, "command") && !sc_get(sections, "command")))
+        return;
+    sc_put(out, out->size ? "\n" : "");
+    if (sc_get(sections, "machines"))
+        put_fleet(out, report);
+    else if (sc_get(sections, "command"))
+        put_command(out, sections);
+    else if (sc_get(sections, "support"))
+        sc_put_support(out, sections, false);
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
         put_odd_machines(out, differences);
-    else if (sc_get(report->sections, "stack") && !report->verbose)
-        sc_put_short_stack(out, sc_get(sc_relative_sections(out->arena, report), "stack"));
+    else if (sc_get(sections, "stack") && !whole_stack)
+        sc_put_short_stack(out, sc_get(sections, "stack"));
     else
-        put_outline(out, sc_relative_sections(out->arena, report), 0, false);
+        put_outline(out, sections, 0, false);
+}
+
+const char *sc_verdict_word(const symcheck_report *report, bool colour)
+{
+    if (sc_report_status(report) == SYMCHECK_OK)
+        return colour ? "\033[1;32mok\033[0m" : "ok";
+    return colour ? "\033[1;31mfailed\033[0m" : "failed";
+}
+
+const char *sc_verdict_text(sc_arena *arena, const symcheck_report *report, bool colour)
+{
+    static const char *const nouns[] = {"error", "warning", "accepted error"};
+    size_t counts[] = {sc_report_count(report, SYMCHECK_ERROR), sc_report_count(report, SYMCHECK_WARNING), 0};
+    SC_EACH (finding, report->findings)
+        counts[2] += (*finding)->accepted && sc_severity(*finding) == SYMCHECK_ERROR;
+    sc_buffer text = {.arena = arena};
+    sc_put(&text, sc_verdict_word(report, colour));
+    for (size_t i = 0; i < SC_COUNT(counts); i++)
+        if (counts[i])
+            sc_putf(&text, ", %s", sc_counted(arena, counts[i], nouns[i]));
+    if (report->summary)
+        sc_put_printable(&text, sc_format(arena, ": %s", report->summary));
+    return text.data;
 }
 
 void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
 {
-    bool sections_first =
-        report->describes && !sc_get(report->sections, "machines") && !sc_get(report->sections, "stack");
-    if (sections_first)
-        put_sections(out, report);
-    bool ends_with_count = put_findings(out, report, colour);
-    bool has_no_command = sc_get(report->sections, "command") && !sc_get_text(report->sections, "command");
-    if (!sections_first && report->sections->members.count && !has_no_command) {
-        ends_with_count = false;
-        sc_put(out, out->size ? "\n" : "");
-        put_sections(out, report);
-    }
-    if (!report->summary)
-        return;
-    sc_put(out, out->size && !ends_with_count ? "\n" : "");
-    if (sc_report_status(report) == SYMCHECK_OK)
-        sc_put(out, colour ? "\033[1;32mok\033[0m" : "ok");
-    else
-        sc_put(out, colour ? "\033[1;31mfailed\033[0m" : "failed");
-    for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_WARNING; severity++) {
-        size_t count = sc_report_count(report, severity);
-        if (count)
-            sc_putf(out, ", %s", sc_counted(out->arena, count, sc_severity_name(severity)));
-    }
-    put_line(out, ": ", report->summary);
+    if (report->change)
+        put_line(out, sc_format(out->arena, "%s: ", sc_verdict_word(report, colour)),
+                 sc_get_text(report->change, "summary"));
+    sc_strings details = sc_get_strings(out->arena, report->change, "details");
+    SC_EACH (line, details)
+        put_line(out, "  ", *line);
+    sc_put_findings(out, report, colour);
+    sc_put_sections(out, report, report->verbose);
+    if (report->summary)
+        sc_putf(out, "%s%s\n", out->size ? "\n" : "", sc_verdict_text(out->arena, report, colour));
 }

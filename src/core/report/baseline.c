@@ -2,25 +2,113 @@
 
 #include "core/base/json.h"
 #include "core/report/policy.h"
+#include "core/report/writers.h"
 
-typedef SC_VEC(const sc_value *) earlier_findings;
+typedef struct earlier_fault {
+    const sc_value *row;
+    sc_map names;
+} earlier_fault;
+typedef SC_VEC(const earlier_fault *) earlier_faults;
 
-sc_strings sc_subjects_of(sc_arena *arena, const sc_value *earlier)
+/* What a fault lacks, or comes from. One that gains a name is a new fault. */
+static const char *const name_lists[] = {"symbols", "missing_libraries", "subjects"};
+
+sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_value *finding)
 {
-    static const char *const lists[] = {"subjects", "files", "missing_libraries"};
-    sc_strings subjects = sc_words(arena, sc_get_text(earlier, "subject"), "");
-    for (size_t i = 0; i < SC_COUNT(lists); i++) {
-        sc_members items = sc_get_members(earlier, lists[i]);
-        SC_EACH (item, items)
-            if (item->value->text)
-                SC_PUSH(arena, subjects, item->value->text);
+    static const char *const copied[] = {"code", "cause_id", "severity"};
+    sc_value *row = sc_value_new(arena, SC_OBJECT);
+    for (size_t i = 0; i < SC_COUNT(copied); i++)
+        sc_set_text(row, copied[i], sc_get_text(finding, copied[i]));
+    sc_set_text(row, "driver_branch", sc_branch_in(arena, sc_get_text(finding, "driver")));
+    sc_strings given = sc_get_strings(arena, report, "scanned"),
+               gpus = sc_get_strings(arena, finding, "gpus"), files = sc_get_strings(arena, finding, "files");
+    if (sc_get_text(finding, "gpu"))
+        sc_add_once(arena, &gpus, sc_get_text(finding, "gpu"));
+    sc_set_strings(row, "gpus", gpus);
+
+    const char *subject = sc_get_text(finding, "subject");
+    sc_value *names = sc_set_new(row, "names", SC_ARRAY);
+    if (subject && files.count && !sc_contains(files, subject))
+        sc_set_text(names, NULL, sc_path_inside(arena, given, subject));
+    for (size_t i = 0; i < SC_COUNT(name_lists); i++) {
+        sc_strings list = sc_get_strings(arena, finding, name_lists[i]);
+        SC_EACH (name, list)
+            sc_set_text(names, NULL, sc_path_inside(arena, given, *name));
     }
-    return subjects;
+    if (subject && !files.count) {
+        files = sc_get_strings(arena, finding, "subjects");
+        sc_add_once(arena, &files, subject);
+    }
+    SC_EACH (file, files)
+        *file = sc_path_inside(arena, given, *file);
+    sc_set_strings(row, "paths", files);
+    return row;
 }
 
-static const char *key_of(sc_arena *arena, const char *code, const char *subject)
+static sc_value *fault_of(sc_arena *arena, sc_strings given, const sc_finding *finding)
 {
-    return sc_format(arena, "%s\n%s", code, sc_basename(subject));
+    sc_value *report = sc_value_new(arena, SC_OBJECT), *stored = sc_value_new(arena, SC_OBJECT);
+    sc_set_strings(report, "scanned", given);
+    sc_set_identity(stored, finding);
+    sc_set_facts(stored, finding);
+    return sc_fault_of_stored(arena, report, stored);
+}
+
+sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings)
+{
+    sc_value *rows = sc_value_new(arena, SC_ARRAY);
+    sc_map paths_by_kind = {0}, listed = {0};
+    SC_EACH (finding, findings) {
+        if (sc_severity(*finding) == SYMCHECK_NOTE)
+            continue;
+        sc_value *row = fault_of(arena, given, *finding), *paths = sc_get(row, "paths");
+        sc_members own = paths->members;
+        paths->members = (sc_members){0};
+        const char *kind = sc_flat_text(arena, row);
+        if (sc_map_add(arena, &paths_by_kind, kind, paths))
+            sc_set(rows, NULL, row);
+        SC_EACH (path, own)
+            if (sc_map_add(arena, &listed,
+                           sc_format(arena, "%p %s", sc_map_get(&paths_by_kind, kind), path->value->text),
+                           path))
+                sc_set(sc_map_get(&paths_by_kind, kind), NULL, path->value);
+    }
+    return rows;
+}
+
+sc_members sc_faults_of(sc_arena *arena, const sc_value *report)
+{
+    sc_members rows = sc_get_members(report, "faults"), findings = sc_get_members(report, "findings");
+    /* Before 0.3 a report had only its findings. */
+    for (size_t i = 0; i < findings.count && !sc_get(report, "faults"); i++)
+        if (!sc_equal(sc_get_text(findings.at[i].value, "severity"), "note"))
+            SC_PUSH(arena, rows, {NULL, sc_fault_of_stored(arena, report, findings.at[i].value)});
+    return rows;
+}
+
+static const char *key_of(sc_arena *arena, const sc_value *fault, const char *path)
+{
+    const char *code = sc_get_text(fault, "code");
+    return sc_format(arena, "%s\n%s", code ? code : "", path);
+}
+
+void sc_baseline_index(sc_arena *arena, sc_baseline *baseline, const sc_value *report)
+{
+    baseline->report = report;
+    sc_members rows = sc_faults_of(arena, report);
+    SC_EACH (row, rows) {
+        earlier_fault *fault = sc_copy(arena, &(earlier_fault){row->value}, sizeof *fault);
+        sc_strings names = sc_get_strings(arena, row->value, "names"),
+                   paths = sc_get_strings(arena, row->value, "paths");
+        SC_EACH (name, names)
+            sc_map_add(arena, &fault->names, *name, *name);
+        SC_EACH (path, paths) {
+            const char *key = key_of(arena, row->value, *path);
+            sc_map_add(arena, &baseline->faults, key, SC_NEW(arena, earlier_faults));
+            earlier_faults *known = sc_map_get(&baseline->faults, key);
+            SC_PUSH(arena, *known, fault);
+        }
+    }
 }
 
 const char *sc_baseline_add(sc_arena *arena, sc_baseline *baseline, sc_bytes text)
@@ -31,75 +119,56 @@ const char *sc_baseline_add(sc_arena *arena, sc_baseline *baseline, sc_bytes tex
         return sc_format(arena, "%s; a baseline is a report that was written with --format json", problem);
     if (!findings || findings->type != SC_ARRAY || sc_get_number(root, "schema") != 1)
         return "it is not a report that was written with --format json";
-    SC_EACH (finding, findings->members) {
-        const char *code = sc_get_text(finding->value, "code");
-        if (!code || !sc_get_text(finding->value, "severity"))
+    SC_EACH (finding, findings->members)
+        if (!sc_get_text(finding->value, "code") || !sc_get_text(finding->value, "severity"))
             return "one of its findings has no code or no severity";
-        sc_strings subjects = sc_subjects_of(arena, finding->value);
-        SC_EACH (subject, subjects) {
-            const char *key = key_of(arena, code, *subject);
-            sc_map_add(arena, baseline, key, SC_NEW(arena, earlier_findings));
-            earlier_findings *known = sc_map_get(baseline, key);
-            if (!known->count || known->at[known->count - 1] != finding->value)
-                SC_PUSH(arena, *known, finding->value);
-        }
-    }
+    sc_baseline_index(arena, baseline, root);
     return NULL;
 }
 
-/* A file is the same one whatever its environment or its image was called. */
-static bool has_path(sc_strings earlier, sc_strings given, const char *path)
+/* `gpu` is NULL for a fault that depends on none. An error that has become a warning is not new. */
+static bool covers(sc_arena *arena, const earlier_fault *earlier, const sc_value *fault, const char *gpu)
 {
-    const char *inside = sc_path_inside(given, path);
-    if (!inside && sc_contains(given, path))
-        inside = sc_basename(path);
-    SC_EACH (each, earlier)
-        if (sc_equal(*each, path) || sc_equal(*each, inside) ||
-            (inside && sc_ends(*each, inside) && (*each)[strlen(*each) - strlen(inside) - 1] == '/'))
-            return true;
-    return false;
-}
-
-static bool has_all(sc_arena *arena, const sc_value *earlier, const sc_finding *finding, const char *list)
-{
-    sc_strings now = sc_fact_of(finding, list).list,
-               before = now.count ? sc_get_strings(arena, earlier, list) : now;
-    sc_map known = {0};
-    SC_EACH (item, before)
-        sc_map_add(arena, &known, *item, *item);
-    SC_EACH (item, now)
-        if (!sc_map_get(&known, *item))
+    const char *cause = sc_get_text(earlier->row, "cause_id"), *branch = sc_get_text(fault, "driver_branch");
+    if ((cause && !sc_equal(cause, sc_get_text(fault, "cause_id"))) ||
+        (branch && !sc_equal(branch, sc_get_text(earlier->row, "driver_branch"))) ||
+        (gpu && !sc_matches(earlier->row, "gpus", gpu)))
+        return false;
+    sc_strings names = sc_get_strings(arena, fault, "names");
+    SC_EACH (name, names)
+        if (!sc_map_get(&earlier->names, *name))
             return false;
-    return true;
+    return sc_equal(sc_get_text(earlier->row, "severity"), "error") ||
+           !sc_equal(sc_get_text(fault, "severity"), "error");
 }
 
-/* What fails on a further GPU or driver is new. */
-static bool was_there(sc_arena *arena, const sc_value *earlier, sc_strings given, const sc_finding *finding)
+sc_strings sc_new_paths(sc_arena *arena, const sc_baseline *baseline, const sc_value *fault)
 {
-    const char *severity = sc_get_text(earlier, "severity"), *gpu = sc_fact_of(finding, "gpu").text,
-               *driver = sc_fact_of(finding, "driver").text;
-    sc_strings files = sc_fact_of(finding, "files").list,
-               earlier_files = sc_get_strings(arena, earlier, "files");
-    bool has_files = true;
-    SC_EACH (file, files)
-        has_files &= !earlier_files.count || has_path(earlier_files, given, *file);
-    return (sc_equal(severity, "error") || sc_equal(severity, sc_severity_name(sc_severity(finding)))) &&
-           has_files && has_path(sc_subjects_of(arena, earlier), given, finding->subject) &&
-           has_all(arena, earlier, finding, "symbols") &&
-           (!gpu || sc_equal(gpu, sc_get_text(earlier, "gpu")) || sc_matches(earlier, "gpus", gpu)) &&
-           (!driver || sc_equal(driver, sc_get_text(earlier, "driver")));
+    sc_strings paths = sc_get_strings(arena, fault, "paths"), gpus = sc_get_strings(arena, fault, "gpus"),
+               new = {0};
+    if (!gpus.count)
+        SC_PUSH(arena, gpus, NULL);
+    SC_EACH (path, paths) {
+        const earlier_faults *known = sc_map_get(&baseline->faults, key_of(arena, fault, *path));
+        size_t covered = 0;
+        SC_EACH (gpu, gpus) {
+            bool is_covered = false;
+            for (size_t i = 0; known && i < known->count && !is_covered; i++)
+                is_covered = covers(arena, known->at[i], fault, *gpu);
+            covered += is_covered;
+        }
+        if (covered < gpus.count)
+            SC_PUSH(arena, new, *path);
+    }
+    return new;
 }
 
 void sc_baseline_apply(sc_arena *arena, const sc_baseline *baseline, sc_strings given, sc_findings findings)
 {
-    SC_EACH (at, findings) {
-        sc_finding *finding = *at;
-        const earlier_findings *known =
-            baseline->count && sc_severity(finding) != SYMCHECK_NOTE && !finding->accepted
-                ? sc_map_get(baseline, key_of(arena, sc_code_name(finding->cause.code), finding->subject))
-                : NULL;
-        for (size_t i = 0; known && i < known->count && !finding->accepted; i++)
-            if (was_there(arena, known->at[i], given, finding))
-                finding->accepted = "the baseline has it too";
-    }
+    /* A report that does not say what was scanned has its paths whole. */
+    given.count = sc_get(baseline->report, "scanned") ? given.count : 0;
+    SC_EACH (finding, findings)
+        if (baseline->report && !(*finding)->accepted && sc_severity(*finding) != SYMCHECK_NOTE &&
+            !sc_new_paths(arena, baseline, fault_of(arena, given, *finding)).count)
+            (*finding)->accepted = "the baseline has it too";
 }

@@ -3,6 +3,8 @@
 #include "causes.h"
 #include "core/base/document.h"
 #include "core/base/map.h"
+#include "core/base/quote.h"
+#include "core/report/writers.h"
 
 #include <symcheck/symcheck.h>
 
@@ -62,9 +64,11 @@ static bool lists_driver(const sc_value *rule, const char *version)
     return false;
 }
 
-static bool is_path(const char *pattern, const char *path)
+/* A pattern that starts with "./" may also be a path inside what was scanned. */
+static bool is_path(sc_arena *arena, sc_strings given, const char *pattern, const char *path)
 {
-    return sc_equal(pattern, path) || sc_glob(pattern, path) || sc_glob(pattern, sc_basename(path));
+    return sc_equal(pattern, path) || sc_glob(pattern, path) || sc_glob(pattern, sc_basename(path)) ||
+           (sc_starts(pattern, "./") && sc_glob(pattern + 2, sc_path_inside(arena, given, path)));
 }
 
 static bool lists_gpus(const sc_value *rule, const sc_finding *finding)
@@ -77,59 +81,79 @@ static bool lists_gpus(const sc_value *rule, const sc_finding *finding)
     return true;
 }
 
-static bool covers(const sc_value *rule, const sc_finding *finding)
+static bool covers(sc_arena *arena, sc_strings given, const sc_value *rule, const sc_finding *finding)
 {
     const char *subject = sc_get_text(rule, "subject"), *file = sc_get_text(rule, "file"),
                *driver = sc_fact_of(finding, "_seen_on_driver").text;
     sc_strings files = sc_fact_of(finding, "files").list;
-    return sc_code_named(sc_get_text(rule, "code")) == finding->cause.code &&
-           (is_path(subject, finding->subject) || sc_equal(subject, sc_fact_of(finding, "package").text)) &&
-           (!file || !files.count || is_path(file, files.at[0])) &&
+    if (!sc_equal(sc_get_text(rule, "code"), sc_code_name(finding->cause.code)))
+        return false;
+    return (is_path(arena, given, subject, finding->subject) ||
+            sc_equal(subject, sc_fact_of(finding, "package").text)) &&
+           (!file || !files.count || is_path(arena, given, file, files.at[0])) &&
            (!sc_get(rule, "gpus") || lists_gpus(rule, finding)) &&
            (!driver || !sc_get(rule, "drivers") || lists_driver(rule, driver));
 }
 
-void sc_policy_apply(sc_policy policy, sc_findings findings)
+void sc_policy_apply(sc_arena *arena, sc_policy policy, sc_strings given, sc_findings findings)
 {
     SC_EACH (finding, findings)
         SC_EACH (rule, policy)
-            if (!(*finding)->accepted && covers(*rule, *finding))
+            if (!(*finding)->accepted && covers(arena, given, *rule, *finding))
                 (*finding)->accepted = sc_get_text(*rule, "reason");
 }
 
-sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_findings findings)
+sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_strings given, sc_findings findings)
 {
     sc_policy unused = {0};
     SC_EACH (rule, policy) {
         bool is_used = false;
         SC_EACH (finding, findings)
-            is_used = is_used || covers(*rule, *finding);
+            is_used = is_used || covers(arena, given, *rule, *finding);
         if (!is_used)
             SC_PUSH(arena, unused, *rule);
     }
     return unused;
 }
 
-const char *sc_path_inside(sc_strings given, const char *path)
+const char *sc_branch_in(sc_arena *arena, const char *driver)
 {
-    const char *site = strstr(path, "-packages/");
-    if (site)
-        return site + strlen("-packages/");
+    const char *number = driver ? strpbrk(driver, "0123456789") : NULL;
+    if (!number)
+        return NULL;
+    /* A branch has three digits, and a CUDA version two. */
+    size_t digits = strspn(number, "0123456789");
+    return sc_dup_n(arena, number, digits < 3 ? strspn(number, "0123456789.") : digits);
+}
+
+const char *sc_path_inside(sc_arena *arena, sc_strings given, const char *path)
+{
+    const char *site = strstr(path, "-packages/"), *inside = site ? site + strlen("-packages/") : path;
     SC_EACH (top, given) {
         size_t size = strlen(*top) - sc_ends(*top, "/");
-        if (strncmp(path, *top, size) == 0 && path[size] == '/')
-            return path + size + 1;
+        if (strncmp(path, *top, size) != 0 || (path[size] && path[size] != '/'))
+            continue;
+        const char *below = path[size] ? path + size + 1 : sc_basename(path);
+        /* An environment's own site is the same one under another Python. */
+        const char *above = site && site > below ? sc_dup_n(arena, below, (size_t)(site - below)) : "";
+        bool is_own_site = sc_glob("lib*/python*/*", above) && !sc_glob("*/*/*/*", above);
+        inside = is_own_site ? inside : below;
+        /* Several folders are told apart by their names. A wheel's name changes with each release. */
+        if (given.count > 1 && path[size] && !sc_ends(*top, ".whl"))
+            inside = sc_path(arena, sc_basename(sc_dup_n(arena, *top, size)), inside);
+        break;
     }
-    return NULL;
+    /* As JSON has it. */
+    return sc_valid_utf8(arena, inside);
 }
 
 static const char *pattern_for(sc_arena *arena, sc_strings given, const char *path)
 {
-    const char *inside = sc_path_inside(given, path);
-    if (!inside)
-        return sc_dup(arena, path);
+    const char *inside = sc_path_inside(arena, given, path);
+    if (sc_equal(inside, path))
+        return path;
     sc_buffer pattern = {.arena = arena};
-    sc_put(&pattern, "*/");
+    sc_put(&pattern, "./");
     for (; *inside; inside++)
         sc_putf(&pattern, "%s%c", strchr("*?[\\", *inside) ? "\\" : "", *inside);
     return pattern.data;
@@ -140,7 +164,8 @@ static sc_value *rule_for(sc_arena *arena, sc_strings given, const sc_finding *f
     sc_strings files = sc_fact_of(finding, "files").list;
     const char *subject = pattern_for(arena, given, finding->subject),
                *file = files.count ? pattern_for(arena, given, files.at[0]) : subject,
-               *gpu = sc_fact_of(finding, "gpu").text, *driver = sc_fact_of(finding, "driver_version").text;
+               *gpu = sc_fact_of(finding, "gpu").text,
+               *driver = sc_branch_in(arena, sc_fact_of(finding, "driver_version").text);
     sc_value *rule = sc_value_new(arena, SC_OBJECT);
     sc_set_text(rule, "code", sc_code_name(finding->cause.code));
     sc_set_text(rule, "subject", subject);
@@ -163,11 +188,7 @@ sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings fail
     sc_map written = {0};
     SC_EACH (finding, failures) {
         sc_value *rule = rule_for(arena, given, *finding);
-        sc_buffer key = {.arena = arena};
-        SC_EACH (member, rule->members)
-            sc_putf(&key, "%s=%s\n", member->key,
-                    member->value->text ? member->value->text : member->value->members.at[0].value->text);
-        if (sc_map_add(arena, &written, key.data, rule))
+        if (sc_map_add(arena, &written, sc_flat_text(arena, rule), rule))
             sc_set(rules, NULL, rule);
     }
     return root;

@@ -12,10 +12,14 @@ typedef SC_VEC(const sc_value *) sc_policy;
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text);
 /* Adds the codes and cause ids of --fail-on. Returns NULL, or which name is neither. */
 const char *sc_fail_on_add(sc_arena *arena, sc_strings *fail_on, const char *list);
-void sc_policy_apply(sc_policy policy, sc_findings findings);
-sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_findings findings);
+/* `given` are the paths that were scanned. */
+void sc_policy_apply(sc_arena *arena, sc_policy policy, sc_strings given, sc_findings findings);
+sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_strings given, sc_findings findings);
 /* A policy file with these rules, and one more for each failure. */
 sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings failures, sc_strings given);
-/* A path from its site, or from one of the paths that were `given`; NULL if it is in neither. That part stays
- * the same when an environment or an image is built again under another name. */
-const char *sc_path_inside(sc_strings given, const char *path);
+/* A path from the one that was `given`, or else from its site. That part stays the same when an environment
+ * or an image is built again under another name. Any other text stays as it is. */
+const char *sc_path_inside(sc_arena *arena, sc_strings given, const char *path);
+/* "535" for "535.230.02" or "driver 535.230.02 (CUDA 12.2)", and "12.2" for a driver that is known only by
+ * that. NULL if it names none. */
+const char *sc_branch_in(sc_arena *arena, const char *driver);

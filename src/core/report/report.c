@@ -3,6 +3,7 @@
 #include "core/os/file.h"
 #include "core/report/group.h"
 #include "core/report/prose.h"
+#include "core/report/writers.h"
 
 #include <errno.h>
 
@@ -11,6 +12,7 @@ symcheck_report *sc_report_in(sc_arena *arena)
     symcheck_report *report = SC_NEW(arena, symcheck_report);
     report->arena = arena;
     report->sections = sc_value_new(arena, SC_OBJECT);
+    report->packages = sc_value_new(arena, SC_OBJECT);
     return report;
 }
 
@@ -55,6 +57,12 @@ void sc_report_unreadable(symcheck_report *report, const char *path, int error)
         sc_report_bad_input(report, path, sc_file_error_text(report->arena, error));
 }
 
+void sc_report_package(symcheck_report *report, const char *name, const char *version)
+{
+    if (name && !sc_get(report->packages, name))
+        sc_set_text(report->packages, sc_dup(report->arena, name), version);
+}
+
 void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *other)
 {
     report->bad_input |= other->bad_input;
@@ -65,6 +73,7 @@ void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *ot
 void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *other)
 {
     sc_arena *arena = report->arena;
+    report->packages = sc_value_copy(arena, other->packages);
     SC_EACH (at, other->modules) {
         const sc_module_report *module = *at;
         sc_module_report copy = {sc_dup(arena, module->path), module->kind,
@@ -104,7 +113,7 @@ void sc_report_accept(const symcheck_report *report)
             sc_add_facts(*finding, SC_FACTS({"_seen_on_driver", report->driver_version},
                                             {"_seen_on_gpus", .list = report->gpus}));
     }
-    sc_policy_apply(report->policy, report->findings);
+    sc_policy_apply(report->arena, report->policy, report->given, report->findings);
     sc_baseline_apply(report->arena, &report->baseline, report->given, report->findings);
 }
 
@@ -112,11 +121,42 @@ void sc_report_accept(const symcheck_report *report)
 static void report_unused_rules(symcheck_report *report)
 {
     bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input && !report->is_of_job;
-    sc_policy unused =
-        is_whole ? sc_unused_rules(report->arena, report->policy, report->findings) : (sc_policy){0};
+    sc_policy unused = is_whole
+                           ? sc_unused_rules(report->arena, report->policy, report->given, report->findings)
+                           : (sc_policy){0};
     SC_EACH (rule, unused)
         sc_report_add(report, &sc_cause_policy_rule_unused, SC_HARMLESS, sc_get_text(*rule, "subject"),
                       SC_FACTS({"rule_code", sc_get_text(*rule, "code")}));
+}
+
+/* A machine whose errors are accepted passes the gate, and still cannot run the build. */
+static void mark_accepted_machines(symcheck_report *report)
+{
+    sc_arena *arena = report->arena;
+    sc_members kinds = sc_get_members(report->sections, "machines");
+    SC_EACH (kind, kinds) {
+        sc_strings names = sc_get_strings(arena, kind->value, "names"), codes = {0};
+        SC_EACH (finding, report->findings)
+            if ((*finding)->accepted && sc_severity(*finding) == SYMCHECK_ERROR && names.count &&
+                sc_contains(sc_fact_of(*finding, "machines").list, names.at[0]))
+                sc_add_once(arena, &codes, sc_code_name((*finding)->cause.code));
+        if (codes.count)
+            sc_set_strings(kind->value, "accepted", codes);
+    }
+    size_t count = sc_machines_in(arena, sc_get(report->sections, "machines"), SC_MACHINE_ACCEPTED).count;
+    if (count && report->summary)
+        report->summary = sc_format(arena, "%s; %zu %s only because %s errors are accepted", report->summary,
+                                    count, count == 1 ? "passes" : "pass", count == 1 ? "its" : "their");
+}
+
+static sc_value *change_since(sc_arena *arena, const sc_value *baseline, const symcheck_report *report)
+{
+    sc_value *now = sc_report_json(arena, report);
+    sc_members findings = sc_get_members(now, "findings"), failures = {0};
+    for (size_t i = 0; i < findings.count; i++)
+        if (sc_fails(report, report->findings.at[i]))
+            SC_PUSH(arena, failures, findings.at[i]);
+    return sc_change_between(arena, baseline, now, failures);
 }
 
 /* The result is a copy, which holds nothing of the target, the files or the caller's buffers. */
@@ -125,14 +165,19 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     sc_report_accept(draft);
     report_unused_rules(draft);
     /* Before grouping, which keeps the subject of only one finding of each group. */
+    mark_accepted_machines(draft);
+    report->faults =
+        sc_value_copy(report->arena, sc_list_faults(draft->arena, draft->given, draft->findings));
     report->passing_policy =
         sc_policy_extended(report->arena, draft->policy, sc_failures(draft->arena, draft), draft->given);
     SC_EACH (finding, draft->findings)
         (*finding)->arena = report->arena;
     draft->findings = sc_group_findings(report->arena, draft->findings);
     sc_report_adopt_findings(report, draft);
-    SC_EACH (finding, report->findings)
+    SC_EACH (finding, report->findings) {
+        sc_sort(sc_fact_of(*finding, "machines").list);
         sc_write_prose(*finding, draft->audience);
+    }
 
     sc_report_adopt_modules(report, draft);
     report->searched = sc_searched_copy(report->arena, draft->searched);
@@ -147,7 +192,9 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
         SC_PUSH(report->arena, report->fail_on, sc_dup(report->arena, *name));
     report->verbose = draft->verbose;
     report->alerts_only = draft->alerts_only;
-    report->describes = draft->describes;
+    if (draft->baseline.report && !draft->bad_input)
+        draft->change = change_since(draft->arena, draft->baseline.report, report);
+    report->change = sc_value_copy(report->arena, draft->change);
 }
 
 bool sc_fails(const symcheck_report *report, const sc_finding *finding)

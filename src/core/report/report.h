@@ -30,7 +30,6 @@ struct symcheck_report {
     sc_strings fail_on; /* codes and cause ids whose warnings fail it */
     bool bad_input;
     bool is_of_job;      /* so it needs only a part of its policy */
-    bool describes;      /* its sections are the answer, so text shows them before the findings */
     const char *summary; /* what was checked */
     sc_findings findings;
     sc_searched_places searched;
@@ -42,6 +41,9 @@ struct symcheck_report {
         *real_site;             /* the one site that was checked, as it was named and as it is; may be NULL */
     const char *driver_version; /* that it was checked for; may be NULL */
     sc_strings gpus;            /* likewise */
+    sc_value *packages;         /* the version of each package that matters, by its name */
+    sc_value *faults;           /* see baseline.h */
+    sc_value *change;           /* since the baseline, or between the two reports of a diff; may be NULL */
     sc_value *sections;         /* further members of the JSON object; text shows them as an outline */
 };
 
@@ -59,6 +61,9 @@ sc_finding *sc_report_bad_input(symcheck_report *report, const char *subject, co
 void sc_report_too_large(symcheck_report *report, const char *subject, const char *problem);
 /* One of those two, by the errno value of os/file.h. */
 void sc_report_unreadable(symcheck_report *report, const char *path, int error);
+
+/* Records the version of a package that matters, so that a later report can say what has changed. */
+void sc_report_package(symcheck_report *report, const char *name, const char *version);
 
 /* Each adds deep copies of a part of another report. */
 void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *other);

@@ -2,100 +2,92 @@
 
 #include "core/base/quote.h"
 
+enum { GPU, PRODUCTS, DRIVER, REASON, COLUMNS, GAP = 3, MOST_REASONS = 2, MOST_MACHINES = 4 };
+
+typedef struct line {
+    const char *cells[COLUMNS + 1];
+} line;
+typedef SC_VEC(line) lines;
+
 static const char *driver_of(sc_arena *arena, const sc_value *row)
 {
-    const char *driver = sc_get_text(row, "oldest_driver");
+    const char *driver = sc_get_text(row, "oldest_driver"), *own = sc_get_text(row, "driver");
     if (!driver)
         return "none";
     /* A driver's branch has three digits, and a CUDA version two. */
-    return sc_format(arena, "%s%s%s", strcspn(driver, ".") < 3 ? "for CUDA " : "", driver,
-                     sc_get(row, "on_driver") && !sc_get_number(row, "on_driver") ? " (fails on yours)" : "");
+    if (strcspn(driver, ".") < 3)
+        driver = sc_format(arena, "one for CUDA %s", driver);
+    if (sc_get(row, "on_driver") && !sc_get_number(row, "on_driver"))
+        return sc_format(arena, "%s (fails on %s)", driver, own ? own : "yours");
+    return own ? sc_format(arena, "%s (ok on %s)", driver, own) : driver;
 }
 
-static const char *reason_of(sc_arena *arena, const sc_value *row)
+static line line_of(sc_arena *arena, const sc_value *row)
 {
-    enum { MOST_REASONS = 2 };
-    sc_strings reasons = sc_get_strings(arena, row, "reasons");
-    if (!reasons.count)
-        return "no older one knows the GPU";
-    const char *shown = sc_join(arena, (sc_strings){reasons.at, SC_MIN(reasons.count, MOST_REASONS)}, "; ");
-    return reasons.count > MOST_REASONS
-               ? sc_format(arena, "%s; and %zu more", shown, reasons.count - MOST_REASONS)
-               : shown;
+    sc_strings reasons = sc_get_strings(arena, row, "reasons"),
+               machines = sc_get_strings(arena, row, "machines");
+    const char *products = sc_join(arena, sc_get_strings(arena, row, "products"), ", "),
+               *reason = sc_join(arena, (sc_strings){reasons.at, SC_MIN(reasons.count, MOST_REASONS)}, "; ");
+    if (reasons.count > MOST_REASONS)
+        reason = sc_format(arena, "%s; and %zu more", reason, reasons.count - MOST_REASONS);
+    if (machines.count)
+        products = sc_format(arena, "%s: %s", products, sc_join_some(arena, machines, MOST_MACHINES));
+    return (line){{sc_get_text(row, "arch"), products, driver_of(arena, row),
+                   reasons.count ? reason : "older drivers do not know this GPU"}};
 }
 
-static const char *products_of(sc_arena *arena, const sc_value *row)
+/* The newest of the GPUs below every supported one stands for them all. Nodes are never left out. */
+static lines lines_of(sc_arena *arena, sc_members rows)
 {
-    return sc_join(arena, sc_get_strings(arena, row, "products"), ", ");
+    size_t too_old = 0;
+    while (too_old < rows.count && !sc_get_text(rows.at[too_old].value, "oldest_driver") &&
+           !sc_get(rows.at[too_old].value, "machines"))
+        too_old++;
+    size_t first = too_old > 1 && too_old < rows.count ? too_old - 1 : 0;
+    lines all = {0};
+    SC_PUSH(arena, all, {{"GPU", "products", "oldest driver", "why"}});
+    for (size_t i = first; i < rows.count; i++)
+        SC_PUSH(arena, all, line_of(arena, rows.at[i].value));
+    if (first)
+        all.at[1].cells[PRODUCTS] = sc_format(arena, "%s and all older", all.at[1].cells[PRODUCTS]);
+    return all;
 }
 
-/* The requirements are made of the table's releases alone, so they need no escapes. */
-static void put_runtime(sc_buffer *out, const sc_value *range, const char *quote)
+static void put_columns(sc_buffer *out, lines all)
 {
-    const char *linked = sc_get_text(range, "linked"), *loaded = sc_get_text(range, "load_module");
-    if (!range)
-        return;
-    if (!linked) {
-        sc_put(out, "runtime: no one release of CuTe DSL launches all of these exports");
-    } else {
-        sc_putf(out, "runtime: %s%s%s", quote, linked, quote);
-        if (!sc_equal(linked, loaded))
-            sc_putf(out, "; through load_module, %s%s%s", quote, loaded ? loaded : "none", quote);
-    }
-    sc_put(out, "\n");
-}
-
-void sc_put_support_text(sc_buffer *out, const sc_value *sections)
-{
-    const sc_value *rows = sc_get(sections, "support");
-    enum { ARCH_WIDTH = 8, GAP = 3 };
-    sc_arena *arena = out->arena;
-    size_t products = 0, drivers = strlen("oldest driver");
-    SC_EACH (row, rows->members) {
-        size_t product = strlen(products_of(arena, row->value)),
-               driver = strlen(driver_of(arena, row->value));
-        products = product > products ? product : products;
-        drivers = driver > drivers ? driver : drivers;
-    }
-    sc_putf(out, "%-*s%-*sset by\n", (int)(ARCH_WIDTH + products + GAP), "GPU", (int)(drivers + GAP),
-            "oldest driver");
-    const char *above = NULL;
-    SC_EACH (row, rows->members) {
-        const char *reason = reason_of(arena, row->value);
-        sc_put_printable(out, sc_format(arena, "%-*s%-*s%-*s%s", ARCH_WIDTH, sc_get_text(row->value, "arch"),
-                                        (int)(products + GAP), products_of(arena, row->value),
-                                        (int)(drivers + GAP), driver_of(arena, row->value),
-                                        sc_equal(reason, above) ? "the same" : reason));
+    size_t widths[COLUMNS] = {0};
+    SC_EACH (each, all)
+        for (size_t i = 0; i < REASON; i++)
+            if (strlen(each->cells[i]) + GAP > widths[i])
+                widths[i] = strlen(each->cells[i]) + GAP;
+    SC_EACH (each, all) {
+        bool is_repeated = each != all.at && sc_equal(each->cells[REASON], each[-1].cells[REASON]);
+        for (size_t i = 0; i < COLUMNS; i++)
+            sc_put_printable(out, sc_format(out->arena, "%-*s", (int)widths[i],
+                                            i == REASON && is_repeated ? "the same" : each->cells[i]));
         sc_put(out, "\n");
-        above = reason;
     }
-    sc_put(out, sc_get(sections, "runtime") ? "\n" : "");
-    put_runtime(out, sc_get(sections, "runtime"), "");
 }
 
-/* A backslash makes any punctuation plain. */
-static void put_plain_cell(sc_buffer *out, const char *text)
+void sc_put_support(sc_buffer *out, const sc_value *sections, bool as_markdown)
 {
-    sc_buffer printable = {.arena = out->arena};
-    sc_put_printable(&printable, text);
-    sc_put(out, "| ");
-    for (const char *at = sc_buffer_text(&printable); *at; at++)
-        sc_putf(out, "%s%c", strchr("\\`*_[]<>|&~$@#:", *at) ? "\\" : "", *at);
-    sc_put(out, " ");
-}
+    lines all = lines_of(out->arena, sc_get_members(sections, "support"));
+    if (as_markdown)
+        sc_put(out, "| GPU | Products | Oldest driver | Why |\n|---|---|---|---|\n");
+    else
+        put_columns(out, all);
+    for (size_t i = 1; as_markdown && i < all.count; i++)
+        sc_put_markdown_row(out, all.at[i].cells);
 
-void sc_put_support_markdown(sc_buffer *out, const sc_value *sections)
-{
-    const sc_value *rows = sc_get(sections, "support");
-    sc_put(out, "| GPU | Products | Oldest driver | Set by |\n|---|---|---|---|\n");
-    SC_EACH (row, rows->members) {
-        sc_putf(out, "| %s ", sc_get_text(row->value, "arch"));
-        put_plain_cell(out, products_of(out->arena, row->value));
-        put_plain_cell(out, driver_of(out->arena, row->value));
-        put_plain_cell(out, reason_of(out->arena, row->value));
-        sc_put(out, "|\n");
-    }
-    sc_put(out, "\n");
-    put_runtime(out, sc_get(sections, "runtime"), "`");
-    sc_put(out, sc_get(sections, "runtime") ? "\n" : "");
+    /* The requirements are made of the table's releases alone, so they need no escapes. */
+    const sc_value *range = sc_get(sections, "runtime");
+    const char *linked = sc_get_text(range, "linked"), *loaded = sc_get_text(range, "load_module"),
+               *quote = as_markdown ? "`" : "";
+    if (range && !linked)
+        sc_put(out, "\nruntime: no one release of CuTe DSL launches all of these exports");
+    if (linked)
+        sc_putf(out, "\nruntime: %s%s%s", quote, linked, quote);
+    if (linked && !sc_equal(linked, loaded))
+        sc_putf(out, "; through load_module, %s%s%s", quote, loaded ? loaded : "none", quote);
+    sc_put(out, range ? "\n" : "");
 }

@@ -1,27 +1,14 @@
 #include "sources/snapshot/traits.h"
 
 #include "core/base/map.h"
-
-#include <string.h>
-
-static const char *text_of(sc_arena *arena, const sc_value *value)
-{
-    if (value->text)
-        return value->text;
-    if (value->type < SC_ARRAY)
-        return sc_format(arena, "%lld", (long long)value->number);
-    sc_strings parts = {0};
-    SC_EACH (member, value->members)
-        SC_PUSH(arena, parts, text_of(arena, member->value));
-    return sc_join(arena, parts, value->type == SC_ARRAY ? ", " : " ");
-}
+#include "core/report/writers.h"
 
 static void flatten(sc_arena *arena, sc_map *values, const char *what, const sc_value *value)
 {
     if (!value || (value->type == SC_ARRAY && !value->members.count))
         return;
     if (value->type != SC_OBJECT) {
-        sc_map_set(arena, values, what, text_of(arena, value));
+        sc_map_set(arena, values, what, sc_flat_text(arena, value));
         return;
     }
     SC_EACH (member, value->members)
