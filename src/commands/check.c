@@ -1,8 +1,8 @@
 /* The parts of a check that libsymcheck-core goes without. */
 #include "check/check.h"
 
+#include "check/packages/catalog.h"
 #include "commands/fleet.h"
-#include "environment/verdict/packages.h"
 #include "sources/archive/wheel.h"
 
 bool sc_open_model_package(sc_command *command, const sc_module *package, sc_module_list *found)
@@ -37,6 +37,11 @@ void sc_check_fleet(sc_command *command, const sc_job *job)
 
 void sc_judge_stack(symcheck_report *report, const sc_command *command, sc_target *target, sc_place site)
 {
-    sc_judge_packages(report, &(sc_model){report->arena, command, target},
-                      sc_environment_of(report->arena, target, site));
+    const sc_catalog *catalog = sc_catalog_at(command->arena, target->catalogs, site, SC_PIP);
+    SC_EACH (finding, report->findings) {
+        const char *name = (*finding)->fault == SC_OF_JIT ? sc_fact_of(*finding, "package").text : NULL;
+        /* What only came as another package's dependency may never be used. */
+        if (name && sc_installed(catalog, name) && !sc_installed(catalog, name)->is_root)
+            (*finding)->reach = SC_ON_REQUEST;
+    }
 }

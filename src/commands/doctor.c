@@ -7,6 +7,7 @@
 #include "check/target/sites.h"
 #include "commands/fleet.h"
 #include "commands/rules.h"
+#include "commands/scan.h"
 #include "commands/try.h"
 #include "environment/rules/rules.h"
 #include "sources/select.h"
@@ -105,6 +106,15 @@ static void describe_stack(symcheck_report *report, const sc_checked *checked)
     sc_set_strings(stack, "environment", target.sites);
 }
 
+static bool has_libraries(const sc_model *model)
+{
+    SC_EACH (selected, model->environments)
+        SC_EACH (site, (*selected)->is->sites)
+            if (sc_catalog_at(model->arena, model->target->catalogs, *site, SC_PIP)->libraries.count)
+                return true;
+    return false;
+}
+
 void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *target)
 {
     sc_arena *arena = report->arena;
@@ -133,6 +143,8 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     size_t listed = sc_get_members(sc_get(report->sections, "stack"), "packages").count;
     if (!parts.count && listed)
         SC_PUSH(arena, parts, sc_counted(arena, listed, "GPU package"));
+    if (!parts.count && target->prefixes.count && !has_libraries(checked.model))
+        sc_refuse_empty_gate(report, target, target->prefixes.at[0]);
     report->summary =
         parts.count
             ? sc_format(arena, "%s checked%s", sc_join(arena, parts, " and "), sc_device_scope(arena, target))

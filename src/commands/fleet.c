@@ -156,16 +156,14 @@ static void merge(void *context)
     for (size_t i = earlier; i < report->findings.count; i++) {
         sc_finding *finding = report->findings.at[i];
         sc_add_facts(finding, SC_FACTS({"machines", .list = job->kind->names}));
-        /* Machines with different drivers are not told of in one sentence. */
-        if (finding->origin && sc_fact_of(finding, "driver").text)
-            finding->origin =
-                sc_format(report->arena, "%s\n%s", finding->origin, sc_fact_of(finding, "driver").text);
-        if (!ok && !finding->accepted &&
-            sc_severity(finding) <= (answer->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
+        const char *driver = sc_fact_of(finding, "driver").text;
+        if (driver)
+            sc_add_facts(finding, SC_FACTS({"drivers", .list = sc_list_of(report->arena, driver)}));
+        if (!ok && sc_fails(answer, finding))
             sc_add_once(report->arena, &codes, sc_code_name(finding->cause.code));
     }
     /* The needs and the search path are shown for the first machine that fails, or else the first. */
-    if (job->kind == job->kinds.at[0] || (!ok && !job->failing)) {
+    if (job->kind == job->kinds.at[0] || (!ok && !job->failing && answer->modules.count)) {
         report->modules.count = report->needs.count = 0;
         sc_report_adopt_modules(report, answer);
         report->searched = sc_searched_copy(report->arena, answer->searched);
@@ -187,7 +185,10 @@ static void ask_kind(sc_arena *scratch, void *context)
         ask_node(job, job->answer);
     else
         ask_snapshot(job, job->answer, job->kind->path, snapshot_of(job->answer, job->kind));
-    sc_guard_for(scratch, job->command->arena, merge, job);
+    if (scratch == job->command->arena)
+        merge(job);
+    else
+        sc_guard_for(scratch, job->command->arena, merge, job);
 }
 
 static void keep_node_key(void *context)
@@ -283,7 +284,10 @@ void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
     job.machines = sc_set_new(report->sections, "machines", SC_ARRAY);
     SC_EACH (kind, job.kinds) {
         job.kind = *kind;
-        sc_with_scratch(command->arena, ask_kind, &job);
+        if (work->selection && work->selection->models)
+            ask_kind(command->arena, &job);
+        else
+            sc_with_scratch(command->arena, ask_kind, &job);
     }
     if (settings->drivers.count)
         report->summary = sc_format(command->arena, "%zu of %zu drivers fail", job.failing, count);

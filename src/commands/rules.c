@@ -1,29 +1,141 @@
 #include "commands/rules.h"
 
-#include "check/rules/node.h"
-#include "environment/rules/picks.h"
+#include "environment/graph/loads.h"
+#include "environment/rules/devices.h"
 #include "environment/rules/rules.h"
-#include "environment/verdict/packages.h"
+#include "environment/verdict/caches.h"
+#include "environment/verdict/judge.h"
 #include "environment/verdict/remedies.h"
-#include "environment/verdict/verdict.h"
 
-/* The rules, by their scope. Each file also goes through checks/pipeline.c, and checks/jits.c has those of
- * profiles. */
-static sc_file_rule *const file_rules[] = {sc_check_python_tag, sc_check_recorded_size, sc_check_capability,
-                                           NULL};
-static void (*const package_rules[])(sc_model *) = {sc_check_numpy_interface, sc_check_absent_interfaces};
-static sc_environment_rule *const environment_rules[] = {sc_check_interpreter, sc_check_unread_packages,
-                                                         sc_check_platforms,   sc_check_package_pairs,
-                                                         sc_check_gpu_parts,   sc_check_dll_copies};
+static void check_import_order(sc_model *model)
+{
+    sc_check_import_order(model->report, model->files);
+}
+
+static void check_jits(symcheck_report *report, const sc_model *model,
+                       const sc_selected_environment *selected)
+{
+    sc_jits jits = sc_check_jits(report, model, selected, model->selection->gpu_sites.count);
+    SC_EACH (each, model->environments)
+        if (*each == selected)
+            model->jits[each - model->environments.at] = jits;
+}
+
+/* Every rule of a scan. Before them, each file goes through check/rules/pipeline.c, as a named module does.
+ */
+static const struct {
+    sc_file_rule *of_file;
+    void (*of_files)(sc_model *model);
+    sc_environment_rule *of_environment;
+    sc_environment_rule *of_device; /* the same, where the GPU or the driver bears on it */
+} rules[] = {
+    {.of_file = sc_check_python_tag},
+    {.of_file = sc_check_recorded_size},
+    {.of_file = sc_check_capability},
+    {.of_files = sc_check_numpy_interface},
+    {.of_files = sc_check_absent_interfaces},
+    {.of_files = sc_find_intermediates},
+    {.of_files = check_import_order},
+    {.of_environment = sc_check_interpreter},
+    {.of_environment = sc_check_unread_packages},
+    {.of_environment = sc_check_platforms},
+    {.of_environment = sc_check_package_pairs},
+    {.of_environment = sc_check_dll_copies},
+    {.of_device = sc_check_gpu_parts},
+    {.of_device = check_jits},
+};
+
+/* All that does not depend on the GPU and the driver; and for a single target, its device code too. */
+static sc_model *read_model(sc_arena *arena, const sc_command *command, sc_target *target,
+                            const sc_selection *selection, sc_progress progress)
+{
+    sc_model *model = sc_model_of(sc_report_in(arena), command, target, selection);
+    sc_file_rule *file_rules[SC_COUNT(rules) + 1] = {0};
+    for (size_t i = 0, count = 0; i < SC_COUNT(rules); i++)
+        if (rules[i].of_file)
+            file_rules[count++] = rules[i].of_file;
+    sc_check_files(model, file_rules, progress);
+    for (size_t i = 0; i < SC_COUNT(rules); i++) {
+        if (rules[i].of_files)
+            rules[i].of_files(model);
+        SC_EACH (selected, model->environments)
+            if (rules[i].of_environment)
+                rules[i].of_environment(model->report, model, *selected);
+    }
+    sc_find_owners(model);
+    sc_build_graph(model);
+    return model;
+}
+
+/* A JIT may pick its runtime by the driver's major version, and only then are the files read again. */
+static sc_model *shared_model(const sc_command *command, const sc_target *target,
+                              const sc_selection *selection, sc_progress progress)
+{
+    sc_arena *arena = command->arena;
+    const char *major = sc_format(arena, "%u", target->driver.cuda / 1000);
+    sc_model *model = sc_map_get(selection->models, "any");
+    model = model ? model : sc_map_get(selection->models, major);
+    if (model)
+        return model;
+    sc_target *without_gpus = sc_copy(arena, target, sizeof *target);
+    without_gpus->driver.gpus = (sc_gpus){0};
+    model = read_model(arena, command, without_gpus, selection, progress);
+    bool follows_driver = false;
+    SC_EACH (file, model->files)
+        follows_driver |= file->device_needs && file->device_needs->follows_driver;
+    sc_map_set(arena, selection->models, follows_driver ? major : "any", model);
+    return model;
+}
 
 /* What a GPU package requires is checked for that package's sake alone, and so is Python. */
-static bool concerns_selection(const sc_model *model, const sc_selection *selection,
-                               const sc_native_file *file)
+static bool concerns_selection(const sc_model *model, const sc_native_file *file)
 {
+    SC_EACH (finding, file->report->findings)
+        if (sc_severity(*finding) == SYMCHECK_ERROR)
+            return true;
     if (file->item->is_of_python)
-        return sc_has_error(file);
-    return !selection->gpu_sites.count || model->command->settings->imports.count || !file->package ||
-           sc_map_get(&model->gpu_packages, file->package->directory) || sc_has_error(file);
+        return false;
+    return !model->selection->gpu_sites.count || sc_has_named_roots(model) || !file->package ||
+           sc_map_get(&model->gpu_packages, file->package->directory);
+}
+
+/* The findings from `first` on that are about one of the environment's packages. */
+static void place_in_packages(sc_placed_faults *faults, const symcheck_report *report, size_t first,
+                              const sc_model *model, const sc_environment *environment)
+{
+    const sc_catalog *catalog =
+        sc_catalog_at(model->arena, model->target->catalogs, environment->site, SC_PIP);
+    for (size_t i = first; i < report->findings.count; i++) {
+        const char *name = sc_fact_of(report->findings.at[i], "package").text;
+        const sc_package *package = name ? sc_installed(catalog, name) : NULL;
+        if (package)
+            SC_PUSH(model->arena, *faults, {report->findings.at[i], .package = package});
+    }
+}
+
+/* `report` gains those that are of no one file. */
+static sc_placed_faults gather_faults(symcheck_report *report, sc_model *model)
+{
+    sc_placed_faults faults = {0};
+    SC_EACH (file, model->files) {
+        if (!file->report)
+            continue;
+        if (file->cache && !file->package && !file->item->is_named && sc_has_problem(file))
+            sc_judge_cache_entry(model, file);
+        SC_EACH (finding, file->report->findings)
+            SC_PUSH(model->arena, faults, {*finding, file, file->package});
+    }
+    size_t first = 0;
+    sc_report_adopt_findings(report, model->report);
+    model->jits = sc_alloc(model->arena, model->environments.count, sizeof(sc_jits));
+    SC_EACH (selected, model->environments) {
+        for (size_t i = 0; i < SC_COUNT(rules); i++)
+            if (rules[i].of_device)
+                rules[i].of_device(report, model, *selected);
+        place_in_packages(&faults, report, first, model, (*selected)->is);
+        first = report->findings.count;
+    }
+    return faults;
 }
 
 /* Where there is only one, text names it once, and gives the paths in it from there. */
@@ -42,45 +154,35 @@ static void name_site(symcheck_report *report, const sc_model *model)
     }
 }
 
-void sc_run_file_rules(sc_model *model, sc_progress progress)
-{
-    sc_check_files(model, file_rules, progress);
-    for (size_t i = 0; i < SC_COUNT(package_rules); i++)
-        package_rules[i](model);
-}
-
-sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_selection *selection)
-{
-    sc_checked checked = {model, .jits = sc_alloc(report->arena, model->environments.count, sizeof(sc_jits))};
-    sc_find_picks(report, model);
-    sc_judge_files(report, model);
-    SC_EACH (file, model->files)
-        if (file->report && concerns_selection(model, selection, file)) {
-            checked.modules += file->report->modules.count;
-            sc_report_take(report, file->report);
-        }
-    sc_check_import_order(report, model->files);
-
-    SC_EACH (selected, model->environments) {
-        SC_EACH (package, (*selected)->packages)
-            sc_report_package(report, (*package)->name, (*package)->version);
-        for (size_t i = 0; i < SC_COUNT(environment_rules); i++)
-            environment_rules[i](report, model, *selected);
-        checked.jits[selected - model->environments.at] =
-            sc_check_jits(report, model, *selected, selection->gpu_sites.count);
-        sc_judge_packages(report, model, (*selected)->is);
-        sc_offer_builds(report, model, (*selected)->is);
-    }
-    sc_drop_repeated_causes(report);
-    sc_aim_searches(report, model);
-    name_site(report, model);
-    return checked;
-}
-
 sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
                         const sc_selection *selection, sc_progress progress)
 {
-    sc_model *model = sc_model_of(report, command, target, selection);
-    sc_run_file_rules(model, progress);
-    return sc_reach_verdict(report, model, selection);
+    sc_model *model = selection->models
+                          ? sc_model_for_device(shared_model(command, target, selection, progress), target)
+                          : read_model(report->arena, command, target, selection, progress);
+    symcheck_report *of_packages = sc_report_in(report->arena);
+    sc_placed_faults faults = gather_faults(of_packages, model);
+    bool gpu_code_fails = false;
+    SC_EACH (fault, faults)
+        gpu_code_fails |= sc_is_gpu_fault(fault) && fault->finding->effect == SC_FAILS &&
+                          fault->finding->fault != SC_OF_JIT;
+    sc_judge(model, faults, gpu_code_fails ? sc_always_loaded(model->graph) : &(sc_map){0});
+
+    sc_checked checked = {model, .jits = model->jits};
+    SC_EACH (file, model->files)
+        if (file->report && concerns_selection(model, file)) {
+            checked.modules += file->file != NULL;
+            sc_report_take(report, file->report);
+        }
+    sc_report_take(report, of_packages);
+    report->bad_input |= of_packages->bad_input;
+    sc_join_causes(report, model, faults);
+    SC_EACH (selected, model->environments) {
+        sc_offer_builds(report, model, (*selected)->is);
+        SC_EACH (package, (*selected)->packages)
+            sc_report_package(report, (*package)->name, (*package)->version);
+    }
+    sc_aim_searches(report, model);
+    name_site(report, model);
+    return checked;
 }

@@ -1,4 +1,5 @@
-/* What scan, doctor and explain do with what they have selected: every rule, and then the verdict. */
+/* What scan, doctor and explain do with what they have selected: every rule, the load graph, and the judge.
+ */
 #pragma once
 
 #include "environment/rules/files.h"
@@ -10,8 +11,7 @@ typedef struct sc_checked {
     sc_jits *jits;  /* beside the model's environments */
 } sc_checked;
 
+/* A selection that has `models` is read once, however many GPUs and drivers it is judged for. The report must
+ * then lie in the command's arena. */
 sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
                         const sc_selection *selection, sc_progress progress);
-/* Its two halves, for a command that reads the files once, and judges them many times. */
-void sc_run_file_rules(sc_model *model, sc_progress progress);
-sc_checked sc_reach_verdict(symcheck_report *report, sc_model *model, const sc_selection *selection);

@@ -6,6 +6,15 @@
 #include "commands/try.h"
 #include "core/format/file_names.h"
 
+bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path)
+{
+    if (!target->driver.gpus.count || target->driver.probed)
+        return false;
+    report->bad_input = true;
+    sc_report_add(report, &sc_cause_nothing_for_gpu, SC_FAILS, path, NULL);
+    return true;
+}
+
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
                       const sc_selection *selection, size_t checked)
 {
@@ -17,12 +26,13 @@ void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_tar
     SC_EACH (item, selection->items)
         if (!checked && !any_module && sc_is_named_as_link_input(item->name))
             SC_PUSH(report->arena, for_linker, item->name);
-    if (for_linker.count)
-        sc_report_add(report, &sc_cause_only_link_input, SC_HARMLESS, path,
+    bool is_empty = !checked && !any_module && !sc_report_count(report, SYMCHECK_ERROR);
+    if (!checked && any_module && !sc_report_count(report, SYMCHECK_ERROR))
+        sc_report_add(report, &sc_cause_nothing_could_be_checked, SC_FAILS, path, NULL);
+    else if (is_empty && !sc_refuse_empty_gate(report, target, path))
+        sc_report_add(report, for_linker.count ? &sc_cause_only_link_input : &sc_cause_no_native_code,
+                      for_linker.count ? SC_HARMLESS : SC_MAY_FAIL, path,
                       SC_FACTS({"files", .list = for_linker}));
-    else if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
-        sc_report_add(report, any_module ? &sc_cause_nothing_could_be_checked : &sc_cause_no_native_code,
-                      any_module ? SC_FAILS : SC_MAY_FAIL, path, NULL);
 
     sc_job machine = sc_job_on(command, target, (sc_modules){0});
     machine.setup.only_looks = true;
@@ -91,6 +101,9 @@ void sc_scan_command(sc_command *command, const sc_scan_request *request)
     sc_probe_driver(command->arena, command, &command->target, NULL, 0);
     sc_fleet_work work = {scan_on, command, .selection = &selection, .scan = request};
     if (sc_has_fleet(command)) {
+        /* A snapshot has files or a processor of its own. Other nodes differ only in their GPUs and drivers.
+         */
+        selection.models = command->settings->snapshots.count ? NULL : SC_NEW(command->arena, sc_map);
         sc_for_each_machine(command, &work);
         return;
     }

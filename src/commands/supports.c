@@ -1,6 +1,5 @@
 #include "commands/supports.h"
 
-#include "check/rules/pipeline.h"
 #include "check/target/dsl_releases.h"
 #include "check/target/node.h"
 #include "commands/rules.h"
@@ -13,40 +12,15 @@
 
 #include <stdlib.h>
 
-enum { MAJOR_VERSIONS = 32 };
-
-typedef struct survey {
+typedef struct table {
     sc_command *command;
     sc_selection selection;
     sc_drivers drivers;
-    sc_model *models[MAJOR_VERSIONS]; /* by the driver's major version, for as far as that matters */
-    sc_model *first;
-    bool follows_driver;
-    size_t modules;
-    bool has_device_code;
-} survey;
-
-static sc_model *read_files(survey *state, const sc_target *on_device)
-{
-    sc_arena *arena = state->command->arena;
-    sc_target *target = sc_copy(arena, on_device, sizeof *target);
-    target->driver.gpus = (sc_gpus){0};
-    symcheck_report *report = state->first ? sc_report_in(arena) : state->command->report;
-    sc_model *model = sc_model_of(report, state->command, target, &state->selection);
-    model->memory = SC_NEW(arena, sc_map);
-    sc_run_file_rules(model, (sc_progress){0});
-    state->modules = 0;
-    SC_EACH (file, model->files) {
-        state->modules += file->file && !file->item->is_of_python;
-        state->follows_driver |= file->device_needs && file->device_needs->follows_driver;
-        state->has_device_code |= file->device_needs && file->device_needs->code.bundles.count;
-    }
-    state->first = state->first ? state->first : model;
-    return model;
-}
+    const sc_model *model; /* of the last verdict */
+} table;
 
 /* What `scan` says for this GPU and driver. */
-static symcheck_report *verdict_on(survey *state, sc_gpu *gpu, const sc_driver *driver)
+static symcheck_report *verdict_on(table *state, sc_gpu *gpu, const sc_driver *driver)
 {
     sc_command *command = state->command;
     sc_arena *arena = command->arena;
@@ -56,24 +30,17 @@ static symcheck_report *verdict_on(survey *state, sc_gpu *gpu, const sc_driver *
     target->node_driver = NULL;
     target->compat = NULL;
     sc_place_on_node(arena, target);
-    sc_model **model = &state->models[SC_MIN(target->driver.cuda / 1000, MAJOR_VERSIONS - 1)];
-    if (!*model)
-        *model = state->first && !state->follows_driver ? state->first : read_files(state, target);
     symcheck_report *report = sc_report_like(arena, command->report);
-    sc_reach_verdict(report, sc_model_for_device(*model, target), &state->selection);
-    sc_conclude_scan(report, command, target, &state->selection, state->modules);
+    sc_checked checked = sc_run_rules(report, command, target, &state->selection, (sc_progress){0});
+    sc_conclude_scan(report, command, target, &state->selection, checked.modules);
+    state->model = checked.model;
+    command->report->bad_input |= report->bad_input;
     return report;
 }
 
 static sc_findings failures_of(const symcheck_report *report)
 {
-    sc_findings failures = {0};
-    sc_report_accept(report);
-    SC_EACH (finding, report->findings)
-        if (!(*finding)->accepted &&
-            sc_severity(*finding) <= (report->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR))
-            SC_PUSH(report->arena, failures, *finding);
-    return failures;
+    return sc_failures(report->arena, report);
 }
 
 static sc_findings whatever_the_driver(sc_arena *arena, sc_findings failures)
@@ -101,7 +68,7 @@ typedef struct support {
     symcheck_report *passed;
 } support;
 
-static sc_drivers drivers_for(const survey *state, unsigned arch)
+static sc_drivers drivers_for(const table *state, unsigned arch)
 {
     const sc_value *row = sc_gpu_row(arch);
     const char *last = sc_get_text(row, "last_driver");
@@ -114,7 +81,7 @@ static sc_drivers drivers_for(const survey *state, unsigned arch)
 }
 
 /* A newer driver is not always better, so they are tried from the oldest on. */
-static support support_of(survey *state, sc_gpu *gpu)
+static support support_of(table *state, sc_gpu *gpu)
 {
     sc_arena *arena = state->command->arena;
     sc_drivers drivers = drivers_for(state, gpu->arch);
@@ -236,49 +203,105 @@ static bool adopt_compat_doubt(symcheck_report *report, const symcheck_report *p
     return false;
 }
 
-static void fill_table(survey *state)
+/* A row to fill: a GPU, and perhaps the driver and the machines that have it. */
+typedef struct asked_row {
+    sc_gpu *gpu;
+    const sc_driver *driver; /* NULL if none was stated */
+    sc_strings machines;
+} asked_row;
+typedef SC_VEC(asked_row *) asked_rows;
+
+static asked_rows rows_to_fill(const sc_command *command)
 {
-    enum { COMMON_ARCH = 90 };
+    sc_arena *arena = command->arena;
+    const symcheck_target *settings = command->settings;
+    asked_rows rows = {0};
+    sc_map kinds = {0};
+    SC_EACH (node, settings->nodes)
+        SC_EACH (gpu, node->driver.gpus) {
+            const char *key = sc_format(arena, "%s %u %s", sc_driver_version(arena, &node->driver), gpu->arch,
+                                        gpu->product ? gpu->product : "");
+            if (sc_map_add(arena, &kinds, key,
+                           sc_copy(arena, &(asked_row){gpu, &node->driver}, sizeof(asked_row))))
+                SC_PUSH(arena, rows, sc_map_get(&kinds, key));
+            asked_row *row = sc_map_get(&kinds, key);
+            if (!row->machines.count || row->machines.at[row->machines.count - 1] != node->name)
+                SC_PUSH(arena, row->machines, node->name);
+        }
+    sc_gpus gpus = settings->nodes.count ? (sc_gpus){0} : gpus_to_list(command);
+    SC_EACH (gpu, gpus) {
+        asked_row row = {gpu, settings->target.driver.stated ? &settings->target.driver : NULL};
+        SC_PUSH(arena, rows, sc_copy(arena, &row, sizeof row));
+    }
+    return rows;
+}
+
+static bool has_device_code(const sc_model *model)
+{
+    for (size_t i = 0; model && i < model->files.count; i++)
+        if (model->files.at[i].device_needs && model->files.at[i].device_needs->code.bundles.count)
+            return true;
+    return false;
+}
+
+static sc_findings failures_on_stated(table *state, const asked_row *asked, sc_value *row)
+{
+    sc_arena *arena = state->command->arena;
+    sc_findings failures = failures_of(verdict_on(state, asked->gpu, asked->driver));
+    sc_set_boolean(row, "on_driver", !failures.count);
+    if (asked->machines.count) {
+        sc_set_text(row, "driver", sc_driver_version(arena, asked->driver));
+        sc_set_strings(row, "machines", asked->machines);
+    }
+    SC_EACH (finding, failures)
+        sc_add_facts(*finding,
+                     SC_FACTS({"machines", .list = asked->machines},
+                              {"drivers", .list = sc_words(arena, sc_fact_of(*finding, "driver").text, "")}));
+    return failures;
+}
+
+static void fill_table(table *state)
+{
     symcheck_report *report = state->command->report;
-    const sc_driver *stated = &state->command->settings->target.driver;
-    sc_gpus gpus = gpus_to_list(state->command);
+    const symcheck_target *settings = state->command->settings;
+    const sc_driver *stated = &settings->target.driver;
+    asked_rows asked = rows_to_fill(state->command);
     sc_value *rows = sc_set_new(report->sections, "support", SC_ARRAY);
-    sc_findings example = {0};
+    sc_findings fewest = {0};
     size_t supported = 0;
     bool doubts_compat = false;
-    SC_EACH (gpu, gpus) {
-        support found = support_of(state, gpu);
-        sc_value *row = add_row(rows, gpu, found);
+    SC_EACH (each, asked) {
+        support found = support_of(state, (*each)->gpu);
+        sc_value *row = add_row(rows, (*each)->gpu, found);
         sc_findings failures = found.oldest ? (sc_findings){0} : found.limits;
-        if (stated->stated) {
-            failures = failures_of(verdict_on(state, gpu, stated));
-            sc_set_boolean(row, "on_driver", !failures.count);
-        }
+        failures = (*each)->driver ? failures_on_stated(state, *each, row) : failures;
         if (!failures.count && !supported++ && found.passed)
             adopt_doubts(report, found.passed);
         doubts_compat = doubts_compat || (found.passed && adopt_compat_doubt(report, found.passed));
-        if (stated->gpus.count)
+        if (stated->gpus.count || settings->nodes.count)
             adopt(report, failures);
-        else if (gpu->arch == COMMON_ARCH)
-            example = failures;
+        else if (!fewest.count || found.oldest || (!(*each)->driver && failures.count < fewest.count))
+            fewest = failures;
     }
+    /* The GPU that comes nearest to passing shows why none does. */
     if (!supported)
-        adopt(report, example);
+        adopt(report, fewest);
     sc_arena *arena = report->arena;
     report->summary =
-        sc_format(arena, "%zu of %s %s supported%s%s%s", supported,
-                  sc_counted(arena, gpus.count, "architecture"), supported == 1 ? "is" : "are",
+        sc_format(arena, "%zu of %s%s %s supported%s%s%s", supported,
+                  sc_counted(arena, asked.count, settings->nodes.count ? "kind" : "architecture"),
+                  settings->nodes.count ? " of node" : "", supported == 1 ? "is" : "are",
                   stated->stated ? " on " : "", stated->stated ? sc_driver_name(arena, stated) : "",
-                  state->has_device_code ? "" : "; no device code was found");
+                  has_device_code(state->model) ? "" : "; no device code was found");
 }
 
 /* The releases of CuTe DSL whose runtime launches every export among the files. */
-static void add_runtime_range(const survey *state)
+static void add_runtime_range(const table *state)
 {
     sc_arena *arena = state->command->arena;
     sc_dsl_releases runtimes = ~(sc_dsl_releases)0, loaders = runtimes;
-    for (size_t i = 0; state->first && i < state->first->files.count; i++) {
-        const sc_native_file *file = &state->first->files.at[i];
+    for (size_t i = 0; state->model && i < state->model->files.count; i++) {
+        const sc_native_file *file = &state->model->files.at[i];
         if (!file->file || file->package || (!file->file->is.dso && file->file->is.kind != SC_RELOCATABLE))
             continue;
         sc_module module = {file->item->name, file->item->place, file->file};
@@ -298,23 +321,21 @@ static void add_runtime_range(const survey *state)
 void sc_supports_command(sc_command *command, const sc_scan_request *request)
 {
     symcheck_report *report = command->report;
-    if (sc_has_fleet(command) || command->probes) {
+    if (command->settings->snapshots.count || command->settings->drivers.count || command->probes) {
         sc_report_bad_input(report, "the target",
-                            "supports tries every driver itself; `scan` answers for a fleet, for several "
-                            "drivers or for this machine");
+                            "supports tries every driver itself, and takes one driver or a table of nodes; "
+                            "`scan` answers for snapshots, for several drivers or for this machine");
         return;
     }
-    survey state = {command, sc_select_for_scan(command, request), sc_known_driver_versions(command->arena)};
+    table state = {command, sc_select_for_scan(command, request), sc_known_driver_versions(command->arena)};
     if (report->bad_input)
         return;
+    state.selection.models = SC_NEW(command->arena, sc_map);
     /* Each copy of the target must know them. */
     sc_sites(command->arena, &command->target);
     sc_expect_links(command->arena, &command->link.isolation);
     fill_table(&state);
     add_runtime_range(&state);
-    SC_EACH (finding, report->findings)
-        report->bad_input |= (*finding)->cause.code == SC_BAD_INPUT &&
-                             sc_equal((*finding)->cause.id, sc_cause_module_not_found.id);
     /* Each verdict has applied it, and used its own part of it. */
     report->policy = (sc_policy){0};
 }

@@ -147,7 +147,6 @@ static void take(judgement *job, const sc_bundle *bundle, const sc_image *image,
 
 static void judge_for(judgement *job, unsigned gpu)
 {
-    enum { FEW = 4 }; /* one in so many */
     tallies all = {0};
     bool some_fit = false, takes_cubin = false;
     SC_EACH (bundle, job->code->bundles) {
@@ -204,7 +203,6 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
         sc_blame_driver(finding, job->driver, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
-        sc_add_facts(finding, SC_FACTS({"_in_few", all.too_new.count * FEW <= job->judged ? "" : NULL}));
         finding->fault = SC_NEEDS_PTX_COMPILED;
         finding->origin = sc_format(job->arena, "%u %d", all.too_new.image->isa, finding->effect);
     }

@@ -30,7 +30,12 @@ def pristine_venv(tmp_path_factory):
 @pytest.fixture
 def venv(lab, pristine_venv):
     """A real virtual environment, with pip, in lab / "venv"."""
-    shutil.copytree(pristine_venv, lab / "venv", symlinks=True)
+
+    def copy(source, target):
+        # No test writes to pip's own modules, which are most of the files.
+        return (os.link if source.endswith((".py", ".pyc")) else shutil.copy2)(source, target)
+
+    shutil.copytree(pristine_venv, lab / "venv", symlinks=True, copy_function=copy)
     return Environment(lab, lab / "venv")
 
 

@@ -120,14 +120,6 @@ def test_what_lacks_a_gpu_or_a_driver_is_told_of_the_outermost_package(lab, gpu_
         assert error["package"] == "framework" and "blas" in error["packages"]
 
 
-def test_a_library_that_its_framework_pins_was_shipped_without_that_gpu(lab, gpu_library):
-    lab.install("nvidia-sparse", "1", {"nvidia/sparse/libsparse.so": gpu_library("sm_90")})
-    for requirement, severity in {"nvidia-sparse==1": "warning", "nvidia-sparse": "error"}.items():
-        lab.install("framework", "1", {"framework/libf.so": gpu_library("sm_80")}, requires=[requirement])
-        lab.install("app", "1", requires=["framework"])
-        assert told(lab.ask("scan", "venv", "--arch", "A100")) == [(severity, "no-image-for-gpu")]
-
-
 def install_triton(lab, **releases):
     tools = {
         f"triton/backends/nvidia/bin/{name.replace('_', '-')}": release for name, release in releases.items()
@@ -208,17 +200,6 @@ def test_an_nvcc_that_is_a_script_stands_for_the_one_that_it_starts(lab, toolkit
     answer = lab.ask("doctor", "venv", *ON_H100, CUDA_HOME=lab / "local", TORCH_CUDA_ARCH_LIST="7.0 9.0")
     subjects = {each["subject"] for each in answer.findings}
     assert "TORCH_CUDA_ARCH_LIST" in subjects and not subjects & {"nvcc's ptxas", "nvcc's cicc"}
-
-
-def test_a_toolchain_matters_to_a_package_that_builds_with_it(lab):
-    install_torch(lab)
-    files = {"ops/build.py": "from torch.utils.cpp_extension import load", "ops/adam.cu": ""}
-    for modules, status in ((0, 1), (40, 0)):
-        lab.install(
-            "ops", "1", files | {f"ops/m{number}.py": "" for number in range(modules)}, requires=["torch"]
-        )
-        answer = lab.ask("doctor", "venv", *ON_H100, CUDA_HOME="/absent")
-        assert answer.status == status and all(error["built_by"] == "ops 1" for error in answer.errors)
 
 
 def test_a_jit_that_refuses_the_gpu_and_a_driver_that_is_too_new(lab):

@@ -26,3 +26,17 @@ def test_severity_follows_the_real_import(lab, binaries, share):
         assert worst in case.allowed_severities(), f"seed {seed}: {case}\n{answer}"
         seen.add(worst)
     assert seen == {"error", "warning", "note"}
+
+
+@pytest.mark.parametrize("share", range(SHARES))
+def test_renaming_or_moving_changes_no_verdict(lab, binaries, share):
+    def verdict(seed, is_renamed):
+        case = Case(lab, binaries, seed, is_renamed)
+        answer = lab.ask("scan", case.prefix)
+        return sorted(
+            (each["severity"], each["cause_id"], each["evidence"]) for each in answer.findings
+        ), case
+
+    for seed in range(share, COUNT // 2, SHARES):
+        (plain, _), (renamed, case) = verdict(seed, False), verdict(seed, True)
+        assert plain == renamed, f"seed {seed}: {case}"

@@ -137,7 +137,9 @@ def test_each_gpu_is_checked_with_each_driver(lab, gpu_library, command):
     subject = library if command == "check" else "venv"
     answer = lab.ask(command, subject, "--arch", "H100", "--driver", "535, r570,580")
     assert [kind["ok"] for kind in answer.data["machines"]] == [False, False, True]
-    assert [error["driver_version"] for error in answer.errors] == ["535", "570"]
+    [error] = answer.errors
+    assert error["machines"] == ["driver 535", "driver 570"]
+    assert all(name in error["message"] for name in error["machines"])
     assert lab.ask(command, subject, "--driver", "535,new").status == 2
 
 

@@ -11,6 +11,42 @@ from textwrap import indent
 SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}"
 EXTENSIONS = ["_core", "_fa2", "_fa3"]
+# Names that mean nothing to Python or the loader: those of tests and build scripts, and of real packages.
+PACKAGE_NAMES = [
+    "example",
+    "examples",
+    "docs",
+    "tests",
+    "test_rig",
+    "attest",
+    "setup",
+    "benchmarks",
+    "conftest",
+    "nvidia_tools",
+    "cuda_utils",
+    "rt_gpu",
+    "pytest",
+    "scipy",
+    "library",
+    "cv2",
+    "pk_cu12",
+]
+MODULE_NAMES = [
+    "setup",
+    "test",
+    "tests",
+    "test_ops",
+    "conftest",
+    "example",
+    "docs",
+    "latest",
+    "benchmarks",
+    "boot",
+    "cuda",
+    "main",
+    "libs",
+]
+FOLDERS = ["usr/src/app", "library", "tests/env", "CMakeFiles/x.dir", "build", "opt/cuda12"]
 BREAKS = ["lacks library", "lacks library", "gone", "cut", "other Python"]
 
 # In each, @ stands for the statement that loads.
@@ -95,11 +131,20 @@ class Binaries:
 
 
 class Case:
-    def __init__(self, lab, binaries, seed):
+    def __init__(self, lab, binaries, seed, is_renamed=False):
+        """One seed gives the same packages under either set of names."""
         self.lab, self.binaries, self.random = lab, binaries, random.Random(seed)
         self.packages = []
+        names, naming = [f"pk{number}" for number in range(4)], random.Random(seed)
+        self.inner, *self.parts = "_inner", *(f"part{number}" for number in range(4))
+        self.prefix = "venv"
+        if is_renamed:
+            names = naming.sample(PACKAGE_NAMES, 4)
+            self.parts = naming.sample(MODULE_NAMES, 4)
+            self.inner = "_" + naming.choice(MODULE_NAMES)
+            self.prefix = naming.choice(FOLDERS) + "/venv"
         for number in range(self.random.randint(1, 4)):
-            self.packages.append(self.make_package(f"pk{number}"))
+            self.packages.append(self.make_package(names[number]))
         self.broken = self.random.choice(self.packages)
         self.file = self.random.choice([path for path in self.broken.files if path.endswith(".so")])
         self.kind = self.random.choice(BREAKS if SUFFIX in self.file else BREAKS[:-1])
@@ -127,8 +172,8 @@ class Case:
     def make_package(self, name):
         pick = self.random.choice
         package = Package(name, is_requested=self.random.random() < 0.2)
-        package.public = [f"part{number}" for number in range(self.random.randint(0, 4))]
-        modules = ["__init__", "_inner", *package.public]
+        package.public = self.parts[: self.random.randint(0, 4)]
+        modules = ["__init__", self.inner, *package.public]
         sources = dict.fromkeys(modules, "")
         for native in [
             *self.random.sample(EXTENSIONS, self.random.randint(1, 3)),
@@ -141,7 +186,7 @@ class Case:
             sources[pick(modules)] += self.styled(statement)
         for module in ["__init__", *package.public]:
             if self.random.random() < 0.6:
-                sources[module] += self.styled(pick(IMPORTS).format(package=name, name="_inner"))
+                sources[module] += self.styled(pick(IMPORTS).format(package=name, name=self.inner))
         for other in self.packages:
             if self.random.random() < 0.6:
                 package.requires.append(other.name)
@@ -152,10 +197,10 @@ class Case:
 
     def install(self):
         lab, name = self.lab, self.file.split("/")[1]
-        shutil.rmtree(lab / "venv", ignore_errors=True)
-        lab.link("venv/bin/python", sys._base_executable)
+        shutil.rmtree(lab / self.prefix, ignore_errors=True)
+        lab.link(f"{self.prefix}/bin/python", sys._base_executable)
         home = sys._base_executable.rpartition("/")[0]
-        lab.write("venv/pyvenv.cfg", f"home = {home}\ninclude-system-site-packages = false\n")
+        lab.write(f"{self.prefix}/pyvenv.cfg", f"home = {home}\ninclude-system-site-packages = false\n")
         if self.kind == "lacks library":
             self.broken.files[self.file] = self.binaries.built[name, True]
         elif self.kind == "other Python":
@@ -163,7 +208,9 @@ class Case:
                 self.broken.files.pop(self.file)
             )
         for package in self.packages:
-            site = lab.install(package.name, "1", package.files, requires=package.requires, python=PYTHON)
+            site = lab.install(
+                package.name, "1", package.files, requires=package.requires, prefix=self.prefix, python=PYTHON
+            )
             if package.is_requested:
                 lab.write(site / f"{package.name}-1.dist-info/REQUESTED", "")
         if self.kind == "gone":
@@ -184,12 +231,12 @@ class Case:
         ]
         return json.loads(
             self.lab.tool(
-                self.lab / "venv/bin/python",
+                self.lab / self.prefix / "bin/python",
                 "-BS",
                 "-c",
                 IMPORTER,
                 *names,
-                PYTHONPATH=self.lab / f"venv/lib/{PYTHON}/site-packages",
+                PYTHONPATH=self.lab / self.prefix / f"lib/{PYTHON}/site-packages",
             )
         )
 

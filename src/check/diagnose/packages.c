@@ -258,6 +258,7 @@ static bool blame_requirement(sc_finding *finding, const sc_package *own, absenc
           SC_FACTS({"required_by", sc_package_title(arena, absent.user)}, {"requirement", text},
                    {"command", install(arena, own, text)}));
     finding->origin = absent.requirement->name;
+    finding->lacks_required = true;
     return true;
 }
 
@@ -421,6 +422,8 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
               SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
         finding->origin = package->name;
         finding->fault = SC_FILE_GONE;
+        finding->lacks_required =
+            package != own && sc_list_has_package(sc_requirement_closure(arena, own, false), package);
         finding->culprit = place.path;
         return true;
     }

@@ -84,6 +84,7 @@ sc_driver sc_driver_as_set(const sc_target *target)
 static void summarise_device_code(sc_diagnosis *diagnosis, sc_job *job)
 {
     const sc_driver oldest = {.stated = true, .cuda = 1};
+    diagnosis->report->modules.at[0]->images = sc_list_images(diagnosis->arena, job->codes);
     job->codes[0] = sc_summarise_device_code(diagnosis->arena, job->codes);
     job->floors = sc_find_floors(diagnosis, &oldest);
 }

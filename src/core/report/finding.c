@@ -61,6 +61,8 @@ sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding)
         .rank = finding->rank,
         .fault = finding->fault,
         .evidence = finding->evidence,
+        .reach = finding->reach,
+        .lacks_required = finding->lacks_required,
         .needs_cuda = finding->needs_cuda,
         .culprit = sc_dup(arena, finding->culprit),
         .yields = finding->yields,
@@ -77,11 +79,7 @@ void sc_mark_seen(sc_finding *finding, sc_effect effect)
 {
     finding->effect = effect;
     finding->evidence = SC_SEEN;
-}
-
-symcheck_severity sc_severity(const sc_finding *finding)
-{
-    return (symcheck_severity)finding->effect;
+    finding->reach = SC_BY_ROOT;
 }
 
 const char *sc_severity_name(symcheck_severity severity)

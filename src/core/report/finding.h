@@ -59,6 +59,17 @@ typedef enum { SC_FAILS, SC_MAY_FAIL, SC_HARMLESS } sc_effect;
 /* How a fault or an edge of the load graph is known, from the strongest to the weakest. */
 typedef enum { SC_SEEN = -1, SC_READ, SC_GUESSED } sc_evidence;
 
+/* How a root comes to need a fault's subject, from the weakest to the strongest. */
+typedef enum sc_reach {
+    SC_UNREACHED,
+    SC_FOR_OTHER_SETUP, /* it is one of several builds, and another is taken */
+    SC_OPTIONAL,        /* its failure is caught */
+    SC_ON_REQUEST,
+    SC_POSSIBLY,      /* under a condition that cannot be read, or by one of a package's public modules */
+    SC_BY_DEPENDENCY, /* whenever a package is imported that no root is sure to import */
+    SC_BY_ROOT
+} sc_reach;
+
 typedef struct sc_finding {
     sc_arena *arena;
     sc_cause cause;
@@ -73,6 +84,8 @@ typedef struct sc_finding {
     int rank;
     sc_fault_type fault;
     sc_evidence evidence;
+    sc_reach reach;      /* by a root, until the judge says otherwise */
+    bool lacks_required; /* a library of a package that its own package requires */
     unsigned needs_cuda; /* it holds for every driver below this CUDA version; 0 if it says nothing of that */
     /* The file or the package that is at fault; may be NULL. A finding that `yields` is left out if another
      * has the same culprit and is as severe. */
@@ -101,6 +114,6 @@ sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding);
 sc_searched_places sc_searched_copy(sc_arena *arena, sc_searched_places places);
 /* A job or a trial has used the subject, with this effect. That overrules what was read of it. */
 void sc_mark_seen(sc_finding *finding, sc_effect effect);
-/* The one place where a fault is given its severity. */
+/* severity.c: the one place where a fault is given its severity. */
 symcheck_severity sc_severity(const sc_finding *finding);
 const char *sc_severity_name(symcheck_severity severity);

@@ -4,9 +4,11 @@
 
 #include <symcheck/symcheck.h>
 
+enum { MOST_DRIVERS = 3 };
+
 /* The lists that a group's findings pool. Every other fact is that of the finding which is shown. */
 static const char *const pooled[] = {"symbols",  "files", "packages", "missing_libraries",
-                                     "machines", "gpus",  "jits"};
+                                     "machines", "gpus",  "jits",     "drivers"};
 
 typedef struct group {
     sc_finding *shown;
@@ -68,6 +70,9 @@ sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
                 continue;
             for (size_t i = 0; i < SC_COUNT(pooled); i++)
                 sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
+            sc_strings drivers = sc_fact_of(shown, "drivers").list;
+            if (drivers.count > 1)
+                sc_add_facts(shown, SC_FACTS({"driver", sc_join_some(arena, drivers, MOST_DRIVERS)}));
             if ((*each)->subjects.count > (sc_map_get(&(*each)->subjects, shown->subject) != NULL))
                 sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &(*each)->subjects)}));
             SC_PUSH(arena, joined, shown);

@@ -11,6 +11,7 @@ sources += files(
   'policy.c',
   'prose.c',
   'report.c',
+  'severity.c',
   'stack.c',
   'support_table.c',
   'template.c',

@@ -11,8 +11,7 @@ enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
 #define ROOT "{root}[[ {root_version}]]"
 #define HEADLINE                                                                                             \
     "[[{?_most_modules}most modules of " ROOT " cannot be imported: ||{?_no_module}" ROOT                    \
-    " cannot be loaded: ||{built_by} builds its kernels at run time: ||" ROOT                                \
-    " cannot be imported: ||{?_no_gpu}{package} {package_version} cannot use "                               \
+    " cannot be loaded: ||" ROOT " cannot be imported: ||{?_no_gpu}{package} {package_version} cannot use "  \
     "the GPU: ||{?_no_build_loads}{package} "                                                                \
     "{package_version} can load none of its builds: ||{?_in_package}{package} {package_version}: ]]"
 #define LOAD_PATH "  {load_path:arrows}"

@@ -31,7 +31,7 @@ sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, sc_eff
                           const char *subject, const sc_fact *facts)
 {
     sc_finding *finding = SC_NEW(report->arena, sc_finding);
-    *finding = (sc_finding){report->arena, *cause, effect, subject};
+    *finding = (sc_finding){report->arena, *cause, effect, subject, .reach = SC_BY_ROOT};
     sc_add_facts(finding, facts);
     SC_PUSH(report->arena, report->findings, finding);
     return finding;

@@ -23,7 +23,7 @@ static sc_load_node *function_node(sc_graph_builder *builder, sc_python_module *
     if (!sc_map_get(&builder->functions, key))
         sc_map_set(
             builder->arena, &builder->functions, key,
-            sc_add_node(&builder->graph, SC_BLOCK_NODE, NULL,
+            sc_add_node(builder->graph, SC_BLOCK_NODE, NULL,
                         sc_copy(builder->arena, &(sc_code_node){module, block}, sizeof(sc_code_node))));
     return sc_map_get(&builder->functions, key);
 }
@@ -45,7 +45,7 @@ static void add_import_edge(sc_graph_builder *builder, position at, sc_python_mo
         return;
     imported->is_imported = true;
     imported->is_guarded |= at.is_guarded && at.module->directories.count && !strchr(at.module->name, '.');
-    sc_add_edge(&builder->graph, at.node, imported->node, reach);
+    sc_add_edge(builder->graph, at.node, imported->node, reach);
 }
 
 static void add_import(sc_graph_builder *builder, position at, const sc_use *use, sc_reach reach)
@@ -61,7 +61,7 @@ static void add_import(sc_graph_builder *builder, position at, const sc_use *use
         }
     }
     if (!module)
-        SC_PUSH(builder->arena, builder->deferred, {at.module, at.node, use, reach});
+        SC_PUSH(builder->arena, builder->deferred, {at.module, at.node, use});
     add_import_edge(builder, at, module, reach);
     if (!module || !module->directories.count)
         return;
@@ -75,27 +75,21 @@ static void add_import(sc_graph_builder *builder, position at, const sc_use *use
     }
 }
 
-void sc_add_deferred_imports(sc_graph_builder *builder)
-{
-    __typeof__(builder->deferred) deferred = builder->deferred;
-    builder->deferred = (__typeof__(deferred)){0};
-    SC_EACH (import, deferred)
-        add_import(builder, (position){import->module, import->node}, import->use, import->reach);
-}
-
 static void add_call(sc_graph_builder *builder, position at, const sc_use *use, sc_reach reach)
 {
     sc_python_module *module = use->block ? at.module : sc_find_module(builder, use->module);
+    if (!module)
+        SC_PUSH(builder->arena, builder->deferred, {at.module, at.node, use});
     const sc_python_source *source = module && !use->block ? source_of(builder, module) : NULL;
     const sc_python_block *function = source ? sc_map_get(&source->functions, use->names.at[0]) : use->block;
     if (function)
-        sc_add_edge(&builder->graph, at.node, function_node(builder, module, function), reach);
+        sc_add_edge(builder->graph, at.node, function_node(builder, module, function), reach);
 }
 
 static position enter(sc_graph_builder *builder, position at, sc_reach reach)
 {
-    sc_load_node *node = sc_add_node(&builder->graph, SC_BLOCK_NODE, NULL, NULL);
-    sc_add_edge(&builder->graph, at.node, node, reach);
+    sc_load_node *node = sc_add_node(builder->graph, SC_BLOCK_NODE, NULL, NULL);
+    sc_add_edge(builder->graph, at.node, node, reach);
     at.node = node;
     return at;
 }
@@ -132,7 +126,7 @@ static void add_block(sc_graph_builder *builder, position at, const sc_python_bl
     case SC_BLOCK_CLASS:
         if (at.is_whole) {
             sc_load_node *function = function_node(builder, at.module, block);
-            sc_add_edge(&builder->graph, at.node, function, SC_ON_REQUEST);
+            sc_add_edge(builder->graph, at.node, function, SC_ON_REQUEST);
             expand(builder, function, true);
         }
         break;
@@ -149,19 +143,33 @@ static void add_block(sc_graph_builder *builder, position at, const sc_python_bl
     }
 }
 
+static void add_use(sc_graph_builder *builder, position at, const sc_use *use)
+{
+    sc_reach reach = use->is_unsure ? SC_POSSIBLY : SC_ALWAYS;
+    if (use->kind == SC_USE_IMPORT)
+        add_import(builder, at, use, reach);
+    else if (use->kind == SC_USE_CALL)
+        add_call(builder, at, use, reach);
+    else if (use->kind == SC_USE_BLOCK)
+        add_block(builder, at, use->block, reach);
+    else if (at.module->owner && use->kind == SC_USE_FIND)
+        sc_add_system_open(builder, enter(builder, at, reach).node, at.module, use);
+    else if (at.module->owner)
+        sc_add_open(builder, enter(builder, at, reach).node, at.module, use, at.is_in_loop);
+}
+
 static void add_uses(sc_graph_builder *builder, position at, const sc_python_block *block)
 {
-    SC_EACH (use, block->uses) {
-        sc_reach reach = use->is_unsure ? SC_POSSIBLY : SC_ALWAYS;
-        if (use->kind == SC_USE_IMPORT)
-            add_import(builder, at, use, reach);
-        else if (use->kind == SC_USE_CALL)
-            add_call(builder, at, use, reach);
-        else if (use->kind == SC_USE_BLOCK)
-            add_block(builder, at, use->block, reach);
-        else if (at.module->suspect)
-            sc_add_open(builder, enter(builder, at, reach).node, at.module, use, at.is_in_loop);
-    }
+    SC_EACH (use, block->uses)
+        add_use(builder, at, use);
+}
+
+void sc_add_deferred_uses(sc_graph_builder *builder)
+{
+    __typeof__(builder->deferred) deferred = builder->deferred;
+    builder->deferred = (__typeof__(deferred)){0};
+    SC_EACH (each, deferred)
+        add_use(builder, (position){each->module, each->node}, each->use);
 }
 
 void sc_expand_whole(sc_graph_builder *builder, sc_python_module *module)
@@ -194,7 +202,7 @@ bool sc_opens_at_import(sc_arena *arena, const sc_python_module *module, const s
     return false;
 }
 
-void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes)
+void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes, sc_reach least)
 {
     sc_arena *arena = builder->arena;
     nodes.capacity = nodes.count;
@@ -206,7 +214,7 @@ void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes)
             sc_load_node *node = nodes.at[--nodes.count];
             const sc_code_node *code =
                 node->kind == SC_MODULE_NODE || node->kind == SC_BLOCK_NODE ? node->subject : NULL;
-            if (node->is_followed || (code && code->module->suspect && code->module->suspect->waits))
+            if (node->is_followed || (code && code->module->owner && code->module->owner->waits))
                 continue;
             if (code && code->module->path && !code->module->source) {
                 if (!code->module->is_queued)
@@ -219,7 +227,8 @@ void sc_follow(sc_graph_builder *builder, sc_load_nodes nodes)
             if (code)
                 expand(builder, node, false);
             SC_EACH (edge, node->edges)
-                if (!(*edge)->to->is_followed && sc_may_pass_failure(*edge))
+                if (!(*edge)->to->is_followed &&
+                    (least == SC_ALWAYS ? (*edge)->reach == SC_ALWAYS : sc_may_pass_failure(*edge)))
                     SC_PUSH(arena, nodes, (*edge)->to);
         }
         sc_read_modules(builder, modules);

@@ -16,6 +16,13 @@ sc_edge *sc_add_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_r
     return edge;
 }
 
+sc_edge *sc_guess_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_reach reach)
+{
+    sc_edge *edge = sc_add_edge(graph, from, to, reach);
+    edge->is_guessed = true;
+    return edge;
+}
+
 /* The exception that a node raises now that the end of this edge has failed; or 0. */
 static unsigned failure_through(const sc_edge *edge)
 {
@@ -51,30 +58,48 @@ static void spread_failure(sc_graph *graph)
         }
 }
 
-/* The strongest reach is settled first, and breadth first, so each node is given its shortest path. */
+static sc_reach reach_through(const sc_edge *edge, sc_reach level)
+{
+    sc_reach reach = edge->is_one_of && edge->from->failure ? level : SC_MIN(level, edge->reach);
+    /* A guess at the build that is taken never overrules a load that was read. */
+    bool is_sure = edge->reach == SC_ALWAYS && !edge->is_guessed && level >= SC_BY_DEPENDENCY;
+    return edge->to->is_passed_over && !is_sure ? SC_MIN(reach, SC_FOR_OTHER_SETUP) : reach;
+}
+
+typedef SC_VEC(sc_edge) steps;
+
+static void take_step(sc_graph *graph, sc_edge step, steps waiting[][2])
+{
+    sc_load_node *node = step.to;
+    if (node->reach)
+        return;
+    node->reach = step.reach;
+    node->is_guessed = step.is_guessed;
+    node->via = step.from;
+    node->start = step.from ? step.from->start : node;
+    SC_EACH (edge, node->edges) {
+        sc_edge next = {node, (*edge)->to, reach_through(*edge, node->reach),
+                        .is_guessed = node->is_guessed || (*edge)->is_guessed};
+        if (!next.to->reach)
+            SC_PUSH(graph->arena, waiting[next.reach][next.is_guessed], next);
+    }
+}
+
+/* The strongest reach is settled first, what was read before what is guessed, and then breadth first. So each
+ * node is given its best and shortest path. */
 static void spread_reach(sc_graph *graph)
 {
-    SC_VEC(sc_edge) waiting[SC_BY_ROOT + 1] = {0};
+    steps waiting[SC_BY_ROOT + 1][2] = {0};
     SC_EACH (node, graph->nodes) {
         (*node)->reach = SC_UNREACHED;
         (*node)->via = NULL;
         if ((*node)->root)
-            SC_PUSH(graph->arena, waiting[(*node)->root], {.to = *node});
+            SC_PUSH(graph->arena, waiting[(*node)->root][false], {NULL, *node, (*node)->root});
     }
     for (sc_reach level = SC_BY_ROOT; level > SC_UNREACHED; level--)
-        for (size_t i = 0; i < waiting[level].count; i++) {
-            sc_load_node *node = waiting[level].at[i].to;
-            if (node->reach)
-                continue;
-            node->reach = level;
-            node->via = waiting[level].at[i].from;
-            node->start = node->via ? node->via->start : node;
-            SC_EACH (edge, node->edges) {
-                sc_reach passed = (*edge)->is_one_of && node->failure ? level : SC_MIN(level, (*edge)->reach);
-                if (!(*edge)->to->reach)
-                    SC_PUSH(graph->arena, waiting[passed], **edge);
-            }
-        }
+        for (size_t is_guessed = 0; is_guessed < 2; is_guessed++)
+            for (size_t i = 0; i < waiting[level][is_guessed].count; i++)
+                take_step(graph, waiting[level][is_guessed].at[i], waiting);
 }
 
 void sc_propagate(sc_graph *graph)

@@ -1,18 +1,8 @@
 /* The load graph: what loads what, and how surely. Failure travels up it, and reach travels down. */
 #pragma once
 
-#include "core/base/text.h"
+#include "core/report/finding.h"
 
-/* How a node comes to be loaded, from the weakest to the strongest. */
-typedef enum sc_reach {
-    SC_UNREACHED,
-    SC_FOR_OTHER_SETUP, /* it is one of several builds, and another works */
-    SC_OPTIONAL,        /* its failure is caught */
-    SC_ON_REQUEST,
-    SC_POSSIBLY,      /* under a condition that cannot be read, or by one of a package's public modules */
-    SC_BY_DEPENDENCY, /* whenever a package is imported that no root is sure to import */
-    SC_BY_ROOT
-} sc_reach;
 /* An edge that passes any reach down, and failure up. */
 #define SC_ALWAYS SC_BY_ROOT
 
@@ -24,7 +14,7 @@ typedef SC_VEC(sc_load_node *) sc_load_nodes;
 typedef struct sc_edge {
     sc_load_node *from, *to;
     sc_reach reach; /* the most that it passes down; for one of several, unless they all fail */
-    bool is_one_of;
+    bool is_one_of, is_guessed;
 } sc_edge;
 typedef SC_VEC(sc_edge *) sc_edges;
 
@@ -38,10 +28,12 @@ struct sc_load_node {
     unsigned passes, raises; /* of a `try`: the exceptions that it lets through; and what it raises, or 0 */
     unsigned fault;          /* the exception that it raises by itself; 0 if it is sound */
     sc_reach root;           /* above SC_UNREACHED, the walk down starts here */
+    bool is_passed_over;     /* a build that is not taken where the source leaves the choice open */
 
     /* Worked out by sc_propagate. */
     unsigned failure, failed_ways;
     sc_reach reach;
+    bool is_guessed;                 /* a step on its path is */
     const sc_load_node *via, *start; /* the last step and the first of its shortest path */
 };
 
@@ -52,6 +44,8 @@ typedef struct sc_graph {
 
 sc_load_node *sc_add_node(sc_graph *graph, sc_node_kind kind, const char *name, void *subject);
 sc_edge *sc_add_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_reach reach);
+/* An edge for which a name, or a string that looks like one, is the only evidence. */
+sc_edge *sc_guess_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_reach reach);
 /* May be called again after the graph has grown. */
 void sc_propagate(sc_graph *graph);
 /* The nodes from a root down to this one, or the last `most` of them. */

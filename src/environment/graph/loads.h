@@ -1,9 +1,11 @@
-/* How each file that has a fault comes to be loaded. Source is read only as far as those faults ask for, so a
- * sound environment needs none. */
+/* How each native file of a model comes to be loaded. It does not depend on the GPU or the driver. */
 #pragma once
 
-#include "environment/graph/file_load.h"
+#include "environment/model/model.h"
 
-/* Fills in the loads, which lie beside the model's files. `found_imports` gains those of the modules to
- * import that exist. */
-void sc_find_loads(sc_model *model, sc_file_load *loads, sc_map *found_imports);
+/* Builds the model's graph, and sets each file's `use`. The model gains a file for each library of the system
+ * that Python code opens in vain, and its report gains what else the graph shows. */
+void sc_build_graph(sc_model *model);
+/* All that a root always loads: files by sc_address_key of their `file`, and packages by their directory.
+ * That takes far more source than the failing files do, so it is read on the first call. */
+const sc_map *sc_always_loaded(struct sc_load_graph *graph);

@@ -1,4 +1,5 @@
 sources += files(
+  'builds.c',
   'code.c',
   'graph.c',
   'loads.c',
@@ -6,4 +7,5 @@ sources += files(
   'opens.c',
   'references.c',
   'roots.c',
+  'system.c',
 )

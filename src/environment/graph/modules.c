@@ -1,6 +1,7 @@
 /* The path-based finder of importlib, for files. */
 #include "check/target/python.h"
 #include "core/format/file_names.h"
+#include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
 #include "environment/graph/builder.h"
 
@@ -13,19 +14,17 @@ typedef struct entry {
     sc_file_load *unusable; /* an extension that is gone, or is for another Python */
 } entry;
 
-typedef SC_VEC(sc_file_load *) loads;
-
 void sc_add_native_file(sc_graph_builder *builder, sc_file_load *load)
 {
     const char *directory = sc_dirname(builder->arena, load->file->item->place.path);
     if (!sc_map_get(&builder->loads_in, directory))
-        sc_map_set(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, loads));
-    loads *own = sc_map_get(&builder->loads_in, directory);
+        sc_map_set(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, sc_file_loads));
+    sc_file_loads *own = sc_map_get(&builder->loads_in, directory);
     SC_PUSH(builder->arena, *own, load);
     /* A directory that is gone with it is known from here alone. */
     while (load->file->item->is_gone && directory[1]) {
         directory = sc_dirname(builder->arena, directory);
-        sc_map_add(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, loads));
+        sc_map_add(builder->arena, &builder->loads_in, directory, SC_NEW(builder->arena, sc_file_loads));
     }
 }
 
@@ -53,17 +52,6 @@ static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_lo
         own->extension = load;
 }
 
-static sc_strings names_in(const sc_graph_builder *builder, const char *directory)
-{
-    const char *key = sc_format(builder->arena, "names in %s", directory);
-    const sc_strings *known = sc_model_recall(builder->model, key);
-    if (known)
-        return *known;
-    sc_strings names = sc_list(builder->arena, builder->environment->site.tree, directory);
-    sc_model_keep(builder->model, key, sc_copy(builder->arena, &names, sizeof names));
-    return names;
-}
-
 static const sc_map *entries_of(sc_graph_builder *builder, const char *directory)
 {
     sc_arena *arena = builder->arena;
@@ -72,7 +60,7 @@ static const sc_map *entries_of(sc_graph_builder *builder, const char *directory
         return entries;
     entries = SC_NEW(arena, sc_map);
     sc_map_set(arena, &builder->directories, directory, entries);
-    sc_strings names = names_in(builder, directory);
+    sc_strings names = sc_list(arena, builder->environment->site.tree, directory);
     SC_EACH (name, names) {
         const char *suffix = strchr(*name, '.');
         if (!suffix)
@@ -80,7 +68,7 @@ static const sc_map *entries_of(sc_graph_builder *builder, const char *directory
         else if (sc_equal(suffix, ".py"))
             entry_for(arena, entries, *name)->has_source = true;
     }
-    const loads *native = sc_map_get(&builder->loads_in, directory);
+    const sc_file_loads *native = sc_map_get(&builder->loads_in, directory);
     for (size_t i = 0; native && i < native->count; i++)
         add_extension(builder, entries, native->at[i]);
     return entries;
@@ -138,12 +126,30 @@ static sc_python_module *locate(sc_graph_builder *builder, const char *name, con
     return found || module.directories.count ? sc_copy(arena, &module, sizeof module) : NULL;
 }
 
+/* What tables/python_packages.json says that a package loads when it is imported. */
+static void add_known_opens(sc_graph_builder *builder, const sc_python_module *top)
+{
+    SC_EACH (row, sc_known_python_packages.members) {
+        if (!sc_equal(sc_get_text(row->value, "package"), top->owner->is->name))
+            continue;
+        SC_EACH (load, top->owner->files) {
+            const char *path = sc_short_name((*load)->file);
+            bool is_in_loaded_directory =
+                builder->environment->is_windows && !(*load)->file->item->is_gone &&
+                sc_matches(row->value, "dll_directories", sc_dirname(builder->arena, path));
+            if (sc_path_below(path, top->name) &&
+                (is_in_loaded_directory || sc_matches(row->value, "global", path)))
+                sc_add_edge(builder->graph, top->node, (*load)->node, SC_ALWAYS);
+        }
+    }
+}
+
 sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
 {
     sc_arena *arena = builder->arena;
     sc_python_module *module = sc_map_get(&builder->modules, name);
     const char *dot = strrchr(name, '.');
-    if (module || (!dot && !builder->follows_all && !sc_map_get(&builder->relevant, name)) ||
+    if (module || (!dot && !builder->follows_all && !sc_map_get(&builder->followed, name)) ||
         strlen(name) > PATH_MAX / 4)
         return module;
     sc_python_module *parent =
@@ -152,18 +158,20 @@ sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
     if (!module)
         return NULL;
     module->name = name;
-    module->suspect = sc_map_get(&builder->suspects, name);
-    module->suspect = module->suspect || !parent ? module->suspect : parent->suspect;
-    module->node = sc_add_node(&builder->graph, SC_MODULE_NODE, name,
+    module->owner = sc_map_get(&builder->owners, name);
+    module->owner = module->owner || !parent ? module->owner : parent->owner;
+    module->node = sc_add_node(builder->graph, SC_MODULE_NODE, name,
                                sc_copy(arena, &(sc_code_node){module}, sizeof(sc_code_node)));
     sc_map_set(arena, &builder->modules, name, module);
+    if (!parent && module->owner)
+        add_known_opens(builder, module);
     /* Importing a.b imports a first. */
     if (parent)
-        sc_add_edge(&builder->graph, module->node, parent->node, SC_ALWAYS);
+        sc_add_edge(builder->graph, module->node, parent->node, SC_ALWAYS);
     if (module->extension)
-        sc_add_edge(&builder->graph, module->node, module->extension->node, SC_ALWAYS);
+        sc_add_edge(builder->graph, module->node, module->extension->node, SC_ALWAYS);
     if (module->passed_over)
-        sc_add_edge(&builder->graph, module->node, module->passed_over->node, SC_OPTIONAL);
+        sc_add_edge(builder->graph, module->node, module->passed_over->node, SC_OPTIONAL);
     return module;
 }
 
@@ -196,10 +204,13 @@ static void read_source(sc_arena *scratch, void *context)
     const char *text = sc_read_text(scratch, asked->builder->environment->site.tree, module->path);
     const char *dot = strrchr(module->name, '.'),
                *above = sc_dup_n(scratch, module->name, dot ? (size_t)(dot - module->name) : 0);
-    module->source = sc_read_python(asked->keep, scratch, text,
-                                    &(sc_source_request){&asked->builder->platform, module->name,
-                                                         module->directories.count ? module->name : above,
-                                                         module->suspect != NULL});
+    /* Strings are slow to follow, and matter only where they may name a failing file or reach a loader. */
+    bool wants_strings =
+        module->owner && text && (module->owner->has_failing_file || sc_may_open_library(text));
+    module->source =
+        sc_read_python(asked->keep, scratch, text,
+                       &(sc_source_request){&asked->builder->platform, module->name,
+                                            module->directories.count ? module->name : above, wants_strings});
 }
 
 static void read_module(sc_arena *arena, void *context, size_t index)
@@ -210,30 +221,16 @@ static void read_module(sc_arena *arena, void *context, size_t index)
     sc_with_scratch(arena, read_source, &asked);
 }
 
-/* More is kept of a suspect's source than of another's. */
-static const char *key_of(const sc_graph_builder *builder, const sc_python_module *module)
-{
-    return sc_format(builder->arena, "source of %s %d %s", module->name, module->suspect != NULL,
-                     module->path);
-}
-
 void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules)
 {
     enum { WORTH_A_THREAD = 4 };
     reading asked = {builder};
-    SC_EACH (at, modules) {
-        sc_python_module *module = *at;
-        if (module->path && !module->source && builder->model->memory)
-            module->source = sc_model_recall(builder->model, key_of(builder, module));
-        if (module->path && !module->source)
-            SC_PUSH(builder->arena, asked.modules, module);
-    }
+    SC_EACH (module, modules)
+        if ((*module)->path && !(*module)->source)
+            SC_PUSH(builder->arena, asked.modules, *module);
     if (asked.modules.count >= WORTH_A_THREAD)
         sc_parallel(builder->arena, asked.modules.count, read_module, &asked);
     else
         for (size_t i = 0; i < asked.modules.count; i++)
             read_module(builder->arena, &asked, i);
-    SC_EACH (module, asked.modules)
-        if (builder->model->memory)
-            sc_model_keep(builder->model, key_of(builder, *module), (*module)->source);
 }

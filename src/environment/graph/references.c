@@ -1,8 +1,5 @@
-#include "environment/graph/references.h"
-
-#include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
-#include "environment/graph/roots.h"
+#include "environment/graph/builder.h"
 #include "environment/model/sources.h"
 
 typedef SC_VEC(const sc_record_row *) rows;
@@ -10,7 +7,7 @@ typedef SC_VEC(const sc_record_row *) rows;
 typedef struct search {
     const sc_package *package;
     rows sources;
-    sc_strings clues;
+    sc_strings words;
     bool *holds; /* beside the sources */
 } search;
 
@@ -27,7 +24,7 @@ static void search_batch(sc_arena *scratch, void *context)
     const search *all = own->all;
     for (size_t i = own->first; i < SC_MIN(own->first + FILES_IN_A_JOB, all->sources.count); i++)
         all->holds[i] =
-            sc_may_hold_any(scratch, sc_place_of_row(scratch, all->package, all->sources.at[i]), all->clues);
+            sc_may_hold_any(scratch, sc_place_of_row(scratch, all->package, all->sources.at[i]), all->words);
 }
 
 static void search_in_scratch(sc_arena *arena, void *all, size_t index)
@@ -36,19 +33,14 @@ static void search_in_scratch(sc_arena *arena, void *all, size_t index)
 }
 
 /* The package's Python files that hold one of the texts; with no texts, all of them. */
-static rows sources_holding(const sc_model *model, const sc_package *package, sc_strings clues)
+static rows sources_holding(const sc_model *model, const sc_package *package, sc_strings words)
 {
     sc_arena *arena = model->arena;
-    const char *key =
-        sc_format(arena, "sources of %s with %s", package->directory, sc_join(arena, clues, "\n"));
-    const rows *known = sc_model_recall(model, key);
-    if (known)
-        return *known;
-    search all = {package, .clues = clues};
+    search all = {package, .words = words};
     SC_EACH (row, package->files)
-        if (sc_ends(row->path, ".py") && !strstr(row->path, "/tests/") && !strstr(row->path, "/test/"))
+        if (sc_ends(row->path, ".py"))
             SC_PUSH(arena, all.sources, row);
-    if (!clues.count)
+    if (!words.count)
         return all.sources;
     all.holds = sc_alloc(arena, all.sources.count, sizeof(bool));
     sc_parallel(arena, (all.sources.count + FILES_IN_A_JOB - 1) / FILES_IN_A_JOB, search_in_scratch, &all);
@@ -56,22 +48,21 @@ static rows sources_holding(const sc_model *model, const sc_package *package, sc
     for (size_t i = 0; i < all.sources.count; i++)
         if (all.holds[i])
             SC_PUSH(arena, found, all.sources.at[i]);
-    sc_model_keep(model, key, sc_copy(arena, &found, sizeof found));
     return found;
 }
 
-static void read_sources(sc_graph_builder *builder, sc_suspect *suspect, sc_strings clues)
+static void read_sources(sc_graph_builder *builder, sc_graph_package *package, sc_strings words)
 {
     sc_arena *arena = builder->arena;
-    rows found = sources_holding(builder->model, suspect->package, clues);
+    rows found = sources_holding(builder->model, package->is, words);
     sc_python_modules modules = {0};
     SC_EACH (row, found) {
-        const char *name = sc_module_of_row(arena, suspect->package, (*row)->path);
-        sc_python_module *module = name && !sc_is_test_module(name) ? sc_find_module(builder, name) : NULL;
+        const char *name = sc_module_of_row(arena, package->is, (*row)->path);
+        sc_python_module *module = name ? sc_find_module(builder, name) : NULL;
         if (module && module->path && !module->node->root) {
             module->node->root = SC_ON_REQUEST;
             SC_PUSH(arena, modules, module);
-            SC_PUSH(arena, suspect->naming, module);
+            SC_PUSH(arena, package->naming, module);
         }
     }
     sc_read_modules(builder, modules);
@@ -92,12 +83,12 @@ static bool has_code(sc_arena *arena, const sc_package *package)
 }
 
 /* That a helper library loads is worth nothing if all that links with it fails. */
-static bool loads_nothing(const sc_suspect *suspect, bool has_code)
+static bool loads_nothing(const sc_graph_package *package, bool has_code)
 {
     bool has_extension = false, any_fails = false;
-    SC_EACH (load, suspect->files)
+    SC_EACH (load, package->files)
         has_extension |= (*load)->file->is_extension;
-    SC_EACH (load, suspect->files) {
+    SC_EACH (load, package->files) {
         const sc_native_file *file = (*load)->file;
         /* auditwheel puts helpers into NAME.libs, and what needed them may be gone. */
         bool is_helper = file->is_needed || strstr(file->item->place.path, ".libs/");
@@ -109,36 +100,19 @@ static bool loads_nothing(const sc_suspect *suspect, bool has_code)
     return any_fails;
 }
 
-/* What tables/python_packages.json says that a package opens when it is imported. */
-static void add_known_opens(sc_graph_builder *builder, const sc_suspect *suspect)
-{
-    SC_EACH (row, sc_known_python_packages.members)
-        SC_EACH (load, suspect->files) {
-            const char *path = sc_short_name((*load)->file);
-            sc_python_module *top =
-                sc_matches(row->value, "global", path)
-                    ? sc_find_module(builder, sc_dup_n(builder->arena, path, strcspn(path, "/")))
-                    : NULL;
-            if (top)
-                sc_add_edge(&builder->graph, top->node, (*load)->node, SC_ALWAYS);
-        }
-}
-
-void sc_read_references(sc_graph_builder *builder, sc_suspect *suspect)
+void sc_read_references(sc_graph_builder *builder, sc_graph_package *package)
 {
     sc_arena *arena = builder->arena;
-    sc_strings clues = {0};
-    suspect->has_code = has_code(arena, suspect->package);
-    suspect->none_loads = loads_nothing(suspect, suspect->has_code);
-    SC_EACH (load, suspect->files) {
-        (*load)->none_loads = suspect->none_loads;
-        if ((*load)->fails || (*load)->wants_peers)
-            sc_add_once(arena, &clues, sc_clue_of(arena, sc_basename((*load)->file->item->place.path)));
+    sc_strings words = {0};
+    package->has_code = has_code(arena, package->is);
+    package->none_loads = loads_nothing(package, package->has_code);
+    SC_EACH (load, package->files) {
+        if ((*load)->fails)
+            sc_add_once(arena, &words, sc_word_for(arena, sc_basename((*load)->file->item->place.path)));
     }
-    if (suspect->has_code && clues.count)
-        read_sources(builder, suspect, suspect->none_loads ? (sc_strings){0} : clues);
-    add_known_opens(builder, suspect);
-    sc_add_mentions(builder, suspect);
+    if (package->has_code && words.count)
+        read_sources(builder, package, package->none_loads ? (sc_strings){0} : words);
+    sc_add_mentions(builder, package);
 }
 
 static const char *name_of_function(sc_arena *arena, const sc_code_node *code)
@@ -177,52 +151,50 @@ static bool is_loaded_by_module(sc_arena *arena, sc_load_node *file, sc_strings 
     return false;
 }
 
-static bool is_any_loaded_by_module(sc_graph_builder *builder, const sc_suspect *suspect,
+static bool is_any_loaded_by_module(sc_graph_builder *builder, const sc_graph_package *package,
                                     sc_strings *functions)
 {
-    SC_EACH (at, suspect->files) {
+    SC_EACH (at, package->files) {
         const sc_file_load *load = *at;
-        if (!load->fails && !(load->wants_peers && load->has_sound_peer))
+        if (!load->fails)
             continue;
-        const char *name = sc_module_of_file(builder->arena, suspect->package, load->file->item->place.path);
+        const char *name = sc_module_of_file(builder->arena, package->is, load->file->item->place.path);
         if (name)
             sc_find_module(builder, name);
         bool may_be_opened =
-            load->is_named && !load->is_opened && !load->has_sound_peer && !load->file->is_extension;
+            load->is_named && !load->is_opened && !load->node->is_passed_over && !load->file->is_extension;
         if (may_be_opened || is_loaded_by_module(builder->arena, load->node, functions))
             return true;
     }
     return false;
 }
 
-bool sc_may_fail_at_import(sc_graph_builder *builder, sc_suspect *suspect)
+bool sc_may_fail_at_import(sc_graph_builder *builder, sc_graph_package *package)
 {
     sc_strings functions = {0};
-    if (suspect->none_loads || is_any_loaded_by_module(builder, suspect, &functions))
+    if (package->none_loads || is_any_loaded_by_module(builder, package, &functions))
         return true;
     if (!functions.count)
         return false;
     /* Another module may call one of them while it is imported. */
-    read_sources(builder, suspect, functions);
-    return is_any_loaded_by_module(builder, suspect, &functions);
+    read_sources(builder, package, functions);
+    return is_any_loaded_by_module(builder, package, &functions);
 }
 
-static bool is_named_by_user(const sc_model *model, const sc_package *package, sc_strings clues)
+static bool is_named_by_user(const sc_model *model, const sc_package *package, sc_strings words)
 {
     SC_EACH (user, package->required_by)
-        if (clues.count && sources_holding(model, *user, clues).count)
+        if (words.count && sources_holding(model, *user, words).count)
             return true;
     return false;
 }
 
-bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_suspect *suspect)
+bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_graph_package *package)
 {
     sc_arena *arena = builder->arena;
-    sc_strings clues = {0};
-    SC_EACH (at, suspect->files) {
+    sc_strings words = {0};
+    SC_EACH (at, package->files) {
         const sc_file_load *load = *at;
-        if (load->wants_use)
-            return true;
         if (!load->fails || load->node->reach == SC_BY_ROOT)
             continue;
         /* A module of source that fails may be imported in many ways, and an extension only by its name. */
@@ -240,9 +212,9 @@ bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_suspect *suspect)
                     (module && (module->extension != load || !strchr(module->name, '.'))))
                     return true;
                 if (module && !(module->is_imported && strstr(module->name, "._")))
-                    sc_add_once(arena, &clues, strrchr(module->name, '.') + 1);
+                    sc_add_once(arena, &words, strrchr(module->name, '.') + 1);
                 SC_PUSH(arena, failed, user);
             }
     }
-    return is_named_by_user(builder->model, suspect->package, clues);
+    return is_named_by_user(builder->model, package->is, words);
 }

@@ -1,46 +1,41 @@
-#include "environment/graph/roots.h"
+/* Where the load graph starts: at files, at packages, or at the modules that the user has named. */
+#include "environment/graph/builder.h"
 
-#include "environment/model/sources.h"
-
-bool sc_is_test_module(const char *name)
+static bool lies_in_system_directory(const sc_native_file *file)
 {
-    static const char *parts[] = {"test",    "tests",    "conftest",   "setup",
-                                  "example", "examples", "benchmarks", "docs"};
-    for (const char *at = name; *at; at += *at == '.') {
-        size_t size = strcspn(at, ".");
-        for (size_t i = 0; i < SC_COUNT(parts); i++)
-            if (size == strlen(parts[i]) && sc_starts(at, parts[i]))
-                return true;
-        if (sc_starts(at, "test_"))
-            return true;
-        at += size;
+    static const char *directories[] = {"/lib/*",     "/lib32/*",     "/lib64/*",
+                                        "/usr/lib/*", "/usr/lib32/*", "/usr/lib64/*"};
+    return !file->item->site.tree &&
+           sc_glob_any((sc_strings){directories, SC_COUNT(directories)}, file->item->place.path);
+}
+
+sc_reach sc_reach_from_outside(const sc_model *model, const sc_native_file *file)
+{
+    const sc_environment *environment = file->environment;
+    if (file->item->is_named || (environment && file->file && file->file == environment->interpreter.file))
+        return SC_BY_ROOT;
+    if (sc_is_command(model->arena, file) && file->package)
+        return sc_is_root(model, file->package) ? SC_BY_ROOT : SC_BY_DEPENDENCY;
+    if (sc_is_packaged(file) || file->is_intermediate)
+        return SC_UNREACHED;
+    bool is_spare = file->file && file->file->is.dso && lies_in_system_directory(file) && !file->is_needed;
+    return is_spare ? SC_UNREACHED : SC_BY_ROOT;
+}
+
+void sc_mark_followed(sc_graph_builder *builder, sc_graph_package *package)
+{
+    SC_EACH (name, package->tops)
+        sc_map_add(builder->arena, &builder->followed, sc_dup_n(builder->arena, *name, strcspn(*name, ".")),
+                   package);
+    /* A namespace package may have no __init__.py at all. */
+    SC_EACH (load, package->files) {
+        const char *path = (*load)->file->item->site.tree ? sc_short_name((*load)->file) : "";
+        sc_map_add(builder->arena, &builder->followed, sc_dup_n(builder->arena, path, strcspn(path, "/.")),
+                   package);
     }
-    return false;
 }
 
-static void mark_relevant(sc_graph_builder *builder, const sc_package *package)
-{
-    const char *last = NULL;
-    SC_EACH (row, package->files) {
-        if (last && package->manager == SC_PIP && *last != '/' &&
-            strncmp(row->path, last, strcspn(last, "/") + 1) == 0)
-            continue;
-        const char *module = sc_module_of_row(builder->arena, package, row->path);
-        last = module ? row->path : last;
-        if (module)
-            sc_map_add(builder->arena, &builder->relevant,
-                       sc_dup_n(builder->arena, module, strcspn(module, ".")), package);
-    }
-}
-
-void sc_mark_suspect(sc_graph_builder *builder, sc_suspect *suspect)
-{
-    sc_strings tops = sc_top_modules(builder->arena, suspect->package);
-    SC_EACH (name, tops)
-        sc_map_add(builder->arena, &builder->suspects, *name, suspect);
-    mark_relevant(builder, suspect->package);
-}
-
+/* PEP 8: a leading underscore marks what is internal. */
 static bool is_private(const char *name)
 {
     return *name == '_' || strstr(name, "._");
@@ -49,9 +44,10 @@ static bool is_private(const char *name)
 /* An extension that the package's own code imports is as important as that import says. */
 static bool is_public(const sc_python_module *module)
 {
-    return !is_private(module->name) && !sc_is_test_module(module->name) && !module->is_guarded &&
-           (module->path ||
-            (module->extension && !module->is_imported && module->extension->file->is_extension));
+    if (is_private(module->name) || module->is_guarded)
+        return false;
+    return module->path ||
+           (module->extension && !module->is_imported && module->extension->file->is_extension);
 }
 
 static bool imports_native_code(const sc_python_module *package)
@@ -64,28 +60,31 @@ static bool imports_native_code(const sc_python_module *package)
     return false;
 }
 
-/* A package fails if most of its public modules do. Beside an __init__.py that imports the package's native
- * core, an extension that nothing imports is a plugin, and no public module. */
-static void add_public_modules(sc_graph_builder *builder, sc_load_node *package, const sc_python_module *top)
+/* No file says which public modules the user imports. If most of them fail, the guess is that one of those is
+ * among them. Beside an __init__.py that imports the native core, an extension that nothing imports is a
+ * plugin. */
+static sc_load_node *add_public_modules(sc_graph_builder *builder, sc_load_node *package,
+                                        const sc_python_module *top)
 {
     sc_python_modules modules = sc_submodules(builder, top);
-    sc_load_node *most = sc_add_node(&builder->graph, SC_BLOCK_NODE, NULL, NULL);
+    sc_load_node *choice = sc_add_node(builder->graph, SC_BLOCK_NODE, NULL, NULL);
     bool has_core = imports_native_code(top);
     SC_EACH (module, modules)
-        if (is_public(*module) && ((*module)->path || !has_core))
-            sc_add_edge(&builder->graph, most, (*module)->node, SC_POSSIBLY)->is_one_of = true;
-    most->ways = (unsigned)most->edges.count / 2 + 1;
-    sc_add_edge(&builder->graph, package, most, SC_ALWAYS);
+        if (is_public(*module) && ((*module)->path || !has_core)) {
+            sc_add_edge(builder->graph, package, (*module)->node, SC_POSSIBLY);
+            sc_guess_edge(builder->graph, choice, (*module)->node, SC_POSSIBLY)->is_one_of = true;
+        }
+    choice->ways = (unsigned)choice->edges.count / 2 + 1;
+    sc_add_edge(builder->graph, package, choice, SC_ALWAYS);
+    return choice;
 }
 
-static sc_python_modules tops_of(sc_graph_builder *builder, const sc_package *package)
+static sc_python_modules tops_of(sc_graph_builder *builder, const sc_graph_package *package)
 {
-    sc_strings names = sc_top_modules(builder->arena, package);
     sc_python_modules tops = {0}, private = {0};
-    SC_EACH (name, names) {
-        sc_python_module *module = sc_is_test_module(*name) ? NULL : sc_find_module(builder, *name);
-        /* Where a package's source is gone with its native code, only its directory is left to stand for it.
-         */
+    SC_EACH (name, package->tops) {
+        sc_python_module *module = sc_find_module(builder, *name);
+        /* Where a package's source is gone with its native code, only its directory is left. */
         if (module && (is_public(module) || (!module->path && !module->extension)))
             SC_PUSH(builder->arena, tops, module);
         else if (module && is_private(*name) && !module->is_imported)
@@ -94,123 +93,104 @@ static sc_python_modules tops_of(sc_graph_builder *builder, const sc_package *pa
     return tops.count ? tops : private;
 }
 
-typedef struct entry {
-    sc_load_node *node;
-    sc_python_modules tops;
-    bool is_related; /* by its requirements, to a package that fails */
-} entry;
-
-static entry add_package(sc_graph_builder *builder, const sc_package *package, bool is_related)
+static void add_tops(sc_graph_builder *builder, sc_graph_package *package)
 {
-    entry new = {sc_add_node(&builder->graph, SC_PACKAGE_NODE, package->name, (void *)package),
-                 tops_of(builder, package), is_related};
-    new.node->root = sc_is_root(builder->model, package) ? SC_BY_ROOT : SC_BY_DEPENDENCY;
-    sc_map_add(builder->arena, &builder->packages, package->directory, new.node);
-    SC_EACH (top, new.tops)
-        sc_add_edge(&builder->graph, new.node, (*top)->node, SC_ALWAYS);
-    return new;
-}
-
-/* A wheel of libraries or programs has nothing to import, and fails if they all do. */
-static void add_files_of(sc_graph_builder *builder, sc_load_node *package, const sc_suspect *suspect)
-{
-    if (!suspect->none_loads || suspect->has_code)
+    if (package->has_tops)
         return;
-    SC_EACH (load, suspect->files)
-        if ((*load)->fails && (*load)->file->item->site.tree &&
-            (package->root == SC_BY_ROOT || (*load)->file->file || (*load)->file->is_extension))
-            sc_add_edge(&builder->graph, package, (*load)->node, SC_ALWAYS);
-}
-
-/* conda and pip may each have a record of one package, so they are told by name. */
-static sc_map users_of(sc_arena *arena, sc_package_list installed, sc_package_list failing)
-{
-    sc_map related = {0}, namesakes = {0};
-    SC_EACH (package, installed)
-        if ((*package)->manager == SC_PIP)
-            sc_map_add(arena, &namesakes, (*package)->name, *package);
-    failing.capacity = failing.count;
-    for (size_t i = 0; i < failing.count; i++) {
-        const sc_package *package = failing.at[i], *namesake = sc_map_get(&namesakes, package->name);
-        if (!sc_map_add(arena, &related, package->directory, package))
-            continue;
-        if (namesake)
-            SC_PUSH(arena, failing, namesake);
-        SC_EACH (user, package->required_by)
-            SC_PUSH(arena, failing, *user);
+    package->has_tops = true;
+    sc_python_modules tops = tops_of(builder, package);
+    SC_EACH (top, tops)
+        sc_add_edge(builder->graph, package->node, (*top)->node, SC_ALWAYS);
+    /* A wheel of libraries or programs has nothing to import, and fails if they all do. */
+    if (!package->none_loads || package->has_code)
+        return;
+    SC_EACH (load, package->files) {
+        const sc_native_file *file = (*load)->file;
+        bool may_be_trimmed = !file->file && !file->is_extension && package->node->root != SC_BY_ROOT;
+        if ((*load)->fails && file->item->site.tree && !may_be_trimmed)
+            sc_add_edge(builder->graph, package->node, (*load)->node, SC_ALWAYS);
     }
-    return related;
 }
 
-static bool is_chosen(const sc_graph_builder *builder, const sc_package *package)
+void sc_follow_packages(sc_graph_builder *builder, sc_graph_packages packages)
 {
-    return sc_is_root(builder->model, package) &&
-           !(package->manager == SC_PIP && builder->environment->is_conda &&
-             sc_is_from_conda(builder->arena, package));
-}
-
-typedef SC_VEC(entry) entries;
-
-static void follow_entries(sc_graph_builder *builder, entries all, sc_load_nodes starts)
-{
-    sc_arena *arena = builder->arena;
-    SC_EACH (each, all)
-        SC_PUSH(arena, starts, each->node);
-    sc_follow(builder, starts);
+    sc_load_nodes starts = {0};
+    SC_EACH (package, packages) {
+        add_tops(builder, *package);
+        SC_PUSH(builder->arena, starts, (*package)->node);
+    }
+    sc_follow(builder, starts, SC_POSSIBLY);
 
     /* Which modules are public is known only once each __init__.py has been read. */
     starts = (sc_load_nodes){0};
-    SC_EACH (each, all)
-        SC_EACH (top, each->tops)
-            if (each->is_related && (*top)->directories.count) {
-                add_public_modules(builder, each->node, *top);
-                SC_PUSH(arena, starts, each->node->edges.at[each->node->edges.count - 1]->to);
-            }
-    sc_follow(builder, starts);
-}
-
-void sc_add_suspects(sc_graph_builder *builder, sc_suspect **suspects, size_t count)
-{
-    entries all = {0};
-    for (size_t i = 0; i < count; i++) {
-        SC_PUSH(builder->arena, all, add_package(builder, suspects[i]->package, true));
-        add_files_of(builder, all.at[i].node, suspects[i]);
+    SC_EACH (at, packages) {
+        sc_graph_package *package = *at;
+        sc_python_modules tops =
+            package->has_public_modules ? (sc_python_modules){0} : tops_of(builder, package);
+        package->has_public_modules = true;
+        SC_EACH (top, tops)
+            if ((*top)->directories.count)
+                SC_PUSH(builder->arena, starts, add_public_modules(builder, package->node, *top));
     }
-    follow_entries(builder, all, (sc_load_nodes){0});
+    sc_follow(builder, starts, SC_POSSIBLY);
 }
 
-void sc_add_roots(sc_graph_builder *builder, sc_package_list installed, sc_package_list failing,
-                  sc_map *found_imports)
+sc_python_module *sc_module_to_import(sc_graph_builder *builder, const char *name)
 {
-    sc_arena *arena = builder->arena;
-    sc_map related = users_of(arena, installed, failing);
-    SC_EACH (package, installed)
-        if (sc_map_get(&related, (*package)->directory) || is_chosen(builder, *package))
-            mark_relevant(builder, *package);
-    sc_add_deferred_imports(builder);
+    sc_python_module *module = sc_find_module(builder, name);
+    /* A package may make a module while it runs, as six.moves. */
+    while (!module && strchr(name, '.')) {
+        name = sc_dup_n(builder->arena, name, (size_t)(strrchr(name, '.') - name));
+        module = sc_find_module(builder, name);
+    }
+    return module;
+}
 
-    entries all = {0};
-    SC_EACH (package, installed)
-        if (is_chosen(builder, *package) && !sc_map_get(&builder->packages, (*package)->directory))
-            SC_PUSH(arena, all, add_package(builder, *package, sc_map_get(&related, (*package)->directory)));
+void sc_follow_roots(sc_graph_builder *builder, sc_reach least)
+{
     sc_load_nodes starts = {0};
-    SC_EACH (node, builder->graph.nodes) {
+    SC_EACH (package, builder->packages)
+        if ((*package)->node->root == SC_BY_ROOT)
+            sc_mark_followed(builder, *package);
+    sc_add_deferred_uses(builder);
+    SC_EACH (node, builder->graph->nodes)
         (*node)->is_followed = false;
-        if ((*node)->kind == SC_PACKAGE_NODE)
-            SC_PUSH(arena, starts, *node);
+    SC_EACH (package, builder->packages) {
+        if ((*package)->node->root == SC_BY_ROOT)
+            add_tops(builder, *package);
+        SC_PUSH(builder->arena, starts, (*package)->node);
     }
     SC_EACH (name, builder->model->command->settings->imports) {
-        sc_python_module *module = sc_find_module(builder, *name);
-        /* A package may make a module while it runs, as six.moves. */
-        for (const char *above = *name; !module && strchr(above, '.');) {
-            above = sc_dup_n(arena, above, (size_t)(strrchr(above, '.') - above));
-            module = sc_find_module(builder, above);
+        sc_python_module *module = sc_module_to_import(builder, *name);
+        if (module) {
+            module->node->root = SC_BY_ROOT;
+            SC_PUSH(builder->arena, starts, module->node);
         }
-        if (!module)
-            continue;
-        module->node->root = SC_BY_ROOT;
-        sc_map_add(arena, found_imports, *name, module->name);
-        SC_PUSH(arena, starts, module->node);
     }
-    follow_entries(builder, all, starts);
+    sc_follow(builder, starts, least);
+}
+
+void sc_follow_roots_to(sc_graph_builder *builder, sc_graph_packages failing)
+{
+    sc_arena *arena = builder->arena;
+    /* conda and pip may each have a record of one package, so they are told by name. */
+    sc_map seen = {0}, of_pip = {0};
+    SC_EACH (package, builder->packages)
+        if ((*package)->is->manager == SC_PIP)
+            sc_map_add(arena, &of_pip, (*package)->is->name, *package);
+    sc_graph_packages roots = {0};
+    failing.capacity = failing.count;
+    for (size_t i = 0; i < failing.count; i++) {
+        sc_graph_package *package = failing.at[i];
+        if (!package || !sc_map_add(arena, &seen, package->is->directory, package))
+            continue;
+        sc_mark_followed(builder, package);
+        if (package->node->root == SC_BY_ROOT)
+            SC_PUSH(arena, roots, package);
+        SC_PUSH(arena, failing, sc_map_get(&of_pip, package->is->name));
+        SC_EACH (user, package->is->required_by)
+            SC_PUSH(arena, failing, sc_map_get(&builder->by_directory, (*user)->directory));
+    }
+    sc_follow_roots(builder, SC_POSSIBLY);
+    sc_follow_packages(builder, roots);
 }

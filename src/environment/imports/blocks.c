@@ -145,30 +145,24 @@ static void parse_try(sc_parser *parser, sc_position at)
     SC_PUSH(parser->arena, at.frame->tries, choice.block);
 }
 
-/* contextlib.suppress, and the context managers that packages write for optional imports. */
-static unsigned swallowed_by(sc_parser *parser, const sc_token *start, const sc_token *colon)
-{
-    static const char *swallowing[] = {"*try*import*", "*[oO]ptional*", "*ignore*import*", "raises"};
-    for (const sc_token *token = start; token < colon; token++) {
-        if (sc_token_is(token, "suppress"))
-            return sc_exceptions_in(token, colon);
-        if (token->kind == SC_TOKEN_NAME && sc_token_is(token + 1, "(") &&
-            sc_glob_any((sc_strings){swallowing, SC_COUNT(swallowing)}, sc_token_text(parser->arena, token)))
-            return SC_ANY_ERROR;
-    }
-    return 0;
-}
-
 static void parse_with(sc_parser *parser, sc_position at, const sc_token *start)
 {
+    static const char *hints[] = {"*try*import*", "*[oO]ptional*", "*ignore*import*", "raises"};
     const sc_token *colon = colon_of(parser);
-    unsigned catches = swallowed_by(parser, start, colon);
     sc_parse_expression(parser, at, start, colon);
-    if (catches) {
-        sc_position choice = enter(parser, at, SC_BLOCK_TRY);
-        choice.block->catches = catches;
-        choice.block->ways = 2;
-        at = enter(parser, choice, SC_BLOCK_BRANCH);
+    for (const sc_token *token = start; token < colon; token++) {
+        if (token->kind != SC_TOKEN_NAME || !sc_token_is(token + 1, "("))
+            continue;
+        if (sc_token_is(token, "suppress") && sc_exceptions_in(token, colon)) {
+            sc_position choice = enter(parser, at, SC_BLOCK_TRY);
+            choice.block->catches = sc_exceptions_in(token, colon);
+            choice.block->ways = 2;
+            at = enter(parser, choice, SC_BLOCK_BRANCH);
+        } else if (sc_glob_any((sc_strings){hints, SC_COUNT(hints)}, sc_token_text(parser->arena, token))) {
+            /* Any context manager may swallow a failure. Where its name hints at that, the question is open.
+             */
+            at = enter(parser, at, SC_BLOCK_MAYBE);
+        }
     }
     parse_suite(parser, at);
 }

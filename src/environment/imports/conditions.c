@@ -326,6 +326,12 @@ sc_condition sc_evaluate(sc_constants *known, const sc_token *start, const sc_to
     return truth_of(evaluate(known, start, end));
 }
 
+const char *sc_constant_text(sc_constants *known, const sc_token *start, const sc_token *end)
+{
+    value result = evaluate(known, start, end);
+    return result.type == STRING ? result.text : NULL;
+}
+
 void sc_bind(sc_constants *known, const sc_token *name, const sc_token *start, const sc_token *end)
 {
     if (!start && !known->bound.count)

@@ -23,5 +23,7 @@ typedef enum { SC_IS_FALSE, SC_IS_TRUE, SC_IS_UNKNOWN } sc_condition;
 
 /* Of the expression that lies before `end`. */
 sc_condition sc_evaluate(sc_constants *known, const sc_token *start, const sc_token *end);
+/* NULL unless it is a string that is known. */
+const char *sc_constant_text(sc_constants *known, const sc_token *start, const sc_token *end);
 /* Remembers an assignment. With no expression, the name's value is no longer known. */
 void sc_bind(sc_constants *known, const sc_token *name, const sc_token *start, const sc_token *end);

@@ -1,4 +1,7 @@
 #include "environment/imports/parser.h"
+#include "environment/imports/source.h"
+
+#include <ctype.h>
 
 unsigned sc_exceptions_in(const sc_token *start, const sc_token *end)
 {
@@ -82,6 +85,19 @@ static bool is_among(const sc_token *name, const char *const *names)
     return *names;
 }
 
+bool sc_may_open_library(const char *text)
+{
+    return strstr(text, "DLL(") || strstr(text, "ibrary(") || strstr(text, "dlopen(");
+}
+
+static const char *first_argument(sc_parser *parser, const sc_token *open)
+{
+    const sc_token *end = open + 1;
+    while (end->kind && end->depth > open->depth && !(end->depth == open->depth + 1 && sc_token_is(end, ",")))
+        end++;
+    return sc_constant_text(&parser->constants, open + 1, end);
+}
+
 static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, sc_use use, bool is_method)
 {
     static const char *const opening[] = {"CDLL",         "PyDLL",  "WinDLL", "LoadLibrary",
@@ -101,7 +117,14 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
     if (is_among(name, opening) || is_among(name, importing) || is_among(name, loading)) {
         use.kind = is_among(name, opening) ? SC_USE_OPEN : SC_USE_COMPUTED_IMPORT;
         use.names = sc_strings_flowing(parser, at.frame, name + 1, sc_after_brackets(name + 1));
+        /* Only ctypes, whose loaders have capitals, is known to give its argument to dlopen as it is. */
+        if (use.kind == SC_USE_OPEN && isupper((unsigned char)*name->text))
+            use.module = first_argument(parser, name + 1);
         add_use(parser, at, use);
+    } else if (sc_token_is(name, "find_library")) {
+        const char *bare = first_argument(parser, name + 1);
+        add_use(parser, at,
+                (sc_use){SC_USE_FIND, .module = bare ? sc_format(parser->arena, "lib%s.so", bare) : NULL});
     } else if (!is_method) {
         use.kind = SC_USE_CALL;
         use.module = sc_token_text(parser->arena, name);
@@ -123,6 +146,10 @@ void sc_parse_expression(sc_parser *parser, sc_position at, const sc_token *star
         if (token->kind != SC_TOKEN_NAME)
             continue;
         is_unsure |= is_among(token, conditional);
+        const sc_use *lazy =
+            parser->lazy.count ? sc_map_get(&parser->lazy, sc_token_text(parser->arena, token)) : NULL;
+        if (lazy && !is_deferred && !(token > start && sc_token_is(token - 1, ".")))
+            add_use(parser, at, *lazy);
         is_deferred |= sc_token_is(token, "lambda");
         at.frame->is_generator |= sc_token_is(token, "yield");
         parser->source.opens_globally |= !at.is_dead && sc_token_is(token, "RTLD_GLOBAL");
@@ -171,8 +198,29 @@ static void parse_return(sc_parser *parser, sc_frame *frame, const sc_token *sta
     frame->may_have_returned = true;
 }
 
+/* PEP 810: the import happens where its name is first used, which may be in another module. */
+static void parse_lazy_import(sc_parser *parser, sc_position at, const sc_token *start, const sc_token *end)
+{
+    size_t first = at.block->uses.count;
+    sc_parse_statement(parser, at, start, end);
+    for (size_t i = first; i < at.block->uses.count; i++) {
+        sc_use *use = &at.block->uses.at[i];
+        const char *top = sc_dup_n(parser->arena, use->module, strcspn(use->module, "."));
+        sc_strings names = use->names.count ? use->names : sc_list_of(parser->arena, top);
+        SC_EACH (name, names) {
+            sc_use one = {SC_USE_IMPORT, .module = use->module, .names = {name, use->names.count > 0}};
+            sc_map_set(parser->arena, &parser->lazy, *name, sc_copy(parser->arena, &one, sizeof one));
+        }
+        use->is_unsure = true;
+    }
+}
+
 void sc_parse_statement(sc_parser *parser, sc_position at, const sc_token *start, const sc_token *end)
 {
+    if (sc_token_is(start, "lazy") && (sc_token_is(start + 1, "import") || sc_token_is(start + 1, "from"))) {
+        parse_lazy_import(parser, at, start + 1, end);
+        return;
+    }
     if (sc_token_is(start, "import")) {
         parse_import(parser, at, start, end);
         return;

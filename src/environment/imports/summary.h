@@ -20,9 +20,11 @@ typedef enum sc_block_kind {
 
 /* A statement that loads something, or that leads to one. */
 typedef struct sc_use {
-    enum { SC_USE_IMPORT, SC_USE_OPEN, SC_USE_COMPUTED_IMPORT, SC_USE_CALL, SC_USE_BLOCK } kind;
+    enum { SC_USE_IMPORT, SC_USE_OPEN, SC_USE_FIND, SC_USE_COMPUTED_IMPORT, SC_USE_CALL, SC_USE_BLOCK } kind;
     bool is_unsure; /* after a `return`, or in a part of an expression that may be left out */
-    /* The absolute name of what is imported, or of the module of an imported function that is called. */
+    /* The absolute name of what is imported, or of the module of an imported function that is called. Of a
+     * library that is opened, or looked for with find_library: its name if that is a constant, or else NULL.
+     */
     const char *module;
     /* What `from` takes; the function that is called; or the strings that flow into the arguments. */
     sc_strings names;

@@ -147,7 +147,9 @@ bool sc_next_line(sc_tokenizer *in)
             token.depth = (uint16_t)depth;
             depth += first == '(' || first == '[' || first == '{';
             in->is_broken |= depth > SC_MAX_PYTHON_NESTING;
-            SC_PUSH(in->arena, in->line, token);
+            /* What goes on for longer is a generated table. */
+            if (in->line.count < SC_MAX_PYTHON_TOKENS)
+                SC_PUSH(in->arena, in->line, token);
         }
     }
     in->at = at;

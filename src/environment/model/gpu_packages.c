@@ -10,16 +10,20 @@ static void look_for_fatbins(sc_arena *scratch, sc_bytes bytes, void *found)
     *(bool *)found = !sc_elf_read(scratch, bytes, &elf) && sc_elf_section(&elf, ".nv_fatbin");
 }
 
-bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file)
+bool sc_links_with_gpu(const sc_dso *dso)
 {
-    const sc_dso *dso = file->is.dso;
-    if (!dso)
-        return false;
     if (dso->soname && sc_is_cuda_library(dso->soname))
         return true;
     SC_EACH (name, dso->needed)
         if (sc_is_cuda_library(*name) || sc_is_driver_library(*name))
             return true;
+    return false;
+}
+
+bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file)
+{
+    if (!file->is.dso || sc_links_with_gpu(file->is.dso))
+        return file->is.dso;
     bool has_fatbins;
     sc_look_into(arena, file, look_for_fatbins, &has_fatbins);
     return has_fatbins;

@@ -3,7 +3,9 @@
 
 #include "check/target/target.h"
 
-/* Whether it holds device code, is a CUDA library or links with one. */
+/* Whether it is a CUDA library, or links with one. */
+bool sc_links_with_gpu(const sc_dso *dso);
+/* The same, or whether it holds device code. */
 bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file);
 /* A package that has a library which cannot be read may be one, and counts. */
 bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package);

@@ -186,8 +186,7 @@ static void add_gpu_packages(builder *state, sc_place site)
         bool uses_gpu = sc_package_uses_gpu(model->arena, model->target, package);
         if (uses_gpu)
             sc_map_add(model->arena, &model->gpu_packages, package->directory, package);
-        if (uses_gpu || package->is_unreadable || package->is_editable ||
-            model->command->settings->imports.count) {
+        if (uses_gpu || package->is_unreadable || package->is_editable || sc_has_named_roots(model)) {
             SC_PUSH(model->arena, selected->packages, package);
             add_rows(state, package, LIBRARIES_AND_PROGRAMS);
         }
@@ -244,7 +243,8 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
 {
     sc_arena *arena = report->arena;
     sc_model *model = SC_NEW(arena, sc_model);
-    *model = (sc_model){arena, command, target};
+    *model = (sc_model){arena, command, target, selection, report};
+    model->memory = selection->models ? SC_NEW(arena, sc_map) : NULL;
     sc_sites(arena, target);
     /* A full vector, so that a push copies it: a fleet shares the selection. */
     builder state = {
@@ -259,8 +259,11 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
 
 void sc_find_owners(sc_model *model)
 {
+    bool any_fault = model->memory;
     SC_EACH (file, model->files)
-        if (file->report && !file->package)
+        any_fault = any_fault || sc_has_problem(file);
+    SC_EACH (file, model->files)
+        if (any_fault && file->report && !file->package)
             file->package = sc_package_of(model->arena, model->target->catalogs, file->item->place,
                                           file->item->site.path);
 }
@@ -278,7 +281,28 @@ void sc_model_keep(const sc_model *model, const char *key, const void *value)
 
 bool sc_is_root(const sc_model *model, const sc_package *package)
 {
-    return package && package->is_root && !model->command->settings->imports.count;
+    return package && package->is_root && !sc_has_named_roots(model);
+}
+
+bool sc_has_named_roots(const sc_model *model)
+{
+    return model->command->settings->imports.count;
+}
+
+bool sc_is_chosen(const sc_model *model, const sc_package *package)
+{
+    return sc_is_root(model, package) || sc_map_get(&model->holds_import, package->directory);
+}
+
+bool sc_is_packaged(const sc_native_file *file)
+{
+    return file->package || (file->environment && sc_is_standard_extension(file->item->place.path));
+}
+
+bool sc_is_command(sc_arena *arena, const sc_native_file *file)
+{
+    return file->file && file->file->is.kind == SC_PROGRAM && !file->item->site.tree &&
+           sc_ends(sc_dirname(arena, file->item->place.path), "bin");
 }
 
 bool sc_stops_load(const sc_finding *finding)

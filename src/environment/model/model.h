@@ -12,8 +12,18 @@ typedef struct sc_dependency {
     sc_place place; /* only for one that defines symbol versions; else the path is NULL */
 } sc_dependency;
 
-/* Of a file that is one of several builds. */
-typedef enum { SC_PICK_UNKNOWN, SC_PICKED, SC_PASSED_OVER } sc_pick;
+/* What the load graph says of a file. */
+typedef struct sc_file_use {
+    sc_reach reach;
+    sc_evidence evidence;
+    bool is_build, is_picked, is_passed_over; /* of one of several builds */
+    const char *gpu;                          /* that such a build is named for; may be NULL */
+    /* Of a file that fails. */
+    bool none_loads; /* of its package's files, or of the builds that it is one of */
+    sc_strings path;
+    const char *root, *root_version; /* whose import it stops; may be NULL */
+    bool is_by_public_modules, is_without_module;
+} sc_file_use;
 
 typedef struct sc_native_file {
     const sc_item *item;
@@ -25,8 +35,10 @@ typedef struct sc_native_file {
     const sc_value *cache;             /* see target/caches.h; may be NULL */
     bool is_extension;
     bool loads;
-    bool is_needed; /* another of the files links with it */
-    sc_pick pick;
+    bool is_needed;       /* another of the files links with it */
+    bool uses_gpu;        /* only with a GPU or a driver to judge it for */
+    bool is_intermediate; /* an object that has gone into a library */
+    sc_file_use use;
     sc_device_verdict device;
     const struct sc_device_needs *device_needs; /* see checks/devices.h; may be NULL */
     SC_VEC(sc_dependency) closure;
@@ -49,9 +61,16 @@ typedef struct sc_model {
     sc_arena *arena;
     const sc_command *command;
     sc_target *target;
+    const sc_selection *selection;
+    symcheck_report *report; /* what is found of no one file, whatever the GPU and the driver */
     sc_native_files files;
     SC_VEC(sc_selected_environment *) environments;
-    sc_map gpu_packages; /* for the doctor; by the package's directory */
+    sc_map gpu_packages;  /* for the doctor; by the package's directory */
+    struct sc_jits *jits; /* beside the environments */
+    struct sc_load_graph *graph;
+    sc_package_list chosen; /* the packages that are roots, or that hold a module to import */
+    sc_map holds_import;    /* the latter, by their directory */
+    bool was_judged;
     /* Set for a model that will be judged for many GPUs and drivers: it holds what need not be worked out
      * again. */
     sc_map *memory;
@@ -69,9 +88,17 @@ sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *tar
 /* What a model with a memory has kept under the key; else NULL. The value must lie in the model's arena. */
 void *sc_model_recall(const sc_model *model, const char *key);
 void sc_model_keep(const sc_model *model, const char *key, const void *value);
+/* Whether modules to import take the place of the packages that the user chose. */
+bool sc_has_named_roots(const sc_model *model);
+/* Whether it is a root, or holds such a module. */
+bool sc_is_chosen(const sc_model *model, const sc_package *package);
 /* Whether the user chose it. With modules to import, the user chose none. */
 bool sc_is_root(const sc_model *model, const sc_package *package);
 
+/* It is a package's, or a part of Python's standard library. Any other file is a root, unless it is spare. */
+bool sc_is_packaged(const sc_native_file *file);
+/* A program that the shell finds. */
+bool sc_is_command(sc_arena *arena, const sc_native_file *file);
 /* Whether the finding says that its file cannot be loaded. */
 bool sc_stops_load(const sc_finding *finding);
 bool sc_fails_to_load(const sc_native_file *file);

@@ -100,7 +100,7 @@ sc_naming sc_how_named(const char *string, const char *file_name)
                                                                                   : SC_NOT_NAMED;
 }
 
-const char *sc_clue_of(sc_arena *arena, const char *file_name)
+const char *sc_word_for(sc_arena *arena, const char *file_name)
 {
     enum { SHORTEST = 3 };
     bool is_library = sc_starts(file_name, "lib") && !sc_python_tag(file_name);
@@ -112,7 +112,7 @@ const char *sc_clue_of(sc_arena *arena, const char *file_name)
 
 typedef struct search {
     sc_place file;
-    const char *clue;
+    const char *word;
     const char *file_name; /* NULL to look for RTLD_GLOBAL */
     bool found;
 } search;
@@ -121,7 +121,7 @@ static void search_file(sc_arena *scratch, void *context)
 {
     search *asked = context;
     const char *text = sc_read_text(scratch, asked->file.tree, asked->file.path);
-    if (!text || !strstr(text, asked->clue))
+    if (!text || !strstr(text, asked->word))
         return;
     const sc_python_source *source =
         sc_read_python(scratch, scratch, text,
@@ -144,12 +144,12 @@ static bool search_package(sc_arena *arena, const sc_package *package, search as
 bool sc_source_names(sc_arena *arena, const sc_package *package, const char *file_name)
 {
     return search_package(arena, package,
-                          (search){.clue = sc_clue_of(arena, file_name), .file_name = file_name});
+                          (search){.word = sc_word_for(arena, file_name), .file_name = file_name});
 }
 
 bool sc_source_opens_globally(sc_arena *arena, const sc_package *package)
 {
-    return search_package(arena, package, (search){.clue = "RTLD_GLOBAL"});
+    return search_package(arena, package, (search){.word = "RTLD_GLOBAL"});
 }
 
 sc_mounts sc_mapped_modules(sc_arena *arena, const char *source)

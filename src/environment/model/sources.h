@@ -14,4 +14,4 @@ typedef enum { SC_NOT_NAMED, SC_NAMED_BY_PATTERN, SC_NAMED_BARE, SC_NAMED } sc_n
 /* How a string of the source stands for a file: "libx%d.so", "x1" and "lib/libx1.so" for libx1.so.2. */
 sc_naming sc_how_named(const char *string, const char *file_name);
 /* A text that any source which imports or names the file must hold. */
-const char *sc_clue_of(sc_arena *arena, const char *file_name);
+const char *sc_word_for(sc_arena *arena, const char *file_name);

@@ -27,7 +27,7 @@ static void judge_file(sc_arena *arena, sc_native_file *file, const sc_driver *d
     }
 }
 
-sc_model *sc_model_for_device(const sc_model *model, sc_target *target)
+sc_model *sc_model_for_device(sc_model *model, sc_target *target)
 {
     sc_arena *arena = model->arena;
     sc_model *copy = sc_copy(arena, model, sizeof *model);
@@ -36,14 +36,21 @@ sc_model *sc_model_for_device(const sc_model *model, sc_target *target)
                          ? sc_copy(arena, model->files.at, model->files.count * sizeof(sc_native_file))
                          : NULL;
     sc_driver driver = sc_driver_as_set(target);
+    symcheck_report *empty = sc_report_in(arena);
     SC_EACH (file, copy->files) {
         const symcheck_report *checked = file->report;
         if (!checked)
             continue;
-        file->report = sc_report_in(arena);
+        bool has_own = checked->findings.count || file->device_needs || !model->was_judged;
+        file->report = has_own ? sc_report_in(arena) : empty;
         sc_report_adopt_findings(file->report, checked);
+        if (!model->was_judged) {
+            file->report->modules = checked->modules;
+            file->report->needs = checked->needs;
+        }
         if (file->device_needs)
             judge_file(arena, file, &driver);
     }
+    model->was_judged = true;
     return copy;
 }

@@ -13,5 +13,6 @@ typedef struct sc_device_needs {
 
 /* From a job that only summarised. NULL if the file asks nothing. */
 const sc_device_needs *sc_keep_device_needs(sc_arena *keep, const sc_job *job);
-/* A copy of the model, as it would be if its files had been checked for the target's GPUs and driver. */
-sc_model *sc_model_for_device(const sc_model *model, sc_target *target);
+/* A copy of the model, as it would be if its files had been checked for the target's GPUs and driver. Only
+ * the first copy lists the modules. */
+sc_model *sc_model_for_device(sc_model *model, sc_target *target);

@@ -4,6 +4,7 @@
 #include "check/target/caches.h"
 #include "core/format/file_names.h"
 #include "core/os/parallel.h"
+#include "environment/model/gpu_packages.h"
 #include "environment/rules/devices.h"
 #include "environment/rules/plugins.h"
 #include "environment/rules/unloadable.h"
@@ -138,6 +139,8 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
     if (model->command->settings->flags & SYMCHECK_LOAD_IMAGES)
         load_images(arena, check);
     sc_run_pipeline(check->report, job);
+    const sc_dso *dso = job->codes ? module->file->is.dso : NULL;
+    file->uses_gpu = dso && (job->codes->bundles.count || sc_links_with_gpu(dso));
     if (file->is_plugin)
         sc_report_add(check->report, &sc_cause_plugin_of_host, SC_HARMLESS, module->name,
                       SC_FACTS({"host", file->host.path}, {"files", .list = sc_list_of(arena, module->name)}))

@@ -12,5 +12,7 @@ typedef struct sc_progress {
 /* A rule about one file, which has been through the pipeline. Its arena goes away afterwards. */
 typedef void sc_file_rule(symcheck_report *report, const sc_model *model, const sc_native_file *file);
 
+/* intermediates.c: sets `is_intermediate`. */
+void sc_find_intermediates(sc_model *model);
 /* Fills in each file. `rules` ends with NULL. */
 void sc_check_files(sc_model *model, sc_file_rule *const *rules, sc_progress progress);

@@ -85,8 +85,7 @@ sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_v
                                    {"package_version", package ? package->version : NULL},
                                    {"_why", sc_get_text(row, "why")}, {"_fix", fix_of(job, row, package)},
                                    {"_install", .list = requirements_of(job, row)},
-                                   {"_only_if_chosen", is_rare ? "" : NULL},
-                                   {"_used_through", job->profile->used_through}));
+                                   {"_only_if_chosen", is_rare ? "" : NULL}));
     return finding;
 }
 

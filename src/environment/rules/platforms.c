@@ -31,17 +31,6 @@ static const char *other_platform(sc_arena *arena, const sc_package *package, co
     return other;
 }
 
-static void drop_findings_of(symcheck_report *report, const sc_map *names)
-{
-    size_t kept = 0;
-    SC_EACH (finding, report->findings) {
-        sc_strings files = sc_fact_of(*finding, "files").list;
-        if (!files.count || !sc_map_get(names, files.at[0]))
-            report->findings.at[kept++] = *finding;
-    }
-    report->findings.count = kept;
-}
-
 /* Some wheels have a wrong tag, so it counts only where none of the package's files loads. */
 static bool check_tags(symcheck_report *report, const sc_model *model,
                        const sc_selected_environment *selected)
@@ -53,7 +42,7 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
         return false;
     const char *machine =
         python->is.machine == EM_X86_64 ? "x86_64" : sc_machine_name(arena, python->is.machine);
-    sc_map sound = {0}, foreign = {0}, names = {0};
+    sc_map sound = {0}, foreign = {0};
     SC_EACH (file, model->files)
         if (file->package && file->loads)
             sc_map_add(arena, &sound, file->package->directory, file);
@@ -72,9 +61,8 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
                                {"machine", machine}, {"command", sc_restore_command(arena, package)}));
     }
     SC_EACH (file, model->files)
-        if (file->package && sc_map_get(&foreign, file->package->directory))
-            sc_map_add(arena, &names, file->item->name, file);
-    drop_findings_of(report, &names);
+        if (file->package && file->report && sc_map_get(&foreign, file->package->directory))
+            file->report->findings.count = 0;
     return foreign.count;
 }
 

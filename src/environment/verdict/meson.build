@@ -1,8 +1,7 @@
 sources += files(
   'caches.c',
-  'kernels.c',
-  'loading.c',
-  'packages.c',
+  'gpu_use.c',
+  'judge.c',
+  'origins.c',
   'remedies.c',
-  'verdict.c',
 )

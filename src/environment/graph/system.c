@@ -1,0 +1,66 @@
+/* Libraries of the system that Python code opens by their bare names. */
+#include "check/diagnose/packages.h"
+#include "core/loader/locate.h"
+#include "environment/graph/builder.h"
+#include "gpu/versions.h"
+
+/* ctypes.util.find_library takes any libNAME.so* that `ldconfig -p` lists. */
+static bool is_in_cache(sc_arena *arena, const sc_ldcache *cache, const char *name)
+{
+    const char *versioned = sc_format(arena, "%s.", name);
+    for (size_t i = 0; i < cache->count; i++)
+        if (sc_starts(sc_ldcache_entry(cache, i).name, versioned))
+            return true;
+    return false;
+}
+
+static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener, const sc_use *use)
+{
+    sc_arena *arena = builder->arena;
+    const sc_environment *environment = builder->environment;
+    const char *name = use->module;
+    /* The loader takes a library of that name which a package has opened by its path. */
+    if (sc_is_driver_library(name) || sc_holders_of(arena, opener->catalog, name).count)
+        return true;
+    /* conda's Python has its lib directory in its RPATH. */
+    if (environment->is_conda &&
+        sc_exists(arena, environment->site.tree, sc_format(arena, "%s/lib/%s", environment->prefix, name)))
+        return true;
+    sc_loader loader = sc_target_loader(arena, builder->model->target, 0);
+    return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
+           (use->kind == SC_USE_FIND && is_in_cache(arena, &loader.cache, name));
+}
+
+static sc_native_file *absent_file(const sc_graph_builder *builder, const sc_python_module *module,
+                                   const char *name)
+{
+    sc_arena *arena = builder->arena;
+    sc_place site = builder->environment->site;
+    sc_item item = {{site.tree, name}, name, site, .is_gone = true};
+    sc_native_file file = {sc_copy(arena, &item, sizeof item), builder->environment, module->owner->is,
+                           sc_report_in(arena)};
+    sc_finding *finding = sc_report_add(file.report, &sc_cause_library_absent, SC_FAILS, name,
+                                        SC_FACTS({"needer", module->name},
+                                                 {"missing_libraries", .list = sc_list_of(arena, name)},
+                                                 {"files", .list = sc_list_of(arena, module->path)}));
+    finding->fault = SC_LACKS_OUTSIDE;
+    sc_setup setup = {builder->model->target, .python.site = site};
+    sc_diagnosis diagnosis = sc_diagnosis_of(file.report, &setup, NULL);
+    sc_describe_outside_library(&diagnosis, name, finding);
+    return sc_copy(arena, &file, sizeof file);
+}
+
+void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
+                        const sc_use *use)
+{
+    if (!use->module || !*use->module || strchr(use->module, '/') || builder->environment->is_windows ||
+        is_at_hand(builder, module->owner->is, use))
+        return;
+    sc_file_load *load = SC_NEW(builder->arena, sc_file_load);
+    *load = (sc_file_load){absent_file(builder, module, use->module),
+                           sc_add_node(builder->graph, SC_FILE_NODE, use->module, load), .fails = true};
+    load->node->fault = SC_OS_ERROR;
+    SC_PUSH(builder->arena, builder->absent, load);
+    /* find_library only returns None, and the source may have a way to go on. */
+    sc_add_edge(builder->graph, from, load->node, use->kind == SC_USE_FIND ? SC_POSSIBLY : SC_ALWAYS);
+}
