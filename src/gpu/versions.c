@@ -93,10 +93,18 @@ bool sc_is_cuda_library(const char *name)
     return sc_get_number(library_row(name), "listed") && sc_is_library_name(name);
 }
 
+static bool has_name(const sc_value *row, const char *name)
+{
+    for (const char *at = sc_get_text(row, "names"); *name && (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[strlen(name)] == ' ')
+            return true;
+    return sc_matches(row, "patterns", name);
+}
+
 static const sc_value *symbol_row(const char *library, const char *symbol)
 {
     SC_EACH (row, sc_known_driver_symbols.members)
-        if (sc_starts(library, sc_get_text(row->value, "library")) && sc_matches(row->value, "names", symbol))
+        if (sc_starts(library, sc_get_text(row->value, "library")) && has_name(row->value, symbol))
             return row->value;
     return NULL;
 }

@@ -16,8 +16,9 @@ class Writer:
 
     def fields(self, value: Any) -> str:
         if isinstance(value, str):
-            # C would read "??/" as a trigraph.
-            return ".type = SC_STRING, .text = " + json.dumps(value).replace("?", "\\?")
+            # C would read "??/" as a trigraph. Unlike a literal, an array that nothing uses is left out.
+            literal = json.dumps(value).replace("?", "\\?")
+            return ".type = SC_STRING, .text = " + self.constant("char", "[]", literal)
         if isinstance(value, int):
             return (
                 f".type = {'SC_BOOLEAN' if isinstance(value, bool) else 'SC_NUMBER'}, .number = {int(value)}"
@@ -27,15 +28,18 @@ class Writer:
         else:
             kind, pairs = "SC_ARRAY", [("NULL", item) for item in value]
         members = ", ".join(f"{{{key}, (sc_value *)&{self.node(item)}}}" for key, item in pairs)
-        start = f"(sc_member *)(const sc_member[]){{{members}}}" if pairs else "NULL"
+        start = "(sc_member *)" + self.constant("sc_member", "[]", f"{{{members}}}") if pairs else "NULL"
         return f".type = {kind}, .members = {{{start}, {len(pairs)}, {len(pairs)}}}"
 
+    def constant(self, kind: str, shape: str, contents: str) -> str:
+        if contents not in self.names:
+            name = self.names[contents] = f"part{len(self.names)}"
+            # GCC would pad each to 32 bytes.
+            self.lines.append(f"static const {kind} {name}{shape} __attribute__((aligned(8))) = {contents};")
+        return self.names[contents]
+
     def node(self, value: Any) -> str:
-        fields = self.fields(value)
-        if fields not in self.names:
-            self.names[fields] = f"node{len(self.names)}"
-            self.lines.append(f"static const sc_value {self.names[fields]} = {{{fields}}};")
-        return self.names[fields]
+        return self.constant("sc_value", "", f"{{{self.fields(value)}}}")
 
     def export(self, name: str, value: Any) -> None:
         fields = self.fields(value)
@@ -47,6 +51,9 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
     for row in table["rows"]:
         if row.get("source") not in table["sources"]:
             sys.exit(f'{path}: a row does not name one of the "sources": {row}')
+        # A long list is a sixth of the size as one text.
+        if column := table.get("as_words"):
+            row[column] = " ".join(["", *row.get(column, []), ""])
     return [{**row, "source": table["sources"][row["source"]]} for row in table["rows"]]
 
 
