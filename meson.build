@@ -27,6 +27,9 @@ endif
 # The products are defined here, so that they lie at the top of the build directory.
 version_script = meson.current_source_dir() / 'src/symcheck.map'
 slim = ['-Wl,--gc-sections'] + (wheel ? ['-s'] : [])
+# The tables' relocations are a fifth of libsymcheck-core unless they are packed, which glibc reads since 2.36.
+can_pack = cc.get_linker_id() == 'ld.bfd' and cc.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>').to_int() >= 36
+packed = can_pack ? cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs') : []
 flavours = {
   'symcheck': {
     'description': 'Names every failure between compiled and launched',
@@ -53,7 +56,7 @@ foreach name, flavour : flavours
       name,
       objects: objects,
       dependencies: flavour['needs'],
-      link_args: ['-Wl,--version-script=' + version_script, '-Wl,--exclude-libs,ALL'] + slim,
+      link_args: ['-Wl,--version-script=' + version_script, '-Wl,--exclude-libs,ALL'] + slim + packed,
       link_depends: version_script,
       kwargs: wheel ? {} : {'version': meson.project_version(), 'soversion': 0},
       build_by_default: not wheel or name == 'symcheck',
