@@ -103,8 +103,7 @@ static bool uses_cuda(sc_arena *arena, const sc_job *job)
 {
     for (size_t i = 0; i < job->modules.count; i++) {
         const sc_dso *dso = job->modules.at[i]->file->is.dso;
-        sc_strings needs = sc_module_needs(arena, job->modules.at[i]);
-        SC_EACH (need, needs)
+        SC_EACH (need, sc_module_needs(arena, job->modules.at[i]))
             if (sc_glob("*cuda[A-Z_]*", *need) || sc_cuda_of_function(*need))
                 return true;
         if (job->codes[i].bundles.count || (dso && sc_contains(dso->needed, SC_LIBCUDA)))

@@ -11,27 +11,15 @@
 /* The loader read these when the process started; later changes do not reach it. */
 static void add_startup_variables(sc_arena *arena, sc_target *target)
 {
-    static const char *const names[] = {"LD_LIBRARY_PATH", "LD_PRELOAD"};
     sc_bytes all;
     if (sc_file_read(arena, "/proc/self/environ", SC_MAX_TEXT_SIZE, SC_COPY_FILE, &all, NULL) != 0)
         return;
-    for (size_t i = 0; i < SC_COUNT(names); i++) {
-        sc_variable variable = {names[i], NULL};
-        for (const char *text = (const char *)all.data; text < (const char *)all.data + all.size;
-             text += strlen(text) + 1)
-            if (sc_starts(text, names[i]) && text[strlen(names[i])] == '=')
-                variable.value = text + strlen(names[i]) + 1;
-        SC_PUSH(arena, target->environment, variable);
-    }
-}
-
-static sc_variables variables_of(sc_arena *arena, const sc_container *container)
-{
-    sc_variables variables = {0};
-    SC_EACH (text, container->environment)
-        if (strchr(*text, '='))
-            SC_PUSH(arena, variables, {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
-    return variables;
+    sc_strings texts = {0};
+    for (size_t at = 0; at < all.size; at += strlen(sc_table_string(all, at)) + 1)
+        SC_PUSH(arena, texts, sc_table_string(all, at));
+    const sc_target at_start = {.environment = sc_variables_of(arena, texts)};
+    SC_EACH (name, SC_STRINGS("LD_LIBRARY_PATH", "LD_PRELOAD"))
+        SC_PUSH(arena, target->environment, {*name, sc_target_variable(&at_start, *name)});
 }
 
 static const char *contradiction(const symcheck_target *settings, bool probes)
@@ -62,13 +50,14 @@ bool sc_has_snapshot_files(const sc_command *command)
 
 static void place_prefixes(sc_command *command)
 {
+    sc_arena *arena = command->arena;
     sc_target *target = &command->target;
     sc_strings typed = target->prefixes;
     target->prefixes = (sc_strings){0};
     SC_EACH (prefix, typed) {
-        sc_place place = sc_target_place(command->arena, target, *prefix);
+        sc_place place = sc_target_place(arena, target, *prefix);
         if (!sc_has_snapshot_files(command) &&
-            (place.tree != target->tree || !sc_is_directory(command->arena, place.tree, place.path))) {
+            (place.tree != target->tree || !sc_is_directory(arena, place.tree, place.path))) {
             sc_report_bad_input(
                 command->report, *prefix,
                 sc_ends(*prefix, ".txt") || sc_ends(*prefix, ".lock")
@@ -76,14 +65,13 @@ static void place_prefixes(sc_command *command)
                     : "the prefix is not a directory");
             return;
         }
-        SC_PUSH(command->arena, target->prefixes, sc_normalize(command->arena, place.path));
-        /* The target's system follows from its files, and this machine's driver is not that of another
-         * system. */
-        place.path = sc_normalize(command->arena, place.path);
-        if (!target->machine && !(SC_NATIVE_MACHINE & SC_WINDOWS) && !sc_has_snapshot_files(command) &&
-            (sc_is_directory(command->arena, place.tree,
-                             sc_path(command->arena, place.path, "Lib/site-packages")) ||
-             sc_is_windows_site(command->arena, place))) {
+        place.path = sc_normalize(arena, place.path);
+        SC_PUSH(arena, target->prefixes, place.path);
+        if (target->machine || SC_NATIVE_MACHINE & SC_WINDOWS || sc_has_snapshot_files(command))
+            continue;
+        /* The target's system follows from its files, and this machine's driver is not that of Windows. */
+        if (sc_is_directory(arena, place.tree, sc_path(arena, place.path, "Lib/site-packages")) ||
+            sc_is_windows_site(arena, place)) {
             target->machine = SC_WINDOWS_X86_64;
             command->probes = false;
         }
@@ -109,17 +97,14 @@ static void make_target(sc_command *command, const sc_container *container)
     target->this_process = settings->flags & SYMCHECK_THIS_PROCESS;
 
     if (!sc_has_snapshot_files(command)) {
-        /* A full vector, so that a push copies it. */
-        target->environment =
-            (sc_variables){settings->inherited.at, settings->inherited.count, settings->inherited.count};
-        if (container)
-            target->environment = variables_of(arena, container);
+        target->environment = (sc_variables){0};
+        SC_APPEND(arena, target->environment,
+                  container ? sc_variables_of(arena, container->environment) : settings->inherited);
         if (target->this_process)
             add_startup_variables(arena, target);
         if (settings->nodes.count && !target->root)
             sc_leave_out_toolkit(arena, target);
-        SC_EACH (variable, settings->target.environment)
-            SC_PUSH(arena, target->environment, *variable);
+        SC_APPEND(arena, target->environment, settings->target.environment);
         sc_target_look_around(arena, target);
     }
     target->catalogs = sc_catalogs_new(arena, target->machine);
@@ -135,14 +120,15 @@ void sc_command_enter(sc_command *command, const char *image)
         command->probes
             ? "a probe asks this machine's driver, so it cannot go with an image; name the GPU and the driver"
             : sc_settings_read_image(command->arena, command->settings, image, container);
-    if (problem)
+    if (problem) {
         sc_report_bad_input(command->report, image, problem);
-    else
-        make_target(command, container);
-    if (!problem && container->cannot_start)
+        return;
+    }
+    make_target(command, container);
+    if (container->cannot_start)
         sc_report_add(command->report, &sc_cause_image_cannot_start, SC_FAILS, image,
                       SC_FACTS({"problem", container->cannot_start}));
-    if (!problem && container->lacks_variables)
+    if (container->lacks_variables)
         sc_report_add(command->report, &sc_cause_image_has_no_variables, SC_HARMLESS, image, NULL);
 }
 
@@ -213,6 +199,5 @@ void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *targ
 
     target->driver = sc_driver_probe(arena, &probe);
 
-    SC_EACH (gpu, command->settings->target.driver.gpus)
-        SC_PUSH(arena, target->driver.gpus, *gpu);
+    SC_APPEND(arena, target->driver.gpus, command->settings->target.driver.gpus);
 }

@@ -18,11 +18,7 @@ static void start(void *context)
     sc_arena *arena = &settings->arena;
     arena->interrupt = &settings->interrupted;
     settings->seconds = SC_DEFAULT_TIMEOUT_SECONDS;
-    sc_strings variables = sc_host_variables(arena);
-    SC_EACH (text, variables)
-        if (strchr(*text, '='))
-            SC_PUSH(arena, settings->inherited,
-                    {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
+    settings->inherited = sc_variables_of(arena, sc_host_variables(arena));
     settings->target.profiles = sc_shipped_profiles(arena);
     settings->local = sc_tree_cache_new(arena, "");
 }
@@ -78,13 +74,10 @@ const char *sc_settings_read_image(sc_arena *arena, const symcheck_target *setti
                                    sc_container *container)
 {
     const sc_target host = {.environment = settings->inherited};
-    sc_image_options options = {settings->platform, .cache_home = sc_target_variable(&host, "XDG_CACHE_HOME"),
-                                .home = sc_target_variable(&host, "HOME"),
-                                .cache_gigabytes = settings->flags & SYMCHECK_NO_CACHE
-                                                       ? "0"
-                                                       : sc_target_variable(&host, "SYMCHECK_CACHE_GB")};
-    SC_EACH (variable, settings->inherited)
-        SC_PUSH(arena, options.environment, sc_format(arena, "%s=%s", variable->name, variable->value));
+    const char *gigabytes = sc_target_variable(&host, "SYMCHECK_CACHE_GB");
+    sc_image_options options = {
+        settings->platform, sc_target_variables(arena, &host), sc_target_variable(&host, "XDG_CACHE_HOME"),
+        sc_target_variable(&host, "HOME"), settings->flags & SYMCHECK_NO_CACHE ? "0" : gigabytes};
     return sc_container_read(arena, spelling, &options, container);
 }
 
@@ -92,7 +85,6 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
 {
     sc_arena *arena = &settings->arena;
     const char *root;
-    struct stat status;
     settings->target.container = NULL;
     if (sc_is_container(arena, value)) {
         sc_container *container = SC_NEW(arena, sc_container);
@@ -101,8 +93,7 @@ static const char *set_sysroot(symcheck_target *settings, const char *value)
         settings->target.root = container->path;
         return problem ? sc_format(arena, "%s: %s", value, problem) : NULL;
     }
-    if (sc_resolve_in_root(arena, "", value, &root) != 0 || !*value || stat(root, &status) != 0 ||
-        !S_ISDIR(status.st_mode))
+    if (sc_resolve_in_root(arena, "", value, &root) != 0 || !*value || !sc_is_local_directory(root))
         return sc_format(arena, "the sysroot %s is not a directory or a saved image", value);
     settings->target.root = sc_equal(root, "/") ? NULL : root;
     settings->in_root = sc_tree_cache_new(arena, root);
@@ -123,8 +114,7 @@ static const char *set_platform(symcheck_target *settings, const char *value)
 /* A rule may name its GPUs as --arch does, and findings name architectures. */
 static void add_architectures(sc_arena *arena, sc_value *rule)
 {
-    sc_strings written = sc_get_strings(arena, rule, "gpus");
-    SC_EACH (name, written) {
+    SC_EACH (name, sc_get_strings(arena, rule, "gpus")) {
         sc_gpus gpus = {0};
         if (!sc_add_gpus(arena, *name, &gpus) &&
             !sc_matches(rule, "gpus", sc_gpu_name(arena, gpus.at[0].arch)))
@@ -199,11 +189,9 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
 {
     sc_arena *arena = &settings->arena;
     sc_target *target = &settings->target;
-    sc_strings parts =
-        setting == SYMCHECK_LIBS ? sc_split(arena, value, sc_host_separator()) : (sc_strings){0};
     switch (setting) {
     case SYMCHECK_LIBS:
-        SC_EACH (part, parts)
+        SC_EACH (part, sc_split(arena, value, sc_host_separator()))
             SC_PUSH(arena, target->libraries, {sc_path_from_host(arena, *part), false});
         return NULL;
     case SYMCHECK_LIBRARY:

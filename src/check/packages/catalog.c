@@ -7,10 +7,7 @@
 struct sc_catalogs {
     sc_machine machine;
     sc_arena arena; /* its lock is over all that follows */
-    SC_VEC(struct entry {
-        sc_manager manager;
-        sc_catalog *catalog;
-    }) read;
+    SC_VEC(sc_catalog *) read;
     SC_VEC(struct python_path {
         sc_places sites;
         const char *python;
@@ -48,8 +45,7 @@ static void add_owner(sc_arena *arena, sc_catalog *catalog, sc_owner *owner)
     }
     const char *name = library_key(arena, sc_basename(path));
     if (sc_is_dll_name(name) || (sc_starts(name, "lib") && sc_is_library_name(name))) {
-        sc_map_add(arena, &catalog->libraries, name, SC_NEW(arena, sc_owners));
-        sc_owners *holders = sc_map_get(&catalog->libraries, name);
+        sc_owners *holders = SC_MAP_ENTRY(arena, &catalog->libraries, name, sc_owners);
         SC_PUSH(arena, *holders, owner);
     }
 }
@@ -87,16 +83,16 @@ static void index_files(sc_arena *arena, sc_catalog *catalog, sc_manager manager
                 (row == package->files.at || strncmp(row->path, row[-1].path, top_size(row->path)) != 0))
                 is_shared = sc_map_get(&shared, sc_dup_n(arena, row->path, top_size(row->path) - 1));
             if (is_shared || !sc_is_named_as_data(row->path))
-                add_owner(arena, catalog, sc_copy(arena, &(sc_owner){package, row}, sizeof(sc_owner)));
+                add_owner(arena, catalog, SC_CLONE(arena, sc_owner, package, row));
         }
     }
 }
 
 static sc_catalog *known_catalog(const sc_catalogs *catalogs, sc_place root, sc_manager manager)
 {
-    SC_EACH (entry, catalogs->read)
-        if (entry->manager == manager && sc_is_same_place(entry->catalog->root, root))
-            return entry->catalog;
+    SC_EACH (catalog, catalogs->read)
+        if ((*catalog)->manager == manager && sc_is_same_place((*catalog)->root, root))
+            return *catalog;
     return NULL;
 }
 
@@ -106,8 +102,7 @@ static sc_catalog *read_catalog(sc_catalogs *catalogs, sc_place root, sc_manager
     sc_catalog *catalog = known_catalog(catalogs, root, manager);
     if (catalog)
         return catalog;
-    catalog = SC_NEW(arena, sc_catalog);
-    catalog->root = (sc_place){root.tree, sc_dup(arena, root.path)};
+    catalog = SC_CLONE(arena, sc_catalog, {root.tree, sc_dup(arena, root.path)}, manager);
     catalog->packages = sc_read_manifests(arena, catalog->root, manager);
     const char *python = sc_basename(sc_dirname(arena, catalog->root.path));
     catalog->platform =
@@ -117,9 +112,14 @@ static sc_catalog *read_catalog(sc_catalogs *catalogs, sc_place root, sc_manager
     SC_EACH (package, catalog->packages) {
         package->catalog = catalog;
         sc_map_add(arena, &catalog->by_name, package->name, package);
+        SC_EACH (requirement, package->requirements) {
+            sc_package_list *users = SC_MAP_ENTRY(arena, &catalog->users, requirement->name, sc_package_list);
+            if (!users->count || users->at[users->count - 1] != package)
+                SC_PUSH(arena, *users, package);
+        }
     }
     index_files(arena, catalog, manager);
-    SC_PUSH(arena, catalogs->read, {manager, catalog});
+    SC_PUSH(arena, catalogs->read, catalog);
     return catalog;
 }
 
@@ -206,8 +206,7 @@ static const sc_owner *owner_in_prefix(sc_arena *arena, sc_catalogs *catalogs, s
 /* With /usr merged, dpkg may list /lib/x for /usr/lib/x, or the other way round. */
 static const sc_owner *owner_in_system(sc_arena *arena, sc_catalogs *catalogs, sc_place file)
 {
-    static const char *owned[] = {"/usr/*", "/lib*", "/bin/*", "/sbin/*", "/opt/*"};
-    if (!sc_glob_any((sc_strings){owned, SC_COUNT(owned)}, file.path))
+    if (!sc_glob_any(SC_STRINGS("/usr/*", "/lib*", "/bin/*", "/sbin/*", "/opt/*"), file.path))
         return NULL;
     sc_place root = {file.tree, "/"};
     const sc_owner *owner = look_up(arena, catalogs, root, SC_DPKG, file.path + 1);
@@ -296,11 +295,16 @@ const sc_package *sc_installed(const sc_catalog *catalog, const char *name)
 sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *library)
 {
     sc_owners all = {0};
-    SC_EACH (site, catalog->path) {
-        const sc_owners *holders = sc_map_get(&(*site)->libraries, library_key(arena, library));
-        for (size_t i = 0; holders && i < holders->count; i++)
-            SC_PUSH(arena, all, holders->at[i]);
-    }
+    SC_EACH (site, catalog->path)
+        SC_APPEND(arena, all, SC_MAP_LIST(&(*site)->libraries, library_key(arena, library), sc_owners));
+    return all;
+}
+
+sc_package_list sc_users_of(sc_arena *arena, const sc_catalog *catalog, const char *name)
+{
+    sc_package_list all = {0};
+    SC_EACH (site, catalog->path)
+        SC_APPEND(arena, all, SC_MAP_LIST(&(*site)->users, name, sc_package_list));
     return all;
 }
 
@@ -343,15 +347,15 @@ const sc_requirement *sc_unmet_requirement(sc_arena *arena, const sc_package *pa
                                            const sc_package *other)
 {
     const sc_requirement *of_extra = NULL;
-    bool is_content = false;
+    bool suits_one = false;
     SC_EACH (requirement, package->requirements) {
         if (!sc_equal(requirement->name, other->name) || !sc_may_apply(arena, package, requirement))
             continue;
         bool fits = sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
         if (!fits && requirement->active)
             return requirement;
-        is_content |= fits;
+        suits_one |= fits;
         of_extra = requirement;
     }
-    return is_content ? NULL : of_extra;
+    return suits_one ? NULL : of_extra;
 }

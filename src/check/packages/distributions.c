@@ -85,6 +85,7 @@ static void read_package(sc_arena *arena, void *packages, size_t index)
 sc_packages sc_read_distributions(sc_arena *arena, sc_place site)
 {
     sc_packages packages = sc_packages_in(arena, site.tree, sc_list_of(arena, site.path));
+    /* Threads cannot share a tree's log. */
     if (!sc_tree_keeps_log(site.tree))
         sc_parallel(arena, packages.count, read_package, packages.at);
     else

@@ -180,10 +180,9 @@ static claims claims_on(sc_arena *arena, const sc_package *beside, sc_strings re
     claims found = {0};
     if (!beside->catalog || beside->manager != SC_PIP)
         return found;
-    const sc_package *old = sc_installed(beside->catalog, name);
-    size_t count = old ? old->required_by.count : beside->catalog->packages.count;
-    for (size_t i = 0; i < count; i++) {
-        const sc_package *user = old ? old->required_by.at[i] : &beside->catalog->packages.at[i];
+    sc_package_list users = sc_users_of(arena, beside->catalog, name);
+    SC_EACH (each, users) {
+        const sc_package *user = *each;
         SC_EACH (own, user->requirements)
             if (own->active && *own->specifier && sc_equal(own->name, name) &&
                 !is_among(arena, requirements, user->name))

@@ -18,22 +18,15 @@ static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
     const char *problem;
     const sc_value *list =
         end < rest.size ? sc_json_parse(arena, sc_slice(rest, 0, end + 1), &problem) : NULL;
-    sc_strings items = {0};
-    if (list)
-        SC_EACH (item, list->members)
-            if (item->value->text)
-                SC_PUSH(arena, items, item->value->text);
-    return items;
+    return sc_strings_in(arena, list);
 }
 
 /* conda and mamba write each request to the history as # update specs: ['numpy>=2', "conda-forge::h5py"]. */
 static sc_strings requested_in(sc_arena *arena, sc_place prefix)
 {
-    sc_strings names = {0},
-               lines = sc_words(
-                   arena, sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history")),
-                   "\n");
-    SC_EACH (line, lines) {
+    sc_strings names = {0};
+    const char *history = sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history"));
+    SC_EACH (line, sc_words(arena, history, "\n")) {
         sc_strings specs =
             sc_starts(*line, "# update specs:") ? sc_split(arena, *line, "'\"") : (sc_strings){0};
         for (size_t i = 1; i < specs.count; i += 2) {
@@ -59,8 +52,7 @@ static sc_packages read_conda(sc_arena *arena, sc_place prefix)
 {
     sc_packages packages = {0};
     sc_strings requested = requested_in(arena, prefix);
-    sc_strings records = sc_expand(arena, prefix.tree, prefix.path, "conda-meta/*-*-*.json");
-    SC_EACH (path, records) {
+    SC_EACH (path, sc_expand(arena, prefix.tree, prefix.path, "conda-meta/*-*-*.json")) {
         /* NAME-VERSION-BUILD.json */
         char *name = sc_format(arena, "%s", sc_basename(*path));
         *strrchr(name, '-') = '\0';
@@ -70,10 +62,9 @@ static sc_packages read_conda(sc_arena *arena, sc_place prefix)
         sc_bytes record = sc_bytes_of(arena, sc_open(arena, prefix.tree, *path));
         package.is_unreadable = !record.data;
         package.is_requested = sc_contains(requested, name);
-        sc_strings files = list_in(arena, record, "files"), depends = list_in(arena, record, "depends");
-        SC_EACH (file, files)
+        SC_EACH (file, list_in(arena, record, "files"))
             SC_PUSH(arena, package.files, {*file});
-        SC_EACH (line, depends)
+        SC_EACH (line, list_in(arena, record, "depends"))
             SC_PUSH(arena, package.requirements, conda_requirement(arena, *line));
         SC_PUSH(arena, packages, package);
     }
@@ -99,11 +90,9 @@ static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza
         if (*line == '/' && !sc_starts(line, "/usr/share/") &&
             (!sc_is_named_as_data(line) || sc_ends(line, ".py")))
             SC_PUSH(arena, package.files, {line + 1});
-    sc_strings depends = sc_words(
-        arena,
-        sc_format(arena, "%s,%s", field_of(arena, stanza, "Depends"), field_of(arena, stanza, "Pre-Depends")),
-        ",|");
-    SC_EACH (each, depends) {
+    const char *depends =
+        sc_format(arena, "%s,%s", field_of(arena, stanza, "Depends"), field_of(arena, stanza, "Pre-Depends"));
+    SC_EACH (each, sc_words(arena, depends, ",|")) {
         const char *name = *each + strspn(*each, " ");
         SC_PUSH(arena, package.requirements, {sc_dup_n(arena, name, strcspn(name, " :(")), ""});
     }

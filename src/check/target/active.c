@@ -17,13 +17,11 @@ static const char *environment_of(const sc_path_builder *builder, const char *pr
 /* `uv tool`, uvx and pipx give symcheck an environment in which there is nothing to check. */
 static bool holds_only_symcheck(const sc_path_builder *builder, const char *prefix)
 {
-    static const char *tools[] = {"symcheck", "pip", "setuptools", "wheel"};
     sc_strings sites =
         sc_expand(builder->arena, builder->tree, prefix,
                   SC_NATIVE_MACHINE & SC_WINDOWS ? "Lib/site-packages" : "lib/python3*/site-packages");
-    sc_packages packages = sc_packages_in(builder->arena, builder->tree, sites);
-    SC_EACH (package, packages)
-        if (!sc_contains((sc_strings){tools, SC_COUNT(tools)}, package->name))
+    SC_EACH (package, sc_packages_in(builder->arena, builder->tree, sites))
+        if (!sc_contains(SC_STRINGS("symcheck", "pip", "setuptools", "wheel"), package->name))
             return false;
     return true;
 }
@@ -99,7 +97,6 @@ static void add_active_on_windows(sc_path_builder *builder)
 
 static void add_active(sc_path_builder *builder)
 {
-    static const char *const in_images[] = {"/opt/venv", "/venv", "/app/.venv", "/opt/conda"};
     sc_arena *arena = builder->arena;
     const sc_target *target = builder->target;
     if (add_environment_of_command(builder) ||
@@ -118,8 +115,8 @@ static void add_active(sc_path_builder *builder)
         return;
     if (python && sc_add_sites_of_program(builder, python))
         return;
-    for (size_t i = 0; target->root && i < SC_COUNT(in_images); i++)
-        if (sc_add_prefix(builder, in_images[i]))
+    SC_EACH (usual, SC_STRINGS("/opt/venv", "/venv", "/app/.venv", "/opt/conda"))
+        if (target->root && sc_add_prefix(builder, *usual))
             return;
     /* Another version manager's shim says nothing of its interpreter, but a pip-installed symcheck does. */
     if (!(python && sc_add_prefix(builder, own)))

@@ -84,14 +84,10 @@ sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target)
 
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories)
 {
-    SC_EACH (row, sc_known_python_packages.members) {
-        sc_members patterns = sc_get_members(row->value, "directories");
-        SC_EACH (pattern, patterns) {
-            sc_strings found = sc_expand(arena, site.tree, site.path, pattern->value->text);
-            SC_EACH (path, found)
+    SC_EACH (row, sc_known_python_packages.members)
+        SC_EACH (pattern, sc_get_members(row->value, "directories"))
+            SC_EACH (path, sc_expand(arena, site.tree, site.path, pattern->value->text))
                 SC_PUSH(arena, *directories, {site.tree, *path});
-        }
-    }
 }
 
 static bool has_site(sc_arena *arena, sc_strings sites, sc_place site)
@@ -166,8 +162,7 @@ static const sc_environment *build(sc_arena *arena, sc_target *target, sc_place 
         new->is_virtual = sc_exists(arena, site.tree, sc_path(arena, new->prefix, "pyvenv.cfg"));
         new->interpreter = sc_interpreter_of_site(arena, target, site);
     }
-    sc_strings sites = path_around(arena, target, new);
-    SC_EACH (path, sites) {
+    SC_EACH (path, path_around(arena, target, new)) {
         SC_PUSH(arena, new->sites, {site.tree, *path});
         /* The user's site has no interpreter of its own. */
         if (!new->interpreter.file && !new->is_virtual && !new->is_conda && is_installed)

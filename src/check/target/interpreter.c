@@ -2,8 +2,7 @@
 
 const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key)
 {
-    sc_strings lines = sc_words(arena, text, "\r\n");
-    SC_EACH (line, lines)
+    SC_EACH (line, sc_words(arena, text, "\r\n"))
         if (strchr(*line, '=') &&
             strcasecmp(sc_trim(arena, sc_dup_n(arena, *line, strcspn(*line, "="))), key) == 0)
             return sc_trim(arena, strchr(*line, '=') + 1);

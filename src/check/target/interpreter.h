@@ -10,7 +10,7 @@ typedef struct sc_interpreter {
     const char *base;    /* the prefix of its standard library and its headers */
 } sc_interpreter;
 
-/* The value of a key in the text of a pyvenv.cfg, or NULL. */
+/* The value of a key in lines of KEY=VALUE, as a pyvenv.cfg has them; or NULL. */
 const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);
 /* That of a prefix, or for a virtual environment that of its base. */
 sc_interpreter sc_windows_interpreter(sc_arena *arena, const sc_target *target, sc_place prefix);

@@ -1,6 +1,6 @@
 #include "check/target/sites.h"
 
-bool sc_add_to_path(sc_path_builder *builder, const char *path)
+static bool add_to_path(sc_path_builder *builder, const char *path)
 {
     sc_arena *arena = builder->arena;
     /* lib64 is often a link to lib, and conda links python3.1 to python3.12. */
@@ -13,29 +13,23 @@ bool sc_add_to_path(sc_path_builder *builder, const char *path)
 
 void sc_add_python_path(sc_path_builder *builder)
 {
-    sc_arena *arena = builder->arena;
-    const char *list = sc_target_variable(builder->target, "PYTHONPATH");
-    sc_strings paths = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, builder->target, list)
-                                                      : sc_words(arena, list, ":");
-    SC_EACH (path, paths)
-        sc_add_to_path(builder, sc_path(arena, builder->target->working_directory, *path));
+    SC_EACH (path, sc_directories_in(builder->arena, builder->target, "PYTHONPATH"))
+        add_to_path(builder, *path);
 }
 
 void sc_add_site(sc_path_builder *builder, const char *path)
 {
     sc_arena *arena = builder->arena;
-    sc_strings files =
-        sc_add_to_path(builder, path) ? sc_expand(arena, builder->tree, path, "[!.]*.pth") : (sc_strings){0};
-    SC_EACH (file, files) {
-        sc_strings lines = sc_words(arena, sc_read_text(arena, builder->tree, *file), "\r\n");
-        SC_EACH (line, lines) {
+    if (!add_to_path(builder, path))
+        return;
+    SC_EACH (file, sc_expand(arena, builder->tree, path, "[!.]*.pth"))
+        SC_EACH (line, sc_words(arena, sc_read_text(arena, builder->tree, *file), "\r\n")) {
             if (**line == '#' || sc_starts(*line, "import ") || sc_starts(*line, "import\t"))
                 continue;
             const char *named = sc_normalize(arena, sc_path(arena, path, sc_trim(arena, *line)));
             if (sc_is_directory(arena, builder->tree, named))
-                sc_add_to_path(builder, named);
+                add_to_path(builder, named);
         }
-    }
 }
 
 /* `python` is a pattern for the interpreter's name. Debian and RHEL have root's pip install under local/. */
@@ -72,8 +66,7 @@ static const char *home_of(const sc_path_builder *builder)
         return home;
     const char *user =
         image->user && *image->user ? sc_dup_n(arena, image->user, strcspn(image->user, ":")) : "0";
-    sc_strings lines = sc_words(arena, sc_read_text(arena, builder->tree, "/etc/passwd"), "\n");
-    SC_EACH (line, lines) {
+    SC_EACH (line, sc_words(arena, sc_read_text(arena, builder->tree, "/etc/passwd"), "\n")) {
         sc_strings fields = sc_split(arena, *line, ":");
         if (fields.count > HOME && (sc_equal(fields.at[NAME], user) || sc_equal(fields.at[ID], user)))
             return fields.at[HOME];

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "check/target/interpreter.h"
-#include "check/target/target.h"
 
 typedef struct sc_path_builder {
     sc_arena *arena;
@@ -11,8 +10,6 @@ typedef struct sc_path_builder {
     sc_strings sites;
 } sc_path_builder;
 
-/* Returns whether it is new. */
-bool sc_add_to_path(sc_path_builder *builder, const char *path);
 /* site.addsitedir: the directory, and then each directory that a line of one of its .pth files names. */
 void sc_add_site(sc_path_builder *builder, const char *path);
 /* Each returns whether there is a site. `prefix` may be NULL. */

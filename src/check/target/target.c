@@ -28,14 +28,13 @@ static sc_strings processor_levels(sc_arena *arena)
 /* An unpacked root has the architecture of its own programs. */
 static sc_machine machine_of_root(sc_arena *arena, const sc_target *target)
 {
-    static const char *const programs[] = {"/bin/sh", "/usr/bin/env", "/usr/bin/python3"};
     if (target->container && target->container->machine)
         return target->container->machine;
     const char *windows = sc_find_in_any_case(arena, (sc_place){target->tree, "/"}, "Windows");
     if (windows && sc_find_in_any_case(arena, (sc_place){target->tree, windows}, "System32"))
         return SC_WINDOWS_X86_64;
-    for (size_t i = 0; i < SC_COUNT(programs); i++) {
-        const sc_file *file = sc_open(arena, target->tree, programs[i]);
+    SC_EACH (program, SC_STRINGS("/bin/sh", "/usr/bin/env", "/usr/bin/python3")) {
+        const sc_file *file = sc_open(arena, target->tree, *program);
         if (file->is.dso)
             return file->is.machine;
     }
@@ -55,6 +54,15 @@ void sc_target_look_around(sc_arena *arena, sc_target *target)
 
     target->hwcaps = processor_levels(arena);
     target->cache = sc_ldcache_read(sc_bytes_of(arena, sc_open(arena, target->tree, "/etc/ld.so.cache")));
+}
+
+sc_variables sc_variables_of(sc_arena *arena, sc_strings texts)
+{
+    sc_variables variables = {0};
+    SC_EACH (text, texts)
+        if (strchr(*text, '='))
+            SC_PUSH(arena, variables, {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
+    return variables;
 }
 
 const char *sc_target_variable(const sc_target *target, const char *name)
@@ -130,14 +138,21 @@ bool sc_target_has_device(const sc_target *target)
     return target->driver.probed || target->driver.stated || target->driver.gpus.count;
 }
 
+sc_strings sc_directories_in(sc_arena *arena, const sc_target *target, const char *variable)
+{
+    const char *list = sc_target_variable(target, variable);
+    sc_strings paths = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, target, list)
+                                                      : sc_words(arena, list, ":");
+    SC_EACH (path, paths)
+        *path = sc_path(arena, target->working_directory, *path);
+    return paths;
+}
+
 const char *sc_which(sc_arena *arena, const sc_target *target, const char *name)
 {
-    const char *list = sc_target_variable(target, "PATH");
-    sc_strings directories = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_windows_path_list(arena, target, list)
-                                                            : sc_words(arena, list, ":");
     name = SC_NATIVE_MACHINE & SC_WINDOWS ? sc_format(arena, "%s.exe", name) : name;
-    SC_EACH (directory, directories) {
-        const char *path = sc_path(arena, sc_path(arena, target->working_directory, *directory), name);
+    SC_EACH (directory, sc_directories_in(arena, target, "PATH")) {
+        const char *path = sc_path(arena, *directory, name);
         if (sc_exists(arena, target->tree, path) && !sc_is_directory(arena, target->tree, path))
             return path;
     }

@@ -54,6 +54,8 @@ typedef struct sc_target {
 
 /* Fills in what a target on disk tells of itself. */
 void sc_target_look_around(sc_arena *arena, sc_target *target);
+/* Of texts that read NAME=VALUE. */
+sc_variables sc_variables_of(sc_arena *arena, sc_strings texts);
 /* NULL if it is unset. */
 const char *sc_target_variable(const sc_target *target, const char *name);
 /* As NAME=VALUE, for a program that is started. */
@@ -67,6 +69,8 @@ bool sc_target_has_device(const sc_target *target);
 /* Ends a summary: ", for sm_90 on driver 580 (CUDA 13.0)", or that device code was left out. */
 const char *sc_device_scope(sc_arena *arena, const sc_target *target);
 
+/* Those that a variable such as PATH lists. */
+sc_strings sc_directories_in(sc_arena *arena, const sc_target *target, const char *variable);
 /* The first file of that name in a directory of PATH, or NULL. */
 const char *sc_which(sc_arena *arena, const sc_target *target, const char *name);
 

@@ -9,9 +9,9 @@ static bool is_read(sc_arena *arena, const sc_target *target, const char *name)
             if (sc_matches(part->value, "variables", name))
                 return true;
     }
-    static const char *always[] = {"LD_LIBRARY_PATH",      "LD_PRELOAD",         "GLIBC_TUNABLES",
-                                   "CUDA_VISIBLE_DEVICES", "CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT"};
-    return sc_contains((sc_strings){always, SC_COUNT(always)}, name) ||
+    return sc_contains(SC_STRINGS("LD_LIBRARY_PATH", "LD_PRELOAD", "GLIBC_TUNABLES", "CUDA_VISIBLE_DEVICES",
+                                  "CUDA_FORCE_PTX_JIT", "CUDA_DISABLE_PTX_JIT"),
+                       name) ||
            sc_contains(target->search_variables, name);
 }
 

@@ -5,8 +5,7 @@
 /* NULL if it is not there. */
 static const char *below_in_any_case(sc_arena *arena, sc_place top, const char *path)
 {
-    sc_strings steps = sc_words(arena, path, "\\/");
-    SC_EACH (step, steps)
+    SC_EACH (step, sc_words(arena, path, "\\/"))
         top.path = top.path ? sc_find_in_any_case(arena, top, *step) : NULL;
     return top.path;
 }

@@ -170,8 +170,7 @@ static void release_arena(void *arena)
 sc_arena *sc_scratch(sc_arena *arena)
 {
     sc_fail_if_interrupted(arena);
-    sc_arena *scratch = SC_NEW(arena, sc_arena);
-    *scratch = (sc_arena){.interrupt = arena->interrupt, .outer = arena};
+    sc_arena *scratch = SC_CLONE(arena, sc_arena, .interrupt = arena->interrupt, .outer = arena);
     sc_defer(arena, release_arena, scratch);
     return scratch;
 }

@@ -56,6 +56,7 @@ sc_arena *sc_lock(sc_arena *arena, sc_arena *shared);
 void sc_unlock(sc_arena *shared);
 
 #define SC_NEW(arena, type) ((type *)sc_alloc(arena, 1, sizeof(type)))
+#define SC_CLONE(arena, type, ...) ((type *)sc_copy(arena, &(type){__VA_ARGS__}, sizeof(type)))
 #define SC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define SC_MIN(a, b) ((a) < (b) ? (a) : (b))
 
@@ -65,9 +66,12 @@ void sc_unlock(sc_arena *shared);
         __typeof__(type) *at;                                                                                \
         size_t count, capacity;                                                                              \
     }
+/* `vec` is evaluated once, so the loop is over the items that it had then. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define SC_EACH(item, vec)                                                                                   \
-    for (__typeof__(&*(vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
+    for (__typeof__(vec) item##_all = (vec), *item##_once = &item##_all; item##_once; item##_once = NULL)    \
+        for (__typeof__(&*item##_all.at) item = item##_all.at;                                               \
+             item && item < item##_all.at + item##_all.count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define SC_PUSH(arena, vec, ...)                                                                             \
     do {                                                                                                     \
@@ -77,6 +81,9 @@ void sc_unlock(sc_arena *shared);
                                                      sizeof pushed_);                                        \
         (vec).at[(vec).count++] = pushed_;                                                                   \
     } while (0)
+#define SC_APPEND(arena, vec, more)                                                                          \
+    SC_EACH (appended_, more)                                                                                \
+    SC_PUSH(arena, vec, *appended_)
 
 __attribute__((returns_nonnull)) void *sc_grow(sc_arena *arena, const void *items, size_t *capacity,
                                                size_t item_size);

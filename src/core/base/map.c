@@ -39,13 +39,9 @@ void *sc_map_get(const sc_map *map, const char *key)
     return map->count ? (void *)slot_for(map, key, sc_hash_bytes(key, strlen(key), 0))->value : NULL;
 }
 
-void sc_map_reserve(sc_arena *arena, sc_map *map, size_t count)
+static void grow(sc_arena *arena, sc_map *map)
 {
-    if (count * 4 <= map->capacity * 3)
-        return;
-    sc_map larger = {.count = map->count, .capacity = 16};
-    while (count * 4 > larger.capacity * 3)
-        larger.capacity *= 2;
+    sc_map larger = {.count = map->count, .capacity = map->capacity ? 2 * map->capacity : 16};
     larger.slots = sc_alloc(arena, larger.capacity, sizeof *larger.slots);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].key)
@@ -55,7 +51,8 @@ void sc_map_reserve(sc_arena *arena, sc_map *map, size_t count)
 
 static struct sc_map_slot *claim(sc_arena *arena, sc_map *map, const char *key)
 {
-    sc_map_reserve(arena, map, map->count + 1);
+    if (map->count * 4 >= map->capacity * 3)
+        grow(arena, map);
     uint64_t hash = sc_hash_bytes(key, strlen(key), 0);
     struct sc_map_slot *slot = slot_for(map, key, hash);
     if (!slot->key) {
@@ -77,6 +74,12 @@ bool sc_map_add(sc_arena *arena, sc_map *map, const char *key, const void *value
         return false;
     slot->value = value;
     return true;
+}
+
+void *sc_map_entry(sc_arena *arena, sc_map *map, const char *key, size_t size)
+{
+    struct sc_map_slot *slot = claim(arena, map, key);
+    return (void *)(slot->value = slot->value ? slot->value : sc_alloc(arena, 1, size));
 }
 
 sc_strings sc_map_keys(sc_arena *arena, const sc_map *map)

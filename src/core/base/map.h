@@ -9,12 +9,15 @@ typedef struct sc_map {
 } sc_map;
 
 uint64_t sc_hash_bytes(const void *data, size_t size, uint64_t seed);
-/* Makes room for that many keys at once. An arena keeps each table that a growing map has left. */
-void sc_map_reserve(sc_arena *arena, sc_map *map, size_t count);
 void *sc_map_get(const sc_map *map, const char *key);
 void sc_map_set(sc_arena *arena, sc_map *map, const char *key, const void *value);
 /* Leaves an earlier value in place, and returns whether the key was new. */
 bool sc_map_add(sc_arena *arena, sc_map *map, const char *key, const void *value);
+/* The key's value. One that is new is zeroed. */
+void *sc_map_entry(sc_arena *arena, sc_map *map, const char *key, size_t size);
+#define SC_MAP_ENTRY(arena, map, key, type) ((type *)sc_map_entry(arena, map, key, sizeof(type)))
+/* For a map of lists: the key's, or an empty one. */
+#define SC_MAP_LIST(map, key, type) (*(type *)(sc_map_get(map, key) ?: &(type){0}))
 /* Sorted. */
 sc_strings sc_map_keys(sc_arena *arena, const sc_map *map);
 /* A key that stands for this very object. */

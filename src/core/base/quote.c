@@ -106,9 +106,8 @@ const char *sc_shell_word(sc_arena *arena, const char *text)
 const char *sc_powershell_word(sc_arena *arena, const char *text)
 {
     /* It takes typographic quotes for plain ones. Each is written twice. */
-    static const char *const quotes[] = {"'", "\u2018", "\u2019", "\u201a", "\u201b"};
-    for (size_t i = 0; i < SC_COUNT(quotes); i++)
-        text = sc_replace(arena, text, quotes[i], sc_format(arena, "%s%s", quotes[i], quotes[i]));
+    SC_EACH (quote, SC_STRINGS("'", "\u2018", "\u2019", "\u201a", "\u201b"))
+        text = sc_replace(arena, text, *quote, sc_format(arena, "%s%s", *quote, *quote));
     sc_buffer word = {.arena = arena};
     sc_put_printable(&word, sc_format(arena, "'%s'", text));
     return word.data;

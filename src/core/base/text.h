@@ -8,6 +8,10 @@
 #define SC_PRINTF(at) __attribute__((format(printf, at, (at) + 1)))
 
 typedef SC_VEC(const char *) sc_strings;
+/* A list that lives as long as the enclosing block. */
+#define SC_STRINGS(...)                                                                                      \
+    ((sc_strings){(const char *[]){__VA_ARGS__},                                                             \
+                  sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
 
 typedef struct sc_buffer {
     sc_arena *arena;

@@ -2,9 +2,7 @@
 
 sc_value *sc_value_new(sc_arena *arena, sc_value_type type)
 {
-    sc_value *value = SC_NEW(arena, sc_value);
-    *value = (sc_value){.type = type, .arena = arena};
-    return value;
+    return SC_CLONE(arena, sc_value, .type = type, .arena = arena);
 }
 
 sc_value *sc_value_copy(sc_arena *arena, const sc_value *value)
@@ -81,20 +79,23 @@ sc_members sc_get_members(const sc_value *object, const char *key)
     return value ? value->members : (sc_members){0};
 }
 
-sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *key)
+sc_strings sc_strings_in(sc_arena *arena, const sc_value *array)
 {
-    sc_members members = sc_get_members(object, key);
     sc_strings strings = {0};
-    SC_EACH (member, members)
+    SC_EACH (member, array ? array->members : (sc_members){0})
         if (member->value->text)
             SC_PUSH(arena, strings, member->value->text);
     return strings;
 }
 
+sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *key)
+{
+    return sc_strings_in(arena, sc_get(object, key));
+}
+
 bool sc_matches(const sc_value *object, const char *key, const char *text)
 {
-    sc_members patterns = sc_get_members(object, key);
-    SC_EACH (pattern, patterns)
+    SC_EACH (pattern, sc_get_members(object, key))
         if (pattern->value->text && sc_glob(pattern->value->text, text))
             return true;
     return false;

@@ -38,4 +38,5 @@ int64_t sc_get_number(const sc_value *object, const char *key);
 sc_members sc_get_members(const sc_value *object, const char *key);
 /* Whether one of the shell patterns in that list matches the text. */
 bool sc_matches(const sc_value *object, const char *key, const char *text);
+sc_strings sc_strings_in(sc_arena *arena, const sc_value *array);
 sc_strings sc_get_strings(sc_arena *arena, const sc_value *object, const char *key);

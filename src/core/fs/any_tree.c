@@ -28,8 +28,7 @@ bool sc_tree_keeps_log(const sc_tree *tree)
 
 sc_file *sc_file_of(sc_arena *arena, sc_contents contents)
 {
-    sc_file *file = SC_NEW(arena, sc_file);
-    file->is = contents;
+    sc_file *file = SC_CLONE(arena, sc_file, contents);
     sc_share(arena, &file->arena);
     return file;
 }

@@ -39,7 +39,7 @@ static void release_cache(void *resource)
 
 sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root)
 {
-    sc_tree_cache *cache = sc_copy(arena, &(sc_tree_cache){root, getpid()}, sizeof *cache);
+    sc_tree_cache *cache = SC_CLONE(arena, sc_tree_cache, root, getpid());
     sc_share(arena, &cache->shared);
     sc_defer(arena, release_cache, cache);
     return cache;

@@ -70,13 +70,25 @@ static void finish(void *resource)
         close_descriptor(self, which);
 }
 
+/* Moves a descriptor above those that a child gives a fixed meaning. */
+static int make_spare(int descriptor)
+{
+    if (descriptor < 0 || descriptor >= FIRST_SPARE_DESCRIPTOR)
+        return descriptor;
+    int spare = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR);
+    int error = errno == EINVAL ? EMFILE : errno;
+    close(descriptor);
+    errno = error;
+    return spare;
+}
+
 static child *prepare(sc_arena *arena)
 {
-    child *self = SC_NEW(arena, child);
-    *self = (child){.status = -1, .descriptors = {-1, -1, -1, -1, -1, -1}};
+    child *self = SC_CLONE(arena, child, .status = -1, .descriptors = {-1, -1, -1, -1, -1, -1});
     sc_defer(arena, finish, self);
     if (pipe2(self->descriptors, O_CLOEXEC) != 0)
         sc_fail_if_exhausted(arena, errno);
+    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
     return self;
 }
 
@@ -187,22 +199,9 @@ static void leave_host(void)
     close(STDERR_FILENO);
 }
 
-/* Moves a descriptor above those that a child gives a fixed meaning. */
-static int make_spare(int descriptor)
-{
-    if (descriptor < 0 || descriptor >= FIRST_SPARE_DESCRIPTOR)
-        return descriptor;
-    int spare = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR);
-    int error = errno == EINVAL ? EMFILE : errno;
-    close(descriptor);
-    errno = error;
-    return spare;
-}
-
 sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request, unsigned seconds)
 {
     child *self = prepare(arena);
-    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
     self->pid = self->descriptors[WRITE_END] < 0 ? -1 : fork();
     if (self->pid < 0)
         return not_started(arena, self, "fork", errno);
@@ -217,7 +216,6 @@ sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void *(*get_ready)(void), sc
 {
     child *self = prepare(arena);
     int *descriptors = self->descriptors;
-    descriptors[WRITE_END] = make_spare(descriptors[WRITE_END]);
     descriptors[INPUT] = make_spare(memfd_create("symcheck-request", MFD_CLOEXEC));
     bool has_all = descriptors[WRITE_END] >= 0 && descriptors[INPUT] >= 0 &&
                    pipe2(&descriptors[WAIT_END], O_CLOEXEC) == 0;
@@ -293,7 +291,6 @@ sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *ar
                                           const char *const *environment, sc_bytes request, unsigned seconds)
 {
     child *self = prepare(arena);
-    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
     if (self->descriptors[WRITE_END] < 0)
         return not_started(arena, self, "pipe", errno);
     int error = hold_in_memory(self, PROGRAM, helper_program());

@@ -136,8 +136,8 @@ static void list_parents(sc_arena *arena, sc_map *listings, const char *path)
 {
     for (bool is_new = true; is_new && path[1]; path = sc_dirname(arena, path)) {
         const char *parent = sc_dirname(arena, path);
-        is_new = sc_map_add(arena, listings, parent, SC_NEW(arena, sc_strings));
-        sc_strings *names = sc_map_get(listings, parent);
+        is_new = !sc_map_get(listings, parent);
+        sc_strings *names = SC_MAP_ENTRY(arena, listings, parent, sc_strings);
         SC_PUSH(arena, *names, sc_basename(path));
     }
 }
@@ -232,8 +232,7 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_whee
                 SC_PUSH(arena, wheel.files, installed);
         }
     }
-    sc_strings directories = sc_map_keys(arena, &into->listings);
-    SC_EACH (directory, directories)
+    SC_EACH (directory, sc_map_keys(arena, &into->listings))
         sc_tree_put_listing(arena, wheel.site.tree, *directory,
                             *(const sc_strings *)sc_map_get(&into->listings, *directory));
     return wheel;
