@@ -23,6 +23,9 @@ void sc_offer_known_library(sc_diagnosis *diagnosis, const char *name, sc_findin
 
 /* loader_faults.c: Findings for what stops the loader: a library, a version or a symbol that is not there. */
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening);
+/* `last` ends the chain of libraries, and may be NULL. */
+sc_finding *sc_report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
+                            const sc_fault *fault, const char *last);
 
 /* opened_by_name.c: Libraries that a library opens with dlopen once it runs: those of
  * tables/opened_libraries.json, and those that its .note.dlopen lists. */
@@ -42,4 +45,7 @@ void sc_claim_system_libraries(sc_diagnosis *diagnosis, sc_miss *miss);
 
 /* windows.c: Findings about what Windows's loader fails on. Its own messages name neither the DLL nor the
  * function. */
-void sc_report_windows_faults(sc_diagnosis *diagnosis, const sc_opening *opening);
+void sc_describe_absent_dll(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding);
+void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault);
+/* Those that it loads only once it runs. */
+void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library);

@@ -208,16 +208,14 @@ void sc_offer_known_library(sc_diagnosis *diagnosis, const char *name, sc_findin
     if (sc_is_driver_library(name))
         finding->cause.fix = "install the NVIDIA driver, which that library belongs to; on a build machine, "
                              "name the target's with {--driver}";
-    SC_EACH (profile, diagnosis->target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes) {
-            if (!sc_is_file_of(runtime, name))
-                continue;
-            if (runtime->install)
-                finding->cause.fix = "use {runtime} of the target machine: {install}";
-            sc_add_facts(finding, SC_FACTS({"runtime", runtime->name}, {"install", runtime->install}));
-            inquiry ask = {diagnosis, diagnosis->arena, diagnosis->setup, &(sc_miss){0}, runtime};
-            if (finding->cause.code == SC_LIBRARY_IS_STUB)
-                find_fix(&ask);
-            sc_set_fix(finding, ask.fix);
-        }
+    const sc_runtime *runtime = sc_runtime_named(diagnosis->target, name);
+    if (!runtime)
+        return;
+    if (runtime->install)
+        finding->cause.fix = "use {runtime} of the target machine: {install}";
+    sc_add_facts(finding, SC_FACTS({"runtime", runtime->name}, {"install", runtime->install}));
+    inquiry ask = {diagnosis, diagnosis->arena, diagnosis->setup, &(sc_miss){0}, runtime};
+    if (finding->cause.code == SC_LIBRARY_IS_STUB)
+        find_fix(&ask);
+    sc_set_fix(finding, ask.fix);
 }

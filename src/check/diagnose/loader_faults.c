@@ -14,20 +14,18 @@ static const sc_cause *const assumptions[] = {
     [SC_OF_OTHER_WHEEL] = &sc_cause_library_of_other_wheel,
 };
 
-static sc_finding *report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
-                                const sc_fault *fault)
+sc_finding *sc_report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
+                            const sc_fault *fault, const char *last)
 {
     sc_finding *finding = sc_report_add(diagnosis->report, cause, SC_FAILS, subject,
                                         SC_FACTS({"needer", sc_name_of_library(diagnosis, fault->needer)}));
     sc_describe_load(diagnosis, finding, fault->needer, false);
+    if (last) {
+        sc_strings chain = sc_chain(finding->arena, fault->needer);
+        SC_PUSH(finding->arena, chain, last);
+        sc_add_facts(finding, SC_FACTS({"chain", .list = chain}));
+    }
     return finding;
-}
-
-static void end_chain_with(sc_finding *finding, const sc_library *needer, const char *last)
-{
-    sc_strings chain = sc_chain(finding->arena, needer);
-    SC_PUSH(finding->arena, chain, last);
-    sc_add_facts(finding, SC_FACTS({"chain", .list = chain}, {"_is_indirect", needer->parent ? "" : NULL}));
 }
 
 /* Sets the fix and the fact "other_copy", if the loader can be made to take a copy that works. */
@@ -67,13 +65,14 @@ static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
             arena, finding->searched,
             {{sc_normalize(arena, sc_dirname(arena, candidate->place.path)), sc_rule_name(candidate->rule)}});
         const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
-        if (is->kind == SC_MISSING || passed_over)
+        if (is->kind == SC_MISSING || is->kind == SC_UNRECORDED || passed_over)
             continue;
         passed_over = true;
-        finding->cause = sc_cause_library_passed_over;
-        const char *problem = is->dso ? sc_format(arena, "is built for %s, not for %s",
-                                                  sc_machine_name(arena, is->machine), loader->abi->name)
-                                      : sc_describe(arena, is);
+        finding->cause = sc_is_windows(loader) ? sc_cause_dll_passed_over : sc_cause_library_passed_over;
+        const char *problem = is->machine && is->machine != loader->abi->machine
+                                  ? sc_format(arena, "is built for %s, not for %s",
+                                              sc_machine_name(arena, is->machine), loader->abi->name)
+                                  : sc_describe(arena, is);
         sc_add_facts(finding, SC_FACTS({"library", candidate->place.path}, {"problem", problem},
                                        {"remedy", sc_remedy(is)}));
     }
@@ -111,12 +110,19 @@ static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_
 
 static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
-    sc_finding *finding = report_fault(diagnosis, &sc_cause_library_absent, fault->name, fault);
-    finding->origin = fault->name;
-    end_chain_with(finding, fault->needer, fault->name);
+    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader);
+    sc_finding *finding =
+        sc_report_fault(diagnosis, is_windows ? &sc_cause_dll_absent : &sc_cause_library_absent, fault->name,
+                        fault, fault->name);
+    finding->origin = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
     bool passed_over = describe_search(diagnosis, fault, finding);
     sc_strings name = sc_list_of(diagnosis->arena, fault->name);
     sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = name}));
+    if (is_windows) {
+        if (!passed_over && !sc_blame_package_for_absence(diagnosis, fault, finding))
+            sc_describe_absent_dll(diagnosis, fault, finding);
+        return;
+    }
     sc_mention_toolkit(finding, diagnosis->target, fault->name);
     /* The kernel opens it by that very path. */
     if (sc_equal(fault->name, fault->needer->dso->interpreter)) {
@@ -142,15 +148,17 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_arena *arena = diagnosis->arena;
     sc_place bad = fault->bad.place;
     const sc_contents *is = &sc_open(arena, bad.tree, bad.path)->is;
-    sc_finding *finding = report_fault(
-        diagnosis, is->kind == SC_TOO_LARGE ? &sc_cause_dependency_too_large : &sc_cause_dependency_unusable,
-        sc_tidy_path(arena, bad), fault);
+    const sc_cause *cause =
+        is->kind == SC_TOO_LARGE ? &sc_cause_dependency_too_large : &sc_cause_dependency_unusable;
+    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader);
+    const char *path = sc_tidy_path(arena, bad);
+    sc_finding *finding =
+        sc_report_fault(diagnosis, is_windows ? &sc_cause_dll_damaged : cause, path, fault, path);
     finding->origin = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
     finding->fault = SC_FILE_DAMAGED;
-    end_chain_with(finding, fault->needer, finding->subject);
     sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
                                    {"problem", sc_describe(arena, is)}, {"remedy", sc_remedy(is)}));
-    bool is_damaged = is->kind == SC_EMPTY || is->kind == SC_DAMAGED || is->kind == SC_OTHER;
+    bool is_damaged = is_windows || is->kind == SC_EMPTY || is->kind == SC_DAMAGED || is->kind == SC_OTHER;
     if (!is_damaged || !sc_offer_reinstall(diagnosis, bad, finding))
         offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad,
                          sc_list_of(arena, fault->name));
@@ -192,8 +200,8 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
     const char *highest = highest_version(from->dso, newest);
     bool of_glibc = sc_starts(newest, "GLIBC_");
     sc_finding *finding =
-        report_fault(diagnosis, of_glibc ? &sc_cause_glibc_too_old : &sc_cause_symbol_version_lacking,
-                     sc_tidy_path(arena, first->needer->place), first);
+        sc_report_fault(diagnosis, of_glibc ? &sc_cause_glibc_too_old : &sc_cause_symbol_version_lacking,
+                        sc_tidy_path(arena, first->needer->place), first, NULL);
     finding->origin = sc_real_path(arena, from->place.tree, from->place.path);
     sc_add_facts(finding,
                  SC_FACTS({"symbols", .list = symbols}, {"versions", .list = versions},
@@ -266,18 +274,16 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_check_preloads(diagnosis, opening);
-    if (sc_is_windows(diagnosis->resolution->process->loader)) {
-        sc_report_windows_faults(diagnosis, opening);
-        report_assumptions(diagnosis, opening);
-        return;
-    }
-    bool complete = true;
+    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader), complete = true;
     SC_EACH (fault, opening->faults) {
+        const char *name = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
         complete &= fault->kind != SC_NO_LIBRARY && fault->kind != SC_BAD_LIBRARY;
-        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", fault->name))
+        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", name))
             report_no_library(diagnosis, fault);
-        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", fault->name))
+        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", name))
             report_bad_library(diagnosis, fault);
+        else if (is_windows)
+            sc_report_windows_fault(diagnosis, opening, fault);
         else if (fault->kind == SC_NO_VERSION &&
                  sc_is_news(diagnosis, fault->needer->place.path, fault->name))
             report_no_version(diagnosis, opening, fault);
@@ -285,7 +291,12 @@ void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
                  sc_is_news(diagnosis, "refused", fault->needer->place.path))
             sc_report_refusal(diagnosis, fault);
     }
+    if (is_windows && !opening->faults.count &&
+        sc_is_news(diagnosis, "later loads", opening->root->place.path))
+        sc_check_later_dlls(diagnosis, opening->root);
     SC_EACH (library, opening->closure) {
+        if (is_windows)
+            break;
         /* While a library is absent, any missing name may be one of its own. */
         if (complete && opening->faults.count)
             report_symbols(diagnosis, opening, *library);

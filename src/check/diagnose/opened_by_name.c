@@ -4,6 +4,7 @@
 #include "check/diagnose/nearby.h"
 #include "check/diagnose/packages.h"
 #include "check/packages/installer.h"
+#include "check/target/tools.h"
 #include "core/base/json.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/open.h"
@@ -20,37 +21,13 @@ typedef struct call {
     const sc_value *row;
 } call;
 
-enum { LONGEST_NAME = 255 };
-
-typedef struct constant {
-    const char *start;
-    char text[LONGEST_NAME + 1];
-} constant;
-
-static void look_for_constant(sc_arena *scratch, sc_bytes file, void *context)
-{
-    constant *sought = context;
-    sc_elf elf;
-    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
-    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
-    sc_bytes rest = sc_from(bytes, sc_find(bytes, 0, sought->start));
-    if (rest.size)
-        memcpy(sought->text, rest.data, SC_MIN(rest.size, LONGEST_NAME));
-}
-
-/* The first string in the library's constants that starts so, or NULL. A name among its symbols or its
- * DT_NEEDED does not count. */
+/* A name among the library's symbols or its DT_NEEDED does not count. */
 static const char *constant_starting(sc_arena *arena, const sc_library *library, const char *start)
 {
-    constant *sought = sc_copy(arena, &(constant){start}, sizeof *sought);
-    sc_look_into(arena, library->file, look_for_constant, sought);
-    char *name = sought->text;
-    if (!*name)
-        return NULL;
-    size_t size = strcspn(name, " \n'\"");
+    const char *rest = sc_text_after(arena, library->file, ".rodata", start, NULL);
+    int size = rest ? (int)strcspn(rest, " \n'\"") : 0;
     /* It may end a sentence. */
-    name[size - (size > strlen(start) && name[size - 1] == '.')] = '\0';
-    return name;
+    return rest ? sc_format(arena, "%s%.*s", start, size - (size && rest[size - 1] == '.'), rest) : NULL;
 }
 
 static bool is_preloaded(sc_diagnosis *diagnosis, const call *asked, sc_place copy)
@@ -63,11 +40,6 @@ static bool is_preloaded(sc_diagnosis *diagnosis, const call *asked, sc_place co
                                   sc_get_text(asked->row, "opens")))
             return true;
     return false;
-}
-
-static const sc_package *package_of(sc_diagnosis *diagnosis, sc_place file)
-{
-    return sc_package_of(diagnosis->arena, diagnosis->target->catalogs, file, NULL);
 }
 
 static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const call *asked,
@@ -109,7 +81,7 @@ static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *aske
 /* A file that the opener's own package lists is not an extra that may be left out. */
 static void blame_package(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked)
 {
-    const sc_package *package = package_of(diagnosis, asked->opener->place);
+    const sc_package *package = sc_package_at(diagnosis, asked->opener->place);
     if (package)
         SC_EACH (row, package->files)
             if (sc_contains(asked->names, sc_basename(row->path))) {
@@ -146,24 +118,10 @@ static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_
         blame_package(diagnosis, finding, asked);
 }
 
-typedef struct pair {
-    const sc_file *other;
-    bool differs;
-} pair;
-
-static void compare_with_other(sc_arena *scratch, sc_bytes bytes, void *context)
-{
-    pair *files = context;
-    sc_bytes other = sc_bytes_of(scratch, files->other);
-    files->differs =
-        bytes.size != other.size || (bytes.size && memcmp(bytes.data, other.data, bytes.size) != 0);
-}
-
 static bool differ(sc_arena *arena, const sc_file *a, const sc_file *b)
 {
-    pair files = {b};
-    sc_look_into(arena, a, compare_with_other, &files);
-    return files.differs;
+    sc_bytes own = sc_bytes_of(arena, a), other = sc_bytes_of(arena, b);
+    return own.size != other.size || (own.size && memcmp(own.data, other.data, own.size) != 0);
 }
 
 static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader,
@@ -179,9 +137,8 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
         finding->culprit = sc_real_path(arena, found.place.tree, found.place.path);
     } else if (own_file && own_file != file && sc_get_number(asked->row, "of_one_release") &&
                differ(arena, own_file, file)) {
-        sc_finding *finding = report(diagnosis, &sc_cause_opened_library_of_other_release, asked, facts);
-
-        offer(diagnosis, finding, asked, *loader, own);
+        offer(diagnosis, report(diagnosis, &sc_cause_opened_library_of_other_release, asked, facts), asked,
+              *loader, own);
     } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
         /* A copy beside the opener has its own turn in a scan. */
         const sc_opening *opened = sc_process_open(

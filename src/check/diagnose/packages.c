@@ -4,7 +4,9 @@
 #include "check/diagnose/lookalikes.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
+#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
@@ -14,15 +16,8 @@
 void sc_attribute(sc_finding *finding, const sc_package *package)
 {
     if (package && !sc_fact_of(finding, "package").name)
-        sc_add_facts(finding, SC_FACTS({"package", package->name}, {"package_version", package->version},
-                                       {"_in_package", ""},
+        sc_add_facts(finding, SC_FACTS(SC_PACKAGE_FACTS(package), {"_in_package", ""},
                                        {"packages", .list = sc_list_of(finding->arena, package->name)}));
-}
-
-static const sc_owner *owners_of(const sc_diagnosis *diagnosis, const sc_library *library)
-{
-    return sc_owners_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
-                        diagnosis->setup->python.site.path);
 }
 
 const sc_package *sc_package_at(const sc_diagnosis *diagnosis, sc_place file)
@@ -55,12 +50,7 @@ static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *
         sc_add_facts(finding,
                      SC_FACTS({"needer_package", needer->name}, {"needer_version", needer->version}));
     if (other)
-        sc_add_facts(finding, SC_FACTS({"other_package", other->name}, {"other_version", other->version}));
-}
-
-static const char *text_of(sc_arena *arena, const sc_requirement *requirement)
-{
-    return sc_format(arena, "%s%s", requirement->name, requirement->specifier);
+        sc_add_facts(finding, SC_FACTS(SC_OTHER_PACKAGE_FACTS(other)));
 }
 
 static const char *install(sc_arena *arena, const sc_package *beside, const char *requirement)
@@ -68,39 +58,40 @@ static const char *install(sc_arena *arena, const sc_package *beside, const char
     return sc_install_command(arena, beside, sc_list_of(arena, requirement));
 }
 
-/* For a package that does not fit another, and says nothing of which release would. */
-static const char *change_for(sc_arena *arena, const sc_package *package, const sc_package *other,
-                              bool lacks_symbols)
+/* For a package that does not fit another. A framework stays, and its companion moves. `cause` is for one
+ * whose metadata does not say which release would fit. */
+static void blame_release(sc_finding *finding, const sc_cause *cause, const sc_package *own,
+                          const sc_package *other)
 {
-    const char *companion = sc_companion_for(arena, package, other);
-    if (companion)
-        return install(arena, package, companion);
-    /* NVIDIA's libraries only gain symbols within a major version. */
-    if (lacks_symbols && sc_starts(other->name, "nvidia-") && other->manager == SC_PIP)
-        return install(arena, other,
-                       sc_format(arena, "%s>%s,<%lu", other->name, other->version,
-                                 strtoul(other->version, NULL, 10) + 1));
-    return sc_search_command(arena, package,
-                             sc_format(arena, "a release of %s that is built for %s", package->name,
-                                       sc_package_title(arena, other)));
-}
-
-/* A framework stays, and its companion moves. */
-static const char *change_to_meet(sc_arena *arena, const sc_package *package, const sc_package *other,
-                                  const char *requirement)
-{
-    const char *companion = sc_companion_for(arena, package, other);
-    return install(arena, package, companion ? companion : requirement);
+    sc_arena *arena = finding->arena;
+    const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
+    const char *text = requirement ? sc_requirement_text(arena, requirement) : NULL,
+               *wanted = sc_companion_for(arena, own, other);
+    wanted = wanted ? wanted : text;
+    /* A vendor's libraries only gain symbols within a major version. */
+    if (!wanted && cause == &sc_cause_built_for_other_release &&
+        sc_package_is(other->name, SC_VENDOR_LIBRARY) && other->manager == SC_PIP)
+        wanted = sc_format(arena, "%s>%s,<%lu", other->name, other->version,
+                           strtoul(other->version, NULL, 10) + 1);
+    const char *sought =
+        sc_format(arena, "a release of %s that is built for %s", own->name, sc_package_title(arena, other));
+    blame(finding,
+          text && cause != &sc_cause_other_cuda_flavour ? &sc_cause_requirement_not_met_as_cause : cause, own,
+          other,
+          SC_FACTS({"requirement", text}, {"command", wanted ? install(arena, own, wanted)
+                                                             : sc_search_command(arena, own, sought)}));
 }
 
 /* The package whose copy of the library should be there, and is not; NULL if the right one is. */
-static const sc_package *victim_of(sc_diagnosis *diagnosis, const sc_package *needer,
-                                   const sc_library *library, const sc_package *winner)
+static const sc_package *overwritten_owner(sc_diagnosis *diagnosis, const sc_package *needer,
+                                           const sc_library *library, const sc_package *winner)
 {
     sc_package_list required =
         needer ? sc_requirement_closure(diagnosis->arena, needer, false) : (sc_package_list){0};
     const sc_package *victim = NULL;
-    for (const sc_owner *owner = owners_of(diagnosis, library); owner; owner = owner->next)
+    const sc_owner *owner = sc_owners_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
+                                         diagnosis->setup->python.site.path);
+    for (; owner; owner = owner->next)
         if (owner->package != winner && (!victim || sc_list_has_package(required, owner->package)))
             victim = owner->package;
     return victim && (sc_list_has_package(required, victim) || !sc_list_has_package(required, winner))
@@ -113,7 +104,7 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
 {
     sc_arena *arena = diagnosis->arena;
     const sc_package *own = package_of(diagnosis, needer), *other = package_of(diagnosis, provider);
-    const sc_package *victim = other ? victim_of(diagnosis, own, provider, other) : NULL;
+    const sc_package *victim = other ? overwritten_owner(diagnosis, own, provider, other) : NULL;
     if (victim) {
         bool required =
             own && own != victim && sc_list_has_package(sc_requirement_closure(arena, own, false), victim);
@@ -126,26 +117,19 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
     }
     if (!own || !other || own == other || own->manager == SC_DPKG)
         return false;
-    const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
-    if (requirement)
-        blame(finding, &sc_cause_requirement_not_met_as_cause, own, other,
-              SC_FACTS({"requirement", text_of(arena, requirement)},
-                       {"command", change_to_meet(arena, own, other, text_of(arena, requirement))}));
-    else
-        blame(finding, &sc_cause_built_for_other_release, own, other,
-              SC_FACTS({"command", change_for(arena, own, other, true)}));
+    blame_release(finding, &sc_cause_built_for_other_release, own, other);
     return true;
 }
 
 /* A copy that a variable has put first is the variable's fault. */
-static bool is_suspect(sc_diagnosis *diagnosis, const sc_miss *miss, const sc_package *own,
-                       const sc_library *library)
+static bool may_be_at_fault(sc_diagnosis *diagnosis, const sc_library *needer, const sc_package *own,
+                            const sc_library *library)
 {
-    const sc_package *other = library == miss->needer ? NULL : package_of(diagnosis, library);
+    const sc_package *other = library == needer ? NULL : package_of(diagnosis, library);
     if (!other || other->manager == SC_DPKG || (library->from_start && !library->parent))
         return false;
     bool chosen_by_variable = library->rule == SC_BY_LIBRARY_PATH || library->rule == SC_BY_PRELOAD;
-    if (victim_of(diagnosis, own, library, other))
+    if (overwritten_owner(diagnosis, own, library, other))
         return true;
     if (!own || other == own || own->manager == SC_DPKG)
         return false;
@@ -225,8 +209,8 @@ static bool would_provide(sc_arena *arena, const char *package, const char *libr
         if (sc_equal(sc_get_text(row->value, "package"), package) &&
             sc_matches(row->value, "needed", library))
             return true;
-    if (sc_equal(name, "cudart") || sc_starts(name, "cudart64"))
-        return strstr(package, "cuda-runtime");
+    if (sc_starts(name, "cudart"))
+        return sc_package_is(package, SC_GPU_RUNTIME);
     const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
     return strlen(word) > 2 && strstr(package, word);
 }
@@ -234,6 +218,7 @@ static bool would_provide(sc_arena *arena, const char *package, const char *libr
 typedef struct absence {
     const sc_package *user; /* NULL if there is none */
     const sc_requirement *requirement;
+    sc_evidence evidence;
 } absence;
 
 /* A requirement that would bring the library, and is not installed. */
@@ -244,7 +229,8 @@ static absence absent_provider(sc_arena *arena, const sc_package *own, const cha
         SC_EACH (requirement, (*package)->requirements)
             if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
                 would_provide(arena, requirement->name, library))
-                return (absence){*package, requirement};
+                return (absence){*package, requirement,
+                                 sc_is_wheel_library(library, NULL) ? SC_READ : SC_GUESSED};
     return (absence){0};
 }
 
@@ -253,12 +239,13 @@ static bool blame_requirement(sc_finding *finding, const sc_package *own, absenc
     if (!absent.user)
         return false;
     sc_arena *arena = finding->arena;
-    const char *text = text_of(arena, absent.requirement);
+    const char *text = sc_requirement_text(arena, absent.requirement);
     blame(finding, &sc_cause_requirement_not_installed, own, NULL,
           SC_FACTS({"required_by", sc_package_title(arena, absent.user)}, {"requirement", text},
                    {"command", install(arena, own, text)}));
     finding->origin = absent.requirement->name;
     finding->lacks_required = true;
+    finding->evidence = absent.evidence;
     return true;
 }
 
@@ -291,7 +278,7 @@ void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss)
     sc_libraries lists[] = {miss->needer->dependencies, miss->opening->closure};
     for (size_t i = 0; i < SC_COUNT(lists); i++)
         SC_EACH (library, lists[i]) {
-            if (!*library || !miss->names.count || !is_suspect(diagnosis, miss, own, *library))
+            if (!*library || !miss->names.count || !may_be_at_fault(diagnosis, miss->needer, own, *library))
                 continue;
             sc_strings names = names_of_its_kind(arena, miss, *library);
             if (names.count)
@@ -330,7 +317,7 @@ void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
     const sc_library *provider = NULL;
     SC_EACH (library, miss->needer->dependencies) {
         if (!*library || sc_is_system_library((*library)->asked_as) ||
-            !is_suspect(diagnosis, miss, own, *library))
+            !may_be_at_fault(diagnosis, miss->needer, own, *library))
             continue;
         if (provider && package_of(diagnosis, provider) != package_of(diagnosis, *library))
             return;
@@ -347,22 +334,14 @@ bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault
     /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
     if (other && other->manager != SC_DPKG && sc_is_system_library(fault->name)) {
         finding->cause.fix = "{command}";
-        sc_add_facts(
-            finding,
-            SC_FACTS(
-                {"other_package", other->name}, {"other_version", other->version}, {"_upgrades_other", ""},
-                {"command", install(arena, other, sc_format(arena, "%s>%s", other->name, other->version))}));
+        sc_add_facts(finding,
+                     SC_FACTS(SC_OTHER_PACKAGE_FACTS(other), {"_upgrades_other", ""},
+                              {"command", install(arena, other,
+                                                  sc_format(arena, "%s>%s", other->name, other->version))}));
         return false;
     }
-    return is_suspect(diagnosis, &(sc_miss){.needer = fault->needer}, package_of(diagnosis, fault->needer),
-                      fault->from) &&
+    return may_be_at_fault(diagnosis, fault->needer, package_of(diagnosis, fault->needer), fault->from) &&
            blame_provider(diagnosis, finding, fault->needer, fault->from);
-}
-
-static unsigned soname_number(const char *name)
-{
-    const char *suffix = strstr(name, ".so.");
-    return suffix ? (unsigned)strtoul(suffix + strlen(".so."), NULL, 10) : 0;
 }
 
 /* The CUDA major version that a library is built for, by the libcudart that it or its closure names; or 0. */
@@ -370,7 +349,7 @@ static unsigned flavour_of(const sc_library *library)
 {
     SC_EACH (name, library->dso->needed)
         if (sc_starts(*name, "libcudart.so."))
-            return soname_number(*name);
+            return sc_cuda_parse(sc_soname_version(*name)) / 1000;
     return 0;
 }
 
@@ -388,14 +367,9 @@ static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const 
                                           : NULL;
             if (!other || other == own)
                 continue;
-            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
-            const char *text = requirement ? text_of(arena, requirement) : NULL;
-            blame(finding, &sc_cause_other_cuda_flavour, own, other,
-                  SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
-                           {"other_cuda", sc_format(arena, "%u", flavour_of(*library))},
-                           {"requirement", text},
-                           {"command", text ? change_to_meet(arena, own, other, text)
-                                            : change_for(arena, own, other, false)}));
+            blame_release(finding, &sc_cause_other_cuda_flavour, own, other);
+            sc_add_facts(finding, SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
+                                           {"other_cuda", sc_format(arena, "%u", flavour_of(*library))}));
             return true;
         }
     return false;
@@ -444,17 +418,11 @@ static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const s
         SC_EACH (row, other->files) {
             if (!sc_starts(sc_basename(row->path), start) || sc_starts(sc_basename(row->path), fault->name))
                 continue;
-            const sc_requirement *requirement = sc_unmet_requirement(arena, own, other);
-            const char *text = requirement ? text_of(arena, requirement) : NULL;
             /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
-            if (!text && own->manager != SC_PIP)
+            if (own->manager != SC_PIP && !sc_unmet_requirement(arena, own, other))
                 continue;
-            blame(finding,
-                  text ? &sc_cause_requirement_not_met_as_cause : &sc_cause_provider_has_other_soname, own,
-                  other,
-                  SC_FACTS({"library", row->path}, {"requirement", text},
-                           {"command", text ? change_to_meet(arena, own, other, text)
-                                            : change_for(arena, own, other, false)}));
+            blame_release(finding, &sc_cause_provider_has_other_soname, own, other);
+            sc_add_facts(finding, SC_FACTS({"library", row->path}));
             return true;
         }
     }
@@ -476,13 +444,12 @@ bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *f
 {
     sc_arena *arena = diagnosis->arena;
     damaged.path = sc_real_path(arena, damaged.tree, damaged.path);
-    const sc_package *owner =
-        sc_package_of(arena, diagnosis->target->catalogs, damaged, diagnosis->setup->python.site.path);
+    const sc_package *owner = sc_package_at(diagnosis, damaged);
     if (!owner || owner->manager == SC_DPKG || owner->is_editable || owner->tree != diagnosis->target->tree)
         return false;
     finding->cause.fix = "{command}";
-    sc_add_facts(finding, SC_FACTS({"other_package", owner->name}, {"other_version", owner->version},
-                                   {"command", sc_restore_command(arena, owner)}));
+    sc_add_facts(finding,
+                 SC_FACTS(SC_OTHER_PACKAGE_FACTS(owner), {"command", sc_restore_command(arena, owner)}));
     return true;
 }
 

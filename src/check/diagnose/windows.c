@@ -7,24 +7,6 @@
 #include "core/loader/windows.h"
 #include "gpu/versions.h"
 
-static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
-                          const sc_library *needer, const char *last)
-{
-    sc_finding *finding = sc_report_add(diagnosis->report, cause, SC_FAILS, subject,
-                                        SC_FACTS({"needer", sc_name_of_library(diagnosis, needer)}));
-    sc_describe_load(diagnosis, finding, needer, false);
-    sc_strings chain = sc_chain(finding->arena, needer);
-    SC_PUSH(finding->arena, chain, last);
-    sc_add_facts(finding, SC_FACTS({"chain", .list = chain}));
-    return finding;
-}
-
-static bool is_usable(sc_arena *arena, sc_place file)
-{
-    const sc_contents *is = file.path ? &sc_open(arena, file.tree, file.path)->is : NULL;
-    return is && is->dso && is->machine == SC_WINDOWS_X86_64;
-}
-
 /* On PATH, beside the module, or in any package. Sets the facts, and returns whether there is one. */
 static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *unwanted, sc_finding *finding)
 {
@@ -48,7 +30,8 @@ static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *
     }
     SC_EACH (folder, folders) {
         sc_place copy = {folder->tree, sc_find_in_any_case(arena, *folder, name)};
-        if (!is_usable(arena, copy) || sc_open(arena, copy.tree, copy.path) == unwanted)
+        const sc_file *file = copy.path ? sc_open(arena, copy.tree, copy.path) : NULL;
+        if (!file || file == unwanted || !file->is.dso || file->is.machine != SC_WINDOWS_X86_64)
             continue;
         sc_add_facts(
             finding,
@@ -59,38 +42,9 @@ static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *
     return false;
 }
 
-/* What the loader passed over on its way is the likely cause. */
-static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
+void sc_describe_absent_dll(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_candidates candidates =
-        sc_candidates_for(arena, diagnosis->resolution->process->loader, fault->needer, fault->name);
-    bool passed_over = false;
-    SC_EACH (candidate, candidates) {
-        SC_PUSH(arena, finding->searched,
-                {{sc_dirname(arena, candidate->place.path), sc_rule_name(candidate->rule)}});
-        const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
-        if (is->kind == SC_MISSING || is->kind == SC_UNRECORDED || passed_over)
-            continue;
-        passed_over = true;
-        finding->cause = sc_cause_dll_passed_over;
-        sc_add_facts(finding,
-                     SC_FACTS({"library", candidate->place.path},
-                              {"problem", is->machine ? sc_format(arena, "is built for %s",
-                                                                  sc_machine_name(arena, is->machine))
-                                                      : sc_describe(arena, is)}));
-    }
-    return passed_over;
-}
-
-static void report_absent(sc_diagnosis *diagnosis, const sc_fault *fault)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_finding *finding = report(diagnosis, &sc_cause_dll_absent, fault->name, fault->needer, fault->name);
-    finding->origin = sc_lower_case(arena, fault->name);
-    sc_add_facts(finding, SC_FACTS({"missing_libraries", .list = sc_list_of(arena, fault->name)}));
-    if (describe_search(diagnosis, fault, finding) || sc_blame_package_for_absence(diagnosis, fault, finding))
-        return;
     const sc_package *own = sc_package_at(diagnosis, fault->needer->place);
     if (sc_glob("python3[0-9]*.dll", finding->origin) && diagnosis->setup->python.version) {
         finding->cause = sc_cause_dll_of_other_python;
@@ -110,19 +64,6 @@ static void report_absent(sc_diagnosis *diagnosis, const sc_fault *fault)
             {"command", mending ? sc_install_command(arena, own, sc_list_of(arena, mending)) : NULL}));
     if (!mending && !sc_get(row, "fix") && find_copy(diagnosis, fault->name, NULL, finding))
         finding->cause = sc_cause_dll_where_windows_does_not_look;
-}
-
-static void report_damaged(sc_diagnosis *diagnosis, const sc_fault *fault)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_place bad = fault->bad.place;
-    const sc_package *package = sc_package_at(diagnosis, bad);
-    sc_finding *finding = report(diagnosis, &sc_cause_dll_damaged, bad.path, fault->needer, bad.path);
-    finding->origin = finding->culprit = sc_real_path(arena, bad.tree, bad.path);
-    finding->fault = SC_FILE_DAMAGED;
-    sc_add_facts(finding, SC_FACTS({"library_name", fault->name}, {"rule", sc_rule_name(fault->bad.rule)},
-                                   {"problem", sc_describe(arena, &sc_open(arena, bad.tree, bad.path)->is)},
-                                   {"command", package ? sc_restore_command(arena, package) : NULL}));
 }
 
 static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
@@ -153,8 +94,8 @@ static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
     const sc_library *runtime = fault->from;
     const sc_package *holder = sc_package_at(diagnosis, runtime->place);
     sc_finding *finding =
-        report(diagnosis, &sc_cause_old_msvcp140, sc_name_of_library(diagnosis, fault->needer), fault->needer,
-               runtime->place.path);
+        sc_report_fault(diagnosis, &sc_cause_old_msvcp140, sc_name_of_library(diagnosis, fault->needer),
+                        fault, runtime->place.path);
     sc_add_facts(
         finding,
         SC_FACTS({"library", runtime->place.path}, {"version_found", runtime->dso->file_version},
@@ -207,23 +148,18 @@ static void check_cudnn(sc_diagnosis *diagnosis, const sc_library *cudnn)
     find_copy(diagnosis, missing.at[0], NULL, finding);
 }
 
-void sc_report_windows_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
+void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault)
 {
-    SC_EACH (fault, opening->faults) {
-        const char *name = sc_lower_case(diagnosis->arena, fault->name);
-        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", name))
-            report_absent(diagnosis, fault);
-        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", name))
-            report_damaged(diagnosis, fault);
-        else if (fault->kind == SC_NO_SYMBOL &&
-                 sc_is_news(diagnosis, fault->needer->place.path, fault->from->place.path))
-            report_exports(diagnosis, opening, fault);
-        else if (fault->kind == SC_OLD_RUNTIME && sc_is_news(diagnosis, "runtime", fault->from->place.path))
-            report_old_runtime(diagnosis, fault);
-    }
-    if (opening->faults.count || !sc_is_news(diagnosis, "later loads", opening->root->place.path))
-        return;
-    check_delayed(diagnosis, opening->root);
-    if (strcasecmp(sc_basename(opening->root->place.path), "cudnn64_9.dll") == 0)
-        check_cudnn(diagnosis, opening->root);
+    if (fault->kind == SC_NO_SYMBOL &&
+        sc_is_news(diagnosis, fault->needer->place.path, fault->from->place.path))
+        report_exports(diagnosis, opening, fault);
+    else if (fault->kind == SC_OLD_RUNTIME && sc_is_news(diagnosis, "runtime", fault->from->place.path))
+        report_old_runtime(diagnosis, fault);
+}
+
+void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library)
+{
+    check_delayed(diagnosis, library);
+    if (strcasecmp(sc_basename(library->place.path), "cudnn64_9.dll") == 0)
+        check_cudnn(diagnosis, library);
 }

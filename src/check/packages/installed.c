@@ -8,11 +8,17 @@ const sc_package *sc_package_named(sc_packages packages, const char *name)
     return NULL;
 }
 
+bool sc_row_names(const sc_value *row, const char *package)
+{
+    const char *name = sc_get_text(row, "package");
+    return name ? sc_glob(name, package) : sc_matches(row, "package", package);
+}
+
 const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc_value *row)
 {
-    const char *name = sc_get_text(row, "package"), *versions = sc_get_text(row, "versions");
+    const char *versions = sc_get_text(row, "versions");
     SC_EACH (package, packages)
-        if ((name ? sc_glob(name, package->name) : sc_matches(row, "package", package->name)) &&
+        if (sc_row_names(row, package->name) &&
             (!versions || sc_version_matches(arena, package->version, versions)))
             return package;
     return NULL;
@@ -67,6 +73,11 @@ sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
 const char *sc_package_title(sc_arena *arena, const sc_package *package)
 {
     return sc_format(arena, "%s %s", package->name, package->version);
+}
+
+const char *sc_requirement_text(sc_arena *arena, const sc_requirement *requirement)
+{
+    return sc_format(arena, "%s%s", requirement->name, requirement->specifier);
 }
 
 const char *sc_site_above(sc_arena *arena, const char *path)

@@ -34,15 +34,31 @@ typedef struct sc_package {
 } sc_package;
 typedef SC_VEC(sc_package) sc_packages;
 
+/* For SC_FACTS: the package that a finding is about, and the one that it does not fit. */
+#define SC_PACKAGE_FACTS(of)                                                                                 \
+    {"package", (of)->name},                                                                                 \
+    {                                                                                                        \
+        "package_version", (of)->version                                                                     \
+    }
+#define SC_OTHER_PACKAGE_FACTS(of)                                                                           \
+    {"other_package", (of)->name},                                                                           \
+    {                                                                                                        \
+        "other_version", (of)->version                                                                       \
+    }
+
 /* The Python packages, by the names of their dist-info or egg-info. One that an earlier site shadows is left
  * out.
  */
 sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites);
 const sc_package *sc_package_named(sc_packages packages, const char *name);
+/* Whether the row's "package", a pattern or a list of them, matches the name. */
+bool sc_row_names(const sc_value *row, const char *package);
 /* The one that a profile's row names with "package" and "versions", or NULL. */
 const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc_value *row);
 /* "torch 2.16.0" */
 const char *sc_package_title(sc_arena *arena, const sc_package *package);
+/* Its name and specifier, as an installer takes them. */
+const char *sc_requirement_text(sc_arena *arena, const sc_requirement *requirement);
 /* The site-packages directory that holds the path, or NULL. */
 const char *sc_site_above(sc_arena *arena, const char *path);
 /* By its layout or, where that says nothing, by the tags of its wheels. */

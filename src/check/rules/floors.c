@@ -70,32 +70,26 @@ static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver
 static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_setup *setup = diagnosis->setup;
-    const sc_target *target = setup->target;
-    SC_EACH (profile, target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes) {
-            sc_choice choice = sc_is_file_of(runtime, path)
-                                   ? sc_find_runtime(arena, target, runtime, sc_setup_sites(arena, setup))
-                                   : (sc_choice){0};
-            SC_EACH (other, choice.paths) {
-                const sc_value *floor =
-                    sc_floor_of(arena, target, *other, sc_open(arena, target->tree, *other));
-                if (is_below(&target->driver, floor) && sc_get_number(floor, "fails"))
-                    continue;
-                sc_fix fix =
-                    sc_fix_search_path(diagnosis, (sc_places){&(sc_place){target->tree, *other}, 1, 1},
-                                       (*profile)->variable, SC_KEEP_IDLE, (sc_strings){0});
-                if (!fix.text)
-                    continue;
-                fix.text = "install {driver_needed}, or [[use the {flavour} flavour: ]][[export "
-                           "{fix_variable}={fix_paths:path}||use the search path {--libs} {fix_paths:path}]]";
-                sc_set_fix(finding, fix);
-                unsigned flavour = sc_flavour_of(*other);
-                sc_add_facts(finding,
-                             SC_FACTS({"flavour", flavour ? sc_format(arena, "cu%u", flavour) : NULL}));
-                return;
-            }
-        }
+    const sc_target *target = diagnosis->target;
+    const sc_runtime *runtime = sc_runtime_named(target, path);
+    sc_choice choice = runtime
+                           ? sc_find_runtime(arena, target, runtime, sc_setup_sites(arena, diagnosis->setup))
+                           : (sc_choice){0};
+    SC_EACH (other, choice.paths) {
+        const sc_value *floor = sc_floor_of(arena, target, *other, sc_open(arena, target->tree, *other));
+        if (is_below(&target->driver, floor) && sc_get_number(floor, "fails"))
+            continue;
+        sc_fix fix = sc_fix_search_path(diagnosis, (sc_places){&(sc_place){target->tree, *other}, 1, 1},
+                                        runtime->profile->variable, SC_KEEP_IDLE, (sc_strings){0});
+        if (!fix.text)
+            continue;
+        fix.text = "install {driver_needed}, or [[use the {flavour} flavour: ]][[export "
+                   "{fix_variable}={fix_paths:path}||use the search path {--libs} {fix_paths:path}]]";
+        sc_set_fix(finding, fix);
+        unsigned flavour = sc_flavour_of(*other);
+        sc_add_facts(finding, SC_FACTS({"flavour", flavour ? sc_format(arena, "cu%u", flavour) : NULL}));
+        return;
+    }
 }
 
 typedef struct floor_search {
@@ -273,8 +267,7 @@ void sc_check_package_floors(symcheck_report *report, const sc_target *target, s
                 continue;
             sc_finding *finding =
                 report_floor(report, &target->driver, sc_package_title(report->arena, package), floor->value);
-            sc_add_facts(finding,
-                         SC_FACTS({"package", package->name}, {"package_version", package->version}));
+            sc_add_facts(finding, SC_FACTS(SC_PACKAGE_FACTS(package)));
             if ((*profile)->packages.count && sc_equal((*profile)->packages.at[0], package->name))
                 finding->fault = SC_OF_JIT;
         }

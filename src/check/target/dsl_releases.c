@@ -207,7 +207,7 @@ const char *sc_dsl_requirement(sc_arena *arena, sc_dsl_releases releases)
     size_t first = (size_t)__builtin_ctzll(releases),
            last = MOST_RELEASES - 1 - (size_t)__builtin_clzll(releases);
     sc_buffer text = {.arena = arena};
-    sc_putf(&text, SC_DSL_PACKAGE ">=%s", name_of(first));
+    sc_putf(&text, "%s>=%s", SC_DSL_PACKAGE, name_of(first));
     if (last + 1 < release_rows().count)
         sc_putf(&text, ",<%s", name_of(last + 1));
     for (size_t i = first; i < last; i++)

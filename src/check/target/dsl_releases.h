@@ -4,9 +4,10 @@
 #pragma once
 
 #include "check/target/target.h"
+#include "core/knowledge/packages.h"
 #include "core/resolve/module.h"
 
-#define SC_DSL_PACKAGE "nvidia-cutlass-dsl"
+#define SC_DSL_PACKAGE sc_package_of_kind(SC_DSL)
 
 /* A bit for each release of the table, from the oldest on. */
 typedef uint64_t sc_dsl_releases;

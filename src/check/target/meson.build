@@ -12,6 +12,7 @@ sources += files(
   'sites.c',
   'system.c',
   'target.c',
+  'texts.c',
   'toolkit.c',
   'tools.c',
   'variables.c',

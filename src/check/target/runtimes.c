@@ -5,6 +5,15 @@
 
 #include <stdlib.h>
 
+const sc_runtime *sc_runtime_named(const sc_target *target, const char *path)
+{
+    SC_EACH (profile, target->profiles)
+        SC_EACH (runtime, (*profile)->runtimes)
+            if (sc_is_file_of(runtime, path))
+                return runtime;
+    return NULL;
+}
+
 unsigned sc_flavour_of(const char *path)
 {
     unsigned flavour = 0;

@@ -8,6 +8,8 @@ typedef struct sc_choice {
     const char *why;
 } sc_choice;
 
+/* The runtime that has a file of that name, or NULL. */
+const sc_runtime *sc_runtime_named(const sc_target *target, const char *path);
 /* In the first of these sites that has it, else at its absolute places. */
 sc_choice sc_find_runtime(sc_arena *arena, const sc_target *target, const sc_runtime *runtime,
                           sc_strings sites);

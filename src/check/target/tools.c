@@ -3,6 +3,8 @@
 #include "check/target/environment.h"
 #include "check/target/node.h"
 #include "core/format/cuda_names.h"
+#include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "core/loader/locate.h"
 
 #include <ctype.h>
@@ -11,8 +13,6 @@
 #define BY_LOADER "loader:"
 #define BY_CACHE "cache:"
 #define BY_REAL_PATH "real:"
-
-enum { LONGEST_RELEASE = 32 };
 
 const sc_tool *sc_tool_named(const sc_tool_search *search, const char *name)
 {
@@ -228,48 +228,27 @@ static const char *number_at(sc_arena *arena, const char *text)
     return isdigit((unsigned char)*text) ? sc_dup_n(arena, text, strspn(text, "0123456789.")) : NULL;
 }
 
-static const char *release_after(sc_arena *arena, sc_bytes bytes, const char *mark)
+static bool starts_with_number(const char *text)
 {
-    enum { FIRST_CUDA_NUMBER = 1000 };
-    for (size_t at = sc_find(bytes, 0, mark); *mark && at < bytes.size; at = sc_find(bytes, at + 1, mark)) {
-        sc_bytes rest = sc_from(bytes, at + strlen(mark));
-        /* "release 13.0, V13.0.88" */
-        const char *text = sc_dup_n(arena, rest.data, SC_MIN(rest.size, LONGEST_RELEASE)),
-                   *full = strstr(text, ", V");
-        const char *number = number_at(arena, full ? full + strlen(", V") : text + strspn(text, " "));
-        /* Headers write 13.0 as 13000. */
-        if (number && !strchr(number, '.') && strtoul(number, NULL, 10) >= FIRST_CUDA_NUMBER)
-            return sc_cuda_name(arena, (unsigned)strtoul(number, NULL, 10));
-        if (number)
-            return number;
-    }
-    return NULL;
+    return isdigit((unsigned char)text[strspn(text, " ")]);
 }
 
-typedef struct release_search {
-    const char *mark;
-    char release[LONGEST_RELEASE + 1];
-} release_search;
-
-static void look_for_release(sc_arena *scratch, sc_bytes bytes, void *context)
-{
-    release_search *sought = context;
-    const char *release = release_after(scratch, bytes, sought->mark);
-    if (release)
-        memcpy(sought->release, release, SC_MIN(strlen(release), LONGEST_RELEASE));
-}
-
-/* A compiler is tens of megabytes, so it is searched once, and not kept. */
 static const char *release_in_file(const sc_tool_search *search, const char *path, const char *mark)
 {
+    enum { FIRST_CUDA_NUMBER = 1000 };
     sc_arena *arena = search->arena;
-    const char *key = sc_format(arena, "%s\n%s", path, mark), *known = sc_recall(search->target, key);
-    if (!known) {
-        release_search sought = {mark};
-        sc_look_into(arena, sc_open(arena, search->target->tree, path), look_for_release, &sought);
-        known = sc_remember(arena, search->target, key, sought.release);
-    }
-    return *known ? known : NULL;
+    const char *text =
+        sc_text_after(arena, sc_open(arena, search->target->tree, path), NULL, mark, starts_with_number);
+    if (!text)
+        return NULL;
+    text += strspn(text, " ");
+    const char *number = number_at(arena, text);
+    /* "release 13.0, V13.0.88" */
+    if (sc_starts(text + strlen(number), ", V"))
+        return number_at(arena, text + strlen(number) + strlen(", V"));
+    /* Headers write 13.0 as 13000. */
+    unsigned whole = strchr(number, '.') ? 0 : (unsigned)strtoul(number, NULL, 10);
+    return whole >= FIRST_CUDA_NUMBER ? sc_cuda_name(arena, whole) : number;
 }
 
 /* NVIDIA's wheels and its libraries' file names have the toolkit's release, and are quicker to read. */
@@ -281,10 +260,10 @@ static const char *cuda_release(const sc_tool_search *search, const char *path)
     const sc_package *package = sc_site_above(arena, real) ? sc_package_of(arena, search->target->catalogs,
                                                                            (sc_place){tree, real}, NULL)
                                                            : NULL;
-    if (package && sc_starts(package->name, "nvidia-") && sc_cuda_parse(package->version))
+    if (package && sc_package_is(package->name, SC_VENDOR_LIBRARY) && sc_cuda_parse(package->version))
         return package->version;
     if (sc_glob("lib*.so.1[0-9].*.*", name))
-        return number_at(arena, strstr(name, ".so.") + strlen(".so."));
+        return number_at(arena, sc_soname_version(name));
     return release_in_file(search, real, "Cuda compilation tools, release ");
 }
 
@@ -305,20 +284,16 @@ static const char *gcc_release(const sc_tool_search *search, const char *path)
 
 const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool)
 {
-    const char *kind = sc_get_text(tool->row, "release"), *release = NULL;
-    if (kind) {
-        const char *key = sc_format(search->arena, "%s\n%s", kind, tool->path);
-        release = sc_recall(search->target, key);
-        if (!release) {
-            release =
-                sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
-            release = sc_remember(search->arena, search->target, key, release ? release : "");
-        }
+    const char *kind = sc_get_text(tool->row, "release");
+    const char *key = sc_format(search->arena, "%p %s", kind ? (const void *)kind : tool->row, tool->path),
+               *release = sc_recall(search->target, key);
+    if (release)
         return *release ? release : NULL;
-    }
+    if (kind)
+        release = sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
     sc_members marks = sc_get_members(tool->row, "release_after");
     SC_EACH (mark, marks)
-        if (!release)
-            release = release_in_file(search, tool->path, mark->value->text);
+        release = release ? release : release_in_file(search, tool->path, mark->value->text);
+    sc_remember(search->arena, search->target, key, release ? release : "");
     return release;
 }

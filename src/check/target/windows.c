@@ -52,6 +52,15 @@ static void add_framework_folders(sc_arena *arena, sc_place site, const sc_pytho
     }
 }
 
+/* Such a package loads each of its DLLs from Python. */
+static bool adds_own_folders(const sc_package *package)
+{
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_get(row->value, "dll_directories") && sc_row_names(row->value, package->name))
+            return true;
+    return false;
+}
+
 static bool has_extension(const sc_package *package)
 {
     SC_EACH (row, package->files)
@@ -91,7 +100,7 @@ void sc_windows_python_set_up(sc_arena *arena, sc_target *target, sc_modules mod
     const sc_package *own = python->site.tree && !python->is_extension
                                 ? sc_package_of(arena, target->catalogs, module->place, python->site.path)
                                 : NULL;
-    loader->searches_path = own && has_extension(own) && !sc_equal(own->name, "torch");
+    loader->searches_path = own && has_extension(own) && !adds_own_folders(own);
 }
 
 bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_value *row, sc_assumed *library)

@@ -20,6 +20,7 @@ knowledge = custom_target(
     'profiles/cutile.json',
     'profiles/tvm-ffi.json',
     'profiles/cute-dsl.json',
+    'tables/c_interfaces.json',
     'tables/cuda_libraries.json',
     'tables/device_functions.json',
     'tables/driver_symbols.json',

@@ -4,6 +4,7 @@
 
 #include "core/base/value.h"
 
+extern const sc_value sc_known_c_interfaces;
 extern const sc_value sc_known_cuda_libraries;
 extern const sc_value sc_known_device_functions;
 extern const sc_value sc_known_driver_symbols;

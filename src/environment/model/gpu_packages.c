@@ -1,6 +1,7 @@
 #include "environment/model/gpu_packages.h"
 
 #include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
@@ -41,14 +42,14 @@ const sc_profile *sc_profile_of(const sc_target *target, const sc_package *packa
 /* One that opens CUDA's libraries by name shows it only in what it requires. */
 static bool is_known_for_gpu(const sc_target *target, const sc_package *package)
 {
-    if (sc_profile_of(target, package))
+    if (sc_profile_of(target, package) || sc_package_is(package->name, SC_VENDOR_LIBRARY))
         return true;
     SC_EACH (row, sc_known_gpu_parts.members)
-        if (sc_get(row->value, "opens") && (sc_matches(row->value, "package", package->name) ||
-                                            sc_equal(sc_get_text(row->value, "package"), package->name)))
+        if (sc_get(row->value, "opens") && sc_row_names(row->value, package->name))
             return true;
     SC_EACH (requirement, package->requirements)
-        if (sc_starts(requirement->name, "nvidia-cu") || sc_starts(requirement->name, "cuda-"))
+        if (sc_package_is(requirement->name, SC_VENDOR) &&
+            !sc_package_is(requirement->name, SC_VENDOR_MONITOR))
             return true;
     return false;
 }
@@ -74,12 +75,10 @@ bool sc_has_gpu_file(sc_arena *arena, const sc_package *package)
 
 bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package)
 {
-    return has_library(arena, package,
-                       is_known_for_gpu(target, package) || sc_starts(package->name, "nvidia-"));
+    return has_library(arena, package, is_known_for_gpu(target, package));
 }
 
 bool sc_is_named_for_gpu(const char *name)
 {
-    static const char *patterns[] = {"*-gpu", "*-gpu-*", "*-cuda*", "*-cu1[0-9]*"};
-    return !sc_starts(name, "nvidia-") && sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, name);
+    return sc_package_is(name, SC_GPU_BUILD) && !sc_package_is(name, SC_VENDOR_LIBRARY);
 }

@@ -3,13 +3,14 @@
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "environment/model/gpu_packages.h"
 
 typedef struct checking {
     symcheck_report *report;
     sc_arena *arena;
     const sc_target *target;
-    sc_map selected; /* by name */
+    sc_map selected; /* the owners of the selected files, by name */
 } checking;
 
 /* Some JITs' wheels are meant to be laid over each other; the doctor checks those file by file. */
@@ -27,53 +28,37 @@ typedef struct overlap {
     sc_strings native, other;
 } overlap;
 
-/* Builds of one project are named alike, and a further word stands for more: onnxruntime-gpu has all of
- * onnxruntime, and opencv-contrib-python all of opencv-python. */
-static bool has_all_of(sc_arena *arena, const sc_package *package, const sc_package *other)
-{
-    sc_strings own = sc_words(arena, package->name, "-"), words = sc_words(arena, other->name, "-");
-    SC_EACH (word, words)
-        if (!sc_contains(own, *word) && !sc_equal(*word, "headless"))
-            return false;
-    return own.count && words.count && sc_equal(own.at[0], words.at[0]) &&
-           !sc_starts(package->name, "nvidia-");
-}
-
 static void report_overlap(const checking *job, const overlap *pair)
 {
     const sc_package *last = pair->last, *overwritten = pair->overwritten;
-    bool is_of_jit = are_parts_of_one_jit(job->target, last, overwritten);
+    bool is_whole = sc_is_fuller_build(last->name, overwritten->name),
+         has_lost = !is_whole && sc_is_fuller_build(overwritten->name, last->name);
+    const sc_fact *facts = SC_FACTS(
+        SC_PACKAGE_FACTS(overwritten), SC_OTHER_PACKAGE_FACTS(last),
+        {"paths", .list = pair->native.count ? pair->native : pair->other},
+        {"whole", is_whole && pair->native.count ? last->name : NULL},
+        {"command", sc_restore_command(job->arena, is_whole && pair->native.count ? last : overwritten)});
     /* A JIT's flavour is meant to be laid over its base, and an installer may write them the other way round.
      */
-    if (is_of_jit && pair->native.count && sc_glob("*-cu1[0-9]", overwritten->name) &&
-        sc_ends(last->name, "-base"))
-        sc_report_add(job->report, &sc_cause_flavour_overwritten, SC_MAY_FAIL, overwritten->name,
-                      SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
-                               {"other_package", last->name}, {"paths", .list = pair->native},
-                               {"command", sc_restore_command(job->arena, overwritten)}));
-    if (is_of_jit ||
-        !(sc_map_get(&job->selected, last->name) || sc_map_get(&job->selected, overwritten->name)))
+    if (are_parts_of_one_jit(job->target, last, overwritten)) {
+        if (has_lost && pair->native.count)
+            sc_report_add(job->report, &sc_cause_flavour_overwritten, SC_MAY_FAIL, overwritten->name, facts);
         return;
-    /* Of two rivals, the one to keep is the one that has all of the other, or else that something requires.
-     */
-    bool is_whole = has_all_of(job->arena, last, overwritten),
-         has_lost = !is_whole && has_all_of(job->arena, overwritten, last);
-    bool keep_winner = is_whole || (!has_lost && last->required_by.count && !overwritten->required_by.count);
-    const sc_package *kept = keep_winner ? last : overwritten, *removed = keep_winner ? overwritten : last;
+    }
+    if (!sc_map_get(&job->selected, last->name) && !sc_map_get(&job->selected, overwritten->name))
+        return;
+    /* The one to keep is the fuller build, or else the one that something requires. */
+    bool keeps_last = is_whole || (!has_lost && last->required_by.count && !overwritten->required_by.count);
+    const sc_package *kept = keeps_last ? last : overwritten, *removed = keeps_last ? overwritten : last;
     /* Without the lesser build, whatever requires that by name would fail `pip check`. */
     bool both_stay = (is_whole || has_lost) && removed->required_by.count;
-    const char *command = pair->native.count && !both_stay
-                              ? sc_overwrite_fix(job->arena, removed, kept)
-                              : sc_restore_command(job->arena, pair->native.count ? kept : overwritten);
-    bool does_harm = pair->native.count && !(is_whole && both_stay);
-    sc_effect effect = is_whole ? SC_MAY_FAIL : SC_FAILS;
-    sc_finding *finding = sc_report_add(
-        job->report, does_harm ? &sc_cause_overwritten_by_package : &sc_cause_paths_shared_by_packages,
-        does_harm ? effect : SC_HARMLESS, overwritten->name,
-        SC_FACTS({"package", overwritten->name}, {"package_version", overwritten->version},
-                 {"other_package", last->name}, {"other_version", last->version},
-                 {"paths", .list = pair->native.count ? pair->native : pair->other}, {"command", command},
-                 {"whole", is_whole && pair->native.count ? last->name : NULL}));
+    sc_finding *finding = !pair->native.count || (is_whole && both_stay)
+                              ? sc_report_add(job->report, &sc_cause_paths_shared_by_packages, SC_HARMLESS,
+                                              overwritten->name, facts)
+                              : sc_report_add(job->report, &sc_cause_overwritten_by_package,
+                                              is_whole ? SC_MAY_FAIL : SC_FAILS, overwritten->name, facts);
+    if (pair->native.count && !both_stay)
+        sc_add_facts(finding, SC_FACTS({"command", sc_overwrite_fix(job->arena, removed, kept)}));
     finding->culprit = last->name;
     finding->yields = true;
 }
@@ -108,28 +93,28 @@ static void check_shared_paths(const checking *job, const sc_catalog *catalog)
         report_overlap(job, sc_map_get(&overlaps, *key));
 }
 
-/* By DT_NEEDED; or by dlopen, for which it holds the library's name, often without "lib" and ".so". */
-static bool loads(sc_arena *arena, const sc_file *file, const char *library, bool may_open_it)
-{
-    const char *bare = sc_library_stem(arena, library) + strlen("lib");
-    return file->is.dso && (sc_contains(file->is.dso->needed, library) ||
-                            (may_open_it && strlen(bare) > 3 && sc_file_holds(arena, file, bare)));
-}
-
+/* The other's library that the package has in a DT_NEEDED. With a guess, one whose name it holds for dlopen,
+ * often without "lib" and ".so". NULL for none. */
 static const char *library_loaded(sc_arena *arena, const sc_package *package, const sc_package *other,
-                                  bool may_open_it)
+                                  sc_evidence by)
 {
-    sc_strings libraries = {0};
-    SC_EACH (row, other->files)
-        if (sc_starts(sc_basename(row->path), "lib") && sc_is_library_name(row->path))
-            SC_PUSH(arena, libraries, sc_basename(row->path));
-    SC_EACH (library, libraries)
+    enum { SHORTEST_NAME = 4 };
+    SC_EACH (theirs, other->files) {
+        const char *library = sc_basename(theirs->path);
+        if (!sc_starts(library, "lib") || !sc_is_library_name(library))
+            continue;
+        const char *bare = sc_library_stem(arena, library) + strlen("lib");
         SC_EACH (row, package->files) {
-            sc_place place =
-                sc_is_library_name(row->path) ? sc_place_of_row(arena, package, row) : (sc_place){0};
-            if (place.path && loads(arena, sc_open(arena, place.tree, place.path), *library, may_open_it))
-                return *library;
+            const sc_file *file =
+                sc_is_library_name(row->path)
+                    ? sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path)
+                    : NULL;
+            if (file && file->is.dso &&
+                (by == SC_READ ? sc_contains(file->is.dso->needed, library)
+                               : strlen(bare) >= SHORTEST_NAME && sc_file_holds(arena, file, bare)))
+                return library;
         }
+    }
     return NULL;
 }
 
@@ -138,91 +123,92 @@ static bool is_exact(const sc_requirement *requirement)
     return sc_starts(requirement->specifier, "==") && !strchr(requirement->specifier, ',');
 }
 
-/* A package and its other half, as jax and jaxlib; or two GPU packages of which one pins the other, as torch
- * and its Triton. CUDA's own libraries keep their interface within a major version, and people upgrade them
- * on purpose. */
+/* A JIT that another package pins, as torch does its Triton; or two GPU packages of which one pins the other.
+ * `is_half` says that their names make them one package in two halves, as jax and jaxlib. */
 static bool are_of_one_release(const checking *job, const sc_package *package,
-                               const sc_requirement *requirement, const sc_package *other)
+                               const sc_requirement *requirement, const sc_package *other, bool is_half)
 {
-    bool is_half = sc_starts(other->name, package->name) || sc_starts(package->name, other->name);
-    bool is_jit = sc_profile_of(job->target, other);
-    if (are_parts_of_one_jit(job->target, package, other) ||
-        !(is_exact(requirement) || (is_half && is_jit)) || (!requirement->active && (!is_half || is_jit)) ||
-        (!is_jit && (sc_starts(other->name, "nvidia-") || sc_starts(other->name, "cuda-"))))
+    if (are_parts_of_one_jit(job->target, package, other) || sc_package_is(package->name, SC_VENDOR_BUNDLE))
         return false;
-    bool uses_gpu = sc_package_uses_gpu(job->arena, job->target, package);
-    if (is_jit || (is_half && uses_gpu))
-        return !sc_starts(package->name, "cuda-toolkit");
-    return (uses_gpu || is_half) && sc_package_uses_gpu(job->arena, job->target, other);
+    if (sc_profile_of(job->target, other))
+        return requirement->active && (is_exact(requirement) || is_half);
+    /* A vendor's libraries keep their interface within a major version, and people upgrade them on purpose.
+     */
+    if (!is_exact(requirement) || sc_package_is(other->name, SC_VENDOR))
+        return false;
+    return (is_half || (requirement->active && sc_package_uses_gpu(job->arena, job->target, package))) &&
+           sc_package_uses_gpu(job->arena, job->target, other);
 }
 
-static void report_pin(const checking *job, const sc_package *package, const sc_package *other,
-                       const char *text)
+static sc_finding *report_unmet(const checking *job, const sc_cause *cause, const sc_package *package,
+                                const sc_package *other, const char *requirement, const char *wanted)
 {
     sc_arena *arena = job->arena;
-    const char *companion = sc_companion_for(arena, package, other);
     sc_finding *finding = sc_report_add(
-        job->report, &sc_cause_pinned_part_differs, SC_FAILS, package->name,
-        SC_FACTS({"package", package->name}, {"package_version", package->version},
-                 {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
+        job->report, cause, SC_FAILS, package->name,
+        SC_FACTS(SC_PACKAGE_FACTS(package), SC_OTHER_PACKAGE_FACTS(other), {"requirement", requirement},
                  {"packages", .list = sc_list_of(arena, package->name)},
                  {"command",
-                  sc_install_command(arena, package, sc_list_of(arena, companion ? companion : text))}));
-    finding->origin = other->name;
-    finding->culprit = other->name;
+                  sc_install_command(arena, package, sc_list_of(arena, wanted ? wanted : requirement))}));
+    finding->origin = finding->culprit = other->name;
     finding->yields = true;
+    return finding;
 }
 
-static void check_requirements(const checking *job, const sc_package *package)
+static void check_requirement(const checking *job, const sc_package *package,
+                              const sc_requirement *requirement)
 {
     sc_arena *arena = job->arena;
     bool is_selected = sc_map_get(&job->selected, package->name);
-    SC_EACH (requirement, package->requirements) {
-        const sc_package *other =
-            *requirement->specifier && (is_selected || sc_map_get(&job->selected, requirement->name))
-                ? sc_installed(package->catalog, requirement->name)
-                : NULL;
-        sc_version_fit fit =
-            other ? sc_version_against(arena, other->version, requirement->specifier) : SC_VERSION_FITS;
-        if (fit == SC_VERSION_FITS || sc_unmet_requirement(arena, package, other) != requirement)
-            continue;
-        /* A library keeps its SONAME as long as it serves what was built against an earlier release, so one
-         * that is newer than asked for, and has every symbol, often works. */
-        bool too_old = fit == SC_VERSION_TOO_OLD;
-        const char *library = is_selected ? library_loaded(arena, package, other, too_old) : NULL,
-                   *text = sc_format(arena, "%s%s", requirement->name, requirement->specifier);
-        if (!(library && too_old) && are_of_one_release(job, package, requirement, other)) {
-            report_pin(job, package, other, text);
-            continue;
-        }
-        if (!library || (!too_old && !requirement->active))
-            continue;
-        /* An extra that nothing asks for only shows what was tested. But cuDNN refuses a user that is newer.
-         */
-        bool was_only_tested =
-            !requirement->active && sc_starts(other->name, "nvidia-") && !strstr(other->name, "cudnn");
-        sc_finding *finding = sc_report_add(
-            job->report, &sc_cause_requirement_not_met, too_old && !was_only_tested ? SC_FAILS : SC_MAY_FAIL,
-            package->name,
-            SC_FACTS({"package", package->name}, {"package_version", package->version},
-                     {"other_package", other->name}, {"other_version", other->version}, {"requirement", text},
-                     {"library", library}, {"_too_old", too_old ? "" : NULL},
-                     {"packages", .list = sc_list_of(arena, package->name)},
-                     {"command", sc_install_command(arena, package, sc_list_of(arena, text))}));
+    const sc_package *other = sc_installed(package->catalog, requirement->name);
+    if (!other || !*requirement->specifier || !(is_selected || sc_map_get(&job->selected, other->name)) ||
+        sc_unmet_requirement(arena, package, other) != requirement)
+        return;
+    /* A library keeps its SONAME as long as it serves what was built against an earlier release, so one
+     * that is newer than asked for, and has every symbol, often works. */
+    bool too_old = sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_TOO_OLD;
+    const char *text = sc_requirement_text(arena, requirement),
+               *needed = is_selected ? library_loaded(arena, package, other, SC_READ) : NULL;
+    const char *library =
+        !needed && is_selected && too_old ? library_loaded(arena, package, other, SC_GUESSED) : needed;
+    bool is_half = sc_starts(other->name, package->name) || sc_starts(package->name, other->name);
+    if (!(library && too_old) && are_of_one_release(job, package, requirement, other, is_half)) {
+        report_unmet(job, &sc_cause_pinned_part_differs, package, other, text,
+                     sc_companion_for(arena, package, other))
+            ->evidence = are_of_one_release(job, package, requirement, other, false) ? SC_READ : SC_GUESSED;
+    } else if (library && (too_old || requirement->active)) {
+        /* An extra that nothing asks for only shows what was tested. */
+        bool was_only_tested = !requirement->active && sc_package_is(other->name, SC_VENDOR_LIBRARY) &&
+                               !sc_package_is(other->name, SC_STRICT_LIBRARY);
+        sc_finding *finding = report_unmet(job, &sc_cause_requirement_not_met, package, other, text, NULL);
+        sc_add_facts(finding, SC_FACTS({"library", library}, {"_too_old", too_old ? "" : NULL}));
+        finding->effect = too_old && !was_only_tested ? SC_FAILS : SC_MAY_FAIL;
+        finding->evidence = needed ? SC_READ : SC_GUESSED;
         finding->origin = was_only_tested ? package->name : text;
-        finding->culprit = other->name;
-        finding->yields = true;
     }
 }
 
-void sc_check_contradictions(symcheck_report *report, const sc_target *target, const sc_catalog *catalog,
-                             sc_package_list selected)
+void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
+                            const sc_selected_environment *selected)
 {
-    checking job = {report, report->arena, target};
-    SC_EACH (package, selected)
-        sc_map_add(job.arena, &job.selected, (*package)->name, *package);
-    check_shared_paths(&job, catalog);
-    SC_EACH (package, catalog->packages)
-        if (sc_installed(catalog, package->name) == package)
-            check_requirements(&job, package);
+    sc_arena *arena = report->arena;
+    checking job = {report, arena, model->target};
+    SC_EACH (file, model->files) {
+        const sc_item *item = file->item;
+        if (file->environment != selected->is || !file->file || item->is_named || !item->site.tree)
+            continue;
+        for (const sc_owner *owner = sc_owners_of(arena, job.target->catalogs, item->place, item->site.path);
+             owner; owner = owner->next)
+            if (owner->package->manager == SC_PIP)
+                sc_map_add(arena, &job.selected, owner->package->name, owner);
+    }
+    for (size_t i = 0; job.selected.count && i < selected->is->sites.count; i++) {
+        const sc_catalog *catalog =
+            sc_catalog_at(arena, job.target->catalogs, selected->is->sites.at[i], SC_PIP);
+        check_shared_paths(&job, catalog);
+        SC_EACH (package, catalog->packages)
+            if (sc_installed(catalog, package->name) == package)
+                SC_EACH (requirement, package->requirements)
+                    check_requirement(&job, package, requirement);
+    }
 }

@@ -1,24 +1,23 @@
 #include "environment/rules/rules.h"
 
 #include "check/target/environment.h"
-#include "check/target/python.h"
+#include "check/target/runtimes.h"
+#include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
+#include "core/loader/locate.h"
 #include "gpu/versions.h"
 
 bool sc_is_stack_library(const sc_target *target, const char *name)
 {
-    SC_EACH (profile, target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes)
-            if (sc_is_file_of(runtime, name))
-                return true;
-    return sc_is_cuda_library(name);
+    return sc_runtime_named(target, name) || sc_is_cuda_library(name);
 }
 
 /* libx.so.12: what a DT_NEEDED names. cuDNN's parts follow libcudnn itself. */
 static bool is_wanted(const sc_target *target, const char *name)
 {
-    const char *suffix = strstr(name, ".so.");
-    return (sc_ends(name, ".dll") || (suffix && !strchr(suffix + strlen(".so."), '.'))) &&
-           !strstr(name, "cudnn_") && sc_is_stack_library(target, name);
+    const char *version = sc_soname_version(name);
+    return (sc_ends(name, ".dll") || (version && !strchr(version, '.'))) && !strstr(name, "cudnn_") &&
+           sc_is_stack_library(target, name);
 }
 
 static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const sc_loader *loader)
@@ -63,11 +62,11 @@ static const char *release_of(sc_arena *arena, const sc_target *target, sc_place
     library.path = sc_real_path(arena, library.tree, library.path);
     const char *name = sc_basename(library.path);
     if (sc_glob("*.so.[0-9]*.[0-9]*", name))
-        return strstr(name, ".so.") + strlen(".so.");
+        return sc_soname_version(name);
     const sc_package *package = sc_package_of(arena, target->catalogs, library, NULL);
     if (!package)
         return NULL;
-    return sc_starts(package->name, "nvidia-")
+    return sc_package_is(package->name, SC_VENDOR_LIBRARY)
                ? package->version
                : sc_format(arena, "that of %s", sc_package_title(arena, package));
 }

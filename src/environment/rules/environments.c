@@ -73,8 +73,7 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
     sc_tree *tree = selected->is->site.tree;
     SC_EACH (at, selected->packages) {
         const sc_package *package = *at;
-        const sc_fact *facts = SC_FACTS({"package", package->name}, {"package_version", package->version},
-                                        {"path", package->directory});
+        const sc_fact *facts = SC_FACTS(SC_PACKAGE_FACTS(package), {"path", package->directory});
         if (package->is_unreadable)
             sc_report_add(report, &sc_cause_record_unreadable, SC_MAY_FAIL, package->name, facts);
         else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
@@ -87,27 +86,4 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
                 sc_zip_holds_library(arena, (sc_place){tree, *egg}))
                 sc_report_add(report, &sc_cause_zipped_egg, SC_MAY_FAIL, *egg, NULL);
     }
-}
-
-void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
-                            const sc_selected_environment *selected)
-{
-    sc_arena *arena = report->arena;
-    sc_package_list owners = {0};
-    sc_map seen = {0};
-    SC_EACH (file, model->files) {
-        const sc_item *item = file->item;
-        if (file->environment != selected->is || !file->file || item->is_named || !item->site.tree)
-            continue;
-        for (const sc_owner *owner =
-                 sc_owners_of(arena, model->target->catalogs, item->place, item->site.path);
-             owner; owner = owner->next)
-            if (owner->package->manager == SC_PIP &&
-                sc_map_add(arena, &seen, owner->package->directory, owner))
-                SC_PUSH(arena, owners, owner->package);
-    }
-    SC_EACH (site, selected->is->sites)
-        if (owners.count)
-            sc_check_contradictions(report, model->target,
-                                    sc_catalog_at(arena, model->target->catalogs, *site, SC_PIP), owners);
 }

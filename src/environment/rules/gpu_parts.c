@@ -4,9 +4,9 @@
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "check/target/node.h"
-#include "core/format/elf.h"
+#include "check/target/tools.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "core/loader/locate.h"
 #include "environment/model/gpu_packages.h"
 
 static const char *in_wheels(sc_arena *arena, const sc_package *package, const char *name)
@@ -54,8 +54,7 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
                                 : sc_wheels_for(arena, absent);
     sc_finding *finding = sc_report_add(
         report, &sc_cause_gpu_libraries_not_found, SC_FAILS, missing.at[0],
-        SC_FACTS({"package", package->name}, {"package_version", package->version},
-                 {"missing_libraries", .list = missing},
+        SC_FACTS(SC_PACKAGE_FACTS(package), {"missing_libraries", .list = missing},
                  {"fix_paths", .list = absent.count
                                            ? (sc_strings){0}
                                            : sc_before_library_path(arena, model->target, directories)},
@@ -65,32 +64,16 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
     sc_mention_toolkit(finding, model->target, missing.at[0]);
 }
 
-typedef struct name_search {
-    const char *stem;
-    char name[32];
-} name_search;
-
-static void find_name(sc_arena *scratch, sc_bytes file, void *context)
+static bool is_version(const char *text)
 {
-    name_search *search = context;
-    sc_elf elf;
-    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
-    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
-    for (size_t at = sc_find(bytes, 0, search->stem); at < bytes.size && !*search->name;
-         at = sc_find(bytes, at + 1, search->stem)) {
-        const char *text =
-            sc_dup_n(scratch, bytes.data + at, SC_MIN(bytes.size - at, sizeof search->name - 1));
-        const char *version = text + strlen(search->stem);
-        if ((!at || !bytes.data[at - 1]) && !version[strspn(version, ".0123456789")])
-            memcpy(search->name, text, strlen(text));
-    }
+    return !text[strspn(text, ".0123456789")];
 }
 
-static bool is_in_any_wheel(const sc_package *package, const char *word)
+static bool has_package(const sc_package *beside, sc_strings patterns)
 {
-    SC_EACH (catalog, package->catalog->path)
+    SC_EACH (catalog, beside->catalog->path)
         SC_EACH (other, (*catalog)->packages)
-            if (strstr(other->name, word))
+            if (sc_glob_any(patterns, other->name))
                 return true;
     return false;
 }
@@ -109,93 +92,75 @@ static void check_named(symcheck_report *report, const sc_model *model, const sc
             largest = file;
     sc_strings missing = {0};
     for (size_t i = 0; largest && i < SC_COUNT(libraries); i++) {
-        name_search search = {sc_format(arena, "lib%s.so", libraries[i])};
-        if (is_in_any_wheel(package, libraries[i]))
+        if (has_package(package, sc_list_of(arena, sc_format(arena, "*%s*", libraries[i]))))
             continue;
-        const char *known =
-            sc_model_recall(model, sc_format(arena, "%s in %s", search.stem, largest->item->name));
-        if (!known)
-            sc_look_into(arena, largest->file, find_name, &search);
-        known = known ? known : sc_dup(arena, search.name);
-        sc_model_keep(model, sc_format(arena, "%s in %s", search.stem, largest->item->name), known);
-        if (*known && !sc_holders_of(arena, package->catalog, known).count &&
-            !is_found(model, environment, known))
-            SC_PUSH(arena, missing, known);
+        const char *stem = sc_format(arena, "lib%s.so", libraries[i]),
+                   *key = sc_format(arena, "%s in %s", stem, largest->item->name),
+                   *name = sc_recall(model->target, key);
+        if (!name) {
+            const char *version = sc_text_after(arena, largest->file, ".rodata", stem, is_version);
+            name = sc_remember(arena, model->target, key,
+                               version ? sc_format(arena, "%s%s", stem, version) : "");
+        }
+        if (*name && !sc_holders_of(arena, package->catalog, name).count &&
+            !is_found(model, environment, name))
+            SC_PUSH(arena, missing, name);
     }
     if (missing.count)
         sc_report_add(report, &sc_cause_gpu_libraries_named, SC_MAY_FAIL, missing.at[0],
-                      SC_FACTS({"package", package->name}, {"package_version", package->version},
-                               {"missing_libraries", .list = missing}, {"library", largest->item->name}));
-}
-
-static bool has_other_half(const sc_package *package, const sc_value *row)
-{
-    SC_EACH (catalog, package->catalog->path)
-        SC_EACH (other, (*catalog)->packages)
-            if (sc_matches(row, "unless", other->name))
-                return true;
-    return false;
-}
-
-/* conda's package for Python may be a thin one over its libraries, which bear its name. */
-static bool is_only_for_cpu(const sc_model *model, const sc_environment *environment,
-                            const sc_package *package)
-{
-    bool is_from_conda = environment->prefix && sc_is_from_conda(model->arena, package);
-    const char *family = sc_replace(
-        model->arena, sc_dup_n(model->arena, package->name, strcspn(package->name, "-")), "lib", "");
-    SC_EACH (file, model->files)
-        if (is_from_conda && file->environment == environment && file->file &&
-            strstr(file->item->place.path + strlen(environment->prefix), family) &&
-            sc_file_uses_gpu(model->arena, file->file))
-            return false;
-    return !sc_has_gpu_file(model->arena, package);
-}
-
-static bool is_only_one_for_gpu(const sc_model *model, const sc_environment *environment)
-{
-    SC_EACH (file, model->files)
-        if (file->environment == environment && file->device.fatbins)
-            return false;
-    return true;
+                      SC_FACTS(SC_PACKAGE_FACTS(package), {"missing_libraries", .list = missing},
+                               {"library", largest->item->name}))
+            ->evidence = SC_GUESSED;
 }
 
 static void check_build(symcheck_report *report, const sc_model *model, const sc_environment *environment,
                         const sc_package *package, const sc_value *row)
 {
-    if (has_other_half(package, row) || !is_only_for_cpu(model, environment, package))
+    sc_arena *arena = report->arena;
+    if (has_package(package, sc_get_strings(arena, row, "unless")) || sc_has_gpu_file(arena, package))
         return;
+    /* conda's package for Python may be a thin one over libraries that bear its name. */
+    const char *family = environment->prefix && sc_is_from_conda(arena, package)
+                             ? sc_replace(arena, sc_words(arena, package->name, "-").at[0], "lib", "")
+                             : NULL;
+    bool others_use_gpu = false;
+    SC_EACH (file, model->files) {
+        if (file->environment != environment || !file->file)
+            continue;
+        if (family && strstr(file->item->place.path + strlen(environment->prefix), family) &&
+            sc_file_uses_gpu(arena, file->file))
+            return;
+        others_use_gpu |= file->device.fatbins != 0;
+    }
     /* Beside packages that do use the GPU, a dependency may be meant for the CPU. */
-    bool matters =
-        sc_get_number(row, "always") || sc_is_root(model, package) || is_only_one_for_gpu(model, environment);
-    sc_report_add(report, &sc_cause_build_for_cpu, matters ? SC_MAY_FAIL : SC_HARMLESS, package->name,
-                  SC_FACTS({"package", package->name}, {"package_version", package->version},
-                           {"_gpu_build", sc_get_text(row, "gpu_build")}))
-        ->fault = SC_ONLY_FOR_CPU;
+    bool matters = sc_get_number(row, "always") || sc_is_root(model, package) || !others_use_gpu;
+    sc_finding *finding =
+        sc_report_add(report, &sc_cause_build_for_cpu, matters ? SC_MAY_FAIL : SC_HARMLESS, package->name,
+                      SC_FACTS(SC_PACKAGE_FACTS(package), {"_gpu_build", sc_get_text(row, "gpu_build")}));
+    finding->fault = SC_ONLY_FOR_CPU;
+    finding->evidence = family ? SC_GUESSED : SC_READ;
 }
 
 /* Its extras offer NAME-cu12 and the like, and it has no part of such a name, nor a GPU file of its own. */
 static void check_halves(symcheck_report *report, const sc_package *package)
 {
-    static const char *suffixes[] = {"cu1[0-9]*", "cuda*", "gpu"};
     sc_arena *arena = report->arena;
     sc_strings halves = {0};
     SC_EACH (requirement, package->requirements) {
-        const char *suffix =
-            sc_starts(requirement->name, package->name) ? requirement->name + strlen(package->name) : "";
-        if (*suffix != '-')
+        if (!sc_starts(requirement->name, package->name) || requirement->name[strlen(package->name)] != '-')
             continue;
         if (sc_installed(package->catalog, requirement->name))
             return;
-        if (sc_glob_any((sc_strings){suffixes, SC_COUNT(suffixes)}, suffix + 1) &&
+        if (sc_package_is(requirement->name + strlen(package->name), SC_GPU_BUILD) &&
             sc_may_apply(arena, package, requirement))
             sc_add_once(arena, &halves, requirement->name);
     }
-    if (halves.count && !sc_has_gpu_file(arena, package) && !sc_is_from_conda(arena, package))
-        sc_report_add(report, &sc_cause_gpu_half_not_installed, SC_MAY_FAIL, package->name,
-                      SC_FACTS({"package", package->name}, {"package_version", package->version},
-                               {"halves", .list = halves}))
-            ->fault = SC_ONLY_FOR_CPU;
+    if (!halves.count || sc_has_gpu_file(arena, package) || sc_is_from_conda(arena, package))
+        return;
+    sc_finding *finding = sc_report_add(report, &sc_cause_gpu_half_not_installed, SC_MAY_FAIL, package->name,
+                                        SC_FACTS(SC_PACKAGE_FACTS(package), {"halves", .list = halves}));
+    finding->fault = SC_ONLY_FOR_CPU;
+    finding->evidence = SC_GUESSED;
 }
 
 /* One part for CUDA that pins another cannot do without it, as JAX's plugin cannot without its PJRT. */
@@ -205,13 +170,13 @@ static void check_pinned_parts(symcheck_report *report, const sc_package *packag
     SC_EACH (requirement, package->requirements)
         if (requirement->active && sc_starts(requirement->specifier, "==") &&
             sc_is_named_for_gpu(requirement->name) && !sc_installed(package->catalog, requirement->name)) {
-            sc_strings wanted =
-                sc_list_of(arena, sc_format(arena, "%s%s", requirement->name, requirement->specifier));
-            sc_report_add(report, &sc_cause_gpu_part_not_installed, SC_FAILS, requirement->name,
-                          SC_FACTS({"package", package->name}, {"package_version", package->version},
-                                   {"requirement", wanted.at[0]},
-                                   {"command", sc_install_command(arena, package, wanted)}))
-                ->fault = SC_OF_GPU_PART;
+            const char *wanted = sc_requirement_text(arena, requirement);
+            sc_finding *finding = sc_report_add(
+                report, &sc_cause_gpu_part_not_installed, SC_FAILS, requirement->name,
+                SC_FACTS(SC_PACKAGE_FACTS(package), {"requirement", wanted},
+                         {"command", sc_install_command(arena, package, sc_list_of(arena, wanted))}));
+            finding->fault = SC_OF_GPU_PART;
+            finding->evidence = SC_GUESSED;
         }
 }
 
@@ -235,14 +200,14 @@ void sc_check_gpu_parts(symcheck_report *report, const sc_model *model,
             else if (sc_get(row->value, "gpu_build"))
                 check_build(report, model, selected->is, package, row->value);
         }
-        SC_EACH (package, catalog->packages)
+        SC_EACH (package, catalog->packages) {
             if (sc_is_named_for_gpu(package->name))
                 check_pinned_parts(report, package);
-        SC_EACH (package, catalog->packages)
             if (sc_is_root(model, package) && !sc_map_get(&in_table, package->name) &&
                 !sc_profile_of(model->target, package)) {
                 check_halves(report, package);
                 check_named(report, model, selected->is, package);
             }
+        }
     }
 }

@@ -137,9 +137,8 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
     sc_sort(states);
     if (paths.count)
         sc_report_add(report, &sc_cause_files_changed, SC_FAILS, package->name,
-                      SC_FACTS({"package", package->name}, {"package_version", package->version},
-                               {"paths", .list = paths}, {"_states", .list = states},
-                               {"command", sc_restore_command(arena, package)}));
+                      SC_FACTS(SC_PACKAGE_FACTS(package), {"paths", .list = paths},
+                               {"_states", .list = states}, {"command", sc_restore_command(arena, package)}));
 }
 
 static void report_overlap(symcheck_report *report, const sc_package *const rivals[2], installed_files files)

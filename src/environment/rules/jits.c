@@ -107,8 +107,7 @@ static void check_runtimes_exist(const examination *exam, const sc_value *runtim
                 sc_version_compare(package->version, first) < 0)
                 continue;
             sc_report_add(exam->report, &sc_cause_package_without_runtime, SC_FAILS, package->name,
-                          SC_FACTS({"package", package->name}, {"package_version", package->version},
-                                   {"runtime", runtime->name},
+                          SC_FACTS(SC_PACKAGE_FACTS(package), {"runtime", runtime->name},
                                    {"requirement", sc_pinned(exam->arena, package, package->version)},
                                    {"command", sc_restore_command(exam->arena, package)}));
         }

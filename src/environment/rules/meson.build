@@ -11,6 +11,7 @@ sources += files(
   'import_order.c',
   'installed_files.c',
   'intermediates.c',
+  'interfaces.c',
   'jits.c',
   'mapped.c',
   'parts.c',

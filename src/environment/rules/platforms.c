@@ -56,9 +56,9 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
             continue;
         sc_map_add(arena, &foreign, package->directory, package);
         sc_report_add(report, &sc_cause_package_for_other_platform, SC_FAILS, package->name,
-                      SC_FACTS({"package", package->name}, {"package_version", package->version},
-                               {"tag", platform}, {"_is_linux", selected->is->is_windows ? NULL : ""},
-                               {"machine", machine}, {"command", sc_restore_command(arena, package)}));
+                      SC_FACTS(SC_PACKAGE_FACTS(package), {"tag", platform},
+                               {"_is_linux", selected->is->is_windows ? NULL : ""}, {"machine", machine},
+                               {"command", sc_restore_command(arena, package)}));
     }
     SC_EACH (file, model->files)
         if (file->package && file->report && sc_map_get(&foreign, file->package->directory))

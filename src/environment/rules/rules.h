@@ -15,14 +15,10 @@ typedef void sc_environment_rule(symcheck_report *report, const sc_model *model,
 sc_environment_rule sc_check_interpreter;
 /* Warns of each package whose files are not known. */
 sc_environment_rule sc_check_unread_packages;
-/* Runs checks/contradictions.h on the packages that own selected files. */
-sc_environment_rule sc_check_package_pairs;
 
 /* contradictions.c: Packages that contradict each other in a way that changes native code, even where every
  * symbol still resolves. */
-/* For those of the catalog's packages that are `selected`. */
-void sc_check_contradictions(symcheck_report *report, const sc_target *target, const sc_catalog *catalog,
-                             sc_package_list selected);
+sc_environment_rule sc_check_package_pairs;
 
 /* cuda_libraries.c: Which copy of each CUDA library a Python process would load. */
 /* Adds "libraries", each with the copies that it shadows, and their "releases". */
@@ -38,9 +34,9 @@ sc_environment_rule sc_check_dll_copies;
 sc_file_rule sc_check_python_tag;
 /* It is not of the size that its package recorded. */
 sc_file_rule sc_check_recorded_size;
-/* Extensions that were built for NumPy 1, beside a later one. */
-void sc_check_numpy_interface(sc_model *model);
-void sc_check_absent_interfaces(sc_model *model);
+
+/* interfaces.c: Extensions that use the C API of a package which is absent, or too new for them. */
+void sc_check_c_interfaces(sc_model *model);
 
 /* gpu_parts.c: Packages that import, and would then run on the CPU although a GPU is asked about. */
 sc_environment_rule sc_check_gpu_parts;
