@@ -145,7 +145,7 @@ own_part = part + {'c_args': build_facts, 'dependencies': compile_with}
 core_part = static_library('core', embedded_stamp, knowledge, causes, core_sources, core_linux_sources, kwargs: own_part)
 later_part = static_library('later', embedded_stamp, causes[0], sources, linux_sources, kwargs: own_part)
 later_stand_ins = static_library('later-absent', causes[0], 'check/absent.c', kwargs: own_part)
-cli_sources += files('cli/run.c', 'cli/supervise.c')
+cli_sources += files('cli/relay.c', 'cli/run.c', 'cli/supervise.c')
 
 without_llvm = {
   'seam': static_library('absent', 'core/orc/absent.c', kwargs: part),

@@ -1,7 +1,6 @@
 #include "api/job.h"
 
 #include "check/run.h"
-#include "commands/job.h"
 
 #include <stdio.h>
 
@@ -10,9 +9,9 @@ static void job(sc_command *command, const void *request)
     sc_job_command(command, request);
 }
 
-char *sc_explain_job(symcheck_target *target, const char *journal, const char *const *words, int status)
+char *sc_explain_job(symcheck_target *target, const sc_job_request *request)
 {
-    symcheck_report *report = sc_ask((sc_question){target, job, &(sc_job_request){journal, words, status}});
+    symcheck_report *report = sc_ask((sc_question){target, job, request});
     if (!report)
         return NULL;
     const char *by_guard = sc_get_text(report->sections, "to_tell");

@@ -2,10 +2,12 @@
  * listener through the driver. Both write to a journal, which explains the job's end. */
 #include "api/job.h"
 #include "cli/arguments.h"
+#include "cli/relay.h"
 #include "cli/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <getopt.h>
 #include <glob.h>
 #include <limits.h>
@@ -127,6 +129,16 @@ static int refuse(const char *program)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 
+static void prepend(const char *variable, const char *entry)
+{
+    const char *earlier = getenv(variable);
+    char *joined;
+    if (asprintf(&joined, "%s%s%s", entry, earlier && *earlier ? ":" : "", earlier ? earlier : "") < 0)
+        return;
+    (void)setenv(variable, joined, true);
+    free(joined);
+}
+
 /* Nsight uses that variable too, and comes first. */
 static void add_listener(const char *boot)
 {
@@ -137,40 +149,92 @@ static void add_listener(const char *boot)
         (void)setenv("CUDA_INJECTION64_PATH", listener, false);
 }
 
-static void explain_end(symcheck_target *target, const char *journal, char **words, int status)
+/* Whether the word, a file that it names, or a script that this file names in turn speaks of PYTHONPATH. */
+static bool reads_python_path(const char *word, int depth)
 {
+    enum { LONGEST_SCRIPT = 1 << 16, DEEPEST = 3 };
+    struct stat status;
+    FILE *file = stat(word, &status) == 0 && S_ISREG(status.st_mode) ? fopen(word, "re") : NULL;
+    char text[LONGEST_SCRIPT], *rest, beside[2 * PATH_MAX];
+    text[file ? fread(text, 1, sizeof text - 1, file) : 0] = '\0';
+    if (file)
+        (void)fclose(file);
+    else
+        (void)snprintf(text, sizeof text, "%s", word);
+    bool reads = strstr(text, "PYTHONPATH");
+    const char *name = strrchr(word, '/'), *between = " \t\n;&|()\"'";
+    for (char *each = strtok_r(text, between, &rest); each && !reads && depth < DEEPEST;
+         each = strtok_r(NULL, between, &rest)) {
+        (void)snprintf(beside, sizeof beside, "%.*s%s", file && name ? (int)(name + 1 - word) : 0, word,
+                       basename(each));
+        if (fnmatch("*.sh", each, 0) == 0)
+            reads = reads_python_path(access(each, R_OK) == 0 ? each : beside, depth + 1);
+    }
+    return reads;
+}
+
+/* A script may give PYTHONPATH a default, as with ${PYTHONPATH:-src}. That counts for more than the guards.
+ */
+static void add_guards(const char *boot, char **words)
+{
+    const char *earlier = getenv("PYTHONPATH");
+    bool is_set = earlier && *earlier;
+    for (char **word = words; *word && !is_set; word++)
+        if (reads_python_path(*word, 0))
+            return;
+    prepend("PYTHONPATH", boot);
+}
+
+static bool is_same_file(int one, int other)
+{
+    struct stat first, second;
+    return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* Returns only if no child can be made. */
+static void run_and_explain(symcheck_target *target, const char *journal, char **words)
+{
+    /* One pipe for both keeps their order. */
+    bool is_one = is_same_file(STDOUT_FILENO, STDERR_FILENO);
+    relay errors = start_relay(STDERR_FILENO), output = start_relay(is_one ? -1 : STDOUT_FILENO);
+    sc_job_request job = {
+        journal, (const char *const *)words,
+        supervise(words, (int[]){is_one ? errors.input : output.input, errors.input}, refuse)};
+    if (job.status < 0)
+        return;
     /* Nothing may keep the job's status from its caller. */
     (void)signal(SIGPIPE, SIG_IGN);
+    char *heard = NULL;
+    FILE *all = open_memstream(&heard, &job.output_size);
+    if (!all)
+        end_like(job.status);
+    finish_relay(&output, all);
+    job.is_heard = finish_relay(&errors, all);
+    job.output = fclose(all) == 0 ? heard : NULL;
     symcheck_target_set_flags(target,
                               SYMCHECK_FOR_COMMAND | (getenv("SYMCHECK_DRIVER") ? 0 : SYMCHECK_PROBE));
-    char *text = sc_explain_job(target, journal, (const char *const *)words, status);
+    const char *text = job.output ? sc_explain_job(target, &job) : NULL;
     if (text)
         (void)fputs(text, stderr);
-    free(text);
+    end_like(job.status);
 }
 
 int run_guarded(int count, char **words)
 {
-    char boot[PATH_MAX], journal[PATH_MAX], *path;
+    char boot[PATH_MAX], journal[PATH_MAX];
     symcheck_target *target = symcheck_target_new();
     words = read_options(target, count, words);
-    const char *earlier = getenv("PYTHONPATH");
-    if (!words || !find_boot_directory(boot) ||
-        asprintf(&path, "%s%s%s", boot, earlier && *earlier ? ":" : "", earlier ? earlier : "") < 0) {
+    if (!words || !find_boot_directory(boot)) {
         if (words)
             usage_error("symcheck's Python package is not installed beside this program", NULL);
         symcheck_target_free(target);
         return EXIT_USAGE;
     }
-    (void)setenv("PYTHONPATH", path, true);
-    free(path);
+    add_guards(boot, words);
     if (shared_file(journal) >= 0 && setenv("SYMCHECK_JOURNAL", journal, true) == 0) {
         add_listener(boot);
-        int status = supervise(words, refuse);
-        if (status >= 0) {
-            explain_end(target, journal, words, status);
-            end_like(status);
-        }
+        run_and_explain(target, journal, words);
     }
     /* The guards work without us. */
     unsetenv("SYMCHECK_JOURNAL");

@@ -1,199 +1,283 @@
+/* If we lead a process group, the job leads one of its own, as `kill -- -$$` needs.
+ *
+ * A terminal signals our whole group, `kill` or Docker only us, and Slurm or systemd every process. Nothing
+ * in a signal tells which, and the job must get it once. So a witness in each of the two groups notes who has
+ * sent what to it. */
 #include "cli/supervise.h"
 
-#include <dirent.h>
+#include "cli/relay.h"
+
 #include <fcntl.h>
-#include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     BETWEEN_SIGNALS_MS = 30,
-    WAIT_FOR_WITNESS_MS = 1000,
-    LOOK_AT_GROUP_NS = 50000000,
+    MILLISECOND = 1000000,
+    SECOND_MS = 1000,
+    MOST_WAITING = 1024,
     EXIT_BY_SIGNAL = 128
 };
 
-/* Nothing can pass SIGKILL on, so the kernel does. */
-static void die_with(pid_t parent)
-{
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        _exit(EXIT_FAILURE);
-}
-
-/* Those that the job has inherited: a pipe's reader must see its end when the job closes it. */
-static void close_all_but(int kept, int other)
-{
-    DIR *listing = opendir("/proc/self/fd");
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (*entry->d_name != '.' && descriptor != kept && descriptor != other &&
-            descriptor != dirfd(listing) && !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC))
-            close(descriptor);
-    }
-    if (listing)
-        closedir(listing);
-}
-
-/* A terminal, torchrun and Slurm signal the job and us alike, and `kill` or Docker only us. Nothing in a
- * signal tells which, and the job must get it once. So a third process reports each signal that it gets too.
- */
+/* Shared with the process. */
 typedef struct witness {
-    pid_t id;
-    int reports;
-    sigset_t seen;
+    _Atomic pid_t id;
+    _Atomic pid_t senders[NSIG]; /* the last of each signal, plus 1 */
+    sem_t answer;
 } witness;
 
-static witness start_witness(const sigset_t *watched)
+typedef struct supervisor {
+    pid_t self, job;
+    bool leads, is_in_pipeline;
+    int terminal;
+    witness *with_job, *with_us;
+    /* Slurm and systemd signal one process after another, so each signal waits a moment for the witnesses. */
+    struct waiting {
+        int number;
+        pid_t sender;
+        long due;
+    } waiting[MOST_WAITING];
+    size_t first, end;
+} supervisor;
+
+static bool is_for_terminal(int number)
 {
-    int ends[2];
-    pid_t parent = getpid();
-    witness other = {pipe(ends) == 0 ? fork() : -1};
-    other.reports = other.id > 0 ? ends[0] : -1;
-    sigemptyset(&other.seen);
-    if (other.id)
-        return other;
-    die_with(parent);
-    /* `pkill symcheck` is not meant for it. */
-    (void)prctl(PR_SET_NAME, "signal-witness");
-    close_all_but(ends[1], ends[1]);
-    for (;;) {
+    return number == SIGTTIN || number == SIGTTOU;
+}
+
+static bool dies_with(pid_t parent, int number)
+{
+    return prctl(PR_SET_PDEATHSIG, number) == 0 && getppid() == parent;
+}
+
+/* The witness in our group is the other's child, so even its SIGKILL and its SIGSTOP can be passed on. */
+static void follow_our_group(const supervisor *all, int options)
+{
+    int status;
+    if (all->with_us->id > 0 && waitpid(all->with_us->id, &status, options) > 0 && !WIFEXITED(status))
+        kill(-all->job, WIFSTOPPED(status) ? SIGSTOP : SIGKILL);
+}
+
+static _Noreturn void watch(const supervisor *all, witness *own, pid_t parent)
+{
+    sigset_t every;
+    sigfillset(&every);
+    own->id = getpid();
+    for (bool lives = dies_with(parent, SIGRTMAX); lives; lives = getppid() == parent) {
         siginfo_t sent;
-        int number = sigwaitinfo(watched, &sent);
-        /* Our own signal is a question, and its answer is 0. It comes after all others that are pending. */
-        if (number > 0)
-            (void)!write(ends[1], &(unsigned char){sent.si_pid == parent ? 0 : (unsigned char)number}, 1);
+        int number = sigwaitinfo(&every, &sent);
+        if (number == SIGRTMAX - 1 && sent.si_pid == parent)
+            break;
+        /* Our question comes after all others that are pending. */
+        if (number == SIGRTMAX)
+            sem_post(&own->answer);
+        else if (number == SIGCHLD)
+            follow_our_group(all, WNOHANG | WUNTRACED);
+        else if (number > 0 && sent.si_pid != all->self)
+            own->senders[number] = sent.si_pid + 1;
+        /* The job itself may ignore these, as `timeout` does. */
+        if (is_for_terminal(number) && own == all->with_job)
+            kill(all->self, SIGCHLD);
     }
+    if (own == all->with_job) {
+        /* The kernel's own SIGKILL does not reach a job that has changed its user. */
+        if (getppid() != parent)
+            kill(all->job, SIGKILL);
+        if (all->with_us->id > 0 && kill(all->with_us->id, SIGRTMAX - 1) == 0)
+            follow_our_group(all, 0);
+    }
+    _exit(EXIT_SUCCESS);
 }
 
-static bool hear(const witness *other, int milliseconds, unsigned char *number)
+static void start_witnesses(const supervisor *all)
 {
-    return poll(&(struct pollfd){.fd = other->reports, .events = POLLIN}, 1, milliseconds) > 0 &&
-           read(other->reports, number, 1) == 1;
+    (void)sem_init(&all->with_job->answer, true, 0);
+    (void)sem_init(&all->with_us->answer, true, 0);
+    pid_t first = fork();
+    if (first) {
+        all->with_job->id = first;
+        return;
+    }
+    /* `pkill symcheck` is not meant for them. */
+    (void)prctl(PR_SET_NAME, "signal-witness");
+    close_inherited_but(-1);
+    first = getpid();
+    pid_t second = all->leads ? fork() : -1;
+    if (second == 0)
+        watch(all, all->with_us, first);
+    all->with_us->id = second;
+    if (all->leads)
+        (void)setpgid(0, all->job);
+    watch(all, all->with_job, all->self);
 }
 
-/* Slurm and systemd signal one process after another, so the witness is given a moment, and then asked. */
-static bool was_witnessed(witness *other, int number)
+static bool has_seen(const supervisor *all, witness *other, struct waiting sent)
 {
-    unsigned char seen;
-    if (other->id <= 0)
+    /* One that was stopped has answered too late. */
+    (void)sem_trywait(&other->answer);
+    if (other->id <= 0 || kill(other->id, SIGRTMAX) != 0)
         return false;
-    while (!sigismember(&other->seen, number) && hear(other, BETWEEN_SIGNALS_MS, &seen))
-        sigaddset(&other->seen, seen);
-    kill(other->id, SIGRTMAX);
-    while (hear(other, WAIT_FOR_WITNESS_MS, &seen) && seen)
-        sigaddset(&other->seen, seen);
-    bool was = sigismember(&other->seen, number);
-    sigdelset(&other->seen, number);
-    return was;
+    (void)sem_timedwait(&other->answer, &(struct timespec){time(NULL) + 2});
+    bool has = other->senders[sent.number] == sent.sender + 1, is_last = true;
+    for (size_t i = all->first; i < all->end; i++)
+        is_last = is_last && all->waiting[i % MOST_WAITING].number != sent.number;
+    if (is_last)
+        other->senders[sent.number] = 0;
+    return has;
 }
 
-/* A shell must see us stop as well. */
-static void stop_by(int number)
+/* Returns whether the first group had it. */
+static bool hand_terminal(const supervisor *all, pid_t from, pid_t to)
 {
-    sigset_t one;
+    return all->leads && tcgetpgrp(all->terminal) == from && tcsetpgrp(all->terminal, to) == 0;
+}
+
+static void pass_on(supervisor *all, struct waiting sent)
+{
+    /* Another command of our pipeline wants the terminal back. */
+    if (is_for_terminal(sent.number) && hand_terminal(all, all->job, all->self)) {
+        kill(0, SIGCONT);
+        return;
+    }
+    if (sent.number == SIGCONT && !all->is_in_pipeline)
+        hand_terminal(all, all->self, all->job);
+    /* A witness that was stopped cannot answer. */
+    bool resumes = sent.number == SIGCONT && all->leads;
+    bool was_for_group = resumes || has_seen(all, all->with_us, sent);
+    if (resumes || !has_seen(all, all->with_job, sent))
+        kill(was_for_group ? -all->job : all->job, sent.number);
+}
+
+/* A shell must see us stop as well, and the rest of a pipeline that did not have the terminal. */
+static void stop_by(const supervisor *all, int number)
+{
+    sigset_t one, pending;
     sigemptyset(&one);
     sigaddset(&one, number);
-    (void)raise(number);
+    kill(all->leads && tcgetpgrp(all->terminal) == all->job ? 0 : all->self, number);
     sigprocmask(SIG_UNBLOCK, &one, NULL);
     sigprocmask(SIG_BLOCK, &one, NULL);
+    /* The kernel does not stop an orphaned group, and without us the job's would be one. */
+    if (sigpending(&pending) == 0 && !sigismember(&pending, SIGCONT))
+        kill(all->leads ? -all->job : all->job, SIGCONT);
 }
 
 /* As PID 1 we inherit every orphan, and must reap it. */
-static bool has_changed(pid_t job, int *status)
+static bool has_ended(const supervisor *all, int *status)
 {
-    for (pid_t child; (child = waitpid(-1, status, WNOHANG | WUNTRACED)) > 0;)
-        if (child == job)
+    /* In a pipeline, the job gets the terminal when it uses it. */
+    _Atomic pid_t *senders = all->with_job->senders;
+    if (all->leads && atomic_exchange(senders + SIGTTIN, 0) + atomic_exchange(senders + SIGTTOU, 0) &&
+        hand_terminal(all, all->self, all->job))
+        kill(-all->job, SIGCONT);
+    for (pid_t child; (child = waitpid(-1, status, WNOHANG | WUNTRACED)) > 0;) {
+        if (child == all->with_job->id && !WIFSTOPPED(*status))
+            all->with_job->id = all->with_us->id = 0;
+        if (child != all->job)
+            continue;
+        if (!WIFSTOPPED(*status))
             return true;
+        int number = WSTOPSIG(*status);
+        pid_t in_front = tcgetpgrp(all->terminal);
+        if (is_for_terminal(number) && hand_terminal(all, all->self, all->job))
+            kill(-all->job, SIGCONT);
+        /* Whoever sends SIGSTOP to the job alone, as a profiler does, continues it alone. But a terminal must
+         * go back to its shell. */
+        else if (number != SIGSTOP || in_front == getpgrp() || in_front == all->job)
+            stop_by(all, number);
+    }
     return false;
 }
 
-/* A shell has made us the leader of a group, and that group alone uses the terminal. */
-static bool leads_at_terminal(void)
+static long milliseconds(void)
 {
-    struct stat output;
-    return getpgrp() == getpid() && tcgetpgrp(STDERR_FILENO) > 0 &&
-           !(fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode));
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND_MS + now.tv_nsec / MILLISECOND;
 }
 
-/* `timeout` makes a group of its own. Without us it would have led the one that has the terminal already. */
-static void hand_over_terminal(pid_t job)
+static int wait_for_job(supervisor *all, const sigset_t *every)
 {
-    if (getpgid(job) == job && tcgetpgrp(STDERR_FILENO) == getpgrp() && tcsetpgrp(STDERR_FILENO, job) == 0)
-        kill(-job, SIGCONT);
-}
-
-static void pass_on(pid_t job, witness *other, int number)
-{
-    bool was_for_group = was_witnessed(other, number);
-    /* A job that has made a process group of its own gets nothing that is sent to ours. */
-    if (!was_for_group || getpgid(job) != getpgrp())
-        kill(was_for_group && getpgid(job) == job && getpgrp() == getpid() ? -job : job, number);
-}
-
-static int wait_for(pid_t job, const sigset_t *watched, witness *other, bool is_at_terminal)
-{
-    for (int status;;) {
-        int number =
-            sigtimedwait(watched, NULL, is_at_terminal ? &(struct timespec){0, LOOK_AT_GROUP_NS} : NULL);
-        while (number == SIGCHLD && has_changed(job, &status)) {
-            pid_t in_front = tcgetpgrp(STDERR_FILENO);
-            if (!WIFSTOPPED(status)) {
-                if (is_at_terminal && in_front == job)
-                    (void)tcsetpgrp(STDERR_FILENO, getpgrp());
-                return status;
-            }
-            /* It has used the terminal before that was handed over. */
-            bool is_early = is_at_terminal && in_front == getpgrp() && getpgid(job) == job &&
-                            (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU);
-            /* Whoever sends SIGSTOP to the job alone, as a profiler does, continues it alone. But a
-             * terminal must go back to its shell. */
-            if (!is_early && (WSTOPSIG(status) != SIGSTOP || in_front == getpgrp() || in_front == job))
-                stop_by(WSTOPSIG(status));
-        }
-        if (is_at_terminal)
-            hand_over_terminal(job);
-        if (number > 0 && number != SIGCHLD)
-            pass_on(job, other, number);
+    int status;
+    while (!has_ended(all, &status)) {
+        bool is_any = all->first < all->end;
+        long left = is_any ? all->waiting[all->first % MOST_WAITING].due - milliseconds() : 0;
+        siginfo_t sent;
+        if (is_any && (left <= 0 || all->end - all->first == MOST_WAITING))
+            pass_on(all, all->waiting[all->first++ % MOST_WAITING]);
+        else if (sigtimedwait(every, &sent, is_any ? &(struct timespec){0, left * MILLISECOND} : NULL) > 0 &&
+                 sent.si_signo != SIGCHLD && sent.si_pid != all->self)
+            all->waiting[all->end++ % MOST_WAITING] =
+                (struct waiting){sent.si_signo, sent.si_pid, milliseconds() + BETWEEN_SIGNALS_MS};
     }
+    /* Its workers may live on, and a signal for the group is for them too. */
+    while (all->first < all->end && all->leads)
+        pass_on(all, all->waiting[all->first++ % MOST_WAITING]);
+    return status;
 }
 
-int supervise(char **words, int (*refuse)(const char *program))
+static bool is_pipe(int stream)
 {
-    sigset_t all, before;
+    struct stat status;
+    return fstat(stream, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+int supervise(char **words, const int outputs[2], int (*refuse)(const char *program))
+{
+    witness *both = mmap(NULL, 2 * sizeof *both, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (both == MAP_FAILED)
+        return -1;
+    supervisor all = {.self = getpid(),
+                      .leads = getpgrp() == getpid(),
+                      .is_in_pipeline = is_pipe(STDOUT_FILENO) || is_pipe(STDERR_FILENO),
+                      .terminal = open("/dev/tty", O_RDWR | O_CLOEXEC | O_NONBLOCK),
+                      .with_job = both,
+                      .with_us = both + 1};
+    sigset_t every, before;
     struct sigaction on_child;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &before);
+    sigfillset(&every);
+    sigprocmask(SIG_BLOCK, &every, &before);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
-    pid_t parent = getpid(), job = fork();
-    if (job == 0) {
-        die_with(parent);
+    all.job = fork();
+    /* Both do it, as either may run first. */
+    if (all.job >= 0 && all.leads && setpgid(all.job, all.job) == 0 && !all.job && !all.is_in_pipeline)
+        hand_terminal(&all, all.self, getpid());
+    if (all.job <= 0) {
         sigaction(SIGCHLD, &on_child, NULL);
         sigprocmask(SIG_SETMASK, &before, NULL);
+    }
+    if (all.job < 0)
+        return -1;
+    if (all.job == 0) {
+        if (!dies_with(all.self, SIGKILL))
+            _exit(EXIT_FAILURE);
+        (void)dup2(outputs[0], STDOUT_FILENO);
+        (void)dup2(outputs[1], STDERR_FILENO);
+        close(outputs[0]);
+        close(outputs[1]);
         execvp(*words, words);
         _exit(refuse(*words));
     }
-    int status = -1;
-    if (job > 0) {
-        bool is_at_terminal = leads_at_terminal();
-        witness other = start_witness(&all);
-        close_all_but(STDERR_FILENO, other.reports);
-        /* So that no file that is opened later takes the place of a stream. */
-        for (int null = 0; null >= 0 && null < STDOUT_FILENO;)
-            null = open("/dev/null", O_RDWR);
-        status = wait_for(job, &all, &other, is_at_terminal);
-        if (other.id > 0 && kill(other.id, SIGKILL) == 0)
-            waitpid(other.id, NULL, 0);
-        /* What has come meanwhile was meant for the job. */
-        while (sigtimedwait(&all, NULL, &(struct timespec){0}) > 0)
-            continue;
-    } else {
-        sigaction(SIGCHLD, &on_child, NULL);
-    }
+    start_witnesses(&all);
+    close_inherited_but(STDERR_FILENO);
+    /* So that no file that is opened later takes the place of a stream. */
+    for (int null = 0; null >= 0 && null < STDOUT_FILENO;)
+        null = open("/dev/null", O_RDWR);
+    int status = wait_for_job(&all, &every);
+    hand_terminal(&all, all.job, all.self);
+    if (both->id > 0 && kill(both->id, SIGRTMAX - 1) == 0 && kill(both->id, SIGCONT) == 0)
+        waitpid(both->id, NULL, 0);
+    /* What has come meanwhile was meant for the job. */
+    while (sigtimedwait(&every, NULL, &(struct timespec){0}) > 0)
+        continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
     return status;
 }

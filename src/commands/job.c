@@ -1,9 +1,8 @@
 #include "commands/job.h"
 
-#include "commands/explain.h"
-#include "commands/suspects.h"
+#include "commands/look_up.h"
 #include "core/base/demangle.h"
-#include "core/base/limits.h"
+#include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 #include "gpu/images.h"
 #include "observe/logs/explain.h"
@@ -11,36 +10,40 @@
 
 #include <sys/wait.h>
 
-enum { EXIT_BY_LOADER = 127, EXIT_BY_SIGNAL = 128 };
+enum { EXIT_BY_LOADER = 127, EXIT_BY_SIGNAL = 128, MOST_FINDINGS = 3 };
 
-static sc_sightings sightings_in(sc_arena *arena, const char *text)
+/* How a job has ended. */
+typedef struct job_end {
+    sc_journal journal;
+    bool has_failed;
+    sc_messages seen; /* in its output, or else in the exception */
+    sc_outcome_of_log outcome;
+    const sc_death *death; /* may be NULL, like the rest */
+    const char *last_words, *site;
+} job_end;
+
+static sc_messages messages_in(sc_arena *arena, const char *text)
 {
-    return sc_find_messages(arena,
-                            sc_stream_open(arena, -1, (sc_bytes){(const uint8_t *)text, strlen(text)}));
+    return sc_messages_in(arena, (sc_bytes){(const uint8_t *)text, strlen(text)});
 }
 
 static const sc_value *row_for(sc_arena *arena, const sc_refusal *refusal)
 {
-    const sc_value *row = sightings_in(arena, refusal->text).failure.row;
+    const sc_value *row = messages_in(arena, refusal->text).failure.row;
     SC_EACH (each, sc_known_log_messages.members)
         if (!row && sc_get_number(each->value, "cuda_error") == refusal->error)
             row = each->value;
     return row;
 }
 
-/* The caller's own device code, if it has that fault; else whatever compiles for it. */
-static sc_finding *cause_in_files(sc_command *command, const sc_refusal *refusal, const sc_value *row,
-                                  const char *site)
+/* What a scan says of the caller's own device code, if all of it has that fault; or NULL. */
+static sc_finding *fault_of_caller(sc_command *command, const sc_refusal *refusal, sc_code code)
 {
-    sc_code code = sc_code_named(sc_get_text(row, "code"));
-    if (code == SC_LAUNCH_REJECTED)
-        return NULL;
     sc_findings own = sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING);
     SC_EACH (finding, own)
-        if ((*finding)->cause.code == code || (*finding)->needs_cuda)
+        if (((*finding)->cause.code == code || (*finding)->needs_cuda) && (*finding)->fault != SC_FEW_KERNELS)
             return *finding;
-    sc_finding *other = sc_doctors_finding(command, row, site);
-    return other && !sc_fact_of(other, "files").list.count ? other : NULL;
+    return NULL;
 }
 
 static const char *product_of(const sc_command *command)
@@ -64,24 +67,22 @@ static sc_strings register_limits(sc_command *command, const sc_refusal *refusal
     return sc_register_limits(arena, &code, gpus.at[0].arch);
 }
 
-static bool explain_refusal(sc_command *command, const sc_refusal *refusal, const char *site,
-                            bool was_ignored)
+static void report_refusal(sc_command *command, const sc_refusal *refusal, sc_finding *finding,
+                           const char *site, bool was_ignored)
 {
     sc_arena *arena = command->arena;
     const sc_value *row = row_for(arena, refusal);
-    if (!row)
-        return false;
-    sc_probe_once(command);
-    sc_finding *finding = cause_in_files(command, refusal, row, site);
+    const sc_package *package = sc_package_of(arena, command->target.catalogs,
+                                              (sc_place){command->target.tree, refusal->caller}, NULL);
+    /* The code may have been built just now, as a variable said. */
+    sc_finding *builder = !finding || (site && !package) ? sc_doctors_finding(command, row, site) : NULL;
+    if (!finding && builder && !sc_fact_of(builder, "files").list.count)
+        finding = builder;
     if (finding)
         SC_PUSH(arena, command->report->findings, finding);
     else
         finding = sc_add_row_finding(command->report, row, SC_FAILS, refusal->caller);
     sc_mark_seen(finding, was_ignored ? SC_MAY_FAIL : SC_FAILS);
-    const sc_package *package = sc_package_of(arena, command->target.catalogs,
-                                              (sc_place){command->target.tree, refusal->caller}, NULL);
-    /* A file of no package may have been built just now, as a variable said. */
-    sc_finding *builder = site && !package ? sc_doctors_finding(command, row, site) : NULL;
     if (builder && sc_fact_of(builder, "jit").text && !sc_equal(builder->subject, finding->subject)) {
         sc_mark_seen(builder, finding->effect);
         SC_PUSH(arena, command->report->findings, builder);
@@ -95,20 +96,60 @@ static bool explain_refusal(sc_command *command, const sc_refusal *refusal, cons
                                                       : refusal->caller},
                                    {"driver_said", sc_format(arena, "%s%s%s", refusal->reason,
                                                              gpu ? ", on " : "", gpu ? gpu : "")}));
-    return true;
 }
 
-/* The first launch that failed. Libraries try images and go on without them, so of those only the last may
- * count. */
-static const sc_refusal *refusal_to_explain(const sc_journal *journal, bool may_be_load)
+/* Whether the job's last words are of that refusal: they have a status, or name the library that met it. */
+static bool is_told_of(sc_arena *arena, const job_end *end, const sc_refusal *refusal, const sc_value *row)
 {
-    const sc_refusal *last = NULL;
-    SC_EACH (refusal, journal->refusals) {
-        if (refusal->is_of_launch)
-            return refusal;
-        last = may_be_load ? refusal : NULL;
+    if (end->outcome == SC_OUR_FAILURE)
+        return sc_equal(sc_get_text(sc_main_message(&end->seen)->row, "code"), sc_get_text(row, "code"));
+    /* A library names itself in any error of its own, also one that has only asked about a kernel. */
+    if (end->outcome != SC_UNKNOWN_ERROR || (refusal->is_of_kernel && refusal->error == SC_NO_IMAGE))
+        return false;
+    if (sc_equal(refusal->function, "cuInit"))
+        return sc_speaks_of_gpu(end->last_words);
+    if (sc_glob("*CU*_ERROR*", end->last_words) || sc_glob("*CU*_STATUS_*", end->last_words))
+        return true;
+    const char *stem = sc_library_stem(arena, sc_basename(refusal->caller));
+    return strcasestr(end->last_words, stem + (sc_starts(stem, "lib") ? strlen("lib") : 0));
+}
+
+/* The driver's log cannot tell a library that asks about a kernel from a launch that fails in silence. The
+ * caller's file can: a library that asks has other code that runs. Returns whether the end is explained. */
+static bool explain_refusal(sc_command *command, const job_end *end, const sc_refusal *refusal)
+{
+    const sc_value *row = row_for(command->arena, refusal);
+    bool is_told = row && end->has_failed && is_told_of(command->arena, end, refusal, row),
+         is_silent = end->has_failed && end->outcome == SC_NOTHING_SEEN;
+    if (!row || !(refusal->is_of_kernel || is_told || is_silent))
+        return false;
+    sc_probe_once(command);
+    sc_code code = sc_code_named(sc_get_text(row, "code"));
+    sc_finding *own = code == SC_LAUNCH_REJECTED ? NULL : fault_of_caller(command, refusal, code);
+    if (refusal->error == SC_NO_IMAGE && !sc_starts(refusal->function, "cuLaunch") && !own && !is_told)
+        return false;
+    bool is_vague = (end->outcome == SC_UNKNOWN_ERROR && sc_speaks_of_gpu(end->last_words)) ||
+                    (end->outcome == SC_OUR_FAILURE && !sc_main_message(&end->seen)->names.count);
+    bool is_cause = is_told || is_silent || (end->has_failed && is_vague);
+    report_refusal(command, refusal, own, end->site, !is_cause);
+    return is_cause;
+}
+
+/* The first kernel that failed counts. Libraries try images and go on without them, so of those only the last
+ * may. */
+static bool explain_refusals(sc_command *command, const job_end *end)
+{
+    sc_map judged = {0};
+    const sc_refusal *last_load = NULL;
+    SC_EACH (refusal, end->journal.refusals) {
+        const char *key = sc_format(command->arena, "%u %s", refusal->error, refusal->caller);
+        if (!refusal->is_of_kernel)
+            last_load = refusal;
+        else if (!command->report->findings.count && sc_map_add(command->arena, &judged, key, key) &&
+                 explain_refusal(command, end, refusal))
+            return true;
     }
-    return last;
+    return last_load && explain_refusal(command, end, last_load);
 }
 
 /* A bare `assert torch.cuda.is_available()` has its words in the traceback alone. */
@@ -121,39 +162,14 @@ static const char *words_of(sc_arena *arena, const char *traceback, const char *
     return words;
 }
 
-static void explain_exception(sc_command *command, const sc_journal *journal, const char *traceback,
-                              const char *site)
-{
-    sc_sightings seen = sightings_in(command->arena, traceback);
-    sc_outcome_of_log outcome = sc_outcome_in(&seen);
-    bool may_be_refusal = outcome == SC_OUR_FAILURE ||
-                          (outcome == SC_UNKNOWN_ERROR &&
-                           sc_speaks_of_gpu(words_of(command->arena, traceback, seen.ending.quote)));
-    const sc_refusal *refusal = refusal_to_explain(journal, may_be_refusal && !seen.failure.names.count);
-    if (refusal && explain_refusal(command, refusal, site, !may_be_refusal) && may_be_refusal)
-        return;
-    if (outcome == SC_OUR_FAILURE) {
-        sc_probe_once(command);
-        /* A built-in function leaves no frame of its package, and JAX hides its frames. */
-        seen.failure.site = seen.failure.site ? seen.failure.site : site;
-        /* The line's number in a traceback would mislead. */
-        sc_finding *finding = sc_explain_failure(command, &seen);
-        SC_EACH (fact, finding->facts)
-            if (sc_equal(fact->name, "line") || sc_ends(fact->name, "_line"))
-                fact->name = "_in_traceback";
-    } else if (outcome == SC_UNKNOWN_ERROR && !command->report->findings.count) {
-        sc_explain_unknown_exception(command, journal->imports, traceback, seen.ending.quote);
-    }
-}
-
 /* Of ranks the first counts, unless it is a follower or a launcher. But a process that is no rank may survive
  * a child, such as a probe, and then fail for a reason of its own. */
 static const sc_death *death_to_explain(sc_arena *arena, const sc_journal *journal)
 {
     const sc_death *chosen = NULL;
     SC_EACH (death, journal->deaths) {
-        sc_sightings seen =
-            death->kind == SC_BY_EXCEPTION ? sightings_in(arena, death->text) : (sc_sightings){0};
+        sc_messages seen =
+            death->kind == SC_BY_EXCEPTION ? messages_in(arena, death->text) : (sc_messages){0};
         sc_outcome_of_log outcome = death->kind == SC_BY_EXCEPTION ? sc_outcome_in(&seen) : SC_OUR_FAILURE;
         if (outcome == SC_ONLY_FOLLOWERS ||
             sc_starts(seen.ending.quote ? seen.ending.quote : "", "subprocess."))
@@ -172,36 +188,133 @@ static bool has_crashed(int status)
     return number == SIGSEGV || number == SIGABRT || number == SIGILL || number == SIGBUS;
 }
 
+static bool is_launcher(const char *word)
+{
+    static const char *launchers[] = {"env",  "exec",   "mpiexec", "mpirun", "nice",    "nohup", "numactl",
+                                      "srun", "stdbuf", "taskset", "time",   "timeout", "-*",    "[0-9]*"};
+    return sc_glob_any((sc_strings){launchers, SC_COUNT(launchers)}, sc_basename(word));
+}
+
+/* Of what the command starts, through programs that only pass their arguments on. */
+static sc_findings problems_of_program(sc_command *command, const char *const *words)
+{
+    sc_arena *arena = command->arena;
+    for (; *words && (is_launcher(*words) || strchr(*words, '=')); words++)
+        if (**words != '-' && strchr(*words, '='))
+            SC_PUSH(arena, command->target.environment,
+                    {sc_dup_n(arena, *words, strcspn(*words, "=")), strchr(*words, '=') + 1});
+    const char *path = !*words || strchr(*words, '/') ? *words : sc_which(arena, &command->target, *words);
+    return path ? sc_problems_of_file(command, path, SYMCHECK_ERROR) : (sc_findings){0};
+}
+
+/* glibc's loader ends a process with 127, but with 1 where a symbol version is missing. A missing compiler
+ * raises an exception, and the rest can crash. */
+static sc_findings able_to_cause(sc_arena *arena, sc_findings found, int status)
+{
+    sc_findings kept = {0};
+    SC_EACH (finding, found) {
+        sc_code code = (*finding)->cause.code;
+        bool is_loaders =
+            code == SC_UNRESOLVED_SYMBOL || code == SC_DEPENDENCY_NOT_FOUND || code == SC_VERSION_NOT_FOUND;
+        bool is_able = status == 1 ? code == SC_VERSION_NOT_FOUND : status == EXIT_BY_LOADER || !is_loaders;
+        if (is_able && code != SC_TOOLKIT_INCOMPLETE && code != SC_TOOLKIT_MISMATCH)
+            SC_PUSH(arena, kept, *finding);
+    }
+    return kept;
+}
+
+/* Of the packages that the exception was raised through; or of all that were imported, where the job's own
+ * code asks for the GPU. */
+static sc_findings problems_behind_exception(sc_command *command, const job_end *end)
+{
+    sc_strings frames = sc_words(command->arena, end->seen.ending.frame, "");
+    bool is_own_code = end->death;
+    for (const char *at = end->death ? end->death->text : ""; (at = strstr(at, "File \""));) {
+        at += strlen("File \"");
+        const char *frame = sc_dup_n(command->arena, at, strcspn(at, "\""));
+        sc_add_once(command->arena, &frames, frame);
+        is_own_code = is_own_code && !sc_site_holding(command, frame);
+    }
+    bool blames_imports = is_own_code && sc_speaks_of_gpu(end->last_words);
+    return sc_problems_of_packages(command, blames_imports ? end->journal.imports : frames, end->last_words);
+}
+
+/* Of what the job has used, where its last words name no cause. */
+static sc_findings problems_of_job(sc_command *command, const job_end *end, const sc_job_request *request)
+{
+    sc_arena *arena = command->arena;
+    /* Where only a launcher has raised an exception, a rank has died without one. */
+    bool is_crash = !end->death && (has_crashed(request->status) || end->journal.deaths.count);
+    if (end->outcome == SC_FOREIGN_FAILURE || sc_is_programs_mistake(end->last_words))
+        return (sc_findings){0};
+    if (end->last_words && !is_crash)
+        return problems_behind_exception(command, end);
+    int status = is_crash ? 0 : WEXITSTATUS(request->status);
+    bool is_abrupt = is_crash || status == EXIT_BY_LOADER;
+    sc_findings found = {0};
+    /* The loader says why it ends a process, unless that went to a terminal. */
+    if (is_crash || (!request->is_heard && (is_abrupt || status == 1)))
+        found = able_to_cause(arena, problems_of_program(command, request->words), status);
+    if (found.count || !is_abrupt)
+        return found;
+    return able_to_cause(arena, sc_problems_of_packages(command, end->journal.imports, NULL), status);
+}
+
+/* A job that has ended well has done without what failed. That is no loss only for a library that it merely
+ * warns of, and that has nothing to do with the GPU. */
+static void explain_words(sc_command *command, const job_end *end)
+{
+    const sc_message *first = sc_main_message(&end->seen);
+    if (first->is_warning && first->names.count && end->outcome == SC_POSSIBLE_FAILURE &&
+        !sc_speaks_of_gpu(first->quote))
+        return;
+    if (end->has_failed)
+        sc_probe_once(command);
+    /* A built-in function leaves no frame of its package, and JAX hides its frames. */
+    sc_finding *finding = sc_explain_failure(command, &end->seen, end->site);
+    if (!end->has_failed)
+        sc_mark_seen(finding, SC_MAY_FAIL);
+}
+
+static void read_last_words(sc_arena *arena, job_end *end, sc_bytes output)
+{
+    end->seen = sc_messages_in(arena, output);
+    end->last_words = end->seen.ending.quote;
+    if (end->death) {
+        /* The exception may have gone to a terminal, or to a worker's own log. */
+        sc_messages raised = messages_in(arena, end->death->text);
+        if (sc_outcome_in(&end->seen) != SC_OUR_FAILURE && (raised.failure.row || !end->seen.failure.row))
+            end->seen = raised;
+        end->last_words = words_of(arena, end->death->text, raised.ending.quote ? raised.ending.quote : "");
+    }
+    end->outcome = sc_outcome_in(&end->seen);
+}
+
 void sc_job_command(sc_command *command, const sc_job_request *request)
 {
     sc_arena *arena = command->arena;
     symcheck_report *report = command->report;
     report->is_of_job = true;
-    sc_bytes bytes = {0};
-    (void)sc_file_read(arena, request->journal, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL);
-    sc_journal journal = sc_journal_read(arena, bytes);
     int status = request->status;
-    const sc_death *death = status ? death_to_explain(arena, &journal) : NULL;
-    const char *site = NULL;
-    SC_EACH (path, journal.imports)
-        site = site ? site : sc_site_above(arena, *path);
-    if (death) {
-        if (death->kind == SC_TO_TELL)
-            sc_set_text(report->sections, "to_tell", death->text);
-        else if (death->kind == SC_BY_EXCEPTION)
-            explain_exception(command, &journal, death->text, site);
-        if (report->findings.count)
-            sc_add_facts(report->findings.at[0], SC_FACTS({"rank", death->rank}));
+    job_end end = {sc_journal_read_file(arena, request->journal),
+                   status && (!WIFSIGNALED(status) || has_crashed(status))};
+    end.death = status ? death_to_explain(arena, &end.journal) : NULL;
+    if (end.death && end.death->kind != SC_BY_EXCEPTION) {
+        sc_set_text(report->sections, "to_tell", end.death->kind == SC_TO_TELL ? end.death->text : NULL);
         return;
     }
-    bool has_failed = status && (!WIFSIGNALED(status) || has_crashed(status)),
-         is_by_loader = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_BY_LOADER;
-    const sc_refusal *refusal = refusal_to_explain(&journal, has_failed);
-    if (refusal && explain_refusal(command, refusal, site, !has_failed))
-        return;
-    /* Where only a launcher has raised an exception, a rank has died without one. */
-    if (is_by_loader || has_crashed(status) || (has_failed && journal.deaths.count))
-        sc_explain_end(command, request->words, journal.imports, is_by_loader ? SC_BY_LOADER : SC_BY_CRASH);
-    else if (WIFEXITED(status) && WEXITSTATUS(status) == 1)
-        sc_explain_end(command, request->words, journal.imports, SC_BY_STATUS_1);
+    SC_EACH (path, end.journal.imports)
+        end.site = end.site ? end.site : sc_site_above(arena, *path);
+    read_last_words(arena, &end, (sc_bytes){(const uint8_t *)request->output, request->output_size});
+    /* What symcheck has printed within the job needs no explanation. */
+    bool is_explained = end.seen.by_run.row || sc_get(sc_main_message(&end.seen)->row, "is_own");
+    if (!explain_refusals(command, &end) && !is_explained) {
+        if (end.outcome != SC_OUR_FAILURE && end.has_failed && !report->findings.count)
+            report->findings = problems_of_job(command, &end, request);
+        if (end.outcome == SC_OUR_FAILURE || (end.outcome == SC_POSSIBLE_FAILURE && !report->findings.count))
+            explain_words(command, &end);
+    }
+    report->findings.count = SC_MIN(report->findings.count, MOST_FINDINGS);
+    if (report->findings.count && end.death)
+        sc_add_facts(report->findings.at[0], SC_FACTS({"rank", end.death->rank}));
 }

@@ -4,11 +4,11 @@ sources += files(
   'doctor.c',
   'explain.c',
   'fleet.c',
+  'look_up.c',
   'rules.c',
   'scan.c',
   'snapshot.c',
   'supports.c',
-  'suspects.c',
 )
 linux_sources += files(
   'job.c',

@@ -21,8 +21,3 @@ typedef struct sc_explain_request {
     sc_bytes text;
     const char *const *paths; /* in place of both; may be NULL */
 } sc_explain_request;
-
-typedef struct sc_job_request {
-    const char *journal, *const *words;
-    int status; /* as waitpid gives it */
-} sc_job_request;

@@ -2,7 +2,7 @@
 
 #include "check/packages/installer.h"
 #include "commands/explain.h"
-#include "commands/suspects.h"
+#include "commands/look_up.h"
 #include "core/base/quote.h"
 #include "core/format/file_names.h"
 #include "gpu/versions.h"

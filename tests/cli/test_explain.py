@@ -1,5 +1,6 @@
 import gzip
 import os
+import subprocess
 import sys
 import sysconfig
 import textwrap
@@ -33,6 +34,12 @@ DISGUISES = {
     "wrapped by srun": lambda text: textwrap.indent(
         textwrap.fill(text, 70, replace_whitespace=False), " 3: "
     ).encode(),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "big-endian without a mark": lambda text: text.encode("utf-16-be"),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "buildx": lambda text: textwrap.indent(text, "#12 3.456 ").encode(),
+    "gh": lambda text: textwrap.indent(text, "test\tRun tests\t2026-03-01T10:00:00.1234567Z ").encode(),
+    "GitLab": lambda text: textwrap.indent(text, "2026-03-01T10:00:00.123456Z 01E ").encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
     "binary": lambda text: b"\0\xff\xfe\n" + text.encode(),
 }
@@ -44,6 +51,16 @@ def test_the_first_real_failure_behind_the_last_misleading_one(lab, disguise):
     finding = answer.finding("unresolved-symbol")
     assert (answer.status, finding["symbols"]) == (1, TWELVE)
     assert "CUTE_DSL_LIBS" in finding["cause"] and "this then caused" in finding["details"][1]
+
+
+@pytest.mark.parametrize(
+    "disguise", [name for name in DISGUISES if not name.startswith(("wrapped", "binary"))]
+)
+def test_an_ending_reads_the_same_in_every_form(lab, disguise):
+    log = f"warning: {NOT_OPENED}{RAISED}    f()\nValueError: bad batch size\n"
+    [note] = lab.ask("explain", lab.write("job.log", DISGUISES[disguise](log))).findings
+    assert (note["severity"], note["line"], note["quote"]) == ("note", "5", "ValueError: bad batch size")
+    assert "not one of loading" not in note["text"]
 
 
 MESSAGES = {
@@ -198,7 +215,11 @@ def test_a_real_executors_log(lab):
         "    cudaErrorInsufficientDriver = 35,",
         "conftest.c:(.text+0x9): undefined reference to `pthread_create'",
         "error[E0308]: mismatched types",
-        "/usr/bin/ld: skipping -lcudart_static, cannot find -lcudadevrt2",
+        "gcc: error: main.c: No such file or directory",
+        "sh: 1: pytest: not found",
+        "found libcudnn.so.9, and will load it",
+        "ModuleNotFoundError: No module named 'yaml'",
+        "ValueError: shape mismatch: 3.5 does not match 2.0",
         "CUDA step 4: train_error 100, 35 ms",
         "python version '3.12'\n",
     ],
@@ -301,7 +322,8 @@ def test_healthy_logs_give_no_error(lab):
     logs = [
         lab.tool("ninja", "-C", BUILD, "-t", "commands"),
         lab.run("cc", "-fsyntax-only", "-H", "-Wconversion", "-Wpadded", "-Wswitch-enum", "-D_GNU_SOURCE",
-                f"-I{ROOT}/src", f"-I{ROOT}/include", f"-I{BUILD}/src", *ROOT.glob("src/check/[dr]*/*.c")).stderr,
+                f"-I{ROOT}/src", f"-I{ROOT}/include", f"-I{BUILD}/src",
+                *ROOT.glob("src/check/[dr]*/*.c")).stderr,
         lab.run(sys.executable, "-m", "unittest", "-v", "test.test_errno", "test.test_dynamic").stderr,
         lab.tool(sys.executable, "-m", "compileall", "-f", sysconfig.get_path("stdlib") + "/encodings",
                  PYTHONPYCACHEPREFIX=lab / "pyc"),
@@ -409,10 +431,17 @@ def test_a_failure_of_another_kind_is_a_note(lab, line, cause):
         ),
         ("RuntimeError: Cannot load the solver's shared library", "library-in-own-words"),
         ("thread 'main' panicked at a.rs:1:2:\nUnable to load libnvrtc.so", "library-in-own-words"),
-        ("panic: could not find engine.dll", "library-in-own-words"),
+        ("panic: could not find engine.dll", "named-dll-missing"),
         ("RuntimeError: compute capability 7.0 is not supported", "gpu-in-own-words"),
         ("Could not run 'aten::empty_strided' with arguments from the 'CUDA' backend", "aten-without-cuda"),
         ("java.lang.UnsatisfiedLinkError: no solver in java.library.path", "jni-library-missing"),
+        ("pynvml.NVMLError_LibRmVersionMismatch: RM has detected a mismatch.", "driver-kernel-mismatch"),
+        (
+            "NotImplementedError: No operator found:\n    requires capability > (8, 0), yours is too old",
+            "gpu-too-old-for-kernels",
+        ),
+        ("JaxRuntimeError: NOT_FOUND: No FFI handler registered for my_rms on a platform", "no-handler"),
+        ("RuntimeError: solver was compiled with CUDA 11.8, and the runtime is 12.4", "versions-differ"),
         ("RuntimeError: cuInit gave CUDA_ERROR_UNKNOWN", "driver-did-not-start"),
     ],
 )
@@ -464,15 +493,15 @@ def test_the_doctor_adds_its_finding_on_the_package_that_a_log_names(lab):
     ],
 )
 @pytest.mark.parametrize(
-    "survived",
+    ("earlier", "severity"),
     [
-        "WARNING: no fused.so: undefined symbol: gone\n",
-        "ImportError: fused.so: undefined symbol: gone\nstep 1\nstep 2\nstep 3\n",
+        ("WARNING: no fused.so: undefined symbol: gone\n", "note"),
+        ("ImportError: fused.so: undefined symbol: gone\nworking\n", "warning"),
     ],
 )
-def test_an_ending_of_any_kind_comes_before_what_was_survived(lab, survived, ending):
-    answer = lab.ask("explain", lab.write("job.log", survived + ending))
-    assert answer.status == 0 and answer.findings[0]["quote"] in ending.splitlines()[-1]
+def test_a_failure_before_an_ending_of_another_kind_is_no_error(lab, earlier, severity, ending):
+    [finding] = lab.ask("explain", lab.write("job.log", earlier + ending)).findings
+    assert finding["severity"] == severity and ending.splitlines()[-1] in finding["text"]
 
 
 def test_a_rank_that_fails_before_another_runs_out_of_memory(lab):
@@ -539,3 +568,70 @@ def test_the_reason_that_a_load_gives(lab, line, cause):
     assert [each["cause_id"] for each in lab.ask("explain", lab.write("job.log", line)).errors] == [
         f"log-{cause}"
     ]
+
+
+def test_the_last_of_many_exceptions_is_the_end(lab):
+    log = "".join(f"{RAISED}KeyError: 'k{number}'\n" for number in range(30_000))
+    [note] = lab.ask("explain", lab.write("job.log", log)).findings
+    assert (note["line"], note["quote"]) == ("90000", "KeyError: 'k29999'")
+
+
+def test_a_failure_that_ends_the_job_takes_the_place_of_one_that_was_logged(lab):
+    log = f"{RAISED}OSError: {NOT_OPENED}working\n{RAISED}ImportError: m.so: undefined symbol: f\n"
+    assert lab.ask("explain", stdin=log).errors[0]["symbols"] == ["f"]
+
+
+def test_a_large_file_is_refused_by_its_size(lab):
+    with lab.write("job.log", "").open("r+") as log:
+        log.truncate(2100 << 20)
+        words = [SYMCHECK, "explain"]
+        assert b"limit-exceeded" in subprocess.run(words, stdin=log, capture_output=True).stdout
+        assert os.lseek(log.fileno(), 0, os.SEEK_CUR) == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "remedy"),
+    [
+        ("cc -nostdinc -I. -c stdlib.c", "stdlib.h", "libc6-dev"),
+        ("cc -c zlib.c", "zlib9.h", "CPATH"),
+        ("cc m.c -lzlib9", "-lzlib9", "LIBRARY_PATH"),
+        ("cc -nostartfiles m.c -Wl,crti.o", "crti.o", "libc6-dev"),
+        ("PATH=/absent /usr/bin/cc -c m.c", "as", "binutils"),
+        ("PATH=/absent; cuobjdump m.c", "cuobjdump", "package"),
+    ],
+)
+def test_what_a_real_compiler_lacks_is_named(lab, command, name, remedy):
+    lab.write("m.c", "int main() {}")
+    lab.write("zlib.c", "#include <zlib9.h>")
+    lab.write("stdlib.c", "#include <stdlib.h>")
+    log = lab.run("sh", "-c", command).stderr
+    finding = lab.ask("explain", stdin=log).finding("toolkit-incomplete")
+    assert finding["subject"] == name and remedy in finding["fix"]
+
+
+def test_the_package_that_has_a_library_or_has_lost_it(lab, venv):
+    library = lab.defining("built/libsolver.so.3", "f").read_bytes()
+    venv.install(venv.wheel("solver-libs", "1", {"solver/lib/libsolver.so.3": library}))
+    job = [venv.python, "-c", "import ctypes; ctypes.CDLL('libsolver.so.3')"]
+    log = lab.run(*job).stderr
+    [error] = lab.ask("explain", "--prefix", venv.prefix, stdin=log).errors
+    assert "solver-libs 1 has it" in error["cause"]
+    lab.tool("sh", "-c", f'{error["fix"]}; "$@"', "sh", *job)
+    (venv.site / "solver/lib/libsolver.so.3").unlink()
+    assert "solver-libs==1" in lab.ask("explain", "--prefix", venv.prefix, stdin=log).errors[0]["fix"]
+
+
+def test_a_part_of_cudnn_8_needs_that_version(lab):
+    log = "Could not load library libcudnn_ops_infer.so.8. Error: libcudnn_ops_infer.so.8: cannot open shared"
+    assert "cudnn-cu12==8" in lab.ask("explain", stdin=f"{log} object file").errors[0]["fix"]
+
+
+def test_a_name_that_dlsym_does_not_find(lab):
+    library = lab.defining("libf.so", "f")
+    log = lab.run(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{library}').absent").stderr
+    assert "dlsym" in lab.ask("explain", stdin=log).errors[0]["cause"]
+
+
+def test_a_jits_missing_cxx_name_is_not_put_down_to_a_release(lab):
+    log = "JIT session error: Symbols not found: [ _Z10my_missingf ]"
+    assert "release" not in lab.ask("explain", stdin=log).errors[0]["cause"]

@@ -73,6 +73,7 @@ def test_the_kernel_and_the_images_of_the_caller(lab, caller, tool):
     )
     said = lab.run(*RUN, "./job", NO_KERNEL, 1).stderr
     assert "error[no-kernel-image]" in said and "kernel: fill(float*)" in said and "sm_80" in said
+    assert "warning[no-kernel-image]" in lab.run(*RUN, "./job", NO_KERNEL, 0).stderr
 
 
 def test_a_lack_of_registers_names_the_kernels_that_have_many(lab, caller, tool):
@@ -431,3 +432,135 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(job, 0)[1]))"""
         assert job.wait(40) == 7
     os.close(terminal)
     os.close(inner)
+
+
+NOT_LINKED = "JIT session error: Symbols not found: [ nowhere ]"
+
+
+@pytest.mark.parametrize("redirection", ["", ">&2", "2>&1", ">log", ">log 2>&1", ">>log"])
+@pytest.mark.parametrize(("status", "severity"), [(1, "error"), (0, "warning")])
+def test_the_jobs_output_is_heard_wherever_it_goes(lab, redirection, status, severity):
+    lab.write("log", "ImportError: earlier.so: undefined symbol: stale\n")
+    script = f'"$@" {redirection}; status=$?; grep -v stale log; exit $status'
+    job = lab.run("sh", "-c", script, "sh", *RUN, "sh", "-c", f"echo '{NOT_LINKED}'; exit {status}")
+    said = job.stdout + job.stderr
+    assert job.returncode == status and f"{severity}[unresolved-symbol]" in said and "stale" not in said
+
+
+def test_a_real_jit_that_cannot_link(lab, tool):
+    lab.write(
+        "main.ll", "declare i32 @nowhere()\ndefine i32 @main() {\n%a = call i32 @nowhere()\nret i32 %a }"
+    )
+    said = lab.run(*RUN, tool("lli-19", "lli"), "main.ll").stderr.partition("symcheck: ")[2]
+    assert said.startswith("error[unresolved-symbol]") and "nowhere" in said
+
+
+def test_it_does_not_advise_itself(lab):
+    words = ["sh", "-c", "echo 'RuntimeError: Unknown function f'; exit 1"]
+    assert "symcheck run" in lab.ask("explain", stdin=lab.run(*words).stdout).errors[0]["fix"]
+    said = lab.run(*RUN, *words).stderr
+    assert "error[unresolved-symbol]" in said and "symcheck run" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "is_told"),
+    [
+        ("WARNING: a CUDA-enabled jaxlib is not installed. Falling back to cpu.", True),
+        ("a.py:1: UserWarning: libcublas.so.12: cannot open shared object file", True),
+        ("a.py:1: UserWarning: libjpeg.so.9: cannot open shared object file", False),
+        ("INFO: no backend 'tpu': libtpu.so: cannot open shared object file", False),
+    ],
+)
+def test_a_job_that_ends_well_without_the_gpu(lab, line, is_told):
+    job = lab.run(*RUN, "echo", line)
+    assert job.returncode == 0 and ("warning[" in job.stderr) == is_told and "error[" not in job.stderr
+
+
+def test_bytes_keep_their_order_and_a_flood_keeps_its_end(lab):
+    source = f"""import os
+for number in range(9000): os.write(1 + number % 2, b"%d " % number + bytes([number % 256]) * 1000)
+os.write(2, b"\\n{NOT_LINKED}")"""
+    plain, under = (
+        subprocess.run([*start, sys.executable, "-c", source], stdout=-1, stderr=-2, env=lab.env).stdout
+        for start in ((), RUN)
+    )
+    assert under[: len(plain)] == plain and b"warning[unresolved-symbol]" in under[len(plain) :]
+
+
+def test_a_reader_that_leaves_ends_the_job(lab):
+    said = lab.tool("bash", "-c", '"$@" yes | head -1; echo ${PIPESTATUS[0]}', "bash", *RUN)
+    assert said == f"y\n{128 + signal.SIGPIPE}\n"
+
+
+def test_a_daemon_can_write_after_the_end(lab):
+    os.mkfifo(lab / "go")
+    words = [*RUN, "sh", "-c", "(read line <go; echo late) & echo early"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, cwd=lab.directory, env=lab.env) as job:
+        assert job.wait(20) == 0
+        (lab / "go").write_text("\n")
+        assert job.stdout.read() == b"early\nlate\n"
+
+
+def test_a_terminal_stays_the_jobs_own(lab):
+    source = (
+        "import os; assert os.ttyname(0) == os.ttyname(1) == os.ttyname(2) and os.tcgetpgrp(2) == os.getpid()"
+    )
+    terminal, inner = pty.openpty()
+    words = ["setsid", "--ctty", "--wait", *RUN, sys.executable, "-c", source]
+    assert subprocess.run(words, stdin=inner, stdout=inner, stderr=inner, env=lab.env).returncode == 0
+    os.close(terminal)
+    os.close(inner)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "{} timeout 20 head -1 | tr a-z A-Z",
+        "{} sh -c 'stty sane <&2; echo; sleep .3' | (read; head -1 /dev/tty | tr a-z A-Z)",
+    ],
+)
+def test_both_ends_of_a_pipeline_can_read_the_terminal(lab, command):
+    terminal, inner = pty.openpty()
+    script = f"set -m; {command.format(' '.join(map(str, RUN)))} >typed"
+    words = ["setsid", "--ctty", "--wait", "bash", "-c", script]
+    os.write(terminal, b"hello\n")
+    subprocess.run(words, stdin=inner, stdout=inner, stderr=inner, cwd=lab.directory, env=lab.env, timeout=40)
+    os.close(terminal)
+    os.close(inner)
+    assert (lab / "typed").read_text() == "HELLO\n"
+
+
+@pytest.mark.parametrize("number", [None, signal.SIGTERM, signal.SIGKILL])
+def test_what_ends_the_group_ends_the_workers(lab, number):
+    script = "sleep 60 & sleep .2; echo up; " + ("wait" if number else "kill -- -$$")
+    with subprocess.Popen(
+        [*RUN, "bash", "-c", script], stdout=subprocess.PIPE, start_new_session=True, env=lab.env
+    ) as job:
+        job.stdout.readline()
+        if number:
+            os.killpg(job.pid, number)
+        assert job.communicate(timeout=20)[0] == b"" and job.returncode == -(number or signal.SIGTERM)
+
+
+def test_signals_in_close_succession_all_arrive(lab):
+    """The kernel queues these, so the count does not depend on the machine's load."""
+    source = COUNTER.replace("SIGINT", "SIGRTMIN")
+    with subprocess.Popen([*RUN, sys.executable, "-c", source], stdout=subprocess.PIPE, env=lab.env) as job:
+        job.stdout.readline()
+        for _ in range(5):
+            job.send_signal(signal.SIGRTMIN)
+        assert job.wait(40) == 5
+
+
+@pytest.mark.parametrize("words", [["sh", "-c", "echo ${PYTHONPATH:-src}"], ["sh", "bin/start.sh"]])
+def test_a_scripts_default_for_pythonpath_holds(lab, words):
+    lab.write("bin/start.sh", '. "$(dirname "$0")/settings.sh"')
+    lab.write("bin/settings.sh", "echo ${PYTHONPATH:-src}")
+    assert lab.tool(*RUN, *words) == "src\n"
+
+
+@pytest.mark.parametrize(
+    "ending", ["pass", "raise ValueError('bad shard')", "raise RuntimeError('NCCL error')", "exit(1)"]
+)
+def test_a_library_that_only_asks_about_a_kernel_is_no_finding(lab, caller, ending):
+    assert "symcheck" not in python_job(lab, NO_KERNEL, ending).stderr

@@ -37,7 +37,8 @@ def read_causes() -> dict[str, Cause]:
 
 
 def log_rows() -> list[Cause]:
-    return list(json.loads((HERE.parent / "knowledge/tables/log_messages.json").read_text())["rows"])
+    rows = json.loads((HERE.parent / "knowledge/tables/log_messages.json").read_text())["rows"]
+    return [row for row in rows if "id" in row]
 
 
 def write_c(header: Path, source: Path) -> None:

@@ -17,7 +17,8 @@ enum { MOST_SEARCHED_LINES = 12, MOST_DIRECTORIES = 6 };
 #define LOAD_PATH "  {load_path:arrows}"
 #define FROM_LOG                                                                                             \
     "seen in a trial: {trial}\n{trial_output:each}\n"                                                        \
-    "in {log}\nline {line}: {quote}\nthis then caused line {symptom_line}: {symptom_quote}\n"                \
+    "in {log}\nline {line}: {quote}||the job said: {quote}\n"                                                \
+    "this then caused line {symptom_line}: {symptom_quote}\n"                                                \
     "the first to fail was rank {rank}[[, on {failed_host}]]||the first to fail was {failed_host}\n"         \
     "the job ended with line {last_line}: {last_quote}\n"                                                    \
     "the others only followed, as in line {follower_line}: {follower_quote}\n"                               \

@@ -8,6 +8,7 @@ sources += files(
   'extensions.c',
   'files.c',
   'gpu_parts.c',
+  'holders.c',
   'import_order.c',
   'installed_files.c',
   'intermediates.c',

@@ -59,34 +59,6 @@ bool sc_is_ending(const sc_log *log, const sc_log_line *line)
            ends_other_language(log, line);
 }
 
-bool sc_is_progress(const char *text)
-{
-    static const char *forms[] = {"*[Ss]tep[ =:]*[0-9]*", "*[Ee]poch[ =:]*[0-9]*", "*[Ii]ter*[ =:][0-9]*",
-                                  "*loss[ =:']*[0-9]*"};
-    return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, text) && !strstr(text, "File \"");
-}
-
-bool sc_tells_of_recovery(const char *text)
-{
-    static const char *const words[] = {"falling back", "fall back to", "retrying", "continuing without",
-                                        "will restart"};
-    for (size_t i = 0; i < SC_COUNT(words); i++)
-        if (strcasestr(text, words[i]))
-            return true;
-    return false;
-}
-
-const char *sc_frame_above(sc_arena *arena, const sc_log *log, const sc_log_line *line)
-{
-    enum { LINES_OF_A_FRAME = 8 };
-    for (ptrdiff_t back = 1; back <= LINES_OF_A_FRAME && back <= line - log->lines; back++) {
-        const char *text = (line - back)->text;
-        if (sc_starts(text, "File \"/"))
-            return sc_dup_n(arena, strchr(text, '/'), strcspn(strchr(text, '/'), "\""));
-    }
-    return NULL;
-}
-
 bool sc_is_failed_import(const char *exception)
 {
     return exception && (sc_starts(exception, "ImportError") || sc_starts(exception, "ModuleNotFoundError"));
@@ -96,7 +68,9 @@ bool sc_is_programs_mistake(const char *exception)
 {
     static const char *kinds[] = {"ValueError*",        "TypeError*",         "KeyError*", "IndexError*",
                                   "ZeroDivisionError*", "KeyboardInterrupt*", "NameError*"};
-    return exception && sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, exception);
+    /* What could not be imported is often set to None. */
+    return exception && sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, exception) &&
+           !strstr(exception, "NoneType");
 }
 
 bool sc_speaks_of_gpu(const char *text)

@@ -1,10 +1,10 @@
 #include "observe/logs/journal.h"
 
+#include "core/base/limits.h"
 #include "core/base/map.h"
+#include "core/os/file.h"
 
 #include <stdlib.h>
-
-enum { NO_IMAGE = 209 };
 
 static bool is_launch(const char *function)
 {
@@ -23,7 +23,7 @@ static bool matters(const sc_refusal *refusal)
     bool is_sticky = refusal->error >= FIRST_OF_A_RUNNING_KERNEL &&
                      refusal->error <= LAST_OF_A_RUNNING_KERNEL && refusal->error != SC_OUT_OF_RESOURCES;
     return refusal->error != NOT_FOUND && !is_sticky &&
-           (refusal->is_of_launch || sc_glob_any((sc_strings){loads, SC_COUNT(loads)}, refusal->function));
+           (refusal->is_of_kernel || sc_glob_any((sc_strings){loads, SC_COUNT(loads)}, refusal->function));
 }
 
 static void add_refusal(sc_arena *arena, sc_journal *journal, const char *text)
@@ -42,10 +42,10 @@ static void add_refusal(sc_arena *arena, sc_journal *journal, const char *text)
         last,
         kernel ? sc_dup_n(arena, kernel + strlen("Kernel ("), strcspn(kernel + strlen("Kernel ("), ")\n"))
                : NULL};
-    refusal.is_of_launch = is_launch(refusal.function);
+    refusal.is_of_kernel = is_launch(refusal.function);
     for (size_t i = 1; i + 1 < lines.count; i++)
         if (!strstr(lines.at[i], "to get more information") &&
-            (refusal.error == NO_IMAGE || !strstr(lines.at[i], "No device code")))
+            (refusal.error == SC_NO_IMAGE || !strstr(lines.at[i], "No device code")))
             refusal.reason = lines.at[i];
     if (matters(&refusal))
         SC_PUSH(arena, journal->refusals, refusal);
@@ -73,4 +73,11 @@ sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes)
             SC_PUSH(arena, journal.imports, text);
     }
     return journal;
+}
+
+sc_journal sc_journal_read_file(sc_arena *arena, const char *path)
+{
+    sc_bytes bytes = {0};
+    (void)sc_file_read(arena, path, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL);
+    return sc_journal_read(arena, bytes);
 }

@@ -13,7 +13,7 @@
 #include "core/base/bytes.h"
 #include "core/base/text.h"
 
-enum { SC_OUT_OF_RESOURCES = 701 }; /* CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES */
+enum { SC_NO_IMAGE = 209, SC_OUT_OF_RESOURCES = 701 }; /* of CUresult */
 
 /* A load or a launch that the driver has refused. */
 typedef struct sc_refusal {
@@ -22,7 +22,7 @@ typedef struct sc_refusal {
     const char *text;   /* all its lines */
     const char *reason; /* the most telling one */
     const char *kernel; /* may be NULL */
-    bool is_of_launch;  /* and not of an image, which a library may only have tried */
+    bool is_of_kernel;  /* and not of an image, which a library may only have tried */
 } sc_refusal;
 
 /* How one process has ended. */
@@ -39,3 +39,4 @@ typedef struct sc_journal {
 } sc_journal;
 
 sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes);
+sc_journal sc_journal_read_file(sc_arena *arena, const char *path);

@@ -59,17 +59,18 @@ static size_t bracketed(const char *text)
     bool digit = false;
     for (; text[size] && text[size] != (*text == '[' ? ']' : ')') && size < LONGEST_PREFIX; size++)
         digit |= isdigit((unsigned char)text[size]) != 0;
-    if (!text[size] || size == LONGEST_PREFIX || !(digit || isupper((unsigned char)text[1])))
+    if (!text[size] || size == LONGEST_PREFIX ||
+        !(digit || isupper((unsigned char)text[1]) || sc_starts(text, "[pod/")))
         return 0;
     return size + 1 + (text[size + 1] == ':');
 }
 
-/* A date, a time, srun's "3:", a log level, or the margin of pytest, Docker Compose and Kubernetes. */
+/* A date, a time, srun's "3:", a log level, or the margin of pytest, Docker Compose, Kubernetes and CI. */
 static size_t stamped(const char *text)
 {
-    static const char *const words[] = {"E ",        "| ",        "- ",        "stderr F ",
-                                        "stdout F ", "<stderr>:", "<stdout>:", "INFO ",
-                                        "WARNING ",  "ERROR ",    "DEBUG "};
+    static const char *const words[] = {
+        "E ",       "| ",     "- ",     "stderr F ", "stdout F ", "<stderr>:", "<stdout>:", "INFO ",
+        "WARNING ", "ERROR ", "DEBUG ", "##[error]", "00O ",      "00E ",      "01O ",      "01E "};
     for (size_t i = 0; i < SC_COUNT(words); i++)
         if (text[0] == words[i][0] && sc_starts(text, words[i]))
             return strlen(words[i]);
@@ -77,14 +78,16 @@ static size_t stamped(const char *text)
     return size && text[size] == ' ' && strcspn(text, ":-") < size ? size : 0;
 }
 
-/* What collects a log puts its own words in front: Docker, Compose, the journal, or any before torch's rank.
- */
+/* What collects a log puts its own words in front: Docker, buildx, Compose, the journal, or any before
+ * torch's rank. */
 static size_t collected(const char *text)
 {
     static const char rank[] = "[rank", docker[] = "{\"log\":";
     if (sc_starts(text, docker))
         return strlen(docker) + strspn(text + strlen(docker), " \"");
     size_t word = strcspn(text, " "), spaces = strspn(text + word, " "), size = strnlen(text, LONGEST_PREFIX);
+    if (*text == '#' && isdigit((unsigned char)text[1]) && isdigit((unsigned char)text[word + spaces]))
+        return word + spaces + strspn(text + word + spaces, "0123456789.");
     if (word && isdigit((unsigned char)text[word - 1]) && isalpha((unsigned char)*text) &&
         sc_starts(text + word + spaces, "| "))
         return word + spaces;
@@ -99,8 +102,17 @@ static size_t collected(const char *text)
                : 0;
 }
 
+/* `gh run view --log` puts the job and the step in front, each with a tab, and then the time. */
+static size_t job_and_step(const char *raw, size_t size)
+{
+    const char *job = memchr(raw, '\t', size),
+               *step = job ? memchr(job + 1, '\t', size - (size_t)(job + 1 - raw)) : NULL;
+    return step && memmem(step, size - (size_t)(step - raw), "Z ", 2) ? (size_t)(step + 1 - raw) : 0;
+}
+
 static const char *without_prefix(const char *text)
 {
+    text += sc_starts(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     text += collected(text);
     for (;;) {
         text += strspn(text, " ");
@@ -140,9 +152,16 @@ static void fill_window(sc_log_reader *reader)
     enum { MARK_SIZE = sizeof reader->utf16_mark };
     if (!reader->has_begun) {
         reader->has_begun = true;
-        reader->raw_size = sc_stream_read(reader->stream, reader->raw, MARK_SIZE);
-        if (sc_has_utf16_mark((sc_bytes){(const uint8_t *)reader->raw, reader->raw_size})) {
-            memcpy(reader->utf16_mark, reader->raw, MARK_SIZE);
+        char *start = reader->raw;
+        reader->raw_size = sc_stream_read(reader->stream, start, MARK_SIZE);
+        /* Without a mark, UTF-16 shows by the zero beside its first letter. */
+        bool is_bare = reader->raw_size == MARK_SIZE && !start[0] != !start[1] && (start[0] | start[1]) > 0;
+        if (is_bare) {
+            memcpy(reader->utf16_mark, start[0] ? "\xff\xfe" : "\xfe\xff", MARK_SIZE);
+            start[0] = (char)(start[0] | start[1]);
+            reader->raw_size = 1;
+        } else if (sc_has_utf16_mark((sc_bytes){(const uint8_t *)start, reader->raw_size})) {
+            memcpy(reader->utf16_mark, start, MARK_SIZE);
             reader->raw_size = 0;
         }
     }
@@ -152,7 +171,7 @@ static void fill_window(sc_log_reader *reader)
         char *part = memcpy(reader->raw + reader->raw_size, reader->utf16_mark, mark_size);
         reader->part_size = mark_size + sc_stream_read(reader->stream, part + mark_size, CONTEXT_SIZE);
         if ((reader->total_size += reader->part_size) > SC_MAX_LOG_SIZE)
-            sc_fail(reader->arena, "the log is larger than 2 GiB; give a part of it, as with `tail -c`");
+            sc_fail(reader->arena, SC_LOG_TOO_LARGE);
         reader->has_ended = reader->part_size < mark_size + CONTEXT_SIZE;
         if (mark_size)
             sc_with_scratch(reader->arena, decode_part, reader);
@@ -176,27 +195,29 @@ static size_t piece_size(const char *start, size_t left)
 static size_t split_lines(sc_log_reader *reader)
 {
     sc_log *log = &reader->log;
-    char *text = reader->text;
+    char *text = reader->text, *squashed = reader->squashed;
     size_t at = 0, size = 0, number = reader->opening.number;
     bool is_rest = reader->opening.is_cut;
+    bool has_only_returns =
+        reader->has_ended && reader->total_size < WINDOW_SIZE && !memchr(reader->raw, '\n', reader->raw_size);
     for (log->count = 0; at < reader->raw_size && log->count < WINDOW_LINES; log->count++) {
         size_t length = piece_size(reader->raw + at, reader->raw_size - at);
         char last = reader->raw[at + length - 1];
         size_t width = copy_plain(text, reader->raw + at, length - (last == '\n'));
         const char *own =
-            is_rest ? text : without_prefix(text + (sc_starts(text, UTF8_MARK) ? strlen(UTF8_MARK) : 0));
+            is_rest ? text : without_prefix(text + SC_MIN(job_and_step(reader->raw + at, length), width));
         is_rest = length == LONGEST_PIECE && last != '\n' && last != '\r';
         log->lines[log->count] =
             (sc_log_line){text, own, number, (uint32_t)size, (uint32_t)at, (uint32_t)width, is_rest};
         for (; *own; own++) {
-            reader->squashed[size] = *own;
+            squashed[size] = *own;
             size += *own != ' ';
         }
-        number += last == '\n';
+        number += last == (has_only_returns ? '\r' : '\n');
         text += width + 1;
         at += length;
     }
-    reader->squashed[size] = '\0';
+    squashed[size] = '\0';
     log->squashed = (sc_bytes){(const uint8_t *)reader->squashed, size};
     return at;
 }

@@ -5,6 +5,8 @@
 #include "core/base/text.h"
 #include "sources/archive/compressed.h"
 
+#define SC_LOG_TOO_LARGE "the log is larger than 2 GiB; give a part of it, as with `tail -c`"
+
 /* A line, or a piece of a long one. */
 typedef struct sc_log_line {
     const char *whole; /* with its prefix */

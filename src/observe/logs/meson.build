@@ -4,4 +4,5 @@ sources += files(
   'journal.c',
   'log.c',
   'messages.c',
+  'names.c',
 )
