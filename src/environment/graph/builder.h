@@ -86,7 +86,7 @@ typedef struct sc_graph_builder {
         sc_load_node *node;
         const sc_use *use;
     }) deferred;
-    bool follows_all, has_gone_files;
+    bool follows_all, has_gone_files, reads_references;
 } sc_graph_builder;
 
 /* modules.c */

@@ -145,6 +145,7 @@ static void follow_failures(sc_graph_builder *builder, sc_graph_packages failing
     sc_graph_packages open = {0}, for_users = {0};
     SC_EACH (package, failing)
         sc_mark_followed(builder, *package);
+    builder->reads_references = true;
     SC_EACH (package, failing)
         sc_read_references(builder, *package);
     SC_EACH (package, failing) {
@@ -152,6 +153,7 @@ static void follow_failures(sc_graph_builder *builder, sc_graph_packages failing
         if (!(*package)->waits)
             SC_PUSH(builder->arena, open, *package);
     }
+    builder->reads_references = false;
     sc_follow_packages(builder, open);
     SC_EACH (package, failing)
         (*package)->waits = false;

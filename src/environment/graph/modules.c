@@ -204,9 +204,7 @@ static void read_source(sc_arena *scratch, void *context)
     const char *text = sc_read_text(scratch, asked->builder->environment->site.tree, module->path);
     const char *dot = strrchr(module->name, '.'),
                *above = sc_dup_n(scratch, module->name, dot ? (size_t)(dot - module->name) : 0);
-    /* Strings are slow to follow, and matter only where they may name a failing file or reach a loader. */
-    bool wants_strings =
-        module->owner && text && (module->owner->has_failing_file || sc_may_open_library(text));
+    bool wants_strings = module->owner && module->owner->has_failing_file && asked->builder->reads_references;
     module->source =
         sc_read_python(asked->keep, scratch, text,
                        &(sc_source_request){&asked->builder->platform, module->name,

@@ -18,7 +18,7 @@ typedef struct sc_parser {
     sc_arena *arena;
     const sc_source_request *request;
     sc_tokenizer tokens;
-    bool has_line;
+    bool has_line, loads_by_string;
     unsigned depth;
     sc_constants constants;
     sc_python_source source;

@@ -102,6 +102,12 @@ const sc_python_source *sc_read_python(sc_arena *arena, sc_arena *scratch, const
                         .source.top = &top};
     parser.module.block = &top;
     sc_parse_module(&parser, (sc_position){&parser.module, &top, .is_sure = true});
+    /* Strings are slow to follow, so they are only once a call is seen to need them. */
+    if (parser.loads_by_string && !request->wants_strings) {
+        sc_source_request again = *request;
+        again.wants_strings = true;
+        return sc_read_python(arena, scratch, text, &again);
+    }
     copying job = {arena, &parser};
     if (arena == scratch)
         keep_source(&job);

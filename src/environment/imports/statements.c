@@ -1,5 +1,4 @@
 #include "environment/imports/parser.h"
-#include "environment/imports/source.h"
 
 #include <ctype.h>
 
@@ -85,11 +84,6 @@ static bool is_among(const sc_token *name, const char *const *names)
     return *names;
 }
 
-bool sc_may_open_library(const char *text)
-{
-    return strstr(text, "DLL(") || strstr(text, "ibrary(") || strstr(text, "dlopen(");
-}
-
 static const char *first_argument(sc_parser *parser, const sc_token *open)
 {
     const sc_token *end = open + 1;
@@ -116,6 +110,7 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
     }
     if (is_among(name, opening) || is_among(name, importing) || is_among(name, loading)) {
         use.kind = is_among(name, opening) ? SC_USE_OPEN : SC_USE_COMPUTED_IMPORT;
+        parser->loads_by_string = true;
         use.names = sc_strings_flowing(parser, at.frame, name + 1, sc_after_brackets(name + 1));
         /* Only ctypes, whose loaders have capitals, is known to give its argument to dlopen as it is. */
         if (use.kind == SC_USE_OPEN && isupper((unsigned char)*name->text))

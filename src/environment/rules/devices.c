@@ -32,6 +32,7 @@ sc_model *sc_model_for_device(sc_model *model, sc_target *target)
     sc_arena *arena = model->arena;
     sc_model *copy = sc_copy(arena, model, sizeof *model);
     copy->target = target;
+    sc_sites(arena, target);
     copy->files.at = model->files.count
                          ? sc_copy(arena, model->files.at, model->files.count * sizeof(sc_native_file))
                          : NULL;

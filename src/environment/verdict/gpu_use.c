@@ -5,7 +5,9 @@
 typedef struct gpu_code {
     const sc_package *package;
     bool is_library; /* it has nothing to import, so it runs only through others */
-    bool has_kernels, has_own_build, runs, lacks_part;
+    bool has_kernels, has_own_build, lacks_part;
+    bool fits; /* it has kernels for this GPU, whatever else keeps them from running */
+    bool runs;
     const sc_native_file *furthest; /* of its files that fail */
     sc_reach reach;                 /* of its failure, if none of it runs */
 } gpu_code;
@@ -60,6 +62,11 @@ static bool is_for_other_setup(question *asked, const sc_native_file *file)
     return file->use.is_passed_over;
 }
 
+static bool fits(const question *asked, const sc_native_file *file)
+{
+    return sc_contains(file->device.fitting, asked->gpu);
+}
+
 static bool fails(const question *asked, const sc_native_file *file)
 {
     SC_EACH (finding, file->report->findings)
@@ -69,15 +76,16 @@ static bool fails(const question *asked, const sc_native_file *file)
     return false;
 }
 
-/* What stops the import comes first; then what loads; then what has most kernels. */
-static bool gets_further(const sc_native_file *file, const sc_native_file *other)
+/* What stops the import comes first; then what has kernels for this GPU; then what loads; then the largest.
+ */
+static bool gets_further(const question *asked, const sc_native_file *file, const sc_native_file *other)
 {
     if ((file->use.reach == SC_BY_ROOT) != (other->use.reach == SC_BY_ROOT))
         return file->use.reach == SC_BY_ROOT;
+    if (fits(asked, file) != fits(asked, other))
+        return fits(asked, file);
     if (file->loads != other->loads)
         return file->loads;
-    if (file->device.fatbins != other->device.fatbins)
-        return file->device.fatbins > other->device.fatbins;
     return file->file->backing.size > other->file->backing.size;
 }
 
@@ -89,8 +97,7 @@ static void gather_files(question *asked)
             gpu_code *code = code_of(asked, file->package);
             code->is_library &= !file->is_extension;
             code->has_own_build |= sc_equal(file->use.gpu, asked->gpu);
-            code->has_kernels |=
-                sc_contains(file->device.fitting, asked->gpu) || (file->device.fatbins && fails(asked, file));
+            code->has_kernels |= fits(asked, file) || (file->device.fatbins && fails(asked, file));
             SC_PUSH(asked->arena, files, file);
         }
     SC_EACH (at, files) {
@@ -98,10 +105,11 @@ static void gather_files(question *asked)
         gpu_code *code = code_of(asked, file->package);
         if (is_for_other_setup(asked, file))
             continue;
+        code->fits |= fits(asked, file);
         /* A library that only calls CUDA does not make up for one whose kernels do not run. */
         if (!fails(asked, file))
-            code->runs |= !code->has_kernels || sc_contains(file->device.fitting, asked->gpu);
-        else if (!code->furthest || gets_further(file, code->furthest))
+            code->runs |= !code->has_kernels || fits(asked, file);
+        else if (!code->furthest || gets_further(asked, file, code->furthest))
             code->furthest = file;
     }
 }
@@ -170,7 +178,7 @@ static bool is_pinned_by_running(const question *asked, const sc_package *packag
         const gpu_code *code = counted(asked, *user, true);
         if (!pins || sc_unmet_requirement(asked->arena, *user, package))
             continue;
-        if (code ? code->runs : through_bundle && is_pinned_by_running(asked, *user, false))
+        if (code ? code->fits : through_bundle && is_pinned_by_running(asked, *user, false))
             return true;
     }
     return false;
@@ -183,8 +191,8 @@ static sc_reach reach_of_gpu_file(question *asked, const sc_placed_fault *fault)
     sc_fault_type type = fault->finding->fault;
     bool is_of_kernels = type == SC_NO_KERNELS || type == SC_NEEDS_PTX_COMPILED;
     /* A dependency picks its kernels itself. Where some fit, the rest are those for other GPUs. */
-    if (type == SC_FEW_KERNELS || (is_of_kernels && !sc_is_root(asked->model, fault->package) &&
-                                   sc_contains(file->device.fitting, asked->gpu)))
+    if (type == SC_FEW_KERNELS ||
+        (is_of_kernels && !sc_is_root(asked->model, fault->package) && fits(asked, file)))
         return SC_FOR_OTHER_SETUP;
     bool is_as_shipped =
         is_of_kernels && code->is_library && is_pinned_by_running(asked, fault->package, true);
@@ -192,10 +200,11 @@ static sc_reach reach_of_gpu_file(question *asked, const sc_placed_fault *fault)
         return SC_BY_ROOT;
     if (is_for_other_setup(asked, file))
         return SC_FOR_OTHER_SETUP;
-    if (code->reach == SC_BY_ROOT && !code->runs)
+    bool has_other = is_of_kernels ? code->fits : code->runs;
+    if (code->reach == SC_BY_ROOT && !has_other)
         return SC_BY_ROOT;
     bool is_picked = file->use.is_picked || sc_equal(file->use.gpu, asked->gpu);
-    bool is_spare = code->runs && !is_picked && (type == SC_NO_KERNELS || file->use.is_build);
+    bool is_spare = has_other && !is_picked && (type == SC_NO_KERNELS || file->use.is_build);
     return is_spare ? SC_FOR_OTHER_SETUP : SC_ON_REQUEST;
 }
 
