@@ -55,8 +55,7 @@ static bool is_title(sc_arena *arena, const char *cell, size_t column)
                                          [DRIVER] = "driver_version driver",
                                          [HOST] = "host hostname host_name node",
                                          [CAPABILITY] = "compute_cap compute_capability arch"};
-    sc_strings known = sc_words(arena, titles[column], " ");
-    SC_EACH (title, known)
+    SC_EACH (title, sc_words(arena, titles[column], " "))
         if (strcasecmp(*title, sc_replace(arena, cell, " ", "_")) == 0)
             return true;
     return false;

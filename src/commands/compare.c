@@ -44,11 +44,9 @@ static void add_new_findings(changes *worse, const sc_value *before, const sc_va
     sc_baseline_index(arena, &known, before);
     sc_map new = {0};
     sc_members faults = sc_faults_of(arena, after), findings = sc_get_members(after, "findings");
-    SC_EACH (fault, faults) {
-        sc_strings paths = sc_new_paths(arena, &known, fault->value);
-        SC_EACH (path, paths)
+    SC_EACH (fault, faults)
+        SC_EACH (path, sc_new_paths(arena, &known, fault->value))
             sc_map_add(arena, &new, key_of(arena, fault->value, *path), *path);
-    }
     SC_EACH (finding, findings) {
         const char *message = sc_get_text(finding->value, "message");
         const sc_value *whole = sc_fault_of_stored(arena, after, finding->value);

@@ -20,8 +20,7 @@
 static sc_places sites_to_check(sc_arena *arena, sc_target *target)
 {
     sc_places sites = {0};
-    sc_strings active = sc_sites(arena, target);
-    SC_EACH (site, active)
+    SC_EACH (site, sc_sites(arena, target))
         if (!sites.count || sc_ends(*site, "-packages"))
             SC_PUSH(arena, sites, {target->tree, *site});
     sc_selection found = {0};
@@ -100,8 +99,7 @@ static void describe_stack(symcheck_report *report, const sc_checked *checked)
     sc_list_cuda_libraries(report, &target, stack);
     sc_set(stack, "system", sc_describe_system(arena, &target));
     sc_value *variables = sc_set_new(stack, "variables", SC_OBJECT);
-    sc_variables read = sc_variables_read(arena, &target);
-    SC_EACH (variable, read)
+    SC_EACH (variable, sc_variables_read(arena, &target))
         sc_set_text(variables, variable->name, variable->value);
     sc_set_strings(stack, "environment", target.sites);
 }

@@ -4,7 +4,6 @@
 #include "core/base/encoding.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
-#include "core/os/parallel.h"
 #include "gpu/versions.h"
 #include "sources/archive/compressed.h"
 #include "sources/snapshot/snapshot.h"
@@ -27,14 +26,6 @@ typedef struct fleet {
     SC_VEC(kind_of_machine *) kinds;
     sc_value *machines;
     size_t failing;
-
-    /* The snapshot at hand. */
-    sc_snapshot_file file;
-    int error;
-    const char *hash;
-    kind_of_machine *kind;
-    const char *node_key;
-    symcheck_report *answer;
 } fleet;
 
 /* What the user has stated holds for every machine. */
@@ -45,10 +36,10 @@ static void take_driver(sc_target *target, sc_driver node)
     target->driver.gpus = stated.gpus.count ? stated.gpus : node.gpus;
 }
 
-static void ask_node(const fleet *job, symcheck_report *report)
+static void ask_node(const fleet *job, symcheck_report *report, const sc_driver *node)
 {
     sc_target *target = sc_copy(report->arena, &job->command->target, sizeof *target);
-    take_driver(target, *job->kind->node);
+    take_driver(target, *node);
     sc_place_on_node(report->arena, target);
     job->work->run(report, target, job->work);
 }
@@ -112,50 +103,37 @@ static const sc_value *snapshot_of(symcheck_report *report, const kind_of_machin
     return sc_snapshot_parse(report, kind->path, text);
 }
 
-static void enrol(void *context)
+static void enrol(sc_arena *scratch, fleet *job, const sc_snapshot_file *file)
 {
-    fleet *job = context;
     sc_arena *arena = job->command->arena;
-    if (job->error) {
-        sc_report_unreadable(job->command->report, job->file.path, job->error);
+    sc_bytes text;
+    int error = sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL);
+    if (error) {
+        sc_report_unreadable(job->command->report, file->path, error);
         return;
     }
-    if (!job->kind) {
-        const char *hash = sc_dup(arena, job->hash);
-        job->kind = SC_NEW(arena, kind_of_machine);
-        *job->kind = (kind_of_machine){job->file.path, hash, .next = sc_map_get(&job->by_hash, hash)};
-        sc_map_set(arena, &job->by_hash, hash, job->kind);
-        SC_PUSH(arena, job->kinds, job->kind);
+    const char *hash = hash_of(arena, text);
+    kind_of_machine *kind = sc_map_get(&job->by_hash, hash);
+    while (kind && !is_of_kind(scratch, text, kind))
+        kind = kind->next;
+    if (!kind) {
+        kind = SC_CLONE(arena, kind_of_machine, file->path, hash, .next = sc_map_get(&job->by_hash, hash));
+        sc_map_set(arena, &job->by_hash, hash, kind);
+        SC_PUSH(arena, job->kinds, kind);
     }
-    SC_PUSH(arena, job->kind->names, job->file.machine);
+    SC_PUSH(arena, kind->names, file->machine);
 }
 
-static void read_one(sc_arena *scratch, void *context)
+static void merge(fleet *job, const kind_of_machine *kind, const symcheck_report *answer)
 {
-    fleet *job = context;
-    sc_bytes text;
-    job->error = sc_file_read(scratch, job->file.path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL);
-    if (!job->error) {
-        job->hash = hash_of(scratch, text);
-        job->kind = sc_map_get(&job->by_hash, job->hash);
-        while (job->kind && !is_of_kind(scratch, text, job->kind))
-            job->kind = job->kind->next;
-    }
-    sc_guard_for(scratch, job->command->arena, enrol, job);
-}
-
-static void merge(void *context)
-{
-    fleet *job = context;
     symcheck_report *report = job->command->report;
-    const symcheck_report *answer = job->answer;
     bool ok = sc_report_status(answer) == SYMCHECK_OK;
     size_t earlier = report->findings.count;
     sc_report_adopt_findings(report, answer);
     sc_strings codes = {0};
     for (size_t i = earlier; i < report->findings.count; i++) {
         sc_finding *finding = report->findings.at[i];
-        sc_add_facts(finding, SC_FACTS({"machines", .list = job->kind->names}));
+        sc_add_facts(finding, SC_FACTS({"machines", .list = kind->names}));
         const char *driver = sc_fact_of(finding, "driver").text;
         if (driver)
             sc_add_facts(finding, SC_FACTS({"drivers", .list = sc_list_of(report->arena, driver)}));
@@ -163,70 +141,54 @@ static void merge(void *context)
             sc_add_once(report->arena, &codes, sc_code_name(finding->cause.code));
     }
     /* The needs and the search path are shown for the first machine that fails, or else the first. */
-    if (job->kind == job->kinds.at[0] || (!ok && !job->failing && answer->modules.count)) {
+    if (kind == job->kinds.at[0] || (!ok && !job->failing && answer->modules.count)) {
         report->modules.count = report->needs.count = 0;
         sc_report_adopt_modules(report, answer);
         report->searched = sc_searched_copy(report->arena, answer->searched);
         report->site = sc_dup(report->arena, answer->site);
         report->real_site = sc_dup(report->arena, answer->real_site);
     }
-    job->failing += ok ? 0 : job->kind->names.count;
+    job->failing += ok ? 0 : kind->names.count;
     sc_value *row = sc_set_new(job->machines, NULL, SC_OBJECT);
     sc_set_boolean(row, "ok", ok);
-    sc_set_strings(row, "names", job->kind->names);
+    sc_set_strings(row, "names", kind->names);
     sc_set_strings(row, "codes", codes);
 }
 
-static void ask_kind(sc_arena *scratch, void *context)
+static void ask_kind(sc_arena *scratch, fleet *job, const kind_of_machine *kind)
 {
-    fleet *job = context;
-    job->answer = sc_report_like(scratch, job->command->report);
-    if (job->kind->node)
-        ask_node(job, job->answer);
+    symcheck_report *answer = sc_report_like(scratch, job->command->report);
+    if (kind->node)
+        ask_node(job, answer, kind->node);
     else
-        ask_snapshot(job, job->answer, job->kind->path, snapshot_of(job->answer, job->kind));
-    if (scratch == job->command->arena)
-        merge(job);
-    else
-        sc_guard_for(scratch, job->command->arena, merge, job);
+        ask_snapshot(job, answer, kind->path, snapshot_of(answer, kind));
+    merge(job, kind, answer);
 }
 
-static void keep_node_key(void *context)
+static const char *node_key(sc_arena *scratch, const kind_of_machine *kind)
 {
-    fleet *job = context;
-    job->node_key = sc_dup(job->command->arena, job->node_key);
-}
-
-static void read_node_key(sc_arena *scratch, void *context)
-{
-    fleet *job = context;
-    const sc_value *snapshot = snapshot_of(sc_report_in(scratch), job->kind);
+    const sc_value *snapshot = snapshot_of(sc_report_in(scratch), kind);
+    if (!snapshot)
+        return kind->path;
     sc_buffer key = {.arena = scratch};
-    if (snapshot) {
-        sc_put_json(&key, sc_get(sc_get(snapshot, "stack"), "driver"));
-        sc_put_json(&key, sc_get(snapshot, "hwcaps"));
-    }
-    job->node_key = snapshot ? key.data : job->kind->path;
-    sc_guard_for(scratch, job->command->arena, keep_node_key, job);
+    sc_put_json(&key, sc_get(sc_get(snapshot, "stack"), "driver"));
+    sc_put_json(&key, sc_get(snapshot, "hwcaps"));
+    return key.data;
 }
 
 /* To an image, nodes with one driver, the same GPUs and one level of processor are alike. */
 static void join_equal_nodes(fleet *job)
 {
-    sc_arena *arena = job->command->arena;
+    sc_arena *arena = job->command->arena, *scratch = sc_scratch(arena);
     sc_map by_key = {0};
     size_t kept = 0;
     SC_EACH (kind, job->kinds) {
-        job->kind = *kind;
-        sc_with_scratch(arena, read_node_key, job);
-        kind_of_machine *first = sc_map_get(&by_key, job->node_key);
-        if (first) {
-            SC_EACH (name, job->kind->names)
-                SC_PUSH(arena, first->names, *name);
-        } else {
-            sc_map_set(arena, &by_key, job->node_key, job->kind);
-            job->kinds.at[kept++] = job->kind;
-        }
+        const char *key = sc_dup(arena, node_key(scratch, *kind));
+        sc_arena_release(scratch);
+        if (sc_map_add(arena, &by_key, key, *kind))
+            job->kinds.at[kept++] = *kind;
+        else
+            SC_APPEND(arena, ((kind_of_machine *)sc_map_get(&by_key, key))->names, (*kind)->names);
     }
     job->kinds.count = kept;
 }
@@ -236,9 +198,10 @@ static size_t enrol_snapshots(fleet *job)
 {
     sc_command *command = job->command;
     sc_snapshot_files files = sc_find_snapshots(command->report, command->settings->snapshots);
+    sc_arena *scratch = sc_scratch(command->arena);
     SC_EACH (file, files) {
-        job->file = *file;
-        sc_with_scratch(command->arena, read_one, job);
+        enrol(scratch, job, file);
+        sc_arena_release(scratch);
     }
     if (!sc_has_snapshot_files(command))
         join_equal_nodes(job);
@@ -282,12 +245,10 @@ void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
                        ? enrol_snapshots(&job)
                        : enrol_nodes(&job, settings->nodes.count ? settings->nodes : settings->drivers);
     job.machines = sc_set_new(report->sections, "machines", SC_ARRAY);
+    sc_arena *scratch = sc_scratch(command->arena);
     SC_EACH (kind, job.kinds) {
-        job.kind = *kind;
-        if (work->selection && work->selection->models)
-            ask_kind(command->arena, &job);
-        else
-            sc_with_scratch(command->arena, ask_kind, &job);
+        ask_kind(work->selection && work->selection->models ? command->arena : scratch, &job, *kind);
+        sc_arena_release(scratch);
     }
     if (settings->drivers.count)
         report->summary = sc_format(command->arena, "%zu of %zu drivers fail", job.failing, count);

@@ -136,8 +136,7 @@ static sc_value *add_row(sc_value *rows, const sc_gpu *gpu, support found)
     sc_findings copies = {0};
     SC_EACH (finding, found.limits)
         SC_PUSH(arena, copies, sc_finding_copy(arena, *finding));
-    sc_findings causes = sc_group_findings(arena, copies);
-    SC_EACH (finding, causes) {
+    SC_EACH (finding, sc_group_findings(arena, copies)) {
         const char *package = sc_fact_of(*finding, "package").text;
         sc_strings others = sc_fact_of(*finding, package ? "packages" : "files").list;
         sc_add_once(arena, &names, package ? package : (*finding)->subject);
@@ -179,8 +178,7 @@ static sc_gpus gpus_to_list(const sc_command *command)
 
 static void adopt(symcheck_report *report, sc_findings findings)
 {
-    SC_EACH (finding, findings)
-        SC_PUSH(report->arena, report->findings, *finding);
+    SC_APPEND(report->arena, report->findings, findings);
 }
 
 /* What could not be read, and what would run on the CPU, puts the whole table in doubt. */

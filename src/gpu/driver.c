@@ -158,8 +158,7 @@ sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record)
     };
     if (driver.stated && !cuda && driver.version)
         sc_driver_state(arena, driver.version, &driver);
-    sc_members gpus = sc_get_members(record, "gpus");
-    SC_EACH (row, gpus)
+    SC_EACH (row, sc_get_members(record, "gpus"))
         SC_PUSH(arena, driver.gpus,
                 {sc_get_text(row->value, "name"), sc_arch_parse(sc_get_text(row->value, "arch")).number});
     return driver;

@@ -66,24 +66,10 @@ static bool driver_defines(const char *function)
 typedef struct examination {
     sc_image *image;
     bool may_release, is_loaded_as_it_is;
-    sc_strings external;
-    sc_arena *keep;
-    sc_starved_calls found;
 } examination;
 
-static void copy_found(void *context)
+static void examine(sc_arena *keep, sc_arena *scratch, const examination *job)
 {
-    examination *job = context;
-    SC_EACH (call, job->found)
-        SC_PUSH(job->keep, job->image->starved, {sc_dup(job->keep, call->kernel), call->function});
-    SC_EACH (name, job->external)
-        if (!driver_defines(*name))
-            SC_PUSH(job->keep, job->image->undefined, sc_dup(job->keep, *name));
-}
-
-static void examine(sc_arena *scratch, void *context)
-{
-    examination *job = context;
     sc_image *image = job->image;
     bool is_cubin = image->kind == SC_IMAGE_CUBIN;
     bool may_starve = job->may_release && (!is_cubin || may_make_hungry_calls(scratch, image));
@@ -94,22 +80,26 @@ static void examine(sc_arena *scratch, void *context)
         image->unreadable = "an image in it cannot be unpacked";
         return;
     }
+    sc_starved_calls found = {0};
     if (may_starve)
-        (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &job->found);
-    image->needs_link = job->is_loaded_as_it_is && is_cubin && needs_link(scratch, bytes);
-    if (job->is_loaded_as_it_is)
-        sc_read_demands(scratch, bytes, image);
-    if (job->is_loaded_as_it_is)
-        job->external =
-            is_cubin ? names_in_cubin(scratch, bytes, false) : sc_external_calls_in_ptx(scratch, bytes);
-    sc_guard_for(scratch, job->keep, copy_found, job);
+        (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &found);
+    SC_EACH (call, found)
+        SC_PUSH(keep, image->starved, {sc_dup(keep, call->kernel), call->function});
+    if (!job->is_loaded_as_it_is)
+        return;
+    image->needs_link = is_cubin && needs_link(scratch, bytes);
+    sc_read_demands(scratch, bytes, image);
+    SC_EACH (name,
+             is_cubin ? names_in_cubin(scratch, bytes, false) : sc_external_calls_in_ptx(scratch, bytes))
+        if (!driver_defines(*name))
+            SC_PUSH(keep, image->undefined, sc_dup(keep, *name));
 }
 
 static void examine_one(sc_arena *arena, void *examinations, size_t index)
 {
-    examination *job = (examination *)examinations + index;
-    job->keep = arena;
-    sc_with_scratch(arena, examine, job);
+    sc_arena *scratch = sc_scratch(arena);
+    examine(arena, scratch, (examination *)examinations + index);
+    sc_arena_release(scratch);
 }
 
 void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count)

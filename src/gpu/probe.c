@@ -16,8 +16,7 @@ static const char *kernel_module_version(sc_arena *arena)
         return sc_trim(arena, (const char *)text.data);
     /* Some sandboxes show only the other file: "NVRM version: NVIDIA UNIX ... Module  580.95.05  ..." */
     sc_file_read(arena, "/proc/driver/nvidia/version", SC_MIB, SC_COPY_FILE, &text, NULL);
-    sc_strings words = sc_words(arena, (const char *)text.data, " \n");
-    SC_EACH (word, words)
+    SC_EACH (word, sc_words(arena, (const char *)text.data, " \n"))
         if (sc_glob("[1-9][0-9][0-9].[0-9]*", *word))
             return *word;
     return NULL;
@@ -77,8 +76,7 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
 
     sc_driver driver = {.probed = true, .kernel_module = kernel_module_version(arena)};
     const char *stage = "start-up";
-    sc_strings lines = sc_words(arena, (const char *)child.output.data, "\n");
-    SC_EACH (line, lines)
+    SC_EACH (line, sc_words(arena, (const char *)child.output.data, "\n"))
         read_line(arena, *line, &driver, &stage);
     if (child.failure)
         driver.crash = sc_format(arena, "%s in %s", child.failure, stage);

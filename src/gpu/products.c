@@ -74,8 +74,7 @@ static const char *refusal(sc_arena *arena, const char *text)
 const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus)
 {
     size_t earlier = gpus->count;
-    sc_strings items = sc_words(arena, text, ",;\r\n\"'");
-    SC_EACH (item, items) {
+    SC_EACH (item, sc_words(arena, text, ",;\r\n\"'")) {
         sc_strings words = sc_words(arena, *item, ": \t");
         if (!words.count || sc_equal(words.at[0], "name") || sc_equal(words.at[0], "compute_cap"))
             continue;

@@ -130,8 +130,7 @@ static bool spares_other_programs(sc_diagnosis *diagnosis, const sc_loader *chan
         return false;
 
     sc_process *process = sc_process_new(arena, &plain);
-    sc_strings preloads = sc_words(arena, changed->preload, ": ");
-    SC_EACH (name, preloads) {
+    SC_EACH (name, sc_words(arena, changed->preload, ": ")) {
         const sc_file *file = sc_locate(arena, &plain, NULL, *name, &found);
         if (!file || !file->is.dso)
             continue;
@@ -215,8 +214,7 @@ sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place 
 
 sc_strings sc_before_library_path(sc_arena *arena, const sc_target *target, sc_strings directories)
 {
-    sc_strings earlier = sc_words(arena, sc_target_variable(target, "LD_LIBRARY_PATH"), ":;");
-    SC_EACH (directory, earlier)
+    SC_EACH (directory, sc_words(arena, sc_target_variable(target, "LD_LIBRARY_PATH"), ":;"))
         if (directories.count)
             sc_add_once(arena, &directories, *directory);
     return directories;

@@ -7,8 +7,7 @@
 
 static bool requires_preloader(sc_arena *arena, const sc_package *package)
 {
-    sc_package_list required = sc_requirement_closure(arena, package, true);
-    SC_EACH (other, required)
+    SC_EACH (other, sc_requirement_closure(arena, package, true))
         if (sc_package_is((*other)->name, SC_PRELOADER))
             return true;
     return false;

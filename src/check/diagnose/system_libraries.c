@@ -32,11 +32,9 @@ static sc_places files_of(sc_diagnosis *diagnosis, const sc_value *row, bool wit
         found.rule)
         SC_PUSH(arena, files, found.place);
     sc_strings patterns = with_archives ? sc_get_strings(arena, row, "archives") : (sc_strings){0};
-    SC_EACH (pattern, patterns) {
-        sc_strings paths = sc_expand(arena, loader->tree, "/", *pattern);
-        SC_EACH (path, paths)
+    SC_EACH (pattern, patterns)
+        SC_EACH (path, sc_expand(arena, loader->tree, "/", *pattern))
             SC_PUSH(arena, files, {loader->tree, *path});
-    }
     return files;
 }
 
@@ -54,8 +52,7 @@ static void claim_row(sc_diagnosis *diagnosis, sc_miss *miss, const sc_value *ro
     sc_arena *arena = diagnosis->arena;
     if (!likely_names(arena, miss, row).count)
         return;
-    sc_places files = files_of(diagnosis, row, !miss->needer);
-    SC_EACH (file, files) {
+    SC_EACH (file, files_of(diagnosis, row, !miss->needer)) {
         sc_strings names = sc_defined_in(arena, miss, sc_open(arena, file->tree, file->path));
         sc_fix fix = names.count
                          ? sc_fix_search_path(diagnosis, (sc_places){file, 1, 1}, NULL, SC_KEEP_IDLE, names)

@@ -19,8 +19,7 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
     sc_strings existing = {0};
     const char *closest = NULL;
     SC_EACH (module, modules) {
-        sc_strings names = entries_of(arena, *module);
-        SC_EACH (name, names) {
+        SC_EACH (name, entries_of(arena, *module)) {
             bool is_like =
                 strstr(*name, entry) || sc_is_near(*name, entry, (unsigned)SC_MIN(2, strlen(entry) / 3));
             if (is_like && (!closest || strlen(*name) < strlen(closest)))

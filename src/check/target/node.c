@@ -65,10 +65,8 @@ static sc_compat_library *found_by_loader(sc_arena *arena, const sc_target *targ
 static sc_compat_library *configured_in_image(sc_arena *arena, const sc_target *target)
 {
     const sc_abi *abi = sc_abi_of(target->machine ? target->machine : SC_NATIVE_MACHINE);
-    sc_strings files = sc_expand(arena, target->tree, "/etc/ld.so.conf.d", "*.conf");
-    SC_EACH (file, files) {
-        sc_strings lines = sc_words(arena, sc_read_text(arena, target->tree, *file), "\r\n");
-        SC_EACH (line, lines) {
+    SC_EACH (file, sc_expand(arena, target->tree, "/etc/ld.so.conf.d", "*.conf"))
+        SC_EACH (line, sc_words(arena, sc_read_text(arena, target->tree, *file), "\r\n")) {
             const char *directory = sc_trim(arena, sc_dup_n(arena, *line, strcspn(*line, "#")));
             if (*directory == '/' && sc_is_default_directory(abi, directory))
                 return NULL;
@@ -81,7 +79,6 @@ static sc_compat_library *configured_in_image(sc_arena *arena, const sc_target *
             library->mode = strcmp(sc_basename(*file), "00-nvcr") < 0 ? NULL : "in its legacy mode";
             return library;
         }
-    }
     return NULL;
 }
 

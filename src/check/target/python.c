@@ -142,13 +142,11 @@ static void add_opened_first(sc_arena *arena, sc_place site, const sc_python *py
 {
     static const char *const scopes[] = {"global", "local"};
     SC_EACH (row, sc_known_python_packages.members)
-        for (size_t i = 0; i < SC_COUNT(scopes); i++) {
-            sc_members paths = sc_get_members(row->value, scopes[i]);
-            SC_EACH (path, paths)
+        for (size_t i = 0; i < SC_COUNT(scopes); i++)
+            SC_EACH (path, sc_get_members(row->value, scopes[i]))
                 if (sc_is_loaded_after(arena, row->value, python, dso))
                     SC_PUSH(arena, loader->opened_first,
                             {{site.tree, sc_path(arena, site.path, path->value->text)}, i == 0});
-        }
 }
 
 static void add_packages(sc_arena *arena, sc_target *target, const sc_python *python, const sc_module *module,
@@ -158,10 +156,8 @@ static void add_packages(sc_arena *arena, sc_target *target, const sc_python *py
         python->site.tree ? sc_environment_of(arena, target, python->site) : NULL;
     sc_places sites = {0};
     if (environment) {
-        SC_EACH (site, environment->sites)
-            SC_PUSH(arena, sites, *site);
-        SC_EACH (directory, environment->package_directories)
-            SC_PUSH(arena, loader->package_directories, *directory);
+        SC_APPEND(arena, sites, environment->sites);
+        SC_APPEND(arena, loader->package_directories, environment->package_directories);
     }
     /* A wheel, or a module outside any site, meets the target's packages. */
     sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);

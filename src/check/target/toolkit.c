@@ -12,11 +12,9 @@ void sc_leave_out_toolkit(sc_arena *arena, sc_target *target)
                *earlier = sc_target_variable(target, "LD_LIBRARY_PATH");
     named = named && *named ? sc_normalize(arena, sc_absolute(arena, named)) : NULL;
     target->is_node_of_table = true;
-    SC_EACH (row, sc_known_toolkits.members) {
-        sc_strings names = sc_get_strings(arena, row->value, "variables");
-        SC_EACH (name, names)
+    SC_EACH (row, sc_known_toolkits.members)
+        SC_EACH (name, sc_get_strings(arena, row->value, "variables"))
             SC_PUSH(arena, target->environment, {*name, named});
-    }
     SC_PUSH(arena, target->environment, {OF_NODES, named});
     if (named)
         SC_PUSH(arena, target->environment,

@@ -272,8 +272,7 @@ static void search_data(sc_arena *arena, sc_bytes bytes, sc_device_code *code)
     sc_device_code texts = {0};
     if (code->stands_alone)
         search_for_ptx(arena, bytes, first, code, &texts);
-    SC_EACH (bundle, texts.bundles)
-        SC_PUSH(arena, code->bundles, *bundle);
+    SC_APPEND(arena, code->bundles, texts.bundles);
 }
 
 static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)

@@ -174,13 +174,11 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
     sc_strings set = sc_get_strings(arena, record, "flags");
     for (size_t i = 0; i < SC_COUNT(flags); i++)
         *((bool *)dso + flags[i].offset) = sc_contains(set, flags[i].name);
-    sc_members versions = sc_get_members(record, "versions");
-    SC_EACH (row, versions)
+    SC_EACH (row, sc_get_members(record, "versions"))
         sc_dso_set_version(arena, dso, (uint64_t)sc_get_number(row->value, "index"),
                            (sc_version){sc_get_text(row->value, "name"), sc_get_text(row->value, "from"),
                                         sc_get_number(row->value, "weak")});
-    sc_members forwards = sc_get_members(record, "forwards");
-    SC_EACH (forward, forwards)
+    SC_EACH (forward, sc_get_members(record, "forwards"))
         sc_map_set(arena, &dso->forwards, forward->key, forward->value->text);
     return sc_dso_set_symbols(arena, sc_get_strings(arena, record, "symbols"), sc_contains(set, "versioned"),
                               dso);

@@ -219,8 +219,7 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };
     const char *problem = is_shipped ? NULL : problem_of(arena, profile);
-    sc_members rows = sc_get_members(root, "libraries");
-    SC_EACH (row, rows)
+    SC_EACH (row, sc_get_members(root, "libraries"))
         problem = problem ? problem : add_runtime(arena, profile, row->value);
     if (problem)
         return problem;

@@ -66,8 +66,7 @@ static void remember_satisfied(sc_process *process, const sc_library *library, m
     sc_arena *own = sc_lock(process->arena, &new.file->arena);
     if (!new.file->satisfied) {
         new.file->satisfied_by.count = new.file->left_over.count = 0;
-        SC_EACH (index, new.left_over)
-            SC_PUSH(own, new.file->left_over, *index);
+        SC_APPEND(own, new.file->left_over, new.left_over);
         SC_EACH (provider, new.providers)
             SC_PUSH(own, new.file->satisfied_by, (*provider)->file);
         new.file->satisfied = true;

@@ -97,8 +97,7 @@ static void try_list(search *seeking, const sc_library *owner, const char *list,
 {
     if (!list || !*list || seeking->file)
         return;
-    sc_strings directories = sc_split(seeking->arena, list, separators);
-    SC_EACH (directory, directories) {
+    SC_EACH (directory, sc_split(seeking->arena, list, separators)) {
         sc_place place = expand(seeking->arena, seeking->loader, owner, *directory);
         try_directory(seeking, place.tree, place.path, rule);
     }
@@ -161,8 +160,7 @@ static void try_system(search *seeking, bool skip_defaults)
         try_path(seeking, loader->tree, cached, SC_BY_CACHE);
     if (skip_defaults || seeking->file)
         return;
-    sc_strings directories = default_directories(seeking->arena, loader);
-    SC_EACH (directory, directories)
+    SC_EACH (directory, default_directories(seeking->arena, loader))
         try_directory(seeking, loader->tree, *directory, SC_BY_DEFAULT);
 }
 
@@ -241,8 +239,7 @@ static void run_on_windows(search *seeking, const sc_library *needer)
         try_path(seeking, seeking->loader->tree, name, SC_BY_PATH);
         return;
     }
-    sc_candidates folders = windows_folders(arena, seeking->loader, needer, name);
-    SC_EACH (folder, folders) {
+    SC_EACH (folder, windows_folders(arena, seeking->loader, needer, name)) {
         const char *path = seeking->file ? NULL : sc_find_in_any_case(arena, folder->place, name);
         if (path && !seeking->all && is_wines(arena, folder, path))
             seeking->unrecorded = true;

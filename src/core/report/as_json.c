@@ -70,8 +70,7 @@ sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report)
         return sc_get(report, "device_code");
     sc_value *by_path = sc_value_new(arena, SC_OBJECT);
     sc_strings given = sc_get_strings(arena, report, "scanned");
-    sc_members modules = sc_get_members(report, "modules");
-    SC_EACH (module, modules) {
+    SC_EACH (module, sc_get_members(report, "modules")) {
         const char *path = sc_get_text(module->value, "path");
         sc_members images = sc_get_members(module->value, "images");
         sc_strings targets = {0};

@@ -194,8 +194,7 @@ sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report)
         SC_EACH (name, machines)
             sc_map_add(arena, sc_map_get(&by_cause, cause), *name, *name);
     }
-    sc_strings causes = sc_map_keys(arena, &by_cause);
-    SC_EACH (cause, causes)
+    SC_EACH (cause, sc_map_keys(arena, &by_cause))
         SC_PUSH(arena, rows, {*cause, sc_map_keys(arena, sc_map_get(&by_cause, *cause))});
     return rows;
 }
@@ -298,8 +297,7 @@ void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
     if (report->change)
         put_line(out, sc_format(out->arena, "%s: ", sc_verdict_word(report, colour)),
                  sc_get_text(report->change, "summary"));
-    sc_strings details = sc_get_strings(out->arena, report->change, "details");
-    SC_EACH (line, details)
+    SC_EACH (line, sc_get_strings(out->arena, report->change, "details"))
         put_line(out, "  ", *line);
     sc_put_findings(out, report, colour);
     sc_put_sections(out, report, report->verbose);

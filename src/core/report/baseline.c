@@ -30,11 +30,9 @@ sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_v
     sc_value *names = sc_set_new(row, "names", SC_ARRAY);
     if (subject && files.count && !sc_contains(files, subject))
         sc_set_text(names, NULL, sc_path_inside(arena, given, subject));
-    for (size_t i = 0; i < SC_COUNT(name_lists); i++) {
-        sc_strings list = sc_get_strings(arena, finding, name_lists[i]);
-        SC_EACH (name, list)
+    for (size_t i = 0; i < SC_COUNT(name_lists); i++)
+        SC_EACH (name, sc_get_strings(arena, finding, name_lists[i]))
             sc_set_text(names, NULL, sc_path_inside(arena, given, *name));
-    }
     if (subject && !files.count) {
         files = sc_get_strings(arena, finding, "subjects");
         sc_add_once(arena, &files, subject);
@@ -95,8 +93,7 @@ static const char *key_of(sc_arena *arena, const sc_value *fault, const char *pa
 void sc_baseline_index(sc_arena *arena, sc_baseline *baseline, const sc_value *report)
 {
     baseline->report = report;
-    sc_members rows = sc_faults_of(arena, report);
-    SC_EACH (row, rows) {
+    SC_EACH (row, sc_faults_of(arena, report)) {
         earlier_fault *fault = sc_copy(arena, &(earlier_fault){row->value}, sizeof *fault);
         sc_strings names = sc_get_strings(arena, row->value, "names"),
                    paths = sc_get_strings(arena, row->value, "paths");
@@ -104,8 +101,7 @@ void sc_baseline_index(sc_arena *arena, sc_baseline *baseline, const sc_value *r
             sc_map_add(arena, &fault->names, *name, *name);
         SC_EACH (path, paths) {
             const char *key = key_of(arena, row->value, *path);
-            sc_map_add(arena, &baseline->faults, key, SC_NEW(arena, earlier_faults));
-            earlier_faults *known = sc_map_get(&baseline->faults, key);
+            earlier_faults *known = SC_MAP_ENTRY(arena, &baseline->faults, key, earlier_faults);
             SC_PUSH(arena, *known, fault);
         }
     }
@@ -134,8 +130,7 @@ static bool covers(sc_arena *arena, const earlier_fault *earlier, const sc_value
         (branch && !sc_equal(branch, sc_get_text(earlier->row, "driver_branch"))) ||
         (gpu && !sc_matches(earlier->row, "gpus", gpu)))
         return false;
-    sc_strings names = sc_get_strings(arena, fault, "names");
-    SC_EACH (name, names)
+    SC_EACH (name, sc_get_strings(arena, fault, "names"))
         if (!sc_map_get(&earlier->names, *name))
             return false;
     return sc_equal(sc_get_text(earlier->row, "severity"), "error") ||

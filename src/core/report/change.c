@@ -9,8 +9,7 @@ sc_strings sc_machines_in(sc_arena *arena, const sc_value *kinds, sc_machine_sta
     for (size_t i = 0; kinds && i < kinds->members.count; i++) {
         const sc_value *kind = kinds->members.at[i].value;
         sc_machine_state state = sc_get(kind, "accepted") ? SC_MACHINE_ACCEPTED : SC_MACHINE_OK;
-        sc_strings names = sc_get_strings(arena, kind, "names");
-        SC_EACH (name, names)
+        SC_EACH (name, sc_get_strings(arena, kind, "names"))
             if (wanted & (sc_get_number(kind, "ok") ? state : SC_MACHINE_FAILS))
                 SC_PUSH(arena, found, *name);
     }

@@ -25,8 +25,7 @@ const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
         sc_document_parse(arena, text, &(sc_document_format){"policy", 1, policy_fields}, &problem);
     if (!root)
         return problem;
-    sc_members rules = sc_get_members(root, "accept");
-    SC_EACH (rule, rules) {
+    SC_EACH (rule, sc_get_members(root, "accept")) {
         const char *code = sc_get_text(rule->value, "code");
         if (sc_code_named(code) == SC_CODE_COUNT)
             return sc_format(arena, "\"%s\" is not a finding code", code);
@@ -55,8 +54,7 @@ const char *sc_fail_on_add(sc_arena *arena, sc_strings *fail_on, const char *lis
 /* "580" stands for 580.95.05 too. */
 static bool lists_driver(const sc_value *rule, const char *version)
 {
-    sc_members drivers = sc_get_members(rule, "drivers");
-    SC_EACH (driver, drivers) {
+    SC_EACH (driver, sc_get_members(rule, "drivers")) {
         const char *text = driver->value->text;
         if (sc_starts(version, text) && (!version[strlen(text)] || version[strlen(text)] == '.'))
             return true;

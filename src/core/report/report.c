@@ -92,14 +92,12 @@ void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *oth
 
 void sc_report_take(symcheck_report *report, const symcheck_report *part)
 {
-    SC_EACH (finding, part->findings)
-        SC_PUSH(report->arena, report->findings, *finding);
+    SC_APPEND(report->arena, report->findings, part->findings);
     SC_EACH (module, part->modules) {
         (*module)->first_need += report->needs.count;
         SC_PUSH(report->arena, report->modules, *module);
     }
-    SC_EACH (need, part->needs)
-        SC_PUSH(report->arena, report->needs, *need);
+    SC_APPEND(report->arena, report->needs, part->needs);
 }
 
 void sc_report_accept(const symcheck_report *report)
@@ -133,8 +131,7 @@ static void report_unused_rules(symcheck_report *report)
 static void mark_accepted_machines(symcheck_report *report)
 {
     sc_arena *arena = report->arena;
-    sc_members kinds = sc_get_members(report->sections, "machines");
-    SC_EACH (kind, kinds) {
+    SC_EACH (kind, sc_get_members(report->sections, "machines")) {
         sc_strings names = sc_get_strings(arena, kind->value, "names"), codes = {0};
         SC_EACH (finding, report->findings)
             if ((*finding)->accepted && sc_severity(*finding) == SYMCHECK_ERROR && names.count &&

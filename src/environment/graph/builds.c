@@ -230,12 +230,10 @@ void sc_choose_by_names(sc_graph_builder *builder, const sc_graph_package *packa
             continue;
         build own = {*load};
         const char *key = read_name(arena, sc_short_name((*load)->file), own.marks);
-        sc_map_add(arena, &families, key, SC_NEW(arena, family));
-        family *builds = sc_map_get(&families, key);
+        family *builds = SC_MAP_ENTRY(arena, &families, key, family);
         SC_PUSH(arena, *builds, own);
     }
-    sc_strings keys = sc_map_keys(arena, &families);
-    SC_EACH (key, keys) {
+    SC_EACH (key, sc_map_keys(arena, &families)) {
         const family *builds = sc_map_get(&families, *key);
         if (builds->count < 2)
             continue;

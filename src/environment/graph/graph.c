@@ -2,8 +2,7 @@
 
 sc_load_node *sc_add_node(sc_graph *graph, sc_node_kind kind, const char *name, void *subject)
 {
-    sc_load_node *node = SC_NEW(graph->arena, sc_load_node);
-    *node = (sc_load_node){.kind = kind, .name = name, .subject = subject};
+    sc_load_node *node = SC_CLONE(graph->arena, sc_load_node, .kind = kind, .name = name, .subject = subject);
     SC_PUSH(graph->arena, graph->nodes, node);
     return node;
 }

@@ -138,28 +138,19 @@ void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_graph_package *packa
     package->unnamed_opens.count = 0;
 }
 
-typedef struct search {
-    const char *text;
-    bool is_whole; /* a string of its own */
-    bool found;
-} search;
-
-static void search_constants(sc_arena *scratch, sc_bytes file, void *context)
-{
-    search *sought = context;
-    sc_elf elf;
-    const sc_section *constants = sc_elf_read(scratch, file, &elf) ? NULL : sc_elf_section(&elf, ".rodata");
-    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
-    sought->found =
-        bytes.size && memmem(bytes.data, bytes.size, sought->text, strlen(sought->text) + sought->is_whole);
-}
-
+/* `is_whole` asks for a string of its own. */
 static bool holds_constant(sc_arena *arena, const sc_native_file *file, const char *text, bool is_whole)
 {
-    search sought = {text, is_whole};
-    if (file->file && file->file->is.dso)
-        sc_look_into(arena, file->file, search_constants, &sought);
-    return sought.found;
+    if (!file->file || !file->file->is.dso)
+        return false;
+    sc_arena *scratch = sc_scratch(arena);
+    sc_elf elf;
+    bool is_read = !sc_elf_read(scratch, sc_bytes_of(scratch, file->file), &elf);
+    const sc_section *constants = is_read ? sc_elf_section(&elf, ".rodata") : NULL;
+    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    bool found = bytes.size && memmem(bytes.data, bytes.size, text, strlen(text) + is_whole);
+    sc_arena_release(scratch);
+    return found;
 }
 
 /* An extension imports others while it starts, by a name that is a C string. Cython compresses such names, so

@@ -13,23 +13,14 @@ typedef struct search {
 
 enum { FILES_IN_A_JOB = 32 };
 
-typedef struct batch {
-    const search *all;
-    size_t first;
-} batch;
-
-static void search_batch(sc_arena *scratch, void *context)
+static void search_batch(sc_arena *arena, void *context, size_t batch)
 {
-    const batch *own = context;
-    const search *all = own->all;
-    for (size_t i = own->first; i < SC_MIN(own->first + FILES_IN_A_JOB, all->sources.count); i++)
+    const search *all = context;
+    sc_arena *scratch = sc_scratch(arena);
+    for (size_t i = batch * FILES_IN_A_JOB; i < SC_MIN((batch + 1) * FILES_IN_A_JOB, all->sources.count); i++)
         all->holds[i] =
             sc_may_hold_any(scratch, sc_place_of_row(scratch, all->package, all->sources.at[i]), all->words);
-}
-
-static void search_in_scratch(sc_arena *arena, void *all, size_t index)
-{
-    sc_with_scratch(arena, search_batch, &(batch){all, index * FILES_IN_A_JOB});
+    sc_arena_release(scratch);
 }
 
 /* The package's Python files that hold one of the texts; with no texts, all of them. */
@@ -43,7 +34,7 @@ static rows sources_holding(const sc_model *model, const sc_package *package, sc
     if (!words.count)
         return all.sources;
     all.holds = sc_alloc(arena, all.sources.count, sizeof(bool));
-    sc_parallel(arena, (all.sources.count + FILES_IN_A_JOB - 1) / FILES_IN_A_JOB, search_in_scratch, &all);
+    sc_parallel(arena, (all.sources.count + FILES_IN_A_JOB - 1) / FILES_IN_A_JOB, search_batch, &all);
     rows found = {0};
     for (size_t i = 0; i < all.sources.count; i++)
         if (all.holds[i])
@@ -118,8 +109,7 @@ void sc_read_references(sc_graph_builder *builder, sc_graph_package *package)
 static const char *name_of_function(sc_arena *arena, const sc_code_node *code)
 {
     const sc_map *functions = &code->module->source->functions;
-    sc_strings names = sc_map_keys(arena, functions);
-    SC_EACH (name, names)
+    SC_EACH (name, sc_map_keys(arena, functions))
         if (sc_map_get(functions, *name) == code->block)
             return *name;
     return NULL;

@@ -98,8 +98,7 @@ static void add_tops(sc_graph_builder *builder, sc_graph_package *package)
     if (package->has_tops)
         return;
     package->has_tops = true;
-    sc_python_modules tops = tops_of(builder, package);
-    SC_EACH (top, tops)
+    SC_EACH (top, tops_of(builder, package))
         sc_add_edge(builder->graph, package->node, (*top)->node, SC_ALWAYS);
     /* A wheel of libraries or programs has nothing to import, and fails if they all do. */
     if (!package->none_loads || package->has_code)

@@ -7,7 +7,6 @@ typedef struct copying {
     sc_arena *arena;
     const sc_parser *parser;
     sc_map copies; /* the address of a function's block, to its copy */
-    sc_python_source *source;
 } copying;
 
 static sc_strings copy_strings(sc_arena *arena, sc_strings strings)
@@ -72,23 +71,22 @@ static const sc_python_block *copy_block(copying *job, const sc_python_block *bl
     return kept;
 }
 
-static void keep_source(void *context)
+static const sc_python_source *keep_source(copying *job)
 {
-    copying *job = context;
     const sc_python_source *parsed = &job->parser->source;
-    job->source = SC_NEW(job->arena, sc_python_source);
-    *job->source = (sc_python_source){.assigned = copy_strings(job->arena, parsed->assigned),
-                                      .strings = copy_strings(job->arena, parsed->strings),
-                                      .opens_globally = parsed->opens_globally,
-                                      .preloads = parsed->preloads,
-                                      .is_broken = job->parser->tokens.is_broken};
-    job->source->top = copy_block(job, parsed->top);
-    sc_strings names = sc_map_keys(job->parser->arena, &parsed->functions);
-    SC_EACH (name, names) {
+    sc_python_source *source = SC_NEW(job->arena, sc_python_source);
+    *source = (sc_python_source){.assigned = copy_strings(job->arena, parsed->assigned),
+                                 .strings = copy_strings(job->arena, parsed->strings),
+                                 .opens_globally = parsed->opens_globally,
+                                 .preloads = parsed->preloads,
+                                 .is_broken = job->parser->tokens.is_broken};
+    source->top = copy_block(job, parsed->top);
+    SC_EACH (name, sc_map_keys(job->parser->arena, &parsed->functions)) {
         const sc_python_block *function = copy_of(job, sc_map_get(&parsed->functions, *name));
         if (function->uses.count)
-            sc_map_set(job->arena, &job->source->functions, sc_dup(job->arena, *name), function);
+            sc_map_set(job->arena, &source->functions, sc_dup(job->arena, *name), function);
     }
+    return source;
 }
 
 const sc_python_source *sc_read_python(sc_arena *arena, sc_arena *scratch, const char *text,
@@ -108,10 +106,5 @@ const sc_python_source *sc_read_python(sc_arena *arena, sc_arena *scratch, const
         again.wants_strings = true;
         return sc_read_python(arena, scratch, text, &again);
     }
-    copying job = {arena, &parser};
-    if (arena == scratch)
-        keep_source(&job);
-    else
-        sc_guard_for(scratch, arena, keep_source, &job);
-    return job.source;
+    return keep_source(&(copying){arena, &parser});
 }

@@ -180,8 +180,7 @@ static void add_gpu_packages(builder *state, sc_place site)
         return;
     SC_EACH (each, selected->is->sites)
         SC_PUSH(model->arena, selected->sites, each->path);
-    sc_package_list packages = sc_packages_of_environment(model->arena, model->target, selected->is);
-    SC_EACH (at, packages) {
+    SC_EACH (at, sc_packages_of_environment(model->arena, model->target, selected->is)) {
         const sc_package *package = *at;
         bool uses_gpu = sc_package_uses_gpu(model->arena, model->target, package);
         if (uses_gpu)
@@ -242,8 +241,7 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
                       const sc_selection *selection)
 {
     sc_arena *arena = report->arena;
-    sc_model *model = SC_NEW(arena, sc_model);
-    *model = (sc_model){arena, command, target, selection, report};
+    sc_model *model = SC_CLONE(arena, sc_model, arena, command, target, selection, report);
     model->memory = selection->models ? SC_NEW(arena, sc_map) : NULL;
     sc_sites(arena, target);
     /* A full vector, so that a push copies it: a fleet shares the selection. */

@@ -1,7 +1,6 @@
 #include "environment/model/sources.h"
 
 #include "core/format/file_names.h"
-#include "core/os/parallel.h"
 #include "environment/imports/tokens.h"
 
 #include <ctype.h>
@@ -110,46 +109,40 @@ const char *sc_word_for(sc_arena *arena, const char *file_name)
     return sc_dup_n(arena, name, start + strcspn(name + start, is_library ? ".-_0123456789" : ".0123456789"));
 }
 
-typedef struct search {
-    sc_place file;
-    const char *word;
-    const char *file_name; /* NULL to look for RTLD_GLOBAL */
-    bool found;
-} search;
-
-static void search_file(sc_arena *scratch, void *context)
+static bool file_says(sc_arena *scratch, sc_place file, const char *word, const char *file_name)
 {
-    search *asked = context;
-    const char *text = sc_read_text(scratch, asked->file.tree, asked->file.path);
-    if (!text || !strstr(text, asked->word))
-        return;
-    const sc_python_source *source =
-        sc_read_python(scratch, scratch, text,
-                       &(sc_source_request){&(sc_python_platform){0}, "", "", asked->file_name != NULL});
-    asked->found = !asked->file_name && source->opens_globally;
+    const char *text = sc_read_text(scratch, file.tree, file.path);
+    if (!text || !strstr(text, word))
+        return false;
+    const sc_python_source *source = sc_read_python(
+        scratch, scratch, text, &(sc_source_request){&(sc_python_platform){0}, "", "", file_name != NULL});
     SC_EACH (string, source->strings)
-        asked->found = asked->found || (asked->file_name && sc_how_named(*string, asked->file_name));
+        if (file_name && sc_how_named(*string, file_name))
+            return true;
+    return !file_name && source->opens_globally;
 }
 
-static bool search_package(sc_arena *arena, const sc_package *package, search asked)
+/* Only a file that holds the word is parsed. Without a file's name, it looks for RTLD_GLOBAL. */
+static bool package_says(sc_arena *arena, const sc_package *package, const char *word, const char *file_name)
 {
+    sc_arena *scratch = sc_scratch(arena);
+    bool found = false;
     SC_EACH (row, package->files)
-        if (!asked.found && sc_ends(row->path, ".py")) {
-            asked.file = sc_place_of_row(arena, package, row);
-            sc_with_scratch(arena, search_file, &asked);
+        if (!found && sc_ends(row->path, ".py")) {
+            found = file_says(scratch, sc_place_of_row(scratch, package, row), word, file_name);
+            sc_arena_release(scratch);
         }
-    return asked.found;
+    return found;
 }
 
 bool sc_source_names(sc_arena *arena, const sc_package *package, const char *file_name)
 {
-    return search_package(arena, package,
-                          (search){.word = sc_word_for(arena, file_name), .file_name = file_name});
+    return package_says(arena, package, sc_word_for(arena, file_name), file_name);
 }
 
 bool sc_source_opens_globally(sc_arena *arena, const sc_package *package)
 {
-    return search_package(arena, package, (search){.word = "RTLD_GLOBAL"});
+    return package_says(arena, package, "RTLD_GLOBAL", NULL);
 }
 
 sc_mounts sc_mapped_modules(sc_arena *arena, const char *source)

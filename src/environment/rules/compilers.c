@@ -32,8 +32,7 @@ static bool is_taken(const sc_part_check *job, const sc_value *row, const char *
 static void offer_one_for_gpu(const sc_part_check *job, sc_finding *finding, const sc_value *row,
                               unsigned arch)
 {
-    sc_tools places = sc_tool_places(&job->search, row, "found_elsewhere");
-    SC_EACH (place, places) {
+    SC_EACH (place, sc_tool_places(&job->search, row, "found_elsewhere")) {
         sc_tool other = sc_tool_at(&job->search, *place);
         const char *release = other.path ? sc_tool_release(&job->search, &other) : NULL;
         if (release && sc_get(row, "fix_elsewhere") && is_taken(job, row, release) &&
@@ -121,8 +120,7 @@ void sc_check_compiler(sc_part_check *job, const sc_tool *tool)
 static sc_bundle images_for(sc_arena *arena, const char *list)
 {
     sc_bundle bundle = {0};
-    sc_strings words = sc_words(arena, list, " ;,");
-    SC_EACH (word, words) {
+    SC_EACH (word, sc_words(arena, list, " ;,")) {
         sc_arch arch = sc_arch_parse(sc_dup_n(arena, *word, strcspn(*word, "+")));
         if (!arch.number)
             return (sc_bundle){0};

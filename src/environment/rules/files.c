@@ -28,6 +28,7 @@ typedef struct file_check {
     sc_native_file *file;
     sc_arena *keep;
     bool is_last;
+    sc_arena *scratch;
     symcheck_report *report;
     sc_job job;
 } file_check;
@@ -61,9 +62,8 @@ static void keep_resolution(file_check *check)
     }
 }
 
-static void keep_result(void *context)
+static void keep_result(file_check *check)
 {
-    file_check *check = context;
     sc_native_file *file = check->file;
     if (check->job.resolution)
         keep_resolution(check);
@@ -193,9 +193,10 @@ static bool is_left_alone(const sc_model *model, const sc_item *item, sc_kind ki
            (packaged && sc_is_device_code(kind) && !sc_target_has_device(model->target));
 }
 
-static void check_file(sc_arena *scratch, void *context)
+static void check_file(void *context)
 {
     file_check *check = context;
+    sc_arena *scratch = check->scratch;
     const sc_model *model = check->all->model;
     const sc_target *target = model->target;
     sc_native_file *file = check->file;
@@ -235,12 +236,7 @@ static void check_file(sc_arena *scratch, void *context)
         sc_report_unloadable(check->report, model, file, &is, problem, packaged);
     else
         check_module(scratch, check, &module);
-    sc_guard_for(scratch, check->keep, keep_result, check);
-}
-
-static void check_in_scratch(void *context)
-{
-    sc_with_scratch(((file_check *)context)->keep, check_file, context);
+    keep_result(check);
 }
 
 static void report_change(const file_check *check)
@@ -260,7 +256,9 @@ static void report_change(const file_check *check)
 static void try_file(file_check check, bool is_alone)
 {
     *state_of(&check) = DONE;
-    const char *failure = sc_guard(check.keep, check_in_scratch, &check);
+    check.scratch = sc_scratch(check.keep);
+    const char *failure = sc_guard(check.keep, check_file, &check);
+    sc_arena_release(check.scratch);
     /* Two large files may not fit into the address space at once. */
     if (failure == sc_out_of_memory && !is_alone)
         check.file->needs_room = true;

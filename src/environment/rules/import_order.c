@@ -17,8 +17,7 @@ static sc_map copies_by_name(sc_arena *arena, sc_native_files files)
                 if (!library->place.path || !soname ||
                     !sc_map_add(arena, &seen, sc_address_key(arena, library->file), file))
                     continue;
-                sc_map_add(arena, &by_name, soname, SC_NEW(arena, copies));
-                copies *known = sc_map_get(&by_name, soname);
+                copies *known = SC_MAP_ENTRY(arena, &by_name, soname, copies);
                 SC_PUSH(arena, *known, {library, file});
             }
     return by_name;

@@ -28,12 +28,10 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
             sc_report_add(report, &sc_cause_mapped_library_deleted, SC_MAY_FAIL, path, NULL);
         }
         const char *family = sc_library_stem(arena, path);
-        sc_map_add(arena, &families, family, SC_NEW(arena, sc_strings));
-        sc_strings *copies = sc_map_get(&families, family);
+        sc_strings *copies = SC_MAP_ENTRY(arena, &families, family, sc_strings);
         SC_PUSH(arena, *copies, shown);
     }
-    sc_strings names = sc_map_keys(arena, &families);
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_map_keys(arena, &families)) {
         const sc_strings *copies = sc_map_get(&families, *name);
         if (copies->count > 1)
             sc_report_add(report, &sc_cause_several_copies_mapped, SC_MAY_FAIL, *name,

@@ -77,15 +77,13 @@ static sc_strings places_to_show(const sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings paths = {0};
-    sc_members written = sc_get_members(row, "places");
-    SC_EACH (place, written) {
+    SC_EACH (place, sc_get_members(row, "places")) {
         const sc_strings *earlier = sc_map_get(&job->looked_at, place->value->text);
         if (earlier)
             SC_EACH (path, *earlier)
                 sc_add_once(arena, &paths, *path);
     }
-    sc_tools places = sc_tool_places(&job->search, row, "places");
-    SC_EACH (place, places)
+    SC_EACH (place, sc_tool_places(&job->search, row, "places"))
         sc_add_once(arena, &paths,
                     sc_replace(arena, sc_replace(arena, place->path, "loader:", "the loader's path for "),
                                "cache:", "ld.so.cache for "));

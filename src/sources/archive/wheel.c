@@ -27,7 +27,6 @@ typedef struct unpacking {
 
 typedef struct reader {
     unpacking *job;
-    sc_arena *keep;
     sc_zip *zip;
     uint8_t *chunk;
     unpacked *member;
@@ -52,13 +51,6 @@ static void write_to_spool(sc_arena *arena, const reader *self, size_t size)
     }
 }
 
-static void identify_spooled(sc_arena *scratch, void *context)
-{
-    const reader *self = context;
-    sc_backing *room = &self->member->backing;
-    self->member->is = sc_identify_and_let_go(scratch, self->keep, sc_backing_read(scratch, room), room);
-}
-
 static void unpack_member(sc_arena *arena, reader *self, const sc_zip_member *member)
 {
     if (!member->is_file || (!is_text(member->name) && sc_is_named_as_data(member->name)))
@@ -78,41 +70,33 @@ static void unpack_member(sc_arena *arena, reader *self, const sc_zip_member *me
         data = memcpy(sc_alloc(arena, member->size + 1, 1), self->chunk, head);
         sc_zip_read(self->zip, data + head, member->size - head);
     }
+    sc_arena *scratch = sc_scratch(arena);
+    sc_backing *room = &self->member->backing;
     if (!sc_zip_is_whole(self->zip))
         *self->member = (unpacked){{.kind = SC_DAMAGED, .detail = "it cannot be unpacked from the wheel"}};
     else if (data)
         self->member->is = sc_identify(arena, (sc_bytes){data, member->size});
     else
-        sc_with_scratch(arena, identify_spooled, self);
+        self->member->is = sc_identify_and_let_go(scratch, arena, sc_backing_read(scratch, room), room);
+    sc_arena_release(scratch);
 }
 
 /* A reader only moves forward, so each thread has its own, and takes the next member that none has taken. */
-static void unpack_members(void *context)
+static void run_reader(sc_arena *arena, void *context, size_t thread)
 {
-    reader *self = context;
-    unpacking *job = self->job;
+    (void)thread;
+    unpacking *job = context;
+    sc_arena *scratch = sc_scratch(arena);
+    reader self = {job, sc_zip_open(scratch, job->path, job->bytes), sc_alloc(scratch, CHUNK, 1)};
     sc_zip_member member;
     size_t wanted = atomic_fetch_add(&job->next, 1);
-    for (size_t index = 0; wanted < job->count && sc_zip_next(self->zip, &member); index++)
+    for (size_t index = 0; wanted < job->count && sc_zip_next(self.zip, &member); index++)
         if (index == wanted) {
-            self->member = &job->members[index];
-            unpack_member(self->keep, self, &member);
+            self.member = &job->members[index];
+            unpack_member(arena, &self, &member);
             wanted = atomic_fetch_add(&job->next, 1);
         }
-}
-
-static void open_reader(sc_arena *scratch, void *context)
-{
-    reader *self = context;
-    self->zip = sc_zip_open(scratch, self->job->path, self->job->bytes);
-    self->chunk = sc_alloc(scratch, CHUNK, 1);
-    sc_guard_for(scratch, self->keep, unpack_members, self);
-}
-
-static void run_reader(sc_arena *arena, void *job, size_t index)
-{
-    (void)index;
-    sc_with_scratch(arena, open_reader, &(reader){job, arena});
+    sc_arena_release(scratch);
 }
 
 /* The binary distribution format: NAME.data/ holds what goes elsewhere, by the name of its scheme. The site

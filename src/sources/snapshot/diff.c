@@ -1,6 +1,5 @@
 #include "sources/snapshot/snapshot.h"
 
-#include "core/os/parallel.h"
 #include "sources/snapshot/traits.h"
 
 #include <string.h>
@@ -19,13 +18,6 @@ typedef struct comparison {
     SC_VEC(machine) machines;
     sc_map texts; /* each is kept once, since machines are mostly alike */
     sc_value *rows;
-
-    /* The snapshot at hand. */
-    sc_snapshot_file file;
-    symcheck_report *reading;
-    const sc_value *snapshot;
-    sc_trait_groups groups;
-    sc_map listings;
 } comparison;
 
 static const char *intern(comparison *job, const char *text)
@@ -42,42 +34,29 @@ static const char *intern(comparison *job, const char *text)
 static sc_map keep_map(comparison *job, const sc_map *map)
 {
     sc_map kept = {0};
-    sc_strings keys = sc_map_keys(job->report->arena, map);
-    SC_EACH (key, keys)
+    SC_EACH (key, sc_map_keys(job->report->arena, map))
         sc_map_set(job->report->arena, &kept, intern(job, *key), intern(job, sc_map_get(map, *key)));
     return kept;
 }
 
-static void keep_machine(void *context)
+static void read_machine(sc_arena *scratch, comparison *job, const sc_snapshot_file *file)
 {
-    comparison *job = context;
-    sc_report_adopt_findings(job->report, job->reading);
-    if (!job->snapshot)
+    symcheck_report *reading = sc_report_in(scratch);
+    const sc_value *snapshot = sc_snapshot_read(reading, file->path);
+    if (snapshot)
+        sc_note_old_format(reading, snapshot, file->machine);
+    sc_report_adopt_findings(job->report, reading);
+    if (!snapshot)
         return;
-    machine kept = {job->file.machine, .listings = keep_map(job, &job->listings)};
-    SC_EACH (group, job->groups)
+    machine kept = {file->machine};
+    SC_EACH (directory, sc_get_members(snapshot, "directories")) {
+        const char *names = sc_join(scratch, sc_strings_in(scratch, directory->value), "/");
+        sc_map_set(job->report->arena, &kept.listings, intern(job, directory->key),
+                   intern(job, sc_format(scratch, "/%s/", names)));
+    }
+    SC_EACH (group, sc_traits_of(scratch, snapshot))
         SC_PUSH(job->report->arena, kept.groups, {keep_map(job, &group->values), group->is_complete});
     SC_PUSH(job->report->arena, job->machines, kept);
-}
-
-static void read_machine(sc_arena *scratch, void *context)
-{
-    comparison *job = context;
-    job->reading = sc_report_in(scratch);
-    job->snapshot = sc_snapshot_read(job->reading, job->file.path);
-    job->listings = (sc_map){0};
-    if (job->snapshot) {
-        sc_note_old_format(job->reading, job->snapshot, job->file.machine);
-        job->groups = sc_traits_of(scratch, job->snapshot);
-    }
-    const sc_value *directories = sc_get(job->snapshot, "directories");
-    for (size_t i = 0; directories && i < directories->members.count; i++) {
-        const char *path = directories->members.at[i].key;
-        sc_map_set(
-            scratch, &job->listings, path,
-            sc_format(scratch, "/%s/", sc_join(scratch, sc_get_strings(scratch, directories, path), "/")));
-    }
-    sc_guard_for(scratch, job->report->arena, keep_machine, job);
 }
 
 /* One thing in which machines may differ. */
@@ -137,8 +116,7 @@ static void find_odd_ones(const comparison *job, const trait *asked, sc_map *odd
         if (names->count > ((const sc_strings *)sc_map_get(&names_by_value, usual))->count)
             usual = value;
     }
-    sc_strings values = sc_map_keys(arena, &names_by_value);
-    SC_EACH (value, values) {
+    SC_EACH (value, sc_map_keys(arena, &names_by_value)) {
         if (sc_equal(*value, usual))
             continue;
         const sc_strings *names = sc_map_get(&names_by_value, *value);
@@ -155,8 +133,7 @@ static sc_strings traits_in_group(const comparison *job, size_t group)
     sc_map all = {0};
     SC_EACH (at, job->machines) {
         const sc_map *values = &at->groups.at[group].values;
-        sc_strings keys = sc_map_keys(arena, values);
-        SC_EACH (key, keys)
+        SC_EACH (key, sc_map_keys(arena, values))
             if (!sc_starts(*key, SC_FILE_TRAIT) || strchr(sc_map_get(values, *key), '#'))
                 sc_map_add(arena, &all, *key, *key);
     }
@@ -167,10 +144,10 @@ void sc_snapshot_diff(symcheck_report *report, sc_strings paths)
 {
     sc_arena *arena = report->arena;
     comparison job = {report};
-    sc_snapshot_files files = sc_find_snapshots(report, paths);
-    SC_EACH (file, files) {
-        job.file = *file;
-        sc_with_scratch(arena, read_machine, &job);
+    sc_arena *scratch = sc_scratch(arena);
+    SC_EACH (file, sc_find_snapshots(report, paths)) {
+        read_machine(scratch, &job, file);
+        sc_arena_release(scratch);
     }
     if (!report->bad_input && job.machines.count < 2)
         sc_report_bad_input(report, paths.count ? paths.at[0] : "the diff",
@@ -182,9 +159,8 @@ void sc_snapshot_diff(symcheck_report *report, sc_strings paths)
         paths.count == 2 && !sc_is_local_directory(paths.at[0]) && !sc_is_local_directory(paths.at[1]);
     sc_map odd = {0};
     job.rows = sc_set_new(report->sections, "differences", SC_ARRAY);
-    for (size_t group = 0; group < job.machines.at[0].groups.count; group++) {
-        sc_strings names = traits_in_group(&job, group);
-        SC_EACH (name, names) {
+    for (size_t group = 0; group < job.machines.at[0].groups.count; group++)
+        SC_EACH (name, traits_in_group(&job, group)) {
             trait asked = {group, *name};
             if (sc_starts(*name, SC_FILE_TRAIT)) {
                 asked.directory = sc_dirname(arena, *name + strlen(SC_FILE_TRAIT));
@@ -195,7 +171,6 @@ void sc_snapshot_diff(symcheck_report *report, sc_strings paths)
             else
                 find_odd_ones(&job, &asked, &odd);
         }
-    }
     report->summary = sc_counted(arena, job.rows->members.count, "difference");
     if (!is_pair)
         report->summary = sc_format(arena, "%s, on %zu of %s", report->summary, odd.count,

@@ -5,34 +5,27 @@
 #include "core/base/limits.h"
 #include "core/base/map.h"
 #include "core/os/file.h"
-#include "core/os/parallel.h"
 #include "sources/archive/compressed.h"
 
 #include <errno.h>
 #include <string.h>
 
-typedef struct sniffing {
-    const char *path;
-    bool is_snapshot;
-} sniffing;
-
-static void sniff(sc_arena *scratch, void *context)
+static bool is_snapshot(sc_arena *scratch, const char *path)
 {
     enum { START_SIZE = 4096 };
-    sniffing *file = context;
-    sc_bytes bytes = {0};
-    int error = sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &bytes, NULL);
+    sc_bytes bytes;
+    int error = sc_file_read(scratch, path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &bytes, NULL);
     sc_bytes start = sc_decompress(scratch, bytes, START_SIZE);
-    file->is_snapshot =
-        (error && error != ESPIPE && error != EFBIG) ||
-        sc_holds(sc_decode_text(scratch, sc_slice(start, 0, SC_MIN(start.size, START_SIZE))), "\"snapshot\"");
-    const char *name = sc_basename(file->path), *problem;
-    if (file->is_snapshot || *name == '.' || !strcasestr(name, ".json"))
-        return;
+    if ((error && error != ESPIPE && error != EFBIG) ||
+        sc_holds(sc_decode_text(scratch, sc_slice(start, 0, SC_MIN(start.size, START_SIZE))), "\"snapshot\""))
+        return true;
+    const char *name = sc_basename(path), *problem;
+    if (*name == '.' || !strcasestr(name, ".json"))
+        return false;
     /* One that is named as a snapshot is one, however damaged, unless it is whole JSON of another kind. */
     const sc_value *other =
         error ? NULL : sc_json_parse(scratch, sc_decompress(scratch, bytes, SC_MAX_TEXT_SIZE), &problem);
-    file->is_snapshot = !other || sc_get(other, "snapshot");
+    return !other || sc_get(other, "snapshot");
 }
 
 typedef struct search {
@@ -61,16 +54,15 @@ static void search_directory(search *job, const char *directory)
          */
         if (sc_equal(*name, ".git") || sc_starts(*name, "..") || sc_starts(*name, ".symcheck-"))
             continue;
-        sniffing file = {sc_path(arena, directory, *name)};
-        if (sc_is_local_directory(file.path)) {
-            search_directory(job, file.path);
-            continue;
-        }
-        sc_with_scratch(arena, sniff, &file);
-        if (file.is_snapshot)
-            SC_PUSH(arena, job->found, file.path);
+        const char *path = sc_path(arena, directory, *name);
+        sc_arena *scratch = sc_scratch(arena);
+        if (sc_is_local_directory(path))
+            search_directory(job, path);
+        else if (is_snapshot(scratch, path))
+            SC_PUSH(arena, job->found, path);
         else if (**name != '.')
-            SC_PUSH(arena, job->others, file.path);
+            SC_PUSH(arena, job->others, path);
+        sc_arena_release(scratch);
     }
 }
 

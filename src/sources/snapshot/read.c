@@ -149,8 +149,7 @@ static void restore_settings(sc_arena *arena, const sc_value *snapshot, sc_targe
     target->environment = (sc_variables){0};
     SC_EACH (variable, variables)
         SC_PUSH(arena, target->environment, {variable->key, variable->value->text});
-    SC_EACH (variable, given)
-        SC_PUSH(arena, target->environment, *variable);
+    SC_APPEND(arena, target->environment, given);
     if (!target->libraries.count && !target->search_variables.count) {
         sc_strings paths = sc_get_strings(arena, snapshot, "search");
         target->libraries.capacity = 0;
@@ -240,8 +239,7 @@ void sc_snapshot_report(symcheck_report *report, const sc_value *snapshot)
 {
     sc_arena *arena = report->arena;
     sc_set(report->sections, "stack", sc_get(snapshot, "stack"));
-    sc_members rows = sc_get_members(snapshot, "findings");
-    SC_EACH (row, rows)
+    SC_EACH (row, sc_get_members(snapshot, "findings"))
         restore_finding(report, row->value);
     sc_note_old_format(report, snapshot, NULL);
     report->summary = sc_format(arena, "as recorded on %s", sc_get_text(snapshot, "hostname"));

@@ -81,14 +81,11 @@ static void open_directories(survey *job)
 {
     sc_arena *arena = job->arena;
     const sc_loader *loader = job->process->loader;
-    sc_strings directories = sc_system_directories(arena, loader);
-    SC_EACH (directory, directories) {
-        sc_strings names = sc_list(arena, loader->tree, *directory);
-        SC_EACH (name, names)
+    SC_EACH (directory, sc_system_directories(arena, loader))
+        SC_EACH (name, sc_list(arena, loader->tree, *directory))
             if (!sc_is_default_directory(loader->abi, *directory) && sc_is_library_name(*name) &&
                 job->symbols < MOST_OPTIONAL_SYMBOLS)
                 open_by_name(job, *name);
-    }
 }
 
 static void touch_everything(sc_arena *arena, sc_target *target, sc_strings also)

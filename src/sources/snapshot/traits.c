@@ -27,8 +27,7 @@ static sc_traits findings_of(sc_arena *arena, const sc_value *snapshot)
 {
     sc_traits traits = {.is_complete = true};
     sc_strings codes = {0};
-    sc_members findings = sc_get_members(snapshot, "findings");
-    SC_EACH (finding, findings)
+    SC_EACH (finding, sc_get_members(snapshot, "findings"))
         sc_add_once(arena, &codes, sc_get_text(finding->value, "code"));
     if (codes.count)
         sc_map_set(arena, &traits.values, "findings", sc_join(arena, codes, ", "));
@@ -50,8 +49,7 @@ static const char *summary_of(sc_arena *arena, const sc_value *file)
 static sc_traits files_of(sc_arena *arena, const sc_value *snapshot)
 {
     sc_traits traits = {0};
-    sc_members files = sc_get_members(snapshot, "files");
-    SC_EACH (file, files)
+    SC_EACH (file, sc_get_members(snapshot, "files"))
         if (!sc_equal(sc_get_text(file->value, "kind"), "unrecorded"))
             sc_map_set(arena, &traits.values, sc_format(arena, SC_FILE_TRAIT "%s", file->key),
                        summary_of(arena, file->value));
