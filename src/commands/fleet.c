@@ -1,14 +1,11 @@
 #include "commands/fleet.h"
 
 #include "check/target/node.h"
-#include "core/base/encoding.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "gpu/versions.h"
-#include "sources/archive/compressed.h"
 #include "sources/snapshot/snapshot.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 typedef struct kind_of_machine {

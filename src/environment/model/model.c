@@ -266,17 +266,6 @@ void sc_find_owners(sc_model *model)
                                           file->item->site.path);
 }
 
-void *sc_model_recall(const sc_model *model, const char *key)
-{
-    return model->memory ? sc_map_get(model->memory, key) : NULL;
-}
-
-void sc_model_keep(const sc_model *model, const char *key, const void *value)
-{
-    if (model->memory)
-        sc_map_set(model->arena, model->memory, key, value);
-}
-
 bool sc_is_root(const sc_model *model, const sc_package *package)
 {
     return package && package->is_root && !sc_has_named_roots(model);
@@ -335,11 +324,6 @@ static bool has_finding(const sc_native_file *file, sc_effect least)
             if ((*finding)->effect <= least)
                 return true;
     return false;
-}
-
-bool sc_has_error(const sc_native_file *file)
-{
-    return has_finding(file, SC_FAILS);
 }
 
 bool sc_has_problem(const sc_native_file *file)

@@ -85,14 +85,10 @@ void sc_find_owners(sc_model *model);
 /* The packages of all its sites, and conda's. */
 sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *target,
                                            const sc_environment *environment);
-/* What a model with a memory has kept under the key; else NULL. The value must lie in the model's arena. */
-void *sc_model_recall(const sc_model *model, const char *key);
-void sc_model_keep(const sc_model *model, const char *key, const void *value);
 /* Whether modules to import take the place of the packages that the user chose. */
 bool sc_has_named_roots(const sc_model *model);
 /* Whether it is a root, or holds such a module. */
 bool sc_is_chosen(const sc_model *model, const sc_package *package);
-/* Whether the user chose it. With modules to import, the user chose none. */
 bool sc_is_root(const sc_model *model, const sc_package *package);
 
 /* It is a package's, or a part of Python's standard library. Any other file is a root, unless it is spare. */
@@ -102,7 +98,6 @@ bool sc_is_command(sc_arena *arena, const sc_native_file *file);
 /* Whether the finding says that its file cannot be loaded. */
 bool sc_stops_load(const sc_finding *finding);
 bool sc_fails_to_load(const sc_native_file *file);
-bool sc_has_error(const sc_native_file *file);
 /* Whether it has an error or a warning. */
 bool sc_has_problem(const sc_native_file *file);
 /* Its path in its site or its prefix, or else its name. */
