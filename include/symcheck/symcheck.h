@@ -123,6 +123,8 @@ symcheck_report *symcheck_check_file(symcheck_target *target, const char *path, 
 symcheck_report *symcheck_check_buffer(symcheck_target *target, const char *name, const void *data,
                                        size_t size, const char *entry);
 
+/* libsymcheck-core does not have the questions from here to symcheck_explain_logs. */
+
 /* Checks every ELF file under the paths, which end with NULL. `progress` may be NULL; it is called from
  * several threads, one call at a time. */
 symcheck_report *symcheck_scan(symcheck_target *target, const char *const *paths,
@@ -200,6 +202,7 @@ typedef struct symcheck_finding {
     const char *fix;      /* may be NULL */
     const char *accepted; /* the policy's reason, or NULL */
     const char *cause_id; /* a name for the cause that never changes, such as "runtime-not-searched" */
+    const char *evidence; /* "seen", "read" or "guessed": the weakest step by which it is known */
 } symcheck_finding;
 
 typedef struct symcheck_need {

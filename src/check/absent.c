@@ -54,7 +54,7 @@ void sc_judge_stack(symcheck_report *report, const sc_command *command, sc_targe
 
 bool sc_source_names(sc_arena *arena, const sc_package *package, const char *file_name)
 {
-    return false;
+    sc_fail(arena, NOT_IN_CORE("the Python source that loads an extension's libraries"));
 }
 
 bool sc_source_opens_globally(sc_arena *arena, const sc_package *package)

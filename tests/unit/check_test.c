@@ -32,6 +32,7 @@ static void a_report_gives_needs_findings_and_the_search_path(void)
     CU_ASSERT_STRING_EQUAL(symcheck_report_searched(report, 0)->path, WITNESS);
     CU_ASSERT_STRING_EQUAL(symcheck_report_searched(report, 1)->status, "does not exist");
     CU_ASSERT_PTR_NOT_NULL(strstr(symcheck_report_finding(report, 0)->fix, RUNTIME));
+    CU_ASSERT_STRING_EQUAL(symcheck_report_finding(report, 0)->evidence, "read");
     CU_ASSERT_PTR_NOT_NULL(strstr(symcheck_report_render(report, SYMCHECK_JSON), "\"_cudaLaunchKernelEx\""));
     CU_ASSERT_EQUAL(count_unresolved(report), 12);
 }

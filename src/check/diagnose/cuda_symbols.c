@@ -110,7 +110,7 @@ bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcom
                                                             outcome->module->place, python->site.path)
                                             : NULL;
     if (!names.count ||
-        (package && sc_source_names(arena, package, SC_LIBCUDA) && sc_source_opens_globally(arena, package)))
+        (package && sc_source_opens_globally(arena, package) && sc_source_names(arena, package, SC_LIBCUDA)))
         return false;
     sc_sort(names);
     sc_report_add(diagnosis->report, &sc_cause_libcuda_not_linked, SC_MAY_FAIL, outcome->module->name,

@@ -1,6 +1,5 @@
 #include "core/format/coff.h"
 
-#include "core/base/limits.h"
 #include "core/base/text.h"
 
 enum {

@@ -2,7 +2,6 @@
 #include "core/format/device_code.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
 enum {
     FATBIN_VERSION = 4,

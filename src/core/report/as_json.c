@@ -26,11 +26,10 @@ static void add_module(sc_value *modules, const symcheck_report *report, const s
 
 void sc_set_identity(sc_value *object, const sc_finding *finding)
 {
-    static const char *const evidence[] = {"seen", "read", "guessed"};
     sc_set_text(object, "code", sc_code_name(finding->cause.code));
     sc_set_text(object, "cause_id", finding->cause.id);
     sc_set_text(object, "severity", sc_severity_name(sc_severity(finding)));
-    sc_set_text(object, "evidence", evidence[finding->evidence - SC_SEEN]);
+    sc_set_text(object, "evidence", sc_evidence_name(finding->evidence));
     sc_set_text(object, "subject", finding->subject);
 }
 

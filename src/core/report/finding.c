@@ -87,3 +87,8 @@ const char *sc_severity_name(symcheck_severity severity)
     static const char *const names[] = {"error", "warning", "note"};
     return names[severity];
 }
+
+const char *sc_evidence_name(sc_evidence evidence)
+{
+    return SC_STRINGS("seen", "read", "guessed").at[evidence - SC_SEEN];
+}

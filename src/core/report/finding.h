@@ -58,6 +58,7 @@ typedef enum { SC_FAILS, SC_MAY_FAIL, SC_HARMLESS } sc_effect;
 
 /* How a fault or an edge of the load graph is known, from the strongest to the weakest. */
 typedef enum { SC_SEEN = -1, SC_READ, SC_GUESSED } sc_evidence;
+const char *sc_evidence_name(sc_evidence evidence);
 
 /* How a root comes to need a fault's subject, from the weakest to the strongest. */
 typedef enum sc_reach {

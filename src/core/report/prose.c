@@ -110,6 +110,7 @@ void sc_write_prose(sc_finding *finding, sc_audience audience)
         .cause = sc_fill_template(arena, cause->cause, finding),
         .fix = sc_fill_template(arena, cause->fix, finding),
         .accepted = finding->accepted,
+        .evidence = sc_evidence_name(finding->evidence),
         .cause_id = cause->id,
     };
     finding->prose.checked = sc_fill_template(arena, finding->checked, finding);

@@ -1,6 +1,5 @@
 #include "environment/verdict/judge.h"
 
-
 /* Importing a JIT compiles nothing, so what it lacks matters as much as the user's choice of it. */
 static sc_reach reach_of_package(const sc_model *model, const sc_placed_fault *fault)
 {

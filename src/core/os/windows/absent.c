@@ -1,4 +1,4 @@
-/* What symcheck lacks on Windows. docs/windows.md lists it. */
+/* What symcheck lacks on Windows. docs/install.md lists it. */
 #include "check/target/container.h"
 #include "commands/try.h"
 #include "core/base/limits.h"
