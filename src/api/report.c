@@ -46,6 +46,8 @@ static void render(void *context)
         sc_put_json(&job->out, sc_report_sarif(job->out.arena, job->report));
     else if (job->format == SYMCHECK_MARKDOWN)
         sc_render_markdown(&job->out, job->report);
+    else if (job->format == SYMCHECK_CONSTRAINTS && !job->report->bad_input)
+        sc_render_constraints(&job->out, job->report);
     else if (job->format == SYMCHECK_POLICY && job->report->passing_policy && !job->report->bad_input)
         sc_put_json(&job->out, job->report->passing_policy);
     else

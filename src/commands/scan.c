@@ -59,21 +59,26 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
         else
             sc_command_enter(command, *path);
     }
-    if (!request->paths || !*request->paths)
+    sc_strings paths = {0};
+    for (const char *const *path = request->paths; path && *path; path++)
+        SC_PUSH(arena, paths, *path);
+    SC_EACH (path, command->settings->requirements)
+        sc_add_once(arena, &paths, *path);
+    if (!paths.count)
         sc_report_bad_input(command->report, "the scan", "no path was given");
     if (command->report->bad_input)
         return selection;
-    for (const char *const *path = request->paths; path && *path; path++) {
+    SC_EACH (path, paths) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
-        bool is_to_install = sc_is_requirements_file(arena, &command->target, *path);
+        bool is_to_install = sc_is_requirements_file(command, *path);
         if (is_to_install && SC_NATIVE_MACHINE & SC_WINDOWS) {
             sc_report_bad_input(command->report, *path,
                                 "a file of requirements needs Linux; install it, and scan the environment");
             break;
         }
         if (is_to_install)
-            place.path = sc_install_requirements(command->report, &command->target, *path);
+            place.path = sc_install_requirements(command, *path);
         if (!place.path)
             break;
         place.path = sc_normalize(

@@ -8,6 +8,7 @@ import sys
 import pytest
 from environment import Environment
 from lab import CACHE, ROOT, Lab, find_tool
+from projects import Project
 
 
 @pytest.hookimpl(wrapper=True)
@@ -37,6 +38,19 @@ def venv(lab, pristine_venv):
 
     shutil.copytree(pristine_venv, lab / "venv", symlinks=True, copy_function=copy)
     return Environment(lab, lab / "venv")
+
+
+@pytest.fixture
+def project(request, lab, tool, pristine_venv):
+    installer = getattr(request, "param", "uv")
+    if installer == "uv":
+        lab.tool(tool("uv"), "venv", "--no-cache", "--python", sys.executable, "venv")
+    else:
+        shutil.copytree(pristine_venv, lab / "venv", symlinks=True)
+    made = Project(lab, installer)
+    made.offer_torch("2.1", "old")
+    made.offer_torch("2.2", "new")
+    return made
 
 
 @pytest.fixture

@@ -5,94 +5,25 @@ import hashlib
 import http.server
 import io
 import json
-import shutil
+import platform
 import signal
+import socket
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import pytest
-from environment import Environment
 from lab import PYTHON_PACKAGE, SYMCHECK, find_tool
+from projects import changes_of, contents_of
 
 ON_570 = ("--arch", "H100", "--driver", "570")
 # pip takes ten times as long, so it is left to the tests of what differs by installer.
 EACH_INSTALLER = pytest.mark.parametrize("project", ["uv", "pip"], indirect=True)
 
 
-class Project(Environment):
-    """A virtual environment of uv or of pip, and an index with torch and releases of an extension for it."""
-
-    def __init__(self, lab, installer):
-        super().__init__(lab, lab / "venv")
-        self.installer = installer
-        (lab / "tmp").mkdir()
-        (lab / "wheels").mkdir()
-        lab.link("tools/uv", find_tool("uv"))
-        lab.env |= {"PATH": f"{lab / 'tools'}:{lab.env['PATH']}", "TMPDIR": str(lab / "tmp")}
-        lab.write("uv.toml", f'no-index = true\nfind-links = ["{lab / "wheels"}"]\nlink-mode = "copy"\n')
-        lab.env |= {"UV_CONFIG_FILE": str(lab / "uv.toml"), "UV_CACHE_DIR": str(lab / "cache")}
-
-    def pip(self, *words):
-        start = ["uv", "pip"] if self.installer == "uv" else [self.python, "-m", "pip"]
-        return self.lab.run(*start, *words, VIRTUAL_ENV=self.prefix)
-
-    def add(self, *requirements):
-        process = self.pip("install", "--no-deps", *requirements)
-        assert process.returncode == 0, process.stderr
-
-    def offer_torch(self, version, symbol, files=(), requires=()):
-        core = self.lab.defining("built/libcore.so", symbol)
-        self.wheel(
-            "torch",
-            version,
-            {"torch/__init__.py": "", "torch/lib/libcore.so": core.read_bytes()} | dict(files),
-            requires,
-        )
-
-    def offer_addon(self, version, symbol, requires=("torch",), name="addon"):
-        core = self.lab.defining("built/libcore.so", symbol)
-        extension = self.extension("_C", symbol, libraries=[core], runpath="$ORIGIN/../torch/lib")
-        self.wheel(
-            name, version, {f"{name}/__init__.py": "from . import _C", f"{name}/_C.so": extension}, requires
-        )
-
-    def fix(self, *options, **variables):
-        before = contents_of(self.prefix)
-        answer = self.lab.ask("fix", self.prefix, *(options or ["--no-probe"]), **variables)
-        assert contents_of(self.prefix) == before and not list((self.lab / "tmp").iterdir())
-        return answer
-
-    def run(self, answer, *options):
-        """The command as it is printed, from another directory."""
-        self.lab.tool("sh", "-c", f"cd / && {answer.data['command']}")
-        assert self.scan(*options).status == 0 and self.pip("check").returncode == 0
-
-
-def contents_of(directory):
-    return {path: (path.lstat().st_mtime_ns, path.lstat().st_size) for path in directory.rglob("*")}
-
-
-def changes_of(answer):
-    return {row["package"]: row.get("to") for row in answer.data["changes"]}
-
-
-@pytest.fixture
-def project(request, lab, tool, pristine_venv):
-    installer = getattr(request, "param", "uv")
-    if installer == "uv":
-        lab.tool(tool("uv"), "venv", "--no-cache", "--python", sys.executable, "venv")
-    else:
-        shutil.copytree(pristine_venv, lab / "venv", symlinks=True)
-    made = Project(lab, installer)
-    made.offer_torch("2.1", "old")
-    made.offer_torch("2.2", "new")
-    return made
-
-
 @EACH_INSTALLER
-def test_the_framework_stays_and_its_extension_moves_to_the_newest_that_fits(project):
+def test_the_framework_stays_and_its_extension_moves_to_the_nearest_that_fits(project):
     for version, symbol in (("1", "old"), ("2", "old"), ("3", "new"), ("4", "new")):
         project.offer_addon(version, symbol)
     project.offer_addon("5", "new", ["torch==2.2"])
@@ -220,16 +151,10 @@ def test_a_name_for_another_cuda_version(project):
     project.run(answer, *ON_570)
 
 
-def break_addon(project):
-    project.offer_addon("1", "old")
-    project.offer_addon("2", "new")
-    project.add("torch==2.1", "addon==2")
-
-
 @EACH_INSTALLER
 def test_no_code_of_a_package_runs(project):
     lab, alarm = project.lab, f"import os; os.mkdir({str(project.lab / 'ran')!r})\n"
-    break_addon(project)
+    project.break_addon()
     with tarfile.open(lab / "wheels/addon-3.tar.gz", "w:gz") as source:
         source.add(lab.write("addon-3/setup.py", alarm), "addon-3/setup.py")
     (project.site / "hook.pth").write_text(alarm)
@@ -240,9 +165,12 @@ def test_no_code_of_a_package_runs(project):
         "./addon-3",
         "addon @ file://" + str(lab / "addon-3"),
         "--no-binary :all:\naddon==3",
+        "--no-binary addon\naddon==3",
+        "--only-binary :none:\naddon==3",
     ):
         lab.write("more.txt", line)
-        assert lab.ask("scan", lab.write("requirements.txt", "-r more.txt")).status == 2
+        answer = lab.ask("scan", lab.write("requirements.txt", "-r more.txt"))
+        assert answer.status == 2 and "from wheels" in answer.errors[0]["message"]
     assert not (lab / "ran").exists()
 
 
@@ -260,16 +188,17 @@ def use_index(project, port):
 
 @EACH_INSTALLER
 def test_an_index_that_does_not_answer(project):
-    break_addon(project)
-    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as closed:
-        use_index(project, closed.server_port)
-    answer = project.fix()
+    project.break_addon()
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        use_index(project, deaf.getsockname()[1])
+        answer = project.fix()
     assert answer.status == 1 and answer.cause("index-unreachable") and answer.data["command"] is None
 
 
 @EACH_INSTALLER
 def test_an_interrupt_leaves_nothing_behind(project):
-    break_addon(project)
+    project.break_addon()
     before, lab = contents_of(project.prefix), project.lab
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as silent:
         use_index(project, silent.server_port)
@@ -288,26 +217,20 @@ def test_an_interrupt_leaves_nothing_behind(project):
 
 @EACH_INSTALLER
 def test_no_installer_and_no_room(project):
-    break_addon(project)
-    if project.installer == "pip":
-        shutil.rmtree(next(project.site.glob("pip-*.dist-info")))
-    assert project.fix(PATH="/nonexistent").cause("installer-absent")["subject"] == project.installer
+    project.break_addon()
+    assert project.fix(PATH="/nonexistent").cause("installer-absent")["subject"] == "uv"
     assert "TMPDIR" in project.fix(TMPDIR="/nonexistent").errors[0]["message"]
 
 
 def test_from_python(project):
-    break_addon(project)
+    project.break_addon()
     script = "import symcheck; print(symcheck.fix('venv', probe=False).data['command'])"
     assert "addon==1" in project.lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE)
 
 
-@EACH_INSTALLER
 def test_a_file_of_requirements_is_installed_and_scanned(project):
     lab = project.lab
-    break_addon(project)
-    if project.installer == "pip":
-        (lab / "tools/uv").unlink()
-        lab.write("tools/pip", f'#!/bin/sh\nexec {project.python} -m pip "$@"').chmod(0o755)
+    project.break_addon()
     scan = functools.partial(lab.ask, "scan", "requirements.txt", "--prefix", "venv")
     lab.write("requirements.txt", "torch==2.1  # see a/b\r\naddon==1\r\n".encode("utf-16"))
     assert scan().status == 0
@@ -323,7 +246,7 @@ def test_a_file_of_requirements_is_installed_and_scanned(project):
 @pytest.mark.parametrize("name", ["uv.lock", "pylock.toml"])
 def test_a_lock_file(project, name):
     lab = project.lab
-    break_addon(project)
+    project.break_addon()
     for version, status in (("1", 0), ("2", 1)):
         lab.write(
             "pyproject.toml",
@@ -523,3 +446,189 @@ def test_an_environment_without_pip(lab, venv):
     path = f"{Path(sys.executable).parent}:{lab.env['PATH']}"
     lab.tool("sh", "-c", venv.scan().errors[0]["fix"], PATH=path)
     assert not venv.import_error("ops")
+
+
+def offer_releases(project, count, last_sound):
+    """Releases 1 to `count` of addon. The newest is installed, and those up to `last_sound` fit torch."""
+    core = project.lab.defining("built/libcore.so", "old", "new")
+    for symbol, versions in (("old", range(1, last_sound + 1)), ("new", range(last_sound + 1, count + 1))):
+        built = project.extension("_C", symbol, libraries=[core], runpath="$ORIGIN/../torch/lib")
+        for version in versions:
+            files = {"addon/__init__.py": "from . import _C", "addon/_C.so": built}
+            project.wheel("addon", str(version), files, ["torch"])
+    project.add("torch==2.1", f"addon=={count}")
+
+
+def test_a_far_boundary_takes_few_downloads(project):
+    offer_releases(project, 70, 37)
+    with project.served() as (_, asked):
+        assert changes_of(project.fix()) == {"addon": "37"}
+    assert len({path for path in asked if path.endswith(".whl")}) <= 12
+
+
+def test_of_later_releases_the_nearest_is_taken(project):
+    for version, symbol in (("1", "gone"), ("2", "gone"), ("3", "old"), ("4", "old"), ("5", "new")):
+        project.offer_addon(version, symbol)
+    project.add("torch==2.1", "addon==1")
+    assert changes_of(project.fix()) == {"addon": "3"}
+
+
+def test_a_floor_is_met_by_the_nearest_release(project):
+    for version, symbol in (("1", "early"), ("2", "decode"), ("3", "decode")):
+        codec = project.lab.defining("built/libcodec.so.1", symbol)
+        project.wheel("codec", version, {"codec/libcodec.so.1": codec.read_bytes()})
+    player = project.extension("player", "decode", libraries=[codec], runpath="$ORIGIN/codec")
+    project.add(project.wheel("player", "1", {"player.so": player}, ["codec>=2"]), "codec==1")
+    assert project.scan().errors[0]["fix"].startswith("symcheck fix")
+    assert changes_of(project.fix()) == {"codec": "2"}
+
+
+def test_a_build_for_another_cuda_brings_its_extras(project):
+    for version, cuda in (("1", 12), ("2", 13)):
+        cudart = project.lab.defining(f"built/libcudart.so.{cuda}", "cudaMalloc")
+        wheel = "nvidia-cuda-runtime" + "-cu12" * (cuda == 12)
+        project.wheel(wheel, f"{cuda}.0", {f"nvidia/cu{cuda}/lib/{cudart.name}": cudart.read_bytes()})
+        runpath = f"$ORIGIN/nvidia/cu{cuda}/lib"
+        built = project.extension("engine", "cudaMalloc", libraries=[cudart], runpath=runpath)
+        project.wheel("engine", version, {"engine.so": built}, [f'{wheel}; extra == "cuda"'])
+    project.add("engine==2")
+    project.lab.env["LD_LIBRARY_PATH"] = str(project.lab.link("system/libcudart.so.13", cudart).parent)
+    answer = project.fix(*ON_570)
+    assert "engine[cuda]==1" in answer.data["command"]
+    project.run(answer, *ON_570)
+    assert not project.import_error("engine")
+
+
+def test_a_release_that_loses_a_module_is_passed_over(project):
+    core = project.lab.defining("built/libcore.so", "old", "new")
+    lost = project.lab.defining("built/liblost.so.1", "old")
+    for version, symbol, library in (("1", "old", core), ("2", "old", lost), ("3", "new", core)):
+        files = {
+            f"addon/{name}.so": project.extension(name, need, libraries=[of], runpath="$ORIGIN/../torch/lib")
+            for name, need, of in (("_C", symbol, core), ("_more", "old", library))
+        }
+        source = "from . import _C\ndef more():\n    from . import _more\n"
+        project.wheel("addon", version, files | {"addon/__init__.py": source}, ["torch"])
+    project.add("torch==2.1", "addon==3")
+    assert changes_of(project.fix()) == {"addon": "1"}
+
+
+@pytest.mark.parametrize("options", [["--strict"], ["--fail-on", "unresolved-symbol"]])
+def test_a_warning_is_mended_on_request_and_never_called_a_pass(project, options):
+    core = project.lab.defining("built/libcore.so", "old", "new")
+    for version, symbol in (("1", "old"), ("2", "new")):
+        files = {
+            f"addon/{name}.so": project.extension(
+                name, need, libraries=[core], runpath="$ORIGIN/../torch/lib"
+            )
+            for name, need in (("_C", "old"), ("_more", symbol))
+        }
+        source = "from . import _C\ndef more():\n    from . import _more\n"
+        project.wheel("addon", version, files | {"addon/__init__.py": source}, ["torch"])
+    project.add("torch==2.1", "addon==2")
+    plain = project.fix()
+    assert plain.codes("warning") == {"unresolved-symbol"} and "passes" not in plain.data["summary"]
+    assert changes_of(project.fix("--no-probe", *options)) == {"addon": "1"}
+
+
+def test_the_change_as_constraints(project):
+    project.break_addon()
+    words = ["fix", "venv", "--no-probe", "--format", "constraints", "-o", "constraints.txt"]
+    project.lab.tool(SYMCHECK, *words)
+    assert project.pip("install", "-c", "constraints.txt", "addon").returncode == 0
+    assert not project.import_error("addon")
+
+
+@pytest.mark.parametrize(
+    "table",
+    ['dependencies = ["torch==2.1", "addon==2"]', '[dependency-groups]\ndev = ["torch==2.1", "addon>=2"]'],
+)
+def test_in_a_uv_project_the_command_changes_the_lock(project, table):
+    lab = project.lab
+    project.break_addon()
+    lab.write("app/pyproject.toml", f'[project]\nname = "app"\nversion = "1"\n{table}\n')
+    run = ["uv", "run", "--project", "app", "--python", sys.executable, "python", "-c", "import addon"]
+    assert "undefined symbol" in lab.run(*run).stderr
+    lab.tool("sh", "-c", lab.ask("fix", "app/.venv", "--no-probe").data["command"])
+    lab.tool(*run[:2], "--locked", *run[2:])
+
+
+def test_all_parts_of_a_lock_are_checked_or_named(project):
+    lab = project.lab
+    project.break_addon()
+    start = '[project]\nname = "app"\nversion = "1"\ndependencies = ["torch==2.1"]\n'
+    lab.write("server/pyproject.toml", '[project]\nname = "s"\nversion = "1"\ndependencies = ["addon==2"]')
+    extras = '[project.optional-dependencies]\ngpu = ["addon==2"]\n'
+
+    def scan(more, *options):
+        lab.write("pyproject.toml", start + more)
+        lab.tool("uv", "lock", "--python", sys.executable)
+        return lab.ask("scan", "uv.lock", *options)
+
+    assert scan('[dependency-groups]\ngpu = ["addon==2"]').status == 1
+    assert scan('[tool.uv.workspace]\nmembers = ["server"]').status == 1
+    assert scan(extras).status == 1
+    extras += 'cpu = ["addon==1"]\n[tool.uv]\nconflicts = [[{extra = "gpu"}, {extra = "cpu"}]]\n'
+    left_out = [each for each in scan(extras).findings if each["cause_id"] == "extras-not-installed"]
+    assert {(each["severity"], each["option"]) for each in left_out} == {
+        ("warning", "--extra gpu"),
+        ("warning", "--extra cpu"),
+    }
+    assert [scan(extras, "--extra", name).status for name in ("cpu", "gpu", "typo")] == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("kind", "key"), [("extra", "extras"), ("group", "dependency-groups")])
+def test_the_parts_of_a_pylock(project, kind, key):
+    lab = project.lab
+    project.break_addon()
+    text = f'lock-version = "1.0"\ncreated-by = "hand"\n{key} = ["gpu", "docs"]\n'
+    for name, version, marker in (("torch", "2.1", "os_name != ''"), ("addon", "2", f"'gpu' in {key}")):
+        wheel = f"wheels/{name}-{version}-py3-none-any.whl"
+        digest = hashlib.sha256((lab / wheel).read_bytes()).hexdigest()
+        text += (
+            f'[[packages]]\nname = "{name}"\nversion = "{version}"\nmarker = "{marker.replace("-", "_")}"\n'
+        )
+        text += f'wheels = [{{path = "{wheel}", hashes = {{sha256 = "{digest}"}}}}]\n'
+    lab.write("pylock.toml", text)
+    assert lab.ask("scan", "pylock.toml").status == 1
+    assert lab.ask("scan", "pylock.toml", f"--{kind}", "docs").status == 0
+
+
+@pytest.mark.parametrize("name", ["poetry.lock", "pixi.lock", "environment.yml"])
+def test_another_tools_lock_is_refused_with_the_way_on(lab, name):
+    answer = lab.ask("scan", lab.write(name, "x"))
+    assert answer.status == 2 and "# and check" in answer.errors[0]["fix"]
+
+
+def test_the_platform_chooses_the_wheels(project):
+    lab = project.lab
+    other = "arm64" if platform.machine() == "x86_64" else "amd64"
+    project.break_addon()
+    lab.write("requirements.txt", f"torch==2.1\naddon==2; platform_machine == '{platform.machine()}'")
+    assert lab.ask("scan", "requirements.txt").errors[0]["package"] == "addon"
+    assert "addon" not in repr(lab.ask("scan", "requirements.txt", "--platform", f"linux/{other}"))
+
+
+def test_a_reinstall_says_what_it_takes(project):
+    project.offer_addon("1+cu128", "old")
+    project.add("torch==2.1", "addon")
+    (project.site / "addon/_C.so").unlink()
+    assert "--index-url" in project.scan().errors[0]["fix"]
+    wheel = (project.lab / "wheels/addon-1+cu128-py3-none-any.whl").rename(
+        project.lab / "addon-1+cu128-py3-none-any.whl"
+    )
+    project.pip("install", "--reinstall", "--no-deps", wheel)
+    (project.site / "addon/_C.so").unlink()
+    assert project.is_mended_by(project.scan().errors[0], "addon")
+
+
+def test_with_trials_a_release_must_really_import(project):
+    project.offer_addon("1", "old")
+    project.wheel("addon", "2", {"addon/__init__.py": "raise RuntimeError('for another torch')"}, ["torch"])
+    project.offer_addon("3", "new")
+    project.add("torch==2.1", "addon==3")
+    assert changes_of(project.fix()) == {"addon": "2"}
+    answer = project.fix("--no-probe", "--try")
+    assert changes_of(answer) == {"addon": "1"} and all(trial["ok"] for trial in answer.data["trials"])
+    (project.lab / "wheels/addon-1-py3-none-any.whl").unlink()
+    assert project.fix("--no-probe", "--try").data["command"] is None

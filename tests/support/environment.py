@@ -6,8 +6,15 @@ import re
 import shlex
 import sysconfig
 import zipfile
+from pathlib import Path
 
-from lab import site_of
+from lab import find_tool, site_of
+
+
+def pin_of(wanted):
+    """A wheel of the index is asked for by name, or its installer would record that it came from a file."""
+    is_of_index = isinstance(wanted, Path) and wanted.parent.name == "wheels"
+    return "==".join(wanted.name.split("-")[:2]) if is_of_index else wanted
 
 
 class Environment:
@@ -47,7 +54,7 @@ class Environment:
         return path
 
     def install(self, *wheels):
-        self.lab.tool(self.python, "-m", "pip", "install", "-q", "--no-deps", *wheels)
+        self.lab.tool(self.python, "-m", "pip", "install", "-q", "--no-deps", *map(pin_of, wheels))
 
     def import_error(self, modules, **variables):
         """Empty if the import works."""
@@ -61,7 +68,8 @@ class Environment:
         """Runs the fix as it is printed, and then the import."""
         fix = finding["fix"]
         if fix.startswith("symcheck fix "):
-            fix = self.lab.ask(*shlex.split(fix, comments=True)[1:]).data["command"]
+            path = f"{self.lab.env['PATH']}:{self.lab.link('tools/uv', find_tool('uv')).parent}"
+            fix = self.lab.ask(*shlex.split(fix, comments=True)[1:], PATH=path, UV_NO_CACHE=1).data["command"]
         script = f'set -e; {fix}\n"$0" -c "import {modules}"'
         process = self.lab.run("bash", "-c", script, self.python, stdin="y\n")
         assert process.returncode == 0, process.stderr

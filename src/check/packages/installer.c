@@ -1,7 +1,9 @@
 #include "check/packages/installer.h"
 
 #include "check/packages/catalog.h"
+#include "core/base/json.h"
 #include "core/base/quote.h"
+#include "core/knowledge/packages.h"
 
 const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version)
 {
@@ -15,6 +17,13 @@ sc_installer sc_installer_of(sc_arena *arena, const sc_package *package)
     const char *installer =
         sc_read_text(arena, package->tree, sc_path(arena, package->directory, "INSTALLER"));
     return installer && sc_starts(installer, "uv") ? SC_BY_UV : SC_BY_PIP;
+}
+
+const char *sc_direct_url(sc_arena *arena, const sc_package *package)
+{
+    return package->manager == SC_PIP && !sc_is_from_conda(arena, package)
+               ? sc_read_text(arena, package->tree, sc_path(arena, package->directory, "direct_url.json"))
+               : NULL;
 }
 
 /* For sh, or on Windows for PowerShell. NULL if the prefix has none. */
@@ -36,27 +45,46 @@ static bool lacks_pip(sc_arena *arena, sc_place prefix)
            !sc_expand(arena, prefix.tree, prefix.path, "lib/python*/site-packages/pip").count;
 }
 
+/* Installers refuse a Python that the system manages (PEP 668), and a user's site is for such a Python. */
+static bool is_managed(sc_arena *arena, sc_place prefix)
+{
+    if (!prefix.path || sc_exists(arena, prefix.tree, sc_path(arena, prefix.path, "pyvenv.cfg")))
+        return false;
+    bool has_own = sc_expand(arena, prefix.tree, prefix.path, "lib/python3*/os.py").count;
+    return sc_expand(arena, prefix.tree, has_own ? prefix.path : "/usr", "lib/python3*/EXTERNALLY-MANAGED")
+        .count;
+}
+
 static const char *pip_command(sc_arena *arena, sc_installing where, sc_action what)
 {
-    const char *prefix = where.prefix.path;
-    const char *python = python_word(arena, where.prefix);
-    /* An environment that uv made has no pip. */
-    if (where.installer == SC_BY_UV) {
-        static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall"};
-        /* Outside a virtual environment, uv refuses unless it is told where to install. */
-        bool is_system = prefix && sc_starts(prefix, "/usr");
-        return sc_format(arena, "uv pip %s%s%s", verbs[what],
-                         python      ? " --python "
-                         : is_system ? " --system --break-system-packages"
-                                     : "",
-                         python ? python : "");
-    }
-    static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall -y"};
+    static const char *const verbs[] = {"install", "install --force-reinstall --no-deps", "uninstall"};
+    const char *python = python_word(arena, where.prefix),
+               *verb = sc_format(arena, "%s%s%s", verbs[what],
+                                 what == SC_UNINSTALL && where.installer == SC_BY_PIP ? " -y" : "",
+                                 is_managed(arena, where.prefix) ? " --break-system-packages" : "");
+    if (where.installer == SC_BY_UV && python)
+        return sc_format(arena, "uv pip %s --python %s", verb, python);
+    /* Outside a virtual environment, uv refuses unless it is told where to install. */
+    if (where.installer == SC_BY_UV)
+        return sc_format(arena, "uv pip %s%s", verb,
+                         where.prefix.path && sc_starts(where.prefix.path, "/usr") ? " --system" : "");
     if (python && lacks_pip(arena, where.prefix))
-        return sc_format(arena, "pip --python %s %s", python, verbs[what]);
-    return python
-               ? sc_format(arena, "%s%s -m pip %s", sc_ends(python, ".exe'") ? "& " : "", python, verbs[what])
-               : sc_format(arena, "pip %s", verbs[what]);
+        return sc_format(arena, "pip --python %s %s", python, verb);
+    return python ? sc_format(arena, "%s%s -m pip %s", sc_ends(python, ".exe'") ? "& " : "", python, verb)
+                  : sc_format(arena, "pip %s", verb);
+}
+
+/* Without a password or anaconda.org's /t/TOKEN/. conda's own store of credentials gives them back. */
+static void add_channel(sc_arena *arena, sc_strings *channels, const char *channel)
+{
+    const char *host = strstr(channel, "://"), *at = host ? strrchr(host, '@') : NULL;
+    if (at)
+        channel = sc_format(arena, "%.*s://%s", (int)(host - channel), channel, at + 1);
+    const char *token = host ? strstr(channel, "/t/") : NULL;
+    if (token && !sc_starts(channel, "file:"))
+        channel = sc_format(arena, "%.*s%s", (int)(token - channel), channel,
+                            strchrnul(token + strlen("/t/"), '/'));
+    sc_add_once(arena, channels, channel);
 }
 
 sc_strings sc_conda_words(sc_arena *arena, sc_place prefix)
@@ -68,14 +96,26 @@ sc_strings sc_conda_words(sc_arena *arena, sc_place prefix)
         line ? sc_words(arena, sc_dup_n(arena, line, strcspn(line, "\n")), " ") : (sc_strings){0};
     sc_strings kept = sc_list_of(
         arena, words.count > 2 && sc_ends(words.at[2], "mamba") ? sc_basename(words.at[2]) : "conda");
-    for (size_t i = 3; i < words.count; i++) {
-        bool is_channel =
-            (sc_equal(words.at[i], "-c") || sc_equal(words.at[i], "--channel")) && i + 1 < words.count;
-        if (is_channel || sc_equal(words.at[i], "--override-channels") ||
-            sc_starts(words.at[i], "--channel="))
+    sc_strings channels = {0};
+    for (size_t i = 3; i < words.count; i++)
+        if (sc_equal(words.at[i - 1], "-c") || sc_equal(words.at[i - 1], "--channel"))
+            add_channel(arena, &channels, words.at[i]);
+        else if (sc_starts(words.at[i], "--channel="))
+            add_channel(arena, &channels, strchr(words.at[i], '=') + 1);
+        else if (sc_equal(words.at[i], "--override-channels"))
             SC_PUSH(arena, kept, words.at[i]);
-        if (is_channel)
-            SC_PUSH(arena, kept, words.at[++i]);
+    /* A file may have named them. Each package then has a line "+CHANNEL/linux-64::NAME-VERSION-BUILD". */
+    sc_strings lines = sc_words(arena, channels.count ? NULL : history, "\n");
+    SC_EACH (each, lines) {
+        const char *end = **each == '+' ? strstr(*each, "::") : NULL,
+                   *channel = end ? sc_dup_n(arena, *each + 1, (size_t)(end - *each - 1)) : "";
+        bool has_platform = sc_glob("*/*-*64", channel) || sc_ends(channel, "/noarch");
+        if (*channel)
+            add_channel(arena, &channels, has_platform ? sc_dirname(arena, channel) : channel);
+    }
+    SC_EACH (channel, channels) {
+        SC_PUSH(arena, kept, "-c");
+        SC_PUSH(arena, kept, *channel);
     }
     return kept;
 }
@@ -136,7 +176,7 @@ const char *sc_search_command(sc_arena *arena, const sc_package *beside, const c
     const char *prefix = beside->manager == SC_PIP ? sc_prefix_of_site(arena, beside->site) : beside->site;
     if (!prefix || beside->manager == SC_DPKG || requirements_file(arena, beside))
         return sc_format(arena, "install %s", what_must_hold);
-    return sc_format(arena, "symcheck fix %s  # it looks for %s", sc_shell_word(arena, prefix),
+    return sc_format(arena, "symcheck fix %s  # " SC_LOOKS_FOR "%s", sc_shell_word(arena, prefix),
                      what_must_hold);
 }
 
@@ -197,6 +237,10 @@ static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_str
     requirements = with_extras(arena, beside, requirements);
     SC_EACH (text, requirements) {
         sc_requirement wanted = sc_requirement_parse(arena, *text);
+        const sc_package *old = beside->catalog ? sc_installed(beside->catalog, wanted.name) : NULL;
+        if (old && sc_direct_url(arena, old) &&
+            sc_version_against(arena, old->version, wanted.specifier) != SC_VERSION_FITS)
+            return sc_format(arena, "%s, from where the installed one came", *text);
         claims others = claims_on(arena, beside, requirements, wanted.name);
         SC_EACH (other, others)
             if (!sc_specifiers_meet(arena, other->requirement->specifier, wanted.specifier))
@@ -227,30 +271,36 @@ static const char *narrowed(sc_arena *arena, const sc_package *beside, sc_string
                            sc_join(arena, (sc_strings){clauses.at + own, clauses.count - own}, ","));
 }
 
-const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
+/* An installer would take the newest release above a floor, and that may be too new for what needs it. */
+static bool takes_a_search(sc_arena *arena, const sc_package *beside, const char *text)
 {
-    const char *obstacle = obstacle_to(arena, beside, requirements);
-    sc_strings words = {0};
-    SC_EACH (text, requirements)
-        SC_PUSH(arena, words, narrowed(arena, beside, requirements, *text));
-    return obstacle ? sc_search_command(arena, beside, obstacle) : command_for(arena, beside, SC_ADD, words);
+    sc_requirement wanted = sc_requirement_parse(arena, text);
+    const sc_package *old = beside->catalog ? sc_installed(beside->catalog, wanted.name) : NULL;
+    return old && old->manager == SC_PIP && !strstr(wanted.specifier, "==") &&
+           !sc_package_is(old->name, SC_VENDOR_LIBRARY) && !requirements_file(arena, old) &&
+           sc_version_against(arena, old->version, wanted.specifier) == SC_VERSION_TOO_OLD;
 }
 
 const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,
                              const char *index)
 {
-    const char *command = command_for(arena, beside, SC_ADD, requirements);
-    return index ? sc_format(arena, "%s --index-url %s", command, sc_shell_word(arena, index)) : command;
+    const char *obstacle = obstacle_to(arena, beside, requirements);
+    sc_strings words = {0};
+    SC_EACH (text, requirements) {
+        SC_PUSH(arena, words, narrowed(arena, beside, requirements, *text));
+        if (!obstacle && takes_a_search(arena, beside, *text))
+            obstacle = sc_format(arena, "the nearest release of %s", *text);
+    }
+    if (index) {
+        SC_PUSH(arena, words, "--index-url");
+        SC_PUSH(arena, words, index);
+    }
+    return obstacle ? sc_search_command(arena, beside, obstacle) : command_for(arena, beside, SC_ADD, words);
 }
 
-bool sc_breaks_nothing(sc_arena *arena, const sc_package *beside, sc_strings requirements)
+const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)
 {
-    return !obstacle_to(arena, beside, requirements);
-}
-
-const char *sc_uninstall_command(sc_arena *arena, const sc_package *beside, sc_strings names)
-{
-    return command_for(arena, beside, SC_UNINSTALL, names);
+    return sc_index_command(arena, beside, requirements, NULL);
 }
 
 bool sc_is_only_tried(sc_arena *arena, const sc_package *package)
@@ -263,10 +313,26 @@ const char *sc_reinstall_command(sc_arena *arena, const sc_package *beside, sc_s
     return command_for(arena, beside, SC_REINSTALL, requirements);
 }
 
+/* The index may have a stranger's package of that name, and PyPI takes no local version (PEP 440). */
 const char *sc_restore_command(sc_arena *arena, const sc_package *package)
 {
-    return sc_reinstall_command(arena, package,
-                                sc_list_of(arena, sc_pinned(arena, package, package->version)));
+    const char *record = sc_direct_url(arena, package), *local = strchr(package->version, '+'), *problem;
+    const char *url =
+        record
+            ? sc_get_text(sc_json_parse(arena, (sc_bytes){(const uint8_t *)record, strlen(record)}, &problem),
+                          "url")
+            : NULL;
+    /* Any other URL may hold a secret. */
+    if (record && !(url && sc_glob("file://*.whl", url)))
+        return sc_format(arena, "reinstall %s from where it came; its direct_url.json says where",
+                         sc_package_title(arena, package));
+    const char *command =
+        sc_reinstall_command(arena, package,
+                             sc_list_of(arena, url ? sc_format(arena, "%s@%s", package->name, url)
+                                                   : sc_pinned(arena, package, package->version)));
+    return local && !url && package->manager == SC_PIP
+               ? sc_format(arena, "%s  # add the --index-url that this build came from", command)
+               : command;
 }
 
 /* In this order: uninstalling deletes the shared paths. */

@@ -6,12 +6,16 @@
 
 /* In the prefix of an environment that was only made to try a file of requirements: that file's name. */
 #define SC_MADE_FROM ".symcheck-made-from"
+/* In a printed `symcheck fix`, what it must find follows these words. */
+#define SC_LOOKS_FOR "it looks for "
 
 typedef enum { SC_BY_PIP, SC_BY_UV, SC_BY_CONDA } sc_installer;
 
 sc_installer sc_installer_of(sc_arena *arena, const sc_package *package);
 /* The program that made a conda environment, and its options for channels. */
 sc_strings sc_conda_words(sc_arena *arena, sc_place prefix);
+/* The text of its direct_url.json, which says that no index brought it (PEP 610); or NULL. */
+const char *sc_direct_url(sc_arena *arena, const sc_package *package);
 /* "name==version" */
 const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version);
 
@@ -27,13 +31,11 @@ const char *sc_command_in(sc_arena *arena, sc_installing where, sc_action what, 
 const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements);
 /* For where no release is known to fit: `symcheck fix`, with a comment. */
 const char *sc_search_command(sc_arena *arena, const sc_package *beside, const char *what_must_hold);
-bool sc_breaks_nothing(sc_arena *arena, const sc_package *beside, sc_strings requirements);
-/* An install as it is given. `index` may be NULL. */
+/* The same as the first, from an index, which may be NULL. */
 const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,
                              const char *index);
 /* It was installed only to try a file of requirements. */
 bool sc_is_only_tried(sc_arena *arena, const sc_package *package);
-const char *sc_uninstall_command(sc_arena *arena, const sc_package *beside, sc_strings names);
 /* Writes their files again, and changes no other package. */
 const char *sc_reinstall_command(sc_arena *arena, const sc_package *beside, sc_strings requirements);
 /* The same, for the package as it is. */

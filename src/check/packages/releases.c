@@ -3,9 +3,22 @@
 #include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
 
-#include <stdlib.h>
+/* The version that the row pins the package to, or NULL. Its first pin is the framework's. */
+static const char *version_in(const sc_value *row, const char *name, bool as_framework)
+{
+    sc_members pins = sc_get_members(row, "pins");
+    SC_EACH (pin, pins)
+        if ((pin == pins.at) == as_framework && sc_starts(pin->value->text, name) &&
+            sc_starts(pin->value->text + strlen(name), "=="))
+            return pin->value->text + strlen(name) + strlen("==");
+    return NULL;
+}
 
-static const char *const companions[] = {"torchvision", "torchaudio"};
+bool sc_has_known_releases(const char *name)
+{
+    const sc_value *row = sc_known_torch_releases.members.at[0].value;
+    return version_in(row, name, true) || version_in(row, name, false);
+}
 
 static bool serves(const sc_value *row, sc_hardware hardware)
 {
@@ -15,94 +28,78 @@ static bool serves(const sc_value *row, sc_hardware hardware)
            sc_arch_parse(sc_get_text(row, "newest_gpu")).number >= hardware.newest_gpu;
 }
 
-const sc_value *sc_torch_for(sc_hardware hardware)
+const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_hardware hardware)
 {
-    const sc_value *best = NULL;
-    SC_EACH (row, sc_known_torch_releases.members)
-        if (serves(row->value, hardware) && (!best || sc_get(best, "index") || !sc_get(row->value, "index")))
+    const sc_marker_values *platform = &framework->catalog->platform;
+    if (framework->manager != SC_PIP || platform->is_windows || !sc_equal(platform->machine, "x86_64"))
+        return NULL;
+    const char *installed = sc_dup_n(arena, framework->version, strcspn(framework->version, "+"));
+    const sc_value *best = NULL, *on_own_index = NULL;
+    SC_EACH (row, sc_known_torch_releases.members) {
+        const char *version = version_in(row->value, framework->name, true);
+        if (!version || !serves(row->value, hardware) || !platform->python ||
+            !sc_version_matches(arena, platform->python, sc_get_text(row->value, "pythons")))
+            continue;
+        int order = sc_version_compare(version, installed);
+        if (sc_get(row->value, "index"))
+            on_own_index = row->value;
+        else if (order < 0 || (order > 0 && !best))
             best = row->value;
-    return best;
+    }
+    return best ? best : on_own_index;
 }
 
-static const char *pin_of(sc_arena *arena, const sc_value *row, const char *name)
+sc_strings sc_release_requirements(sc_arena *arena, const sc_catalog *catalog, const sc_value *row)
 {
     /* Without its local version, an installed build of that release would count as this one. */
     const char *index = sc_get_text(row, "index");
-    return sc_format(arena, "%s==%s%s%s", name, sc_get_text(row, name), index ? "+" : "",
-                     index ? sc_basename(index) : "");
-}
-
-sc_strings sc_torch_requirements(sc_arena *arena, const sc_catalog *catalog, const sc_value *row)
-{
-    sc_strings requirements = sc_list_of(arena, pin_of(arena, row, "torch"));
-    for (size_t i = 0; i < SC_COUNT(companions); i++)
-        if (sc_installed(catalog, companions[i]))
-            SC_PUSH(arena, requirements, pin_of(arena, row, companions[i]));
+    sc_strings pins = sc_get_strings(arena, row, "pins"), requirements = {0};
+    SC_EACH (pin, pins)
+        if (sc_installed(catalog, sc_requirement_parse(arena, *pin).name))
+            SC_PUSH(arena, requirements, index ? sc_format(arena, "%s+%s", *pin, sc_basename(index)) : *pin);
     return requirements;
 }
 
-const char *sc_companion_for(sc_arena *arena, const sc_package *package, const sc_package *torch)
+const char *sc_companion_for(sc_arena *arena, const sc_package *package, const sc_package *framework)
 {
-    if (!sc_equal(torch->name, "torch") ||
-        !sc_contains((sc_strings){(const char **)companions, SC_COUNT(companions)}, package->name) ||
-        strchr(torch->version, '+') || package->manager != SC_PIP)
-        return NULL;
     SC_EACH (row, sc_known_torch_releases.members) {
-        const char *release = sc_get_text(row->value, "torch"), *own = sc_get_text(row->value, package->name);
+        const char *release = version_in(row->value, framework->name, true),
+                   *own = version_in(row->value, package->name, false);
+        if (!release || !own || strchr(framework->version, '+') || package->manager != SC_PIP)
+            continue;
         size_t series = (size_t)(strrchr(release, '.') - release) + 1;
-        if (sc_equal(release, torch->version))
+        if (sc_equal(release, framework->version))
             return sc_format(arena, "%s==%s", package->name, own);
         /* Up to 2.11 the companions followed each patch release. */
-        if (strncmp(release, torch->version, series) == 0 && sc_version_compare(release, "2.11") < 0)
+        if (strncmp(release, framework->version, series) == 0 && sc_version_compare(release, "2.11") < 0)
             return sc_format(arena, "%s==%.*s%s", package->name, (int)(strrchr(own, '.') - own) + 1, own,
-                             torch->version + series);
+                             framework->version + series);
     }
-    return NULL;
-}
-
-/* Each library's SONAME in CUDA 11, 12 and 13. */
-static const struct {
-    const char *stem, *wheel;
-    unsigned numbers[3];
-} wheels[] = {
-    {"libcudart", "cuda-runtime", {11, 12, 13}}, {"libcublas", "cublas", {11, 12, 13}},
-    {"libcublasLt", "cublas", {11, 12, 13}},     {"libnvrtc", "cuda-nvrtc", {11, 12, 13}},
-    {"libnvJitLink", "nvjitlink", {0, 12, 13}},  {"libcufft", "cufft", {10, 11, 12}},
-    {"libcurand", "curand", {10, 10, 10}},       {"libcusparse", "cusparse", {11, 12, 12}},
-    {"libcusolver", "cusolver", {11, 11, 12}},
-};
-
-static const char *wheel_for(sc_arena *arena, const char *library, unsigned major)
-{
-    const char *suffix = strstr(library, ".so.");
-    if (!suffix)
-        return NULL;
-    unsigned long number = strtoul(suffix + strlen(".so."), NULL, 10);
-    if (sc_starts(library, "libcudnn") && (number == 9 || major < 13))
-        return sc_format(arena, "nvidia-cudnn-cu%u==%lu.*", major, number);
-    for (size_t i = 0; i < SC_COUNT(wheels); i++)
-        if (sc_equal(wheels[i].stem, sc_dup_n(arena, library, (size_t)(suffix - library))) &&
-            wheels[i].numbers[major - 11] == number)
-            return major < 13 ? sc_format(arena, "nvidia-%s-cu%u", wheels[i].wheel, major)
-                              : sc_format(arena, "nvidia-%s==%lu.*", wheels[i].wheel, number);
     return NULL;
 }
 
 sc_strings sc_wheels_for(sc_arena *arena, sc_strings libraries)
 {
-    /* Where the names leave the CUDA version open, 12 runs on more drivers than 13. */
-    static const unsigned majors[] = {12, 13, 11};
-    for (size_t i = 0; i < SC_COUNT(majors); i++) {
+    SC_EACH (row, sc_known_cuda_wheels.members) {
+        sc_members wheels = sc_get_members(row->value, "wheels");
         sc_strings names = {0};
-        bool has_all = true;
-        SC_EACH (library, libraries) {
-            const char *name = wheel_for(arena, *library, majors[i]);
-            has_all &= name != NULL;
-            if (name)
-                sc_add_once(arena, &names, name);
-        }
-        if (has_all)
+        size_t known = 0;
+        SC_EACH (library, libraries)
+            SC_EACH (wheel, wheels)
+                if (sc_glob(wheel->key, *library)) {
+                    sc_add_once(arena, &names, wheel->value->text);
+                    known++;
+                }
+        if (known == libraries.count)
             return names;
     }
+    return (sc_strings){0};
+}
+
+sc_strings sc_cuda_bounds(sc_arena *arena, unsigned major)
+{
+    SC_EACH (row, sc_known_cuda_wheels.members)
+        if (sc_get_number(row->value, "cuda") == major)
+            return sc_get_strings(arena, row->value, "bounds");
     return (sc_strings){0};
 }

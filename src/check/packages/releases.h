@@ -9,11 +9,15 @@ typedef struct sc_hardware {
     unsigned cuda_major; /* the latest that the drivers and the GPUs take */
 } sc_hardware;
 
-/* The newest row of tables/torch_releases.json that serves it, of PyPI's if one does; or NULL. */
-const sc_value *sc_torch_for(sc_hardware hardware);
+/* Whether tables/torch_releases.json has it, as a framework or as a companion. */
+bool sc_has_known_releases(const char *name);
+/* The row of that table that serves the hardware and is nearest to the installed framework; or NULL. */
+const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_hardware hardware);
 /* That release, and those of the companions that are installed. */
-sc_strings sc_torch_requirements(sc_arena *arena, const sc_catalog *catalog, const sc_value *row);
-/* "torchaudio==2.6.0", for a companion of that torch; else NULL. */
-const char *sc_companion_for(sc_arena *arena, const sc_package *package, const sc_package *torch);
+sc_strings sc_release_requirements(sc_arena *arena, const sc_catalog *catalog, const sc_value *row);
+/* The pin of the package, if it is a companion of that framework; else NULL. */
+const char *sc_companion_for(sc_arena *arena, const sc_package *package, const sc_package *framework);
 /* The wheels of NVIDIA's that hold those libraries; none unless each is known. */
 sc_strings sc_wheels_for(sc_arena *arena, sc_strings libraries);
+/* Constraints with which an installer passes over each release whose metadata asks for a later CUDA. */
+sc_strings sc_cuda_bounds(sc_arena *arena, unsigned major);

@@ -1,18 +1,34 @@
 #include "commands/fix/command_line.h"
 
 #include "commands/fix/steps.h"
+#include "core/base/quote.h"
 
 typedef struct difference {
-    sc_strings removed, restored, from_index;
-    sc_strings installed, asked; /* the second are those of the first that a step has named */
+    sc_strings removed, restored, from_index, installed;
+    sc_strings asked; /* the pins of what a step has named, with its extras */
 } difference;
 
-static void add_change(sc_value *changes, const char *name, const sc_package *old, const sc_package *new)
+static void add_change(sc_value *changes, const char *name, const sc_package *old, const char *version)
 {
     sc_value *row = sc_set_new(changes, NULL, SC_OBJECT);
     sc_set_text(row, "package", name);
     sc_set_text(row, "from", old ? old->version : NULL);
-    sc_set_text(row, "to", new ? new->version : NULL);
+    sc_set_text(row, "to", version);
+}
+
+/* Of several steps that name a package, the last knows best which extras it needs. */
+static void add_if_asked(sc_arena *arena, const sc_variant *variant, sc_release release, bool has_changed,
+                         sc_strings *pins)
+{
+    const char *name = release.name;
+    bool is_asked = has_changed && sc_contains(variant->asked, name);
+    SC_EACH (asked, variant->asked)
+        if (sc_starts(*asked, sc_format(arena, "%s[", name))) {
+            release.name = *asked;
+            is_asked = true;
+        }
+    if (is_asked)
+        SC_PUSH(arena, *pins, sc_exactly(arena, release));
 }
 
 static difference compare(sc_arena *arena, const sc_variant *from, const sc_variant *to, sc_manager manager,
@@ -20,24 +36,26 @@ static difference compare(sc_arena *arena, const sc_variant *from, const sc_vari
 {
     const sc_catalog *before = sc_catalog_in(from, manager), *after = sc_catalog_in(to, manager);
     difference found = {0};
-    SC_EACH (package, after->packages) {
-        const sc_package *old = sc_map_get(&before->by_name, package->name);
-        const char *pin = sc_exactly(arena, sc_installed_release(arena, package));
+    sc_releases releases = manager == SC_CONDA ? to->noarch : (sc_releases){0};
+    releases.capacity = releases.count;
+    SC_EACH (package, after->packages)
+        if (sc_map_get(&after->by_name, package->name) == package &&
+            !(manager == SC_PIP && sc_is_from_conda(arena, package)))
+            SC_PUSH(arena, releases, sc_installed_release(arena, package));
+    SC_EACH (release, releases) {
+        const sc_package *old = sc_map_get(&before->by_name, release->name);
+        const char *pin = sc_exactly(arena, *release);
         bool is_same = old && sc_equal(pin, sc_exactly(arena, sc_installed_release(arena, old)));
-        if ((is_same && !sc_contains(to->restored, package->name)) ||
-            (manager == SC_PIP && sc_is_from_conda(arena, package)) ||
-            sc_map_get(&after->by_name, package->name) != package)
+        add_if_asked(arena, to, *release, !is_same, &found.asked);
+        if (is_same && !sc_contains(to->restored, release->name))
             continue;
-        add_change(changes, package->name, old, package);
-        if (is_same) {
+        add_change(changes, release->name, old, release->version);
+        if (is_same)
             SC_PUSH(arena, found.restored, pin);
-        } else if (sc_contains(to->from_index, package->name)) {
+        else if (sc_contains(to->from_index, release->name))
             SC_PUSH(arena, found.from_index, pin);
-        } else {
+        else
             SC_PUSH(arena, found.installed, pin);
-            if (sc_contains(to->asked, package->name))
-                SC_PUSH(arena, found.asked, pin);
-        }
     }
     SC_EACH (package, before->packages)
         if (!sc_map_get(&after->by_name, package->name) &&
@@ -49,55 +67,106 @@ static difference compare(sc_arena *arena, const sc_variant *from, const sc_vari
 }
 
 /* Whether the installer, given only those that were asked for, comes to the same releases. */
-static bool short_form_will_do(sc_workshop *shop, const sc_variant *from, sc_installer installer,
+static bool short_form_will_do(sc_session *session, const sc_variant *from, sc_manager manager,
                                const difference *found)
 {
-    /* The search has resolved it, and nothing else had to change. */
-    if (installer != SC_BY_CONDA && found->installed.count == 1 && found->asked.count == 1 &&
-        !found->removed.count && !found->restored.count && !found->from_index.count)
-        return true;
     sc_releases releases;
     if (!found->asked.count || found->from_index.count ||
-        !sc_resolve_order(shop, from, &(sc_order){installer, found->asked, .removed = found->removed},
+        !sc_resolve_order(session, from, &(sc_order){manager, found->asked, .removed = found->removed},
                           &releases))
         return false;
     SC_EACH (release, releases)
-        if (!sc_contains(found->installed, sc_exactly(shop->arena, *release)))
+        if (!sc_contains(found->installed, sc_exactly(session->arena, *release)))
             return false;
     return releases.count == found->installed.count;
 }
 
-/* An uninstall comes first, since it deletes the paths that it shares with others. */
-static void add_commands(sc_workshop *shop, const sc_variant *from, const sc_variant *to,
-                         sc_installer installer, sc_value *changes, sc_strings *commands)
+static bool lists(sc_arena *arena, const sc_value *table, const char *key, const char *name)
 {
-    sc_arena *arena = shop->arena;
-    bool is_conda = installer == SC_BY_CONDA;
-    difference found = compare(arena, from, to, is_conda ? SC_CONDA : SC_PIP, changes);
+    sc_strings lines = sc_get_strings(arena, table, key);
+    SC_EACH (line, lines)
+        if (sc_equal(sc_requirement_parse(arena, *line).name, name))
+            return true;
+    return false;
+}
+
+/* For each list of a pyproject.toml that has the package, the option with which uv edits that list. */
+static sc_strings lists_with(sc_arena *arena, const sc_value *file, const char *name)
+{
+    const sc_value *project = sc_get(file, "project"),
+                   *tables[] = {sc_get(project, "optional-dependencies"), sc_get(file, "dependency-groups")};
+    sc_strings options =
+        lists(arena, project, "dependencies", name) ? sc_list_of(arena, "") : (sc_strings){0};
+    for (size_t i = 0; i < SC_COUNT(tables); i++)
+        for (size_t j = 0; tables[i] && j < tables[i]->members.count; j++) {
+            const char *key = tables[i]->members.at[j].key;
+            if (key && lists(arena, tables[i], key, name))
+                SC_PUSH(arena, options,
+                        sc_format(arena, " --%s %s", i ? "group" : "optional", sc_shell_word(arena, key)));
+        }
+    return options;
+}
+
+/* The releases go into pyproject.toml one list at a time, and the last command locks them together. */
+static void add_lock_commands(sc_session *session, const char *directory, const difference *found,
+                              sc_strings pins, sc_strings *commands)
+{
+    sc_arena *arena = session->arena;
+    const char *uv = sc_format(arena, "uv --project %s", sc_shell_word(arena, directory));
+    sc_strings in_base = {0};
+    SC_EACH (name, found->removed) {
+        sc_strings options = lists_with(arena, session->project, *name);
+        SC_EACH (option, options)
+            SC_PUSH(arena, *commands,
+                    sc_format(arena, "%s remove --frozen%s %s", uv, *option, sc_shell_word(arena, *name)));
+    }
+    SC_EACH (pin, pins) {
+        sc_strings options = lists_with(arena, session->project, sc_requirement_parse(arena, *pin).name);
+        if (!options.count || !*options.at[0])
+            SC_PUSH(arena, in_base, sc_shell_word(arena, *pin));
+        SC_EACH (option, options)
+            if (**option)
+                SC_PUSH(arena, *commands,
+                        sc_format(arena, "%s add --frozen%s %s", uv, *option, sc_shell_word(arena, *pin)));
+    }
+    SC_PUSH(arena, *commands,
+            in_base.count ? sc_format(arena, "%s add --no-sync %s", uv, sc_join(arena, in_base, " "))
+                          : sc_format(arena, "%s lock", uv));
+}
+
+/* An uninstall comes before an install, since it deletes the paths that it shares with others. */
+static void add_commands(sc_session *session, const sc_variant *from, const sc_variant *to,
+                         sc_installer installer, bool changes_lock, sc_value *changes, sc_strings *commands)
+{
+    sc_arena *arena = session->arena;
+    sc_manager manager = installer == SC_BY_CONDA ? SC_CONDA : SC_PIP;
+    difference found = compare(arena, from, to, manager, changes);
     sc_installing where = {installer, {from->tree, from->of->prefix}};
+    bool is_short = found.installed.count && short_form_will_do(session, from, manager, &found);
+    sc_strings pins = is_short ? found.asked : found.installed;
+    if (changes_lock && pins.count + found.removed.count)
+        add_lock_commands(session, sc_dirname(arena, from->of->prefix), &found, pins, commands);
     if (found.removed.count)
         SC_PUSH(arena, *commands, sc_command_in(arena, where, SC_UNINSTALL, found.removed));
     if (found.from_index.count)
         SC_PUSH(arena, *commands,
                 sc_format(arena, "%s --index-url %s", sc_command_in(arena, where, SC_ADD, found.from_index),
                           to->index));
-    if (found.installed.count) {
-        bool is_short = short_form_will_do(shop, from, installer, &found);
-        /* Else the installer may go on to change what these require, which was not tried. */
-        sc_strings words = is_short || is_conda ? (sc_strings){0} : sc_list_of(arena, "--no-deps");
-        sc_add_all(arena, &words, is_short ? found.asked : found.installed);
+    /* Else the installer may go on to change what these require, which was not tried. */
+    sc_strings words = is_short || manager == SC_CONDA ? (sc_strings){0} : sc_list_of(arena, "--no-deps");
+    sc_add_all(arena, &words, pins);
+    if (pins.count)
         SC_PUSH(arena, *commands, sc_command_in(arena, where, SC_ADD, words));
-    }
     if (found.restored.count)
         SC_PUSH(arena, *commands, sc_command_in(arena, where, SC_REINSTALL, found.restored));
 }
 
-const char *sc_command_line(sc_workshop *shop, const sc_variant *from, const sc_variant *to,
-                            sc_value *changes)
+const char *sc_command_line(sc_session *session, const sc_variant *from, const sc_variant *to,
+                            bool changes_lock, sc_value *changes)
 {
     sc_strings commands = {0};
     if (from->conda)
-        add_commands(shop, from, to, SC_BY_CONDA, changes, &commands);
-    add_commands(shop, from, to, sc_wheel_installer(shop->arena, from), changes, &commands);
-    return commands.count ? sc_join(shop->arena, commands, " && ") : NULL;
+        add_commands(session, from, to, SC_BY_CONDA, false, changes, &commands);
+    add_commands(session, from, to, from->installer, changes_lock, changes, &commands);
+    return commands.count ? sc_join(session->arena, commands, " && ") : NULL;
 }

@@ -3,6 +3,7 @@
 
 #include "commands/fix/installers.h"
 
-/* Adds a row to `changes` for each package. NULL if none changes. */
-const char *sc_command_line(sc_workshop *shop, const sc_variant *from, const sc_variant *to,
-                            sc_value *changes);
+/* Adds a row to `changes` for each package. NULL if none changes. `changes_lock` makes it a command for the
+ * session's project. */
+const char *sc_command_line(sc_session *session, const sc_variant *from, const sc_variant *to,
+                            bool changes_lock, sc_value *changes);

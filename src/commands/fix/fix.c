@@ -2,29 +2,64 @@
 
 #include "commands/fix/command_line.h"
 #include "commands/fix/search.h"
+#include "commands/fix/uv_settings.h"
 #include "commands/fleet.h"
 #include "commands/scan.h"
 #include "core/os/parallel.h"
+#include "core/os/scratch.h"
 #include "environment/verdict/remedies.h"
 
 typedef struct scanning {
     const sc_command *command;
     const sc_variant *variant;
+    bool with_trials;
+    const char *prefix; /* the environment's, or that of a copy on disk */
     symcheck_report *draft, *kept;
 } scanning;
 
+/* What was found in a copy is said of the environment. */
 static void keep(void *context)
 {
     scanning *job = context;
-    job->kept = sc_report_like(job->command->arena, job->command->report);
+    sc_arena *arena = job->command->arena;
+    const char *prefix = job->variant->of->prefix;
+    job->kept = sc_report_like(arena, job->command->report);
     sc_report_adopt_findings(job->kept, job->draft);
     job->kept->bad_input = job->draft->bad_input;
+    job->kept->sections = sc_value_copy(arena, job->draft->sections);
+    SC_EACH (finding, job->kept->findings) {
+        (*finding)->subject = sc_replace(arena, (*finding)->subject, job->prefix, prefix);
+        SC_EACH (fact, (*finding)->facts) {
+            fact->text = fact->text ? sc_replace(arena, fact->text, job->prefix, prefix) : NULL;
+            SC_EACH (item, fact->list)
+                *item = sc_replace(arena, *item, job->prefix, prefix);
+        }
+    }
+}
+
+/* A trial needs files that Python can open. */
+static void enter_copy(sc_arena *scratch, scanning *job, sc_target *target)
+{
+    const char *prefix = job->prefix;
+    job->prefix = sc_path(scratch, sc_scratch_directory(scratch), "environment");
+    sc_write_variant(scratch, job->variant, job->prefix, "");
+    target->tree = target->local = sc_tree_on_disk(scratch, "", SC_MAP_FILE);
+    target->prefixes = sc_list_of(scratch, job->prefix);
+    target->sites_known = false;
+    target->sites = (sc_strings){0};
+    target->environment = (sc_variables){0};
+    SC_EACH (each, job->command->target.environment)
+        SC_PUSH(scratch, target->environment,
+                {each->name, each->value ? sc_replace(scratch, each->value, prefix, job->prefix) : NULL});
 }
 
 static void scan_in(sc_arena *scratch, void *context)
 {
     scanning *job = context;
     sc_command command = *job->command;
+    symcheck_target settings = *command.settings;
+    settings.flags &= job->with_trials ? ~0U : ~(unsigned)SYMCHECK_TRY;
+    command.settings = &settings;
     command.arena = scratch;
     command.report = job->draft = sc_report_like(scratch, job->command->report);
     command.probes = false;
@@ -32,14 +67,16 @@ static void scan_in(sc_arena *scratch, void *context)
     target->tree = target->local = job->variant->tree;
     target->catalogs = sc_catalogs_new(scratch, target->machine);
     target->environments = sc_environments_new(scratch);
-    sc_scan_command(&command, &(sc_scan_request){(const char *[]){job->variant->of->prefix, NULL}});
+    if (job->with_trials && job->variant->tree != job->variant->of->site.tree)
+        enter_copy(scratch, job, target);
+    sc_scan_command(&command, &(sc_scan_request){(const char *[]){job->prefix, NULL}});
     sc_report_accept(job->draft);
     sc_guard_for(scratch, job->command->arena, keep, job);
 }
 
-static const symcheck_report *scan(void *context, const sc_variant *variant)
+static const symcheck_report *scan(void *context, const sc_variant *variant, bool with_trials)
 {
-    scanning job = {context, variant};
+    scanning job = {context, variant, with_trials, variant->of->prefix};
     sc_with_scratch(job.command->arena, scan_in, &job);
     return job.kept;
 }
@@ -103,9 +140,8 @@ static const sc_environment *environment_of(sc_command *command)
 
 static const char *why_left(sc_arena *arena, const sc_mending *search)
 {
-    enum { MOST_SHOWN = 12 };
-    const sc_workshop *shop = search->shop;
-    if (shop->absent_installer || shop->unreachable)
+    enum { MOST_SHOWN = 4 };
+    if (search->session->absent_installer || search->session->refusal)
         return "run this again once the installer works";
     return search->tried.count ? sc_format(arena, "none was found; these were tried: %s",
                                            sc_join_some(arena, search->tried, MOST_SHOWN))
@@ -113,61 +149,82 @@ static const char *why_left(sc_arena *arena, const sc_mending *search)
 }
 
 /* What is left is the user's, and must not send them back here. */
-static void report_left(symcheck_report *report, const sc_mending *search, const symcheck_report *last)
+static void report_left(symcheck_report *report, const sc_mending *search, const symcheck_report *first,
+                        const symcheck_report *last)
 {
-    const sc_workshop *shop = search->shop;
+    sc_arena *arena = report->arena;
+    const sc_session *session = search->session;
     SC_EACH (finding, last->findings) {
-        if (sc_severity(*finding) == SYMCHECK_NOTE)
-            continue;
-        SC_EACH (fact, (*finding)->facts)
-            if (fact->text && sc_starts(fact->text, "symcheck fix ") && strstr(fact->text, "it looks for "))
-                fact->text =
-                    sc_severity(*finding) == SYMCHECK_ERROR || report->strict
-                        ? sc_format(report->arena, "it takes %s; %s",
-                                    strstr(fact->text, "it looks for ") + strlen("it looks for "),
-                                    why_left(report->arena, search))
-                        : sc_replace(report->arena, fact->text, "symcheck fix ", "symcheck fix --strict ");
-        SC_PUSH(report->arena, report->findings, *finding);
+        SC_EACH (fact, (*finding)->facts) {
+            const char *wanted = fact->text ? strstr(fact->text, SC_LOOKS_FOR) : NULL;
+            if (wanted && sc_fails(last, *finding))
+                fact->text = sc_format(arena, "it takes %s; %s", wanted + strlen(SC_LOOKS_FOR),
+                                       why_left(arena, search));
+        }
+        if (sc_severity(*finding) != SYMCHECK_NOTE || !sc_has_fault(first, *finding))
+            SC_PUSH(arena, report->findings, *finding);
     }
-    if (!sc_failures_in(report->arena, last).count)
+    if (!sc_failures(arena, last).count)
         return;
-    if (shop->absent_installer)
-        sc_report_add(report, &sc_cause_installer_absent, SC_MAY_FAIL, shop->absent_installer, NULL);
-    if (shop->unreachable)
+    if (session->absent_installer)
+        sc_report_add(report, &sc_cause_installer_absent, SC_MAY_FAIL, session->absent_installer, NULL);
+    if (session->refusal)
         sc_report_add(report, &sc_cause_index_unreachable, SC_MAY_FAIL, "the index",
-                      SC_FACTS({"problem", shop->unreachable}));
+                      SC_FACTS({"problem", session->refusal}));
+    else if (session->conflict && !search->tried.count && !search->held.count)
+        sc_report_add(report, &sc_cause_release_not_tried, SC_MAY_FAIL, "the packages",
+                      SC_FACTS({"problem", session->conflict},
+                               {"remedy", "loosen the requirement that stands in the way"}));
+    sc_strings held = sc_map_keys(arena, &search->held);
+    SC_EACH (name, held)
+        sc_report_add(
+            report, &sc_cause_release_not_tried, SC_MAY_FAIL, *name,
+            SC_FACTS(
+                {"problem", sc_map_get(&search->held, *name)},
+                {"remedy", "take another release from where it came from; the index's may be a stranger's"}));
     if (search->untried_index)
         sc_report_add(report, &sc_cause_index_untried, SC_MAY_FAIL, search->untried_index, NULL);
     if (search->has_hit_bound)
         sc_report_add(report, &sc_cause_tries_used_up, SC_MAY_FAIL, "the search", NULL);
 }
 
-static void report_command(sc_command *command, sc_workshop *shop, const sc_trial *start, const sc_trial *end)
+static const char *outcome_of(const sc_session *session, const symcheck_report *last, bool has_command)
+{
+    if (sc_failures(session->arena, last).count && has_command)
+        return "that is what the command leaves";
+    if (sc_failures(session->arena, last).count)
+        return session->absent_installer || session->refusal ? "no install could be tried"
+                                                             : "no install was found that mends it";
+    if (sc_report_count(last, SYMCHECK_WARNING))
+        return has_command ? "the command leaves no error; --strict would try to mend the warnings too"
+                           : "there is no error to mend; --strict would try to mend the warnings";
+    return has_command ? "it passes after that command" : "it passes as it is";
+}
+
+static void report_command(sc_command *command, sc_session *session, const sc_attempt *start,
+                           const sc_attempt *end)
 {
     sc_arena *arena = command->arena;
     symcheck_report *report = command->report;
     sc_findings failures = sc_failures_in(arena, start->report);
     sc_strings mended = {0};
     SC_EACH (failure, failures)
-        if (!sc_has_failure(end->report, *failure))
+        if (!sc_has_fault(end->report, *failure))
             sc_add_once(arena, &mended, sc_failure_in_words(arena, &start->variant, *failure));
     sc_set_strings(report->sections, "mends", mended);
-    const char *line = sc_command_line(shop, &start->variant, &end->variant,
+    bool changes_lock = sc_get(session->project, "project") && !end->variant.index;
+    const char *line = sc_command_line(session, &start->variant, &end->variant, changes_lock,
                                        sc_set_new(report->sections, "changes", SC_ARRAY));
-    const char *lock = sc_path(arena, sc_dirname(arena, start->variant.of->prefix), "uv.lock");
-    if (line && sc_equal(sc_basename(start->variant.of->prefix), ".venv") &&
-        sc_exists(arena, start->variant.tree, lock) && end->variant.asked.count)
-        sc_report_add(report, &sc_cause_lock_file_undoes_it, SC_HARMLESS, lock,
+    if (session->project && !changes_lock && end->variant.asked.count)
+        sc_report_add(report, &sc_cause_lock_file_undoes_it, SC_HARMLESS, "uv.lock",
                       SC_FACTS({"packages", .list = end->variant.asked}));
     if (line)
         sc_set_text(report->sections, "command", line);
     else
         sc_set_new(report->sections, "command", SC_NULL);
-    const char *outcome = line ? "it passes after that command" : "it passes as it is";
-    if (sc_failures_in(arena, end->report).count)
-        outcome = line                                          ? "that is what the command leaves"
-                  : shop->absent_installer || shop->unreachable ? "no install could be tried"
-                                                                : "no install was found that mends it";
+    if (sc_get(end->report->sections, "trials"))
+        sc_set(report->sections, "trials", sc_get(end->report->sections, "trials"));
+    const char *outcome = outcome_of(session, end->report, line);
     const char *scope = sc_target_has_device(&command->target) ? sc_device_scope(arena, &command->target)
                                                                : "; no GPU or driver was checked";
     /* The active environment may be another than the user thinks. */
@@ -177,29 +234,58 @@ static void report_command(sc_command *command, sc_workshop *shop, const sc_tria
         sc_format(arena, "%s%s", outcome, sc_has_fleet(command) ? ", for all the machines" : scope);
 }
 
+static void read_settings(sc_session *session, const sc_variant *variant)
+{
+    sc_arena *arena = session->arena;
+    const char *prefix = variant->of->prefix, *above = sc_dirname(arena, prefix);
+    if (sc_ends(prefix, "/.venv") && sc_exists(arena, variant->tree, sc_path(arena, above, "uv.lock")))
+        session->project = sc_read_toml(session, above, "pyproject.toml");
+    sc_read_settings(session, session->project ? above : sc_normalize(arena, sc_absolute(arena, ".")), prefix,
+                     variant->installer == SC_BY_UV ? SC_OF_UV : SC_OF_PIP);
+}
+
+static bool has_failed_trial(sc_arena *arena, const symcheck_report *report)
+{
+    sc_findings failures = sc_failures(arena, report);
+    SC_EACH (failure, failures)
+        if ((*failure)->evidence == SC_SEEN)
+            return true;
+    return false;
+}
+
 void sc_fix_command(sc_command *command, sc_listener listener)
 {
     sc_arena *arena = command->arena;
     const sc_environment *environment = environment_of(command);
     if (!environment)
         return;
+    bool takes_trials = command->settings->flags & SYMCHECK_TRY;
+    if (takes_trials && (environment->is_windows || !(environment->is_virtual || environment->is_conda))) {
+        sc_report_bad_input(
+            command->report, environment->prefix,
+            "--try runs a copy, and only a virtual or conda environment of Linux can be copied");
+        return;
+    }
     sc_probe_driver(arena, command, &command->target, NULL, 0);
     /* A machine without a driver still has an environment to mend. */
     if (command->probes && !command->target.driver.cuda)
         command->target.driver = command->settings->target.driver;
-    sc_trial start = {sc_variant_as_is(arena, environment)};
-    start.report = scan(command, &start.variant);
+    sc_attempt start = {sc_variant_as_is(arena, environment)};
+    start.report = scan(command, &start.variant, takes_trials);
     if (start.report->bad_input) {
         sc_report_adopt_findings(command->report, start.report);
         command->report->bad_input = true;
         return;
     }
-    sc_workshop shop = {arena, &command->target, listener};
-    sc_mending search = {&shop, hardware_of(command), scan, command};
-    sc_trial end = sc_search_from(&search, start);
+    sc_session session = {arena, &command->target, listener};
+    read_settings(&session, &start.variant);
+    sc_mending search = {&session, hardware_of(command), takes_trials, scan, command};
+    sc_attempt end = sc_search_from(&search, start);
+    if (takes_trials && has_failed_trial(arena, end.report))
+        end = start;
     command->report->site = command->report->real_site = environment->site.path;
-    report_left(command->report, &search, end.report);
-    report_command(command, &shop, &start, &end);
+    report_left(command->report, &search, start.report, end.report);
+    report_command(command, &session, &start, &end);
     /* Each scan has applied it. */
     command->report->policy = (sc_policy){0};
 }

@@ -1,6 +1,8 @@
 #include "commands/fix/installers.h"
 
+#include "check/packages/releases.h"
 #include "core/base/json.h"
+#include "core/format/file_names.h"
 #include "core/os/scratch.h"
 
 sc_release sc_installed_release(sc_arena *arena, const sc_package *package)
@@ -25,100 +27,62 @@ static void link_into(sc_arena *arena, sc_place file, const char *path)
         sc_scratch_link(arena, path, on_disk);
 }
 
-static void link_metadata(sc_arena *arena, const sc_package *package, const char *site)
+/* A directory with the packages' metadata and nothing else. */
+static const char *site_stand_in(sc_session *session, const sc_variant *variant, const sc_order *order)
 {
-    static const char *const names[] = {"METADATA", "PKG-INFO",  "requires.txt",
-                                        "WHEEL",    "INSTALLER", "direct_url.json"};
-    const char *directory = sc_path(arena, site, sc_basename(package->directory));
-    for (size_t i = 0; i < SC_COUNT(names); i++)
-        link_into(arena, (sc_place){package->tree, sc_path(arena, package->directory, names[i])},
-                  sc_path(arena, directory, names[i]));
-}
-
-/* A virtual environment that has the packages' metadata and nothing else. An installer starts the Python of
- * its environment, and that would run the lines of each .pth file. Returns its Python. */
-static const char *python_stand_in(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
-                                   bool is_empty)
-{
-    sc_arena *arena = shop->arena;
-    const sc_interpreter *interpreter = &variant->of->interpreter;
-    const char *prefix = sc_new_place(shop), *python = sc_path(arena, prefix, "bin/python"),
-               *library = sc_basename(sc_dirname(arena, variant->of->site.path)),
-               *site = sc_format(arena, "%s/lib/%s/site-packages", prefix,
-                                 strchr(library, '.') ? library
-                                                      : sc_format(arena, "python%s", interpreter->version));
-    sc_scratch_write(arena, sc_path(arena, prefix, "pyvenv.cfg"),
-                     sc_format(arena, "home = %s\ninclude-system-site-packages = false\n",
-                               sc_dirname(arena, interpreter->place.path)));
-    sc_scratch_link(arena, python, interpreter->place.path);
-    link_into(arena, (sc_place){variant->tree, sc_path(arena, variant->of->prefix, "pip.conf")},
-              sc_path(arena, prefix, "pip.conf"));
+    static const char *const names[] = {"METADATA", "PKG-INFO", "requires.txt", "WHEEL", "direct_url.json"};
+    sc_arena *arena = session->arena;
+    const char *site = sc_new_place(session);
     /* uv does not see the system's packages through a virtual environment, and pip does. */
     SC_EACH (catalog, variant->python->path)
-        SC_EACH (package, (*catalog)->packages)
-            if (!is_empty && sc_installed(variant->python, package->name) == package &&
-                !sc_contains(order->removed, package->name) &&
-                (*catalog == variant->python || order->installer == SC_BY_PIP))
-                link_metadata(arena, package, site);
-    return python;
+        SC_EACH (package, (*catalog)->packages) {
+            if (sc_installed(variant->python, package->name) != package ||
+                sc_contains(order->removed, package->name) ||
+                (*catalog != variant->python && variant->installer == SC_BY_UV))
+                continue;
+            for (size_t i = 0; i < SC_COUNT(names); i++)
+                link_into(arena, (sc_place){package->tree, sc_path(arena, package->directory, names[i])},
+                          sc_format(arena, "%s/%s/%s", site, sc_basename(package->directory), names[i]));
+        }
+    return site;
 }
 
-/* Windows's Python cannot be started here, and uv resolves for another system with any Python. */
-static sc_strings uv_for_windows(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
-                                 bool is_empty)
+static sc_strings uv_words(sc_session *session, const sc_variant *variant, const sc_order *order,
+                           const char *command)
 {
-    sc_arena *arena = shop->arena;
-    const char *site = sc_new_place(shop);
-    SC_EACH (package, variant->python->packages)
-        if (!is_empty && !sc_contains(order->removed, package->name))
-            link_metadata(arena, package, site);
-    sc_strings words = {0};
-    sc_add_words(arena, &words, "uv", "pip", "install", "--python-platform", "windows", "--python-version",
-                 variant->of->interpreter.version, "--no-compile-bytecode", is_empty ? NULL : "--target",
-                 site, NULL);
-    sc_add_words(arena, &words, "--only-binary", ":all:", order->index ? "--index-url" : NULL, order->index,
-                 NULL);
+    const sc_environment *environment = variant->of;
+    /* Windows's Python cannot be started here, and uv resolves for another system with any Python. */
+    if (!session->python)
+        sc_choose_python(session, environment->is_windows ? NULL : environment->interpreter.place.path, "");
+    sc_strings words = sc_uv_words(session, command);
+    sc_add_words(session->arena, &words, environment->is_windows ? "--python-platform=windows" : NULL,
+                 "--python-version", environment->interpreter.version, NULL);
+    sc_add_words(session->arena, &words, order->index ? "--default-index" : NULL, order->index, NULL);
     return words;
 }
 
-static sc_strings pip_install(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
-                              bool is_empty)
+static void add_constraints(sc_session *session, const sc_order *order, sc_strings *words)
 {
-    sc_arena *arena = shop->arena;
-    if (variant->of->is_windows)
-        return uv_for_windows(shop, variant, order, is_empty);
-    const char *python = python_stand_in(shop, variant, order, is_empty);
-    const sc_package *pip = sc_installed(variant->python, "pip");
-    sc_strings words = {0};
-    /* That script makes pip importable, and none of its neighbours. */
-    const char *runner = pip ? sc_path(arena, pip->site, "pip/__pip-runner__.py") : NULL;
-    if (order->installer == SC_BY_UV)
-        sc_add_words(arena, &words, "uv", "pip", "install", "--python", python, "--no-compile-bytecode",
-                     NULL);
-    else if (runner && sc_exists(arena, variant->tree, runner))
-        sc_add_words(arena, &words, python, "-I", "-B", sc_disk_path(arena, variant->tree, runner), "install",
-                     "--no-compile", NULL);
-    else
-        sc_add_words(arena, &words, "pip", "--python", python, "install", "--no-compile", NULL);
-    sc_add_words(arena, &words, "--only-binary", ":all:", order->index ? "--index-url" : NULL, order->index,
-                 NULL);
-    return words;
+    sc_add_all(session->arena, words, session->constraint_options);
+    if (order->constraints.count)
+        sc_add_words(session->arena, words, "-c", sc_new_file(session, order->constraints), NULL);
 }
 
-static sc_strings conda_words(sc_arena *arena, const sc_variant *variant, const char *verb,
-                              const char *prefix)
+/* conda cannot be kept from running a package's scripts, so it only solves, and mamba does the rest. */
+static sc_strings conda_words(sc_arena *arena, const sc_variant *variant, const char *verb, bool by_mamba)
 {
     sc_strings made_by = sc_conda_words(arena, (sc_place){variant->tree, variant->of->prefix}), words = {0};
-    sc_add_words(arena, &words, made_by.at[0], verb, "--yes", "--json", "--prefix", prefix, NULL);
+    sc_add_words(arena, &words, by_mamba && !sc_ends(made_by.at[0], "mamba") ? "micromamba" : made_by.at[0],
+                 verb, "--yes", "--json", NULL);
     sc_add_all(arena, &words, (sc_strings){made_by.at + 1, made_by.count - 1});
     sc_add_words(arena, &words, variant->of->is_windows ? "--platform" : NULL, "win-64", NULL);
     return words;
 }
 
-static const char *conda_stand_in(sc_workshop *shop, const sc_variant *variant, const sc_order *order)
+static const char *conda_stand_in(sc_session *session, const sc_variant *variant, const sc_order *order)
 {
-    sc_arena *arena = shop->arena;
-    const char *prefix = sc_new_place(shop);
+    sc_arena *arena = session->arena;
+    const char *prefix = sc_new_place(session);
     /* The history says what the user asked for, and the other two what is pinned. Each is a copy, as conda
      * writes them. */
     static const char *const names[] = {"conda-meta/history", "conda-meta/pinned", ".condarc"};
@@ -135,138 +99,189 @@ static const char *conda_stand_in(sc_workshop *shop, const sc_variant *variant, 
     return prefix;
 }
 
-sc_releases sc_read_uv_plan(sc_arena *arena, const char *text)
+static const sc_value *ask_conda(sc_session *session, sc_strings words)
 {
-    sc_releases releases = {0};
-    sc_strings lines = sc_words(arena, text, "\n");
-    SC_EACH (line, lines) {
-        sc_strings words = sc_words(arena, *line, " =");
-        if (words.count >= 3 && sc_equal(words.at[0], "+") && strstr(*line, "=="))
-            SC_PUSH(arena, releases, {words.at[1], words.at[2]});
-    }
-    return releases;
-}
-
-static const sc_value *json_of(sc_arena *arena, const char *text)
-{
+    sc_program_result result = sc_run_installer(session, words);
     const char *problem;
-    return text ? sc_json_parse(arena, (sc_bytes){(const uint8_t *)text, strlen(text)}, &problem) : NULL;
+    sc_bytes text = {(const uint8_t *)result.output, strlen(result.output)};
+    return result.succeeded ? sc_json_parse(session->arena, text, &problem) : NULL;
 }
 
-static sc_program_result solve(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
-                               const char *option)
+static const sc_value *solve(sc_session *session, const sc_variant *variant, const sc_order *order,
+                             const char *option)
 {
-    sc_arena *arena = shop->arena;
-    sc_strings words = conda_words(arena, variant, "install", conda_stand_in(shop, variant, order));
-    sc_add_words(arena, &words, "--dry-run", option, NULL);
-    sc_add_all(arena, &words, order->wanted);
-    return sc_run_installer(shop, words, NULL);
+    sc_strings words = conda_words(session->arena, variant, "install", false);
+    sc_add_words(session->arena, &words, "--prefix", conda_stand_in(session, variant, order), "--dry-run",
+                 option, NULL);
+    sc_add_all(session->arena, &words, order->wanted);
+    return ask_conda(session, words);
 }
 
-static bool resolve_with_conda(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
+static bool has_libraries(const sc_package *package)
+{
+    for (size_t i = 0; package && i < package->files.count; i++)
+        if (sc_is_library_name(sc_basename(package->files.at[i].path)))
+            return true;
+    return false;
+}
+
+static bool resolve_with_conda(sc_session *session, const sc_variant *variant, const sc_order *order,
                                sc_releases *releases)
 {
-    sc_arena *arena = shop->arena;
-    /* For the newest build in a range the solver moves all else, so it is first asked with all else frozen.
+    sc_arena *arena = session->arena;
+    /* For the newest build of a version the solver moves all else, so it is first asked with all else frozen.
      * mamba would freeze that package too, were it there. */
-    sc_order alone = {order->installer, order->wanted};
+    sc_order alone = {SC_CONDA, order->wanted};
     sc_add_all(arena, &alone.removed, order->removed);
     SC_EACH (text, order->wanted)
-        if (strpbrk(*text, "<>"))
+        if (strpbrk(*text, "<>") || strstr(*text, "=="))
             SC_PUSH(arena, alone.removed, sc_dup_n(arena, *text, strcspn(*text, "=<>")));
-    sc_program_result result = {0};
-    if (alone.removed.count > order->removed.count)
-        result = solve(shop, variant, &alone, "--freeze-installed");
-    if (!result.succeeded && !shop->unreachable)
-        result = solve(shop, variant, order, NULL);
-    sc_members linked = sc_get_members(sc_get(json_of(arena, result.output), "actions"), "LINK");
+    const sc_value *plan = alone.removed.count > order->removed.count
+                               ? solve(session, variant, &alone, "--freeze-installed")
+                               : NULL;
+    plan = plan ? plan : solve(session, variant, order, NULL);
+    sc_members linked = sc_get_members(sc_get(plan, "actions"), "LINK"),
+               unlinked = sc_get_members(sc_get(plan, "actions"), "UNLINK");
+    sc_strings kept = {0};
     SC_EACH (each, linked) {
         sc_release release = {sc_get_text(each->value, "name"), sc_get_text(each->value, "version"),
-                              sc_get_text(each->value, "build_string")};
-        /* A package for every platform holds no native code, and cannot be laid out without a Python. */
-        bool is_noarch = sc_equal(sc_get_text(each->value, "subdir"), "noarch") ||
-                         sc_equal(sc_get_text(each->value, "platform"), "noarch");
-        if (release.name && release.version && release.build && !is_noarch)
-            SC_PUSH(arena, *releases, release);
+                              sc_get_text(each->value, "build_string"),
+                              sc_equal(sc_get_text(each->value, "subdir"), "noarch") ||
+                                  sc_equal(sc_get_text(each->value, "platform"), "noarch")};
+        if (!release.name || !release.version || !release.build)
+            return false;
+        SC_PUSH(arena, *releases, release);
+        if (!release.is_noarch || !has_libraries(sc_map_get(&variant->conda->by_name, release.name)))
+            SC_PUSH(arena, kept, release.name);
     }
-    return result.succeeded;
+    /* To make room, the solver may remove a package, or take a build of it without its native code. */
+    SC_EACH (each, unlinked)
+        if (!sc_contains(kept, sc_get_text(each->value, "name")))
+            return false;
+    return plan;
 }
 
-bool sc_resolve_order(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
+bool sc_resolve_order(sc_session *session, const sc_variant *variant, const sc_order *order,
                       sc_releases *releases)
 {
-    sc_arena *arena = shop->arena;
+    sc_arena *arena = session->arena;
     *releases = (sc_releases){0};
-    if (order->installer == SC_BY_CONDA)
-        return resolve_with_conda(shop, variant, order, releases);
-    sc_strings words = pip_install(shop, variant, order, false);
-    const char *constraints = sc_new_place(shop), *report = sc_new_place(shop);
-    sc_scratch_write(arena, constraints, sc_join(arena, order->constraints, "\n"));
-    sc_add_words(arena, &words, "--dry-run", order->constraints.count ? "--constraint" : NULL, constraints,
-                 NULL);
-    bool is_by_uv = order->installer == SC_BY_UV || variant->of->is_windows;
-    sc_add_words(arena, &words, !is_by_uv ? "--report" : NULL, report, NULL);
-    SC_PUSH(arena, words, "--");
+    if (order->manager == SC_CONDA)
+        return resolve_with_conda(session, variant, order, releases);
+    sc_strings words = uv_words(session, variant, order, "pip install --dry-run");
+    add_constraints(session, order, &words);
+    sc_add_words(arena, &words, "--target", site_stand_in(session, variant, order), "--", NULL);
     sc_add_all(arena, &words, order->wanted);
-    sc_program_result result = sc_run_installer(shop, words, NULL);
-    if (is_by_uv)
-        *releases = sc_read_uv_plan(arena, result.errors);
-    sc_members installed =
-        sc_get_members(json_of(arena, sc_read_text(arena, shop->target->local, report)), "install");
-    SC_EACH (each, installed) {
-        const sc_value *metadata = sc_get(each->value, "metadata");
-        const char *name = sc_get_text(metadata, "name"), *version = sc_get_text(metadata, "version");
-        if (name && version)
-            SC_PUSH(arena, *releases, {sc_normal_name(arena, name, strlen(name)), version});
-    }
+    sc_program_result result = sc_run_installer(session, words);
+    *releases = sc_read_uv_plan(arena, result.errors);
     return result.succeeded;
 }
 
-/* pip marks what it is asked for by name, and the verdict counts such a package as chosen. */
-static void unmark_dependencies(sc_workshop *shop, const sc_order *order, const char *layer)
+/* Without its dependencies, uv picks a release from the index's list of files alone. */
+static const char *pick_version(sc_session *session, sc_strings words, const char *requirement)
 {
-    sc_arena *arena = shop->arena;
-    sc_strings directories =
-        sc_expand(arena, shop->target->local, layer, "lib/python*/site-packages/*.dist-info");
-    SC_EACH (path, directories) {
-        const char *directory = sc_basename(*path);
-        bool is_wanted = false;
-        SC_EACH (wanted, order->wanted)
-            is_wanted |= sc_equal(sc_requirement_parse(arena, *wanted).name,
-                                  sc_normal_name(arena, directory, strcspn(directory, "-")));
-        if (!is_wanted)
-            sc_scratch_remove(sc_path(arena, *path, "REQUESTED"));
-    }
+    sc_arena *arena = session->arena;
+    sc_add_words(arena, &words, "--no-deps", "--no-header", "--no-annotate",
+                 sc_new_file(session, sc_list_of(arena, requirement)), NULL);
+    sc_strings pin = sc_words(arena, sc_run_installer(session, words).output, "= \n");
+    return pin.count == 2 ? pin.at[1] : NULL;
 }
 
-const char *sc_lay_out(sc_workshop *shop, const sc_variant *variant, const sc_order *order,
+static const char *next_in_conda(sc_session *session, const sc_variant *variant, sc_release from, int sign)
+{
+    const char *key = sc_format(session->arena, "conda %s", from.name), *nearest = NULL;
+    if (!sc_map_get(&session->answers, key)) {
+        sc_strings words = conda_words(session->arena, variant, "search", true);
+        SC_PUSH(session->arena, words, from.name);
+        sc_map_set(session->arena, &session->answers, key, ask_conda(session, words));
+    }
+    sc_members builds = sc_get_members(sc_get(sc_map_get(&session->answers, key), "result"), "pkgs");
+    SC_EACH (build, builds) {
+        const char *version = sc_get_text(build->value, "version");
+        if (version && sign * sc_version_compare(version, from.version) > 0 &&
+            (!nearest || sign * sc_version_compare(version, nearest) < 0))
+            nearest = version;
+    }
+    return nearest;
+}
+
+const char *sc_next_version(sc_session *session, const sc_variant *variant, const sc_order *order,
+                            sc_release from, bool is_up)
+{
+    if (order->manager == SC_CONDA)
+        return next_in_conda(session, variant, from, is_up ? 1 : -1);
+    sc_strings words = uv_words(session, variant, order, "pip compile --prerelease=disallow");
+    add_constraints(session, order, &words);
+    SC_PUSH(session->arena, words, is_up ? "--resolution=lowest" : "--resolution=highest");
+    return pick_version(session, words,
+                        sc_format(session->arena, "%s%s%.*s", from.name, is_up ? ">" : "<",
+                                  (int)strcspn(from.version, "+"), from.version));
+}
+
+const char *sc_other_origin(sc_session *session, const sc_variant *variant, const sc_package *package)
+{
+    sc_arena *arena = session->arena;
+    if (package->manager != SC_PIP)
+        return NULL;
+    if (sc_direct_url(arena, package))
+        return "it was installed from a file or a URL";
+    sc_members sources = sc_get_members(sc_get(sc_get(session->project, "tool"), "uv"), "sources");
+    SC_EACH (source, sources)
+        if (source->key && sc_equal(sc_normal_name(arena, source->key, strlen(source->key)), package->name))
+            return "the project gives it a source of its own";
+    /* No installer records the index. One that lacks the installed release is not where that came from. */
+    const char *pin = sc_pinned(arena, package, package->version);
+    if (!sc_has_known_releases(package->name) && !sc_map_get(&session->answers, pin)) {
+        if (!pick_version(session, uv_words(session, variant, &(sc_order){0}, "pip compile"), pin))
+            return "the index has no wheel of the installed release";
+        sc_map_set(arena, &session->answers, pin, pin);
+    }
+    return NULL;
+}
+
+/* pip marks only what it is asked for by name, and the verdict counts such a package as chosen. */
+static void mark_as_pip_would(sc_arena *arena, const sc_order *order, const sc_variant *variant,
+                              const sc_package *package)
+{
+    const sc_package *old = sc_installed(variant->python, package->name);
+    bool is_wanted = old && old->is_requested;
+    SC_EACH (wanted, order->wanted)
+        is_wanted |= sc_equal(sc_requirement_parse(arena, *wanted).name, package->name);
+    if (!is_wanted)
+        sc_scratch_remove(sc_path(arena, package->directory, "REQUESTED"));
+    sc_scratch_remove(sc_path(arena, package->directory, "INSTALLER"));
+}
+
+const char *sc_lay_out(sc_session *session, const sc_variant *variant, const sc_order *order,
                        sc_releases releases)
 {
-    sc_arena *arena = shop->arena;
+    sc_arena *arena = session->arena;
     /* mamba lists each environment that it makes in the user's home, unless its path holds that word. */
-    const char *layer = sc_format(arena, "%sskeleton_", sc_new_place(shop));
-    bool is_conda = order->installer == SC_BY_CONDA;
-    sc_strings words =
-        is_conda ? conda_words(arena, variant, "create", layer) : pip_install(shop, variant, order, true);
-    /* uv links an environment's files into its cache, so damage to one is damage there too. */
-    if (order->reinstalls && order->installer == SC_BY_UV)
-        SC_PUSH(arena, words, "--force-reinstall");
-    /* conda cannot be kept from running a package's scripts, so mamba lays out what conda has resolved. */
-    if (is_conda && !sc_ends(words.at[0], "mamba"))
-        words.at[0] = "micromamba";
-    if (is_conda)
-        sc_add_words(arena, &words, "--no-deps", "--skip-run-link-scripts", "--no-pyc", NULL);
-    else if (variant->of->is_windows)
-        sc_add_words(arena, &words, "--no-deps", "--target",
-                     sc_path(arena, layer, "lib/python3/site-packages"), "--", NULL);
-    else
-        sc_add_words(arena, &words, "--no-deps", "--prefix", layer, "--", NULL);
+    const char *layer = sc_format(arena, "%sskeleton_", sc_new_place(session));
+    sc_strings pins = {0};
     SC_EACH (release, releases)
-        SC_PUSH(arena, words, sc_exactly(arena, *release));
-    if (!sc_run_installer(shop, words, NULL).succeeded)
-        return NULL;
-    sc_scratch_remove(sc_path(arena, layer, "conda-meta/history"));
-    if (order->installer == SC_BY_PIP)
-        unmark_dependencies(shop, order, layer);
-    return layer;
+        if (!release->is_noarch)
+            SC_PUSH(arena, pins, sc_exactly(arena, *release));
+    if (!pins.count)
+        return layer;
+    if (order->manager == SC_CONDA) {
+        sc_strings words = conda_words(arena, variant, "create", true);
+        sc_add_words(arena, &words, "--prefix", layer, "--no-deps", "--skip-run-link-scripts", "--no-pyc",
+                     NULL);
+        sc_add_all(arena, &words, pins);
+        bool is_made = sc_run_installer(session, words).succeeded;
+        sc_scratch_remove(sc_path(arena, layer, "conda-meta/history"));
+        return is_made ? layer : NULL;
+    }
+    /* uv links an environment's files into its cache, so damage to one is damage there too. */
+    sc_strings words =
+        uv_words(session, variant, order, order->reinstalls ? "pip install --reinstall" : "pip install");
+    sc_add_words(arena, &words, "--no-deps", variant->of->is_windows ? "--target" : "--prefix",
+                 variant->of->is_windows ? sc_path(arena, layer, "lib/python3/site-packages") : layer, "--",
+                 NULL);
+    sc_add_all(arena, &words, pins);
+    const sc_catalog *installed = sc_uv_install(session, words, layer);
+    for (size_t i = 0; installed && variant->installer == SC_BY_PIP && i < installed->packages.count; i++)
+        mark_as_pip_would(arena, order, variant, &installed->packages.at[i]);
+    return installed ? layer : NULL;
 }

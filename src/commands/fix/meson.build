@@ -4,7 +4,10 @@ sources += files(
   'installers.c',
   'requirements.c',
   'search.c',
+  'session.c',
   'steps.c',
+  'toml.c',
+  'uv.c',
+  'uv_settings.c',
   'variant.c',
-  'workshop.c',
 )

@@ -1,152 +1,141 @@
 #include "commands/fix/requirements.h"
 
 #include "check/packages/installer.h"
-#include "commands/fix/workshop.h"
-#include "core/base/encoding.h"
-#include "core/base/limits.h"
+#include "commands/fix/uv.h"
+#include "commands/fix/uv_settings.h"
+#include "core/base/quote.h"
 #include "core/os/scratch.h"
 
-static bool is_pylock(const char *path)
-{
-    return sc_glob("pylock*.toml", sc_basename(path));
-}
+#include <ctype.h>
 
-static bool is_uv_lock(const char *path)
-{
-    return sc_equal(sc_basename(path), "uv.lock");
-}
+/* The locks of other tools, and how each is turned into what symcheck reads. */
+static const char *const conversions[][2] = {
+    {"poetry.lock", "poetry export --all-extras --all-groups -o requirements.txt  # and check that file"},
+    {"pdm.lock", "pdm export -o requirements.txt  # and check that file"},
+    {"Pipfile.lock", "pipenv requirements >requirements.txt  # and check that file"},
+    {"pixi.lock", "pixi install --frozen  # and check .pixi/envs/default"},
+    {"environment*.y*ml", "micromamba create -y -p ./env -f FILE  # and check ./env"},
+    {"conda-lock.y*ml", "micromamba create -y -p ./env -f FILE  # and check ./env"},
+};
 
-bool sc_is_requirements_file(sc_arena *arena, const sc_target *target, const char *path)
+static const char *conversion_of(const char *path)
 {
-    bool is_named = is_pylock(path) || is_uv_lock(path) || sc_ends(path, ".txt") || sc_ends(path, ".in");
-    path = sc_absolute(arena, path);
-    return is_named && !target->root && sc_exists(arena, target->local, path) &&
-           !sc_is_directory(arena, target->local, path);
-}
-
-/* --only-binary does not hold for an editable project, a directory, a checkout or a named archive. */
-static bool is_built(sc_arena *arena, const char *line)
-{
-    static const char *archives[] = {"*.tar", "*.tar.*", "*.tgz", "*.tbz", "*.txz", "*.zip"};
-    if (sc_starts(line, "-"))
-        return sc_starts(line, "-e") || sc_starts(line, "--ed") || strstr(line, "--no-b");
-    const char *what = sc_trim(arena, sc_dup_n(arena, line, strcspn(line, ";#?")));
-    const char *option = strstr(what, " --");
-    what = option ? sc_trim(arena, sc_dup_n(arena, what, (size_t)(option - what))) : what;
-    return !sc_ends(what, ".whl") && !strstr(what, ".whl[") &&
-           (strpbrk(what, "/@$") || sc_starts(what, ".") ||
-            sc_glob_any((sc_strings){archives, SC_COUNT(archives)}, what));
-}
-
-sc_requirement_lines sc_read_requirement_lines(sc_arena *arena, const char *text)
-{
-    sc_requirement_lines found = {0};
-    sc_strings lines =
-        sc_words(arena, sc_replace(arena, sc_replace(arena, text, "\r\n", "\n"), "\\\n", ""), "\r\n");
-    SC_EACH (at, lines) {
-        const char *line = sc_trim(arena, *at);
-        sc_strings words = sc_words(arena, line, " \t=\"'");
-        if (!words.count || *line == '#')
-            continue;
-        if (sc_starts(line, "-r") && words.at[0][2])
-            SC_PUSH(arena, found.included, words.at[0] + 2);
-        else if ((sc_starts(line, "-r") || sc_starts(line, "--requirem")) && words.count > 1)
-            SC_PUSH(arena, found.included, words.at[1]);
-        else if (!found.built && is_built(arena, line))
-            found.built = line;
-    }
-    return found;
-}
-
-/* NULL, or why the file is not given to an installer. */
-static const char *obstacle_in(sc_arena *arena, const char *path)
-{
-    enum { MOST_FILES = 100 };
-    sc_strings files = sc_list_of(arena, path);
-    for (size_t i = 0; i < files.count; i++) {
-        const char *file = files.at[i];
-        sc_bytes bytes;
-        int error = sc_file_read(arena, file, SC_MAX_TEXT_SIZE, SC_COPY_FILE, &bytes, NULL);
-        if (error || i == MOST_FILES)
-            return error ? sc_format(arena, "%s: %s", file, sc_file_error_text(arena, error))
-                         : "it includes more than 100 files";
-        const char *text = (const char *)sc_decode_text(arena, bytes).data;
-        if (is_pylock(path))
-            return strstr(sc_replace(arena, text, " ", ""), "editable=true")
-                       ? "it has an editable project, and symcheck builds nothing; export it again with "
-                         "--no-emit-project"
-                       : NULL;
-        sc_requirement_lines lines = sc_read_requirement_lines(arena, text);
-        if (lines.built)
-            return sc_format(arena,
-                             "\"%s\" would be built from source, and symcheck builds nothing; leave that "
-                             "line out, or name a wheel",
-                             lines.built);
-        SC_EACH (name, lines.included)
-            sc_add_once(arena, &files, sc_normalize(arena, sc_path(arena, sc_dirname(arena, file), *name)));
-    }
+    for (size_t i = 0; i < SC_COUNT(conversions); i++)
+        if (sc_glob(conversions[i][0], sc_basename(path)))
+            return conversions[i][1];
     return NULL;
 }
 
-static bool install_with_uv(sc_workshop *shop, const char *path, const char *python, const char *prefix)
+bool sc_is_requirements_file(const sc_command *command, const char *path)
 {
-    sc_arena *arena = shop->arena;
-    sc_strings make = {0}, install = {0};
-    if (is_uv_lock(path)) {
-        sc_add_words(arena, &install, "uv", "sync", "--frozen", "--no-build", "--no-editable",
-                     "--no-install-workspace", "--no-active", "--no-compile-bytecode", "--project",
-                     sc_dirname(arena, path), python ? "--python" : NULL, python, NULL);
-        return sc_run_installer(shop, install, sc_format(arena, "UV_PROJECT_ENVIRONMENT=%s", prefix))
-            .succeeded;
-    }
-    sc_add_words(arena, &make, "uv", "venv", prefix, python ? "--python" : NULL, python, NULL);
-    sc_add_words(arena, &install, "uv", "pip", "install", "--python", prefix, "--only-binary",
-                 ":all:", "--no-compile-bytecode", "-r", path, NULL);
-    return sc_run_installer(shop, make, NULL).succeeded && sc_run_installer(shop, install, NULL).succeeded;
+    static const char *names[] = {"*requirements*.txt", "*requirements*.in", "pylock.toml", "pylock.*.toml",
+                                  "uv.lock"};
+    sc_arena *arena = command->arena;
+    const char *file = sc_absolute(arena, path), *name = sc_basename(file);
+    bool is_named = sc_glob_any((sc_strings){names, SC_COUNT(names)}, name) || conversion_of(file) ||
+                    (sc_ends(sc_dirname(arena, file), "/requirements") &&
+                     (sc_ends(name, ".txt") || sc_ends(name, ".in")));
+    return sc_contains(command->settings->requirements, path) ||
+           (is_named && !command->target.root && sc_exists(arena, command->target.local, file) &&
+            !sc_is_directory(arena, command->target.local, file));
 }
 
-static bool install_with_pip(sc_workshop *shop, const char *path, const char *python, const char *prefix)
+/* --prefix says which Python it is for. Without that, uv's own ways of saying so count. */
+static void choose_python(sc_session *session, const char *directory, const sc_value *lock)
 {
-    sc_arena *arena = shop->arena;
-    sc_strings make = {0}, install = {0};
-    sc_add_words(arena, &make, python ? python : "python3", "-I", "-S", "-m", "venv", "--without-pip", prefix,
-                 NULL);
-    sc_add_words(arena, &install, "pip", "--python", prefix, "install", "--only-binary",
-                 ":all:", "--no-compile", "-r", path, NULL);
-    return sc_run_installer(shop, make, NULL).succeeded && sc_run_installer(shop, install, NULL).succeeded;
+    sc_arena *arena = session->arena;
+    const sc_target *target = session->target;
+    const char *wish = sc_target_variable(target, "UV_PYTHON"), *range = sc_get_text(lock, "requires-python");
+    wish = wish ? wish : sc_read_text(arena, target->local, sc_path(arena, directory, ".python-version"));
+    sc_strings numbers = sc_words(arena, wish, ". \r\n");
+    if (numbers.count > 1 && isdigit((unsigned char)*wish))
+        range = sc_format(arena, "==%s.%s.*", numbers.at[0], numbers.at[1]);
+    if (target->prefixes.count)
+        sc_choose_python(session, sc_path(arena, target->prefixes.at[0], "bin/python"), "");
+    else
+        sc_choose_python(session, NULL, range ? sc_replace(arena, range, " ", "") : "");
 }
 
-const char *sc_install_requirements(symcheck_report *report, const sc_target *target, const char *path)
+static void add_parts(sc_arena *arena, sc_strings *words, const char *kind, sc_strings names)
 {
-    sc_arena *arena = report->arena;
-    sc_workshop shop = {arena, target};
-    const char *file = sc_absolute(arena, path),
-               *problem = is_uv_lock(file) ? NULL : obstacle_in(arena, file);
-    /* --prefix says which Python it is for. */
-    const char *python =
-        target->prefixes.count
-            ? sc_real_path(arena, target->local, sc_path(arena, target->prefixes.at[0], "bin/python"))
-            : NULL;
-    if (!problem) {
-        const char *prefix = sc_new_place(&shop);
-        bool takes_uv = is_uv_lock(file) || is_pylock(file) || sc_which(arena, target, "uv");
-        if ((takes_uv ? install_with_uv : install_with_pip)(&shop, file, python, prefix)) {
-            const char *project =
-                sc_read_text(arena, target->local, sc_path(arena, sc_dirname(arena, file), "pyproject.toml"));
-            if (is_uv_lock(file) && project && strstr(project, "optional-dependencies"))
-                sc_report_add(report, &sc_cause_extras_not_installed, SC_MAY_FAIL, path, NULL);
-            sc_scratch_write(arena, sc_path(arena, prefix, SC_MADE_FROM),
-                             is_uv_lock(file) || is_pylock(file)
-                                 ? sc_format(arena, "the requirements that %s is made from", path)
-                                 : path);
-            return prefix;
+    SC_EACH (name, names)
+        SC_PUSH(arena, *words, sc_format(arena, "--%s=%s", kind, *name));
+}
+
+/* All extras and groups, but for those that the lock says exclude each other. Returns the options that would
+ * check those. */
+static sc_strings add_all_parts(sc_arena *arena, sc_strings *words, const sc_value *lock)
+{
+    sc_strings left_out = {0};
+    sc_add_words(arena, words, "--all-extras", "--all-groups", NULL);
+    sc_members conflicts = sc_get_members(lock, "conflicts");
+    SC_EACH (conflict, conflicts)
+        SC_EACH (part, conflict->value->members) {
+            const char *kind = sc_get(part->value, "extra") ? "extra" : "group",
+                       *name = sc_get_text(part->value, kind);
+            if (name) {
+                SC_PUSH(arena, *words, sc_format(arena, "--no-%s=%s", kind, name));
+                sc_add_once(arena, &left_out, sc_format(arena, "--%s %s", kind, name));
+            }
         }
-        problem = shop.absent_installer
-                      ? sc_format(arena, "it takes %s to install it, and that is not on PATH",
-                                  shop.absent_installer)
-                      : sc_format(arena, "%s says: %s", takes_uv ? "uv" : "pip",
-                                  shop.unreachable ? shop.unreachable : shop.refusal);
+    return left_out;
+}
+
+static const sc_catalog *install(const sc_command *command, sc_session *session, const char *path,
+                                 const char **prefix)
+{
+    sc_arena *arena = command->arena;
+    const symcheck_target *settings = command->settings;
+    const char *file = sc_absolute(arena, path), *name = sc_basename(file);
+    bool is_project = sc_equal(name, "uv.lock"), is_lock = is_project || sc_glob("pylock*.toml", name),
+         takes_all = !settings->extras.count && !settings->groups.count;
+    const char *directory = is_project ? sc_dirname(arena, file) : sc_absolute(arena, ".");
+    const sc_value *lock = is_lock ? sc_read_toml(session, "/", file) : NULL;
+    sc_read_settings(session, sc_normalize(arena, directory), NULL, is_lock ? SC_OF_UV : SC_OF_EITHER);
+    choose_python(session, directory, lock);
+    *prefix = sc_dirname(arena, sc_dirname(arena, session->python));
+
+    sc_strings words = sc_uv_words(session, is_project ? "sync --frozen --all-packages" : "pip install");
+    if (is_project) {
+        sc_map_set(arena, &session->variables, "UV_PROJECT_ENVIRONMENT", *prefix);
+        sc_add_words(arena, &words, "--no-install-workspace", "--no-default-groups", "--project", directory,
+                     NULL);
+    } else {
+        sc_add_words(arena, &words, "-r", file, NULL);
+        sc_add_all(arena, &words, is_lock ? (sc_strings){0} : session->constraint_options);
     }
-    sc_report_bad_input(report, path, problem);
+    add_parts(arena, &words, "extra", takes_all ? sc_get_strings(arena, lock, "extras") : settings->extras);
+    add_parts(arena, &words, "group",
+              takes_all ? sc_get_strings(arena, lock, "dependency-groups") : settings->groups);
+    sc_strings left_out = is_project && takes_all ? add_all_parts(arena, &words, lock) : (sc_strings){0};
+    SC_EACH (option, left_out)
+        sc_report_add(command->report, &sc_cause_extras_not_installed, SC_MAY_FAIL, path,
+                      SC_FACTS({"option", *option}));
+    sc_machine machine = settings->platform ? sc_machine_of_platform(settings->platform) : SC_NATIVE_MACHINE;
+    if (machine != SC_NATIVE_MACHINE)
+        SC_PUSH(arena, words,
+                sc_format(arena, "--python-platform=%s-manylinux_2_39", sc_machine_name(arena, machine)));
+    sc_scratch_write(arena, sc_path(arena, *prefix, SC_MADE_FROM),
+                     is_lock ? sc_format(arena, "the requirements that %s is made from", path) : path);
+    return sc_uv_install(session, words, *prefix);
+}
+
+const char *sc_install_requirements(const sc_command *command, const char *path)
+{
+    sc_arena *arena = command->arena;
+    sc_session session = {arena, &command->target};
+    const char *prefix = NULL, *remedy = conversion_of(path), *problem = "only its own tool can read it";
+    if (remedy) {
+        remedy = sc_replace(arena, remedy, "FILE", sc_shell_word(arena, path));
+    } else if (install(command, &session, path, &prefix)) {
+        return prefix;
+    } else if (session.absent_installer) {
+        problem = "it takes uv to install it, and that is not on PATH";
+        remedy = "pip install uv";
+    } else {
+        problem = sc_format(arena, "it cannot be installed from wheels: %s",
+                            session.refusal ? session.refusal : session.conflict);
+    }
+    sc_add_facts(sc_report_bad_input(command->report, path, problem), SC_FACTS({"remedy", remedy}));
     return NULL;
 }

@@ -1,38 +1,86 @@
 #include "commands/fix/search.h"
 
+#include "core/knowledge/packages.h"
 #include "core/report/group.h"
 #include "core/report/prose.h"
 
-enum {
-    MOST_TRIES = 40,
-    MOST_RELEASES_UP = 6,
-    MOST_RELEASES_DOWN = 10,
-    MOST_OF_FRAMEWORK = 3,
-    MOST_DEPTH = 3
-};
-
-static bool fails(const symcheck_report *report, const sc_finding *finding)
-{
-    return !finding->accepted && sc_severity(finding) <= (report->strict ? SYMCHECK_WARNING : SYMCHECK_ERROR);
-}
+enum { MOST_TRIES = 40, MOST_VERSIONS = 200, MOST_IN_A_ROW = 3, MOST_DEPTH = 3 };
 
 sc_findings sc_failures_in(sc_arena *arena, const symcheck_report *report)
 {
-    sc_findings copies = {0};
-    SC_EACH (finding, report->findings)
-        if (fails(report, *finding))
-            SC_PUSH(arena, copies, sc_finding_copy(arena, *finding));
+    sc_findings copies = sc_failures(arena, report);
+    SC_EACH (finding, copies)
+        *finding = sc_finding_copy(arena, *finding);
     return sc_group_findings(arena, copies);
 }
 
-bool sc_has_failure(const symcheck_report *report, const sc_finding *failure)
+static const char *package_of(const sc_finding *finding)
+{
+    return sc_fact_of(finding, "package").text;
+}
+
+/* What is left once the libraries are installed: the user has only to put them on the search path. */
+static bool takes_only_a_path(const sc_finding *finding)
+{
+    return sc_fact_of(finding, "fix_paths").list.count;
+}
+
+/* Which file has no code for a GPU, or needs a later driver, may differ by release. */
+static bool is_alike(const sc_finding *one, const sc_finding *other)
+{
+    return one->cause.code == other->cause.code && sc_equal(package_of(one), package_of(other)) &&
+           takes_only_a_path(one) == takes_only_a_path(other) &&
+           (sc_equal(sc_basename(one->subject), sc_basename(other->subject)) ||
+            (package_of(one) && sc_is_of_hardware(one)));
+}
+
+static bool is_still(const symcheck_report *report, const sc_finding *finding, const sc_finding *fault)
+{
+    if (finding->accepted || !is_alike(finding, fault))
+        return false;
+    return sc_fails(report, finding) || sc_severity(finding) <= sc_severity(fault) ||
+           (sc_severity(finding) == SYMCHECK_WARNING && sc_equal(finding->cause.id, fault->cause.id));
+}
+
+bool sc_has_fault(const symcheck_report *report, const sc_finding *fault)
 {
     SC_EACH (finding, report->findings)
-        if (fails(report, *finding) && (*finding)->cause.code == failure->cause.code &&
-            sc_equal(sc_fact_of(*finding, "package").text, sc_fact_of(failure, "package").text) &&
-            sc_equal(sc_basename((*finding)->subject), sc_basename(failure->subject)))
+        if (is_still(report, *finding, fault))
             return true;
     return false;
+}
+
+static bool is_new(const symcheck_report *before, const sc_finding *finding)
+{
+    SC_EACH (old, before->findings)
+        if (is_alike(*old, finding) && sc_severity(*old) <= sc_severity(finding))
+            return false;
+    return !finding->accepted;
+}
+
+/* Releases that are too old and those that are too new lack different symbols. */
+static bool lacks_the_same(const symcheck_report *report, const sc_finding *fault)
+{
+    sc_strings symbols = sc_fact_of(fault, "symbols").list;
+    SC_EACH (finding, report->findings)
+        SC_EACH (symbol, symbols)
+            if (is_still(report, *finding, fault) &&
+                sc_contains(sc_fact_of(*finding, "symbols").list, *symbol))
+                return true;
+    return !symbols.count && sc_has_fault(report, fault);
+}
+
+/* A new warning that something fails to load or to use the GPU, unless it is of a file that failed before. */
+static bool is_loss(const symcheck_report *before, const sc_finding *finding)
+{
+    if (sc_severity(finding) != SYMCHECK_WARNING || finding->fault == SC_OWN_FAULT ||
+        finding->evidence == SC_GUESSED)
+        return false;
+    sc_strings files = sc_fact_of(finding, "files").list;
+    SC_EACH (old, before->findings)
+        if (files.count && sc_contains(sc_fact_of(*old, "files").list, files.at[0]))
+            return false;
+    return true;
 }
 
 const char *sc_failure_in_words(sc_arena *arena, const sc_variant *variant, const sc_finding *failure)
@@ -49,42 +97,84 @@ const char *sc_failure_in_words(sc_arena *arena, const sc_variant *variant, cons
 static bool may_go_on(sc_mending *search)
 {
     search->has_hit_bound |= search->tried.count >= MOST_TRIES;
-    return !search->has_hit_bound && !search->shop->unreachable;
+    return !search->has_hit_bound && !search->session->refusal && !search->session->absent_installer;
+}
+
+static bool is_held(sc_mending *search, const sc_variant *variant, const sc_package *package)
+{
+    if (!package || sc_map_get(&search->held, package->name))
+        return package;
+    const char *reason = sc_other_origin(search->session, variant, package);
+    if (reason && may_go_on(search))
+        sc_map_add(search->session->arena, &search->held, package->name, reason);
+    return reason;
+}
+
+static bool resolve(sc_mending *search, const sc_variant *variant, const sc_step *step, sc_releases *releases)
+{
+    sc_session *session = search->session;
+    const sc_catalog *catalog = sc_catalog_in(variant, step->order.manager);
+    /* conda's reinstall goes through its solver, and that of a wheel changes nothing else. */
+    bool is_resolved = (step->kind == SC_RESTORE && step->order.manager == SC_PIP) ||
+                       sc_resolve_order(session, variant, &step->order, releases);
+    if (step->order.index && session->refusal) {
+        search->untried_index = step->order.index;
+        session->refusal = NULL;
+    }
+    if (step->kind == SC_RESTORE)
+        SC_PUSH(session->arena, *releases, sc_installed_release(session->arena, step->package));
+    SC_EACH (release, *releases)
+        is_resolved = is_resolved && !is_held(search, variant, sc_map_get(&catalog->by_name, release->name));
+    return is_resolved && releases->count;
 }
 
 static void remember(sc_arena *arena, sc_variant *variant, const sc_step *step, sc_releases releases)
 {
-    sc_strings wanted = sc_names_in(arena, &(sc_order){step->order.installer, step->order.wanted});
-    SC_EACH (name, wanted)
-        sc_add_once(arena, step->kind == SC_RESTORE ? &variant->restored : &variant->asked, *name);
-    SC_EACH (release, releases)
+    SC_EACH (text, step->order.wanted)
+        sc_add_once(arena, step->kind == SC_RESTORE ? &variant->restored : &variant->asked,
+                    sc_dup_n(arena, *text, strcspn(*text, "=<>!~ ")));
+    SC_EACH (release, releases) {
+        if (release->is_noarch)
+            SC_PUSH(arena, variant->noarch, *release);
         if (step->order.index) {
             variant->index = step->order.index;
             SC_PUSH(arena, variant->from_index, release->name);
         }
+    }
 }
 
-/* False if the releases cannot be had, or break what another package requires. */
-static bool apply(sc_mending *search, const sc_variant *base, const sc_step *step, sc_releases releases,
-                  sc_variant *result)
+/* One release has one METADATA, whichever index serves it. */
+static bool is_namesake(sc_arena *arena, const sc_package *package, const sc_variant *result)
 {
-    sc_arena *arena = search->shop->arena;
-    const char *path = sc_lay_out(search->shop, base, &step->order, releases);
-    if (!path) {
-        sc_tell(search->shop, "  no: the installer cannot have it");
-        return false;
-    }
-    sc_place layer = {search->shop->target->local, path};
+    const char *path = sc_path(arena, package->directory, "METADATA"),
+               *old = sc_read_text(arena, package->tree, path),
+               *new = sc_read_text(arena, result->tree, path);
+    return old && new && !sc_equal(old, new);
+}
+
+/* NULL, or why the releases will not do. */
+static const char *apply(sc_mending *search, const sc_variant *base, const sc_step *step,
+                         sc_releases releases, sc_variant *result)
+{
+    sc_arena *arena = search->session->arena;
+    sc_place layer = {search->session->target->local,
+                      sc_lay_out(search->session, base, &step->order, releases)};
+    if (!layer.path)
+        return "the installer cannot have it";
     sc_package_list gone = {0};
-    SC_EACH (package,
-             sc_catalog_in(base, step->order.installer == SC_BY_CONDA ? SC_CONDA : SC_PIP)->packages) {
+    SC_EACH (package, sc_catalog_in(base, step->order.manager)->packages) {
         bool goes = sc_contains(step->order.removed, package->name);
         SC_EACH (release, releases)
-            goes |= sc_equal(release->name, package->name);
+            goes |= !release->is_noarch && sc_equal(release->name, package->name);
         if (goes)
             SC_PUSH(arena, gone, package);
     }
     *result = sc_variant_with(arena, base, gone, layer);
+    if (step->kind == SC_RESTORE && is_namesake(arena, step->package, result)) {
+        sc_map_add(arena, &search->held, step->package->name,
+                   "the index has another package of that name and version");
+        return "it is another package";
+    }
     /* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go. */
     sc_package_list orphans = step->is_for_hardware
                                   ? sc_orphans(arena, base, result, sc_names_in(arena, &step->order))
@@ -94,149 +184,191 @@ static bool apply(sc_mending *search, const sc_variant *base, const sc_step *ste
     if (orphans.count)
         *result = sc_variant_with(arena, base, gone, layer);
     remember(arena, result, step, releases);
-    const char *complaint = sc_new_complaint(arena, base, result);
-    if (complaint)
-        sc_tell(search->shop, "  no: %s", complaint);
-    return !complaint;
+    return sc_new_complaint(arena, base, result);
 }
 
-static bool mend(sc_mending *search, sc_trial *trial, const sc_finding *error, unsigned depth);
+/* One error, and the environment in which it is to be mended. */
+typedef struct sc_goal {
+    sc_mending *search;
+    sc_attempt *base; /* replaced when it is mended */
+    const sc_finding *error;
+    unsigned depth;
+} sc_goal;
 
-static bool reject(const sc_mending *search, const sc_variant *variant, const sc_finding *failure)
+/* Downloads the releases and scans the result, once for all the errors that ask for them. */
+static sc_attempt *attempt_with(const sc_goal *goal, const sc_step *step, sc_releases releases)
 {
-    sc_arena *arena = search->shop->arena;
-    sc_tell(search->shop, "  no: %s", sc_failure_in_words(arena, variant, failure));
-    return false;
-}
-
-/* A step may uncover an error, or cause one in another package. If the package that it moved is still at
- * fault, the next release is the better try. */
-static bool settle(sc_mending *search, const sc_trial *before, sc_trial *after, const sc_step *step,
-                   unsigned depth)
-{
-    for (;;) {
-        sc_findings failures = sc_failures_in(search->shop->arena, after->report);
-        const sc_finding *fresh = NULL;
-        SC_EACH (failure, failures) {
-            if (sc_has_failure(before->report, *failure))
-                continue;
-            if (step->package && step->kind != SC_RESTORE &&
-                sc_equal(sc_fact_of(*failure, "package").text, step->package->name))
-                return reject(search, &after->variant, *failure);
-            fresh = fresh ? fresh : *failure;
-        }
-        if (!fresh)
-            return true;
-        if (depth == MOST_DEPTH || !mend(search, after, fresh, depth + 1))
-            return reject(search, &after->variant, fresh);
+    sc_mending *search = goal->search;
+    sc_arena *arena = search->session->arena;
+    sc_strings names = sc_names_in(arena, &step->order), all = {0}, named = {0};
+    SC_EACH (release, releases) {
+        sc_add_once(arena, &all, sc_format(arena, "%s %s", release->name, release->version));
+        if (sc_contains(names, release->name))
+            sc_add_once(arena, &named, all.at[all.count - 1]);
     }
-}
-
-static bool try_releases(sc_mending *search, sc_trial *trial, const sc_finding *error, const sc_step *step,
-                         sc_releases releases, unsigned depth)
-{
-    sc_arena *arena = search->shop->arena;
-    sc_strings names = sc_names_in(arena, &step->order), shown = {0};
+    const char *key = sc_format(arena, "%s %s %s", sc_address_key(arena, goal->base->variant.tree),
+                                sc_join(arena, all, " "), sc_join(arena, step->order.removed, " "));
+    if (!sc_map_add(arena, &search->attempts, key, SC_NEW(arena, sc_attempt)))
+        return sc_map_get(&search->attempts, key);
+    sc_attempt *next = sc_map_get(&search->attempts, key);
     /* What is asked for may be there already, and bring others, as through an extra. */
-    bool is_any_named = false;
-    SC_EACH (release, releases)
-        is_any_named |= sc_contains(names, release->name);
-    SC_EACH (release, releases)
-        if (sc_contains(names, release->name) || !is_any_named)
-            SC_PUSH(arena, shown, sc_format(arena, "%s %s", release->name, release->version));
-    /* Several errors may ask for the same step. It is tried again only if it has mended this one. */
-    const char *key =
-        sc_format(arena, "%s %s", sc_address_key(arena, trial->variant.tree), sc_join(arena, shown, " "));
-    const symcheck_report *earlier = sc_map_get(&search->seen, key);
-    if (!shown.count || (earlier && sc_has_failure(earlier, error)))
-        return false;
-    sc_map_set(arena, &search->seen, key, trial->report);
-    SC_PUSH(arena, search->tried, sc_join(arena, shown, " with "));
-    sc_tell(search->shop, "trying %s%s", search->tried.at[search->tried.count - 1],
-            releases.count > shown.count ? sc_format(arena, ", and %zu more", releases.count - shown.count)
-                                         : "");
-    sc_trial next;
-    if (!apply(search, &trial->variant, step, releases, &next.variant))
-        return false;
-    next.report = search->scan(search->context, &next.variant);
-    if (sc_has_failure(next.report, error)) {
-        sc_map_set(arena, &search->seen, key, next.report);
-        sc_tell(search->shop, "  no: it fails in the same way");
-        return false;
+    named = named.count ? named : all;
+    SC_PUSH(arena, search->tried, sc_join(arena, named, " with "));
+    sc_tell(search->session, "trying %s%s", sc_join(arena, named, " with "),
+            all.count > named.count ? sc_format(arena, ", and %zu more", all.count - named.count) : "");
+    const char *obstacle = apply(search, &goal->base->variant, step, releases, &next->variant);
+    next->report = obstacle ? NULL : search->scan(search->context, &next->variant, false);
+    if (obstacle || lacks_the_same(next->report, goal->error))
+        sc_tell(search->session, "  no: %s", obstacle ? obstacle : "it fails in the same way");
+    return next;
+}
+
+/* NULL if the step is ruled out, which its metadata mostly tells. Trials run only where reading is content.
+ */
+static const sc_attempt *probe(const sc_goal *goal, const sc_step *step)
+{
+    sc_mending *search = goal->search;
+    sc_releases releases = {0};
+    if (!may_go_on(search) || !resolve(search, &goal->base->variant, step, &releases))
+        return NULL;
+    sc_attempt *next = attempt_with(goal, step, releases);
+    if (next->report && search->takes_trials && !next->has_trials &&
+        !sc_has_fault(next->report, goal->error)) {
+        next->report = search->scan(search->context, &next->variant, true);
+        next->has_trials = true;
     }
-    if (!settle(search, trial, &next, step, depth) || sc_has_failure(next.report, error))
+    return next->report ? next : NULL;
+}
+
+static bool mend(const sc_goal *goal, bool may_move);
+
+/* A step may uncover a fault, or cause one in another package; each is mended in turn. The package that was
+ * moved may be given what it lacks, but if it is still at fault, its next release is the better try. */
+static bool adopt(const sc_goal *goal, const sc_step *step, const sc_attempt *probed)
+{
+    if (!probed || lacks_the_same(probed->report, goal->error))
         return false;
-    *trial = next;
+    sc_session *session = goal->search->session;
+    const symcheck_report *before = goal->base->report;
+    sc_attempt after = *probed;
+    for (size_t i = 0; i < after.report->findings.count; i++) {
+        const sc_finding *finding = after.report->findings.at[i];
+        if (!is_new(before, finding) || takes_only_a_path(finding))
+            continue;
+        bool must_go = sc_fails(after.report, finding) || is_loss(before, finding),
+             is_own = step->package && step->kind != SC_RESTORE &&
+                      sc_equal(package_of(finding), step->package->name);
+        if (goal->depth < MOST_DEPTH &&
+            mend(&(sc_goal){goal->search, &after, finding, goal->depth + 1}, must_go && !is_own)) {
+            i = (size_t)-1; /* the report is another */
+        } else if (must_go) {
+            sc_tell(session, "  no: %s", sc_failure_in_words(session->arena, &after.variant, finding));
+            return false;
+        }
+    }
+    if (sc_has_fault(after.report, goal->error))
+        return false;
+    *goal->base = after;
     return true;
 }
 
-static bool resolve(sc_mending *search, const sc_variant *variant, sc_step *step, sc_releases *releases)
+/* A package's releases on one side of the installed one, from the nearest on. They are listed as needed. */
+typedef struct sc_side {
+    const sc_step *step;
+    bool is_up;
+    const char *farthest; /* that was listed; NULL once there is no more */
+    sc_strings versions;  /* without those that are ruled out */
+    unsigned listed;
+} sc_side;
+
+/* Returns how many of the first `count` there are. */
+static size_t list_versions(const sc_goal *goal, sc_side *side, size_t count)
 {
-    sc_workshop *shop = search->shop;
-    step->order.constraints = sc_constraints_for(shop->arena, variant, search->hardware, step);
-    bool is_resolved = sc_resolve_order(shop, variant, &step->order, releases);
-    if (step->order.index && shop->unreachable) {
-        search->untried_index = step->order.index;
-        shop->unreachable = NULL;
+    sc_session *session = goal->search->session;
+    while (side->versions.count < count && side->farthest && side->listed++ < MOST_VERSIONS) {
+        side->farthest =
+            sc_next_version(session, &goal->base->variant, &side->step->order,
+                            (sc_release){side->step->package->name, side->farthest}, side->is_up);
+        sc_add_words(session->arena, &side->versions, side->farthest, NULL);
     }
-    return is_resolved;
+    return may_go_on(goal->search) ? SC_MIN(count, side->versions.count) : 0;
 }
 
-/* The installer gives the newest release that fits below a bound, and that release is the next bound. */
-static bool move(sc_mending *search, sc_trial *trial, const sc_finding *error, const sc_step *step,
-                 unsigned depth)
+static const sc_attempt *probe_version(const sc_goal *goal, sc_side *side, size_t at)
 {
-    sc_arena *arena = search->shop->arena;
-    const sc_package *package = step->package;
-    const char *version = sc_dup_n(arena, package->version, strcspn(package->version, "+")), *below = NULL;
-    bool is_up = step->kind == SC_MOVE_UP;
-    unsigned most = is_up ? MOST_RELEASES_UP : MOST_RELEASES_DOWN;
-    if (sc_moves_framework(arena, &trial->variant, error))
-        most = MOST_OF_FRAMEWORK;
-    for (unsigned i = 0; i < most && may_go_on(search); i++) {
-        sc_step one = *step;
-        one.order.wanted = sc_list_of(arena, sc_format(arena, "%s%s%s%s%s", package->name, is_up ? ">" : "<",
-                                                       version, below ? ",<" : "", below ? below : ""));
-        sc_add_all(arena, &one.order.wanted, step->order.wanted);
-        sc_releases releases;
-        if (!resolve(search, &trial->variant, &one, &releases))
-            return false;
-        below = NULL;
-        SC_EACH (release, releases)
-            if (sc_equal(release->name, package->name))
-                below = sc_dup_n(arena, release->version, strcspn(release->version, "+"));
-        /* An installer takes a pre-release where the range holds no other. */
-        if (!below || (package->manager == SC_PIP && strpbrk(below, "abcd") && !strpbrk(version, "abcd")))
-            return false;
-        if (try_releases(search, trial, error, &one, releases, depth))
+    sc_step step = sc_step_to(goal->search->session->arena, side->step, "==", side->versions.at[at]);
+    const sc_attempt *next = probe(goal, &step);
+    if (!next)
+        memmove((void *)&side->versions.at[at], (const void *)&side->versions.at[at + 1],
+                (--side->versions.count - at) * sizeof *side->versions.at);
+    return next;
+}
+
+static bool try_in_a_row(const sc_goal *goal, sc_side *side, size_t first)
+{
+    for (size_t at = first; at < first + MOST_IN_A_ROW && list_versions(goal, side, at + 1) > at;) {
+        const sc_attempt *next = probe_version(goal, side, at);
+        if (adopt(goal, side->step, next))
             return true;
+        at += next != NULL;
     }
     return false;
 }
 
-static bool take_step(sc_mending *search, sc_trial *trial, const sc_finding *error, sc_step *step,
-                      unsigned depth)
+/* Doubles its stride until a release is rid of the error, and then halves the gap to the nearest such. */
+static bool try_boundary(const sc_goal *goal, sc_side *side)
 {
-    sc_arena *arena = search->shop->arena;
-    sc_releases releases = {0};
-    if (step->kind == SC_MOVE_UP || step->kind == SC_MOVE_DOWN)
-        return move(search, trial, error, step, depth);
-    /* conda's reinstall goes through its solver, and that of a wheel changes nothing else. */
-    bool is_solved = step->kind != SC_RESTORE || step->order.installer == SC_BY_CONDA;
-    if (step->kind == SC_RESTORE && is_solved)
-        step->order.wanted = sc_list_of(arena, sc_exactly(arena, sc_installed_release(arena, step->package)));
-    if (is_solved && !resolve(search, &trial->variant, step, &releases))
-        return false;
-    if (step->kind == SC_RESTORE)
-        SC_PUSH(arena, releases, sc_installed_release(arena, step->package));
-    return try_releases(search, trial, error, step, releases, depth);
+    size_t failing = 0, rid = SIZE_MAX; /* all below the first have the error, and the second has not */
+    for (size_t stride = 1; failing < rid;) {
+        size_t count =
+            list_versions(goal, side, rid == SIZE_MAX ? failing + stride : (failing + rid) / 2 + 1);
+        if (count <= failing)
+            return false;
+        const sc_attempt *next = probe_version(goal, side, count - 1);
+        if (!next) {
+            rid -= rid != SIZE_MAX;
+        } else if (lacks_the_same(next->report, goal->error)) {
+            failing = count;
+            stride *= 2;
+        } else {
+            rid = count - 1;
+        }
+    }
+    return try_in_a_row(goal, side, rid);
 }
 
-static bool mend(sc_mending *search, sc_trial *trial, const sc_finding *error, unsigned depth)
+/* If the newest release has the error too, so have those between. */
+static bool may_be_above(const sc_goal *goal, const sc_step *step)
 {
-    sc_steps steps = sc_steps_for(search->shop->arena, &trial->variant, search->hardware, error);
+    sc_arena *arena = goal->search->session->arena;
+    const char *version = step->package->version;
+    sc_step newest = sc_step_to(arena, step, ">", sc_dup_n(arena, version, strcspn(version, "+")));
+    const sc_attempt *next = step->may_fall ? probe(goal, &newest) : NULL;
+    return !next || !lacks_the_same(next->report, goal->error);
+}
+
+static bool move(const sc_goal *goal, const sc_step *step)
+{
+    sc_side up = {step, true, step->may_rise ? step->package->version : NULL},
+            down = {step, false, step->may_fall ? step->package->version : NULL};
+    /* A framework's release is gigabytes, so only the nearest that its metadata allows are tried. */
+    bool is_large = sc_package_is(step->package->name, SC_FRAMEWORK);
+    if (!is_large && ((list_versions(goal, &up, 1) && may_be_above(goal, step) && try_boundary(goal, &up)) ||
+                      try_boundary(goal, &down)))
+        return true;
+    /* The releases that fit another package may be few, and lie between two that were tried. */
+    return (is_large || goal->error->fault == SC_PACKAGES_DISAGREE) &&
+           (try_in_a_row(goal, &up, 0) || try_in_a_row(goal, &down, 0));
+}
+
+static bool mend(const sc_goal *goal, bool may_move)
+{
+    sc_mending *search = goal->search;
+    sc_steps steps =
+        sc_steps_for(search->session->arena, &goal->base->variant, search->hardware, goal->error, may_move);
     SC_EACH (step, steps)
-        if (may_go_on(search) && take_step(search, trial, error, step, depth))
+        if (!is_held(search, &goal->base->variant, step->package) &&
+            (step->kind == SC_MOVE ? move(goal, step) : adopt(goal, step, probe(goal, step))))
             return true;
     return false;
 }
@@ -249,20 +381,20 @@ static int urgency_of(sc_arena *arena, const sc_variant *variant, const sc_findi
     return error->fault == SC_FILE_GONE || error->fault == SC_FILE_DAMAGED;
 }
 
-sc_trial sc_search_from(sc_mending *search, sc_trial start)
+sc_attempt sc_search_from(sc_mending *search, sc_attempt start)
 {
-    sc_arena *arena = search->shop->arena;
+    sc_arena *arena = search->session->arena;
     symcheck_report *seen = sc_report_like(arena, start.report);
     for (;;) {
         sc_findings failures = sc_failures_in(arena, start.report);
         sc_finding *next = NULL;
         SC_EACH (failure, failures)
-            if (!sc_has_failure(seen, *failure) && (!next || urgency_of(arena, &start.variant, *failure) >
-                                                                 urgency_of(arena, &start.variant, next)))
+            if (!sc_has_fault(seen, *failure) && (!next || urgency_of(arena, &start.variant, *failure) >
+                                                               urgency_of(arena, &start.variant, next)))
                 next = *failure;
         if (!next || !may_go_on(search))
             return start;
         SC_PUSH(arena, seen->findings, next);
-        mend(search, &start, next, 0);
+        mend(&(sc_goal){search, &start, next}, true);
     }
 }

@@ -8,8 +8,7 @@
 typedef enum {
     SC_RESTORE, /* the package as it is recorded */
     SC_INSTALL,
-    SC_MOVE_UP, /* each later release of the package, from the newest on */
-    SC_MOVE_DOWN
+    SC_MOVE /* to the nearest release that works */
 } sc_step_kind;
 
 typedef struct sc_step {
@@ -17,17 +16,17 @@ typedef struct sc_step {
     const sc_package *package; /* NULL for an install that moves none in particular */
     sc_order order;            /* for a move, without the package itself */
     bool is_for_hardware;      /* so it may bring the wheels of another CUDA version */
+    bool may_rise, may_fall;
 } sc_step;
 typedef SC_VEC(sc_step) sc_steps;
 
+/* Unless it `may_move`, the only steps are those that add CUDA libraries. */
 sc_steps sc_steps_for(sc_arena *arena, const sc_variant *variant, sc_hardware hardware,
-                      const sc_finding *error);
+                      const sc_finding *error, bool may_move);
+/* A move to the releases that the relation and the version name. */
+sc_step sc_step_to(sc_arena *arena, const sc_step *move, const char *relation, const char *version);
+bool sc_is_of_hardware(const sc_finding *error);
 /* Such an error is mended first, as all else follows the framework. */
 bool sc_moves_framework(sc_arena *arena, const sc_variant *variant, const sc_finding *error);
-/* What the other packages require and get, so that the installer breaks none of it. */
-sc_strings sc_constraints_for(sc_arena *arena, const sc_variant *variant, sc_hardware hardware,
-                              const sc_step *step);
 /* The names of the packages that it installs or removes. */
 sc_strings sc_names_in(sc_arena *arena, const sc_order *order);
-/* uv or pip: the one that brought most of the packages. */
-sc_installer sc_wheel_installer(sc_arena *arena, const sc_variant *variant);

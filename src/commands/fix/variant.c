@@ -1,6 +1,8 @@
 #include "commands/fix/variant.h"
 
 #include "core/fs/overlay.h"
+#include "core/knowledge/packages.h"
+#include "core/os/scratch.h"
 
 static void read_catalogs(sc_arena *arena, sc_variant *variant)
 {
@@ -21,6 +23,12 @@ sc_variant sc_variant_as_is(sc_arena *arena, const sc_environment *environment)
 {
     sc_variant variant = {environment, environment->site.tree};
     read_catalogs(arena, &variant);
+    size_t by_uv = 0, others = 0;
+    SC_EACH (package, variant.python->packages)
+        if (!sc_is_from_conda(arena, package))
+            *(sc_installer_of(arena, package) == SC_BY_UV ? &by_uv : &others) += 1;
+    variant.installer =
+        by_uv > others || (by_uv && !sc_installed(variant.python, "pip")) ? SC_BY_UV : SC_BY_PIP;
     return variant;
 }
 
@@ -51,8 +59,28 @@ sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_package_l
     /* Full vectors, so that a push copies them. */
     variant.asked.capacity = variant.asked.count;
     variant.restored.capacity = variant.restored.count;
+    variant.noarch.capacity = variant.noarch.count;
     read_catalogs(arena, &variant);
     return variant;
+}
+
+void sc_write_variant(sc_arena *arena, const sc_variant *variant, const char *top, const char *below)
+{
+    const char *from = *below ? sc_path(arena, variant->of->prefix, below) : variant->of->prefix;
+    sc_strings names = sc_list(arena, variant->tree, from);
+    SC_EACH (name, names) {
+        const char *path = sc_path(arena, from, *name),
+                   *copy = sc_path(arena, top, sc_path(arena, below, *name)),
+                   *target = sc_where_link_leads(arena, (sc_place){variant->tree, path});
+        if (target) {
+            const char *inside = sc_path_below(sc_normalize(arena, target), variant->of->prefix);
+            sc_scratch_link(arena, copy, inside ? sc_path(arena, top, inside) : target);
+        } else if (sc_is_directory(arena, variant->tree, path)) {
+            sc_write_variant(arena, variant, top, sc_path(arena, below, *name));
+        } else if (sc_exists(arena, variant->tree, path)) {
+            sc_scratch_copy(arena, copy, sc_disk_path(arena, variant->tree, path));
+        }
+    }
 }
 
 const sc_catalog *sc_catalog_in(const sc_variant *variant, sc_manager manager)
@@ -109,18 +137,13 @@ const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc
     return NULL;
 }
 
-static bool is_nvidias(const char *name)
-{
-    return sc_starts(name, "nvidia-") || sc_starts(name, "cuda-");
-}
-
 /* Nothing records which extras were asked for, so one that names an installed wheel of NVIDIA's counts. */
 static void add_required(sc_arena *arena, const sc_catalog *catalog, sc_package_list start, sc_map *names)
 {
     for (size_t i = 0; i < start.count; i++) {
         const sc_package *package = start.at[i];
         SC_EACH (requirement, package->requirements) {
-            const sc_package *other = requirement->active || is_nvidias(requirement->name)
+            const sc_package *other = requirement->active || sc_package_is(requirement->name, SC_VENDOR)
                                           ? sc_installed(catalog, requirement->name)
                                           : NULL;
             if (other && sc_map_add(arena, names, other->name, other))
@@ -139,14 +162,14 @@ sc_package_list sc_orphans(sc_arena *arena, const sc_variant *before, const sc_v
             SC_PUSH(arena, moved, sc_installed(before->python, *name));
     add_required(arena, before->python, moved, &required);
     SC_EACH (package, after->python->packages)
-        if (!is_nvidias(package->name) || !sc_map_get(&required, package->name) ||
+        if (!sc_package_is(package->name, SC_VENDOR) || !sc_map_get(&required, package->name) ||
             sc_contains(names, package->name)) {
             SC_PUSH(arena, others, package);
             sc_map_add(arena, &needed, package->name, package);
         }
     add_required(arena, after->python, others, &needed);
     SC_EACH (package, before->python->packages)
-        if (is_nvidias(package->name) && sc_map_get(&required, package->name) &&
+        if (sc_package_is(package->name, SC_VENDOR) && sc_map_get(&required, package->name) &&
             !sc_map_get(&needed, package->name))
             SC_PUSH(arena, orphans, package);
     return orphans;

@@ -22,6 +22,7 @@ knowledge = custom_target(
     'profiles/cute-dsl.json',
     'tables/c_interfaces.json',
     'tables/cuda_libraries.json',
+    'tables/cuda_wheels.json',
     'tables/device_functions.json',
     'tables/driver_symbols.json',
     'tables/drivers.json',

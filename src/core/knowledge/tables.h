@@ -6,6 +6,7 @@
 
 extern const sc_value sc_known_c_interfaces;
 extern const sc_value sc_known_cuda_libraries;
+extern const sc_value sc_known_cuda_wheels;
 extern const sc_value sc_known_device_functions;
 extern const sc_value sc_known_driver_symbols;
 extern const sc_value sc_known_drivers;

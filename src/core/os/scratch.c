@@ -8,6 +8,8 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
 
 static void fail_to_write(sc_arena *arena, int error)
 {
@@ -30,20 +32,55 @@ void sc_scratch_remove(const char *path)
         (void)nftw(path, remove_entry, MOST_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
 }
 
-static void remove_scratch(void *path)
+typedef struct scratch {
+    const char *path;
+    int lock;
+} scratch;
+
+static void remove_scratch(void *resource)
 {
-    sc_scratch_remove(path);
+    const scratch *directory = resource;
+    sc_scratch_remove(directory->path);
+    close(directory->lock);
+}
+
+/* A run holds a lock on its directory, which the kernel drops however the run ends. */
+static void remove_if_abandoned(const char *path)
+{
+    struct stat status;
+    int lock = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (lock < 0)
+        return;
+    if (fstat(lock, &status) == 0 && status.st_uid == geteuid() && flock(lock, LOCK_EX | LOCK_NB) == 0)
+        sc_scratch_remove(path);
+    close(lock);
 }
 
 const char *sc_scratch_directory(sc_arena *arena)
 {
     const char *above = secure_getenv("TMPDIR");
     int error = sc_resolve_in_root(arena, "", sc_absolute(arena, above && *above ? above : P_tmpdir), &above);
-    char *path = error ? NULL : sc_format(arena, "%s/symcheck-XXXXXX", above);
-    if (!path || !mkdtemp(path))
-        fail_to_write(arena, error ? error : errno);
-    sc_defer(arena, remove_scratch, path);
-    return path;
+    if (error)
+        fail_to_write(arena, error);
+    /* Machines that share a TMPDIR may not see each other's locks. */
+    const char *start = sc_format(arena, "symcheck-scratch-%s.", sc_host_name(arena));
+    sc_directory entries = {0};
+    (void)sc_directory_read(arena, above, &entries);
+    SC_EACH (entry, entries)
+        if (sc_starts(entry->name, start) && strlen(entry->name) == strlen(start) + strlen("XXXXXX"))
+            remove_if_abandoned(sc_path(arena, above, entry->name));
+    /* Another run may remove the directory before it is locked. */
+    for (;;) {
+        scratch *made = SC_NEW(arena, scratch);
+        made->path = mkdtemp(sc_format(arena, "%s/%sXXXXXX", above, start));
+        if (!made->path)
+            fail_to_write(arena, errno);
+        made->lock = open(made->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        (void)flock(made->lock, LOCK_EX);
+        sc_defer(arena, remove_scratch, made);
+        if (sc_is_local_directory(made->path))
+            return made->path;
+    }
 }
 
 int sc_make_directory(sc_arena *arena, const char *path)
@@ -77,4 +114,21 @@ void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
     make_directory(arena, sc_dirname(arena, path));
     if (symlink(target, path) != 0)
         fail_to_write(arena, errno);
+}
+
+void sc_scratch_copy(sc_arena *arena, const char *path, const char *original)
+{
+    make_directory(arena, sc_dirname(arena, path));
+    if (link(original, path) == 0)
+        return;
+    int from = open(original, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+        to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRWXU);
+    ssize_t sent = from < 0 ? 0 : 1;
+    while (sent > 0)
+        sent = sendfile(to, from, NULL, INT32_MAX);
+    int error = errno;
+    close(from);
+    close(to);
+    if (sent < 0)
+        fail_to_write(arena, error);
 }

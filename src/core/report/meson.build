@@ -1,4 +1,5 @@
 sources += files(
+  'as_constraints.c',
   'as_json.c',
   'as_markdown.c',
   'as_sarif.c',

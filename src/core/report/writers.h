@@ -5,6 +5,9 @@
 #include "core/base/value.h"
 #include "core/report/report.h"
 
+/* as_constraints.c: The change that `fix` found, as lines for a constraints file. */
+void sc_render_constraints(sc_buffer *out, const symcheck_report *report);
+
 /* as_json.c: The report for a script; docs/schemas/report.schema.json describes it. */
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report);
 /* The members of a finding that are no prose: its code, cause id, severity and subject; and its facts. */

@@ -1,6 +1,8 @@
 #include "environment/verdict/remedies.h"
 
 #include "check/packages/installer.h"
+#include "core/base/quote.h"
+#include "core/knowledge/packages.h"
 #include "gpu/constraints.h"
 #include "gpu/versions.h"
 
@@ -17,45 +19,28 @@ sc_hardware sc_hardware_of(const sc_driver *driver)
     return hardware;
 }
 
-/* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first: those that
- * only the package needs. */
-static sc_strings wheels_of_other_cuda(sc_arena *arena, const sc_package *package, unsigned major)
+/* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first. */
+static bool has_other_cuda(sc_arena *arena, const sc_package *package, const sc_value *row)
 {
     sc_package_list closure = sc_requirement_closure(arena, package, false);
-    sc_strings names = {0};
     SC_EACH (each, closure)
-        if (sc_starts((*each)->name, "nvidia-cuda-runtime") &&
-            sc_cuda_parse((*each)->version) / 1000 == major)
-            return names;
-    SC_EACH (each, closure) {
-        bool is_its_own = sc_starts((*each)->name, "nvidia-") || sc_starts((*each)->name, "cuda-");
-        SC_EACH (user, (*each)->required_by)
-            SC_EACH (requirement, (*user)->requirements)
-                is_its_own &= !requirement->active || !sc_equal(requirement->name, (*each)->name) ||
-                              sc_list_has_package(closure, *user);
-        if (is_its_own)
-            SC_PUSH(arena, names, (*each)->name);
-    }
-    return names;
+        if (sc_package_is((*each)->name, SC_GPU_RUNTIME) && !sc_is_only_tried(arena, package))
+            return sc_cuda_parse((*each)->version) / 1000 != sc_cuda_parse(sc_get_text(row, "cuda")) / 1000;
+    return false;
 }
 
 static const char *other_build(sc_arena *arena, const sc_driver *driver, const sc_package *package,
                                const sc_finding *finding)
 {
-    const sc_value *row = sc_equal(package->name, "torch") && !sc_is_from_conda(arena, package)
-                              ? sc_torch_for(sc_hardware_of(driver))
-                              : NULL;
-    sc_strings pins = row ? sc_torch_requirements(arena, package->catalog, row) : (sc_strings){0};
-    if (row && sc_breaks_nothing(arena, package, pins) &&
-        (sc_get(row, "index") || !sc_equal(sc_get_text(row, "torch"), package->version))) {
-        const char *install = sc_index_command(arena, package, pins, sc_get_text(row, "index"));
-        sc_strings old = wheels_of_other_cuda(arena, package, sc_cuda_parse(sc_get_text(row, "cuda")) / 1000);
-        return old.count && !sc_is_only_tried(arena, package)
-                   ? sc_format(arena, "%s && %s", sc_uninstall_command(arena, package, old), install)
-                   : install;
-    }
+    const sc_value *row =
+        sc_is_from_conda(arena, package) ? NULL : sc_release_for(arena, package, sc_hardware_of(driver));
+    sc_strings pins = sc_release_requirements(arena, package->catalog, row);
+    if (row)
+        return has_other_cuda(arena, package, row)
+                   ? sc_search_command(arena, package, sc_join(arena, pins, " with "))
+                   : sc_index_command(arena, package, pins, sc_get_text(row, "index"));
     const char *gpu = sc_fact_of(finding, "gpu").text, *mark = strstr(package->name, "-cuda1");
-    /* cupy-cuda13x is cupy-cuda12x there. */
+    /* NAME-cuda13x is NAME-cuda12x there. */
     if (!gpu && mark && mark[strlen("-cuda1")])
         return sc_search_command(arena, package,
                                  sc_format(arena, "%.*s-cuda%u%s in place of %s", (int)(mark - package->name),
@@ -103,11 +88,11 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
                                         : NULL;
         if (!package || sc_fact_of(finding, "command").text)
             continue;
-        /* Its companions follow torch. */
-        const sc_package *torch = sc_installed(catalog, "torch");
-        if (torch && sc_list_has_package(sc_requirement_closure(arena, package, false), torch) &&
-            has_fault(report, torch, finding->fault))
-            package = torch;
+        /* What is built against a framework follows it. */
+        sc_package_list closure = sc_requirement_closure(arena, package, false);
+        SC_EACH (each, closure)
+            if (sc_package_is((*each)->name, SC_FRAMEWORK) && has_fault(report, *each, finding->fault))
+                package = *each;
         const char *key =
             sc_format(arena, "%s %s", package->name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
         if (!sc_map_get(&commands, key))
@@ -140,16 +125,20 @@ static const char *options_for(sc_arena *arena, const sc_model *model)
 
 void sc_aim_searches(symcheck_report *report, const sc_model *model)
 {
-    const char *options = NULL;
+    sc_arena *arena = report->arena;
     SC_EACH (finding, report->findings)
-        SC_EACH (fact, (*finding)->facts)
-            if (fact->text && sc_starts(fact->text, "symcheck fix ")) {
-                options =
-                    options ? options
-                            : sc_format(report->arena, "%s  # %sit looks", options_for(report->arena, model),
-                                        model->target->root ? "run this inside the image; " : "");
-                fact->text = strstr(fact->text, options)
-                                 ? fact->text
-                                 : sc_replace(report->arena, fact->text, "  # it looks", options);
-            }
+        SC_EACH (fact, (*finding)->facts) {
+            if (!fact->text || !sc_starts(fact->text, "symcheck fix "))
+                continue;
+            sc_buffer options = {.arena = arena};
+            sc_put(&options, options_for(arena, model));
+            SC_EACH (module, model->command->settings->imports)
+                sc_putf(&options, " --import %s", sc_shell_word(arena, *module));
+            if (sc_severity(*finding) != SYMCHECK_ERROR)
+                sc_putf(&options, " --fail-on %s", (*finding)->cause.id);
+            sc_putf(&options, "  # %s" SC_LOOKS_FOR,
+                    model->target->root ? "run this inside the image; " : "");
+            if (!strstr(fact->text, options.data))
+                fact->text = sc_replace(arena, fact->text, "  # " SC_LOOKS_FOR, options.data);
+        }
 }

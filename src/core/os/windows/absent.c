@@ -65,6 +65,11 @@ void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
     sc_fail(arena, NO_INSTALLER);
 }
 
+void sc_scratch_copy(sc_arena *arena, const char *path, const char *original)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
 void sc_scratch_remove(const char *path)
 {
 }

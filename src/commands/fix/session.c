@@ -1,0 +1,122 @@
+#include "commands/fix/session.h"
+
+#include "core/base/quote.h"
+#include "core/os/scratch.h"
+
+const char *sc_new_place(sc_session *session)
+{
+    if (!session->directory)
+        session->directory = sc_scratch_directory(session->arena);
+    return sc_format(session->arena, "%s/%u", session->directory, ++session->places);
+}
+
+const char *sc_new_file(sc_session *session, sc_strings lines)
+{
+    const char *path = sc_new_place(session);
+    sc_scratch_write(session->arena, path, sc_join(session->arena, lines, "\n"));
+    return path;
+}
+
+void sc_tell(const sc_session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = sc_format_list(session->arena, format, arguments);
+    va_end(arguments);
+    sc_buffer line = {.arena = session->arena};
+    sc_put_printable(&line, text);
+    if (session->listener.hear)
+        session->listener.hear(session->listener.context, sc_buffer_text(&line));
+}
+
+/* uv says how large a wheel is before it fetches it. */
+static void relay_downloads(void *context, const char *line)
+{
+    if (sc_glob("Downloading *B)", line) && !strstr(line, "://"))
+        sc_tell(context, "  %s", line);
+}
+
+/* Indexes take a secret before the host, in the path or in the query. Only the host and the file are kept. */
+static const char *without_secrets(sc_arena *arena, const char *word)
+{
+    const char *host = strstr(word, "://");
+    if (!host || sc_starts(host, ":///"))
+        return word;
+    host += strlen("://");
+    const char *at = strrchr(host, '@'), *rest = at ? at + 1 : host;
+    sc_strings parts = sc_words(arena, sc_dup_n(arena, rest, strcspn(rest, "?")), "/");
+    for (size_t i = 1; i + 1 < parts.count; i++)
+        parts.at[i] = sc_equal(parts.at[i], "simple") ? parts.at[i] : "****";
+    return sc_format(arena, "%.*s%s%s%s", (int)(host - word), word, at ? "****@" : "",
+                     sc_join(arena, parts, "/"), strchr(host, '?') ? "?****" : "");
+}
+
+static const char *in_one_line(sc_arena *arena, const char *message)
+{
+    enum { MOST_WORDS = 150 };
+    sc_strings words = sc_words(arena, message, " \t\r\n");
+    SC_EACH (word, words)
+        *word = without_secrets(arena, *word);
+    size_t skipped = words.count > MOST_WORDS ? words.count - MOST_WORDS : 0;
+    return words.count ? sc_join(arena, (sc_strings){words.at + skipped, words.count - skipped}, " ")
+                       : "it printed nothing";
+}
+
+/* No variable of uv's or of Python's is inherited. The others stay, since requirements may name any. */
+static sc_strings environment_for(sc_session *session)
+{
+    static const char *withheld[] = {"UV*",          "*PYTHON*", "VIRTUAL_ENV*",
+                                     "CONDA_PREFIX", "RUST_*",   "TRACING_*"};
+    sc_arena *arena = session->arena;
+    /* An installer that is ended leaves its temporary files behind, so they go where ours do. */
+    sc_map_set(arena, &session->variables, "TMPDIR", sc_new_place(session));
+    sc_make_directory(arena, sc_map_get(&session->variables, "TMPDIR"));
+    sc_map_set(arena, &session->variables, "NO_COLOR", "1");
+    SC_EACH (each, session->target->environment)
+        if (each->value && each->value == sc_target_variable(session->target, each->name) &&
+            !sc_glob_any((sc_strings){withheld, SC_COUNT(withheld)}, each->name))
+            sc_map_add(arena, &session->variables, each->name, each->value);
+    sc_strings environment = sc_map_keys(arena, &session->variables);
+    SC_EACH (name, environment)
+        *name = sc_format(arena, "%s=%s", *name, (const char *)sc_map_get(&session->variables, *name));
+    return environment;
+}
+
+sc_program_result sc_run_installer(sc_session *session, sc_strings words)
+{
+    static const char *conflicts[] = {"*No solution found*", "*Could not solve*", "*solver_problems*",
+                                      "*UnsatisfiableError*", "*PackagesNotFoundError*"};
+    sc_arena *arena = session->arena;
+    const char *program = *words.at[0] == '/' ? words.at[0] : sc_which(arena, session->target, words.at[0]);
+    if (!program)
+        session->absent_installer = words.at[0];
+    if (!program || session->refusal)
+        return (sc_program_result){false, "", ""};
+    words.at[0] = program;
+    sc_program_result result =
+        sc_run_program(arena, words, environment_for(session), (sc_listener){relay_downloads, session});
+    if (result.succeeded)
+        return result;
+    const char *message = sc_format(arena, "%s %s", result.output, result.errors);
+    if (strstr(message, "No space left on device") || strstr(message, "quota exceeded"))
+        sc_fail(arena, "the disk of TMPDIR or of the installer's cache is full");
+    bool is_conflict = sc_glob_any((sc_strings){conflicts, SC_COUNT(conflicts)}, message);
+    const char *error = strstr(message, "\nerror: ");
+    *(is_conflict ? &session->conflict : &session->refusal) = in_one_line(arena, error ? error : message);
+    return result;
+}
+
+void sc_add_words(sc_arena *arena, sc_strings *words, ...)
+{
+    va_list arguments;
+    va_start(arguments, words);
+    for (const char *word; (word = va_arg(arguments, const char *));)
+        SC_PUSH(arena, *words, word);
+    va_end(arguments);
+}
+
+void sc_add_all(sc_arena *arena, sc_strings *words, sc_strings more)
+{
+    SC_EACH (word, more)
+        SC_PUSH(arena, *words, *word);
+}
