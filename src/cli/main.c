@@ -199,7 +199,7 @@ int main(int count, char **words)
     (void)signal(SIGBUS, end_on_truncation);
     arguments given;
     int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
-    if (caught)
+    if (caught && signal(caught, SIG_DFL) != SIG_ERR)
         (void)raise(caught);
     /* The output is flushed, and LLVM's destructors would only cost time. A leak checker needs them. */
     if (!SC_SANITIZED)

@@ -1,6 +1,7 @@
 #include "check/packages/releases.h"
 
 #include "core/format/cuda_names.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 
 /* The version that the row pins the package to, or NULL. Its first pin is the framework's. */
@@ -76,6 +77,16 @@ const char *sc_companion_for(sc_arena *arena, const sc_package *package, const s
                              framework->version + series);
     }
     return NULL;
+}
+
+const char *sc_name_for_cuda(sc_arena *arena, const char *name, unsigned major)
+{
+    const char *mark = strstr(name, "-cuda1") ? strstr(name, "-cuda1") : strstr(name, "-cu1"),
+               *number = mark ? strchr(mark, '1') : NULL;
+    if (!major || !number || !number[1] || sc_package_is(name, SC_VENDOR_LIBRARY))
+        return NULL;
+    const char *other = sc_format(arena, "%.*s%u%s", (int)(number - name), name, major, number + 2);
+    return sc_equal(other, name) ? NULL : other;
 }
 
 sc_strings sc_wheels_for(sc_arena *arena, sc_strings libraries)

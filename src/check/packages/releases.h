@@ -17,6 +17,8 @@ const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_
 sc_strings sc_release_requirements(sc_arena *arena, const sc_catalog *catalog, const sc_value *row);
 /* The pin of the package, if it is a companion of that framework; else NULL. */
 const char *sc_companion_for(sc_arena *arena, const sc_package *package, const sc_package *framework);
+/* NAME-cuda12x for NAME-cuda13x, or NAME-cu12 for NAME-cu13. NULL if the name has no other CUDA version. */
+const char *sc_name_for_cuda(sc_arena *arena, const char *name, unsigned major);
 /* The wheels of NVIDIA's that hold those libraries; none unless each is known. */
 sc_strings sc_wheels_for(sc_arena *arena, sc_strings libraries);
 /* Constraints with which an installer passes over each release whose metadata asks for a later CUDA. */

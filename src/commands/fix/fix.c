@@ -81,18 +81,10 @@ static const symcheck_report *scan(void *context, const sc_variant *variant, boo
     return job.kept;
 }
 
-static unsigned least(unsigned a, unsigned b)
-{
-    return a && b ? SC_MIN(a, b) : a + b;
-}
-
 static void add_hardware(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
 {
     (void)report;
-    sc_hardware *all = work->scan->context, own = sc_hardware_of(&target->driver);
-    *all = (sc_hardware){least(all->oldest_gpu, own.oldest_gpu),
-                         own.newest_gpu > all->newest_gpu ? own.newest_gpu : all->newest_gpu,
-                         least(all->cuda_major, own.cuda_major)};
+    sc_add_hardware(work->scan->context, &target->driver);
 }
 
 static sc_hardware hardware_of(const sc_command *command)
@@ -100,10 +92,11 @@ static sc_hardware hardware_of(const sc_command *command)
     sc_hardware hardware = {0};
     sc_command aside = *command;
     aside.report = sc_report_in(command->arena);
-    if (!sc_has_fleet(command))
-        return sc_hardware_of(&command->target.driver);
-    sc_for_each_machine(&aside,
-                        &(sc_fleet_work){add_hardware, .scan = &(sc_scan_request){.context = &hardware}});
+    if (sc_has_fleet(command))
+        sc_for_each_machine(&aside,
+                            &(sc_fleet_work){add_hardware, .scan = &(sc_scan_request){.context = &hardware}});
+    else
+        sc_add_hardware(&hardware, &command->target.driver);
     return hardware;
 }
 

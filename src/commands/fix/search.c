@@ -73,8 +73,8 @@ static bool lacks_the_same(const symcheck_report *report, const sc_finding *faul
 /* A new warning that something fails to load or to use the GPU, unless it is of a file that failed before. */
 static bool is_loss(const symcheck_report *before, const sc_finding *finding)
 {
-    if (sc_severity(finding) != SYMCHECK_WARNING || finding->fault == SC_OWN_FAULT ||
-        finding->evidence == SC_GUESSED)
+    if (sc_severity(finding) != SYMCHECK_WARNING ||
+        (finding->effect != SC_FAILS && finding->fault != SC_ONLY_FOR_CPU))
         return false;
     sc_strings files = sc_fact_of(finding, "files").list;
     SC_EACH (old, before->findings)

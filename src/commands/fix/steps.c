@@ -169,23 +169,16 @@ static void add_installs(planner *plan, const sc_package *package)
 static void add_other_flavour(planner *plan, const sc_package *package)
 {
     sc_arena *arena = plan->arena;
-    const char *mark =
-        strstr(package->name, "-cuda1") ? strstr(package->name, "-cuda1") : strstr(package->name, "-cu1");
-    if (!mark || !plan->hardware.cuda_major || package->manager != SC_PIP ||
-        sc_package_is(package->name, SC_VENDOR_LIBRARY))
-        return;
-    size_t word = strcspn(mark, "1");
-    const char *project = sc_dup_n(arena, package->name, strcspn(package->name, "-") + 1),
-               *old = sc_dup_n(arena, mark, word + 2),
-               *new = sc_format(arena, "%.*s%u", (int)word, mark, plan->hardware.cuda_major);
+    const char *project = sc_dup_n(arena, package->name, strcspn(package->name, "-") + 1);
     sc_strings wanted = {0}, removed = {0};
-    SC_EACH (part, plan->variant->python->packages)
-        if (sc_starts(part->name, project) && strstr(part->name, old) && !sc_equal(old, new)) {
+    SC_EACH (part, plan->variant->python->packages) {
+        const char *name = sc_name_for_cuda(arena, part->name, plan->hardware.cuda_major);
+        if (name && sc_starts(part->name, project)) {
             SC_PUSH(arena, removed, part->name);
             SC_PUSH(arena, wanted,
-                    sc_format(arena, "%s%s==%s", sc_replace(arena, part->name, old, new),
-                              vendor_extras(arena, part, true), part->version));
+                    sc_format(arena, "%s%s==%s", name, vendor_extras(arena, part, true), part->version));
         }
+    }
     if (wanted.count)
         add_step(plan, SC_INSTALL, NULL, wanted)->order.removed = removed;
 }

@@ -6,17 +6,33 @@
 #include "gpu/constraints.h"
 #include "gpu/versions.h"
 
-sc_hardware sc_hardware_of(const sc_driver *driver)
+static unsigned least(unsigned a, unsigned b)
 {
-    sc_hardware hardware = {.cuda_major = driver->cuda_is_least ? 0 : driver->cuda / 1000};
+    return a && b ? SC_MIN(a, b) : a + b;
+}
+
+void sc_add_hardware(sc_hardware *hardware, const sc_driver *driver)
+{
+    hardware->cuda_major = least(hardware->cuda_major, driver->cuda_is_least ? 0 : driver->cuda / 1000);
     SC_EACH (gpu, driver->gpus) {
         unsigned last = sc_cuda_parse(sc_get_text(sc_gpu_row(gpu->arch), "last_cuda")) / 1000;
-        hardware.oldest_gpu = hardware.oldest_gpu ? SC_MIN(hardware.oldest_gpu, gpu->arch) : gpu->arch;
-        hardware.newest_gpu = gpu->arch > hardware.newest_gpu ? gpu->arch : hardware.newest_gpu;
-        if (last && (!hardware.cuda_major || last < hardware.cuda_major))
-            hardware.cuda_major = last;
+        hardware->cuda_major = least(hardware->cuda_major, last);
+        hardware->oldest_gpu = least(hardware->oldest_gpu, gpu->arch);
+        hardware->newest_gpu = gpu->arch > hardware->newest_gpu ? gpu->arch : hardware->newest_gpu;
     }
-    return hardware;
+}
+
+/* A fix must serve all the nodes, and is then the same on each. */
+static sc_stated_nodes all_nodes(sc_arena *arena, const sc_model *model)
+{
+    const sc_target *target = model->target;
+    sc_stated_nodes nodes = {0};
+    SC_PUSH(arena, nodes, {NULL, target->node_driver ? *target->node_driver : target->driver});
+    SC_EACH (node, model->command->settings->drivers)
+        SC_PUSH(arena, nodes, *node);
+    SC_EACH (node, model->command->settings->nodes)
+        SC_PUSH(arena, nodes, *node);
+    return nodes;
 }
 
 /* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first. */
@@ -29,27 +45,27 @@ static bool has_other_cuda(sc_arena *arena, const sc_package *package, const sc_
     return false;
 }
 
-static const char *other_build(sc_arena *arena, const sc_driver *driver, const sc_package *package,
-                               const sc_finding *finding)
+static const char *other_build(sc_arena *arena, const sc_model *model, const sc_package *package,
+                               const char *gpu)
 {
-    const sc_value *row =
-        sc_is_from_conda(arena, package) ? NULL : sc_release_for(arena, package, sc_hardware_of(driver));
+    sc_hardware hardware = {0};
+    sc_stated_nodes nodes = all_nodes(arena, model);
+    SC_EACH (node, nodes)
+        sc_add_hardware(&hardware, &node->driver);
+    const sc_value *row = sc_is_from_conda(arena, package) ? NULL : sc_release_for(arena, package, hardware);
     sc_strings pins = sc_release_requirements(arena, package->catalog, row);
     if (row)
         return has_other_cuda(arena, package, row)
                    ? sc_search_command(arena, package, sc_join(arena, pins, " with "))
                    : sc_index_command(arena, package, pins, sc_get_text(row, "index"));
-    const char *gpu = sc_fact_of(finding, "gpu").text, *mark = strstr(package->name, "-cuda1");
-    /* NAME-cuda13x is NAME-cuda12x there. */
-    if (!gpu && mark && mark[strlen("-cuda1")])
+    const char *other_name = gpu ? NULL : sc_name_for_cuda(arena, package->name, hardware.cuda_major);
+    if (other_name)
         return sc_search_command(arena, package,
-                                 sc_format(arena, "%.*s-cuda%u%s in place of %s", (int)(mark - package->name),
-                                           package->name, driver->cuda / 1000, mark + strlen("-cuda12"),
-                                           package->name));
+                                 sc_format(arena, "%s in place of %s", other_name, package->name));
     return sc_search_command(
         arena, package,
         gpu ? sc_format(arena, "a build of %s that supports %s", package->name, gpu)
-            : sc_format(arena, "a build of %s for CUDA %u", package->name, driver->cuda / 1000));
+            : sc_format(arena, "a build of %s for CUDA %u", package->name, hardware.cuda_major));
 }
 
 /* NVIDIA's table of forward compatibility has the branches that it still supports. */
@@ -96,7 +112,8 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
         const char *key =
             sc_format(arena, "%s %s", package->name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
         if (!sc_map_get(&commands, key))
-            sc_map_set(arena, &commands, key, other_build(arena, driver, package, finding));
+            sc_map_set(arena, &commands, key,
+                       other_build(arena, model, package, sc_fact_of(finding, "gpu").text));
         sc_add_facts(finding, SC_FACTS({"command", sc_map_get(&commands, key)},
                                        {"compat_package",
                                         is_too_new ? compat_for(arena, driver, finding->needs_cuda) : NULL}));
@@ -105,33 +122,35 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
 
 static const char *options_for(sc_arena *arena, const sc_model *model)
 {
-    const symcheck_target *settings = model->command->settings;
-    const sc_driver *driver =
-        model->target->node_driver ? model->target->node_driver : &model->target->driver;
-    sc_strings gpus = {0}, drivers = {0};
-    SC_EACH (gpu, driver->gpus)
-        sc_add_once(arena, &gpus, sc_gpu_name(arena, gpu->arch));
-    if (driver->cuda)
-        SC_PUSH(arena, drivers, sc_driver_version(arena, driver));
-    SC_EACH (node, settings->drivers)
-        sc_add_once(arena, &drivers, sc_driver_version(arena, &node->driver));
-    if (driver->probed)
+    sc_stated_nodes nodes = all_nodes(arena, model);
+    sc_strings gpus = {0};
+    const char *driver = NULL;
+    SC_EACH (node, nodes) {
+        SC_EACH (gpu, node->driver.gpus)
+            sc_add_once(arena, &gpus, sc_gpu_name(arena, gpu->arch));
+        /* What runs on the oldest driver runs on the others. */
+        const char *version = node->driver.cuda ? sc_driver_version(arena, &node->driver) : NULL;
+        if (version && (!driver || sc_version_compare(version, driver) < 0))
+            driver = version;
+    }
+    if (nodes.at[0].driver.probed)
         return "";
     sc_sort(gpus);
-    sc_sort(drivers);
     return sc_format(arena, "%s%s%s%s", gpus.count ? " --arch " : "", sc_join(arena, gpus, ","),
-                     drivers.count ? " --driver " : " --no-probe", sc_join(arena, drivers, ","));
+                     driver ? " --driver " : " --no-probe", driver ? driver : "");
 }
 
 void sc_aim_searches(symcheck_report *report, const sc_model *model)
 {
     sc_arena *arena = report->arena;
+    const char *device = NULL;
     SC_EACH (finding, report->findings)
         SC_EACH (fact, (*finding)->facts) {
             if (!fact->text || !sc_starts(fact->text, "symcheck fix "))
                 continue;
             sc_buffer options = {.arena = arena};
-            sc_put(&options, options_for(arena, model));
+            device = device ? device : options_for(arena, model);
+            sc_put(&options, device);
             SC_EACH (module, model->command->settings->imports)
                 sc_putf(&options, " --import %s", sc_shell_word(arena, *module));
             if (sc_severity(*finding) != SYMCHECK_ERROR)
