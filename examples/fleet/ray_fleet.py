@@ -1,4 +1,4 @@
-"""ray_fleet.py DIRECTORY MODULE: checks the module against a snapshot of each node of a Ray cluster."""
+"""ray_fleet.py DIRECTORY MODULE: tries each node of a Ray cluster, and checks the module against them all."""
 
 import sys
 import tempfile
@@ -10,11 +10,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 import symcheck
 
 
-def take_snapshot() -> bytes:
+def examine() -> tuple[bytes, bool, str]:
+    tried = symcheck.doctor(try_=True)
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch) / "snapshot.json"
         symcheck.snapshot(path)
-        return path.read_bytes()
+        return path.read_bytes(), tried.ok, str(tried)
 
 
 def main(directory: Path, module: Path) -> int:
@@ -23,18 +24,22 @@ def main(directory: Path, module: Path) -> int:
     for node in ray.nodes():
         if node["Alive"]:
             # Ray hides the GPUs from a task that asks for none.
-            task = ray.remote(take_snapshot).options(
+            task = ray.remote(examine).options(
                 num_cpus=0,
                 num_gpus=node["Resources"].get("GPU", 0),
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False),
             )
             tasks[f"{node['NodeManagerHostname']}-{node['NodeID'][:8]}"] = task.remote()
     directory.mkdir(parents=True, exist_ok=True)
+    all_ok = True
     for name, pending in tasks.items():
-        (directory / f"{name}.json").write_bytes(ray.get(pending))
+        snapshot, ok, text = ray.get(pending)
+        (directory / f"{name}.json").write_bytes(snapshot)
+        print(f"== {name}\n{text}")
+        all_ok &= ok
     report = symcheck.check(module, target=directory)
     print(report, end="")
-    return 0 if report.ok else 1
+    return 0 if report.ok and all_ok else 1
 
 
 if __name__ == "__main__":

@@ -1,34 +1,32 @@
 #include "commands/try.h"
 
-#include "check/packages/installer.h"
 #include "commands/explain.h"
 #include "commands/look_up.h"
-#include "core/base/quote.h"
 #include "core/format/file_names.h"
 #include "gpu/versions.h"
 #include "observe/trials/trials.h"
 
-#include <stdlib.h>
-
 enum { LINES_SHOWN = 4 };
 
 /* The last lines that are neither frames nor their headings. A crash prints nothing else. */
-static sc_strings last_words(const symcheck_report *report, const sc_value *result)
+static sc_strings last_words(sc_arena *arena, const sc_value *result)
 {
-    sc_strings lines = sc_words(report->arena, sc_get_text(result, "output"), "\n"), kept = {0};
+    sc_strings lines = sc_words(arena, sc_get_text(result, "output"), "\n"), kept = {0};
     SC_EACH (line, lines)
         if (**line != ' ' && !sc_ends(*line, ":") && sc_get_number(result, "status") > 0)
-            SC_PUSH(report->arena, kept, *line);
-    if (kept.count > LINES_SHOWN)
-        kept = (sc_strings){kept.at + kept.count - LINES_SHOWN, LINES_SHOWN};
-    return report->verbose ? lines : kept;
+            SC_PUSH(arena, kept, sc_format(arena, "%.200s", *line));
+    return kept.count > LINES_SHOWN ? (sc_strings){kept.at + kept.count - LINES_SHOWN, LINES_SHOWN} : kept;
 }
 
 static sc_finding *mark(const sc_trials *trials, sc_finding *finding, const sc_trial *trial, sc_effect effect)
 {
+    sc_arena *arena = trials->report->arena;
+    const char *quote = sc_fact_of(finding, "quote").text;
+    sc_strings output = quote ? sc_list_of(arena, quote) : last_words(arena, trial->result);
+    if (trials->report->verbose)
+        output = sc_words(arena, sc_get_text(trial->result, "output"), "\n");
     if (!sc_fact_of(finding, "trial").text)
-        sc_add_facts(finding, SC_FACTS({"trial", trial->name},
-                                       {"trial_output", .list = last_words(trials->report, trial->result)}));
+        sc_add_facts(finding, SC_FACTS({"trial", trial->name}, {"trial_output", .list = output}));
     sc_mark_seen(finding, effect);
     return finding;
 }
@@ -53,10 +51,9 @@ static sc_command *command_within(const sc_trials *trials)
     settings->flags &= ~(unsigned)SYMCHECK_TRY;
     command->settings = settings;
     command->report = sc_report_in(arena);
-    command->target = *trials->model->target;
+    command->target = *trials->target;
     command->target.prefixes = sc_list_of(arena, trials->selected->is->site.path);
-    command->target.sites = (sc_strings){0};
-    command->target.sites_known = false;
+    command->target.sites_known = true;
     return command;
 }
 
@@ -67,7 +64,9 @@ static sc_finding *foreseen(const sc_trials *trials, const sc_trial *trial)
         bool is_of_root = sc_get_number(trial->order, "is_root") && trial->package &&
                           sc_severity(*finding) == SYMCHECK_ERROR &&
                           sc_equal(sc_fact_of(*finding, "root").text, trial->package->name);
-        if (is_of_root || (trial->tool && sc_equal(sc_fact_of(*finding, "path").text, trial->tool)))
+        bool is_of_tool = trial->tool && (*finding)->cause.code != SC_NOT_CHECKED &&
+                          sc_equal(sc_fact_of(*finding, "path").text, trial->tool);
+        if (is_of_root || is_of_tool)
             return *finding;
     }
     return NULL;
@@ -80,7 +79,11 @@ static sc_finding *adopt(const sc_trials *trials, sc_finding *found, sc_effect e
         if (sc_equal((*own)->cause.id, found->cause.id) &&
             sc_equal(sc_basename((*own)->subject), sc_basename(found->subject)))
             return *own;
-    found->effect = effect;
+    /* The user has no log whose lines could be counted. */
+    for (size_t i = found->facts.count; i--;)
+        if (sc_ends(found->facts.at[i].name, "line"))
+            found->facts.at[i] = found->facts.at[--found->facts.count];
+    sc_mark_seen(found, effect);
     SC_PUSH(trials->report->arena, trials->report->findings, found);
     return found;
 }
@@ -96,48 +99,79 @@ static sc_finding *explained(const sc_trials *trials, const char *output)
 }
 
 /* `explain` knows no cause, so the exception itself has to tell. */
-static void add_unexplained(const sc_trials *trials, const sc_trial *trial)
+static sc_finding *add_unexplained(const sc_trials *trials, const sc_trial *trial)
 {
     sc_arena *arena = trials->report->arena;
-    const sc_package *user = sc_package_of_module(trials, sc_get_text(trial->result, "raised_by")),
-                     *lacking = sc_package_of_module(trials, sc_get_text(trial->result, "lacking"));
+    const char *module = sc_get_text(trial->result, "lacking");
+    const sc_package *lacking = sc_package_of_module(trials, module), *user = NULL;
+    sc_strings callers = sc_get_strings(arena, trial->result, "raised_through");
+    SC_EACH (caller, callers) {
+        const sc_package *package = sc_package_of_module(trials, *caller);
+        user = package && package != lacking ? package : user;
+    }
     int64_t status = sc_get_number(trial->result, "status");
     sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
-    const char *ending = status < 0 ? sc_format(arena, "crashes (%s)", strsignal((int)-status)) : "fails";
-    sc_add_facts(finding,
-                 SC_FACTS({"ending", ending}, {"exception", sc_get_text(trial->result, "exception")},
-                          {"tool", trial->tool}, {"user", user ? sc_package_title(arena, user) : NULL}));
-    finding->origin = sc_get_text(trial->result, "exception");
-    if (user && lacking && user != lacking)
-        sc_add_facts(
-            finding,
-            SC_FACTS({"lacking_package", sc_package_title(arena, lacking)},
-                     {"_fix", sc_format(arena, "install releases of %s and %s that were made for each other",
-                                        user->name, lacking->name)}));
+    sc_add_facts(
+        finding,
+        SC_FACTS({"ending", status < 0 ? sc_format(arena, "crashes (%s)", strsignal((int)-status)) : "fails"},
+                 {"exception", sc_get_text(trial->result, "exception")}, {"tool", trial->tool},
+                 {"user", user ? sc_package_title(arena, user) : NULL}, {"lacking_module", module},
+                 {"lacking_package", lacking ? sc_package_title(arena, lacking) : NULL}));
+    return finding;
 }
 
-static void judge_failure(const sc_trials *trials, const sc_trial *trial)
+static sc_finding *add_clash(const sc_trials *trials, const sc_trial *trial)
 {
-    if (sc_get(trial->result, "timed_out")) {
-        add_finding(trials, trial, &sc_cause_trial_timed_out, SC_MAY_FAIL);
+    const sc_value *result = trial->result;
+    sc_finding *finding = add_finding(trials, trial, &sc_cause_imports_clash, trial->effect);
+    finding->subject = sc_get_text(result, "importing");
+    sc_add_facts(finding,
+                 SC_FACTS({"earlier", .list = sc_get_strings(finding->arena, result, "earlier")},
+                          {"_other_order_works", sc_get_number(result, "other_order_works") ? "" : NULL},
+                          {"library", sc_get_text(result, "library")},
+                          {"other_library", sc_get_text(result, "other_library")}));
+    return finding;
+}
+
+static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
+{
+    if (sc_get(trial->result, "timed_out"))
+        return add_finding(trials, trial, &sc_cause_trial_timed_out, SC_MAY_FAIL);
+    if (sc_get_members(trial->result, "earlier").count)
+        return add_clash(trials, trial);
+    if (foreseen(trials, trial))
+        return foreseen(trials, trial);
+    sc_finding *cause = explained(trials, sc_get_text(trial->result, "output"));
+    if (!cause && sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api"))
+        return add_finding(trials, trial, &sc_cause_trial_unfit, SC_MAY_FAIL);
+    if (!cause)
+        return add_unexplained(trials, trial);
+    bool lacks_gpu = (cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
+                     sc_is_driver_library(sc_basename(cause->subject));
+    return lacks_gpu && !trials->launches ? add_finding(trials, trial, &sc_cause_trial_needs_gpu, SC_HARMLESS)
+                                          : adopt(trials, cause, trial->effect);
+}
+
+/* One cause is one finding: a trial that prints what an earlier one has ended with fails for that reason. */
+static void judge_failure(const sc_trials *trials, const sc_trial *trial, sc_map *by_ending)
+{
+    if (sc_get_number(trial->result, "ok"))
         return;
-    }
-    sc_finding *known = foreseen(trials, trial),
-               *cause = known ? NULL : explained(trials, sc_get_text(trial->result, "output"));
-    bool lacks_gpu =
-        cause && ((cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
-                  sc_is_driver_library(sc_basename(cause->subject)));
-    if (lacks_gpu && !trials->launches) {
-        sc_add_facts(add_finding(trials, trial, &sc_cause_not_tried, SC_HARMLESS),
-                     SC_FACTS({"problem", "it needs a GPU and its driver"}));
-    } else if (known || cause) {
-        known = known ? known : adopt(trials, cause, trial->effect);
-        mark(trials, known, trial, SC_MIN(known->effect, trial->effect));
-    } else if (sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api")) {
-        add_finding(trials, trial, &sc_cause_trial_unfit, SC_MAY_FAIL);
-    } else {
-        add_unexplained(trials, trial);
-    }
+    sc_arena *arena = trials->report->arena;
+    sc_strings endings = sc_map_keys(arena, by_ending), words = last_words(arena, trial->result);
+    sc_finding *finding = NULL;
+    SC_EACH (ending, endings)
+        finding =
+            strstr(sc_get_text(trial->result, "output"), *ending) ? sc_map_get(by_ending, *ending) : finding;
+    finding = finding ? finding : finding_for(trials, trial);
+    if (finding->cause.code == SC_NOT_CHECKED)
+        return;
+    mark(trials, finding, trial, sc_severity(finding) == SYMCHECK_ERROR ? SC_FAILS : trial->effect);
+    if (words.count)
+        sc_map_add(arena, by_ending,
+                   sc_get(trial->result, "exception") ? sc_get_text(trial->result, "exception")
+                                                      : words.at[words.count - 1],
+                   finding);
 }
 
 static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
@@ -181,23 +215,31 @@ static void judge_part(const sc_trials *trials, const sc_trial *trial, const cha
     mark(trials, adopt(trials, finding, trial->effect), trial, trial->effect);
 }
 
-/* A file that was mapped has all its libraries. A symbol that is bound lazily may still be missing. */
-static bool is_refuted(const sc_trials *trials, const sc_finding *finding, sc_strings mapped)
+/* Whether the trial's `mapped` or `opened` files have the finding's own. */
+static bool is_among(const sc_trials *trials, const sc_finding *finding, const sc_trial *trial,
+                     const char *list)
 {
     sc_arena *arena = trials->report->arena;
-    const sc_target *target = trials->model->target;
-    if (sc_equal(finding->cause.id, sc_cause_toolkit_before_wheels.id)) {
-        sc_strings names = sc_fact_of(finding, "libraries").list;
-        size_t own = 0;
-        SC_EACH (name, names)
-            SC_EACH (path, mapped)
-                own += sc_equal(sc_basename(*path), *name) && sc_site_above(arena, *path);
-        return own == names.count;
-    }
-    return (finding->fault == SC_LACKS_OUTSIDE || finding->cause.code == SC_VERSION_NOT_FOUND) &&
-           finding->cause.code != SC_UNRESOLVED_SYMBOL &&
-           sc_contains(mapped, sc_real_path(arena, target->tree,
-                                            sc_target_place(arena, target, finding->subject).path));
+    sc_strings files = sc_fact_of(finding, "files").list;
+    sc_place place = sc_target_place(arena, trials->target, files.count ? files.at[0] : finding->subject);
+    return sc_contains(sc_get_strings(arena, trial->result, list),
+                       sc_real_path(arena, place.tree, place.path));
+}
+
+/* A file that was mapped has all its libraries. A symbol that is bound lazily may still be missing. */
+static bool is_refuted(const sc_trials *trials, const sc_finding *finding, const sc_trial *trial,
+                       sc_strings mapped)
+{
+    if (!sc_equal(finding->cause.id, sc_cause_toolkit_before_wheels.id))
+        return finding->cause.code == SC_DEPENDENCY_NOT_FOUND &&
+               sc_fact_of(finding, "missing_libraries").list.count &&
+               is_among(trials, finding, trial, "mapped");
+    sc_strings names = sc_fact_of(finding, "libraries").list;
+    size_t own = 0;
+    SC_EACH (name, names)
+        SC_EACH (path, mapped)
+            own += sc_equal(sc_basename(*path), *name) && sc_site_above(trials->report->arena, *path);
+    return own == names.count;
 }
 
 static void judge_success(const sc_trials *trials, const sc_trial *trial)
@@ -206,11 +248,11 @@ static void judge_success(const sc_trials *trials, const sc_trial *trial)
     sc_strings mapped = sc_get_strings(arena, trial->result, "mapped"), for_gpu = {0};
     sc_findings kept = {0};
     SC_EACH (finding, trials->report->findings) {
-        if (sc_contains(sc_get_strings(arena, trial->order, "modules"),
-                        sc_fact_of(*finding, SC_OPEN_MODULE).text) &&
-            (*finding)->cause.code != SC_UNRESOLVED_SYMBOL)
+        /* The import has asked for the file, and gone on without it. */
+        if (sc_contains(sc_get_strings(arena, trial->order, "modules"), sc_open_module(*finding)) &&
+            is_among(trials, *finding, trial, "opened") && !is_among(trials, *finding, trial, "mapped"))
             mark(trials, *finding, trial, SC_HARMLESS);
-        if (!is_refuted(trials, *finding, mapped))
+        if (!is_refuted(trials, *finding, trial, mapped))
             SC_PUSH(arena, kept, *finding);
     }
     trials->report->findings = kept;
@@ -221,26 +263,6 @@ static void judge_success(const sc_trials *trials, const sc_trial *trial)
         SC_EACH (other, for_gpu)
             judge_part(trials, trial, *library, *other);
     judge_emitted(trials, trial);
-    if (sc_equal(sc_get_text(trial->order, "kind"), "kernel") && !sc_get_number(trial->result, "on_gpu"))
-        sc_add_facts(add_finding(trials, trial, &sc_cause_trial_failed, trial->effect),
-                     SC_FACTS({"ending", "does not use the GPU"}));
-}
-
-static void judge_clash(const sc_trials *trials, const sc_trial *trial)
-{
-    sc_strings earlier = sc_get_strings(trials->report->arena, trial->result, "earlier"),
-               libraries = sc_get_strings(trials->report->arena, trial->result, "libraries");
-    if (!earlier.count) {
-        judge_failure(trials, trial);
-        return;
-    }
-    sc_finding *finding = add_finding(trials, trial, &sc_cause_imports_clash, trial->effect);
-    finding->subject = sc_get_text(trial->result, "importing");
-    sc_add_facts(finding, SC_FACTS({"earlier", .list = earlier},
-                                   {"_other_order_works",
-                                    sc_get_number(trial->result, "other_order_works") ? "" : NULL},
-                                   {"library", libraries.count ? libraries.at[0] : NULL},
-                                   {"other_library", libraries.count ? libraries.at[1] : NULL}));
 }
 
 static void try_environment(sc_trials *trials, sc_value *rows)
@@ -265,13 +287,19 @@ static void try_environment(sc_trials *trials, sc_value *rows)
     SC_EACH (trial, trials->all)
         if (sc_get_number(trial->result, "ok"))
             judge_success(trials, trial);
+    /* An import or a compiler shows a fault more plainly than the kernels that it stops. */
+    sc_map by_ending = {0};
+    SC_EACH (trial, trials->all)
+        if (!sc_get_number(trial->order, "is_kernel"))
+            judge_failure(trials, trial, &by_ending);
     SC_EACH (trial, trials->all) {
-        if (!sc_get_number(trial->result, "ok"))
-            judge_clash(trials, trial);
+        if (sc_get_number(trial->order, "is_kernel"))
+            judge_failure(trials, trial, &by_ending);
         sc_value *row = sc_set_new(rows, NULL, SC_OBJECT);
         sc_set_text(row, "name", trial->name);
         sc_set_boolean(row, "ok", sc_get_number(trial->result, "ok"));
-        sc_set_boolean(row, "on_gpu", sc_get_number(trial->result, "on_gpu"));
+        sc_set_boolean(row, "on_gpu",
+                       sc_get_number(trial->result, "ok") && sc_get_number(trial->order, "is_kernel"));
         sc_set_number(row, "milliseconds", sc_get_number(trial->result, "milliseconds"));
     }
 }
@@ -300,13 +328,10 @@ void sc_try(symcheck_report *report, const sc_command *command, const sc_model *
             any = true;
             try_environment(&(sc_trials){report, model, *selected, launches}, rows);
         }
-    const char *inside =
-        sc_format(arena, "docker run --rm --gpus all -v \"$(command -v symcheck)\":/symcheck:ro --entrypoint "
-                         "/symcheck IMAGE doctor --try");
     if (!any)
         sc_report_add(report, &sc_cause_not_tried, SC_MAY_FAIL, target->root ? target->root : "the input",
                       SC_FACTS({"problem", "only a Python environment of this machine can be run"},
-                               {"command", target->container ? inside : NULL}));
+                               {"_is_image", target->container ? "" : NULL}));
     size_t passed = 0;
     SC_EACH (row, rows->members)
         passed += (size_t)sc_get_number(row->value, "ok");

@@ -1,7 +1,8 @@
-"""trials.py ENVIRONMENT: the time of `--try`, beside `import torch` and, on a GPU, beside its slowest trial."""
+"""trials.py ENVIRONMENT: `--try` beside `import torch`, or on a GPU beside its slowest trial."""
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -18,7 +19,9 @@ def fastest(*command):
     runs = []
     for _ in range(RUNS):
         start = time.monotonic()
-        output = subprocess.run(command, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, check=False).stdout
+        output = subprocess.run(
+            command, env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}, capture_output=True, check=False
+        ).stdout
         runs.append((time.monotonic() - start, output))
     return min(runs)
 
@@ -29,11 +32,18 @@ def row(name, seconds, peer, peer_seconds):
 
 if __name__ == "__main__":
     environment = Path(sys.argv[1])
-    if Path("/dev/nvidiactl").exists():
+    if shutil.which("nvidia-smi"):
         seconds, output = fastest(SYMCHECK, "doctor", environment, "--try", "--format", "json")
         slowest = max(json.loads(output)["trials"], key=lambda trial: trial["milliseconds"])
-        row("`doctor --try`", seconds, f"its slowest trial, {slowest['name']}", slowest["milliseconds"] / 1000)
+        row(
+            "`doctor --try`", seconds, f"its slowest trial, {slowest['name']}", slowest["milliseconds"] / 1000
+        )
     else:
         seconds, output = fastest(SYMCHECK, "scan", environment, "--try", "--format", "json")
         assert all(trial["ok"] for trial in json.loads(output)["trials"])
-        row("`scan --try`", seconds, "`import torch`", fastest(environment / "bin/python", "-c", "import torch")[0])
+        row(
+            "`scan --try`",
+            seconds,
+            "`import torch`",
+            fastest(environment / "bin/python", "-c", "import torch")[0],
+        )

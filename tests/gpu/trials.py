@@ -24,12 +24,17 @@ JOBS["compile"] = [
 ]
 JOBS["group"] = [
     "-c",
-    "import torch, torch.distributed as d; d.init_process_group('nccl', store=d.HashStore(), rank=0, world_size=1); d.broadcast(torch.ones(4, device='cuda'), 0)",
+    "import torch, torch.distributed as d\n"
+    "d.init_process_group('nccl', store=d.HashStore(), rank=0, world_size=1)\n"
+    "d.broadcast(torch.ones(4, device='cuda'), 0)",
 ]
 JOBS["half"] = ["-c", "import cupy; assert (cupy.ones(9, 'e') * 2).max() == 2"]
 # numba-cuda 0.30 looks for a name that NumPy 2.5 has dropped.
 START = """echo 'row_stack = vstack' >>"$SITE/numpy/__init__.py"
-open() { up=$(mktemp -d -p ~); mkdir $up/u $up/w; mount -t overlay none -o lowerdir=$1,upperdir=$up/u,workdir=$up/w $1; }
+open() {
+    up=$(mktemp -d -p ~); mkdir $up/u $up/w
+    mount -t overlay none -o lowerdir=$1,upperdir=$up/u,workdir=$up/w $1
+}
 gone() { for path in $(realpath "$@"); do open "$(dirname "$path")"; rm -r "$path"; done; }
 """
 BACKEND = '"$SITE"/triton/backends/nvidia'

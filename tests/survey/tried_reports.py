@@ -18,10 +18,14 @@ REPORTS = json.loads(Path(__file__).with_name("tried_reports.json").read_text())
 START = """set -e; cd; mount -t tmpfs none ~; cd
 gone() {
     for path in $(realpath "$@"); do
-        mkdir upper work; mount -t overlay none -o lowerdir=${path%/*},upperdir=upper,workdir=work ${path%/*}; rm $path
+        mkdir upper work
+        mount -t overlay none -o lowerdir=${path%/*},upperdir=upper,workdir=work ${path%/*}; rm $path
     done
 }
-stub() { ln -s /usr/local/cuda/lib64/stubs/libcuda.so libcuda.so; ln -s libcuda.so libcuda.so.1; export TRITON_LIBCUDA_PATH=~; }
+stub() {
+    ln -s /usr/local/cuda/lib64/stubs/libcuda.so libcuda.so; ln -s libcuda.so libcuda.so.1
+    export TRITON_LIBCUDA_PATH=~
+}
 """
 
 
@@ -61,7 +65,11 @@ def score(report):
             if each["severity"] != "note"
         ]
         named.append(
-            any(word.lower() in each["text"].lower() for each in findings for word in report["names"])
+            any(
+                word.lower() in each["text"].replace(str(prefix), "").lower()
+                for each in findings
+                for word in report["names"]
+            )
         )
         print(
             "named" if named[-1] else "MISSED",

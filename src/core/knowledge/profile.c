@@ -125,7 +125,7 @@ static const sc_field profile_fields[] = {
     {"caches", SC_ARRAY, false, cache_fields},
     {"trials", SC_ARRAY, false, trial_fields},
     {"trial_variables", SC_ARRAY, false, NULL},
-    {"used_through", SC_STRING, false, NULL},
+    {"used_through", SC_STRING, false, NULL}, /* stored profiles may have it */
     {"sources", SC_ARRAY, false, NULL},
     {0},
 };
@@ -210,7 +210,6 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .known_issues = sc_get_members(root, "known_issues"),
         .toolchain = sc_get_members(root, "toolchain"),
         .oldest_gpus = sc_get_members(root, "oldest_gpus"),
-        .used_through = sc_get_text(root, "used_through"),
         .entries = sc_get_strings(arena, root, "entries"),
         .caches = sc_get_members(root, "caches"),
         .trials = sc_get_members(root, "trials"),

@@ -26,7 +26,6 @@ typedef struct sc_profile {
     sc_members floors, known_issues, driver_libraries, toolchain, fits;
     sc_members oldest_gpus, caches, trials;
     sc_strings trial_variables; /* NAME=VALUE */
-    const char *used_through;   /* a word in the source of a package that builds with it; may be NULL */
 } sc_profile;
 typedef SC_VEC(const sc_profile *) sc_profiles;
 

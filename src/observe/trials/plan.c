@@ -6,21 +6,23 @@
 
 const sc_package *sc_package_of_module(const sc_trials *trials, const char *module)
 {
-    sc_arena *arena = trials->report->arena;
-    SC_EACH (package, trials->selected->packages) {
-        sc_strings tops = module ? sc_top_modules(arena, *package) : (sc_strings){0};
-        SC_EACH (top, tops)
-            if (sc_equal(module, *top) || sc_starts(module, sc_format(arena, "%s.", *top)))
-                return *package;
+    while (module && !sc_map_get(&trials->packages, module)) {
+        const char *dot = strrchr(module, '.');
+        module = dot ? sc_dup_n(trials->report->arena, module, (size_t)(dot - module)) : NULL;
     }
-    return NULL;
+    return module ? sc_map_get(&trials->packages, module) : NULL;
+}
+
+const char *sc_open_module(const sc_finding *finding)
+{
+    sc_strings path = sc_fact_of(finding, "load_path").list;
+    return path.count && sc_severity(finding) == SYMCHECK_WARNING ? path.at[0] : NULL;
 }
 
 /* A trial that is there already is not added again. */
-static sc_value *add_trial(sc_trials *trials, const char *kind, sc_trial trial)
+static sc_value *add_trial(sc_trials *trials, sc_trial trial)
 {
     trial.order = sc_value_new(trials->report->arena, SC_OBJECT);
-    sc_set_text(trial.order, "kind", kind);
     SC_EACH (earlier, trials->all)
         if (sc_equal(earlier->name, trial.name)) {
             earlier->effect = SC_MIN(earlier->effect, trial.effect);
@@ -33,19 +35,20 @@ static sc_value *add_trial(sc_trials *trials, const char *kind, sc_trial trial)
 static void add_import(sc_trials *trials, const char *module, const sc_package *package, sc_effect effect)
 {
     sc_arena *arena = trials->report->arena;
-    sc_value *order =
-        add_trial(trials, "import", (sc_trial){sc_format(arena, "import %s", module), effect, package});
+    sc_value *order = add_trial(trials, (sc_trial){sc_format(arena, "import %s", module), effect, package});
     sc_set_strings(order, "modules", sc_list_of(arena, module));
     sc_set_boolean(order, "is_root", effect == SC_FAILS);
 }
 
-/* The module of the package's own name stands for it. Of several others, any may be a stray script. */
+/* A package stands for the module that it is named after. Of several others, any may be a stray script. */
 static void import_package(sc_trials *trials, const sc_package *package)
 {
     sc_arena *arena = trials->report->arena;
     sc_strings tops = sc_top_modules(arena, package), public = {0};
     SC_EACH (top, tops) {
-        if (sc_glob(sc_replace(arena, package->name, "-", "[._]"), sc_lower_case(arena, *top))) {
+        const char *name =
+            sc_replace(arena, sc_replace(arena, sc_lower_case(arena, *top), "_", "-"), ".", "-");
+        if (sc_equal(package->name, name) || sc_starts(package->name, sc_format(arena, "%s-", name))) {
             add_import(trials, *top, package, SC_FAILS);
             return;
         }
@@ -59,7 +62,7 @@ static void import_package(sc_trials *trials, const sc_package *package)
 /* The doctor selects only a part of the packages. One that no other of those requires stands for its root. */
 static bool is_root_of_selection(const sc_trials *trials, const sc_package *package)
 {
-    bool is_required = trials->model->command->settings->imports.count;
+    bool is_required = sc_has_named_roots(trials->model);
     SC_EACH (user, package->required_by)
         is_required = is_required || sc_list_has_package(trials->selected->packages, *user);
     return package->manager == SC_PIP && (sc_is_root(trials->model, package) || !is_required);
@@ -74,14 +77,14 @@ static void plan_imports(sc_trials *trials)
         if (is_root_of_selection(trials, *package))
             import_package(trials, *package);
     SC_EACH (finding, trials->report->findings) {
-        const char *module = sc_fact_of(*finding, SC_OPEN_MODULE).text;
+        const char *module = sc_open_module(*finding);
         if (sc_package_of_module(trials, module))
             add_import(trials, module, sc_package_of_module(trials, module), SC_MAY_FAIL);
     }
 }
 
 /* A compiler runs once for each GPU in the row's range, and a kernel on this machine's GPU. */
-static void add_row(sc_trials *trials, const char *kind, sc_trial trial, const sc_value *row, sc_strings tool)
+static void add_row(sc_trials *trials, sc_trial trial, const sc_value *row, sc_strings tool)
 {
     sc_arena *arena = trials->report->arena;
     const char *from = sc_get_text(row, "compiles_from"), *below = sc_get_text(row, "compiles_below"),
@@ -94,8 +97,9 @@ static void add_row(sc_trials *trials, const char *kind, sc_trial trial, const s
         /* A JIT that goes on with a compiler which does not know the GPU asks it for another. */
         unsigned arch = sc_get(row, "emits") ? 0 : gpu->arch;
         trial.name = arch ? sc_format(arena, "%s for %s", name, sc_gpu_name(arena, arch)) : name;
-        sc_value *order = add_trial(trials, kind, trial);
+        sc_value *order = add_trial(trials, trial);
         sc_set_number(order, "arch", arch);
+        sc_set_boolean(order, "is_kernel", !from && !tool.count);
         sc_set_text(order, "tried_as", sc_get_text(row, "tried_as"));
         sc_set_strings(order, tool.count ? "tool" : "code",
                        tool.count ? tool : sc_get_strings(arena, row, "code"));
@@ -105,50 +109,47 @@ static void add_row(sc_trials *trials, const char *kind, sc_trial trial, const s
 /* With modules to import, only what their packages require counts. */
 static bool is_used(const sc_trials *trials, const sc_package *package)
 {
-    sc_strings imports = trials->model->command->settings->imports;
-    SC_EACH (module, imports) {
-        const sc_package *user = sc_package_of_module(trials, *module);
-        if (user && sc_list_has_package(sc_requirement_closure(trials->report->arena, user, true), package))
+    SC_EACH (chosen, trials->model->chosen)
+        if (sc_list_has_package(sc_requirement_closure(trials->report->arena, *chosen, true), package))
             return true;
-    }
-    return !imports.count;
+    return false;
 }
 
-static sc_trial trial_of_row(const sc_trials *trials, sc_part_check *job, const sc_value *row,
-                             const char *name)
+/* It has no package if the row does not count. */
+static sc_trial trial_of_row(const sc_trials *trials, sc_part_check *job, const sc_value *row)
 {
-    sc_arena *arena = trials->report->arena;
-    const char *with = sc_get_text(row, "with"), *need = sc_get_text(row, "need");
-    const sc_catalog *catalog =
-        sc_catalog_at(arena, job->search.target->catalogs, trials->selected->is->site, SC_PIP);
+    const char *with = sc_get_text(row, "with");
     if (!sc_tool_row_applies(&job->search, row) || !job->search.package ||
-        (with && !sc_installed(catalog, with)))
+        (with && !sc_package_named(job->search.installed, with)))
         return (sc_trial){0};
-    const sc_package *package = sc_installed(catalog, job->search.package->name);
-    bool is_needed =
-        trials->launches || job->search.target->driver.gpus.count || sc_is_root(trials->model, package);
-    return (sc_trial){name, is_needed && (!need || sc_equal(need, "always")) ? SC_FAILS : SC_MAY_FAIL,
-                      package && is_used(trials, package) ? package : NULL};
+    const sc_package *package = sc_installed(
+        sc_catalog_at(trials->report->arena, trials->target->catalogs, trials->selected->is->site, SC_PIP),
+        job->search.package->name);
+    const char *need = sc_get(row, "need") ? sc_get_text(row, "need") : "if-chosen";
+    /* What only came as another package's dependency may never be used. */
+    bool fails =
+        sc_equal(need, "always") || (sc_equal(need, "if-chosen") && sc_is_chosen(trials->model, package));
+    return (sc_trial){sc_get_text(row, "name"), fails ? SC_FAILS : SC_MAY_FAIL,
+                      is_used(trials, package) ? package : NULL};
 }
 
 static void plan_profile(sc_trials *trials, sc_part_check job)
 {
     sc_arena *arena = trials->report->arena;
     SC_EACH (row, job.profile->trials) {
-        sc_trial trial = trial_of_row(trials, &job, row->value, sc_get_text(row->value, "name"));
-        bool compiles = sc_get(row->value, "compiles_from");
-        if (trial.package && (compiles || trials->launches))
-            add_row(trials, compiles ? "compiler" : "kernel", trial, row->value, (sc_strings){0});
+        sc_trial trial = trial_of_row(trials, &job, row->value);
+        if (trial.package && (sc_get(row->value, "compiles_from") || trials->launches))
+            add_row(trials, trial, row->value, (sc_strings){0});
     }
     SC_EACH (tool, job.search.found) {
-        sc_trial trial =
-            trial_of_row(trials, &job, tool->row, sc_format(arena, "%s: %s", job.profile->title, tool->name));
+        sc_trial trial = trial_of_row(trials, &job, tool->row);
+        trial.name = sc_format(arena, "%s: %s", job.profile->title, tool->name);
         const char *variable = sc_equal(sc_get_text(tool->row, "kind"), "command")
                                    ? sc_deciding_variable(&job.search, tool->row)
                                    : NULL;
         trial.tool = tool->path;
         if (trial.package && sc_get(tool->row, "tried_as"))
-            add_row(trials, "compiler", trial, tool->row,
+            add_row(trials, trial, tool->row,
                     variable ? sc_words(arena, sc_target_variable(job.search.target, variable), " ")
                              : sc_list_of(arena, tool->path));
     }
@@ -157,10 +158,16 @@ static void plan_profile(sc_trials *trials, sc_part_check job)
 void sc_plan_trials(sc_trials *trials)
 {
     sc_arena *arena = trials->report->arena;
-    sc_target *target = sc_copy(arena, trials->model->target, sizeof *target);
+    sc_target *target = trials->target = sc_copy(arena, trials->model->target, sizeof *target);
     target->sites = (sc_strings){0};
     SC_EACH (site, trials->selected->is->sites)
         SC_PUSH(arena, target->sites, site->path);
+    sc_package_list all = sc_packages_of_environment(arena, target, trials->selected->is);
+    SC_EACH (package, all) {
+        sc_strings tops = (*package)->manager == SC_PIP ? sc_top_modules(arena, *package) : (sc_strings){0};
+        SC_EACH (top, tops)
+            sc_map_add(arena, &trials->packages, *top, *package);
+    }
     sc_packages installed = sc_packages_in(arena, target->tree, trials->selected->sites);
     /* Kernels take longest, so they start first. The rules have told of the toolchains' faults. */
     SC_EACH (profile, target->profiles)

@@ -1,5 +1,6 @@
 #include "observe/trials/trials.h"
 
+#include "check/target/sites.h"
 #include "core/base/embedded.h"
 #include "core/base/json.h"
 #include "core/os/program.h"
@@ -19,6 +20,7 @@ static const char *plan_of(sc_arena *arena, const sc_trials *trials)
     sc_set_text(plan, "site", trials->selected->is->site.path);
     sc_set_number(plan, "seconds",
                   (int64_t)trials->model->command->settings->seconds * TIME_LIMITS_FOR_A_TRIAL);
+    sc_set_strings(plan, "sites", trials->target->sites);
     SC_EACH (trial, trials->all)
         sc_set(orders, NULL, trial->order);
     SC_EACH (profile, trials->model->target->profiles)
@@ -29,13 +31,25 @@ static const char *plan_of(sc_arena *arena, const sc_trials *trials)
     return text.data;
 }
 
+/* A virtual environment is known by the path that its interpreter is started with. A directory of PYTHONPATH
+ * or of `pip install --target` has no interpreter of its own. */
+static const char *python_of(sc_arena *arena, const sc_trials *trials)
+{
+    const sc_environment *environment = trials->selected->is;
+    const char *prefix = environment->prefix;
+    sc_strings sites =
+        environment->interpreter.file ? trials->target->sites : sc_sites(arena, trials->model->target);
+    SC_EACH (site, sites)
+        prefix = prefix ? prefix : sc_prefix_of_site(arena, *site);
+    bool is_virtual =
+        prefix && sc_exists(arena, environment->site.tree, sc_path(arena, prefix, "pyvenv.cfg"));
+    return is_virtual ? sc_path(arena, prefix, "bin/python") : environment->interpreter.place.path;
+}
+
 const char *sc_run_trials(sc_trials *trials)
 {
     sc_arena *arena = trials->report->arena;
-    const sc_environment *environment = trials->selected->is;
-    /* A virtual environment is known by the path that its interpreter is started with. */
-    const char *python = environment->is_virtual ? sc_path(arena, environment->prefix, "bin/python")
-                                                 : environment->interpreter.place.path;
+    const char *python = python_of(arena, trials);
     if (!python)
         return "it has no interpreter";
     const char *scratch = sc_scratch_directory(arena), *runner = sc_path(arena, scratch, "runner.py");

@@ -18,9 +18,11 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-Trial = dict[str, Any]
+# The environment's Python may be as old as 3.8.
+if TYPE_CHECKING:
+    Trial = dict[str, Any]
 SCRATCH = Path(__file__).parent
 PLAN = json.loads((SCRATCH / "plan.json").read_bytes())
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
@@ -80,10 +82,10 @@ def run(trial: Trial, **variables: str) -> Trial:
 
 
 def importing(*modules: str, **variables: str) -> Trial:
-    return run({"kind": "import", "modules": modules}, **variables)
+    return run({"modules": modules}, **variables)
 
 
-def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[str]:
+def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[Any]:
     """A library of the second module, and the library of the first to which it binds most symbols."""
     log = Path(importing(first, second, LD_DEBUG="bindings", LD_DEBUG_OUTPUT="bindings")["directory"])
     earlier, later = (set(alone[name]["mapped"]) for name in (first, second))
@@ -93,7 +95,9 @@ def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[
             re.findall(r"binding file (.+) \[\d+\] to (.+) \[\d+\]:", path.read_text(errors="replace"))
         )
     pairs = ([os.path.realpath(path) for path in pair] for pair, _ in counts.most_common())
-    return next((pair for pair in pairs if pair[0] in later - earlier and pair[1] in earlier - later), [])
+    return next(
+        (pair for pair in pairs if pair[0] in later - earlier and pair[1] in earlier - later), [None, None]
+    )
 
 
 def together(order: list[str], alone: dict[str, Trial]) -> Trial:
@@ -105,7 +109,7 @@ def together(order: list[str], alone: dict[str, Trial]) -> Trial:
     first = next((name for name in earlier if len(order) == 2 or not importing(name, second)["ok"]), None)
     if first:
         earlier = [first]
-        result["libraries"] = crossed_libraries(first, second, alone)
+        result["library"], result["other_library"] = crossed_libraries(first, second, alone)
     return {**result, "earlier": earlier, "other_order_works": importing(second, *earlier)["ok"]}
 
 
@@ -114,11 +118,11 @@ def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
         pending = [(trial, pool.submit(run, trial)) for trial in trials]
         roots = {each["modules"][0]: end.result() for each, end in pending if each.get("is_root")}
         # Only native code of the environment's own is held to clash.
-        site = os.path.realpath(PLAN["site"])
+        sites = tuple(map(os.path.realpath, PLAN["sites"]))
         native = [
             name
             for name, each in roots.items()
-            if each["ok"] and any(path.startswith(site) for path in each["mapped"])
+            if each["ok"] and any(path.startswith(sites) for path in each["mapped"])
         ]
         pairs = [pool.submit(together, order, roots) for order in (native, native[::-1]) if len(native) > 1]
         results = [end.result() for _, end in pending]
@@ -126,7 +130,7 @@ def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
         # Side by side, trials may have run out of memory, or met a GPU that takes one process at a time.
         for index, trial in enumerate(trials):
             status = results[index].get("status")
-            if status == -signal.SIGKILL or (status and trial["kind"] == "kernel"):
+            if status == -signal.SIGKILL or (status and trial.get("is_kernel")):
                 results[index] = pool.submit(run, trial).result()
                 if not results[index]["ok"]:
                     break

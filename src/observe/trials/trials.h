@@ -3,9 +3,6 @@
 
 #include "environment/model/model.h"
 
-/* The fact of a finding that reading has left open: the module whose import settles it. */
-#define SC_OPEN_MODULE "_open_module"
-
 typedef struct sc_trial {
     const char *name;
     sc_effect effect;          /* of its failure */
@@ -20,14 +17,18 @@ typedef struct sc_trials {
     symcheck_report *report;
     const sc_model *model;
     const sc_selected_environment *selected;
-    bool launches; /* this machine is the target, and has a GPU */
+    bool launches;     /* this machine is the target, and has a GPU */
+    sc_target *target; /* with the environment's sites */
+    sc_map packages;   /* by their top modules */
     SC_VEC(sc_trial) all;
     sc_members together; /* the results of importing the roots in one process */
 } sc_trials;
 
 /* plan.c */
 void sc_plan_trials(sc_trials *trials);
-/* The selected package that a module belongs to, or NULL. `module` may be NULL. */
+/* The module whose import leads to the fault, if reading leaves it open whether that matters; else NULL. */
+const char *sc_open_module(const sc_finding *finding);
+/* The package that a module belongs to, or NULL. `module` may be NULL. */
 const sc_package *sc_package_of_module(const sc_trials *trials, const char *module);
 
 /* runner.c: Returns NULL, or why they could not run. */

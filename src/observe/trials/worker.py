@@ -8,6 +8,9 @@ import site
 import sys
 from typing import Any
 
+NOTES = os.path.abspath("notes")
+OPENED: set[str] = set()
+
 
 def note(key: str, value: Any) -> None:
     """At once, since the process may crash in the next line."""
@@ -28,24 +31,32 @@ def used_gpu() -> bool:
 
 
 def describe(error: BaseException) -> None:
-    """Notes which module raised it, which one lacked a name, and whether the trial itself is at fault."""
+    """Notes the exception behind those that wrap it, and whether the trial itself is at fault."""
     import traceback
 
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)][1:]
-    note("raised_by", frames[-1].f_globals.get("__name__") if frames else None)
-    note("exception", f"{type(error).__name__}: {error}".partition("\n")[0])
+    while error.__context__ and (error.__cause__ or str(error.__context__) in str(error)):
+        error = error.__context__
+        frames += [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    note("exception", f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0][:200])
+    note("raised_through", [frame.f_globals.get("__name__", "") for frame in frames])
     owner = getattr(error, "obj", None)
-    if (
-        isinstance(error, ImportError)
-        and not isinstance(error, ModuleNotFoundError)
-        and str(error.path).endswith(".py")
+    if isinstance(error, ModuleNotFoundError) or (
+        isinstance(error, ImportError) and str(error.path).endswith(".py")
     ):
         note("lacking", error.name)
     elif isinstance(owner, type(sys)):
         note("lacking", owner.__name__)
     if not any(frame.f_code.co_name == "<module>" for frame in frames[1:]):
-        is_misuse = isinstance(error.__cause__ or error, (AttributeError, NameError, SyntaxError, TypeError))
+        is_misuse = isinstance(error, (AttributeError, NameError, SyntaxError, TypeError))
         note("misuses_api", is_misuse or (isinstance(error, ImportError) and len(frames) == 1))
+
+
+def watch(event: str, arguments: tuple[Any, ...]) -> None:
+    """Python gives a file with an import only for an extension."""
+    path = arguments[1] if event == "import" else arguments[0] if event == "ctypes.dlopen" else None
+    if isinstance(path, (str, os.PathLike)):
+        OPENED.add(os.path.realpath(path))
 
 
 def attempt(trial: dict[str, Any]) -> None:
@@ -56,6 +67,7 @@ def attempt(trial: dict[str, Any]) -> None:
     # Kernel languages read their source from its file, and their names from its module.
     module = sys.modules["symcheck_trial"] = type(sys)("symcheck_trial")
     vars(module).update(__file__=os.path.abspath("trial.py"), arch=trial.get("arch"))
+    sys.addaudithook(watch)
     try:
         for name in trial.get("modules", []):
             note("importing", name)
@@ -72,10 +84,11 @@ def attempt(trial: dict[str, Any]) -> None:
                 "mapped",
                 sorted({line[line.index("/") : -1] for line in maps if " r-xp " in line and "/" in line}),
             )
-    note("on_gpu", trial["kind"] == "kernel" and used_gpu())
+    note("opened", sorted(OPENED))
+    if trial.get("is_kernel") and not used_gpu():
+        sys.exit("it has not used the GPU")
     note("finished", True)
 
 
 if __name__ == "__main__":
-    NOTES = os.path.abspath("notes")
     attempt(json.loads(sys.argv.pop()))
