@@ -34,6 +34,31 @@ CASES = {
     "jax": (["jax[cuda12]==0.6.2"], ["jax-cuda12-plugin==0.5.3"], "jax"),
     "cupy": (["cupy-cuda13x[ctk]"], [], "cupy"),
 }
+FOR_570 = set(CASES)
+NEW_TORCH, NUMPY_2 = ["torch==2.16.0", "numpy", "pillow"], ["numpy==2.2.6"]
+# These were chosen before any was tried. Where a GPU and a driver follow, they are what is broken.
+CASES |= {
+    "cupy-on-v100": (["cupy-cuda13x==13.6.0"], [], "cupy", "V100", "535"),
+    "onnxruntime-on-550": (["onnxruntime-gpu"], [], "onnxruntime", "A10", "550"),
+    "warp-on-470": (["warp-lang"], [], "warp", "T4", "470"),
+    "bindings-on-570": (["cuda-bindings", "nvidia-cuda-nvrtc"], [], "cuda.bindings.nvrtc", "H100", "570"),
+    "numba-on-535": (["numba-cuda[cu13]"], [], "numba.cuda", "T4", "535"),
+    "cute-on-570": (["nvidia-cutlass-dsl[cu13]"], [], "cutlass", "A100", "570"),
+    "xgboost-on-p100": (["xgboost"], [], "xgboost", "P100", "535"),
+    "jax-on-570": (["jax", "jax-cuda13-plugin"], [], "jax", "H100", "570"),
+    "triton-on-b200": (["triton==3.1.0", "setuptools"], [], "triton", "B200", "580"),
+    "bitsandbytes-on-b200": (NEW_TORCH, ["bitsandbytes==0.43.1"], "bitsandbytes", "B200", "580"),
+    "old-torchvision": (NEW_TORCH, ["torchvision==0.25.0"], "torchvision"),
+    "old-torchaudio": (NEW_TORCH, ["torchaudio==2.8.0"], "torchaudio"),
+    "old-nccl": (NEW_TORCH, ["nvidia-nccl-cu13==2.27.7"], "torch"),
+    "no-cusparselt": (NEW_TORCH, ["-nvidia-cusparselt-cu13"], "torch"),
+    "old-tvm-ffi": ([*NEW_TORCH, "xgrammar"], ["apache-tvm-ffi==0.1.0"], "xgrammar"),
+    "scipy": (["scipy==1.10.1"], NUMPY_2, "scipy.linalg"),
+    "pyarrow": (["pyarrow==12.0.1"], NUMPY_2, "pyarrow"),
+    "h5py": (["h5py==3.8.0"], NUMPY_2, "h5py"),
+    "scikit-learn": (["scikit-learn==1.2.2", "scipy==1.14.1"], NUMPY_2, "sklearn"),
+    "two-opencvs": (["opencv-python-headless", "opencv-contrib-python-headless"], ["-opencv-python-headless"], "cv2"),
+}
 
 
 def uv(prefix, verb, *words):
@@ -64,7 +89,7 @@ def outcome_of(prefix, modules, options):
 
 
 def named_case(name):
-    base, changes, module = CASES[name]
+    base, changes, module, *device = CASES[name]
     with tempfile.TemporaryDirectory() as directory:
         prefix = Path(directory) / "env"
         subprocess.run(["uv", "venv", "-q", "--python", "3.11", prefix], check=True)
@@ -72,7 +97,8 @@ def named_case(name):
         for change in changes:
             words = ["uninstall", change[1:]] if change[0] == "-" else ["install", "--no-deps", change]
             uv(prefix, *words).check_returncode()
-        yield name, *outcome_of(prefix, [module], ON_570)
+        options = ["--arch", device[0], "--driver", device[1]] if device else []
+        yield name, *outcome_of(prefix, [module], options or (ON_570 if name in FOR_570 else []))
 
 
 def random_cases(name, count, seed):
