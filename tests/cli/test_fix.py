@@ -448,19 +448,8 @@ def test_an_environment_without_pip(lab, venv):
     assert not venv.import_error("ops")
 
 
-def offer_releases(project, count, last_sound):
-    """Releases 1 to `count` of addon. The newest is installed, and those up to `last_sound` fit torch."""
-    core = project.lab.defining("built/libcore.so", "old", "new")
-    for symbol, versions in (("old", range(1, last_sound + 1)), ("new", range(last_sound + 1, count + 1))):
-        built = project.extension("_C", symbol, libraries=[core], runpath="$ORIGIN/../torch/lib")
-        for version in versions:
-            files = {"addon/__init__.py": "from . import _C", "addon/_C.so": built}
-            project.wheel("addon", str(version), files, ["torch"])
-    project.add("torch==2.1", f"addon=={count}")
-
-
 def test_a_far_boundary_takes_few_downloads(project):
-    offer_releases(project, 70, 37)
+    project.offer_releases(70, 37)
     with project.served() as (_, asked):
         assert changes_of(project.fix()) == {"addon": "37"}
     assert len({path for path in asked if path.endswith(".whl")}) <= 12
@@ -523,7 +512,7 @@ def test_a_warning_is_mended_on_request_and_never_called_a_pass(project, options
             )
             for name, need in (("_C", "old"), ("_more", symbol))
         }
-        source = "from . import _C\ndef more():\n    from . import _more\n"
+        source = "import os\nfrom . import _C\nif os.getenv('MORE'):\n    from . import _more\n"
         project.wheel("addon", version, files | {"addon/__init__.py": source}, ["torch"])
     project.add("torch==2.1", "addon==2")
     plain = project.fix()

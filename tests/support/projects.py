@@ -45,6 +45,16 @@ class Project(Environment):
             name, version, {f"{name}/__init__.py": "from . import _C", f"{name}/_C.so": extension}, requires
         )
 
+    def offer_releases(self, count, last_sound):
+        """Releases 1 to `count` of addon. The newest is installed, and those up to `last_sound` fit torch."""
+        core = self.lab.defining("built/libcore.so", "old", "new")
+        for symbol, versions in (("old", range(1, last_sound + 1)), ("new", range(last_sound + 1, count + 1))):
+            built = self.extension("_C", symbol, libraries=[core], runpath="$ORIGIN/../torch/lib")
+            for version in versions:
+                files = {"addon/__init__.py": "from . import _C", "addon/_C.so": built}
+                self.wheel("addon", str(version), files, ["torch"])
+        self.add("torch==2.1", f"addon=={count}")
+
     def break_addon(self):
         self.offer_addon("1", "old")
         self.offer_addon("2", "new")

@@ -70,17 +70,25 @@ static bool lacks_the_same(const symcheck_report *report, const sc_finding *faul
     return !symbols.count && sc_has_fault(report, fault);
 }
 
-/* A new warning that something fails to load or to use the GPU, unless it is of a file that failed before. */
-static bool is_loss(const symcheck_report *before, const sc_finding *finding)
+static bool has_failed(const symcheck_report *report, const char *file)
 {
-    if (sc_severity(finding) != SYMCHECK_WARNING ||
-        (finding->effect != SC_FAILS && finding->fault != SC_ONLY_FOR_CPU))
-        return false;
+    SC_EACH (finding, report->findings)
+        if ((*finding)->effect == SC_FAILS && sc_contains(sc_fact_of(*finding, "files").list, file))
+            return true;
+    return false;
+}
+
+/* Of a new finding: a file that loaded before no longer does, or a package no longer uses the GPU. */
+static bool is_loss(sc_arena *arena, const sc_attempt *before, const sc_finding *finding)
+{
     sc_strings files = sc_fact_of(finding, "files").list;
-    SC_EACH (old, before->findings)
-        if (files.count && sc_contains(sc_fact_of(*old, "files").list, files.at[0]))
-            return false;
-    return true;
+    bool is_warning = sc_severity(finding) == SYMCHECK_WARNING;
+    if (finding->effect != SC_FAILS)
+        return finding->fault == SC_ONLY_FOR_CPU;
+    SC_EACH (file, files)
+        if (!has_failed(before->report, *file) && (is_warning || sc_exists(arena, before->variant.tree, *file)))
+            return true;
+    return is_warning && !files.count;
 }
 
 const char *sc_failure_in_words(sc_arena *arena, const sc_variant *variant, const sc_finding *failure)
@@ -255,7 +263,7 @@ static bool adopt(const sc_goal *goal, const sc_step *step, const sc_attempt *pr
         const sc_finding *finding = after.report->findings.at[i];
         if (!is_new(before, finding) || takes_only_a_path(finding))
             continue;
-        bool must_go = sc_fails(after.report, finding) || is_loss(before, finding),
+        bool must_go = sc_fails(after.report, finding) || is_loss(session->arena, goal->base, finding),
              is_own = step->package && step->kind != SC_RESTORE &&
                       sc_equal(package_of(finding), step->package->name);
         if (goal->depth < MOST_DEPTH &&
