@@ -28,7 +28,9 @@ def boundary(lab):
         seconds = time.monotonic() - start
     assert changes_of(answer) == {"addon": str(70 - DISTANCE)}
     downloads = len({path for path in asked if path.endswith(".whl")})
-    print(f"| `fix`, for a boundary {DISTANCE} releases away | {downloads} downloads, {seconds:.1f} s | one at a time: {DISTANCE} |")
+    print(
+        f"| `fix`, for a boundary {DISTANCE} releases away | {downloads} downloads, {seconds:.1f} s | one at a time: {DISTANCE} |"
+    )
 
 
 def onnxruntime(lab):
@@ -37,7 +39,9 @@ def onnxruntime(lab):
     answer = lab.ask("fix", "venv", "--arch", "T4", "--driver", "535", timeout=900)
     assert answer.status == 0, answer
     tries, added = answer.stderr.count("trying "), sum("from" not in row for row in answer.data["changes"])
-    print(f"| `fix`, for onnxruntime on driver 535 | {tries} tries, which bring {added} wheels of NVIDIA's | |")
+    print(
+        f"| `fix`, for onnxruntime on driver 535 | {tries} tries, which bring {added} wheels of NVIDIA's | |"
+    )
 
 
 for case in [boundary, onnxruntime] if "--real" in sys.argv else [boundary]:

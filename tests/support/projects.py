@@ -48,7 +48,10 @@ class Project(Environment):
     def offer_releases(self, count, last_sound):
         """Releases 1 to `count` of addon. The newest is installed, and those up to `last_sound` fit torch."""
         core = self.lab.defining("built/libcore.so", "old", "new")
-        for symbol, versions in (("old", range(1, last_sound + 1)), ("new", range(last_sound + 1, count + 1))):
+        for symbol, versions in (
+            ("old", range(1, last_sound + 1)),
+            ("new", range(last_sound + 1, count + 1)),
+        ):
             built = self.extension("_C", symbol, libraries=[core], runpath="$ORIGIN/../torch/lib")
             for version in versions:
                 files = {"addon/__init__.py": "from . import _C", "addon/_C.so": built}

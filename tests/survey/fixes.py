@@ -57,7 +57,11 @@ CASES |= {
     "pyarrow": (["pyarrow==12.0.1"], NUMPY_2, "pyarrow"),
     "h5py": (["h5py==3.8.0"], NUMPY_2, "h5py"),
     "scikit-learn": (["scikit-learn==1.2.2", "scipy==1.14.1"], NUMPY_2, "sklearn"),
-    "two-opencvs": (["opencv-python-headless", "opencv-contrib-python-headless"], ["-opencv-python-headless"], "cv2"),
+    "two-opencvs": (
+        ["opencv-python-headless", "opencv-contrib-python-headless"],
+        ["-opencv-python-headless"],
+        "cv2",
+    ),
 }
 
 

@@ -86,7 +86,8 @@ static bool is_loss(sc_arena *arena, const sc_attempt *before, const sc_finding 
     if (finding->effect != SC_FAILS)
         return finding->fault == SC_ONLY_FOR_CPU;
     SC_EACH (file, files)
-        if (!has_failed(before->report, *file) && (is_warning || sc_exists(arena, before->variant.tree, *file)))
+        if (!has_failed(before->report, *file) &&
+            (is_warning || sc_exists(arena, before->variant.tree, *file)))
             return true;
     return is_warning && !files.count;
 }
