@@ -28,9 +28,8 @@ def boundary(lab):
         seconds = time.monotonic() - start
     assert changes_of(answer) == {"addon": str(70 - DISTANCE)}
     downloads = len({path for path in asked if path.endswith(".whl")})
-    print(
-        f"| `fix`, for a boundary {DISTANCE} releases away | {downloads} downloads, {seconds:.1f} s | one at a time: {DISTANCE} |"
-    )
+    result = f"{downloads} downloads, {seconds:.1f} s"
+    print(f"| `fix`, for a boundary {DISTANCE} releases away | {result} | one at a time: {DISTANCE} |")
 
 
 def onnxruntime(lab):

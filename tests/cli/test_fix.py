@@ -282,6 +282,8 @@ def conda_package(lab, channel, name, version, files, depends=()):
 
 def test_a_conda_environment(lab):
     micromamba = find_tool("micromamba") or pytest.skip("this machine has no micromamba")
+    lab.write("home/.condarc", "channels: [empty]")
+    lab.write("empty/noarch/repodata.json", "{}")
     channel = lab.write("channel/noarch/repodata.json", '{"packages": {}}').parents[1]
     (channel / "linux-64").mkdir()
     packages, site = {}, "lib/python3.11/site-packages"
@@ -326,12 +328,8 @@ def test_a_conda_environment(lab):
         "--always-copy",
         "-p",
         lab / "env",
-        "--override-channels",
-        "-c",
-        channel.name,
-        "interpreter",
-        "core=2",
-        "tool=1",
+        "-f",
+        lab.write("env.yml", f'channels: ["{channel.as_uri()}"]\ndependencies: [interpreter, core=2, tool=1]'),
     )
     (lab / "ran").unlink()
     assert lab.run(lab / "env/bin/tool").returncode
@@ -346,10 +344,12 @@ def test_a_conda_environment(lab):
     lab.tool("sh", "-c", lab.ask("fix", "env", "--no-probe").data["command"])
     lab.tool(lab / "env/bin/tool")
 
-    # micromamba cannot reinstall from a local channel, so tests/survey/fixes.py runs such a command.
     lab.write("env/lib/libcore.so", (lab / "env/lib/libcore.so").read_bytes()[:2000])
     assert "core==2" in lab.ask("scan", "env").errors[0]["fix"]
-    assert changes_of(lab.ask("fix", "env", "--no-probe")) == {"core": "2"}
+    answer = lab.ask("fix", "env", "--no-probe")
+    assert changes_of(answer) == {"core": "2"}
+    lab.tool("sh", "-c", answer.data["command"])
+    lab.tool(lab / "env/bin/tool")
 
     install = [micromamba, "install", "-y", "-p", lab / "env", "--override-channels", "-c", channel.name]
     lab.tool(*install, "pinning=2")
@@ -504,16 +504,13 @@ def test_a_release_that_loses_a_module_is_passed_over(project):
 
 @pytest.mark.parametrize("options", [["--strict"], ["--fail-on", "unresolved-symbol"]])
 def test_a_warning_is_mended_on_request_and_never_called_a_pass(project, options):
-    core = project.lab.defining("built/libcore.so", "old", "new")
-    for version, symbol in (("1", "old"), ("2", "new")):
+    for version, needs in (("1", []), ("2", ["gone"])):
         files = {
-            f"addon/{name}.so": project.extension(
-                name, need, libraries=[core], runpath="$ORIGIN/../torch/lib"
-            )
-            for name, need in (("_C", "old"), ("_more", symbol))
+            "addon/__init__.py": "from . import _C\ndef more():\n    from . import _more\n",
+            "addon/_C.so": project.extension("_C"),
+            "addon/_more.so": project.extension("_more", *needs),
         }
-        source = "import os\nfrom . import _C\nif os.getenv('MORE'):\n    from . import _more\n"
-        project.wheel("addon", version, files | {"addon/__init__.py": source}, ["torch"])
+        project.wheel("addon", version, files)
     project.add("torch==2.1", "addon==2")
     plain = project.fix()
     assert plain.codes("warning") == {"unresolved-symbol"} and "passes" not in plain.data["summary"]

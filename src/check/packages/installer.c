@@ -122,7 +122,7 @@ sc_strings sc_conda_words(sc_arena *arena, sc_place prefix)
 
 static const char *conda_command(sc_arena *arena, sc_place prefix, sc_action what)
 {
-    static const char *const verbs[] = {"install -y", "install -y --force-reinstall", "remove -y"};
+    static const char *const verbs[] = {"install -y", "install -y --force-reinstall", "remove -y --force"};
     sc_strings words = sc_conda_words(arena, prefix);
     sc_buffer command = {.arena = arena};
     sc_putf(&command, "%s %s -p %s", sc_shell_word(arena, words.at[0]), verbs[what],
@@ -150,6 +150,11 @@ static const char *with_words(sc_arena *arena, const char *start, sc_strings wor
 
 const char *sc_command_in(sc_arena *arena, sc_installing where, sc_action what, sc_strings words)
 {
+    /* micromamba's --force-reinstall does not find a package of a channel on disk. */
+    if (where.installer == SC_BY_CONDA && what == SC_REINSTALL &&
+        strstr(conda_command(arena, where.prefix, what), "file://"))
+        return sc_format(arena, "%s && %s", sc_command_in(arena, where, SC_UNINSTALL, words),
+                         sc_command_in(arena, where, SC_ADD, words));
     return with_words(arena,
                       where.installer == SC_BY_CONDA ? conda_command(arena, where.prefix, what)
                                                      : pip_command(arena, where, what),

@@ -1,6 +1,7 @@
 #include "check/packages/releases.h"
 
 #include "core/format/cuda_names.h"
+#include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 
@@ -29,10 +30,19 @@ static bool serves(const sc_value *row, sc_hardware hardware)
            sc_arch_parse(sc_get_text(row, "newest_gpu")).number >= hardware.newest_gpu;
 }
 
+/* An image may be for another processor than the one that reads it. */
+static bool is_for_linux_on_x86(sc_arena *arena, const sc_package *package)
+{
+    SC_EACH (row, package->files)
+        if (sc_is_library_name(sc_basename(row->path)))
+            return sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path)->is.machine == EM_X86_64;
+    return false;
+}
+
 const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_hardware hardware)
 {
     const sc_marker_values *platform = &framework->catalog->platform;
-    if (framework->manager != SC_PIP || platform->is_windows || !sc_equal(platform->machine, "x86_64"))
+    if (framework->manager != SC_PIP || !sc_has_known_releases(framework->name) || !is_for_linux_on_x86(arena, framework))
         return NULL;
     const char *installed = sc_dup_n(arena, framework->version, strcspn(framework->version, "+"));
     const sc_value *best = NULL, *on_own_index = NULL;
