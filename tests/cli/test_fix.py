@@ -329,7 +329,9 @@ def test_a_conda_environment(lab):
         "-p",
         lab / "env",
         "-f",
-        lab.write("env.yml", f'channels: ["{channel.as_uri()}"]\ndependencies: [interpreter, core=2, tool=1]'),
+        lab.write(
+            "env.yml", f'channels: ["{channel.as_uri()}"]\ndependencies: [interpreter, core=2, tool=1]'
+        ),
     )
     (lab / "ran").unlink()
     assert lab.run(lab / "env/bin/tool").returncode
@@ -486,6 +488,18 @@ def test_a_build_for_another_cuda_brings_its_extras(project):
     assert "engine[cuda]==1" in answer.data["command"]
     project.run(answer, *ON_570)
     assert not project.import_error("engine")
+
+
+def test_an_extra_for_another_cuda_version(project):
+    for cuda, wheel in ((12, "nvidia-cuda-runtime-cu12"), (13, "nvidia-cuda-runtime")):
+        cudart = project.lab.defining(f"built/libcudart.so.{cuda}", "cudaMalloc")
+        built = project.extension("ops", "cudaMalloc", libraries=[cudart])
+        project.wheel(wheel, f"{cuda}.0", {"ops.so": built, cudart.name: cudart.read_bytes()})
+    extras = ['nvidia-cuda-runtime-cu12; extra == "cu12"', 'nvidia-cuda-runtime; extra == "cu13"']
+    project.add(project.wheel("jit", "1", {"jit.py": "import ops"}, extras), "nvidia-cuda-runtime")
+    answer = project.fix(*ON_570)
+    assert changes_of(answer) == {"nvidia-cuda-runtime": None, "nvidia-cuda-runtime-cu12": "12.0"}
+    project.run(answer, *ON_570)
 
 
 def test_a_release_that_loses_a_module_is_passed_over(project):

@@ -35,14 +35,16 @@ static bool is_for_linux_on_x86(sc_arena *arena, const sc_package *package)
 {
     SC_EACH (row, package->files)
         if (sc_is_library_name(sc_basename(row->path)))
-            return sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path)->is.machine == EM_X86_64;
+            return sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path)->is.machine ==
+                   EM_X86_64;
     return false;
 }
 
 const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_hardware hardware)
 {
     const sc_marker_values *platform = &framework->catalog->platform;
-    if (framework->manager != SC_PIP || !sc_has_known_releases(framework->name) || !is_for_linux_on_x86(arena, framework))
+    if (framework->manager != SC_PIP || !sc_has_known_releases(framework->name) ||
+        !is_for_linux_on_x86(arena, framework))
         return NULL;
     const char *installed = sc_dup_n(arena, framework->version, strcspn(framework->version, "+"));
     const sc_value *best = NULL, *on_own_index = NULL;

@@ -70,10 +70,11 @@ static bool lacks_the_same(const symcheck_report *report, const sc_finding *faul
     return !symbols.count && sc_has_fault(report, fault);
 }
 
-static bool has_failed(const symcheck_report *report, const char *file)
+static bool failed_to_load(const symcheck_report *report, const char *file)
 {
     SC_EACH (finding, report->findings)
-        if ((*finding)->effect == SC_FAILS && sc_contains(sc_fact_of(*finding, "files").list, file))
+        if ((*finding)->effect == SC_FAILS && !sc_is_of_hardware(*finding) &&
+            sc_contains(sc_fact_of(*finding, "files").list, file))
             return true;
     return false;
 }
@@ -83,10 +84,10 @@ static bool is_loss(sc_arena *arena, const sc_attempt *before, const sc_finding 
 {
     sc_strings files = sc_fact_of(finding, "files").list;
     bool is_warning = sc_severity(finding) == SYMCHECK_WARNING;
-    if (finding->effect != SC_FAILS)
-        return finding->fault == SC_ONLY_FOR_CPU;
+    if (finding->effect != SC_FAILS || sc_is_of_hardware(finding))
+        return is_warning && (finding->effect == SC_FAILS || finding->fault == SC_ONLY_FOR_CPU);
     SC_EACH (file, files)
-        if (!has_failed(before->report, *file) &&
+        if (!failed_to_load(before->report, *file) &&
             (is_warning || sc_exists(arena, before->variant.tree, *file)))
             return true;
     return is_warning && !files.count;
@@ -267,7 +268,7 @@ static bool adopt(const sc_goal *goal, const sc_step *step, const sc_attempt *pr
         bool must_go = sc_fails(after.report, finding) || is_loss(session->arena, goal->base, finding),
              is_own = step->package && step->kind != SC_RESTORE &&
                       sc_equal(package_of(finding), step->package->name);
-        if (goal->depth < MOST_DEPTH &&
+        if (goal->depth < MOST_DEPTH && (must_go || sc_severity(finding) == SYMCHECK_WARNING) &&
             mend(&(sc_goal){goal->search, &after, finding, goal->depth + 1}, must_go && !is_own)) {
             i = (size_t)-1; /* the report is another */
         } else if (must_go) {

@@ -52,8 +52,8 @@ static void add_restore(planner *plan)
 {
     sc_arena *arena = plan->arena;
     const char *command = sc_fact_of(plan->error, "command").text;
-    sc_strings parts = command && strstr(command, "--force-reinstall") ? sc_words(arena, command, "&")
-                                                                       : (sc_strings){0},
+    sc_strings parts =
+                   command && strstr(command, " --force") ? sc_words(arena, command, "&") : (sc_strings){0},
                removed = {0};
     const sc_package *restored = NULL;
     /* Each part ends with its package. */
@@ -61,7 +61,7 @@ static void add_restore(planner *plan)
         sc_strings words = sc_words(arena, sc_dup_n(arena, *part, strcspn(*part, "#")), " '");
         const char *last = words.count ? words.at[words.count - 1] : "",
                    *name = sc_dup_n(arena, last, strcspn(last, "=@"));
-        if (restored)
+        if (restored && !sc_equal(restored->name, name))
             SC_PUSH(arena, removed, restored->name);
         restored = plan->variant->conda && strstr(*part, " -p ")
                        ? sc_map_get(&plan->variant->conda->by_name, name)
@@ -111,20 +111,27 @@ static void add_what_is_asked_for(planner *plan, const sc_package *package)
     }
 }
 
+/* NULL if the package requires it without any. */
+static const char *extra_of(sc_arena *arena, const sc_requirement *requirement)
+{
+    sc_strings words =
+        sc_words(arena, requirement->marker ? strstr(requirement->marker, "extra") : NULL, " =\"')");
+    return words.count > 1 ? words.at[1] : NULL;
+}
+
 /* "[cuda,cudnn]": the extras that bring only a vendor's libraries, or those of them that are installed. */
 static const char *vendor_extras(sc_arena *arena, const sc_package *package, bool only_installed)
 {
     sc_strings extras = {0}, mixed = {0}, kept = {0};
     SC_EACH (requirement, package->requirements) {
-        sc_strings words =
-            sc_words(arena, requirement->marker ? strstr(requirement->marker, "extra") : NULL, " =\"')");
-        if (words.count < 2)
+        const char *extra = extra_of(arena, requirement);
+        if (!extra)
             continue;
         if (!sc_package_is(requirement->name, SC_VENDOR_LIBRARY) &&
             !sc_package_is(requirement->name, SC_VENDOR_BUNDLE))
-            SC_PUSH(arena, mixed, words.at[1]);
+            SC_PUSH(arena, mixed, extra);
         else if (!only_installed || sc_installed(package->catalog, requirement->name))
-            sc_add_once(arena, &extras, words.at[1]);
+            sc_add_once(arena, &extras, extra);
     }
     SC_EACH (extra, extras)
         if (!sc_contains(mixed, *extra))
@@ -181,6 +188,26 @@ static void add_other_flavour(planner *plan, const sc_package *package)
     }
     if (wanted.count)
         add_step(plan, SC_INSTALL, NULL, wanted)->order.removed = removed;
+}
+
+/* An extra for each CUDA version: NAME[cu13] and NAME[cu12]. What only the first has brought is removed. */
+static void add_other_extra(planner *plan, const sc_package *user)
+{
+    sc_arena *arena = plan->arena;
+    const char *wanted = NULL;
+    sc_strings removed = {0};
+    SC_EACH (requirement, user->requirements) {
+        const char *extra = extra_of(arena, requirement),
+                   *other = extra ? sc_name_for_cuda(arena, sc_format(arena, "-%s", extra),
+                                                     plan->hardware.cuda_major)
+                                  : NULL;
+        if (other && sc_installed(user->catalog, requirement->name)) {
+            wanted = sc_format(arena, "%s[%s]==%s", user->name, other + 1, user->version);
+            sc_add_once(arena, &removed, requirement->name);
+        }
+    }
+    if (wanted && sc_list_has_package(sc_requirement_closure(arena, user, true), package_in(plan, "package")))
+        add_step(plan, SC_INSTALL, NULL, sc_list_of(arena, wanted))->order.removed = removed;
 }
 
 /* Named without a version, a package stays if it fits, and else moves as the installer sees fit. */
@@ -267,6 +294,9 @@ static void add_steps(planner *plan, const sc_package *package, const sc_package
         if (sc_is_of_hardware(error) && !plan->steps.count &&
             (each == package || sc_contains(sc_fact_of(error, "packages").list, each->name)))
             add_other_flavour(plan, each);
+    SC_EACH (each, plan->variant->python->packages)
+        if (sc_is_of_hardware(error) && package)
+            add_other_extra(plan, each);
     if (package && !sc_package_is(package->name, SC_FRAMEWORK) && may_differ_by_release(error))
         add_move(plan, package, (sc_strings){0});
     if (other && other != package && !sc_package_is(other->name, SC_FRAMEWORK))

@@ -155,8 +155,7 @@ void sc_aim_searches(symcheck_report *report, const sc_model *model)
                 sc_putf(&options, " --import %s", sc_shell_word(arena, *module));
             if (sc_severity(*finding) != SYMCHECK_ERROR)
                 sc_putf(&options, " --fail-on %s", (*finding)->cause.id);
-            sc_putf(&options, "  # %s" SC_LOOKS_FOR,
-                    model->target->root ? "inside the image; " : "");
+            sc_putf(&options, "  # %s" SC_LOOKS_FOR, model->target->root ? "inside the image; " : "");
             if (!strstr(fact->text, options.data))
                 fact->text = sc_replace(arena, fact->text, "  # " SC_LOOKS_FOR, options.data);
         }
