@@ -8,7 +8,7 @@ endif
 # The sanitizers' builds are of symcheck's own code.
 has_cxx = not sanitized and add_languages('cpp', native: false, required: get_option('tests'))
 # LLVM's C++ headers are slow to optimise, and its libraries have no type information.
-llvm_cxx = {'override_options': ['cpp_std=c++17', 'cpp_rtti=false', 'optimization=1', 'debug=false']}
+llvm_cxx = {'override_options': ['cpp_std=c++17', 'cpp_rtti=false', 'optimization=0', 'debug=false']}
 if with_llvm['flags'].length() > 0
   executable('calculator', 'calculator.c', dependencies: [llvm_shared, symcheck_core_dep, dependency('threads')])
   if has_cxx and fs.exists(llvm_directory / 'libMLIRExecutionEngine.a')

@@ -7,10 +7,11 @@ custom_target(
 executable('load-and-call', 'support/load_and_call.c', dependencies: symcheck_dep)
 if has_cxx and with_llvm['flags'].length() > 0
   executable('lljit-runner', 'support/lljit_runner.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
-  # It uses parts of ORC's C++ API that later releases have changed.
-  if llvm_config.version().version_compare('< 20')
-    executable('guard-cases', 'support/guard_cases.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
-  endif
+  executable('guard-cases', 'support/guard_cases.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
+  executable('session-runner', 'support/session_runner.cpp', dependencies: [llvm_shared, symcheck_core_dep], kwargs: llvm_cxx)
+endif
+if with_llvm['flags'].length() > 0
+  executable('c-runner', 'support/c_runner.c', dependencies: [llvm_shared, symcheck_core_dep, dependency('threads')])
 endif
 libdl = cc.find_library('dl', required: false)
 core_archive = declare_dependency(sources: causes[0], link_with: libraries['inner.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)

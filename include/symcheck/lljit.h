@@ -33,16 +33,21 @@ static inline symcheck_report *symcheck_lljit_check(symcheck_target *target, con
     return symcheck_check(target, &request);
 }
 
+static inline LLVMErrorRef symcheck_lljit_define_unit(LLVMOrcJITDylibRef dylib,
+                                                      LLVMOrcMaterializationUnitRef unit)
+{
+    LLVMErrorRef error = LLVMOrcJITDylibDefine(dylib, unit);
+    if (error)
+        LLVMOrcDisposeMaterializationUnit(unit);
+    return error;
+}
+
 static inline LLVMErrorRef symcheck_lljit_define(LLVMOrcJITDylibRef dylib,
                                                  LLVMOrcSymbolStringPoolEntryRef name, void *address)
 {
     LLVMOrcRetainSymbolStringPoolEntry(name);
     LLVMOrcCSymbolMapPair pair = {name, {(uintptr_t)address, {LLVMJITSymbolGenericFlagsExported, 0}}};
-    LLVMOrcMaterializationUnitRef unit = LLVMOrcAbsoluteSymbols(&pair, 1);
-    LLVMErrorRef error = LLVMOrcJITDylibDefine(dylib, unit);
-    if (error)
-        LLVMOrcDisposeMaterializationUnit(unit);
-    return error;
+    return symcheck_lljit_define_unit(dylib, LLVMOrcAbsoluteSymbols(&pair, 1));
 }
 
 static inline LLVMErrorRef symcheck_lljit_generate(LLVMOrcDefinitionGeneratorRef generator, void *libraries,

@@ -113,7 +113,7 @@ typedef struct symcheck_request {
     const symcheck_loaded *const *earlier;
     /* For symcheck/lljit_guard.h. */
     bool needs_are_missing; /* a JIT in this process has failed to find `needs` */
-    bool takes_members;     /* the caller will link archives with symcheck_loaded_take_member */
+    bool takes_members;     /* it will run the hooks of the archives' members that it is given */
 } symcheck_request;
 
 /* Will these modules link, and launch? Runs no code of a module or a library. */
@@ -166,9 +166,17 @@ symcheck_loaded *symcheck_load(symcheck_target *target, const symcheck_request *
                                symcheck_report **report);
 /* The address of what a module defines, or with no modules of what the search path defines; else NULL. */
 void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name);
-/* For a load with no modules: the member of an archive in the search path that defines the name, to be linked
- * by the caller. Each member is given once, and lives as long as the load. One thread at a time may ask. */
+/* For symcheck/lljit_guard.h, whose loads have `needs_are_missing`. Both results live as long as the load. */
+typedef struct symcheck_hook {
+    const char *name; /* of the symbol at which the address of an initializer or a finalizer is stored */
+    long priority;
+    bool is_finalizer;
+    const symcheck_module *member;
+} symcheck_hook;
+/* The member of an archive in the search path that defines the name, to be linked by the caller; or NULL. */
 const symcheck_module *symcheck_loaded_take_member(symcheck_loaded *loaded, const char *name);
+/* The hooks of those members, in the order of a static link. NULL past the last index. */
+const symcheck_hook *symcheck_loaded_hook(const symcheck_loaded *loaded, size_t index);
 /* Runs atexit handlers and finalizers, and releases the code. */
 void symcheck_loaded_close(symcheck_loaded *loaded);
 

@@ -76,7 +76,12 @@ void *symcheck_loaded_lookup(const symcheck_loaded *loaded, const char *name)
 
 const symcheck_module *symcheck_loaded_take_member(symcheck_loaded *loaded, const char *name)
 {
-    return sc_loaded_take_member(loaded, name);
+    return loaded && name ? sc_map_get(&loaded->members, name) : NULL;
+}
+
+const symcheck_hook *symcheck_loaded_hook(const symcheck_loaded *loaded, size_t index)
+{
+    return loaded && index < loaded->hooks.count ? &loaded->hooks.at[index] : NULL;
 }
 
 void symcheck_loaded_close(symcheck_loaded *loaded)

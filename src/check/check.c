@@ -229,8 +229,9 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
     command->target.this_process |= given->needs_are_missing && !command->target.root && !has_snapshots;
     if (given->foreign_linker)
         command->link.left_out = SC_LINK_LEFT_TO_JIT;
-    else if (request->loaded && !command->link.isolation.wanted)
+    else if (request->loaded && (!command->link.isolation.wanted || command->link.left_out != SC_LINKED))
         command->link.left_out = SC_LINK_LEFT_TO_LOAD;
+    command->link.refuses_hooks = given->needs_are_missing && !given->takes_members;
 
     sc_job job = sc_job_on(command, &command->target, read_modules(command, given));
     if (command->report->bad_input)

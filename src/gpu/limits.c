@@ -6,7 +6,6 @@
 #include "gpu/choice.h"
 #include "gpu/versions.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 enum { MOST_THREADS = 1024, REGISTERS_OF_A_BLOCK = 65536, MOST_CLUSTER_BLOCKS = 16, DIMENSIONS = 3 };
@@ -59,42 +58,11 @@ static void read_attributes(sc_bytes info, sc_image *image)
     }
 }
 
-static uint64_t product_of(sc_strings words)
-{
-    uint64_t product = 1;
-    for (size_t i = 1; i < words.count && isdigit((unsigned char)*words.at[i]); i++)
-        product = times(product, strtoull(words.at[i], NULL, 0));
-    return product;
-}
-
-/* Compilers write each of these directives at the start of a line, and shared arrays as bytes. */
-static void read_directives(sc_arena *arena, sc_bytes text, sc_image *image)
-{
-    enum { LONGEST = 512 };
-    static const char *const directives[] = {
-        [SC_THREADS] = ".reqntid", [SC_CLUSTER_BLOCKS] = ".reqnctapercluster", [SC_SHARED_BYTES] = ".shared"};
-    for (sc_demand what = 0; what < SC_DEMANDS; what++)
-        for (size_t at = sc_find(text, 0, directives[what]); at < text.size;
-             at = sc_find(text, at + 1, directives[what])) {
-            size_t start = at;
-            while (start && (text.data[start - 1] == ' ' || text.data[start - 1] == '\t'))
-                start--;
-            if (start && text.data[start - 1] != '\n')
-                continue;
-            char *line = sc_dup_n(arena, text.data + at, SC_MIN(text.size - at, LONGEST));
-            line[strcspn(line, ";\n")] = '\0';
-            if (what != SC_SHARED_BYTES)
-                demand(image, what, product_of(sc_words(arena, line, " \t,")));
-            else if (strchr(line, '['))
-                demand(image, what, product_of(sc_words(arena, strchr(line, '[') - 1, "[]")));
-        }
-}
-
 void sc_read_demands(sc_arena *arena, sc_bytes bytes, sc_image *image)
 {
     sc_elf elf;
     if (image->kind == SC_IMAGE_PTX)
-        read_directives(arena, bytes, image);
+        sc_demands_in_ptx(arena, bytes, image->demands);
     else if (!sc_elf_read(arena, bytes, &elf))
         SC_EACH (section, elf.sections)
             if (sc_starts(section->name, ".nv.info."))
@@ -162,11 +130,13 @@ void sc_judge_demands(symcheck_report *report, const char *subject, const sc_ima
 {
     static const char *const units[] = {[SC_THREADS] = "threads in a block",
                                         [SC_CLUSTER_BLOCKS] = "blocks in a cluster",
-                                        [SC_SHARED_BYTES] = "bytes of shared memory"};
+                                        [SC_SHARED_BYTES] = "bytes of static shared memory"};
     sc_arena *arena = report->arena;
+    /* A block gets more than 48 KiB only as dynamic shared memory, unless its target is one architecture. */
+    int64_t shared_kib = image->arch.suffix == 'a' ? sc_get_number(sc_gpu_row(gpu), "shared_kib") : 48;
     const int64_t limits[] = {[SC_THREADS] = MOST_THREADS,
                               [SC_CLUSTER_BLOCKS] = MOST_CLUSTER_BLOCKS,
-                              [SC_SHARED_BYTES] = sc_get_number(sc_gpu_row(gpu), "shared_kib") * 1024};
+                              [SC_SHARED_BYTES] = shared_kib * 1024};
     for (sc_demand what = 0; what < SC_DEMANDS; what++)
         if (limits[what] && image->demands[what] > limits[what])
             sc_report_add(report, &sc_cause_launch_beyond_limit, SC_FAILS, subject,

@@ -242,6 +242,69 @@ sc_strings sc_kernels_in_ptx(sc_arena *arena, sc_bytes text)
     return names;
 }
 
+/* The numbers up to the next word that is none, multiplied, as in `.reqntid 32, 4` or `tile[64][64]`. */
+static uint64_t read_product(reader *in, uint64_t product)
+{
+    for (reader ahead = *in;; *in = ahead) {
+        sc_bytes token = next_token(&ahead);
+        if (token.size && isdigit(token.data[0]))
+            product = SC_MIN(product, UINT32_MAX) *
+                      SC_MIN(strtoull(sc_dup_n(in->arena, token.data, token.size), NULL, 0), UINT32_MAX);
+        else if (!is(token, "[") && !is(token, "]") && !is(token, ","))
+            return SC_MIN(product, UINT32_MAX);
+    }
+}
+
+/* `.shared .align 8 .v2.f32 a[64], b;` Returns the bytes of all, and notes those of each. */
+static uint64_t read_shared(reader *in, sc_map *sizes)
+{
+    uint64_t element = 1, total = 0;
+    for (sc_bytes token; (token = next_token(in)).size && !is(token, ";");) {
+        const char *word = sc_dup_n(in->arena, token.data, token.size);
+        sc_strings types = sc_words(in->arena, *word == '.' ? word : NULL, ".");
+        SC_EACH (type, types) {
+            uint64_t number = strtoull(*type + strcspn(*type, "123456789"), NULL, 10);
+            element *= number ? number / (**type == 'v' ? 1 : 8) : 1;
+        }
+        if (*word != '.' && !isdigit(token.data[0])) {
+            uint64_t size = read_product(in, element);
+            sc_map_set(in->arena, sizes, word, sc_copy(in->arena, &size, sizeof size));
+            total += size;
+        }
+    }
+    return total;
+}
+
+/* As ptxas counts it, a kernel has the shared memory that it declares, and that of the module which it names.
+ */
+void sc_demands_in_ptx(sc_arena *arena, sc_bytes text, uint32_t most[SC_DEMANDS])
+{
+    reader in = {arena, text};
+    sc_map of_module = {0}, counted = {0};
+    uint64_t demands[SC_DEMANDS] = {0};
+    long depth = 0;
+    for (sc_bytes token, previous = {0}; (token = next_token(&in)).size; previous = token) {
+        depth += is(token, "{") - is(token, "}");
+        if (is(token, ".entry") || is(token, ".func")) {
+            in.function = is(token, ".entry") ? "" : NULL;
+            demands[SC_SHARED_BYTES] = 0;
+            counted = (sc_map){0};
+        } else if (is(token, ".reqntid") || is(token, ".reqnctapercluster")) {
+            demands[is(token, ".reqntid") ? SC_THREADS : SC_CLUSTER_BLOCKS] = read_product(&in, 1);
+        } else if (is(token, ".shared") && !is(previous, ".extern") && !is(previous, ".ptr")) {
+            uint64_t size = read_shared(&in, depth ? &counted : &of_module);
+            demands[SC_SHARED_BYTES] += depth && in.function ? size : 0;
+        } else if (depth && in.function && of_module.count && token.data[0] != '%') {
+            const char *name = sc_dup_n(arena, token.data, token.size);
+            const uint64_t *size = sc_map_get(&of_module, name);
+            demands[SC_SHARED_BYTES] += size && sc_map_add(arena, &counted, name, size) ? *size : 0;
+        }
+        for (sc_demand what = 0; what < SC_DEMANDS; what++)
+            most[what] =
+                demands[what] > most[what] ? (uint32_t)SC_MIN(demands[what], UINT32_MAX) : most[what];
+    }
+}
+
 bool sc_ptx_is_cut(sc_arena *arena, sc_bytes text)
 {
     reader in = {arena, text};

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -18,6 +19,12 @@ JIT_FAILED = 255
 
 def run(lab, mode, *files, libs="", **variables):
     return lab.run(corpus.RUNNER, mode, libs, *files, **variables)
+
+
+def llvm_major():
+    """That of the LLVM which the examples and the runners were built with."""
+    needed = subprocess.check_output(["readelf", "-d", corpus.RUNNER], text=True)
+    return re.search(r"libLLVM\D*(\d+)", needed)[1]
 
 
 def calling(lab, name, callee):
@@ -246,7 +253,9 @@ def test_the_mlir_example_with_a_library_that_registers_its_symbols(lab, tool):
         extern "C" void __mlir_execution_engine_init(llvm::StringMap<void *> &names)
         { names["answer"] = (void *)answer; }
         extern "C" void __mlir_execution_engine_destroy() {}"""
-    library = lab.cxx("libr.so", source, "-isystem", lab.tool(tool("llvm-config-19"), "--includedir").strip())
+    library = lab.cxx(
+        "libr.so", source, "-isystem", lab.tool(tool(f"llvm-config-{llvm_major()}"), "--includedir").strip()
+    )
     mlir = """llvm.func @F() -> i32
         llvm.func @main() -> i32 { %0 = llvm.call @F() : () -> i32 llvm.return %0 : i32 }"""
     assert lab.tool(engine, lab.write("m.mlir", mlir.replace("F", "answer")), library) == "42\n"
@@ -264,7 +273,8 @@ def test_an_executor_in_another_process_is_given_no_address_of_this_one(lab, too
     lab.defining("libs/libruntime.so", "runtime")
     module = lab.needing("m.o", "runtime", entry="entry0")
     assert told(lab, "local", module)[0] == "entry0: found"
-    assert "another process" in told(lab, "remote", module, tool("llvm-jitlink-executor-19"))[0]
+    executor = tool(f"llvm-jitlink-executor-{llvm_major()}")
+    assert "another process" in told(lab, "remote", module, executor)[0]
 
 
 @pytest.mark.parametrize("case", ["one-by-one", "threads", "pool"])

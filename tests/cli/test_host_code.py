@@ -41,16 +41,15 @@ def test_each_level_on_each_processor(lab, node, name, processor, level):
     assert outcomes == {True, False} and answer.cause("instructions-beyond-processor")["level"] == "x86-64-v4"
 
 
-def test_code_that_may_dispatch_is_a_warning_unless_it_says_what_it_needs(lab, node):
+def test_code_that_picks_by_the_processor_is_a_note_unless_it_says_what_it_needs(lab, node):
     snapshot = snapshot_with(lab, 3)
     library = lab.compile("m.so", DISPATCHING, "-O3")
     program = lab.compile(
         "main", "int entry(); int main() { return entry(); }", library, "-Wl,-rpath,$ORIGIN"
     )
     assert node("EPYC-Rome", program).returncode == 0
-    assert (
-        lab.ask(library, "--target", snapshot).cause("instructions-beyond-processor")["severity"] == "warning"
-    )
+    answer = lab.ask(library, "--target", snapshot, "--strict")
+    assert answer.status == 0 and answer.cause("instructions-not-read")
     stating = lab.compile(
         "m.o", "int cpu_kind(void) { return 1; }", "-march=x86-64-v4", "-mneeded", "-fcf-protection"
     )

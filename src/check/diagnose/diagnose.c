@@ -122,13 +122,27 @@ static void diagnose_failure_alone(sc_diagnosis *diagnosis, size_t index, sc_map
     diagnosis->nearby = near_all;
 }
 
+/* What a cache's entry lacks may come with its JIT. Where the user has named an environment, that is the
+ * JIT's. */
+static bool has_unknown_host(const sc_diagnosis *diagnosis, const sc_module *module)
+{
+    SC_EACH (host, diagnosis->resolution->search->loader.opened_first)
+        if (sc_exists(diagnosis->arena, host->place.tree, host->place.path))
+            return false;
+    return sc_get(module->cache, "host") && !diagnosis->target->prefixes.count;
+}
+
 void sc_diagnose(sc_diagnosis *diagnosis)
 {
     sc_resolution *resolution = diagnosis->resolution;
     sc_map nearby_by_directory = {0};
     for (size_t i = 0, failed = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
-        if (has_failed(outcome) && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
+        if (has_failed(outcome) && has_unknown_host(diagnosis, outcome->module))
+            sc_report_add(diagnosis->report, &sc_cause_cache_host_unknown, SC_MAY_FAIL, outcome->module->name,
+                          SC_FACTS({"cache", sc_get_text(outcome->module->cache, "name")}))
+                ->origin = "";
+        else if (has_failed(outcome) && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
             diagnose_failure_alone(diagnosis, i, &nearby_by_directory);
         else
             diagnose_failure(diagnosis, outcome);

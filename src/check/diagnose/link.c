@@ -6,6 +6,7 @@ static const sc_cause *const refusals[] = {
     [SC_STATIC_TLS_MODEL] = &sc_cause_static_tls_model,
     [SC_ANY_TLS] = &sc_cause_thread_locals_in_stock_lljit,
     [SC_WRITABLE_TEXT] = &sc_cause_writable_text_section,
+    [SC_UNSTARTED_HOOKS] = &sc_cause_constructors_outside_lookup,
     [SC_IFUNC] = &sc_cause_ifunc_in_object,
     [SC_TRAMPOLINES] = &sc_cause_needs_executable_stack,
     [SC_CREL] = &sc_cause_crel_relocations,
@@ -17,7 +18,7 @@ static const sc_cause *const refusals[] = {
 };
 
 /* "libcudart.so" for "lib64/libcudart_static.a(cudart_static.o)"; NULL for what is no archive's member. */
-static const char *shared_twin(sc_arena *arena, const char *member)
+static const char *shared_library_for(sc_arena *arena, const char *member)
 {
     const char *end = strstr(member, ".a(");
     const char *archive = end ? sc_basename(sc_dup_n(arena, member, (size_t)(end - member))) : "";
@@ -29,12 +30,12 @@ static void report_refusal(symcheck_report *report, const sc_link_result *link)
 {
     sc_arena *arena = report->arena;
     const char *subject = link->unit ? link->unit->object->name : "the modules";
-    const char *twin = link->obstacle == SC_NOT_LINKABLE || link->obstacle == SC_ANY_TLS
-                           ? NULL
-                           : shared_twin(arena, subject);
+    bool has_own_cause = link->obstacle == SC_NOT_LINKABLE || link->obstacle == SC_ANY_TLS ||
+                         link->obstacle == SC_UNSTARTED_HOOKS;
+    const char *shared = has_own_cause ? NULL : shared_library_for(arena, subject);
     sc_finding *finding = sc_report_add(
-        report, twin ? &sc_cause_static_library_not_for_jit : refusals[link->obstacle], SC_FAILS, subject,
-        SC_FACTS({"llvm_messages", .list = link->messages}, {"shared_library", twin}));
+        report, shared ? &sc_cause_static_library_not_for_jit : refusals[link->obstacle], SC_FAILS, subject,
+        SC_FACTS({"llvm_messages", .list = link->messages}, {"shared_library", shared}));
     if (link->obstacle == SC_ANY_TLS || link->obstacle == SC_STATIC_TLS_MODEL)
         sc_add_facts(finding,
                      SC_FACTS({"symbols", .list = sc_symbols_referenced(arena, (sc_unit *)link->unit,
@@ -71,6 +72,7 @@ static const char *state_of(sc_arena *arena, const sc_resolution *resolution, co
         [SC_LINK_UNRESOLVED] = "not done: symbols are unresolved",
         [SC_LINK_DUPLICATES] = "not done: symbols are defined twice",
         [SC_LINK_NO_PROCESS] = "not done: no process could be started for it",
+        [SC_LINK_TIMED_OUT] = "not done: LLVM ran out of time",
     };
     if (!module->objects.count)
         return module->file->is.dso ? "not done: the system loader links it"
@@ -97,9 +99,12 @@ void sc_report_link(symcheck_report *report, const sc_resolution *resolution, co
         sc_report_add(report, &sc_cause_link_process_not_started, SC_MAY_FAIL,
                       resolution->units.at[0]->object->name, SC_FACTS({"problem", link->messages.at[0]}))
             ->origin = "";
+    else if (link->state == SC_LINK_TIMED_OUT)
+        sc_report_add(report, &sc_cause_link_timed_out, SC_MAY_FAIL, resolution->units.at[0]->object->name,
+                      SC_FACTS({"llvm", sc_jit_version()}));
     else if (link->state == SC_LINKED)
         SC_EACH (unit, resolution->units)
-            if (!(*unit)->object->coff.data)
+            if ((*unit)->object->elf.bytes.data && !(*unit)->object->coff.data)
                 report_fragile(report, resolution, *unit);
 }
 

@@ -264,7 +264,7 @@ static void compare_everything(comparison *all, const sc_resolution *resolution,
                 compare_file(all, &seen, sc_tidy_path(all->arena, (*library)->place), (*library)->file);
 }
 
-void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
+void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss, sc_miss_rule *before_spelling)
 {
     sc_arena *arena = diagnosis->arena;
     comparison all = {.arena = arena};
@@ -278,8 +278,11 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
         sc_map_add(arena, &all.by_name, wanted->name->text, wanted);
     compare_everything(&all, diagnosis->resolution, miss);
     for (likeness kind = OTHER_VERSION; kind < UNLIKE; kind++) {
+        if (kind == UNDERSCORE && miss->names.count)
+            before_spelling(diagnosis, miss);
         sc_strings names = {0}, evidence = {0};
-        SC_EACH (wanted, all.names) {
+        SC_EACH (missing, miss->names) {
+            const sought *wanted = sc_map_get(&all.by_name, missing->name.text);
             /* Where a version says which library is meant, a near name only means a newer release. */
             if (wanted->best != kind || (kind >= UNDERSCORE && wanted->name->version))
                 continue;

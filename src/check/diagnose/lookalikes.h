@@ -3,7 +3,8 @@
 
 #include "check/diagnose/diagnosis.h"
 
-void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss);
+typedef void sc_miss_rule(sc_diagnosis *diagnosis, sc_miss *miss);
+void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss, sc_miss_rule *before_spelling);
 /* Whether the library has one of the names, but for the other ABI of std::string. */
 bool sc_differs_in_string_abi(sc_arena *arena, const sc_library *library, sc_strings names);
 /* Why the loader does not bind a name that the file has in some form; NULL if it has none. */

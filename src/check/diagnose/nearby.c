@@ -40,22 +40,21 @@ sc_places sc_nearby_directories(sc_diagnosis *diagnosis)
     return *places;
 }
 
+static void add_files(sc_arena *arena, sc_place directory, bool archives, size_t most, sc_places *files)
+{
+    sc_strings names = sc_list(arena, directory.tree, directory.path);
+    SC_EACH (name, names)
+        if ((archives ? sc_ends(*name, ".a") : sc_is_library_name(*name)) && files->count < most)
+            SC_PUSH(arena, *files, {directory.tree, sc_path(arena, directory.path, *name)});
+}
+
 sc_places sc_nearby_files(sc_diagnosis *diagnosis, bool archives)
 {
-    sc_arena *arena = diagnosis->arena;
-    if (!diagnosis->nearby->listed) {
-        diagnosis->nearby->listed = true;
-        sc_places directories = sc_nearby_directories(diagnosis);
-        SC_EACH (directory, directories) {
-            sc_strings names = sc_list(arena, directory->tree, directory->path);
-            SC_EACH (name, names) {
-                bool is_archive = sc_ends(*name, ".a");
-                sc_places *files = &diagnosis->nearby->files[is_archive];
-                if ((is_archive || sc_is_library_name(*name)) && files->count < MOST_NEIGHBOURS)
-                    SC_PUSH(arena, *files, {directory->tree, sc_path(arena, directory->path, *name)});
-            }
-        }
-    }
+    sc_places directories = diagnosis->nearby->listed ? (sc_places){0} : sc_nearby_directories(diagnosis);
+    diagnosis->nearby->listed = true;
+    SC_EACH (directory, directories)
+        for (int kind = 0; kind < 2; kind++)
+            add_files(diagnosis->arena, *directory, kind, MOST_NEIGHBOURS, &diagnosis->nearby->files[kind]);
     return diagnosis->nearby->files[archives];
 }
 
@@ -73,6 +72,26 @@ static sc_places installed_directories(sc_diagnosis *diagnosis)
     SC_EACH (path, toolkits)
         SC_PUSH(arena, *directories, {tree, *path});
     return *directories;
+}
+
+sc_places sc_installed_libraries(sc_diagnosis *diagnosis)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_loader *loader = &diagnosis->resolution->search->loader;
+    sc_places files = {0}, directories = installed_directories(diagnosis);
+    sc_strings paths = sc_words(arena, loader->library_path, ":;"),
+               sites = sc_setup_sites(arena, diagnosis->setup);
+    /* conda keeps libraries in PREFIX/lib, two steps above its site. */
+    SC_EACH (site, sites)
+        SC_PUSH(arena, paths, sc_dirname(arena, sc_dirname(arena, *site)));
+    SC_EACH (path, paths)
+        add_files(arena, (sc_place){loader->tree, sc_path(arena, loader->working_directory, *path)}, false,
+                  SIZE_MAX, &files);
+    SC_EACH (directory, directories)
+        add_files(arena, *directory, false, SIZE_MAX, &files);
+    for (size_t i = 0; i < loader->cache.count; i++)
+        SC_PUSH(arena, files, {loader->tree, sc_ldcache_entry(&loader->cache, i).path});
+    return files;
 }
 
 sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name,

@@ -99,26 +99,67 @@ static const char *archive_beside(sc_diagnosis *diagnosis, sc_place library)
     return NULL;
 }
 
+/* Claims what the file defines, if the modules do better with it in the search path. */
+static void offer(sc_diagnosis *diagnosis, sc_miss *miss, sc_place file, const sc_cause *cause)
+{
+    sc_strings names = sc_defined_in(diagnosis->arena, miss, sc_open(diagnosis->arena, file.tree, file.path));
+    sc_fix fix = names.count
+                     ? sc_fix_search_path(diagnosis, (sc_places){&file, 1, 1}, NULL, SC_KEEP_IDLE, names)
+                     : (sc_fix){0};
+    if (fix.text)
+        sc_set_fix(sc_claim(diagnosis, miss, names, cause,
+                            SC_FACTS({"library", file.path}, {"archive", archive_beside(diagnosis, file)})),
+                   fix);
+}
+
 static void claim_nearby(sc_diagnosis *diagnosis, sc_miss *miss)
 {
-    sc_arena *arena = diagnosis->arena;
     /* Only an object can take members from an archive. */
     for (int archives = 0; archives <= !miss->needer; archives++) {
         sc_places files = sc_nearby_files(diagnosis, archives);
+        SC_EACH (file, files)
+            if (miss->names.count)
+                offer(diagnosis, miss, *file, &sc_cause_provider_nearby);
+    }
+}
+
+/* A weak definition counts half: a sanitizer's library has such stand-ins for the functions of others. */
+static size_t fit_of(const sc_miss *miss, const sc_dso *dso)
+{
+    size_t fit = 0;
+    SC_EACH (missing, miss->names)
+        if (dso && sc_dso_defines(dso, &missing->name))
+            fit += sc_dso_definition(dso, &missing->name).bind == STB_WEAK ? 1 : 2;
+    return fit;
+}
+
+/* The library that has the most names first. It reads a thousand files, so a scan does it for objects alone.
+ */
+static void claim_installed(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_places files =
+        miss->needer && diagnosis->setup->is_in_tree ? (sc_places){0} : sc_installed_libraries(diagnosis);
+    for (size_t most = 1; most && miss->names.count;) {
+        sc_place *best = NULL;
+        most = 0;
         SC_EACH (file, files) {
-            sc_strings names = miss->names.count
-                                   ? sc_defined_in(arena, miss, sc_open(arena, file->tree, file->path))
-                                   : (sc_strings){0};
-            sc_fix fix = names.count ? sc_fix_search_path(diagnosis, (sc_places){file, 1, 1}, NULL,
-                                                          SC_KEEP_IDLE, names)
-                                     : (sc_fix){0};
-            if (fix.text)
-                sc_set_fix(sc_claim(diagnosis, miss, names, &sc_cause_provider_nearby,
-                                    SC_FACTS({"library", file->path},
-                                             {"archive", archive_beside(diagnosis, *file)})),
-                           fix);
+            size_t fit =
+                file->path ? fit_of(miss, sc_open(diagnosis->arena, file->tree, file->path)->is.dso) : 0;
+            file->path = fit ? file->path : NULL;
+            best = fit > most ? file : best;
+            most = fit > most ? fit : most;
+        }
+        if (best) {
+            offer(diagnosis, miss, *best, &sc_cause_provider_installed);
+            best->path = NULL;
         }
     }
+}
+
+/* The very name in a library that was left out tells more than one that is spelled nearly the same. */
+static void claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_claim_lookalikes(diagnosis, miss, claim_installed);
 }
 
 /* A symbol's version names the library that had it when the module was linked. */
@@ -204,7 +245,7 @@ static void claim_of_lljit(sc_diagnosis *diagnosis, sc_miss *miss)
 
 void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss)
 {
-    static void (*const rules[])(sc_diagnosis *, sc_miss *) = {
+    static sc_miss_rule *const rules[] = {
         claim_unopenable,
         claim_of_lljit,
         sc_claim_jit_runtimes,
@@ -216,7 +257,7 @@ void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss)
         claim_unusable,
         claim_nearby,
         sc_claim_by_sole_provider,
-        sc_claim_lookalikes,
+        claim_lookalikes,
         claim_too_old,
         claim_rest,
     };

@@ -2,7 +2,6 @@ sources += files(
   'calls.c',
   'driver_state.c',
   'entry_points.c',
-  'extensions_of_x86.c',
   'floors.c',
   'known_issues.c',
   'node.c',

@@ -14,10 +14,17 @@
 #include "gpu/summary.h"
 #include "gpu/versions.h"
 
+/* IR is compiled for the link, and to find the device code among its data. */
+static sc_compiler compiler_of(const sc_command *command)
+{
+    bool wants_code = command->link.left_out != SC_LINK_NOT_WANTED || command->probes ||
+                      command->settings->snapshots.count || sc_target_has_device(&command->target);
+    return sc_orc_compiler(&command->link.isolation, !wants_code);
+}
+
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules)
 {
-    return (sc_job){
-        command, {target, sc_orc_compiler(&command->link.isolation), {&command->settings->defined}}, modules};
+    return (sc_job){command, {target, compiler_of(command), {&command->settings->defined}}, modules};
 }
 
 /* A library that others link with may hold images and instructions that it never loads or runs. */
@@ -35,7 +42,7 @@ const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module
 {
     module->stands_alone =
         !module->file->is.dso || (module->stands_alone && !is_installed(arena, &command->target, module));
-    const char *problem = sc_module_read(arena, sc_orc_compiler(&command->link.isolation), module);
+    const char *problem = sc_module_read(arena, compiler_of(command), module);
     if (problem || !sc_is_device_code(module->file->is.kind))
         return problem;
     sc_contents is = sc_contents_of(arena, module->file);

@@ -1,188 +1,221 @@
 #include "check/rules/rules.h"
 
-#include "core/base/limits.h"
-#include "core/orc/jit.h"
+#include "core/format/x86.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 /* The levels of the x86-64 psABI, which are all that a target tells of its processor. */
 enum { WITH_SSE4 = 2, WITH_AVX2 = 3, WITH_AVX512 = 4 };
+enum { EAX, EBX, ECX, EDX, REGISTERS };
+enum { ANY_PREFIX = 0xf, WITH_66 = 1 << 1, WITH_F3 = 1 << 2, WITH_F2 = 1 << 3 };
 
-typedef struct survey {
-    sc_arena *arena;
-    unsigned level; /* the target's */
+/* What lies outside the levels, and compilers use for a "native" target. Opcodes and CPUID bits are those of
+ * Intel's manual, volume 2, and for FMA4 of AMD's, volume 4. */
+static const struct {
+    const char *name;
+    uint8_t encoding, map, prefixes, first, last;
+    uint32_t leaf;
+    uint8_t subleaf, word, bit;
+} extensions[] = {
+    {"AMX", SC_VEX, 2, ANY_PREFIX, 0x49, 0x49, 7, 0, EDX, 24},
+    {"AMX", SC_VEX, 2, ANY_PREFIX, 0x4b, 0x4b, 7, 0, EDX, 24},
+    {"AMX", SC_VEX, 2, ANY_PREFIX, 0x5c, 0x5e, 7, 0, EDX, 24},
+    {"AVX-VNNI", SC_VEX, 2, WITH_66, 0x50, 0x53, 7, 1, EAX, 4},
+    {"AVX512-VNNI", SC_EVEX, 2, WITH_66, 0x50, 0x53, 7, 0, ECX, 11},
+    {"AVX512-BF16", SC_EVEX, 2, WITH_F3, 0x52, 0x52, 7, 1, EAX, 5},
+    {"AVX512-BF16", SC_EVEX, 2, WITH_F3 | WITH_F2, 0x72, 0x72, 7, 1, EAX, 5},
+    {"AVX512-FP16", SC_EVEX, 5, ANY_PREFIX, 0x10, 0x7e, 7, 0, EDX, 23},
+    {"AVX512-FP16", SC_EVEX, 6, ANY_PREFIX, 0x13, 0xd7, 7, 0, EDX, 23},
+    {"AVX512-VBMI2", SC_EVEX, 2, WITH_66, 0x70, 0x73, 7, 0, ECX, 6},
+    {"FMA4", SC_VEX, 3, WITH_66, 0x5c, 0x5f, 0x80000001, 0, ECX, 16},
+    {"FMA4", SC_VEX, 3, WITH_66, 0x68, 0x7f, 0x80000001, 0, ECX, 16},
+};
+
+typedef struct processor {
+    unsigned level;
+    bool is_local; /* so that what lies outside the levels can be asked */
+    enum { NOT_ASKED, PRESENT, ABSENT } has[SC_COUNT(extensions)];
+} processor;
+
+/* What a module's host code needs beyond the processor. */
+typedef struct demands {
     unsigned needed, stated;
-    sc_strings instructions; /* that are beyond the target */
+    sc_strings functions, extensions;
     bool is_sure; /* that the target lacks one: a processor of one level may have a part of the next */
-    bool may_dispatch;
-    bool is_unread;
-    bool is_local;         /* so that what lies outside the levels can be asked */
-    sc_strings extensions; /* outside the levels, which it needs and the target may lack */
-    sc_map asked, present; /* extensions of this processor */
-} survey;
+    bool asks;    /* which processor it is on */
+    bool is_in_doubt;
+} demands;
 
-/* An instruction's encoding tells its extension (Intel's manual, volume 2, chapter 2). */
-static unsigned level_of(sc_bytes bytes, const char *text)
+static bool is_in(sc_x86_instruction code, unsigned map, unsigned first, unsigned last)
 {
-    enum { EVEX = 0x62, LONG_VEX = 0xc4, SHORT_VEX = 0xc5, REX = 0x40, MAP_38 = 0x380f, MAP_3A = 0x3a0f };
-    static const char prefixes[] = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
-    while (bytes.size > 1 &&
-           (memchr(prefixes, bytes.data[0], sizeof prefixes - 1) || (bytes.data[0] & 0xf0) == REX))
-        bytes = sc_from(bytes, 1);
-    if (bytes.data[0] == EVEX || strstr(text, "%k") || strstr(text, "%tmm"))
-        return WITH_AVX512;
-    if (bytes.data[0] == LONG_VEX || bytes.data[0] == SHORT_VEX || sc_starts(text, "movbe"))
+    return code.map == map && code.opcode >= first && code.opcode <= last;
+}
+
+static unsigned level_of(sc_x86_instruction code)
+{
+    bool is_on_masks = is_in(code, 1, 0x41, 0x4b) || is_in(code, 1, 0x90, 0x99) || is_in(code, 3, 0x30, 0x33);
+    if (code.encoding != SC_LEGACY)
+        return code.encoding == SC_EVEX || is_on_masks ? WITH_AVX512 : WITH_AVX2;
+    bool is_movbe = is_in(code, 2, 0xf0, 0xf1) && code.prefix < 2, is_popcnt = is_in(code, 1, 0xb8, 0xb8);
+    if (is_movbe)
         return WITH_AVX2;
-    uint64_t map = sc_uint(bytes, 0, 2);
-    return map == MAP_38 || map == MAP_3A || sc_starts(text, "popcnt") ? WITH_SSE4 : 1;
+    return code.map > 1 || is_popcnt ? WITH_SSE4 : 1;
 }
 
-/* That of the instruction at the start of the bytes, unless the target is known to have it; else NULL. */
-static const char *doubtful_extension(survey *code, sc_bytes bytes)
+/* Integers in 256 bits, which a processor with AVX alone lacks. */
+static bool is_avx2(sc_x86_instruction code)
 {
-    const char *extension = sc_x86_extension_of(bytes);
-    /* In a virtual machine CPUID is slow, so each extension is asked for once. */
-    if (extension && code->is_local && sc_map_add(code->arena, &code->asked, extension, extension) &&
-        sc_this_processor_has(extension))
-        sc_map_add(code->arena, &code->present, extension, extension);
-    return extension && !sc_map_get(&code->present, extension) ? extension : NULL;
+    return code.encoding == SC_VEX && code.vex & 4 &&
+           (is_in(code, 1, 0x60, 0x6d) || is_in(code, 1, 0x71, 0x76) || is_in(code, 1, 0xd1, 0xe5) ||
+            is_in(code, 1, 0xf1, 0xfe) || is_in(code, 2, 0x00, 0x0b) || is_in(code, 2, 0x30, 0x47));
 }
 
-static void visit(void *context, sc_bytes bytes, const char *text)
+/* NULL if the instruction has no extension, or the target is known to have it. */
+static const char *doubtful_extension(processor *target, sc_x86_instruction code)
 {
-    survey *code = context;
-    /* Data among the code may read as any instruction. */
-    code->may_dispatch |= !text || sc_starts(text, "cpuid");
-    unsigned level = text ? level_of(bytes, text) : 0;
-    const char *extension = text && level <= code->level ? doubtful_extension(code, bytes) : NULL;
-    if (extension)
-        sc_add_once(code->arena, &code->extensions, extension);
-    if (level <= code->level)
-        return;
-    code->needed = level > code->needed ? level : code->needed;
-    /* Integers in 256 bits are AVX2, but for vpermil, vperm2f128 and vptest. */
-    bool is_avx2 = sc_starts(text, "vp") && strstr(text, "%ymm") && !sc_starts(text, "vperm") &&
-                   !sc_starts(text, "vptest");
-    code->is_sure |= level == WITH_AVX512 || is_avx2 || level > code->level + 1;
-    sc_add_once(code->arena, &code->instructions, sc_dup_n(code->arena, text, strcspn(text, " \t")));
+    for (size_t i = 0; i < SC_COUNT(extensions); i++) {
+        if (extensions[i].encoding != code.encoding || !(extensions[i].prefixes >> code.prefix & 1) ||
+            !is_in(code, extensions[i].map, extensions[i].first, extensions[i].last))
+            continue;
+#if defined(__x86_64__)
+        /* In a virtual machine CPUID is slow, so each row is asked for once. */
+        unsigned words[REGISTERS];
+        if (target->is_local && !target->has[i] &&
+            __get_cpuid_count(extensions[i].leaf, extensions[i].subleaf, &words[EAX], &words[EBX],
+                              &words[ECX], &words[EDX]))
+            target->has[i] = words[extensions[i].word] >> extensions[i].bit & 1 ? PRESENT : ABSENT;
+#endif
+        return target->has[i] == PRESENT ? NULL : extensions[i].name;
+    }
+    return NULL;
 }
 
-/* Starting LLVM takes longer than a whole check, and little code holds what looks like an EVEX prefix. */
-static bool may_hold_evex(sc_bytes code)
+static bool is_cpuid(sc_x86_instruction code)
 {
-    for (size_t at = sc_find(code, 0, "\x62"); at < code.size; at = sc_find(code, at + 1, "\x62"))
-        if (sc_uint(code, at + 1, 1) & 7 && !(sc_uint(code, at + 1, 1) & 8) && sc_uint(code, at + 2, 1) & 4)
-            return true;
-    return false;
+    return code.size && code.encoding == SC_LEGACY && is_in(code, 1, 0xa2, 0xa2);
 }
 
-static bool may_hold_extension(survey *code, sc_bytes text)
+static bool is_beyond(processor *target, sc_x86_instruction code)
 {
-    for (; text.size; text = sc_from(text, 1))
-        if (doubtful_extension(code, text))
-            return true;
-    return false;
+    return code.size && (level_of(code) > target->level || doubtful_extension(target, code));
 }
 
-/* It asks the processor, or is named as one of several variants, among which its caller picks. */
-static bool tells_of_dispatch(const char *name)
+/* Decodes a function only if the marker is in it, and would start an instruction that matters. */
+static void search(demands *found, processor *target, sc_x86_code *code, const char *marker)
 {
-    static const char *const words[] = {"cpu",     "avx", "sse2",   "sse4", "amx", "skylake",
-                                        "haswell", "x86", "auxval", "_v3",  "_v4"};
-    for (size_t i = 0; i < SC_COUNT(words); i++)
-        if (strcasestr(name, words[i]))
-            return true;
-    return false;
+    for (uint32_t section = 1; section < code->elf->sections.count; section++) {
+        const sc_section *text = &code->elf->sections.at[section];
+        sc_bytes bytes = text->flags & SHF_EXECINSTR ? text->bytes : (sc_bytes){0};
+        for (size_t at = sc_find(bytes, 0, marker); at < bytes.size; at = sc_find(bytes, at + 1, marker)) {
+            sc_x86_instruction instruction = sc_x86_decode(bytes, at);
+            if (!is_beyond(target, instruction) && !is_cpuid(instruction))
+                continue;
+            instruction = sc_x86_instruction_at(code, section, at);
+            found->asks |= is_cpuid(instruction);
+            if (!is_beyond(target, instruction))
+                continue;
+            unsigned level = level_of(instruction);
+            if (level <= target->level) {
+                sc_add_once(code->arena, &found->extensions, doubtful_extension(target, instruction));
+                continue;
+            }
+            found->needed = level > found->needed ? level : found->needed;
+            found->is_sure |= level == WITH_AVX512 || is_avx2(instruction) || level > target->level + 1;
+            if (*code->symbol->name && !found->functions.count)
+                SC_PUSH(code->arena, found->functions, code->symbol->name);
+        }
+    }
 }
 
-static void look_at_symbols(survey *code, const sc_symbol_table *symbols, size_t count)
+static void look_at_symbols(demands *found, const sc_symbol_table *symbols, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         sc_symbol symbol = sc_symbol_at(symbols, i);
-        code->may_dispatch |=
-            symbol.type == STT_GNU_IFUNC || (symbol.type != STT_FILE && tells_of_dispatch(symbol.name));
+        const char *need = symbol.section == SHN_UNDEF ? symbol.name : "";
+        /* __builtin_cpu_supports reads __cpu_model. A library's function for that can only be guessed. */
+        found->asks |= symbol.type == STT_GNU_IFUNC || sc_starts(need, "__cpu_");
+        found->is_in_doubt |= strcasestr(need, "cpu") || sc_equal(need, "getauxval");
     }
 }
 
-static void look_at(survey *code, const sc_elf *elf)
+static void look_at(sc_arena *arena, demands *found, processor *target, const sc_elf *elf)
 {
-    sc_buffer text = {.arena = code->arena};
-    SC_EACH (section, elf->sections) {
-        if (!(section->flags & SHF_EXECINSTR))
-            continue;
-        code->may_dispatch |= sc_holds(section->bytes, "\x0f\xa2") && code->level == WITH_AVX2 &&
-                              !may_hold_evex(section->bytes);
-        if (text.size + section->bytes.size > SC_MAX_DISASSEMBLED)
-            code->is_unread |= code->level < WITH_AVX512;
-        else if (code->level < WITH_AVX2 || (code->level == WITH_AVX2 && may_hold_evex(section->bytes)) ||
-                 may_hold_extension(code, section->bytes))
-            sc_append(&text, section->bytes.data, section->bytes.size);
-    }
-    if (text.size &&
-        !sc_jit_disassemble(code->arena, (sc_bytes){(uint8_t *)text.data, text.size}, visit, code))
-        code->is_unread |= code->level < WITH_AVX512;
-    look_at_symbols(code, &elf->symbols, sc_symbol_count(&elf->symbols));
+    /* CPUID, EVEX, the two forms of VEX, and then SSE4's maps and POPCNT. Each level needs fewer of them. */
+    static const char *const markers[] = {"\x0f\xa2", "\x62",     "\xc4",    "\xc5",
+                                          "\x0f\x38", "\x0f\x3a", "\x0f\xb8"};
+    static const size_t counts[] = {[1] = 7, [WITH_SSE4] = 5, [WITH_AVX2] = 4, [WITH_AVX512] = 3};
+    sc_x86_code code = {arena, elf};
+    for (size_t i = 0; i < counts[target->level]; i++)
+        search(found, target, &code, markers[i]);
+    found->is_in_doubt |= code.has_data;
+    look_at_symbols(found, &elf->symbols, sc_symbol_count(&elf->symbols));
 }
 
-static survey survey_of(sc_arena *arena, const sc_module *module, unsigned level, bool is_local)
+static demands demands_of(sc_arena *arena, const sc_module *module, processor *target)
 {
-    survey code = {arena, level, .is_local = is_local,
-                   .may_dispatch = tells_of_dispatch(sc_basename(module->name))};
+    demands found = {0};
     SC_EACH (object, module->objects) {
         const sc_section *note = sc_elf_section(&(*object)->elf, ".note.gnu.property");
         unsigned stated = note ? sc_isa_level_in(note->bytes, sizeof(uint64_t)) : 0;
-        code.stated = stated > code.stated ? stated : code.stated;
+        found.stated = stated > found.stated ? stated : found.stated;
         /* A JIT compiles IR for the machine that it runs on. */
         if (!(*object)->signatures)
-            look_at(&code, &(*object)->elf);
+            look_at(arena, &found, target, &(*object)->elf);
     }
     const sc_dso *dso = module->file->is.dso;
     sc_elf elf;
     /* The loader refuses one whose note asks for too much, and that has been told. */
-    if (dso && dso->isa_level <= level && !sc_elf_read(arena, sc_bytes_of(arena, module->file), &elf)) {
-        look_at(&code, &elf);
-        look_at_symbols(&code, &dso->symbols, sc_dso_symbol_count(dso));
+    if (dso && dso->isa_level <= target->level &&
+        !sc_elf_read(arena, sc_bytes_of(arena, module->file), &elf)) {
+        look_at(arena, &found, target, &elf);
+        look_at_symbols(&found, &dso->symbols, sc_dso_symbol_count(dso));
     }
-    return code;
+    return found;
 }
 
-static void report_lack(symcheck_report *report, const char *subject, const survey *code, bool may_dispatch)
+static void report_lack(symcheck_report *report, const char *subject, const demands *found, unsigned level)
 {
-    static const char *const extensions[] = {
+    static const char *const names[] = {
         [WITH_SSE4] = "SSE4", [WITH_AVX2] = "AVX, AVX2", [WITH_AVX512] = "AVX-512"};
     sc_arena *arena = report->arena;
-    bool says_so = code->stated > code->level, fails = says_so || (code->is_sure && !may_dispatch);
-    unsigned needed = SC_MIN(says_so ? code->stated : code->needed, WITH_AVX512);
-    sc_report_add(
-        report, &sc_cause_instructions_beyond_processor, fails ? SC_FAILS : SC_MAY_FAIL, subject,
-        SC_FACTS({"level", sc_format(arena, "x86-64-v%u", needed)}, {"extension", extensions[needed]},
-                 {"target_level", code->level > 1 ? sc_format(arena, "x86-64-v%u", code->level) : "x86-64"},
-                 {"instructions", .list = code->instructions}, {"_says_so", says_so ? "" : NULL},
-                 {"_may_work", fails ? NULL : ""}));
+    bool says_so = found->stated > level, fails = says_so || (found->is_sure && !found->is_in_doubt);
+    unsigned needed = SC_MIN(says_so ? found->stated : found->needed, WITH_AVX512);
+    sc_report_add(report, &sc_cause_instructions_beyond_processor, fails ? SC_FAILS : SC_MAY_FAIL, subject,
+                  SC_FACTS({"level", sc_format(arena, "x86-64-v%u", needed)}, {"extension", names[needed]},
+                           {"target_level", level > 1 ? sc_format(arena, "x86-64-v%u", level) : "x86-64"},
+                           {"functions", .list = found->functions}, {"_says_so", says_so ? "" : NULL},
+                           {"_may_work", fails ? NULL : ""}));
 }
 
 void sc_check_processor(symcheck_report *report, const sc_target *target, sc_modules modules)
 {
-    unsigned level = 1 + (unsigned)target->hwcaps.count;
+    processor machine = {(unsigned)SC_MIN(1 + target->hwcaps.count, WITH_AVX512),
+                         .is_local = !target->snapshot};
     /* An image will run on some other processor than this machine's. */
     if (!target->snapshot && (target->root || SC_NATIVE_MACHINE != EM_X86_64))
         return;
-    survey *surveys = sc_alloc(report->arena, modules.count, sizeof *surveys);
-    bool may_dispatch = false;
-    for (size_t i = 0; i < modules.count; i++)
-        if (modules.at[i]->machine == EM_X86_64 && modules.at[i]->stands_alone) {
-            surveys[i] = survey_of(report->arena, modules.at[i], level, !target->snapshot);
-            may_dispatch |= surveys[i].may_dispatch || surveys[i].is_unread;
-        }
-    for (size_t i = 0; i < modules.count; i++)
-        if (surveys[i].needed || surveys[i].stated > level)
-            report_lack(report, modules.at[i]->name, &surveys[i], may_dispatch);
-        else if (surveys[i].extensions.count)
+    demands *all = sc_alloc(report->arena, modules.count, sizeof *all);
+    bool any_asks = false;
+    for (size_t i = 0; i < modules.count; i++) {
+        if (modules.at[i]->machine == EM_X86_64 && modules.at[i]->stands_alone)
+            all[i] = demands_of(report->arena, modules.at[i], &machine);
+        any_asks |= all[i].asks;
+    }
+    for (size_t i = 0; i < modules.count; i++) {
+        const demands *found = &all[i];
+        const char *name = modules.at[i]->name;
+        if (found->stated > machine.level || (found->needed && !any_asks))
+            report_lack(report, name, found, machine.level);
+        else if (any_asks && (found->needed || found->extensions.count))
+            sc_report_add(report, &sc_cause_instructions_not_read, SC_HARMLESS, name, NULL)->origin = "";
+        else if (found->extensions.count)
             sc_report_add(report,
                           target->snapshot ? &sc_cause_extension_not_recorded
                                            : &sc_cause_extension_beyond_processor,
-                          target->snapshot || may_dispatch ? SC_MAY_FAIL : SC_FAILS, modules.at[i]->name,
-                          SC_FACTS({"extension", sc_join(report->arena, surveys[i].extensions, ", ")},
-                                   {"_may_work", may_dispatch ? "" : NULL}));
-        else if (surveys[i].is_unread)
-            sc_report_add(report, &sc_cause_instructions_not_read, SC_HARMLESS, modules.at[i]->name, NULL)
-                ->origin = "";
+                          target->snapshot || found->is_in_doubt ? SC_MAY_FAIL : SC_FAILS, name,
+                          SC_FACTS({"extension", sc_join(report->arena, found->extensions, ", ")},
+                                   {"_may_work", found->is_in_doubt ? "" : NULL}));
+    }
 }

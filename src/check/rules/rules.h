@@ -3,7 +3,6 @@
 
 #include "check/diagnose/diagnosis.h"
 #include "check/target/target.h"
-#include "core/base/bytes.h"
 #include "core/knowledge/profile.h"
 #include "core/report/report.h"
 #include "core/resolve/resolution.h"
@@ -27,9 +26,3 @@ void sc_check_release_pairs(sc_diagnosis *diagnosis);
 /* trace.c: --why: every place that was looked at for one symbol, in order. */
 /* Adds the section "why". */
 void sc_trace(symcheck_report *report, sc_resolution *resolution, const char *symbol);
-
-/* extensions_of_x86.c: The x86 extensions that lie outside the four levels, and that compilers use for a
- * "native" target. */
-/* That of the instruction at the start of the bytes, or NULL. */
-const char *sc_x86_extension_of(sc_bytes code);
-bool sc_this_processor_has(const char *extension);

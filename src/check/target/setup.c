@@ -376,6 +376,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
                           .compiler = setup->compiler,
                           .supplies_atexit = !setup->executor.is_foreign,
                           .takes_registrations = !setup->executor.is_symcheck_load,
+                          .is_for_guard = setup->executor.is_symcheck_load && setup->executor.is_foreign,
                           .opens_everything = plan.everything,
                           .faults_only = setup->is_in_tree};
     search->loader.hooks = &hooks;

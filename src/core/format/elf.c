@@ -141,7 +141,7 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
         name_offsets[i] = section.sh_name;
         SC_PUSH(arena, elf->sections,
                 {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link,
-                 section.sh_info, section.sh_addralign});
+                 section.sh_info, section.sh_addralign, section.sh_addr});
     }
     /* A write that was never finished leaves zeros, and the section headers come last. */
     if (count > 1 && elf->sections.at[count - 1].type == SHT_NULL)

@@ -17,6 +17,7 @@ sources += files(
   'pe.c',
   'signature.c',
   'unpack.c',
+  'x86.c',
 )
 # libdw brings three more libraries, so libsymcheck-core goes without.
 dwarf_sources = files(

@@ -25,6 +25,7 @@ typedef struct sc_object {
     SC_VEC(sc_definition) definitions;
     sc_bytes coff;                   /* of an object for Windows, whose `elf` has only sections */
     const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
+    bool timed_out;                  /* so it has the names of that IR, and no code */
 } sc_object;
 
 /* Returns NULL, or what is wrong with the file. */

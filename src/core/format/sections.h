@@ -14,7 +14,7 @@ typedef struct sc_section {
     sc_bytes bytes; /* empty for SHT_NOBITS */
     uint64_t flags, size;
     uint32_t type, link, info;
-    uint64_t alignment;
+    uint64_t alignment, address;
 } sc_section;
 
 typedef struct sc_elf {

@@ -7,6 +7,7 @@ knowledge = custom_target(
     'profiles/onnxruntime.json',
     'profiles/quack.json',
     'profiles/warp.json',
+    'profiles/pocl.json',
     'profiles/tilelang.json',
     'profiles/tensorflow.json',
     'profiles/jax.json',

@@ -13,27 +13,16 @@ bool sc_jit_is_inherited(void)
     return false;
 }
 
-void sc_jit_start(void)
-{
-}
-
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
-    (void)arena;
-    (void)plan;
+    (void)arena, (void)plan;
     return NO_LLVM;
 }
 
-void sc_jit_compile(sc_bytes ir, sc_buffer *out)
+void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out)
 {
-    (void)ir;
+    (void)ir, (void)names_only;
     sc_putf(out, "%c%s", SC_COMPILED_ERROR, NO_LLVM);
-}
-
-bool sc_jit_disassemble(sc_arena *arena, sc_bytes code, sc_instruction_visitor *visit, void *context)
-{
-    (void)arena, (void)code, (void)visit, (void)context;
-    return false;
 }
 
 void *sc_jit_new_shared(void)

@@ -48,6 +48,9 @@ static sc_link_state readiness(const sc_resolution *resolution, const sc_link_op
         return SC_LINK_NO_LLVM;
     if ((resolution->search->loader.abi->machine & ~SC_WINDOWS) != SC_NATIVE_MACHINE)
         return SC_LINK_OTHER_MACHINE;
+    SC_EACH (unit, resolution->units)
+        if ((*unit)->object->timed_out)
+            return SC_LINK_TIMED_OUT;
     SC_EACH (module, resolution->modules)
         if ((*module)->names_only)
             return SC_LINK_NO_CODE;
@@ -58,22 +61,34 @@ static sc_link_state readiness(const sc_resolution *resolution, const sc_link_op
     return resolution->duplicates.count ? SC_LINK_DUPLICATES : SC_LINKED;
 }
 
+static bool has_hooks(const sc_object *object)
+{
+    SC_EACH (section, object->elf.sections)
+        if (sc_section_hook_kind(section))
+            return true;
+    return false;
+}
+
 sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
 {
     sc_link_state state = resolution->units.count ? readiness(resolution, options) : SC_LINK_NO_CODE;
     if (state == SC_LINKED || state == SC_LINK_LEFT_TO_LOAD || state == SC_LINK_LEFT_TO_JIT)
         SC_EACH (unit, resolution->units) {
             sc_obstacle obstacle = sc_obstacle_in(arena, *unit, state == SC_LINK_LEFT_TO_JIT);
+            if (!obstacle && options->refuses_hooks && has_hooks((*unit)->object))
+                obstacle = SC_UNSTARTED_HOOKS;
             if (obstacle)
                 return (sc_link_result){SC_LINK_REFUSED, obstacle, *unit};
         }
     if (state != SC_LINKED)
         return (sc_link_result){state};
 
-    sc_plan plan = sc_plan_link(arena, resolution);
+    sc_plan plan = sc_plan_link(arena, resolution, SC_FOR_CHECK);
     sc_subprocess_result answer = sc_isolated_link(arena, &options->isolation, &plan.jit);
     if (!answer.started)
         return (sc_link_result){SC_LINK_NO_PROCESS, .messages = sc_list_of(arena, answer.failure)};
+    if (answer.timed_out)
+        return (sc_link_result){SC_LINK_TIMED_OUT};
     if (answer.failure)
         return sc_link_failure(arena, resolution, sc_format(arena, "LLVM %s", answer.failure));
     return answer.output.size ? sc_link_failure(arena, resolution, (const char *)answer.output.data)

@@ -18,6 +18,7 @@ typedef enum {
     SC_LINK_UNRESOLVED,
     SC_LINK_DUPLICATES,
     SC_LINK_NO_PROCESS,
+    SC_LINK_TIMED_OUT,
 } sc_link_state;
 
 typedef struct sc_link_result {
@@ -30,6 +31,7 @@ typedef struct sc_link_result {
 typedef struct sc_link_options {
     sc_isolation isolation;
     sc_link_state left_out; /* SC_LINKED if the link is wanted */
+    bool refuses_hooks;     /* nothing would run initializers and finalizers */
 } sc_link_options;
 
 sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution,

@@ -60,16 +60,20 @@ static const char *describe_error(sc_arena *arena, sc_bytes ir, const char *erro
         error, writer ? sc_format(arena, " (that of %s)", writer) : "", sc_jit_version());
 }
 
-static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const char *name, sc_bytes ir,
+static const char *read_ir(const sc_compiler *compiler, sc_arena *arena, const char *name, sc_bytes ir,
                            sc_object *object)
 {
-
-    sc_subprocess_result result = sc_isolated_compile(arena, isolation, ir);
+    sc_subprocess_result result = sc_isolated_compile(arena, compiler->isolation, ir, compiler->names_only);
+    /* Code generation is the slow part, and the symbols can be judged without it. */
+    bool timed_out = result.timed_out && !compiler->names_only;
+    if (timed_out)
+        result = sc_isolated_compile(arena, compiler->isolation, ir, true);
     if (!result.started)
         return sc_format(arena, "cannot be compiled: no process could be started for LLVM (%s)",
                          result.failure);
     if (result.failure)
-        return sc_format(arena, "cannot be compiled: LLVM %s", result.failure);
+        return sc_format(arena, "cannot be compiled: LLVM %s%s", result.failure,
+                         result.timed_out ? "; give it a longer timeout" : "");
     sc_signatures *signatures = SC_NEW(arena, sc_signatures);
     sc_bytes output = read_signatures(arena, result.output, signatures), rest = sc_from(output, 1);
     uint64_t kind = sc_uint(output, 0, 1);
@@ -79,10 +83,11 @@ static const char *read_ir(const sc_isolation *isolation, sc_arena *arena, const
     const char *problem = kind == SC_COMPILED_NAMES ? read_names(arena, rest, object)
                                                     : sc_object_read(arena, name, rest, object);
     object->signatures = signatures;
+    object->timed_out = timed_out;
     return problem;
 }
 
-sc_compiler sc_orc_compiler(const sc_isolation *isolation)
+sc_compiler sc_orc_compiler(const sc_isolation *isolation, bool names_only)
 {
-    return (sc_compiler){read_ir, isolation};
+    return (sc_compiler){read_ir, isolation, names_only};
 }

@@ -5,4 +5,4 @@
 #include "core/resolve/module.h"
 
 /* `isolation` must outlive the compiler. */
-sc_compiler sc_orc_compiler(const sc_isolation *isolation);
+sc_compiler sc_orc_compiler(const sc_isolation *isolation, bool names_only);

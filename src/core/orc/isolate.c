@@ -2,14 +2,14 @@
 
 #include "core/base/map.h"
 
+#include <gnu/libc-version.h>
 #include <inttypes.h>
 #include <link.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { PAGE = 4096 };
 /* Each item of a request is a part with one of these letters, a part with a name, and a part with bytes. */
-enum { IR = 'I', OBJECT = 'O', GIVEN = 'G', WANTED = 'W' };
+enum { IR = 'I', NAMES_OF_IR = 'N', OBJECT = 'O', GIVEN = 'G', WANTED = 'W' };
 
 /* glibc has it from 2.32 on. It is false once a thread has been started. */
 extern char glibc_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
@@ -21,21 +21,14 @@ static void put_item(sc_buffer *request, char kind, const char *name, sc_bytes b
     sc_put_part(request, bytes.data, bytes.size);
 }
 
-static void unmap_page(void *page)
-{
-    munmap(page, PAGE);
-}
-
+/* A library may lie any distance from JIT code, so what links against a far address links against all. Code
+ * for Windows reaches imported names by 32 bits. The kernel maps libc near where it will map that code. */
 static void link_with_placeholders(sc_jit_plan *plan, sc_buffer *errors)
 {
-    /* The kernel chooses where libraries and JIT code are mapped, so a fresh page is as far off as a library.
-     */
-    void *page = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED)
-        sc_fail(errors->arena, sc_out_of_memory);
-    sc_defer(errors->arena, unmap_page, page);
+    uintptr_t near = (uintptr_t)gnu_get_libc_version() & ~(uintptr_t)(PAGE - 1),
+              far = near ^ (uintptr_t)1 << 40;
     SC_EACH (symbol, plan->given)
-        symbol->address = page;
+        symbol->address = (void *)(sc_jit_is_for_windows(plan) ? near : far);
     const char *problem = sc_jit_link(errors->arena, plan);
     sc_put(errors, problem ? problem : "");
 }
@@ -47,8 +40,8 @@ void sc_serve_llvm(void *kept, sc_bytes request, sc_buffer *answer)
         uint64_t kind = sc_uint(sc_next_part(&request), 0, 1);
         const char *name = (const char *)sc_next_part(&request).data;
         sc_bytes bytes = sc_next_part(&request);
-        if (kind == IR) {
-            sc_jit_compile(bytes, answer);
+        if (kind == IR || kind == NAMES_OF_IR) {
+            sc_jit_compile(bytes, kind == NAMES_OF_IR, answer);
             return;
         }
         if (kind == OBJECT)
@@ -116,14 +109,14 @@ static sc_subprocess_result ask_linker(sc_arena *arena, const sc_isolation *isol
         if (!linker->child)
             return (sc_subprocess_result){0};
         sc_subprocess_result result = sc_subprocess_ask(arena, linker->child, request, isolation->seconds);
-        bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) != IR,
+        bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) == OBJECT,
              failed = result.failure || (is_link && result.output.size), is_fresh = !linker->answers++;
         if (failed || linker->answers == MOST_ANSWERS || linker->expects_one) {
             (linker->expects_one ? sc_subprocess_release : sc_subprocess_dismiss)(linker->child);
             linker->child = NULL;
             linker->expects_one = false;
         }
-        if (!failed || is_fresh)
+        if (!failed || is_fresh || result.timed_out)
             return result;
     }
 }
@@ -207,10 +200,11 @@ sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isola
     return send_request(isolation, &request);
 }
 
-sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir)
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
+                                         bool names_only)
 {
     sc_buffer request = {.arena = arena};
-    put_item(&request, IR, "", ir);
+    put_item(&request, names_only ? NAMES_OF_IR : IR, "", ir);
     /* Code generation aborts on what it cannot handle, even in valid IR, so it is kept out of the host
      * wherever a process can be started. */
     sc_isolation apart = *isolation;

@@ -26,6 +26,7 @@ void sc_expect_links(sc_arena *arena, sc_isolation *isolation);
 sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
                                       const sc_jit_plan *plan);
 /* The output is that of sc_jit_compile. */
-sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir);
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
+                                         bool names_only);
 /* Answers a request that one of those two has made. */
 sc_server sc_serve_llvm;

@@ -8,6 +8,7 @@
 typedef struct sc_jit_object {
     const char *name;
     sc_bytes bytes;
+    size_t unit; /* its index in the resolution */
 } sc_jit_object;
 
 typedef struct sc_jit_symbol {
@@ -24,12 +25,15 @@ typedef struct sc_jit_plan {
     void *shared;          /* from sc_jit_new_shared, or NULL for a JIT of its own */
 } sc_jit_plan;
 
+static inline bool sc_jit_is_for_windows(const sc_jit_plan *plan)
+{
+    return plan->objects.count && !sc_begins(plan->objects.at[0].bytes, "\177ELF");
+}
+
 /* NULL in the flavour without LLVM. */
 const char *sc_jit_version(void);
 /* Whether this process is a forked copy of one that had started LLVM. */
 bool sc_jit_is_inherited(void);
-/* Runs LLVM's constructors and registers its target, once. Whatever needs that calls it. */
-void sc_jit_start(void);
 /* A JIT for one link after another, which lives as long as the process. It may be NULL. */
 void *sc_jit_new_shared(void);
 /* Returns NULL, or ORC's errors, one a line. The code stays mapped as long as the arena lives. */
@@ -42,12 +46,7 @@ enum {
     SC_COMPILED_DEFINITION = 'D',
     SC_COMPILED_OBJECT = 'O',
     SC_COMPILED_ERROR = 'E',
-    /* For another machine: its triple, then each name after one of U, w, T or W. All end in a NUL byte. */
+    /* Where no code is made: its triple, then each name after one of U, w, T or W. All end in a NUL byte. */
     SC_COMPILED_NAMES = 'N',
 };
-void sc_jit_compile(sc_bytes ir, sc_buffer *out);
-
-/* Gives each instruction of x86-64 code to `visit`; a byte that starts none has no text. Returns whether this
- * build can. */
-typedef void sc_instruction_visitor(void *context, sc_bytes bytes, const char *text);
-bool sc_jit_disassemble(sc_arena *arena, sc_bytes code, sc_instruction_visitor *visit, void *context);
+void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out);

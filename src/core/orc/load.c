@@ -90,6 +90,11 @@ static bool is_of_host(const loading *job, const sc_library *library)
     return false;
 }
 
+static bool is_served(const loading *job, const sc_opening *opening, const sc_library *library)
+{
+    return library == opening->root ? !library->from_start : !is_of_host(job, library);
+}
+
 static void open_host_needs(loading *job, const sc_opening *opening)
 {
     SC_EACH (binding, opening->bindings)
@@ -114,15 +119,12 @@ static void serve_search_path(loading *job)
     SC_EACH (opening, resolution->opened) {
         SC_PUSH(job->arena, loaded->libraries, open_closure(job, *opening, RTLD_GLOBAL));
         SC_EACH (library, (*opening)->closure)
-            if (*library == (*opening)->root ? !(*library)->from_start : !is_of_host(job, *library))
+            if (is_served(job, *opening, *library))
                 serve(job, *library);
     }
     SC_EACH (library, resolution->process->host)
         if (loaded->serves_host)
             SC_PUSH(job->arena, loaded->libraries, open_library(job, *library, RTLD_LAZY));
-    SC_EACH (source, resolution->sources)
-        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->problem)
-            SC_PUSH(job->arena, loaded->archives, {sc_dup(job->arena, (*source)->place.path)});
 }
 
 static void open_libraries(loading *job)
@@ -164,38 +166,81 @@ static void *address_of(loading *job, const sc_binding *binding)
     return address;
 }
 
-static void collect_hooks(loading *job, const sc_plan *plan)
+/* Whether the library uses a name of the other, and has no DT_NEEDED to bring that name. */
+static bool relies_on(const sc_opening *opening, const sc_opening *other)
 {
-    SC_EACH (hooks, plan->hooks)
-        for (size_t i = 0; i < hooks->count; i++) {
-            hook function;
-            const char *array = plan->jit.wanted.at[hooks->wanted].address;
-            memcpy((void *)&function, array + (hooks->backwards ? hooks->count - 1 - i : i) * sizeof function,
-                   sizeof function);
-            /* .ctors may begin with -1 and end with 0. */
-            if (!function || (intptr_t)function == -1)
-                continue;
-            if (hooks->kind == SC_INITIALIZERS)
-                SC_PUSH(job->arena, job->initializers, function);
-            else
-                SC_PUSH(job->arena, job->loaded->finalizers, function);
+    SC_EACH (library, opening->closure)
+        for (size_t i = 1; !(*library)->from_start && i < (*library)->dso->needs_end; i++) {
+            sc_symbol symbol = sc_symbol_at(&(*library)->dso->symbols, i);
+            sc_name name = sc_name_of(symbol.name, NULL, true);
+            if (!symbol.section && symbol.bind != STB_WEAK && sc_first_defining(other->closure, &name) &&
+                !sc_first_defining(opening->closure, &name))
+                return true;
         }
+    return false;
 }
 
-static void fill_slots(loading *job, const sc_plan *plan)
+static void open_with_earlier(loading *job, size_t index)
 {
-    sc_map given = {0};
-    SC_EACH (symbol, plan->jit.given)
-        sc_map_set(job->arena, &given, symbol->name, symbol->address);
-    for (size_t i = 0; i < plan->slots.count; i++) {
-        const sc_slot *slot = &plan->slots.at[i];
-        char *address = sc_map_get(&given, slot->symbol);
-        /* Only code that the JIT has dropped may use a name that was not given. */
-        if (!address)
+    sc_opening *const *opened = job->resolution->opened.at;
+    if (sc_map_get(&job->handles, opened[index]->root->place.path))
+        return;
+    for (size_t i = 0; i < index; i++)
+        if (relies_on(opened[index], opened[i]))
+            open_with_earlier(job, i);
+    open_closure(job, opened[index], RTLD_GLOBAL);
+}
+
+/* Opens only the library that defines the name. What the host has is left to the JIT's own link order. */
+static void serve_name(loading *job, const sc_binding *binding)
+{
+    for (size_t i = 0; binding->library && i < job->resolution->opened.count; i++) {
+        const sc_opening *opening = job->resolution->opened.at[i];
+        SC_EACH (library, opening->closure)
+            if (*library == binding->library && is_served(job, opening, *library)) {
+                open_with_earlier(job, i);
+                sc_map_set(job->arena, &job->loaded->addresses, sc_dup(job->arena, binding->name),
+                           address_of(job, binding));
+                return;
+            }
+    }
+}
+
+/* The guard's JIT links the members, and runs their hooks. */
+static void serve_guard(loading *job)
+{
+    sc_arena *arena = job->arena;
+    const sc_resolution *resolution = job->resolution;
+    SC_EACH (binding, resolution->outcomes->bindings)
+        serve_name(job, binding);
+    sc_plan plan = sc_plan_link(arena, resolution, SC_FOR_GUARD);
+    symcheck_module *members = sc_alloc(arena, resolution->units.count, sizeof *members);
+    for (size_t i = 0; i + plan.has_support < plan.jit.objects.count; i++) {
+        const sc_jit_object *edited = &plan.jit.objects.at[i];
+        const sc_object *object = resolution->units.at[edited->unit]->object;
+        members[edited->unit] =
+            (symcheck_module){sc_dup(arena, object->name), edited->bytes.data, edited->bytes.size};
+        SC_EACH (definition, object->definitions)
+            sc_map_add(arena, &job->loaded->members, sc_dup(arena, definition->name), &members[edited->unit]);
+    }
+    SC_EACH (each, plan.hooks) {
+        each->shown.member = &members[each->unit];
+        SC_PUSH(arena, job->loaded->hooks, each->shown);
+    }
+}
+
+static void collect_hooks(loading *job, const sc_plan *plan)
+{
+    SC_EACH (each, plan->hooks) {
+        hook function;
+        memcpy((void *)&function, plan->jit.wanted.at[each->wanted].address, sizeof function);
+        /* .ctors may begin with -1 and end with 0. */
+        if (!function || (intptr_t)function == -1)
             continue;
-        address += slot->addend;
-        memcpy(plan->jit.wanted.at[plan->first_slot + i].address,
-               slot->holds_value ? address : (void *)&address, sizeof address);
+        if (each->shown.is_finalizer)
+            SC_PUSH(job->arena, job->loaded->finalizers, function);
+        else
+            SC_PUSH(job->arena, job->initializers, function);
     }
 }
 
@@ -236,7 +281,7 @@ static sc_strings process_arguments(sc_arena *arena)
 static void link_objects(loading *job)
 {
     sc_arena *arena = job->arena;
-    sc_plan plan = sc_plan_link(arena, job->resolution);
+    sc_plan plan = sc_plan_link(arena, job->resolution, SC_FOR_LOAD);
     for (size_t i = 0; i < plan.bindings.count; i++)
         plan.jit.given.at[i].address = address_of(job, &plan.bindings.at[i]);
     size_t own = plan.jit.wanted.count;
@@ -249,12 +294,16 @@ static void link_objects(loading *job)
         return;
     for (size_t i = own; i < plan.jit.wanted.count; i++)
         sc_map_set(arena, &job->loaded->addresses, plan.jit.wanted.at[i].name, plan.jit.wanted.at[i].address);
-    fill_slots(job, &plan);
     start_thread_storage(job, &plan);
     collect_hooks(job, &plan);
     if (job->initializers.count)
         job->arguments = process_arguments(arena);
     job->loaded->atexit_owner = plan.has_support ? plan.jit.wanted.at[own - 1].address : NULL;
+}
+
+static bool is_for_guard(const symcheck_request *request)
+{
+    return request->needs_are_missing && !request->module_count && request->needs && *request->needs;
 }
 
 static void prepare(void *context)
@@ -266,6 +315,10 @@ static void prepare(void *context)
     sc_defer(job->arena, close_library, job->program);
     for (const symcheck_loaded *const *load = job->request->earlier; load && *load; load++)
         SC_PUSH(job->arena, job->loaded->earlier, (symcheck_loaded *)*load);
+    if (is_for_guard(job->request)) {
+        serve_guard(job);
+        return;
+    }
     (job->resolution->modules.count ? open_libraries : serve_search_path)(job);
     if (!job->refused && job->resolution->units.count)
         link_objects(job);
@@ -275,6 +328,9 @@ static const char *unloadable(sc_arena *arena, const sc_resolution *resolution)
 {
     if (resolution->search->loader.abi->machine != SC_NATIVE_MACHINE)
         return sc_format(arena, "the code is for %s", resolution->search->loader.abi->name);
+    SC_EACH (unit, resolution->units)
+        if ((*unit)->object->timed_out)
+            return sc_format(arena, "LLVM needs a longer timeout to compile %s", (*unit)->object->name);
     SC_EACH (module, resolution->modules)
         if ((*module)->names_only || (*module)->file->is.kind == SC_PROGRAM || !(*module)->machine)
             return sc_format(arena, "%s is not an object, an archive, a shared object or LLVM IR",
@@ -302,8 +358,8 @@ static const char *named_archive(const sc_resolution *resolution)
 
 sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
-    sc_load_result result = {.unloadable = unloadable(arena, resolution)};
-    if (request->foreign_linker && !request->takes_members && !resolution->modules.count)
+    sc_load_result result = {.unloadable = is_for_guard(request) ? NULL : unloadable(arena, resolution)};
+    if (request->foreign_linker && !resolution->modules.count)
         result.archive = named_archive(resolution);
     if (result.unloadable || result.archive)
         return result;

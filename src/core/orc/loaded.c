@@ -1,10 +1,6 @@
 #include "core/orc/loaded.h"
 
-#include "core/base/limits.h"
-#include "core/os/file.h"
-
 #include <dlfcn.h>
-#include <inttypes.h>
 #include <link.h>
 #include <stdlib.h>
 
@@ -32,51 +28,6 @@ void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
         address = address && is_served(loaded, address) ? address : NULL;
     }
     return address;
-}
-
-typedef struct taking {
-    symcheck_loaded *loaded;
-    const char *name;
-    symcheck_module *member;
-} taking;
-
-static sc_bytes read_whole(sc_arena *arena, const char *path)
-{
-    sc_bytes bytes = {0};
-    return sc_file_read(arena, path, SC_MAX_FILE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0 ? bytes
-                                                                                       : (sc_bytes){0};
-}
-
-static void take_member(void *context)
-{
-    taking *job = context;
-    sc_arena *arena = &job->loaded->arena;
-    SC_EACH (archive, job->loaded->archives) {
-        if (!archive->contents) {
-            archive->contents = SC_NEW(arena, sc_archive);
-            (void)sc_archive_read(arena, read_whole(arena, archive->path), archive->contents);
-        }
-        const sc_archive_member *member = sc_map_get(&archive->contents->index, job->name);
-        if (!member)
-            continue;
-        const char *key = sc_format(arena, "%s %" PRIu64, archive->path, member->offset);
-        if (!sc_map_add(arena, &job->loaded->members_taken, key, member))
-            return;
-        sc_bytes bytes =
-            archive->contents->thin
-                ? read_whole(arena, sc_path(arena, sc_dirname(arena, archive->path), member->name))
-                : member->bytes;
-        symcheck_module module = {sc_format(arena, "%s(%s)", archive->path, member->name), bytes.data,
-                                  bytes.size};
-        job->member = bytes.data ? sc_copy(arena, &module, sizeof module) : NULL;
-        return;
-    }
-}
-
-const symcheck_module *sc_loaded_take_member(symcheck_loaded *loaded, const char *name)
-{
-    taking job = {loaded, name};
-    return loaded && name && !sc_guard(&loaded->arena, take_member, &job) ? job.member : NULL;
 }
 
 void sc_loaded_close(symcheck_loaded *loaded)

@@ -9,6 +9,7 @@ typedef enum {
     SC_STATIC_TLS_MODEL,
     SC_ANY_TLS,       /* for another JIT */
     SC_WRITABLE_TEXT, /* likewise */
+    SC_UNSTARTED_HOOKS,
     SC_IFUNC,
     SC_TRAMPOLINES,
     SC_CREL,

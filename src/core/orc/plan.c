@@ -1,8 +1,9 @@
 /* ORC's C API can only look names up, so each object is linked as a copy with names added: one that
- * stands for the object, and one for each array of initializers or finalizers. */
+ * stands for the object, and one for each initializer or finalizer. */
 #include "core/orc/plan.h"
 
 #include "core/base/embedded.h"
+#include "core/orc/far_data.h"
 #include "core/orc/thread_locals.h"
 #include "core/resolve/resolve.h"
 
@@ -14,25 +15,32 @@ int register_exit_handler(void (*handler)(void *), void *argument, void *owner) 
 
 enum { DEFAULT_PRIORITY = 65536, LOWEST_PRIORITY = 65535 };
 
-static sc_hooks hooks_in(const sc_section *section)
-{
-    sc_hooks hooks = {.kind = sc_section_hook_kind(section),
-                      .priority = DEFAULT_PRIORITY,
-                      .backwards = section->type == SHT_PROGBITS,
-                      .count = section->bytes.size / sizeof(void *)};
-    const char *suffix = *section->name ? strchr(section->name + 1, '.') : NULL;
-    long number = suffix ? (long)(strtoul(suffix + 1, NULL, 10) % DEFAULT_PRIORITY) : 0;
-    if (suffix)
-        hooks.priority = hooks.backwards ? LOWEST_PRIORITY - number : number;
-    if (section->type == SHT_PREINIT_ARRAY)
-        hooks.priority = -1;
-    return hooks;
-}
-
 static const char *want(sc_arena *arena, sc_plan *plan)
 {
-    SC_PUSH(arena, plan->jit.wanted, {sc_format(arena, "symcheck.%zu", plan->jit.wanted.count), NULL});
+    SC_PUSH(arena, plan->jit.wanted,
+            {sc_format(arena, "%s.%zu", plan->prefix, plan->jit.wanted.count), NULL});
     return plan->jit.wanted.at[plan->jit.wanted.count - 1].name;
+}
+
+/* A suffix is the priority. .ctors and .dtors count it the other way round, and are stored backwards. */
+static void add_hooks(sc_plan *plan, sc_edit *edit, uint32_t index, size_t unit)
+{
+    const sc_section *section = &edit->elf->sections.at[index];
+    bool backwards = section->type == SHT_PROGBITS;
+    const char *suffix = *section->name ? strchr(section->name + 1, '.') : NULL;
+    long priority = suffix ? (long)(strtoul(suffix + 1, NULL, 10) % DEFAULT_PRIORITY) : DEFAULT_PRIORITY;
+    if (suffix && backwards)
+        priority = LOWEST_PRIORITY - priority;
+    if (section->type == SHT_PREINIT_ARRAY)
+        priority = -1;
+    for (size_t i = 0, count = section->bytes.size / sizeof(void *); i < count; i++) {
+        const char *name = want(edit->arena, plan);
+        sc_edit_add_symbol(edit, name, index, (backwards ? count - 1 - i : i) * sizeof(void *));
+        SC_PUSH(edit->arena, plan->hooks,
+                {{name, priority, sc_section_hook_kind(section) == SC_FINALIZERS},
+                 plan->jit.wanted.count - 1,
+                 unit});
+    }
 }
 
 /* Each common symbol's largest size. */
@@ -89,6 +97,26 @@ static void add_coff_object(sc_arena *arena, sc_plan *plan, const sc_resolution 
         }
 }
 
+/* ORC reads no debug information. Data that holds no address decides nothing in a link but by its size. */
+static void leave_out_unread(sc_edit *edit, sc_purpose purpose)
+{
+    const sc_elf *elf = edit->elf;
+    bool *is_relocated = sc_alloc(edit->arena, elf->sections.count, sizeof(bool));
+    for (size_t i = 1; i < elf->sections.count; i++) {
+        const sc_section *section = &elf->sections.at[i];
+        bool is_table = sc_section_relocations(elf, section).entries.size;
+        const sc_section *subject = is_table ? &elf->sections.at[section->info] : section;
+        if (is_table)
+            is_relocated[section->info] = true;
+        if (sc_starts(subject->name, ".debug_") && !(subject->flags & SHF_ALLOC))
+            edit->headers[i].sh_size = 0;
+    }
+    for (size_t i = 1; purpose == SC_FOR_CHECK && i < elf->sections.count; i++)
+        if (elf->sections.at[i].type == SHT_PROGBITS && elf->sections.at[i].flags & SHF_ALLOC &&
+            !is_relocated[i] && !sc_equal(elf->sections.at[i].name, ".eh_frame"))
+            edit->headers[i].sh_type = SHT_NOBITS;
+}
+
 static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
                        const sc_map *commons, sc_tls_layout *layout)
 {
@@ -101,34 +129,31 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     sc_edit edit = sc_edit_begin(arena, elf);
     merge_definitions(resolution, unit, commons, sc_edit_symbol(&edit, 0));
     sc_tls_rewrite(layout, index, &edit);
-    sc_reach_far_data(arena, resolution, &edit, &plan->slots);
+    sc_reach_far_data(resolution, &edit);
+    leave_out_unread(&edit, plan->purpose);
     /* A common symbol, because one in a section would keep that section's needs alive. */
-    sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 1);
+    sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 0);
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
-        if (sc_is_writable_text(section))
-            sc_edit_rename(&edit, i);
+        /* Without its dot, the name is no longer that of the code's section. */
+        edit.headers[i].sh_name += sc_is_writable_text(section);
         if (sc_section_hook_kind(section)) {
-            sc_hooks hooks = hooks_in(section);
-            hooks.wanted = plan->jit.wanted.count;
-            SC_PUSH(arena, plan->hooks, hooks);
+            add_hooks(plan, &edit, i, index);
         } else if (layout->section_offsets[index] && (section->flags & SHF_TLS) && section->bytes.size) {
             SC_PUSH(arena, plan->storage->images,
                     {layout->section_offsets[index][i], section->bytes.size, plan->jit.wanted.count});
-        } else {
-            continue;
+            sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
         }
-        sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
     }
     plan->has_support |= layout->section_offsets[index] != NULL;
-    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit)});
+    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit), index});
 }
 
 static int compare_hooks(const void *left, const void *right)
 {
-    const sc_hooks *a = left, *b = right;
-    if (a->priority != b->priority)
-        return a->priority < b->priority ? -1 : 1;
+    const sc_hook *a = left, *b = right;
+    if (a->shown.priority != b->shown.priority)
+        return a->shown.priority < b->shown.priority ? -1 : 1;
     return a->wanted < b->wanted ? -1 : 1;
 }
 
@@ -138,16 +163,16 @@ static void give(sc_arena *arena, sc_plan *plan, sc_binding binding)
     SC_PUSH(arena, plan->bindings, binding);
 }
 
-sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution)
+sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpose purpose)
 {
-    sc_plan plan = {.storage = SC_NEW(arena, sc_thread_storage)};
+    /* A guard puts the objects of many plans into one JITDylib. */
+    sc_plan plan = {purpose,
+                    purpose == SC_FOR_GUARD ? sc_format(arena, "symcheck.%p", (void *)arena) : "symcheck",
+                    .storage = SC_NEW(arena, sc_thread_storage)};
     sc_tls_layout layout = sc_tls_lay_out(arena, resolution, plan.storage);
     sc_map commons = common_sizes(arena, resolution), given = {0};
     for (size_t i = 0; i < resolution->units.count; i++)
         add_object(arena, &plan, resolution, i, &commons, &layout);
-    plan.first_slot = plan.jit.wanted.count;
-    SC_EACH (slot, plan.slots)
-        SC_PUSH(arena, plan.jit.wanted, {slot->name, NULL});
     if (plan.hooks.count)
         qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
     for (size_t i = 0; i < resolution->modules.count; i++) {

@@ -172,8 +172,7 @@ void sc_tls_rewrite(sc_tls_layout *layout, size_t unit, sc_edit *edit)
         sc_edit_add_symbol(edit, is_x86 ? SC_TLS_GET_ADDR_SYMBOL : SC_TLSDESC_SYMBOL, SHN_UNDEF, 0);
     sc_edit_relocations(edit, is_x86 ? rewrite_x86_64 : rewrite_aarch64, &job);
     for (uint32_t i = 1; i < elf->sections.count; i++)
-        if (elf->sections.at[i].flags & SHF_TLS)
-            sc_edit_set_flags(edit, i, elf->sections.at[i].flags & ~(uint64_t)SHF_TLS);
+        edit->headers[i].sh_flags &= ~(uint64_t)SHF_TLS;
     for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
         Elf64_Sym *symbol = sc_edit_symbol(edit, i);
         if (ELF64_ST_TYPE(symbol->st_info) == STT_TLS)

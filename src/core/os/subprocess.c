@@ -146,6 +146,7 @@ static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned secon
         result.failure = describe_end(arena, self->status);
     else
         result.failure = sc_format(arena, "gave no answer in %s", sc_counted(arena, seconds, "second"));
+    result.timed_out = !done && !over;
     /* A child that has answered is reaped with the arena, so that the caller need not wait for its end. */
     if (!done)
         finish(self);

@@ -8,6 +8,7 @@ typedef struct sc_subprocess_result {
     bool started;
     sc_bytes output;     /* NUL-terminated; as far as it came */
     const char *failure; /* NULL, or for instance "was killed by SIGSEGV" */
+    bool timed_out;
 } sc_subprocess_result;
 
 /* `kept` is what a copy that answers many requests got ready with; else NULL. */

@@ -18,7 +18,7 @@ from typing import Any
 
 HERE = Path(__file__).parent
 TEXTS = ("message", "cause", "fix", "details")
-FIELD = re.compile(r"\{(\??)(--[a-z]+|\w+)(:\w+|#[\w ]+|\|[^{}|]*\|[^{}|]*)?\}")
+FIELD = re.compile(r"\{(\??)(--[a-z_]+|\w+)(:\w+|#[\w ]+|\|[^{}|]*\|[^{}|]*)?\}")
 STYLES = set(re.findall(r'sc_equal\(style, "(:\w+)"\)', (HERE / "template.c").read_text()))
 Cause = dict[str, Any]
 

@@ -63,7 +63,9 @@ static void put_option(sc_buffer *out, const char *name, sc_audience audience)
     if (audience == SC_PYTHON_CALLER) {
         sc_putf(out, "%s=", name);
     } else if (audience == SC_COMMAND_USER) {
-        sc_put(out, sc_equal(name, "libs") ? "-L" : sc_format(out->arena, "--%s", name));
+        sc_put(out, sc_equal(name, "libs")
+                        ? "-L"
+                        : sc_format(out->arena, "--%s", sc_replace(out->arena, name, "_", "-")));
     } else {
         sc_put(out, "SYMCHECK_");
         for (name = sc_equal(name, "target") ? "snapshot" : name; *name; name++)

@@ -9,7 +9,7 @@ static const char *read_object(sc_arena *arena, sc_compiler compiler, const char
                                sc_object *object)
 {
     if (is->kind == SC_LLVM_IR || is->kind == SC_BITCODE)
-        return compiler.compile(compiler.isolation, arena, name, is->bytes, object);
+        return compiler.compile(&compiler, arena, name, is->bytes, object);
     if (is->kind != SC_RELOCATABLE)
         return sc_describe(arena, is);
     return broken(arena, sc_object_read(arena, name, is->bytes, object));

@@ -20,11 +20,11 @@ typedef struct sc_module {
 } sc_module;
 
 /* Turns LLVM IR or bitcode into an object. Returns NULL, or the problem. */
-struct sc_isolation;
 typedef struct sc_compiler {
-    const char *(*compile)(const struct sc_isolation *isolation, sc_arena *arena, const char *name,
-                           sc_bytes ir, sc_object *object);
+    const char *(*compile)(const struct sc_compiler *self, sc_arena *arena, const char *name, sc_bytes ir,
+                           sc_object *object);
     const struct sc_isolation *isolation;
+    bool names_only; /* no code is wanted */
 } sc_compiler;
 
 /* Each returns NULL, or what is wrong; the text completes "it ...". */

@@ -15,7 +15,8 @@ typedef struct sc_search {
     sc_strings stand_in_stubs; /* paths of stubs that stand for a library of another machine */
     bool supplies_atexit;
     bool takes_registrations; /* the JIT may be MLIR's, which lets a library hand it names */
-    bool opens_everything;    /* each library in a directory, needed or not */
+    bool is_for_guard; /* its JIT may define what an archive's member needs, and asks again if it does not */
+    bool opens_everything; /* each library in a directory, needed or not */
     bool faults_only; /* a shared object's bindings are not wanted, so an earlier verdict on it may stand */
 } sc_search;
 

@@ -178,6 +178,11 @@ static void pull(sc_resolution *resolution, sc_source *source, const char *name,
         add_unit(resolution, object, outcome, true);
 }
 
+static bool is_left_to_jit(const sc_resolution *resolution, const sc_unit *unit)
+{
+    return resolution->search->is_for_guard && unit->pulled && unit->outcome->module->names_only;
+}
+
 /* Before any name is bound, since a member may define what a library has too. Weak needs pull nothing. */
 static void pull_members(sc_resolution *resolution)
 {
@@ -188,7 +193,7 @@ static void pull_members(sc_resolution *resolution)
         sc_unit *unit = resolution->units.at[i];
         SC_EACH (need, unit->object->needs) {
             sc_name name = sc_name_of(need->name, NULL, true);
-            if (need->weak || sc_defining_unit(resolution, need->name) ||
+            if (need->weak || is_left_to_jit(resolution, unit) || sc_defining_unit(resolution, need->name) ||
                 sc_is_linker_made(resolution, need->name))
                 continue;
             sc_source *source = find(resolution, &name, true).source;
@@ -235,7 +240,7 @@ static void bind_units(sc_resolution *resolution)
         sc_unit *unit = *at;
         sc_map *seen = &listed[unit->outcome - resolution->outcomes];
         SC_EACH (need, unit->object->needs) {
-            if (sc_map_get(seen, need->name))
+            if (sc_map_get(seen, need->name) || is_left_to_jit(resolution, unit))
                 continue;
             sc_binding binding = bind(resolution, need->name);
             if (!binding.provider && (need->weak || !is_referenced(resolution, unit, need)))

@@ -25,7 +25,6 @@ static void end_compilation(void *resource)
         LLVMDisposeTargetMachine(job->machine);
     if (job->context)
         LLVMContextDispose(job->context);
-    *job = (compilation){0};
 }
 
 /* Without a handler, LLVM prints an error and exits. */
@@ -46,6 +45,19 @@ static bool succeeded(compilation *job, LLVMBool failed, char **message)
     return !job->errors.text[0];
 }
 
+/* A JIT drops the body of a function that is available externally, and with it what only that calls. */
+static bool is_used(LLVMValueRef global)
+{
+    for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use)) {
+        LLVMValueRef user = LLVMGetUser(use);
+        if (LLVMIsAInstruction(user))
+            user = LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
+        if (!LLVMIsAGlobalValue(user) || LLVMGetLinkage(user) != LLVMAvailableExternallyLinkage)
+            return true;
+    }
+    return false;
+}
+
 static void put_name(sc_buffer *out, LLVMValueRef global)
 {
     size_t size;
@@ -55,10 +67,11 @@ static void put_name(sc_buffer *out, LLVMValueRef global)
         return;
     if (!LLVMIsDeclaration(global) && linkage != LLVMAvailableExternallyLinkage)
         sc_put(out, linkage == LLVMExternalLinkage ? "T" : "W");
-    else if (LLVMGetFirstUse(global))
+    else if (is_used(global))
         sc_put(out, linkage == LLVMExternalWeakLinkage ? "w" : "U");
     else
         return;
+    name += *name == '\1'; /* which only says that the name is not to be mangled */
     sc_append(out, name, strlen(name) + 1);
 }
 
@@ -98,14 +111,26 @@ static void treat_as_library(LLVMModuleRef module)
     }
 }
 
-static void generate(compilation *job, sc_buffer *out)
+/* Only code generation shows the symbols of inline assembly, and that an IFUNC cannot be linked. */
+static bool hides_symbols(LLVMModuleRef module)
+{
+    size_t size;
+    LLVMGetModuleInlineAsm(module, &size);
+    return size || LLVMGetFirstGlobalIFunc(module);
+}
+
+static void generate(compilation *job, bool names_only, sc_buffer *out)
 {
     char *message = NULL;
     LLVMTargetRef target;
-    const char *triple = LLVMGetTarget(job->module);
+    const char *triple = *LLVMGetTarget(job->module) ? LLVMGetTarget(job->module) : LLVM_HOST_TRIPLE;
+    names_only = names_only && !hides_symbols(job->module);
+    if (!names_only &&
+        !succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
+        return;
     sc_llvm_put_signatures(out, job->module);
-    if (*triple && (sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
-                    strstr(triple, "windows"))) {
+    if (names_only || sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
+        strstr(triple, "windows")) {
         put_names(out, job->module, triple);
         return;
     }
@@ -127,7 +152,7 @@ static void generate(compilation *job, sc_buffer *out)
     sc_append(out, LLVMGetBufferStart(job->object), LLVMGetBufferSize(job->object));
 }
 
-void sc_jit_compile(sc_bytes ir, sc_buffer *out)
+void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out)
 {
     compilation *job = SC_NEW(out->arena, compilation);
     sc_defer(out->arena, end_compilation, job);
@@ -137,10 +162,8 @@ void sc_jit_compile(sc_bytes ir, sc_buffer *out)
     char *message = NULL;
     LLVMMemoryBufferRef source =
         LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
-    if (succeeded(job, LLVMParseIRInContext(job->context, source, &job->module, &message), &message) &&
-        succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
-        generate(job, out);
+    if (succeeded(job, LLVMParseIRInContext(job->context, source, &job->module, &message), &message))
+        generate(job, names_only, out);
     if (job->errors.text[0])
         sc_putf(out, "%c%s", SC_COMPILED_ERROR, job->errors.text);
-    end_compilation(job);
 }

@@ -48,7 +48,6 @@ static void register_target(void)
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMInitializeNativeAsmParser();
-    LLVMInitializeNativeDisassembler();
 }
 
 void sc_jit_start(void)
@@ -157,7 +156,7 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     LLVMOrcCSymbolMapPair *pairs = sc_alloc(arena, plan->given.count, sizeof *pairs);
     link->plan = plan;
     /* With this host's triple, each object for Windows fails on __ImageBase. */
-    bool is_coff = plan->objects.count && !sc_begins(plan->objects.at[0].bytes, "\177ELF");
+    bool is_coff = sc_jit_is_for_windows(plan);
     link->is_shared = plan->shared && !is_coff;
     link->jit = link->is_shared ? plan->shared : NULL;
     sc_defer(arena, end_session, link);

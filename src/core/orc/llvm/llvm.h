@@ -10,5 +10,7 @@ typedef struct sc_llvm_messages {
     char text[4096];
 } sc_llvm_messages;
 
+/* Runs LLVM's constructors and registers its target, once. Whatever needs that calls it. */
+void sc_jit_start(void);
 void sc_llvm_note(sc_llvm_messages *messages, const char *text);
 void sc_llvm_put_signatures(sc_buffer *out, LLVMModuleRef module);

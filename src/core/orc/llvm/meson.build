@@ -1,8 +1,9 @@
-# Meson's own search knows only the LLVM releases that came before it.
-names = ['llvm-config-19', 'llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config']
+# Meson's own search knows only the LLVM releases that came before it. The newest comes first: LLVM 19 takes
+# minutes over an object that later ones link in a tenth of a second.
+names = ['llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19', 'llvm-config']
 llvm_config = find_program(get_option('llvm_config') == '' ? names : get_option('llvm_config'), version: '>= 19', required: false)
 if not llvm_config.found()
-  error('LLVM 19 or later was not found: install llvm-19-dev, name its llvm-config with -Dllvm_config, or go without the ORC link with -Dllvm=none')
+  error('LLVM 19 or later was not found: install llvm-22-dev, name its llvm-config with -Dllvm_config, or go without the ORC link with -Dllvm=none')
 endif
 
 components = ['orcjit', 'native', 'irreader']
@@ -23,7 +24,7 @@ else
 endif
 
 with_llvm = {
-  'seam': static_library('orc', 'compile.c', 'disassemble.c', 'ir_signatures.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
+  'seam': static_library('orc', 'compile.c', 'ir_signatures.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
   'linked_in': llvm_link,
   'flags': shared_flags,
   'note': '',

@@ -87,10 +87,11 @@ void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
 {
 }
 
-sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir)
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
+                                         bool names_only)
 {
     sc_buffer answer = {.arena = arena};
-    sc_jit_compile(ir, &answer);
+    sc_jit_compile(ir, names_only, &answer);
     return (sc_subprocess_result){true, {(const uint8_t *)answer.data, answer.size}};
 }
 
@@ -105,11 +106,6 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
 }
 
 void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
-{
-    return NULL;
-}
-
-const symcheck_module *sc_loaded_take_member(symcheck_loaded *loaded, const char *name)
 {
     return NULL;
 }
