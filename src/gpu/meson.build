@@ -10,6 +10,7 @@ sources += files(
   'products.c',
   'ptx.c',
   'sass.c',
+  'stored.c',
   'summary.c',
   'versions.c',
 )

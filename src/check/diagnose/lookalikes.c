@@ -164,26 +164,6 @@ static void compare_private(comparison *all, const char *path, const sc_symbol_t
     }
 }
 
-typedef struct private_names {
-    comparison *all;
-    const char *path;
-    sc_kind kind;
-    sc_elf elf;
-} private_names;
-
-static void compare_private_names(void *context)
-{
-    const private_names *job = context;
-    compare_private(job->all, job->path, &job->elf.symbols, job->kind);
-}
-
-static void look_at_private_names(sc_arena *scratch, sc_bytes bytes, void *context)
-{
-    private_names *job = context;
-    if (bytes.data && !sc_elf_read(scratch, bytes, &job->elf))
-        sc_guard_for(scratch, job->all->arena, compare_private_names, job);
-}
-
 static void compare_same_names(comparison *all, const char *path, const sc_file *file)
 {
     const sc_dso *dso = file->is.dso;
@@ -193,8 +173,14 @@ static void compare_same_names(comparison *all, const char *path, const sc_file 
         if (wanted && wanted->best != OTHER_VERSION)
             note(all, wanted, OTHER_VERSION, path, other_versions(all->arena, dso, symbol.name));
     }
-    if (dso || file->is.kind == SC_RELOCATABLE)
-        sc_look_into(all->arena, file, look_at_private_names, &(private_names){all, path, file->is.kind});
+    if (!dso && file->is.kind != SC_RELOCATABLE)
+        return;
+    sc_arena *scratch = sc_scratch(all->arena);
+    sc_bytes bytes = sc_bytes_of(scratch, file);
+    sc_elf elf;
+    if (bytes.data && !sc_elf_read(scratch, bytes, &elf))
+        compare_private(all, path, &elf.symbols, file->is.kind);
+    sc_arena_release(scratch);
 }
 
 const char *sc_why_unbound(sc_arena *arena, const sc_file *file, const sc_name *name)

@@ -11,6 +11,7 @@
 #include "core/orc/ir.h"
 #include "gpu/images.h"
 #include "gpu/judge.h"
+#include "gpu/stored.h"
 #include "gpu/summary.h"
 #include "gpu/versions.h"
 
@@ -62,6 +63,11 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
                                  .is_library = module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
                                  .stands_alone =
                                      module->stands_alone || !is_installed(arena, job->setup.target, module)};
+        sc_bytes stored = module->file->outline.device_code;
+        if (stored.size && !code->stands_alone && !(job->command->settings->flags & SYMCHECK_LOAD_IMAGES)) {
+            sc_restore_device_code(arena, stored, code);
+            continue;
+        }
         sc_contents is = module->objects.count ? module->file->is : sc_contents_of(arena, module->file);
         sc_device_code_in_file(arena, &is, code);
         SC_EACH (object, module->objects)

@@ -95,7 +95,7 @@ const char *sc_disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 
 sc_bytes sc_bytes_in_layers(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    return tree->kind->in_memory ? tree->kind->in_memory(arena, tree, path, &(bool){0}) : (sc_bytes){0};
+    return tree->kind->in_memory ? tree->kind->in_memory(arena, tree, path, NULL) : (sc_bytes){0};
 }
 
 bool sc_is_left_out(sc_arena *arena, sc_tree *tree, const char *path)
@@ -196,6 +196,8 @@ const char *sc_tidy_path(sc_arena *arena, sc_place place)
 
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file)
 {
+    if (file->outline.read_whole)
+        return file->outline.read_whole(arena, file->outline.context);
     return file->is.bytes.data || !file->backing.size ? file->is.bytes
                                                       : sc_backing_read(arena, &file->backing);
 }
@@ -207,17 +209,22 @@ sc_contents sc_contents_of(sc_arena *arena, const sc_file *file)
     return is;
 }
 
+static sc_bytes constants_of(sc_arena *arena, const sc_file *file)
+{
+    return file->outline.bytes.data ? file->outline.bytes : sc_bytes_of(arena, file);
+}
+
 void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context)
 {
     sc_arena *scratch = sc_scratch(arena);
-    work(scratch, sc_bytes_of(scratch, file), context);
+    work(scratch, constants_of(scratch, file), context);
     sc_arena_release(scratch);
 }
 
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text)
 {
     sc_arena *scratch = sc_scratch(arena);
-    bool holds = sc_contains(file->known_texts, text) || sc_holds(sc_bytes_of(scratch, file), text);
+    bool holds = sc_contains(file->known_texts, text) || sc_holds(constants_of(scratch, file), text);
     sc_arena_release(scratch);
     return holds;
 }

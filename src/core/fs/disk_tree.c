@@ -217,7 +217,9 @@ sc_tree *sc_tree_on_disk(sc_arena *arena, const char *root, sc_access access)
 
 bool sc_may_be_elf(sc_arena *arena, sc_place place)
 {
-    sc_bytes start = sc_bytes_in_layers(arena, place.tree, place.path);
+    sc_bytes start = {0};
+    if (place.tree->kind->in_memory)
+        start = place.tree->kind->in_memory(arena, place.tree, place.path, &(bool){0});
     const char *path = sc_disk_path(arena, place.tree, place.path);
     sc_arena *scratch = sc_scratch(arena);
     int descriptor = path ? sc_open_to_read(scratch, path) : -1;

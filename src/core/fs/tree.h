@@ -11,10 +11,19 @@
 
 typedef struct sc_tree sc_tree;
 
+/* What stands in for a large library of an image, whose whole bytes are slow to get. */
+typedef struct sc_file_outline {
+    sc_bytes bytes;       /* with its tables and constants, and zeros for its code and what debuggers read */
+    sc_bytes device_code; /* see gpu/stored.h; may be empty */
+    sc_bytes (*read_whole)(sc_arena *arena, void *context);
+    void *context;
+} sc_file_outline;
+
 typedef struct sc_file {
     sc_contents is; /* its bytes may have been let go: ask sc_bytes_of for them */
     sc_backing backing;
-    sc_strings known_texts; /* for a snapshot's file, which has no bytes: see sc_file_holds */
+    sc_file_outline outline; /* zeroed if it has none */
+    sc_strings known_texts;  /* for a snapshot's file, which has no bytes: see sc_file_holds */
     bool on_noexec_mount;
     uint64_t id; /* unique within its tree */
 
@@ -82,7 +91,8 @@ sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree);
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file);
 /* `is`, with those bytes. */
 sc_contents sc_contents_of(sc_arena *arena, const sc_file *file);
-/* For a look that should not keep them: they go away with `scratch`. */
+/* For a look at its tables and constants, which go away with `scratch`. It may be given an outline, so one
+ * that needs code or the full symbol table calls sc_bytes_of with `scratch`. */
 typedef void sc_look(sc_arena *scratch, sc_bytes bytes, void *context);
 void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context);
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text);

@@ -12,7 +12,8 @@ typedef struct sc_tree_kind {
     const char *(*real_path)(sc_arena *arena, sc_tree *tree, const char *path);
     const char *(*link_target)(sc_arena *arena, sc_tree *tree, const char *path); /* may be NULL */
     const char *(*disk_path)(sc_arena *arena, sc_tree *tree, const char *path);   /* likewise */
-    /* Likewise. The contents of a file that is in memory; empty if they were left out. */
+    /* Likewise. The contents of a file that is in memory; empty if they were left out. A caller that
+     * asks whether they were needs no more than an outline. */
     sc_bytes (*in_memory)(sc_arena *arena, sc_tree *tree, const char *path, bool *is_left_out);
 } sc_tree_kind;
 

@@ -115,6 +115,10 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
     const sc_file *file = sc_equal(name, process->loader->elsewhere)
                               ? NULL
                               : sc_locate(process->arena, process->loader, needer, name, &found);
+    /* The kernel has mapped the loader, so it is not searched for. libc names it as a program does. */
+    const char *interpreter = needer ? needer->dso->interpreter : NULL;
+    if (!file && interpreter && !strchr(name, '/') && sc_equal(sc_basename(interpreter), name))
+        file = sc_locate(process->arena, process->loader, needer, interpreter, &found);
     if (!file || file->is.kind == SC_UNRECORDED)
         note_absence(process, opening, needer, name, file);
     else if (file->is.kind == SC_SHARED || (file->is.dso && (!needer || is_windows)))

@@ -282,7 +282,17 @@ static void read_configuration(layout *image, const sc_value *configuration, sc_
 static void read_image(layout *image, const sc_layer_cache *cache, sc_container *container)
 {
     sc_arena *arena = image->arena;
-    parts found = member(image, "manifest.json").data ? read_docker(image) : read_oci(image);
+    const layout unread = *image;
+    parts found = {0};
+    if (member(image, "index.json").data)
+        found = read_oci(image);
+    /* Where there are both, only index.json lists every platform, and only manifest.json may have the tags.
+     */
+    if (member(image, "manifest.json").data && (image->problem || !found.configuration)) {
+        layout other = unread;
+        found = read_docker(&other);
+        image->problem = other.problem && image->problem ? image->problem : other.problem;
+    }
     const sc_value *configuration = image->problem ? NULL : document(image, found.configuration);
     read_configuration(image, configuration, container);
     if (image->problem)
@@ -299,7 +309,7 @@ static void read_image(layout *image, const sc_layer_cache *cache, sc_container 
 static const char *read_members(sc_arena *arena, sc_bytes bytes, const sc_gzip *gzip, sc_layers *members)
 {
     if (sc_is_squashfs_image(bytes))
-        return sc_squashfs_read(arena, bytes, gzip, members);
+        return sc_squashfs_read(arena, bytes, members);
     sc_tar_job job = {SC_NEW(arena, sc_layer), sc_store_new(arena, NULL), gzip, .keeps_archives = true};
     job.layer->bytes = bytes;
     const char *problem = sc_tar_read(arena, &job);

@@ -11,7 +11,7 @@
 sc_bytes sc_node_bytes(const sc_node *node)
 {
     const sc_entry *entry = node->entry;
-    if (!entry->size || entry->traits & SC_LEFT_OUT)
+    if (!entry->size || entry->traits & (SC_LEFT_OUT | SC_OUTLINED))
         return (sc_bytes){(const uint8_t *)"", 0};
     return sc_slice(entry->traits & SC_IN_PLACE ? node->layer->bytes : node->layer->store, entry->offset,
                     entry->size);

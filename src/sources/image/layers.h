@@ -11,14 +11,14 @@ enum {
     SC_HARD_LINK = 1,
     SC_IN_PLACE = 2,  /* its contents lie in the layer's own bytes, and not in the store */
     SC_LEFT_OUT = 4,  /* no check can need its contents, so they were not kept */
+    SC_OUTLINED = 16, /* it has an outline, and its offset is that in the tar */
     SC_PLAIN_DATA = 8 /* neither its name nor its first bytes are those of native code */
 };
 
-/* A member of a layer. It holds no pointer, since the cache of layers stores it as it is. */
+/* A member of a layer. */
 typedef struct sc_entry {
     uint64_t offset, size; /* of a file's contents */
     uint32_t user, group;
-    uint32_t length; /* of this record, with its texts and padding */
     uint16_t mode;
     uint16_t traits;
     char path[]; /* from the root, normalized; the target of a link follows it */
@@ -26,7 +26,9 @@ typedef struct sc_entry {
 
 typedef struct sc_layer {
     SC_VEC(const sc_entry *) entries;
-    sc_bytes bytes, store;
+    sc_bytes bytes, store, outlines;
+    struct sc_store *outline_store; /* it stays open */
+    const struct sc_gzip *gzip;
 } sc_layer;
 
 typedef struct sc_node {
@@ -61,5 +63,5 @@ sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char
 sc_node *sc_node_child(const sc_node *directory, const char *name);
 sc_strings sc_node_names(sc_arena *arena, const sc_node *directory);
 const char *sc_entry_target(const sc_entry *entry);
-/* Empty for a file that was left out. */
+/* Empty for a file that was left out, or has an outline. */
 sc_bytes sc_node_bytes(const sc_node *node);

@@ -5,9 +5,7 @@
 #include "core/format/identify.h"
 #include "sources/archive/compressed.h"
 
-#include <stdalign.h>
-
-enum { HEAD_SIZE = 272, LONGEST_PATH = 1 << 16 };
+enum { HEAD_SIZE = 272, ALIGNMENT = 64, LONGEST_PATH = 1 << 16 };
 
 /* As sc_normalize, but it needs no memory of its own. Returns the size; 0 if the name leads out of the root.
  */
@@ -54,21 +52,17 @@ static bool may_be_read(const char *path, uint64_t size)
 
 static void keep(sc_listing *listing, sc_entry *file, sc_bytes head)
 {
-    file->offset = sc_store_align(listing->writer);
+    file->offset = sc_store_align(listing->writer, ALIGNMENT);
     if (file->offset + file->size > SC_MAX_LAYER_UNPACKED)
         sc_fail(listing->arena, "a layer holds more than 256 GiB beside its model weights");
-    for (uint64_t left = file->size; left && !listing->is_unreadable;) {
+    sc_store_append(listing->writer, head);
+    for (size_t left = file->size - head.size, size; left && !listing->is_unreadable; left -= size) {
         sc_fail_if_interrupted(listing->arena);
-        size_t size = head.size ? head.size : left;
+        size = left;
         uint8_t *room = sc_store_extend(listing->writer, &size);
         if (!room)
             return;
-        if (head.size)
-            memcpy(room, head.data, size);
-        else
-            listing->is_unreadable = !listing->read(listing->source, room, size);
-        head = head.size ? sc_from(head, size) : head;
-        left -= size;
+        listing->is_unreadable = !listing->read(listing->source, room, size);
     }
 }
 
@@ -97,11 +91,8 @@ const char *sc_listing_add(sc_listing *listing, const sc_entry *member, const ch
     if (listing->layer->entries.count >= SC_MAX_LAYER_ENTRIES || strlen(name) + strlen(target) > LONGEST_PATH)
         sc_fail(arena, "a layer has more than 16,777,216 entries, or a path of more than 65,536 bytes");
     /* Each of the two texts may gain a slash, and has a NUL. */
-    size_t length = sizeof *member + strlen(name) + strlen(target) + 4;
-    length += -length % alignof(sc_entry);
-    sc_entry *entry = sc_alloc(arena, length, 1);
+    sc_entry *entry = sc_alloc(arena, sizeof *member + strlen(name) + strlen(target) + 4, 1);
     *entry = *member;
-    entry->length = (uint32_t)length;
     size_t size = put_from_root(entry->path, name);
     if (!size || (member->traits & SC_HARD_LINK && !put_from_root(entry->path + size + 1, target)))
         return sc_format(arena, "has a path that leads out of the image: %s", size ? target : name);
@@ -109,7 +100,7 @@ const char *sc_listing_add(sc_listing *listing, const sc_entry *member, const ch
         return NULL;
     if (!(member->traits & SC_HARD_LINK))
         memcpy(entry->path + size + 1, target, strlen(target) + 1);
-    if (S_ISREG(member->mode) && !(member->traits & SC_HARD_LINK))
+    if (S_ISREG(member->mode) && !(member->traits & (SC_HARD_LINK | SC_OUTLINED)))
         add_contents(listing, entry);
     SC_PUSH(arena, listing->layer->entries, entry);
     return NULL;

@@ -5,6 +5,7 @@ linux_sources += files(
   'inflate.c',
   'layers.c',
   'listing.c',
+  'outline.c',
   'runtime.c',
   'source.c',
   'squashfs.c',

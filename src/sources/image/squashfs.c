@@ -129,7 +129,6 @@ typedef struct member {
 
 typedef struct image {
     sc_bytes bytes;
-    const sc_gzip *gzip;
     SC_VEC(member) members;
     atomic_size_t next;
     struct part {
@@ -191,8 +190,7 @@ static void read_part(sc_arena *arena, void *context, size_t index)
     if (all->next >= all->members.count || (part->error = open_reader(arena, all->bytes, &self)))
         return;
     sc_store *store = sc_store_new(arena, NULL);
-    sc_listing listing = {arena, &part->layer, sc_store_writer_new(arena, store, all->gzip),
-                          false, read_file,    self};
+    sc_listing listing = {arena, &part->layer, sc_store_writer_new(arena, store), false, read_file, self};
     for (size_t i; !part->problem && !listing.is_unreadable && (i = all->next++) < all->members.count;) {
         const sqfs_inode_generic_t *inode = self->present = all->members.at[i].inode;
         sc_entry entry = {.mode = inode->base.mode};
@@ -218,12 +216,12 @@ static const char *in_words(sc_arena *arena, int error)
     return error ? "is a squashfs image that is cut short or damaged" : NULL;
 }
 
-const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, const sc_gzip *gzip, sc_layers *files)
+const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, sc_layers *files)
 {
     const char *problem = is_sif(bytes) ? find_partition(&bytes) : NULL;
     if (problem)
         return problem;
-    image *all = sc_copy(arena, &(image){bytes, gzip}, sizeof *all);
+    image *all = sc_copy(arena, &(image){bytes}, sizeof *all);
     reader *first;
     int error = open_reader(arena, bytes, &first);
     problem = in_words(arena, error ? error : list_members(arena, first, all));

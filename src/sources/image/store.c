@@ -11,7 +11,7 @@
 
 /* The page cache keeps a large write in large pages, and one byte read through a mapping then maps them
  * whole. */
-enum { BATCH_SIZE = 2 << 20, WRITE_SIZE = 64 << 10, ALIGNMENT = 64, RELEASE_STEP = 4 << 20 };
+enum { BATCH_SIZE = 2 << 20, WRITE_SIZE = 64 << 10, RELEASE_STEP = 4 << 20 };
 
 typedef struct batch {
     uint8_t *data;
@@ -21,11 +21,10 @@ typedef struct batch {
 struct sc_store_writer {
     sc_arena *arena;
     sc_store *store;
-    const sc_gzip *gzip;
     batch filling;
     pthread_t thread;
     bool has_thread;
-    /* The thread's own while there is one, like the store's checksum. */
+    /* The thread's own while there is one. */
     batch leaving;
     int error;
 };
@@ -55,7 +54,6 @@ static void *write_leaving(void *context)
     sc_store *store = writer->store;
     for (size_t at = 0; at < writer->leaving.size && !writer->error; at += WRITE_SIZE) {
         sc_bytes piece = {writer->leaving.data + at, SC_MIN(WRITE_SIZE, writer->leaving.size - at)};
-        store->checksum = store->directory ? sc_crc32(writer->gzip, store->checksum, piece) : 0;
         writer->error = sc_write_all(store->descriptor, piece.data, piece.size);
     }
     return NULL;
@@ -91,10 +89,10 @@ static void send_batch(sc_store_writer *writer, bool on_thread)
     }
 }
 
-sc_store_writer *sc_store_writer_new(sc_arena *arena, sc_store *store, const sc_gzip *gzip)
+sc_store_writer *sc_store_writer_new(sc_arena *arena, sc_store *store)
 {
     sc_store_writer *writer = SC_NEW(arena, sc_store_writer);
-    *writer = (sc_store_writer){arena, store, gzip, .filling.data = sc_alloc(arena, BATCH_SIZE, 1),
+    *writer = (sc_store_writer){arena, store, .filling.data = sc_alloc(arena, BATCH_SIZE, 1),
                                 .leaving.data = sc_alloc(arena, BATCH_SIZE, 1)};
     sc_defer(arena, wait_for_thread, writer);
     return writer;
@@ -112,18 +110,31 @@ uint8_t *sc_store_extend(sc_store_writer *writer, size_t *size)
     return writer->filling.data + writer->filling.size - *size;
 }
 
-uint64_t sc_store_align(sc_store_writer *writer)
+void sc_store_append(sc_store_writer *writer, sc_bytes bytes)
 {
-    size_t size = -writer->store->size % ALIGNMENT;
-    uint8_t *padding = sc_store_extend(writer, &size);
-    if (padding)
-        memset(padding, 0, size);
+    uint8_t *room;
+    for (size_t size; (size = bytes.size) && (room = sc_store_extend(writer, &size));
+         bytes = sc_from(bytes, size))
+        memcpy(room, bytes.data, size);
+}
+
+uint64_t sc_store_align(sc_store_writer *writer, size_t unit)
+{
+    uint8_t *room;
+    for (size_t size; (size = -writer->store->size % unit) && (room = sc_store_extend(writer, &size));)
+        memset(room, 0, size);
     return writer->store->size;
 }
 
 void sc_store_finish(sc_store_writer *writer)
 {
     send_batch(writer, false);
+}
+
+void sc_store_rewind(sc_store *store, uint64_t offset)
+{
+    if (lseek(store->descriptor, (off_t)offset, SEEK_SET) >= 0)
+        store->size = offset;
 }
 
 const char *sc_store_map(sc_arena *arena, sc_store *store, sc_bytes *bytes)

@@ -1,14 +1,16 @@
 #include "sources/image/tar.h"
 
-#include "core/os/parallel.h"
+#include "core/os/file.h"
 #include "sources/archive/compressed.h"
+#include "sources/image/outline.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <locale.h>
 
-enum { CHUNK = 1 << 18 };
+/* A place from which to resume holds what lies around it, so it keeps a margin to the file that follows. */
+enum { CHUNK = 1 << 18, MARGIN = 1 << 17 };
 
 typedef struct reading {
     const sc_tar_job *job;
@@ -23,6 +25,9 @@ typedef struct reading {
     struct archive_entry *entry;
     locale_t utf8;
     sc_listing listing;
+    sc_store_writer *outline_writer;
+    uint64_t mark;        /* the last chunk that starts before this offset in the tar */
+    sc_inflater *at_mark; /* has its place saved here */
 } reading;
 
 static void end_reading(void *resource)
@@ -40,14 +45,16 @@ static la_ssize_t next_chunk(struct archive *archive, void *context, const void 
     reading *self = context;
     sc_bytes whole = self->job->layer->bytes;
     sc_fail_if_interrupted(self->arena);
-    sc_release_pages(whole, &self->released,
-                     self->stream ? sc_stream_position(self->stream) : whole.size - self->rest.size);
+    size_t taken = self->inflater ? self->inflater->taken : whole.size - self->rest.size;
+    sc_release_pages(whole, &self->released, self->stream ? sc_stream_position(self->stream) : taken);
     size_t size = CHUNK;
     *chunk = self->chunk;
     if (self->damage)
         return ARCHIVE_FATAL;
     if (self->inflater) {
-        self->damage = sc_inflate(self->inflater, &self->rest, self->chunk, &size);
+        if (self->inflater->given < self->mark && self->inflater->given + CHUNK >= self->mark)
+            *self->at_mark = *self->inflater;
+        self->damage = sc_inflate(self->job->gzip, self->inflater, whole, self->chunk, &size);
     } else if (self->stream) {
         size = sc_stream_read(self->stream, (char *)self->chunk, size);
         self->damage = sc_stream_problem(self->stream);
@@ -65,6 +72,13 @@ static la_int64_t skip(struct archive *archive, void *context, la_int64_t wanted
 {
     (void)archive;
     reading *self = context;
+    uint64_t here = self->inflater ? self->inflater->given : 0;
+    const sc_outline *library = sc_outline_before(self->job->layer, here);
+    if (library && self->inflater && library->near_end.given > here &&
+        library->near_end.given - here <= (uint64_t)wanted) {
+        *self->inflater = library->near_end;
+        return (la_int64_t)(library->near_end.given - here);
+    }
     size_t size = self->chunk || self->job->digester ? 0 : SC_MIN((size_t)wanted, self->rest.size);
     self->rest = sc_from(self->rest, size);
     return (la_int64_t)size;
@@ -88,6 +102,22 @@ static bool read_member(void *source, uint8_t *data, size_t size)
     return got >= 0;
 }
 
+/* The outline takes the place of the contents that were just stored. */
+static void make_outline(const reading *self, sc_entry *file, uint64_t offset)
+{
+    sc_arena *scratch = sc_scratch(self->arena);
+    sc_store *store = self->job->store;
+    sc_bytes bytes;
+    sc_store_finish(self->listing.writer);
+    if (!store->error && sc_file_read_part(scratch, store->descriptor, file->offset, file->size, SC_MAP_FILE, &bytes) == 0 &&
+        sc_outline_write(scratch, self->outline_writer, bytes, offset, self->at_mark)) {
+        sc_store_rewind(store, file->offset);
+        file->offset = offset;
+        file->traits |= SC_OUTLINED;
+    }
+    sc_arena_release(scratch);
+}
+
 static const char *add_member(reading *self)
 {
     struct archive_entry *header = self->entry;
@@ -98,14 +128,27 @@ static const char *add_member(reading *self)
                        .group = (uint32_t)archive_entry_gid(header),
                        .mode = (uint16_t)archive_entry_mode(header),
                        .traits = original ? SC_HARD_LINK : 0};
-    if (!self->chunk && !original && S_ISREG(member.mode) && !archive_entry_sparse_count(header)) {
+    bool is_file = !original && S_ISREG(member.mode) && !archive_entry_sparse_count(header);
+    uint64_t offset = member.offset = (uint64_t)archive_filter_bytes(self->archive, 0);
+    if (is_file && !self->chunk) {
         member.traits = SC_IN_PLACE;
-        member.offset = (uint64_t)archive_filter_bytes(self->archive, 0);
-        if (!sc_has(self->job->layer->bytes, member.offset, member.size))
+        if (!sc_has(self->job->layer->bytes, offset, member.size))
             return "is cut short";
     }
+    /* A file that not everyone may read stays out of the cache. */
+    bool is_large = is_file && member.size >= SC_SMALLEST_OUTLINED && member.mode & S_IROTH;
+    const sc_outline *known = is_large ? sc_outline_before(self->job->layer, offset) : NULL;
+    if (known && known->offset == offset)
+        member.traits = SC_OUTLINED;
+    self->mark = is_large && self->outline_writer ? offset + member.size - MARGIN : 0;
+    sc_layer *layer = self->job->layer;
+    size_t index = layer->entries.count;
     const char *problem = sc_listing_add(&self->listing, &member, name ? name : "", target ? target : "");
-    return self->listing.is_unreadable ? damaged(self) : problem;
+    if (self->listing.is_unreadable)
+        return damaged(self);
+    if (self->mark && index < layer->entries.count && !layer->entries.at[index]->traits)
+        make_outline(self, (sc_entry *)layer->entries.at[index], offset);
+    return problem;
 }
 
 static bool next_header(reading *self)
@@ -123,15 +166,16 @@ static bool next_header(reading *self)
     return status == ARCHIVE_OK || status == ARCHIVE_WARN;
 }
 
-static void read_members(void *context)
+static void read_members(reading *self)
 {
-    reading *self = context;
     errno = 0;
     if (archive_read_open2(self->archive, self, NULL, next_chunk, skip, NULL) != ARCHIVE_OK)
         self->problem = damaged(self);
     while (!self->problem && !self->job->store->error && next_header(self))
         self->problem = add_member(self);
     sc_store_finish(self->listing.writer);
+    if (self->outline_writer)
+        sc_store_finish(self->outline_writer);
     if (self->problem || self->job->store->error)
         return;
     /* A tar ends before its padding does, and the checksum of its compression comes after that. */
@@ -140,31 +184,28 @@ static void read_members(void *context)
     self->problem = self->damage ? damaged(self) : NULL;
 }
 
-static void start_reading(sc_arena *scratch, void *context)
+const char *sc_tar_read(sc_arena *arena, const sc_tar_job *job)
 {
-    reading *self = context;
-    const sc_tar_job *job = self->job;
-    self->arena = scratch;
+    sc_arena *scratch = sc_scratch(arena);
+    reading *self = sc_copy(scratch, &(reading){job, arena, scratch, job->layer->bytes}, sizeof *self);
     sc_defer(scratch, end_reading, self);
-    if (sc_begins(self->rest, "\x1f\x8b"))
-        self->inflater = sc_inflater_new(scratch, job->gzip);
-    else if (sc_is_compressed(self->rest))
+    if (sc_begins(self->rest, "\x1f\x8b") && job->gzip) {
+        self->inflater = SC_NEW(scratch, sc_inflater);
+        self->at_mark = SC_NEW(scratch, sc_inflater);
+        self->outline_writer = job->new_outlines ? sc_store_writer_new(scratch, job->new_outlines) : NULL;
+    } else if (sc_is_compressed(self->rest)) {
         self->stream = sc_stream_open(scratch, -1, self->rest);
+    }
     self->chunk = self->inflater || self->stream ? sc_alloc(scratch, CHUNK, 1) : NULL;
-    self->listing =
-        (sc_listing){self->keep,          job->layer,  sc_store_writer_new(scratch, job->store, job->gzip),
-                     job->keeps_archives, read_member, self};
+    self->listing = (sc_listing){self->keep,          job->layer,  sc_store_writer_new(scratch, job->store),
+                                 job->keeps_archives, read_member, self};
     self->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     if (!(self->archive = archive_read_new()) || !(self->entry = archive_entry_new()) ||
         archive_read_support_format_tar(self->archive) || archive_read_support_format_empty(self->archive) ||
         archive_read_set_callback_data(self->archive, self))
         sc_fail(scratch, sc_out_of_memory);
-    sc_guard_for(scratch, self->keep, read_members, self);
-}
-
-const char *sc_tar_read(sc_arena *arena, const sc_tar_job *job)
-{
-    reading self = {job, arena, .rest = job->layer->bytes};
-    sc_with_scratch(arena, start_reading, &self);
-    return self.problem;
+    read_members(self);
+    const char *problem = self->problem;
+    sc_arena_release(scratch);
+    return problem;
 }

@@ -3,7 +3,7 @@
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
 #include "core/fs/tree_kind.h"
-#include "sources/image/layers.h"
+#include "sources/image/outline.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,6 +13,23 @@ static const sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *
     return sc_layers_find(arena, tree->layers, path).node;
 }
 
+typedef struct outlined {
+    sc_tree *tree;
+    const sc_layer *layer;
+    const sc_outline *outline;
+    sc_bytes whole; /* once that was asked for */
+} outlined;
+
+static sc_bytes read_whole(sc_arena *arena, void *context)
+{
+    outlined *file = context;
+    sc_arena *kept = sc_lock(arena, &file->tree->arena);
+    if (!file->whole.data)
+        file->whole = sc_outline_read_whole(kept, file->layer, file->outline);
+    sc_unlock(kept);
+    return file->whole;
+}
+
 /* Hard links share an entry, and so are one file. */
 static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *node)
 {
@@ -20,10 +37,15 @@ static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *nod
     sc_arena *kept = sc_lock(arena, &tree->arena);
     sc_file *file = sc_map_get(&tree->files, key);
     if (!file) {
-        sc_bytes bytes = sc_node_bytes(node);
+        const sc_outline *outline = node->entry->traits & SC_OUTLINED ? sc_outline_before(node->layer, node->entry->offset) : NULL;
+        sc_bytes bytes = outline ? sc_outline_map(kept, node->layer, outline) : sc_node_bytes(node);
         file = sc_file_of(kept, sc_identify(kept, bytes));
         file->id = ++tree->last_id;
         file->backing.size = file->stamp.size = bytes.size;
+        if (outline) {
+            file->is.bytes = (sc_bytes){0};
+            file->outline = (sc_file_outline){bytes, sc_outline_summary(outline), read_whole, sc_copy(kept, &(outlined){tree, node->layer, outline}, sizeof(outlined))};
+        }
         sc_map_set(kept, &tree->files, sc_dup(kept, key), file);
     }
     sc_unlock(kept);
@@ -63,8 +85,12 @@ static sc_bytes in_memory(sc_arena *arena, sc_tree *tree, const char *path, bool
     const sc_node *node = node_at(arena, tree, path);
     if (!node || node->type != S_IFREG)
         return (sc_bytes){0};
-    *is_left_out = node->entry->traits & SC_LEFT_OUT;
-    return sc_node_bytes(node);
+    if (is_left_out)
+        *is_left_out = node->entry->traits & SC_LEFT_OUT;
+    if (!(node->entry->traits & SC_OUTLINED))
+        return sc_node_bytes(node);
+    const sc_file *file = file_of(arena, tree, node);
+    return is_left_out ? file->outline.bytes : sc_bytes_of(arena, file);
 }
 
 static sc_bytes read_bytes(sc_arena *arena, sc_tree *tree, const char *path)

@@ -13,7 +13,7 @@ typedef struct unpacking {
     const char *named;    /* the digest in its name; may be NULL */
     const char *expected; /* of its bytes; may be NULL */
     const char *found, *found_plain, *problem;
-    sc_store *store; /* NULL if it came from the cache */
+    bool is_from_cache;
 } unpacking;
 
 typedef struct task {
@@ -21,21 +21,27 @@ typedef struct task {
     bool hashes;
 } task;
 
-static void read_into(sc_arena *arena, unpacking *self, const char *directory, bool hashes_plain)
+static void read_into(sc_arena *arena, unpacking *self, bool uses_cache, bool hashes_plain)
 {
     sc_layer *layer = &self->blob->layer;
-    *layer = (sc_layer){.bytes = layer->bytes};
-    self->store = sc_store_new(arena, directory);
-    sc_digester *digester = hashes_plain ? sc_digester_new(arena, self->blob->plain_digest) : NULL;
-    self->problem = sc_tar_read(arena, &(sc_tar_job){layer, self->store, self->cache->gzip, digester});
-    self->found_plain = digester ? sc_digester_end(arena, digester) : NULL;
+    *layer = (sc_layer){.bytes = layer->bytes, .gzip = self->cache->gzip};
+    layer->outline_store =
+        uses_cache ? sc_layer_cache_get(arena, self->cache, self->named, &layer->outlines) : NULL;
+    self->is_from_cache = layer->outline_store;
+    sc_tar_job job = {layer, sc_store_new(arena, NULL), layer->gzip,
+                      hashes_plain ? sc_digester_new(arena, self->blob->plain_digest) : NULL};
+    if (!self->is_from_cache)
+        layer->outline_store = job.new_outlines =
+            sc_store_new(arena, uses_cache ? self->cache->directory : NULL);
+    self->problem = sc_tar_read(arena, &job);
+    self->found_plain = job.digester ? sc_digester_end(arena, job.digester) : NULL;
+    self->problem = self->problem ? self->problem : sc_store_map(arena, job.store, &layer->store);
+    sc_store_close(job.store);
     /* A cache that is full, or cannot be written, must not change the answer. */
-    if (self->store->error && directory) {
-        sc_store_close(self->store);
-        read_into(arena, self, NULL, hashes_plain);
-    } else if (!self->problem) {
-        self->problem = sc_store_map(arena, self->store, &layer->store);
-    }
+    if (layer->outline_store->error && uses_cache)
+        read_into(arena, self, false, hashes_plain);
+    else if (job.new_outlines && !self->problem)
+        self->problem = sc_store_map(arena, job.new_outlines, &layer->outlines);
 }
 
 static void do_task(sc_arena *arena, void *tasks, size_t index)
@@ -45,7 +51,7 @@ static void do_task(sc_arena *arena, void *tasks, size_t index)
     if (job->hashes)
         self->found = sc_digest_of(arena, self->bytes, self->expected);
     else
-        read_into(arena, self, self->cache->directory, !self->expected && self->blob->plain_digest);
+        read_into(arena, self, self->named, !self->expected && self->blob->plain_digest);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -55,26 +61,22 @@ static int largest_first(const void *left, const void *right)
     return first != second ? (first < second) - (first > second) : a->hashes - b->hashes;
 }
 
-/* In an OCI layout a blob's name is its digest. Elsewhere a name that looks like one may be some other id,
- * and the configuration's digest decides. */
-static bool is_named_by_digest(const unpacking *self)
-{
-    return self->named && sc_ends(self->blob->name, self->named);
-}
-
-/* The digest that it has proved to have, or NULL. */
-static const char *verify(sc_arena *arena, unpacking *self)
+static void verify(sc_arena *arena, unpacking *self)
 {
     const sc_blob *blob = self->blob;
-    if (self->found && sc_equal(self->found, self->expected))
-        return self->found;
-    if (self->found && !is_named_by_digest(self) && blob->plain_digest)
-        read_into(arena, self, self->cache->directory, true);
-    if (self->found_plain && sc_equal(self->found_plain, blob->plain_digest))
-        return self->found_plain;
-    if (!self->problem && (self->found || self->found_plain))
+    bool has_digest = self->found && sc_equal(self->found, self->expected);
+    /* In an OCI layout a blob's name is its digest. Elsewhere a name that looks like one may be some other
+     * id, and the configuration's digest decides. */
+    bool may_be_other_id = self->found && !has_digest && blob->plain_digest &&
+                           !(self->named && sc_ends(blob->name, self->named));
+    /* What is wrong with a layer is told as it would be without the cache. */
+    if (may_be_other_id || (self->is_from_cache && (self->problem || !has_digest)))
+        read_into(arena, self, false, may_be_other_id);
+    if (!self->problem && has_digest)
+        sc_layer_cache_put(arena, self->cache, self->found, blob->layer.outlines, blob->layer.outline_store);
+    else if (!self->problem &&
+             (self->found_plain ? !sc_equal(self->found_plain, blob->plain_digest) : self->found != NULL))
         self->problem = "does not have its digest";
-    return NULL;
 }
 
 const char *sc_unpack_layers(sc_arena *arena, sc_blob *blobs, size_t count, const sc_layer_cache *cache,
@@ -89,9 +91,6 @@ const char *sc_unpack_layers(sc_arena *arena, sc_blob *blobs, size_t count, cons
         self->expected = self->named || sc_is_compressed(self->bytes) ? self->named : blob->plain_digest;
         if (!self->bytes.data)
             return sc_format(arena, "the layer %s is missing", blob->name);
-        if (sc_layer_cache_get(arena, cache, self->named, &blob->layer) ||
-            (!is_named_by_digest(self) && sc_layer_cache_get(arena, cache, blob->plain_digest, &blob->layer)))
-            continue;
         SC_PUSH(arena, tasks, {self, false});
         if (self->expected)
             SC_PUSH(arena, tasks, {self, true});
@@ -101,14 +100,9 @@ const char *sc_unpack_layers(sc_arena *arena, sc_blob *blobs, size_t count, cons
     sc_parallel(arena, tasks.count, do_task, tasks.at);
     const char *problem = NULL;
     for (unpacking *self = all; self < all + count && !problem; self++) {
-        const char *digest = self->store && !self->problem ? verify(arena, self) : NULL;
-        if (digest && !self->problem)
-            sc_layer_cache_put(arena, cache, digest, &self->blob->layer, self->store);
+        verify(arena, self);
         problem = self->problem ? self->problem : sc_layers_add(files, &self->blob->layer);
         problem = problem ? sc_format(arena, "the layer %s %s", self->blob->name, problem) : NULL;
-        /* Its mapping stays. */
-        if (self->store)
-            sc_store_close(self->store);
     }
     sc_layer_cache_trim(arena, cache);
     return problem;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/image/cache.h"
+#include "sources/image/layers.h"
 
 typedef struct sc_blob {
     const char *name;
