@@ -3,7 +3,8 @@
 #include "gpu/images.h"
 #include "gpu/summary.h"
 
-/* The count of bundles comes first, so a library without any has bytes too. Each bundle is followed by its images. No pointer in them is set. */
+/* The count of bundles comes first, so a library without any has bytes too. Each bundle is followed by its
+ * images. No pointer in them is set. */
 sc_bytes sc_store_device_code(sc_arena *arena, const sc_contents *library)
 {
     sc_device_code code = {.is_library = true};

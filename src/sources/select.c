@@ -51,9 +51,9 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     self->item = directory;
     SC_EACH (entry, entries) {
         unsigned char type = type_of(arena, where, entry);
-        if (entry->is_plain_data || (entry->is_closed && !directory.site.tree))
-            continue;
-        if (type == DT_DIR ? sc_equal(entry->name, "__pycache__") : sc_is_named_as_data(entry->name))
+        bool is_data = type == DT_DIR ? sc_equal(entry->name, "__pycache__")
+                                      : entry->is_plain_data || sc_is_named_as_data(entry->name);
+        if ((is_data && !entry->is_denied_source) || (entry->is_closed && !directory.site.tree))
             continue;
         sc_item item = {{directory.place.tree, sc_path(arena, directory.place.path, entry->name)},
                         sc_path(arena, directory.name, entry->name),

@@ -235,29 +235,41 @@ def test_other_formats_and_hidden_images_are_named(lab, root):
         assert "app.tar" in str(lab.ask("scan", path).cause("archive-not-opened"))
 
 
+SECRET = b"DUMMYSECRET"
+
+
+def large_library(lab, name, *more):
+    """Its code is 5 MB, so that a layer's reader makes an outline of it."""
+    source = 'int gone(void); int (*use)(void) = gone; asm(".text; .fill 5000000, 1, 0x90");'
+    return lab.compile(name, source, *more)
+
+
 @pytest.fixture
 def cached(lab, root):
-    """Scans an image whose base is compressed, and tells whether it wrote any layer's contents."""
+    """Scans an image with a gzip layer, and tells whether it wrote to the cache."""
     lab.env["XDG_CACHE_HOME"] = str(lab / "cache")
-    plain = layer_of(lab)
-    top = tar_of({"opt/.wh.libdep.so": b""})
-    lab.write("a.tar", with_names({"base.tgz": (gzip.compress(plain), plain), "top.tar": (top, top)}))
+    library = large_library(lab, "libbig.so").read_bytes()
+    files = {"app/.env": SECRET, "app/liba.so": library, "app/main.py": SECRET * 9, "app/libb.so": library}
+    files |= {"app/weights": SECRET * 500000, "app/libc2.so": library + SECRET * 9000}
+    base, plain = layer_of(lab), tar_of(files)
+    stored = gzip.compress(plain, 1)
+    lab.write("a.tar", with_names({"base.tar": (base, base), f"blobs/sha256/{sha(stored)}": (stored, plain)}))
 
     def scan(*options, **variables):
-        before = {path.stat().st_ino for path in (lab / "cache").rglob("*.store")}
-        held = [open(path) for path in (lab / "cache").rglob("*.store")]  # noqa: SIM115
+        held = [open(path) for path in (lab / "cache").rglob("*.outlines")]  # noqa: SIM115
+        before = {os.fstat(file.fileno()).st_ino for file in held}
         assert lab.ask("scan", "a.tar", *options, **variables).findings == expected
-        after = {path.stat().st_ino for path in (lab / "cache").rglob("*.store")}
+        after = {path.stat().st_ino for path in (lab / "cache").rglob("*.outlines")}
         for file in held:
             file.close()
         return bool(after - before)
 
     expected = lab.ask("scan", "a.tar", "--no-cache").findings
-    assert expected and not (lab / "cache").exists()
+    assert len(expected[0]["files"]) == 3 and not (lab / "cache").exists()
     return scan
 
 
-def test_a_layer_is_read_once_even_if_the_cache_is_moved(lab, cached):
+def test_a_library_is_outlined_once_even_if_the_cache_is_moved(lab, cached):
     assert not cached(SYMCHECK_CACHE_GB=0)
     assert cached() and not cached()
     shutil.move(shutil.copytree(lab / "cache", lab / "saved"), lab / "restored")
@@ -267,20 +279,34 @@ def test_a_layer_is_read_once_even_if_the_cache_is_moved(lab, cached):
     assert "SYMCHECK_CACHE_GB" in lab.ask("scan", "a.tar", SYMCHECK_CACHE_GB="5G").said("bad-input")
 
 
-@pytest.mark.parametrize("seed", range(6))
+def test_the_cache_holds_no_text_of_other_files(lab, cached):
+    lab.write("cache/symcheck/layers/of-an-earlier-release.store", SECRET)
+    assert cached()
+    [kept] = (path.read_bytes() for path in (lab / "cache").rglob("*") if path.is_file())
+    assert SECRET not in kept and b".env" not in kept and len(kept) < 2_000_000
+
+
+def test_damage_that_the_cache_would_jump_over_is_found(lab, cached):
+    assert cached()
+    data = bytearray((lab / "a.tar").read_bytes())
+    data[data.index(b"\x1f\x8b\x08", data.index(b"blobs/sha256/")) + 9000] ^= 1
+    lab.write("a.tar", bytes(data))
+    warm, cold = lab.ask("scan", "a.tar"), lab.ask("scan", "a.tar", "--no-cache")
+    assert warm.status == 2 and warm.findings == cold.findings
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_a_damaged_entry_is_made_again(lab, cached, seed):
     assert cached()
-    [store] = (lab / "cache").rglob("*.store")
-    path, rng = (store, store.with_suffix(".index"))[seed % 2], random.Random(seed)
-    data, before = bytearray(path.read_bytes()), path.stat()
-    data[rng.randrange(len(data))] ^= 1
-    path.write_bytes(data[: len(data) // 2] if seed > 3 else data)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    [path] = (lab / "cache").rglob("*.outlines")
+    data = bytearray(path.read_bytes())
+    data[random.Random(seed).randrange(len(data))] ^= 1
+    path.write_bytes(data if seed else data[: len(data) // 2])
     assert cached() and not cached()
 
 
 def test_the_cache_is_bounded_and_shared(lab, cached):
-    old = lab.write("cache/symcheck/layers/old.store", b"")
+    old = lab.write("cache/symcheck/layers/old.outlines", b"")
     os.truncate(old, 10**9)
     os.utime(old, (1, 1))
     command = [SYMCHECK, "scan", "a.tar", "--format", "json"]
@@ -293,6 +319,75 @@ def test_the_cache_is_bounded_and_shared(lab, cached):
     assert len({run.communicate()[0] for run in runs}) == 1 and not old.exists()
     cached()
     assert not cached()
+
+
+def test_an_outline_gives_the_report_of_the_whole_library(lab, root, tool):
+    """A plain layer has its libraries whole. Here one is read again for its code, and one for its symbols."""
+    lab.env["XDG_CACHE_HOME"] = str(lab / "cache")
+    source = '__global__ void k(int *p) { *p = 1; } const char *const big = "x"; asm(".text; .fill 5000000");'
+    lab.write("k.cpp", source.partition("}")[2])
+    lab.write("k.cu", source.partition("}")[0] + "}")
+    lab.tool(tool("nvcc"), "-shared", "-Xcompiler=-fPIC", "-arch=sm_90", "k.cu", "k.cpp", "-o", "libk.so")
+    for name in ("root/app/libk.so", "root/usr/lib/libk.so.1"):
+        lab.copy(lab / "libk.so", name)
+    lab.install("kern", "1", {"kern/libk.so": (lab / "libk.so").read_bytes()}, prefix="root/opt/venv")
+    hides = 'static int __attribute__((used)) gone(void) { return 0; } asm(".text; .fill 5000000");'
+    large_library(lab, "root/app/libuser.so", lab.compile("root/opt/libhides.so", hides))
+    plain = layer_of(lab)
+    stored = gzip.compress(plain, 1)
+    reports = []
+    for layer in (plain, stored, stored):
+        lab.write("a.tar", with_names({f"blobs/sha256/{sha(layer)}": (layer, plain)}))
+        reports.append(lab.ask("scan", "a.tar", "--arch", "A100,H100", "--driver", "570").data)
+    assert reports[0] == reports[1] == reports[2] and "built-for-newer-cuda" in str(reports[0])
+    assert list((lab / "cache").rglob("*.outlines"))
+
+
+def test_docker_save_lists_every_platform_only_in_its_index(lab, root):
+    def blob(value):
+        data = value if isinstance(value, bytes) else json.dumps(value).encode()
+        lab.write(f"saved/blobs/sha256/{sha(data)}", data)
+        return {"digest": f"sha256:{sha(data)}"}
+
+    layer, entries = blob(tar_of({"etc/x": b""})), []
+    for name in ("arm64", "amd64"):
+        configuration = blob({"architecture": name})
+        entries.append(
+            blob({"config": configuration, "layers": [layer]}) | {"platform": {"architecture": name}}
+        )
+    lab.write("saved/index.json", json.dumps({"manifests": [blob({"manifests": entries})]}))
+    paths = ["blobs/" + each["digest"].replace(":", "/") for each in (configuration, layer)]
+    listed = [{"Config": paths[0], "RepoTags": ["app:1"], "Layers": paths[1:]}]
+    lab.write("saved/manifest.json", json.dumps(listed))
+    assert lab.ask("scan", "saved", "--platform", "linux/arm64").status == 0
+    assert lab.ask("scan", "saved:app:1").status == 0
+    assert lab.ask("scan", "saved:app:2").status == 2
+
+
+def test_a_loader_that_lies_only_where_programs_name_it(lab, root):
+    (root / "lib/ld-linux-x86-64.so.2").unlink()
+    lab.needing("root/app/libplug.so", "puts")
+    assert (
+        lab.ask("scan", lab.write("a.tar", docker_archive([layer_of(lab)], ["LD_LIBRARY_PATH=/opt"]))).status
+        == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("closed", "status"), [("__init__.py", 1), ("used.py", 1), ("", 1), ("unused.py", 0), ("data.txt", 0)]
+)
+def test_source_that_the_user_cannot_read_is_a_failed_import(lab, root, closed, status):
+    files = {
+        "pk/__init__.py": "from . import used\n",
+        "pk/used.py": "",
+        "pk/unused.py": "",
+        "pk/data.txt": "",
+    }
+    site = lab.install("pk", "1", files, prefix="root/opt/venv")
+    (site / "pk" / closed).chmod(0o700)
+    image = docker_archive([layer_of(lab)], ["LD_LIBRARY_PATH=/opt"], User="app")
+    answer = lab.ask("scan", lab.write("a.tar", image))
+    assert answer.status == status, answer
 
 
 def test_many_empty_files_take_little_memory(lab, root):

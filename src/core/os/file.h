@@ -47,6 +47,7 @@ typedef struct sc_directory_entry {
     unsigned char type; /* DT_REG and the like */
     /* Known only in an image: it holds no native code; its user may not read it, and nothing leads there. */
     bool is_plain_data, is_closed;
+    bool is_denied_source; /* likewise: Python source that its user may not read */
 } sc_directory_entry;
 typedef SC_VEC(sc_directory_entry) sc_directory;
 

@@ -39,6 +39,9 @@ static entry *entry_for(sc_arena *arena, sc_map *entries, const char *file_name)
 static void add_extension(sc_graph_builder *builder, sc_map *entries, sc_file_load *load)
 {
     const char *name = sc_basename(load->file->item->place.path), *suffix = strchrnul(name, '.');
+    /* Source is among the files only if it cannot be read. Its import then fails as an extension's would. */
+    if (load->fails && sc_equal(suffix, ".py") && !entry_for(builder->arena, entries, name)->extension)
+        entry_for(builder->arena, entries, name)->extension = load;
     if (!sc_is_extension_suffix(suffix))
         return;
     /* A library that merely has such a name is there for ctypes. */

@@ -86,7 +86,7 @@ static bool loads_nothing(const sc_graph_package *package, bool has_code)
         bool counts = has_extension ? file->is_extension : !is_helper || !has_code;
         if (counts && !(*load)->fails && file->file && file->file->is.dso)
             return false;
-        any_fails |= counts && (*load)->fails;
+        any_fails |= counts && (*load)->fails && !sc_ends(file->item->name, ".py");
     }
     return any_fails;
 }

@@ -108,9 +108,13 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
     finding->fault = SC_REGARDLESS;
     if (cause == &sc_cause_unreadable_input)
         report_damage(report, model, file, finding, is->kind);
-    /* A link to nothing is as good as gone. */
-    if (is->kind == SC_DANGLING && file->package && file->is_extension) {
+    /* A link to nothing is as good as gone. Source that the image's user may not read fails
+     * only where it is imported. */
+    bool is_denied =
+        is->kind == SC_UNREADABLE && model->target->container && item->site.tree && sc_ends(name, ".py");
+    file->is_extension |= is_denied;
+    if (is_denied || (is->kind == SC_DANGLING && file->package && file->is_extension)) {
         finding->effect = SC_FAILS;
-        finding->fault = SC_FILE_GONE;
+        finding->fault = is_denied ? SC_LACKS_OUTSIDE : SC_FILE_GONE;
     }
 }

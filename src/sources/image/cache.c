@@ -2,6 +2,7 @@
 
 #include "core/format/device_code.h"
 #include "core/os/file.h"
+#include "core/os/scratch.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

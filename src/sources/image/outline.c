@@ -114,7 +114,8 @@ sc_bytes sc_outline_read_whole(sc_arena *arena, const sc_layer *layer, const sc_
     sc_arena *scratch = sc_scratch(arena);
     uint64_t start = outline->offset, end = start + outline->size;
     const sc_outline *before = sc_outline_before(layer, start - 1);
-    sc_inflater *inflater = before ? sc_copy(scratch, &before->near_end, sizeof *inflater) : SC_NEW(scratch, sc_inflater);
+    sc_inflater *inflater =
+        before ? sc_copy(scratch, &before->near_end, sizeof *inflater) : SC_NEW(scratch, sc_inflater);
     sc_store *store = sc_store_new(scratch, NULL);
     sc_store_writer *writer = sc_store_writer_new(scratch, store);
     uint8_t *chunk = sc_alloc(scratch, CHUNK, 1);

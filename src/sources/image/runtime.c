@@ -116,7 +116,10 @@ static void mark_below(const identity *who, const sc_node *directory, unsigned d
         bool is_closed =
             node->entry && node->type != S_IFLNK && !may(who, node->entry, is_directory ? S_IXOTH : S_IROTH);
         node->is_denied = is_closed || directory->is_denied;
-        node->is_skipped = (is_directory ? is_closed : node->is_denied && !sc_is_library_name(*name)) &&
+        bool is_code =
+            sc_is_library_name(*name) ||
+            (sc_ends(*name, ".py") && sc_map_get(&who->used, sc_address_key(who->arena, directory)));
+        node->is_skipped = (is_directory ? is_closed : node->is_denied && !is_code) &&
                            !sc_map_get(&who->used, sc_address_key(who->arena, node));
         mark_below(who, node, depth + 1);
     }

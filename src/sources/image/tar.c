@@ -109,7 +109,8 @@ static void make_outline(const reading *self, sc_entry *file, uint64_t offset)
     sc_store *store = self->job->store;
     sc_bytes bytes;
     sc_store_finish(self->listing.writer);
-    if (!store->error && sc_file_read_part(scratch, store->descriptor, file->offset, file->size, SC_MAP_FILE, &bytes) == 0 &&
+    if (!store->error &&
+        sc_file_read_part(scratch, store->descriptor, file->offset, file->size, SC_MAP_FILE, &bytes) == 0 &&
         sc_outline_write(scratch, self->outline_writer, bytes, offset, self->at_mark)) {
         sc_store_rewind(store, file->offset);
         file->offset = offset;

@@ -37,14 +37,17 @@ static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *nod
     sc_arena *kept = sc_lock(arena, &tree->arena);
     sc_file *file = sc_map_get(&tree->files, key);
     if (!file) {
-        const sc_outline *outline = node->entry->traits & SC_OUTLINED ? sc_outline_before(node->layer, node->entry->offset) : NULL;
+        const sc_outline *outline =
+            node->entry->traits & SC_OUTLINED ? sc_outline_before(node->layer, node->entry->offset) : NULL;
         sc_bytes bytes = outline ? sc_outline_map(kept, node->layer, outline) : sc_node_bytes(node);
         file = sc_file_of(kept, sc_identify(kept, bytes));
         file->id = ++tree->last_id;
         file->backing.size = file->stamp.size = bytes.size;
         if (outline) {
             file->is.bytes = (sc_bytes){0};
-            file->outline = (sc_file_outline){bytes, sc_outline_summary(outline), read_whole, sc_copy(kept, &(outlined){tree, node->layer, outline}, sizeof(outlined))};
+            file->outline =
+                (sc_file_outline){bytes, sc_outline_summary(outline), read_whole,
+                                  sc_copy(kept, &(outlined){tree, node->layer, outline}, sizeof(outlined))};
         }
         sc_map_set(kept, &tree->files, sc_dup(kept, key), file);
     }
@@ -87,6 +90,8 @@ static sc_bytes in_memory(sc_arena *arena, sc_tree *tree, const char *path, bool
         return (sc_bytes){0};
     if (is_left_out)
         *is_left_out = node->entry->traits & SC_LEFT_OUT;
+    if (is_left_out && node->is_denied)
+        return (sc_bytes){0};
     if (!(node->entry->traits & SC_OUTLINED))
         return sc_node_bytes(node);
     const sc_file *file = file_of(arena, tree, node);
@@ -101,6 +106,20 @@ static sc_bytes read_bytes(sc_arena *arena, sc_tree *tree, const char *path)
     return bytes;
 }
 
+/* Python reads a module's source unless it can read the bytecode beside it. */
+static bool is_denied_source(sc_arena *arena, const sc_node *directory, const char *name)
+{
+    if (!sc_node_child(directory, name)->is_denied || !sc_ends(name, ".py"))
+        return false;
+    const sc_node *cache = sc_node_child(directory, "__pycache__");
+    const char *stem = sc_dup_n(arena, name, strlen(name) - strlen("py"));
+    sc_strings compiled = sc_node_names(arena, cache);
+    SC_EACH (each, compiled)
+        if (sc_starts(*each, stem) && !sc_node_child(cache, *each)->is_denied)
+            return false;
+    return true;
+}
+
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
     const sc_node *node = node_at(arena, tree, path);
@@ -111,7 +130,8 @@ static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_d
         const sc_node *child = sc_node_child(node, *name);
         bool is_data = child->type == S_IFREG && child->entry->traits & SC_PLAIN_DATA;
         SC_PUSH(arena, *entries,
-                {*name, IFTODT(child->type), is_data && !sc_is_named_as_module(*name), child->is_skipped});
+                {*name, IFTODT(child->type), is_data && !sc_is_named_as_module(*name), child->is_skipped,
+                 is_denied_source(arena, node, *name)});
     }
     return node ? 0 : ENOENT;
 }
