@@ -14,7 +14,8 @@ enum {
     PROBING = CHECK | SCAN | DOCTOR | SNAPSHOT,
     TARGETED = PROBING | SUPPORTS,
     ANY = TARGETED | FIX | DIFF | EXPLAIN,
-    FIRST_LONG = 256
+    FIRST_LONG = 256,
+    HELP_COLUMN = 24
 };
 typedef enum {
     SETTING,
@@ -31,55 +32,90 @@ typedef enum {
     VERSION
 } action;
 
+/* In the order of --help. A row without a name is a heading. */
 static const struct {
     const char *name;
     char letter;
-    bool has_value;
+    const char *value; /* NULL if it takes none */
     unsigned commands;
     action action;
     unsigned which; /* the setting, or the flag */
+    const char *help;
 } options[] = {
-    {"libs", 'L', true, TARGETED, SETTING, SYMCHECK_LIBS},
-    {"variable", 0, true, TARGETED, SETTING, SYMCHECK_VARIABLE},
-    {"host", 0, true, TARGETED, SETTING, SYMCHECK_HOST},
-    {"define", 0, true, CHECK | SCAN | SUPPORTS, SETTING, SYMCHECK_DEFINED},
-    {"prefix", 0, true, TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PREFIX},
-    {"sysroot", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_SYSROOT},
-    {"platform", 0, true, TARGETED | EXPLAIN, SETTING, SYMCHECK_PLATFORM},
-    {"exclude", 0, true, SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_EXCLUDE},
-    {"import", 0, true, SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_IMPORT},
-    {"arch", 0, true, TARGETED | EXPLAIN | RUN | FIX, SETTING, SYMCHECK_ARCH},
-    {"driver", 0, true, TARGETED | EXPLAIN | RUN | FIX, SETTING, SYMCHECK_DRIVER},
-    {"target", 0, true, CHECK | SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_SNAPSHOT},
-    {"profile", 0, true, TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PROFILE},
-    {"accept", 0, true, CHECK | SCAN | SUPPORTS | DOCTOR | RUN | FIX, SETTING, SYMCHECK_ACCEPT},
-    {"baseline", 0, true, SCAN | DOCTOR | FIX, SETTING, SYMCHECK_BASELINE},
-    {"usage", 0, true, SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_USAGE},
-    {"fail-on", 0, true, ANY, SETTING, SYMCHECK_FAIL_ON},
-    {"extra", 0, true, SCAN | SUPPORTS, SETTING, SYMCHECK_EXTRA},
-    {"group", 0, true, SCAN | SUPPORTS, SETTING, SYMCHECK_GROUP},
-    {"requirements", 0, true, SCAN | SUPPORTS, SETTING, SYMCHECK_REQUIREMENTS},
-    {"try", 0, false, SCAN | DOCTOR | FIX, FLAG, SYMCHECK_TRY},
-    {"record", 0, true, RUN, OUTPUT, 0},
-    {"timeout", 0, true, TARGETED | FIX, SETTING, SYMCHECK_TIMEOUT},
-    {"strict", 0, false, ANY, FLAG, SYMCHECK_STRICT},
-    {"no-cache", 0, false, TARGETED | EXPLAIN, FLAG, SYMCHECK_NO_CACHE},
-    {"verbose", 0, false, TARGETED | FIX | EXPLAIN, FLAG, SYMCHECK_VERBOSE},
-    {"alerts-only", 0, false, TARGETED | FIX | EXPLAIN, FLAG, SYMCHECK_ALERTS_ONLY},
-    {"no-link", 0, false, CHECK, FLAG, SYMCHECK_NO_LINK},
-    {"lazy", 0, false, CHECK | SCAN | SUPPORTS, FLAG, SYMCHECK_LAZY},
-    {"probe", 0, false, PROBING | FIX, FLAG, SYMCHECK_PROBE},
-    {"load-images", 0, false, CHECK | SCAN, FLAG, SYMCHECK_LOAD_IMAGES},
-    {"no-probe", 0, false, TARGETED | FIX, NO_PROBE, 0},
-    {"entry", 0, true, CHECK, ENTRY, 0},
-    {"why", 0, true, CHECK, WHY, 0},
-    {"output", 'o', true, ANY, OUTPUT, 0},
-    {"quiet", 'q', false, ANY, QUIET, 0},
-    {"pid", 0, true, DOCTOR, PID, 0},
-    {"format", 0, true, ANY, FORMAT, 0},
-    {"color", 0, true, ANY, COLOUR, 0},
-    {"help", 'h', false, ANY, HELP, 0},
-    {"version", 'V', false, ANY, VERSION, 0},
+    {.help = "where symbols are looked for (default: CUTE_DSL_LIBS, or else where CuTe DSL would look)"},
+    {"libs", 'L', "LIST", TARGETED, SETTING, SYMCHECK_LIBS,
+     "in these files or directories, separated by colons, or on Windows by semicolons"},
+    {"variable", 0, "NAME", TARGETED, SETTING, SYMCHECK_VARIABLE,
+     "in the paths that this environment variable lists"},
+    {"host", 0, "LIST", TARGETED, SETTING, SYMCHECK_HOST,
+     "the host's own libraries, or none (default: libc, libm, libstdc++, libgcc_s)"},
+    {"define", 0, "SYMBOL", CHECK | SCAN | SUPPORTS, SETTING, SYMCHECK_DEFINED,
+     "the JIT defines this symbol itself"},
+    {"lazy", 0, NULL, CHECK | SCAN | SUPPORTS, FLAG, SYMCHECK_LAZY,
+     "the host uses RTLD_LAZY, so a function that is missing is a warning"},
+    {.help = "where the code must run (default: this machine)"},
+    {"arch", 0, "GPU", TARGETED | EXPLAIN | RUN | FIX, SETTING, SYMCHECK_ARCH,
+     "on this GPU: sm_90, 9.0 or H100, or a list of them"},
+    {"driver", 0, "VERSION", TARGETED | EXPLAIN | RUN | FIX, SETTING, SYMCHECK_DRIVER,
+     "on this driver: 560.35.03, r580, its CUDA version, 12.6, or a list of them"},
+    {"prefix", 0, "DIR", TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PREFIX,
+     "in this Python environment (default: the active one)"},
+    {"sysroot", 0, "IMAGE", TARGETED | EXPLAIN, SETTING, SYMCHECK_SYSROOT,
+     "in this container image: a file, a directory or docker://NAME"},
+    {"platform", 0, "OS/ARCH", TARGETED | EXPLAIN, SETTING, SYMCHECK_PLATFORM,
+     "in the image for this platform, such as linux/arm64"},
+    {"no-cache", 0, NULL, TARGETED | EXPLAIN, FLAG, SYMCHECK_NO_CACHE,
+     "neither use nor fill the cache of layers"},
+    {"target", 0, "MACHINES", CHECK | SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_SNAPSHOT,
+     "on those of a snapshot, a directory of them, or a CSV file from nvidia-smi"},
+    {"probe", 0, NULL, PROBING | FIX, FLAG, SYMCHECK_PROBE,
+     "ask this machine's driver for its version and its GPUs"},
+    {"no-probe", 0, NULL, TARGETED | FIX, NO_PROBE, 0, "do not ask it; doctor and snapshot do by default"},
+    {"load-images", 0, NULL, CHECK | SCAN, FLAG, SYMCHECK_LOAD_IMAGES,
+     "ask it, and have it load each piece of device code"},
+    {.help = "what is checked"},
+    {"entry", 0, "NAME", CHECK, ENTRY, 0, "this entry function must exist"},
+    {"why", 0, "SYMBOL", CHECK, WHY, 0, "show every place where this symbol was looked for"},
+    {"no-link", 0, NULL, CHECK, FLAG, SYMCHECK_NO_LINK, "find the symbols, but do not link"},
+    {"pid", 0, "N", DOCTOR, PID, 0, "check the libraries that this running process has loaded"},
+    {"exclude", 0, "PATTERN", SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_EXCLUDE,
+     "leave out the files and directories that match, such as tests or '*.debug.so'"},
+    {"import", 0, "MODULE", SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_IMPORT,
+     "judge from this module, and not from every package that was chosen"},
+    {"usage", 0, "FILE", SCAN | SUPPORTS | DOCTOR | FIX, SETTING, SYMCHECK_USAGE,
+     "judge from what a job used, as `symcheck run --record` saved it"},
+    {"record", 0, "FILE", RUN, OUTPUT, 0, "save what the job imported, opened and started, for --usage"},
+    {"try", 0, NULL, SCAN | DOCTOR | FIX, FLAG, SYMCHECK_TRY,
+     "also run it: import the packages, compile with each JIT, launch if there is a GPU"},
+    {"requirements", 0, "FILE", SCAN | SUPPORTS, SETTING, SYMCHECK_REQUIREMENTS,
+     "install and check these requirements, whatever the file's name"},
+    {"extra", 0, "NAME", SCAN | SUPPORTS, SETTING, SYMCHECK_EXTRA,
+     "of a lock, check this extra beside the base"},
+    {"group", 0, "NAME", SCAN | SUPPORTS, SETTING, SYMCHECK_GROUP,
+     "of a lock, check this dependency group beside the base"},
+    {"profile", 0, "FILE", TARGETED | EXPLAIN | FIX, SETTING, SYMCHECK_PROFILE,
+     "use this description of another JIT"},
+    {"timeout", 0, "SECONDS", TARGETED | FIX, SETTING, SYMCHECK_TIMEOUT,
+     "how long the link or the driver may take (default: 30)"},
+    {.help = "the report"},
+    {"accept", 0, "FILE", CHECK | SCAN | SUPPORTS | DOCTOR | RUN | FIX, SETTING, SYMCHECK_ACCEPT,
+     "do not fail on the findings that this policy lists"},
+    {"baseline", 0, "REPORT", SCAN | DOCTOR | FIX, SETTING, SYMCHECK_BASELINE,
+     "fail only on errors that this earlier JSON report does not have"},
+    {"strict", 0, NULL, ANY, FLAG, SYMCHECK_STRICT, "fail on warnings too"},
+    {"fail-on", 0, "CODE,...", ANY, SETTING, SYMCHECK_FAIL_ON,
+     "fail on the warnings that have these codes or cause ids"},
+    {"format", 0, "FORMAT", ANY, FORMAT, 0,
+     "text, json, sarif, markdown, policy (accepts what fails today), constraints (of fix)"},
+    {"verbose", 0, NULL, TARGETED | FIX | EXPLAIN, FLAG, SYMCHECK_VERBOSE,
+     "show every note, accepted finding and trial, and the whole stack"},
+    {"alerts-only", 0, NULL, TARGETED | FIX | EXPLAIN, FLAG, SYMCHECK_ALERTS_ONLY,
+     "leave notes and accepted findings out of SARIF"},
+    {"color", 0, "WHEN", ANY, COLOUR, 0, "auto, always or never"},
+    {"output", 'o', "FILE", ANY, OUTPUT, 0, "write to this file; - is standard output"},
+    {"quiet", 'q', NULL, ANY, QUIET, 0, "print nothing if the check passes"},
+    {"help", 'h', NULL, ANY, HELP, 0, "show this text"},
+    {"version", 'V', NULL, ANY, VERSION, 0, "show the version"},
 };
 
 static const char *const commands[] = {"check", "scan",    "doctor",   "snapshot",
@@ -94,12 +130,20 @@ typedef struct parser {
     bool probe_by_default, no_probe;
 } parser;
 
-bool takes_option(command some, const char *name)
+void print_options(command wanted)
 {
-    for (size_t i = 0; i < COUNT(options); i++)
-        if (strcmp(options[i].name, name) == 0)
-            return options[i].commands & some;
-    return false;
+    const char *heading = NULL;
+    for (size_t i = 0; i < COUNT(options); i++) {
+        heading = options[i].name ? heading : options[i].help;
+        if (!(options[i].commands & wanted))
+            continue;
+        if (heading)
+            (void)printf("\n%s:\n", heading);
+        heading = NULL;
+        int width = options[i].letter ? printf("  -%c, ", options[i].letter) : printf("  ");
+        width += printf("--%s %s", options[i].name, options[i].value ? options[i].value : "");
+        (void)printf("%*s%s\n", HELP_COLUMN - width, "", options[i].help);
+    }
 }
 
 bool usage_error(const char *message, const char *word)
@@ -199,16 +243,21 @@ static bool apply(parser *state, size_t index, const char *value)
     return true;
 }
 
+static int code_of(size_t index)
+{
+    return options[index].letter ? options[index].letter : FIRST_LONG + (int)index;
+}
+
 static bool read_options(parser *state, int count, char **words)
 {
     struct option table[COUNT(options) + 1] = {{0}};
-    for (size_t i = 0; i < COUNT(options); i++)
-        table[i] = (struct option){options[i].name, options[i].has_value, NULL,
-                                   options[i].letter ? options[i].letter : FIRST_LONG + (int)i};
+    for (size_t i = 0, named = 0; i < COUNT(options); i++)
+        if (options[i].name)
+            table[named++] = (struct option){options[i].name, options[i].value != NULL, NULL, code_of(i)};
     arguments *parsed = state->parsed;
     for (int found; (found = getopt_long(count, words, "-:L:o:qhV", table, NULL)) != -1;) {
         size_t index = 0;
-        while (index < COUNT(options) && table[index].val != found)
+        while (index < COUNT(options) && code_of(index) != found)
             index++;
         if (found == 1)
             parsed->operands[parsed->operand_count++] = optarg;

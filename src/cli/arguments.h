@@ -36,8 +36,8 @@ bool parse_arguments(int count, char **words, arguments *parsed);
 void release_arguments(arguments *parsed);
 /* Prints it with the word escaped, and returns false. `word` may be NULL. */
 bool usage_error(const char *message, const char *word);
-/* Whether one of the commands takes the option of that long name. */
-bool takes_option(command some, const char *name);
+/* Those that one of the commands takes, as --help lists them. */
+void print_options(command wanted);
 /* Returns the exit status. */
 int print_help(command wanted);
 /* `symcheck run`. Returns only if the command cannot be started. */

@@ -129,78 +129,12 @@ static const struct {
      "  symcheck run --arch B200 --driver r580 -- python build_kernels.py\n"},
 };
 
-static const struct {
-    const char *heading; /* of this option and those after it */
-    const char *name, *usage, *text;
-} options[] = {
-    {"where symbols are looked for (default: CUTE_DSL_LIBS, or else where CuTe DSL would look)", "libs",
-     "-L, --libs LIST", "in these files or directories, separated by colons, or on Windows by semicolons"},
-    {NULL, "variable", "--variable NAME", "in the paths that this environment variable lists"},
-    {NULL, "host", "--host LIST",
-     "the host's own libraries, or none (default: libc, libm, libstdc++, libgcc_s)"},
-    {NULL, "define", "--define SYMBOL", "the JIT defines this symbol itself"},
-    {NULL, "lazy", "--lazy", "the host uses RTLD_LAZY, so a function that is missing is a warning"},
-    {"where the code must run (default: this machine)", "arch", "--arch GPU",
-     "on this GPU: sm_90, 9.0 or H100, or a list of them"},
-    {NULL, "driver", "--driver VERSION",
-     "on this driver: 560.35.03, r580, its CUDA version, 12.6, or a list of them"},
-    {NULL, "prefix", "--prefix DIR", "in this Python environment (default: the active one)"},
-    {NULL, "sysroot", "--sysroot IMAGE", "in this container image: a file, a directory or docker://NAME"},
-    {NULL, "platform", "--platform OS/ARCH", "in the image for this platform, such as linux/arm64"},
-    {NULL, "no-cache", "--no-cache", "read every layer of the image, and keep nothing of it"},
-    {NULL, "target", "--target MACHINES",
-     "on those of a snapshot, a directory of them, or a CSV file from nvidia-smi"},
-    {NULL, "probe", "--probe", "ask this machine's driver for its version and its GPUs"},
-    {NULL, "no-probe", "--no-probe", "do not ask it; doctor and snapshot do by default"},
-    {NULL, "load-images", "--load-images", "ask it, and have it load each piece of device code"},
-    {"what is checked", "entry", "--entry NAME", "this entry function must exist"},
-    {NULL, "why", "--why SYMBOL", "show every place where this symbol was looked for"},
-    {NULL, "no-link", "--no-link", "find the symbols, but do not link"},
-    {NULL, "pid", "--pid N", "check the libraries that this running process has loaded"},
-    {NULL, "exclude", "--exclude PATTERN",
-     "leave out the files and directories that match, such as tests or '*.debug.so'"},
-    {NULL, "import", "--import MODULE", "judge from this module, and not from every package that was chosen"},
-    {NULL, "usage", "--usage FILE", "judge from what a job used, as `symcheck run --record` saved it"},
-    {NULL, "record", "--record FILE", "save what the job imported, opened and started, for --usage"},
-    {NULL, "try", "--try",
-     "also run it: import the packages, compile with each JIT, launch if there is a GPU"},
-    {NULL, "requirements", "--requirements FILE",
-     "install and check these requirements, whatever the file's name"},
-    {NULL, "extra", "--extra NAME", "of a lock, check this extra beside the base"},
-    {NULL, "group", "--group NAME", "of a lock, check this dependency group beside the base"},
-    {NULL, "profile", "--profile FILE", "use this description of another JIT"},
-    {NULL, "timeout", "--timeout SECONDS", "how long the link or the driver may take (default: 30)"},
-    {"the report", "accept", "--accept FILE", "do not fail on the findings that this policy lists"},
-    {NULL, "baseline", "--baseline REPORT",
-     "fail only on errors that this earlier JSON report does not have"},
-    {NULL, "strict", "--strict", "fail on warnings too"},
-    {NULL, "fail-on", "--fail-on CODE,...", "fail on the warnings that have these codes or cause ids"},
-    {NULL, "format", "--format FORMAT",
-     "text, json, sarif, markdown, policy (accepts what fails today), constraints (of fix)"},
-    {NULL, "verbose", "--verbose", "show every note, and the whole stack"},
-    {NULL, "alerts-only", "--alerts-only", "leave notes and accepted findings out of SARIF"},
-    {NULL, "color", "--color WHEN", "auto, always or never"},
-    {NULL, "output", "-o, --output FILE", "write to this file; - is standard output"},
-    {NULL, "quiet", "-q, --quiet", "print nothing if the check passes"},
-    {NULL, "help", "-h, --help", "show this text"},
-    {NULL, "version", "-V, --version", "show the version"},
-};
-
 int print_help(command wanted)
 {
     for (size_t i = 0; i < sizeof introductions / sizeof *introductions; i++)
         if (introductions[i].which == wanted)
             (void)fputs(introductions[i].text, stdout);
-    const char *heading = NULL;
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
-        heading = options[i].heading ? options[i].heading : heading;
-        if (!takes_option(wanted, options[i].name))
-            continue;
-        if (heading)
-            (void)printf("\n%s:\n", heading);
-        heading = NULL;
-        (void)printf("  %-21s %s\n", options[i].usage, options[i].text);
-    }
+    print_options(wanted);
     if (wanted != RUN)
         (void)fputs(
             "\nexit status: 0 if no error was found, 1 if one was, 2 for wrong usage or unreadable input\n",

@@ -69,8 +69,13 @@ def test_a_missing_library_directory_is_a_finding(lab):
 def test_help_names_every_option_and_so_do_the_manual_and_the_completions(lab):
     options = re.findall(r'^ *\{"([a-z-]+)", (?:0|\'.\'),', (ROOT / "src/cli/arguments.c").read_text(), re.M)
     texts = [lab.tool(SYMCHECK, "--help"), (ROOT / "docs/symcheck.1").read_text().replace("\\-", "-")]
-    texts += [path.read_text().replace("-l ", "--") for path in (ROOT / "src/cli/completions").iterdir()]
-    assert len(options) > 20 and len(texts) == 5
+    complete = '. "$0"; COMP_WORDS=(symcheck "$@"); COMP_CWORD=$#; _symcheck; echo "${COMPREPLY[@]}"'
+    bash = ("bash", "-c", complete, ROOT / "src/cli/completions/symcheck.bash")
+    lab.env["PATH"] = f"{SYMCHECK.parent}:{lab.env['PATH']}"
+    texts.append(lab.tool(*bash, "--"))
+    assert len(options) > 20 and lab.tool(*bash, "doctor", "--pi") == "--pid\n" != lab.tool(
+        *bash, "scan", "--pi"
+    )
     assert [name for name in options for text in texts if f"--{name}" not in text] == []
     assert re.fullmatch(r"symcheck \d+\.\d+\.\d+\n", lab.tool(SYMCHECK, "--version"))
 

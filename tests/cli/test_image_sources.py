@@ -374,13 +374,13 @@ def test_a_loader_that_lies_only_where_programs_name_it(lab, root):
 
 
 @pytest.mark.parametrize(
-    ("closed", "status"), [("__init__.py", 1), ("used.py", 1), ("", 1), ("unused.py", 0), ("data.txt", 0)]
+    ("closed", "status"), [("__init__.py", 1), ("used.py", 1), ("", 1), ("_unused.py", 0), ("data.txt", 0)]
 )
 def test_source_that_the_user_cannot_read_is_a_failed_import(lab, root, closed, status):
     files = {
         "pk/__init__.py": "from . import used\n",
         "pk/used.py": "",
-        "pk/unused.py": "",
+        "pk/_unused.py": "",
         "pk/data.txt": "",
     }
     site = lab.install("pk", "1", files, prefix="root/opt/venv")

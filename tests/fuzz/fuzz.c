@@ -14,8 +14,8 @@
 #include "gpu/constraints.h"
 #include "gpu/images.h"
 #include "observe/logs/journal.h"
+#include "sources/image/image.h"
 #include "sources/image/runtime.h"
-#include "sources/image/tar.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <fcntl.h>

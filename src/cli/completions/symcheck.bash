@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# The options come from the command's own --help.
 _symcheck() {
     local word=${COMP_WORDS[COMP_CWORD]} choices=
     case ${COMP_WORDS[COMP_CWORD - 1]} in
@@ -8,11 +9,7 @@ _symcheck() {
     --arch) choices='sm_80 sm_86 sm_89 sm_90 sm_100 sm_103 sm_120 sm_121' ;;
     *)
         if [[ $word == -* ]]; then
-            choices='--libs --variable --host --define --prefix --sysroot --arch --driver --target --profile
-                --accept --timeout --strict --no-link --lazy --probe --load-images --no-probe --entry --why
-                --platform --exclude --import --baseline --no-cache --verbose --alerts-only
-                --try --record --usage --fail-on --extra --group --requirements
-                --output --quiet --pid --format --color --help --version'
+            choices=$(symcheck "${COMP_WORDS[@]:1:COMP_CWORD > 1}" --help 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p')
         elif ((COMP_CWORD == 1)); then
             choices='check scan supports fix doctor snapshot diff explain run'
         fi

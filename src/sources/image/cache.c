@@ -1,4 +1,4 @@
-#include "sources/image/cache.h"
+#include "sources/image/image.h"
 
 #include "core/format/device_code.h"
 #include "core/os/file.h"
@@ -80,14 +80,15 @@ sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const
 }
 
 void sc_layer_cache_put(sc_arena *arena, const sc_layer_cache *cache, const char *digest, sc_bytes outlines,
-                        const sc_store *store)
+                        sc_store *store)
 {
     if (!store->directory || !store->size || store->size > cache->limit)
         return;
     uint32_t sum = checksum_of(arena, cache, outlines);
     const char *path = path_of(arena, cache, digest);
     (void)unlink(path);
-    if (sc_write_all(store->descriptor, &sum, sizeof sum) == 0)
+    sc_store_append(arena, store, (sc_bytes){(const uint8_t *)&sum, sizeof sum});
+    if (!store->error)
         (void)!linkat(AT_FDCWD, sc_format(arena, "/proc/self/fd/%d", store->descriptor), AT_FDCWD, path,
                       AT_SYMLINK_FOLLOW);
 }

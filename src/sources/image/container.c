@@ -7,11 +7,8 @@
 #include "core/os/file.h"
 #include "core/os/scratch.h"
 #include "sources/archive/compressed.h"
+#include "sources/image/image.h"
 #include "sources/image/runtime.h"
-#include "sources/image/source.h"
-#include "sources/image/squashfs.h"
-#include "sources/image/tar.h"
-#include "sources/image/unpack.h"
 #include <stdlib.h>
 
 enum { MOST_NESTED_INDICES = 8 };

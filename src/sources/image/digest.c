@@ -1,6 +1,4 @@
-#include "sources/image/digest.h"
-
-#include "sources/image/store.h"
+#include "sources/image/image.h"
 
 #include <nettle/base16.h>
 #include <nettle/sha2.h>

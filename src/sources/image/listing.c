@@ -1,4 +1,4 @@
-#include "sources/image/listing.h"
+#include "sources/image/image.h"
 
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
@@ -52,17 +52,17 @@ static bool may_be_read(const char *path, uint64_t size)
 
 static void keep(sc_listing *listing, sc_entry *file, sc_bytes head)
 {
-    file->offset = sc_store_align(listing->writer, ALIGNMENT);
+    uint8_t buffer[1 << 16];
+    file->offset = sc_store_align(listing->store, ALIGNMENT);
     if (file->offset + file->size > SC_MAX_LAYER_UNPACKED)
         sc_fail(listing->arena, "a layer holds more than 256 GiB beside its model weights");
-    sc_store_append(listing->writer, head);
-    for (size_t left = file->size - head.size, size; left && !listing->is_unreadable; left -= size) {
+    sc_store_append(listing->arena, listing->store, head);
+    for (size_t left = file->size - head.size, size;
+         left && !listing->is_unreadable && !listing->store->error; left -= size) {
         sc_fail_if_interrupted(listing->arena);
-        size = left;
-        uint8_t *room = sc_store_extend(listing->writer, &size);
-        if (!room)
-            return;
-        listing->is_unreadable = !listing->read(listing->source, room, size);
+        size = SC_MIN(left, sizeof buffer);
+        listing->is_unreadable = !listing->read(listing->source, buffer, size);
+        sc_store_append(listing->arena, listing->store, (sc_bytes){buffer, size});
     }
 }
 

@@ -36,7 +36,7 @@ static bool choose_blocks(const sc_elf *elf, uint8_t *kept)
     return end + SC_OUTLINE_BLOCK > elf->bytes.size;
 }
 
-bool sc_outline_write(sc_arena *arena, sc_store_writer *writer, sc_bytes library, uint64_t offset,
+bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64_t offset,
                       const sc_inflater *near_end)
 {
     sc_contents contents = sc_identify(arena, library);
@@ -52,14 +52,16 @@ bool sc_outline_write(sc_arena *arena, sc_store_writer *writer, sc_bytes library
         blocks += kept[i];
     sc_outline *start = SC_NEW(arena, sc_outline);
     *start = (sc_outline){blocks * SC_OUTLINE_BLOCK, offset, library.size, summary.size, *near_end};
-    sc_store_append(writer, (sc_bytes){(const uint8_t *)start, offsetof(sc_outline, parts)});
-    sc_store_append(writer, (sc_bytes){kept, count});
-    sc_store_append(writer, summary);
-    sc_store_align(writer, SC_OUTLINE_BLOCK);
+    sc_store_append(arena, store, (sc_bytes){(const uint8_t *)start, offsetof(sc_outline, parts)});
+    sc_store_append(arena, store, (sc_bytes){kept, count});
+    sc_store_append(arena, store, summary);
+    sc_store_align(store, SC_OUTLINE_BLOCK);
     for (size_t i = 0, at = 0; i < count; i++, at += SC_OUTLINE_BLOCK)
         if (kept[i])
-            sc_store_append(writer, sc_slice(library, at, SC_MIN(SC_OUTLINE_BLOCK, library.size - at)));
-    sc_store_align(writer, SC_OUTLINE_BLOCK);
+            sc_store_append(arena, store, sc_slice(library, at, SC_MIN(SC_OUTLINE_BLOCK, library.size - at)));
+    /* The last block of a library may be short. */
+    size_t padding = -store->size % SC_OUTLINE_BLOCK;
+    sc_store_append(arena, store, (sc_bytes){sc_alloc(arena, padding, 1), padding});
     return true;
 }
 
@@ -117,7 +119,6 @@ sc_bytes sc_outline_read_whole(sc_arena *arena, const sc_layer *layer, const sc_
     sc_inflater *inflater =
         before ? sc_copy(scratch, &before->near_end, sizeof *inflater) : SC_NEW(scratch, sc_inflater);
     sc_store *store = sc_store_new(scratch, NULL);
-    sc_store_writer *writer = sc_store_writer_new(scratch, store);
     uint8_t *chunk = sc_alloc(scratch, CHUNK, 1);
     while (inflater->given < end) {
         sc_fail_if_interrupted(scratch);
@@ -125,9 +126,8 @@ sc_bytes sc_outline_read_whole(sc_arena *arena, const sc_layer *layer, const sc_
         if (sc_inflate(layer->gzip, inflater, layer->bytes, chunk, &size) || !size)
             sc_fail(scratch, sc_file_changed);
         if (inflater->given > start)
-            sc_store_append(writer, (sc_bytes){chunk, size});
+            sc_store_append(arena, store, (sc_bytes){chunk, size});
     }
-    sc_store_finish(writer);
     sc_bytes bytes;
     if (sc_store_map(arena, store, &bytes))
         sc_fail(arena, "a library of the image does not fit into TMPDIR");

@@ -22,7 +22,7 @@ typedef struct sc_outline {
 } sc_outline;
 
 /* Writes none, and returns false, unless the bytes are a library that is fit for it. */
-bool sc_outline_write(sc_arena *arena, sc_store_writer *writer, sc_bytes library, uint64_t offset,
+bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64_t offset,
                       const sc_inflater *near_end);
 /* The layer's last one that starts at or before this offset of the tar; NULL if there is none. */
 const sc_outline *sc_outline_before(const sc_layer *layer, uint64_t offset);

@@ -1,11 +1,10 @@
-#include "sources/image/source.h"
+#include "sources/image/image.h"
 
 #include "core/base/limits.h"
 #include "core/base/quote.h"
 #include "core/os/file.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"
-#include "sources/image/store.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -113,9 +112,7 @@ static const char *spool(sc_arena *arena, const char *path, sc_bytes *bytes)
     if (S_ISREG(status.st_mode) &&
         sc_file_read_part(arena, *input, 0, (size_t)status.st_size, SC_MAP_FILE, bytes) == 0)
         return NULL;
-    store->descriptor = sc_temporary_file(arena);
-    store->error = store->descriptor < 0 ? errno : 0;
-    char *block = sc_alloc(arena, SC_MIB, 1);
+    uint8_t *block = sc_alloc(arena, SC_MIB, 1);
     for (ssize_t got = -1; got && !store->error;) {
         sc_fail_if_interrupted(arena);
         if (poll(&(struct pollfd){*input, POLLIN}, 1, POLL_MS) <= 0)
@@ -123,8 +120,7 @@ static const char *spool(sc_arena *arena, const char *path, sc_bytes *bytes)
         got = read(*input, block, SC_MIB);
         if (got < 0 && errno != EINTR && errno != EAGAIN)
             return sc_error_text(arena, errno);
-        store->error = got > 0 ? sc_write_all(store->descriptor, block, (size_t)got) : 0;
-        store->size += got > 0 ? (size_t)got : 0;
+        sc_store_append(arena, store, (sc_bytes){block, got > 0 ? (size_t)got : 0});
     }
     const char *problem = sc_store_map(arena, store, bytes);
     return problem ? sc_format(arena, "it %s", problem) : NULL;

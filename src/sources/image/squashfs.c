@@ -1,8 +1,7 @@
-#include "sources/image/squashfs.h"
+#include "sources/image/image.h"
 
 #include "core/base/limits.h"
 #include "core/os/parallel.h"
-#include "sources/image/listing.h"
 
 #include <sqfs/compressor.h>
 #include <sqfs/data_reader.h>
@@ -190,7 +189,7 @@ static void read_part(sc_arena *arena, void *context, size_t index)
     if (all->next >= all->members.count || (part->error = open_reader(arena, all->bytes, &self)))
         return;
     sc_store *store = sc_store_new(arena, NULL);
-    sc_listing listing = {arena, &part->layer, sc_store_writer_new(arena, store), false, read_file, self};
+    sc_listing listing = {arena, &part->layer, store, false, read_file, self};
     for (size_t i; !part->problem && !listing.is_unreadable && (i = all->next++) < all->members.count;) {
         const sqfs_inode_generic_t *inode = self->present = all->members.at[i].inode;
         sc_entry entry = {.mode = inode->base.mode};
@@ -201,7 +200,6 @@ static void read_part(sc_arena *arena, void *context, size_t index)
         part->problem = sc_listing_add(&listing, &entry, all->members.at[i].path,
                                        S_ISLNK(entry.mode) ? (const char *)inode->extra : "");
     }
-    sc_store_finish(listing.writer);
     part->error = listing.is_unreadable ? SQFS_ERROR_CORRUPTED : 0;
     part->problem = part->problem ? part->problem : sc_store_map(arena, store, &part->layer.store);
 }

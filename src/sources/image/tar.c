@@ -1,4 +1,4 @@
-#include "sources/image/tar.h"
+#include "sources/image/image.h"
 
 #include "core/os/file.h"
 #include "sources/archive/compressed.h"
@@ -25,7 +25,6 @@ typedef struct reading {
     struct archive_entry *entry;
     locale_t utf8;
     sc_listing listing;
-    sc_store_writer *outline_writer;
     uint64_t mark;        /* the last chunk that starts before this offset in the tar */
     sc_inflater *at_mark; /* has its place saved here */
 } reading;
@@ -108,11 +107,10 @@ static void make_outline(const reading *self, sc_entry *file, uint64_t offset)
     sc_arena *scratch = sc_scratch(self->arena);
     sc_store *store = self->job->store;
     sc_bytes bytes;
-    sc_store_finish(self->listing.writer);
     if (!store->error &&
         sc_file_read_part(scratch, store->descriptor, file->offset, file->size, SC_MAP_FILE, &bytes) == 0 &&
-        sc_outline_write(scratch, self->outline_writer, bytes, offset, self->at_mark)) {
-        sc_store_rewind(store, file->offset);
+        sc_outline_write(scratch, self->job->new_outlines, bytes, offset, self->at_mark)) {
+        store->size = file->offset;
         file->offset = offset;
         file->traits |= SC_OUTLINED;
     }
@@ -141,7 +139,7 @@ static const char *add_member(reading *self)
     const sc_outline *known = is_large ? sc_outline_before(self->job->layer, offset) : NULL;
     if (known && known->offset == offset)
         member.traits = SC_OUTLINED;
-    self->mark = is_large && self->outline_writer ? offset + member.size - MARGIN : 0;
+    self->mark = is_large && self->inflater && self->job->new_outlines ? offset + member.size - MARGIN : 0;
     sc_layer *layer = self->job->layer;
     size_t index = layer->entries.count;
     const char *problem = sc_listing_add(&self->listing, &member, name ? name : "", target ? target : "");
@@ -174,9 +172,6 @@ static void read_members(reading *self)
         self->problem = damaged(self);
     while (!self->problem && !self->job->store->error && next_header(self))
         self->problem = add_member(self);
-    sc_store_finish(self->listing.writer);
-    if (self->outline_writer)
-        sc_store_finish(self->outline_writer);
     if (self->problem || self->job->store->error)
         return;
     /* A tar ends before its padding does, and the checksum of its compression comes after that. */
@@ -193,13 +188,11 @@ const char *sc_tar_read(sc_arena *arena, const sc_tar_job *job)
     if (sc_begins(self->rest, "\x1f\x8b") && job->gzip) {
         self->inflater = SC_NEW(scratch, sc_inflater);
         self->at_mark = SC_NEW(scratch, sc_inflater);
-        self->outline_writer = job->new_outlines ? sc_store_writer_new(scratch, job->new_outlines) : NULL;
     } else if (sc_is_compressed(self->rest)) {
         self->stream = sc_stream_open(scratch, -1, self->rest);
     }
     self->chunk = self->inflater || self->stream ? sc_alloc(scratch, CHUNK, 1) : NULL;
-    self->listing = (sc_listing){self->keep,          job->layer,  sc_store_writer_new(scratch, job->store),
-                                 job->keeps_archives, read_member, self};
+    self->listing = (sc_listing){self->keep, job->layer, job->store, job->keeps_archives, read_member, self};
     self->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
     if (!(self->archive = archive_read_new()) || !(self->entry = archive_entry_new()) ||
         archive_read_support_format_tar(self->archive) || archive_read_support_format_empty(self->archive) ||

@@ -1,8 +1,7 @@
-#include "sources/image/unpack.h"
+#include "sources/image/image.h"
 
 #include "core/os/parallel.h"
 #include "sources/archive/compressed.h"
-#include "sources/image/tar.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,5 @@
 #include "sources/snapshot/snapshot.h"
 
-#include "sources/snapshot/traits.h"
-
-#include <string.h>
-
 #define ABSENT "none"
 
 /* What is kept of a snapshot once it has been read. */

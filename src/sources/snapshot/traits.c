@@ -1,6 +1,5 @@
-#include "sources/snapshot/traits.h"
+#include "sources/snapshot/snapshot.h"
 
-#include "core/base/map.h"
 #include "core/report/writers.h"
 
 static void flatten(sc_arena *arena, sc_map *values, const char *what, const sc_value *value)
