@@ -15,7 +15,7 @@
 /* Returns NULL, or what is wrong with the file. */
 const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso);
 
-/* dso_store.c: A shared object's linking facts as JSON, and back. docs/snapshots.md gives the format. */
+/* dso_store.c: A shared object's linking facts as JSON, and back. docs/deployment.md gives the format. */
 void sc_dso_store(sc_value *record, const sc_dso *dso);
 const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso);
 /* Makes its tables from the lines that a snapshot has for symbols. Returns NULL, or what is wrong. */

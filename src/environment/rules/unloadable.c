@@ -72,6 +72,17 @@ static bool is_only_build(sc_arena *arena, const sc_model *model, const sc_nativ
     return copies == 1;
 }
 
+/* A catalog's index leaves source out. */
+static const sc_package *package_with_source(sc_arena *arena, const sc_model *model, const sc_item *item)
+{
+    const char *path = sc_path_below(item->place.path, item->site.path);
+    SC_EACH (package, sc_catalog_at(arena, model->target->catalogs, item->site, SC_PIP)->packages)
+        SC_EACH (row, package->files)
+            if (sc_equal(row->path, path))
+                return package;
+    return NULL;
+}
+
 void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_native_file *file,
                           const sc_contents *is, const char *problem, bool is_packaged)
 {
@@ -113,6 +124,8 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
     bool is_denied =
         is->kind == SC_UNREADABLE && model->target->container && item->site.tree && sc_ends(name, ".py");
     file->is_extension |= is_denied;
+    if (is_denied && !file->package)
+        file->package = package_with_source(arena, model, item);
     if (is_denied || (is->kind == SC_DANGLING && file->package && file->is_extension)) {
         finding->effect = SC_FAILS;
         finding->fault = is_denied ? SC_LACKS_OUTSIDE : SC_FILE_GONE;
