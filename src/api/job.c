@@ -4,6 +4,19 @@
 
 #include <stdio.h>
 
+static void record(sc_command *command, const void *request)
+{
+    sc_record_command(command, request);
+}
+
+bool sc_record_job(symcheck_target *target, const sc_job_request *request)
+{
+    symcheck_report *report = sc_ask((sc_question){target, record, request});
+    bool is_written = report && !report->findings.count;
+    symcheck_report_free(report);
+    return is_written;
+}
+
 static void job(sc_command *command, const void *request)
 {
     sc_job_command(command, request);

@@ -1,5 +1,6 @@
 #include "check/settings.h"
 
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/format/cuda_names.h"
 #include "gpu/products.h"
@@ -122,13 +123,35 @@ static void add_architectures(sc_arena *arena, sc_value *rule)
     }
 }
 
+static const char *add_usage(symcheck_target *settings, sc_bytes text)
+{
+    static const sc_field entry[] = {{"name", SC_STRING, true},
+                                     {"asker", SC_STRING},
+                                     {"package", SC_STRING},
+                                     {"version", SC_STRING},
+                                     {"in", SC_STRING},
+                                     {"path", SC_STRING},
+                                     {0}};
+    static const sc_field fields[] = {{"usage", SC_NUMBER, true},
+                                      {"modules", SC_ARRAY, false, entry},
+                                      {"libraries", SC_ARRAY, false, entry},
+                                      {"tools", SC_ARRAY, false, entry},
+                                      {0}};
+    const char *problem;
+    sc_value *usage =
+        sc_document_parse(&settings->arena, text, &(sc_document_format){"usage", 1, fields}, &problem);
+    if (usage)
+        SC_PUSH(&settings->arena, settings->usage, {NULL, usage});
+    return usage ? NULL : problem;
+}
+
 static const char *add_document(symcheck_target *settings, symcheck_setting setting, const char *path)
 {
     sc_arena *arena = &settings->arena;
     sc_bytes text;
     int error = sc_settings_read(arena, path, &text);
     if (error == EFBIG)
-        sc_fail(arena, "a profile, a policy or a baseline is larger than 256 MiB");
+        sc_fail(arena, "a profile, a policy, a baseline or a usage file is larger than 256 MiB");
     if (error)
         return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
     const char *problem;
@@ -136,6 +159,8 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
         problem = sc_profile_add(arena, &settings->target.profiles, text);
     else if (setting == SYMCHECK_ACCEPT)
         problem = sc_policy_add(arena, &settings->policy, text);
+    else if (setting == SYMCHECK_USAGE)
+        problem = add_usage(settings, text);
     else
         problem = sc_baseline_add(arena, &settings->baseline, text);
     SC_EACH (rule, settings->policy)
@@ -219,6 +244,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
     case SYMCHECK_PROFILE:
     case SYMCHECK_ACCEPT:
     case SYMCHECK_BASELINE:
+    case SYMCHECK_USAGE:
         return add_document(settings, setting, value);
     case SYMCHECK_TIMEOUT:
         return set_timeout(settings, value);
@@ -226,9 +252,6 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
         return set_platform(settings, value);
     case SYMCHECK_IMPORT:
         return add_imports(settings, value);
-    case SYMCHECK_USAGE:
-        SC_PUSH(arena, settings->usage_files, sc_path_from_host(arena, value));
-        return NULL;
     case SYMCHECK_REQUIREMENTS:
         SC_PUSH(arena, settings->requirements, sc_path_from_host(arena, value));
         return NULL;

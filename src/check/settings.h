@@ -16,7 +16,8 @@ struct symcheck_target {
     sc_target target;       /* its settings alone */
     sc_variables inherited; /* the process's environment; `target` has only the variables that were given */
     sc_strings snapshots, excluded, imports;
-    sc_strings usage_files, fail_on, extras, groups, requirements;
+    sc_members usage; /* each file's JSON */
+    sc_strings fail_on, extras, groups, requirements;
     sc_bytes piped_snapshot;        /* the last one's text, if it came through a pipe */
     sc_stated_nodes nodes, drivers; /* from tables; and from a list of several, with no GPUs of their own */
     sc_stated_nodes given_drivers;  /* also if there is only one */

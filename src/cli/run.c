@@ -17,10 +17,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* As a shell has them. */
-enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+enum { EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127, EXIT_BY_SIGNAL = 128 };
 
 /* As a wheel, `meson install` and the build directory lay it out. */
 static bool find_boot_directory(char *found)
@@ -93,18 +94,39 @@ static bool pass_on(symcheck_target *target, symcheck_setting setting, const cha
     return is_valid;
 }
 
-/* Returns the command, or NULL after printing what is wrong. */
-static char **read_options(symcheck_target *target, int count, char **words)
+/* A slip must show before the job, and not after it. */
+static bool can_write(const char *path)
 {
-    static const struct option options[] = {
-        {"arch", true, NULL, 0}, {"driver", true, NULL, 0}, {"accept", true, NULL, 0}, {0}};
+    char directory[PATH_MAX];
+    struct stat status;
+    const char *name = strrchr(path, '/');
+    (void)snprintf(directory, sizeof directory, "%.*s.", name ? (int)(name + 1 - path) : 0, path);
+    if (!*path || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
+        return usage_error("--record takes the name of a file, not", path);
+    return access(directory, W_OK) == 0 || usage_error(strerror(errno), path);
+}
+
+/* Returns the command, or NULL after printing what is wrong. */
+static char **read_options(symcheck_target *target, int count, char **words, const char **record)
+{
+    static const struct option options[] = {{"arch", true, NULL, 0},
+                                            {"driver", true, NULL, 0},
+                                            {"accept", true, NULL, 0},
+                                            {"record", true, NULL, 'r'},
+                                            {0}};
     static const symcheck_setting settings[] = {SYMCHECK_ARCH, SYMCHECK_DRIVER, SYMCHECK_ACCEPT};
     static const char *const variables[] = {"SYMCHECK_ARCH", "SYMCHECK_DRIVER", "SYMCHECK_ACCEPT"};
     bool is_given[sizeof settings / sizeof *settings] = {0};
     for (int found, index = 0; (found = getopt_long(count, words, "+:", options, &index)) != -1;) {
+        if (found == 'r') {
+            *record = optarg;
+            if (!can_write(optarg))
+                return NULL;
+            continue;
+        }
         if (found) {
             usage_error(found == ':' ? "this option needs a value"
-                                     : "run takes --arch, --driver and --accept, not",
+                                     : "run takes --arch, --driver, --accept and --record, not",
                         words[optind - 1]);
             return NULL;
         }
@@ -139,14 +161,19 @@ static void prepend(const char *variable, const char *entry)
     free(joined);
 }
 
-/* Nsight uses that variable too, and comes first. */
-static void add_listener(const char *boot)
+static void add_listener(const char *boot, bool records)
 {
     char listener[PATH_MAX + 64];
     (void)snprintf(listener, sizeof listener, "%.*s/libsymcheck-listener.so",
                    (int)(strrchr(boot, '/') - boot), boot);
+    /* Nsight uses that variable too, and comes first. */
     if (access(listener, R_OK) == 0)
         (void)setenv("CUDA_INJECTION64_PATH", listener, false);
+    if (!records)
+        return;
+    prepend("LD_AUDIT", listener);
+    /* With an auditor, glibc sets the static TLS aside before it has seen jemalloc's need of it. */
+    prepend("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=8192");
 }
 
 /* Whether the word, a file that it names, or a script that this file names in turn speaks of PYTHONPATH. */
@@ -192,8 +219,21 @@ static bool is_same_file(int one, int other)
            first.st_ino == second.st_ino;
 }
 
+/* A job that has failed may not have come to all that it uses. A server ends when it is asked to. */
+static void save_record(symcheck_target *target, sc_job_request *job)
+{
+    int number = WIFSIGNALED(job->status) ? WTERMSIG(job->status) : WEXITSTATUS(job->status) - EXIT_BY_SIGNAL;
+    unsetenv("LD_AUDIT");
+    if (job->status && number != SIGTERM && number != SIGINT) {
+        (void)fprintf(stderr, "symcheck: %s was not written, since the job has failed\n", job->record);
+    } else if (!sc_record_job(target, job)) {
+        (void)fprintf(stderr, "symcheck: %s could not be written\n", job->record);
+        job->status = job->status ? job->status : W_EXITCODE(EXIT_USAGE, 0);
+    }
+}
+
 /* Returns only if no child can be made. */
-static void run_and_explain(symcheck_target *target, const char *journal, char **words)
+static void run_and_explain(symcheck_target *target, const char *journal, char **words, const char *record)
 {
     /* One pipe for both keeps their order. */
     bool is_one = is_same_file(STDOUT_FILENO, STDERR_FILENO);
@@ -201,6 +241,7 @@ static void run_and_explain(symcheck_target *target, const char *journal, char *
     sc_job_request job = {
         journal, (const char *const *)words,
         supervise(words, (int[]){is_one ? errors.input : output.input, errors.input}, refuse)};
+    job.record = record;
     if (job.status < 0)
         return;
     /* Nothing may keep the job's status from its caller. */
@@ -212,6 +253,8 @@ static void run_and_explain(symcheck_target *target, const char *journal, char *
     finish_relay(&output, all);
     job.is_heard = finish_relay(&errors, all);
     job.output = fclose(all) == 0 ? heard : NULL;
+    if (record)
+        save_record(target, &job);
     symcheck_target_set_flags(target,
                               SYMCHECK_FOR_COMMAND | (getenv("SYMCHECK_DRIVER") ? 0 : SYMCHECK_PROBE));
     const char *text = job.output ? sc_explain_job(target, &job) : NULL;
@@ -224,7 +267,8 @@ int run_guarded(int count, char **words)
 {
     char boot[PATH_MAX], journal[PATH_MAX];
     symcheck_target *target = symcheck_target_new();
-    words = read_options(target, count, words);
+    const char *record = NULL;
+    words = read_options(target, count, words, &record);
     if (!words || !find_boot_directory(boot)) {
         if (words)
             usage_error("symcheck's Python package is not installed beside this program", NULL);
@@ -233,8 +277,8 @@ int run_guarded(int count, char **words)
     }
     add_guards(boot, words);
     if (shared_file(journal) >= 0 && setenv("SYMCHECK_JOURNAL", journal, true) == 0) {
-        add_listener(boot);
-        run_and_explain(target, journal, words);
+        add_listener(boot, record);
+        run_and_explain(target, journal, words, record);
     }
     /* The guards work without us. */
     unsetenv("SYMCHECK_JOURNAL");

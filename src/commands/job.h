@@ -8,7 +8,9 @@ typedef struct sc_job_request {
     int status; /* as waitpid gives it */
     const char *output;
     size_t output_size;
-    bool is_heard; /* the output has its stderr */
+    bool is_heard;      /* the output has its stderr */
+    const char *record; /* the usage file to write; may be NULL */
 } sc_job_request;
 
 void sc_job_command(sc_command *command, const sc_job_request *request);
+void sc_record_command(sc_command *command, const sc_job_request *request);

@@ -277,7 +277,7 @@ const char *sc_site_holding(sc_command *command, const char *path)
 }
 
 /* A catalog looks up only the owners of native files. */
-static const sc_package *package_at(sc_command *command, const char *path)
+const sc_package *sc_package_holding(sc_command *command, const char *path)
 {
     const char *site = sc_site_holding(command, path), *row_path = site ? sc_path_below(path, site) : NULL;
     if (!row_path)
@@ -321,7 +321,7 @@ sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const
     sc_map names = {0};
     const char *site = NULL;
     SC_EACH (path, paths) {
-        const sc_package *package = package_at(command, *path);
+        const sc_package *package = sc_package_holding(command, *path);
         sc_package_list closure = package && !sc_map_get(&names, package->name)
                                       ? sc_requirement_closure(arena, package, true)
                                       : (sc_package_list){0};

@@ -16,5 +16,6 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, con
 /* The errors of the packages that hold those files, of what they require, and of the machine; and a warning
  * that the exception bears out. `exception` is NULL for a crash. */
 sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const char *exception);
-/* The site that holds the file, or NULL. */
+/* The site and the package that hold the file, or NULL. */
 const char *sc_site_holding(sc_command *command, const char *path);
+const sc_package *sc_package_holding(sc_command *command, const char *path);

@@ -12,5 +12,6 @@ sources += files(
 )
 linux_sources += files(
   'job.c',
+  'record.c',
   'try.c',
 )

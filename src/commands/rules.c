@@ -35,6 +35,7 @@ static const struct {
     {.of_files = sc_check_c_interfaces},
     {.of_files = sc_find_intermediates},
     {.of_files = check_import_order},
+    {.of_files = sc_check_usage},
     {.of_environment = sc_check_interpreter},
     {.of_environment = sc_check_unread_packages},
     {.of_environment = sc_check_platforms},
@@ -42,6 +43,7 @@ static const struct {
     {.of_environment = sc_check_dll_copies},
     {.of_device = sc_check_gpu_parts},
     {.of_device = check_jits},
+    {.of_device = sc_spare_unused_jits},
 };
 
 /* All that does not depend on the GPU and the driver; and for a single target, its device code too. */

@@ -22,7 +22,9 @@ endforeach
 # It lies in the package, which `symcheck run` has to find in any case.
 listener = shared_module(
   'symcheck-listener',
+  '../observe/listener/auditor.c',
   '../observe/listener/listener.c',
+  include_directories: '..',
   dependencies: meson.get_compiler('c').find_library('dl'),
   override_options: ['b_sanitize=none'],
   c_args: sanitized ? ['-fno-sanitize=all'] : [],

@@ -224,6 +224,15 @@ static void as_journal(sc_command *command, sc_bytes bytes)
     sc_journal_read(command->arena, bytes);
 }
 
+static void as_usage(sc_command *command, sc_bytes bytes)
+{
+    symcheck_target *settings = symcheck_target_new();
+    command->target.tree = sc_tree_in_memory(command->arena, true);
+    if (!symcheck_target_add(settings, SYMCHECK_USAGE, saved(command->arena, bytes)))
+        sc_look_up_usage(command->arena, &command->target, NULL, settings->usage);
+    symcheck_target_free(settings);
+}
+
 static void as_snapshot(sc_command *command, sc_bytes bytes)
 {
     const sc_value *snapshot = sc_snapshot_parse(command->report, "s", bytes);
@@ -294,7 +303,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                    {"layer", as_layer},       {"spellings", as_constraints},
                    {"python", as_python},     {"nodes", as_nodes},
                    {"baseline", as_baseline}, {"requirements", as_requirements},
-                   {"journal", as_journal}};
+                   {"journal", as_journal},   {"usage", as_usage}};
     if (!target) {
         target = symcheck_target_new();
         symcheck_target_add(target, SYMCHECK_ARCH, "90,100");

@@ -46,6 +46,7 @@ PARSERS = [
     "baseline",
     "requirements",
     "journal",
+    "usage",
 ]
 SMALL = ["-nostdlib", "-s", "-Wl,-z,noseparate-code,-z,norelro,-z,max-page-size=16"]
 LOG = """[rank0]: \x1b[31mJIT session error: Symbols not found: [ _cudaSetDevice,\r
@@ -182,6 +183,7 @@ def image_seeds(lab):
     lab.write(
         "requirements/0", "-r a.txt\n-e .\nx[y] @ https://h/x.whl ; a < '3' \\\n --hash=0 # c\n + x==1\n"
     )
+    lab.copy(ROOT / "tests/stored/usage-1.json", "usage/0")
     lab.write("journal/0", "D\n/a\nKernel (k) no\nReturning 209 (X) from cuLaunchKernel\n\0E\nx\0I\n/a\0")
     lab.copy(ROOT / "tests/stored/report-1.json", "baseline/0")
 

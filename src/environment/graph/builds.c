@@ -220,6 +220,25 @@ static void pick(sc_graph_builder *builder, const sc_graph_package *owner, famil
         report_none(model, builds, framework, wanted, own);
 }
 
+/* The build that a job has used stands for the choice: another GPU or framework takes another. */
+static void add_recorded_choice(sc_graph_builder *builder, family builds, sc_file_loads left)
+{
+    bool is_used = false;
+    SC_EACH (each, builds)
+        if (each->load->file->used) {
+            is_used = true;
+            each->load->node->root = SC_UNREACHED;
+        }
+    if (!is_used)
+        return;
+    sc_load_node *choice = sc_add_node(builder->graph, SC_BLOCK_NODE, NULL, NULL);
+    choice->root = SC_BY_ROOT;
+    choice->ways = (unsigned)left.count;
+    SC_EACH (load, left)
+        sc_add_edge(builder->graph, choice, (*load)->node, left.count == 1 ? SC_ALWAYS : SC_FOR_OTHER_SETUP)
+            ->is_one_of = true;
+}
+
 void sc_choose_by_names(sc_graph_builder *builder, const sc_graph_package *package)
 {
     sc_arena *arena = builder->arena;
@@ -246,5 +265,6 @@ void sc_choose_by_names(sc_graph_builder *builder, const sc_graph_package *packa
                 each->load->file->use.gpu = sc_format(arena, "sm_%s", each->marks[BY_GPU]);
         }
         sc_choose_among(left);
+        add_recorded_choice(builder, *builds, left);
     }
 }

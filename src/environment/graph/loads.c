@@ -83,8 +83,8 @@ static sc_graph_builder *builder_for(sc_load_graph *all, const sc_model *model,
     const sc_interpreter *python = &environment->interpreter;
     SC_EACH (site, environment->sites)
         SC_PUSH(arena, builder->path, site->path);
-    builder->follows_all |= model->command->settings->imports.count > 0;
-    if (model->command->settings->imports.count && python->base && python->version)
+    builder->follows_all |= model->imports.count > 0;
+    if (model->imports.count && python->base && python->version)
         add_standard_library(builder,
                              sc_format(arena, "%s/lib/python%s/lib-dynload", python->base, python->version));
     return builder;
@@ -208,11 +208,11 @@ static void record_path(sc_arena *arena, const sc_file_load *load)
     sc_load_nodes path = sc_path_to(arena, load->node, MOST_STEPS);
     const sc_load_node *start = load->node->start;
     use->path = names_along(arena, path);
-    if (path.at[0] != start && use->path.count > 2) {
+    if (path.at[0] != start && start->name && use->path.count > 2) {
         use->path.at[0] = start->name;
         use->path.at[1] = "…";
     }
-    if (load->node->reach < SC_BY_DEPENDENCY || start == load->node)
+    if (load->node->reach < SC_BY_DEPENDENCY || start == load->node || !start->name)
         return;
     use->root = start->name;
     if (start->kind != SC_PACKAGE_NODE)
@@ -245,7 +245,7 @@ static void find_chosen(const sc_load_graph *all, sc_model *model)
         SC_EACH (package, (*builder)->packages)
             if ((*package)->node->root == SC_BY_ROOT)
                 SC_PUSH(model->arena, model->chosen, (*package)->is);
-    SC_EACH (name, model->command->settings->imports) {
+    SC_EACH (name, model->imports) {
         const sc_python_module *nearest = NULL;
         SC_EACH (builder, all->builders)
             nearest = nearest ? nearest : sc_module_to_import(*builder, *name);
@@ -253,6 +253,8 @@ static void find_chosen(const sc_load_graph *all, sc_model *model)
             SC_PUSH(model->arena, model->chosen, nearest->owner->is);
             sc_map_add(model->arena, &model->holds_import, nearest->owner->is->directory, nearest);
         }
+        if (!sc_contains(model->command->settings->imports, *name))
+            continue;
         if (nearest && !sc_equal(nearest->name, *name)) {
             sc_report_add(model->report, &sc_cause_module_without_file, SC_MAY_FAIL, *name,
                           SC_FACTS({"module", nearest->name}));

@@ -12,7 +12,8 @@ static bool lies_in_system_directory(const sc_native_file *file)
 sc_reach sc_reach_from_outside(const sc_model *model, const sc_native_file *file)
 {
     const sc_environment *environment = file->environment;
-    if (file->item->is_named || (environment && file->file && file->file == environment->interpreter.file))
+    if (file->item->is_named || file->used ||
+        (environment && file->file && file->file == environment->interpreter.file))
         return SC_BY_ROOT;
     if (sc_is_command(model->arena, file) && file->package)
         return sc_is_root(model, file->package) ? SC_BY_ROOT : SC_BY_DEPENDENCY;
@@ -159,7 +160,7 @@ void sc_follow_roots(sc_graph_builder *builder, sc_reach least)
             add_tops(builder, *package);
         SC_PUSH(builder->arena, starts, (*package)->node);
     }
-    SC_EACH (name, builder->model->command->settings->imports) {
+    SC_EACH (name, builder->model->imports) {
         sc_python_module *module = sc_module_to_import(builder, *name);
         if (module) {
             module->node->root = SC_BY_ROOT;

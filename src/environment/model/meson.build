@@ -4,4 +4,5 @@ sources += files(
   'model.c',
   'selection.c',
   'sources.c',
+  'usage.c',
 )

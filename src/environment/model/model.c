@@ -2,6 +2,7 @@
 
 #include "core/format/file_names.h"
 #include "environment/model/gpu_packages.h"
+#include "environment/model/sources.h"
 
 typedef struct builder {
     symcheck_report *report;
@@ -237,6 +238,41 @@ static const sc_environment *environment_of(sc_model *model, const sc_item *item
     return found;
 }
 
+/* What a job has used is checked wherever it lies. Returns it by its real paths. */
+static sc_map add_usage(builder *state)
+{
+    sc_model *model = state->model;
+    sc_arena *arena = model->arena;
+    const symcheck_target *settings = model->command->settings;
+    sc_map by_path = {0};
+    model->imports = (sc_strings){settings->imports.at, settings->imports.count, settings->imports.count};
+    model->used =
+        sc_look_up_usage(arena, model->target,
+                         model->environments.count ? model->environments.at[0]->is : NULL, settings->usage);
+    SC_EACH (used, model->used) {
+        const char *name = sc_get_text(used->entry, "name");
+        /* Its file is a root by itself, and may be only one of several builds. */
+        if (used->path && used->kind == SC_USED_MODULE)
+            sc_add_once(arena, &model->imports,
+                        strchr(name, '.') ? sc_dup_n(arena, name, (size_t)(strrchr(name, '.') - name))
+                                          : name);
+        sc_strings tops =
+            used->is_outdated && used->package ? sc_top_modules(arena, used->package) : (sc_strings){0};
+        SC_EACH (top, tops)
+            sc_add_once(arena, &model->imports, *top);
+        if (!used->path)
+            continue;
+        const char *path = sc_real_path(arena, model->target->tree, used->path);
+        sc_map_add(arena, &by_path, path, used);
+        if (!sc_site_above(arena, path) &&
+            !directory_above(state, (sc_place){model->target->tree, used->path}) &&
+            sc_open(arena, model->target->tree, path)->is.dso &&
+            sc_map_add(arena, &state->listed, path, used))
+            SC_PUSH(arena, state->items, {{model->target->tree, path}, path});
+    }
+    return by_path;
+}
+
 sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_target *target,
                       const sc_selection *selection)
 {
@@ -250,8 +286,13 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
     SC_EACH (item, selection->items)
         sc_map_add(arena, &state.listed, item->place.path, item);
     add_recorded(&state);
+    sc_map used = add_usage(&state);
     SC_EACH (item, state.items)
         SC_PUSH(arena, model->files, {item, environment_of(model, item), item->package});
+    SC_EACH (file, model->files)
+        if (used.count && !file->item->is_gone)
+            file->used =
+                sc_map_get(&used, sc_real_path(arena, file->item->place.tree, file->item->place.path));
     return model;
 }
 
@@ -273,7 +314,7 @@ bool sc_is_root(const sc_model *model, const sc_package *package)
 
 bool sc_has_named_roots(const sc_model *model)
 {
-    return model->command->settings->imports.count;
+    return model->command->settings->imports.count || model->command->settings->usage.count;
 }
 
 bool sc_is_chosen(const sc_model *model, const sc_package *package)

@@ -5,6 +5,7 @@
 #include "check/command.h"
 #include "check/target/environment.h"
 #include "environment/model/selection.h"
+#include "environment/model/usage.h"
 #include "gpu/judge.h"
 
 typedef struct sc_dependency {
@@ -38,6 +39,7 @@ typedef struct sc_native_file {
     bool is_needed;       /* another of the files links with it */
     bool uses_gpu;        /* only with a GPU or a driver to judge it for */
     bool is_intermediate; /* an object that has gone into a library */
+    const sc_used *used;  /* by a recorded job; may be NULL */
     sc_file_use use;
     sc_device_verdict device;
     const struct sc_device_needs *device_needs; /* see checks/devices.h; may be NULL */
@@ -68,6 +70,8 @@ typedef struct sc_model {
     sc_map gpu_packages;  /* for the doctor; by the package's directory */
     struct sc_jits *jits; /* beside the environments */
     struct sc_load_graph *graph;
+    sc_used_list used;
+    sc_strings imports;     /* those that the user names, and those that a recorded job needs */
     sc_package_list chosen; /* the packages that are roots, or that hold a module to import */
     sc_map holds_import;    /* the latter, by their directory */
     bool was_judged;

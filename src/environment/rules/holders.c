@@ -34,12 +34,13 @@ static bool name_package(sc_finding *finding, sc_target *target, const sc_packag
 {
     sc_arena *arena = finding->arena;
     const char *holder = sc_package_title(arena, package), *directory = sc_dirname(arena, path);
+    finding->culprit = path;
     if (!sc_exists(arena, target->tree, path))
         return explain_by(finding, &sc_cause_holder_has_lost_it,
                           SC_FACTS({"holder", holder}, {"command", sc_restore_command(arena, package)}));
     sc_strings directories =
         directories_to_add(arena, target, (sc_place){target->tree, package->site}, directory);
-    return sc_is_library_name(name) && !sc_is_dll_name(name) &&
+    return sc_is_library_name(name) && !strchr(name, '/') && !sc_is_dll_name(name) &&
            explain_by(finding, &sc_cause_holder_is_not_searched,
                       SC_FACTS({"holder", holder}, {"other_copy", path}, {"fix_paths", .list = directories}));
 }
@@ -53,7 +54,7 @@ bool sc_name_holder(sc_finding *finding, sc_target *target, const char *site, co
              : (sc_packages){0};
     SC_EACH (package, packages)
         SC_EACH (row, package->files)
-            if ((sc_ends(row->path, ending) || sc_equal(row->path, name)) && !strstr(row->path, "/stubs/") &&
+            if ((sc_ends(row->path, ending) || sc_glob(name, row->path)) && !strstr(row->path, "/stubs/") &&
                 name_package(finding, target, package, sc_place_of_row(arena, package, row).path, name))
                 return true;
     sc_place prefix = {target->tree, site ? sc_prefix_of_site(arena, site) : NULL};

@@ -20,4 +20,5 @@ sources += files(
   'plugins.c',
   'toolchain.c',
   'unloadable.c',
+  'usage.c',
 )

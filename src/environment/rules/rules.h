@@ -68,3 +68,8 @@ void sc_check_capability(symcheck_report *report, const sc_model *model, const s
  * them: are they there, and do they fit each other and the GPU? */
 /* Adds what each JIT would pick, and why, to `picked`, which may be NULL. */
 void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages installed, sc_value *picked);
+
+/* usage.c: Is all there that a recorded job has used? */
+void sc_check_usage(sc_model *model);
+/* A JIT that the job has only imported needs no toolchain. */
+sc_environment_rule sc_spare_unused_jits;

@@ -1,5 +1,7 @@
 /* The driver opens this library in each process of a job, through CUDA_INJECTION64_PATH. It appends the calls
- * that the driver refuses to the job's journal; see explain/journal.h. It needs only libc. */
+ * that the driver refuses to the job's journal. It needs only libc. */
+#include "observe/listener/note.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -48,12 +50,12 @@ static const char *caller(char *program)
     return NULL;
 }
 
-static void write_record(void)
+void note(char kind, const char *first, const char *rest)
 {
-    char path[PATH_MAX] = "";
-    if (!caller(path) && !realpath("/proc/self/exe", path))
-        return;
-    struct iovec parts[] = {{"D\n", 2}, {path, strlen(path)}, {"\n", 1}, {lines, used + 1}};
+    struct iovec parts[] = {{(char[]){kind, '\n'}, 2},
+                            {(char *)first, strlen(first)},
+                            {"\n", 1},
+                            {(char *)rest, strlen(rest) + 1}};
     /* This process may have outlived `symcheck run`, whose process id another may have by now. */
     static const char own[] = "/memfd:symcheck";
     char start[sizeof own] = "";
@@ -63,6 +65,13 @@ static void write_record(void)
         return;
     (void)!writev(descriptor, parts, sizeof parts / sizeof *parts);
     close(descriptor);
+}
+
+/* The job may change its variables later. */
+__attribute__((constructor)) static void find_journal(void)
+{
+    const char *path = getenv("SYMCHECK_JOURNAL");
+    (void)snprintf(journal, sizeof journal, "%s", path ? path : "");
 }
 
 static void hear(void *data, int level, char *message,
@@ -86,7 +95,9 @@ static void hear(void *data, int level, char *message,
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
         if (strstr(line, calls[i]) && !strstr(line, "NOT_FOUND)") && atomic_load(&records) < MOST_RECORDS) {
             atomic_fetch_add(&records, 1);
-            write_record();
+            char path[PATH_MAX] = "";
+            if (caller(path) || realpath("/proc/self/exe", path))
+                note('D', path, lines);
         }
     used = 0;
     errno = earlier;
@@ -96,13 +107,12 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 
 int InitializeInjection(void)
 {
-    const char *path = getenv("SYMCHECK_JOURNAL");
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), *handle;
     /* It came with CUDA 12.9. */
-    void *address = driver && path ? dlsym(driver, "cuLogsRegisterCallback") : NULL;
+    void *address = driver && *journal ? dlsym(driver, "cuLogsRegisterCallback") : NULL;
     register_callback *add;
     memcpy((void *)&add, (const void *)&address, sizeof add);
-    if (address && snprintf(journal, sizeof journal, "%s", path) > 0)
+    if (address)
         add(hear, NULL, &handle);
     return 1;
 }

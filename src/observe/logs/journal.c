@@ -71,6 +71,8 @@ sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes)
                                               : sc_dup_n(arena, record + 1, (size_t)(text - record) - 2)}));
         else if (*record == 'I')
             SC_PUSH(arena, journal.imports, text);
+        else
+            SC_PUSH(arena, journal.uses, {*record, sc_split(arena, sc_format(arena, "%s\n\n", text), "\n")});
     }
     return journal;
 }

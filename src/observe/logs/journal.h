@@ -6,6 +6,10 @@
  *   F  that a guard has stopped the process, and has said why
  *   T  the text of a finding that a guard leaves to be printed
  *   I  the file of a package that was imported
+ *   X  a program that was started, its process id and its parent's; a line each, as in the next three
+ *   L  a library that dlopen has brought, the name that was asked for, and the file that called
+ *   C  a library that was closed before the end
+ *   A  a library or a program that Python was asked for, and the source that asked
  *
  * The process's rank, if it has one, follows the letter. */
 #pragma once
@@ -35,6 +39,10 @@ typedef struct sc_death {
 typedef struct sc_journal {
     SC_VEC(sc_refusal) refusals;
     SC_VEC(sc_death) deaths;
+    SC_VEC(struct sc_noted_use {
+        char kind;
+        sc_strings parts; /* three at least */
+    }) uses;
     sc_strings imports; /* like the others, each once */
 } sc_journal;
 

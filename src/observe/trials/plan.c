@@ -70,7 +70,7 @@ static bool is_root_of_selection(const sc_trials *trials, const sc_package *pack
 
 static void plan_imports(sc_trials *trials)
 {
-    SC_EACH (module, trials->model->command->settings->imports)
+    SC_EACH (module, trials->model->imports)
         if (trials->model->environments.count == 1 || sc_package_of_module(trials, *module))
             add_import(trials, *module, sc_package_of_module(trials, *module), SC_FAILS);
     SC_EACH (package, trials->selected->packages)

@@ -28,7 +28,7 @@ _explaining: "set[int]" = set()  # threads
 
 
 def note(kind: str, text: str) -> bool:
-    """Appends a record to the journal of `symcheck run`, if there is one; see explain/journal.h."""
+    """Appends a record to the journal of `symcheck run`, if there is one; see observe/logs/journal.h."""
     try:
         # This process may have outlived `symcheck run`, whose process id another may have by now.
         if not os.readlink(os.environ["SYMCHECK_JOURNAL"]).startswith("/memfd:symcheck"):
@@ -128,6 +128,17 @@ def _watch_threads(threading: "Any") -> None:
     threading.excepthook = show
 
 
+def _note_asker(event: str, arguments: "tuple[Any, ...]") -> None:
+    """The loader sees only that Python asks, and not for which package."""
+    if event in {"ctypes.dlopen", "subprocess.Popen"} and isinstance(arguments[0], (str, os.PathLike)):
+        frame = sys._getframe(1)
+        while (
+            frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in sys.stdlib_module_names
+        ):
+            frame = frame.f_back
+        note("A", f"{os.fspath(arguments[0])}\n{frame.f_code.co_filename}")
+
+
 def start() -> None:
     if "threading" not in awaited:
         earlier = sys.excepthook
@@ -144,6 +155,8 @@ def start() -> None:
         sys.excepthook = show
         if "SYMCHECK_JOURNAL" in os.environ:
             atexit.register(explain_unseen)
+        if "libsymcheck-listener" in os.environ.get("LD_AUDIT", ""):
+            sys.addaudithook(_note_asker)
     watch([*GUARDS, "threading"])
 
 
