@@ -442,6 +442,9 @@ def test_a_failure_of_another_kind_is_a_note(lab, line, cause):
         ),
         ("JaxRuntimeError: NOT_FOUND: No FFI handler registered for my_rms on a platform", "no-handler"),
         ("RuntimeError: solver was compiled with CUDA 11.8, and the runtime is 12.4", "versions-differ"),
+        ("[E] Error Code 9: the GPU SM 110 is not supported here", "gpu-in-own-words"),
+        ("ValueError: Unsupported CUDA architecture: sm61", "gpu-in-own-words"),
+        ("fatal error C1083: Cannot open include file: 'zlib.h': No such file or directory", "no-header"),
         ("RuntimeError: cuInit gave CUDA_ERROR_UNKNOWN", "driver-did-not-start"),
     ],
 )

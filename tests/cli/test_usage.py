@@ -39,7 +39,8 @@ class Project:
         )
 
     def extension(self, name, *libraries):
-        source = f"""void *PyModule_Create2(); struct {{ long head[5]; char *name; long rest[7]; }} own = {{{{1}}, "m", {{0, -1}}}};
+        source = f"""void *PyModule_Create2();
+            struct {{ long head[5]; char *name; long rest[7]; }} own = {{{{1}}, "m", {{0, -1}}}};
             void *PyInit_{name}() {{ return PyModule_Create2(&own, 3); }}"""
         return self.lab.compile(f"built/{name}.so", source, *libraries).read_bytes()
 

@@ -18,7 +18,6 @@ void sc_check_usage(sc_model *model)
                      {"directory", sc_get_text(used->entry, "in")}, {"path", path}));
         sc_mark_seen(finding, used->is_outdated ? SC_MAY_FAIL : SC_FAILS);
         finding->origin = used->is_outdated ? package : name;
-        finding->yields = true;
         if (used->kind == SC_USED_MODULE)
             path = sc_format(arena, "%s.*so", sc_replace(arena, name, ".", "/"));
         if (!used->is_outdated && !sc_name_holder(finding, model->target, site, path ? path : name) && path)

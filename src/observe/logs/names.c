@@ -21,7 +21,8 @@ static bool fits_line(const sc_match *match, const sc_value *row)
                    (sc_log_goes_on(log, line) || (line > log->lines && sc_log_goes_on(log, line - 1)));
     if (sc_get(row, "lines") && !is_part && !sc_matches(row, "lines", line->text))
         return false;
-    return !sc_matches(row, "unless", line->text) && (match->is_in_exception || !sc_get(row, "ends_job"));
+    return !sc_matches(row, "unless", line->text) &&
+           (!sc_get(row, "ends_job") || match->is_in_exception || strstr(line->text, "Error"));
 }
 
 static sc_strings words_before(sc_arena *arena, const sc_match *match)
@@ -51,9 +52,9 @@ static bool is_negated(sc_arena *arena, const sc_match *match)
 /* Whether the word only stands between a verb and the name that it is about. */
 static bool is_filler(const char *word)
 {
-    static const char *words[] = {":",      "can",      "could", "is",    "was",      "be",
-                                  "to",     "or",       "the",   "file",  "source",   "command",
-                                  "binary", "compiler", "Errno", "[0-9]", "directory"};
+    static const char *words[] = {":",       "can",    "could",    "is",    "was",    "be",
+                                  "to",      "or",     "the",      "file",  "source", "include",
+                                  "command", "binary", "compiler", "Errno", "[0-9]",  "directory"};
     return is_negation(word) || sc_glob_any((sc_strings){words, SC_COUNT(words)}, word);
 }
 
@@ -84,11 +85,11 @@ static sc_strings files_near(sc_arena *arena, const sc_match *match)
     return near;
 }
 
-/* Of "sm_90", "capability 7.5" and "capability > (8, 0)". */
-static bool names_architecture(const sc_match *match)
+static bool names_architecture(const char *line)
 {
-    const char *rest = sc_log_text_at(match->line, match->end);
-    return isdigit((unsigned char)rest[strspn(rest, " <>=:(")]) || strstr(match->line->text, "ompute capab");
+    static const char *forms[] = {"*[Ss][Mm][_ 0-9][0-9]*", "*compute_[0-9]*", "*apability[ <>=:(]*[0-9]*",
+                                  "*ompute [Cc]apab*", "*.cu*rchitecture*"};
+    return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, line);
 }
 
 static sc_strings captured(sc_arena *arena, const sc_match *match, const char *capture)
@@ -114,7 +115,7 @@ const sc_value *sc_row_meant(sc_arena *arena, const sc_match *match, const sc_va
     if (sc_get(row, "of"))
         return match->is_in_exception || !sc_get(row, "ends_job") ? row : NULL;
     if (!fits_line(match, row) || (sc_get(row, "negated") && !is_negated(arena, match)) ||
-        (sc_equal(capture, "architecture") && !names_architecture(match)) ||
+        (sc_equal(capture, "architecture") && !names_architecture(match->line->text)) ||
         (sc_equal(capture, "versions") && !sc_glob("*[0-9][.,]*[0-9]* *[0-9][.,]*[0-9]*", match->line->text)))
         return NULL;
     sc_strings found = captured(arena, match, capture);
