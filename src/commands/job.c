@@ -101,7 +101,8 @@ static void report_refusal(sc_command *command, const sc_refusal *refusal, sc_fi
 /* Whether the job's last words are of that refusal: they have a status, or name the library that met it. */
 static bool is_told_of(sc_arena *arena, const job_end *end, const sc_refusal *refusal, const sc_value *row)
 {
-    if (end->outcome == SC_OUR_FAILURE)
+    if (end->outcome == SC_OUR_FAILURE ||
+        (end->outcome == SC_POSSIBLE_FAILURE && sc_speaks_of_gpu(end->last_words)))
         return sc_equal(sc_get_text(sc_main_message(&end->seen)->row, "code"), sc_get_text(row, "code"));
     /* A library names itself in any error of its own, also one that has only asked about a kernel. */
     if (end->outcome != SC_UNKNOWN_ERROR || (refusal->is_of_kernel && refusal->error == SC_NO_IMAGE))

@@ -259,6 +259,10 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, con
         /* The log shows that the job has used it, whatever a scan would suppose. */
         sc_mark_seen(real, told->effect);
         sc_quote_log(report, real, seen);
+        /* The scan's root need not be what this job has imported. */
+        SC_EACH (fact, real->facts)
+            if (sc_equal(fact->name, "root") || sc_equal(fact->name, "load_path"))
+                *fact = (sc_fact){"_in_package", ""};
         *told = *real;
     } else if (first.names.count) {
         look_up_name(command, told, &first);

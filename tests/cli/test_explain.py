@@ -600,6 +600,7 @@ def test_a_large_file_is_refused_by_its_size(lab):
         ("cc m.c -lzlib9", "-lzlib9", "LIBRARY_PATH"),
         ("cc -nostartfiles m.c -Wl,crti.o", "crti.o", "libc6-dev"),
         ("PATH=/absent /usr/bin/cc -c m.c", "as", "binutils"),
+        ("LC_ALL=C.UTF-8 PATH=/absent /usr/bin/cc -c m.c", "as", "binutils"),
         ("PATH=/absent; cuobjdump m.c", "cuobjdump", "package"),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+import sysconfig
 
 import pytest
 from lab import ROOT, SYMCHECK, system_library
@@ -17,6 +18,7 @@ def work():
     except ImportError:
         pass
 """
+SUFFIX = sysconfig.get_config_var("EXT_SUFFIX")
 STORED = ROOT / "tests/stored/usage-1.json"
 
 
@@ -48,7 +50,7 @@ class Project:
         files = {
             "app/__init__.py": "from . import _core",
             "app/late.py": LATE.format(major=major),
-            "app/_core.so": self.extension("_core"),
+            f"app/_core{SUFFIX}": self.extension("_core"),
             "app/_optional.so": self.broken,
             "app/libown.so": own or self.lab.defining("built/libown.so", "f").read_bytes(),
         }
@@ -85,13 +87,19 @@ def test_a_package_that_the_job_does_not_touch_is_no_error(lab, project):
 
 @pytest.mark.parametrize(
     "path",
-    ["system/libfirst.so.1", "system/libdeep.so", "tools/packer", "{}/app/libown.so", "{}/app/_core.so"],
+    [
+        "system/libfirst.so.1",
+        "system/libdeep.so",
+        "tools/packer",
+        "{}/app/libown.so",
+        "{}/app/_core" + SUFFIX,
+    ],
 )
 def test_what_the_job_uses_cannot_be_missed(lab, project, path):
     (lab / path.format(project.site)).unlink()
     answer = project.scan()
     assert project.job().returncode == answer.status == 1
-    assert len(answer.errors) == 1 and path.rpartition("/")[2].removesuffix(".so") in answer.errors[0]["text"]
+    assert len(answer.errors) == 1 and path.rpartition("/")[2].partition(".")[0] in answer.errors[0]["text"]
 
 
 def test_a_record_that_no_longer_fits_is_a_warning_and_the_package_is_read(lab, project):

@@ -52,7 +52,8 @@ HEALTHY = {
     "data loader": TORCH
     + "[b.cuda() for b in torch.utils.data.DataLoader(range(9), num_workers=2, pin_memory=True)]",
     "torchvision": TORCH
-    + "import torchvision as v; v.ops.nms(x[:, :4], x[0], .5); v.models.resnet18().cuda()(torch.ones(2, 3, 64, 64).cuda())",
+    + "import torchvision as v; v.ops.nms(x[:, :4], x[0], .5); "
+    + "v.models.resnet18().cuda()(torch.ones(2, 3, 64, 64).cuda())",
     "transformers": TORCH + "import transformers as t; t.GPT2Model(t.GPT2Config(n_layer=1)).cuda()(x.long())",
     "memory that runs out, and is caught": TORCH
     + "\ntry: torch.empty(1 << 40, device='cuda')\nexcept torch.OutOfMemoryError as e: print(e)",
@@ -68,7 +69,8 @@ HEALTHY = {
 LAUNCHERS = {"torchrun": 1, "torchrun with two ranks": 2}
 JOBS = {name: f"python -c 'import jobs; jobs.with_{name}()'" for name in list(HEALTHY)[:6]} | {
     "pytest": "echo 'def test(): import jobs; jobs.with_torch()' >test_a.py; python -m pytest -q",
-    "worker": "python -c 'import jobs, multiprocessing as m; p = m.Process(target=jobs.with_cupy); p.start(); p.join(); exit(p.exitcode)'",
+    "worker": "python -c 'import jobs, multiprocessing as m; p = m.Process(target=jobs.with_cupy); "
+    "p.start(); p.join(); exit(p.exitcode)'",
     "NCCL": f"python -c {shlex.quote(HEALTHY['NCCL'])}",
     "nvcc": f"nvcc -arch=sm_90 {HERE}/launches.cu && ./a.out",
     "compile": f"python -c {shlex.quote(HEALTHY['torch.compile'])}",
@@ -76,8 +78,8 @@ JOBS = {name: f"python -c 'import jobs; jobs.with_{name}()'" for name in list(HE
 LIB = f"{SITE}/nvidia/cu13/lib"
 # What is done, the jobs that meet it, and a pattern that the finding must hold outside its quotation.
 BREAKS = {
-    "no assembler": ("gone /usr/bin/as /usr/bin/*-linux-gnu-as", "triton nvcc", "assembler"),
-    "no cc1": ("gone $(gcc -print-prog-name=cc1)", "triton", "cc1|C compiler"),
+    "no assembler": ("gone $(which -a as x86_64-linux-gnu-as)", "triton nvcc", "assembler"),
+    "no cc1": ("gone $(find /usr/lib*/gcc -name cc1)", "triton", "cc1|C compiler"),
     "no C++ headers": ("gone /usr/include/c++/*/cmath", "extension nvcc", "cmath"),
     "no crtbeginS.o": ("gone $(gcc -print-file-name=crtbeginS.o)", "triton", "crtbeginS"),
     "no libgcc.a": ("gone $(gcc -print-libgcc-file-name)", "triton", "-lgcc"),
@@ -217,10 +219,12 @@ def without(name, record, paths, is_recorded):
     status, _, report = job.stdout.partition("\n")
     errors = [each for each in json.loads(report or "{}").get("findings", []) if each["severity"] == "error"]
     if not is_recorded:
-        errors = [each for each in errors if each["code"] != "package-damaged"]
+        errors = [
+            each for each in errors if not re.search("belongs to .* is gone|record lists", each["text"])
+        ]
     outcome = (is_recorded, status != "0", bool(errors))
     messages = [each["message"][:200] for each in errors]
-    print(f"{name} without {paths[:1]}: recorded, job fails, scan fails = {outcome}", messages, flush=True)
+    print(f"{name} without {paths and paths[0]}: {outcome} {messages}\n", end="", flush=True)
     if outcome[1] and not outcome[2]:
         print(job.stderr[-600:])
     return outcome

@@ -79,7 +79,7 @@ const char *sc_find_used(sc_arena *arena, const sc_target *target, const sc_envi
         SC_EACH (place, places) {
             sc_strings builds = sc_expand(arena, target->tree, *place, sc_format(arena, "%s.*so", stem));
             SC_EACH (build, builds)
-                if (sc_is_for_python(arena, *build, environment->python))
+                if (sc_is_for_python(arena, *build, environment->interpreter.version))
                     return *build;
         }
         return NULL;

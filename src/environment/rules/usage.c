@@ -22,6 +22,15 @@ void sc_check_usage(sc_model *model)
             path = sc_format(arena, "%s.*so", sc_replace(arena, name, ".", "/"));
         if (!used->is_outdated && !sc_name_holder(finding, model->target, site, path ? path : name) && path)
             sc_name_holder(finding, model->target, site, name);
+        finding->culprit = finding->culprit ? finding->culprit : name;
+        /* Reading may have found the same. */
+        SC_EACH (file, model->files)
+            if (file->report)
+                SC_EACH (read, file->report->findings)
+                    if (sc_equal((*read)->subject, name) && (*read)->fault != SC_FILE_GONE) {
+                        (*read)->culprit = finding->culprit;
+                        (*read)->yields = true;
+                    }
     }
 }
 

@@ -42,6 +42,10 @@ static size_t copy_plain(char *to, const char *line, size_t size)
         } else if (at + 1 < size && memcmp(line + at, NO_BREAK_SPACE, 2) == 0) {
             to[kept++] = ' ';
             at++;
+        } else if (at + 2 < size && memcmp(line + at, "\xe2\x80", 2) == 0 && (line[at + 2] & 0xfe) == 0x98) {
+            /* gcc's quotation marks in a UTF-8 locale. */
+            to[kept++] = '\'';
+            at += 2;
         } else if (line[at] != '\r') {
             to[kept++] = (char)((unsigned char)line[at] < ' ' ? ' ' : line[at]);
         }
