@@ -103,7 +103,8 @@ BREAKS = {
         "libc10_cuda",
     ),
     "an empty NCCL comes first": (
-        "gcc -shared -xc /dev/null -Wl,-soname,libnccl.so.2 -o libnccl.so.2; export LD_PRELOAD=$PWD/libnccl.so.2",
+        "gcc -shared -xc /dev/null -Wl,-soname,libnccl.so.2 -o libnccl.so.2; "
+        "export LD_PRELOAD=$PWD/libnccl.so.2",
         "NCCL",
         "libnccl|nccl[A-Z]",
     ),
