@@ -3,7 +3,7 @@
 #include "check/diagnose/bindings.h"
 #include "check/diagnose/link.h"
 #include "check/rules/floors.h"
-#include "check/rules/known_issues.h"
+#include "check/rules/rules.h"
 #include "check/target/caches.h"
 #include "check/target/facts.h"
 #include "core/base/limits.h"

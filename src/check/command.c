@@ -3,7 +3,7 @@
 #include "check/target/environment.h"
 #include "check/target/node.h"
 #include "core/base/limits.h"
-#include "gpu/probe.h"
+#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <unistd.h>

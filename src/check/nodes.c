@@ -4,7 +4,7 @@
 #include "core/base/map.h"
 #include "core/format/cuda_names.h"
 #include "core/format/readers.h"
-#include "gpu/products.h"
+#include "gpu/driver.h"
 
 #include <strings.h>
 

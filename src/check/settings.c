@@ -3,7 +3,7 @@
 #include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/format/cuda_names.h"
-#include "gpu/products.h"
+#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "commands/doctor.h"
 
 #include "check/diagnose/diagnose.h"
-#include "check/rules/driver_state.h"
 #include "check/rules/floors.h"
+#include "check/rules/rules.h"
 #include "check/target/facts.h"
 #include "check/target/sites.h"
 #include "commands/fleet.h"

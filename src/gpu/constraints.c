@@ -1,4 +1,4 @@
-#include "gpu/constraints.h"
+#include "gpu/driver.h"
 
 #include "core/base/text.h"
 #include "core/format/cuda_names.h"

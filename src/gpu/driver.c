@@ -61,13 +61,10 @@ bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
 sc_drivers sc_known_driver_versions(sc_arena *arena)
 {
     sc_drivers drivers = {0};
-    sc_driver driver = {0};
-    SC_EACH (row, sc_known_drivers.members)
-        if (sc_get(row->value, "first") && sc_driver_state(arena, sc_get_text(row->value, "first"), &driver))
-            SC_PUSH(arena, drivers, driver);
-    SC_EACH (row, sc_known_ptx_versions.members) {
-        const char *cuda = sc_get_text(row->value, "cuda");
-        if (sc_cuda_parse(cuda) > driver.cuda && sc_driver_state(arena, cuda, &driver))
+    SC_EACH (row, sc_known_drivers.members) {
+        sc_driver driver;
+        const char *first = sc_get_text(row->value, sc_get(row->value, "driver") ? "first" : "cuda");
+        if (first && sc_driver_state(arena, first, &driver))
             SC_PUSH(arena, drivers, driver);
     }
     return drivers;

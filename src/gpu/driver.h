@@ -67,3 +67,27 @@ sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsign
 void sc_driver_store(sc_value *record, const sc_driver *driver);
 sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record);
 extern const sc_field sc_driver_fields[];
+
+/* probe.c: Asks this machine's driver, in the helper process. */
+typedef struct sc_probe {
+    const char *library; /* what to give dlopen */
+    const char *const *environment;
+    unsigned seconds;
+    SC_VEC(sc_bytes) bundles; /* to load on each kind of GPU */
+} sc_probe;
+
+sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe);
+
+/* products.c: GPUs as people and nvidia-smi write them. */
+/* Adds each GPU of a list such as "sm_80, 9.0; NVIDIA H100 80GB HBM3". Returns NULL, or what is wrong. */
+const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus);
+
+/* constraints.c: The language of NVIDIA_REQUIRE_CUDA, after src/cli/dsl.c and configure.c of
+ * libnvidia-container. */
+/* In order, so that "and" is the lesser and "or" the greater. */
+typedef enum sc_truth { SC_NO, SC_PERHAPS, SC_YES } sc_truth;
+
+/* Whether the driver and each of its GPUs meet an expression such as "cuda>=12.8 brand=tesla,driver>=535". */
+sc_truth sc_meets_constraints(sc_arena *arena, const sc_driver *driver, const char *expression);
+/* Whether each GPU is of a kind that forward-compatibility libraries support. */
+sc_truth sc_has_forward_compatible_gpus(sc_arena *arena, const sc_driver *driver);

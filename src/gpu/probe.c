@@ -1,5 +1,5 @@
 /* Runs helper/probe.c and reads its answer. A fresh process image, because CUDA does not survive a fork. */
-#include "gpu/probe.h"
+#include "gpu/driver.h"
 
 #include "core/base/limits.h"
 #include "core/format/file_names.h"

@@ -1,4 +1,4 @@
-#include "gpu/products.h"
+#include "gpu/driver.h"
 
 #include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"

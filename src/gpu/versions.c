@@ -22,6 +22,8 @@ unsigned sc_cuda_of_driver(const char *version, bool *exact)
     unsigned cuda = 0;
     SC_EACH (row, sc_known_drivers.members) {
         const char *first = sc_get_text(row->value, "driver");
+        if (!first)
+            break;
         if (sc_version_compare(first, version) <= 0)
             cuda = cuda_of(row->value);
         *exact = branch_of(version) <= branch_of(first);
@@ -32,7 +34,7 @@ unsigned sc_cuda_of_driver(const char *version, bool *exact)
 unsigned sc_branch_of_cuda(unsigned cuda)
 {
     SC_EACH (row, sc_known_drivers.members)
-        if (cuda_of(row->value) >= cuda && !sc_get_number(row->value, "tegra"))
+        if (cuda_of(row->value) >= cuda && sc_get(row->value, "first"))
             return branch_of(sc_get_text(row->value, "driver"));
     return 0;
 }
@@ -48,10 +50,10 @@ const char *sc_driver_for(sc_arena *arena, unsigned cuda)
 unsigned sc_cuda_of_ptx(unsigned isa)
 {
     unsigned cuda = 0;
-    SC_EACH (row, sc_known_ptx_versions.members) {
-        unsigned known = sc_isa_parse(sc_get_text(row->value, "isa"));
+    SC_EACH (row, sc_known_drivers.members) {
+        unsigned known = sc_isa_parse(sc_get_text(row->value, "ptx"));
         /* An ISA past the table needs a later release for each step. */
-        if (known <= isa)
+        if (known && known <= isa)
             cuda = cuda_of(row->value) + (isa - known) * 10;
     }
     return cuda;

@@ -11,7 +11,7 @@
 #include "core/format/readers.h"
 #include "environment/model/selection.h"
 #include "environment/rules/rules.h"
-#include "gpu/constraints.h"
+#include "gpu/driver.h"
 #include "gpu/images.h"
 #include "observe/logs/journal.h"
 #include "sources/image/image.h"

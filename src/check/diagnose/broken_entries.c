@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "core/resolve/sources.h"
 
 static const sc_cause *cause_for(const sc_source *source, bool has_slip)

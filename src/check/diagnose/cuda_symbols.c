@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "check/diagnose/nearby.h"
 #include "check/supplied.h"
 #include "core/format/cuda_names.h"

@@ -49,3 +49,37 @@ void sc_describe_absent_dll(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
 void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault);
 /* Those that it loads only once it runs. */
 void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library);
+
+/* fixes.c: Fixes that name a path. Each is tried by resolving again with its change. It is offered only if
+ * the names in `cured` fail no more and nothing new does, and it is "checked" only if nothing fails at all.
+ */
+enum { SC_KEEP_IDLE = 1 }; /* keep entries that met no need here */
+/* The search path with these files first, less its broken entries and those of the same name. */
+sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how,
+                          sc_strings cured);
+/* The search path with each broken entry replaced by what it meant, or left out. */
+sc_fix sc_fix_entries(sc_diagnosis *diagnosis);
+/* Makes the loader take `good`. `bad` is the copy that it takes now, or NULL. */
+sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured);
+/* Has the loader load the library at start-up. */
+sc_fix sc_fix_preload(sc_diagnosis *diagnosis, sc_place library, sc_strings cured);
+/* The directories, and then those of LD_LIBRARY_PATH; none if there are no directories. */
+sc_strings sc_before_library_path(sc_arena *arena, const sc_target *target, sc_strings directories);
+
+/* packages.c: Causes that lie with a package: users install packages, so these come before causes that speak
+ * of files. */
+/* The package that the file came with, or NULL. */
+const sc_package *sc_package_at(const sc_diagnosis *diagnosis, sc_place file);
+/* Names that a library of another package should have had. */
+void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss);
+/* The rest, where the file links with one other package alone. */
+void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss);
+/* Each changes the finding's cause if a package is to blame, and says whether one is. */
+bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding);
+bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding);
+/* Sets the fix, if a package has brought the file. */
+bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *finding);
+/* Where the missing library belongs to something well known, says which, and how to install it. */
+void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding);
+/* Names the package that the finding's file belongs to. */
+void sc_attribute(sc_finding *finding, const sc_package *package);

@@ -1,4 +1,4 @@
-#include "check/diagnose/fixes.h"
+#include "check/diagnose/diagnosers.h"
 
 #include "core/loader/open.h"
 #include "core/resolve/resolve.h"

@@ -1,8 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/packages.h"
 #include "check/diagnose/unresolved.h"
 #include "check/target/node.h"
 #include "core/resolve/sources.h"

@@ -1,8 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/packages.h"
 #include "check/packages/installer.h"
 #include "check/target/tools.h"
 #include "core/base/json.h"

@@ -1,12 +1,10 @@
-#include "check/diagnose/packages.h"
-
+#include "core/knowledge/packages.h"
 #include "check/diagnose/diagnosers.h"
 #include "check/diagnose/lookalikes.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
-#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 

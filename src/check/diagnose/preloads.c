@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
-#include "check/diagnose/packages.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 

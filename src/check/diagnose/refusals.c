@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "core/loader/refusals.h"
 
 #include <inttypes.h>

@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/fixes.h"
 #include "core/knowledge/tables.h"
 
 static const char *const kinds[] = {"host", "static-glibc", "compiler-rt", "builtin"};

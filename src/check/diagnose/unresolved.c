@@ -1,10 +1,8 @@
 #include "check/diagnose/unresolved.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/diagnose/fixes.h"
 #include "check/diagnose/lookalikes.h"
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/packages.h"
 
 static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
 {

@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/packages.h"
 #include "check/packages/installer.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/windows.h"

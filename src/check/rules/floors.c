@@ -1,6 +1,6 @@
 #include "check/rules/floors.h"
 
-#include "check/diagnose/fixes.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/target/environment.h"
 #include "check/target/runtimes.h"
 #include "core/format/file_names.h"

@@ -1,4 +1,4 @@
-#include "check/rules/known_issues.h"
+#include "check/rules/rules.h"
 
 #include "check/rules/floors.h"
 #include "check/target/runtimes.h"

@@ -1,8 +1,8 @@
-#include "check/rules/node.h"
+#include "check/rules/rules.h"
 
 #include "check/target/node.h"
 #include "core/format/cuda_names.h"
-#include "gpu/constraints.h"
+#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "core/base/json.h"
 #include "core/format/elf.h"
 #include "core/loader/locate.h"
-#include "gpu/constraints.h"
+#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

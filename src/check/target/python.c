@@ -17,7 +17,7 @@ bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path)
     return sc_dso_defines(dso, &init) || sc_dso_defines(dso, &export);
 }
 
-bool sc_is_extension(sc_arena *arena, const sc_module *module)
+static bool is_extension(sc_arena *arena, const sc_module *module)
 {
     return module->file->is.kind == SC_SHARED &&
            (sc_python_tag(module->name) || sc_has_python_entry(arena, module->file->is.dso, module->name));
@@ -124,29 +124,28 @@ static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const
                : (sc_interpreter){0};
 }
 
-bool sc_is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python, const sc_dso *dso)
-{
-    const char *inside = sc_get_text(package, "inside");
-    if (inside && python->site.tree &&
-        sc_starts(python->module.path, sc_path(arena, python->site.path, inside)))
-        return true;
-    SC_EACH (name, dso->needed)
-        if (sc_matches(package, "needed", *name))
-            return true;
-    return false;
-}
-
-/* An extension that links with torch is imported after torch. */
-static void add_opened_first(sc_arena *arena, sc_place site, const sc_python *python, const sc_dso *dso,
+/* An extension that links with a framework is imported after it. */
+static void add_loaded_first(sc_arena *arena, sc_place site, const sc_python *python, const sc_dso *dso,
                              sc_loader *loader)
 {
-    static const char *const scopes[] = {"global", "local"};
-    SC_EACH (row, sc_known_python_packages.members)
-        for (size_t i = 0; i < SC_COUNT(scopes); i++)
-            SC_EACH (path, sc_get_members(row->value, scopes[i]))
-                if (sc_is_loaded_after(arena, row->value, python, dso))
-                    SC_PUSH(arena, loader->opened_first,
-                            {{site.tree, sc_path(arena, site.path, path->value->text)}, i == 0});
+    SC_EACH (row, sc_known_python_packages.members) {
+        const char *inside = sc_get_text(row->value, "inside");
+        bool comes_after = inside && python->site.tree &&
+                           sc_starts(python->module.path, sc_path(arena, python->site.path, inside));
+        SC_EACH (name, dso->needed)
+            comes_after = comes_after || sc_matches(row->value, "needed", *name);
+        SC_EACH (list, row->value->members) {
+            bool is_global = sc_equal(list->key, "global");
+            for (size_t i = 0; comes_after && i < list->value->members.count; i++) {
+                sc_place place = {site.tree,
+                                  sc_path(arena, site.path, list->value->members.at[i].value->text)};
+                if (sc_is_windows(loader) && sc_equal(list->key, "dll_directories"))
+                    SC_PUSH(arena, loader->package_directories, place);
+                else if (!sc_is_windows(loader) && (is_global || sc_equal(list->key, "local")))
+                    SC_PUSH(arena, loader->opened_first, {place, is_global});
+            }
+        }
+    }
 }
 
 static void add_packages(sc_arena *arena, sc_target *target, const sc_python *python, const sc_module *module,
@@ -157,18 +156,19 @@ static void add_packages(sc_arena *arena, sc_target *target, const sc_python *py
     sc_places sites = {0};
     if (environment) {
         SC_APPEND(arena, sites, environment->sites);
+        if (!sc_is_windows(loader))
         SC_APPEND(arena, loader->package_directories, environment->package_directories);
     }
     /* A wheel, or a module outside any site, meets the target's packages. */
     sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
     SC_EACH (path, others) {
         SC_PUSH(arena, sites, {target->tree, *path});
-        if (!environment)
+        if (!environment && !sc_is_windows(loader))
             sc_add_package_directories(arena, (sc_place){target->tree, *path}, &loader->package_directories);
     }
     SC_EACH (site, sites)
         if (module->file->is.kind == SC_SHARED && !loader->this_process)
-            add_opened_first(arena, *site, python, module->file->is.dso, loader);
+            add_loaded_first(arena, *site, python, module->file->is.dso, loader);
 }
 
 void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
@@ -176,17 +176,19 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
 {
     const sc_module *first = NULL;
     SC_EACH (module, modules) {
-        python->is_extension |=
-            (loader->host.count || sc_is_windows(loader)) && sc_is_extension(arena, *module);
+        python->is_extension |= (loader->host.count || sc_is_windows(loader)) && is_extension(arena, *module);
         if (!first && (*module)->file->is.dso)
             first = *module;
     }
-    if (!first || sc_is_windows(loader) || !loader->host.count ||
-        !(python->is_extension || python->site.tree || first->cache))
+    bool is_hosted =
+        loader->host.count && (python->is_extension || python->site.tree || (first && first->cache));
+    if (!first || !(is_hosted || sc_is_windows(loader)))
         return;
     python->module = first->place;
+    if (sc_is_windows(loader))
+        sc_windows_python_set_up(arena, target, first, python, loader);
     add_packages(arena, target, python, first, loader);
-    if (first->file->is.kind == SC_PROGRAM || loader->program)
+    if (first->file->is.kind == SC_PROGRAM || loader->program || sc_is_windows(loader))
         return;
     /* Both import and ctypes open with RTLD_NOW. A JIT may be lazy, and calls all that its module needs. */
     loader->binds_now = !loader->lazy;

@@ -1,6 +1,7 @@
 /* The Python process that a module is loaded into, and what its packages have loaded by then. */
 #pragma once
 
+#include "check/target/environment.h"
 #include "check/target/target.h"
 #include "core/resolve/resolution.h"
 
@@ -14,11 +15,8 @@ typedef struct sc_python {
 
 /* Whether it defines a function through which Python would import a file of that name. */
 bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path);
-bool sc_is_extension(sc_arena *arena, const sc_module *module);
 /* NAME.cpython-311-x86_64-linux-gnu.so is for that one version; NAME.so is for any. */
 bool sc_is_for_python(sc_arena *arena, const char *path, const char *version);
-/* Whether the module is imported after the package of that row of tables/python_packages.json. */
-bool sc_is_loaded_after(sc_arena *arena, const sc_value *package, const sc_python *python, const sc_dso *dso);
 /* Makes Python the loader's host, if it is that of the modules. */
 void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
                       sc_loader *loader);
@@ -31,3 +29,12 @@ sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc
 /* Whether a library that was not found is one that another wheel brings, for a wheel that is not installed.
  */
 bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library);
+
+/* windows.c: Python on Windows, and what packages add to its search for DLLs. */
+void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_module *module, sc_python *python,
+                              sc_loader *loader);
+/* Whether a DLL that was not found may be taken to be there. */
+bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_value *row,
+                   sc_assumed *library);
+/* Whether a JIT's process has the name from Windows or its C and C++ runtime. */
+bool sc_is_windows_symbol(const char *name);

@@ -1,8 +1,8 @@
 #include "check/target/setup.h"
 
 #include "check/target/environment.h"
+#include "check/target/python.h"
 #include "check/target/runtimes.h"
-#include "check/target/windows.h"
 #include "core/loader/windows.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"
@@ -395,7 +395,5 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
     add_plugin_host(arena, setup);
     add_cache_host(arena, setup);
     sc_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
-    if (sc_is_windows(&search->loader))
-        sc_windows_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
     return sc_resolve(arena, search, modules);
 }

@@ -1,4 +1,4 @@
-#include "check/target/windows.h"
+#include "check/target/python.h"
 
 #include "check/target/facts.h"
 #include "check/target/sites.h"
@@ -39,19 +39,6 @@ static void add_conda_folder(sc_arena *arena, const sc_target *target, const sc_
         SC_PUSH(arena, loader->package_directories, {python->place.tree, folder});
 }
 
-/* An extension that links with torch is imported after torch. */
-static void add_framework_folders(sc_arena *arena, sc_place site, const sc_python *python, const sc_dso *dso,
-                                  sc_loader *loader)
-{
-    SC_EACH (row, sc_known_python_packages.members) {
-        sc_members folders = sc_get_members(row->value, "dll_directories");
-        SC_EACH (folder, folders)
-            if (sc_is_loaded_after(arena, row->value, python, dso))
-                SC_PUSH(arena, loader->package_directories,
-                        {site.tree, sc_path(arena, site.path, folder->value->text)});
-    }
-}
-
 /* Such a package loads each of its DLLs from Python. */
 static bool adds_own_folders(const sc_package *package)
 {
@@ -69,16 +56,9 @@ static bool has_extension(const sc_package *package)
     return false;
 }
 
-void sc_windows_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc_python *python,
+void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_module *module, sc_python *python,
                               sc_loader *loader)
 {
-    const sc_module *module = NULL;
-    SC_EACH (each, modules)
-        if (!module && (*each)->file->is.dso)
-            module = *each;
-    if (!module)
-        return;
-    python->module = module->place;
     sc_add_windows_folders(arena, target, module->place.tree == target->tree ? module->place.path : NULL,
                            loader);
     if (module->file->is.kind == SC_PROGRAM || loader->program)
@@ -90,12 +70,6 @@ void sc_windows_python_set_up(sc_arena *arena, sc_target *target, sc_modules mod
         loader->program = sc_program_at(arena, interpreter.place, interpreter.file);
         add_conda_folder(arena, target, &interpreter, loader);
     }
-    if (python->site.tree)
-        SC_EACH (site, sc_environment_of(arena, target, python->site)->sites)
-            add_framework_folders(arena, *site, python, module->file->is.dso, loader);
-    sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
-    SC_EACH (site, others)
-        add_framework_folders(arena, (sc_place){target->tree, *site}, python, module->file->is.dso, loader);
     /* Where a package has native code of its own, that may be what loads its other DLLs. */
     const sc_package *own = python->site.tree && !python->is_extension
                                 ? sc_package_of(arena, target->catalogs, module->place, python->site.path)

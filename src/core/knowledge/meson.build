@@ -36,7 +36,6 @@ knowledge = custom_target(
     'tables/ordinary_lines.json',
     'tables/outside_libraries.json',
     'tables/package_kinds.json',
-    'tables/ptx_versions.json',
     'tables/python_packages.json',
     'tables/symbol_hints.json',
     'tables/system_libraries.json',

@@ -19,7 +19,6 @@ extern const sc_value sc_known_opened_libraries;
 extern const sc_value sc_known_ordinary_lines;
 extern const sc_value sc_known_outside_libraries;
 extern const sc_value sc_known_package_kinds;
-extern const sc_value sc_known_ptx_versions;
 extern const sc_value sc_known_python_packages;
 extern const sc_value sc_known_symbol_hints;
 extern const sc_value sc_known_system_libraries;

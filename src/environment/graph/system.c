@@ -1,5 +1,5 @@
 /* Libraries of the system that Python code opens by their bare names. */
-#include "check/diagnose/packages.h"
+#include "check/diagnose/diagnosers.h"
 #include "core/loader/locate.h"
 #include "environment/graph/builder.h"
 #include "gpu/versions.h"

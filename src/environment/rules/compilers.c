@@ -1,4 +1,4 @@
-#include "environment/rules/compilers.h"
+#include "environment/rules/parts.h"
 
 #include "gpu/choice.h"
 #include "gpu/versions.h"

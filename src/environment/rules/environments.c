@@ -4,28 +4,6 @@
 #include "check/target/sites.h"
 #include "core/format/file_names.h"
 
-static bool has_site_for(sc_arena *arena, const sc_environment *environment, const char *version)
-{
-    sc_strings packages = sc_expand(arena, environment->site.tree, environment->prefix,
-                                    sc_format(arena, "lib/python%s/site-packages/*", version));
-    return packages.count;
-}
-
-/* On another host, the base may simply not be mounted. */
-static void check_base_on_windows(symcheck_report *report, const sc_environment *environment)
-{
-    if (environment->interpreter.file || !(SC_NATIVE_MACHINE & SC_WINDOWS))
-        return;
-    sc_arena *arena = report->arena;
-    const char *settings =
-        sc_read_text(arena, environment->site.tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
-    sc_report_add(report, &sc_cause_interpreter_missing, SC_FAILS,
-                  sc_path(arena, environment->prefix, "Scripts/python.exe"),
-                  SC_FACTS({"problem", "starts a Python that is gone"},
-                           {"python", environment->interpreter.version},
-                           {"home", sc_venv_setting(arena, settings, "home")}));
-}
-
 void sc_check_interpreter(symcheck_report *report, const sc_model *model,
                           const sc_selected_environment *selected)
 {
@@ -33,25 +11,28 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
     sc_arena *arena = report->arena;
     const sc_environment *environment = selected->is;
     sc_tree *tree = environment->site.tree;
-    if (!environment->is_virtual || !selected->sites.count)
+    bool is_windows = environment->is_windows;
+    /* Seen from another system, the base of a Windows environment may simply not be mounted. */
+    if (!environment->is_virtual || !selected->sites.count ||
+        (is_windows && (environment->interpreter.file || !(SC_NATIVE_MACHINE & SC_WINDOWS))))
         return;
-    if (environment->is_windows) {
-        check_base_on_windows(report, environment);
-        return;
-    }
-    const char *python = sc_basename(sc_dirname(arena, environment->site.path)) + strlen("python"),
-               *path = sc_path(arena, environment->prefix, "bin/python"),
-               *actual = environment->interpreter.version;
+    const char *actual = environment->interpreter.version,
+               *python = is_windows
+                             ? actual
+                             : sc_basename(sc_dirname(arena, environment->site.path)) + strlen("python");
+    const char *path = sc_path(arena, environment->prefix, is_windows ? "Scripts/python.exe" : "bin/python");
     const sc_contents *is = &sc_open(arena, tree, path)->is;
-    bool is_absent = is->kind == SC_DANGLING ||
-                     (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)));
-    if (is_absent) {
+    if (is_windows || is->kind == SC_DANGLING ||
+        (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)))) {
         const char *settings = sc_read_text(arena, tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
-        sc_report_add(report, &sc_cause_interpreter_missing, SC_FAILS, path,
-                      SC_FACTS({"problem", sc_describe(arena, is)}, {"python", python},
-                               {"home", sc_venv_setting(arena, settings, "home")}));
+        sc_report_add(
+            report, &sc_cause_interpreter_missing, SC_FAILS, path,
+            SC_FACTS({"problem", is_windows ? "starts a Python that is gone" : sc_describe(arena, is)},
+                     {"python", python}, {"home", sc_venv_setting(arena, settings, "home")}));
     } else if (actual && sc_version_compare(actual, python) != 0 &&
-               !has_site_for(arena, environment, actual)) {
+               !sc_expand(arena, tree, environment->prefix,
+                          sc_format(arena, "lib/python%s/site-packages/*", actual))
+                    .count) {
         sc_report_add(report, &sc_cause_interpreter_of_other_version, SC_FAILS, path,
                       SC_FACTS({"other_version", actual}, {"python", python}));
     }

@@ -1,6 +1,6 @@
 #include "environment/rules/rules.h"
 
-#include "check/diagnose/fixes.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "check/target/node.h"

@@ -1,7 +1,7 @@
 #include "environment/rules/holders.h"
 
 #include "causes.h"
-#include "check/diagnose/packages.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "check/target/environment.h"

@@ -1,116 +1,109 @@
 #include "environment/rules/jits.h"
 
-#include "check/diagnose/fixes.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
-#include "check/rules/driver_state.h"
 #include "check/rules/floors.h"
-#include "check/rules/known_issues.h"
 #include "check/rules/pipeline.h"
 #include "check/rules/rules.h"
 #include "check/target/runtimes.h"
 #include "environment/rules/rules.h"
 
-typedef struct examination {
+typedef struct jit_check {
     symcheck_report *report;
     sc_arena *arena;
     sc_target *target;
     sc_packages installed;
     sc_diagnosis diagnosis;
-    const char *flavour; /* of the runtime that would be loaded; may be NULL */
-} examination;
+} jit_check;
 
-static void describe_runtime(examination *exam, const sc_runtime *runtime, sc_value *runtimes,
-                             sc_strings *flavours)
+static void describe_runtime(jit_check *job, const sc_runtime *runtime, sc_jits *jits)
 {
-    sc_arena *arena = exam->arena;
-    sc_choice choice = sc_find_runtime(arena, exam->target, runtime, sc_sites(arena, exam->target));
-    sc_place chosen = {exam->target->tree, choice.paths.count ? choice.paths.at[0] : NULL};
+    sc_arena *arena = job->arena;
+    sc_choice choice = sc_find_runtime(arena, job->target, runtime, sc_sites(arena, job->target));
+    sc_place chosen = {job->target->tree, choice.paths.count ? choice.paths.at[0] : NULL};
+    /* An entry of the JIT's variable, while none of them is the runtime. */
     const sc_path_entry *other = NULL;
-    SC_EACH (at, exam->diagnosis.resolution->sources) {
-        const sc_source *source = *at;
-        if (source->entry->is_discovered && sc_is_file_of(runtime, source->place.path))
-            break;
+    SC_EACH (at, job->diagnosis.resolution->sources) {
+        const sc_path_entry *entry = (*at)->entry;
         bool overrides =
-            runtime->from == SC_BY_DISCOVERY &&
-            (source->entry->variable ? sc_equal(source->entry->origin, runtime->profile->variable)
-                                     : chosen.path != NULL);
-        if (overrides && !source->problem && sc_is_file_of(runtime, source->place.path)) {
-            chosen = source->place;
-            choice.why = sc_format(arena, "it is named in %s", source->entry->origin);
+            entry->variable ? sc_equal(entry->origin, runtime->profile->variable) : chosen.path != NULL;
+        bool is_runtime = !(*at)->problem && sc_is_file_of(runtime, (*at)->place.path);
+        if (runtime->from != SC_BY_DISCOVERY || (is_runtime && entry->is_discovered))
+            break;
+        if (overrides && is_runtime) {
+            chosen = (*at)->place;
+            choice.why = sc_format(arena, "it is named in %s", entry->origin);
             other = NULL;
             break;
         }
-        other = overrides && source->entry->variable ? source->entry : other;
-    }
-    if (other && chosen.path) {
-        sc_finding *finding =
-            sc_report_add(exam->report, &sc_cause_variable_omits_runtime, SC_FAILS, other->origin,
-                          SC_FACTS({"runtime", runtime->name}, {"jit", runtime->profile->title}));
-        sc_set_fix(finding, sc_fix_search_path(&exam->diagnosis, (sc_places){&chosen, 1, 1}, other->variable,
-                                               0, (sc_strings){0}));
-        choice.why = sc_format(arena, "installed, but not loaded: %s names other files", other->origin);
+        other = overrides && entry->variable ? entry : other;
     }
     if (!chosen.path || runtime->from == SC_BY_LIST)
         return;
-    sc_value *row = sc_set_new(runtimes, runtime->name, SC_OBJECT);
+    if (other) {
+        sc_finding *finding =
+            sc_report_add(job->report, &sc_cause_variable_omits_runtime, SC_FAILS, other->origin,
+                          SC_FACTS({"runtime", runtime->name}, {"jit", runtime->profile->title}));
+        sc_set_fix(finding, sc_fix_search_path(&job->diagnosis, (sc_places){&chosen, 1, 1}, other->variable,
+                                               0, (sc_strings){0}));
+        choice.why = sc_format(arena, "installed, but not loaded: %s names other files", other->origin);
+    }
+    sc_value *row = sc_set_new(jits->runtimes, runtime->name, SC_OBJECT);
     sc_set_text(row, "path", chosen.path);
     sc_set_text(row, "why", choice.why);
-    exam->flavour = exam->flavour ? exam->flavour : sc_flavour_name(arena, exam->target, chosen);
+    jits->flavour = jits->flavour ? jits->flavour : sc_flavour_name(arena, job->target, chosen);
     SC_EACH (path, choice.paths) {
-        const char *flavour =
-            sc_equal(*path, chosen.path)
-                ? exam->flavour
-                : sc_flavour_name(arena, exam->target, (sc_place){exam->target->tree, *path});
+        const char *flavour = sc_flavour_name(arena, job->target, (sc_place){job->target->tree, *path});
         if (flavour && runtime->from == SC_BY_DISCOVERY)
-            sc_add_once(arena, flavours, flavour);
+            sc_add_once(arena, &jits->flavours, flavour);
     }
-}
-
-static void check_profile(examination *exam, const sc_profile *profile, sc_packages *checked,
-                          sc_value *listed, sc_value *compilers)
-{
-    sc_packages own = {0};
-    SC_EACH (package, exam->installed) {
-        bool is_own = sc_glob_any(profile->packages, package->name);
-        if (is_own)
-            SC_PUSH(exam->arena, own, *package);
-        if ((!is_own && !sc_glob_any(profile->related, package->name)) || sc_get(listed, package->name))
-            continue;
-        sc_set_text(listed, package->name, package->version);
-        if (is_own)
-            SC_PUSH(exam->arena, *checked, *package);
-    }
-    sc_check_versions(exam->report, profile, own);
-    const sc_package *compiler =
-        profile->packages.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
-    bool hosted = profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST;
-    if (compiler && !hosted)
-        sc_set_text(compilers, profile->title, compiler->version);
-
-    SC_EACH (row, profile->driver_libraries)
-        if (sc_package_for(exam->arena, exam->installed, row->value) &&
-            exam->target->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
-            sc_check_driver_library(&exam->diagnosis, sc_get_text(row->value, "library"), SC_MAY_FAIL,
-                                    profile->title);
 }
 
 /* The package is there, and the library that it exists to bring is not. */
-static void check_runtimes_exist(const examination *exam, const sc_value *runtimes)
+static void check_runtimes_exist(const jit_check *job, const sc_profile *profile, const sc_package *package,
+                                 const sc_value *found)
 {
-    SC_EACH (profile, exam->target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes) {
-            const sc_package *package = (*profile)->packages.count
-                                            ? sc_package_named(exam->installed, (*profile)->packages.at[0])
-                                            : NULL;
-            const char *first = runtime->since.count ? runtime->since.at[runtime->since.count - 1].key : "0";
-            if (!package || runtime->from == SC_BY_LIST || sc_get(runtimes, runtime->name) ||
-                sc_version_compare(package->version, first) < 0)
-                continue;
-            sc_report_add(exam->report, &sc_cause_package_without_runtime, SC_FAILS, package->name,
+    SC_EACH (runtime, profile->runtimes) {
+        const char *first = runtime->since.count ? runtime->since.at[runtime->since.count - 1].key : "0";
+        if (runtime->from != SC_BY_LIST && !sc_get(found, runtime->name) &&
+            sc_version_compare(package->version, first) >= 0)
+            sc_report_add(job->report, &sc_cause_package_without_runtime, SC_FAILS, package->name,
                           SC_FACTS(SC_PACKAGE_FACTS(package), {"runtime", runtime->name},
-                                   {"requirement", sc_pinned(exam->arena, package, package->version)},
-                                   {"command", sc_restore_command(exam->arena, package)}));
-        }
+                                   {"requirement", sc_pinned(job->arena, package, package->version)},
+                                   {"command", sc_restore_command(job->arena, package)}));
+    }
+}
+
+static void check_profile(jit_check *job, const sc_profile *profile, sc_jits *jits)
+{
+    SC_EACH (runtime, profile->runtimes)
+        describe_runtime(job, runtime, jits);
+    sc_packages own = {0};
+    SC_EACH (package, job->installed) {
+        bool is_own = sc_glob_any(profile->packages, package->name);
+        if (is_own)
+            SC_PUSH(job->arena, own, *package);
+        if ((!is_own && !sc_glob_any(profile->related, package->name)) ||
+            sc_get(jits->packages, package->name))
+            continue;
+        sc_set_text(jits->packages, package->name, package->version);
+        if (is_own)
+            SC_PUSH(job->arena, jits->own, *package);
+    }
+    sc_check_versions(job->report, profile, own);
+    const sc_package *compiler = own.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
+    if (compiler)
+        check_runtimes_exist(job, profile, compiler, jits->runtimes);
+    if (compiler && !(profile->runtimes.count && profile->runtimes.at[0].from == SC_BY_HOST))
+        sc_set_text(jits->compilers, profile->title, compiler->version);
+    if (compiler && profile->toolchain.count > 1 && job->target->machine & SC_WINDOWS)
+        sc_report_add(job->report, &sc_cause_toolchain_not_checked_on_windows, SC_HARMLESS, profile->title,
+                      NULL);
+    SC_EACH (row, profile->driver_libraries)
+        if (sc_package_for(job->arena, job->installed, row->value) &&
+            job->target->driver.cuda >= sc_cuda_parse(sc_get_text(row->value, "cuda")))
+            sc_check_driver_library(&job->diagnosis, sc_get_text(row->value, "library"), SC_MAY_FAIL,
+                                    profile->title);
 }
 
 sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
@@ -134,23 +127,13 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
     sc_job machine = sc_job_on(model->command, target, (sc_modules){0});
     machine.setup.executor.is_foreign = machine.setup.only_looks = true;
     sc_resolve_job(arena, &machine);
-    examination exam = {report, arena, target, installed,
-                        sc_diagnosis_of(report, &machine.setup, machine.resolution)};
+    jit_check job = {report, arena, target, installed,
+                     sc_diagnosis_of(report, &machine.setup, machine.resolution)};
     SC_EACH (profile, target->profiles)
-        SC_EACH (runtime, (*profile)->runtimes)
-            describe_runtime(&exam, runtime, jits.runtimes, &jits.flavours);
-    SC_EACH (profile, target->profiles)
-        check_profile(&exam, *profile, &jits.own, jits.packages, jits.compilers);
-    sc_check_release_pairs(&exam.diagnosis);
-    sc_check_known_issues(report, target, installed, exam.flavour);
-    check_runtimes_exist(&exam, jits.runtimes);
+        check_profile(&job, *profile, &jits);
+    sc_check_release_pairs(&job.diagnosis);
+    sc_check_known_issues(report, target, installed, jits.flavour);
     if (!selected->is->is_windows)
         sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);
-    SC_EACH (profile, target->profiles)
-        if (selected->is->is_windows && (*profile)->toolchain.count > 1 &&
-            sc_get(jits.compilers, (*profile)->title))
-            sc_report_add(report, &sc_cause_toolchain_not_checked_on_windows, SC_HARMLESS, (*profile)->title,
-                          NULL);
-    jits.flavour = exam.flavour;
     return jits;
 }

@@ -20,3 +20,10 @@ sc_finding *sc_report_part(sc_part_check *job, const sc_cause *cause, const sc_v
                            const char *subject, const sc_fact *facts);
 /* Adds the fix that takes another copy of the part. */
 void sc_offer_copy(const sc_part_check *job, sc_finding *finding, const sc_tool *other);
+
+/* compilers.c: Does a JIT's compiler know the GPU, and does the driver take what it emits? */
+void sc_check_compiler(sc_part_check *job, const sc_tool *tool);
+/* For a row whose variable lists the architectures to compile for. */
+void sc_check_chosen_architectures(sc_part_check *job, const sc_value *row, const char *variable);
+/* The GPUs that the JIT itself refuses, whatever its compiler. */
+void sc_check_oldest_gpu(sc_part_check *job);

@@ -56,8 +56,7 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
             continue;
         sc_map_add(arena, &foreign, package->directory, package);
         sc_report_add(report, &sc_cause_package_for_other_platform, SC_FAILS, package->name,
-                      SC_FACTS(SC_PACKAGE_FACTS(package), {"tag", platform},
-                               {"_is_linux", selected->is->is_windows ? NULL : ""}, {"machine", machine},
+                      SC_FACTS(SC_PACKAGE_FACTS(package), {"tag", platform}, {"machine", machine},
                                {"command", sc_restore_command(arena, package)}));
     }
     SC_EACH (file, model->files)
@@ -83,7 +82,8 @@ static void check_majority(symcheck_report *report, const sc_model *model,
     }
     if (others > native)
         sc_report_add(report, &sc_cause_environment_for_other_machine, SC_FAILS, selected->is->site.path,
-                      SC_FACTS({"machine", sc_machine_name(report->arena, machine)}));
+                      SC_FACTS({"machine", sc_machine_name(report->arena, machine)}))
+            ->evidence = SC_GUESSED;
 }
 
 void sc_check_platforms(symcheck_report *report, const sc_model *model,

@@ -1,11 +1,11 @@
 #include "environment/rules/rules.h"
 
-#include "check/diagnose/fixes.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/target/node.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
-#include "environment/rules/compilers.h"
+#include "environment/rules/parts.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>

@@ -1,4 +1,4 @@
-#include "check/diagnose/packages.h"
+#include "check/diagnose/diagnosers.h"
 #include "environment/verdict/judge.h"
 
 static void describe_path(const sc_file_use *use, sc_finding *finding)

@@ -3,7 +3,7 @@
 #include "check/packages/installer.h"
 #include "core/base/quote.h"
 #include "core/knowledge/packages.h"
-#include "gpu/constraints.h"
+#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 static unsigned least(unsigned a, unsigned b)
