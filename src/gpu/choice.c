@@ -41,16 +41,16 @@ static bool uses(const sc_image *image, const char *feature)
            (image->kind == SC_IMAGE_TILE_IR && sc_equal(feature, "tile-ir"));
 }
 
-sc_novelty sc_novelty_of(const sc_driver *driver, const sc_image *image)
+sc_new_feature sc_feature_too_new(const sc_driver *driver, const sc_image *image)
 {
-    sc_novelty newest = {0};
+    sc_new_feature newest = {0};
     SC_EACH (row, sc_known_fatbin_features.members) {
         if (!uses(image, sc_get_text(row->value, "feature")))
             continue;
         unsigned cuda = sc_cuda_parse(sc_get_text(row->value, "cuda"));
         cuda = image->cuda > cuda ? image->cuda : cuda;
         if (sc_driver_is_below(driver, cuda) && cuda > newest.cuda)
-            newest = (sc_novelty){sc_get_text(row->value, "what"), cuda};
+            newest = (sc_new_feature){sc_get_text(row->value, "what"), cuda};
     }
     return newest;
 }
@@ -76,7 +76,7 @@ const sc_image *sc_choose_image(const sc_driver *driver, const sc_bundle *bundle
     SC_EACH (image, bundle->images) {
         bool fits = gpu ? sc_image_runs_on(image, gpu) : image->kind < SC_IMAGE_LTO;
         if (!fits || (driver->forces_ptx_jit && image->kind == SC_IMAGE_CUBIN) ||
-            sc_novelty_of(driver, image).feature)
+            sc_feature_too_new(driver, image).feature)
             continue;
         if (!best || merit(driver, image, gpu) > merit(driver, best, gpu))
             best = image;

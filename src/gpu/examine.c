@@ -80,11 +80,11 @@ static void examine(sc_arena *keep, sc_arena *scratch, const examination *job)
         image->unreadable = "an image in it cannot be unpacked";
         return;
     }
-    sc_starved_calls found = {0};
+    sc_late_calls found = {0};
     if (may_starve)
-        (is_cubin ? sc_starved_calls_in_cubin : sc_starved_calls_in_ptx)(scratch, bytes, &found);
+        (is_cubin ? sc_late_calls_in_cubin : sc_late_calls_in_ptx)(scratch, bytes, &found);
     SC_EACH (call, found)
-        SC_PUSH(keep, image->starved, {sc_dup(keep, call->kernel), call->function});
+        SC_PUSH(keep, image->late_calls, {sc_dup(keep, call->kernel), call->function});
     if (!job->is_loaded_as_it_is)
         return;
     image->needs_link = is_cubin && needs_link(scratch, bytes);

@@ -21,7 +21,7 @@ typedef struct walk {
     SC_VEC(visit) pending;
 } walk;
 
-const char *sc_hungry_function(const char *name)
+const char *sc_system_call_name(const char *name)
 {
     if (sc_equal(name, "vprintf"))
         return "printf";
@@ -62,7 +62,7 @@ static void leave(walk *self, visit at)
     self->waiting[function].count = 0;
 }
 
-static void note(sc_arena *arena, sc_starved_calls *found, sc_starved_call call)
+static void note(sc_arena *arena, sc_late_calls *found, sc_late_call call)
 {
     SC_EACH (earlier, *found)
         if (sc_equal(earlier->kernel, call.kernel) && sc_equal(earlier->function, call.function))
@@ -70,12 +70,12 @@ static void note(sc_arena *arena, sc_starved_calls *found, sc_starved_call call)
     SC_PUSH(arena, *found, call);
 }
 
-static void take(walk *self, visit at, sc_starved_calls *found)
+static void take(walk *self, visit at, sc_late_calls *found)
 {
     const sc_step *step = &self->steps.at[at.step];
     visit after = {at.step + 1, at.how, at.kernel};
-    if (step->kind == SC_HUNGRY_CALL)
-        note(self->arena, found, (sc_starved_call){at.kernel, step->name});
+    if (step->kind == SC_SYSTEM_CALL)
+        note(self->arena, found, (sc_late_call){at.kernel, step->name});
     if (step->kind == SC_RETURN)
         leave(self, at);
     SC_EACH (target, step->targets) {
@@ -84,12 +84,12 @@ static void take(walk *self, visit at, sc_starved_calls *found)
         else
             reach(self, (visit){*target, at.how, at.kernel});
     }
-    if (step->conditional || step->kind == SC_PLAIN || step->kind == SC_HUNGRY_CALL ||
+    if (step->conditional || step->kind == SC_PLAIN || step->kind == SC_SYSTEM_CALL ||
         step->kind == SC_RELEASE_TO_24)
         reach(self, after);
 }
 
-void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_starved_calls *found)
+void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_late_calls *found)
 {
     size_t count = steps.count;
     walk self = {arena,

@@ -11,7 +11,7 @@ typedef enum {
     SC_STOP,
     SC_RELEASE_TO_24,
     SC_RAISE,
-    SC_HUNGRY_CALL
+    SC_SYSTEM_CALL
 } sc_step_kind;
 
 typedef struct sc_step {
@@ -19,10 +19,10 @@ typedef struct sc_step {
     bool conditional;
     bool starts_function;
     SC_VEC(size_t) targets;
-    const char *name; /* for SC_HUNGRY_CALL the callee; for SC_RELEASE_TO_24 the function that it is in */
+    const char *name; /* for SC_SYSTEM_CALL the callee; for SC_RELEASE_TO_24 the function that it is in */
 } sc_step;
 typedef SC_VEC(sc_step) sc_steps;
 
 /* "printf" for vprintf, and malloc and free; NULL for a function that works with 24 registers. */
-const char *sc_hungry_function(const char *name);
-void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_starved_calls *found);
+const char *sc_system_call_name(const char *name);
+void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_late_calls *found);

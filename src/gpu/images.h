@@ -27,7 +27,7 @@ sc_strings sc_kernels_in_ptx(sc_arena *arena, sc_bytes text);
 void sc_demands_in_ptx(sc_arena *arena, sc_bytes text, uint32_t most[SC_DEMANDS]);
 /* Whether it ends inside a function or a declaration. */
 bool sc_ptx_is_cut(sc_arena *arena, sc_bytes text);
-void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found);
+void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found);
 
 /* sass.c: The control flow of a cubin for sm_90 and later. The encodings agree with nvdisasm. */
-void sc_starved_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_starved_calls *found);
+void sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_late_calls *found);

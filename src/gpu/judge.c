@@ -20,10 +20,10 @@ typedef struct judgement {
     size_t judged; /* bundles that hold anything for a driver */
     sc_device_verdict verdict;
     unsigned toolkit; /* the latest CUDA release whose cubins a GPU is given */
-    sc_strings starved_calls, undefined;
+    sc_strings late_calls, undefined;
     sc_map listed;
-    const char *starved_kernel;
-    bool starved_on_hopper, needs_link;
+    const char *late_kernel;
+    bool is_on_hopper, needs_link;
 } judgement;
 
 sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code)
@@ -100,13 +100,13 @@ static void describe_images(const judgement *job, sc_finding *finding, const sc_
 static void gather(judgement *job, const sc_image *image)
 {
     sc_arena *arena = job->arena;
-    SC_EACH (call, image->starved) {
+    SC_EACH (call, image->late_calls) {
         const char *line = sc_format(arena, "%s calls %s", call->kernel, call->function);
         if (sc_map_add(arena, &job->listed, line, line))
-            SC_PUSH(arena, job->starved_calls, line);
-        if (!job->starved_kernel)
-            job->starved_kernel = call->kernel;
-        job->starved_on_hopper |= image->arch.number == 90;
+            SC_PUSH(arena, job->late_calls, line);
+        if (!job->late_kernel)
+            job->late_kernel = call->kernel;
+        job->is_on_hopper |= image->arch.number == 90;
     }
     job->needs_link |= image->needs_link;
     SC_EACH (name, image->undefined)
@@ -192,12 +192,12 @@ static void judge_for(judgement *job, unsigned gpu)
     if (all.disabled.count)
         report_tally(job, &sc_cause_ptx_jit_disabled, gpu, &all.disabled, some_fit)->origin = "";
     if (all.unreadable.count) {
-        sc_novelty novelty = sc_novelty_of(job->driver, all.unreadable.image);
+        sc_new_feature newest = sc_feature_too_new(job->driver, all.unreadable.image);
         sc_finding *finding =
             report_tally(job, &sc_cause_fatbin_format_too_new, gpu, &all.unreadable, some_fit);
-        sc_blame_driver(finding, job->driver, novelty.cuda);
-        sc_add_facts(finding, SC_FACTS({"feature", novelty.feature}));
-        finding->origin = novelty.feature;
+        sc_blame_driver(finding, job->driver, newest.cuda);
+        sc_add_facts(finding, SC_FACTS({"feature", newest.feature}));
+        finding->origin = newest.feature;
     }
     if (all.too_new.count) {
         sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
@@ -209,13 +209,13 @@ static void judge_for(judgement *job, unsigned gpu)
 }
 
 /* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
-static void report_starved(const judgement *job)
+static void report_late_calls(const judgement *job)
 {
     unsigned branch = sc_driver_branch(job->driver);
-    bool known = job->starved_on_hopper && (branch == 550 || branch == 580);
+    bool known = job->is_on_hopper && (branch == 550 || branch == 580);
     sc_report_add(job->report, &sc_cause_call_with_24_registers, known ? SC_FAILS : SC_MAY_FAIL,
                   job->code->subject,
-                  SC_FACTS({"kernel", job->starved_kernel}, {"calls", .list = job->starved_calls},
+                  SC_FACTS({"kernel", job->late_kernel}, {"calls", .list = job->late_calls},
                            {"driver", known ? sc_driver_name(job->arena, job->driver) : NULL}));
 }
 
@@ -308,8 +308,8 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
 
     if (lto_alone && !job.judged && !code->is_library)
         sc_report_add(report, &sc_cause_only_lto_ir, SC_FAILS, code->subject, NULL);
-    if (job.starved_kernel)
-        report_starved(&job);
+    if (job.late_kernel)
+        report_late_calls(&job);
     if (job.undefined.count)
         sc_report_add(report, &sc_cause_undefined_in_device_code, SC_FAILS, code->subject,
                       SC_FACTS({"symbols", .list = job.undefined}));

@@ -120,8 +120,8 @@ static void close_block(reader *in)
 static void read_call(reader *in, sc_step step)
 {
     const char *callee = next_operand(in);
-    step.name = sc_hungry_function(callee);
-    step.kind = step.name ? SC_HUNGRY_CALL : SC_CALL;
+    step.name = sc_system_call_name(callee);
+    step.kind = step.name ? SC_SYSTEM_CALL : SC_CALL;
     if (callee)
         add_step(in, step, step.name ? NULL : callee);
 }
@@ -181,7 +181,7 @@ static void read_module(reader *in)
     }
 }
 
-void sc_starved_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_starved_calls *found)
+void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found)
 {
     if (!sc_holds(text, "setmaxnreg"))
         return;

@@ -119,8 +119,8 @@ static sc_step decode(const kernel *code, size_t at)
         step.kind = SC_JUMP;
         break;
     case CALL_ABSOLUTE:
-        step.name = sc_hungry_function(absolute_callee(code, at));
-        step.kind = step.name ? SC_HUNGRY_CALL : SC_PLAIN;
+        step.name = sc_system_call_name(absolute_callee(code, at));
+        step.kind = step.name ? SC_SYSTEM_CALL : SC_PLAIN;
         break;
     case EXIT:
     case RETURN:
@@ -161,7 +161,7 @@ static void read_attributes(const kernel *code, sc_steps steps)
     }
 }
 
-static void examine_kernel(const kernel *code, sc_starved_calls *found)
+static void examine_kernel(const kernel *code, sc_late_calls *found)
 {
     size_t count = code->text->bytes.size / INSTRUCTION;
     bool releases = false, calls = false;
@@ -182,7 +182,7 @@ static void examine_kernel(const kernel *code, sc_starved_calls *found)
     sc_follow_releases(code->arena, steps, found);
 }
 
-void sc_starved_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_starved_calls *found)
+void sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_late_calls *found)
 {
     sc_elf elf;
     if (sc_elf_read(arena, cubin, &elf))

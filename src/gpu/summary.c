@@ -59,7 +59,7 @@ static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
     sc_buffer shape = {.arena = arena};
     sc_putf(&shape, "%d%d%d", bundle->registered, bundle->relocatable, bundle->is_hollow);
     SC_EACH (image, bundle->images) {
-        if (image->starved.count || image->undefined.count || image->needs_link || image->unreadable ||
+        if (image->late_calls.count || image->undefined.count || image->needs_link || image->unreadable ||
             image->demands[SC_THREADS] || image->demands[SC_CLUSTER_BLOCKS] ||
             image->demands[SC_SHARED_BYTES])
             return NULL;
@@ -108,10 +108,10 @@ sc_device_code sc_summarise_device_code(sc_arena *arena, const sc_device_code *c
 static sc_image copy_of(sc_arena *keep, const sc_image *image)
 {
     sc_image copy = *image;
-    copy.starved = (sc_starved_calls){0};
+    copy.late_calls = (sc_late_calls){0};
     copy.undefined = (sc_strings){0};
-    SC_EACH (call, image->starved)
-        SC_PUSH(keep, copy.starved, {sc_dup(keep, call->kernel), call->function});
+    SC_EACH (call, image->late_calls)
+        SC_PUSH(keep, copy.late_calls, {sc_dup(keep, call->kernel), call->function});
     SC_EACH (name, image->undefined)
         SC_PUSH(keep, copy.undefined, sc_dup(keep, *name));
     return copy;

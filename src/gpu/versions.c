@@ -97,8 +97,10 @@ bool sc_is_cuda_library(const char *name)
 
 static bool has_name(const sc_value *row, const char *name)
 {
-    for (const char *at = sc_get_text(row, "names"); *name && (at = strstr(at + 1, name));)
-        if (at[-1] == ' ' && at[strlen(name)] == ' ')
+    size_t size = strlen(name) - (sc_ends(name, "_ptsz") || sc_ends(name, "_ptds") ? strlen("_ptsz") : 0);
+    const char *names = sc_get_text(row, "names");
+    for (const char *at = names; at && size && (at = strchr(at, ' ')); at++)
+        if (at[1] == *name && strncmp(at + 1, name, size) == 0 && at[1 + size] == ' ')
             return true;
     return sc_matches(row, "patterns", name);
 }

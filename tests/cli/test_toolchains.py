@@ -177,3 +177,14 @@ def test_the_profile_that_the_manual_shows(lab):
     for version, codes in {12080: set(), 12040: {"toolkit-mismatch"}}.items():
         lab.write("cuda/include/cuda_runtime_api.h", f"#define CUDART_VERSION  {version}\n")
         assert lab.ask(*arguments, CUDA_HOME=lab / "cuda").codes() == codes
+
+
+def test_a_row_that_is_like_an_earlier_one(lab):
+    lab.install("myjit", "1")
+    first = {"name": "cc", "package": "myjit", "places": ["/absent/cc"], "why": "it compiles with it"}
+    for like, status in {"cc": 1, "c": 2}.items():
+        rows = [first, {"name": "ld", "like": like, "places": ["/absent/ld"]}]
+        lab.write("mine.json", json.dumps({"profile": 1, "name": "mine", "toolchain": rows}))
+        answer = lab.ask("scan", "venv", "--profile", "mine.json")
+        assert answer.status == status
+        assert status == 2 or [error["cause"] for error in answer.errors] == [first["why"]] * 2

@@ -157,7 +157,7 @@ static void add_packages(sc_arena *arena, sc_target *target, const sc_python *py
     if (environment) {
         SC_APPEND(arena, sites, environment->sites);
         if (!sc_is_windows(loader))
-        SC_APPEND(arena, loader->package_directories, environment->package_directories);
+            SC_APPEND(arena, loader->package_directories, environment->package_directories);
     }
     /* A wheel, or a module outside any site, meets the target's packages. */
     sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);

@@ -9,10 +9,10 @@ typedef enum { SC_IMAGE_CUBIN, SC_IMAGE_PTX, SC_IMAGE_TILE_IR, SC_IMAGE_LTO, SC_
 typedef enum { SC_UNPACKED, SC_LZ4, SC_ZSTD } sc_packing;
 
 /* A printf, malloc or free that runs with 24 registers. */
-typedef struct sc_starved_call {
+typedef struct sc_late_call {
     const char *kernel, *function;
-} sc_starved_call;
-typedef SC_VEC(sc_starved_call) sc_starved_calls;
+} sc_late_call;
+typedef SC_VEC(sc_late_call) sc_late_calls;
 
 /* The most that any kernel of an image fixes for its launches; 0 where none does. */
 typedef enum { SC_THREADS, SC_CLUSTER_BLOCKS, SC_SHARED_BYTES, SC_DEMANDS } sc_demand;
@@ -29,7 +29,7 @@ typedef struct sc_image {
     bool concatenated;
     uint64_t offset;
     /* Filled in by cuda/examine.c. */
-    sc_starved_calls starved;
+    sc_late_calls late_calls;
     sc_strings undefined; /* what it uses, and neither it nor the driver defines */
     uint32_t demands[SC_DEMANDS];
     bool needs_link;

@@ -1,6 +1,7 @@
 #include "core/knowledge/profile.h"
 
 #include "core/base/document.h"
+#include "core/base/map.h"
 #include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
 
@@ -45,7 +46,7 @@ static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NU
         "if_empty", SC_ARRAY                                                                                 \
     }
 #define FINDING_FIELDS                                                                                       \
-    {"need", SC_STRING}, {"why", SC_STRING}, {"fix", SC_STRING}, {"system", SC_ARRAY},                       \
+    {"like", SC_STRING}, {"need", SC_STRING}, {"why", SC_STRING}, {"fix", SC_STRING}, {"system", SC_ARRAY},  \
     {                                                                                                        \
         "install", SC_ARRAY                                                                                  \
     }
@@ -167,6 +168,8 @@ static const char *wrong_choice(sc_arena *arena, sc_members rows)
     };
     SC_EACH (row, rows)
         for (size_t i = 0; i < SC_COUNT(choices); i++) {
+            if (row->key)
+                return sc_format(arena, "\"like\": \"%s\" names no earlier row", row->key);
             const char *value = sc_get_text(row->value, choices[i][0]);
             if (value && !sc_contains(sc_words(arena, choices[i][1], ", "), value))
                 return sc_format(arena, "\"%s\": \"%s\" is not one of %s", choices[i][0], value,
@@ -194,6 +197,25 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
     return problem ? problem : wrong_choice(arena, profile->fits);
 }
 
+/* A row that is "like" an earlier one takes from it the members that it does not give. sc_get finds the
+ * first. One that names no earlier row gets that name as its key. */
+static sc_members whole_rows(sc_arena *arena, const sc_value *root, const char *list, const char *name)
+{
+    sc_members written = sc_get_members(root, list), rows = {0};
+    sc_map by_name = {0};
+    SC_EACH (row, written) {
+        const char *like = sc_get_text(row->value, "like");
+        const sc_value *parts[] = {row->value, like ? sc_map_get(&by_name, like) : NULL};
+        sc_value *whole = parts[1] ? sc_value_new(arena, SC_OBJECT) : row->value;
+        for (size_t i = 0; parts[1] && i < SC_COUNT(parts); i++)
+            SC_EACH (member, parts[i]->members)
+                SC_PUSH(arena, whole->members, *member);
+        sc_map_set(arena, &by_name, sc_get_text(whole, name), whole);
+        SC_PUSH(arena, rows, {parts[1] || !like ? NULL : like, whole});
+    }
+    return rows;
+}
+
 /* The shipped ones are not checked each time: a test gives each as a user's. */
 static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_value *root, bool is_shipped)
 {
@@ -208,13 +230,13 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .one_release = sc_get_number(root, "one_release"),
         .floors = sc_get_members(root, "floors"),
         .known_issues = sc_get_members(root, "known_issues"),
-        .toolchain = sc_get_members(root, "toolchain"),
+        .toolchain = whole_rows(arena, root, "toolchain", "name"),
         .oldest_gpus = sc_get_members(root, "oldest_gpus"),
         .entries = sc_get_strings(arena, root, "entries"),
         .caches = sc_get_members(root, "caches"),
         .trials = sc_get_members(root, "trials"),
         .trial_variables = sc_get_strings(arena, root, "trial_variables"),
-        .fits = sc_get_members(root, "fits"),
+        .fits = whole_rows(arena, root, "fits", "part"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };
     const char *problem = is_shipped ? NULL : problem_of(arena, profile);

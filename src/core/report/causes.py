@@ -2,7 +2,7 @@
 """Turns the catalogue of causes into C and into docs, and checks its templates against the source.
 
 A causes.json lies beside the rules that report its causes. Each row becomes the constant sc_cause_NAME. Its
-id is its name with hyphens, unless it gives one. "like" takes the code, the message and the details of
+id is its name with hyphens, unless it gives one. "like" takes all else that it does not give from
 another row. A row without a message is laid over a finding, to explain it. template.h describes the texts.
 
 causes.py c HEADER SOURCE
@@ -27,12 +27,14 @@ def read_causes() -> dict[str, Cause]:
     written: dict[str, Cause] = {}
     for path in sorted(HERE.parents[1].rglob("causes.json")):
         written |= json.loads(path.read_text())
+
+    def whole(row: Cause) -> Cause:
+        return whole(written[row["like"]]) | row if "like" in row else row
+
     causes = {}
     for name, row in written.items():
-        like = written.get(row.get("like", ""), {})
-        shared: Cause = {key: like[key] for key in ("code", "message", "details") if key in like}
-        causes[name] = {"id": name.replace("_", "-"), **shared, **row}
-        causes[name]["details"] = "\n".join(causes[name].get("details", [])) or None
+        causes[name] = whole(row) | {"id": row.get("id", name.replace("_", "-"))}
+        causes[name]["details"] = "\n".join(causes[name].get("details") or []) or None
     return causes
 
 
