@@ -11,7 +11,10 @@ from typing import Any
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
 KEYS = {"package", "packages", "related", "unless", "keyed_by", "packages_agree", "of"}
-PROGRAMS = ("nvidia-smi",)
+# A program, a setting of uv's and a package of Debian's.
+OTHER_THINGS = ("nvidia-smi", "torch-backend", "cuda-compat")
+# In these tables those keys mean something else.
+OTHER_TABLES = ("log_messages", "windows_libraries")
 # Comments, includes and characters are matched so that their quotes are passed over.
 TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|#include[^\n]*|'(?:\\.|[^'\\])+'|"((?:\\.|[^"\\])*)\"""", re.S)
 
@@ -31,11 +34,11 @@ def known_packages() -> re.Pattern[str]:
     """Matches a name as a word, and the start of a pattern such as nvidia-* as the start of one."""
     paths = [*SOURCE.glob("core/knowledge/profiles/*.json"), *SOURCE.glob("core/knowledge/tables/*.json")]
     choices = set()
-    for name in names_in([json.loads(path.read_text()) for path in paths if "windows" not in path.name]):
+    for name in names_in([json.loads(path.read_text()) for path in paths if path.stem not in OTHER_TABLES]):
         start = re.split(r"[*?[]", name)[0]
         if start:
             choices.add(re.escape(start) + ("(?![a-z])" if start == name else ""))
-    return re.compile(rf"(?<![A-Za-z0-9_-])(?!{'|'.join(PROGRAMS)})({'|'.join(sorted(choices))})")
+    return re.compile(rf"(?<![A-Za-z0-9_-])(?!{'|'.join(OTHER_THINGS)})({'|'.join(sorted(choices))})")
 
 
 def problems(source: Path) -> Iterator[str]:
