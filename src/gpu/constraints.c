@@ -1,39 +1,23 @@
 #include "gpu/driver.h"
 
-#include "core/base/text.h"
 #include "core/format/cuda_names.h"
+#include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
-#include <ctype.h>
-#include <string.h>
 #include <strings.h>
-
-#define DATA_CENTRE "nvidia tesla"
-#define CONSUMER "geforce"
 
 /* Only NVML knows a GPU's brand. These are the ones that it may give for this product or architecture. */
 static sc_strings brands_of(sc_arena *arena, const sc_gpu *gpu)
 {
-    static const struct {
-        const char *pattern, *brands;
-    } products[] = {
-        {"*TITAN*", "titan titanrtx"},
-        {"*GEFORCE*", CONSUMER},
-        {"*GTX*", CONSUMER},
-        {"*RTX[2-5]0[5-9]0*", CONSUMER},
-        {"*QUADRO*", "quadro quadrortx"},
-        {"*RTX*", "nvidiartx quadrortx nvidia"},
-        {"?*", DATA_CENTRE},
-    };
     const char *known = gpu->name ? gpu->name : gpu->product;
-    char *name = sc_format(arena, "%s", sc_replace(arena, known ? known : "", " ", ""));
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
-    for (size_t i = 0; i < SC_COUNT(products); i++)
-        if (sc_glob(products[i].pattern, name))
-            return sc_words(arena, products[i].brands, " ");
-    bool is_data_centre = sc_get_number(sc_gpu_row(gpu->arch), "data_centre_only");
-    return sc_words(arena, is_data_centre ? DATA_CENTRE : DATA_CENTRE " " CONSUMER, " ");
+    const char *name = sc_lower_case(arena, sc_replace(arena, known ? known : "", " ", ""));
+    SC_EACH (row, sc_known_gpu_brands.members)
+        if (sc_matches(row->value, "names", name))
+            return sc_get_strings(arena, row->value, "brands");
+    return sc_words(arena,
+                    sc_get_number(sc_gpu_row(gpu->arch), "data_centre_only") ? "nvidia tesla"
+                                                                             : "nvidia tesla geforce",
+                    " ");
 }
 
 static sc_truth truth_of(bool holds)

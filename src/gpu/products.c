@@ -32,8 +32,7 @@ static size_t model_at(sc_arena *arena, sc_strings words, size_t first, unsigned
 /* What stands beside a model tells its memory or its board: 80GB, HBM3, SXM4, NVL72. */
 static bool looks_like_model(const char *word)
 {
-    static const char *other_makers[] = {"APPLE", "AMD", "RADEON", "INTEL"};
-    return sc_contains((sc_strings){other_makers, SC_COUNT(other_makers)}, word) ||
+    return sc_contains(SC_STRINGS("APPLE", "AMD", "RADEON", "INTEL"), word) ||
            (sc_glob("[A-Z]*[0-9][0-9]*", word) && !sc_starts(word, "NVL")) ||
            sc_glob("[0-9][0-9][0-9][0-9]", word);
 }

@@ -2,7 +2,6 @@
 
 #include "check/diagnose/nearby.h"
 #include "check/supplied.h"
-#include "core/format/cuda_names.h"
 #include "gpu/versions.h"
 
 static const sc_library *loaded_library(const sc_diagnosis *diagnosis, const sc_miss *miss, const char *stem)
@@ -53,7 +52,6 @@ static void claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss)
  * another. */
 static void claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss)
 {
-    static const char *const releases[] = {"libcudart.so.13", "libcudart.so.12"};
     sc_strings names = {0};
     SC_EACH (missing, miss->names)
         if (sc_glob("cuda[A-Z]*", missing->name.text) || sc_glob("__cuda[A-Z]*", missing->name.text))
@@ -63,8 +61,8 @@ static void claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss)
     SC_EACH (source, diagnosis->resolution->sources)
         if (sc_starts(sc_basename((*source)->place.path), "libcudart"))
             return;
-    for (size_t i = 0; i < SC_COUNT(releases); i++) {
-        sc_places copies = sc_other_copies(diagnosis, NULL, releases[i], NULL);
+    SC_EACH (release, SC_STRINGS("libcudart.so.13", "libcudart.so.12")) {
+        sc_places copies = sc_other_copies(diagnosis, NULL, *release, NULL);
         sc_fix fix = copies.count ? sc_fix_search_path(diagnosis, (sc_places){copies.at, 1, 1}, NULL,
                                                        SC_KEEP_IDLE, names)
                                   : (sc_fix){0};

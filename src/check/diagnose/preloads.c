@@ -31,23 +31,27 @@ static bool preloads(const sc_diagnosis *diagnosis, const sc_package *package, c
     return false;
 }
 
-/* Those of a vendor's libraries that the loader finds only because they were taken to be loaded. None if the
- * module links with a package that loads them. */
-static sc_libraries assumed_libraries(const sc_diagnosis *diagnosis, const sc_opening *opening)
+/* The first of a vendor's libraries that the loader finds only because it was taken to be loaded; NULL if the
+ * module links with a package that loads them. `directories` gets those of all its wheels that are in use. */
+static const sc_library *assumed_library(const sc_diagnosis *diagnosis, const sc_opening *opening,
+                                         sc_strings *directories)
 {
+    sc_arena *arena = diagnosis->arena;
     sc_loader alone = *diagnosis->resolution->process->loader;
     alone.package_directories = (sc_places){0};
     alone.hooks = NULL;
-    sc_libraries assumed = {0};
+    const sc_library *assumed = NULL;
     SC_EACH (at, opening->closure) {
-        sc_library *library = *at;
+        const sc_library *library = *at;
         const sc_package *holder =
             library->rule == SC_BY_PACKAGE ? sc_package_at(diagnosis, library->place) : NULL;
         if (holder && sc_package_is(holder->name, SC_PRELOADER))
-            return (sc_libraries){0};
-        if (holder && library->parent && sc_package_is(holder->name, SC_VENDOR_LIBRARY) &&
-            !sc_locate(diagnosis->arena, &alone, library->parent, library->asked_as, &(sc_candidate){0}))
-            SC_PUSH(diagnosis->arena, assumed, library);
+            return NULL;
+        if (!holder || !library->parent || !sc_package_is(holder->name, SC_VENDOR_LIBRARY))
+            continue;
+        sc_add_once(arena, directories, sc_dirname(arena, library->place.path));
+        if (!assumed && !sc_locate(arena, &alone, library->parent, library->asked_as, &(sc_candidate){0}))
+            assumed = library;
     }
     return assumed;
 }
@@ -56,33 +60,32 @@ void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_loader *loader = diagnosis->resolution->process->loader;
-    sc_libraries assumed = opening->faults.count ? (sc_libraries){0} : assumed_libraries(diagnosis, opening);
-    const sc_package *own = assumed.count ? sc_package_at(diagnosis, opening->root->place) : NULL;
+    sc_strings directories = {0};
+    const sc_library *assumed =
+        opening->faults.count ? NULL : assumed_library(diagnosis, opening, &directories);
+    const sc_package *own = assumed ? sc_package_at(diagnosis, opening->root->place) : NULL;
     if (!own)
         return;
     const char *call = NULL;
     SC_EACH (row, sc_known_python_packages.members)
         if (sc_equal(sc_get_text(row->value, "package"), own->name))
             call = sc_get_text(row->value, "preloads");
-    const sc_package *needer = sc_package_at(diagnosis, assumed.at[0]->parent->place);
+    const sc_package *needer = sc_package_at(diagnosis, assumed->parent->place);
     if ((sc_is_windows(loader) && !call) || preloads(diagnosis, own, call) ||
         (needer && needer != own && !sc_package_is(needer->name, SC_VENDOR_LIBRARY) &&
          preloads(diagnosis, needer, NULL)))
         return;
 
-    sc_strings directories = {0};
-    SC_EACH (library, assumed)
-        if (!sc_is_windows(loader))
-            sc_add_once(arena, &directories, sc_dirname(arena, (*library)->place.path));
+    directories.count = sc_is_windows(loader) ? 0 : directories.count;
     sc_finding *finding = sc_report_add(
         diagnosis->report, &sc_cause_dll_needs_preload, SC_MAY_FAIL,
         sc_name_of_library(diagnosis, opening->root),
-        SC_FACTS({"library", assumed.at[0]->place.path}, {"call", call},
-                 {"other_package", sc_package_at(diagnosis, assumed.at[0]->place)->name},
+        SC_FACTS({"library", assumed->place.path}, {"call", call},
+                 {"other_package", sc_package_at(diagnosis, assumed->place)->name},
                  {"fix_paths", .list = sc_before_library_path(arena, diagnosis->target, directories)}));
     finding->fault = SC_REGARDLESS;
     finding->origin = own->name;
-    finding->rank = (int)assumed.count;
+    finding->rank = (int)directories.count;
     /* What the user chose must import by itself, unless a script could import a preloader first. */
     bool has_preloader = false;
     SC_EACH (package, own->catalog->packages)

@@ -2,7 +2,6 @@
 
 #include "check/diagnose/nearby.h"
 #include "check/packages/installer.h"
-#include "core/knowledge/tables.h"
 #include "core/loader/windows.h"
 #include "gpu/versions.h"
 
@@ -132,12 +131,11 @@ static void check_delayed(sc_diagnosis *diagnosis, const sc_library *library)
 /* cudnn64_9.dll opens its parts with a plain LoadLibrary, which knows nothing of os.add_dll_directory. */
 static void check_cudnn(sc_diagnosis *diagnosis, const sc_library *cudnn)
 {
-    static const char *const parts[] = {"graph", "ops", "cnn", "engines_runtime_compiled"};
     sc_arena *arena = diagnosis->arena;
     sc_strings missing = {0};
-    for (size_t i = 0; i < SC_COUNT(parts); i++)
-        if (!is_found(diagnosis, cudnn, sc_format(arena, "cudnn_%s64_9.dll", parts[i])))
-            SC_PUSH(arena, missing, sc_format(arena, "cudnn_%s64_9.dll", parts[i]));
+    SC_EACH (part, SC_STRINGS("graph", "ops", "cnn", "engines_runtime_compiled"))
+        if (!is_found(diagnosis, cudnn, sc_format(arena, "cudnn_%s64_9.dll", *part)))
+            SC_PUSH(arena, missing, sc_format(arena, "cudnn_%s64_9.dll", *part));
     if (!missing.count)
         return;
     sc_finding *finding = sc_report_add(

@@ -82,13 +82,9 @@ const char *sc_requirement_text(sc_arena *arena, const sc_requirement *requireme
 
 const char *sc_site_above(sc_arena *arena, const char *path)
 {
-    static const char *const names[] = {"/site-packages/", "/dist-packages/"};
-    for (size_t i = 0; i < SC_COUNT(names); i++) {
-        const char *at = strstr(path, names[i]);
-        if (at)
-            return sc_dup_n(arena, path, (size_t)(at - path) + strlen(names[i]) - 1);
-    }
-    return NULL;
+    const char *site = strstr(path, "/site-packages/");
+    site = site ? site : strstr(path, "/dist-packages/");
+    return site ? sc_dup_n(arena, path, (size_t)(strchr(site + 1, '/') - path)) : NULL;
 }
 
 bool sc_is_windows_site(sc_arena *arena, sc_place site)

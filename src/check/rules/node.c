@@ -6,7 +6,6 @@
 #include "gpu/versions.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static void check_requirement(symcheck_report *report, const sc_driver *node, const char *variable,
                               const char *expression)
@@ -34,9 +33,8 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
  * mode. */
 static void check_requirements(symcheck_report *report, const sc_target *target)
 {
-    static const char *go_true[] = {"1", "t", "T", "true", "True", "TRUE"};
     const char *disabled = sc_target_variable(target, "NVIDIA_DISABLE_REQUIRE");
-    if (disabled && sc_contains((sc_strings){go_true, SC_COUNT(go_true)}, disabled))
+    if (disabled && sc_contains(SC_STRINGS("1", "t", "T", "true", "True", "TRUE"), disabled))
         return;
     SC_EACH (variable, target->environment)
         if (sc_starts(variable->name, "NVIDIA_REQUIRE_") &&
@@ -62,7 +60,8 @@ static void check_capabilities(symcheck_report *report, const sc_target *target)
                       SC_FACTS({"capabilities", value}));
 }
 
-static void check_compat(symcheck_report *report, const sc_driver *node, const sc_compat_library *compat)
+static void check_compat(symcheck_report *report, const sc_driver *node, const sc_compat_library *compat,
+                         sc_evidence evidence)
 {
     sc_arena *arena = report->arena;
     const char *branch = sc_format(arena, "%u", sc_driver_branch(node));
@@ -90,7 +89,8 @@ static void check_compat(symcheck_report *report, const sc_driver *node, const s
                            {"_in_cache", compat->route == SC_COMPAT_IN_CACHE ? "" : NULL},
                            {"_by_script", compat->route == SC_COMPAT_BY_SCRIPT ? "" : NULL},
                            {"mode", compat->mode},
-                           {"branches", .list = is_unlisted ? compat->known_branches : (sc_strings){0}}));
+                           {"branches", .list = is_unlisted ? compat->known_branches : (sc_strings){0}}))
+        ->evidence = evidence;
 }
 
 void sc_check_image_on_node(symcheck_report *report, const sc_target *target)
@@ -101,6 +101,9 @@ void sc_check_image_on_node(symcheck_report *report, const sc_target *target)
         check_requirements(report, target);
         check_capabilities(report, target);
     }
+    /* Outside an image, only its note or the name of its directory tells it from this machine's own libcuda.
+     */
     if (target->compat)
-        check_compat(report, target->node_driver, target->compat);
+        check_compat(report, target->node_driver, target->compat,
+                     target->root || target->compat->known_branches.count ? SC_READ : SC_GUESSED);
 }

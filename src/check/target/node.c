@@ -1,7 +1,7 @@
 #include "check/target/node.h"
 
+#include "check/target/tools.h"
 #include "core/base/json.h"
-#include "core/format/elf.h"
 #include "core/loader/locate.h"
 #include "gpu/driver.h"
 #include "gpu/versions.h"
@@ -14,15 +14,9 @@
 static sc_strings branches_in_note(sc_arena *arena, const sc_file *file)
 {
     enum { HEADER_SIZE = 12 };
-    sc_elf elf;
-    const sc_section *note = sc_elf_read(arena, sc_bytes_of(arena, file), &elf)
-                                 ? NULL
-                                 : sc_elf_section(&elf, ".note.cuda.fwd_compatibility");
+    sc_bytes note = sc_section_of(arena, file, ".note.cuda.fwd_compatibility");
+    sc_bytes text = sc_slice(note, HEADER_SIZE + (sc_uint(note, 0, 4) + 3) / 4 * 4, sc_uint(note, 4, 4));
     sc_strings branches = {0};
-    if (!note)
-        return branches;
-    sc_bytes text = sc_slice(note->bytes, HEADER_SIZE + (sc_uint(note->bytes, 0, 4) + 3) / 4 * 4,
-                             sc_uint(note->bytes, 4, 4));
     while (text.size && !text.data[text.size - 1])
         text.size--;
     const char *problem;

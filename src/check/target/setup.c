@@ -1,6 +1,5 @@
 #include "check/target/setup.h"
 
-#include "check/target/environment.h"
 #include "check/target/python.h"
 #include "check/target/runtimes.h"
 #include "core/loader/windows.h"
@@ -89,18 +88,6 @@ static bool is_for_other_machine(const sc_setup *setup)
                (setup->target->machine ? setup->target->machine : SC_NATIVE_MACHINE);
 }
 
-/* The link stub that a JIT ships for the machine that it exports for. */
-static const char *installed_stub(const planning *plan, const sc_runtime *runtime)
-{
-    sc_runtime stubs = {.files = runtime->stubs};
-    const sc_target *target = plan->setup->target;
-    sc_choice choice = sc_find_runtime(plan->arena, target, &stubs, sc_setup_sites(plan->arena, plan->setup));
-    SC_EACH (path, choice.paths)
-        if (sc_open(plan->arena, target->tree, *path)->is.machine == plan->setup->search.loader.abi->machine)
-            return *path;
-    return NULL;
-}
-
 static void accept_stubs(sc_arena *arena, sc_setup *setup, const sc_runtime *runtime)
 {
     SC_EACH (entry, setup->search.path)
@@ -109,13 +96,19 @@ static void accept_stubs(sc_arena *arena, sc_setup *setup, const sc_runtime *run
                 SC_PUSH(arena, setup->search.stand_in_stubs, entry->place.path);
 }
 
+/* For a module of another machine, the link stub that its JIT ships for that. */
 static const char *installed(const planning *plan, const sc_runtime *runtime)
 {
-    if (runtime->stubs.count && is_for_other_machine(plan->setup))
-        return installed_stub(plan, runtime);
-    sc_choice choice =
-        sc_find_runtime(plan->arena, plan->setup->target, runtime, sc_setup_sites(plan->arena, plan->setup));
-    return choice.paths.count ? choice.paths.at[0] : NULL;
+    const sc_setup *setup = plan->setup;
+    bool takes_stub = runtime->stubs.count && is_for_other_machine(setup);
+    sc_choice choice = sc_find_runtime(plan->arena, setup->target,
+                                       takes_stub ? &(sc_runtime){.files = runtime->stubs} : runtime,
+                                       sc_setup_sites(plan->arena, setup));
+    SC_EACH (path, choice.paths)
+        if (!takes_stub ||
+            sc_open(plan->arena, setup->target->tree, *path)->is.machine == setup->search.loader.abi->machine)
+            return *path;
+    return NULL;
 }
 
 static bool is_always_loaded(const planning *plan, const sc_runtime *runtime, const char *path)

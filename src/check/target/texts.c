@@ -1,38 +1,26 @@
 #include "check/target/tools.h"
 
-enum { LONGEST_TEXT = 255 };
-
-typedef struct search {
-    const char *section, *mark;
-    bool (*fits)(const char *rest);
-    bool found;
-    char rest[LONGEST_TEXT + 1];
-} search;
-
-static void look(sc_arena *scratch, sc_bytes bytes, void *context)
+sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name)
 {
-    search *sought = context;
     sc_elf elf;
-    if (sought->section) {
-        const sc_section *section =
-            sc_elf_read(scratch, bytes, &elf) ? NULL : sc_elf_section(&elf, sought->section);
-        bytes = section ? section->bytes : (sc_bytes){0};
-    }
-    for (size_t at = 0; !sought->found && (at = sc_find(bytes, at, sought->mark)) < bytes.size; at++) {
-        sc_bytes rest = sc_from(bytes, at + strlen(sought->mark));
-        size_t size = SC_MIN(rest.size, LONGEST_TEXT);
-        if (size)
-            memcpy(sought->rest, rest.data, size);
-        sought->rest[size] = '\0';
-        sought->found = !sought->fits || sought->fits(sought->rest);
-    }
+    const sc_section *section =
+        sc_elf_read(arena, sc_bytes_of(arena, file), &elf) ? NULL : sc_elf_section(&elf, name);
+    return section ? section->bytes : (sc_bytes){0};
 }
 
 const char *sc_text_after(sc_arena *arena, const sc_file *file, const char *section, const char *mark,
                           bool (*fits)(const char *rest))
 {
-    search sought = {section, mark, fits};
-    if (*mark)
-        sc_look_into(arena, file, look, &sought);
-    return sought.found ? sc_dup(arena, sought.rest) : NULL;
+    enum { LONGEST_TEXT = 255 };
+    sc_arena *scratch = sc_scratch(arena);
+    sc_bytes bytes = section ? sc_section_of(scratch, file, section) : sc_bytes_of(scratch, file);
+    const char *found = NULL;
+    for (size_t at = 0; *mark && !found && (at = sc_find(bytes, at, mark)) < bytes.size; at++) {
+        sc_bytes rest = sc_from(bytes, at + strlen(mark));
+        const char *text =
+            sc_dup_n(scratch, rest.size ? rest.data : bytes.data, SC_MIN(rest.size, LONGEST_TEXT));
+        found = !fits || fits(text) ? sc_dup(arena, text) : NULL;
+    }
+    sc_arena_release(scratch);
+    return found;
 }

@@ -1,7 +1,5 @@
 #include "check/target/python.h"
 
-#include "check/target/facts.h"
-#include "check/target/sites.h"
 #include "core/knowledge/tables.h"
 
 #include <ctype.h>

@@ -29,6 +29,7 @@ knowledge = custom_target(
     'tables/drivers.json',
     'tables/dsl_releases.json',
     'tables/fatbin_features.json',
+    'tables/gpu_brands.json',
     'tables/gpu_parts.json',
     'tables/gpus.json',
     'tables/log_messages.json',

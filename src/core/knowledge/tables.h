@@ -12,6 +12,7 @@ extern const sc_value sc_known_driver_symbols;
 extern const sc_value sc_known_drivers;
 extern const sc_value sc_known_dsl_releases;
 extern const sc_value sc_known_fatbin_features;
+extern const sc_value sc_known_gpu_brands;
 extern const sc_value sc_known_gpu_parts;
 extern const sc_value sc_known_gpus;
 extern const sc_value sc_known_log_messages;

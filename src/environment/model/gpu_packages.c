@@ -1,15 +1,10 @@
 #include "environment/model/gpu_packages.h"
 
+#include "check/target/tools.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
-
-static void look_for_fatbins(sc_arena *scratch, sc_bytes bytes, void *found)
-{
-    sc_elf elf;
-    *(bool *)found = !sc_elf_read(scratch, bytes, &elf) && sc_elf_section(&elf, ".nv_fatbin");
-}
 
 bool sc_links_with_gpu(const sc_dso *dso)
 {
@@ -25,8 +20,9 @@ bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file)
 {
     if (!file->is.dso || sc_links_with_gpu(file->is.dso))
         return file->is.dso;
-    bool has_fatbins;
-    sc_look_into(arena, file, look_for_fatbins, &has_fatbins);
+    sc_arena *scratch = sc_scratch(arena);
+    bool has_fatbins = sc_section_of(scratch, file, ".nv_fatbin").size;
+    sc_arena_release(scratch);
     return has_fatbins;
 }
 

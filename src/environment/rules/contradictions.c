@@ -80,10 +80,10 @@ static void check_shared_paths(const checking *job, const sc_catalog *catalog)
         for (const sc_owner *overwritten = owners; last && overwritten; overwritten = overwritten->next) {
             if (sc_equal(overwritten->row->digest, last->row->digest))
                 continue;
-            const char *key = sc_format(arena, "%s %s", last->package->name, overwritten->package->name);
-            sc_map_add(arena, &overlaps, key,
-                       sc_copy(arena, &(overlap){last->package, overwritten->package}, sizeof(overlap)));
-            overlap *pair = sc_map_get(&overlaps, key);
+            overlap *pair = SC_MAP_ENTRY(
+                arena, &overlaps, sc_format(arena, "%s %s", last->package->name, overwritten->package->name),
+                overlap);
+            *pair = (overlap){last->package, overwritten->package, pair->native, pair->other};
             sc_strings *paths = is_native(arena, last) ? &pair->native : &pair->other;
             SC_PUSH(arena, *paths, *path);
         }

@@ -42,13 +42,12 @@ static bool is_apart(sc_arena *arena, const sc_package *package, sc_package_list
 static void check_openmp(symcheck_report *report, const sc_model *model,
                          const sc_selected_environment *selected)
 {
-    static const char *names[] = {"libiomp5md*.dll", "libomp*.dll"};
     sc_arena *arena = report->arena;
     sc_package_list packages = sc_packages_of_environment(arena, model->target, selected->is), holders = {0};
     sc_strings titles = {0}, paths = {0};
     SC_EACH (package, packages)
         SC_EACH (row, (*package)->files)
-            if (sc_glob_any((sc_strings){names, SC_COUNT(names)}, sc_basename(row->path)) &&
+            if (sc_glob_any(SC_STRINGS("libiomp5md*.dll", "libomp*.dll"), sc_basename(row->path)) &&
                 !strstr(row->path, "libomptarget") && is_apart(arena, *package, holders) &&
                 !sc_contains(paths, sc_place_of_row(arena, *package, row).path)) {
                 SC_PUSH(arena, holders, *package);

@@ -1,7 +1,6 @@
 #include "environment/rules/rules.h"
 
 #include "check/supplied.h"
-#include "check/target/sites.h"
 #include "core/format/file_names.h"
 
 void sc_check_interpreter(symcheck_report *report, const sc_model *model,

@@ -116,13 +116,6 @@ static const claim *claim_of(const installed *file, const sc_package *package)
     return NULL;
 }
 
-static const char *state_of(sc_arena *arena, const installed *file)
-{
-    if (file->error && file->error != ENOENT)
-        return sc_format(arena, "%s cannot be read (%s)", file->name, sc_file_error_text(arena, file->error));
-    return sc_format(arena, "%s %s", file->name, file->error ? "is missing" : "differs");
-}
-
 static void report_damage(symcheck_report *report, const sc_package *package, installed_files files,
                           const sc_map *judged)
 {
@@ -132,7 +125,11 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
         if (claim_of(*file, package) && !claim_of(*file, NULL) &&
             !sc_map_get(judged, sc_path(arena, package->site, (*file)->name))) {
             SC_PUSH(arena, paths, (*file)->name);
-            SC_PUSH(arena, states, state_of(arena, *file));
+            int error = (*file)->error;
+            const char *state =
+                error ? sc_format(arena, "cannot be read (%s)", sc_file_error_text(arena, error)) : "differs";
+            SC_PUSH(arena, states,
+                    sc_format(arena, "%s %s", (*file)->name, error == ENOENT ? "is missing" : state));
         }
     sc_sort(states);
     if (paths.count)
