@@ -20,7 +20,7 @@ sc_bytes sc_store_device_code(sc_arena *arena, const sc_contents *library)
         bare.images.at = NULL;
         sc_append(&out, &bare, sizeof bare);
         SC_EACH (image, bundle->images) {
-            if (image->starved.count || image->undefined.count || image->unreadable)
+            if (image->late_calls.count || image->undefined.count || image->unreadable)
                 return (sc_bytes){0};
             image->payload = (sc_bytes){0};
             SC_EACH (kind, summary.bundles)

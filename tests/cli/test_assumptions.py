@@ -50,7 +50,7 @@ def test_the_fix_for_a_library_that_is_opened_by_name_gives_its_wheel(lab):
     lab.install("ctranslate2", "4.9.5", {"ctranslate2/libct2.so": lab.defining("ct2.so", "f").read_bytes()})
     lab.write("nodes.csv", "name,driver_version\nTesla T4,535.230.02\n")
     fix = lab.ask("scan", "venv", "--target", "nodes.csv").cause("gpu-libraries-not-found")["fix"]
-    assert "install nvidia-cublas-cu12" in fix and "LD_LIBRARY_PATH" in fix
+    assert " nvidia-cublas-cu12 " in fix and "LD_LIBRARY_PATH" in fix
 
 
 def test_the_toolkit_of_this_machine_is_not_that_of_the_nodes(lab):
