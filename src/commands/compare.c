@@ -48,7 +48,7 @@ static void add_new_findings(changes *worse, const sc_value *before, const sc_va
         SC_EACH (path, sc_new_paths(arena, &known, fault->value))
             sc_map_add(arena, &new, key_of(arena, fault->value, *path), *path);
     SC_EACH (finding, findings) {
-        const char *message = sc_get_text(finding->value, "message");
+        const char *message = sc_short_message(arena, finding->value);
         const sc_value *whole = sc_fault_of_stored(arena, after, finding->value);
         sc_strings paths = sc_get_strings(arena, whole, "paths"), fresh = {0};
         SC_EACH (path, paths)
@@ -95,6 +95,7 @@ static void add_lost_code(changes *worse, const sc_value *before, const sc_value
 {
     sc_arena *arena = worse->arena;
     const sc_value *earlier = sc_device_code_of(arena, before), *later = sc_device_code_of(arena, after);
+    sc_map paths_by_gpus = {0};
     SC_EACH (module, earlier->members) {
         sc_strings had = sc_words(arena, module->value->text, " "), lost = {0},
                    has = sc_words(arena, module->key ? sc_get_text(later, module->key) : NULL, " ");
@@ -104,10 +105,16 @@ static void add_lost_code(changes *worse, const sc_value *before, const sc_value
                 !runs_on(has, sc_arch_parse(arch).number))
                 SC_PUSH(arena, lost, arch);
         }
-        if (lost.count)
-            SC_PUSH(arena, worse->losses,
-                    {sc_format(arena, "%s has no code for %s", module->key, sc_join(arena, lost, ", "))});
+        const char *gpus = sc_join(arena, lost, ", ");
+        sc_map_add(arena, &paths_by_gpus, gpus, SC_NEW(arena, sc_strings));
+        sc_strings *paths = sc_map_get(&paths_by_gpus, gpus);
+        SC_PUSH(arena, *paths, module->key);
     }
+    SC_EACH (gpus, sc_map_keys(arena, &paths_by_gpus))
+        if (**gpus)
+            SC_PUSH(arena, worse->losses,
+                    {sc_format(arena, "there is no code for %s any more in %s", *gpus,
+                               sc_join_some(arena, *(sc_strings *)sc_map_get(&paths_by_gpus, *gpus), 4))});
 }
 
 static changes what_is_worse(sc_arena *arena, const sc_value *before, const sc_value *after)
@@ -123,7 +130,6 @@ static changes what_is_worse(sc_arena *arena, const sc_value *before, const sc_v
     if (machines.count && !has_error)
         SC_PUSH(arena, worse.losses,
                 {sc_format(arena, "it fails on %s", sc_join(arena, machines, ", ")), true});
-    add_lost_code(&worse, before, after);
     return worse;
 }
 
@@ -137,6 +143,7 @@ static sc_members report_losses(symcheck_report *report, changes worse, const ch
             report, &sc_cause_lost_since_report, fails ? SC_FAILS : SC_MAY_FAIL, path,
             SC_FACTS({"problem", each->problem}, {"reason", sc_get_text(each->finding, "cause")},
                      {"remedy", sc_get_text(each->finding, "fix")},
+                     {"package", sc_get_text(each->finding, "package")},
                      {"machines", .list = sc_get_strings(report->arena, each->finding, "machines")}));
         if (sc_fails(report, finding))
             SC_PUSH(report->arena, failures, {NULL, (sc_value *)each->finding});
@@ -165,6 +172,7 @@ bool sc_compare_reports(symcheck_report *report, const char *before, const char 
         return true;
     }
     changes lost = what_is_worse(arena, earlier, later), gained = what_is_worse(arena, later, earlier);
+    add_lost_code(&lost, earlier, later);
     report->change = sc_change_between(arena, earlier, later, report_losses(report, lost, after));
     sc_value *gone = gained.losses.count ? sc_set_new(report->sections, "gone", SC_ARRAY) : NULL;
     SC_EACH (each, gained.losses)

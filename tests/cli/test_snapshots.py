@@ -228,7 +228,7 @@ def test_a_fleets_machines_are_written_whole(lab):
         lab.write(f"fleet/{name}.json", (lab / "s.json").read_text())
     printed = lab.run(SYMCHECK, MODULE, "--target", "fleet").stdout
     names = "gpu08, gpu09, gpu10, gpu12, login, n10.east, n11.west, n9.east\n"
-    assert f"on:    {names}" in printed and f"(no-libcuda): {names}" in printed
+    assert "on:    all machines" in printed and f"(no-libcuda): {names}" in printed
 
 
 def test_a_diff_of_a_directory_shows_the_odd_machines_out(lab):

@@ -86,17 +86,6 @@ sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report)
     return by_path;
 }
 
-/* A fleet's report is kept as a baseline, and its sound modules would be most of it. */
-static void fold_modules(sc_value *root, sc_value *modules)
-{
-    sc_set(root, "device_code", sc_device_code_of(root->arena, root));
-    sc_members all = modules->members;
-    modules->members = (sc_members){0};
-    SC_EACH (module, all)
-        if (sc_get_members(module->value, "unresolved").count)
-            sc_set(modules, NULL, module->value);
-}
-
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
@@ -119,11 +108,18 @@ sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
     sc_value *modules = sc_set_new(root, "modules", SC_ARRAY);
     SC_EACH (module, report->modules)
         add_module(modules, report, *module);
-    if (report->given.count && sc_get(report->sections, "machines") && !report->verbose)
-        fold_modules(root, modules);
+    /* A fleet's report is kept as a baseline, and its modules and notes would be most of it. */
+    bool is_brief = report->audience == SC_COMMAND_USER && !report->verbose && report->given.count &&
+                    sc_get(report->sections, "machines");
+    if (is_brief) {
+        sc_set(root, "device_code", sc_device_code_of(arena, root));
+        sc_set_number(root, "notes_left_out", (int64_t)sc_report_count(report, SYMCHECK_NOTE));
+        modules->members.count = 0;
+    }
     sc_value *findings = sc_set_new(root, "findings", SC_ARRAY);
     SC_EACH (finding, report->findings)
-        add_finding(findings, *finding);
+        if (!is_brief || sc_severity(*finding) != SYMCHECK_NOTE)
+            add_finding(findings, *finding);
     if (report->faults && report->faults->members.count)
         sc_set(root, "faults", report->faults);
     SC_EACH (section, report->sections->members)

@@ -71,6 +71,7 @@ void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
 
 typedef struct listing {
     const symcheck_report *report;
+    size_t machines;
     bool is_shortened; /* some path was */
     sc_map fixes;      /* each that was shown, to its finding */
 } listing;
@@ -92,14 +93,20 @@ static void put_finding(sc_buffer *out, listing *list, const sc_finding *finding
         SC_PUSH(arena, shown.prose.details, relative(arena, list, *line));
     shown.prose.shown.message = relative(arena, list, finding->prose.shown.message);
     shown.prose.shown.cause = relative(arena, list, finding->prose.shown.cause);
-    const char *fix = finding->prose.shown.fix;
+    /* A command may be followed by a comment. */
+    const char *fix = finding->prose.shown.fix, *comment = fix ? strstr(fix, "  # ") : NULL;
+    fix = comment ? sc_dup_n(arena, fix, (size_t)(comment - fix)) : fix;
     if (fix && !finding->accepted && !sc_map_add(arena, &list->fixes, fix, finding)) {
         const sc_finding *first = sc_map_get(&list->fixes, fix);
         const char *package = sc_fact_of(first, "package").text;
         shown.prose.shown.fix =
-            sc_format(arena, "the same as above, for %s [%s]",
-                      package ? package : sc_basename(first->subject), first->prose.shown.code);
+            sc_format(arena, "the same as for the %s of %s, above", first->prose.shown.code,
+                      package ? package : sc_basename(first->subject));
         shown.prose.checked = NULL;
+    }
+    if (list->machines > 1 && sc_fact_of(finding, "machines").list.count == list->machines) {
+        shown.facts.at = sc_copy(arena, shown.facts.at, shown.facts.count * sizeof *shown.facts.at);
+        sc_add_facts(&shown, SC_FACTS({"machines", .list = sc_list_of(arena, "all machines")}));
     }
     sc_render_finding(out, &shown, colour);
 }
@@ -114,7 +121,8 @@ void sc_put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
         kind = (*finding)->accepted ? ACCEPTED : kind;
         SC_PUSH(out->arena, kinds[sc_severity(*finding) == SYMCHECK_NOTE ? NOTE : kind], *finding);
     }
-    listing list = {report};
+    listing list = {report,
+                    sc_machines_in(out->arena, sc_get(report->sections, "machines"), SC_ANY_MACHINE).count};
     sc_strings counts = {0};
     for (int kind = 0; kind < KINDS; kind++)
         if (kind >= ACCEPTED && kinds[kind].count > MOST_MINOR && !report->verbose)

@@ -44,10 +44,19 @@ static void add_change(sc_arena *arena, sc_strings *changes, const char *change)
         sc_add_once(arena, changes, change);
 }
 
+const char *sc_short_message(sc_arena *arena, const sc_value *finding)
+{
+    const char *message = sc_get_text(finding, "message"), *subject = sc_get_text(finding, "subject"),
+               *site = message && subject ? strstr(subject, "-packages/") : NULL;
+    return site ? sc_replace(arena, message,
+                             sc_dup_n(arena, subject, (size_t)(site - subject) + strlen("-packages/")), "")
+                : message;
+}
+
 static const char *cost_of(sc_arena *arena, const sc_value *finding)
 {
     sc_strings machines = sc_get_strings(arena, finding, "machines");
-    const char *driver = sc_get_text(finding, "driver_needed"), *message = sc_get_text(finding, "message");
+    const char *driver = sc_get_text(finding, "driver_needed"), *message = sc_short_message(arena, finding);
     if (!machines.count || !message)
         return NULL;
     sc_sort(machines);

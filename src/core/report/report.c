@@ -150,6 +150,7 @@ static sc_value *change_since(sc_arena *arena, const sc_value *baseline, const s
 {
     sc_value *now = sc_report_json(arena, report);
     sc_members findings = sc_get_members(now, "findings"), failures = {0};
+    /* Notes come last, so the two lists agree even if those are left out. */
     for (size_t i = 0; i < findings.count; i++)
         if (sc_fails(report, report->findings.at[i]))
             SC_PUSH(arena, failures, findings.at[i]);
@@ -188,6 +189,7 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     SC_EACH (name, draft->fail_on)
         SC_PUSH(report->arena, report->fail_on, sc_dup(report->arena, *name));
     report->verbose = draft->verbose;
+    report->audience = draft->audience;
     report->alerts_only = draft->alerts_only;
     if (draft->baseline.report && !draft->bad_input)
         draft->change = change_since(draft->arena, draft->baseline.report, report);

@@ -50,6 +50,8 @@ sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report);
  * it. NULL if no package has changed and no machine is lost. */
 sc_value *sc_change_between(sc_arena *arena, const sc_value *before, const sc_value *after,
                             sc_members failures);
+/* That of a finding in a JSON report, with its paths relative to the site. May be NULL. */
+const char *sc_short_message(sc_arena *arena, const sc_value *finding);
 /* A machine is accepted if it passes only because its errors are. */
 typedef enum {
     SC_MACHINE_OK = 1,
