@@ -39,8 +39,7 @@ static const sc_value *row_for(sc_arena *arena, const sc_refusal *refusal)
 /* What a scan says of the caller's own device code, if all of it has that fault; or NULL. */
 static sc_finding *fault_of_caller(sc_command *command, const sc_refusal *refusal, sc_code code)
 {
-    sc_findings own = sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING);
-    SC_EACH (finding, own)
+    SC_EACH (finding, sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING))
         if (((*finding)->cause.code == code || (*finding)->needs_cuda) && (*finding)->fault != SC_FEW_KERNELS)
             return *finding;
     return NULL;

@@ -104,8 +104,7 @@ static sc_finding *add_unexplained(const sc_trials *trials, const sc_trial *tria
     sc_arena *arena = trials->report->arena;
     const char *module = sc_get_text(trial->result, "lacking");
     const sc_package *lacking = sc_package_of_module(trials, module), *user = NULL;
-    sc_strings callers = sc_get_strings(arena, trial->result, "raised_through");
-    SC_EACH (caller, callers) {
+    SC_EACH (caller, sc_get_strings(arena, trial->result, "raised_through")) {
         const sc_package *package = sc_package_of_module(trials, *caller);
         user = package && package != lacking ? package : user;
     }
@@ -183,8 +182,7 @@ static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
     if (!gpu.arch || !paths.count || foreseen(trials, trial))
         return;
     command->target.driver.gpus = (sc_gpus){&gpu, 1, 1};
-    sc_findings problems = sc_problems_of_file(command, paths.at[0], SYMCHECK_ERROR);
-    SC_EACH (finding, problems) {
+    SC_EACH (finding, sc_problems_of_file(command, paths.at[0], SYMCHECK_ERROR)) {
         (*finding)->subject = sc_format(command->arena, "the output of %s", trial->name);
         if ((*finding)->needs_cuda || (*finding)->cause.code == SC_NO_KERNEL_IMAGE)
             mark(trials, adopt(trials, *finding, trial->effect), trial, trial->effect);

@@ -2,7 +2,6 @@
 
 #include "core/base/map.h"
 #include "core/format/readers.h"
-#include "core/os/parallel.h"
 #include "gpu/choice.h"
 
 bool sc_is_hollow(sc_arena *arena, const sc_bundle *bundle)
@@ -48,11 +47,6 @@ unsigned sc_toolkit_for(sc_arena *arena, const sc_device_code *code, unsigned gp
     return cubin ? toolkit_of(arena, cubin) : 0;
 }
 
-static void read_toolkit(sc_arena *scratch, void *cubin)
-{
-    ((sc_image *)cubin)->toolkit = toolkit_of(scratch, cubin);
-}
-
 /* NULL for a bundle with something of its own to tell. */
 static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
 {
@@ -94,10 +88,12 @@ sc_device_code sc_summarise_device_code(sc_arena *arena, const sc_device_code *c
     sc_device_code summary = {code->subject, code->is_library, .damage = code->damage};
     SC_EACH (kind, kinds)
         SC_PUSH(arena, summary.bundles, **kind);
+    sc_arena *scratch = sc_scratch(arena);
     SC_EACH (bundle, summary.bundles) {
         SC_EACH (image, bundle->images) {
             if (image->kind == SC_IMAGE_CUBIN && image == smallest_cubin(&summary, 0, &image->arch))
-                sc_with_scratch(arena, read_toolkit, image);
+                image->toolkit = toolkit_of(scratch, image);
+            sc_arena_release(scratch);
             image->payload = (sc_bytes){0};
         }
         bundle->bytes = (sc_bytes){0};

@@ -56,9 +56,8 @@ sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
 {
     sc_packages packages = {0};
     sc_map site_of = {0};
-    SC_EACH (site, sites) {
-        sc_strings entries = sc_list(arena, tree, *site);
-        SC_EACH (entry, entries) {
+    SC_EACH (site, sites)
+        SC_EACH (entry, sc_list(arena, tree, *site)) {
             sc_package package = package_at(arena, tree, *site, *entry);
             if (!package.name)
                 continue;
@@ -66,7 +65,6 @@ sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
             if (sc_map_get(&site_of, package.name) == *site)
                 SC_PUSH(arena, packages, package);
         }
-    }
     return packages;
 }
 
@@ -92,8 +90,7 @@ bool sc_is_windows_site(sc_arena *arena, sc_place site)
     if (sc_ends(site.path, "/Lib/site-packages") ||
         sc_starts(sc_basename(sc_dirname(arena, site.path)), "python3."))
         return sc_ends(site.path, "/Lib/site-packages");
-    sc_strings files = sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL");
-    SC_EACH (path, files) {
+    SC_EACH (path, sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL")) {
         const char *text = sc_read_text(arena, site.tree, *path);
         if (text && (strstr(text, "-win_amd64") || strstr(text, "linux")))
             return strstr(text, "-win_amd64");

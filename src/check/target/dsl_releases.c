@@ -133,12 +133,10 @@ sc_dsl_export sc_dsl_export_in(sc_arena *arena, const sc_module *module)
     if (!seen.shows_definitions && !module->file->is.dso)
         return (sc_dsl_export){0};
     sc_dsl_export export = {true, sc_contains(seen.needs, "cuda_dialect_init_library_once")};
-    SC_EACH (row, sc_known_dsl_releases.members) {
-        sc_members marks = sc_get_members(row->value, "marks");
-        SC_EACH (mark, marks)
+    SC_EACH (row, sc_known_dsl_releases.members)
+        SC_EACH (mark, sc_get_members(row->value, "marks"))
             if (is_of_kind(row->value, export.is_ffi) && !sc_map_get(&seen.marks, mark->value->text))
                 sc_map_set(arena, &seen.marks, mark->value->text, look_for(&seen, mark->value->text));
-    }
     SC_EACH (row, sc_known_dsl_releases.members)
         if (is_of_kind(row->value, export.is_ffi) && fits(&seen, row->value))
             add_row(&export, row->value, module->file->is.dso ? "library_loads" : "object_loads");

@@ -63,8 +63,7 @@ static void add_matches(sc_arena *arena, const sc_target *target, const sc_runti
         if (is_in_site != (site != NULL))
             continue;
         sc_strings found = sc_expand(arena, target->tree, site ? site : "/", *pattern);
-        SC_EACH (path, found)
-            SC_PUSH(arena, *paths, *path);
+        SC_APPEND(arena, *paths, found);
     }
 }
 

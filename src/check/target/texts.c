@@ -1,19 +1,11 @@
 #include "check/target/tools.h"
 
-sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name)
-{
-    sc_elf elf;
-    const sc_section *section =
-        sc_elf_read(arena, sc_bytes_of(arena, file), &elf) ? NULL : sc_elf_section(&elf, name);
-    return section ? section->bytes : (sc_bytes){0};
-}
-
 const char *sc_text_after(sc_arena *arena, const sc_file *file, const char *section, const char *mark,
                           bool (*fits)(const char *rest))
 {
     enum { LONGEST_TEXT = 255 };
     sc_arena *scratch = sc_scratch(arena);
-    sc_bytes bytes = section ? sc_section_of(scratch, file, section) : sc_bytes_of(scratch, file);
+    sc_bytes bytes = section ? sc_section_of(scratch, file, section) : sc_constants_of(scratch, file);
     const char *found = NULL;
     for (size_t at = 0; *mark && !found && (at = sc_find(bytes, at, mark)) < bytes.size; at++) {
         sc_bytes rest = sc_from(bytes, at + strlen(mark));

@@ -52,8 +52,7 @@ bool sc_tool_row_applies(sc_tool_search *search, const sc_value *row)
 
 const char *sc_deciding_variable(const sc_tool_search *search, const sc_value *row)
 {
-    sc_members names = sc_get_members(row, "variables");
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_get_members(row, "variables")) {
         const char *value = sc_target_variable(search->target, name->value->text);
         if (value && *value)
             return name->value->text;
@@ -291,8 +290,7 @@ const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool)
         return *release ? release : NULL;
     if (kind)
         release = sc_equal(kind, "gcc") ? gcc_release(search, tool->path) : cuda_release(search, tool->path);
-    sc_members marks = sc_get_members(tool->row, "release_after");
-    SC_EACH (mark, marks)
+    SC_EACH (mark, sc_get_members(tool->row, "release_after"))
         release = release ? release : release_in_file(search, tool->path, mark->value->text);
     sc_remember(search->arena, search->target, key, release ? release : "");
     return release;

@@ -42,5 +42,3 @@ const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool);
  * `fits` may be NULL, or passes over some. A compiler is tens of megabytes, so the file is not kept. */
 const char *sc_text_after(sc_arena *arena, const sc_file *file, const char *section, const char *mark,
                           bool (*fits)(const char *rest));
-/* Empty if the file has no such section. */
-sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name);

@@ -1,5 +1,6 @@
 /* What is the same for every kind of tree. */
 #include "core/base/encoding.h"
+#include "core/format/elf.h"
 #include "core/fs/tree_kind.h"
 
 #include <errno.h>
@@ -209,22 +210,23 @@ sc_contents sc_contents_of(sc_arena *arena, const sc_file *file)
     return is;
 }
 
-static sc_bytes constants_of(sc_arena *arena, const sc_file *file)
+sc_bytes sc_constants_of(sc_arena *arena, const sc_file *file)
 {
     return file->outline.bytes.data ? file->outline.bytes : sc_bytes_of(arena, file);
 }
 
-void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context)
+sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name)
 {
-    sc_arena *scratch = sc_scratch(arena);
-    work(scratch, constants_of(scratch, file), context);
-    sc_arena_release(scratch);
+    sc_elf elf;
+    const sc_section *section =
+        sc_elf_read(arena, sc_constants_of(arena, file), &elf) ? NULL : sc_elf_section(&elf, name);
+    return section ? section->bytes : (sc_bytes){0};
 }
 
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text)
 {
     sc_arena *scratch = sc_scratch(arena);
-    bool holds = sc_contains(file->known_texts, text) || sc_holds(constants_of(scratch, file), text);
+    bool holds = sc_contains(file->known_texts, text) || sc_holds(sc_constants_of(scratch, file), text);
     sc_arena_release(scratch);
     return holds;
 }

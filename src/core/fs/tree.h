@@ -91,10 +91,11 @@ sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree);
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file);
 /* `is`, with those bytes. */
 sc_contents sc_contents_of(sc_arena *arena, const sc_file *file);
-/* For a look at its tables and constants, which go away with `scratch`. It may be given an outline, so one
- * that needs code or the full symbol table calls sc_bytes_of with `scratch`. */
-typedef void sc_look(sc_arena *scratch, sc_bytes bytes, void *context);
-void sc_look_into(sc_arena *arena, const sc_file *file, sc_look *work, void *context);
+/* For a look at its tables and constants, in a scratch arena. It may be an outline, which has neither code nor
+ * the full symbol table. */
+sc_bytes sc_constants_of(sc_arena *arena, const sc_file *file);
+/* Likewise. No data unless it is ELF with such a section. */
+sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name);
 bool sc_file_holds(sc_arena *arena, const sc_file *file, const char *text);
 /* A file that belongs to no tree, such as a caller's buffer. */
 sc_file *sc_file_of(sc_arena *arena, sc_contents contents);

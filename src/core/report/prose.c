@@ -38,10 +38,9 @@ static void add_line(sc_finding *finding, const char *line)
 
 static void add_lines(sc_finding *finding, const char *templates)
 {
-    SC_EACH (part, sc_words(finding->arena, templates, "\n")) {
+    SC_EACH (part, sc_words(finding->arena, templates, "\n"))
         SC_EACH (line, sc_words(finding->arena, sc_fill_template(finding->arena, *part, finding), "\n"))
             SC_PUSH(finding->arena, finding->prose.details, *line);
-    }
 }
 
 /* The loader's directories: one line for each rule. */

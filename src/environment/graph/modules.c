@@ -196,30 +196,22 @@ sc_python_modules sc_submodules(sc_graph_builder *builder, const sc_python_modul
 typedef struct reading {
     const sc_graph_builder *builder;
     sc_python_modules modules;
-    sc_python_module *module;
-    sc_arena *keep;
 } reading;
 
-static void read_source(sc_arena *scratch, void *context)
+static void read_module(sc_arena *arena, void *context, size_t index)
 {
     const reading *asked = context;
-    sc_python_module *module = asked->module;
+    sc_python_module *module = asked->modules.at[index];
+    sc_arena *scratch = sc_scratch(arena);
     const char *text = sc_read_text(scratch, asked->builder->environment->site.tree, module->path);
     const char *dot = strrchr(module->name, '.'),
                *above = sc_dup_n(scratch, module->name, dot ? (size_t)(dot - module->name) : 0);
     bool wants_strings = module->owner && module->owner->has_failing_file && asked->builder->reads_references;
     module->source =
-        sc_read_python(asked->keep, scratch, text,
+        sc_read_python(arena, scratch, text,
                        &(sc_source_request){&asked->builder->platform, module->name,
                                             module->directories.count ? module->name : above, wants_strings});
-}
-
-static void read_module(sc_arena *arena, void *context, size_t index)
-{
-    reading asked = *(const reading *)context;
-    asked.module = asked.modules.at[index];
-    asked.keep = arena;
-    sc_with_scratch(arena, read_source, &asked);
+    sc_arena_release(scratch);
 }
 
 void sc_read_modules(sc_graph_builder *builder, sc_python_modules modules)

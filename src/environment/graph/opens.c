@@ -144,10 +144,7 @@ static bool holds_constant(sc_arena *arena, const sc_native_file *file, const ch
     if (!file->file || !file->file->is.dso)
         return false;
     sc_arena *scratch = sc_scratch(arena);
-    sc_elf elf;
-    bool is_read = !sc_elf_read(scratch, sc_bytes_of(scratch, file->file), &elf);
-    const sc_section *constants = is_read ? sc_elf_section(&elf, ".rodata") : NULL;
-    sc_bytes bytes = constants ? constants->bytes : (sc_bytes){0};
+    sc_bytes bytes = sc_section_of(scratch, file->file, ".rodata");
     bool found = bytes.size && memmem(bytes.data, bytes.size, text, strlen(text) + is_whole);
     sc_arena_release(scratch);
     return found;

@@ -187,9 +187,7 @@ static void parse_assignment(sc_parser *parser, sc_position at, const sc_token *
 
 static void parse_return(sc_parser *parser, sc_frame *frame, const sc_token *start, const sc_token *end)
 {
-    sc_strings strings = sc_strings_flowing(parser, frame, start, end);
-    SC_EACH (string, strings)
-        SC_PUSH(parser->arena, frame->returned, *string);
+    SC_APPEND(parser->arena, frame->returned, sc_strings_flowing(parser, frame, start, end));
     frame->may_have_returned = true;
 }
 

@@ -88,8 +88,7 @@ static void check_shared_paths(const checking *job, const sc_catalog *catalog)
             SC_PUSH(arena, *paths, *path);
         }
     }
-    sc_strings keys = sc_map_keys(arena, &overlaps);
-    SC_EACH (key, keys)
+    SC_EACH (key, sc_map_keys(arena, &overlaps))
         report_overlap(job, sc_map_get(&overlaps, *key));
 }
 

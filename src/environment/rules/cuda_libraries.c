@@ -24,8 +24,7 @@ static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const
 {
     sc_map names = {0};
     sc_strings directories = sc_words(arena, loader->library_path, ":;");
-    SC_EACH (directory, loader->path_folders)
-        SC_PUSH(arena, directories, *directory);
+    SC_APPEND(arena, directories, loader->path_folders);
     SC_EACH (directory, loader->package_directories)
         SC_PUSH(arena, directories, directory->path);
     SC_EACH (directory, directories) {
@@ -80,8 +79,7 @@ void sc_list_cuda_libraries(symcheck_report *report, sc_target *target, sc_value
         sc_add_package_directories(arena, (sc_place){target->tree, *site}, &loader.package_directories);
     sc_value *libraries = sc_set_new(stack, "libraries", SC_OBJECT),
              *releases = sc_set_new(stack, "releases", SC_OBJECT);
-    sc_strings names = names_in_reach(arena, target, &loader);
-    SC_EACH (name, names) {
+    SC_EACH (name, names_in_reach(arena, target, &loader)) {
         sc_candidates copies = copies_of(arena, &loader, *name);
         if (!copies.count)
             continue;

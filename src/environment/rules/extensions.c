@@ -10,8 +10,7 @@
 static bool has_build_for(sc_arena *arena, const sc_item *item, const char *python)
 {
     const char *name = sc_basename(item->place.path), *stem = sc_dup_n(arena, name, strcspn(name, ".") + 1);
-    sc_strings others = sc_list(arena, item->place.tree, sc_dirname(arena, item->place.path));
-    SC_EACH (other, others)
+    SC_EACH (other, sc_list(arena, item->place.tree, sc_dirname(arena, item->place.path)))
         if (sc_starts(*other, stem) && sc_is_extension_suffix(*other + strlen(stem) - 1) &&
             sc_is_for_python(arena, *other, python))
             return true;

@@ -79,8 +79,7 @@ static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package 
                       package->name, NULL);
         return;
     }
-    sc_record_rows rows = sc_record_parse(arena, text);
-    SC_EACH (row, rows) {
+    SC_EACH (row, sc_record_parse(arena, text)) {
         /* Installers rewrite scripts, which lie outside the site. */
         if (!row->digest || row->path[0] == '/' || sc_starts(row->path, "../"))
             continue;

@@ -3,7 +3,6 @@
 #include "core/base/encoding.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
-#include "core/os/parallel.h"
 #include "sources/archive/compressed.h"
 
 #include <ctype.h>
@@ -22,7 +21,7 @@ struct sc_log_reader {
     sc_arena *arena;
     sc_stream *stream;
     char *raw, *text, *squashed;
-    size_t raw_size, part_size, total_size;
+    size_t raw_size, total_size;
     char utf16_mark[2];
     bool has_begun, has_ended;
     sc_log_line opening; /* the number of the window's first line, and whether the piece before it was cut */
@@ -141,16 +140,6 @@ sc_log_reader *sc_log_open(sc_arena *arena, sc_stream *stream)
     return reader;
 }
 
-/* Turns the part that was read last, which follows a byte order mark, into UTF-8. */
-static void decode_part(sc_arena *scratch, void *context)
-{
-    sc_log_reader *reader = context;
-    char *part = reader->raw + reader->raw_size;
-    sc_bytes text = sc_decode_text(scratch, (sc_bytes){(const uint8_t *)part, reader->part_size});
-    memcpy(part, text.data, text.size);
-    reader->raw_size += text.size;
-}
-
 static void fill_window(sc_log_reader *reader)
 {
     enum { MARK_SIZE = sizeof reader->utf16_mark };
@@ -173,14 +162,17 @@ static void fill_window(sc_log_reader *reader)
     while (!reader->has_ended && WINDOW_SIZE - reader->raw_size >= (size_t)2 * CONTEXT_SIZE) {
         size_t mark_size = *reader->utf16_mark ? MARK_SIZE : 0;
         char *part = memcpy(reader->raw + reader->raw_size, reader->utf16_mark, mark_size);
-        reader->part_size = mark_size + sc_stream_read(reader->stream, part + mark_size, CONTEXT_SIZE);
-        if ((reader->total_size += reader->part_size) > SC_MAX_LOG_SIZE)
+        size_t size = mark_size + sc_stream_read(reader->stream, part + mark_size, CONTEXT_SIZE);
+        if ((reader->total_size += size) > SC_MAX_LOG_SIZE)
             sc_fail(reader->arena, SC_LOG_TOO_LARGE);
-        reader->has_ended = reader->part_size < mark_size + CONTEXT_SIZE;
-        if (mark_size)
-            sc_with_scratch(reader->arena, decode_part, reader);
-        else
-            reader->raw_size += reader->part_size;
+        reader->has_ended = size < mark_size + CONTEXT_SIZE;
+        if (mark_size) {
+            sc_arena *scratch = sc_scratch(reader->arena);
+            sc_bytes text = sc_decode_text(scratch, (sc_bytes){(const uint8_t *)part, size});
+            memcpy(part, text.data, size = text.size);
+            sc_arena_release(scratch);
+        }
+        reader->raw_size += size;
     }
 }
 

@@ -1,7 +1,6 @@
 #include "observe/logs/messages.h"
 
 #include "core/knowledge/tables.h"
-#include "core/os/parallel.h"
 #include "core/report/codes.h"
 #include "observe/logs/names.h"
 
@@ -220,11 +219,9 @@ static void keep(sc_arena *arena, const sc_log *log, sc_message *message)
     message->where = NULL;
 }
 
-static void search_window(sc_arena *scratch, void *context)
+static void search_window(search *job)
 {
-    search *job = context;
     sc_messages *found = &job->found;
-    job->scratch = scratch;
     job->exception = NULL;
     for (size_t index = job->log->first; index < job->log->end; index++)
         search_line(job, &job->log->lines[index]);
@@ -234,26 +231,26 @@ static void search_window(sc_arena *scratch, void *context)
         if (all[i]->where)
             keep(job->arena, job->log, all[i]);
     keep_origin(job->arena, &found->by_launcher);
+    sc_arena_release(job->scratch);
 }
 
 sc_messages sc_find_messages(sc_arena *arena, sc_stream *stream)
 {
-    search job = {arena, .buckets = (pattern **)sc_alloc(arena, 1 << BUCKET_BITS, sizeof(pattern *))};
+    search job = {arena, sc_scratch(arena),
+                  .buckets = (pattern **)sc_alloc(arena, 1 << BUCKET_BITS, sizeof(pattern *))};
     /* A row's own words tell more than a form that starts at the same place. */
     for (int forms = 0; forms < 2; forms++)
-        SC_EACH (row, sc_known_log_messages.members) {
-            sc_members texts = sc_get_members(row->value, "texts");
-            SC_EACH (text, texts)
+        SC_EACH (row, sc_known_log_messages.members)
+            SC_EACH (text, sc_get_members(row->value, "texts"))
                 if (!sc_get(row->value, "form") == !forms)
                     add_pattern(&job, text->value->text, (pattern){.row = row->value});
-        }
     for (size_t i = 0; i < SC_COUNT(statuses); i++)
         add_pattern(&job, statuses[i], (pattern){.kind = OF_STATUS});
     for (size_t i = 0; i < SC_COUNT(crashes); i++)
         add_pattern(&job, crashes[i], (pattern){.kind = OF_CRASH});
     sc_log_reader *reader = sc_log_open(arena, stream);
     while ((job.log = sc_log_next(reader)) && !job.log->is_zip)
-        sc_with_scratch(arena, search_window, &job);
+        search_window(&job);
     job.found.is_zip = job.log;
     return job.found;
 }
