@@ -1,4 +1,4 @@
-#include "core/format/readers.h"
+#include "core/format/dwarf_types.h"
 
 #include "core/base/limits.h"
 

@@ -9,7 +9,6 @@
 #include "core/format/elf.h"
 #include "core/format/machine.h"
 #include "core/format/signature.h"
-#include <elfutils/libdw.h>
 
 /* dso_read.c: Finds the tables of a shared object from its dynamic segment, as the loader does. */
 /* Returns NULL, or what is wrong with the file. */
@@ -25,10 +24,6 @@ extern const sc_field sc_dso_fields[];
 /* dwarf.c: The signatures of C functions, from the DWARF in a file. libdw reads it. */
 /* Adds those that it can tell. Damaged DWARF, and DWARF past the limit, tells none. */
 void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures);
-
-/* dwarf_types.c: From the types of a function's parameters to their classes, after the System V ABI,
- * section 3.2.3. */
-sc_signature sc_signature_of(sc_arena *arena, Dwarf_Die *function, sc_machine machine, bool is_cxx);
 
 /* pe.c: A DLL or a Windows program as the loader sees it. */
 /* Nothing in the result points into the file. Returns NULL, or what is wrong with it. */

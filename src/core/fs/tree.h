@@ -91,8 +91,8 @@ sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree);
 sc_bytes sc_bytes_of(sc_arena *arena, const sc_file *file);
 /* `is`, with those bytes. */
 sc_contents sc_contents_of(sc_arena *arena, const sc_file *file);
-/* For a look at its tables and constants, in a scratch arena. It may be an outline, which has neither code nor
- * the full symbol table. */
+/* For a look at its tables and constants, in a scratch arena. It may be an outline, which has neither code
+ * nor the full symbol table. */
 sc_bytes sc_constants_of(sc_arena *arena, const sc_file *file);
 /* Likewise. No data unless it is ELF with such a section. */
 sc_bytes sc_section_of(sc_arena *arena, const sc_file *file, const char *name);

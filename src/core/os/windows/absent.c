@@ -70,6 +70,11 @@ void sc_scratch_copy(sc_arena *arena, const char *path, const char *original)
     sc_fail(arena, NO_INSTALLER);
 }
 
+int sc_make_directory(sc_arena *arena, const char *path)
+{
+    sc_fail(arena, NO_INSTALLER);
+}
+
 void sc_scratch_remove(const char *path)
 {
 }

@@ -94,6 +94,7 @@ enum { FNM_NOMATCH = 1, FNM_LEADING_DIR = 8, FNM_EXTMATCH = 32 };
 /* With FNM_EXTMATCH, nothing matches. */
 int fnmatch(const char *pattern, const char *text, int flags);
 void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size);
+void *memrchr(const void *bytes, int wanted, size_t size);
 char *strcasestr(const char *text, const char *wanted);
 char *strchrnul(const char *text, int letter);
 char *strsep(char **rest, const char *separators);

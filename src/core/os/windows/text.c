@@ -52,6 +52,14 @@ void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_s
     return NULL;
 }
 
+void *memrchr(const void *bytes, int wanted, size_t size)
+{
+    while (size--)
+        if (((const unsigned char *)bytes)[size] == (unsigned char)wanted)
+            return (char *)bytes + size;
+    return NULL;
+}
+
 char *strcasestr(const char *text, const char *wanted)
 {
     for (size_t size = strlen(wanted); strncasecmp(text, wanted, size) != 0; text++)
