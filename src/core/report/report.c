@@ -59,8 +59,9 @@ void sc_report_unreadable(symcheck_report *report, const char *path, int error)
 
 void sc_report_package(symcheck_report *report, const char *name, const char *version)
 {
-    if (name && !sc_get(report->packages, name))
-        sc_set_text(report->packages, sc_dup(report->arena, name), version);
+    name = sc_dup(report->arena, name);
+    if (name && sc_map_add(report->arena, &report->package_names, name, name))
+        sc_set_text(report->packages, name, version);
 }
 
 void sc_report_adopt_findings(symcheck_report *report, const symcheck_report *other)

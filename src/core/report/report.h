@@ -42,9 +42,10 @@ struct symcheck_report {
     const char *driver_version; /* that it was checked for; may be NULL */
     sc_strings gpus;            /* likewise */
     sc_value *packages;         /* the version of each package that matters, by its name */
-    sc_value *faults;           /* see baseline.h */
-    sc_value *change;           /* since the baseline, or between the two reports of a diff; may be NULL */
-    sc_value *sections;         /* further members of the JSON object; text shows them as an outline */
+    sc_map package_names;
+    sc_value *faults;   /* see baseline.h */
+    sc_value *change;   /* since the baseline, or between the two reports of a diff; may be NULL */
+    sc_value *sections; /* further members of the JSON object; text shows them as an outline */
 };
 
 /* A report inside an arena, for a command or a part of one. */

@@ -110,14 +110,34 @@ static bool may_host(sc_arena *arena, const sc_native_file *host, const sc_nativ
     return opens_libraries && is_addressed(host, plugin);
 }
 
-static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
+typedef SC_VEC(const sc_native_file *) host_list;
+
+/* A host must define each missing name that has no version. Many files may lack the same, so `known` keeps
+ * the hosts of each name. */
+static host_list candidates(sc_arena *arena, sc_native_files files, sc_map *known,
+                            const sc_native_file *plugin)
+{
+    const sc_name *name = NULL;
+    SC_EACH (missing, plugin->missing_symbols)
+        name = name || missing->version ? name : missing;
+    const char *key = name ? name->text : "";
+    bool is_new = !sc_map_get(known, key);
+    host_list *hosts = SC_MAP_ENTRY(arena, known, key, host_list);
+    for (const sc_native_file *host = files.at; is_new && host < files.at + files.count; host++)
+        if (host->loads && host->file->is.dso && (!name || has_symbol(host, name)))
+            SC_PUSH(arena, *hosts, host);
+    return *hosts;
+}
+
+static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_libraries, host_list hosts,
                       sc_native_file *plugin)
 {
     const sc_native_file *best = NULL;
-    for (size_t i = 0; i < files.count && !(best && is_addressed(best, plugin)); i++) {
-        const sc_native_file *host = &files.at[i];
-        if (host->loads && host->file->is.dso && supplies_all(host, plugin) &&
-            (may_host(arena, host, plugin, opens_libraries[i]) || is_opened_globally(arena, host, plugin) ||
+    for (size_t i = 0; i < hosts.count && !(best && is_addressed(best, plugin)); i++) {
+        const sc_native_file *host = hosts.at[i];
+        if (supplies_all(host, plugin) &&
+            (may_host(arena, host, plugin, opens_libraries[host - files.at]) ||
+             is_opened_globally(arena, host, plugin) ||
              is_opened_by_sibling(arena, files, opens_libraries, host, plugin)) &&
             (!best || is_addressed(host, plugin)))
             best = host;
@@ -129,7 +149,7 @@ static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_
 
 void sc_find_hosts(sc_arena *arena, sc_native_files files)
 {
-    sc_map needed = {0}, loaded_by = {0};
+    sc_map needed = {0}, loaded_by = {0}, hosts_of = {0};
     bool any_fails = false;
     SC_EACH (each, files) {
         any_fails |= each->file && !each->loads;
@@ -156,6 +176,6 @@ void sc_find_hosts(sc_arena *arena, sc_native_files files)
         if (user && !each->is_extension)
             each->host = user->item->place;
         else if (each->missing_libraries.count || each->missing_symbols.count)
-            find_host(arena, files, opens_libraries, each);
+            find_host(arena, files, opens_libraries, candidates(arena, files, &hosts_of, each), each);
     }
 }
