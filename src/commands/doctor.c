@@ -141,7 +141,8 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     size_t listed = sc_get_members(sc_get(report->sections, "stack"), "packages").count;
     if (!parts.count && listed)
         SC_PUSH(arena, parts, sc_counted(arena, listed, "GPU package"));
-    if (!parts.count && target->prefixes.count && !has_libraries(checked.model))
+    bool has_compiler = sc_get_members(sc_get(report->sections, "stack"), "compiler").count;
+    if (!parts.count && !has_compiler && target->prefixes.count && !has_libraries(checked.model))
         sc_refuse_empty_gate(report, target, target->prefixes.at[0]);
     report->summary =
         parts.count

@@ -123,8 +123,8 @@ void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_
 /* builds.c */
 /* Says that only one of these files is loaded, and passes over those that it will not be. */
 void sc_choose_among(sc_file_loads builds);
-/* Does so for the package's files whose names show them to be builds of one library. */
-void sc_choose_by_names(sc_graph_builder *builder, const sc_graph_package *package);
+/* Does so for the files whose names show them to be builds of one library. */
+void sc_choose_by_names(sc_graph_builder *builder);
 
 /* references.c. Most modules do not refer to a failing file, and a look for its name spares them the parser.
  */

@@ -25,7 +25,7 @@ void sc_choose_among(sc_file_loads builds)
     }
     for (size_t i = 0; builds.count > 1 && i < builds.count; i++) {
         sc_file_load *load = builds.at[i];
-        load->file->use.is_build = true;
+        load->file->use.builds = builds.at[0]->file->item->place.path;
         load->node->is_passed_over |= has_pick ? !load->file->use.is_picked : progress_of(load) < furthest;
     }
 }
@@ -184,8 +184,9 @@ static const sc_package *installed_beside(const sc_model *model, const sc_packag
     return found;
 }
 
-static void pick(sc_graph_builder *builder, const sc_graph_package *owner, family builds)
+static void pick(sc_graph_builder *builder, family builds)
 {
+    const sc_graph_package *owner = sc_map_get(&builder->by_directory, builds.at[0].load->file->package->directory);
     const sc_model *model = builder->model;
     const sc_package *package = owner->is,
                      *framework =
@@ -239,24 +240,26 @@ static void add_recorded_choice(sc_graph_builder *builder, family builds, sc_fil
             ->is_one_of = true;
 }
 
-void sc_choose_by_names(sc_graph_builder *builder, const sc_graph_package *package)
+void sc_choose_by_names(sc_graph_builder *builder)
 {
     sc_arena *arena = builder->arena;
     sc_map families = {0};
-    SC_EACH (load, package->files) {
-        const sc_file *file = (*load)->file->file;
-        if (file && !file->is.dso)
-            continue;
-        build own = {*load};
-        const char *key = read_name(arena, sc_short_name((*load)->file), own.marks);
-        family *builds = SC_MAP_ENTRY(arena, &families, key, family);
-        SC_PUSH(arena, *builds, own);
-    }
+    /* Each build may come in a wheel of its own. */
+    SC_EACH (package, builder->packages)
+        SC_EACH (load, (*package)->files) {
+            const sc_file *file = (*load)->file->file;
+            if (file && !file->is.dso)
+                continue;
+            build own = {*load};
+            const char *key = read_name(arena, sc_short_name((*load)->file), own.marks);
+            family *builds = SC_MAP_ENTRY(arena, &families, key, family);
+            SC_PUSH(arena, *builds, own);
+        }
     SC_EACH (key, sc_map_keys(arena, &families)) {
         const family *builds = sc_map_get(&families, *key);
         if (builds->count < 2)
             continue;
-        pick(builder, package, *builds);
+        pick(builder, *builds);
         sc_file_loads left = {0};
         SC_EACH (each, *builds) {
             if (!each->load->node->is_passed_over)

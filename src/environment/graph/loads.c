@@ -131,8 +131,8 @@ static void settle(sc_graph_builder *builder, sc_graph_packages failing)
             sc_file_use *use = &(*load)->file->use;
             if (!(*load)->fails || (*load)->node->is_passed_over)
                 continue;
-            use->none_loads = package->none_loads || use->is_build;
-            if (!is_explained && (package->none_loads || (use->is_build && (*load)->is_opened)))
+            use->none_loads = package->none_loads || use->builds;
+            if (!is_explained && (package->none_loads || (use->builds && (*load)->is_opened)))
                 guess_need(builder, package, *load);
         }
     }
@@ -168,11 +168,10 @@ static void follow_failures(sc_graph_builder *builder, sc_graph_packages failing
 static void build(sc_graph_builder *builder)
 {
     sc_graph_packages failing = {0};
-    SC_EACH (package, builder->packages) {
-        sc_choose_by_names(builder, *package);
+    sc_choose_by_names(builder);
+    SC_EACH (package, builder->packages)
         if ((*package)->has_failing_file)
             SC_PUSH(builder->arena, failing, *package);
-    }
     if (failing.count || builder->follows_all)
         follow_failures(builder, failing);
     /* A package without native files may have its native code in the system, and only its source shows that.

@@ -17,7 +17,8 @@ typedef struct sc_dependency {
 typedef struct sc_file_use {
     sc_reach reach;
     sc_evidence evidence;
-    bool is_build, is_picked, is_passed_over; /* of one of several builds */
+    const char *builds; /* a key that it shares with other builds of one library; NULL if there are none */
+    bool is_picked, is_passed_over;
     const char *gpu;                          /* that such a build is named for; may be NULL */
     /* Of a file that fails. */
     bool none_loads; /* of its package's files, or of the builds that it is one of */

@@ -18,6 +18,7 @@ typedef struct question {
     const sc_map *always_loaded;
     const char *gpu;
     SC_VEC(gpu_code *) codes;
+    sc_map sound_builds; /* the keys of builds of which one has no fault on this GPU */
     sc_map by_package; /* its directory, to its gpu_code */
 } question;
 
@@ -55,25 +56,26 @@ static gpu_code *code_of(question *asked, const sc_package *package)
     return code;
 }
 
-static bool is_for_other_setup(question *asked, const sc_native_file *file)
-{
-    if (file->use.gpu)
-        return code_of(asked, file->package)->has_own_build && !sc_equal(file->use.gpu, asked->gpu);
-    return file->use.is_passed_over;
-}
-
 static bool fits(const question *asked, const sc_native_file *file)
 {
     return sc_contains(file->device.fitting, asked->gpu);
 }
 
-static bool fails(const question *asked, const sc_native_file *file)
+static bool has_fault(const question *asked, const sc_native_file *file, sc_effect least)
 {
     SC_EACH (finding, file->report->findings)
-        if ((*finding)->effect == SC_FAILS && holds(asked, *finding) &&
+        if ((*finding)->effect <= least && (*finding)->fault != SC_FEW_KERNELS && holds(asked, *finding) &&
             (sc_stops_load(*finding) || sc_is_gpu_fault(&(sc_placed_fault){*finding, file, file->package})))
             return true;
     return false;
+}
+
+static bool is_for_other_setup(question *asked, const sc_native_file *file)
+{
+    if (file->use.gpu)
+        return code_of(asked, file->package)->has_own_build && !sc_equal(file->use.gpu, asked->gpu);
+    const sc_native_file *sound = file->use.builds ? sc_map_get(&asked->sound_builds, file->use.builds) : NULL;
+    return file->use.is_passed_over || (sound && !file->use.is_picked && has_fault(asked, file, SC_MAY_FAIL));
 }
 
 /* What stops the import comes first; then what has kernels for this GPU; then what loads; then the largest.
@@ -93,11 +95,14 @@ static void gather_files(question *asked)
 {
     SC_VEC(const sc_native_file *) files = {0};
     SC_EACH (file, asked->model->files)
+        if (file->use.builds && !file->use.is_passed_over && !has_fault(asked, file, SC_MAY_FAIL))
+            sc_map_add(asked->arena, &asked->sound_builds, file->use.builds, file);
+    SC_EACH (file, asked->model->files)
         if (file->uses_gpu && file->package && !file->item->is_named) {
             gpu_code *code = code_of(asked, file->package);
             code->is_library &= !file->is_extension;
             code->has_own_build |= sc_equal(file->use.gpu, asked->gpu);
-            code->has_kernels |= fits(asked, file) || (file->device.fatbins && fails(asked, file));
+            code->has_kernels |= fits(asked, file) || (file->device.fatbins && has_fault(asked, file, SC_FAILS));
             SC_PUSH(asked->arena, files, file);
         }
     SC_EACH (at, files) {
@@ -107,7 +112,7 @@ static void gather_files(question *asked)
             continue;
         code->fits |= fits(asked, file);
         /* A library that only calls CUDA does not make up for one whose kernels do not run. */
-        if (!fails(asked, file))
+        if (!has_fault(asked, file, SC_FAILS))
             code->runs |= !code->has_kernels || fits(asked, file);
         else if (!code->furthest || gets_further(asked, file, code->furthest))
             code->furthest = file;
@@ -204,7 +209,7 @@ static sc_reach reach_of_gpu_file(question *asked, const sc_placed_fault *fault)
     if (code->reach == SC_BY_ROOT && !has_other)
         return SC_BY_ROOT;
     bool is_picked = file->use.is_picked || sc_equal(file->use.gpu, asked->gpu);
-    bool is_spare = has_other && !is_picked && (type == SC_NO_KERNELS || file->use.is_build);
+    bool is_spare = has_other && !is_picked && type == SC_NO_KERNELS;
     return is_spare ? SC_FOR_OTHER_SETUP : SC_ON_REQUEST;
 }
 

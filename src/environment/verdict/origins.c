@@ -32,7 +32,7 @@ static void join_load_failures(sc_arena *arena, sc_placed_faults faults)
         const sc_file_use *use = &fault->file->use;
         if (sc_severity(finding) != SYMCHECK_NOTE && finding->reach == use->reach)
             describe_path(use, finding);
-        if (sc_severity(finding) != SYMCHECK_NOTE && use->is_build && use->none_loads && !use->root)
+        if (sc_severity(finding) != SYMCHECK_NOTE && use->builds && use->none_loads && !use->root)
             sc_add_facts(finding, SC_FACTS({"_no_build_loads", ""}));
         if (lack_of(arena, fault) && (finding->reach >= SC_POSSIBLY || use->none_loads) &&
             !sc_is_command(arena, fault->file)) {
