@@ -161,8 +161,8 @@ static void judge_for(judgement *job, unsigned gpu)
             take(job, bundle, image, gpu);
             if (gpu)
                 sc_judge_demands(job->report, job->code->subject, image, gpu);
-            some_fit = some_fit || !sc_is_hollow(job->arena, bundle);
-        } else if (sc_is_hollow(job->arena, bundle)) {
+            some_fit = some_fit || !sc_is_empty_fatbin(job->arena, bundle);
+        } else if (sc_is_empty_fatbin(job->arena, bundle)) {
             continue;
         } else if (image) {
             count(disabled ? &all.disabled : &all.too_new, bundle, image);
@@ -204,7 +204,7 @@ static void judge_for(judgement *job, unsigned gpu)
         sc_blame_driver(finding, job->driver, sc_cuda_of_ptx(all.too_new.image->isa));
         sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
         finding->fault = SC_NEEDS_PTX_COMPILED;
-        finding->origin = sc_format(job->arena, "%u %d", all.too_new.image->isa, finding->effect);
+        finding->origin = sc_isa_name(job->arena, all.too_new.image->isa);
     }
 }
 
@@ -258,7 +258,7 @@ static void report_answers(const judgement *job, size_t first_bundle)
         size_t index = answer->bundle - first_bundle;
         if (index >= job->code->bundles.count || !answer->error ||
             !is_for_driver(&job->code->bundles.at[index]) ||
-            sc_is_hollow(job->arena, &job->code->bundles.at[index]))
+            sc_is_empty_fatbin(job->arena, &job->code->bundles.at[index]))
             continue;
         error = error ? error : answer->error;
         SC_PUSH(job->arena, answers,

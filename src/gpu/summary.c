@@ -4,14 +4,14 @@
 #include "core/format/readers.h"
 #include "gpu/choice.h"
 
-bool sc_is_hollow(sc_arena *arena, const sc_bundle *bundle)
+bool sc_is_empty_fatbin(sc_arena *arena, const sc_bundle *bundle)
 {
-    enum { LARGEST_HOLLOW = 8192 };
+    enum { LARGEST_EMPTY = 8192 };
     const sc_image *image = bundle->images.at;
     if (!bundle->bytes.data)
-        return bundle->is_hollow;
+        return bundle->is_empty;
     if (!bundle->registered || !bundle->images.count || image->kind > SC_IMAGE_PTX ||
-        image->unpacked_size > LARGEST_HOLLOW)
+        image->unpacked_size > LARGEST_EMPTY)
         return false;
     sc_bytes bytes = sc_unpack(arena, image, SIZE_MAX);
     if (image->kind == SC_IMAGE_PTX)
@@ -51,7 +51,7 @@ unsigned sc_toolkit_for(sc_arena *arena, const sc_device_code *code, unsigned gp
 static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
 {
     sc_buffer shape = {.arena = arena};
-    sc_putf(&shape, "%d%d%d", bundle->registered, bundle->relocatable, bundle->is_hollow);
+    sc_putf(&shape, "%d%d%d", bundle->registered, bundle->relocatable, bundle->is_empty);
     SC_EACH (image, bundle->images) {
         if (image->late_calls.count || image->undefined.count || image->needs_link || image->unreadable ||
             image->demands[SC_THREADS] || image->demands[SC_CLUSTER_BLOCKS] ||
@@ -68,7 +68,7 @@ sc_device_code sc_summarise_device_code(sc_arena *arena, const sc_device_code *c
     SC_VEC(sc_bundle *) kinds = {0};
     sc_map by_shape = {0};
     SC_EACH (bundle, code->bundles) {
-        bundle->is_hollow = sc_is_hollow(arena, bundle);
+        bundle->is_empty = sc_is_empty_fatbin(arena, bundle);
         const char *shape = shape_of(arena, bundle);
         sc_bundle *kind = shape ? sc_map_get(&by_shape, shape) : NULL;
         if (!kind) {

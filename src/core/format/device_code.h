@@ -43,9 +43,9 @@ typedef struct sc_bundle {
     SC_VEC(sc_image) images;
     bool registered;  /* with the CUDA runtime, which loads it when a kernel of it is used */
     bool relocatable; /* input for a device link, which the driver never sees */
-    /* In a summary: how many further bundles are like it, and what sc_is_hollow found. */
+    /* In a summary: how many further bundles are like it, and what sc_is_empty_fatbin found. */
     size_t copies;
-    bool is_hollow;
+    bool is_empty;
 } sc_bundle;
 
 typedef struct sc_device_code {

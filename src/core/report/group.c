@@ -72,7 +72,11 @@ sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
                 sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
             sc_strings drivers = sc_fact_of(shown, "drivers").list;
             if (drivers.count > 1)
-                sc_add_facts(shown, SC_FACTS({"driver", sc_join_some(arena, drivers, MOST_DRIVERS)}));
+                sc_add_facts(shown,
+                             SC_FACTS({"driver",
+                                       sc_format(arena, "driver %s",
+                                                 sc_replace(arena, sc_join_some(arena, drivers, MOST_DRIVERS),
+                                                            "driver ", ""))}));
             if ((*each)->subjects.count > (sc_map_get(&(*each)->subjects, shown->subject) != NULL))
                 sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &(*each)->subjects)}));
             SC_PUSH(arena, joined, shown);

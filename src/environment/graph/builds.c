@@ -186,7 +186,8 @@ static const sc_package *installed_beside(const sc_model *model, const sc_packag
 
 static void pick(sc_graph_builder *builder, family builds)
 {
-    const sc_graph_package *owner = sc_map_get(&builder->by_directory, builds.at[0].load->file->package->directory);
+    const sc_graph_package *owner =
+        sc_map_get(&builder->by_directory, builds.at[0].load->file->package->directory);
     const sc_model *model = builder->model;
     const sc_package *package = owner->is,
                      *framework =

@@ -19,7 +19,7 @@ typedef struct sc_file_use {
     sc_evidence evidence;
     const char *builds; /* a key that it shares with other builds of one library; NULL if there are none */
     bool is_picked, is_passed_over;
-    const char *gpu;                          /* that such a build is named for; may be NULL */
+    const char *gpu; /* that such a build is named for; may be NULL */
     /* Of a file that fails. */
     bool none_loads; /* of its package's files, or of the builds that it is one of */
     sc_strings path;

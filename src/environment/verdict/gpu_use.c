@@ -19,7 +19,7 @@ typedef struct question {
     const char *gpu;
     SC_VEC(gpu_code *) codes;
     sc_map sound_builds; /* the keys of builds of which one has no fault on this GPU */
-    sc_map by_package; /* its directory, to its gpu_code */
+    sc_map by_package;   /* its directory, to its gpu_code */
 } question;
 
 bool sc_is_gpu_fault(const sc_placed_fault *fault)
@@ -74,7 +74,8 @@ static bool is_for_other_setup(question *asked, const sc_native_file *file)
 {
     if (file->use.gpu)
         return code_of(asked, file->package)->has_own_build && !sc_equal(file->use.gpu, asked->gpu);
-    const sc_native_file *sound = file->use.builds ? sc_map_get(&asked->sound_builds, file->use.builds) : NULL;
+    const sc_native_file *sound =
+        file->use.builds ? sc_map_get(&asked->sound_builds, file->use.builds) : NULL;
     return file->use.is_passed_over || (sound && !file->use.is_picked && has_fault(asked, file, SC_MAY_FAIL));
 }
 
@@ -102,7 +103,8 @@ static void gather_files(question *asked)
             gpu_code *code = code_of(asked, file->package);
             code->is_library &= !file->is_extension;
             code->has_own_build |= sc_equal(file->use.gpu, asked->gpu);
-            code->has_kernels |= fits(asked, file) || (file->device.fatbins && has_fault(asked, file, SC_FAILS));
+            code->has_kernels |=
+                fits(asked, file) || (file->device.fatbins && has_fault(asked, file, SC_FAILS));
             SC_PUSH(asked->arena, files, file);
         }
     SC_EACH (at, files) {

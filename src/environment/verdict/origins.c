@@ -171,7 +171,8 @@ void sc_join_causes(symcheck_report *report, const sc_model *model, sc_placed_fa
         if (fault->file && fault->finding->effect != SC_HARMLESS && !fault->file->item->is_named)
             sc_attribute(fault->finding, fault->package);
     SC_EACH (fault, faults)
-        if (fault->finding->fault == SC_FEW_KERNELS && sc_severity(fault->finding) == SYMCHECK_NOTE && fault->package)
+        if (fault->finding->fault == SC_FEW_KERNELS && sc_severity(fault->finding) == SYMCHECK_NOTE &&
+            fault->package)
             fault->finding->origin = fault->package->name;
     join_load_failures(model->arena, faults);
     join_other_builds(model, faults);
