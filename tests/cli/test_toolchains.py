@@ -91,7 +91,9 @@ def test_a_users_profile_describes_a_toolchain(lab):
     )
     lab.install("app", "1")
     lab.write(site / "app-1.dist-info/METADATA", "Requires-Dist: myjit\n")
-    assert not toolkit_errors(lab, "venv", *profile, MY_AS="/absent")
+    # In a dependency it is an error only for a GPU or a driver, since the root has no other GPU code.
+    assert lab.ask("scan", "venv", *profile, MY_AS="/absent").codes("warning") == {"toolkit-incomplete"}
+    assert toolkit_errors(lab, "venv", *profile, MY_AS="/absent") == ["assembler"]
 
 
 NVRTC = """

@@ -57,8 +57,8 @@ static void report_unknown_gpu(sc_part_check *job, const sc_tool *tool, const ch
     if (fit == WITHOUT_GPU)
         finding->cause.code = SC_TOOLKIT_INCOMPLETE;
     if (fit == AFTER_GPU)
-        sc_add_facts(finding, SC_FACTS({"_fix", sc_format(arena, "use a %s of CUDA %s or earlier", tool->name,
-                                                          sc_get_text(known, "last_cuda"))}));
+        sc_add_facts(finding, SC_FACTS({"_fix", sc_format(arena, "use the %s of CUDA %s or earlier",
+                                                          tool->name, sc_get_text(known, "last_cuda"))}));
     offer_one_for_gpu(job, finding, tool->row, arch);
 }
 
@@ -163,7 +163,10 @@ void sc_check_oldest_gpu(sc_part_check *job)
         SC_EACH (gpu, job->search.target->driver.gpus)
             if (gpu->arch < sc_arch_parse(oldest).number && sc_tool_row_applies(&job->search, row->value))
                 sc_report_part(job, &sc_cause_gpu_older_than_jit, row->value, job->search.package->name,
-                               SC_FACTS({"gpu", sc_gpu_name(arena, gpu->arch)}, {"oldest_gpu", oldest},
-                                        {"source", sc_get_text(row->value, "source")}));
+                               SC_FACTS({"gpu", sc_gpu_name(arena, gpu->arch)},
+                                        {"gpus", .list = sc_list_of(arena, sc_gpu_name(arena, gpu->arch))},
+                                        {"oldest_gpu", oldest},
+                                        {"source", sc_get_text(row->value, "source")}))
+                    ->origin = job->profile->name;
     }
 }

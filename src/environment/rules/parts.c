@@ -4,7 +4,7 @@
 #include "core/base/quote.h"
 #include "core/format/cuda_names.h"
 
-/* Fills in {NAME}, {NAME:dir}, {NAME:base}, {NAME:minor} and {NAME:major}. */
+/* Fills in {NAME}, {NAME:dir}, {NAME:home}, {NAME:base}, {NAME:minor} and {NAME:major}. */
 static const char *with_tool(const sc_part_check *job, const char *text, const char *name,
                              const sc_tool *tool)
 {
@@ -16,6 +16,7 @@ static const char *with_tool(const sc_part_check *job, const char *text, const c
     const char *const forms[][2] = {
         {"", sc_shell_word(arena, tool->path)},
         {":dir", sc_shell_word(arena, sc_dirname(arena, tool->path))},
+        {":home", sc_shell_word(arena, sc_dirname(arena, sc_dirname(arena, tool->path)))},
         {":base", sc_shell_word(arena, sc_basename(tool->path))},
         {":minor", sc_cuda_name(arena, sc_cuda_parse(release))},
         {":major", sc_dup_n(arena, release, strcspn(release, "."))},

@@ -84,9 +84,12 @@ static sc_strings places_to_show(const sc_part_check *job, const sc_value *row)
                 sc_add_once(arena, &paths, *path);
     }
     SC_EACH (place, sc_tool_places(&job->search, row, "places"))
-        sc_add_once(arena, &paths,
-                    sc_replace(arena, sc_replace(arena, place->path, "loader:", "the loader's path for "),
-                               "cache:", "ld.so.cache for "));
+        if (job->search.target->is_node_of_table && sc_equal(place->source, "PATH"))
+            sc_add_once(arena, &paths, sc_path(arena, "$PATH", sc_basename(place->path)));
+        else
+            sc_add_once(arena, &paths,
+                        sc_replace(arena, sc_replace(arena, place->path, "loader:", "the loader's path for "),
+                                   "cache:", "ld.so.cache for "));
     return paths;
 }
 
