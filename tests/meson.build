@@ -16,6 +16,8 @@ endif
 libdl = cc.find_library('dl', required: false)
 core_archive = declare_dependency(sources: causes[0], link_with: libraries['inner.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
+executable('x86-sizes', 'support/x86_sizes.c', dependencies: core_archive)
+executable('timed-checks', 'support/timed_checks.c', dependencies: symcheck_dep)
 executable('python-reader', 'support/python_reader.c', dependencies: core_archive)
 
 python = find_program('python3', required: get_option('tests'), disabler: true)

@@ -10,17 +10,6 @@
 
 enum { MOST_THREADS = 1024, REGISTERS_OF_A_BLOCK = 65536, MOST_CLUSTER_BLOCKS = 16, DIMENSIONS = 3 };
 
-static void demand(sc_image *image, sc_demand what, uint64_t amount)
-{
-    if (amount > image->demands[what])
-        image->demands[what] = (uint32_t)SC_MIN(amount, UINT32_MAX);
-}
-
-static uint64_t times(uint64_t product, uint64_t factor)
-{
-    return SC_MIN(product, UINT32_MAX) * SC_MIN(factor, UINT32_MAX);
-}
-
 typedef struct attribute {
     uint8_t kind;
     sc_bytes value;
@@ -51,10 +40,10 @@ static void read_attributes(sc_bytes info, sc_image *image)
     for (attribute each; next_attribute(&info, &each);) {
         uint64_t product = 1;
         for (size_t i = 0; i < DIMENSIONS; i++)
-            product = times(product, word_at(each.value, i));
-        if (each.value.size == DIMENSIONS * sizeof(uint32_t) &&
-            (each.kind == REQUIRED_THREADS || each.kind == BLOCKS_PER_CLUSTER))
-            demand(image, each.kind == REQUIRED_THREADS ? SC_THREADS : SC_CLUSTER_BLOCKS, product);
+            product = SC_MIN(product * word_at(each.value, i), UINT32_MAX);
+        uint32_t *most = &image->demands[each.kind == REQUIRED_THREADS ? SC_THREADS : SC_CLUSTER_BLOCKS];
+        if ((each.kind == REQUIRED_THREADS || each.kind == BLOCKS_PER_CLUSTER) && product > *most)
+            *most = (uint32_t)product;
     }
 }
 

@@ -197,19 +197,10 @@ void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found)
     sc_follow_releases(arena, in.steps, found);
 }
 
-/* The name follows the return value, which is in parentheses; so it does in a call. */
 static const char *function_name(reader *in)
 {
-    sc_bytes token = next_token(in);
-    while (sc_begins(token, ".") || is(token, "(")) {
-        for (unsigned depth = is(token, "("); depth && token.size;) {
-            token = next_token(in);
-            depth += (unsigned)(is(token, "(") - is(token, ")"));
-        }
-        token = next_token(in);
-        token = is(token, ",") ? next_token(in) : token;
-    }
-    return sc_dup_n(in->arena, token.data, token.size);
+    const char *name = next_operand(in);
+    return name ? name : "";
 }
 
 sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text)

@@ -183,7 +183,7 @@ def test_ir_from_a_newer_llvm(lab):
         "m.ll",
         'define void @f(ptr novel(none) %p) { ret void }\n!llvm.ident = !{!0}\n!0 = !{!"clang version 99.1"}',
     )
-    assert "newer LLVM (that of clang version 99.1)" in lab.ask(module).said("bad-input")
+    assert "newer LLVM than symcheck's" in lab.ask(module).said("bad-input")
 
 
 @pytest.mark.parametrize(

@@ -28,33 +28,14 @@ static const char *status_of(sc_resolution *resolution, const sc_source *source)
     return sc_format(arena, "is a directory with %s", sc_counted(arena, members, "library"));
 }
 
-/* A library's file to the number of needs that it meets. */
-static sc_map count_bindings(const sc_resolution *resolution)
-{
-    sc_arena *arena = resolution->arena;
-    sc_map counts = {0};
-    for (size_t i = 0; i < resolution->modules.count; i++)
-        SC_EACH (binding, resolution->outcomes[i].bindings) {
-            if (!binding->library)
-                continue;
-            const char *key = sc_address_key(arena, binding->library->file);
-            size_t *count = sc_map_get(&counts, key);
-            if (!count)
-                sc_map_set(arena, &counts, key, count = SC_NEW(arena, size_t));
-            ++*count;
-        }
-    return counts;
-}
-
-static void add_library(sc_arena *arena, const sc_library *library, bool of_host, const sc_map *counts,
-                        sc_map *listed, sc_searched_places *places)
+static void add_library(sc_arena *arena, const sc_library *library, bool of_host, sc_map *listed,
+                        sc_searched_places *places)
 {
     if (!sc_map_add(arena, listed, library->place.path, library))
         return;
-    const size_t *bound = sc_map_get(counts, sc_address_key(arena, library->file));
     SC_PUSH(arena, *places,
             {{sc_tidy_path(arena, library->place), of_host ? "host" : sc_rule_name(library->rule),
-              defines_text(arena, bound ? *bound : 0)},
+              defines_text(arena, library->bound)},
              of_host});
 }
 
@@ -62,7 +43,7 @@ sc_searched_places sc_places_searched(sc_resolution *resolution)
 {
     sc_arena *arena = resolution->arena;
     sc_searched_places places = {0};
-    sc_map listed = {0}, counts = count_bindings(resolution);
+    sc_map listed = {0};
     SC_EACH (at, resolution->sources) {
         const sc_source *source = *at;
         sc_map_add(arena, &listed, source->place.path, source);
@@ -75,13 +56,13 @@ sc_searched_places sc_places_searched(sc_resolution *resolution)
         if (outcome->opening)
             SC_EACH (library, outcome->opening->scope)
                 if ((*library)->rule == SC_BY_PRELOAD || ((*library)->parent && !(*library)->from_start))
-                    add_library(arena, *library, false, &counts, &listed, &places);
+                    add_library(arena, *library, false, &listed, &places);
     }
     sc_libraries hosts[] = {hosted ? sc_process_host(resolution->process) : (sc_libraries){0},
                             resolution->process->started_with};
     for (size_t i = 0; hosted && i < SC_COUNT(hosts); i++)
         SC_EACH (library, hosts[i])
-            add_library(arena, *library, true, &counts, &listed, &places);
+            add_library(arena, *library, true, &listed, &places);
     if (resolution->search->loader.this_process)
         SC_PUSH(arena, places,
                 {{"this process", "host", "was asked for what it has loaded globally"}, .of_host = true});

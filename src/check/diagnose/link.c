@@ -2,21 +2,6 @@
 
 #include "core/resolve/resolve.h"
 
-static const sc_cause *const refusals[] = {
-    [SC_STATIC_TLS_MODEL] = &sc_cause_static_tls_model,
-    [SC_ANY_TLS] = &sc_cause_thread_locals_in_stock_lljit,
-    [SC_WRITABLE_TEXT] = &sc_cause_writable_text_section,
-    [SC_UNSTARTED_HOOKS] = &sc_cause_constructors_outside_lookup,
-    [SC_IFUNC] = &sc_cause_ifunc_in_object,
-    [SC_TRAMPOLINES] = &sc_cause_needs_executable_stack,
-    [SC_CREL] = &sc_cause_crel_relocations,
-    [SC_OUT_OF_RANGE] = &sc_cause_32_bit_addresses,
-    [SC_UNSUPPORTED_RELOCATION] = &sc_cause_unsupported_relocation,
-    [SC_UNSUPPORTED_SYMBOL] = &sc_cause_unsupported_symbol,
-    [SC_FOREIGN_SECTION_BOUNDS] = &sc_cause_section_bounds_across_objects,
-    [SC_NOT_LINKABLE] = &sc_cause_object_damaged,
-};
-
 /* "libcudart.so" for "lib64/libcudart_static.a(cudart_static.o)"; NULL for what is no archive's member. */
 static const char *shared_library_for(sc_arena *arena, const char *member)
 {
@@ -29,17 +14,22 @@ static const char *shared_library_for(sc_arena *arena, const char *member)
 static void report_refusal(symcheck_report *report, const sc_link_result *link)
 {
     sc_arena *arena = report->arena;
-    const char *subject = link->unit ? link->unit->object->name : "the modules";
-    bool has_own_cause = link->obstacle == SC_NOT_LINKABLE || link->obstacle == SC_ANY_TLS ||
-                         link->obstacle == SC_UNSTARTED_HOOKS;
-    const char *shared = has_own_cause ? NULL : shared_library_for(arena, subject);
-    sc_finding *finding = sc_report_add(
-        report, shared ? &sc_cause_static_library_not_for_jit : refusals[link->obstacle], SC_FAILS, subject,
-        SC_FACTS({"llvm_messages", .list = link->messages}, {"shared_library", shared}));
-    if (link->obstacle == SC_ANY_TLS || link->obstacle == SC_STATIC_TLS_MODEL)
-        sc_add_facts(finding,
-                     SC_FACTS({"symbols", .list = sc_symbols_referenced(arena, (sc_unit *)link->unit,
-                                                                        SC_THREAD_LOCAL_REFERENCE)}));
+    const sc_cause *cause = link->cause;
+    const char *subject = link->unit ? link->unit->object->name : link->library;
+    bool is_for_stock = cause == &sc_cause_thread_locals_in_stock_lljit,
+         has_own_fix = is_for_stock || cause == &sc_cause_object_damaged ||
+                       cause == &sc_cause_constructors_outside_lookup;
+    const char *shared = has_own_fix || !link->unit ? NULL : shared_library_for(arena, subject);
+    sc_strings symbols = is_for_stock || cause == &sc_cause_static_tls_model
+                             ? sc_symbols_referenced(arena, (sc_unit *)link->unit, SC_THREAD_LOCAL_REFERENCE)
+                             : (sc_strings){0};
+    bool is_of_llvm = link->state == SC_LINK_REFUSED;
+    sc_report_add(
+        report, shared ? &sc_cause_static_library_not_for_jit : cause, SC_FAILS,
+        subject ? subject : "the modules",
+        SC_FACTS({"llvm_messages", .list = sc_words(arena, is_of_llvm ? link->problem : NULL, "\n")},
+                 {"problem", is_of_llvm ? NULL : link->problem}, {"shared_library", shared},
+                 {"symbols", .list = symbols}));
 }
 
 static void report_fragile(symcheck_report *report, const sc_resolution *resolution, sc_unit *unit)
@@ -97,7 +87,7 @@ void sc_report_link(symcheck_report *report, const sc_resolution *resolution, co
             ->origin = "";
     else if (link->state == SC_LINK_NO_PROCESS)
         sc_report_add(report, &sc_cause_link_process_not_started, SC_MAY_FAIL,
-                      resolution->units.at[0]->object->name, SC_FACTS({"problem", link->messages.at[0]}))
+                      resolution->units.at[0]->object->name, SC_FACTS({"problem", link->problem}))
             ->origin = "";
     else if (link->state == SC_LINK_TIMED_OUT)
         sc_report_add(report, &sc_cause_link_timed_out, SC_MAY_FAIL, resolution->units.at[0]->object->name,
@@ -110,14 +100,5 @@ void sc_report_link(symcheck_report *report, const sc_resolution *resolution, co
 
 void sc_report_load_failure(symcheck_report *report, const sc_load_result *load)
 {
-    if (load->unloadable)
-        sc_report_add(report, &sc_cause_not_loadable_here, SC_FAILS, "the modules",
-                      SC_FACTS({"problem", load->unloadable}));
-    else if (load->archive)
-        sc_report_add(report, &sc_cause_archive_not_served, SC_FAILS, load->archive, NULL);
-    else if (load->refused)
-        sc_report_add(report, &sc_cause_dlopen_failed, SC_FAILS, load->refused,
-                      SC_FACTS({"problem", load->reason}));
-    else
-        report_refusal(report, &load->link);
+    report_refusal(report, &load->link);
 }

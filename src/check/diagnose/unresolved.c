@@ -87,71 +87,52 @@ static void claim_shadowed(sc_diagnosis *diagnosis, sc_miss *miss)
             claim_shadowed_by(diagnosis, miss, *library);
 }
 
-static const char *archive_beside(sc_diagnosis *diagnosis, sc_place library)
+/* A weak definition counts half: a sanitizer's library has such stand-ins for the functions of others. */
+static size_t fit_of(sc_arena *arena, const sc_miss *miss, const sc_file *file)
 {
-    SC_EACH (source, diagnosis->resolution->sources)
-        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->in_directory &&
-            sc_equal(sc_dirname(diagnosis->arena, (*source)->place.path),
-                     sc_dirname(diagnosis->arena, library.path)))
-            return (*source)->place.path;
-    return NULL;
+    size_t fit = 2 * sc_defined_in(arena, miss, file).count;
+    SC_EACH (missing, miss->names)
+        fit -= fit && file->is.dso && sc_dso_definition(file->is.dso, &missing->name).bind == STB_WEAK;
+    return fit;
 }
 
-/* Claims what the file defines, if the modules do better with it in the search path. */
-static void offer(sc_diagnosis *diagnosis, sc_miss *miss, sc_place file, const sc_cause *cause)
+/* The file that has the most names comes first. Each claims them if the modules do better with it. */
+static void offer(sc_diagnosis *diagnosis, sc_miss *miss, sc_places files, const sc_cause *cause)
 {
-    sc_strings names = sc_defined_in(diagnosis->arena, miss, sc_open(diagnosis->arena, file.tree, file.path));
-    sc_fix fix = names.count
-                     ? sc_fix_search_path(diagnosis, (sc_places){&file, 1, 1}, NULL, SC_KEEP_IDLE, names)
-                     : (sc_fix){0};
-    if (fix.text)
-        sc_set_fix(sc_claim(diagnosis, miss, names, cause,
-                            SC_FACTS({"library", file.path}, {"archive", archive_beside(diagnosis, file)})),
-                   fix);
+    sc_arena *arena = diagnosis->arena;
+    bool *is_out = sc_alloc(arena, files.count, sizeof *is_out);
+    while (miss->names.count) {
+        size_t best = 0, most = 0;
+        for (size_t i = 0; i < files.count; i++) {
+            size_t fit =
+                is_out[i] ? 0 : fit_of(arena, miss, sc_open(arena, files.at[i].tree, files.at[i].path));
+            is_out[i] = !fit;
+            best = fit > most ? i : best;
+            most = fit > most ? fit : most;
+        }
+        if (!most)
+            return;
+        is_out[best] = true;
+        sc_place *file = &files.at[best];
+        sc_strings names = sc_defined_in(arena, miss, sc_open(arena, file->tree, file->path));
+        sc_fix fix = sc_fix_search_path(diagnosis, (sc_places){file, 1, 1}, NULL, SC_KEEP_IDLE, names);
+        if (fix.text)
+            sc_set_fix(sc_claim(diagnosis, miss, names, cause, SC_FACTS({"library", file->path})), fix);
+    }
 }
 
 static void claim_nearby(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     /* Only an object can take members from an archive. */
-    for (int archives = 0; archives <= !miss->needer; archives++) {
-        sc_places files = sc_nearby_files(diagnosis, archives);
-        SC_EACH (file, files)
-            if (miss->names.count)
-                offer(diagnosis, miss, *file, &sc_cause_provider_nearby);
-    }
+    for (int archives = 0; archives <= !miss->needer; archives++)
+        offer(diagnosis, miss, sc_nearby_files(diagnosis, archives), &sc_cause_provider_nearby);
 }
 
-/* A weak definition counts half: a sanitizer's library has such stand-ins for the functions of others. */
-static size_t fit_of(const sc_miss *miss, const sc_dso *dso)
-{
-    size_t fit = 0;
-    SC_EACH (missing, miss->names)
-        if (dso && sc_dso_defines(dso, &missing->name))
-            fit += sc_dso_definition(dso, &missing->name).bind == STB_WEAK ? 1 : 2;
-    return fit;
-}
-
-/* The library that has the most names first. It reads a thousand files, so a scan does it for objects alone.
- */
+/* It reads a thousand files, so a scan does it for objects alone. */
 static void claim_installed(sc_diagnosis *diagnosis, sc_miss *miss)
 {
-    sc_places files =
-        miss->needer && diagnosis->setup->is_in_tree ? (sc_places){0} : sc_installed_libraries(diagnosis);
-    for (size_t most = 1; most && miss->names.count;) {
-        sc_place *best = NULL;
-        most = 0;
-        SC_EACH (file, files) {
-            size_t fit =
-                file->path ? fit_of(miss, sc_open(diagnosis->arena, file->tree, file->path)->is.dso) : 0;
-            file->path = fit ? file->path : NULL;
-            best = fit > most ? file : best;
-            most = fit > most ? fit : most;
-        }
-        if (best) {
-            offer(diagnosis, miss, *best, &sc_cause_provider_installed);
-            best->path = NULL;
-        }
-    }
+    if (!miss->needer || !diagnosis->setup->is_in_tree)
+        offer(diagnosis, miss, sc_installed_libraries(diagnosis), &sc_cause_provider_installed);
 }
 
 /* The very name in a library that was left out tells more than one that is spelled nearly the same. */

@@ -10,7 +10,6 @@ typedef struct party {
     const sc_file *file;
     const sc_elf *elf;
     const sc_signatures *signatures;
-    sc_map variables; /* of an object */
 } party;
 
 typedef struct call_check {
@@ -31,12 +30,6 @@ static party *party_of(call_check *check, const char *name, const sc_object *obj
         &(party){name, object, file, object ? &object->elf : NULL, object ? object->signatures : NULL},
         sizeof *found);
     sc_map_set(check->arena, &check->parties, key, found);
-    for (size_t i = 1; object && i < sc_symbol_count(&object->elf.symbols); i++) {
-        sc_symbol symbol = sc_symbol_at(&object->elf.symbols, i);
-        if (symbol.bind != STB_LOCAL && (symbol.type == STT_OBJECT || symbol.type == STT_TLS))
-            sc_map_set(check->arena, &found->variables, symbol.name,
-                       sc_copy(check->arena, &symbol, sizeof symbol));
-    }
     return found;
 }
 
@@ -76,15 +69,16 @@ static bool is_data(sc_arena *arena, party *provider, sc_symbol symbol)
 static void check_call(call_check *check, party *caller, const sc_binding *binding)
 {
     sc_arena *arena = check->arena;
-    const sc_unit *unit = caller->object ? sc_defining_unit(check->resolution, binding->name) : NULL;
+    const sc_winner *winner =
+        caller->object ? sc_map_get(&check->resolution->definitions, binding->name) : NULL;
+    const sc_unit *unit = winner ? winner->unit : NULL;
     if (!unit && !binding->library)
         return;
     party *provider = unit ? party_of(check, unit->object->name, unit->object, NULL)
                            : party_of(check, binding->library->place.path, NULL, binding->library->file);
-    const sc_symbol *variable = sc_map_get(&provider->variables, binding->name);
     sc_name name = sc_name_of(binding->name, binding->version, caller->object);
-    sc_symbol symbol =
-        unit ? (variable ? *variable : (sc_symbol){0}) : sc_dso_definition(binding->library->dso, &name);
+    sc_symbol symbol = unit ? sc_symbol_at(&unit->object->elf.symbols, winner->definition->index)
+                            : sc_dso_definition(binding->library->dso, &name);
     if (is_data(arena, provider, symbol)) {
         sc_report_add(check->report, &sc_cause_call_to_data, SC_FAILS, caller->name,
                       SC_FACTS({"function", binding->name}, {"provider", provider->name}));

@@ -5,7 +5,6 @@
 #include "check/diagnose/diagnosers.h"
 #include "check/diagnose/link.h"
 #include "check/rules/rules.h"
-#include "core/orc/ir.h"
 #include "gpu/images.h"
 #include "gpu/judge.h"
 #include "gpu/stored.h"
@@ -17,7 +16,7 @@ static sc_compiler compiler_of(const sc_command *command)
 {
     bool wants_code = command->link.left_out != SC_LINK_NOT_WANTED || command->probes ||
                       command->settings->snapshots.count || sc_target_has_device(&command->target);
-    return sc_orc_compiler(&command->link.isolation, !wants_code);
+    return sc_orc_compiler(&command->link.isolation, wants_code ? SC_IR_CODE : SC_IR_DECLARATIONS);
 }
 
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules)
@@ -154,7 +153,7 @@ void sc_run_pipeline(symcheck_report *report, sc_job *job)
     sc_arena *arena = report->arena;
     if (!job->resolution)
         sc_resolve_job(arena, job);
-    job->link = sc_link_check(arena, job->resolution, &job->command->link);
+    sc_link_result link = sc_link_check(arena, job->resolution, &job->command->link);
     if (!job->codes && wants_device_stage(job))
         sc_read_device_code(arena, job);
 
@@ -166,7 +165,7 @@ void sc_run_pipeline(symcheck_report *report, sc_job *job)
     bool is_by_symbol = executor->is_symcheck_load || executor->is_foreign;
     sc_check_entry_points(report, is_by_symbol ? (sc_profiles){0} : job->setup.target->profiles, job->modules,
                           job->entries);
-    sc_report_link(report, job->resolution, &job->link);
+    sc_report_link(report, job->resolution, &link);
     sc_check_release_pairs(&diagnosis);
     sc_check_calls(report, job->resolution);
     sc_check_processor(report, job->setup.target, job->modules);

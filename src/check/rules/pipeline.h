@@ -20,7 +20,6 @@ typedef struct sc_job {
     sc_device_code *codes; /* beside the modules; NULL until they are read */
 
     sc_resolution *resolution;
-    sc_link_result link;
     sc_device_verdict device; /* of the last module */
     sc_floors floors;         /* if it only summarises */
 } sc_job;

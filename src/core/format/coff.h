@@ -1,7 +1,7 @@
 /* The headers that Windows's objects, DLLs and programs share, after Microsoft's "PE Format". */
 #pragma once
 
-#include "core/format/sections.h"
+#include "core/format/elf.h"
 
 typedef struct sc_coff {
     sc_bytes bytes, header, optional_header, sections;

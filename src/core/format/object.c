@@ -32,8 +32,7 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
         bool strong =
             symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat(elf, symbol);
         SC_PUSH(arena, object->definitions,
-                {symbol.name, strong, symbol.type == STT_FUNC, symbol.visibility == STV_HIDDEN,
-                 symbol.type == STT_TLS});
+                {symbol.name, strong, symbol.type == STT_FUNC, symbol.type == STT_TLS, i});
     }
     return NULL;
 }

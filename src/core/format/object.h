@@ -15,8 +15,13 @@ typedef struct sc_object_need {
 typedef struct sc_definition {
     const char *name;
     bool strong; /* a second strong definition is an error; weak, common and COMDAT ones merge */
-    bool is_function, is_hidden, is_thread_local;
+    bool is_function, is_thread_local;
+    uint32_t index; /* among the symbols */
 } sc_definition;
+
+/* How far LLVM IR is read: to its code, to the names that it uses, or to those that it declares. Each step is
+ * ten times as fast as the one before. */
+typedef enum { SC_IR_CODE, SC_IR_USES, SC_IR_DECLARATIONS } sc_ir_depth;
 
 typedef struct sc_object {
     const char *name;
@@ -26,6 +31,7 @@ typedef struct sc_object {
     sc_bytes coff;                   /* of an object for Windows, whose `elf` has only sections */
     const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
     bool timed_out;                  /* so it has the names of that IR, and no code */
+    sc_bytes unread_ir;              /* whose declarations are its needs, though it may not use them all */
 } sc_object;
 
 /* Returns NULL, or what is wrong with the file. */

@@ -1,4 +1,4 @@
-#include "core/loader/bind.h"
+#include "core/loader/open.h"
 
 static const sc_library *dependency_named(const sc_library *library, const char *name)
 {

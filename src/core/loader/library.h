@@ -2,7 +2,7 @@
  * settings of a search, and a library as it is in a process.
  *
  *   locate.h    where a library is looked for        process.h   which libraries come in
- *   bind.h      where each symbol binds              refusals.h  what the loader rejects outright
+ *   bind.c      where each symbol binds              refusals.h  what the loader rejects outright
  *   open.h      one dlopen or execve, which puts those together
  *   windows.h   what Windows does in place of the first and the third */
 #pragma once
@@ -50,7 +50,8 @@ struct sc_library {
     sc_library *parent;
     sc_libraries dependencies; /* beside dso->needed; NULL where there is none */
     unsigned depth, mark;
-    bool linked; /* its own needs were met */
+    size_t bound; /* how many of the modules' needs it meets */
+    bool linked;  /* its own needs were met */
     bool global;
     bool is_peer;
     bool from_start; /* it was there before the first dlopen that is checked */

@@ -1,6 +1,5 @@
 #include "core/loader/open.h"
 
-#include "core/loader/bind.h"
 #include "core/loader/refusals.h"
 #include "core/loader/windows.h"
 

@@ -11,3 +11,5 @@ enum {
 };
 
 sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how);
+/* bind.c: One library's needs against the opening's scope, which must be marked: versions, then symbols. */
+void sc_link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings);

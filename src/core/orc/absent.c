@@ -19,9 +19,9 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     return NO_LLVM;
 }
 
-void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out)
+void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out)
 {
-    (void)ir, (void)names_only;
+    (void)ir, (void)depth;
     sc_putf(out, "%c%s", SC_COMPILED_ERROR, NO_LLVM);
 }
 

@@ -1,6 +1,7 @@
 #include "core/orc/check.h"
 
 #include "core/orc/plan.h"
+#include "core/report/report.h"
 
 /* The plan numbers its objects, so that no path is in the text that is searched here. */
 static const sc_unit *unit_named_in(sc_arena *arena, const sc_resolution *resolution, const char *errors)
@@ -11,32 +12,24 @@ static const sc_unit *unit_named_in(sc_arena *arena, const sc_resolution *resolu
     return resolution->units.count == 1 ? resolution->units.at[0] : NULL;
 }
 
-static sc_obstacle obstacle_named_in(const char *errors)
+static const sc_cause *cause_named_in(const char *errors)
 {
-    static const struct {
-        const char *start; /* of LLVM's message */
-        sc_obstacle obstacle;
-    } rows[] = {
-        {"In graph ", SC_OUT_OF_RANGE},
-        {"Missing definitions in module", SC_UNSUPPORTED_SYMBOL},
-        {"Symbols not found", SC_FOREIGN_SECTION_BOUNDS},
-    };
-    for (size_t i = 0; i < SC_COUNT(rows); i++)
-        if (sc_starts(errors, rows[i].start) &&
-            (rows[i].obstacle != SC_OUT_OF_RANGE || strstr(errors, " is out of range of ")))
-            return rows[i].obstacle;
-    return strstr(errors, "Unsupported ") || strstr(errors, " unsupported ") ? SC_UNSUPPORTED_RELOCATION
-                                                                             : SC_NOT_LINKABLE;
+    if (sc_starts(errors, "In graph ") && strstr(errors, " is out of range of "))
+        return &sc_cause_32_bit_addresses;
+    if (sc_starts(errors, "Missing definitions in module"))
+        return &sc_cause_unsupported_symbol;
+    if (sc_starts(errors, "Symbols not found"))
+        return &sc_cause_section_bounds_across_objects;
+    return strcasestr(errors, "unsupported ") ? &sc_cause_unsupported_relocation : &sc_cause_object_damaged;
 }
 
 sc_link_result sc_link_failure(sc_arena *arena, const sc_resolution *resolution, const char *errors)
 {
-    sc_link_result result = {SC_LINK_REFUSED, obstacle_named_in(errors),
-                             unit_named_in(arena, resolution, errors)};
+    sc_link_result result = {SC_LINK_REFUSED, cause_named_in(errors),
+                             unit_named_in(arena, resolution, errors), errors};
     for (size_t i = 0; i < resolution->units.count; i++)
-        errors =
-            sc_replace(arena, errors, sc_plan_object_name(arena, i), resolution->units.at[i]->object->name);
-    result.messages = sc_words(arena, errors, "\n");
+        result.problem = sc_replace(arena, result.problem, sc_plan_object_name(arena, i),
+                                    resolution->units.at[i]->object->name);
     return result;
 }
 
@@ -61,22 +54,12 @@ static sc_link_state readiness(const sc_resolution *resolution, const sc_link_op
     return resolution->duplicates.count ? SC_LINK_DUPLICATES : SC_LINKED;
 }
 
-static bool has_hooks(const sc_object *object)
-{
-    SC_EACH (section, object->elf.sections)
-        if (sc_section_hook_kind(section))
-            return true;
-    return false;
-}
-
 sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
 {
     sc_link_state state = resolution->units.count ? readiness(resolution, options) : SC_LINK_NO_CODE;
     if (state == SC_LINKED || state == SC_LINK_LEFT_TO_LOAD || state == SC_LINK_LEFT_TO_JIT)
         SC_EACH (unit, resolution->units) {
-            sc_obstacle obstacle = sc_obstacle_in(arena, *unit, state == SC_LINK_LEFT_TO_JIT);
-            if (!obstacle && options->refuses_hooks && has_hooks((*unit)->object))
-                obstacle = SC_UNSTARTED_HOOKS;
+            const sc_cause *obstacle = sc_obstacle_in(arena, *unit, options);
             if (obstacle)
                 return (sc_link_result){SC_LINK_REFUSED, obstacle, *unit};
         }
@@ -86,7 +69,7 @@ sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, c
     sc_plan plan = sc_plan_link(arena, resolution, SC_FOR_CHECK);
     sc_subprocess_result answer = sc_isolated_link(arena, &options->isolation, &plan.jit);
     if (!answer.started)
-        return (sc_link_result){SC_LINK_NO_PROCESS, .messages = sc_list_of(arena, answer.failure)};
+        return (sc_link_result){SC_LINK_NO_PROCESS, .problem = answer.failure};
     if (answer.timed_out)
         return (sc_link_result){SC_LINK_TIMED_OUT};
     if (answer.failure)

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "core/orc/isolate.h"
-#include "core/orc/obstacles.h"
+#include "core/report/finding.h"
+#include "core/resolve/resolution.h"
 
 typedef enum {
     SC_LINKED,
@@ -23,9 +24,10 @@ typedef enum {
 
 typedef struct sc_link_result {
     sc_link_state state;
-    sc_obstacle obstacle; /* for SC_LINK_REFUSED */
-    const sc_unit *unit;  /* that it is in; NULL if that is not known */
-    sc_strings messages;  /* LLVM's own words, or why no process could be started */
+    const sc_cause *cause; /* for SC_LINK_REFUSED */
+    const sc_unit *unit;   /* that is at fault; NULL if that is not known */
+    const char *problem;   /* the words of LLVM or of the loader, which may be several lines */
+    const char *library;   /* that is at fault, in a load */
 } sc_link_result;
 
 typedef struct sc_link_options {
@@ -38,3 +40,9 @@ sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution,
                              const sc_link_options *options);
 /* `errors` is what sc_jit_link returned for the resolution's plan. */
 sc_link_result sc_link_failure(sc_arena *arena, const sc_resolution *resolution, const char *errors);
+
+/* obstacles.c: What in an object keeps a JIT from linking it, or the code from running; NULL if nothing does.
+ * JITLink passes some of these, and the code then crashes. */
+const sc_cause *sc_obstacle_in(sc_arena *arena, sc_unit *unit, const sc_link_options *options);
+/* The symbols that the sections which a JIT keeps refer to in that way; see format/object.h. */
+sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how);

@@ -1,6 +1,6 @@
 #include "core/orc/edit.h"
 
-enum { ALIGNMENT = 8 };
+enum { ALIGNMENT = 8, PAGE = 4096 };
 
 sc_edit sc_edit_begin(sc_arena *arena, const sc_elf *elf)
 {
@@ -86,6 +86,66 @@ void sc_edit_relocations(sc_edit *edit, sc_relocation_editor *editor, void *cont
         if (kept != entries.size)
             sc_edit_section(edit, i)->size = kept;
     }
+}
+
+typedef struct place {
+    uint32_t section; /* 0 for a section that has no global symbol */
+    uint64_t offset;
+} place;
+
+static bool move_relocation(void *places, uint32_t section, Elf64_Rela *relocation)
+{
+    relocation->r_offset += ((const place *)places)[section].offset;
+    return true;
+}
+
+/* `heads` has the first section of each kind. A name without a dot is one that __start_NAME may ask for. */
+static place join(sc_edit *edit, uint32_t index, uint32_t *heads)
+{
+    const Elf64_Shdr *header = &edit->headers[index];
+    uint32_t *head = &heads[header->sh_flags & (SHF_WRITE | SHF_EXECINSTR)];
+    const sc_section *section = &edit->elf->sections.at[index];
+    if (header->sh_type != SHT_PROGBITS || (section->flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC ||
+        *section->name != '.' || sc_equal(section->name, ".eh_frame") || !header->sh_size ||
+        header->sh_addralign > PAGE)
+        return (place){index};
+    if (!*head)
+        return (place){*head = index};
+    static const char padding[PAGE] = {0};
+    sc_buffer *joined = sc_edit_section(edit, *head);
+    sc_append(joined, padding, header->sh_addralign ? -joined->size % header->sh_addralign : 0);
+    place moved = {*head, joined->size};
+    sc_append(joined, contents_of(edit, index).data, contents_of(edit, index).size);
+    edit->headers[index].sh_size = 0;
+    if (header->sh_addralign > edit->headers[*head].sh_addralign)
+        edit->headers[*head].sh_addralign = header->sh_addralign;
+    return moved;
+}
+
+void sc_edit_join_sections(sc_edit *edit, bool hides)
+{
+    size_t count = SC_MIN(edit->elf->sections.count, SHN_LORESERVE);
+    place *places = sc_alloc(edit->arena, edit->elf->sections.count, sizeof *places);
+    uint32_t heads[(SHF_WRITE | SHF_EXECINSTR) + 1] = {0};
+    Elf64_Sym *symbols = sc_edit_symbol(edit, 0), *added = symbols + sc_symbol_count(&edit->elf->symbols),
+              *end = symbols + edit->copies[edit->elf->symbols_section].size / sizeof *end;
+    for (Elf64_Sym *symbol = symbols; edit->elf->sections.count == count && symbol < added; symbol++) {
+        if (ELF64_ST_BIND(symbol->st_info) == STB_LOCAL || !symbol->st_shndx || symbol->st_shndx >= count)
+            continue;
+        if (!places[symbol->st_shndx].section)
+            places[symbol->st_shndx] = join(edit, symbol->st_shndx, heads);
+        else if (hides)
+            symbol->st_info = ELF64_ST_INFO(STB_LOCAL, ELF64_ST_TYPE(symbol->st_info));
+    }
+    for (Elf64_Sym *symbol = symbols; symbol < end; symbol++)
+        if (symbol->st_shndx < count && places[symbol->st_shndx].section) {
+            symbol->st_value += places[symbol->st_shndx].offset;
+            symbol->st_shndx = (uint16_t)places[symbol->st_shndx].section;
+        }
+    sc_edit_relocations(edit, move_relocation, places);
+    for (Elf64_Shdr *table = edit->headers; table < edit->headers + count; table++)
+        if (table->sh_type == SHT_RELA && table->sh_info < count && places[table->sh_info].section)
+            table->sh_info = places[table->sh_info].section;
 }
 
 sc_bytes sc_edit_finish(sc_edit *edit)

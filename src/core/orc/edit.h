@@ -26,5 +26,8 @@ uint32_t sc_edit_add_symbol(sc_edit *edit, const char *name, uint32_t section, u
 /* Changes a relocation of that section, and returns whether to keep it. */
 typedef bool sc_relocation_editor(void *context, uint32_t section, Elf64_Rela *relocation);
 void sc_edit_relocations(sc_edit *edit, sc_relocation_editor *editor, void *context);
+/* Joins the sections that have global symbols, as a static linker does. ORC follows what each such section
+ * depends on, and takes seconds over a few thousand. With `hides`, each keeps one global symbol alone. */
+void sc_edit_join_sections(sc_edit *edit, bool hides);
 /* Leaves out the contents of each section whose header has a size of 0, or the type SHT_NOBITS. */
 sc_bytes sc_edit_finish(sc_edit *edit);

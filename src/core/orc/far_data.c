@@ -1,4 +1,4 @@
-#include "core/orc/far_data.h"
+#include "core/orc/plan.h"
 
 #include "core/format/x86.h"
 #include "core/resolve/resolve.h"

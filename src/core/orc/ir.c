@@ -1,4 +1,4 @@
-#include "core/orc/ir.h"
+#include "core/orc/isolate.h"
 
 static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object)
 {
@@ -31,43 +31,14 @@ static sc_bytes read_signatures(sc_arena *arena, sc_bytes output, sc_signatures 
     return sc_from(output, (size_t)(at - (const char *)output.data));
 }
 
-/* Text IR has no version, but a compiler signs it in !llvm.ident. */
-static const char *writer_of(sc_arena *arena, sc_bytes ir)
-{
-    size_t version =
-        sc_holds(ir, "!llvm.ident") ? sc_find(ir, sc_find(ir, 0, "!llvm.ident"), " version ") : ir.size;
-    if (version == ir.size)
-        return NULL;
-    size_t start = version;
-    while (start && ir.data[start - 1] != '"')
-        start--;
-    sc_bytes number = sc_from(ir, version + strlen(" version "));
-    return sc_dup_n(arena, ir.data + start,
-                    (size_t)(number.data - ir.data) - start +
-                        SC_MIN(sc_find(number, 0, " "), sc_find(number, 0, "\"")));
-}
-
-static const char *describe_error(sc_arena *arena, sc_bytes ir, const char *error)
-{
-    const char *writer = writer_of(arena, ir);
-    /* The bitcode reader names both releases itself. */
-    if (!sc_jit_version() || (!writer && !strstr(error, "Producer: 'LLVM")))
-        return sc_format(arena, "cannot be compiled: %s", error);
-    return sc_format(
-        arena,
-        "cannot be compiled: %s; it seems to come from a newer LLVM%s than symcheck's %s, so have its "
-        "compiler emit an object instead",
-        error, writer ? sc_format(arena, " (that of %s)", writer) : "", sc_jit_version());
-}
-
 static const char *read_ir(const sc_compiler *compiler, sc_arena *arena, const char *name, sc_bytes ir,
                            sc_object *object)
 {
-    sc_subprocess_result result = sc_isolated_compile(arena, compiler->isolation, ir, compiler->names_only);
+    sc_subprocess_result result = sc_isolated_compile(arena, compiler->isolation, ir, compiler->depth);
     /* Code generation is the slow part, and the symbols can be judged without it. */
-    bool timed_out = result.timed_out && !compiler->names_only;
+    bool timed_out = result.timed_out && compiler->depth == SC_IR_CODE;
     if (timed_out)
-        result = sc_isolated_compile(arena, compiler->isolation, ir, true);
+        result = sc_isolated_compile(arena, compiler->isolation, ir, SC_IR_USES);
     if (!result.started)
         return sc_format(arena, "cannot be compiled: no process could be started for LLVM (%s)",
                          result.failure);
@@ -78,16 +49,24 @@ static const char *read_ir(const sc_compiler *compiler, sc_arena *arena, const c
     sc_bytes output = read_signatures(arena, result.output, signatures), rest = sc_from(output, 1);
     uint64_t kind = sc_uint(output, 0, 1);
     if (kind != SC_COMPILED_NAMES && kind != SC_COMPILED_OBJECT)
-        return describe_error(arena, ir, sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")));
+        return sc_format(arena, "cannot be compiled: %s%s",
+                         sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")),
+                         sc_jit_version() ? sc_format(arena,
+                                                      "; if it is from a newer LLVM than symcheck's %s, have "
+                                                      "its compiler emit an object instead",
+                                                      sc_jit_version())
+                                          : "");
     *object = (sc_object){.name = name};
     const char *problem = kind == SC_COMPILED_NAMES ? read_names(arena, rest, object)
                                                     : sc_object_read(arena, name, rest, object);
     object->signatures = signatures;
     object->timed_out = timed_out;
+    if (kind == SC_COMPILED_NAMES && compiler->depth == SC_IR_DECLARATIONS)
+        object->unread_ir = ir;
     return problem;
 }
 
-sc_compiler sc_orc_compiler(const sc_isolation *isolation, bool names_only)
+sc_compiler sc_orc_compiler(const sc_isolation *isolation, sc_ir_depth depth)
 {
-    return (sc_compiler){read_ir, isolation, names_only};
+    return (sc_compiler){read_ir, isolation, depth};
 }

@@ -9,7 +9,7 @@
 
 enum { PAGE = 4096 };
 /* Each item of a request is a part with one of these letters, a part with a name, and a part with bytes. */
-enum { IR = 'I', NAMES_OF_IR = 'N', OBJECT = 'O', GIVEN = 'G', WANTED = 'W' };
+enum { IR = 'I', OBJECT = 'O', GIVEN = 'G', WANTED = 'W' };
 
 /* glibc has it from 2.32 on. It is false once a thread has been started. */
 extern char glibc_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
@@ -40,8 +40,8 @@ void sc_serve_llvm(void *kept, sc_bytes request, sc_buffer *answer)
         uint64_t kind = sc_uint(sc_next_part(&request), 0, 1);
         const char *name = (const char *)sc_next_part(&request).data;
         sc_bytes bytes = sc_next_part(&request);
-        if (kind == IR || kind == NAMES_OF_IR) {
-            sc_jit_compile(bytes, kind == NAMES_OF_IR, answer);
+        if (kind == IR) {
+            sc_jit_compile(bytes, (sc_ir_depth)*name, answer);
             return;
         }
         if (kind == OBJECT)
@@ -109,7 +109,7 @@ static sc_subprocess_result ask_linker(sc_arena *arena, const sc_isolation *isol
         if (!linker->child)
             return (sc_subprocess_result){0};
         sc_subprocess_result result = sc_subprocess_ask(arena, linker->child, request, isolation->seconds);
-        bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) == OBJECT,
+        bool is_link = sc_uint(sc_next_part(&(sc_bytes){request.data, request.size}), 0, 1) != IR,
              failed = result.failure || (is_link && result.output.size), is_fresh = !linker->answers++;
         if (failed || linker->answers == MOST_ANSWERS || linker->expects_one) {
             (linker->expects_one ? sc_subprocess_release : sc_subprocess_dismiss)(linker->child);
@@ -191,20 +191,21 @@ static sc_subprocess_result send_request(const sc_isolation *isolation, const sc
 sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, const sc_jit_plan *plan)
 {
     sc_buffer request = {.arena = arena};
-    SC_EACH (object, plan->objects)
-        put_item(&request, OBJECT, object->name, object->bytes);
     SC_EACH (symbol, plan->given)
         put_item(&request, GIVEN, symbol->name, (sc_bytes){0});
     SC_EACH (symbol, plan->wanted)
         put_item(&request, WANTED, symbol->name, (sc_bytes){0});
+    /* They come last, so that the buffer does not move with a large one in it. */
+    SC_EACH (object, plan->objects)
+        put_item(&request, OBJECT, object->name, object->bytes);
     return send_request(isolation, &request);
 }
 
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
-                                         bool names_only)
+                                         sc_ir_depth depth)
 {
     sc_buffer request = {.arena = arena};
-    put_item(&request, names_only ? NAMES_OF_IR : IR, "", ir);
+    put_item(&request, IR, (char[]){(char)depth, 0}, ir);
     /* Code generation aborts on what it cannot handle, even in valid IR, so it is kept out of the host
      * wherever a process can be started. */
     sc_isolation apart = *isolation;

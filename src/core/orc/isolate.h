@@ -4,6 +4,7 @@
 
 #include "core/orc/jit.h"
 #include "core/os/subprocess.h"
+#include "core/resolve/module.h"
 
 /* Answers that were given before. Most machines of a fleet lead to the very same link. */
 typedef struct sc_llvm_memory sc_llvm_memory;
@@ -27,6 +28,9 @@ sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isola
                                       const sc_jit_plan *plan);
 /* The output is that of sc_jit_compile. */
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
-                                         bool names_only);
+                                         sc_ir_depth depth);
 /* Answers a request that one of those two has made. */
 sc_server sc_serve_llvm;
+
+/* ir.c: Reads LLVM IR as the object that a JIT would make of it. `isolation` must outlive the compiler. */
+sc_compiler sc_orc_compiler(const sc_isolation *isolation, sc_ir_depth depth);

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/text.h"
+#include "core/format/object.h"
 
 typedef struct sc_jit_object {
     const char *name;
@@ -49,4 +49,4 @@ enum {
     /* Where no code is made: its triple, then each name after one of U, w, T or W. All end in a NUL byte. */
     SC_COMPILED_NAMES = 'N',
 };
-void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out);
+void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out);

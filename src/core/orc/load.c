@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/orc/loaded.h"
 #include "core/orc/plan.h"
+#include "core/report/report.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -358,11 +359,14 @@ static const char *named_archive(const sc_resolution *resolution)
 
 sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
-    sc_load_result result = {.unloadable = is_for_guard(request) ? NULL : unloadable(arena, resolution)};
-    if (request->foreign_linker && !resolution->modules.count)
-        result.archive = named_archive(resolution);
-    if (result.unloadable || result.archive)
-        return result;
+    const char *problem = is_for_guard(request) ? NULL : unloadable(arena, resolution),
+               *archive =
+                   request->foreign_linker && !resolution->modules.count ? named_archive(resolution) : NULL;
+    if (problem || archive)
+        return (sc_load_result){
+            .link = {.cause = problem ? &sc_cause_not_loadable_here : &sc_cause_archive_not_served,
+                     .problem = problem,
+                     .library = archive}};
     sc_process_host(resolution->process);
     symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
     sc_defer(arena, discard, (void *)unfinished);
@@ -374,12 +378,13 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
     if (failure)
         sc_fail(arena, failure);
     if (job.refused || job.link_errors) {
-        result.refused = sc_dup(arena, job.refused);
-        result.reason = sc_dup(arena, job.reason);
+        sc_link_result why = {.cause = &sc_cause_dlopen_failed,
+                              .problem = sc_dup(arena, job.reason),
+                              .library = sc_dup(arena, job.refused)};
         if (!job.refused)
-            result.link = sc_link_failure(arena, resolution, job.link_errors);
+            why = sc_link_failure(arena, resolution, sc_dup(arena, job.link_errors));
         discard((void *)unfinished);
-        return result;
+        return (sc_load_result){.link = why};
     }
     *unfinished = NULL;
     loaded->users = 1;
@@ -387,6 +392,5 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
         (*earlier)->users++;
     SC_EACH (function, job.initializers)
         ((initializer)*function)((int)job.arguments.count - 1, (char **)job.arguments.at, environ);
-    result.loaded = loaded;
-    return result;
+    return (sc_load_result){loaded};
 }

@@ -1,5 +1,6 @@
-#include "core/orc/obstacles.h"
+#include "core/orc/check.h"
 
+#include "core/report/report.h"
 #include "core/resolve/resolve.h"
 
 sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how)
@@ -23,25 +24,29 @@ static bool defines_ifunc(const sc_elf *elf)
     return false;
 }
 
-sc_obstacle sc_obstacle_in(sc_arena *arena, sc_unit *unit, bool foreign)
+const sc_cause *sc_obstacle_in(sc_arena *arena, sc_unit *unit, const sc_link_options *options)
 {
+    bool foreign = options->left_out == SC_LINK_LEFT_TO_JIT;
     const sc_elf *elf = &unit->object->elf;
     /* JITLink passes over relocations that it cannot read, and leaves every address 0. */
     if (sc_has_compact_relocations(elf))
-        return SC_CREL;
+        return &sc_cause_crel_relocations;
     /* The code calls into its own stack, which only the kernel or the loader makes executable. */
     const sc_section *stack = sc_elf_section(elf, ".note.GNU-stack");
     if (stack && (stack->flags & SHF_EXECINSTR))
-        return SC_TRAMPOLINES;
+        return &sc_cause_needs_executable_stack;
     SC_EACH (section, elf->sections)
         if (foreign && sc_is_writable_text(section) && sc_elf_section(elf, ".text") != section)
-            return SC_WRITABLE_TEXT;
+            return &sc_cause_writable_text_section;
+        else if (options->refuses_hooks && sc_section_hook_kind(section))
+            return &sc_cause_constructors_outside_lookup;
     if (defines_ifunc(elf))
-        return SC_IFUNC;
+        return &sc_cause_ifunc_in_object;
     /* These models need a fixed offset from the thread pointer, which only the loader can hand out. */
     if (sc_symbols_referenced(arena, unit, SC_STATIC_TLS_REFERENCE).count)
-        return SC_STATIC_TLS_MODEL;
+        return &sc_cause_static_tls_model;
     /* A stock LLJIT links them, and has no storage behind them. */
-    return foreign && sc_symbols_referenced(arena, unit, SC_THREAD_LOCAL_REFERENCE).count ? SC_ANY_TLS
-                                                                                          : SC_NO_OBSTACLE;
+    return foreign && sc_symbols_referenced(arena, unit, SC_THREAD_LOCAL_REFERENCE).count
+               ? &sc_cause_thread_locals_in_stock_lljit
+               : NULL;
 }

@@ -3,8 +3,6 @@
 #include "core/orc/plan.h"
 
 #include "core/base/embedded.h"
-#include "core/orc/far_data.h"
-#include "core/orc/thread_locals.h"
 #include "core/resolve/resolve.h"
 
 #include <stdlib.h>
@@ -43,26 +41,8 @@ static void add_hooks(sc_plan *plan, sc_edit *edit, uint32_t index, size_t unit)
     }
 }
 
-/* Each common symbol's largest size. */
-static sc_map common_sizes(sc_arena *arena, const sc_resolution *resolution)
-{
-    sc_map sizes = {0};
-    SC_EACH (unit, resolution->units) {
-        const sc_symbol_table *table = &(*unit)->object->elf.symbols;
-        for (size_t i = 1; i < sc_symbol_count(table); i++) {
-            sc_symbol symbol = sc_symbol_at(table, i);
-            const uint64_t *earlier =
-                symbol.section == SC_SECTION_COMMON ? sc_map_get(&sizes, symbol.name) : &symbol.size;
-            if (!earlier || *earlier < symbol.size)
-                sc_map_set(arena, &sizes, symbol.name, sc_copy(arena, &symbol.size, sizeof symbol.size));
-        }
-    }
-    return sizes;
-}
-
 /* Weak, common and COMDAT definitions merge as the resolution merged them: the losers become needs. */
-static void merge_definitions(const sc_resolution *resolution, const sc_unit *unit, const sc_map *commons,
-                              Elf64_Sym *entries)
+static void merge_definitions(const sc_resolution *resolution, const sc_unit *unit, Elf64_Sym *entries)
 {
     const sc_symbol_table *table = &unit->object->elf.symbols;
     for (size_t i = 1; i < sc_symbol_count(table); i++) {
@@ -72,11 +52,12 @@ static void merge_definitions(const sc_resolution *resolution, const sc_unit *un
             entries[i].st_other += STV_HIDDEN - STV_INTERNAL;
         if (symbol.bind == STB_LOCAL || symbol.section == SHN_UNDEF || !*symbol.name)
             continue;
-        if (sc_defining_unit(resolution, symbol.name) != unit)
+        const sc_winner *winner = sc_map_get(&resolution->definitions, symbol.name);
+        if (winner->unit != unit)
             entries[i] =
                 (Elf64_Sym){.st_name = entries[i].st_name, .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE)};
         else if (symbol.section == SC_SECTION_COMMON)
-            entries[i].st_size = *(const uint64_t *)sc_map_get(commons, symbol.name);
+            entries[i].st_size = winner->common_size;
     }
 }
 
@@ -118,7 +99,7 @@ static void leave_out_unread(sc_edit *edit, sc_purpose purpose)
 }
 
 static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
-                       const sc_map *commons, sc_tls_layout *layout)
+                       sc_tls_layout *layout)
 {
     const sc_unit *unit = resolution->units.at[index];
     const sc_elf *elf = &unit->object->elf;
@@ -127,7 +108,7 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     if (!sc_symbol_count(&elf->symbols))
         return;
     sc_edit edit = sc_edit_begin(arena, elf);
-    merge_definitions(resolution, unit, commons, sc_edit_symbol(&edit, 0));
+    merge_definitions(resolution, unit, sc_edit_symbol(&edit, 0));
     sc_tls_rewrite(layout, index, &edit);
     sc_reach_far_data(resolution, &edit);
     leave_out_unread(&edit, plan->purpose);
@@ -145,6 +126,9 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
             sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
         }
     }
+    /* A guard's JIT may have definitions that displace a member's, and then drops their sections. */
+    if (plan->purpose != SC_FOR_GUARD)
+        sc_edit_join_sections(&edit, plan->purpose == SC_FOR_CHECK && resolution->units.count == 1);
     plan->has_support |= layout->section_offsets[index] != NULL;
     SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit), index});
 }
@@ -170,9 +154,9 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpos
                     purpose == SC_FOR_GUARD ? sc_format(arena, "symcheck.%p", (void *)arena) : "symcheck",
                     .storage = SC_NEW(arena, sc_thread_storage)};
     sc_tls_layout layout = sc_tls_lay_out(arena, resolution, plan.storage);
-    sc_map commons = common_sizes(arena, resolution), given = {0};
+    sc_map given = {0};
     for (size_t i = 0; i < resolution->units.count; i++)
-        add_object(arena, &plan, resolution, i, &commons, &layout);
+        add_object(arena, &plan, resolution, i, &layout);
     if (plan.hooks.count)
         qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
     for (size_t i = 0; i < resolution->modules.count; i++) {

@@ -14,7 +14,7 @@ __attribute__((weak)) int module_atexit(void (*handler)(void))
     return register_handler(handler, 0, &link_handle);
 }
 
-/* Thread-local variables; see thread_locals.h. */
+/* Thread-local variables; see plan.h. */
 extern char storage[] __asm__("symcheck.thread_storage");
 void *storage_address(void *storage, unsigned long variable) __asm__("symcheck.thread_storage_address");
 void *tls_get_addr(unsigned long variable) __asm__("symcheck.tls_get_addr");

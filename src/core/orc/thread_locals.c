@@ -1,4 +1,4 @@
-#include "core/orc/thread_locals.h"
+#include "core/orc/plan.h"
 
 #include "core/resolve/resolve.h"
 

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -188,6 +189,18 @@ int sc_subprocess_serve(sc_server *serve)
     return answer_on(SC_HELPER_OUTPUT, (service){serve});
 }
 
+/* With small pages, LLVM spends a third of its time on page faults. */
+static void grow_heap_in_huge_pages(void)
+{
+    enum { ROOM = 256 << 20, PAGE = 65536 };
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    char *room = malloc(ROOM);
+    if (room)
+        madvise(room + -(uintptr_t)room % PAGE, ROOM - PAGE, MADV_HUGEPAGE);
+    free(room);
+}
+
 /* The host's crash handlers, core files and terminal are not for this process. */
 static void leave_host(void)
 {
@@ -198,6 +211,7 @@ static void leave_host(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     close(STDOUT_FILENO);
     close(STDERR_FILENO);
+    grow_heap_in_huge_pages();
 }
 
 sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request, unsigned seconds)

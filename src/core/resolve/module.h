@@ -24,7 +24,7 @@ typedef struct sc_compiler {
     const char *(*compile)(const struct sc_compiler *self, sc_arena *arena, const char *name, sc_bytes ir,
                            sc_object *object);
     const struct sc_isolation *isolation;
-    bool names_only; /* no code is wanted */
+    sc_ir_depth depth;
 } sc_compiler;
 
 /* Each returns NULL, or what is wrong; the text completes "it ...". */

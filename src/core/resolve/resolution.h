@@ -3,9 +3,26 @@
 
 #include "core/loader/process.h"
 #include "core/resolve/module.h"
-#include "core/resolve/search_path.h"
 
 typedef SC_VEC(const sc_module *) sc_modules;
+
+typedef struct sc_path_entry {
+    sc_place place;
+    const char *typed;    /* as it was written */
+    const char *origin;   /* "-L", or a variable's name */
+    const char *variable; /* the variable that sets this entry, or that would replace it; may be NULL */
+    bool files_only;      /* its JIT opens each entry as it stands: no directory, archive or repair */
+    bool is_discovered;   /* its JIT finds it by itself */
+} sc_path_entry;
+typedef SC_VEC(sc_path_entry) sc_search_path;
+
+typedef struct sc_repair {
+    const char *slip; /* "has a carriage return at its end"; NULL if none was found */
+    sc_strings meant;
+} sc_repair;
+
+/* What an entry that does not exist may have been meant to say. */
+sc_repair sc_repair_entry(sc_arena *arena, const char *typed, const char *home);
 
 typedef struct sc_search {
     sc_loader loader;
@@ -47,9 +64,17 @@ typedef struct sc_unit {
     const sc_object *object;
     sc_outcome *outcome;
     const uint8_t *references; /* see sc_unit_references */
+    sc_object *with_uses;      /* its unread IR, once that was read */
     bool pulled;
     sc_map lost; /* its definitions that another unit's displace */
 } sc_unit;
+
+/* The definition that a name binds to. */
+typedef struct sc_winner {
+    sc_unit *unit;
+    const sc_definition *definition;
+    uint64_t common_size; /* the largest of those that are merged into it */
+} sc_winner;
 
 typedef struct sc_clash {
     const char *name, *first, *second;
@@ -65,7 +90,7 @@ typedef struct sc_resolution {
     SC_VEC(sc_opening *) opened; /* the search path's usable libraries, in the order of opening */
     sc_outcome *outcomes;        /* beside the modules */
     SC_VEC(sc_unit *) units;
-    sc_map definitions; /* name to what an object defines */
+    sc_map definitions; /* name to sc_winner */
     sc_clashes duplicates, shadowed;
     sc_map failures; /* the name of each symbol, library, version or entry that failed */
 } sc_resolution;

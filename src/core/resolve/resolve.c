@@ -3,11 +3,6 @@
 #include "core/loader/open.h"
 #include "core/resolve/sources.h"
 
-typedef struct definition {
-    sc_unit *unit;
-    bool strong;
-} definition;
-
 const uint8_t *sc_unit_references(sc_arena *arena, sc_unit *unit)
 {
     if (!unit->references && unit->object->elf.bytes.data)
@@ -17,7 +12,7 @@ const uint8_t *sc_unit_references(sc_arena *arena, sc_unit *unit)
 
 const sc_unit *sc_defining_unit(const sc_resolution *resolution, const char *name)
 {
-    const definition *found = sc_map_get(&resolution->definitions, name);
+    const sc_winner *found = sc_map_get(&resolution->definitions, name);
     return found ? found->unit : NULL;
 }
 
@@ -28,20 +23,21 @@ static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outc
     sc_arena *arena = resolution->arena;
     sc_unit *unit = sc_copy(arena, &(sc_unit){object, outcome, .pulled = pulled}, sizeof *unit);
     SC_PUSH(arena, resolution->units, unit);
-    definition *own = sc_alloc(arena, object->definitions.count, sizeof *own);
+    sc_winner *own = sc_alloc(arena, object->definitions.count, sizeof *own);
     SC_EACH (symbol, object->definitions) {
-        *own = (definition){unit, symbol->strong};
+        sc_symbol entry = sc_symbol_at(&object->elf.symbols, symbol->index);
+        *own = (sc_winner){unit, symbol, entry.section == SC_SECTION_COMMON ? entry.size : 0};
         if (sc_map_add(arena, &resolution->definitions, symbol->name, own++))
             continue;
-        definition *earlier = sc_map_get(&resolution->definitions, symbol->name);
-        sc_unit *loser = symbol->strong && !earlier->strong ? earlier->unit : unit;
+        sc_winner *earlier = sc_map_get(&resolution->definitions, symbol->name);
+        sc_unit *loser = symbol->strong && !earlier->definition->strong ? earlier->unit : unit;
         sc_map_add(arena, &loser->lost, symbol->name, symbol);
         loser->references = NULL;
-        if (!symbol->strong)
-            continue;
-        if (earlier->strong)
+        if (own[-1].common_size > earlier->common_size)
+            earlier->common_size = own[-1].common_size;
+        if (symbol->strong && earlier->definition->strong)
             SC_PUSH(arena, resolution->duplicates, {symbol->name, earlier->unit->object->name, object->name});
-        else
+        else if (symbol->strong)
             *earlier = own[-1];
     }
 }
@@ -63,8 +59,26 @@ bool sc_is_linker_made(const sc_resolution *resolution, const char *name)
     return false;
 }
 
+/* Only a name that is missing makes it worth reading the functions. */
+static bool is_used_in_ir(const sc_resolution *resolution, sc_unit *unit, const char *name)
+{
+    sc_compiler compiler = resolution->search->compiler;
+    compiler.depth = SC_IR_USES;
+    if (!unit->with_uses) {
+        unit->with_uses = SC_NEW(resolution->arena, sc_object);
+        if (compiler.compile(&compiler, resolution->arena, "", unit->object->unread_ir, unit->with_uses))
+            *unit->with_uses = *unit->object;
+    }
+    SC_EACH (need, unit->with_uses->needs)
+        if (sc_equal(need->name, name))
+            return true;
+    return false;
+}
+
 static bool is_referenced(sc_resolution *resolution, sc_unit *unit, const sc_object_need *need)
 {
+    if (unit->object->unread_ir.data)
+        return is_used_in_ir(resolution, unit, need->name);
     const uint8_t *references = sc_unit_references(resolution->arena, unit);
     return !references || references[need->index];
 }
@@ -308,7 +322,9 @@ static void collect_failures(sc_resolution *resolution)
     for (size_t i = 0; i < resolution->modules.count; i++) {
         add_faults(resolution, resolution->outcomes[i].opening);
         SC_EACH (binding, resolution->outcomes[i].bindings)
-            if (!binding->provider)
+            if (binding->library)
+                ((sc_library *)binding->library)->bound++;
+            else if (!binding->provider)
                 sc_map_add(resolution->arena, &resolution->failures, binding->name, binding);
     }
 }

@@ -1,4 +1,4 @@
-#include "core/resolve/search_path.h"
+#include "core/resolve/resolution.h"
 
 static const char *unquote(sc_arena *arena, const char *text)
 {

@@ -4,6 +4,7 @@
 #include "core/orc/llvm/llvm.h"
 
 #include <llvm-c/Analysis.h>
+#include <llvm-c/BitReader.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <llvm-c/TargetMachine.h>
@@ -58,7 +59,7 @@ static bool is_used(LLVMValueRef global)
     return false;
 }
 
-static void put_name(sc_buffer *out, LLVMValueRef global)
+static void put_name(sc_buffer *out, LLVMValueRef global, sc_ir_depth depth)
 {
     size_t size;
     const char *name = LLVMGetValueName2(global, &size);
@@ -67,7 +68,7 @@ static void put_name(sc_buffer *out, LLVMValueRef global)
         return;
     if (!LLVMIsDeclaration(global) && linkage != LLVMAvailableExternallyLinkage)
         sc_put(out, linkage == LLVMExternalLinkage ? "T" : "W");
-    else if (is_used(global))
+    else if (depth == SC_IR_DECLARATIONS || is_used(global))
         sc_put(out, linkage == LLVMExternalWeakLinkage ? "w" : "U");
     else
         return;
@@ -75,16 +76,16 @@ static void put_name(sc_buffer *out, LLVMValueRef global)
     sc_append(out, name, strlen(name) + 1);
 }
 
-static void put_names(sc_buffer *out, LLVMModuleRef module, const char *triple)
+static void put_names(sc_buffer *out, LLVMModuleRef module, const char *triple, sc_ir_depth depth)
 {
     sc_putf(out, "%c", SC_COMPILED_NAMES);
     sc_append(out, triple, strlen(triple) + 1);
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
-        put_name(out, at);
+        put_name(out, at, depth);
     for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
-        put_name(out, at);
+        put_name(out, at, depth);
     for (LLVMValueRef at = LLVMGetFirstGlobalAlias(module); at; at = LLVMGetNextGlobalAlias(at))
-        put_name(out, at);
+        put_name(out, at, depth);
 }
 
 /* As part of a program, a variable would be reached by a model that only the system's linker can lay out. */
@@ -119,19 +120,18 @@ static bool hides_symbols(LLVMModuleRef module)
     return size || LLVMGetFirstGlobalIFunc(module);
 }
 
-static void generate(compilation *job, bool names_only, sc_buffer *out)
+static void generate(compilation *job, sc_ir_depth depth, sc_buffer *out)
 {
     char *message = NULL;
     LLVMTargetRef target;
     const char *triple = *LLVMGetTarget(job->module) ? LLVMGetTarget(job->module) : LLVM_HOST_TRIPLE;
-    names_only = names_only && !hides_symbols(job->module);
-    if (!names_only &&
+    if (depth == SC_IR_CODE &&
         !succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
         return;
     sc_llvm_put_signatures(out, job->module);
-    if (names_only || sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
+    if (depth != SC_IR_CODE || sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
         strstr(triple, "windows")) {
-        put_names(out, job->module, triple);
+        put_names(out, job->module, triple, depth);
         return;
     }
     if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &message), &message))
@@ -152,7 +152,8 @@ static void generate(compilation *job, bool names_only, sc_buffer *out)
     sc_append(out, LLVMGetBufferStart(job->object), LLVMGetBufferSize(job->object));
 }
 
-void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out)
+/* NOLINTNEXTLINE(misc-no-recursion): it goes one step down at most */
+void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out)
 {
     compilation *job = SC_NEW(out->arena, compilation);
     sc_defer(out->arena, end_compilation, job);
@@ -162,8 +163,15 @@ void sc_jit_compile(sc_bytes ir, bool names_only, sc_buffer *out)
     char *message = NULL;
     LLVMMemoryBufferRef source =
         LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
-    if (succeeded(job, LLVMParseIRInContext(job->context, source, &job->module, &message), &message))
-        generate(job, names_only, out);
+    bool is_lazy = depth == SC_IR_DECLARATIONS && sc_begins(ir, "BC");
+    bool is_read = succeeded(job,
+                             is_lazy ? LLVMGetBitcodeModuleInContext2(job->context, source, &job->module)
+                                     : LLVMParseIRInContext(job->context, source, &job->module, &message),
+                             &message);
+    if (is_read && depth != SC_IR_CODE && hides_symbols(job->module))
+        sc_jit_compile(ir, SC_IR_CODE, out);
+    else if (is_read)
+        generate(job, depth, out);
     if (job->errors.text[0])
         sc_putf(out, "%c%s", SC_COMPILED_ERROR, job->errors.text);
 }

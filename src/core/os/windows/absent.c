@@ -93,10 +93,10 @@ void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
 }
 
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
-                                         bool names_only)
+                                         sc_ir_depth depth)
 {
     sc_buffer answer = {.arena = arena};
-    sc_jit_compile(ir, names_only, &answer);
+    sc_jit_compile(ir, depth, &answer);
     return (sc_subprocess_result){true, {(const uint8_t *)answer.data, answer.size}};
 }
 
@@ -107,7 +107,7 @@ sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, c
 
 sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
-    return (sc_load_result){.unloadable = "modules are loaded only on Linux"};
+    return (sc_load_result){.link = {.cause = &sc_cause_not_loadable_here, .problem = "that needs Linux"}};
 }
 
 void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)
