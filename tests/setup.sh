@@ -20,7 +20,8 @@ need_packages() {
 }
 
 need_build_packages() {
-    need_packages gcc g++ meson ninja-build pkg-config llvm-19-dev llvm-19 libelf-dev libdw-dev nettle-dev \
+    need_packages gcc g++ meson ninja-build pkg-config llvm-22-dev llvm-22 llvm-19-dev llvm-19 \
+        libelf-dev libdw-dev nettle-dev \
         libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev \
         libisal-dev libsquashfs-dev
 }

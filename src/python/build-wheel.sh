@@ -42,7 +42,8 @@ if [ ! -e "$isal" ]; then
 fi
 "$compiler" -O2 -fPIC -c "$root/src/python/old_glibc.c" -o "$work/old_glibc.o"
 PKG_CONFIG_LIBDIR=$work CC=$compiler CFLAGS="-isystem $work/include -isystem $work/include/json-c" LDFLAGS="$work/old_glibc.o -L$work" \
-    python -m build --quiet --wheel -Csetup-args=-Disal_archive="$isal" --outdir "$work" "$root"
+    python -m build --quiet --wheel -Csetup-args=-Disal_archive="$isal" -Csetup-args=-Dllvm_config=llvm-config-22 \
+    --outdir "$work" "$root"
 # The library is opened with ctypes, so it fits every CPython.
 python -m wheel tags --remove --python-tag py3 --abi-tag none "$work"/*.whl
 LD_LIBRARY_PATH=$toolchain/lib auditwheel repair --plat manylinux_2_28_x86_64 --only-plat --wheel-dir "$root/dist" \
