@@ -40,8 +40,14 @@ def test_a_preload_that_only_the_job_can_ask_for_is_a_warning(lab):
 def test_nothing_is_assumed_for_a_root_that_loads_nothing_first(venv):
     python = venv.site.parent.name
     core = venv.extension("_core", "gemm", libraries=[install_blas(venv.lab, python=python)])
-    for start in ("", f"import ctypes; ctypes.CDLL(__path__[0] + '/../nvidia/cublas/lib/{BLAS}')\n"):
-        files = {"pk/__init__.py": start + "from . import _core", f"pk/_core{SUFFIX}": core}
+    runpath = "$ORIGIN/../nvidia/cublas/lib"
+    sibling = venv.extension("_first", "gemm", libraries=[venv.lab / f"built/{BLAS}"], runpath=runpath)
+    for start, more in {
+        "": {},
+        f"import ctypes; ctypes.CDLL(__path__[0] + '/../nvidia/cublas/lib/{BLAS}')\n": {},
+        "from . import _first\n": {f"pk/_first{SUFFIX}": sibling},
+    }.items():
+        files = {"pk/__init__.py": start + "from . import _core", f"pk/_core{SUFFIX}": core} | more
         venv.lab.install("pk", "1", files, python=python, requires=["nvidia-cublas-cu12"])
         assert venv.scan().status == bool(venv.import_error("pk")) == (not start)
 

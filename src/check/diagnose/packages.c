@@ -1,10 +1,11 @@
-#include "core/knowledge/packages.h"
 #include "check/diagnose/diagnosers.h"
+
 #include "check/diagnose/lookalikes.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
+#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
@@ -342,7 +343,7 @@ bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault
            blame_provider(diagnosis, finding, fault->needer, fault->from);
 }
 
-/* The CUDA major version that a library is built for, by the libcudart that it or its closure names; or 0. */
+/* The CUDA major version that a library is built for, by the libcudart that it needs; or 0. */
 static unsigned flavour_of(const sc_library *library)
 {
     SC_EACH (name, library->dso->needed)

@@ -1,5 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
+#include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 
@@ -56,6 +57,31 @@ static const sc_library *assumed_library(const sc_diagnosis *diagnosis, const sc
     return assumed;
 }
 
+/* The user's script could import a package that loads the wheel, or the package a sibling whose RPATH finds
+ * it. */
+static bool may_be_loaded_first(sc_arena *arena, const sc_package *own, const sc_library *library)
+{
+    SC_EACH (other, own->catalog->packages) {
+        if (sc_package_is(other->name, SC_PRELOADER))
+            return true;
+        SC_EACH (requirement, other->requirements)
+            if (other != own && !sc_package_is(other->name, SC_VENDOR_LIBRARY) &&
+                !sc_package_is(other->name, SC_VENDOR_BUNDLE) && sc_package_is(requirement->name, SC_VENDOR))
+                return true;
+    }
+    const char *directory = sc_path_below(sc_dirname(arena, library->place.path), own->site);
+    SC_EACH (row, own->files) {
+        const sc_dso *dso = sc_is_library_name(row->path)
+                                ? sc_open(arena, own->tree, sc_place_of_row(arena, own, row).path)->is.dso
+                                : NULL;
+        if (dso && directory &&
+            ((dso->rpath && strstr(dso->rpath, directory)) ||
+             (dso->runpath && strstr(dso->runpath, directory))))
+            return true;
+    }
+    return false;
+}
+
 void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_arena *arena = diagnosis->arena;
@@ -86,11 +112,9 @@ void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
     finding->fault = SC_REGARDLESS;
     finding->origin = own->name;
     finding->rank = (int)directories.count;
-    /* What the user chose must import by itself, unless a script could import a preloader first. */
-    bool has_preloader = false;
-    SC_EACH (package, own->catalog->packages)
-        has_preloader |= sc_package_is(package->name, SC_PRELOADER);
-    if (own->is_root && diagnosis->setup->python.is_extension && !call && !has_preloader) {
+    /* What the user chose must import by itself. */
+    if (own->is_root && diagnosis->setup->python.is_extension && !call &&
+        !may_be_loaded_first(arena, own, assumed)) {
         finding->effect = SC_FAILS;
         finding->fault = SC_OWN_FAULT;
     }
