@@ -149,7 +149,7 @@ def test_a_package_from_elsewhere_is_not_replaced_by_its_namesake(project, origi
         (
             "uv",
             "pyproject.toml",
-            "\ufeff[[tool.uv.index]] # ours\nname = 'ours'\nurl = 'URL'\ndefault = true",
+            "\ufeffx = '''a''''\n[[tool.uv.index]] # ours\nname = 'ours'\nurl = 'URL'\ndefault = true",
         ),
         ("uv", "home/.config/uv/uv.toml", 'pip = {index-url = """URL"""}'),
     ],

@@ -108,30 +108,26 @@ static sc_strings lists_with(sc_arena *arena, const sc_value *file, const char *
 }
 
 /* The releases go into pyproject.toml one list at a time, and the last command locks them together. */
-static void add_lock_commands(sc_session *session, const char *directory, const difference *found,
-                              sc_strings pins, sc_strings *commands)
+static void add_lock_commands(sc_session *session, sc_strings removed, sc_strings pins, sc_strings *commands)
 {
     sc_arena *arena = session->arena;
-    const char *uv = sc_format(arena, "uv --project %s", sc_shell_word(arena, directory));
-    sc_strings in_base = {0};
-    SC_EACH (name, found->removed) {
+    SC_EACH (name, removed) {
         sc_strings options = lists_with(arena, session->project, *name);
         SC_EACH (option, options)
             SC_PUSH(arena, *commands,
-                    sc_format(arena, "%s remove --frozen%s %s", uv, *option, sc_shell_word(arena, *name)));
+                    sc_format(arena, "uv remove --frozen%s %s", *option, sc_shell_word(arena, *name)));
     }
+    sc_strings last = sc_list_of(arena, "uv add --no-sync");
     SC_EACH (pin, pins) {
         sc_strings options = lists_with(arena, session->project, sc_requirement_parse(arena, *pin).name);
         if (!options.count || !*options.at[0])
-            SC_PUSH(arena, in_base, sc_shell_word(arena, *pin));
+            SC_PUSH(arena, last, sc_shell_word(arena, *pin));
         SC_EACH (option, options)
             if (**option)
                 SC_PUSH(arena, *commands,
-                        sc_format(arena, "%s add --frozen%s %s", uv, *option, sc_shell_word(arena, *pin)));
+                        sc_format(arena, "uv add --frozen%s %s", *option, sc_shell_word(arena, *pin)));
     }
-    SC_PUSH(arena, *commands,
-            in_base.count ? sc_format(arena, "%s add --no-sync %s", uv, sc_join(arena, in_base, " "))
-                          : sc_format(arena, "%s lock", uv));
+    SC_PUSH(arena, *commands, last.count > 1 ? sc_join(arena, last, " ") : "uv lock");
 }
 
 /* An uninstall comes before an install, since it deletes the paths that it shares with others. */
@@ -145,7 +141,7 @@ static void add_commands(sc_session *session, const sc_variant *from, const sc_v
     bool is_short = found.installed.count && short_form_will_do(session, from, manager, &found);
     sc_strings pins = is_short ? found.asked : found.installed;
     if (changes_lock && pins.count + found.removed.count)
-        add_lock_commands(session, sc_dirname(arena, from->of->prefix), &found, pins, commands);
+        add_lock_commands(session, found.removed, pins, commands);
     if (found.removed.count)
         SC_PUSH(arena, *commands, sc_command_in(arena, where, SC_UNINSTALL, found.removed));
     if (found.from_index.count)
@@ -164,9 +160,15 @@ static void add_commands(sc_session *session, const sc_variant *from, const sc_v
 const char *sc_command_line(sc_session *session, const sc_variant *from, const sc_variant *to,
                             bool changes_lock, sc_value *changes)
 {
+    sc_arena *arena = session->arena;
     sc_strings commands = {0};
     if (from->conda)
         add_commands(session, from, to, SC_BY_CONDA, false, changes, &commands);
     add_commands(session, from, to, from->installer, changes_lock, changes, &commands);
-    return commands.count ? sc_join(session->arena, commands, " && ") : NULL;
+    const char *line = commands.count ? sc_join(arena, commands, " && ") : NULL;
+    /* uv finds a project, and its indexes, from the working directory. */
+    if (line && session->project)
+        return sc_format(arena, "(cd %s && %s)", sc_shell_word(arena, sc_dirname(arena, from->of->prefix)),
+                         line);
+    return line;
 }

@@ -65,8 +65,8 @@ static const char *in_one_line(sc_arena *arena, const char *message)
 /* No variable of uv's or of Python's is inherited. The others stay, since requirements may name any. */
 static sc_strings environment_for(sc_session *session)
 {
-    static const char *withheld[] = {"UV*",          "*PYTHON*", "VIRTUAL_ENV*",
-                                     "CONDA_PREFIX", "RUST_*",   "TRACING_*"};
+    static const char *withheld[] = {"UV*",          "PYTHON[A-Z]*", "VIRTUAL_ENV*",
+                                     "CONDA_PREFIX", "RUST_*",       "TRACING_*"};
     sc_arena *arena = session->arena;
     /* An installer that is ended leaves its temporary files behind, so they go where ours do. */
     sc_map_set(arena, &session->variables, "TMPDIR", sc_new_place(session));

@@ -30,6 +30,9 @@ static const char *read_text(reader *in, const char *ends)
             in->at += *in->at == '\\' && *quotes[i] == '"' && in->at[1];
             sc_append(&text, in->at, 1);
         }
+        /* Up to two quotes may stand just inside three. */
+        for (; quotes[i][1] && *in->at && sc_starts(in->at + 1, quotes[i]); in->at++)
+            sc_append(&text, in->at, 1);
         in->has_failed |= !take(in, quotes[i]);
         return sc_buffer_text(&text);
     }
