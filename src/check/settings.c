@@ -58,6 +58,7 @@ static bool is_node_table(sc_arena *arena, const char *path)
 static const char *add_machines(symcheck_target *settings, const char *path)
 {
     sc_arena *arena = &settings->arena;
+    SC_PUSH(arena, settings->target_files, path);
     sc_bytes text = {0};
     bool is_piped = sc_starts(path, "/dev/fd/") || sc_equal(path, "/dev/stdin");
     int error = is_piped || is_node_table(arena, path) ? sc_settings_read(arena, path, &text) : 0;

@@ -13,8 +13,9 @@ struct symcheck_target {
     bool past_limit;     /* that is why */
     unsigned flags, seconds;
     atomic_bool interrupted;
-    sc_target target;       /* its settings alone */
-    sc_variables inherited; /* the process's environment; `target` has only the variables that were given */
+    sc_target target;        /* its settings alone */
+    sc_variables inherited;  /* the process's environment; `target` has only the variables that were given */
+    sc_strings target_files; /* snapshots and tables of nodes, as they were named */
     sc_strings snapshots, excluded, imports;
     sc_members usage; /* each file's JSON */
     sc_strings fail_on, extras, groups, requirements;

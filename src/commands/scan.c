@@ -78,7 +78,7 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
             break;
         }
         if (is_to_install)
-            place.path = sc_install_requirements(command, *path);
+            place = (sc_place){command->target.local, sc_install_requirements(command, *path)};
         if (!place.path)
             break;
         place.path = sc_normalize(

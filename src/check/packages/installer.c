@@ -249,7 +249,7 @@ static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_str
         claims others = claims_on(arena, beside, requirements, wanted.name);
         SC_EACH (other, others)
             if (!sc_specifiers_meet(arena, other->requirement->specifier, wanted.specifier))
-                return sc_format(arena, "releases that fit: this needs %s, and %s requires %s%s", *text,
+                return sc_format(arena, "%s, though %s requires %s%s", *text,
                                  sc_package_title(arena, other->user), wanted.name,
                                  other->requirement->specifier);
     }

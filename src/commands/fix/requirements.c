@@ -36,7 +36,8 @@ bool sc_is_requirements_file(const sc_command *command, const char *path)
                     (sc_ends(sc_dirname(arena, file), "/requirements") &&
                      (sc_ends(name, ".txt") || sc_ends(name, ".in")));
     return sc_contains(command->settings->requirements, path) ||
-           (is_named && !command->target.root && sc_exists(arena, command->target.local, file) &&
+           (is_named && (!command->target.root || command->settings->platform) &&
+            sc_exists(arena, command->target.local, file) &&
             !sc_is_directory(arena, command->target.local, file));
 }
 
@@ -117,13 +118,22 @@ static const sc_catalog *install(const sc_command *command, sc_session *session,
                 sc_format(arena, "--python-platform=%s-manylinux_2_39", sc_machine_name(arena, machine)));
     sc_scratch_write(arena, sc_path(arena, *prefix, SC_MADE_FROM),
                      is_lock ? sc_format(arena, "the requirements that %s is made from", path) : path);
-    return sc_uv_install(session, words, *prefix);
+    const sc_catalog *installed = sc_uv_install(session, words, *prefix);
+    /* This machine's Python is not the one that would load them. */
+    if (machine != SC_NATIVE_MACHINE) {
+        sc_scratch_remove(session->python);
+        sc_scratch_remove(sc_path(arena, *prefix, "pyvenv.cfg"));
+    }
+    return installed;
 }
 
 const char *sc_install_requirements(const sc_command *command, const char *path)
 {
     sc_arena *arena = command->arena;
-    sc_session session = {arena, &command->target};
+    sc_target host = command->target;
+    host.tree = host.local;
+    host.environment = host.root ? command->settings->inherited : host.environment;
+    sc_session session = {arena, &host};
     const char *prefix = NULL, *remedy = conversion_of(path), *problem = "only its own tool can read it";
     if (remedy) {
         remedy = sc_replace(arena, remedy, "FILE", sc_shell_word(arena, path));

@@ -359,6 +359,8 @@ static bool may_be_above(const sc_goal *goal, const sc_step *step)
 
 static bool move(const sc_goal *goal, const sc_step *step)
 {
+    if (is_held(goal->search, &goal->base->variant, step->package))
+        return false;
     sc_side up = {step, true, step->may_rise ? step->package->version : NULL},
             down = {step, false, step->may_fall ? step->package->version : NULL};
     /* A framework's release is gigabytes, so only the nearest that its metadata allows are tried. */
@@ -377,18 +379,20 @@ static bool mend(const sc_goal *goal, bool may_move)
     sc_steps steps =
         sc_steps_for(search->session->arena, &goal->base->variant, search->hardware, goal->error, may_move);
     SC_EACH (step, steps)
-        if (!is_held(search, &goal->base->variant, step->package) &&
-            (step->kind == SC_MOVE ? move(goal, step) : adopt(goal, step, probe(goal, step))))
+        if (step->kind == SC_MOVE ? move(goal, step) : adopt(goal, step, probe(goal, step)))
             return true;
     return false;
 }
 
-/* Other errors may only follow from a lost file, and all else follows the framework. */
+/* All else follows the framework, other errors may only follow from a lost file, and the libraries that a
+ * build lacks do not matter if that build must go. */
 static int urgency_of(sc_arena *arena, const sc_variant *variant, const sc_finding *error)
 {
     if (sc_moves_framework(arena, variant, error))
+        return 3;
+    if (error->fault == SC_FILE_GONE || error->fault == SC_FILE_DAMAGED)
         return 2;
-    return error->fault == SC_FILE_GONE || error->fault == SC_FILE_DAMAGED;
+    return sc_is_of_hardware(error);
 }
 
 sc_attempt sc_search_from(sc_mending *search, sc_attempt start)

@@ -150,9 +150,9 @@ static void add_cuda_libraries(planner *plan, const sc_package *package)
         return;
     const char *extras = vendor_extras(arena, package, false);
     if (*extras)
-        add_step(plan, SC_INSTALL, NULL,
+        add_step(plan, SC_INSTALL, package,
                  sc_list_of(arena, sc_format(arena, "%s%s==%s", package->name, extras, package->version)));
-    add_step(plan, SC_INSTALL, NULL, wheels);
+    add_step(plan, SC_INSTALL, package, wheels);
 }
 
 static void add_installs(planner *plan, const sc_package *package)

@@ -56,7 +56,7 @@ static const char *other_build(sc_arena *arena, const sc_model *model, const sc_
     sc_strings pins = sc_release_requirements(arena, package->catalog, row);
     if (row)
         return has_other_cuda(arena, package, row)
-                   ? sc_search_command(arena, package, sc_join(arena, pins, " with "))
+                   ? sc_search_command(arena, package, pins.at[0])
                    : sc_index_command(arena, package, pins, sc_get_text(row, "index"));
     const char *other_name = gpu ? NULL : sc_name_for_cuda(arena, package->name, hardware.cuda_major);
     if (other_name)
@@ -122,6 +122,11 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
 
 static const char *options_for(sc_arena *arena, const sc_model *model)
 {
+    sc_buffer targets = {.arena = arena};
+    SC_EACH (path, model->command->settings->target_files)
+        sc_putf(&targets, " --target %s", sc_shell_word(arena, *path));
+    if (targets.size)
+        return targets.data;
     sc_stated_nodes nodes = all_nodes(arena, model);
     sc_strings gpus = {0};
     const char *driver = NULL;
