@@ -138,7 +138,7 @@ helper_program = custom_target(
   depend_files: ['core/os/helper_protocol.h', 'core/helper/probe.h'],
   command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
 )
-embedded_stamp = custom_target(input: [support_object, helper_program, trial_scripts, '../docs/findings.md'], kwargs: stamp)
+embedded_stamp = custom_target(input: [support_object, helper_program, trial_scripts, 'commands/fix/settings.py', '../docs/findings.md'], kwargs: stamp)
 
 part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
 own_part = part + {'c_args': build_facts, 'dependencies': compile_with}

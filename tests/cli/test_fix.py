@@ -375,8 +375,7 @@ def test_a_missing_requirement_is_installed_within_all_bounds(project):
         project.wheel("old", "1", {"old.py": ""}, ["codec<3"]),
     )
     assert changes_of(project.fix()) == {"codec": "2"}
-    project.lab.tool("sh", "-c", project.scan().errors[0]["fix"])
-    assert not project.import_error("player") and project.pip("check").returncode == 0
+    assert project.is_mended_by(project.scan().errors[0], "player") and project.pip("check").returncode == 0
 
 
 def test_a_pin_that_is_broken_is_restored_and_not_passed(project):

@@ -3,8 +3,6 @@
 #include "check/rules/pipeline.h"
 #include "commands/doctor.h"
 #include "commands/fix/installers.h"
-#include "commands/fix/toml.h"
-#include "commands/fix/uv_settings.h"
 #include "commands/rules.h"
 #include "core/base/encoding.h"
 #include "core/base/limits.h"
@@ -214,8 +212,6 @@ static void as_baseline(sc_command *command, sc_bytes bytes)
 static void as_requirements(sc_command *command, sc_bytes bytes)
 {
     const char *text = sc_dup_n(command->arena, bytes.data, bytes.size);
-    sc_toml_parse(command->arena, text);
-    sc_read_pip_conf(command->arena, text, &(sc_map){0});
     sc_read_uv_plan(command->arena, text);
 }
 

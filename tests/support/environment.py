@@ -68,7 +68,7 @@ class Environment:
         """Runs the fix as it is printed, and then the import."""
         fix = finding["fix"]
         if fix.startswith("symcheck fix "):
-            path = f"{self.lab.env['PATH']}:{self.lab.link('tools/uv', find_tool('uv')).parent}"
+            path = f"{self.lab.env['PATH']}:{Path(find_tool('uv')).parent}"
             fix = self.lab.ask(*shlex.split(fix, comments=True)[1:], PATH=path, UV_NO_CACHE=1).data["command"]
         script = f'set -e; {fix}\n"$0" -c "import {modules}"'
         process = self.lab.run("bash", "-c", script, self.python, stdin="y\n")

@@ -200,8 +200,7 @@ static sc_strings with_extras(sc_arena *arena, const sc_package *beside, sc_stri
     SC_EACH (text, requirements) {
         SC_PUSH(arena, all, *text);
         sc_requirement wanted = sc_requirement_parse(arena, *text);
-        const sc_package *old =
-            beside->catalog && wanted.extras.count ? sc_installed(beside->catalog, wanted.name) : NULL;
+        const sc_package *old = wanted.extras.count ? sc_installed(beside->catalog, wanted.name) : NULL;
         for (size_t i = 0; old && i < old->requirements.count; i++) {
             const sc_requirement *own = &old->requirements.at[i];
             sc_marker_values platform = beside->catalog->platform;
@@ -213,94 +212,47 @@ static sc_strings with_extras(sc_arena *arena, const sc_package *beside, sc_stri
     return all;
 }
 
-typedef struct claim {
-    const sc_package *user;
-    const sc_requirement *requirement;
-} claim;
-typedef SC_VEC(claim) claims;
-
-/* What the packages that stay require of that one. */
-static claims claims_on(sc_arena *arena, const sc_package *beside, sc_strings requirements, const char *name)
-{
-    claims found = {0};
-    if (!beside->catalog || beside->manager != SC_PIP)
-        return found;
-    sc_package_list users = sc_users_of(arena, beside->catalog, name);
-    SC_EACH (each, users) {
-        const sc_package *user = *each;
-        SC_EACH (own, user->requirements)
-            if (own->active && *own->specifier && sc_equal(own->name, name) &&
-                !is_among(arena, requirements, user->name))
-                SC_PUSH(arena, found, {user, own});
-    }
-    return found;
-}
-
-/* NULL, or an installed package's requirement that one of these would break, in words. */
-static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_strings requirements)
-{
-    requirements = with_extras(arena, beside, requirements);
-    SC_EACH (text, requirements) {
-        sc_requirement wanted = sc_requirement_parse(arena, *text);
-        const sc_package *old = beside->catalog ? sc_installed(beside->catalog, wanted.name) : NULL;
-        if (old && sc_direct_url(arena, old) &&
-            sc_version_against(arena, old->version, wanted.specifier) != SC_VERSION_FITS)
-            return sc_format(arena, "%s, from where the installed one came", *text);
-        claims others = claims_on(arena, beside, requirements, wanted.name);
-        SC_EACH (other, others)
-            if (!sc_specifiers_meet(arena, other->requirement->specifier, wanted.specifier))
-                return sc_format(arena, "%s, though %s requires %s%s", *text,
-                                 sc_package_title(arena, other->user), wanted.name,
-                                 other->requirement->specifier);
-    }
-    return NULL;
-}
-
-/* An installer takes the newest release of a range, and does not ask the other packages. */
-static const char *narrowed(sc_arena *arena, const sc_package *beside, sc_strings requirements,
-                            const char *text)
+/* NULL, or why the requirement cannot just be installed, in words. An installer takes the newest release of a
+ * range, and does not ask the other packages. */
+static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_strings all, const char *text)
 {
     sc_requirement wanted = sc_requirement_parse(arena, text);
-    claims others = claims_on(arena, beside, requirements, wanted.name);
-    sc_strings clauses = sc_words(arena, wanted.specifier, ", ");
-    size_t own = clauses.count;
-    SC_EACH (other, others) {
-        sc_strings bounds = sc_words(arena, other->requirement->specifier, ", ");
-        SC_EACH (bound, bounds)
-            if (**bound != '>' && !sc_starts(wanted.specifier, "=="))
-                sc_add_once(arena, &clauses, *bound);
-    }
-    return clauses.count == own
-               ? text
-               : sc_format(arena, "%s%s%s", text, own ? "," : "",
-                           sc_join(arena, (sc_strings){clauses.at + own, clauses.count - own}, ","));
-}
-
-/* An installer would take the newest release above a floor, and that may be too new for what needs it. */
-static bool takes_a_search(sc_arena *arena, const sc_package *beside, const char *text)
-{
-    sc_requirement wanted = sc_requirement_parse(arena, text);
-    const sc_package *old = beside->catalog ? sc_installed(beside->catalog, wanted.name) : NULL;
-    return old && old->manager == SC_PIP && !strstr(wanted.specifier, "==") &&
-           !sc_package_is(old->name, SC_VENDOR_LIBRARY) && !requirements_file(arena, old) &&
-           sc_version_against(arena, old->version, wanted.specifier) == SC_VERSION_TOO_OLD;
+    const sc_package *old = sc_installed(beside->catalog, wanted.name);
+    sc_version_fit fit = old ? sc_version_against(arena, old->version, wanted.specifier) : SC_VERSION_FITS;
+    bool takes_newest = !strstr(wanted.specifier, "==") && (!old || fit != SC_VERSION_FITS) &&
+                        !requirements_file(arena, beside);
+    if (fit != SC_VERSION_FITS && sc_direct_url(arena, old))
+        return sc_format(arena, "%s, from where the installed one came", text);
+    sc_package_list users = sc_users_of(arena, beside->catalog, wanted.name);
+    SC_EACH (user, users)
+        SC_EACH (own, (*user)->requirements) {
+            if (!own->active || !sc_equal(own->name, wanted.name) || is_among(arena, all, (*user)->name))
+                continue;
+            bool has_other_cap = strpbrk(sc_replace(arena, own->specifier, ">=", ""), "<=") &&
+                                 !strstr(wanted.specifier, own->specifier);
+            if (!sc_specifiers_meet(arena, own->specifier, wanted.specifier) ||
+                (takes_newest && fit != SC_VERSION_TOO_NEW && has_other_cap))
+                return sc_format(arena, "%s, though %s requires %s%s", text, sc_package_title(arena, *user),
+                                 wanted.name, own->specifier);
+        }
+    /* The newest may be too new for what needs it. A vendor's libraries only gain symbols. */
+    return takes_newest && fit == SC_VERSION_TOO_OLD && !sc_package_is(wanted.name, SC_VENDOR_LIBRARY)
+               ? sc_format(arena, "the nearest release of %s", text)
+               : NULL;
 }
 
 const char *sc_index_command(sc_arena *arena, const sc_package *beside, sc_strings requirements,
                              const char *index)
 {
-    const char *obstacle = obstacle_to(arena, beside, requirements);
-    sc_strings words = {0};
-    SC_EACH (text, requirements) {
-        SC_PUSH(arena, words, narrowed(arena, beside, requirements, *text));
-        if (!obstacle && takes_a_search(arena, beside, *text))
-            obstacle = sc_format(arena, "the nearest release of %s", *text);
+    sc_strings all = beside->catalog && beside->manager == SC_PIP ? with_extras(arena, beside, requirements)
+                                                                  : (sc_strings){0};
+    SC_EACH (text, all) {
+        const char *obstacle = obstacle_to(arena, beside, all, *text);
+        if (obstacle)
+            return sc_search_command(arena, beside, obstacle);
     }
-    if (index) {
-        SC_PUSH(arena, words, "--index-url");
-        SC_PUSH(arena, words, index);
-    }
-    return obstacle ? sc_search_command(arena, beside, obstacle) : command_for(arena, beside, SC_ADD, words);
+    const char *command = command_for(arena, beside, SC_ADD, requirements);
+    return index ? sc_format(arena, "%s --index-url %s", command, sc_shell_word(arena, index)) : command;
 }
 
 const char *sc_install_command(sc_arena *arena, const sc_package *beside, sc_strings requirements)

@@ -81,51 +81,25 @@ static bool short_form_will_do(sc_session *session, const sc_variant *from, sc_m
     return releases.count == found->installed.count;
 }
 
-static bool lists(sc_arena *arena, const sc_value *table, const char *key, const char *name)
-{
-    sc_strings lines = sc_get_strings(arena, table, key);
-    SC_EACH (line, lines)
-        if (sc_equal(sc_requirement_parse(arena, *line).name, name))
-            return true;
-    return false;
-}
-
-/* For each list of a pyproject.toml that has the package, the option with which uv edits that list. */
-static sc_strings lists_with(sc_arena *arena, const sc_value *file, const char *name)
-{
-    const sc_value *project = sc_get(file, "project"),
-                   *tables[] = {sc_get(project, "optional-dependencies"), sc_get(file, "dependency-groups")};
-    sc_strings options =
-        lists(arena, project, "dependencies", name) ? sc_list_of(arena, "") : (sc_strings){0};
-    for (size_t i = 0; i < SC_COUNT(tables); i++)
-        for (size_t j = 0; tables[i] && j < tables[i]->members.count; j++) {
-            const char *key = tables[i]->members.at[j].key;
-            if (key && lists(arena, tables[i], key, name))
-                SC_PUSH(arena, options,
-                        sc_format(arena, " --%s %s", i ? "group" : "optional", sc_shell_word(arena, key)));
-        }
-    return options;
-}
-
 /* The releases go into pyproject.toml one list at a time, and the last command locks them together. */
 static void add_lock_commands(sc_session *session, sc_strings removed, sc_strings pins, sc_strings *commands)
 {
     sc_arena *arena = session->arena;
-    SC_EACH (name, removed) {
-        sc_strings options = lists_with(arena, session->project, *name);
+    sc_strings all = {0}, last = sc_list_of(arena, "uv add --no-sync");
+    sc_add_all(arena, &all, removed);
+    sc_add_all(arena, &all, pins);
+    SC_EACH (each, all) {
+        const char *word = sc_shell_word(arena, *each),
+                   *verb = sc_contains(removed, *each) ? "remove" : "add";
+        sc_strings options = sc_get_strings(arena, sc_get(session->settings, "lists"),
+                                            sc_requirement_parse(arena, *each).name);
+        bool is_last = sc_contains(pins, *each) && (!options.count || sc_contains(options, ""));
+        sc_add_words(arena, &last, is_last ? word : NULL, NULL);
         SC_EACH (option, options)
-            SC_PUSH(arena, *commands,
-                    sc_format(arena, "uv remove --frozen%s %s", *option, sc_shell_word(arena, *name)));
-    }
-    sc_strings last = sc_list_of(arena, "uv add --no-sync");
-    SC_EACH (pin, pins) {
-        sc_strings options = lists_with(arena, session->project, sc_requirement_parse(arena, *pin).name);
-        if (!options.count || !*options.at[0])
-            SC_PUSH(arena, last, sc_shell_word(arena, *pin));
-        SC_EACH (option, options)
-            if (**option)
+            if (**option || !is_last)
                 SC_PUSH(arena, *commands,
-                        sc_format(arena, "uv add --frozen%s %s", *option, sc_shell_word(arena, *pin)));
+                        sc_format(arena, "uv %s --frozen %s%s%s", verb, word, **option ? " " : "",
+                                  **option ? sc_shell_word(arena, *option) : ""));
     }
     SC_PUSH(arena, *commands, last.count > 1 ? sc_join(arena, last, " ") : "uv lock");
 }
@@ -167,8 +141,6 @@ const char *sc_command_line(sc_session *session, const sc_variant *from, const s
     add_commands(session, from, to, from->installer, changes_lock, changes, &commands);
     const char *line = commands.count ? sc_join(arena, commands, " && ") : NULL;
     /* uv finds a project, and its indexes, from the working directory. */
-    if (line && session->project)
-        return sc_format(arena, "(cd %s && %s)", sc_shell_word(arena, sc_dirname(arena, from->of->prefix)),
-                         line);
-    return line;
+    const char *project = sc_project_of(arena, from);
+    return line && project ? sc_format(arena, "(cd %s && %s)", sc_shell_word(arena, project), line) : line;
 }

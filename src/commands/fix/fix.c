@@ -2,7 +2,6 @@
 
 #include "commands/fix/command_line.h"
 #include "commands/fix/search.h"
-#include "commands/fix/uv_settings.h"
 #include "commands/fleet.h"
 #include "commands/scan.h"
 #include "core/os/parallel.h"
@@ -205,10 +204,10 @@ static void report_command(sc_command *command, sc_session *session, const sc_at
         if (!sc_has_fault(end->report, *failure))
             sc_add_once(arena, &mended, sc_failure_in_words(arena, &start->variant, *failure));
     sc_set_strings(report->sections, "mends", mended);
-    bool changes_lock = sc_get(session->project, "project") && !end->variant.index;
+    bool changes_lock = sc_get(session->settings, "lists") && !end->variant.index;
     const char *line = sc_command_line(session, &start->variant, &end->variant, changes_lock,
                                        sc_set_new(report->sections, "changes", SC_ARRAY));
-    if (session->project && !changes_lock && end->variant.asked.count)
+    if (sc_project_of(arena, &start->variant) && !changes_lock && end->variant.asked.count)
         sc_report_add(report, &sc_cause_lock_file_undoes_it, SC_HARMLESS, "uv.lock",
                       SC_FACTS({"packages", .list = end->variant.asked}));
     if (line)
@@ -225,16 +224,6 @@ static void report_command(sc_command *command, sc_session *session, const sc_at
         outcome = sc_format(arena, "%s: %s", start->variant.of->prefix, outcome);
     report->summary =
         sc_format(arena, "%s%s", outcome, sc_has_fleet(command) ? ", for all the machines" : scope);
-}
-
-static void read_settings(sc_session *session, const sc_variant *variant)
-{
-    sc_arena *arena = session->arena;
-    const char *prefix = variant->of->prefix, *above = sc_dirname(arena, prefix);
-    if (sc_ends(prefix, "/.venv") && sc_exists(arena, variant->tree, sc_path(arena, above, "uv.lock")))
-        session->project = sc_read_toml(session, above, "pyproject.toml");
-    sc_read_settings(session, session->project ? above : sc_normalize(arena, sc_absolute(arena, ".")), prefix,
-                     variant->installer == SC_BY_UV ? SC_OF_UV : SC_OF_PIP);
 }
 
 static bool has_failed_trial(sc_arena *arena, const symcheck_report *report)
@@ -271,7 +260,6 @@ void sc_fix_command(sc_command *command, sc_listener listener)
         return;
     }
     sc_session session = {arena, &command->target, listener};
-    read_settings(&session, &start.variant);
     sc_mending search = {&session, hardware_of(command), takes_trials, scan, command};
     sc_attempt end = sc_search_from(&search, start);
     if (takes_trials && has_failed_trial(arena, end.report))

@@ -1,7 +1,6 @@
 #include "commands/fix/installers.h"
 
 #include "check/packages/releases.h"
-#include "core/base/json.h"
 #include "core/format/file_names.h"
 #include "core/os/scratch.h"
 
@@ -47,13 +46,25 @@ static const char *site_stand_in(sc_session *session, const sc_variant *variant,
     return site;
 }
 
+const char *sc_project_of(sc_arena *arena, const sc_variant *variant)
+{
+    const char *above = sc_dirname(arena, variant->of->prefix);
+    bool has_lock = sc_exists(arena, variant->tree, sc_path(arena, above, "uv.lock"));
+    return has_lock && sc_ends(variant->of->prefix, "/.venv") ? above : NULL;
+}
+
 static sc_strings uv_words(sc_session *session, const sc_variant *variant, const sc_order *order,
                            const char *command)
 {
     const sc_environment *environment = variant->of;
     /* Windows's Python cannot be started here, and uv resolves for another system with any Python. */
-    if (!session->python)
+    if (!session->python) {
         sc_choose_python(session, environment->is_windows ? NULL : environment->interpreter.place.path, "");
+        const char *project = sc_project_of(session->arena, variant);
+        sc_read_settings(session, project ? project : sc_absolute(session->arena, "."),
+                         variant->installer == SC_BY_UV ? "uv" : "pip", environment->prefix,
+                         project ? sc_path(session->arena, project, "uv.lock") : "");
+    }
     sc_strings words = sc_uv_words(session, command);
     sc_add_words(session->arena, &words, environment->is_windows ? "--python-platform=windows" : NULL,
                  "--python-version", environment->interpreter.version, NULL);
@@ -99,14 +110,6 @@ static const char *conda_stand_in(sc_session *session, const sc_variant *variant
     return prefix;
 }
 
-static const sc_value *ask_conda(sc_session *session, sc_strings words)
-{
-    sc_program_result result = sc_run_installer(session, words);
-    const char *problem;
-    sc_bytes text = {(const uint8_t *)result.output, strlen(result.output)};
-    return result.succeeded ? sc_json_parse(session->arena, text, &problem) : NULL;
-}
-
 static const sc_value *solve(sc_session *session, const sc_variant *variant, const sc_order *order,
                              const char *option)
 {
@@ -114,7 +117,7 @@ static const sc_value *solve(sc_session *session, const sc_variant *variant, con
     sc_add_words(session->arena, &words, "--prefix", conda_stand_in(session, variant, order), "--dry-run",
                  option, NULL);
     sc_add_all(session->arena, &words, order->wanted);
-    return ask_conda(session, words);
+    return sc_ask_installer(session, words);
 }
 
 static bool has_libraries(const sc_package *package)
@@ -193,7 +196,7 @@ static const char *next_in_conda(sc_session *session, const sc_variant *variant,
     if (!sc_map_get(&session->answers, key)) {
         sc_strings words = conda_words(session->arena, variant, "search", true);
         SC_PUSH(session->arena, words, from.name);
-        sc_map_set(session->arena, &session->answers, key, ask_conda(session, words));
+        sc_map_set(session->arena, &session->answers, key, sc_ask_installer(session, words));
     }
     sc_members builds = sc_get_members(sc_get(sc_map_get(&session->answers, key), "result"), "pkgs");
     SC_EACH (build, builds) {
@@ -225,14 +228,13 @@ const char *sc_other_origin(sc_session *session, const sc_variant *variant, cons
         return NULL;
     if (sc_direct_url(arena, package))
         return "it was installed from a file or a URL";
-    sc_members sources = sc_get_members(sc_get(sc_get(session->project, "tool"), "uv"), "sources");
-    SC_EACH (source, sources)
-        if (source->key && sc_equal(sc_normal_name(arena, source->key, strlen(source->key)), package->name))
-            return "the project gives it a source of its own";
+    sc_strings words = uv_words(session, variant, &(sc_order){0}, "pip compile");
+    if (sc_contains(sc_get_strings(arena, session->settings, "sources"), package->name))
+        return "the project gives it a source of its own";
     /* No installer records the index. One that lacks the installed release is not where that came from. */
     const char *pin = sc_pinned(arena, package, package->version);
     if (!sc_has_known_releases(package->name) && !sc_map_get(&session->answers, pin)) {
-        if (!pick_version(session, uv_words(session, variant, &(sc_order){0}, "pip compile"), pin))
+        if (!pick_version(session, words, pin))
             return "the index has no wheel of the installed release";
         sc_map_set(arena, &session->answers, pin, pin);
     }

@@ -6,8 +6,6 @@ sources += files(
   'search.c',
   'session.c',
   'steps.c',
-  'toml.c',
   'uv.c',
-  'uv_settings.c',
   'variant.c',
 )

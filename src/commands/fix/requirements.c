@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "commands/fix/uv.h"
-#include "commands/fix/uv_settings.h"
 #include "core/base/quote.h"
 #include "core/os/scratch.h"
 
@@ -41,45 +40,38 @@ bool sc_is_requirements_file(const sc_command *command, const char *path)
             !sc_is_directory(arena, command->target.local, file));
 }
 
-/* --prefix says which Python it is for. Without that, uv's own ways of saying so count. */
-static void choose_python(sc_session *session, const char *directory, const sc_value *lock)
+/* Without --prefix, uv's own ways of asking for a Python count. */
+static const char *wanted_python(const sc_session *session, const char *directory)
 {
     sc_arena *arena = session->arena;
-    const sc_target *target = session->target;
-    const char *wish = sc_target_variable(target, "UV_PYTHON"), *range = sc_get_text(lock, "requires-python");
-    wish = wish ? wish : sc_read_text(arena, target->local, sc_path(arena, directory, ".python-version"));
+    const char *wish = sc_target_variable(session->target, "UV_PYTHON");
+    wish = wish ? wish
+                : sc_read_text(arena, session->target->local, sc_path(arena, directory, ".python-version"));
     sc_strings numbers = sc_words(arena, wish, ". \r\n");
-    if (numbers.count > 1 && isdigit((unsigned char)*wish))
-        range = sc_format(arena, "==%s.%s.*", numbers.at[0], numbers.at[1]);
-    if (target->prefixes.count)
-        sc_choose_python(session, sc_path(arena, target->prefixes.at[0], "bin/python"), "");
-    else
-        sc_choose_python(session, NULL, range ? sc_replace(arena, range, " ", "") : "");
+    return numbers.count > 1 && isdigit((unsigned char)*wish)
+               ? sc_format(arena, "==%s.%s.*", numbers.at[0], numbers.at[1])
+               : sc_get_text(session->settings, "python");
 }
 
-static void add_parts(sc_arena *arena, sc_strings *words, const char *kind, sc_strings names)
+/* Those that are asked for; or else all, but for those that the lock says exclude each other. */
+static void add_parts(const sc_command *command, const sc_session *session, const char *path,
+                      sc_strings *words)
 {
-    SC_EACH (name, names)
-        SC_PUSH(arena, *words, sc_format(arena, "--%s=%s", kind, *name));
-}
-
-/* All extras and groups, but for those that the lock says exclude each other. Returns the options that would
- * check those. */
-static sc_strings add_all_parts(sc_arena *arena, sc_strings *words, const sc_value *lock)
-{
-    sc_strings left_out = {0};
-    sc_add_words(arena, words, "--all-extras", "--all-groups", NULL);
-    sc_members conflicts = sc_get_members(lock, "conflicts");
-    SC_EACH (conflict, conflicts)
-        SC_EACH (part, conflict->value->members) {
-            const char *kind = sc_get(part->value, "extra") ? "extra" : "group",
-                       *name = sc_get_text(part->value, kind);
-            if (name) {
-                SC_PUSH(arena, *words, sc_format(arena, "--no-%s=%s", kind, name));
-                sc_add_once(arena, &left_out, sc_format(arena, "--%s %s", kind, name));
-            }
-        }
-    return left_out;
+    sc_arena *arena = command->arena;
+    SC_EACH (name, command->settings->extras)
+        SC_PUSH(arena, *words, sc_format(arena, "--extra=%s", *name));
+    SC_EACH (name, command->settings->groups)
+        SC_PUSH(arena, *words, sc_format(arena, "--group=%s", *name));
+    if (command->settings->extras.count || command->settings->groups.count)
+        return;
+    sc_add_words(arena, words, sc_equal(words->at[1], "sync") ? "--all-extras" : NULL, "--all-groups", NULL);
+    sc_add_all(arena, words, sc_get_strings(arena, session->settings, "parts"));
+    sc_strings conflicts = sc_get_strings(arena, session->settings, "conflicts");
+    SC_EACH (part, conflicts) {
+        SC_PUSH(arena, *words, sc_format(arena, "--no-%s", *part));
+        sc_report_add(command->report, &sc_cause_extras_not_installed, SC_MAY_FAIL, path,
+                      SC_FACTS({"option", sc_format(arena, "--%s", sc_replace(arena, *part, "=", " "))}));
+    }
 }
 
 static const sc_catalog *install(const sc_command *command, sc_session *session, const char *path,
@@ -88,12 +80,14 @@ static const sc_catalog *install(const sc_command *command, sc_session *session,
     sc_arena *arena = command->arena;
     const symcheck_target *settings = command->settings;
     const char *file = sc_absolute(arena, path), *name = sc_basename(file);
-    bool is_project = sc_equal(name, "uv.lock"), is_lock = is_project || sc_glob("pylock*.toml", name),
-         takes_all = !settings->extras.count && !settings->groups.count;
-    const char *directory = is_project ? sc_dirname(arena, file) : sc_absolute(arena, ".");
-    const sc_value *lock = is_lock ? sc_read_toml(session, "/", file) : NULL;
-    sc_read_settings(session, sc_normalize(arena, directory), NULL, is_lock ? SC_OF_UV : SC_OF_EITHER);
-    choose_python(session, directory, lock);
+    bool is_project = sc_equal(name, "uv.lock"), is_lock = is_project || sc_glob("pylock*.toml", name);
+    const char *directory = is_project ? sc_dirname(arena, file) : sc_absolute(arena, "."),
+               *given = command->target.prefixes.count ? command->target.prefixes.at[0] : NULL;
+    sc_choose_python(session, given ? sc_path(arena, given, "bin/python") : NULL, "");
+    sc_read_settings(session, directory, is_lock ? "uv" : "either", given ? given : "", is_lock ? file : "");
+    const char *range = given || session->refusal ? NULL : wanted_python(session, directory);
+    if (range && *range)
+        sc_choose_python(session, NULL, range);
     *prefix = sc_dirname(arena, sc_dirname(arena, session->python));
 
     sc_strings words = sc_uv_words(session, is_project ? "sync --frozen --all-packages" : "pip install");
@@ -105,13 +99,7 @@ static const sc_catalog *install(const sc_command *command, sc_session *session,
         sc_add_words(arena, &words, "-r", file, NULL);
         sc_add_all(arena, &words, is_lock ? (sc_strings){0} : session->constraint_options);
     }
-    add_parts(arena, &words, "extra", takes_all ? sc_get_strings(arena, lock, "extras") : settings->extras);
-    add_parts(arena, &words, "group",
-              takes_all ? sc_get_strings(arena, lock, "dependency-groups") : settings->groups);
-    sc_strings left_out = is_project && takes_all ? add_all_parts(arena, &words, lock) : (sc_strings){0};
-    SC_EACH (option, left_out)
-        sc_report_add(command->report, &sc_cause_extras_not_installed, SC_MAY_FAIL, path,
-                      SC_FACTS({"option", *option}));
+    add_parts(command, session, path, &words);
     sc_machine machine = settings->platform ? sc_machine_of_platform(settings->platform) : SC_NATIVE_MACHINE;
     if (machine != SC_NATIVE_MACHINE)
         SC_PUSH(arena, words,

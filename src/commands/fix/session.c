@@ -1,5 +1,6 @@
 #include "commands/fix/session.h"
 
+#include "core/base/json.h"
 #include "core/base/quote.h"
 #include "core/os/scratch.h"
 
@@ -63,22 +64,24 @@ static const char *in_one_line(sc_arena *arena, const char *message)
 }
 
 /* No variable of uv's or of Python's is inherited. The others stay, since requirements may name any. */
-static sc_strings environment_for(sc_session *session)
+static sc_strings environment_for(sc_session *session, bool is_whole)
 {
     static const char *withheld[] = {"UV*",          "PYTHON[A-Z]*", "VIRTUAL_ENV*",
                                      "CONDA_PREFIX", "RUST_*",       "TRACING_*"};
     sc_arena *arena = session->arena;
     /* An installer that is ended leaves its temporary files behind, so they go where ours do. */
-    sc_map_set(arena, &session->variables, "TMPDIR", sc_new_place(session));
-    sc_make_directory(arena, sc_map_get(&session->variables, "TMPDIR"));
+    const char *temporary = sc_new_place(session);
+    sc_make_directory(arena, temporary);
+    sc_map_set(arena, &session->variables, "TMPDIR", temporary);
     sc_map_set(arena, &session->variables, "NO_COLOR", "1");
-    SC_EACH (each, session->target->environment)
-        if (each->value && each->value == sc_target_variable(session->target, each->name) &&
-            !sc_glob_any((sc_strings){withheld, SC_COUNT(withheld)}, each->name))
-            sc_map_add(arena, &session->variables, each->name, each->value);
     sc_strings environment = sc_map_keys(arena, &session->variables);
     SC_EACH (name, environment)
         *name = sc_format(arena, "%s=%s", *name, (const char *)sc_map_get(&session->variables, *name));
+    SC_EACH (each, session->target->environment)
+        if (each->value && each->value == sc_target_variable(session->target, each->name) &&
+            !sc_map_get(&session->variables, each->name) &&
+            (is_whole || !sc_glob_any((sc_strings){withheld, SC_COUNT(withheld)}, each->name)))
+            SC_PUSH(arena, environment, sc_format(arena, "%s=%s", each->name, each->value));
     return environment;
 }
 
@@ -94,7 +97,8 @@ sc_program_result sc_run_installer(sc_session *session, sc_strings words)
         return (sc_program_result){false, "", ""};
     words.at[0] = program;
     sc_program_result result =
-        sc_run_program(arena, words, environment_for(session), (sc_listener){relay_downloads, session});
+        sc_run_program(arena, words, environment_for(session, sc_equal(words.at[1], "-I")),
+                       (sc_listener){relay_downloads, session});
     if (result.succeeded)
         return result;
     const char *message = sc_format(arena, "%s %s", result.output, result.errors);
@@ -104,6 +108,14 @@ sc_program_result sc_run_installer(sc_session *session, sc_strings words)
     const char *error = strstr(message, "\nerror: ");
     *(is_conflict ? &session->conflict : &session->refusal) = in_one_line(arena, error ? error : message);
     return result;
+}
+
+const sc_value *sc_ask_installer(sc_session *session, sc_strings words)
+{
+    sc_program_result result = sc_run_installer(session, words);
+    const char *problem;
+    sc_bytes text = {(const uint8_t *)result.output, strlen(result.output)};
+    return result.succeeded ? sc_json_parse(session->arena, text, &problem) : NULL;
 }
 
 void sc_add_words(sc_arena *arena, sc_strings *words, ...)

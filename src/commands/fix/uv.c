@@ -1,6 +1,9 @@
 #include "commands/fix/uv.h"
 
+#include "core/base/embedded.h"
 #include "core/os/scratch.h"
+
+SC_EMBED(settings_source, SC_SOURCE_ROOT "/src/commands/fix/settings.py")
 
 enum { OLDEST_PYTHON = 8, NEWEST_PYTHON = 20 };
 
@@ -56,6 +59,24 @@ void sc_choose_python(sc_session *session, const char *given, const char *specif
               : sc_format(arena, "no python%s is on PATH; install one, or give --prefix", specifier);
 }
 
+void sc_read_settings(sc_session *session, const char *directory, const char *whose, const char *prefix,
+                      const char *lock)
+{
+    sc_arena *arena = session->arena;
+    sc_strings words = {0};
+    sc_add_words(arena, &words, session->python, "-I", "-S", "-B", "-c", (const char *)settings_source().data,
+                 sc_normalize(arena, directory), whose, prefix, lock, NULL);
+    session->settings = sc_ask_installer(session, words);
+    sc_members variables = sc_get_members(session->settings, "variables");
+    SC_EACH (variable, variables)
+        sc_map_set(arena, &session->variables, variable->key, variable->value->text);
+    sc_strings files = sc_get_strings(arena, session->settings, "constraint_files"),
+               lines = sc_get_strings(arena, session->settings, "constraints");
+    sc_add_words(arena, &files, lines.count ? sc_new_file(session, lines) : NULL, NULL);
+    SC_EACH (file, files)
+        sc_add_words(arena, &session->constraint_options, "-c", *file, NULL);
+}
+
 sc_strings sc_uv_words(const sc_session *session, const char *command)
 {
     sc_arena *arena = session->arena;
@@ -63,7 +84,7 @@ sc_strings sc_uv_words(const sc_session *session, const char *command)
     sc_add_all(arena, &words, sc_words(arena, command, " "));
     sc_add_words(arena, &words, "--no-config", "--no-build", "--no-build-isolation", "--no-python-downloads",
                  "--python", session->python, NULL);
-    sc_add_all(arena, &words, session->options);
+    sc_add_all(arena, &words, sc_get_strings(arena, session->settings, "options"));
     return words;
 }
 

@@ -14,6 +14,9 @@ typedef SC_VEC(sc_release) sc_releases;
 /* Makes the empty environment in which uv works, from the first Python that fits the specifier: the one that
  * is given, or without one each on PATH and each that uv has installed. If none does, that is a refusal. */
 void sc_choose_python(sc_session *session, const char *given, const char *specifier);
+/* uv never reads the user's settings itself. The arguments are those of commands/fix/settings.py. */
+void sc_read_settings(sc_session *session, const char *directory, const char *whose, const char *prefix,
+                      const char *lock);
 /* "uv pip install" or the like, with what holds it to that environment and to wheels. */
 sc_strings sc_uv_words(const sc_session *session, const char *command);
 /* The lines " + name==version" that uv prints. */

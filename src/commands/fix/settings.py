@@ -1,0 +1,180 @@
+"""settings.py DIRECTORY WHOSE PREFIX LOCK: prints, as JSON, those of the user's settings that uv is given.
+
+They are the indexes, credentials, certificates, cache and constraints. WHOSE says whose indexes count: "uv",
+"pip", or "either", which takes pip's unless uv's name one. PREFIX and LOCK may be empty.
+"""
+
+from __future__ import annotations
+
+import configparser
+import fnmatch
+import importlib
+import json
+import os
+import re
+import site
+import sys
+from pathlib import Path
+from typing import Any
+
+# For each variable of uv's: its key in uv's files, its key in pip's, and what separates a list.
+INDEXES = {
+    "UV_DEFAULT_INDEX": ("", "", ""),
+    "UV_INDEX": ("", "", " "),
+    "UV_INDEX_URL": ("index-url", "index-url", ""),
+    "UV_EXTRA_INDEX_URL": ("extra-index-url", "extra-index-url", " "),
+    "UV_FIND_LINKS": ("find-links", "find-links", ","),
+    "UV_NO_INDEX": ("no-index", "no-index", ""),
+    "UV_TORCH_BACKEND": ("torch-backend", "", ""),
+}
+OTHERS = {
+    "UV_INDEX_STRATEGY": ("index-strategy", "", ""),
+    "UV_CONSTRAINT": ("", "constraint", " "),
+    "UV_EXCLUDE_NEWER": ("exclude-newer", "", ""),
+    "UV_KEYRING_PROVIDER": ("keyring-provider", "", ""),
+    "UV_INSECURE_HOST": ("allow-insecure-host", "trusted-host", " "),
+    "UV_NATIVE_TLS": ("native-tls", "", ""),
+    "UV_SYSTEM_CERTS": ("system-certs", "", ""),
+    "SSL_CERT_FILE": ("", "cert", ""),
+    "SSL_CLIENT_CERT": ("", "client-cert", ""),
+    "HTTP_PROXY": ("http-proxy", "proxy", ""),
+    "HTTPS_PROXY": ("https-proxy", "proxy", ""),
+    "NO_PROXY": ("no-proxy", "", ","),
+    "UV_OFFLINE": ("offline", "", ""),
+    "UV_CACHE_DIR": ("cache-dir", "", ""),
+    "UV_NO_CACHE": ("no-cache", "", ""),
+}
+INHERITED = [
+    "UV_INDEX_*_USERNAME",
+    "UV_INDEX_*_PASSWORD",
+    "UV_CREDENTIALS_DIR",
+    "UV_TLS_CA_STORE",
+    "UV_HTTP_*",
+]
+SETTINGS, TRUE = {**INDEXES, **OTHERS}, ("1", "true", "yes", "on", "y", "t")
+directory, whose, prefix, lock_path = Path(sys.argv[1]), *sys.argv[2:]
+user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
+variables: dict[str, str] = {}
+constraints: list[str] = []
+
+
+def read_toml(path: Path) -> Any:
+    if not os.path.isfile(path):
+        return {}
+    # Before 3.11, Python has a parser only inside pip.
+    sys.path += site.getsitepackages([sys.base_prefix, prefix])
+    try:
+        parser = importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli")
+        return parser.loads(path.read_text("utf-8-sig"))
+    except (ImportError, OSError, ValueError) as error:
+        sys.exit(f"{path} cannot be read: {error}")
+
+
+def put(name: str, value: Any, beside: Path = Path()) -> None:
+    """The strongest source is read first. Its value wins, or is the first of a list."""
+    for each in value if isinstance(value, list) else [value] if value not in (None, "") else []:
+        is_path = name in ("UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS") and "://" not in str(each)
+        text = str(each).lower() if isinstance(each, bool) else str(beside / str(each) if is_path else each)
+        if name not in variables:
+            variables[name] = text
+        elif SETTINGS[name][2]:
+            variables[name] += SETTINGS[name][2] + text
+
+
+def uv_tables() -> list[tuple[Any, Path]]:
+    """In the order of uv's page "Configuration files", each with its directory."""
+    named = Path(os.environ.get("UV_CONFIG_FILE", ""))
+    if named.name or os.environ.get("UV_NO_CONFIG", "").lower() in TRUE:
+        return [(read_toml(named), named.absolute().parent)]
+    tables = []
+    for places in ([directory, *directory.parents], [user / "uv"], [Path("/etc/xdg/uv"), Path("/etc/uv")]):
+        for place in places:
+            table = read_toml(place / "uv.toml") or read_toml(place / "pyproject.toml").get("tool", {}).get(
+                "uv"
+            )
+            if table:
+                tables.append((table, place))
+                break
+    return tables
+
+
+def read_uv() -> None:
+    wanted = OTHERS if whose == "pip" else SETTINGS
+    for name, value in os.environ.items():
+        if value and (name in wanted or any(fnmatch.fnmatch(name, pattern) for pattern in INHERITED)):
+            variables[name] = value
+    for top, place in uv_tables():
+        for table in (top.get("pip", {}), top):
+            for name, (key, _, _) in wanted.items():
+                put(name, table.get(key), place)
+        constraints.extend(top.get("constraint-dependencies", []) if whose != "pip" else [])
+        for index in top.get("index", []) if whose != "pip" else []:
+            url = index["url"] if "://" in index["url"] else str(place / index["url"])
+            named = f"{index['name']}={url}" if "name" in index else url
+            if index.get("explicit") or (index.get("default") and "UV_INDEX_URL" in variables):
+                continue
+            if index.get("format") == "flat":
+                put("UV_FIND_LINKS", url)
+            else:
+                put("UV_DEFAULT_INDEX" if index.get("default") else "UV_INDEX", named)
+
+
+def read_pip() -> None:
+    """In the order of pip's page "Configuration": a later value replaces an earlier one."""
+    named, files = os.environ.get("PIP_CONFIG_FILE", ""), configparser.RawConfigParser()
+    of_user = [] if os.path.isfile(named) else [os.path.expanduser("~/.pip/pip.conf"), f"{user}/pip/pip.conf"]
+    if named != os.devnull:
+        files.read(["/etc/xdg/pip/pip.conf", "/etc/pip.conf", *of_user, f"{prefix}/pip.conf", named])
+    pairs = [pair for section in ("global", "install") if section in files for pair in files.items(section)]
+    pairs += [(name[len("PIP_") :], value) for name, value in os.environ.items() if name.startswith("PIP_")]
+    values = {key.lower().replace("_", "-"): value for key, value in pairs}
+    for name, (_, key, _) in SETTINGS.items():
+        words = values.get(key, "").split()
+        # pip passes over a directory of wheels that is not there, and uv stops.
+        put(name, [each for each in words if key != "find-links" or "://" in each or os.path.exists(each)])
+
+
+def lists_of(project: Any) -> dict[str, list[str]]:
+    """For each package, the option with which `uv add` edits each list that has it."""
+    lists = {"": project["project"].get("dependencies", [])}
+    lists.update(
+        (f"--optional={key}", each)
+        for key, each in project["project"].get("optional-dependencies", {}).items()
+    )
+    lists.update((f"--group={key}", each) for key, each in project.get("dependency-groups", {}).items())
+    found: dict[str, list[str]] = {}
+    for option, lines in lists.items():
+        for line in lines:
+            found.setdefault(normal(re.split(r"[^\w.-]", str(line).strip())[0]), []).append(option)
+    return found
+
+
+def normal(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def main() -> None:
+    read_uv()
+    if whose == "pip" or (whose == "either" and not variables.keys() & INDEXES):
+        read_pip()
+    lock = read_toml(Path(lock_path))
+    project = read_toml(directory / "pyproject.toml") if lock_path else {}
+    conflicts = [each for group in lock.get("conflicts", []) for part in group for each in part.items()]
+    parts = [("extra", lock.get("extras", [])), ("group", lock.get("dependency-groups", []))]
+    answer = {
+        "options": ["--no-index"] if variables.pop("UV_NO_INDEX", "").lower() in TRUE else [],
+        "constraint_files": variables.pop("UV_CONSTRAINT", "").split(),
+        "constraints": constraints,
+        "variables": variables,
+        "python": lock.get("requires-python", "").replace(" ", ""),
+        "parts": [f"--{kind}={name}" for kind, names in parts for name in names],
+        "conflicts": sorted({f"{kind}={name}" for kind, name in conflicts if kind != "package"}),
+        "sources": [normal(name) for name in project.get("tool", {}).get("uv", {}).get("sources", {})],
+    }
+    print(json.dumps({**answer, "lists": lists_of(project)} if "project" in project else answer))
+
+
+try:
+    main()
+except (AttributeError, KeyError, TypeError, ValueError, configparser.Error) as error:
+    sys.exit(f"the settings of uv or pip, or the lock, are not as they should be: {type(error).__name__}")
