@@ -1,12 +1,6 @@
 /* The public functions that run the commands of the full library. */
 #include "check/run.h"
-#include "commands/compare.h"
-#include "commands/doctor.h"
-#include "commands/explain.h"
 #include "commands/fix/fix.h"
-#include "commands/scan.h"
-#include "commands/snapshot.h"
-#include "commands/supports.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
 /* The public functions that read a report. */
-#include "core/base/json.h"
-#include "core/os/host.h"
+#include "core/base/document.h"
+#include "core/os/file.h"
 #include "core/report/writers.h"
 
 #include <stdlib.h>

@@ -4,8 +4,6 @@
 #include "check/diagnose/link.h"
 #include "check/rules/floors.h"
 #include "check/rules/rules.h"
-#include "check/target/caches.h"
-#include "check/target/facts.h"
 #include "core/base/limits.h"
 #include "gpu/versions.h"
 

@@ -1,6 +1,5 @@
 #include "check/nodes.h"
 
-#include "core/base/encoding.h"
 #include "core/base/map.h"
 #include "core/format/cuda_names.h"
 #include "core/format/readers.h"

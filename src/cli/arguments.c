@@ -1,7 +1,5 @@
 #include "cli/arguments.h"
 
-#include "cli/progress.h"
-
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>

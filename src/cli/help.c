@@ -1,5 +1,5 @@
 /* The texts of --help. docs/symcheck.1 says more about each option. */
-#include "cli/output.h"
+#include "cli/arguments.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,4 @@
 #include "cli/arguments.h"
-#include "cli/output.h"
-#include "cli/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,4 @@
-#include "cli/output.h"
-
-#include "cli/progress.h"
+#include "cli/arguments.h"
 
 #include <errno.h>
 #include <fcntl.h>

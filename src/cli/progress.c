@@ -1,4 +1,4 @@
-#include "cli/progress.h"
+#include "cli/arguments.h"
 
 #include <signal.h>
 #include <stdio.h>

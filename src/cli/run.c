@@ -3,7 +3,6 @@
 #include "api/job.h"
 #include "cli/arguments.h"
 #include "cli/relay.h"
-#include "cli/supervise.h"
 
 #include <errno.h>
 #include <fcntl.h>

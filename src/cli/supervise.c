@@ -3,7 +3,7 @@
  * A terminal signals our whole group, `kill` or Docker only us, and Slurm or systemd every process. Nothing
  * in a signal tells which, and the job must get it once. So a witness in each of the two groups notes who has
  * sent what to it. */
-#include "cli/supervise.h"
+#include "cli/arguments.h"
 
 #include "cli/relay.h"
 

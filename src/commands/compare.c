@@ -1,7 +1,5 @@
-#include "commands/compare.h"
+#include "commands/commands.h"
 
-#include "core/base/encoding.h"
-#include "core/base/json.h"
 #include "core/knowledge/tables.h"
 #include "core/os/file.h"
 #include "core/report/writers.h"

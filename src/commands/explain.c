@@ -1,4 +1,4 @@
-#include "commands/explain.h"
+#include "commands/commands.h"
 
 #include "commands/look_up.h"
 #include "core/base/limits.h"

@@ -1,7 +1,6 @@
 #include "commands/fleet.h"
 
 #include "check/target/node.h"
-#include "core/base/json.h"
 #include "core/base/limits.h"
 #include "gpu/versions.h"
 #include "sources/snapshot/snapshot.h"

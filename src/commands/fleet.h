@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/rules/pipeline.h"
-#include "commands/request.h"
+#include "commands/commands.h"
 #include "environment/model/selection.h"
 
 typedef struct sc_fleet_work {

@@ -1,7 +1,6 @@
 #include "commands/job.h"
 
 #include "commands/look_up.h"
-#include "core/base/demangle.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 #include "gpu/images.h"

@@ -1,10 +1,8 @@
 #include "commands/look_up.h"
 
 #include "check/target/environment.h"
-#include "commands/doctor.h"
+#include "commands/commands.h"
 #include "commands/rules.h"
-#include "core/report/group.h"
-#include "environment/rules/holders.h"
 #include "environment/rules/rules.h"
 #include "observe/logs/explain.h"
 #include "sources/select.h"

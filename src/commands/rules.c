@@ -1,11 +1,9 @@
 #include "commands/rules.h"
 
-#include "environment/graph/loads.h"
+#include "environment/graph/graph.h"
 #include "environment/rules/devices.h"
 #include "environment/rules/rules.h"
-#include "environment/verdict/caches.h"
 #include "environment/verdict/judge.h"
-#include "environment/verdict/remedies.h"
 
 static void check_import_order(sc_model *model)
 {

@@ -1,7 +1,5 @@
-#include "commands/snapshot.h"
+#include "commands/commands.h"
 
-#include "commands/doctor.h"
-#include "core/base/json.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <unistd.h>

@@ -1,12 +1,9 @@
-#include "commands/supports.h"
+#include "commands/commands.h"
 
 #include "check/target/dsl_releases.h"
 #include "check/target/node.h"
 #include "commands/rules.h"
-#include "commands/scan.h"
 #include "core/knowledge/tables.h"
-#include "core/report/group.h"
-#include "core/report/prose.h"
 #include "environment/rules/devices.h"
 #include "gpu/versions.h"
 

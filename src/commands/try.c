@@ -1,6 +1,5 @@
-#include "commands/try.h"
+#include "commands/commands.h"
 
-#include "commands/explain.h"
 #include "commands/look_up.h"
 #include "core/format/file_names.h"
 #include "gpu/versions.h"

@@ -2,7 +2,6 @@
 
 #include "gpu/choice.h"
 #include "gpu/images.h"
-#include "gpu/summary.h"
 #include "gpu/versions.h"
 
 /* The bundles that fail in one way on one GPU. */

@@ -1,6 +1,5 @@
 #include "gpu/images.h"
 
-#include "core/base/demangle.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "gpu/choice.h"

@@ -1,7 +1,7 @@
 #include "gpu/stored.h"
 
 #include "gpu/images.h"
-#include "gpu/summary.h"
+#include "gpu/judge.h"
 
 /* The count of bundles comes first, so a library without any has bytes too. Each bundle is followed by its
  * images. No pointer in them is set. */

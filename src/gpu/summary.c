@@ -1,4 +1,4 @@
-#include "gpu/summary.h"
+#include "gpu/judge.h"
 
 #include "core/base/map.h"
 #include "core/format/readers.h"

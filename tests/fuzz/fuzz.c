@@ -1,10 +1,9 @@
 /* One libFuzzer program for every parser of ours; SYMCHECK_PARSER picks which. tests/fuzz/run.py drives it.
  */
 #include "check/rules/pipeline.h"
-#include "commands/doctor.h"
+#include "commands/commands.h"
 #include "commands/fix/installers.h"
 #include "commands/rules.h"
-#include "core/base/encoding.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "environment/model/selection.h"

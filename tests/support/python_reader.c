@@ -5,10 +5,9 @@
  *   version VERSION SPECIFIER  1 if it fits
  *   marker PYTHON EXTRA TEXT   1 if it holds */
 #include "check/packages/requirement.h"
-#include "core/base/encoding.h"
 #include "core/base/limits.h"
 #include "core/os/file.h"
-#include "environment/imports/source.h"
+#include "environment/imports/summary.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,6 @@
 #include "check/packages/requirement.h"
 #include "core/format/identify.h"
 #include "core/os/file.h"
-#include "core/report/group.h"
 #include "core/report/report.h"
 #include "unit.h"
 

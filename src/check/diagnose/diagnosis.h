@@ -1,4 +1,4 @@
-/* What the rules that look for a cause share. They run only after a failure; diagnose.h runs them in order.
+/* What the rules that look for a cause share. They run only after a failure; diagnose.c runs them in order.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ typedef struct sc_fix {
     sc_strings paths;
 } sc_fix;
 
-/* See nearby.h, which looks once. */
+/* See nearby.c, which looks once. */
 typedef struct sc_nearby {
     sc_places directories, files[2];
     bool listed;

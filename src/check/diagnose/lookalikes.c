@@ -1,7 +1,5 @@
 #include "check/diagnose/lookalikes.h"
 
-#include "core/base/demangle.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>

@@ -3,7 +3,6 @@
 #include "check/diagnose/nearby.h"
 #include "check/packages/installer.h"
 #include "check/target/tools.h"
-#include "core/base/json.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 #include "gpu/versions.h"

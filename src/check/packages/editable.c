@@ -1,7 +1,7 @@
 #include "check/packages/readers.h"
 
 #include "check/supplied.h"
-#include "core/base/json.h"
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
 

@@ -1,8 +1,7 @@
 #include "check/packages/installer.h"
 
 #include "check/packages/catalog.h"
-#include "core/base/json.h"
-#include "core/base/quote.h"
+#include "core/base/document.h"
 #include "core/knowledge/packages.h"
 
 const char *sc_pinned(sc_arena *arena, const sc_package *package, const char *version)

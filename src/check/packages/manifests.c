@@ -1,6 +1,6 @@
 #include "check/packages/readers.h"
 
-#include "core/base/json.h"
+#include "core/base/document.h"
 #include "core/format/file_names.h"
 
 #include <ctype.h>

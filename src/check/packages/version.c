@@ -1,4 +1,4 @@
-#include "check/packages/version.h"
+#include "check/packages/requirement.h"
 
 #include <ctype.h>
 #include <limits.h>

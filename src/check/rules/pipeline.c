@@ -8,7 +8,6 @@
 #include "gpu/images.h"
 #include "gpu/judge.h"
 #include "gpu/stored.h"
-#include "gpu/summary.h"
 #include "gpu/versions.h"
 
 /* IR is compiled for the link, and to find the device code among its data. */

@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/target/dsl_releases.h"
-#include "check/target/facts.h"
 
 /* The runtime in use. Its path is NULL if there is none. */
 typedef struct runtime {

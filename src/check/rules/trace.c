@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/lookalikes.h"
-#include "core/base/demangle.h"
 #include "core/resolve/sources.h"
 
 typedef struct trace {

@@ -1,7 +1,4 @@
-#include "check/target/facts.h"
-
 #include "check/target/sites.h"
-#include "core/os/host.h"
 
 /* The environment that a program in its bin directory belongs to, or NULL. */
 static const char *environment_of(const sc_path_builder *builder, const char *program)

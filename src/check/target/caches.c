@@ -1,6 +1,4 @@
-#include "check/target/caches.h"
-
-#include "check/target/facts.h"
+#include "check/target/environment.h"
 
 static bool has_marker(sc_arena *arena, const sc_value *cache, sc_place file)
 {

@@ -1,7 +1,6 @@
 /* A Python environment: an interpreter, and all the sites of its sys.path. Each is worked out once. */
 #pragma once
 
-#include "check/target/facts.h"
 #include "check/target/interpreter.h"
 
 typedef struct sc_environment {
@@ -30,3 +29,13 @@ sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, 
 sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target);
 /* Adds the directories of tables/python_packages.json that the site has. */
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
+
+/* caches.c: What JITs leave on disk, by the "caches" of their profiles. docs/profiles.md says what a row
+ * means. */
+/* The row that the file belongs to, or NULL. */
+const sc_value *sc_cache_of(sc_arena *arena, const sc_target *target, sc_place file);
+/* Whether its owner would load the file. The others are steps on the way to it. */
+bool sc_cache_loads(const sc_value *cache, const char *path);
+/* The release that made the entry, if its path tells that this is not the installed one; else NULL. */
+const char *sc_other_release_of_entry(sc_arena *arena, sc_target *target, const sc_value *cache,
+                                      const char *path);

@@ -1,7 +1,6 @@
 #include "check/target/node.h"
 
 #include "check/target/tools.h"
-#include "core/base/json.h"
 #include "core/loader/locate.h"
 #include "gpu/driver.h"
 #include "gpu/versions.h"

@@ -1,5 +1,3 @@
-#include "check/target/facts.h"
-
 #include "check/target/environment.h"
 #include "core/loader/process.h"
 

@@ -84,3 +84,14 @@ const char *sc_path_from_windows(sc_arena *arena, const sc_target *target, const
 sc_strings sc_windows_path_list(sc_arena *arena, const sc_target *target, const char *list);
 /* Gives the loader the target's System32 and PATH. */
 void sc_add_windows_folders(sc_arena *arena, const sc_target *target, const char *near, sc_loader *loader);
+
+/* active.c: Which Python a job on the target would run. */
+/* The directories in which it finds packages. Call it once before threads share the target. */
+sc_strings sc_sites(sc_arena *arena, sc_target *target);
+
+/* system.c: The operating system and the Python of a target, as a bug report should give them. */
+sc_value *sc_describe_system(sc_arena *arena, sc_target *target);
+
+/* variables.c: The environment variables that matter to a check. */
+/* Those that a check reads, and their misspellings: all that a snapshot keeps. */
+sc_variables sc_variables_read(sc_arena *arena, const sc_target *target);

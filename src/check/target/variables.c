@@ -1,4 +1,4 @@
-#include "check/target/facts.h"
+#include "check/target/target.h"
 
 static bool is_read(sc_arena *arena, const sc_target *target, const char *name)
 {

@@ -1,7 +1,6 @@
 #include "commands/fix/command_line.h"
 
 #include "commands/fix/steps.h"
-#include "core/base/quote.h"
 
 typedef struct difference {
     sc_strings removed, restored, from_index, installed;

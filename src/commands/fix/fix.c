@@ -3,10 +3,9 @@
 #include "commands/fix/command_line.h"
 #include "commands/fix/search.h"
 #include "commands/fleet.h"
-#include "commands/scan.h"
 #include "core/os/parallel.h"
 #include "core/os/scratch.h"
-#include "environment/verdict/remedies.h"
+#include "environment/verdict/judge.h"
 
 typedef struct scanning {
     const sc_command *command;

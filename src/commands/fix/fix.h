@@ -2,6 +2,6 @@
 #pragma once
 
 #include "check/command.h"
-#include "commands/request.h"
+#include "commands/commands.h"
 
 void sc_fix_command(sc_command *command, sc_listener listener);

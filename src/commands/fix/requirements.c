@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "commands/fix/uv.h"
-#include "core/base/quote.h"
 #include "core/os/scratch.h"
 
 #include <ctype.h>

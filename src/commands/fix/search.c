@@ -1,8 +1,6 @@
 #include "commands/fix/search.h"
 
 #include "core/knowledge/packages.h"
-#include "core/report/group.h"
-#include "core/report/prose.h"
 
 enum { MOST_TRIES = 40, MOST_VERSIONS = 200, MOST_IN_A_ROW = 3, MOST_DEPTH = 3 };
 

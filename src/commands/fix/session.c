@@ -1,7 +1,5 @@
 #include "commands/fix/session.h"
 
-#include "core/base/json.h"
-#include "core/base/quote.h"
 #include "core/os/scratch.h"
 
 const char *sc_new_place(sc_session *session)

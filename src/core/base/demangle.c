@@ -1,7 +1,6 @@
-#include "core/base/demangle.h"
+#include "core/base/text.h"
 
 #include "core/base/limits.h"
-#include "core/base/text.h"
 
 /* From GCC's libsupc++. Unlike __cxa_demangle it allocates nothing, so it can be left half-way: a short
  * name can expand to terabytes. */

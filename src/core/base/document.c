@@ -1,7 +1,5 @@
 #include "core/base/document.h"
 
-#include "core/base/json.h"
-
 #include <inttypes.h>
 
 static const char *type_problem(sc_arena *arena, const sc_value *value, sc_value_type type)

@@ -1,5 +1,3 @@
-#include "core/base/encoding.h"
-
 #include "core/base/text.h"
 
 #include <iconv.h>

@@ -1,8 +1,6 @@
-#include "core/base/json.h"
+#include "core/base/document.h"
 
-#include "core/base/encoding.h"
 #include "core/base/limits.h"
-#include "core/base/quote.h"
 
 #include <errno.h>
 #include <json-c/json.h>

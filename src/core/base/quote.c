@@ -1,4 +1,4 @@
-#include "core/base/quote.h"
+#include "core/base/text.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 

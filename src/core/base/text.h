@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/base/arena.h"
+#include "core/base/bytes.h"
 
 #include <stdarg.h>
 
@@ -66,3 +67,27 @@ const char *sc_basename(const char *path);
 const char *sc_dirname(sc_arena *arena, const char *path);
 /* Removes ".", ".." and doubled slashes by the text alone. */
 const char *sc_normalize(sc_arena *arena, const char *path);
+
+/* demangle.c: C++ names as people write them. */
+/* NULL for a name that is not mangled, or whose plain form is beyond the limit. */
+const char *sc_demangle(sc_arena *arena, const char *name);
+/* The demangled name where there is one, else the name. */
+const char *sc_readable(sc_arena *arena, const char *name);
+
+/* encoding.c: Text as editors save it. */
+bool sc_has_utf16_mark(sc_bytes raw);
+/* A copy that ends in a NUL byte. A byte order mark is dropped, and UTF-16 that has one becomes UTF-8. */
+sc_bytes sc_decode_text(sc_arena *arena, sc_bytes raw);
+
+/* quote.c: Makes names from untrusted files safe for a terminal, a JSON reader and a shell. */
+/* Control characters and invalid UTF-8 become \xNN. */
+void sc_put_printable(sc_buffer *buffer, const char *text);
+/* The text, with each byte that is not UTF-8 as the four characters \xNN. A path may hold any byte. */
+const char *sc_valid_utf8(sc_arena *arena, const char *text);
+/* JSON text, with the control characters that JSON allows inside strings as \uNNNN. */
+void sc_put_printable_json(sc_buffer *buffer, const char *json);
+/* One shell word that stands for exactly these bytes. */
+const char *sc_shell_word(sc_arena *arena, const char *text);
+/* The same for PowerShell, with control characters as \xNN. */
+const char *sc_powershell_word(sc_arena *arena, const char *text);
+const char *sc_uri_path(sc_arena *arena, const char *path);

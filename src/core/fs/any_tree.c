@@ -1,5 +1,4 @@
 /* What is the same for every kind of tree. */
-#include "core/base/encoding.h"
 #include "core/format/elf.h"
 #include "core/fs/tree_kind.h"
 

@@ -28,3 +28,9 @@ extern const sc_value sc_known_torch_releases;
 extern const sc_value sc_known_windows_libraries;
 /* The files of profiles/. */
 extern const sc_value sc_known_profiles;
+
+/* windows.c: The DLLs that come with Windows or with its compilers. */
+/* The row of tables/windows_libraries.json, or NULL. */
+const sc_value *sc_windows_row(sc_arena *arena, const char *name);
+/* A part of Windows itself, which is never looked for. */
+bool sc_is_system_dll(sc_arena *arena, const char *name);

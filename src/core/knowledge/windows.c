@@ -1,5 +1,3 @@
-#include "core/knowledge/windows.h"
-
 #include "core/knowledge/tables.h"
 
 const sc_value *sc_windows_row(sc_arena *arena, const char *name)

@@ -1,7 +1,7 @@
 #include "core/loader/process.h"
 
 #include "core/base/limits.h"
-#include "core/knowledge/windows.h"
+#include "core/knowledge/tables.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

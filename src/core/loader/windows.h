@@ -2,7 +2,7 @@
  * is no global scope, and a name has no letter case. */
 #pragma once
 
-#include "core/knowledge/windows.h"
+#include "core/knowledge/tables.h"
 #include "core/loader/process.h"
 
 /* Adds its faults to the opening. */

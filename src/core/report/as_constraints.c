@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/quote.h"
-
 static void put_line(sc_buffer *out, const char *text)
 {
     sc_put_printable(out, text);

@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/demangle.h"
-
 static void add_module(sc_value *modules, const symcheck_report *report, const sc_module_report *module)
 {
     sc_value *object = sc_set_new(modules, NULL, SC_OBJECT);

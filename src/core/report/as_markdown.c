@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/quote.h"
-
 #include <ctype.h>
 
 /* GitHub takes 65,536 characters in a comment. */

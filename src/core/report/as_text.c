@@ -1,8 +1,6 @@
 #include "core/report/writers.h"
 
-#include "core/base/demangle.h"
 #include "core/base/map.h"
-#include "core/base/quote.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "core/report/baseline.h"
 
-#include "core/base/json.h"
+#include "core/base/document.h"
 #include "core/report/policy.h"
 #include "core/report/writers.h"
 

@@ -3,7 +3,7 @@
 
 A causes.json lies beside the rules that report its causes. Each row becomes the constant sc_cause_NAME. Its
 id is its name with hyphens, unless it gives one. "like" takes all else that it does not give from
-another row. A row without a message is laid over a finding, to explain it. template.h describes the texts.
+another row. A row without a message is laid over a finding, to explain it. report.h describes the texts.
 
 causes.py c HEADER SOURCE
 causes.py check STAMP FILE...

@@ -1,4 +1,4 @@
-#include "core/report/group.h"
+#include "core/report/report.h"
 
 #include "core/base/map.h"
 

@@ -3,7 +3,6 @@
 #include "causes.h"
 #include "core/base/document.h"
 #include "core/base/map.h"
-#include "core/base/quote.h"
 #include "core/report/writers.h"
 
 #include <symcheck/symcheck.h>

@@ -1,7 +1,4 @@
-#include "core/report/prose.h"
-
-#include "core/base/quote.h"
-#include "core/report/template.h"
+#include "core/report/report.h"
 
 #include <symcheck/symcheck.h>
 

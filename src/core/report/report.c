@@ -1,8 +1,6 @@
 #include "core/report/report.h"
 
 #include "core/os/file.h"
-#include "core/report/group.h"
-#include "core/report/prose.h"
 #include "core/report/writers.h"
 
 #include <errno.h>

@@ -84,3 +84,23 @@ sc_findings sc_failures(sc_arena *arena, const symcheck_report *report);
 /* Those that the policy does not accept. */
 size_t sc_report_count(const symcheck_report *report, symcheck_severity severity);
 symcheck_status sc_report_status(const symcheck_report *report);
+
+/* group.c: One cause is one finding, however many files or machines it breaks. */
+/* Joins the findings of each group, and puts errors first. A policy must have seen them before: what it has
+ * accepted is never joined with what it has not. */
+sc_findings sc_group_findings(sc_arena *arena, sc_findings findings);
+
+/* prose.c: Makes a finding's sentences from its cause and its facts. This happens once, after policy and
+ * grouping. */
+void sc_write_prose(sc_finding *finding, sc_audience audience);
+
+/* template.c: The templates that a cause's prose is made from. {name} a fact; of a list, the first four
+ * items. {subject} is the finding's subject {name:base} its file name {name:sh} shell words {name:path} one
+ * shell word, a:b:c {name:chain} a -> b -> c {name:arrows} a → b → c {name:ps} one word for PowerShell, a;b;c
+ * {name:all} every item {name:lines} the first eight items, a line each, indented {name:each} every item, a
+ * line each {name#symbol} "3 symbols" {name|it|them} by the list's length {?name} nothing, but the fact must
+ * be there {--prefix} that option, as the reader sets it: --prefix, SYMCHECK_PREFIX or prefix= a||b the first
+ * whose facts are all there [[a||b]] the same, or else nothing */
+/* A line break in the result is a new line of ours: those in facts are escaped. NULL if a fact is lacking, or
+ * the template is NULL. */
+const char *sc_fill_template(sc_arena *arena, const char *template, const sc_finding *finding);

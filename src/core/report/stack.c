@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/quote.h"
-
 #include <ctype.h>
 
 enum { WIDTH = 110, LABEL_WIDTH = 15 };

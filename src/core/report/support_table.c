@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/quote.h"
-
 enum { GPU, PRODUCTS, DRIVER, REASON, COLUMNS, GAP = 3, MOST_REASONS = 2, MOST_MACHINES = 4 };
 
 typedef struct line {

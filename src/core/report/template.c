@@ -1,6 +1,4 @@
-#include "core/report/template.h"
-
-#include "core/base/quote.h"
+#include "core/report/report.h"
 
 #include <ctype.h>
 

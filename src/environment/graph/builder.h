@@ -7,7 +7,7 @@
 #pragma once
 
 #include "environment/graph/graph.h"
-#include "environment/imports/source.h"
+#include "environment/imports/summary.h"
 #include "environment/model/model.h"
 
 /* The subject of a file's node. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/report/finding.h"
+#include "environment/model/model.h"
 
 /* An edge that passes any reach down, and failure up. */
 #define SC_ALWAYS SC_BY_ROOT
@@ -50,3 +51,12 @@ sc_edge *sc_guess_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc
 void sc_propagate(sc_graph *graph);
 /* The nodes from a root down to this one, or the last `most` of them. */
 sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node, size_t most);
+
+/* loads.c: How each native file of a model comes to be loaded. It does not depend on the GPU or the driver.
+ */
+/* Builds the model's graph, and sets each file's `use`. The model gains a file for each library of the system
+ * that Python code opens in vain, and its report gains what else the graph shows. */
+void sc_build_graph(sc_model *model);
+/* All that a root always loads: files by sc_address_key of their `file`, and packages by their directory.
+ * That takes far more source than the failing files do, so it is read on the first call. */
+const sc_map *sc_always_loaded(struct sc_load_graph *graph);

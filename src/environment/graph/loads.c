@@ -1,4 +1,4 @@
-#include "environment/graph/loads.h"
+#include "environment/graph/graph.h"
 
 #include "core/format/file_names.h"
 #include "environment/graph/builder.h"

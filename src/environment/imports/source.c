@@ -1,4 +1,4 @@
-#include "environment/imports/source.h"
+#include "environment/imports/summary.h"
 
 #include "environment/imports/parser.h"
 

@@ -58,3 +58,8 @@ typedef struct sc_source_request {
     const char *module, *package; /* __name__ and __package__ */
     bool wants_strings;           /* in each, * stands for a field that is filled in */
 } sc_source_request;
+
+/* source.c: Reads Python source, and never runs it. */
+/* The result lives in `arena`, and holds nothing of the text. `scratch` may be released afterwards. */
+const sc_python_source *sc_read_python(sc_arena *arena, sc_arena *scratch, const char *text,
+                                       const sc_source_request *request);

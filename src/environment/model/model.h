@@ -34,7 +34,7 @@ typedef struct sc_native_file {
     symcheck_report *report;           /* NULL if it is nothing to check */
     const sc_file *file;               /* NULL unless it is a module */
     sc_machine foreign_machine;        /* 0 unless it was left out for being another machine's */
-    const sc_value *cache;             /* see target/caches.h; may be NULL */
+    const sc_value *cache;             /* see target/caches.c; may be NULL */
     bool is_extension;
     bool loads;
     bool is_needed;       /* another of the files links with it */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/supplied.h"
-#include "environment/imports/source.h"
+#include "environment/imports/summary.h"
 
 /* "a.b.c" for a/b/c.py, a/b/c/__init__.py and a/b/c.abi3.so. NULL for a file that cannot be imported. */
 const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const char *row);

@@ -1,7 +1,6 @@
 #include "environment/rules/devices.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "gpu/summary.h"
 
 const sc_device_needs *sc_keep_device_needs(sc_arena *keep, const sc_job *job)
 {

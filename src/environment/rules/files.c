@@ -1,13 +1,11 @@
 #include "environment/rules/files.h"
 
 #include "check/rules/pipeline.h"
-#include "check/target/caches.h"
 #include "core/format/file_names.h"
 #include "core/os/parallel.h"
 #include "environment/model/gpu_packages.h"
 #include "environment/rules/devices.h"
-#include "environment/rules/plugins.h"
-#include "environment/rules/unloadable.h"
+#include "environment/rules/rules.h"
 
 /* Each file is resolved in the first pass. One that fails by itself waits for the last, when it may have a
  * host; so does one that needs LLVM, which may have to be forked for. */

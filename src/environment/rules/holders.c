@@ -1,4 +1,4 @@
-#include "environment/rules/holders.h"
+#include "environment/rules/rules.h"
 
 #include "causes.h"
 #include "check/diagnose/diagnosers.h"

@@ -1,4 +1,4 @@
-#include "environment/rules/plugins.h"
+#include "environment/rules/rules.h"
 
 #include "core/format/file_names.h"
 #include "environment/model/sources.h"

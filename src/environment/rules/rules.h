@@ -73,3 +73,19 @@ void sc_check_toolchains(symcheck_report *report, sc_target *target, sc_packages
 void sc_check_usage(sc_model *model);
 /* A JIT that the job has only imported needs no toolchain. */
 sc_environment_rule sc_spare_unused_jits;
+
+/* holders.c: Which package has a library, a header or a tool that a job did not find, or should have it. */
+/* Gives the finding that cause and its fix, if the site's packages or a table tell. `site` may be NULL. */
+bool sc_name_holder(sc_finding *finding, sc_target *target, const char *site, const char *name);
+
+/* plugins.c: A library that does not load by itself may load where it is meant to: in a process that has
+ * more. */
+/* Sets `is_needed` throughout, and `host` for each failing file that the selection holds a host for. */
+void sc_find_hosts(sc_arena *arena, sc_native_files files);
+
+/* unloadable.c: A file that should be a module, and is gone, damaged, unreadable or for another system. */
+/* `problem` may be NULL, if `is` says what is wrong. */
+void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_native_file *file,
+                          const sc_contents *is, const char *problem, bool is_packaged);
+/* The row of the RECORD that lists it; NULL if there is none, or several. */
+const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file);

@@ -1,4 +1,4 @@
-#include "environment/rules/unloadable.h"
+#include "environment/rules/rules.h"
 
 #include "check/packages/installer.h"
 #include "core/format/file_names.h"

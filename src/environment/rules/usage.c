@@ -1,4 +1,3 @@
-#include "environment/rules/holders.h"
 #include "environment/rules/rules.h"
 
 void sc_check_usage(sc_model *model)

@@ -1,6 +1,4 @@
-#include "environment/verdict/caches.h"
-
-#include "check/target/caches.h"
+#include "environment/verdict/judge.h"
 
 #define ANOTHER_GPU "another GPU"
 

@@ -2,6 +2,7 @@
  * file, and the target's GPUs. It sets each fault's reach, from which sc_severity follows. */
 #pragma once
 
+#include "check/packages/releases.h"
 #include "environment/model/model.h"
 
 /* A fault, and the node that has it. */
@@ -12,7 +13,7 @@ typedef struct sc_placed_fault {
 } sc_placed_fault;
 typedef SC_VEC(sc_placed_fault) sc_placed_faults;
 
-/* judge.c. `always_loaded` is that of graph/loads.h; it may be empty if no GPU code fails. */
+/* judge.c. `always_loaded` is that of graph/loads.c; it may be empty if no GPU code fails. */
 void sc_judge(const sc_model *model, sc_placed_faults faults, const sc_map *always_loaded);
 
 /* gpu_use.c */
@@ -24,3 +25,14 @@ void sc_judge_gpu_use(const sc_model *model, sc_placed_faults faults, const sc_m
 
 /* origins.c: makes one finding of the faults that have one cause, about the package that has to change. */
 void sc_join_causes(symcheck_report *report, const sc_model *model, sc_placed_faults faults);
+
+/* caches.c: An entry of a JIT's cache that is for another GPU, processor or release is never loaded here. */
+void sc_judge_cache_entry(const sc_model *model, const sc_native_file *file);
+
+/* remedies.c: Fixes that follow from all findings together. */
+/* Narrows the hardware to what also runs on that driver and its GPUs. */
+void sc_add_hardware(sc_hardware *hardware, const sc_driver *driver);
+/* Gives a command to each error that asks for another build of a package. */
+void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_environment *environment);
+/* Gives each printed `symcheck fix` the GPUs and the driver that the finding is about. */
+void sc_aim_searches(symcheck_report *report, const sc_model *model);

@@ -1,7 +1,6 @@
-#include "environment/verdict/remedies.h"
+#include "environment/verdict/judge.h"
 
 #include "check/packages/installer.h"
-#include "core/base/quote.h"
 #include "core/knowledge/packages.h"
 #include "gpu/driver.h"
 #include "gpu/versions.h"

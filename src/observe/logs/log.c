@@ -1,6 +1,5 @@
 #include "observe/logs/log.h"
 
-#include "core/base/encoding.h"
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "sources/archive/compressed.h"

@@ -2,7 +2,6 @@
 
 #include "check/target/sites.h"
 #include "core/base/embedded.h"
-#include "core/base/json.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"
 

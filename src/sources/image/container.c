@@ -1,7 +1,7 @@
 /* After the OCI image specification (image-layout, image-index, manifest and config), and `docker save`. */
 #include "check/target/container.h"
 
-#include "core/base/json.h"
+#include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/format/machine.h"
 #include "core/os/file.h"

@@ -1,7 +1,6 @@
 #include "sources/image/image.h"
 
 #include "core/base/limits.h"
-#include "core/base/quote.h"
 #include "core/os/file.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"

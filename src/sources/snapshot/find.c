@@ -1,7 +1,5 @@
 #include "sources/snapshot/snapshot.h"
 
-#include "core/base/encoding.h"
-#include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/base/map.h"
 #include "core/os/file.h"

@@ -1,6 +1,6 @@
 /* What symcheck lacks on Windows. docs/install.md lists it. */
 #include "check/target/container.h"
-#include "commands/try.h"
+#include "commands/commands.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "core/orc/load.h"

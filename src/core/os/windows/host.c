@@ -1,4 +1,4 @@
-#include "core/os/host.h"
+#include "core/os/file.h"
 
 #include "core/os/windows/wide.h"
 

@@ -1,5 +1,5 @@
 /* What symcheck needs of POSIX and mingw-w64 lacks, or has only for short paths in the ANSI code page. The
- * build includes this first in every file. Paths are UTF-8, spelt as os/host.h says or as Windows does. */
+ * build includes this first in every file. Paths are UTF-8, spelt as os/file.h says or as Windows does. */
 #pragma once
 
 /* All that declares a name which is replaced below. */

@@ -6,7 +6,7 @@
 
 /* In the form \\?\C:\a, which may be longer than 260 letters. False sets errno. */
 bool sc_wide_path(const char *path, wchar_t *wide);
-/* As os/host.h spells it. */
+/* As os/file.h spells it. */
 bool sc_narrow_path(const wchar_t *wide, char *path, size_t size);
 bool sc_narrow(const wchar_t *wide, char *text, size_t size);
 /* Sets errno from the last error, and returns -1. */
