@@ -20,8 +20,8 @@ static sc_strings last_words(sc_arena *arena, const sc_value *result)
 static sc_finding *mark(const sc_trials *trials, sc_finding *finding, const sc_trial *trial, sc_effect effect)
 {
     sc_arena *arena = trials->report->arena;
-    const char *quote = sc_fact_of(finding, "quote").text;
-    sc_strings output = quote ? sc_list_of(arena, quote) : last_words(arena, trial->result);
+    sc_strings output = sc_fact_of(finding, "trial_output").list;
+    output = output.count ? output : last_words(arena, trial->result);
     if (trials->report->verbose)
         output = sc_words(arena, sc_get_text(trial->result, "output"), "\n");
     if (!sc_fact_of(finding, "trial").text)
@@ -65,24 +65,32 @@ static sc_finding *foreseen(const sc_trials *trials, const sc_trial *trial)
                           sc_equal(sc_fact_of(*finding, "root").text, trial->package->name);
         bool is_of_tool = trial->tool && (*finding)->cause.code != SC_NOT_CHECKED &&
                           sc_equal(sc_fact_of(*finding, "path").text, trial->tool);
-        if (is_of_root || is_of_tool)
+        bool is_open = !sc_get_number(trial->order, "is_root") &&
+                       sc_contains(sc_get_strings(trials->report->arena, trial->order, "modules"),
+                                   sc_open_module(*finding));
+        if (is_of_root || is_of_tool || is_open)
             return *finding;
     }
     return NULL;
 }
 
 /* The report's own finding of the same fault; it is added if there is none. */
-static sc_finding *adopt(const sc_trials *trials, sc_finding *found, sc_effect effect)
+static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_trial *trial)
 {
     SC_EACH (own, trials->report->findings)
         if (sc_equal((*own)->cause.id, found->cause.id) &&
             sc_equal(sc_basename((*own)->subject), sc_basename(found->subject)))
             return *own;
-    /* The user has no log whose lines could be counted. */
+    /* The user has no log and no job, so only the line that tells is kept. */
+    sc_add_facts(found, SC_FACTS({"trial_output",
+                                  .list = sc_words(found->arena, sc_fact_of(found, "quote").text, "")}));
     for (size_t i = found->facts.count; i--;)
-        if (sc_ends(found->facts.at[i].name, "line"))
+        if (sc_ends(found->facts.at[i].name, "line") || sc_ends(found->facts.at[i].name, "quote"))
             found->facts.at[i] = found->facts.at[--found->facts.count];
-    sc_mark_seen(found, effect);
+    if (sc_get_number(trial->order, "is_root") && trial->package)
+        sc_add_facts(found,
+                     SC_FACTS({"root", trial->package->name}, {"root_version", trial->package->version}));
+    sc_mark_seen(found, trial->effect);
     SC_PUSH(trials->report->arena, trials->report->findings, found);
     return found;
 }
@@ -101,7 +109,8 @@ static sc_finding *explained(const sc_trials *trials, const char *output)
 static sc_finding *add_unexplained(const sc_trials *trials, const sc_trial *trial)
 {
     sc_arena *arena = trials->report->arena;
-    const char *module = sc_get_text(trial->result, "lacking");
+    const char *module = sc_get_text(trial->result, "lacking"),
+               *exception = sc_get_text(trial->result, "exception");
     const sc_package *lacking = sc_package_of_module(trials, module), *user = NULL;
     SC_EACH (caller, sc_get_strings(arena, trial->result, "raised_through")) {
         const sc_package *package = sc_package_of_module(trials, *caller);
@@ -111,9 +120,13 @@ static sc_finding *add_unexplained(const sc_trials *trials, const sc_trial *tria
     sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
     sc_add_facts(
         finding,
-        SC_FACTS({"ending", status < 0 ? sc_format(arena, "crashes (%s)", strsignal((int)-status)) : "fails"},
-                 {"exception", sc_get_text(trial->result, "exception")}, {"tool", trial->tool},
-                 {"user", user ? sc_package_title(arena, user) : NULL}, {"lacking_module", module},
+        SC_FACTS({"ending", status < 0 ? sc_format(arena, "crashes%s (%s)",
+                                                   sc_get(trial->result, "finished") ? " at its exit" : "",
+                                                   strsignal((int)-status))
+                                       : "fails"},
+                 {"exception", exception ? sc_format(arena, "%.200s", exception) : NULL},
+                 {"tool", trial->tool}, {"user", user ? sc_package_title(arena, user) : NULL},
+                 {"lacking_module", module},
                  {"lacking_package", lacking ? sc_package_title(arena, lacking) : NULL}));
     return finding;
 }
@@ -147,7 +160,7 @@ static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
     bool lacks_gpu = (cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
                      sc_is_driver_library(sc_basename(cause->subject));
     return lacks_gpu && !trials->launches ? add_finding(trials, trial, &sc_cause_trial_needs_gpu, SC_HARMLESS)
-                                          : adopt(trials, cause, trial->effect);
+                                          : adopt(trials, cause, trial);
 }
 
 /* One cause is one finding: a trial that prints what an earlier one has ended with fails for that reason. */
@@ -184,7 +197,7 @@ static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
     SC_EACH (finding, sc_problems_of_file(command, paths.at[0], SYMCHECK_ERROR)) {
         (*finding)->subject = sc_format(command->arena, "the output of %s", trial->name);
         if ((*finding)->needs_cuda || (*finding)->cause.code == SC_NO_KERNEL_IMAGE)
-            mark(trials, adopt(trials, *finding, trial->effect), trial, trial->effect);
+            mark(trials, adopt(trials, *finding, trial), trial, trial->effect);
     }
 }
 
@@ -209,7 +222,7 @@ static void judge_part(const sc_trials *trials, const sc_trial *trial, const cha
         sc_report_in(arena), &sc_cause_mapped_parts_differ, SC_FAILS, other,
         SC_FACTS({"package", package->name}, {"package_version", package->version}, {"library", library},
                  {"other_copy", own}, {"directory", sc_dirname(arena, other)}, {"own_directory", directory}));
-    mark(trials, adopt(trials, finding, trial->effect), trial, trial->effect);
+    mark(trials, adopt(trials, finding, trial), trial, trial->effect);
 }
 
 /* Whether the trial's `mapped` or `opened` files have the finding's own. */
@@ -321,7 +334,7 @@ void sc_try(symcheck_report *report, const sc_command *command, const sc_model *
          any = false;
     SC_EACH (selected, model->environments)
         if ((*selected)->is->site.tree == target->local && !(*selected)->is->is_windows &&
-            (*selected)->packages.count) {
+            (*selected)->sites.count) {
             any = true;
             try_environment(&(sc_trials){report, model, *selected, launches}, rows);
         }

@@ -110,6 +110,8 @@ def test_a_symbol_that_is_bound_lazily_stays_a_fault(venv):
         ("import os; os.abort()", "crashes"),
         ("import sys; sys.exit('bad \\xe9 \\x1b[1m')", "bad é"),
         ("input()", "EOFError"),
+        ("from ctypes import windll", "it was raised in pk 1"),
+        ("import atexit, os; atexit.register(os.abort)", "crashes at its exit"),
     ],
 )
 def test_whatever_ends_an_import_is_one_error(venv, source, said):
@@ -118,6 +120,53 @@ def test_whatever_ends_an_import_is_one_error(venv, source, said):
     assert venv.import_error("pk") or "abort" in source
     (error,) = venv.scan("--try", LC_ALL="C.UTF-8").errors
     assert said in error["text"] and error["evidence"] == "seen" and "\x1b" not in error["text"]
+
+
+def test_secrets_in_a_trials_output_are_left_out(venv):
+    put(
+        venv,
+        "pk",
+        "import os; print(os.environ['MY_TOKEN']); raise OSError('https://bob:hunter2@host/x?key=hunter2')",
+    )
+    answer = venv.scan("--try", "--verbose", MY_TOKEN="hf_hunter2")
+    assert "@host/x" in answer.errors[0]["text"] and "hunter2" not in json.dumps(answer.data)
+
+
+@pytest.mark.parametrize("core", ["from . import _c", "import absent"])
+def test_a_package_whose_top_is_empty_is_tried_by_its_modules(venv, core):
+    modules = {"pk/a_plugin.py": "import optional", "pk/core.py": core, "pk/more.py": "import pk.core"}
+    put(venv, "pk", files=modules | {"pk/_c.so": venv.extension("_c")})
+    assert venv.scan("--try").status == bool(venv.import_error("pk.core"))
+
+
+def test_a_warning_that_a_trial_bears_out_stays_one_warning(venv, lacking_library):
+    put(
+        venv,
+        "pk",
+        "from . import core",
+        lacking_library | {"pk/core.py": "", "pk/extra.py": "from . import _c", "pk/more.py": ""},
+    )
+    before, after = (
+        [each for each in venv.scan(*options).findings if each["severity"] != "note"]
+        for options in ([], ["--try"])
+    )
+    assert [(each["severity"], each["evidence"]) for each in before + after] == [
+        ("warning", "read"),
+        ("warning", "seen"),
+    ]
+
+
+def test_what_a_job_has_used_is_imported(lab, venv):
+    put(venv, "pk", files={"pk/part/__init__.py": "raise ValueError", "pk/part/_c.so": venv.extension("_c")})
+    usage = {"usage": 1, "modules": [{"name": "pk.part._c", "package": "pk", "version": "1"}]}
+    assert outcomes(venv.scan("--try", "--usage", lab.write("usage.json", json.dumps(usage)))) == {
+        "import pk.part": False
+    }
+
+
+def test_the_doctor_has_nothing_to_try_without_a_gpu_package(lab, venv):
+    put(venv, "pk")
+    assert "not-tried" not in [each["cause_id"] for each in lab.ask("doctor", venv.prefix, "--try").findings]
 
 
 def test_a_named_submodule_is_imported_in_place_of_the_roots(venv):

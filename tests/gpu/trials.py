@@ -41,8 +41,8 @@ BACKEND = '"$SITE"/triton/backends/nvidia'
 # Each has a command for the shell, the job that it should fail, and a word that its finding must hold.
 BREAKS = {
     "no assembler": ("gone $(type -ap as)", "triton", "execute 'as'"),
-    "no cc1": ('gone $(gcc -print-prog-name=cc1; type -ap cc1)', "triton", "cc1"),
-    "no cc1plus": ('gone $(gcc -print-prog-name=cc1plus; type -ap cc1plus)', "extension", "cc1plus"),
+    "no cc1": ("gone $(gcc -print-prog-name=cc1; type -ap cc1)", "triton", "cc1"),
+    "no cc1plus": ("gone $(gcc -print-prog-name=cc1plus; type -ap cc1plus)", "extension", "cc1plus"),
     "no headers of Linux": ("gone /usr/include/linux", "triton", "linux/"),
     "no pyconfig.h": ("gone /usr/include/*-linux-gnu/python3*/pyconfig.h", "triton", "pyconfig.h"),
     "no libgcc": ('gone "$(gcc -print-libgcc-file-name)"', "triton", "-lgcc"),

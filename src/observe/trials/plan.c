@@ -38,6 +38,11 @@ static void add_import(sc_trials *trials, const char *module, const sc_package *
     sc_value *order = add_trial(trials, (sc_trial){sc_format(arena, "import %s", module), effect, package});
     sc_set_strings(order, "modules", sc_list_of(arena, module));
     sc_set_boolean(order, "is_root", effect == SC_FAILS);
+    bool has_native_code = false;
+    if (package && effect == SC_FAILS && !sc_has_named_roots(trials->model))
+        SC_EACH (row, package->files)
+            has_native_code = has_native_code || sc_ends(row->path, ".so");
+    sc_set_boolean(order, "has_native_code", has_native_code);
 }
 
 /* A package stands for the module that it is named after. Of several others, any may be a stray script. */

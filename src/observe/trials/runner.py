@@ -27,6 +27,7 @@ SCRATCH = Path(__file__).parent
 PLAN = json.loads((SCRATCH / "plan.json").read_bytes())
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MOST_OUTPUT = 1 << 20
+SHORTEST_SECRET = 8
 STARTING = threading.Lock()
 
 
@@ -43,6 +44,13 @@ def variables_in(directory: Path) -> dict[str, str]:
         variables[name] = str(directory)
     variables.update(each.replace("{scratch}", str(directory)).split("=", 1) for each in PLAN["variables"])
     return variables
+
+
+def without_secrets(text: str) -> str:
+    for name, value in os.environ.items():
+        if re.search("TOKEN|SECRET|PASSW|KEY", name.upper()) and len(value) >= SHORTEST_SECRET:
+            text = text.replace(value, "****")
+    return re.sub(r"(://[^\s?]*\?)\S+", r"\1****", re.sub(r"://[^\s/]*@", "://****@", text))
 
 
 def run(trial: Trial, **variables: str) -> Trial:
@@ -76,6 +84,7 @@ def run(trial: Trial, **variables: str) -> Trial:
         result["output"] = output.read().decode(errors="replace").replace("\0", "")
     for line in (directory / "notes").read_bytes().splitlines():
         result.update(json.loads(line))
+    result.update({key: without_secrets(result[key]) for key in ("output", "exception") if key in result})
     # An import may leave a thread that never ends.
     result["ok"] = result.get("finished", False) and not result.get("status")
     return {**result, "milliseconds": round(1000 * (time.monotonic() - start))}

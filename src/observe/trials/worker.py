@@ -38,14 +38,15 @@ def describe(error: BaseException) -> None:
     while error.__context__ and (error.__cause__ or str(error.__context__) in str(error)):
         error = error.__context__
         frames += [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    note("exception", f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0][:200])
+    note("exception", f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0])
     note("raised_through", [frame.f_globals.get("__name__", "") for frame in frames])
-    owner = getattr(error, "obj", None)
-    if isinstance(error, ModuleNotFoundError) or (
-        isinstance(error, ImportError) and str(error.path).endswith(".py")
-    ):
+    if isinstance(error, ModuleNotFoundError):
         note("lacking", error.name)
-    elif isinstance(owner, type(sys)):
+    # A module that is no package's own, such as Python's or one that shadows it, says nothing of releases.
+    owner = (
+        sys.modules.get(error.name or "") if isinstance(error, ImportError) else getattr(error, "obj", None)
+    )
+    if isinstance(owner, type(sys)) and "-packages/" in str(vars(owner).get("__file__")):
         note("lacking", owner.__name__)
     if not any(frame.f_code.co_name == "<module>" for frame in frames[1:]):
         is_misuse = isinstance(error, (AttributeError, NameError, SyntaxError, TypeError))
@@ -57,6 +58,31 @@ def watch(event: str, arguments: tuple[Any, ...]) -> None:
     path = arguments[1] if event == "import" else arguments[0] if event == "ctypes.dlopen" else None
     if isinstance(path, (str, os.PathLike)):
         OPENED.add(os.path.realpath(path))
+
+
+def go_deeper(top: str) -> None:
+    """An empty __init__.py shows nothing, so its modules are imported until one has loaded an extension."""
+    import pkgutil
+
+    path = getattr(sys.modules[top], "__path__", [])
+    public = [each.name for each in pkgutil.iter_modules(path) if not each.name.startswith("_")]
+    # Without Python's tag in its name, a shared object may be a plain library.
+    names = [
+        f"{top}.{name}" for name in public if not any(os.path.exists(f"{each}/{name}.so") for each in path)
+    ]
+    errors = []
+    for name in [] if sys.modules.keys() & names else names:
+        family = [
+            each for key, each in list(sys.modules.items()) if key.startswith(top.partition(".")[0] + ".")
+        ]
+        if any(str(getattr(each, "__file__", "")).endswith(".so") for each in family):
+            return
+        try:
+            __import__(name)
+        except (Exception, SystemExit) as error:
+            errors.append(error)
+    if 2 * len(errors) > len(names):
+        raise errors[0]
 
 
 def attempt(trial: dict[str, Any]) -> None:
@@ -72,11 +98,14 @@ def attempt(trial: dict[str, Any]) -> None:
         for name in trial.get("modules", []):
             note("importing", name)
             __import__(name)
+            if trial.get("has_native_code"):
+                go_deeper(name)
         exec(
             compile("\n".join(trial.get("code", [])), str(module.__file__), "exec", optimize=0), vars(module)
         )
-    except Exception as error:
-        describe(error)
+    except (Exception, SystemExit) as error:
+        if "tool" not in trial:
+            describe(error)
         raise
     finally:
         with open("/proc/self/maps", encoding="utf-8", errors="replace") as maps:
