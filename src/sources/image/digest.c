@@ -1,12 +1,15 @@
 #include "sources/image/image.h"
 
 #include <nettle/base16.h>
+#include <nettle/nettle-meta.h>
 #include <nettle/sha2.h>
 
 struct sc_digester {
-    bool is_long;
-    struct sha256_ctx sha256;
-    struct sha512_ctx sha512;
+    const struct nettle_hash *hash;
+    union {
+        struct sha256_ctx sha256;
+        struct sha512_ctx sha512;
+    } state;
 };
 
 const char *sc_digest_in(sc_arena *arena, const char *name)
@@ -22,29 +25,22 @@ const char *sc_digest_in(sc_arena *arena, const char *name)
 sc_digester *sc_digester_new(sc_arena *arena, const char *expected)
 {
     sc_digester *self = SC_NEW(arena, sc_digester);
-    self->is_long = strlen(expected) / 2 == SHA512_DIGEST_SIZE;
-    sha256_init(&self->sha256);
-    sha512_init(&self->sha512);
+    self->hash = strlen(expected) / 2 == SHA512_DIGEST_SIZE ? &nettle_sha512 : &nettle_sha256;
+    self->hash->init(&self->state);
     return self;
 }
 
 void sc_digester_add(void *digester, sc_bytes bytes)
 {
     sc_digester *self = digester;
-    if (self->is_long)
-        sha512_update(&self->sha512, bytes.size, bytes.data);
-    else
-        sha256_update(&self->sha256, bytes.size, bytes.data);
+    self->hash->update(&self->state, bytes.size, bytes.data);
 }
 
 const char *sc_digester_end(sc_arena *arena, sc_digester *digester)
 {
     uint8_t digest[SHA512_DIGEST_SIZE];
-    size_t size = digester->is_long ? SHA512_DIGEST_SIZE : SHA256_DIGEST_SIZE;
-    if (digester->is_long)
-        sha512_digest(&digester->sha512, size, digest);
-    else
-        sha256_digest(&digester->sha256, size, digest);
+    size_t size = digester->hash->digest_size;
+    digester->hash->digest(&digester->state, size, digest);
     char *text = sc_alloc(arena, 2 * size + 1, 1);
     base16_encode_update(text, size, digest);
     return text;

@@ -7,8 +7,9 @@
 #include "sources/image/layers.h"
 #include "sources/image/store.h"
 
-/* The blocks of an outline are mapped, so none is smaller than a page. */
-enum { SC_OUTLINE_BLOCK = 1 << 16, SC_SMALLEST_OUTLINED = 4 << 20 };
+/* The blocks of an outline are mapped, so none is smaller than a page. A library is in memory while its
+ * outline is made. */
+enum { SC_OUTLINE_BLOCK = 1 << 16, SC_SMALLEST_OUTLINED = 4 << 20, SC_LARGEST_OUTLINED = 1 << 30 };
 
 /* A layer's outlines follow each other in a store. */
 typedef struct sc_outline {

@@ -6,8 +6,8 @@
 typedef struct sc_store {
     const char *directory; /* in which it can be given a name later; NULL for TMPDIR */
     int descriptor;        /* of a file without a name; -1 until something is written */
-    uint64_t size;         /* where the next bytes go; lowering it takes back what lies beyond */
-    int error;             /* the errno value of the first step that failed */
+    uint64_t size;
+    int error; /* the errno value of the first step that failed */
 } sc_store;
 
 /* The file is closed with the arena. */

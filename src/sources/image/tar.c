@@ -1,6 +1,6 @@
 #include "sources/image/image.h"
 
-#include "core/os/file.h"
+#include "core/format/file_names.h"
 #include "sources/archive/compressed.h"
 #include "sources/image/outline.h"
 
@@ -8,6 +8,7 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <locale.h>
+#include <stdlib.h>
 
 /* A place from which to resume holds what lies around it, so it keeps a margin to the file that follows. */
 enum { CHUNK = 1 << 18, MARGIN = 1 << 17 };
@@ -27,6 +28,9 @@ typedef struct reading {
     sc_listing listing;
     uint64_t mark;        /* the last chunk that starts before this offset in the tar */
     sc_inflater *at_mark; /* has its place saved here */
+    uint8_t *library;     /* one buffer for all, since fresh memory is slow */
+    size_t capacity;
+    sc_bytes unlisted; /* of a library that was read into it, and has no outline */
 } reading;
 
 static void end_reading(void *resource)
@@ -34,6 +38,7 @@ static void end_reading(void *resource)
     const reading *self = resource;
     archive_read_free(self->archive);
     archive_entry_free(self->entry);
+    free(self->library);
     if (self->utf8)
         freelocale(self->utf8);
 }
@@ -93,7 +98,12 @@ static const char *damaged(const reading *self)
 
 static bool read_member(void *source, uint8_t *data, size_t size)
 {
-    const reading *self = source;
+    reading *self = source;
+    if (self->unlisted.size) {
+        memcpy(data, self->unlisted.data, size);
+        self->unlisted = sc_from(self->unlisted, size);
+        return true;
+    }
     la_ssize_t got = archive_read_data(self->archive, data, size);
     /* libarchive does not give the hole that a sparse file ends with. */
     if (got >= 0)
@@ -101,20 +111,26 @@ static bool read_member(void *source, uint8_t *data, size_t size)
     return got >= 0;
 }
 
-/* The outline takes the place of the contents that were just stored. */
-static void make_outline(const reading *self, sc_entry *file, uint64_t offset)
+/* Returns whether the library has an outline, from the cache or a new one. */
+static bool outline(reading *self, const sc_entry *library)
 {
+    const sc_outline *known = sc_outline_before(self->job->layer, library->offset);
+    size_t capacity = library->size > self->capacity ? library->size : self->capacity;
+    uint8_t *room = self->job->new_outlines ? realloc(self->library, capacity) : NULL;
+    if (!room)
+        return known && known->offset == library->offset;
+    self->library = room;
+    self->capacity = capacity;
+    self->mark = library->offset + library->size - MARGIN;
+    if ((self->listing.is_unreadable = !read_member(self, room, library->size)))
+        return false;
+    sc_bytes bytes = {room, library->size};
     sc_arena *scratch = sc_scratch(self->arena);
-    sc_store *store = self->job->store;
-    sc_bytes bytes;
-    if (!store->error &&
-        sc_file_read_part(scratch, store->descriptor, file->offset, file->size, SC_MAP_FILE, &bytes) == 0 &&
-        sc_outline_write(scratch, self->job->new_outlines, bytes, offset, self->at_mark)) {
-        store->size = file->offset;
-        file->offset = offset;
-        file->traits |= SC_OUTLINED;
-    }
+    bool is_written =
+        sc_outline_write(scratch, self->job->new_outlines, bytes, library->offset, self->at_mark);
     sc_arena_release(scratch);
+    self->unlisted = is_written ? (sc_bytes){0} : bytes;
+    return is_written;
 }
 
 static const char *add_member(reading *self)
@@ -128,26 +144,23 @@ static const char *add_member(reading *self)
                        .mode = (uint16_t)archive_entry_mode(header),
                        .traits = original ? SC_HARD_LINK : 0};
     bool is_file = !original && S_ISREG(member.mode) && !archive_entry_sparse_count(header);
-    uint64_t offset = member.offset = (uint64_t)archive_filter_bytes(self->archive, 0);
+    member.offset = (uint64_t)archive_filter_bytes(self->archive, 0);
     if (is_file && !self->chunk) {
         member.traits = SC_IN_PLACE;
-        if (!sc_has(self->job->layer->bytes, offset, member.size))
+        if (!sc_has(self->job->layer->bytes, member.offset, member.size))
             return "is cut short";
     }
     /* A file that not everyone may read stays out of the cache. */
-    bool is_large = is_file && member.size >= SC_SMALLEST_OUTLINED && member.mode & S_IROTH;
-    const sc_outline *known = is_large ? sc_outline_before(self->job->layer, offset) : NULL;
-    if (known && known->offset == offset)
+    bool is_large = is_file && member.size >= SC_SMALLEST_OUTLINED && member.size <= SC_LARGEST_OUTLINED;
+    if (is_large && self->inflater && member.mode & S_IROTH && name && sc_is_library_name(name) &&
+        outline(self, &member))
         member.traits = SC_OUTLINED;
-    self->mark = is_large && self->inflater && self->job->new_outlines ? offset + member.size - MARGIN : 0;
-    sc_layer *layer = self->job->layer;
-    size_t index = layer->entries.count;
-    const char *problem = sc_listing_add(&self->listing, &member, name ? name : "", target ? target : "");
-    if (self->listing.is_unreadable)
-        return damaged(self);
-    if (self->mark && index < layer->entries.count && !layer->entries.at[index]->traits)
-        make_outline(self, (sc_entry *)layer->entries.at[index], offset);
-    return problem;
+    const char *problem =
+        self->listing.is_unreadable
+            ? NULL
+            : sc_listing_add(&self->listing, &member, name ? name : "", target ? target : "");
+    self->unlisted.size = 0;
+    return self->listing.is_unreadable ? damaged(self) : problem;
 }
 
 static bool next_header(reading *self)
