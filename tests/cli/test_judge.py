@@ -106,6 +106,12 @@ load()"""
         ("ctypes.CDLL('libm.so.6')", None),
         ("ctypes.CDLL(ctypes.util.find_library('m')).cos", None),
         ("ctypes.CDLL(ctypes.util.find_library('absent')).start", "warning"),
+        (
+            "from ctypes.util import find_library as find\nclass Loader:\n    def load(self):\n"
+            "        for name in ('absent', 'lib/absent.dylib'):\n            path = find(name)\n"
+            "        assert path\nLoader().load()",
+            "warning",
+        ),
     ],
 )
 def test_a_system_library_that_python_code_opens(venv, source, severity):

@@ -87,6 +87,7 @@ typedef struct sc_graph_builder {
         const sc_use *use;
     }) deferred;
     bool follows_all, has_gone_files, reads_references;
+    bool checks_system; /* all the packages were selected, and they are for Linux */
 } sc_graph_builder;
 
 /* modules.c */
@@ -116,9 +117,10 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
 void sc_add_mentions(sc_graph_builder *builder, sc_graph_package *package);
 void sc_connect_unnamed_opens(sc_graph_builder *builder, sc_graph_package *package);
 
-/* system.c: adds an edge to the library if the system does not have it. */
+/* system.c. Each adds an edge to a library that the system does not have. `name` may be NULL. */
 void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
-                        const sc_use *use);
+                        const char *name);
+void sc_add_system_lookups(sc_graph_builder *builder);
 
 /* builds.c */
 /* Says that only one of these files is loaded, and passes over those that it will not be. */
@@ -128,7 +130,10 @@ void sc_choose_by_names(sc_graph_builder *builder);
 
 /* references.c. Most modules do not refer to a failing file, and a look for its name spares them the parser.
  */
-/* Reads those that do, and adds the edges of all their code. */
+/* Reads the modules that hold one of the words, or all with no words, and adds the edges of all their code.
+ */
+void sc_read_sources(sc_graph_builder *builder, sc_graph_package *package, sc_strings words);
+/* The same for those that refer to a failing file. */
 void sc_read_references(sc_graph_builder *builder, sc_graph_package *package);
 /* Whether those edges leave it open that one of the package's modules fails when it is imported. */
 bool sc_may_fail_at_import(sc_graph_builder *builder, sc_graph_package *package);

@@ -152,8 +152,6 @@ static void add_use(sc_graph_builder *builder, position at, const sc_use *use)
         add_call(builder, at, use, reach);
     else if (use->kind == SC_USE_BLOCK)
         add_block(builder, at, use->block, reach);
-    else if (at.module->owner && use->kind == SC_USE_FIND)
-        sc_add_system_open(builder, enter(builder, at, reach).node, at.module, use);
     else if (at.module->owner)
         sc_add_open(builder, enter(builder, at, reach).node, at.module, use, at.is_in_loop);
 }

@@ -165,6 +165,20 @@ static void follow_failures(sc_graph_builder *builder, sc_graph_packages failing
         sc_follow_roots_to(builder, for_users);
 }
 
+/* A package without native files may have its native code in the system, and only its source shows that. */
+static void follow_to_system(sc_graph_builder *builder)
+{
+    SC_EACH (package, builder->packages)
+        if (!(*package)->files.count)
+            sc_mark_followed(builder, *package);
+    SC_EACH (package, builder->packages)
+        if (!(*package)->files.count && (*package)->node->root == SC_BY_ROOT)
+            sc_read_sources(builder, *package, sc_list_of(builder->arena, "find_library"));
+    sc_follow_roots(builder, SC_ALWAYS);
+    sc_propagate(builder->graph);
+    sc_add_system_lookups(builder);
+}
+
 static void build(sc_graph_builder *builder)
 {
     sc_graph_packages failing = {0};
@@ -174,12 +188,8 @@ static void build(sc_graph_builder *builder)
             SC_PUSH(builder->arena, failing, *package);
     if (failing.count || builder->follows_all)
         follow_failures(builder, failing);
-    /* A package without native files may have its native code in the system, and only its source shows that.
-     */
-    SC_EACH (package, builder->packages)
-        if (!(*package)->files.count)
-            sc_mark_followed(builder, *package);
-    sc_follow_roots(builder, SC_ALWAYS);
+    if (builder->checks_system)
+        follow_to_system(builder);
     settle(builder, failing);
 }
 
@@ -211,7 +221,7 @@ static void record_path(sc_arena *arena, const sc_file_load *load)
         use->path.at[0] = start->name;
         use->path.at[1] = "…";
     }
-    if (load->node->reach < SC_BY_DEPENDENCY || start == load->node || !start->name)
+    if (load->node->reach < SC_BY_DEPENDENCY || start == load->node || !start->failure || !start->name)
         return;
     use->root = start->name;
     if (start->kind != SC_PACKAGE_NODE)
@@ -280,8 +290,12 @@ void sc_build_graph(sc_model *model)
         SC_PUSH(arena, all->loads, load);
     }
     SC_EACH (selected, model->environments) {
-        SC_PUSH(arena, all->builders, builder_for(all, model, (*selected)->is));
-        build(all->builders.at[all->builders.count - 1]);
+        sc_graph_builder *builder = builder_for(all, model, (*selected)->is);
+        bool is_whole =
+            (*selected)->sites.count && (!model->selection->gpu_sites.count || sc_has_named_roots(model));
+        builder->checks_system = is_whole && !(*selected)->is->is_windows;
+        SC_PUSH(arena, all->builders, builder);
+        build(builder);
     }
     if (!all->builders.count)
         sc_propagate(&all->graph);

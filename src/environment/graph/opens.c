@@ -100,7 +100,7 @@ void sc_add_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_
     if (has_pattern && !is_in_loop)
         sc_choose_among(builds);
     if (!is_named && use->kind == SC_USE_OPEN)
-        sc_add_system_open(builder, from, module, use);
+        sc_add_system_open(builder, from, module, use->module);
     if (!is_named && !names_outside)
         SC_PUSH(builder->arena, package->unnamed_opens, choice);
 }

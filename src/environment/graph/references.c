@@ -42,7 +42,7 @@ static rows sources_holding(const sc_model *model, const sc_package *package, sc
     return found;
 }
 
-static void read_sources(sc_graph_builder *builder, sc_graph_package *package, sc_strings words)
+void sc_read_sources(sc_graph_builder *builder, sc_graph_package *package, sc_strings words)
 {
     sc_arena *arena = builder->arena;
     rows found = sources_holding(builder->model, package->is, words);
@@ -102,7 +102,7 @@ void sc_read_references(sc_graph_builder *builder, sc_graph_package *package)
             sc_add_once(arena, &words, sc_word_for(arena, sc_basename((*load)->file->item->place.path)));
     }
     if (package->has_code && words.count)
-        read_sources(builder, package, package->none_loads ? (sc_strings){0} : words);
+        sc_read_sources(builder, package, package->none_loads ? (sc_strings){0} : words);
     sc_add_mentions(builder, package);
 }
 
@@ -167,7 +167,7 @@ bool sc_may_fail_at_import(sc_graph_builder *builder, sc_graph_package *package)
     if (!functions.count)
         return false;
     /* Another module may call one of them while it is imported. */
-    read_sources(builder, package, functions);
+    sc_read_sources(builder, package, functions);
     return is_any_loaded_by_module(builder, package, &functions);
 }
 

@@ -14,11 +14,11 @@ static bool is_in_cache(sc_arena *arena, const sc_ldcache *cache, const char *na
     return false;
 }
 
-static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener, const sc_use *use)
+static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener, const char *name,
+                       bool in_any_version)
 {
     sc_arena *arena = builder->arena;
     const sc_environment *environment = builder->environment;
-    const char *name = use->module;
     /* The loader takes a library of that name which a package has opened by its path. */
     if (sc_is_driver_library(name) || sc_holders_of(arena, opener->catalog, name).count)
         return true;
@@ -28,7 +28,7 @@ static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener
         return true;
     sc_loader loader = sc_target_loader(arena, builder->model->target, 0);
     return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
-           (use->kind == SC_USE_FIND && is_in_cache(arena, &loader.cache, name));
+           (in_any_version && is_in_cache(arena, &loader.cache, name));
 }
 
 static sc_native_file *absent_file(const sc_graph_builder *builder, const sc_python_module *module,
@@ -50,17 +50,46 @@ static sc_native_file *absent_file(const sc_graph_builder *builder, const sc_pyt
     return sc_copy(arena, &file, sizeof file);
 }
 
-void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
-                        const sc_use *use)
+static sc_load_node *add_absent(sc_graph_builder *builder, const sc_python_module *module, const char *name)
 {
-    if (!use->module || !*use->module || strchr(use->module, '/') || builder->environment->is_windows ||
-        is_at_hand(builder, module->owner->is, use))
-        return;
     sc_file_load *load = SC_NEW(builder->arena, sc_file_load);
-    *load = (sc_file_load){absent_file(builder, module, use->module),
-                           sc_add_node(builder->graph, SC_FILE_NODE, use->module, load), .fails = true};
+    *load = (sc_file_load){absent_file(builder, module, name),
+                           sc_add_node(builder->graph, SC_FILE_NODE, name, load), .fails = true};
     load->node->fault = SC_OS_ERROR;
     SC_PUSH(builder->arena, builder->absent, load);
-    /* find_library only returns None, and the source may have a way to go on. */
-    sc_add_edge(builder->graph, from, load->node, use->kind == SC_USE_FIND ? SC_POSSIBLY : SC_ALWAYS);
+    return load->node;
+}
+
+void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
+                        const char *name)
+{
+    if (builder->checks_system && name && *name && !strchr(name, '/') &&
+        !is_at_hand(builder, module->owner->is, name, false))
+        sc_add_edge(builder->graph, from, add_absent(builder, module, name), SC_ALWAYS);
+}
+
+/* find_library only returns None, and what follows from that cannot be read. But a package that has no native
+ * files, and finds none of the libraries that it looks for, is likely to need one. */
+void sc_add_system_lookups(sc_graph_builder *builder)
+{
+    SC_EACH (name, sc_map_keys(builder->arena, &builder->modules)) {
+        const sc_python_module *module = sc_map_get(&builder->modules, *name);
+        if (!module->source || !module->source->looks_for.count || !module->owner ||
+            module->owner->files.count)
+            continue;
+        /* Deep in a root, a module that nothing is seen to import may be for another system. */
+        bool is_near_top = module->node->root && strchr(*name, '.') == strrchr(*name, '.');
+        if (!is_near_top && module->node->reach < SC_BY_DEPENDENCY)
+            continue;
+        const char *library = NULL;
+        bool finds_one = false;
+        SC_EACH (bare, module->source->looks_for) {
+            const char *own = sc_format(builder->arena, "lib%s.so", *bare);
+            finds_one = finds_one || is_at_hand(builder, module->owner->is, own, true);
+            library = library ? library : own;
+        }
+        if (!finds_one)
+            sc_guess_edge(builder->graph, module->owner->node, add_absent(builder, module, library),
+                          SC_POSSIBLY);
+    }
 }

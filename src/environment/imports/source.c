@@ -77,6 +77,7 @@ static const sc_python_source *keep_source(copying *job)
     sc_python_source *source = SC_NEW(job->arena, sc_python_source);
     *source = (sc_python_source){.assigned = copy_strings(job->arena, parsed->assigned),
                                  .strings = copy_strings(job->arena, parsed->strings),
+                                 .looks_for = copy_strings(job->arena, parsed->looks_for),
                                  .opens_globally = parsed->opens_globally,
                                  .preloads = parsed->preloads,
                                  .is_broken = job->parser->tokens.is_broken};

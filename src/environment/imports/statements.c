@@ -92,6 +92,12 @@ static const char *first_argument(sc_parser *parser, const sc_token *open)
     return sc_constant_text(&parser->constants, open + 1, end);
 }
 
+static bool is_find_library(sc_parser *parser, const sc_token *name)
+{
+    const sc_use *imported = sc_map_get(&parser->imported, sc_token_text(parser->arena, name));
+    return imported ? sc_equal(imported->names.at[0], "find_library") : sc_token_is(name, "find_library");
+}
+
 static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, sc_use use, bool is_method)
 {
     static const char *const opening[] = {"CDLL",         "PyDLL",  "WinDLL", "LoadLibrary",
@@ -116,10 +122,11 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
         if (use.kind == SC_USE_OPEN && isupper((unsigned char)*name->text))
             use.module = first_argument(parser, name + 1);
         add_use(parser, at, use);
-    } else if (sc_token_is(name, "find_library")) {
-        const char *bare = first_argument(parser, name + 1);
-        add_use(parser, at,
-                (sc_use){SC_USE_FIND, .module = bare ? sc_format(parser->arena, "lib%s.so", bare) : NULL});
+    } else if (is_find_library(parser, name) && !at.is_dead) {
+        parser->loads_by_string = true;
+        SC_EACH (string, sc_strings_flowing(parser, at.frame, name + 1, sc_after_brackets(name + 1)))
+            if (!strpbrk(*string, "*/\\."))
+                SC_PUSH(parser->arena, parser->source.looks_for, *string);
     } else if (!is_method) {
         use.kind = SC_USE_CALL;
         use.module = sc_token_text(parser->arena, name);

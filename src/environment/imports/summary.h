@@ -20,10 +20,10 @@ typedef enum sc_block_kind {
 
 /* A statement that loads something, or that leads to one. */
 typedef struct sc_use {
-    enum { SC_USE_IMPORT, SC_USE_OPEN, SC_USE_FIND, SC_USE_COMPUTED_IMPORT, SC_USE_CALL, SC_USE_BLOCK } kind;
+    enum { SC_USE_IMPORT, SC_USE_OPEN, SC_USE_COMPUTED_IMPORT, SC_USE_CALL, SC_USE_BLOCK } kind;
     bool is_unsure; /* after a `return`, or in a part of an expression that may be left out */
     /* The absolute name of what is imported, or of the module of an imported function that is called. Of a
-     * library that is opened, or looked for with find_library: its name if that is a constant, or else NULL.
+     * library that ctypes opens: its name if that is a constant, or else NULL.
      */
     const char *module;
     /* What `from` takes; the function that is called; or the strings that flow into the arguments. */
@@ -46,9 +46,10 @@ typedef struct sc_python_block {
 
 typedef struct sc_python_source {
     const sc_python_block *top;
-    sc_map functions;    /* name to block, of the functions and classes that load something */
-    sc_strings assigned; /* the module's variables that are set to None, as in place of a failed import */
-    sc_strings strings;  /* all that may name a file */
+    sc_map functions;     /* name to block, of the functions and classes that load something */
+    sc_strings assigned;  /* the module's variables that are set to None, as in place of a failed import */
+    sc_strings strings;   /* all that may name a file */
+    sc_strings looks_for; /* with find_library, in any function */
     bool opens_globally, preloads;
     bool is_broken; /* it is not Python, or is past a limit, so only a part was read */
 } sc_python_source;
