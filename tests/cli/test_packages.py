@@ -265,3 +265,9 @@ def test_a_conda_package_that_pip_has_replaced(lab, venv):
         )
     )
     assert not venv.import_error("ops") and venv.scan().findings == []
+
+
+def test_an_object_that_was_built_for_coverage(lab):
+    module = lab.compile("covered.o", "int f(int a) { return a ? 1 : 2; }", "--coverage")
+    [archive] = lab.ask(module).cause("system-library-not-loaded")["fix_paths"]
+    assert archive.endswith("/libgcov.a") and lab.ask(module, "-L", archive).status == 0
