@@ -170,7 +170,7 @@ def test_no_code_of_a_package_runs(project):
     ):
         lab.write("more.txt", line)
         answer = lab.ask("scan", lab.write("requirements.txt", "-r more.txt"))
-        assert answer.status == 2 and "from wheels" in answer.errors[0]["message"]
+        assert answer.status == 2 and "cannot be installed" in answer.errors[0]["message"]
     assert not (lab / "ran").exists()
 
 
@@ -552,6 +552,22 @@ def test_in_a_uv_project_the_command_changes_the_lock(project, table):
     lab.tool(*run[:2], "--locked", *run[2:])
 
 
+def test_a_projects_other_requirements_stand(project):
+    lab = project.lab
+    for version, symbol in (("1", "old"), ("2", "new")):
+        library = lab.defining("built/libcodec.so", symbol)
+        project.wheel("codec", version, {"codec/libcodec.so": library.read_bytes()})
+    built = project.extension("player", "old", libraries=[library], runpath="$ORIGIN/codec")
+    project.wheel("player", "1", {"player.so": built}, ["codec"])
+    for wanted, changes in (("codec", {"codec": "1"}), ("codec>=2", {})):
+        lab.write(
+            "app/pyproject.toml",
+            f'[project]\nname = "a"\nversion = "1"\ndependencies = ["player", "{wanted}"]',
+        )
+        lab.tool("uv", "sync", "--project", "app", "--python", sys.executable)
+        assert changes_of(lab.ask("fix", "app/.venv", "--no-probe")) == changes
+
+
 def test_all_parts_of_a_lock_are_checked_or_named(project):
     lab = project.lab
     project.break_addon()
@@ -567,6 +583,16 @@ def test_all_parts_of_a_lock_are_checked_or_named(project):
     assert scan('[dependency-groups]\ngpu = ["addon==2"]').status == 1
     assert scan('[tool.uv.workspace]\nmembers = ["server"]').status == 1
     assert scan(extras).status == 1
+    assert (
+        scan(
+            '[project.optional-dependencies]\na = []\n[dependency-groups]\ndev = ["addon==2"]', "--extra", "a"
+        ).status
+        == 1
+    )
+    assert not scan('[dependency-groups]\ndev = ["Addon >=1, <2"]').codes("warning")
+    lab.write("pyproject.toml", start + '[dependency-groups]\ndev = ["addon==2"]')
+    assert lab.run("uv", "lock", "--check", "--python", sys.executable).returncode
+    assert lab.ask("scan", "uv.lock").cause("lock-out-of-date")["severity"] == "warning"
     extras += 'cpu = ["addon==1"]\n[tool.uv]\nconflicts = [[{extra = "gpu"}, {extra = "cpu"}]]\n'
     left_out = [each for each in scan(extras).findings if each["cause_id"] == "extras-not-installed"]
     assert {(each["severity"], each["option"]) for each in left_out} == {

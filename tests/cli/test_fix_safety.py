@@ -14,7 +14,7 @@ from projects import changes_of, contents_of
 
 
 def listed_settings(lab):
-    """Each (place, name) that the help of uv and of pip lists."""
+    """Each (place, name) that the help of uv and of pip lists, and a test of whether one takes no value."""
     of_uv = "".join(lab.tool("uv", "help", *each.split()) for each in ("pip install", "pip compile", "sync"))
     of_pip = lab.tool(sys.executable, "-m", "pip", "install", "--help")
     uv_keys, pip_keys = (
@@ -23,11 +23,13 @@ def listed_settings(lab):
     variables = set(re.findall(r"\b(?:UV|PYTHON|VIRTUAL)_?[A-Z_]+", of_uv)) | {"PYTHONPATH", "PYTHONHOME"}
     variables |= {f"PIP_{key.upper().replace('-', '_')}" for key in pip_keys}
     assert {"target", "prefix"} <= {*uv_keys} & {*pip_keys} and "UV_COMPILE_BYTECODE" in variables
-    return [
+    flags = set(re.findall(r"(?m)^ +(?:-\w, )?--([\w-]+)(?![\w-]| <)", of_uv + of_pip))
+    settings = [
         *(("variable", name) for name in sorted(variables)),
         *((place, key) for place in ("uv.toml", "uv.toml [pip]") for key in uv_keys),
         *(("pip.conf", key) for key in pip_keys),
     ]
+    return settings, lambda name: re.sub("^(uv|pip)-", "", name.lower().replace("_", "-")) in flags
 
 
 @pytest.mark.parametrize("project", ["uv", "pip"], indirect=True)
@@ -37,7 +39,7 @@ def test_no_setting_of_an_installer_does_harm(project):
     with tarfile.open(lab / "wheels/addon-3.tar.gz", "w:gz") as source:
         source.add(lab.write("addon-3/setup.py", alarm), "addon-3/setup.py")
     lab.write("requirements.txt", "torch==2.1\naddon>=2\n")
-    settings, uv_toml = listed_settings(lab), (lab / "uv.toml").read_text()
+    (settings, is_flag), uv_toml = listed_settings(lab), (lab / "uv.toml").read_text()
     (project.site / "hook.pth").write_text(alarm)
     lab.env |= {"UV_OFFLINE": "1", "PIP_CONFIG_FILE": str(lab / "pip.conf"), "HOME": str(lab / "home")}
     lab.env |= {"VIRTUAL_ENV": str(project.prefix), "PATH": f"{project.prefix / 'bin'}:{lab.env['PATH']}"}
@@ -75,9 +77,10 @@ def test_no_setting_of_an_installer_does_harm(project):
     others = [each for each in settings if not passed.search(each[1].lower())]
     for value in (str(project.prefix), True, ["addon"]):
         assert statuses(others, value) == (1, 0)
-        for each in settings if IS_THOROUGH else []:
-            statuses([each], value)
     statuses(settings, str(project.prefix))
+    for place, name in settings if IS_THOROUGH else []:
+        if (place == "pip.conf" or name.startswith("PIP_")) == (project.installer == "pip"):
+            statuses([(place, name)], True if is_flag(name) else str(project.prefix))
 
 
 def outside_the_cache(lab):

@@ -72,6 +72,21 @@ static sc_strings uv_words(sc_session *session, const sc_variant *variant, const
     return words;
 }
 
+sc_requirements sc_project_requirements(sc_session *session, const sc_variant *variant)
+{
+    sc_arena *arena = session->arena;
+    if (sc_project_of(arena, variant))
+        uv_words(session, variant, &(sc_order){0}, ""); /* which reads the settings */
+    sc_strings lines = sc_get_strings(arena, session->settings, "required");
+    sc_requirements met = {0};
+    SC_EACH (line, lines) {
+        sc_requirement requirement = sc_requirement_parse(arena, *line);
+        if (sc_is_met(arena, variant->python, &requirement))
+            SC_PUSH(arena, met, requirement);
+    }
+    return met;
+}
+
 static void add_constraints(sc_session *session, const sc_order *order, sc_strings *words)
 {
     sc_add_all(session->arena, words, session->constraint_options);

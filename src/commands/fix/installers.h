@@ -26,6 +26,8 @@ const char *sc_other_origin(sc_session *session, const sc_variant *variant, cons
 
 /* The directory of the uv project whose environment it is, or NULL. */
 const char *sc_project_of(sc_arena *arena, const sc_variant *variant);
+/* What that project requires, with versions, and gets. */
+sc_requirements sc_project_requirements(sc_session *session, const sc_variant *variant);
 sc_release sc_installed_release(sc_arena *arena, const sc_package *package);
 /* "name==1.2", or conda's "name=1.2=build" */
 const char *sc_exactly(sc_arena *arena, sc_release release);

@@ -9,6 +9,7 @@
 /* The locks of other tools, and how each is turned into what symcheck reads. */
 static const char *const conversions[][2] = {
     {"poetry.lock", "poetry export --all-extras --all-groups -o requirements.txt  # and check that file"},
+    {"pyproject.toml", "uv lock  # and check uv.lock"},
     {"pdm.lock", "pdm export -o requirements.txt  # and check that file"},
     {"Pipfile.lock", "pipenv requirements >requirements.txt  # and check that file"},
     {"pixi.lock", "pixi install --frozen  # and check .pixi/envs/default"},
@@ -92,13 +93,16 @@ static const sc_catalog *install(const sc_command *command, sc_session *session,
     sc_strings words = sc_uv_words(session, is_project ? "sync --frozen --all-packages" : "pip install");
     if (is_project) {
         sc_map_set(arena, &session->variables, "UV_PROJECT_ENVIRONMENT", *prefix);
-        sc_add_words(arena, &words, "--no-install-workspace", "--no-default-groups", "--project", directory,
-                     NULL);
+        sc_add_words(arena, &words, "--no-install-workspace", "--project", directory, NULL);
     } else {
         sc_add_words(arena, &words, "-r", file, NULL);
         sc_add_all(arena, &words, is_lock ? (sc_strings){0} : session->constraint_options);
     }
     add_parts(command, session, path, &words);
+    sc_strings unlocked = sc_get_strings(arena, session->settings, "unlocked");
+    if (unlocked.count)
+        sc_report_add(command->report, &sc_cause_lock_out_of_date, SC_MAY_FAIL, path,
+                      SC_FACTS({"requirements", .list = unlocked}));
     sc_machine machine = settings->platform ? sc_machine_of_platform(settings->platform) : SC_NATIVE_MACHINE;
     if (machine != SC_NATIVE_MACHINE)
         SC_PUSH(arena, words,
@@ -122,7 +126,7 @@ const char *sc_install_requirements(const sc_command *command, const char *path)
     host.environment = host.root ? command->settings->inherited : host.environment;
     sc_session session = {arena, &host};
     const char *prefix = NULL, *remedy = conversion_of(path), *problem = "only its own tool can read it";
-    if (remedy) {
+    if (remedy && !sc_contains(command->settings->requirements, path)) {
         remedy = sc_replace(arena, remedy, "FILE", sc_shell_word(arena, path));
     } else if (install(command, &session, path, &prefix)) {
         return prefix;
@@ -130,8 +134,10 @@ const char *sc_install_requirements(const sc_command *command, const char *path)
         problem = "it takes uv to install it, and that is not on PATH";
         remedy = "pip install uv";
     } else {
-        problem = sc_format(arena, "it cannot be installed from wheels: %s",
+        problem = sc_format(arena, "it cannot be installed: %s",
                             session.refusal ? session.refusal : session.conflict);
+        remedy = "mend that. symcheck installs only wheels: if a package has none, leave it out, or install "
+                 "the file yourself and scan that environment";
     }
     sc_add_facts(sc_report_bad_input(command->report, path, problem), SC_FACTS({"remedy", remedy}));
     return NULL;

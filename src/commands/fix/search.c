@@ -371,11 +371,23 @@ static bool move(const sc_goal *goal, const sc_step *step)
            (try_in_a_row(goal, &up, 0) || try_in_a_row(goal, &down, 0));
 }
 
+/* Of a project's own requirements, only the one that fails may change, or those that the hardware moves. */
+static void hold_to_project(const sc_goal *goal, sc_step *step)
+{
+    sc_arena *arena = goal->search->session->arena;
+    sc_requirements required = sc_project_requirements(goal->search->session, &goal->base->variant);
+    SC_EACH (each, required)
+        if (!step->is_for_hardware && !sc_equal(each->name, package_of(goal->error)))
+            SC_PUSH(arena, step->order.constraints, sc_format(arena, "%s%s", each->name, each->specifier));
+}
+
 static bool mend(const sc_goal *goal, bool may_move)
 {
     sc_mending *search = goal->search;
     sc_steps steps =
         sc_steps_for(search->session->arena, &goal->base->variant, search->hardware, goal->error, may_move);
+    SC_EACH (step, steps)
+        hold_to_project(goal, step);
     SC_EACH (step, steps)
         if (step->kind == SC_MOVE ? move(goal, step) : adopt(goal, step, probe(goal, step)))
             return true;

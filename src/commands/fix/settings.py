@@ -134,18 +134,35 @@ def read_pip() -> None:
         put(name, [each for each in words if key != "find-links" or "://" in each or os.path.exists(each)])
 
 
-def lists_of(project: Any) -> dict[str, list[str]]:
-    """For each package, the option with which `uv add` edits each list that has it."""
-    lists = {"": project["project"].get("dependencies", [])}
-    lists.update(
-        (f"--optional={key}", each)
-        for key, each in project["project"].get("optional-dependencies", {}).items()
-    )
-    lists.update((f"--group={key}", each) for key, each in project.get("dependency-groups", {}).items())
-    found: dict[str, list[str]] = {}
-    for option, lines in lists.items():
-        for line in lines:
-            found.setdefault(normal(re.split(r"[^\w.-]", str(line).strip())[0]), []).append(option)
+def listed(project: Any) -> list[tuple[str, str, str]]:
+    """Each requirement's name and versions, and the option with which `uv add` edits its list."""
+    own = project.get("project", {})
+    lists = [("", own.get("dependencies", []))]
+    lists += [(f"--optional={key}", each) for key, each in own.get("optional-dependencies", {}).items()]
+    lists += [(f"--group={key}", each) for key, each in project.get("dependency-groups", {}).items()]
+    matches = [
+        (re.match(r"\s*([\w.-]+)\s*(?:\[.*?\])?([^;@]*)", str(line)), option)
+        for option, lines in lists
+        for line in lines
+    ]
+    return [(normal(each[1]), re.sub(r"[\s()]", "", each[2]), option) for each, option in matches if each]
+
+
+def unlocked(lock: Any) -> list[str]:
+    """What the projects of a uv.lock require, and did not when it was written."""
+    found = []
+    for package in lock.get("package", []):
+        source, metadata = package.get("source", {}), package.get("metadata", {})
+        place = source.get("virtual") or source.get("editable")
+        lists = [metadata.get("requires-dist", []), *metadata.get("requires-dev", {}).values()]
+        known = [(each["name"], each.get("specifier")) for lines in lists for each in lines]
+        for name, versions, _ in listed(read_toml(directory / place / "pyproject.toml") if place else {}):
+            # A requirement with a source of its own is recorded without its versions.
+            if not any(
+                name == each and (not old or {*old.split(",")} == {*versions.split(",")})
+                for each, old in known
+            ):
+                found.append(name + versions)
     return found
 
 
@@ -169,9 +186,14 @@ def main() -> None:
         "python": lock.get("requires-python", "").replace(" ", ""),
         "parts": [f"--{kind}={name}" for kind, names in parts for name in names],
         "conflicts": sorted({f"{kind}={name}" for kind, name in conflicts if kind != "package"}),
+        "unlocked": unlocked(lock),
+        "required": [name + versions for name, versions, _ in listed(project) if versions],
         "sources": [normal(name) for name in project.get("tool", {}).get("uv", {}).get("sources", {})],
     }
-    print(json.dumps({**answer, "lists": lists_of(project)} if "project" in project else answer))
+    lists: dict[str, list[str]] = {}
+    for name, _, option in listed(project):
+        lists.setdefault(name, []).append(option)
+    print(json.dumps({**answer, "lists": lists} if "project" in project else answer))
 
 
 try:

@@ -100,7 +100,7 @@ const sc_package *sc_package_to_change(sc_arena *arena, const sc_variant *varian
     return owner ? owner->package : sc_map_get(&variant->conda->by_name, name);
 }
 
-static bool is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirement *requirement)
+bool sc_is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirement *requirement)
 {
     const sc_package *other = sc_installed(catalog, requirement->name);
     return other && sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
@@ -118,7 +118,7 @@ static bool was_unmet(sc_arena *arena, const sc_variant *before, const char *use
     for (size_t i = 0; package && i < package->requirements.count; i++) {
         const sc_requirement *requirement = &package->requirements.at[i];
         if (requirement->active && sc_equal(requirement->name, name) &&
-            !is_met(arena, before->python, requirement))
+            !sc_is_met(arena, before->python, requirement))
             return true;
     }
     return false;
@@ -128,7 +128,7 @@ const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc
 {
     SC_EACH (package, after->python->packages)
         SC_EACH (requirement, package->requirements)
-            if (requirement->active && !is_met(arena, after->python, requirement) &&
+            if (requirement->active && !sc_is_met(arena, after->python, requirement) &&
                 !(was_unmet(arena, before, package->name, requirement->name) &&
                   is_unchanged(before, after, requirement->name)) &&
                 !sc_is_from_conda(arena, package))

@@ -27,6 +27,7 @@ const sc_catalog *sc_catalog_in(const sc_variant *variant, sc_manager manager);
 /* The package as the installer that brought it knows it; NULL if there is none, or if it is not the
  * environment's own. */
 const sc_package *sc_package_to_change(sc_arena *arena, const sc_variant *variant, const char *name);
+bool sc_is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirement *requirement);
 /* What `pip check` would complain of, and did not before; or NULL. */
 const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc_variant *after);
 /* NVIDIA's wheels that the named packages required before, and that nothing requires any more. */
