@@ -5,14 +5,6 @@
 
 #include <limits.h>
 
-static bool is_on_linux(const sc_command *command, const char *what)
-{
-    if (SC_NATIVE_MACHINE & SC_WINDOWS)
-        sc_report_bad_input(command->report, what,
-                            "it needs Linux, which can check a Windows environment too");
-    return !command->report->bad_input;
-}
-
 static void scan(sc_command *command, const void *request)
 {
     sc_scan_command(command, request);
@@ -36,8 +28,7 @@ symcheck_report *symcheck_supports(symcheck_target *target, const char *const *p
 
 static void fix(sc_command *command, const void *listener)
 {
-    if (is_on_linux(command, "fix"))
-        sc_fix_command(command, *(const sc_listener *)listener);
+    sc_fix_command(command, *(const sc_listener *)listener);
 }
 
 symcheck_report *symcheck_fix(symcheck_target *target, void (*progress)(void *context, const char *line),
@@ -49,7 +40,9 @@ symcheck_report *symcheck_fix(symcheck_target *target, void (*progress)(void *co
 static void doctor(sc_command *command, const void *request)
 {
     long pid = *(const long *)request;
-    if (!pid || is_on_linux(command, "--pid"))
+    if (pid && SC_NATIVE_MACHINE & SC_WINDOWS)
+        sc_report_bad_input(command->report, "--pid", "it needs Linux");
+    else
         sc_doctor_command(command, pid);
 }
 

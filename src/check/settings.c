@@ -4,7 +4,6 @@
 #include "core/base/limits.h"
 #include "core/format/cuda_names.h"
 #include "gpu/driver.h"
-#include "gpu/versions.h"
 
 #include <errno.h>
 #include <stdlib.h>

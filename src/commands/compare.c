@@ -104,8 +104,7 @@ static void add_lost_code(changes *worse, const sc_value *before, const sc_value
                 SC_PUSH(arena, lost, arch);
         }
         const char *gpus = sc_join(arena, lost, ", ");
-        sc_map_add(arena, &paths_by_gpus, gpus, SC_NEW(arena, sc_strings));
-        sc_strings *paths = sc_map_get(&paths_by_gpus, gpus);
+        sc_strings *paths = SC_MAP_ENTRY(arena, &paths_by_gpus, gpus, sc_strings);
         SC_PUSH(arena, *paths, module->key);
     }
     SC_EACH (gpus, sc_map_keys(arena, &paths_by_gpus))

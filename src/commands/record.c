@@ -167,8 +167,7 @@ void sc_record_command(sc_command *command, const sc_job_request *request)
     sc_set_number(usage, "usage", 1);
     for (sc_used_kind kind = 0; kind < SC_KINDS_OF_USE; kind++) {
         sc_value *list = sc_set_new(usage, sc_usage_lists[kind], SC_ARRAY);
-        sc_strings texts = sc_map_keys(arena, &job.entries[kind]);
-        SC_EACH (text, texts)
+        SC_EACH (text, sc_map_keys(arena, &job.entries[kind]))
             sc_set(list, NULL, sc_map_get(&job.entries[kind], *text));
     }
     sc_buffer text = {.arena = arena};

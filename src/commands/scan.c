@@ -70,13 +70,7 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
     SC_EACH (path, paths) {
         sc_place place = is_image ? (sc_place){command->target.tree, "/"}
                                   : sc_target_place(arena, &command->target, *path);
-        bool is_to_install = sc_is_requirements_file(command, *path);
-        if (is_to_install && SC_NATIVE_MACHINE & SC_WINDOWS) {
-            sc_report_bad_input(command->report, *path,
-                                "a file of requirements needs Linux; install it, and scan the environment");
-            break;
-        }
-        if (is_to_install)
+        if (sc_is_requirements_file(command, *path))
             place = (sc_place){command->target.local, sc_install_requirements(command, *path)};
         if (!place.path)
             break;

@@ -1,12 +1,5 @@
 /* parse-snapshots FILE...: reads each snapshot and does no more, which is the least that a fleet can cost. */
-#include "core/os/parallel.h"
 #include "sources/snapshot/snapshot.h"
-
-static void parse(sc_arena *scratch, void *path)
-{
-    if (!sc_snapshot_read(sc_report_in(scratch), path))
-        sc_fail(scratch, "no snapshot");
-}
 
 typedef struct work {
     sc_arena arena;
@@ -16,8 +9,12 @@ typedef struct work {
 static void parse_all(void *context)
 {
     work *job = context;
-    for (char **path = job->paths; *path; path++)
-        sc_with_scratch(&job->arena, parse, *path);
+    sc_arena *scratch = sc_scratch(&job->arena);
+    for (char **path = job->paths; *path; path++) {
+        if (!sc_snapshot_read(sc_report_in(scratch), *path))
+            sc_fail(scratch, "no snapshot");
+        sc_arena_release(scratch);
+    }
 }
 
 int main(int count, char **words)

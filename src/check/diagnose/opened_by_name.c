@@ -31,8 +31,7 @@ static bool is_preloaded(sc_diagnosis *diagnosis, const call *asked, sc_place co
 {
     sc_arena *arena = diagnosis->arena;
     const char *site = sc_site_above(arena, copy.path);
-    sc_members sources = sc_get_members(asked->row, "preloaded_by");
-    SC_EACH (source, sources)
+    SC_EACH (source, sc_get_members(asked->row, "preloaded_by"))
         if (site && sc_file_holds(arena, sc_open(arena, copy.tree, sc_path(arena, site, source->value->text)),
                                   sc_get_text(asked->row, "opens")))
             return true;

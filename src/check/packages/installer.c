@@ -222,8 +222,7 @@ static const char *obstacle_to(sc_arena *arena, const sc_package *beside, sc_str
                         !requirements_file(arena, beside);
     if (fit != SC_VERSION_FITS && sc_direct_url(arena, old))
         return sc_format(arena, "%s, from where the installed one came", text);
-    sc_package_list users = sc_users_of(arena, beside->catalog, wanted.name);
-    SC_EACH (user, users)
+    SC_EACH (user, sc_users_of(arena, beside->catalog, wanted.name))
         SC_EACH (own, (*user)->requirements) {
             if (!own->active || !sc_equal(own->name, wanted.name) || is_among(arena, all, (*user)->name))
                 continue;

@@ -185,8 +185,7 @@ static void search_opening(floor_search *search, const sc_opening *opening)
         if (!sc_contains(library->dso->needed, SC_LIBCUDA))
             continue;
         const char *path = sc_tidy_path(arena, library->place);
-        sc_strings needs = sc_strong_needs(arena, library->dso);
-        SC_EACH (name, needs)
+        SC_EACH (name, sc_strong_needs(arena, library->dso))
             find_function(search, path, *name);
     }
 }

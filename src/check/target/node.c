@@ -1,6 +1,5 @@
 #include "check/target/node.h"
 
-#include "check/target/tools.h"
 #include "core/loader/locate.h"
 #include "gpu/driver.h"
 #include "gpu/versions.h"

@@ -6,7 +6,6 @@
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/locate.h"
-#include "core/loader/windows.h"
 
 bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path)
 {

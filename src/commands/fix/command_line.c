@@ -1,7 +1,5 @@
 #include "commands/fix/command_line.h"
 
-#include "commands/fix/steps.h"
-
 typedef struct difference {
     sc_strings removed, restored, from_index, installed;
     sc_strings asked; /* the pins of what a step has named, with its extras */

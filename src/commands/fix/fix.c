@@ -3,7 +3,6 @@
 #include "commands/fix/command_line.h"
 #include "commands/fix/search.h"
 #include "commands/fleet.h"
-#include "core/os/parallel.h"
 #include "core/os/scratch.h"
 #include "environment/verdict/judge.h"
 
@@ -16,9 +15,8 @@ typedef struct scanning {
 } scanning;
 
 /* What was found in a copy is said of the environment. */
-static void keep(void *context)
+static void keep(scanning *job)
 {
-    scanning *job = context;
     sc_arena *arena = job->command->arena;
     const char *prefix = job->variant->of->prefix;
     job->kept = sc_report_like(arena, job->command->report);
@@ -51,9 +49,10 @@ static void enter_copy(sc_arena *scratch, scanning *job, sc_target *target)
                 {each->name, each->value ? sc_replace(scratch, each->value, prefix, job->prefix) : NULL});
 }
 
-static void scan_in(sc_arena *scratch, void *context)
+static const symcheck_report *scan(void *context, const sc_variant *variant, bool with_trials)
 {
-    scanning *job = context;
+    scanning *job = &(scanning){context, variant, with_trials, variant->of->prefix};
+    sc_arena *scratch = sc_scratch(job->command->arena);
     sc_command command = *job->command;
     symcheck_target settings = *command.settings;
     settings.flags &= job->with_trials ? ~0U : ~(unsigned)SYMCHECK_TRY;
@@ -69,14 +68,9 @@ static void scan_in(sc_arena *scratch, void *context)
         enter_copy(scratch, job, target);
     sc_scan_command(&command, &(sc_scan_request){(const char *[]){job->prefix, NULL}});
     sc_report_accept(job->draft);
-    sc_guard_for(scratch, job->command->arena, keep, job);
-}
-
-static const symcheck_report *scan(void *context, const sc_variant *variant, bool with_trials)
-{
-    scanning job = {context, variant, with_trials, variant->of->prefix};
-    sc_with_scratch(job.command->arena, scan_in, &job);
-    return job.kept;
+    keep(job);
+    sc_arena_release(scratch);
+    return job->kept;
 }
 
 static void add_hardware(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
@@ -166,8 +160,7 @@ static void report_left(symcheck_report *report, const sc_mending *search, const
         sc_report_add(report, &sc_cause_release_not_tried, SC_MAY_FAIL, "the packages",
                       SC_FACTS({"problem", session->conflict},
                                {"remedy", "loosen the requirement that stands in the way"}));
-    sc_strings held = sc_map_keys(arena, &search->held);
-    SC_EACH (name, held)
+    SC_EACH (name, sc_map_keys(arena, &search->held))
         sc_report_add(
             report, &sc_cause_release_not_tried, SC_MAY_FAIL, *name,
             SC_FACTS(
@@ -227,8 +220,7 @@ static void report_command(sc_command *command, sc_session *session, const sc_at
 
 static bool has_failed_trial(sc_arena *arena, const symcheck_report *report)
 {
-    sc_findings failures = sc_failures(arena, report);
-    SC_EACH (failure, failures)
+    SC_EACH (failure, sc_failures(arena, report))
         if ((*failure)->evidence == SC_SEEN)
             return true;
     return false;

@@ -1,4 +1,4 @@
-sources += files(
+linux_sources += files(
   'command_line.c',
   'fix.c',
   'installers.c',

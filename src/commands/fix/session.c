@@ -127,6 +127,5 @@ void sc_add_words(sc_arena *arena, sc_strings *words, ...)
 
 void sc_add_all(sc_arena *arena, sc_strings *words, sc_strings more)
 {
-    SC_EACH (word, more)
-        SC_PUSH(arena, *words, *word);
+    SC_APPEND(arena, *words, more);
 }

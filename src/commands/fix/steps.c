@@ -1,7 +1,6 @@
 #include "commands/fix/steps.h"
 
 #include "core/knowledge/packages.h"
-#include "core/report/report.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

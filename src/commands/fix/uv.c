@@ -67,8 +67,7 @@ void sc_read_settings(sc_session *session, const char *directory, const char *wh
     sc_add_words(arena, &words, session->python, "-I", "-S", "-B", "-c", (const char *)settings_source().data,
                  sc_normalize(arena, directory), whose, prefix, lock, NULL);
     session->settings = sc_ask_installer(session, words);
-    sc_members variables = sc_get_members(session->settings, "variables");
-    SC_EACH (variable, variables)
+    SC_EACH (variable, sc_get_members(session->settings, "variables"))
         sc_map_set(arena, &session->variables, variable->key, variable->value->text);
     sc_strings files = sc_get_strings(arena, session->settings, "constraint_files"),
                lines = sc_get_strings(arena, session->settings, "constraints");
@@ -91,8 +90,7 @@ sc_strings sc_uv_words(const sc_session *session, const char *command)
 sc_releases sc_read_uv_plan(sc_arena *arena, const char *text)
 {
     sc_releases releases = {0};
-    sc_strings lines = sc_words(arena, text, "\n");
-    SC_EACH (line, lines) {
+    SC_EACH (line, sc_words(arena, text, "\n")) {
         sc_strings words = sc_words(arena, *line, " =");
         if (words.count >= 3 && sc_equal(words.at[0], "+") && strstr(*line, "=="))
             SC_PUSH(arena, releases, {words.at[1], words.at[2]});

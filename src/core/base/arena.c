@@ -45,13 +45,6 @@ const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context)
     return NULL;
 }
 
-void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *context)
-{
-    const char *failure = sc_guard(other, work, context);
-    if (failure)
-        sc_fail(arena, failure);
-}
-
 void sc_fail(sc_arena *arena, const char *static_reason)
 {
     while (!arena->landing) {

@@ -30,8 +30,6 @@ extern const char sc_out_of_memory[], sc_interrupted[];
 
 /* Runs work(context). Returns NULL, or the static reason that sc_fail was given. */
 const char *sc_guard(sc_arena *arena, void (*work)(void *), void *context);
-/* Runs work that allocates in `other` while `arena` is the one in charge: an unwind goes through `arena`. */
-void sc_guard_for(sc_arena *arena, sc_arena *other, void (*work)(void *), void *context);
 _Noreturn void sc_fail(sc_arena *arena, const char *static_reason);
 /* Unwinds if the errno value says that the process ran out of something, which is no fact about a file. */
 void sc_fail_if_exhausted(sc_arena *arena, int error);

@@ -208,8 +208,7 @@ static sc_members whole_rows(sc_arena *arena, const sc_value *root, const char *
         const sc_value *parts[] = {row->value, like ? sc_map_get(&by_name, like) : NULL};
         sc_value *whole = parts[1] ? sc_value_new(arena, SC_OBJECT) : row->value;
         for (size_t i = 0; parts[1] && i < SC_COUNT(parts); i++)
-            SC_EACH (member, parts[i]->members)
-                SC_PUSH(arena, whole->members, *member);
+            SC_APPEND(arena, whole->members, parts[i]->members);
         sc_map_set(arena, &by_name, sc_get_text(whole, name), whole);
         SC_PUSH(arena, rows, {parts[1] || !like ? NULL : like, whole});
     }

@@ -174,8 +174,7 @@ sc_library *sc_process_bring_more(sc_process *process, sc_opening *opening, sc_l
 static void include_preloads(sc_process *process, sc_opening *opening)
 {
     sc_opening ignored = {0};
-    sc_strings names = sc_words(process->arena, process->loader->preload, ": ");
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_words(process->arena, process->loader->preload, ": ")) {
         sc_library *library = bring(process, &ignored, opening->root, *name);
         if (library)
             library->rule = SC_BY_PRELOAD;

@@ -76,9 +76,8 @@ typedef struct sc_linker {
     bool expects_one; /* so that the child's end need not be waited for */
 } sc_linker;
 
-static void start_linker(void *context)
+static void start_linker(sc_linker *linker)
 {
-    sc_linker *linker = context;
     linker->child = sc_subprocess_fork_ahead(linker->arena, sc_jit_new_shared, sc_serve_llvm);
     linker->answers = 0;
 }
@@ -105,7 +104,7 @@ static sc_subprocess_result ask_linker(sc_arena *arena, const sc_isolation *isol
     sc_linker *linker = isolation->linker;
     for (;;) {
         if (!linker->child && may_fork(isolation))
-            sc_guard_for(arena, linker->arena, start_linker, linker);
+            start_linker(linker);
         if (!linker->child)
             return (sc_subprocess_result){0};
         sc_subprocess_result result = sc_subprocess_ask(arena, linker->child, request, isolation->seconds);
@@ -150,8 +149,6 @@ typedef struct exchange {
 struct sc_llvm_memory {
     sc_arena *arena;
     sc_map exchanges; /* by the hash of the request */
-    const char *new_key;
-    exchange new;
 };
 
 sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
@@ -159,15 +156,14 @@ sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
     return sc_copy(arena, &(sc_llvm_memory){arena}, sizeof(sc_llvm_memory));
 }
 
-static void remember(void *context)
+static void remember(sc_llvm_memory *memory, const char *key, exchange new)
 {
-    sc_llvm_memory *memory = context;
-    exchange *kept = sc_copy(memory->arena, &memory->new, sizeof *kept);
+    exchange *kept = sc_copy(memory->arena, &new, sizeof *kept);
     kept->request.data = sc_copy(memory->arena, kept->request.data, kept->request.size);
     kept->result.output.data =
         (const uint8_t *)sc_dup_n(memory->arena, kept->result.output.data, kept->result.output.size);
     kept->result.failure = sc_dup(memory->arena, kept->result.failure);
-    sc_map_set(memory->arena, &memory->exchanges, sc_dup(memory->arena, memory->new_key), kept);
+    sc_map_set(memory->arena, &memory->exchanges, sc_dup(memory->arena, key), kept);
 }
 
 static sc_subprocess_result send_request(const sc_isolation *isolation, const sc_buffer *request)
@@ -181,11 +177,10 @@ static sc_subprocess_result send_request(const sc_isolation *isolation, const sc
     if (earlier && earlier->request.size == bytes.size &&
         memcmp(earlier->request.data, bytes.data, bytes.size) == 0)
         return earlier->result;
-    memory->new = (exchange){bytes, ask_llvm(isolation, request)};
-    memory->new_key = key;
-    if (memory->new.result.started)
-        sc_guard_for(request->arena, memory->arena, remember, memory);
-    return memory->new.result;
+    sc_subprocess_result result = ask_llvm(isolation, request);
+    if (result.started)
+        remember(memory, key, (exchange){bytes, result});
+    return result;
 }
 
 sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, const sc_jit_plan *plan)

@@ -111,10 +111,3 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
         if (workers[i].failure)
             sc_fail(arena, workers[i].failure);
 }
-
-void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *, void *), void *context)
-{
-    sc_arena *scratch = sc_scratch(arena);
-    work(scratch, context);
-    sc_arena_release(scratch);
-}

@@ -8,8 +8,6 @@
 /* Runs job(worker_arena, context, index) for each index below count. What a job leaves in its worker's
  * arena lives as long as `arena`. If a job unwinds, so does this call, once all workers have stopped. */
 void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, size_t), void *context);
-/* Runs work in an arena of its own, released afterwards. If it unwinds, so does this call. */
-void sc_with_scratch(sc_arena *arena, void (*work)(sc_arena *scratch, void *context), void *context);
 
 /* Starts a thread on the other cores. False if there is none, or no thread can be had. */
 bool sc_start_thread(pthread_t *thread, void *(*work)(void *), void *context);

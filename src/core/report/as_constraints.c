@@ -9,8 +9,7 @@ static void put_line(sc_buffer *out, const char *text)
 void sc_render_constraints(sc_buffer *out, const symcheck_report *report)
 {
     sc_arena *arena = out->arena;
-    sc_members changes = sc_get_members(report->sections, "changes");
-    SC_EACH (change, changes) {
+    SC_EACH (change, sc_get_members(report->sections, "changes")) {
         const char *name = sc_get_text(change->value, "package"), *from = sc_get_text(change->value, "from"),
                    *to = sc_get_text(change->value, "to");
         if (!to || sc_equal(from, to))

@@ -59,8 +59,7 @@ static sc_graph_builder *builder_for(sc_load_graph *all, const sc_model *model,
 {
     sc_arena *arena = model->arena;
     const sc_target *target = model->target;
-    sc_graph_builder *builder = SC_NEW(arena, sc_graph_builder);
-    *builder = (sc_graph_builder){arena, &all->graph, model, environment};
+    sc_graph_builder *builder = SC_CLONE(arena, sc_graph_builder, arena, &all->graph, model, environment);
     sc_map *variables = SC_NEW(arena, sc_map);
     SC_EACH (variable, target->environment)
         sc_map_set(arena, variables, variable->name, variable->value);
@@ -68,8 +67,7 @@ static sc_graph_builder *builder_for(sc_load_graph *all, const sc_model *model,
         environment->python, sc_machine_name(arena, target->machine ? target->machine : SC_NATIVE_MACHINE),
         variables, environment->is_windows};
 
-    sc_package_list packages = sc_packages_of_environment(arena, target, environment);
-    SC_EACH (package, packages)
+    SC_EACH (package, sc_packages_of_environment(arena, target, environment))
         add_package(builder, *package);
     SC_EACH (load, all->loads)
         if ((*load)->file->environment == environment)

@@ -63,8 +63,7 @@ static const sc_map *entries_of(sc_graph_builder *builder, const char *directory
         return entries;
     entries = SC_NEW(arena, sc_map);
     sc_map_set(arena, &builder->directories, directory, entries);
-    sc_strings names = sc_list(arena, builder->environment->site.tree, directory);
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_list(arena, builder->environment->site.tree, directory)) {
         const char *suffix = strchr(*name, '.');
         if (!suffix)
             entry_for(arena, entries, *name)->may_be_directory = true;
@@ -181,15 +180,13 @@ sc_python_module *sc_find_module(sc_graph_builder *builder, const char *name)
 sc_python_modules sc_submodules(sc_graph_builder *builder, const sc_python_module *package)
 {
     sc_python_modules modules = {0};
-    SC_EACH (directory, package->directories) {
-        sc_strings names = sc_map_keys(builder->arena, entries_of(builder, *directory));
-        SC_EACH (name, names) {
+    SC_EACH (directory, package->directories)
+        SC_EACH (name, sc_map_keys(builder->arena, entries_of(builder, *directory))) {
             sc_python_module *module =
                 sc_find_module(builder, sc_format(builder->arena, "%s.%s", package->name, *name));
             if (module && (module->path || module->extension))
                 SC_PUSH(builder->arena, modules, module);
         }
-    }
     return modules;
 }
 

@@ -1,5 +1,4 @@
 /* Native files that are loaded by a name in a string: by ctypes, by importlib, or by another native file. */
-#include "core/format/elf.h"
 #include "core/format/file_names.h"
 #include "environment/graph/builder.h"
 #include "environment/model/sources.h"

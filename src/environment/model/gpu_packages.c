@@ -1,6 +1,5 @@
 #include "environment/model/gpu_packages.h"
 
-#include "check/target/tools.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"

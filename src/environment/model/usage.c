@@ -9,12 +9,10 @@ const char *const sc_usage_lists[] = {"modules", "libraries", "tools"};
 
 static const char *first_in(sc_arena *arena, const sc_target *target, sc_strings places, const char *pattern)
 {
-    SC_EACH (place, places) {
-        sc_strings found = sc_expand(arena, target->tree, *place, pattern);
-        SC_EACH (path, found)
+    SC_EACH (place, places)
+        SC_EACH (path, sc_expand(arena, target->tree, *place, pattern))
             if (sc_exists(arena, target->tree, *path) && !sc_is_directory(arena, target->tree, *path))
                 return *path;
-    }
     return NULL;
 }
 
@@ -76,12 +74,10 @@ const char *sc_find_used(sc_arena *arena, const sc_target *target, const sc_envi
     sc_strings places = sc_usage_places(arena, target, environment, in, asker);
     if (kind == SC_USED_MODULE) {
         const char *stem = sc_replace(arena, name, ".", "/");
-        SC_EACH (place, places) {
-            sc_strings builds = sc_expand(arena, target->tree, *place, sc_format(arena, "%s.*so", stem));
-            SC_EACH (build, builds)
+        SC_EACH (place, places)
+            SC_EACH (build, sc_expand(arena, target->tree, *place, sc_format(arena, "%s.*so", stem)))
                 if (sc_is_for_python(arena, *build, environment->interpreter.version))
                     return *build;
-        }
         return NULL;
     }
     if (in)

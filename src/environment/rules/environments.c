@@ -59,11 +59,9 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
         else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
             sc_report_add(report, &sc_cause_editable_not_followed, SC_MAY_FAIL, package->name, facts);
     }
-    SC_EACH (site, selected->sites) {
-        sc_strings eggs = sc_expand(arena, tree, *site, "*.egg");
-        SC_EACH (egg, eggs)
+    SC_EACH (site, selected->sites)
+        SC_EACH (egg, sc_expand(arena, tree, *site, "*.egg"))
             if (sc_open(arena, tree, *egg)->is.kind == SC_ZIP &&
                 sc_zip_holds_library(arena, (sc_place){tree, *egg}))
                 sc_report_add(report, &sc_cause_zipped_egg, SC_MAY_FAIL, *egg, NULL);
-    }
 }

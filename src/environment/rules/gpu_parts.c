@@ -11,8 +11,7 @@
 
 static const char *in_wheels(sc_arena *arena, const sc_package *package, const char *name)
 {
-    sc_owners holders = sc_holders_of(arena, package->catalog, name);
-    SC_EACH (holder, holders) {
+    SC_EACH (holder, sc_holders_of(arena, package->catalog, name)) {
         sc_place place = sc_place_of_row(arena, (*holder)->package, (*holder)->row);
         if (sc_exists(arena, place.tree, place.path))
             return place.path;

@@ -1,7 +1,6 @@
 #include "environment/rules/rules.h"
 
 #include "causes.h"
-#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "check/target/environment.h"

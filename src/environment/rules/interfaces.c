@@ -2,7 +2,6 @@
 
 #include "check/diagnose/diagnosis.h"
 #include "check/packages/installer.h"
-#include "check/target/tools.h"
 #include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
 

@@ -27,18 +27,15 @@ static sc_stated_nodes all_nodes(sc_arena *arena, const sc_model *model)
     const sc_target *target = model->target;
     sc_stated_nodes nodes = {0};
     SC_PUSH(arena, nodes, {NULL, target->node_driver ? *target->node_driver : target->driver});
-    SC_EACH (node, model->command->settings->drivers)
-        SC_PUSH(arena, nodes, *node);
-    SC_EACH (node, model->command->settings->nodes)
-        SC_PUSH(arena, nodes, *node);
+    SC_APPEND(arena, nodes, model->command->settings->drivers);
+    SC_APPEND(arena, nodes, model->command->settings->nodes);
     return nodes;
 }
 
 /* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first. */
 static bool has_other_cuda(sc_arena *arena, const sc_package *package, const sc_value *row)
 {
-    sc_package_list closure = sc_requirement_closure(arena, package, false);
-    SC_EACH (each, closure)
+    SC_EACH (each, sc_requirement_closure(arena, package, false))
         if (sc_package_is((*each)->name, SC_GPU_RUNTIME) && !sc_is_only_tried(arena, package))
             return sc_cuda_parse((*each)->version) / 1000 != sc_cuda_parse(sc_get_text(row, "cuda")) / 1000;
     return false;
@@ -48,8 +45,7 @@ static const char *other_build(sc_arena *arena, const sc_model *model, const sc_
                                const char *gpu)
 {
     sc_hardware hardware = {0};
-    sc_stated_nodes nodes = all_nodes(arena, model);
-    SC_EACH (node, nodes)
+    SC_EACH (node, all_nodes(arena, model))
         sc_add_hardware(&hardware, &node->driver);
     const sc_value *row = sc_is_from_conda(arena, package) ? NULL : sc_release_for(arena, package, hardware);
     sc_strings pins = sc_release_requirements(arena, package->catalog, row);
@@ -104,8 +100,7 @@ void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_en
         if (!package || sc_fact_of(finding, "command").text)
             continue;
         /* What is built against a framework follows it. */
-        sc_package_list closure = sc_requirement_closure(arena, package, false);
-        SC_EACH (each, closure)
+        SC_EACH (each, sc_requirement_closure(arena, package, false))
             if (sc_package_is((*each)->name, SC_FRAMEWORK) && has_fault(report, *each, finding->fault))
                 package = *each;
         const char *key =

@@ -167,8 +167,7 @@ void sc_plan_trials(sc_trials *trials)
     target->sites = (sc_strings){0};
     SC_EACH (site, trials->selected->is->sites)
         SC_PUSH(arena, target->sites, site->path);
-    sc_package_list all = sc_packages_of_environment(arena, target, trials->selected->is);
-    SC_EACH (package, all) {
+    SC_EACH (package, sc_packages_of_environment(arena, target, trials->selected->is)) {
         sc_strings tops = (*package)->manager == SC_PIP ? sc_top_modules(arena, *package) : (sc_strings){0};
         SC_EACH (top, tops)
             sc_map_add(arena, &trials->packages, *top, *package);

@@ -1,6 +1,5 @@
 #include "observe/trials/trials.h"
 
-#include "check/target/sites.h"
 #include "core/base/embedded.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"

@@ -180,8 +180,7 @@ static candidates listed_in_index(sc_arena *arena, const sc_value *index)
 {
     static const char *const name_keys[] = {"io.containerd.image.name", "org.opencontainers.image.ref.name"};
     candidates all = {0};
-    sc_members entries = sc_get_members(index, "manifests");
-    SC_EACH (entry, entries) {
+    SC_EACH (entry, sc_get_members(index, "manifests")) {
         candidate listed = {entry->value, blob_of(arena, entry->value),
                             platform_in(arena, sc_get(entry->value, "platform"))};
         for (size_t i = 0; i < SC_COUNT(name_keys); i++) {
@@ -204,8 +203,7 @@ typedef struct parts {
 static parts parts_of_manifest(sc_arena *arena, const sc_value *manifest)
 {
     parts found = {blob_of(arena, sc_get(manifest, "config"))};
-    sc_members descriptors = sc_get_members(manifest, "layers");
-    SC_EACH (layer, descriptors)
+    SC_EACH (layer, sc_get_members(manifest, "layers"))
         SC_PUSH(arena, found.layers, blob_of(arena, layer->value));
     return found;
 }
@@ -265,9 +263,7 @@ static void read_configuration(layout *image, const sc_value *configuration, sc_
     container->working_directory = sc_get_text(sc_get(configuration, "config"), "WorkingDir");
     container->user = sc_get_text(sc_get(configuration, "config"), "User");
     container->command = sc_get_strings(arena, sc_get(configuration, "config"), "Entrypoint");
-    sc_strings arguments = sc_get_strings(arena, sc_get(configuration, "config"), "Cmd");
-    SC_EACH (argument, arguments)
-        SC_PUSH(arena, container->command, *argument);
+    SC_APPEND(arena, container->command, sc_get_strings(arena, sc_get(configuration, "config"), "Cmd"));
     if (!container->machine)
         complain(image,
                  sc_format(arena, "it is for %s, and only Linux on x86 and arm64 can be checked", platform));

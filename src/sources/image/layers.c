@@ -123,8 +123,7 @@ static void hide(laying *job, sc_node *directory, const char *name)
         sc_map_set(job->arena, directory->children, name, NULL);
         return;
     }
-    sc_strings names = sc_node_names(job->arena, node);
-    SC_EACH (inner, names)
+    SC_EACH (inner, sc_node_names(job->arena, node))
         hide(job, node, *inner);
 }
 

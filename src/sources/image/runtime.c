@@ -84,8 +84,7 @@ sc_strings sc_variables_in_root(sc_arena *arena, const sc_layers *files)
         if (sc_ends(*name, ".sh") && strcmp(*name, "94") < 0)
             add_assignments(arena, &values, lines_of(arena, files, sc_path(arena, APPTAINER_SCRIPTS, *name)),
                             true);
-    sc_strings names = sc_map_keys(arena, &values);
-    SC_EACH (name, names)
+    SC_EACH (name, sc_map_keys(arena, &values))
         SC_PUSH(arena, variables, sc_format(arena, "%s=%s", *name, (const char *)sc_map_get(&values, *name)));
     return variables;
 }

@@ -113,8 +113,7 @@ static bool is_denied_source(sc_arena *arena, const sc_node *directory, const ch
         return false;
     const sc_node *cache = sc_node_child(directory, "__pycache__");
     const char *stem = sc_dup_n(arena, name, strlen(name) - strlen("py"));
-    sc_strings compiled = sc_node_names(arena, cache);
-    SC_EACH (each, compiled)
+    SC_EACH (each, sc_node_names(arena, cache))
         if (sc_starts(*each, stem) && !sc_node_child(cache, *each)->is_denied)
             return false;
     return true;

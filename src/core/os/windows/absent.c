@@ -1,19 +1,17 @@
 /* What symcheck lacks on Windows. docs/install.md lists it. */
 #include "check/target/container.h"
 #include "commands/commands.h"
+#include "commands/fix/fix.h"
+#include "commands/fix/requirements.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "core/orc/load.h"
 #include "core/orc/loaded.h"
 #include "core/os/file.h"
-#include "core/os/program.h"
-#include "core/os/scratch.h"
 #include "sources/archive/compressed.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
-
-#define NO_INSTALLER "`fix` and files of requirements need Linux, which can check a Windows environment too"
 
 void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures)
 {
@@ -44,39 +42,22 @@ sc_tree *sc_tree_of_container(sc_arena *arena, const sc_container *container)
     return NULL;
 }
 
-sc_program_result sc_run_program(sc_arena *arena, sc_strings words, sc_strings environment,
-                                 sc_listener listener)
+void sc_fix_command(sc_command *command, sc_listener listener)
 {
-    sc_fail(arena, NO_INSTALLER);
+    sc_report_bad_input(command->report, "fix", "it needs Linux, which can check a Windows environment too");
 }
 
-const char *sc_scratch_directory(sc_arena *arena)
+bool sc_is_requirements_file(const sc_command *command, const char *path)
 {
-    sc_fail(arena, NO_INSTALLER);
+    return sc_contains(command->settings->requirements, path) ||
+           sc_glob_any(SC_STRINGS("*.txt", "*.in", "*.toml", "*.lock"), path);
 }
 
-void sc_scratch_write(sc_arena *arena, const char *path, const char *text)
+const char *sc_install_requirements(const sc_command *command, const char *path)
 {
-    sc_fail(arena, NO_INSTALLER);
-}
-
-void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
-{
-    sc_fail(arena, NO_INSTALLER);
-}
-
-void sc_scratch_copy(sc_arena *arena, const char *path, const char *original)
-{
-    sc_fail(arena, NO_INSTALLER);
-}
-
-int sc_make_directory(sc_arena *arena, const char *path)
-{
-    sc_fail(arena, NO_INSTALLER);
-}
-
-void sc_scratch_remove(const char *path)
-{
+    sc_report_bad_input(command->report, path,
+                        "a file of requirements needs Linux; install it, and scan the environment");
+    return NULL;
 }
 
 sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
