@@ -150,3 +150,13 @@ def test_a_child_forked_while_another_thread_first_uses_the_package_can_use_it(l
             os._exit(not symcheck.version())
         print(os.wait()[1])"""
     assert lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE) == "0\n"
+
+
+def test_the_gates_options_and_evidence(lab):
+    lab.needing("app/libx.so", "gone")
+    (warning,) = symcheck.scan(lab / "app", lazy=True).findings
+    assert (warning.severity, warning.evidence) == ("warning", "read")
+    report = symcheck.scan(lab / "app", lazy=True, fail_on=[warning.code])
+    assert not report.ok and report.trials == ()
+    with pytest.raises(symcheck.InputError, match="neither a finding code"):
+        symcheck.scan(lab / "app", fail_on="misspelt")

@@ -1,6 +1,7 @@
 #include "core/report/writers.h"
 
-enum { GPU, PRODUCTS, DRIVER, REASON, COLUMNS, GAP = 3, MOST_REASONS = 2, MOST_MACHINES = 4 };
+enum { GPU, PRODUCTS, DRIVER, REASON, COLUMNS };
+enum { GAP = 3, MOST_REASONS = 2, MOST_MACHINES = 4 };
 
 typedef struct line {
     const char *cells[COLUMNS + 1];

@@ -67,7 +67,8 @@ sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const
     store->descriptor = open(path_of(arena, cache, digest), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     uint32_t sum;
-    if (fstat(store->descriptor, &status) != 0 || status.st_size <= (off_t)sizeof sum)
+    if (store->descriptor < 0 || fstat(store->descriptor, &status) != 0 ||
+        status.st_size <= (off_t)sizeof sum)
         return NULL;
     store->size = (uint64_t)status.st_size - sizeof sum;
     sc_bytes found;
