@@ -14,9 +14,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { PART_SIZE = 1 << 21, LARGE_PIPE = 1 << 20 };
+enum { PART_SIZE = 1 << 21, LARGE_PIPE = 1 << 20, END_OF_FLOOD = 1 << 17, PAUSE_NS = 200000 };
 
 /* The first part of the output, and then a ring with the last. */
 typedef struct kept_output {
@@ -60,15 +61,22 @@ static size_t pass_some(int from, int stream, kept_output *kept)
         (void)fcntl(from, F_SETPIPE_SZ, LARGE_PIPE);
         (void)fcntl(stream, F_SETPIPE_SZ, LARGE_PIPE);
     }
-    /* tee saves a copy, but each small piece takes a page of the pipe, so it is only for a flood. */
+    /* Of a flood, what has enough behind it is moved without a copy, and is not heard. */
     int waiting = 0;
-    bool is_flood = kept->total >= PART_SIZE && ioctl(from, FIONREAD, &waiting) == 0 && waiting >= PIPE_BUF;
-    ssize_t passed = is_flood ? tee(from, stream, room, 0) : -1,
-            size = read(from, kept->bytes + at, passed > 0 ? (size_t)passed : room);
-    if (size <= 0)
-        return 0;
-    kept->total += (size_t)size;
-    return passed > 0 || write_lines(stream, kept->bytes + at, (size_t)size) ? (size_t)size : 0;
+    bool is_flood = kept->total >= PART_SIZE && ioctl(from, FIONREAD, &waiting) == 0 && waiting >= PIPE_BUF &&
+                    fcntl(from, F_GETPIPE_SZ) >= LARGE_PIPE;
+    ssize_t size =
+        waiting > END_OF_FLOOD ? splice(from, NULL, stream, NULL, (size_t)waiting - END_OF_FLOOD, 0) : -1;
+    if (size <= 0) {
+        size = read(from, kept->bytes + at, room);
+        kept->total += size > 0 ? (size_t)size : 0;
+        if (size <= 0 || !write_lines(stream, kept->bytes + at, (size_t)size))
+            return 0;
+    }
+    /* The job writes faster if it need not wake us for each block. */
+    if (is_flood)
+        (void)nanosleep(&(struct timespec){0, PAUSE_NS}, NULL);
+    return (size_t)size;
 }
 
 static _Noreturn void pass_all(int from, int stream, int control, kept_output *kept)

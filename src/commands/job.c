@@ -35,11 +35,15 @@ static const sc_value *row_for(sc_arena *arena, const sc_refusal *refusal)
     return row;
 }
 
-/* What a scan says of the caller's own device code, if all of it has that fault; or NULL. */
+/* What a scan says of the caller's own device code, if it has that fault; or NULL. A library may hold kernels
+ * that are only for other GPUs. */
 static sc_finding *fault_of_caller(sc_command *command, const sc_refusal *refusal, sc_code code)
 {
-    SC_EACH (finding, sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING))
-        if (((*finding)->cause.code == code || (*finding)->needs_cuda) && (*finding)->fault != SC_FEW_KERNELS)
+    sc_findings own = sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING);
+    bool is_library = sc_is_library_name(sc_basename(refusal->caller));
+    SC_EACH (finding, own)
+        if (((*finding)->cause.code == code || (*finding)->needs_cuda) &&
+            !(is_library && (*finding)->fault == SC_FEW_KERNELS))
             return *finding;
     return NULL;
 }

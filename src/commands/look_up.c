@@ -248,8 +248,9 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, con
     if (target->prefixes.count && !is_here(command, first.site) && sc_sites(arena, target).count)
         first.site = target->sites.at[0];
     sc_finding *real = real_cause(command, &first);
-    if (!real && first.frame && told->cause.code == SC_PACKAGE_DAMAGED) {
-        sc_findings problems = sc_problems_of_packages(command, sc_list_of(arena, first.frame), first.quote);
+    /* A package that words a failed load itself does not say which of its files has failed. */
+    if (!real && first.frame && (told->cause.code == SC_PACKAGE_DAMAGED || sc_get(first.row, "restates"))) {
+        sc_findings problems = sc_problems_of_packages(command, sc_list_of(arena, first.frame), NULL);
         real = problems.count ? problems.at[0] : NULL;
     }
     real = real ? real : sc_doctors_finding(command, first.row, first.site);

@@ -460,6 +460,9 @@ def test_further_messages(lab, line, cause):
         "GPU 1 has compute capability 6.1, and is not supported; skipping it",
         "RuntimeError: Failed to load the checkpoint lib/model.sort",
         "ValueError: Could not find the column 'library'",
+        "this build was compiled with cuDNN 9.1 and CUDA 12.4",
+        "WARNING FP8 requires compute capability >= 8.9; using FP16",
+        "AssertionError: mismatch on cuda:0: 0.5 and 0.25",
     ],
 )
 def test_common_words_are_no_failure_to_load(lab, line):
@@ -639,3 +642,14 @@ def test_a_name_that_dlsym_does_not_find(lab):
 def test_a_jits_missing_cxx_name_is_not_put_down_to_a_release(lab):
     log = "JIT session error: Symbols not found: [ _Z10my_missingf ]"
     assert "release" not in lab.ask("explain", stdin=log).errors[0]["cause"]
+
+
+def test_a_package_that_words_its_failed_load_itself_gets_the_scans_finding(lab, venv):
+    files = {
+        "torchcodec/__init__.py": "try:\n from . import _C\nexcept ImportError:\n"
+        " raise RuntimeError('Could not load libtorchcodec. Likely causes: FFmpeg') from None",
+        "torchcodec/_C.so": venv.extension("_C", "gone"),
+    }
+    venv.install(venv.wheel("torchcodec", "1", files))
+    [error] = lab.ask("explain", stdin=venv.import_error("torchcodec")).errors
+    assert error["symbols"] == ["gone"]

@@ -468,6 +468,7 @@ def test_it_does_not_advise_itself(lab):
         ("WARNING: a CUDA-enabled jaxlib is not installed. Falling back to cpu.", True),
         ("a.py:1: UserWarning: libcublas.so.12: cannot open shared object file", True),
         ("a.py:1: UserWarning: libjpeg.so.9: cannot open shared object file", False),
+        ("a.py:1: UserWarning: could not find ninja, so this is slower", False),
         ("INFO: no backend 'tpu': libtpu.so: cannot open shared object file", False),
     ],
 )

@@ -57,7 +57,8 @@ static bool may_follow_from_loss(const char *ending)
 static sc_effect effect_on_end(const sc_messages *seen, const sc_message *failure)
 {
     const sc_message *ending = &seen->ending, *foreign = &seen->foreign;
-    bool is_optional = sc_get(failure->row, "may_be_optional");
+    bool is_optional = sc_get(failure->row, "may_be_optional") ||
+                       (failure->is_warning && sc_equal(sc_get_text(failure->row, "of"), "absent"));
     if (foreign->row && failure->is_warning)
         return SC_HARMLESS;
     if (ending->position <= failure->position || ending->chain == failure->chain)

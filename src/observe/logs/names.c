@@ -11,6 +11,13 @@
 
 enum { TRACEBACK_LINES = 200, LONGEST_STATUS = 64 };
 
+static bool is_grave_enough(const sc_match *match, const sc_value *row)
+{
+    const char *line = match->line->text;
+    return !sc_get(row, "ends_job") || match->is_in_exception || strstr(line, "Error") ||
+           strstr(line, " error");
+}
+
 /* The same words may stand in a line that is not that tool's message. */
 static bool fits_line(const sc_match *match, const sc_value *row)
 {
@@ -21,8 +28,7 @@ static bool fits_line(const sc_match *match, const sc_value *row)
                    (sc_log_goes_on(log, line) || (line > log->lines && sc_log_goes_on(log, line - 1)));
     if (sc_get(row, "lines") && !is_part && !sc_matches(row, "lines", line->text))
         return false;
-    return !sc_matches(row, "unless", line->text) &&
-           (!sc_get(row, "ends_job") || match->is_in_exception || strstr(line->text, "Error"));
+    return !sc_matches(row, "unless", line->text) && is_grave_enough(match, row);
 }
 
 static sc_strings words_before(sc_arena *arena, const sc_match *match)
@@ -92,6 +98,12 @@ static bool names_architecture(const char *line)
     return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, line);
 }
 
+static bool names_two_versions(const char *line)
+{
+    return (strcasestr(line, "version") || strstr(line, "compiled")) &&
+           sc_glob("*[0-9][.,]*[0-9]* *[0-9][.,]*[0-9]*", line);
+}
+
 static sc_strings captured(sc_arena *arena, const sc_match *match, const char *capture)
 {
     sc_bytes rest = sc_from(match->log->squashed, match->end);
@@ -113,10 +125,10 @@ const sc_value *sc_row_meant(sc_arena *arena, const sc_match *match, const sc_va
 {
     const char *form = sc_get_text(row, "form"), *capture = sc_get_text(row, "capture");
     if (sc_get(row, "of"))
-        return match->is_in_exception || !sc_get(row, "ends_job") ? row : NULL;
+        return is_grave_enough(match, row) ? row : NULL;
     if (!fits_line(match, row) || (sc_get(row, "negated") && !is_negated(arena, match)) ||
         (sc_equal(capture, "architecture") && !names_architecture(match->line->text)) ||
-        (sc_equal(capture, "versions") && !sc_glob("*[0-9][.,]*[0-9]* *[0-9][.,]*[0-9]*", match->line->text)))
+        (sc_equal(capture, "versions") && !names_two_versions(match->line->text)))
         return NULL;
     sc_strings found = captured(arena, match, capture);
     /* Of the words around an absence, only one that a row knows is a name. */
