@@ -282,7 +282,7 @@ def test_on_which_nodes_an_image_runs(lab, image):
             (False, ["gpu03", "gpu05"]),
         ]
     printed = lab.run(SYMCHECK, "scan", "oci", "--target", "nodes").stdout
-    assert "  ok: gpu[01-02,04]\n  driver-too-old (" in printed and "): gpu[03,05]\n" in printed
+    assert "  ok: gpu01, gpu02, gpu04\n  driver-too-old (" in printed and "): gpu03, gpu05\n" in printed
     lab.ask("snapshot", "-o", "laptop.json")
     assert (
         lab.ask("scan", "oci", "--target", "laptop.json").cause("node-without-driver")["severity"] == "error"
