@@ -54,14 +54,15 @@ typedef struct symcheck_guard {
     /* ORC runs a generator in one thread at a time, so these need no lock. Code may be bound to each load. */
     symcheck_loaded **loads;
     size_t load_count;
-    pthread_mutex_t starting; /* no lookup returns while initializers run; one of those may look up a name */
-    pthread_mutex_t lock;     /* over the rest */
+    pthread_mutex_t lock; /* over the rest */
     pthread_cond_t answered;
     symcheck_guard_miss *misses, **buckets;
     size_t count, bucket_count, time;
     symcheck_guard_failure *failures; /* that no lookup has claimed; kept while there is one */
     size_t lookups, lookups_begun;
     symcheck_guard_hook *unstarted, *finalizers; /* the latest first */
+    pthread_t starter; /* that runs initializers, which may look names up themselves */
+    size_t starts;
     bool has_members, was_cleared;
     size_t cleared_at;
     char *lasting_error; /* once no address of the JIT can be trusted */
@@ -411,7 +412,6 @@ static inline void symcheck_guard_release(void *context)
     }
     while (guard->load_count)
         symcheck_loaded_close(guard->loads[--guard->load_count]);
-    pthread_mutex_destroy(&guard->starting);
     free(guard->lasting_error);
     pthread_cond_destroy(&guard->answered);
     pthread_mutex_destroy(&guard->lock);
@@ -539,6 +539,25 @@ static inline void symcheck_guard_run_hooks(symcheck_guard *guard, symcheck_guar
     }
 }
 
+/* No lookup returns while another thread runs initializers. */
+static inline void symcheck_guard_begin_start(symcheck_guard *guard)
+{
+    pthread_mutex_lock(&guard->lock);
+    while (guard->starts && !pthread_equal(guard->starter, pthread_self()))
+        pthread_cond_wait(&guard->answered, &guard->lock);
+    guard->starter = pthread_self();
+    guard->starts++;
+    pthread_mutex_unlock(&guard->lock);
+}
+
+static inline void symcheck_guard_end_start(symcheck_guard *guard)
+{
+    pthread_mutex_lock(&guard->lock);
+    guard->starts--;
+    pthread_cond_broadcast(&guard->answered);
+    pthread_mutex_unlock(&guard->lock);
+}
+
 /* Adds the failures of the links that were this lookup's to its finding, with the lock held. */
 static inline void symcheck_guard_end_lookup(symcheck_guard_query *query, bool is_alone)
 {
@@ -570,7 +589,7 @@ static inline LLVMErrorRef symcheck_guard_lookup(symcheck_guard *guard, LLVMOrcJ
     LLVMOrcCLookupSetElement wanted = {LLVMOrcExecutionSessionIntern(guard->session, name),
                                        LLVMOrcSymbolLookupFlagsRequiredSymbol};
     symcheck_guard_query query = symcheck_guard_ask(guard, start, &order, 1, &wanted, 1);
-    pthread_mutex_lock(&guard->starting);
+    symcheck_guard_begin_start(guard);
     symcheck_guard_hook *hooks = symcheck_guard_link_hooks(guard, &is_lost);
 
     pthread_mutex_lock(&guard->lock);
@@ -587,7 +606,7 @@ static inline LLVMErrorRef symcheck_guard_lookup(symcheck_guard *guard, LLVMOrcJ
     const char *text = guard->lasting_error ? guard->lasting_error : query.finding;
     pthread_mutex_unlock(&guard->lock);
     symcheck_guard_run_hooks(guard, hooks, text == query.finding && !is_lost);
-    pthread_mutex_unlock(&guard->starting);
+    symcheck_guard_end_start(guard);
 
     if (text || is_lost) {
         LLVMConsumeError(query.error);
@@ -648,11 +667,6 @@ static inline symcheck_guard *symcheck_guard_in(symcheck_target *target, LLVMOrc
     guard->home = home;
     guard->last = last;
     guard->trusts_orc = LLVM_VERSION_MAJOR > 19;
-    pthread_mutexattr_t recursive;
-    pthread_mutexattr_init(&recursive);
-    pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE_NP);
-    pthread_mutex_init(&guard->starting, &recursive);
-    pthread_mutexattr_destroy(&recursive);
     pthread_mutex_init(&guard->lock, NULL);
     pthread_cond_init(&guard->answered, NULL);
     /* The C API does not tell where the code runs, but another program has its libc at another address. */

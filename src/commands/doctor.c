@@ -1,6 +1,6 @@
 #include "commands/commands.h"
 
-#include "check/diagnose/diagnose.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "check/target/sites.h"

@@ -236,7 +236,7 @@ void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
                          : sc_snapshot_read(report, given.at[0]));
         return;
     }
-    command->link.isolation.memory = sc_llvm_memory_new(command->arena);
+    sc_expect_links(command->arena, &command->link.isolation);
     size_t count = given.count
                        ? enrol_snapshots(&job)
                        : enrol_nodes(&job, settings->nodes.count ? settings->nodes : settings->drivers);

@@ -48,7 +48,7 @@ def executors(tmp_path_factory):
     found = [Executor(BUILD / "tests/c-runner", mode) for mode in C_MODES]
     found += [Executor(BUILD / "tests/session-runner", mode) for mode in CXX_MODES]
     for config in LLVMS:
-        program = build_runner(lab, config, "c_runner.c", "cc")
+        program = build_runner(lab, config, "c_runner.c", "cc", "-std=c99")
         found += [Executor(program, mode, config) for mode in C_MODES]
         if IS_THOROUGH:
             program = build_runner(lab, config, "session_runner.cpp", "c++", "-std=c++17", "-fno-rtti")

@@ -1,6 +1,6 @@
 #include "check/diagnose/bindings.h"
 
-#include "core/resolve/sources.h"
+#include "core/resolve/resolve.h"
 
 static const char *defines_text(sc_arena *arena, size_t count)
 {

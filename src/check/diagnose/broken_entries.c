@@ -1,6 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/sources.h"
+#include "core/resolve/resolve.h"
 
 static const sc_cause *cause_for(const sc_source *source, bool has_slip)
 {

@@ -1,7 +1,5 @@
-#include "check/diagnose/diagnose.h"
-
 #include "check/diagnose/diagnosers.h"
-#include "check/diagnose/unresolved.h"
+
 #include "core/resolve/resolve.h"
 
 /* Looking for a cause compares a module with all the others, and tries each fix on all of them. */

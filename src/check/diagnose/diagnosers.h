@@ -83,3 +83,17 @@ bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *f
 void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding);
 /* Names the package that the finding's file belongs to. */
 void sc_attribute(sc_finding *finding, const sc_package *package);
+
+/* unresolved.c: Why names are missing. Each rule claims those that it explains, the most specific first. */
+void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss);
+
+/* diagnose.c: Runs all of these on the faults of a resolution. */
+void sc_diagnose(sc_diagnosis *diagnosis);
+
+/* lookalikes.c: Causes where a searched file has the symbol, or nearly, and still does not supply it. */
+typedef void sc_miss_rule(sc_diagnosis *diagnosis, sc_miss *miss);
+void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss, sc_miss_rule *before_spelling);
+/* Whether the library has one of the names, but for the other ABI of std::string. */
+bool sc_differs_in_string_abi(sc_arena *arena, const sc_library *library, sc_strings names);
+/* Why the loader does not bind a name that the file has in some form; NULL if it has none. */
+const char *sc_why_unbound(sc_arena *arena, const sc_file *file, const sc_name *name);

@@ -1,4 +1,4 @@
-#include "check/diagnose/link.h"
+#include "check/diagnose/bindings.h"
 
 #include "core/resolve/resolve.h"
 

@@ -1,9 +1,8 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/unresolved.h"
 #include "check/target/node.h"
-#include "core/resolve/sources.h"
+#include "core/resolve/resolve.h"
 
 static const sc_cause *const assumptions[] = {
     [SC_NOT_RECORDED] = &sc_cause_not_in_snapshot,

@@ -1,4 +1,4 @@
-#include "check/diagnose/lookalikes.h"
+#include "check/diagnose/diagnosers.h"
 
 #include <ctype.h>
 #include <stdlib.h>

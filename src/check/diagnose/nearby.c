@@ -3,7 +3,7 @@
 #include "check/target/environment.h"
 #include "check/target/runtimes.h"
 #include "core/format/file_names.h"
-#include "core/resolve/sources.h"
+#include "core/resolve/resolve.h"
 
 enum { MOST_NEIGHBOURS = 256 };
 

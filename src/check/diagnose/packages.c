@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/lookalikes.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
 #include "core/format/cuda_names.h"

@@ -1,6 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/loader/refusals.h"
+#include "core/loader/open.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
 #include "check/diagnose/nearby.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
-#include "core/resolve/sources.h"
+#include "core/resolve/resolve.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

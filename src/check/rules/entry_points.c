@@ -1,6 +1,6 @@
 #include "check/rules/rules.h"
 
-#include "check/diagnose/lookalikes.h"
+#include "check/diagnose/diagnosers.h"
 #include "gpu/images.h"
 
 static sc_strings entries_of(sc_arena *arena, const sc_module *module)

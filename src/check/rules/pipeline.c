@@ -1,9 +1,7 @@
 #include "check/rules/pipeline.h"
 
 #include "check/diagnose/bindings.h"
-#include "check/diagnose/diagnose.h"
 #include "check/diagnose/diagnosers.h"
-#include "check/diagnose/link.h"
 #include "check/rules/rules.h"
 #include "gpu/images.h"
 #include "gpu/judge.h"

@@ -1,7 +1,7 @@
 #include "check/rules/rules.h"
 
-#include "check/diagnose/lookalikes.h"
-#include "core/resolve/sources.h"
+#include "check/diagnose/diagnosers.h"
+#include "core/resolve/resolve.h"
 
 typedef struct trace {
     sc_arena *arena;

@@ -5,7 +5,6 @@
 #include "core/loader/windows.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"
-#include "core/resolve/sources.h"
 #include "gpu/versions.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)

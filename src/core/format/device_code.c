@@ -213,34 +213,9 @@ static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
     return image.isa && image.arch.number ? bundle_of(arena, image) : (sc_bundle){0};
 }
 
-typedef enum { AMONG_DATA, ALONE, FOR_RUNTIME, FOR_LINKER } setting;
-
-/* Where the bytes hold other data too, a magic number without a whole image behind it is chance. */
-static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_code *code)
-{
-    bool only_fatbins = where != AMONG_DATA;
-    size_t cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC),
-           fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
-    while (SC_MIN(cubin, fatbin) < bytes.size) {
-        size_t at = SC_MIN(cubin, fatbin);
-        sc_bundle bundle =
-            at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
-        bundle.registered = where == FOR_RUNTIME;
-        bundle.relocatable = where == FOR_LINKER;
-        if (bundle.bytes.data)
-            SC_PUSH(arena, code->bundles, bundle);
-        else if (only_fatbins)
-            code->damage = "a fatbin in it is cut short or damaged";
-        at += bundle.bytes.data ? bundle.bytes.size : 1;
-        fatbin = fatbin < at ? sc_find(bytes, at, SC_FATBIN_MAGIC) : fatbin;
-        cubin = cubin < at ? sc_find(bytes, at, CUBIN_MAGIC) : cubin;
-    }
-}
-
 /* PTX among data is text that ends at the first byte that is none. A template for it has no kernel, or has
- * fields to be filled in. What lies in a fatbin or a cubin, from `first_bundle` on, is a part of that. */
-static void search_for_ptx(sc_arena *arena, sc_bytes bytes, size_t first_bundle, const sc_device_code *code,
-                           sc_device_code *found)
+ * fields to be filled in. */
+static void search_for_ptx(sc_arena *arena, sc_bytes bytes, sc_device_code *code)
 {
     for (size_t at = sc_find(bytes, 0, ".version "), end; at < bytes.size;
          at = sc_find(bytes, end, ".version ")) {
@@ -249,29 +224,41 @@ static void search_for_ptx(sc_arena *arena, sc_bytes bytes, size_t first_bundle,
         sc_bytes text = sc_slice(bytes, at, end - at);
         while (text.data[text.size - 1] != '}' && text.size > 1)
             text.size--;
-        while (first_bundle < code->bundles.count &&
-               code->bundles.at[first_bundle].bytes.data + code->bundles.at[first_bundle].bytes.size <=
-                   text.data)
-            first_bundle++;
-        const sc_bundle *next = first_bundle < code->bundles.count ? &code->bundles.at[first_bundle] : NULL;
-        if ((next && next->bytes.data <= text.data) || !sc_holds(text, ".entry") || sc_holds(text, "%s(") ||
-            sc_holds(text, "{}("))
+        if (!sc_holds(text, ".entry") || sc_holds(text, "%s(") || sc_holds(text, "{}("))
             continue;
         sc_bundle bundle =
             read_ptx(arena, (sc_bytes){(uint8_t *)sc_dup_n(arena, text.data, text.size), text.size});
         if (bundle.bytes.data)
-            SC_PUSH(arena, found->bundles, bundle);
+            SC_PUSH(arena, code->bundles, bundle);
     }
 }
 
-static void search_data(sc_arena *arena, sc_bytes bytes, sc_device_code *code)
+typedef enum { AMONG_DATA, ALONE, FOR_RUNTIME, FOR_LINKER } setting;
+
+/* Where the bytes hold other data too, a magic number without a whole image behind it is chance. */
+static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_code *code)
 {
-    size_t first = code->bundles.count;
-    search(arena, bytes, AMONG_DATA, code);
-    sc_device_code texts = {0};
-    if (code->stands_alone)
-        search_for_ptx(arena, bytes, first, code, &texts);
-    SC_APPEND(arena, code->bundles, texts.bundles);
+    bool only_fatbins = where != AMONG_DATA, with_ptx = !only_fatbins && code->stands_alone;
+    size_t gap = 0, cubin = only_fatbins ? bytes.size : sc_find(bytes, 0, CUBIN_MAGIC),
+           fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
+    while (SC_MIN(cubin, fatbin) < bytes.size) {
+        size_t at = SC_MIN(cubin, fatbin);
+        sc_bundle bundle =
+            at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
+        bundle.registered = where == FOR_RUNTIME;
+        bundle.relocatable = where == FOR_LINKER;
+        if (bundle.bytes.data) {
+            search_for_ptx(arena, sc_slice(bytes, gap, with_ptx ? at - gap : 0), code);
+            SC_PUSH(arena, code->bundles, bundle);
+            gap = at + bundle.bytes.size;
+        } else if (only_fatbins) {
+            code->damage = "a fatbin in it is cut short or damaged";
+        }
+        at += bundle.bytes.data ? bundle.bytes.size : 1;
+        fatbin = fatbin < at ? sc_find(bytes, at, SC_FATBIN_MAGIC) : fatbin;
+        cubin = cubin < at ? sc_find(bytes, at, CUBIN_MAGIC) : cubin;
+    }
+    search_for_ptx(arena, sc_from(bytes, with_ptx ? gap : bytes.size), code);
 }
 
 static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)
@@ -286,7 +273,7 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
         else if (sc_starts(section->name, ".lrodata") ||
                  (in_data && section->type == SHT_PROGBITS &&
                   (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
-            search_data(arena, section->bytes, code);
+            search(arena, section->bytes, AMONG_DATA, code);
     }
 }
 

@@ -45,12 +45,12 @@ static const struct {
 };
 
 /* 0 for a symbol that no check reads. */
-static char symbol_letter(sc_symbol symbol, uint8_t use, bool hollow)
+static char symbol_letter(sc_symbol symbol, uint8_t use, bool is_stub)
 {
     if (sc_symbol_is_export(symbol) && symbol.type != STT_FUNC)
         return 'D';
     if (sc_symbol_is_export(symbol))
-        return hollow ? 'e' : 'T';
+        return is_stub ? 'e' : 'T';
     if (symbol.section != SHN_UNDEF || !use)
         return 0;
     if (symbol.bind == STB_WEAK)
@@ -101,10 +101,10 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
     }
     sc_value *symbols = sc_set_new(record, "symbols", SC_ARRAY);
     sc_uses uses = sc_dso_uses(arena, dso);
-    bool hollow = sc_dso_empty_functions(dso);
+    bool is_stub = sc_dso_empty_functions(dso);
     for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        char letter = symbol_letter(symbol, i < uses.count ? uses.at[i] : 0, hollow);
+        char letter = symbol_letter(symbol, i < uses.count ? uses.at[i] : 0, is_stub);
         if (letter)
             sc_set_new(symbols, NULL, SC_STRING)->text = sc_format(
                 arena, "%c %u %s", letter, (unsigned)sc_uint(dso->version_indices, i * 2, 2), symbol.name);

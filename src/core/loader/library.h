@@ -2,7 +2,7 @@
  * settings of a search, and a library as it is in a process.
  *
  *   locate.h    where a library is looked for        process.h   which libraries come in
- *   bind.c      where each symbol binds              refusals.h  what the loader rejects outright
+ *   bind.c      where each symbol binds              refusals.c  what the loader rejects outright
  *   open.h      one dlopen or execve, which puts those together
  *   windows.h   what Windows does in place of the first and the third */
 #pragma once

@@ -1,6 +1,5 @@
 #include "core/loader/open.h"
 
-#include "core/loader/refusals.h"
 #include "core/loader/windows.h"
 
 static void link_closure(sc_process *process, sc_opening *opening, bool with_bindings)

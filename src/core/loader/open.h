@@ -13,3 +13,9 @@ enum {
 sc_opening *sc_process_open(sc_process *process, sc_place place, const sc_file *file, unsigned how);
 /* bind.c: One library's needs against the opening's scope, which must be marked: versions, then symbols. */
 void sc_link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings);
+
+/* refusals.c: What glibc's loader rejects in a library that it has found, whatever its symbols are. */
+/* Adds faults for the opening's closure. A program's start is allowed some things that a dlopen is not. */
+void sc_check_refusals(sc_process *process, sc_opening *opening, bool at_start);
+/* The bytes of static TLS that are left for all that a process opens with dlopen. */
+uint64_t sc_static_tls_room(const sc_loader *loader);

@@ -1,4 +1,4 @@
-#include "core/loader/refusals.h"
+#include "core/loader/open.h"
 
 #include <stdlib.h>
 

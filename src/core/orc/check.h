@@ -1,5 +1,4 @@
-/* The ORC link of a resolution against placeholder addresses. It runs nothing, and finds what a symbol table
- * cannot show. */
+/* The ORC link of a resolution. A check links against placeholder addresses, and runs nothing. */
 #pragma once
 
 #include "core/orc/isolate.h"
@@ -46,3 +45,13 @@ sc_link_result sc_link_failure(sc_arena *arena, const sc_resolution *resolution,
 const sc_cause *sc_obstacle_in(sc_arena *arena, sc_unit *unit, const sc_link_options *options);
 /* The symbols that the sections which a JIT keeps refer to in that way; see format/object.h. */
 sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how);
+
+/* load.c: Opens the libraries of a resolution, links its objects against them, and runs their initializers.
+ */
+typedef struct sc_load_result {
+    symcheck_loaded *loaded;
+    sc_link_result link; /* why that is NULL */
+} sc_load_result;
+
+/* For a resolution without errors. `request` has the caller's wishes; its modules are not looked at. */
+sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request);

@@ -3,7 +3,6 @@
 #include "core/base/map.h"
 
 #include <gnu/libc-version.h>
-#include <inttypes.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -73,7 +72,8 @@ typedef struct sc_linker {
     sc_arena *arena;
     sc_child *child; /* may be NULL */
     unsigned answers;
-    bool expects_one; /* so that the child's end need not be waited for */
+    uint64_t last_linked; /* the hash of that request */
+    bool expects_one;     /* so that the child's end need not be waited for */
 } sc_linker;
 
 static void start_linker(sc_linker *linker)
@@ -141,48 +141,6 @@ static sc_subprocess_result ask_llvm(const sc_isolation *isolation, const sc_buf
                                 (const char *const *)environ, bytes, isolation->seconds);
 }
 
-typedef struct exchange {
-    sc_bytes request;
-    sc_subprocess_result result;
-} exchange;
-
-struct sc_llvm_memory {
-    sc_arena *arena;
-    sc_map exchanges; /* by the hash of the request */
-};
-
-sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
-{
-    return sc_copy(arena, &(sc_llvm_memory){arena}, sizeof(sc_llvm_memory));
-}
-
-static void remember(sc_llvm_memory *memory, const char *key, exchange new)
-{
-    exchange *kept = sc_copy(memory->arena, &new, sizeof *kept);
-    kept->request.data = sc_copy(memory->arena, kept->request.data, kept->request.size);
-    kept->result.output.data =
-        (const uint8_t *)sc_dup_n(memory->arena, kept->result.output.data, kept->result.output.size);
-    kept->result.failure = sc_dup(memory->arena, kept->result.failure);
-    sc_map_set(memory->arena, &memory->exchanges, sc_dup(memory->arena, key), kept);
-}
-
-static sc_subprocess_result send_request(const sc_isolation *isolation, const sc_buffer *request)
-{
-    sc_llvm_memory *memory = isolation->memory;
-    if (!memory)
-        return ask_llvm(isolation, request);
-    sc_bytes bytes = {(const uint8_t *)sc_buffer_text(request), request->size};
-    const char *key = sc_format(request->arena, "%" PRIx64, sc_hash_bytes(bytes.data, bytes.size, 0));
-    const exchange *earlier = sc_map_get(&memory->exchanges, key);
-    if (earlier && earlier->request.size == bytes.size &&
-        memcmp(earlier->request.data, bytes.data, bytes.size) == 0)
-        return earlier->result;
-    sc_subprocess_result result = ask_llvm(isolation, request);
-    if (result.started)
-        remember(memory, key, (exchange){bytes, result});
-    return result;
-}
-
 sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, const sc_jit_plan *plan)
 {
     sc_buffer request = {.arena = arena};
@@ -193,7 +151,15 @@ sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isola
     /* They come last, so that the buffer does not move with a large one in it. */
     SC_EACH (object, plan->objects)
         put_item(&request, OBJECT, object->name, object->bytes);
-    return send_request(isolation, &request);
+    /* Most machines of a fleet lead to the very same link. */
+    sc_linker *linker = isolation->linker && !isolation->linker->expects_one ? isolation->linker : NULL;
+    uint64_t hash = linker ? sc_hash_bytes(request.data, request.size, 0) : 0;
+    if (linker && linker->last_linked == hash)
+        return (sc_subprocess_result){true};
+    sc_subprocess_result result = ask_llvm(isolation, &request);
+    if (linker && !result.failure && !result.output.size)
+        linker->last_linked = hash;
+    return result;
 }
 
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
@@ -205,6 +171,6 @@ sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *is
      * wherever a process can be started. */
     sc_isolation apart = *isolation;
     apart.wanted = true;
-    sc_subprocess_result result = send_request(&apart, &request);
-    return result.started || isolation->wanted ? result : send_request(isolation, &request);
+    sc_subprocess_result result = ask_llvm(&apart, &request);
+    return result.started || isolation->wanted ? result : ask_llvm(isolation, &request);
 }

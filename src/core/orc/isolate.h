@@ -6,16 +6,11 @@
 #include "core/os/subprocess.h"
 #include "core/resolve/module.h"
 
-/* Answers that were given before. Most machines of a fleet lead to the very same link. */
-typedef struct sc_llvm_memory sc_llvm_memory;
-sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena);
-
 typedef struct sc_isolation {
     bool wanted;
     bool has_one_thread; /* the caller says so */
     unsigned seconds;
-    sc_llvm_memory *memory;   /* may be NULL; one thread at a time may make requests with it */
-    struct sc_linker *linker; /* may be NULL; likewise */
+    struct sc_linker *linker; /* may be NULL; one thread at a time may make requests with it */
 } sc_isolation;
 
 /* Says that a link is likely. Where it would be done in a forked copy, that starts LLVM meanwhile. */

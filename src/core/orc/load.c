@@ -1,4 +1,4 @@
-#include "core/orc/load.h"
+#include "core/orc/check.h"
 
 #include "core/base/limits.h"
 #include "core/orc/loaded.h"

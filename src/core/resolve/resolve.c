@@ -1,7 +1,6 @@
 #include "core/resolve/resolve.h"
 
 #include "core/loader/open.h"
-#include "core/resolve/sources.h"
 
 const uint8_t *sc_unit_references(sc_arena *arena, sc_unit *unit)
 {

@@ -1,8 +1,7 @@
 #include "sources/snapshot/snapshot.h"
 
-#include "check/diagnose/diagnose.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/diagnose/nearby.h"
-#include "check/diagnose/unresolved.h"
 #include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "check/target/environment.h"

@@ -5,7 +5,7 @@
 #include "commands/fix/requirements.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
-#include "core/orc/load.h"
+#include "core/orc/check.h"
 #include "core/orc/loaded.h"
 #include "core/os/file.h"
 #include "sources/archive/compressed.h"
@@ -57,11 +57,6 @@ const char *sc_install_requirements(const sc_command *command, const char *path)
 {
     sc_report_bad_input(command->report, path,
                         "a file of requirements needs Linux; install it, and scan the environment");
-    return NULL;
-}
-
-sc_llvm_memory *sc_llvm_memory_new(sc_arena *arena)
-{
     return NULL;
 }
 
