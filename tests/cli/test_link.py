@@ -1,10 +1,11 @@
 """A check that passes means that the load works. The static linker, objdump and ptxas are the judges."""
 
 import re
+import sys
 
 import pytest
 import static_libraries
-from lab import BUILD, IS_THOROUGH, LOAD_AND_CALL, Lab, system_library
+from lab import BUILD, IS_THOROUGH, LOAD_AND_CALL, PYTHON_PACKAGE, Lab, system_library
 
 # Each is one way in which -fPIE code may reach a library's variable. `far` is 40, and `far_call` gives 42.
 ACCESSES = {
@@ -91,6 +92,32 @@ def test_instructions_are_as_long_as_objdump_has_them(lab, name):
     sizes = lab.tool(BUILD / "tests/x86-sizes", stdin="\n".join(expected)).split()
     assert len(expected) > 1000
     assert [code for code, size in zip(expected, sizes, strict=True) if len(code) != 2 * int(size)] == []
+
+
+def test_a_section_that_only_its_bounds_reach_is_kept_whole_or_refused(lab):
+    row = '__attribute__((section("rows"), used)) static int row = 41;'
+    source = "extern int __start_rows[], __stop_rows[];"
+    source += "int entry(void) { return *__start_rows + (__stop_rows - __start_rows); }"
+    module, other = lab.compile("m.o", row + source), lab.compile("other.o", row)
+    linked = lab.compile("linked", "int entry(void); int main(void) { return entry(); }", module)
+    assert lab.run(LOAD_AND_CALL, "", module, ENTRY="entry").returncode == lab.run(linked).returncode == 42
+    assert lab.ask(module, other).errors[0]["cause_id"] == "section-bounds-across-objects"
+
+
+def test_a_library_stays_open_under_its_threads(lab):
+    source = """#include <pthread.h>
+        static void *spin(void *none) { for (;;); }
+        int start(void) { pthread_t thread; return pthread_create(&thread, 0, spin, 0); }"""
+    library, module = lab.compile("libpool.so", source), lab.needing("m.o", "start")
+    script = f"import symcheck; m = symcheck.load('{module}', libs='{library}'); m.close()\n"
+    script += "print('libpool' in open('/proc/self/maps').read())"
+    assert lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE).startswith("True")
+
+
+def test_an_entry_that_is_a_variable_is_a_warning(lab):
+    for name in ("m.o", "m.so"):
+        answer = lab.ask(lab.compile(name, "int add_one = 3;"), "--entry", "add_one")
+        assert answer.cause("entry-is-data")["severity"] == "warning"
 
 
 def test_a_link_that_runs_out_of_time_leaves_the_verdict_on_the_symbols(lab):

@@ -91,6 +91,11 @@ sc_places sc_installed_libraries(sc_diagnosis *diagnosis)
         add_files(arena, *directory, false, SIZE_MAX, &files);
     for (size_t i = 0; i < loader->cache.count; i++)
         SC_PUSH(arena, files, {loader->tree, sc_ldcache_entry(&loader->cache, i).path});
+    /* A static library may need the hidden names of another, which its shared library does not export. */
+    sc_modules modules = diagnosis->resolution->modules;
+    sc_place first = modules.count ? modules.at[0]->place : (sc_place){0};
+    if (first.path && sc_ends(first.path, ".a"))
+        add_files(arena, (sc_place){first.tree, sc_dirname(arena, first.path)}, true, SIZE_MAX, &files);
     return files;
 }
 

@@ -44,6 +44,18 @@ static bool any_defines(sc_arena *arena, sc_modules modules, const char *symbol)
     return false;
 }
 
+static void report_variable(symcheck_report *report, const sc_module *module, const char *entry)
+{
+    sc_name name = sc_name_of(entry, NULL, true);
+    sc_symbol symbol = module->file->is.dso ? sc_dso_definition(module->file->is.dso, &name) : (sc_symbol){0};
+    SC_EACH (object, module->objects)
+        SC_EACH (definition, (*object)->definitions)
+            if (sc_equal(definition->name, entry))
+                symbol = sc_symbol_at(&(*object)->elf.symbols, definition->index);
+    if (symbol.type == STT_OBJECT)
+        sc_report_add(report, &sc_cause_entry_is_data, SC_MAY_FAIL, entry, SC_FACTS({"module", module->name}));
+}
+
 void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,
                            const char *const *entries)
 {
@@ -56,5 +68,7 @@ void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_mod
                     defined || any_defines(arena, modules, sc_replace(arena, *form, "{name}", *entries));
         if (!defined)
             report_missing_entry(report, modules, *entries);
+        SC_EACH (module, modules)
+            report_variable(report, *module, *entries);
     }
 }

@@ -23,8 +23,6 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
             return "a symbol lies in a section that does not exist";
         if (symbol.bind == STB_LOCAL || !*symbol.name)
             continue;
-        if (sc_equal(symbol.name, "__gnu_lto_slim"))
-            return "it holds only GCC's link-time code, which no JIT reads; compile it without -flto";
         if (symbol.section == SHN_UNDEF) {
             SC_PUSH(arena, object->needs, {symbol.name, i, symbol.bind == STB_WEAK});
             continue;
@@ -40,6 +38,11 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
 bool sc_is_writable_text(const sc_section *section)
 {
     return section->flags & SHF_WRITE && sc_equal(section->name, ".text");
+}
+
+bool sc_has_bounds(const sc_section *section)
+{
+    return section->flags & SHF_ALLOC && *section->name && *section->name != '.';
 }
 
 sc_hook_kind sc_section_hook_kind(const sc_section *section)
@@ -85,7 +88,7 @@ static void keep_roots(liveness *live)
     }
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
-        if (sc_section_hook_kind(section) || (section->flags & SHF_TLS) ||
+        if (sc_section_hook_kind(section) || (section->flags & SHF_TLS) || sc_has_bounds(section) ||
             sc_equal(section->name, ".eh_frame"))
             keep(live, i);
     }

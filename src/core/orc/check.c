@@ -18,8 +18,6 @@ static const sc_cause *cause_named_in(const char *errors)
         return &sc_cause_32_bit_addresses;
     if (sc_starts(errors, "Missing definitions in module"))
         return &sc_cause_unsupported_symbol;
-    if (sc_starts(errors, "Symbols not found"))
-        return &sc_cause_section_bounds_across_objects;
     return strcasestr(errors, "unsupported ") ? &sc_cause_unsupported_relocation : &sc_cause_object_damaged;
 }
 
@@ -59,7 +57,7 @@ sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, c
     sc_link_state state = resolution->units.count ? readiness(resolution, options) : SC_LINK_NO_CODE;
     if (state == SC_LINKED || state == SC_LINK_LEFT_TO_LOAD || state == SC_LINK_LEFT_TO_JIT)
         SC_EACH (unit, resolution->units) {
-            const sc_cause *obstacle = sc_obstacle_in(arena, *unit, options);
+            const sc_cause *obstacle = sc_obstacle_in(arena, resolution, *unit, options);
             if (obstacle)
                 return (sc_link_result){SC_LINK_REFUSED, obstacle, *unit};
         }

@@ -1,5 +1,7 @@
 #include "core/orc/edit.h"
 
+#include "core/format/object.h"
+
 enum { ALIGNMENT = 8, PAGE = 4096 };
 
 sc_edit sc_edit_begin(sc_arena *arena, const sc_elf *elf)
@@ -99,14 +101,14 @@ static bool move_relocation(void *places, uint32_t section, Elf64_Rela *relocati
     return true;
 }
 
-/* `heads` has the first section of each kind. A name without a dot is one that __start_NAME may ask for. */
+/* `heads` has the first section of each kind. */
 static place join(sc_edit *edit, uint32_t index, uint32_t *heads)
 {
     const Elf64_Shdr *header = &edit->headers[index];
     uint32_t *head = &heads[header->sh_flags & (SHF_WRITE | SHF_EXECINSTR)];
     const sc_section *section = &edit->elf->sections.at[index];
     if (header->sh_type != SHT_PROGBITS || (section->flags & (SHF_ALLOC | SHF_TLS)) != SHF_ALLOC ||
-        *section->name != '.' || sc_equal(section->name, ".eh_frame") || !header->sh_size ||
+        sc_has_bounds(section) || sc_equal(section->name, ".eh_frame") || !header->sh_size ||
         header->sh_addralign > PAGE)
         return (place){index};
     if (!*head)

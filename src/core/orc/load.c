@@ -70,6 +70,14 @@ static void *open_library(loading *job, const sc_library *library, int mode)
     return handle;
 }
 
+/* Its threads may outlive the module that used it, as OpenMP's do. */
+static void keep_if_it_starts_threads(const sc_library *library)
+{
+    for (size_t i = 1; i < library->dso->needs_end; i++)
+        if (sc_equal(sc_symbol_at(&library->dso->symbols, i).name, "pthread_create"))
+            (void)dlopen(library->place.path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static void *open_closure(loading *job, const sc_opening *opening, int scope)
 {
     /* The loader would not find these by itself, but knows them by name once they are in. */
@@ -78,8 +86,10 @@ static void *open_closure(loading *job, const sc_opening *opening, int scope)
         if (!library->parent || library->rule == SC_BY_SEARCH_PATH || library->rule == SC_BY_PACKAGE)
             open_library(job, library, RTLD_LAZY);
     }
-    return open_library(job, opening->root,
-                        scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+    void *handle = open_library(job, opening->root, scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+    SC_EACH (library, opening->closure)
+        keep_if_it_starts_threads(*library);
+    return handle;
 }
 
 static bool is_of_host(const loading *job, const sc_library *library)

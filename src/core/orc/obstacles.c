@@ -24,7 +24,7 @@ static bool defines_ifunc(const sc_elf *elf)
     return false;
 }
 
-const sc_cause *sc_obstacle_in(sc_arena *arena, sc_unit *unit, const sc_link_options *options)
+const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit, const sc_link_options *options)
 {
     bool foreign = options->left_out == SC_LINK_LEFT_TO_JIT;
     const sc_elf *elf = &unit->object->elf;
@@ -40,6 +40,10 @@ const sc_cause *sc_obstacle_in(sc_arena *arena, sc_unit *unit, const sc_link_opt
             return &sc_cause_writable_text_section;
         else if (options->refuses_hooks && sc_section_hook_kind(section))
             return &sc_cause_constructors_outside_lookup;
+    /* JITLink would give the bounds of this object's own part of the section. */
+    SC_EACH (need, unit->object->needs)
+        if (sc_bounds_holder(resolution, need->name, unit) && !sc_defining_unit(resolution, need->name))
+            return &sc_cause_section_bounds_across_objects;
     if (defines_ifunc(elf))
         return &sc_cause_ifunc_in_object;
     /* These models need a fixed offset from the thread pointer, which only the loader can hand out. */

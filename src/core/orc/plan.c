@@ -124,6 +124,8 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
             SC_PUSH(arena, plan->storage->images,
                     {layout->section_offsets[index][i], section->bytes.size, plan->jit.wanted.count});
             sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
+        } else if (sc_has_bounds(section)) {
+            sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
         }
     }
     /* A guard's JIT may have definitions that displace a member's, and then drops their sections. */

@@ -12,7 +12,11 @@ static const char *read_object(sc_arena *arena, sc_compiler compiler, const char
         return compiler.compile(&compiler, arena, name, is->bytes, object);
     if (is->kind != SC_RELOCATABLE)
         return sc_describe(arena, is);
-    return broken(arena, sc_object_read(arena, name, is->bytes, object));
+    const char *problem = sc_object_read(arena, name, is->bytes, object);
+    SC_EACH (definition, object->definitions)
+        if (sc_equal(definition->name, "__gnu_lto_slim"))
+            return "holds only GCC's link-time code, which no JIT reads; compile it without -flto";
+    return broken(arena, problem);
 }
 
 const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place,

@@ -41,6 +41,15 @@ static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outc
     }
 }
 
+const sc_unit *sc_bounds_holder(const sc_resolution *resolution, const char *name, const sc_unit *other_than)
+{
+    if (sc_starts(name, "__start_") || sc_starts(name, "__stop_"))
+        SC_EACH (unit, resolution->units)
+            if (*unit != other_than && sc_elf_section(&(*unit)->object->elf, strchr(name + 2, '_') + 1))
+                return *unit;
+    return NULL;
+}
+
 /* JITLink makes the GOT and the bounds of named sections. The support object of orc/ has the other two, which
  * a static linker takes from crtbegin.o and libc_nonshared.a. */
 bool sc_is_linker_made(const sc_resolution *resolution, const char *name)
@@ -51,11 +60,7 @@ bool sc_is_linker_made(const sc_resolution *resolution, const char *name)
         return false;
     if (sc_equal(name, "atexit"))
         return resolution->search->supplies_atexit;
-    if (sc_starts(name, "__start_") || sc_starts(name, "__stop_"))
-        SC_EACH (unit, resolution->units)
-            if (sc_elf_section(&(*unit)->object->elf, strchr(name + 2, '_') + 1))
-                return true;
-    return false;
+    return sc_bounds_holder(resolution, name, NULL);
 }
 
 /* Only a name that is missing makes it worth reading the functions. */

@@ -7,6 +7,8 @@
 sc_resolution *sc_resolve(sc_arena *arena, const sc_search *search, sc_modules modules);
 const uint8_t *sc_unit_references(sc_arena *arena, sc_unit *unit);
 bool sc_is_linker_made(const sc_resolution *resolution, const char *name);
+/* For __start_NAME and __stop_NAME, a unit that has that section; else NULL. */
+const sc_unit *sc_bounds_holder(const sc_resolution *resolution, const char *name, const sc_unit *other_than);
 /* The object that defines the name, or NULL. */
 const sc_unit *sc_defining_unit(const sc_resolution *resolution, const char *name);
 
