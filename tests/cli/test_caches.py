@@ -1,4 +1,4 @@
-"""What JITs leave on disk. The real JITs fill their caches under --all, and small copies stand in for them."""
+"""What JITs leave on disk. The real JITs fill their caches under --all, and small ones stand in for them."""
 
 import zipfile
 

@@ -114,6 +114,13 @@ def test_a_library_stays_open_under_its_threads(lab):
     assert lab.tool(sys.executable, "-c", script, PYTHONPATH=PYTHON_PACKAGE).startswith("True")
 
 
+def test_a_library_whose_names_were_zeroed_is_damaged(lab):
+    data = lab.needing("libm.so", "getpid").read_bytes()
+    start, end = data.index(b"\0__gmon_start__"), data.index(b"GLIBC_2")
+    library = lab.write("libm.so", data[:start] + bytes(end - start) + data[end:])
+    assert lab.loader_error(library) and "broken file" in repr(lab.ask(library))
+
+
 def test_an_entry_that_is_a_variable_is_a_warning(lab):
     for name in ("m.o", "m.so"):
         answer = lab.ask(lab.compile(name, "int add_one = 3;"), "--entry", "add_one")

@@ -53,7 +53,8 @@ static void report_variable(symcheck_report *report, const sc_module *module, co
             if (sc_equal(definition->name, entry))
                 symbol = sc_symbol_at(&(*object)->elf.symbols, definition->index);
     if (symbol.type == STT_OBJECT)
-        sc_report_add(report, &sc_cause_entry_is_data, SC_MAY_FAIL, entry, SC_FACTS({"module", module->name}));
+        sc_report_add(report, &sc_cause_entry_is_data, SC_MAY_FAIL, entry,
+                      SC_FACTS({"module", module->name}));
 }
 
 void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,

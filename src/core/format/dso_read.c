@@ -206,7 +206,7 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
             dso->runpath = text;
         else if (tag == DT_AUXILIARY)
             SC_PUSH(arena, dso->auxiliary, text);
-        else
+        else if (*text) /* to glibc, an empty name is that of the program */
             SC_PUSH(arena, dso->needed, text);
     }
     /* glibc skips DT_RPATH once DT_RUNPATH is present. */
@@ -349,6 +349,9 @@ const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
     dso->needs_end = find_needs_end(arena, dso);
     if (dso->needs_end > sc_symbol_count(&dso->symbols))
         return "its hash table counts more symbols than it has";
+    sc_symbol last = sc_symbol_at(&dso->symbols, dso->needs_end - 1);
+    if (last.bind != STB_LOCAL && !*last.name)
+        return "the names of its symbols are zeros";
     if (dso->needs_end > SC_MAX_SYMBOLS)
         sc_fail(arena, "a file has more than 16,777,216 symbols");
     return NULL;

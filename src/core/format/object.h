@@ -43,7 +43,8 @@ bool sc_has_compact_relocations(const sc_elf *elf);
 /* Data in a second section called .text, as CuTe DSL wrote up to 4.4. ld takes it, and JITLink does not. */
 bool sc_is_writable_text(const sc_section *section);
 
-/* Whether __start_NAME and __stop_NAME may stand for its ends, so that it is used although nothing names it. */
+/* Whether __start_NAME and __stop_NAME may stand for its ends, so that it is used although nothing names it.
+ */
 bool sc_has_bounds(const sc_section *section);
 
 typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;

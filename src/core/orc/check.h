@@ -42,7 +42,8 @@ sc_link_result sc_link_failure(sc_arena *arena, const sc_resolution *resolution,
 
 /* obstacles.c: What in an object keeps a JIT from linking it, or the code from running; NULL if nothing does.
  * JITLink passes some of these, and the code then crashes. */
-const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit, const sc_link_options *options);
+const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit,
+                               const sc_link_options *options);
 /* The symbols that the sections which a JIT keeps refer to in that way; see format/object.h. */
 sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how);
 

@@ -86,7 +86,8 @@ static void *open_closure(loading *job, const sc_opening *opening, int scope)
         if (!library->parent || library->rule == SC_BY_SEARCH_PATH || library->rule == SC_BY_PACKAGE)
             open_library(job, library, RTLD_LAZY);
     }
-    void *handle = open_library(job, opening->root, scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
+    void *handle = open_library(job, opening->root,
+                                scope | (job->resolution->search->loader.lazy ? RTLD_LAZY : RTLD_NOW));
     SC_EACH (library, opening->closure)
         keep_if_it_starts_threads(*library);
     return handle;

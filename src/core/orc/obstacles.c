@@ -24,7 +24,8 @@ static bool defines_ifunc(const sc_elf *elf)
     return false;
 }
 
-const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit, const sc_link_options *options)
+const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit,
+                               const sc_link_options *options)
 {
     bool foreign = options->left_out == SC_LINK_LEFT_TO_JIT;
     const sc_elf *elf = &unit->object->elf;
