@@ -87,7 +87,7 @@ static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_tr
     for (size_t i = found->facts.count; i--;)
         if (sc_ends(found->facts.at[i].name, "line") || sc_ends(found->facts.at[i].name, "quote"))
             found->facts.at[i] = found->facts.at[--found->facts.count];
-    if (sc_get_number(trial->order, "is_root") && trial->package)
+    if (sc_get_number(trial->order, "is_root") && trial->package && !sc_get_number(trial->result, "ok"))
         sc_add_facts(found,
                      SC_FACTS({"root", trial->package->name}, {"root_version", trial->package->version}));
     sc_mark_seen(found, trial->effect);

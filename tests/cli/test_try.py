@@ -223,6 +223,7 @@ def test_parts_of_one_release_are_held_against_what_was_mapped(lab, venv, is_mix
     put(venv, "pk", source, {f"pk/{each.name}": each.read_bytes() for each in (own, main)})
     answer = venv.scan("--try", LD_LIBRARY_PATH="toolkit")
     assert ["mapped-parts-differ"] * is_mixed == [each["cause_id"] for each in answer.errors]
+    assert "cannot be imported" not in repr(answer)
 
 
 def test_a_compiler_that_is_there_and_fails(lab, venv):
