@@ -46,5 +46,6 @@ def onnxruntime(lab):
 for case in [boundary, onnxruntime] if "--real" in sys.argv else [boundary]:
     with tempfile.TemporaryDirectory() as directory:
         made = Lab(directory)
+        made.env["HOME"] = directory
         made.tool(shutil.which("uv"), "venv", "--no-cache", "--python", sys.executable, "venv")
         case(made)

@@ -43,6 +43,7 @@ def venv(lab, pristine_venv):
 @pytest.fixture
 def project(request, lab, tool, pristine_venv):
     installer = getattr(request, "param", "uv")
+    lab.env["HOME"] = str(lab / "home")
     if installer == "uv":
         lab.tool(tool("uv"), "venv", "--no-cache", "--python", sys.executable, "venv")
     else:

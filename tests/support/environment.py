@@ -69,7 +69,9 @@ class Environment:
         fix = finding["fix"]
         if fix.startswith("symcheck fix "):
             path = f"{self.lab.env['PATH']}:{Path(find_tool('uv')).parent}"
-            fix = self.lab.ask(*shlex.split(fix, comments=True)[1:], PATH=path, UV_NO_CACHE=1).data["command"]
+            fix = self.lab.ask(
+                *shlex.split(fix, comments=True)[1:], PATH=path, HOME=self.lab / "home", UV_NO_CACHE=1
+            ).data["command"]
         script = f'set -e; {fix}\n"$0" -c "import {modules}"'
         process = self.lab.run("bash", "-c", script, self.python, stdin="y\n")
         assert process.returncode == 0, process.stderr

@@ -88,7 +88,8 @@ def outcome_of(prefix, modules, options):
     if complaints(prefix) - before:
         return "NEW COMPLAINT", f"{answer['command']}: {complaints(prefix) - before}"
     if process.returncode or errors or not ask("scan", prefix, *options)["ok"]:
-        return "NOT MENDED", f"{answer['command']}: {process.stderr[-200:]} {''.join(errors)[-300:]}"
+        refusal = process.stderr[-200:] if process.returncode else ""
+        return "NOT MENDED", f"{answer['command']}: {refusal} {''.join(errors)[-300:]}"
     return "mended", answer["command"].replace(str(prefix), "env")
 
 

@@ -134,8 +134,7 @@ static const char *why_left(sc_arena *arena, const sc_mending *search)
 }
 
 /* What is left is the user's, and must not send them back here. */
-static void report_left(symcheck_report *report, const sc_mending *search, const symcheck_report *first,
-                        const symcheck_report *last)
+static void report_left(symcheck_report *report, const sc_mending *search, const symcheck_report *last)
 {
     sc_arena *arena = report->arena;
     const sc_session *session = search->session;
@@ -146,7 +145,7 @@ static void report_left(symcheck_report *report, const sc_mending *search, const
                 fact->text = sc_format(arena, "it takes %s; %s", wanted + strlen(SC_LOOKS_FOR),
                                        why_left(arena, search));
         }
-        if (sc_severity(*finding) != SYMCHECK_NOTE || !sc_has_fault(first, *finding))
+        if (sc_severity(*finding) != SYMCHECK_NOTE)
             SC_PUSH(arena, report->findings, *finding);
     }
     if (!sc_failures(arena, last).count)
@@ -256,7 +255,7 @@ void sc_fix_command(sc_command *command, sc_listener listener)
     if (takes_trials && has_failed_trial(arena, end.report))
         end = start;
     command->report->site = command->report->real_site = environment->site.path;
-    report_left(command->report, &search, start.report, end.report);
+    report_left(command->report, &search, end.report);
     report_command(command, &session, &start, &end);
     /* Each scan has applied it. */
     command->report->policy = (sc_policy){0};

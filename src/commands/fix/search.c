@@ -2,7 +2,7 @@
 
 #include "core/knowledge/packages.h"
 
-enum { MOST_TRIES = 40, MOST_VERSIONS = 200, MOST_IN_A_ROW = 3, MOST_DEPTH = 3 };
+enum { MOST_TRIES = 40, MOST_VERSIONS = 200, MOST_IN_A_ROW = 3, MOST_DEPTH = 3, MOST_NAMED = 3 };
 
 sc_findings sc_failures_in(sc_arena *arena, const symcheck_report *report)
 {
@@ -221,9 +221,9 @@ static sc_attempt *attempt_with(const sc_goal *goal, const sc_step *step, sc_rel
     sc_attempt *next = sc_map_get(&search->attempts, key);
     /* What is asked for may be there already, and bring others, as through an extra. */
     named = named.count ? named : all;
-    SC_PUSH(arena, search->tried, sc_join(arena, named, " with "));
-    sc_tell(search->session, "trying %s%s", sc_join(arena, named, " with "),
-            all.count > named.count ? sc_format(arena, ", and %zu more", all.count - named.count) : "");
+    SC_PUSH(arena, search->tried, sc_join_some(arena, named, MOST_NAMED));
+    sc_tell(search->session, "trying %s%s", search->tried.at[search->tried.count - 1],
+            all.count > named.count ? sc_format(arena, ", with %zu more", all.count - named.count) : "");
     const char *obstacle = apply(search, &goal->base->variant, step, releases, &next->variant);
     next->report = obstacle ? NULL : search->scan(search->context, &next->variant, false);
     if (obstacle || lacks_the_same(next->report, goal->error))
