@@ -679,6 +679,7 @@ static inline symcheck_guard *symcheck_guard_in(symcheck_target *target, LLVMOrc
 
 #ifdef LLVM_EXECUTIONENGINE_ORC_LAYER_H
 #if LLVM_VERSION_MAJOR == 19
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #endif
 

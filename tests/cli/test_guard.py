@@ -50,7 +50,8 @@ def executors(tmp_path_factory):
     for config in LLVMS:
         program = build_runner(lab, config, "c_runner.c", "cc", "-std=c99")
         found += [Executor(program, mode, config) for mode in C_MODES]
-        if IS_THOROUGH:
+        # The C++ guard has a part for LLVM 19 alone.
+        if IS_THOROUGH or config.endswith("-19"):
             program = build_runner(lab, config, "session_runner.cpp", "c++", "-std=c++17", "-fno-rtti")
             found += [Executor(program, mode, config) for mode in CXX_MODES]
     return found
