@@ -200,7 +200,7 @@ static bool has_ended(const supervisor *all, int *status)
 static long milliseconds(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * SECOND_MS + now.tv_nsec / MILLISECOND;
 }
 

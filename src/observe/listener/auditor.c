@@ -43,9 +43,9 @@ char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag)
     return (char *)name;
 }
 
-unsigned la_objopen(struct link_map *map, Lmid_t space, uintptr_t *cookie)
+unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
 {
-    (void)space, (void)cookie;
+    (void)lmid, (void)cookie;
     if (*asked)
         note('L', map->l_name, asked);
     *asked = '\0';
