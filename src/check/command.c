@@ -29,6 +29,8 @@ static const char *contradiction(const symcheck_target *settings, bool probes)
     if (fleets > 1)
         return "snapshots, a table of nodes and a list of drivers each say which machines are meant, so give "
                "one of them";
+    if (settings->nodes.count && (settings->target.driver.stated || settings->target.driver.gpus.count))
+        return "a table of nodes gives each node's GPU and driver, so name no others beside it";
     if (probes && (elsewhere || fleets || settings->target.driver.stated))
         return "a probe asks this machine's driver, so it cannot go with a stated driver, a sysroot or a "
                "snapshot";

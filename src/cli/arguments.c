@@ -261,7 +261,8 @@ static bool read_options(parser *state, int count, char **words)
             parsed->operands[parsed->operand_count++] = optarg;
         else if (index == COUNT(options))
             return usage_error(found == ':' ? "this option needs a value" : "unknown option",
-                               words[optind - (optind > 1)]);
+                               optopt && optopt < FIRST_LONG ? (char[]){'-', (char)optopt, 0}
+                                                             : words[optind - (optind > 1)]);
         else if (!apply(state, index, optarg ? optarg : ""))
             return false;
     }

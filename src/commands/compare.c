@@ -35,31 +35,73 @@ static const char *key_of(sc_arena *arena, const sc_value *fault, const char *pa
     return sc_format(arena, "%s %s\n%s", cause ? cause : "", severity ? severity : "", path);
 }
 
+typedef SC_VEC(const sc_value *) fault_rows;
+
+/* An empty list stands for all. */
+static bool overlap(sc_arena *arena, const sc_value *a, const sc_value *b, const char *list)
+{
+    sc_strings first = sc_get_strings(arena, a, list), second = sc_get_strings(arena, b, list);
+    SC_EACH (item, first)
+        if (sc_contains(second, *item))
+            return true;
+    return !first.count || !second.count;
+}
+
+/* A finding may stand for many files, GPUs and machines, of which only some are new. */
+static void add_new_part(changes *worse, const sc_value *finding, const sc_value *whole, const sc_map *new)
+{
+    sc_arena *arena = worse->arena;
+    sc_strings paths = sc_get_strings(arena, whole, "paths"), fresh = {0}, gpus = {0}, parts = {0};
+    sc_map machines = {0};
+    SC_EACH (path, paths) {
+        const fault_rows *rows = sc_map_get(new, key_of(arena, whole, *path));
+        bool is_new = false;
+        for (size_t i = 0; rows && i < rows->count; i++) {
+            if (!overlap(arena, rows->at[i], whole, "gpus") ||
+                !overlap(arena, rows->at[i], whole, "machines"))
+                continue;
+            is_new = true;
+            SC_EACH (gpu, sc_get_strings(arena, rows->at[i], "gpus"))
+                sc_add_once(arena, &gpus, *gpu);
+            SC_EACH (name, sc_get_strings(arena, rows->at[i], "machines"))
+                sc_map_add(arena, &machines, *name, *name);
+        }
+        if (is_new)
+            SC_PUSH(arena, fresh, *path);
+    }
+    const char *message = sc_short_message(arena, finding);
+    if (!fresh.count || !message)
+        return;
+    if (gpus.count && gpus.count < sc_get_members(whole, "gpus").count)
+        SC_PUSH(arena, parts, sc_format(arena, "for %s", sc_join(arena, gpus, ", ")));
+    if (fresh.count < paths.count)
+        SC_PUSH(arena, parts, sc_format(arena, "in %s", sc_join_some(arena, fresh, 4)));
+    if (parts.count)
+        message = sc_format(arena, "%s (the reports differ only %s)", message, sc_join(arena, parts, " "));
+    /* Of two members with one name, the first counts. */
+    sc_value *part = sc_value_new(arena, SC_OBJECT);
+    sc_set_text(part, "message", message);
+    sc_set_strings(part, "machines", sc_map_keys(arena, &machines));
+    SC_APPEND(arena, part->members, finding->members);
+    SC_PUSH(arena, worse->losses, {message, sc_equal(sc_get_text(whole, "severity"), "error"), part});
+}
+
 static void add_new_findings(changes *worse, const sc_value *before, const sc_value *after)
 {
     sc_arena *arena = worse->arena;
     sc_baseline known = {0};
     sc_baseline_index(arena, &known, before);
     sc_map new = {0};
-    sc_members faults = sc_faults_of(arena, after), findings = sc_get_members(after, "findings");
-    SC_EACH (fault, faults)
-        SC_EACH (path, sc_new_paths(arena, &known, fault->value))
-            sc_map_add(arena, &new, key_of(arena, fault->value, *path), *path);
-    SC_EACH (finding, findings) {
-        const char *message = sc_short_message(arena, finding->value);
-        const sc_value *whole = sc_fault_of_stored(arena, after, finding->value);
-        sc_strings paths = sc_get_strings(arena, whole, "paths"), fresh = {0};
-        SC_EACH (path, paths)
-            if (sc_map_get(&new, key_of(arena, whole, *path)))
-                SC_PUSH(arena, fresh, *path);
-        if (!fresh.count || !message || sc_get(finding->value, "accepted"))
-            continue;
-        /* One finding may stand for many files, and its message names only the first. */
-        if (fresh.count < paths.count)
-            message = sc_format(arena, "%s; it is new in %s", message, sc_join_some(arena, fresh, 4));
-        SC_PUSH(arena, worse->losses,
-                {message, sc_equal(sc_get_text(whole, "severity"), "error"), finding->value});
-    }
+    SC_EACH (fault, sc_faults_of(arena, after))
+        SC_EACH (path, sc_new_paths(arena, &known, fault->value)) {
+            const char *key = key_of(arena, fault->value, *path);
+            sc_map_add(arena, &new, key, SC_NEW(arena, fault_rows));
+            fault_rows *rows = sc_map_get(&new, key);
+            SC_PUSH(arena, *rows, fault->value);
+        }
+    SC_EACH (finding, sc_get_members(after, "findings"))
+        if (!sc_get(finding->value, "accepted"))
+            add_new_part(worse, finding->value, sc_fault_of_stored(arena, after, finding->value), &new);
 }
 
 static void add_lost_support(changes *worse, const sc_value *before, const sc_value *after)
@@ -170,6 +212,7 @@ bool sc_compare_reports(symcheck_report *report, const char *before, const char 
     }
     changes lost = what_is_worse(arena, earlier, later), gained = what_is_worse(arena, later, earlier);
     add_lost_code(&lost, earlier, later);
+    sc_report_unchecked_machines(report, earlier, sc_get(later, "machines"));
     report->change = sc_change_between(arena, earlier, later, report_losses(report, lost, after));
     sc_value *gone = gained.losses.count ? sc_set_new(report->sections, "gone", SC_ARRAY) : NULL;
     SC_EACH (each, gained.losses)

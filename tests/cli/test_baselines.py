@@ -110,3 +110,23 @@ def test_a_gate_opens_with_the_change_and_its_cost(lab, gpu_library):
         assert first == "failed: kern 1.0 → 2.0 loses 2 of 3 nodes"
         assert second.startswith("  a10-a, a100-a need driver 580")
         assert lab.run(SYMCHECK, *command, "--format", "markdown").stdout.startswith(f"## symcheck {first}\n")
+
+
+def test_diff_tells_only_the_new_part_of_a_finding(lab, gpu_library):
+    rows = "host,name,driver_version\nh1,H100,580.95.05\na1,A100,580.95.05\n"
+    lab.write("nodes.csv", rows + "t1,T4,580.95.05\n")
+    for name, targets in (("old", ("sm_80", "sm_90")), ("new", ("sm_90",))):
+        lab.write(f"{name}/libk.so", gpu_library(*targets))
+        keep(lab, f"{name}.json", name, "--target", "nodes.csv")
+    [error] = lab.ask("diff", "old.json", "new.json").errors
+    assert error["machines"] == ["a1"] and "for sm_80" in error["message"]
+    [gone] = lab.ask("diff", "new.json", "old.json").data["gone"]
+    assert "for sm_80" in gone
+
+    lab.write("nodes.csv", rows)
+    keep(lab, "fewer.json", "old", "--target", "nodes.csv")
+    assert lab.ask("diff", "old.json", "fewer.json").cause("machines-no-longer-checked")["unchecked"] == [
+        "t1"
+    ]
+    assert lab.ask("scan", "old", "--baseline", "old.json").cause("machines-no-longer-checked")
+    assert lab.ask("scan", "old", "--target", "nodes.csv", "--arch", "H100").status == 2

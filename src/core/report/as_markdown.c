@@ -54,8 +54,10 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
     put_plain(out, change ? sc_format(arena, "%s: %s", sc_verdict_word(report, false), change) : verdict);
     sc_put(out, "\n\n");
     sc_strings details = sc_get_strings(arena, report->change, "details");
-    if (change)
-        SC_PUSH(arena, details, verdict);
+    if (change) {
+        put_plain(out, verdict);
+        sc_put(out, "\n\n");
+    }
     SC_EACH (line, details) {
         sc_put(out, "- ");
         put_plain(out, *line);

@@ -40,6 +40,7 @@ sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_v
     SC_EACH (file, files)
         *file = sc_path_inside(arena, given, *file);
     sc_set_strings(row, "paths", files);
+    sc_set_strings(row, "machines", sc_get_strings(arena, finding, "machines"));
     return row;
 }
 
@@ -55,21 +56,27 @@ static sc_value *fault_of(sc_arena *arena, sc_strings given, const sc_finding *f
 sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings)
 {
     sc_value *rows = sc_value_new(arena, SC_ARRAY);
-    sc_map paths_by_kind = {0}, listed = {0};
+    sc_map by_kind = {0}, listed = {0};
     SC_EACH (finding, findings) {
         if (sc_severity(*finding) == SYMCHECK_NOTE)
             continue;
-        sc_value *row = fault_of(arena, given, *finding), *paths = sc_get(row, "paths");
-        sc_members own = paths->members;
-        paths->members = (sc_members){0};
+        sc_value *row = fault_of(arena, given, *finding);
+        /* Rows that differ only in their last two lists are one. */
+        enum { POOLED = 2 };
+        row->members.count -= POOLED;
         const char *kind = sc_flat_text(arena, row);
-        if (sc_map_add(arena, &paths_by_kind, kind, paths))
+        row->members.count += POOLED;
+        if (sc_map_add(arena, &by_kind, kind, row))
             sc_set(rows, NULL, row);
-        SC_EACH (path, own)
-            if (sc_map_add(arena, &listed,
-                           sc_format(arena, "%p %s", sc_map_get(&paths_by_kind, kind), path->value->text),
-                           path))
-                sc_set(sc_map_get(&paths_by_kind, kind), NULL, path->value);
+        for (size_t i = row->members.count - POOLED; i < row->members.count; i++) {
+            sc_value *own = row->members.at[i].value,
+                     *pool = sc_get(sc_map_get(&by_kind, kind), row->members.at[i].key);
+            SC_EACH (item, own->members)
+                if (sc_map_add(arena, &listed, sc_format(arena, "%p %s", (void *)pool, item->value->text),
+                               item) &&
+                    pool != own)
+                    sc_set(pool, NULL, item->value);
+        }
     }
     return rows;
 }

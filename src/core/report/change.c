@@ -27,6 +27,18 @@ sc_strings sc_lost_machines(sc_arena *arena, const sc_value *before, const sc_va
     return lost;
 }
 
+void sc_report_unchecked_machines(symcheck_report *report, const sc_value *before, const sc_value *kinds)
+{
+    sc_arena *arena = report->arena;
+    sc_strings checked = sc_machines_in(arena, kinds, SC_ANY_MACHINE), left_out = {0};
+    SC_EACH (name, sc_machines_in(arena, sc_get(before, "machines"), SC_ANY_MACHINE))
+        if (!sc_contains(checked, *name))
+            SC_PUSH(arena, left_out, *name);
+    if (left_out.count)
+        sc_report_add(report, &sc_cause_machines_no_longer_checked, SC_MAY_FAIL, "the earlier report",
+                      SC_FACTS({"unchecked", .list = left_out}));
+}
+
 /* "torch 2.10.0 → 2.16.0"; NULL if it has not changed, or a report does not list its packages. */
 static const char *change_of(sc_arena *arena, const sc_value *before, const sc_value *after, const char *name)
 {

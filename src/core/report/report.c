@@ -161,6 +161,8 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
 {
     sc_report_accept(draft);
     report_unused_rules(draft);
+    if (draft->given.count && !draft->bad_input)
+        sc_report_unchecked_machines(draft, draft->baseline.report, sc_get(draft->sections, "machines"));
     /* Before grouping, which keeps the subject of only one finding of each group. */
     mark_accepted_machines(draft);
     report->faults =

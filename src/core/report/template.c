@@ -65,7 +65,7 @@ static void put_option(sc_buffer *out, const char *name, sc_audience audience)
                         ? "-L"
                         : sc_format(out->arena, "--%s", sc_replace(out->arena, name, "_", "-")));
     } else {
-        sc_put(out, "SYMCHECK_");
+        sc_put(out, "the setting SYMCHECK_");
         for (name = sc_equal(name, "target") ? "snapshot" : name; *name; name++)
             sc_putf(out, "%c", toupper((unsigned char)*name));
     }

@@ -61,6 +61,8 @@ typedef enum {
 } sc_machine_state;
 /* `kinds` is a report's "machines", or NULL. */
 sc_strings sc_machines_in(sc_arena *arena, const sc_value *kinds, sc_machine_state wanted);
+/* Warns of those that the earlier JSON report has, and `kinds` has not. */
+void sc_report_unchecked_machines(symcheck_report *report, const sc_value *before, const sc_value *kinds);
 sc_strings sc_lost_machines(sc_arena *arena, const sc_value *before, const sc_value *after);
 
 /* support_table.c: The rows of `supports`, for people. */

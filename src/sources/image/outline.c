@@ -17,7 +17,7 @@ static bool is_kept(const sc_section *section)
 {
     if (section->type != SHT_PROGBITS)
         return section->flags & SHF_ALLOC || sc_equal(section->name, ".shstrtab");
-    return sc_starts(section->name, ".rodata") || sc_starts(section->name, ".data");
+    return sc_starts(section->name, ".rodata");
 }
 
 /* Returns false if something is appended to the library, since that may be any file. */
