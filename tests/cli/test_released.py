@@ -108,7 +108,11 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
         ["doctor"],
         ["doctor", "--pid", os.getpid()],
         ["diff", stored / "snapshot-1.json", ROOT / "tests/stored/snapshot-2.json"],
+        ["supports", "venv"],
+        ["diff", "failed.json", "passed.json"],
     ]
+    for name, library in {"failed.json": LIBZ, "passed.json": RUNTIME}.items():
+        lab.write(name, json.dumps(lab.ask(MODULE, "-L", library).data))
     seen = set()
     for command in commands:
         answer = lab.ask(*command)
@@ -116,7 +120,9 @@ def test_reports_fit_its_schema_and_have_its_members(lab, released):
         jsonschema.validate(answer.data, schema)
         seen |= members(answer.data)
     assert members(json.loads((stored / "report-1.json").read_text())) <= seen
-    assert {f".{name}" for name in schema["properties"]} <= seen
+    # These take an installer or a real export of the DSL.
+    elsewhere = {"command", "mends", "changes", "runtime"}
+    assert {f".{name}" for name in schema["properties"].keys() - elsewhere} <= seen
 
 
 def test_every_cause_id_is_still_there(released):
