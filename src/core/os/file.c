@@ -53,8 +53,7 @@ int sc_open_to_read(sc_arena *arena, const char *path)
     if (descriptor < 0)
         sc_fail_if_exhausted(arena, errno);
     else
-        sc_defer(arena, close_descriptor,
-                 (void *)(intptr_t)descriptor); /* NOLINT(performance-no-int-to-ptr) */
+        sc_defer(arena, close_descriptor, (void *)(intptr_t)descriptor);
     return descriptor;
 }
 
