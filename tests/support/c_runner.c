@@ -20,7 +20,7 @@ static void call(symcheck_guard *guard, const char *name)
     char *message = error ? LLVMGetErrorMessage(error) : NULL;
     if (message)
         printf("%s\f", message);
-    else
+    else if (address)
         printf("%d\f", ((int (*)(void))address)());
     LLVMDisposeErrorMessage(message);
 }
