@@ -41,10 +41,10 @@ static const uint8_t *read_escape(const uint8_t *at, sc_x86_instruction *found)
 static char form_of(const sc_x86_instruction *found)
 {
     /* By the map, where all of its opcodes have one form. */
-    static const char *const uniform[] = {
+    static const char uniform[][32] = {
         [SC_LEGACY] = "??mB", [SC_VEX] = "!?mB", [SC_EVEX] = "!?mB!mm", [SC_XOP] = "!!!!!!!!BmD"};
     const char *maps = uniform[found->encoding];
-    if (found->map >= strlen(maps) || (found->encoding == SC_EVEX && !(found->vex & 4)))
+    if (!maps[found->map] || (found->encoding == SC_EVEX && !(found->vex & 4)))
         return '!';
     return (char)(maps[found->map] == '?' ? forms[found->map][found->opcode] : maps[found->map]);
 }
@@ -81,7 +81,7 @@ sc_x86_instruction sc_x86_decode(sc_bytes code, uint64_t start)
     char form = form_of(&found);
     if (form == 't' && (*at & 0x30) == 0)
         form = found.opcode & 1 ? 'Z' : 'B';
-    if (strchr("mtBZD", form)) {
+    if (form == 'm' || form == 't' || (form >= 'A' && form <= 'Z')) {
         found.modrm = (uint8_t)(at - bytes);
         at += operand_size(at);
     }
