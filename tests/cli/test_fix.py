@@ -219,7 +219,7 @@ def test_an_interrupt_leaves_nothing_behind(project):
 def test_no_installer_and_no_room(project):
     project.break_addon()
     assert project.fix(PATH="/nonexistent").cause("installer-absent")["subject"] == "uv"
-    assert "TMPDIR" in project.fix(TMPDIR="/nonexistent").errors[0]["message"]
+    assert "TMPDIR" in project.fix(TMPDIR=project.lab / "absent").errors[0]["message"]
 
 
 def test_from_python(project):
@@ -423,13 +423,13 @@ def test_a_wheel_whose_library_the_system_has_in_an_older_release(project):
 
 
 def test_of_two_builds_of_a_project_the_fuller_one_stays(project):
-    for name, more in (("vision", []), ("vision-contrib", ["extra"])):
+    for name, more in (("opencv-python", []), ("opencv-contrib-python", ["extra"])):
         library = project.lab.defining("built/libcv.so", "plain", *more)
         project.wheel(name, "1", {"cv/__init__.py": "", "cv/libcv.so": library.read_bytes()})
-    project.add("vision-contrib")
-    project.add("vision", project.wheel("app", "1", {"app.py": "import cv"}, ["vision"]))
+    project.add("opencv-contrib-python")
+    project.add("opencv-python", project.wheel("app", "1", {"app.py": "import cv"}, ["opencv-python"]))
     answer = project.fix()
-    assert changes_of(answer) == {"vision-contrib": "1"}
+    assert changes_of(answer) == {"opencv-contrib-python": "1"}
     project.run(answer)
 
 

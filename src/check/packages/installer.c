@@ -47,7 +47,9 @@ static bool lacks_pip(sc_arena *arena, sc_place prefix)
 /* Installers refuse a Python that the system manages (PEP 668), and a user's site is for such a Python. */
 static bool is_managed(sc_arena *arena, sc_place prefix)
 {
-    if (!prefix.path || sc_exists(arena, prefix.tree, sc_path(arena, prefix.path, "pyvenv.cfg")))
+    if (!prefix.path || sc_exists(arena, prefix.tree, sc_path(arena, prefix.path, "pyvenv.cfg")) ||
+        !sc_expand(arena, prefix.tree, prefix.path, "lib/python3.*").count ||
+        sc_expand(arena, prefix.tree, prefix.path, "lib/python3.*/site-packages/*/*.pyd").count)
         return false;
     bool has_own = sc_expand(arena, prefix.tree, prefix.path, "lib/python3*/os.py").count;
     return sc_expand(arena, prefix.tree, has_own ? prefix.path : "/usr", "lib/python3*/EXTERNALLY-MANAGED")
