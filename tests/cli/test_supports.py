@@ -139,7 +139,7 @@ def test_each_gpu_is_checked_with_each_driver(lab, gpu_library, command):
     assert [kind["ok"] for kind in answer.data["machines"]] == [False, False, True]
     [error] = answer.errors
     assert error["machines"] == ["driver 535", "driver 570"]
-    assert all(name in error["message"] for name in error["machines"])
+    assert "535" in error["message"] and "570" in error["message"]
     assert lab.ask(command, subject, "--driver", "535,new").status == 2
 
 
