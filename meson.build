@@ -1,7 +1,7 @@
 project(
   'symcheck',
   'c',
-  version: '0.2.0',
+  version: '0.3.0',
   license: 'Apache-2.0',
   meson_version: '>= 0.64',
   default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],

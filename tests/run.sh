@@ -28,7 +28,7 @@ need_real_packages() {
 }
 
 need_all_packages() {
-    need_packages mold lld-19 buildah isal
+    need_packages mold lld-19 buildah isal iproute2 openssl libssl-dev libsqlite3-dev libicu-dev postgresql-15
     need_debian_root
     [ -d "$cache/packages/apptainer" ] || micromamba create -q -y -p "$cache/packages/apptainer" -c conda-forge apptainer
     for version in 4.4.2 4.7.0 4.7.1 4.8.0; do
@@ -44,6 +44,7 @@ need_all_packages() {
     need_environment torch-2.8 torch==2.8.0
     need_environment vllm vllm==0.35.0
     need_environment warp warp-lang
+    need_environment ray ray
     need_environment torch torch quack-kernels nvidia-cutlass-dsl==4.9.0
 }
 
@@ -53,7 +54,8 @@ case ${1-} in
 esac
 need_build_packages
 need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-22-dev gfortran python3-dev abigail-tools cmake make \
-    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 squashfs-tools docker-registry time
+    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 squashfs-tools docker-registry time \
+    libjemalloc2
 need_tools pytest pytest-xdist jsonschema packaging uv
 sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then

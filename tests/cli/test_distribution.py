@@ -89,7 +89,7 @@ def test_a_c_program_builds_against_an_install(lab, tool):
 
     lab.write("CMakeLists.txt", """cmake_minimum_required(VERSION 3.16)
         project(user C)
-        find_package(symcheck 0.2 REQUIRED)
+        find_package(symcheck 0.3 REQUIRED)
         foreach(name symcheck symcheck-core symcheck-static symcheck-core-static)
             add_executable(with-${name} main.c)
             target_link_libraries(with-${name} symcheck::${name})
