@@ -1,7 +1,7 @@
 /* For `symcheck run` alone, as the journal's format is no part of the contract. */
 #pragma once
 
-#include "commands/job.h"
+#include "commands/commands.h"
 
 /* The text that explains the end of a job, to free; NULL if nothing does. */
 char *sc_explain_job(symcheck_target *target, const sc_job_request *request);

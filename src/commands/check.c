@@ -2,7 +2,7 @@
 #include "check/check.h"
 
 #include "check/packages/catalog.h"
-#include "commands/fleet.h"
+#include "commands/commands.h"
 #include "sources/archive/wheel.h"
 
 bool sc_open_model_package(sc_command *command, const sc_module *package, sc_module_list *found)

@@ -1,10 +1,9 @@
 /* The commands of the full library, and what each is asked. */
 #pragma once
 
-#include "check/command.h"
-#include "check/settings.h"
 #include "core/os/program.h"
-#include "environment/model/model.h"
+#include "environment/rules/rules.h"
+#include "observe/logs/messages.h"
 #include "sources/select.h"
 
 typedef struct sc_scan_request {
@@ -56,3 +55,60 @@ void sc_supports_command(sc_command *command, const sc_scan_request *request);
 /* try.c: --try: runs the trials of each environment, and adds what they show to the findings of the rules. */
 /* It does nothing without SYMCHECK_TRY. It adds to the report's summary, so it comes last. */
 void sc_try(symcheck_report *report, const sc_command *command, const sc_model *model);
+
+/* fleet.c: One command on each of many machines. Equal machines are checked once. */
+typedef struct sc_fleet_work {
+    /* May add to its report alone. */
+    void (*run)(symcheck_report *report, sc_target *target, const struct sc_fleet_work *work);
+    /* What the command has selected. */
+    const sc_command *command;
+    const sc_job *job;
+    const sc_selection *selection;
+    const sc_scan_request *scan;
+} sc_fleet_work;
+
+void sc_for_each_machine(sc_command *command, const sc_fleet_work *work);
+
+/* job.c: run: what explains the end of a job, from its journal and its output. */
+typedef struct sc_job_request {
+    const char *journal, *const *words;
+    int status; /* as waitpid gives it */
+    const char *output;
+    size_t output_size;
+    bool is_heard;      /* the output has its stderr */
+    const char *record; /* the usage file to write; may be NULL */
+} sc_job_request;
+
+void sc_job_command(sc_command *command, const sc_job_request *request);
+void sc_record_command(sc_command *command, const sc_job_request *request);
+
+/* look_up.c: run and explain: what this machine's files tell of a job's last words. */
+/* It takes a second, so only a job that has something to explain waits for it. */
+void sc_probe_once(sc_command *command);
+/* The problems of that file or directory, grouped, down to that severity. */
+sc_findings sc_problems_of_file(sc_command *command, const char *path, symcheck_severity least);
+/* The doctor's finding in the site that bears on a row of tables/log_messages.json; or NULL. */
+sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const char *site);
+/* Adds the finding for a failure of ours, with what the files tell of the names in it. `site` is for a log
+ * that names none, and may be NULL. */
+sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, const char *site);
+/* The errors of the packages that hold those files, of what they require, and of the machine; and a warning
+ * that the exception bears out. `exception` is NULL for a crash. */
+sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const char *exception);
+/* The site and the package that hold the file, or NULL. */
+const char *sc_site_holding(sc_command *command, const char *path);
+const sc_package *sc_package_holding(sc_command *command, const char *path);
+
+/* rules.c: What scan, doctor and explain do with what they have selected: every rule, the load graph, and the
+ * judge.
+ */
+typedef struct sc_checked {
+    sc_model *model;
+    size_t modules; /* that were checked */
+    sc_jits *jits;  /* beside the model's environments */
+} sc_checked;
+
+/* A selection that has `models` is read once, however many GPUs and drivers it is judged for. The report must
+ * then lie in the command's arena. */
+sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_target *target,
+                        const sc_selection *selection, sc_progress progress);

@@ -3,7 +3,7 @@
 #include "core/knowledge/tables.h"
 #include "core/os/file.h"
 #include "core/report/writers.h"
-#include "gpu/choice.h"
+#include "gpu/images.h"
 
 /* NULL if it is no report. */
 static const sc_value *read_report(sc_arena *arena, const char *path)

@@ -4,8 +4,6 @@
 #include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "check/target/sites.h"
-#include "commands/fleet.h"
-#include "commands/rules.h"
 #include "environment/rules/rules.h"
 #include "sources/select.h"
 #include "sources/snapshot/snapshot.h"

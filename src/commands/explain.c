@@ -1,6 +1,5 @@
 #include "commands/commands.h"
 
-#include "commands/look_up.h"
 #include "core/base/limits.h"
 #include "observe/logs/explain.h"
 

@@ -1,4 +1,4 @@
-#include "commands/fleet.h"
+#include "commands/commands.h"
 
 #include "check/target/node.h"
 #include "core/base/limits.h"

@@ -1,6 +1,5 @@
-#include "commands/job.h"
+#include "commands/commands.h"
 
-#include "commands/look_up.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 #include "gpu/images.h"

@@ -1,8 +1,5 @@
-#include "commands/look_up.h"
-
-#include "check/target/environment.h"
 #include "commands/commands.h"
-#include "commands/rules.h"
+
 #include "environment/rules/rules.h"
 #include "observe/logs/explain.h"
 #include "sources/select.h"

@@ -1,7 +1,6 @@
 /* run --record: makes a usage file of the journal. An entry is kept in the first form in which a scan would
  * find the same file again, so what a job has built for itself is left out. */
-#include "commands/job.h"
-#include "commands/look_up.h"
+#include "commands/commands.h"
 #include "environment/model/usage.h"
 #include "gpu/versions.h"
 #include "observe/logs/journal.h"

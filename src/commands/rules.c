@@ -1,7 +1,6 @@
-#include "commands/rules.h"
+#include "commands/commands.h"
 
 #include "environment/graph/graph.h"
-#include "environment/rules/devices.h"
 #include "environment/rules/rules.h"
 #include "environment/verdict/judge.h"
 

@@ -1,8 +1,6 @@
 #include "commands/commands.h"
 
-#include "commands/fix/requirements.h"
-#include "commands/fleet.h"
-#include "commands/rules.h"
+#include "commands/fix/fix.h"
 #include "core/format/file_names.h"
 
 bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path)

@@ -2,9 +2,8 @@
 
 #include "check/target/dsl_releases.h"
 #include "check/target/node.h"
-#include "commands/rules.h"
 #include "core/knowledge/tables.h"
-#include "environment/rules/devices.h"
+#include "environment/rules/rules.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 #include "commands/commands.h"
 
-#include "commands/look_up.h"
 #include "core/format/file_names.h"
 #include "gpu/versions.h"
 #include "observe/trials/trials.h"

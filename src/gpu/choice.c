@@ -1,4 +1,4 @@
-#include "gpu/choice.h"
+#include "gpu/images.h"
 
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"

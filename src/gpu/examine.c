@@ -3,7 +3,6 @@
 #include "core/format/readers.h"
 #include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
-#include "gpu/choice.h"
 
 /* A cubin begins with its two string tables, and the zeros of the null symbol end them. So the names of
  * what it calls can be had without unpacking its code. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/format/device_code.h"
-#include "core/report/report.h"
+#include "gpu/driver.h"
 
 /* examine.c: Looks inside device images, for what their headers do not show. */
 /* Fills in the images that could run on one of the GPUs, or all of them if none is given. */
@@ -31,3 +31,16 @@ void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found);
 
 /* sass.c: The control flow of a cubin for sm_90 and later. The encodings agree with nvdisasm. */
 void sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_late_calls *found);
+
+/* choice.c: Which image of a fatbin the driver takes for a GPU. */
+/* What in an image is newer than the driver. */
+typedef struct sc_new_feature {
+    const char *feature; /* the row of tables/fatbin_features.json; NULL for nothing */
+    unsigned cuda;       /* the first version that reads it */
+} sc_new_feature;
+
+bool sc_image_runs_on(const sc_image *image, unsigned gpu);
+sc_new_feature sc_feature_too_new(const sc_driver *driver, const sc_image *image);
+bool sc_is_ptx_too_new(const sc_driver *driver, const sc_image *image);
+/* NULL if there is none. With a `gpu` of 0, any image fits. */
+const sc_image *sc_choose_image(const sc_driver *driver, const sc_bundle *bundle, unsigned gpu);

@@ -1,6 +1,5 @@
 #include "gpu/judge.h"
 
-#include "gpu/choice.h"
 #include "gpu/images.h"
 #include "gpu/versions.h"
 

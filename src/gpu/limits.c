@@ -2,7 +2,6 @@
 
 #include "core/base/limits.h"
 #include "core/format/readers.h"
-#include "gpu/choice.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>

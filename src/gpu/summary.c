@@ -2,7 +2,7 @@
 
 #include "core/base/map.h"
 #include "core/format/readers.h"
-#include "gpu/choice.h"
+#include "gpu/images.h"
 
 bool sc_is_empty_fatbin(sc_arena *arena, const sc_bundle *bundle)
 {

@@ -3,7 +3,6 @@
 #include "check/rules/pipeline.h"
 #include "commands/commands.h"
 #include "commands/fix/installers.h"
-#include "commands/rules.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "environment/model/selection.h"

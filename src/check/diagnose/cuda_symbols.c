@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/nearby.h"
 #include "check/supplied.h"
 #include "gpu/versions.h"
 

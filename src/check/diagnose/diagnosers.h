@@ -2,6 +2,7 @@
 #pragma once
 
 #include "check/diagnose/diagnosis.h"
+#include "core/orc/check.h"
 
 /* broken_entries.c: Findings about the entries of the search path themselves, and about the variables that
  * set it. */
@@ -97,3 +98,27 @@ void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss, sc_miss_rule *b
 bool sc_differs_in_string_abi(sc_arena *arena, const sc_library *library, sc_strings names);
 /* Why the loader does not bind a name that the file has in some form; NULL if it has none. */
 const char *sc_why_unbound(sc_arena *arena, const sc_file *file, const sc_name *name);
+
+/* bindings.c: The plain facts of a resolution: each need with its provider, and what became of each place
+ * that was searched. */
+sc_searched_places sc_places_searched(sc_resolution *resolution);
+/* Adds the modules and their needs. With `only_misses` it leaves out those that are met, of which a whole
+ * environment has millions. */
+void sc_report_bindings(symcheck_report *report, const sc_resolution *resolution, bool only_misses);
+
+/* link.c: Findings from the ORC link, and from a load. */
+/* Also tells each module of the report what became of its link. */
+void sc_report_link(symcheck_report *report, const sc_resolution *resolution, const sc_link_result *link);
+void sc_report_load_failure(symcheck_report *report, const sc_load_result *load);
+
+/* nearby.c: Where a library that is missing, or a better copy of one, is likely to lie. */
+/* Beside the modules and the entries of the search path. */
+sc_places sc_nearby_directories(sc_diagnosis *diagnosis);
+/* The files in those, up to a limit: shared libraries, or else archives. */
+sc_places sc_nearby_files(sc_diagnosis *diagnosis, bool archives);
+/* Those of LD_LIBRARY_PATH, the Python environment, the toolkits and the loader's cache. */
+sc_places sc_installed_libraries(sc_diagnosis *diagnosis);
+/* Other usable files of a library's name: along the loader's paths, nearby, in Python packages and in
+ * toolkits. */
+sc_places sc_other_copies(sc_diagnosis *diagnosis, const sc_library *needer, const char *name,
+                          const sc_file *loaded);

@@ -1,6 +1,6 @@
 #include "check/diagnose/diagnosis.h"
 
-#include "check/diagnose/bindings.h"
+#include "check/diagnose/diagnosers.h"
 
 sc_diagnosis sc_diagnosis_of(symcheck_report *report, sc_setup *setup, sc_resolution *resolution)
 {

@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/nearby.h"
 #include "check/target/dsl_releases.h"
 #include "check/target/runtimes.h"
 #include "gpu/versions.h"

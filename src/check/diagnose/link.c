@@ -1,4 +1,4 @@
-#include "check/diagnose/bindings.h"
+#include "check/diagnose/diagnosers.h"
 
 #include "core/resolve/resolve.h"
 

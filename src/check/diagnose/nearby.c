@@ -1,4 +1,4 @@
-#include "check/diagnose/nearby.h"
+#include "check/diagnose/diagnosers.h"
 
 #include "check/target/environment.h"
 #include "check/target/runtimes.h"

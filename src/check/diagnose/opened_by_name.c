@@ -1,6 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/nearby.h"
 #include "check/packages/installer.h"
 #include "check/target/tools.h"
 #include "core/knowledge/tables.h"

@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/nearby.h"
-
 static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     sc_arena *arena = diagnosis->arena;

@@ -1,8 +1,7 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/diagnose/nearby.h"
 #include "check/packages/installer.h"
-#include "core/loader/windows.h"
+#include "core/loader/open.h"
 #include "gpu/versions.h"
 
 /* On PATH, beside the module, or in any package. Sets the facts, and returns whether there is one. */

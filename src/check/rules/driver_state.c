@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/diagnose/nearby.h"
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "core/resolve/resolve.h"

@@ -1,6 +1,5 @@
 #include "check/rules/pipeline.h"
 
-#include "check/diagnose/bindings.h"
 #include "check/diagnose/diagnosers.h"
 #include "check/rules/rules.h"
 #include "gpu/images.h"

@@ -2,7 +2,7 @@
 
 #include "check/target/python.h"
 #include "check/target/runtimes.h"
-#include "core/loader/windows.h"
+#include "core/loader/open.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"
 #include "gpu/versions.h"

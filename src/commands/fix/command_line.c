@@ -1,4 +1,4 @@
-#include "commands/fix/command_line.h"
+#include "commands/fix/fix.h"
 
 typedef struct difference {
     sc_strings removed, restored, from_index, installed;

@@ -1,8 +1,7 @@
 #include "commands/fix/fix.h"
 
-#include "commands/fix/command_line.h"
+#include "commands/commands.h"
 #include "commands/fix/search.h"
-#include "commands/fleet.h"
 #include "core/os/scratch.h"
 #include "environment/verdict/judge.h"
 

@@ -1,4 +1,4 @@
-#include "commands/fix/requirements.h"
+#include "commands/fix/fix.h"
 
 #include "check/packages/installer.h"
 #include "commands/fix/uv.h"

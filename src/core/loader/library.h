@@ -4,7 +4,7 @@
  *   locate.h    where a library is looked for        process.h   which libraries come in
  *   bind.c      where each symbol binds              refusals.c  what the loader rejects outright
  *   open.h      one dlopen or execve, which puts those together
- *   windows.h   what Windows does in place of the first and the third */
+ *   windows.c   what Windows does in place of the first and the third */
 #pragma once
 
 #include "core/format/ldcache.h"

@@ -1,7 +1,5 @@
 #include "core/loader/open.h"
 
-#include "core/loader/windows.h"
-
 static void link_closure(sc_process *process, sc_opening *opening, bool with_bindings)
 {
     /* A forwarder may add to the closure meanwhile. */

@@ -18,7 +18,7 @@ typedef enum {
     SC_UNMARKED_RELR,
     SC_STALE_VERSION_NEED,
     SC_STATIC_TLS,
-    SC_OLD_RUNTIME, /* it crashes in the msvcp140.dll that it gets; see windows.h */
+    SC_OLD_RUNTIME, /* it crashes in the msvcp140.dll that it gets; see windows.c */
 } sc_fault_kind;
 
 typedef struct sc_fault {

@@ -1,4 +1,4 @@
-#include "core/loader/windows.h"
+#include "core/loader/open.h"
 
 enum { MOST_FORWARDS = 16 };
 

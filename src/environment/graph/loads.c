@@ -2,7 +2,7 @@
 
 #include "core/format/file_names.h"
 #include "environment/graph/builder.h"
-#include "environment/model/sources.h"
+#include "environment/model/model.h"
 
 typedef struct sc_load_graph {
     sc_graph graph;

@@ -1,7 +1,7 @@
 /* Native files that are loaded by a name in a string: by ctypes, by importlib, or by another native file. */
 #include "core/format/file_names.h"
 #include "environment/graph/builder.h"
-#include "environment/model/sources.h"
+#include "environment/model/model.h"
 
 static const char *name_of(const sc_file_load *load)
 {

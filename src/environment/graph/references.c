@@ -1,6 +1,6 @@
 #include "core/os/parallel.h"
 #include "environment/graph/builder.h"
-#include "environment/model/sources.h"
+#include "environment/model/model.h"
 
 typedef SC_VEC(const sc_record_row *) rows;
 

@@ -1,4 +1,4 @@
-#include "environment/model/gpu_packages.h"
+#include "environment/model/model.h"
 
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"

@@ -1,8 +1,6 @@
 #include "environment/model/model.h"
 
 #include "core/format/file_names.h"
-#include "environment/model/gpu_packages.h"
-#include "environment/model/sources.h"
 
 typedef struct builder {
     symcheck_report *report;

@@ -3,7 +3,8 @@
 #pragma once
 
 #include "check/command.h"
-#include "check/target/environment.h"
+#include "check/supplied.h"
+#include "environment/imports/summary.h"
 #include "environment/model/selection.h"
 #include "environment/model/usage.h"
 #include "gpu/judge.h"
@@ -107,3 +108,31 @@ bool sc_fails_to_load(const sc_native_file *file);
 bool sc_has_problem(const sc_native_file *file);
 /* Its path in its site or its prefix, or else its name. */
 const char *sc_short_name(const sc_native_file *file);
+
+/* gpu_packages.c: Which packages hold or compile device code. */
+/* Whether it is a CUDA library, or links with one. */
+bool sc_links_with_gpu(const sc_dso *dso);
+/* The same, or whether it holds device code. */
+bool sc_file_uses_gpu(sc_arena *arena, const sc_file *file);
+/* A package that has a library which cannot be read may be one, and counts. */
+bool sc_package_uses_gpu(sc_arena *arena, const sc_target *target, const sc_package *package);
+/* By its files alone. */
+bool sc_has_gpu_file(sc_arena *arena, const sc_package *package);
+/* The JIT that it is a part of, or NULL. */
+const sc_profile *sc_profile_of(const sc_target *target, const sc_package *package);
+/* Such a name tells it from a build for the CPU, so whoever installs it means the GPU. NVIDIA's own libraries
+ * are judged through what loads them. */
+bool sc_is_named_for_gpu(const char *name);
+
+/* sources.c: A package's Python source, and the native files that its strings name. */
+/* "a.b.c" for a/b/c.py, a/b/c/__init__.py and a/b/c.abi3.so. NULL for a file that cannot be imported. */
+const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const char *row);
+const char *sc_module_of_file(sc_arena *arena, const sc_package *package, const char *path);
+/* Its outermost regular packages, such as cuda.bindings in the namespace cuda, and its top-level modules. */
+sc_strings sc_top_modules(sc_arena *arena, const sc_package *package);
+
+typedef enum { SC_NOT_NAMED, SC_NAMED_BY_PATTERN, SC_NAMED_BARE, SC_NAMED } sc_naming;
+/* How a string of the source stands for a file: "libx%d.so", "x1" and "lib/libx1.so" for libx1.so.2. */
+sc_naming sc_how_named(const char *string, const char *file_name);
+/* A text that any source which imports or names the file must hold. */
+const char *sc_word_for(sc_arena *arena, const char *file_name);

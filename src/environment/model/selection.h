@@ -24,7 +24,7 @@ typedef struct sc_selection {
     sc_items conda_prefixes; /* likewise */
     /* For the doctor: each package of these sites that uses a GPU, with all that it requires. */
     sc_places gpu_sites;
-    sc_map *models; /* NULL, unless it will be judged for many GPUs and drivers; see commands/rules.h */
+    sc_map *models; /* NULL, unless it will be judged for many GPUs and drivers; see commands/rules.c */
     struct sc_wheel_sites *wheels; /* NULL until one is met */
 } sc_selection;
 

@@ -1,4 +1,4 @@
-#include "environment/model/sources.h"
+#include "environment/model/model.h"
 
 #include "core/format/file_names.h"
 #include "environment/imports/tokens.h"

@@ -4,7 +4,7 @@
 #include "check/packages/releases.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
-#include "environment/model/gpu_packages.h"
+#include "environment/model/model.h"
 
 typedef struct checking {
     symcheck_report *report;

@@ -1,4 +1,4 @@
-#include "environment/rules/devices.h"
+#include "environment/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
 

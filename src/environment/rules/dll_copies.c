@@ -1,6 +1,6 @@
 #include "environment/rules/rules.h"
 
-#include "core/loader/windows.h"
+#include "core/loader/open.h"
 
 static bool needs_newer_msvcp(const sc_native_file *file)
 {

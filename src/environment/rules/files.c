@@ -1,11 +1,9 @@
-#include "environment/rules/files.h"
+#include "environment/rules/rules.h"
 
 #include "check/rules/pipeline.h"
 #include "core/format/file_names.h"
 #include "core/os/parallel.h"
-#include "environment/model/gpu_packages.h"
-#include "environment/rules/devices.h"
-#include "environment/rules/rules.h"
+#include "environment/model/model.h"
 
 /* Each file is resolved in the first pass. One that fails by itself waits for the last, when it may have a
  * host; so does one that needs LLVM, which may have to be forked for. */

@@ -1,6 +1,6 @@
 /* An object that does not link by itself is harmless if it has gone into a library or a program. */
 #include "core/format/elf.h"
-#include "environment/rules/files.h"
+#include "environment/rules/rules.h"
 
 typedef struct product {
     sc_map symbols; /* by name, to sc_symbol */

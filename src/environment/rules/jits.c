@@ -1,4 +1,4 @@
-#include "environment/rules/jits.h"
+#include "environment/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
@@ -6,7 +6,6 @@
 #include "check/rules/pipeline.h"
 #include "check/rules/rules.h"
 #include "check/target/runtimes.h"
-#include "environment/rules/rules.h"
 
 typedef struct jit_check {
     symcheck_report *report;

@@ -1,7 +1,7 @@
 #include "environment/rules/rules.h"
 
 #include "core/format/file_names.h"
-#include "environment/model/sources.h"
+#include "environment/model/model.h"
 
 static bool calls_dlopen(const sc_dso *dso)
 {

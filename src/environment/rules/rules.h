@@ -1,12 +1,23 @@
 /* The rules about an environment, its packages and their files. */
 #pragma once
 
-#include "check/packages/installed.h"
-#include "check/target/target.h"
-#include "core/knowledge/profile.h"
-#include "core/report/report.h"
+#include "check/rules/pipeline.h"
 #include "environment/model/model.h"
-#include "environment/rules/files.h"
+
+/* files.c: Runs the pipeline on each file of a model by itself, on all cores. */
+/* Told of each file that is done, from several threads, one call at a time. */
+typedef struct sc_progress {
+    void (*report)(void *context, size_t done, size_t total); /* may be NULL */
+    void *context;
+} sc_progress;
+
+/* A rule about one file, which has been through the pipeline. Its arena goes away afterwards. */
+typedef void sc_file_rule(symcheck_report *report, const sc_model *model, const sc_native_file *file);
+
+/* intermediates.c: sets `is_intermediate`. */
+void sc_find_intermediates(sc_model *model);
+/* Fills in each file. `rules` ends with NULL. */
+void sc_check_files(sc_model *model, sc_file_rule *const *rules, sc_progress progress);
 
 /* environments.c: Is an environment whole, and could all of it be read? */
 typedef void sc_environment_rule(symcheck_report *report, const sc_model *model,
@@ -89,3 +100,31 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
                           const sc_contents *is, const char *problem, bool is_packaged);
 /* The row of the RECORD that lists it; NULL if there is none, or several. */
 const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file);
+
+/* devices.c: Files that were checked once, judged for one GPU and driver after another. */
+/* What a file asks of a GPU and a driver. */
+typedef struct sc_device_needs {
+    sc_device_code code;
+    sc_floors floors;
+    bool follows_driver; /* a JIT picks the runtime that it is bound to by the driver's major version */
+} sc_device_needs;
+
+/* From a job that only summarised. NULL if the file asks nothing. */
+const sc_device_needs *sc_keep_device_needs(sc_arena *keep, const sc_job *job);
+/* A copy of the model, as it would be if its files had been checked for the target's GPUs and driver. Only
+ * the first copy lists the modules. */
+sc_model *sc_model_for_device(sc_model *model, sc_target *target);
+
+/* jits.c: The JITs of an environment, as their profiles describe them: their runtimes, versions, floors and
+ * toolchains. */
+/* What each JIT would take. */
+typedef struct sc_jits {
+    sc_value *runtimes, *compilers, *packages;
+    const char *flavour; /* of the runtime that would be loaded; may be NULL */
+    sc_strings flavours;
+    sc_packages own; /* the packages that are parts of a JIT */
+} sc_jits;
+
+/* Telling each tool's release reads its whole file, so `compilers` has them only with `lists_tools`. */
+sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
+                      bool lists_tools);

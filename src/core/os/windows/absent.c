@@ -2,7 +2,6 @@
 #include "check/target/container.h"
 #include "commands/commands.h"
 #include "commands/fix/fix.h"
-#include "commands/fix/requirements.h"
 #include "core/base/limits.h"
 #include "core/format/readers.h"
 #include "core/orc/check.h"
