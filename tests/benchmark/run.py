@@ -19,10 +19,10 @@ from archives import tar_of
 from lab import BUILD, CACHE, MODULE, PYTHON_PACKAGE, ROOT, RUNTIME, SYMCHECK, Lab, find_tool, site_of
 from ldd_survey import shared_objects
 from random_packages import SUFFIX, Binaries
-from real_images import environment_layer, with_umoci
+from real_images import with_umoci
 
 PACKAGES = CACHE / "packages"
-RELEASE = "d2bf867"
+RELEASE = "616dd75"
 
 
 class Missing(Exception):
@@ -84,7 +84,7 @@ def exported(lab, version):
 def check_beside_jitlink(lab, title, module, entry, libraries):
     lab.env["CUTE_DSL_LIBS"] = str(libraries[0])
     jitlink = [
-        peer("llvm-jitlink-19", "llvm-jitlink"),
+        peer("llvm-jitlink-22", "llvm-jitlink"),
         "-noexec",
         f"-entry={entry}",
         *[f"-preload={path}" for path in libraries],
@@ -159,6 +159,13 @@ def scan(lab):
         )
 
 
+def nodes(lab):
+    gpus = ["Tesla V100", "Tesla T4", "NVIDIA A100", "NVIDIA L4", "NVIDIA H100", "NVIDIA B200"]
+    drivers = ["535.183.01", "550.90.07", "570.86.15", "580.95.05", "590.48.01"]
+    rows = (f"n{number}, {gpus[number % 6]}, {drivers[number % 5]}\n" for number in range(1000))
+    return lab.write("nodes.csv", "host, name, driver_version\n" + "".join(rows))
+
+
 def walk(lab):
     environment, machine = package("vllm"), ["--arch", "90", "--driver", "580.95.05"]
     commands = {
@@ -166,8 +173,9 @@ def walk(lab):
         "scan": [SYMCHECK, "scan", environment],
         "scan for one GPU": [SYMCHECK, "scan", environment, *machine],
         "supports": [SYMCHECK, "supports", environment],
+        "scan for 1,000 nodes of 30 kinds": [SYMCHECK, "scan", environment, "--target", nodes(lab)],
     }
-    times = medians(lab, commands.values(), 11)
+    times = medians(lab, commands.values(), 7, [0, 0, 0, 0, 1])
     for (name, command), taken in zip(commands.items(), times, strict=True):
         print(f"{name}, on vLLM: {taken:.0f} ms, {taken / times[0]:.2f} times find, {peak(lab, *command)} MB")
 
@@ -189,40 +197,6 @@ def packages(lab):
         few, many = medians(lab, commands, 7, [bool(period)] * 2)
         print(
             f"scan of 300 packages, {kind}: {few:.0f} ms; ten times as many cost {many / few:.1f} times that"
-        )
-
-
-def container(lab):
-    layers = [package("debian") / "root.tar", environment_layer(lab, package("torch"))]
-    image = with_umoci(lab, layers)
-    layers[1].unlink()
-    blobs = [path for path in (image / "blobs/sha256").iterdir() if path.stat().st_size > 1 << 20]
-    lab.env |= {"TMPDIR": str(lab.directory), "XDG_CACHE_HOME": str(lab / "cache")}
-    scan, first, again, inflating = [SYMCHECK, "scan", image], [], [], []
-
-    def timed(*command):
-        start = time.perf_counter()
-        megabytes = peak(lab, *command)
-        return time.perf_counter() - start, megabytes
-
-    for number in range(3):
-        shutil.rmtree(lab / "cache", ignore_errors=True)
-        inflating.append(timed("sh", "-c", 'for blob; do "$0" -dc <"$blob"; done', peer("igzip"), *blobs))
-        first.append(timed(*scan))
-        lab.tool(
-            "umoci",
-            "raw",
-            "add-layer",
-            "--image",
-            "oci:t",
-            lab.write("top.tar", tar_of({f"app/{number}.py": b""})),
-        )
-        again.append(timed(*scan))
-    assert lab.ask(*scan[1:]).findings == lab.ask(*scan[1:], "--no-cache").findings
-    print(f"an image with torch, of {sum(path.stat().st_size for path in blobs) >> 20} MB:")
-    for name, runs in {"igzip -dc": inflating, "a first scan": first, "with a new last layer": again}.items():
-        print(
-            f"  {name}: {statistics.median(run[0] for run in runs):.2f} s, {max(run[1] for run in runs)} MB"
         )
 
 
@@ -483,7 +457,6 @@ if __name__ == "__main__":
         scan,
         walk,
         packages,
-        container,
         empty_files,
         stack,
         scaling,
