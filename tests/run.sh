@@ -2,7 +2,7 @@
 # Installs what is missing, builds, and runs the tests. It needs no GPU.
 #
 #   tests/run.sh           the unit tests, also under ASan, UBSan and TSan; the command's tests; a short fuzz run
-#   tests/run.sh --real    also against real CuTe DSL, cuTile and driver packages, on LLVM 22, and as a wheel
+#   tests/run.sh --real    also against real CuTe DSL, cuTile and driver packages, and as a wheel
 #   tests/run.sh --all     also with torch and the other DSL releases, the other JITs, real images and the surveys;
 #                          this takes hours, and 60 GB
 set -eu
@@ -12,7 +12,7 @@ cd "$root"
 . tests/setup.sh
 
 need_real_packages() {
-    need_packages llvm-22-dev gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+    need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross
     need_environment dsl-4.3.0 nvidia-cutlass-dsl==4.3.0
     need_environment dsl-4.5.2 nvidia-cutlass-dsl==4.5.2 apache-tvm-ffi
     need_environment dsl-4.9.0 'nvidia-cutlass-dsl[cu13]==4.9.0' apache-tvm-ffi
@@ -57,10 +57,8 @@ need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-22-dev gfortran python3
     git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 squashfs-tools docker-registry time \
     libjemalloc2
 need_tools pytest pytest-xdist jsonschema packaging uv
-sanitized_llvm=llvm-config-19
 if [ $# -gt 0 ]; then
     need_real_packages
-    sanitized_llvm=llvm-config-22
     ! command -v micromamba >/dev/null || src/python/build-wheel.sh
 fi
 if [ "${1-}" = --all ]; then
@@ -73,8 +71,9 @@ meson test -C build --no-rebuild --print-errorlogs
 pytest -q -n auto
 
 quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
+# This build is on the oldest LLVM, as the main one is on the newest.
 # shellcheck disable=SC2086
-CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=$sanitized_llvm \
+CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=llvm-config-19 \
     -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
 meson test -C build-asan --no-rebuild --print-errorlogs
 # The command's tests that need no real package, no limit on memory and no preload. This build links LLVM's
@@ -90,6 +89,7 @@ TSAN_OPTIONS="suppressions='$root/tests/unit/tsan.suppressions'" \
     meson test -C build-tsan --no-rebuild --print-errorlogs load
 if [ "${1-}" = --all ]; then
     python tests/survey/run.py
+    python tests/survey/gpu_stacks.py
     python tests/survey/breaks.py
     python tests/survey/reports.py
     python tests/survey/fixes.py

@@ -123,8 +123,8 @@ def import_modules(prefix, names, **variables):
     }
 
 
-def scan(prefix, **variables):
-    command = [SYMCHECK, "scan", prefix, "--format", "json"]
+def scan(prefix, *options, **variables):
+    command = [SYMCHECK, "scan", prefix, *options, "--format", "json"]
     return json.loads(subprocess.run(command, capture_output=True, env=BARE_ENVIRONMENT | variables).stdout)[
         "findings"
     ]
