@@ -117,13 +117,15 @@ void sc_judge_demands(symcheck_report *report, const char *subject, const sc_ima
 {
     static const char *const units[] = {[SC_THREADS] = "threads in a block",
                                         [SC_CLUSTER_BLOCKS] = "blocks in a cluster",
-                                        [SC_SHARED_BYTES] = "bytes of static shared memory"};
+                                        [SC_SHARED_BYTES] = "bytes of static shared memory",
+                                        [SC_EXTERN_BYTES] = "bytes of shared memory"};
     sc_arena *arena = report->arena;
     /* A block gets more than 48 KiB only as dynamic shared memory, unless its target is one architecture. */
-    int64_t shared_kib = image->arch.suffix == 'a' ? sc_get_number(sc_gpu_row(gpu), "shared_kib") : 48;
+    int64_t shared_kib = sc_get_number(sc_gpu_row(gpu), "shared_kib");
     const int64_t limits[] = {[SC_THREADS] = MOST_THREADS,
                               [SC_CLUSTER_BLOCKS] = MOST_CLUSTER_BLOCKS,
-                              [SC_SHARED_BYTES] = shared_kib * 1024};
+                              [SC_SHARED_BYTES] = (image->arch.suffix == 'a' ? shared_kib : 48) * 1024,
+                              [SC_EXTERN_BYTES] = shared_kib * 1024};
     for (sc_demand what = 0; what < SC_DEMANDS; what++)
         if (limits[what] && image->demands[what] > limits[what])
             sc_report_add(report, &sc_cause_launch_beyond_limit, SC_FAILS, subject,

@@ -282,7 +282,10 @@ void sc_demands_in_ptx(sc_arena *arena, sc_bytes text, uint32_t most[SC_DEMANDS]
             counted = (sc_map){0};
         } else if (is(token, ".reqntid") || is(token, ".reqnctapercluster")) {
             demands[is(token, ".reqntid") ? SC_THREADS : SC_CLUSTER_BLOCKS] = read_product(&in, 1);
-        } else if (is(token, ".shared") && !is(previous, ".extern") && !is(previous, ".ptr")) {
+        } else if (is(token, ".shared") && is(previous, ".extern")) {
+            /* Without a size it counts as one element: the launch decides. */
+            demands[SC_EXTERN_BYTES] = read_shared(&in, &(sc_map){0});
+        } else if (is(token, ".shared") && !is(previous, ".ptr")) {
             uint64_t size = read_shared(&in, depth ? &counted : &of_module);
             demands[SC_SHARED_BYTES] += depth && in.function ? size : 0;
         } else if (depth && in.function && of_module.count && token.data[0] != '%') {

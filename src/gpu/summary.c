@@ -55,7 +55,7 @@ static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
     SC_EACH (image, bundle->images) {
         if (image->late_calls.count || image->undefined.count || image->needs_link || image->unreadable ||
             image->demands[SC_THREADS] || image->demands[SC_CLUSTER_BLOCKS] ||
-            image->demands[SC_SHARED_BYTES])
+            image->demands[SC_SHARED_BYTES] || image->demands[SC_EXTERN_BYTES])
             return NULL;
         sc_putf(&shape, " %d %u/%d %u %u %d%d", image->kind, image->arch.number, image->arch.suffix,
                 image->isa, image->cuda, image->packing, image->concatenated);

@@ -15,7 +15,7 @@ typedef struct sc_late_call {
 typedef SC_VEC(sc_late_call) sc_late_calls;
 
 /* The most that any kernel of an image fixes for its launches; 0 where none does. */
-typedef enum { SC_THREADS, SC_CLUSTER_BLOCKS, SC_SHARED_BYTES, SC_DEMANDS } sc_demand;
+typedef enum { SC_THREADS, SC_CLUSTER_BLOCKS, SC_SHARED_BYTES, SC_EXTERN_BYTES, SC_DEMANDS } sc_demand;
 
 typedef struct sc_image {
     sc_image_kind kind;

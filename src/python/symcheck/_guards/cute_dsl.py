@@ -167,8 +167,9 @@ def _as_ptx(config: Any) -> bytes:
     for directive, sizes in ((".reqntid", config.block), (".reqnctapercluster", config.cluster or ())):
         if sizes and all(isinstance(size, int) for size in sizes):
             lines.append(f"{directive} {', '.join(map(str, sizes))}")
-    shared = [f".shared .b8 memory[{config.smem}];"] if isinstance(config.smem, int) and config.smem else []
-    return "\n".join([*lines, "{", *shared, "ret;", "}", ""]).encode()
+    if isinstance(config.smem, int) and config.smem:
+        lines.insert(lines.index(".entry launch()"), f".extern .shared .b8 memory[{config.smem}];")
+    return "\n".join([*lines, "{", "ret;", "}", ""]).encode()
 
 
 @functools.cache
