@@ -36,7 +36,8 @@ def test_a_fleet_that_is_larger_than_the_memory(lab):
     for number in range(40):
         distinct = text.replace('"working_directory": "', f'"working_directory": "/{number}')
         lab.write(f"fleet/{number}.json", distinct.ljust(12 << 20))
-    answer = within(lab, 400, MODULE, "--target", "fleet")
+    # A snapshot grows with the JIT runtimes that this machine has.
+    answer = within(lab, 33 * max(12, len(text) >> 20), MODULE, "--target", "fleet")
     assert [row["ok"] for row in answer.data["machines"]] == [True] * 40
 
 
@@ -77,7 +78,8 @@ def test_each_of_many_modules_in_one_check_gets_its_own_cause(lab, suffix):
     lab.defining("599/libbeside.so", "beside_599")
     lab.defining("0/libbeside.so", "beside_000")
     fellow = lab.defining("libfellow.so", "shared")
-    answer = within(lab, 400, *paths, fellow)
+    # The search for a provider maps each installed library in turn, and one of CUDA's has 500 MB.
+    answer = within(lab, 1200, *paths, fellow)
     assert answer.unresolved == [f"beside_{n:03d}" for n in range(600)]
     first, last = (each for each in answer.errors if each["cause_id"] == "provider-nearby")
     assert (first["symbols"], last["symbols"]) == (["beside_000"], ["beside_599"])

@@ -124,19 +124,6 @@ static void claim_nearby(sc_diagnosis *diagnosis, sc_miss *miss)
         offer(diagnosis, miss, sc_nearby_files(diagnosis, archives), &sc_cause_provider_nearby);
 }
 
-/* It reads a thousand files, so a scan does it for objects alone. */
-static void claim_installed(sc_diagnosis *diagnosis, sc_miss *miss)
-{
-    if (!miss->needer || !diagnosis->setup->is_in_tree)
-        offer(diagnosis, miss, sc_installed_libraries(diagnosis), &sc_cause_provider_installed);
-}
-
-/* The very name in a library that was left out tells more than one that is spelled nearly the same. */
-static void claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
-{
-    sc_claim_lookalikes(diagnosis, miss, claim_installed);
-}
-
 /* A symbol's version names the library that had it when the module was linked. */
 static void claim_too_old(sc_diagnosis *diagnosis, sc_miss *miss)
 {
@@ -187,6 +174,20 @@ static const sc_source *unreadable_entry(const sc_resolution *resolution)
             return *source;
     }
     return NULL;
+}
+
+/* It reads a thousand files, so a scan does it for objects alone, and a snapshot does not keep them. */
+static void claim_installed(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    if ((!miss->needer || !diagnosis->setup->is_in_tree) && !sc_tree_keeps_log(diagnosis->target->tree) &&
+        !library_named_as_stub(diagnosis, miss))
+        offer(diagnosis, miss, sc_installed_libraries(diagnosis), &sc_cause_provider_installed);
+}
+
+/* The very name in a library that was left out tells more than one that is spelled nearly the same. */
+static void claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss)
+{
+    sc_claim_lookalikes(diagnosis, miss, claim_installed);
 }
 
 static void claim_rest(sc_diagnosis *diagnosis, sc_miss *miss)
