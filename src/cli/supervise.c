@@ -31,7 +31,7 @@ enum {
 typedef struct witness {
     _Atomic pid_t id;
     _Atomic pid_t senders[NSIG]; /* the last of each signal, plus 1 */
-    sem_t answer;
+    sem_t answer, ready;
 } witness;
 
 typedef struct supervisor {
@@ -104,6 +104,8 @@ static void start_witnesses(const supervisor *all)
     pid_t first = fork();
     if (first) {
         all->with_job->id = first;
+        if (first < 0)
+            sem_post(&all->with_job->ready);
         return;
     }
     /* `pkill symcheck` is not meant for them. */
@@ -116,6 +118,7 @@ static void start_witnesses(const supervisor *all)
     all->with_us->id = second;
     if (all->leads)
         (void)setpgid(0, all->job);
+    sem_post(&all->with_job->ready);
     watch(all, all->with_job, all->self);
 }
 
@@ -246,6 +249,7 @@ int supervise(char **words, const int outputs[2], int (*refuse)(const char *prog
     sigfillset(&every);
     sigprocmask(SIG_BLOCK, &every, &before);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
+    (void)sem_init(&both->ready, true, 0);
     all.job = fork();
     /* Both do it, as either may run first. */
     if (all.job >= 0 && all.leads && setpgid(all.job, all.job) == 0 && !all.job && !all.is_in_pipeline)
@@ -259,6 +263,9 @@ int supervise(char **words, const int outputs[2], int (*refuse)(const char *prog
     if (all.job == 0) {
         if (!dies_with(all.self, SIGKILL))
             _exit(EXIT_FAILURE);
+        /* Only the witness hears that a child of the job has asked for the terminal. */
+        if (all.leads && all.is_in_pipeline && all.terminal >= 0)
+            (void)sem_wait(&both->ready);
         (void)dup2(outputs[0], STDOUT_FILENO);
         (void)dup2(outputs[1], STDERR_FILENO);
         close(outputs[0]);
