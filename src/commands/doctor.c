@@ -137,7 +137,8 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
     if (!parts.count && listed)
         SC_PUSH(arena, parts, sc_counted(arena, listed, "GPU package"));
     bool has_compiler = sc_get_members(sc_get(report->sections, "stack"), "compiler").count;
-    if (!parts.count && !has_compiler && target->prefixes.count && !has_libraries(checked.model))
+    if (!parts.count && !has_compiler && target->prefixes.count && !has_libraries(checked.model) &&
+        !sc_report_count(report, SYMCHECK_ERROR))
         sc_refuse_empty_gate(report, target, target->prefixes.at[0]);
     report->summary =
         parts.count

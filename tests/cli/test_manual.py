@@ -8,7 +8,9 @@ from archives import docker_archive, tar_of
 from lab import BUILD, MODULE, ROOT, RUNTIME, SYMCHECK
 
 # These need a registry, a cluster or a package index, and have tests of their own.
-ELSEWHERE = re.compile(r"docker://|\bssh |requirements\.txt|uv\.lock|pylock\.toml")
+ELSEWHERE = re.compile(
+    r"docker://|\bssh |symcheck fix|--requirements|requirements\.txt|uv\.lock|pylock\.toml"
+)
 # What stands in for the tools that only feed a command.
 FEEDERS = "docker() { cat image.tar; }; kubectl() { cat job.log; }"
 

@@ -179,7 +179,7 @@ static void as_layer(sc_command *command, sc_bytes bytes)
     (void)sc_variables_in_root(arena, layers);
     sc_restrict_to_user(arena, layers, "app", sc_list_of(arena, "/app"), &(sc_start){"m.so", "/", "/app"});
     command->target.root = "image";
-    command->target.tree = sc_tree_of_layers(command->arena, "image", layers);
+    command->target.tree = sc_tree_of_container(arena, &(sc_container){.files = layers});
     scan_tree(command);
 }
 

@@ -59,4 +59,4 @@ sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node, size_t most)
 void sc_build_graph(sc_model *model);
 /* All that a root always loads: files by sc_address_key of their `file`, and packages by their directory.
  * That takes far more source than the failing files do, so it is read on the first call. */
-const sc_map *sc_always_loaded(struct sc_load_graph *graph);
+const sc_map *sc_always_loaded(struct sc_load_graph *all);
