@@ -29,7 +29,7 @@ static void check(sc_command *command, sc_target *target, const sc_module *modul
     job.setup.checks_libcuda = true;
     symcheck_report *report = sc_report_in(command->arena);
     sc_run_pipeline(report, &job);
-    sc_check_machine(report, &job, SYMCHECK_ERROR);
+    sc_check_machine(report, &job, SC_FAILS);
     sc_report_take(command->report, report);
 }
 

@@ -23,9 +23,10 @@ sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules module
 /* A library that others link with may hold images and instructions that it never loads or runs. */
 static bool is_installed(sc_arena *arena, const sc_target *target, const sc_module *module)
 {
-    const char *path = module->place.path, *soname = module->file->is.dso->soname;
-    if (soname && strstr(soname, ".so."))
-        return true;
+    const sc_dso *dso = module->file->is.dso;
+    const char *path = module->place.path;
+    if (!dso || (dso->soname && strstr(dso->soname, ".so.")))
+        return dso;
     return path && (sc_site_above(arena, path) ||
                     sc_is_default_directory(sc_abi_of(module->file->is.machine), sc_dirname(arena, path)) ||
                     sc_package_of(arena, target->catalogs, module->place, NULL));
