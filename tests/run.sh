@@ -53,9 +53,9 @@ case ${1-} in
 *) echo "usage: tests/run.sh [--real | --all]" >&2 && exit 2 ;;
 esac
 need_build_packages
-need_packages clang-19 libclang-rt-19-dev lld-19 libmlir-22-dev gfortran python3-dev abigail-tools cmake make \
-    git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 squashfs-tools docker-registry time \
-    libjemalloc2
+need_packages llvm-19-dev llvm-19 clang-19 libclang-rt-19-dev lld-19 "libmlir-$llvm-dev" gfortran python3-dev \
+    abigail-tools cmake make git patchelf strace qemu-user umoci skopeo zstd xz-utils bzip2 \
+    squashfs-tools docker-registry time libjemalloc2
 need_tools pytest pytest-xdist jsonschema packaging uv
 if [ $# -gt 0 ]; then
     need_real_packages

@@ -19,8 +19,13 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
 }
 
+# Sets $llvm to the newest LLVM that the distribution has, which is the one that the build takes.
 need_build_packages() {
-    need_packages gcc g++ meson ninja-build pkg-config llvm-22-dev llvm-22 llvm-19-dev llvm-19 \
+    command -v llvm-config-22 >/dev/null || as_root apt-get update -qq
+    for llvm in 22 21 20 19; do
+        [ -z "$(apt-cache -q madison "llvm-$llvm-dev")$(command -v "llvm-config-$llvm")" ] || break
+    done
+    need_packages gcc g++ meson ninja-build pkg-config "llvm-$llvm-dev" "llvm-$llvm" \
         libelf-dev libdw-dev nettle-dev \
         libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev \
         libisal-dev libsquashfs-dev
