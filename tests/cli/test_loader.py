@@ -2,7 +2,7 @@
 
 import pytest
 from graphs import JITLINK, LibraryGraph, ObjectGraph, judge
-from lab import SITE, as_aarch64, drop_section_headers, system_library
+from lab import IS_THOROUGH, SITE, as_aarch64, drop_section_headers, system_library
 from ldd_survey import disagreement, shared_objects
 
 
@@ -13,7 +13,7 @@ def agrees(lab, module, *options, **variables):
 
 
 @pytest.mark.parametrize("kind", [LibraryGraph, ObjectGraph])
-@pytest.mark.parametrize("first", [0, 50, 100])
+@pytest.mark.parametrize("first", [0, 50, 100] if IS_THOROUGH else [0])
 def test_random_graphs_agree_with_the_real_linkers(kind, first):
     if kind is ObjectGraph and not JITLINK:
         pytest.skip("llvm-jitlink is not installed")

@@ -311,14 +311,17 @@ def test_trials_end_with_symcheck(lab, venv, ending):
         f"import subprocess\npipe = open({str(lab / 'alive')!r}, 'w')\n"
         "subprocess.run('echo; sleep 600', shell=True, stdout=pipe, start_new_session=True)",
     )
+    # A shell's background job inherits an ignored SIGINT.
+    command = ["env", "--default-signal=INT", SYMCHECK, "scan", venv.prefix, "--try"]
     with (
-        subprocess.Popen([SYMCHECK, "scan", venv.prefix, "--try"], env=lab.env) as process,
+        subprocess.Popen(command, env=lab.env) as process,
         (lab / "alive").open() as alive,
     ):
         alive.readline()
         process.send_signal(ending)
         # The pipe ends once its last writer has.
         assert alive.read() == ""
+    assert process.returncode == -ending
 
 
 def test_a_trial_that_hangs_is_a_warning(venv):
