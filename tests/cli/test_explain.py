@@ -653,3 +653,9 @@ def test_a_package_that_words_its_failed_load_itself_gets_the_scans_finding(lab,
     venv.install(venv.wheel("torchcodec", "1", files))
     [error] = lab.ask("explain", stdin=venv.import_error("torchcodec")).errors
     assert error["symbols"] == ["gone"]
+
+
+def test_a_line_of_countless_phrases_is_read_to_the_next(lab):
+    line = "undefined symbol not found cannot find " * 100_000
+    log = lab.write("job.log", f"{line}\nImportError: libgone.so.1: cannot open shared object file\n")
+    assert lab.ask("explain", log).status == 1

@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-enum { NEARBY = 240, FINDING_LINES = 40, BUCKET_BITS = 14 };
+enum { NEARBY = 240, FINDING_LINES = 40, BUCKET_BITS = 14, MOST_IN_LINE = 64 };
 
 /* How shells, launchers, glibc and glog tell of a crash. */
 static const char *const crashes[] = {"Segmentation fault", "Bus error",    "(core dumped)",  "' failed.",
@@ -28,7 +28,7 @@ typedef struct search {
     pattern **buckets;         /* by the first three characters */
     const sc_log *log;
     sc_messages found;
-    size_t position, chain;
+    size_t position, chain, phrases_in_line;
     bool goes_on_with_chain; /* Python has said that the next exception follows from the last */
     bool line_follows, line_crashes;
     const sc_log_line *exception; /* whose text the line at hand is part of, or NULL */
@@ -119,7 +119,11 @@ static void consider(search *job, const pattern *wanted, const sc_match *match)
     job->line_crashes |= wanted->kind == OF_CRASH;
     sc_strings names = {0};
     const sc_value *row = wanted->kind == OF_STATUS ? sc_row_of_status(match) : NULL;
-    if (wanted->row && is_whole(match) && sc_holds(nearby, wanted->near))
+    bool is_phrase = wanted->row && is_whole(match) && sc_holds(nearby, wanted->near);
+    /* Each phrase has the words around it read again. */
+    if ((row || is_phrase) && job->phrases_in_line++ >= MOST_IN_LINE)
+        return;
+    if (is_phrase)
         row = sc_row_meant(job->scratch, match, wanted->row, &names);
     bool is_own = sc_get(row, "is_own");
     if (!row || (is_own && (!names.count || sc_code_named(names.at[0]) == SC_CODE_COUNT)) ||
@@ -183,6 +187,7 @@ static void search_line(search *job, const sc_log_line *line)
         for (const pattern *wanted = job->buckets[bucket_of(text + at)]; wanted; wanted = wanted->next)
             if (strncasecmp((const char *)text + at, wanted->text, wanted->size) == 0)
                 consider(job, wanted, &(sc_match){log, line, at, at + wanted->size, job->exception});
+    job->phrases_in_line = line->is_cut ? job->phrases_in_line : 0;
     job->chain += job->line_crashes && !is_adjacent && !is_ending;
     if (is_ending || job->line_crashes)
         consider_ending(job, line, !is_ending);
