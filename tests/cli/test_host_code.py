@@ -30,7 +30,11 @@ def snapshot_with(lab, level):
 def test_each_level_on_each_processor(lab, node, name, processor, level):
     snapshot, outcomes = snapshot_with(lab, level), set()
     for march in ("x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"):
-        module = lab.compile(name, LOOP, "-O3", f"-march={march}")
+        module = lab.compile("m.o", LOOP, "-O3", "-fPIC", f"-march={march}")
+        if name != "m.o":
+            # As a JIT links it: without a SONAME.
+            lab.tool("cc", "-shared", module, "-o", name)
+            module = lab / name
         program = lab.compile(
             "main", "int entry(); int main() { return entry(); }", module, "-Wl,-rpath,$ORIGIN"
         )
@@ -56,6 +60,15 @@ def test_code_that_picks_by_the_processor_is_a_note_unless_it_says_what_it_needs
     assert (
         lab.ask(stating, "--target", snapshot).cause("instructions-beyond-processor")["severity"] == "error"
     )
+
+
+def test_a_library_whose_program_may_ask_for_the_processor_is_a_warning(lab, node):
+    lab.compile("libwide.so", LOOP, "-O3", "-march=x86-64-v4")
+    source = """#include <dlfcn.h>
+    int main() { return __builtin_cpu_supports("avx512f") && !dlopen("./libwide.so", RTLD_NOW); }"""
+    assert node("EPYC-Rome", lab.compile("main", source)).returncode == 0
+    answer = lab.ask("libwide.so", "--target", snapshot_with(lab, 3))
+    assert answer.cause("instructions-beyond-processor")["severity"] == "warning"
 
 
 def test_an_installed_library_is_left_to_its_note(lab):

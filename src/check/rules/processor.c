@@ -171,6 +171,8 @@ static demands demands_of(sc_arena *arena, const sc_module *module, processor *t
         !sc_elf_read(arena, sc_bytes_of(arena, module->file), &elf)) {
         look_at(arena, &found, target, &elf);
         look_at_symbols(&found, &dso->symbols, sc_dso_symbol_count(dso));
+        /* It is a library for another program, which may ask for the processor before it loads it. */
+        found.is_in_doubt |= dso->soname != NULL;
     }
     return found;
 }
