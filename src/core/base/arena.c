@@ -131,6 +131,20 @@ void *sc_grow(sc_arena *arena, const void *items, size_t *capacity, size_t item_
     return moved;
 }
 
+void sc_sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    if (count > 1)
+        qsort(items, count, size, compare);
+}
+
+bool sc_holds_pointer(const void *const *items, size_t count, const void *pointer)
+{
+    for (size_t i = 0; i < count; i++)
+        if (items[i] == pointer)
+            return true;
+    return false;
+}
+
 void sc_defer(sc_arena *arena, void (*release)(void *), void *resource)
 {
     struct sc_cleanup *cleanup = try_alloc(arena, 1, sizeof *cleanup);

@@ -55,8 +55,10 @@ void sc_unlock(sc_arena *shared);
 
 #define SC_NEW(arena, type) ((type *)sc_alloc(arena, 1, sizeof(type)))
 #define SC_CLONE(arena, type, ...) ((type *)sc_copy(arena, &(type){__VA_ARGS__}, sizeof(type)))
+#define SC_COPY(arena, variable) ((__typeof__(variable) *)sc_copy(arena, &(variable), sizeof(variable)))
 #define SC_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define SC_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define SC_MAX(a, b) ((a) > (b) ? (a) : (b))
 
 /* A growing array in an arena. Growth moves the items, so pointers into it do not survive a push. */
 #define SC_VEC(type)                                                                                         \
@@ -67,10 +69,13 @@ void sc_unlock(sc_arena *shared);
 /* `vec` is evaluated once, so the loop is over the items that it had then. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here */
 #define SC_EACH(item, vec)                                                                                   \
-    for (__typeof__(vec) item##_all = (vec), *item##_once = &item##_all; item##_once; item##_once = NULL)    \
-        for (__typeof__(&*item##_all.at) item = item##_all.at;                                               \
-             item && item < item##_all.at + item##_all.count; item++)
+    for (bool item##_once = true; item##_once; item##_once = false)                                          \
+        for (__auto_type item##_all = (vec); item##_once; item##_once = false)                               \
+            for (__typeof__(&*item##_all.at) item = item##_all.at;                                           \
+                 item && item < item##_all.at + item##_all.count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
+/* A C array as a list, for SC_EACH. */
+#define SC_ALL(array) ((SC_VEC((array)[0])){array, SC_COUNT(array)})
 #define SC_PUSH(arena, vec, ...)                                                                             \
     do {                                                                                                     \
         __typeof__(*(vec).at) pushed_ = __VA_ARGS__;                                                         \
@@ -82,6 +87,12 @@ void sc_unlock(sc_arena *shared);
 #define SC_APPEND(arena, vec, more)                                                                          \
     SC_EACH (appended_, more)                                                                                \
     SC_PUSH(arena, vec, *appended_)
+#define SC_LAST(vec) ((vec).at[(vec).count - 1])
+#define SC_SORT(vec, compare) sc_sort_items((void *)(vec).at, (vec).count, sizeof *(vec).at, compare)
+/* For a list of pointers. */
+#define SC_HOLDS(vec, pointer) sc_holds_pointer((const void *const *)(vec).at, (vec).count, pointer)
 
+void sc_sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+bool sc_holds_pointer(const void *const *items, size_t count, const void *pointer);
 __attribute__((returns_nonnull)) void *sc_grow(sc_arena *arena, const void *items, size_t *capacity,
                                                size_t item_size);

@@ -10,6 +10,11 @@ typedef struct sc_bytes {
     size_t size;
 } sc_bytes;
 
+static inline sc_bytes sc_text_bytes(const char *text)
+{
+    return (sc_bytes){(const uint8_t *)text, strlen(text)};
+}
+
 static inline bool sc_has(sc_bytes bytes, uint64_t offset, uint64_t size)
 {
     return bytes.data && offset <= bytes.size && size <= bytes.size - offset;

@@ -78,6 +78,11 @@ const char *sc_buffer_text(const sc_buffer *buffer)
     return buffer->data ? buffer->data : "";
 }
 
+sc_bytes sc_buffer_bytes(const sc_buffer *buffer)
+{
+    return (sc_bytes){(const uint8_t *)sc_buffer_text(buffer), buffer->size};
+}
+
 char *sc_dup_n(sc_arena *arena, const void *text, size_t size)
 {
     char *copy = sc_alloc(arena, size + 1, 1);
@@ -87,6 +92,16 @@ char *sc_dup_n(sc_arena *arena, const void *text, size_t size)
 const char *sc_dup(sc_arena *arena, const char *text)
 {
     return text ? sc_dup_n(arena, text, strlen(text)) : NULL;
+}
+
+char *sc_until(sc_arena *arena, const char *text, const char *stops)
+{
+    return sc_dup_n(arena, text, strcspn(text, stops));
+}
+
+char *sc_between(sc_arena *arena, const char *start, const char *end)
+{
+    return sc_dup_n(arena, start, (size_t)(end - start));
 }
 
 const char *sc_counted(sc_arena *arena, size_t count, const char *noun)
@@ -110,6 +125,11 @@ bool sc_equal(const char *a, const char *b)
 bool sc_starts(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+const char *sc_after(const char *text, const char *prefix)
+{
+    return text && sc_starts(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
 bool sc_ends(const char *text, const char *suffix)
@@ -232,6 +252,20 @@ void sc_add_once(sc_arena *arena, sc_strings *list, const char *text)
         SC_PUSH(arena, *list, text);
 }
 
+void sc_add_all_once(sc_arena *arena, sc_strings *list, sc_strings more)
+{
+    SC_EACH (text, more)
+        sc_add_once(arena, list, *text);
+}
+
+sc_strings sc_dup_all(sc_arena *arena, sc_strings texts)
+{
+    sc_strings copies = {0};
+    SC_EACH (text, texts)
+        SC_PUSH(arena, copies, sc_dup(arena, *text));
+    return copies;
+}
+
 static int compare_strings(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -239,8 +273,7 @@ static int compare_strings(const void *a, const void *b)
 
 void sc_sort(sc_strings list)
 {
-    if (list.count > 1)
-        qsort((void *)list.at, list.count, sizeof *list.at, compare_strings);
+    SC_SORT(list, compare_strings);
 }
 
 const char *sc_path(sc_arena *arena, const char *directory, const char *name)

@@ -24,10 +24,14 @@ void sc_append(sc_buffer *buffer, const void *data, size_t size);
 void sc_put(sc_buffer *buffer, const char *text);
 SC_PRINTF(2) void sc_putf(sc_buffer *buffer, const char *format, ...);
 const char *sc_buffer_text(const sc_buffer *buffer);
+sc_bytes sc_buffer_bytes(const sc_buffer *buffer);
 
 /* NULL stays NULL. */
 const char *sc_dup(sc_arena *arena, const char *text);
 char *sc_dup_n(sc_arena *arena, const void *text, size_t size);
+/* What comes before the first of those characters; all of the text if it has none. */
+char *sc_until(sc_arena *arena, const char *text, const char *stops);
+char *sc_between(sc_arena *arena, const char *start, const char *end);
 SC_PRINTF(2) char *sc_format(sc_arena *arena, const char *format, ...);
 __attribute__((format(printf, 2, 0))) char *sc_format_list(sc_arena *arena, const char *format,
                                                            va_list arguments);
@@ -38,6 +42,8 @@ const char *sc_error_text(sc_arena *arena, int error);
 /* NULL equals only NULL. */
 bool sc_equal(const char *a, const char *b);
 bool sc_starts(const char *text, const char *prefix);
+/* What follows the prefix; NULL if the text is NULL or does not start with it. */
+const char *sc_after(const char *text, const char *prefix);
 bool sc_ends(const char *text, const char *suffix);
 bool sc_glob(const char *pattern, const char *text);
 bool sc_glob_any(sc_strings patterns, const char *text);
@@ -60,6 +66,8 @@ const char *sc_join_some(sc_arena *arena, sc_strings parts, size_t most);
 sc_strings sc_list_of(sc_arena *arena, const char *text);
 bool sc_contains(sc_strings list, const char *text);
 void sc_add_once(sc_arena *arena, sc_strings *list, const char *text);
+void sc_add_all_once(sc_arena *arena, sc_strings *list, sc_strings more);
+sc_strings sc_dup_all(sc_arena *arena, sc_strings texts);
 void sc_sort(sc_strings list);
 
 const char *sc_path(sc_arena *arena, const char *directory, const char *name);

@@ -14,9 +14,9 @@ static const sc_abi abis[] = {
 
 const sc_abi *sc_abi_of(sc_machine machine)
 {
-    for (size_t i = 0; i < SC_COUNT(abis); i++)
-        if (abis[i].machine == machine)
-            return &abis[i];
+    SC_EACH (abi, SC_ALL(abis))
+        if (abi->machine == machine)
+            return abi;
     return NULL;
 }
 
@@ -32,8 +32,8 @@ const char *sc_machine_name(sc_arena *arena, sc_machine machine)
 
 sc_machine sc_machine_named(const char *name)
 {
-    for (size_t i = 0; i < SC_COUNT(abis); i++)
-        if (sc_starts(name, abis[i].name))
-            return abis[i].machine;
+    SC_EACH (abi, SC_ALL(abis))
+        if (sc_starts(name, abi->name))
+            return abi->machine;
     return 0;
 }

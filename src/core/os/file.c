@@ -46,15 +46,19 @@ static void close_descriptor(void *descriptor)
     close((int)(intptr_t)descriptor);
 }
 
-int sc_open_to_read(sc_arena *arena, const char *path)
+int sc_defer_close(sc_arena *arena, int descriptor)
 {
-    /* O_NONBLOCK keeps a FIFO from blocking the open. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0)
         sc_fail_if_exhausted(arena, errno);
     else
         sc_defer(arena, close_descriptor, (void *)(intptr_t)descriptor);
     return descriptor;
+}
+
+int sc_open_to_read(sc_arena *arena, const char *path)
+{
+    /* O_NONBLOCK keeps a FIFO from blocking the open. */
+    return sc_defer_close(arena, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
 }
 
 /* Pipes, and files under /proc and /sys, do not know their size. */

@@ -39,6 +39,8 @@ sc_stamp sc_stamp_of(const struct stat *status);
 bool sc_stamp_equal(sc_stamp a, sc_stamp b);
 bool sc_has_stamp(int descriptor, sc_stamp stamp);
 
+/* Has it closed with the arena, and returns it. For -1 it unwinds if errno says that something ran out. */
+int sc_defer_close(sc_arena *arena, int descriptor);
 /* A descriptor that is closed with the arena. -1 sets errno. */
 int sc_open_to_read(sc_arena *arena, const char *path);
 /* A copy is followed by a NUL byte. `stamp` may be NULL. */
