@@ -7,11 +7,11 @@
 enum { LINES_SHOWN = 4 };
 
 /* The last lines that are neither frames nor their headings. A crash prints nothing else. */
-static sc_strings last_words(sc_arena *arena, const sc_value *result)
+static sc_strings last_words(sc_arena *arena, const sc_trial *trial)
 {
-    sc_strings lines = sc_words(arena, sc_get_text(result, "output"), "\n"), kept = {0};
-    SC_EACH (line, lines)
-        if (**line != ' ' && !sc_ends(*line, ":") && sc_get_number(result, "status") > 0)
+    sc_strings kept = {0};
+    SC_EACH (line, sc_words(arena, trial->output, "\n"))
+        if (**line != ' ' && !sc_ends(*line, ":") && sc_get_number(trial->result, "status") > 0)
             SC_PUSH(arena, kept, sc_format(arena, "%.200s", *line));
     return kept.count > LINES_SHOWN ? (sc_strings){kept.at + kept.count - LINES_SHOWN, LINES_SHOWN} : kept;
 }
@@ -20,9 +20,9 @@ static sc_finding *mark(const sc_trials *trials, sc_finding *finding, const sc_t
 {
     sc_arena *arena = trials->report->arena;
     sc_strings output = sc_fact_of(finding, "trial_output").list;
-    output = output.count ? output : last_words(arena, trial->result);
+    output = output.count ? output : last_words(arena, trial);
     if (trials->report->verbose)
-        output = sc_words(arena, sc_get_text(trial->result, "output"), "\n");
+        output = sc_words(arena, trial->output, "\n");
     if (!sc_fact_of(finding, "trial").text)
         sc_add_facts(finding, SC_FACTS({"trial", trial->name}, {"trial_output", .list = output}));
     sc_mark_seen(finding, effect);
@@ -55,24 +55,6 @@ static sc_command *command_within(const sc_trials *trials)
     return command;
 }
 
-/* The rules' finding that this import or this compiler fails, or NULL. */
-static sc_finding *foreseen(const sc_trials *trials, const sc_trial *trial)
-{
-    SC_EACH (finding, trials->report->findings) {
-        bool is_of_root = sc_get_number(trial->order, "is_root") && trial->package &&
-                          sc_severity(*finding) == SYMCHECK_ERROR &&
-                          sc_equal(sc_fact_of(*finding, "root").text, trial->package->name);
-        bool is_of_tool = trial->tool && (*finding)->cause.code != SC_NOT_CHECKED &&
-                          sc_equal(sc_fact_of(*finding, "path").text, trial->tool);
-        bool is_open = !sc_get_number(trial->order, "is_root") &&
-                       sc_contains(sc_get_strings(trials->report->arena, trial->order, "modules"),
-                                   sc_open_module(*finding));
-        if (is_of_root || is_of_tool || is_open)
-            return *finding;
-    }
-    return NULL;
-}
-
 /* The report's own finding of the same fault; it is added if there is none. */
 static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_trial *trial)
 {
@@ -86,7 +68,7 @@ static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_tr
     for (size_t i = found->facts.count; i--;)
         if (sc_ends(found->facts.at[i].name, "line") || sc_ends(found->facts.at[i].name, "quote"))
             found->facts.at[i] = found->facts.at[--found->facts.count];
-    if (sc_get_number(trial->order, "is_root") && trial->package && !sc_get_number(trial->result, "ok"))
+    if (trial->is_root && trial->package && !trial->has_passed)
         sc_add_facts(found,
                      SC_FACTS({"root", trial->package->name}, {"root_version", trial->package->version}));
     sc_mark_seen(found, trial->effect);
@@ -97,65 +79,43 @@ static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_tr
 static sc_finding *explained(const sc_trials *trials, const char *output)
 {
     sc_command *command = command_within(trials);
-    sc_explain_command(command, &(sc_explain_request){-1, {(const uint8_t *)output, strlen(output)}});
+    sc_explain_command(command, &(sc_explain_request){-1, sc_text_bytes(output)});
     SC_EACH (finding, command->report->findings)
         if (sc_severity(*finding) != SYMCHECK_NOTE && !command->report->bad_input)
             return *finding;
     return NULL;
 }
 
-/* `explain` knows no cause, so the exception itself has to tell. */
-static sc_finding *add_unexplained(const sc_trials *trials, const sc_trial *trial)
-{
-    sc_arena *arena = trials->report->arena;
-    const char *module = sc_get_text(trial->result, "lacking"),
-               *exception = sc_get_text(trial->result, "exception");
-    const sc_package *lacking = sc_package_of_module(trials, module), *user = NULL;
-    SC_EACH (caller, sc_get_strings(arena, trial->result, "raised_through")) {
-        const sc_package *package = sc_package_of_module(trials, *caller);
-        user = package && package != lacking ? package : user;
-    }
-    int64_t status = sc_get_number(trial->result, "status");
-    sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
-    sc_add_facts(
-        finding,
-        SC_FACTS({"ending", status < 0 ? sc_format(arena, "crashes%s (%s)",
-                                                   sc_get(trial->result, "finished") ? " at its exit" : "",
-                                                   strsignal((int)-status))
-                                       : "fails"},
-                 {"exception", exception ? sc_format(arena, "%.200s", exception) : NULL},
-                 {"tool", trial->tool}, {"user", user ? sc_package_title(arena, user) : NULL},
-                 {"lacking_module", module},
-                 {"lacking_package", lacking ? sc_package_title(arena, lacking) : NULL}));
-    return finding;
-}
-
 static sc_finding *add_clash(const sc_trials *trials, const sc_trial *trial)
 {
     const sc_value *result = trial->result;
     sc_finding *finding = add_finding(trials, trial, &sc_cause_imports_clash, trial->effect);
+    sc_strings libraries = sc_get_strings(finding->arena, result, "libraries");
     finding->subject = sc_get_text(result, "importing");
     sc_add_facts(finding,
                  SC_FACTS({"earlier", .list = sc_get_strings(finding->arena, result, "earlier")},
                           {"_other_order_works", sc_get_number(result, "other_order_works") ? "" : NULL},
-                          {"library", sc_get_text(result, "library")},
-                          {"other_library", sc_get_text(result, "other_library")}));
+                          {"library", libraries.count ? libraries.at[0] : NULL},
+                          {"other_library", libraries.count ? libraries.at[1] : NULL}));
     return finding;
 }
 
 static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
 {
-    if (sc_get(trial->result, "timed_out"))
+    if (!sc_get(trial->result, "status"))
         return add_finding(trials, trial, &sc_cause_trial_timed_out, SC_MAY_FAIL);
     if (sc_get_members(trial->result, "earlier").count)
         return add_clash(trials, trial);
-    if (foreseen(trials, trial))
-        return foreseen(trials, trial);
-    sc_finding *cause = explained(trials, sc_get_text(trial->result, "output"));
+    if (sc_foreseen(trials, trial))
+        return sc_foreseen(trials, trial);
+    sc_finding *cause = explained(trials, trial->output);
     if (!cause && sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api"))
         return add_finding(trials, trial, &sc_cause_trial_unfit, SC_MAY_FAIL);
-    if (!cause)
-        return add_unexplained(trials, trial);
+    if (!cause) {
+        sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
+        sc_add_trial_facts(trials, trial, finding);
+        return finding;
+    }
     bool lacks_gpu = (cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
                      sc_is_driver_library(sc_basename(cause->subject));
     return lacks_gpu && !trials->launches ? add_finding(trials, trial, &sc_cause_trial_needs_gpu, SC_HARMLESS)
@@ -165,23 +125,19 @@ static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
 /* One cause is one finding: a trial that prints what an earlier one has ended with fails for that reason. */
 static void judge_failure(const sc_trials *trials, const sc_trial *trial, sc_map *by_ending)
 {
-    if (sc_get_number(trial->result, "ok"))
-        return;
     sc_arena *arena = trials->report->arena;
-    sc_strings endings = sc_map_keys(arena, by_ending), words = last_words(arena, trial->result);
     sc_finding *finding = NULL;
-    SC_EACH (ending, endings)
-        finding =
-            strstr(sc_get_text(trial->result, "output"), *ending) ? sc_map_get(by_ending, *ending) : finding;
+    SC_EACH (ending, sc_map_keys(arena, by_ending))
+        finding = strstr(trial->output, *ending) ? sc_map_get(by_ending, *ending) : finding;
     finding = finding ? finding : finding_for(trials, trial);
     if (finding->cause.code == SC_NOT_CHECKED)
         return;
     mark(trials, finding, trial, sc_severity(finding) == SYMCHECK_ERROR ? SC_FAILS : trial->effect);
+    sc_find_trial_cause(trials, trial, finding);
+    sc_strings words = last_words(arena, trial);
+    const char *exception = sc_get_text(trial->result, "exception");
     if (words.count)
-        sc_map_add(arena, by_ending,
-                   sc_get(trial->result, "exception") ? sc_get_text(trial->result, "exception")
-                                                      : words.at[words.count - 1],
-                   finding);
+        sc_map_add(arena, by_ending, exception ? exception : SC_LAST(words), finding);
 }
 
 static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
@@ -189,8 +145,8 @@ static void judge_emitted(const sc_trials *trials, const sc_trial *trial)
     sc_command *command = command_within(trials);
     sc_strings paths =
         sc_expand(command->arena, command->target.tree, sc_get_text(trial->result, "directory"), "emitted.*");
-    sc_gpu gpu = {NULL, (unsigned)sc_get_number(trial->order, "arch")};
-    if (!gpu.arch || !paths.count || foreseen(trials, trial))
+    sc_gpu gpu = {NULL, trial->arch};
+    if (!gpu.arch || !paths.count || sc_foreseen(trials, trial))
         return;
     command->target.driver.gpus = (sc_gpus){&gpu, 1, 1};
     SC_EACH (finding, sc_problems_of_file(command, paths.at[0], SYMCHECK_ERROR)) {
@@ -258,7 +214,7 @@ static void judge_success(const sc_trials *trials, const sc_trial *trial)
     sc_findings kept = {0};
     SC_EACH (finding, trials->report->findings) {
         /* The import has asked for the file, and gone on without it. */
-        if (sc_contains(sc_get_strings(arena, trial->order, "modules"), sc_open_module(*finding)) &&
+        if (trial->module && sc_equal(trial->module, sc_open_module(*finding)) &&
             is_among(trials, *finding, trial, "opened") && !is_among(trials, *finding, trial, "mapped"))
             mark(trials, *finding, trial, SC_HARMLESS);
         if (!is_refuted(trials, *finding, trial, mapped))
@@ -276,7 +232,6 @@ static void judge_success(const sc_trials *trials, const sc_trial *trial)
 
 static void try_environment(sc_trials *trials, sc_value *rows)
 {
-    sc_arena *arena = trials->report->arena;
     sc_plan_trials(trials);
     const char *problem = trials->all.count ? sc_run_trials(trials) : NULL;
     if (problem) {
@@ -284,31 +239,22 @@ static void try_environment(sc_trials *trials, sc_value *rows)
                       SC_FACTS({"problem", problem}));
         return;
     }
-    SC_EACH (each, trials->together) {
-        /* Modules that the user has named are imported in that order, so the reverse is only a risk. */
-        bool is_risk = each > trials->together.at && trials->model->command->settings->imports.count;
-        const char *name =
-            sc_format(arena, "import %s",
-                      sc_join_some(arena, sc_get_strings(arena, each->value, "modules"), LINES_SHOWN));
-        SC_PUSH(arena, trials->all, {name, is_risk ? SC_MAY_FAIL : SC_FAILS, .result = each->value});
-    }
     /* What one trial clears, another may show again. */
     SC_EACH (trial, trials->all)
-        if (sc_get_number(trial->result, "ok"))
+        if (trial->has_passed)
             judge_success(trials, trial);
     /* An import or a compiler shows a fault more plainly than the kernels that it stops. */
     sc_map by_ending = {0};
     SC_EACH (trial, trials->all)
-        if (!sc_get_number(trial->order, "is_kernel"))
+        if (!trial->has_passed && !trial->is_kernel)
             judge_failure(trials, trial, &by_ending);
     SC_EACH (trial, trials->all) {
-        if (sc_get_number(trial->order, "is_kernel"))
+        if (!trial->has_passed && trial->is_kernel)
             judge_failure(trials, trial, &by_ending);
         sc_value *row = sc_set_new(rows, NULL, SC_OBJECT);
         sc_set_text(row, "name", trial->name);
-        sc_set_boolean(row, "ok", sc_get_number(trial->result, "ok"));
-        sc_set_boolean(row, "on_gpu",
-                       sc_get_number(trial->result, "ok") && sc_get_number(trial->order, "is_kernel"));
+        sc_set_boolean(row, "ok", trial->has_passed);
+        sc_set_boolean(row, "on_gpu", trial->has_passed && trial->is_kernel);
         sc_set_number(row, "milliseconds", sc_get_number(trial->result, "milliseconds"));
     }
 }

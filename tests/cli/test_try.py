@@ -122,6 +122,72 @@ def test_whatever_ends_an_import_is_one_error(venv, source, said):
     assert said in error["text"] and error["evidence"] == "seen" and "\x1b" not in error["text"]
 
 
+@pytest.mark.parametrize(
+    ("source", "is_warning"),
+    [
+        ("from base import dropped", True),
+        ("import base; base.check()", True),
+        ("import partner, absent", True),
+        ("import absent", False),
+        ("import base, absent", False),
+        ("raise RuntimeError('this is for another platform')", False),
+        ("import os; os.abort()", False),
+    ],
+)
+def test_a_submodule_that_does_not_fit_an_installed_package_is_a_warning(venv, source, is_warning):
+    put(venv, "base", "def check(): raise TypeError('too old')")
+    put(venv, "partner")
+    put(venv, "pk", files={"pk/part.py": source}, requires=["base"])
+    assert venv.lab.run(venv.python, "-c", "import pk.part").returncode
+    answer = venv.scan("--try")
+    seen = [(each["severity"], each["trial"]) for each in answer.findings if "trial" in each]
+    assert seen == [("warning", "import pk.part")] * is_warning
+
+
+def test_a_module_that_a_subpackage_offers_lazily_is_tried(venv):
+    put(venv, "base")
+    lazy = {"pk/sub/__init__.py": "def __dir__(): return ['late']", "pk/sub/late.py": "from base import gone"}
+    put(venv, "pk", "from . import sub", lazy, requires=["base"])
+    assert outcomes(venv.scan("--try")) == {"import pk": True, "import pk.sub.late": False}
+
+
+def test_the_variable_without_which_a_trial_passes_is_the_cause(venv):
+    put(venv, "pk", "import os\nif 'MODE' in os.environ: os.abort()")
+    (error,) = venv.scan("--try", MODE="fast", OTHER="1").errors
+    assert error["fix"].startswith("unset MODE ")
+
+
+def test_a_trial_that_passes_the_second_time_blames_no_variable(lab, venv):
+    put(
+        venv,
+        "pk",
+        f"import os\nif not os.path.exists({str(lab / 'ran')!r}): os.mkdir({str(lab / 'ran')!r}); 1 / 0",
+    )
+    assert "unset" not in venv.scan("--try", MODE="fast").errors[0]["fix"]
+
+
+@pytest.mark.parametrize(
+    ("source", "lost"),
+    [("import base.ops", "ops.py"), ("import base; open(base.__path__[0] + '/a.txt')", "a.txt")],
+)
+def test_a_recorded_file_that_a_trial_misses_is_the_cause(venv, source, lost):
+    put(venv, "base", files={"base/ops.py": "pass", "base/a.txt": "data"})
+    put(venv, "pk", source, requires=["base"])
+    (venv.site / "base" / lost).unlink()
+    (error,) = venv.scan("--try").errors
+    assert f"{lost} of base 1 is missing" in error["text"] and "base==1" in error["fix"]
+
+
+@pytest.mark.parametrize(
+    ("source", "required"), [("from base import new", "base>=2"), ("import absent", "absent")]
+)
+def test_a_requirement_that_is_not_met_is_the_cause(venv, source, required):
+    put(venv, "base")
+    put(venv, "pk", source, requires=[required])
+    (error,) = venv.scan("--try").errors
+    assert f"pk 1 requires {required}," in error["text"] and required in error["fix"]
+
+
 def test_secrets_in_a_trials_output_are_left_out(venv):
     put(
         venv,

@@ -1,2 +1,2 @@
-linux_sources += files('plan.c', 'runner.c')
+linux_sources += files('evidence.c', 'plan.c', 'runner.c')
 trial_scripts = files('runner.py', 'tools.py', 'worker.py')

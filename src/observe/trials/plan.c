@@ -1,7 +1,6 @@
 #include "observe/trials/trials.h"
 
 #include "core/format/cuda_names.h"
-#include "environment/model/model.h"
 #include "environment/rules/parts.h"
 
 const sc_package *sc_package_of_module(const sc_trials *trials, const char *module)
@@ -19,7 +18,21 @@ const char *sc_open_module(const sc_finding *finding)
     return path.count && sc_severity(finding) == SYMCHECK_WARNING ? path.at[0] : NULL;
 }
 
-/* A trial that is there already is not added again. */
+sc_finding *sc_foreseen(const sc_trials *trials, const sc_trial *trial)
+{
+    SC_EACH (finding, trials->report->findings) {
+        bool is_of_root = trial->is_root && trial->package && sc_severity(*finding) == SYMCHECK_ERROR &&
+                          sc_equal(sc_fact_of(*finding, "root").text, trial->package->name);
+        bool is_of_tool = trial->tool && (*finding)->cause.code != SC_NOT_CHECKED &&
+                          sc_equal(sc_fact_of(*finding, "path").text, trial->tool);
+        bool is_open = !trial->is_root && trial->module && sc_equal(trial->module, sc_open_module(*finding));
+        if (is_of_root || is_of_tool || is_open)
+            return *finding;
+    }
+    return NULL;
+}
+
+/* Returns its order, to be completed. A trial that is there already is not added again. */
 static sc_value *add_trial(sc_trials *trials, sc_trial trial)
 {
     trial.order = sc_value_new(trials->report->arena, SC_OBJECT);
@@ -28,6 +41,10 @@ static sc_value *add_trial(sc_trials *trials, sc_trial trial)
             earlier->effect = SC_MIN(earlier->effect, trial.effect);
             return trial.order;
         }
+    sc_set_number(trial.order, "arch", trial.arch);
+    sc_set_boolean(trial.order, "is_root", trial.is_root);
+    sc_set_boolean(trial.order, "is_kernel", trial.is_kernel);
+    sc_set_boolean(trial.order, "is_foreseen", sc_foreseen(trials, &trial));
     SC_PUSH(trials->report->arena, trials->all, trial);
     return trial.order;
 }
@@ -35,13 +52,16 @@ static sc_value *add_trial(sc_trials *trials, sc_trial trial)
 static void add_import(sc_trials *trials, const char *module, const sc_package *package, sc_effect effect)
 {
     sc_arena *arena = trials->report->arena;
-    sc_value *order = add_trial(trials, (sc_trial){sc_format(arena, "import %s", module), effect, package});
+    sc_trial trial = {sc_format(arena, "import %s", module), effect, package, module,
+                      .is_root = effect == SC_FAILS};
+    sc_value *order = add_trial(trials, trial);
     sc_set_strings(order, "modules", sc_list_of(arena, module));
-    sc_set_boolean(order, "is_root", effect == SC_FAILS);
+    if (!package || !trial.is_root || sc_has_named_roots(trials->model))
+        return;
     bool has_native_code = false;
-    if (package && effect == SC_FAILS && !sc_has_named_roots(trials->model))
-        SC_EACH (row, package->files)
-            has_native_code = has_native_code || sc_ends(row->path, ".so");
+    SC_EACH (row, package->files)
+        has_native_code = has_native_code || sc_ends(row->path, ".so");
+    sc_set_boolean(order, "is_whole_package", true);
     sc_set_boolean(order, "has_native_code", has_native_code);
 }
 
@@ -51,8 +71,7 @@ static void import_package(sc_trials *trials, const sc_package *package)
     sc_arena *arena = trials->report->arena;
     sc_strings tops = sc_top_modules(arena, package), public = {0};
     SC_EACH (top, tops) {
-        const char *name =
-            sc_replace(arena, sc_replace(arena, sc_lower_case(arena, *top), "_", "-"), ".", "-");
+        const char *name = sc_normal_name(arena, *top, strlen(*top));
         if (sc_equal(package->name, name) || sc_starts(package->name, sc_format(arena, "%s-", name))) {
             add_import(trials, *top, package, SC_FAILS);
             return;
@@ -100,11 +119,10 @@ static void add_row(sc_trials *trials, sc_trial trial, const sc_value *row, sc_s
             (gpu->arch < sc_arch_parse(from).number || (below && gpu->arch >= sc_arch_parse(below).number)))
             continue;
         /* A JIT that goes on with a compiler which does not know the GPU asks it for another. */
-        unsigned arch = sc_get(row, "emits") ? 0 : gpu->arch;
-        trial.name = arch ? sc_format(arena, "%s for %s", name, sc_gpu_name(arena, arch)) : name;
+        trial.arch = sc_get(row, "emits") ? 0 : gpu->arch;
+        trial.name = trial.arch ? sc_format(arena, "%s for %s", name, sc_gpu_name(arena, trial.arch)) : name;
+        trial.is_kernel = !from && !tool.count;
         sc_value *order = add_trial(trials, trial);
-        sc_set_number(order, "arch", arch);
-        sc_set_boolean(order, "is_kernel", !from && !tool.count);
         sc_set_text(order, "tried_as", sc_get_text(row, "tried_as"));
         sc_set_strings(order, tool.count ? "tool" : "code",
                        tool.count ? tool : sc_get_strings(arena, row, "code"));

@@ -9,7 +9,7 @@ SC_EMBED(worker_source, SC_SOURCE_ROOT "/src/observe/trials/worker.py")
 SC_EMBED(tools_source, SC_SOURCE_ROOT "/src/observe/trials/tools.py")
 
 /* A first import from a network file system takes much longer than a link or a probe. */
-enum { TIME_LIMITS_FOR_A_TRIAL = 4 };
+enum { TIME_LIMITS_FOR_A_TRIAL = 4, MODULES_IN_A_NAME = 4 };
 
 static const char *plan_of(sc_arena *arena, const sc_trials *trials)
 {
@@ -44,6 +44,35 @@ static const char *python_of(sc_arena *arena, const sc_trials *trials)
     return is_virtual ? sc_path(arena, prefix, "bin/python") : environment->interpreter.place.path;
 }
 
+static void add_later(sc_trials *trials, const sc_value *result, sc_effect effect, const sc_package *package)
+{
+    sc_arena *arena = trials->report->arena;
+    const char *modules = sc_join_some(arena, sc_get_strings(arena, result, "modules"), MODULES_IN_A_NAME);
+    SC_EACH (earlier, trials->all)
+        if (sc_equal(earlier->module, modules))
+            return;
+    SC_PUSH(arena, trials->all,
+            {sc_format(arena, "import %s", modules), effect, package, modules, .result = result});
+}
+
+static void take_results(sc_trials *trials, sc_members planned, sc_members together)
+{
+    for (size_t i = 0; i < planned.count; i++) {
+        trials->all.at[i].result = planned.at[i].value;
+        SC_EACH (submodule, sc_get_members(planned.at[i].value, "submodules"))
+            add_later(trials, submodule->value, SC_MAY_FAIL, trials->all.at[i].package);
+    }
+    SC_EACH (order, together) {
+        /* Modules that the user has named are imported in that order, so the reverse is only a risk. */
+        bool is_risk = order > together.at && trials->model->command->settings->imports.count;
+        add_later(trials, order->value, is_risk ? SC_MAY_FAIL : SC_FAILS, NULL);
+    }
+    SC_EACH (trial, trials->all) {
+        trial->output = sc_get_text(trial->result, "output");
+        trial->has_passed = sc_get_number(trial->result, "ok");
+    }
+}
+
 const char *sc_run_trials(sc_trials *trials)
 {
     sc_arena *arena = trials->report->arena;
@@ -56,18 +85,14 @@ const char *sc_run_trials(sc_trials *trials)
     sc_scratch_write(arena, sc_path(arena, scratch, "symcheck_tools.py"), (const char *)tools_source().data);
     sc_scratch_write(arena, sc_path(arena, scratch, "plan.json"), plan_of(arena, trials));
 
-    const char *words[] = {python, "-ISB", runner}, *problem;
     sc_program_result ran =
-        sc_run_program(arena, (sc_strings){words, SC_COUNT(words)},
+        sc_run_program(arena, SC_STRINGS(python, "-ISB", runner),
                        sc_target_variables(arena, trials->model->target), (sc_listener){0});
-    const sc_value *results =
-        sc_json_parse(arena, (sc_bytes){(const uint8_t *)ran.output, strlen(ran.output)}, &problem);
-    sc_members each = sc_get_members(results, "trials");
+    const char *problem;
+    const sc_value *results = sc_json_parse(arena, sc_text_bytes(ran.output), &problem);
     sc_strings said = sc_words(arena, ran.errors, "\n");
-    if (each.count != trials->all.count)
-        return said.count ? said.at[said.count - 1] : "its interpreter has crashed";
-    for (size_t i = 0; i < each.count; i++)
-        trials->all.at[i].result = each.at[i].value;
-    trials->together = sc_get_members(results, "together");
+    if (sc_get_members(results, "trials").count != trials->all.count)
+        return said.count ? SC_LAST(said) : "its interpreter has crashed";
+    take_results(trials, sc_get_members(results, "trials"), sc_get_members(results, "together"));
     return NULL;
 }

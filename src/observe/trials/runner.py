@@ -28,11 +28,16 @@ PLAN = json.loads((SCRATCH / "plan.json").read_bytes())
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MOST_OUTPUT = 1 << 20
 SHORTEST_SECRET = 8
+SAID = ("output", "exception", "absent_file")
 STARTING = threading.Lock()
+ROOTS = [trial["modules"][0] for trial in PLAN["trials"] if trial.get("is_root")]
+# These say which GPU and which network a process may use, so no trial runs without them.
+LIMITS = re.compile(r"PATH|CUDA_DEVICE_ORDER|CUDA_MPS_.*|.*_(VISIBLE_DEVICES|PROXY|OFFLINE)", re.IGNORECASE)
 
 
-def variables_in(directory: Path) -> dict[str, str]:
-    variables = dict(os.environ, PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", PYTHONFAULTHANDLER="1")
+def variables_in(directory: Path, without: list[str]) -> dict[str, str]:
+    variables = {name: value for name, value in os.environ.items() if name not in without}
+    variables.update(PYTHONDONTWRITEBYTECODE="1", PYTHONUNBUFFERED="1", PYTHONFAULTHANDLER="1")
     variables.setdefault("PYTHONUSERBASE", os.path.expanduser("~/.local"))
     for name in {"PATH", "LD_LIBRARY_PATH", "PYTHONPATH"} & {name for name in variables if variables[name]}:
         variables[name] = ":".join(
@@ -54,37 +59,31 @@ def without_secrets(text: str) -> str:
 
 
 def run(trial: Trial, **variables: str) -> Trial:
-    directory, start = Path(tempfile.mkdtemp(dir=SCRATCH)), time.monotonic()
     if "tool" in trial:
-        trial = {
-            **trial,
-            "code": [f"import symcheck_tools; symcheck_tools.{trial['tried_as']}({trial['tool']}, arch)"],
-        }
+        call = f"import symcheck_tools; symcheck_tools.{trial['tried_as']}({trial['tool']}, arch)"
+        trial = {**trial, "code": [call]}
+    directory, start = Path(tempfile.mkdtemp(dir=SCRATCH)), time.monotonic()
     (directory / "trial.py").write_text("\n".join(trial.get("code", [])) + "\n", encoding="utf-8")
     (directory / "notes").touch()
-    words = [sys.executable, str(SCRATCH / "worker.py"), json.dumps({**trial, "site": PLAN["site"]})]
+    order = json.dumps({**trial, "site": PLAN["site"], "roots": ROOTS})
+    words = [sys.executable, str(SCRATCH / "worker.py"), order]
+    variables = {**variables_in(directory, trial.get("without", [])), **variables}
     result: Trial = {"directory": str(directory)}
     with (directory / "output").open("a+b") as output:
         with STARTING:
             process = subprocess.Popen(
-                words,
-                cwd=directory,
-                env={**variables_in(directory), **variables},
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
+                words, cwd=directory, env=variables, stdout=output, stderr=output, start_new_session=True
             )
-        try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
             result["status"] = process.wait(PLAN["seconds"])
-        except subprocess.TimeoutExpired:
-            result["timed_out"] = True
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         output.seek(max(0, output.seek(0, os.SEEK_END) - MOST_OUTPUT))
         result["output"] = output.read().decode(errors="replace").replace("\0", "")
     for line in (directory / "notes").read_bytes().splitlines():
         result.update(json.loads(line))
-    result.update({key: without_secrets(result[key]) for key in ("output", "exception") if key in result})
+    for each in (result, *result.get("submodules", [])):
+        each.update({key: without_secrets(each[key]) for key in SAID if each.get(key)})
     # An import may leave a thread that never ends.
     result["ok"] = result.get("finished", False) and not result.get("status")
     return {**result, "milliseconds": round(1000 * (time.monotonic() - start))}
@@ -94,19 +93,33 @@ def importing(*modules: str, **variables: str) -> Trial:
     return run({"modules": modules}, **variables)
 
 
+def find_variable(trial: Trial, failure: Trial) -> None:
+    """Notes the one variable without which the trial passes: it halves a group without which it does."""
+
+    def passes(without: list[str]) -> bool:
+        return bool(run({**trial, "without": without, "is_whole_package": False})["ok"])
+
+    said = f"{trial.get('code')} {failure['output']}".upper()
+    names = sorted(name for name in os.environ if not LIMITS.fullmatch(name) and name != "LD_LIBRARY_PATH")
+    # The trial may need some variables, so those that its words point to are first taken by themselves.
+    likely = [name for name in names if len(name.split("_")[0]) > 2 and name.split("_")[0] in said]
+    search_path = [name for name in ["LD_LIBRARY_PATH"] if os.environ.get(name)]
+    group = next((group for group in (likely, names, search_path) if group and passes(group)), [])
+    while len(group) > 1:
+        first, second = group[: len(group) // 2], group[len(group) // 2 :]
+        group = first if passes(first) else second
+    if group and passes(group) and not passes([]):
+        failure["passes_without"] = group[0]
+
+
 def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[Any]:
     """A library of the second module, and the library of the first to which it binds most symbols."""
     log = Path(importing(first, second, LD_DEBUG="bindings", LD_DEBUG_OUTPUT="bindings")["directory"])
     earlier, later = (set(alone[name]["mapped"]) for name in (first, second))
-    counts: collections.Counter[tuple[str, str]] = collections.Counter()
-    for path in log.glob("bindings.*"):
-        counts.update(
-            re.findall(r"binding file (.+) \[\d+\] to (.+) \[\d+\]:", path.read_text(errors="replace"))
-        )
+    text = "".join(path.read_text(errors="replace") for path in log.glob("bindings.*"))
+    counts = collections.Counter(re.findall(r"binding file (.+) \[\d+\] to (.+) \[\d+\]:", text))
     pairs = ([os.path.realpath(path) for path in pair] for pair, _ in counts.most_common())
-    return next(
-        (pair for pair in pairs if pair[0] in later - earlier and pair[1] in earlier - later), [None, None]
-    )
+    return next((pair for pair in pairs if pair[0] in later - earlier and pair[1] in earlier - later), [])
 
 
 def together(order: list[str], alone: dict[str, Trial]) -> Trial:
@@ -118,7 +131,7 @@ def together(order: list[str], alone: dict[str, Trial]) -> Trial:
     first = next((name for name in earlier if len(order) == 2 or not importing(name, second)["ok"]), None)
     if first:
         earlier = [first]
-        result["library"], result["other_library"] = crossed_libraries(first, second, alone)
+        result["libraries"] = crossed_libraries(first, second, alone)
     return {**result, "earlier": earlier, "other_order_works": importing(second, *earlier)["ok"]}
 
 
@@ -128,11 +141,8 @@ def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
         roots = {each["modules"][0]: end.result() for each, end in pending if each.get("is_root")}
         # Only native code of the environment's own is held to clash.
         sites = tuple(map(os.path.realpath, PLAN["sites"]))
-        native = [
-            name
-            for name, each in roots.items()
-            if each["ok"] and any(path.startswith(sites) for path in each["mapped"])
-        ]
+        passed = {name: each["mapped"] for name, each in roots.items() if each["ok"]}
+        native = [name for name in passed if any(path.startswith(sites) for path in passed[name])]
         pairs = [pool.submit(together, order, roots) for order in (native, native[::-1]) if len(native) > 1]
         results = [end.result() for _, end in pending]
         joint = [each.result() for each in pairs]
@@ -143,6 +153,12 @@ def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
                 results[index] = pool.submit(run, trial).result()
                 if not results[index]["ok"]:
                     break
+        failures = {
+            result.get("exception") or result["output"]: (trials[index], result)
+            for index, result in enumerate(results)
+            if result.get("status") and not trials[index].get("is_foreseen")
+        }
+        list(pool.map(lambda failure: find_variable(*failure), failures.values()))
     return {"trials": results, "together": joint}
 
 

@@ -26,16 +26,8 @@ def for_gpu(arch: int | None) -> list[str]:
 def c(tool: list[str], arch: int | None, name: str = "launcher.c", header: str = "stdlib.h") -> None:
     source = f"#include <{header}>\n#include <Python.h>\nvoid *launch(void) {{ return malloc(1); }}\n"
     # Debian's default scheme names a directory under /usr/local, where its headers are not.
-    run(
-        name,
-        source,
-        *tool,
-        "-shared",
-        "-fPIC",
-        f"-I{sysconfig.get_path('include', 'posix_prefix')}",
-        "-o",
-        "launcher.so",
-    )
+    headers = sysconfig.get_path("include", "posix_prefix")
+    run(name, source, *tool, "-shared", "-fPIC", f"-I{headers}", "-o", "launcher.so")
     ctypes.CDLL("./launcher.so")
 
 
