@@ -1,23 +1,7 @@
 sources = []
 # core/os/windows has its own, or does without.
 linux_sources = []
-foreach folder : [
-  'core/base',
-  'core/os',
-  'core/format',
-  'core/fs',
-  'core/knowledge',
-  'core/report',
-  'core/loader',
-  'core/resolve',
-  'core/orc',
-  'gpu',
-  'check/packages',
-  'check/target',
-  'check/diagnose',
-  'check/rules',
-  'check',
-]
+foreach folder : ['core', 'gpu', 'check/packages', 'check/target', 'check/diagnose', 'check/rules', 'check']
   subdir(folder)
 endforeach
 # So far, libsymcheck-core.
@@ -39,10 +23,12 @@ foreach folder : [
   'observe/trials',
   'commands/fix',
   'commands',
-  'api',
 ]
   subdir(folder)
 endforeach
+core_sources += files('api/check.c', 'api/report.c', 'api/target.c')
+sources += files('api/commands.c')
+linux_sources += files('api/job.c')
 catalogues = files(
   'core/report/causes.json',
   'gpu/causes.json',
@@ -69,6 +55,7 @@ custom_target(
   command: [causes_tool, 'check', '@OUTPUT@', '@INPUT@'],
   build_by_default: true,
 )
+generated_headers = [causes[0], knowledge[0]]
 build_facts = [
   '-DSC_VERSION="@0@"'.format(meson.project_version()),
   '-DSC_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
@@ -84,11 +71,12 @@ endif
 
 # Each dependency is there twice: to be linked to, and to be linked in where its archive is installed.
 compile_with = [dependency('threads')]
-linked_to = [dependency('threads'), cc.find_library('dl', required: false)]
+# libsupc++ is for the demangler alone.
+linked_to = [dependency('threads'), cc.find_library('dl', required: false), declare_dependency(link_args: '-lsupc++')]
 linked_in = linked_to
-private_flags = []
 core_linked_to = linked_to
-core_private_flags = []
+private_flags = ['-lsupc++', '-ldl', '-pthread']
+core_private_flags = private_flags
 core_packages = ['json-c', 'libelf', 'liblz4', 'libzstd', 'zlib']
 # An archive comes before those that it needs; lzma and bz2 are here for libarchive and libsquashfs alone.
 packages = {'libsquashfs1': 'squashfs', 'libarchive': 'archive', 'json-c': 'json-c', 'libdw': 'dw', 'libelf': 'elf', 'nettle': 'nettle', 'liblz4': 'lz4', 'libzstd': 'zstd', 'zlib': 'z', 'liblzma': 'lzma', 'bzip2': 'bz2'}
@@ -110,6 +98,10 @@ foreach package, name : packages
     core_private_flags += '-l' + name
   endif
 endforeach
+# Debian 13's libelf.a lacks parts of itself.
+if not cc.has_function('elf_begin', dependencies: linked_in)
+  linked_in = linked_to
+endif
 # Without its archive, image/inflate.c opens ISA-L when it is needed.
 cc.has_header('isa-l/igzip_lib.h', required: true)
 if get_option('isal_archive') != ''
@@ -118,13 +110,6 @@ if get_option('isal_archive') != ''
   linked_to += isal
   linked_in += isal
 endif
-# For the demangler alone.
-demangler = declare_dependency(link_args: '-lsupc++')
-linked_to += demangler
-linked_in += demangler
-core_linked_to += demangler
-core_private_flags += ['-lsupc++', '-ldl', '-pthread']
-private_flags += ['-lsupc++', '-ldl', '-pthread']
 
 # What the library embeds. The support object is linked by a JIT, so no sanitizer may instrument it.
 support_object = custom_target(
@@ -135,7 +120,7 @@ support_object = custom_target(
 helper_program = custom_target(
   input: ['core/helper/main.c', 'core/helper/probe.c'],
   output: 'symcheck-helper',
-  depend_files: ['core/os/helper_protocol.h', 'core/helper/probe.h'],
+  depend_files: 'core/os/helper_protocol.h',
   command: [cc.cmd_array(), '-std=c17', '-D_GNU_SOURCE', '-O2', '-s', sanitized ? '-fsanitize=' + get_option('b_sanitize') : [], '-I', meson.current_source_dir(), '@INPUT@', '-o', '@OUTPUT@', '-ldl'],
 )
 embedded_stamp = custom_target(input: [support_object, helper_program, trial_scripts, 'commands/fix/settings.py', '../docs/findings.md'], kwargs: stamp)
@@ -143,15 +128,11 @@ embedded_stamp = custom_target(input: [support_object, helper_program, trial_scr
 part = {'include_directories': all_headers, 'gnu_symbol_visibility': 'hidden', 'pic': true}
 own_part = part + {'c_args': build_facts, 'dependencies': compile_with}
 core_part = static_library('core', embedded_stamp, knowledge, causes, core_sources, core_linux_sources, kwargs: own_part)
-later_part = static_library('later', embedded_stamp, causes[0], sources, linux_sources, kwargs: own_part)
-later_stand_ins = static_library('later-absent', causes[0], 'check/absent.c', kwargs: own_part)
+later_part = static_library('later', embedded_stamp, generated_headers, sources, linux_sources, kwargs: own_part)
+later_stand_ins = static_library('later-absent', generated_headers, 'check/absent.c', kwargs: own_part)
 cli_sources += files('cli/relay.c', 'cli/run.c', 'cli/supervise.c')
 
-without_llvm = {
-  'seam': static_library('absent', 'core/orc/absent.c', kwargs: part),
-  'linked_in': [],
-  'flags': [],
-}
+without_llvm = {'seam': static_library('absent', 'core/orc/absent.c', kwargs: part), 'linked_in': [], 'flags': []}
 with_llvm = without_llvm
 if get_option('llvm') != 'none'
   subdir('core/orc/llvm')

@@ -14,7 +14,7 @@ if with_llvm['flags'].length() > 0
   executable('c-runner', 'support/c_runner.c', dependencies: [llvm_shared, symcheck_core_dep, dependency('threads')])
 endif
 libdl = cc.find_library('dl', required: false)
-core_archive = declare_dependency(sources: causes[0], link_with: libraries['inner.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
+core_archive = declare_dependency(sources: generated_headers, link_with: libraries['inner.a'], dependencies: [linked_in, compile_with], include_directories: all_headers)
 
 executable('x86-sizes', 'support/x86_sizes.c', dependencies: core_archive)
 executable('timed-checks', 'support/timed_checks.c', dependencies: symcheck_dep)

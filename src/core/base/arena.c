@@ -4,14 +4,12 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define SC_SEPARATE_BLOCKS
-#endif
+#ifndef __has_feature
+#define __has_feature(feature) 0
 #endif
 
 /* One block for each allocation lets AddressSanitizer see its bounds. */
-#if defined(SC_SEPARATE_BLOCKS) || defined(__SANITIZE_ADDRESS__)
+#if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
 enum { FIRST_BLOCK = 0, LARGEST_BLOCK = 0, GRAIN = 1 };
 #else
 /* A scan has an arena for each file, so they start small. */

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -281,7 +280,7 @@ const char *sc_path(sc_arena *arena, const char *directory, const char *name)
     if (name[0] == '/' || !directory[0])
         return name;
     char *path = sc_alloc(arena, strlen(directory) + strlen(name) + 2, 1);
-    char *end = stpcpy(path, directory);
+    char *end = mempcpy(path, directory, strlen(directory));
     if (end[-1] != '/')
         *end++ = '/';
     memcpy(end, name, strlen(name) + 1);
@@ -299,7 +298,7 @@ const char *sc_dirname(sc_arena *arena, const char *path)
     const char *slash = strrchr(path, '/');
     if (!slash)
         return ".";
-    return slash == path ? "/" : sc_dup_n(arena, path, (size_t)(slash - path));
+    return slash == path ? "/" : sc_between(arena, path, slash);
 }
 
 const char *sc_normalize(sc_arena *arena, const char *path)
@@ -307,7 +306,7 @@ const char *sc_normalize(sc_arena *arena, const char *path)
     sc_strings parts = sc_words(arena, path, "/"), kept = {0};
     SC_EACH (part, parts) {
         bool up = sc_equal(*part, "..");
-        if (up && kept.count && !sc_equal(kept.at[kept.count - 1], ".."))
+        if (up && kept.count && !sc_equal(SC_LAST(kept), ".."))
             kept.count--;
         else if (!sc_equal(*part, ".") && !(up && path[0] == '/'))
             SC_PUSH(arena, kept, *part);
@@ -320,9 +319,7 @@ const char *sc_normalize(sc_arena *arena, const char *path)
 
 sc_strings sc_list_of(sc_arena *arena, const char *text)
 {
-    sc_strings list = {0};
-    SC_PUSH(arena, list, text);
-    return list;
+    return (sc_strings){SC_COPY(arena, text), 1, 1};
 }
 
 const char *sc_replace(sc_arena *arena, const char *text, const char *old, const char *replacement)

@@ -4,13 +4,6 @@
 #include <ar.h>
 #include <stdlib.h>
 
-#define THIN_MAGIC "!<thin>\n"
-
-bool sc_is_archive(sc_bytes bytes)
-{
-    return sc_begins(bytes, ARMAG) || sc_begins(bytes, THIN_MAGIC);
-}
-
 static uint64_t decimal(const char *digits, size_t width)
 {
     uint64_t value = 0;
@@ -51,10 +44,9 @@ static const char *read_index(sc_arena *arena, sc_archive *archive, sc_bytes ind
         uint64_t offset = big_endian(index, i * width, width);
         const char *name = sc_table_string(names, at);
         at += strlen(name) + 1;
-        const sc_archive_member *member = archive->members.count
-                                              ? bsearch(&offset, archive->members.at, archive->members.count,
-                                                        sizeof *member, compare_offset)
-                                              : NULL;
+        size_t members = archive->members.count;
+        const sc_archive_member *member =
+            members ? bsearch(&offset, archive->members.at, members, sizeof *member, compare_offset) : NULL;
         if (!member)
             return "its symbol index names a member that is not there: it is truncated or damaged";
         sc_map_add(arena, &archive->index, name, member);
@@ -65,7 +57,7 @@ static const char *read_index(sc_arena *arena, sc_archive *archive, sc_bytes ind
 
 const char *sc_archive_read(sc_arena *arena, sc_bytes bytes, sc_archive *archive)
 {
-    *archive = (sc_archive){.thin = sc_begins(bytes, THIN_MAGIC)};
+    *archive = (sc_archive){.thin = sc_begins(bytes, SC_THIN_ARCHIVE_MAGIC)};
     sc_bytes index = {0}, long_names = {0};
     size_t index_width = 0;
     for (uint64_t at = SARMAG; at < bytes.size;) {

@@ -1,7 +1,6 @@
 /* Static libraries in the GNU ar format, thin ones too. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/map.h"
 
 typedef struct sc_archive_member {
@@ -16,6 +15,7 @@ typedef struct sc_archive {
     sc_map index; /* symbol to the first member that defines it */
 } sc_archive;
 
-bool sc_is_archive(sc_bytes bytes);
+#define SC_THIN_ARCHIVE_MAGIC "!<thin>\n"
+
 /* Returns NULL, or what is wrong with the file. */
 const char *sc_archive_read(sc_arena *arena, sc_bytes bytes, sc_archive *archive);

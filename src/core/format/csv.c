@@ -1,7 +1,5 @@
 #include "core/format/readers.h"
 
-#include <string.h>
-
 static sc_strings cells_of(sc_arena *arena, const char *line, char separator)
 {
     sc_strings cells = {0};

@@ -1,9 +1,6 @@
 #include "core/format/cuda_names.h"
 
-#include "core/base/text.h"
-
 #include <ctype.h>
-#include <strings.h>
 
 static unsigned read_number(const char **text)
 {

@@ -1,7 +1,7 @@
 /* How GPU architectures and CUDA versions are written. */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/text.h"
 
 typedef struct sc_arch {
     unsigned number; /* 90 for sm_90; 0 for none */

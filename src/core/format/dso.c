@@ -98,21 +98,15 @@ __attribute__((noinline)) static size_t index_in_table(const sc_dso *dso, const 
 {
     search seeking = {dso, name, 0};
     if (dso->gnu_hash.chains.data) {
-
         for (size_t index = bucket(dso->gnu_hash.buckets, name->hash); index;) {
             uint64_t link = gnu_chain(dso, index);
             if ((link ^ name->hash) >> 1 == 0 && matches(&seeking, index))
                 return index;
             index = link & 1 ? 0 : index + 1;
         }
-    } else if (dso->stored.next) {
-        const uint32_t *slot = sc_map_get(&dso->stored.first, name->text);
-        for (size_t index = slot ? (size_t)(slot - dso->stored.next) : 0; index;
-             index = dso->stored.next[index])
-            if (matches(&seeking, index))
-                return index;
     } else {
-        size_t index = bucket(dso->sysv_hash.buckets, sysv_hash(name->text));
+        size_t index =
+            bucket(dso->sysv_hash.buckets, dso->stored_uses.at ? name->hash : sysv_hash(name->text));
         for (size_t steps = dso->sysv_hash.chains.size / 4; index && steps;
              steps--, index = sc_uint(dso->sysv_hash.chains, index * 4, 4))
             if (matches(&seeking, index))
@@ -143,26 +137,24 @@ bool sc_dso_defines_version(const sc_dso *dso, const char *version)
 size_t sc_dso_symbol_count(const sc_dso *dso)
 {
     size_t last = 0;
-    for (size_t at = 0; at < dso->gnu_hash.buckets.size; at += 4) {
-        size_t first = sc_uint(dso->gnu_hash.buckets, at, 4);
-        last = first > last ? first : last;
-    }
+    for (size_t at = 0; at < dso->gnu_hash.buckets.size; at += 4)
+        last = SC_MAX(last, sc_uint(dso->gnu_hash.buckets, at, 4));
     while (last && !(gnu_chain(dso, last) & 1))
         last++;
     size_t count = last ? last + 1 : dso->sysv_hash.chains.size / 4;
-    return SC_MIN(count > dso->needs_end ? count : dso->needs_end, sc_symbol_count(&dso->symbols));
+    return SC_MIN(SC_MAX(count, dso->needs_end), sc_symbol_count(&dso->symbols));
 }
 
 sc_uses sc_dso_uses(sc_arena *arena, const sc_dso *dso)
 {
-    if (dso->stored.next)
-        return dso->stored.uses;
+    if (dso->stored_uses.at)
+        return dso->stored_uses;
     const sc_abi *abi = sc_abi_of(dso->machine);
-    const sc_relocations *tables[] = {&dso->relocations, &dso->plt_relocations};
+    const sc_relocations tables[] = {dso->relocations, dso->plt_relocations};
     SC_VEC(uint8_t) uses = {0};
-    for (size_t table = 0; table < SC_COUNT(tables); table++)
-        for (size_t i = 0, count = sc_relocation_count(tables[table]); i < count; i++) {
-            sc_relocation relocation = sc_relocation_at(tables[table], i);
+    SC_EACH (table, SC_ALL(tables))
+        for (size_t i = 0, count = sc_relocation_count(table); i < count; i++) {
+            sc_relocation relocation = sc_relocation_at(table, i);
             if (!relocation.symbol || !relocation.type || relocation.symbol >= sc_symbol_count(&dso->symbols))
                 continue;
             while (uses.count <= relocation.symbol)
@@ -196,7 +188,7 @@ size_t sc_dso_empty_functions(const sc_dso *dso)
 
 void sc_dso_set_version(sc_arena *arena, sc_dso *dso, uint64_t index, sc_version version)
 {
-    index &= 0x7fff;
+    index &= HIDDEN_VERSION - 1;
     while (dso->versions.count <= index)
         SC_PUSH(arena, dso->versions, {0});
     dso->versions.at[index] = version;

@@ -47,12 +47,8 @@ typedef struct sc_dso {
     struct {
         sc_bytes buckets, chains;
     } sysv_hash;
-    /* For a DLL, and for one that was rebuilt from a snapshot. */
-    struct {
-        sc_map first; /* name to its slot in `next` */
-        uint32_t *next;
-        sc_uses uses;
-    } stored;
+    /* Of a DLL, and of one that was rebuilt from a snapshot. Its sysv_hash is by the hashes of sc_name. */
+    sc_uses stored_uses;
 } sc_dso;
 
 typedef struct sc_name {

@@ -1,7 +1,5 @@
 #include "core/format/readers.h"
 
-#include "core/base/limits.h"
-
 #include <gelf.h>
 
 /* DT_RELR, which older headers lack. */
@@ -13,10 +11,12 @@ enum { DT_PACKED_RELATIVE = 36 };
 #endif
 
 typedef struct image {
-    sc_bytes bytes, dynamic;
+    sc_bytes bytes;
     size_t word;
     SC_VEC(GElf_Phdr) loads;
+    SC_VEC(Elf64_Dyn) tags;
     GElf_Phdr tls;
+    bool is_static;
 } image;
 
 /* No Linux has smaller pages. */
@@ -68,38 +68,23 @@ static sc_bytes at_address(const image *file, uint64_t address)
     return sc_slice(rest, 0, SC_MIN(rest.size, stretch_end(file, holder) - address));
 }
 
-static bool next_tag(const image *file, size_t *at, uint64_t *tag, uint64_t *value)
+/* The last one counts, as in the loader. Without one, its tag is DT_NULL. */
+static Elf64_Dyn find_tag(const image *file, int64_t wanted)
 {
-    *tag = sc_uint(file->dynamic, *at, file->word);
-    *value = sc_uint(file->dynamic, *at + file->word, file->word);
-    *at += 2 * file->word;
-    return *tag != DT_NULL;
+    Elf64_Dyn found = {DT_NULL};
+    SC_EACH (entry, file->tags)
+        found = entry->d_tag == wanted ? *entry : found;
+    return found;
 }
 
-/* The last one counts, as in the loader. */
-static bool find_tag(const image *file, uint64_t wanted, uint64_t *found)
+static uint64_t tag_value(const image *file, int64_t tag)
 {
-    bool present = false;
-    uint64_t tag, value;
-    for (size_t at = 0; next_tag(file, &at, &tag, &value);)
-        if (tag == wanted) {
-            present = true;
-            *found = value;
-        }
-    return present;
+    return find_tag(file, tag).d_un.d_val;
 }
 
-static uint64_t tag_value(const image *file, uint64_t tag)
+static sc_bytes tag_table(const image *file, int64_t tag)
 {
-    uint64_t value = 0;
-    find_tag(file, tag, &value);
-    return value;
-}
-
-static sc_bytes tag_table(const image *file, uint64_t tag)
-{
-    uint64_t address;
-    return find_tag(file, tag, &address) ? at_address(file, address) : (sc_bytes){0};
+    return find_tag(file, tag).d_tag ? at_address(file, tag_value(file, tag)) : (sc_bytes){0};
 }
 
 /* open_verify in glibc's dl-load.c. */
@@ -116,31 +101,21 @@ static bool is_odd(const GElf_Ehdr *header, size_t word)
            header->e_phentsize != (word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
 }
 
-/* The loader protects the gap between the first segment's last page and the last one's first, and refuses a
- * file in which that gap is negative. */
-static bool segments_share_pages(const image *file)
+/* A segment must lie alike in a page of the file and of memory. And the loader protects the gap between the
+ * first segment's last page and the last one's first, and refuses a file in which that gap is negative. */
+static bool is_misaligned(const image *file)
 {
     bool has_holes = false;
     uint64_t first_end = 0, end = 0, start = 0;
     SC_EACH (load, file->loads) {
+        if ((load->p_vaddr - load->p_offset) % PAGE)
+            return true;
         start = load->p_vaddr / PAGE;
         has_holes |= load != file->loads.at && start != end;
         end = (load->p_vaddr + load->p_filesz + PAGE - 1) / PAGE;
         first_end = load == file->loads.at ? end : first_end;
     }
     return has_holes && start < first_end;
-}
-
-static void read_demands(image *file, const GElf_Phdr *segment, sc_bytes contents, sc_dso *dso)
-{
-    if (segment->p_type == PT_LOAD)
-        dso->is_misaligned |= (segment->p_vaddr - segment->p_offset) % PAGE != 0;
-    else if (segment->p_type == PT_GNU_STACK)
-        dso->wants_executable_stack = segment->p_flags & PF_X;
-    else if (segment->p_type == PT_TLS)
-        file->tls = *segment;
-    else if (segment->p_type == PT_GNU_PROPERTY && dso->machine == EM_X86_64)
-        dso->isa_level = sc_isa_level_in(contents, file->word);
 }
 
 /* A note has the sizes of its name and of its text, its type, and then those two, each padded to 4 bytes. */
@@ -177,27 +152,32 @@ static const char *read_segments(sc_arena *arena, image *file, sc_dso *dso)
             return "a segment lies past its end: it is truncated";
         if (segment.p_type == PT_LOAD)
             SC_PUSH(arena, file->loads, segment);
-        read_demands(file, &segment, contents, dso);
-        if (segment.p_type == PT_DYNAMIC)
+        else if (segment.p_type == PT_DYNAMIC)
             dynamic = segment;
-        if (segment.p_type == PT_NOTE)
+        else if (segment.p_type == PT_TLS)
+            file->tls = segment;
+        else if (segment.p_type == PT_GNU_STACK)
+            dso->wants_executable_stack = segment.p_flags & PF_X;
+        else if (segment.p_type == PT_GNU_PROPERTY && dso->machine == EM_X86_64)
+            dso->isa_level = sc_isa_level_in(contents, file->word);
+        else if (segment.p_type == PT_NOTE)
             read_dlopen_notes(arena, contents, dso);
-        if (segment.p_type == PT_INTERP && contents.size)
+        else if (segment.p_type == PT_INTERP && contents.size)
             dso->interpreter = sc_dup_n(arena, contents.data, contents.size);
     }
-    dso->is_misaligned |= segments_share_pages(file);
-    file->dynamic = dynamic.p_filesz ? at_address(file, dynamic.p_vaddr) : (sc_bytes){0};
-    return file->dynamic.data || (dso->is_program && !dynamic.p_type) ? NULL : "it has no dynamic section";
+    dso->is_misaligned = is_misaligned(file);
+    sc_bytes table = dynamic.p_filesz ? at_address(file, dynamic.p_vaddr) : (sc_bytes){0};
+    file->is_static = dso->is_program && !dynamic.p_type;
+    for (size_t at = 0, word = file->word; sc_uint(table, at, word) != DT_NULL; at += 2 * word)
+        SC_PUSH(arena, file->tags, {(int64_t)sc_uint(table, at, word), {sc_uint(table, at + word, word)}});
+    return table.data || file->is_static ? NULL : "it has no dynamic section";
 }
 
 static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso)
 {
-    uint64_t tag, value;
-    for (size_t at = 0; next_tag(file, &at, &tag, &value);) {
-        if (tag != DT_NEEDED && tag != DT_FILTER && tag != DT_AUXILIARY && tag != DT_SONAME &&
-            tag != DT_RPATH && tag != DT_RUNPATH)
-            continue;
-        const char *text = sc_table_string(dso->symbols.strings, value);
+    SC_EACH (entry, file->tags) {
+        int64_t tag = entry->d_tag;
+        const char *text = sc_table_string(dso->symbols.strings, entry->d_un.d_val);
         if (tag == DT_SONAME)
             dso->soname = text;
         else if (tag == DT_RPATH)
@@ -206,23 +186,25 @@ static void read_names_and_flags(sc_arena *arena, const image *file, sc_dso *dso
             dso->runpath = text;
         else if (tag == DT_AUXILIARY)
             SC_PUSH(arena, dso->auxiliary, text);
-        else if (*text) /* to glibc, an empty name is that of the program */
+        else if ((tag == DT_NEEDED || tag == DT_FILTER) &&
+                 *text) /* to glibc, an empty name is that of the program */
             SC_PUSH(arena, dso->needed, text);
     }
     /* glibc skips DT_RPATH once DT_RUNPATH is present. */
     if (dso->runpath)
         dso->rpath = NULL;
     uint64_t flags = tag_value(file, DT_FLAGS_1);
-    dso->binds_now = (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) ||
-                     find_tag(file, DT_BIND_NOW, &value);
+    dso->binds_now =
+        (flags & DF_1_NOW) || (tag_value(file, DT_FLAGS) & DF_BIND_NOW) || find_tag(file, DT_BIND_NOW).d_tag;
     dso->skips_default_directories = flags & DF_1_NODEFLIB;
-    dso->has_relr = find_tag(file, DT_PACKED_RELATIVE, &value);
+    dso->has_relr = find_tag(file, DT_PACKED_RELATIVE).d_tag;
     dso->refuses_dlopen = flags & DF_1_NOOPEN;
     /* Older linkers mark a position-independent program only by DT_DEBUG. */
-    dso->is_program |= (flags & DF_1_PIE) || (dso->interpreter && find_tag(file, DT_DEBUG, &value));
+    dso->is_program |= (flags & DF_1_PIE) || (dso->interpreter && find_tag(file, DT_DEBUG).d_tag);
 }
 
-static const char *read_hash(const image *file, sc_dso *dso)
+/* Returns whether it is sound. */
+static bool read_hash(const image *file, sc_dso *dso)
 {
     sc_bytes table = tag_table(file, DT_GNU_HASH);
     if (table.data) {
@@ -232,14 +214,13 @@ static const char *read_hash(const image *file, sc_dso *dso)
         dso->gnu_hash.bloom = sc_slice(table, 16, bloom);
         dso->gnu_hash.buckets = sc_slice(table, 16 + bloom, buckets);
         dso->gnu_hash.chains = sc_from(table, 16 + bloom + buckets);
-        return dso->gnu_hash.chains.data && words && !(words & (words - 1)) ? NULL
-                                                                            : "its hash table is damaged";
+        return dso->gnu_hash.chains.data && words && !(words & (words - 1));
     }
     table = tag_table(file, DT_HASH);
     uint64_t buckets = sc_uint(table, 0, 4) * 4;
     dso->sysv_hash.buckets = sc_slice(table, 8, buckets);
     dso->sysv_hash.chains = sc_slice(table, 8 + buckets, sc_uint(table, 4, 4) * 4);
-    return !table.data || dso->sysv_hash.chains.data ? NULL : "its hash table is damaged";
+    return !table.data || dso->sysv_hash.chains.data;
 }
 
 #define FIELD(bytes, type, member) sc_uint(bytes, offsetof(type, member), sizeof(((type *)0)->member))
@@ -306,18 +287,13 @@ static void read_static_tls(const image *file, sc_dso *dso)
     }
 }
 
-static bool hashes_nothing(const sc_dso *dso)
-{
-    for (size_t at = 0; at < dso->gnu_hash.buckets.size; at += 4)
-        if (sc_uint(dso->gnu_hash.buckets, at, 4))
-            return false;
-    return !dso->sysv_hash.chains.data;
-}
-
 static size_t find_needs_end(sc_arena *arena, const sc_dso *dso)
 {
     /* GNU ld leaves an empty hash table's first index at 1, whatever the symbol table holds. */
-    if (hashes_nothing(dso))
+    size_t at = 0;
+    while (at < dso->gnu_hash.buckets.size && !sc_uint(dso->gnu_hash.buckets, at, 4))
+        at += 4;
+    if (at == dso->gnu_hash.buckets.size && !dso->sysv_hash.chains.data)
         return sc_dso_uses(arena, dso).count;
     /* Only a program hashes symbols that it takes from elsewhere. */
     return dso->gnu_hash.chains.data && !dso->is_program ? dso->gnu_hash.first_symbol
@@ -329,7 +305,7 @@ const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
     *dso = (sc_dso){.machine = sc_machine_of(bytes)};
     image file = {.bytes = bytes, .word = dso->machine & SC_32_BIT ? 4 : 8};
     const char *problem = read_segments(arena, &file, dso);
-    if (problem || !file.dynamic.data)
+    if (problem || file.is_static)
         return problem;
     dso->symbols = (sc_symbol_table){
         .entries = tag_table(&file, DT_SYMTAB),
@@ -340,9 +316,7 @@ const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
         return "its dynamic symbol table is missing or damaged";
     read_names_and_flags(arena, &file, dso);
     read_versions(arena, &file, dso);
-    problem = read_hash(&file, dso);
-    if (!problem)
-        problem = read_relocations(&file, dso);
+    problem = read_hash(&file, dso) ? read_relocations(&file, dso) : "its hash table is damaged";
     if (problem)
         return problem;
     read_static_tls(&file, dso);
@@ -352,7 +326,6 @@ const char *sc_dso_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
     sc_symbol last = sc_symbol_at(&dso->symbols, dso->needs_end - 1);
     if (last.bind != STB_LOCAL && !*last.name)
         return "the names of its symbols are zeros";
-    if (dso->needs_end > SC_MAX_SYMBOLS)
-        sc_fail(arena, "a file has more than 16,777,216 symbols");
+    sc_limit_symbols(arena, dso->needs_end);
     return NULL;
 }

@@ -2,24 +2,21 @@
 
 #include <stdlib.h>
 
-static const sc_field version_fields[] = {{"index", SC_NUMBER, true, NULL},
-                                          {"name", SC_STRING, true, NULL},
-                                          {"from", SC_STRING, false, NULL},
-                                          {"weak", SC_BOOLEAN, false, NULL},
-                                          {0}};
+static const sc_field version_fields[] = {
+    {"index", SC_NUMBER, true}, {"name", SC_STRING, true}, {"from", SC_STRING}, {"weak", SC_BOOLEAN}, {0}};
 
 static const sc_field texts[] = {{"*", SC_STRING}, {0}};
 
 const sc_field sc_dso_fields[] = {
-    {"machine", SC_NUMBER, true, NULL},
-    {"soname", SC_STRING, false, NULL},
-    {"rpath", SC_STRING, false, NULL},
-    {"runpath", SC_STRING, false, NULL},
-    {"interpreter", SC_STRING, false, NULL},
-    {"flags", SC_ARRAY, true, NULL},
-    {"needed", SC_ARRAY, true, NULL},
+    {"machine", SC_NUMBER, true},
+    {"soname", SC_STRING},
+    {"rpath", SC_STRING},
+    {"runpath", SC_STRING},
+    {"interpreter", SC_STRING},
+    {"flags", SC_ARRAY, true},
+    {"needed", SC_ARRAY, true},
     {"versions", SC_ARRAY, true, version_fields},
-    {"symbols", SC_ARRAY, true, NULL},
+    {"symbols", SC_ARRAY, true},
     {"auxiliary", SC_ARRAY},
     {"delayed", SC_ARRAY},
     {"forwards", SC_OBJECT, false, texts},
@@ -67,9 +64,9 @@ void sc_dso_store(sc_value *record, const sc_dso *dso)
     sc_set_text(record, "runpath", dso->runpath);
     sc_set_text(record, "interpreter", dso->interpreter);
     sc_value *set = sc_set_new(record, "flags", SC_ARRAY);
-    for (size_t i = 0; i < SC_COUNT(flags); i++)
-        if (*((const bool *)dso + flags[i].offset))
-            sc_set_text(set, NULL, flags[i].name);
+    SC_EACH (flag, SC_ALL(flags))
+        if (*((const bool *)dso + flag->offset))
+            sc_set_text(set, NULL, flag->name);
     if (dso->version_indices.data)
         sc_set_text(set, NULL, "versioned");
     sc_set_strings(record, "needed", dso->needed);
@@ -117,7 +114,8 @@ const char *sc_dso_set_symbols(sc_arena *arena, sc_strings lines, bool versioned
     Elf64_Sym *entries = sc_alloc(arena, count, sizeof *entries);
     uint16_t *slots = sc_alloc(arena, count, sizeof *slots);
     uint8_t *uses = sc_alloc(arena, count, 1);
-    uint32_t *next = sc_alloc(arena, count, sizeof *next);
+    uint32_t *buckets = sc_alloc(arena, count, sizeof *buckets);
+    uint32_t *chains = sc_alloc(arena, count, sizeof *chains);
     sc_buffer names = {.arena = arena};
     sc_append(&names, "", 1);
     for (uint32_t i = 1; i < count; i++) {
@@ -137,21 +135,19 @@ const char *sc_dso_set_symbols(sc_arena *arena, sc_strings lines, bool versioned
             .st_size = letter == 'e' ? 0 : UINT32_MAX,
         };
         sc_append(&names, name, strlen(name) + 1);
-        if (defined) {
-            const uint32_t *earlier = sc_map_get(&dso->stored.first, name);
-            next[i] = earlier ? (uint32_t)(earlier - next) : 0;
-            sc_map_set(arena, &dso->stored.first, name, &next[i]);
-        } else {
+        if (!defined)
             uses[i] = letter == 'P' ? SC_USED_AT_CALL : SC_USED_AT_LOAD;
-        }
+        uint32_t *bucket = &buckets[sc_name_of(name, NULL, false).hash % count];
+        chains[i] = *bucket;
+        *bucket = i;
     }
-    dso->symbols = (sc_symbol_table){.entries = {(uint8_t *)entries, count * sizeof *entries},
-                                     .strings = {(uint8_t *)names.data, names.size}};
+    dso->symbols = (sc_symbol_table){{(uint8_t *)entries, count * sizeof *entries}, sc_buffer_bytes(&names)};
     if (versioned)
         dso->version_indices = (sc_bytes){(uint8_t *)slots, count * sizeof *slots};
     dso->needs_end = count;
-    dso->stored.next = next;
-    dso->stored.uses = (sc_uses){uses, count};
+    dso->sysv_hash.buckets = (sc_bytes){(uint8_t *)buckets, count * sizeof *buckets};
+    dso->sysv_hash.chains = (sc_bytes){(uint8_t *)chains, count * sizeof *chains};
+    dso->stored_uses = (sc_uses){uses, count};
     return NULL;
 }
 
@@ -172,8 +168,8 @@ const char *sc_dso_restore(sc_arena *arena, const sc_value *record, sc_dso *dso)
         .static_tls_align = (uint64_t)sc_get_number(record, "static_tls_align"),
     };
     sc_strings set = sc_get_strings(arena, record, "flags");
-    for (size_t i = 0; i < SC_COUNT(flags); i++)
-        *((bool *)dso + flags[i].offset) = sc_contains(set, flags[i].name);
+    SC_EACH (flag, SC_ALL(flags))
+        *((bool *)dso + flag->offset) = sc_contains(set, flag->name);
     SC_EACH (row, sc_get_members(record, "versions"))
         sc_dso_set_version(arena, dso, (uint64_t)sc_get_number(row->value, "index"),
                            (sc_version){sc_get_text(row->value, "name"), sc_get_text(row->value, "from"),

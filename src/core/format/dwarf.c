@@ -5,12 +5,8 @@
 #include <dwarf.h>
 #include <gelf.h>
 
-enum {
-    MOST_NAMESPACES = 16,
-    LANGUAGE_C_PLUS_PLUS_17 = 0x2a,
-    LANGUAGE_C_PLUS_PLUS_20 = 0x2b,
-    LANGUAGE_C17 = 0x2c
-};
+enum { MOST_NAMESPACES = 16 };
+enum { LANGUAGE_C_PLUS_PLUS_17 = 0x2a, LANGUAGE_C_PLUS_PLUS_20 = 0x2b, LANGUAGE_C17 = 0x2c };
 
 typedef struct reading {
     sc_arena *arena;
@@ -18,12 +14,6 @@ typedef struct reading {
     sc_signatures *signatures;
     bool is_cxx;
 } reading;
-
-static uint64_t unpacked_size(const sc_section *section)
-{
-    return section->flags & SHF_COMPRESSED ? sc_uint(section->bytes, offsetof(Elf64_Chdr, ch_size), 8)
-                                           : section->size;
-}
 
 /* libdw would open the further file that a link names, and unpack sections of any size. */
 static bool can_be_read(const sc_elf *elf)
@@ -33,8 +23,9 @@ static bool can_be_read(const sc_elf *elf)
         if (sc_equal(section->name, ".gnu_debugaltlink") || sc_equal(section->name, ".debug_sup") ||
             sc_starts(section->name, ".zdebug"))
             return false;
+        uint64_t unpacked = sc_uint(section->bytes, offsetof(Elf64_Chdr, ch_size), 8);
         if (strstr(section->name, ".debug_"))
-            size += SC_MIN(unpacked_size(section), SC_MAX_DWARF_SIZE + 1);
+            size += SC_MIN(section->flags & SHF_COMPRESSED ? unpacked : section->size, SC_MAX_DWARF_SIZE + 1);
     }
     return sc_elf_section(elf, ".debug_info") && size <= SC_MAX_DWARF_SIZE && !(elf->machine & SC_32_BIT);
 }
@@ -80,7 +71,7 @@ static void add_function(const reading *job, Dwarf_Die *function)
     symbol = sc_dup(job->arena, symbol ? symbol : name);
     sc_signature *earlier = sc_map_get(known, symbol);
     if (!earlier)
-        sc_map_set(job->arena, known, symbol, sc_copy(job->arena, &signature, sizeof signature));
+        sc_map_set(job->arena, known, symbol, SC_COPY(job->arena, signature));
     else if (sc_signatures_differ(earlier, &signature))
         earlier->classes = "?";
 }

@@ -30,21 +30,15 @@ static char scalar_class(Dwarf_Die *type)
         return SC_INTEGER_CLASS;
     if (tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type)
         return SC_UNKNOWN_CLASS;
-    switch (tag == DW_TAG_base_type ? number_of(type, DW_AT_encoding) : DW_ATE_signed) {
-    case DW_ATE_float:
-        if (size == sizeof(float) || size == sizeof(double))
-            return size == sizeof(float) ? SC_FLOAT_CLASS : SC_DOUBLE_CLASS;
+    Dwarf_Word encoding = tag == DW_TAG_base_type ? number_of(type, DW_AT_encoding) : DW_ATE_signed;
+    if (encoding == DW_ATE_float && (size == sizeof(float) || size == sizeof(double)))
+        return size == sizeof(float) ? SC_FLOAT_CLASS : SC_DOUBLE_CLASS;
+    if (encoding == DW_ATE_float)
         return sc_equal(dwarf_diename(type), "long double") ? SC_LONG_DOUBLE_CLASS : SC_UNKNOWN_CLASS;
-    case DW_ATE_boolean:
-    case DW_ATE_signed:
-    case DW_ATE_signed_char:
-    case DW_ATE_unsigned:
-    case DW_ATE_unsigned_char:
-    case DW_ATE_UTF:
-        return size <= WORD ? SC_INTEGER_CLASS : SC_UNKNOWN_CLASS;
-    default:
-        return SC_UNKNOWN_CLASS;
-    }
+    /* The range holds the signed and the unsigned integers and characters. */
+    bool is_integer = encoding == DW_ATE_boolean || encoding == DW_ATE_UTF ||
+                      (encoding >= DW_ATE_signed && encoding <= DW_ATE_unsigned_char);
+    return is_integer && size <= WORD ? SC_INTEGER_CLASS : SC_UNKNOWN_CLASS;
 }
 
 static bool is_record(Dwarf_Die *type)

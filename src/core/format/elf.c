@@ -1,12 +1,15 @@
-#include "core/format/elf.h"
-
 #include "core/base/limits.h"
-#include "core/base/text.h"
-#include "core/format/coff.h"
+#include "core/format/readers.h"
 
 #include <errno.h>
 #include <gelf.h>
 #include <stdalign.h>
+
+void sc_limit_symbols(sc_arena *arena, uint64_t count)
+{
+    if (count > SC_MAX_SYMBOLS)
+        sc_fail(arena, "a file has more than 16,777,216 symbols");
+}
 
 size_t sc_symbol_count(const sc_symbol_table *table)
 {
@@ -32,13 +35,10 @@ sc_symbol sc_symbol_at(const sc_symbol_table *table, size_t index)
         section = (uint32_t)sc_uint(table->extended_indices, index * 4, 4);
     else if (section >= SHN_LORESERVE)
         section = section == SHN_ABS ? SC_SECTION_ABSOLUTE : SC_SECTION_COMMON;
-    return (sc_symbol){sc_table_string(table->strings, raw.st_name),
-                       raw.st_value,
-                       raw.st_size,
-                       section,
-                       ELF64_ST_BIND(raw.st_info),
-                       ELF64_ST_TYPE(raw.st_info),
-                       ELF64_ST_VISIBILITY(raw.st_other)};
+    uint8_t bind = ELF64_ST_BIND(raw.st_info), type = ELF64_ST_TYPE(raw.st_info);
+    const char *name = sc_table_string(table->strings, raw.st_name);
+    return (sc_symbol){
+        name, raw.st_value, raw.st_size, section, bind, type, ELF64_ST_VISIBILITY(raw.st_other)};
 }
 
 static size_t relocation_size(const sc_relocations *table)
@@ -88,9 +88,8 @@ sc_machine sc_machine_of(sc_bytes elf)
 {
     uint16_t machine = (uint16_t)sc_uint(elf, offsetof(Elf64_Ehdr, e_machine), 2);
     sc_machine width = sc_uint(elf, EI_CLASS, 1) == ELFCLASS32 ? SC_32_BIT : 0;
-    return width |
-           (sc_uint(elf, EI_DATA, 1) == ELFDATA2MSB ? __builtin_bswap16(machine) | (sc_machine)SC_BIG_ENDIAN
-                                                    : machine);
+    bool is_big_endian = sc_uint(elf, EI_DATA, 1) == ELFDATA2MSB;
+    return width | (is_big_endian ? __builtin_bswap16(machine) | SC_BIG_ENDIAN : machine);
 }
 
 static const char *find_symbols(sc_arena *arena, sc_elf *elf)
@@ -108,15 +107,14 @@ static const char *find_symbols(sc_arena *arena, sc_elf *elf)
         return "its symbol table has no names";
     elf->symbols = (sc_symbol_table){table->bytes, sc_string_table(elf->sections.at[table->link].bytes),
                                      elf->sections.at[elf->extended_section].bytes, elf->machine & SC_32_BIT};
-    if (sc_symbol_count(&elf->symbols) > SC_MAX_SYMBOLS)
-        sc_fail(arena, "a file has more than 16,777,216 symbols");
+    sc_limit_symbols(arena, sc_symbol_count(&elf->symbols));
     return NULL;
 }
 
 const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
 {
     sc_coff coff = sc_coff_of(bytes);
-    if (coff.header.data)
+    if (coff.machine)
         return sc_coff_read_sections(arena, &coff, elf);
     /* libelf points into the bytes, and an archive member is aligned to 2 only. */
     if ((uintptr_t)bytes.data % alignof(Elf64_Ehdr))
@@ -128,9 +126,12 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
     if (!handle || !gelf_getehdr(handle, &header) || elf_getshdrnum(handle, &count) != 0 ||
         (header.e_shoff && !count) || elf_getshdrstrndx(handle, &names) != 0)
         return sc_libelf_problem(arena, "its section headers are missing: it is truncated or damaged");
-    uint32_t *name_offsets = sc_alloc(arena, count, sizeof *name_offsets);
+    GElf_Shdr section;
+    sc_bytes table = {0};
+    if (names && names < count && gelf_getshdr(elf_getscn(handle, names), &section) &&
+        section.sh_type != SHT_NOBITS)
+        table = sc_string_table(sc_slice(bytes, section.sh_offset, section.sh_size));
     for (size_t i = 0; i < count; i++) {
-        GElf_Shdr section;
         if (!gelf_getshdr(elf_getscn(handle, i), &section))
             return sc_libelf_problem(arena, "a section header is damaged");
         bool stored = section.sh_type != SHT_NOBITS && section.sh_type != SHT_NULL && section.sh_size;
@@ -138,17 +139,13 @@ const char *sc_elf_read(sc_arena *arena, sc_bytes bytes, sc_elf *elf)
         /* Device code has sections of its own types that take no room in the file. */
         if (stored && !contents.data && elf->machine != EM_CUDA)
             return "a section lies past its end: it is truncated or damaged";
-        name_offsets[i] = section.sh_name;
         SC_PUSH(arena, elf->sections,
-                {"", contents, section.sh_flags, section.sh_size, section.sh_type, section.sh_link,
-                 section.sh_info, section.sh_addralign, section.sh_addr});
+                {sc_table_string(table, section.sh_name), contents, section.sh_flags, section.sh_size,
+                 section.sh_type, section.sh_link, section.sh_info, section.sh_addralign, section.sh_addr});
     }
     /* A write that was never finished leaves zeros, and the section headers come last. */
-    if (count > 1 && elf->sections.at[count - 1].type == SHT_NULL)
+    if (count > 1 && SC_LAST(elf->sections).type == SHT_NULL)
         return "its last section headers are zeros: it was not written to its end";
-    sc_bytes table = names < count ? sc_string_table(elf->sections.at[names].bytes) : (sc_bytes){0};
-    for (size_t i = 0; i < count; i++)
-        elf->sections.at[i].name = sc_table_string(table, name_offsets[i]);
     return find_symbols(arena, elf);
 }
 

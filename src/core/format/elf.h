@@ -1,7 +1,6 @@
 /* An ELF file by its sections and its full symbol table. libelf reads the headers. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/format/machine.h"
 
 typedef struct sc_symbol_table {

@@ -1,7 +1,5 @@
 #include "core/format/file_names.h"
 
-#include "core/base/text.h"
-
 #include <ctype.h>
 
 bool sc_is_dll_name(const char *name)
@@ -17,9 +15,9 @@ bool sc_is_named_for_windows(const char *name)
 
 bool sc_is_extension_suffix(const char *suffix)
 {
-    static const char *patterns[] = {".so",         ".abi3.so",      ".abi3t.so", ".abi3-*.so",
-                                     ".abi3t-*.so", ".cpython-*.so", ".pyd",      ".cp3*-win_*.pyd"};
-    return sc_glob_any((sc_strings){patterns, SC_COUNT(patterns)}, suffix);
+    return sc_glob_any(SC_STRINGS(".so", ".abi3.so", ".abi3t.so", ".abi3-*.so", ".abi3t-*.so",
+                                  ".cpython-*.so", ".pyd", ".cp3*-win_*.pyd"),
+                       suffix);
 }
 
 const char *sc_python_tag(const char *name)
@@ -43,9 +41,8 @@ bool sc_is_library_name(const char *name)
 
 bool sc_is_named_as_module(const char *name)
 {
-    static const char *suffixes[] = {".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl", ".pt2"};
-    return sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, strrchr(name, '.')) ||
-           sc_is_library_name(name);
+    sc_strings suffixes = SC_STRINGS(".o", ".a", ".ll", ".bc", ".cubin", ".fatbin", ".ptx", ".whl", ".pt2");
+    return sc_contains(suffixes, strrchr(name, '.')) || sc_is_library_name(name);
 }
 
 bool sc_is_named_as_link_input(const char *name)
@@ -55,14 +52,12 @@ bool sc_is_named_as_link_input(const char *name)
 
 bool sc_is_named_as_archive(const char *name)
 {
-    static const char *suffixes[] = {".tar",      ".tgz", ".zip",  ".7z",  ".conda", ".deb",
-                                     ".rpm",      ".jar", ".mar",  ".sif", ".sqsh",  ".sqfs",
-                                     ".squashfs", ".egg", ".nemo", ".txz", ".tbz2"};
+    sc_strings suffixes = SC_STRINGS(".tar", ".tgz", ".zip", ".7z", ".conda", ".deb", ".rpm", ".jar", ".mar",
+                                     ".sif", ".sqsh", ".sqfs", ".squashfs", ".egg", ".nemo", ".txz", ".tbz2");
     name = sc_basename(name);
     const char *dot = strrchr(name, '.');
-    return dot &&
-           (sc_contains((sc_strings){suffixes, SC_COUNT(suffixes)}, dot) || sc_glob("*.so.[gx]z", name) ||
-            sc_ends(name, ".so.zst") || (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
+    return dot && (sc_contains(suffixes, dot) || sc_glob("*.so.[gx]z", name) || sc_ends(name, ".so.zst") ||
+                   (dot - name > 4 && sc_starts(dot - 4, ".tar.")));
 }
 
 /* Opening a file costs more than checking it, and these are nine files in ten. */
@@ -88,9 +83,8 @@ const char *sc_soname_version(const char *path)
 const char *sc_library_stem(sc_arena *arena, const char *name)
 {
     enum { HASH_DIGITS = 8 };
-    name = sc_basename(name);
-    const char *stem = sc_dup_n(arena, name, strcspn(name, ".")), *dash = strrchr(stem, '-');
+    const char *stem = sc_until(arena, sc_basename(name), "."), *dash = strrchr(stem, '-');
     bool hashed =
         dash && strlen(dash + 1) == HASH_DIGITS && strspn(dash + 1, "0123456789abcdef") == HASH_DIGITS;
-    return hashed ? sc_dup_n(arena, stem, (size_t)(dash - stem)) : stem;
+    return hashed ? sc_between(arena, stem, dash) : stem;
 }

@@ -1,7 +1,7 @@
 /* What a file's name says that it should be. */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/text.h"
 
 /* x.dll, X.DLL, x.cp312-win_amd64.pyd */
 bool sc_is_dll_name(const char *name);

@@ -1,7 +1,7 @@
-#include "core/format/identify.h"
-
 #include "core/format/archive.h"
 #include "core/format/readers.h"
+
+#include <ar.h>
 
 #define REINSTALL "copy or install the file again"
 
@@ -67,50 +67,22 @@ static bool is_debug_info(sc_arena *arena, sc_bytes bytes)
     return dynamic && dynamic->type == SHT_NOBITS;
 }
 
-static void identify_elf(sc_arena *arena, sc_contents *file)
+/* `type` is what an ELF header would say. */
+static sc_contents identify_code(sc_arena *arena, sc_bytes bytes, sc_machine machine, uint64_t type)
 {
-    uint64_t type = sc_uint(file->bytes, offsetof(Elf64_Ehdr, e_type), 2);
-    if (file->bytes.size < sizeof(Elf64_Ehdr)) {
-        *file = (sc_contents){.kind = SC_DAMAGED, .detail = "it is truncated inside its ELF header"};
-        return;
-    }
-    file->machine = sc_machine_of(file->bytes);
-    if (file->machine == EM_CUDA) {
-        file->kind = SC_CUBIN;
-    } else if (!sc_abi_of(file->machine)) {
-        file->kind = SC_FOREIGN;
-        file->detail = sc_machine_name(arena, file->machine);
-    } else if (type == ET_REL) {
-        file->kind = SC_RELOCATABLE;
-    } else if (type == ET_DYN || type == ET_EXEC) {
-        sc_dso *dso = SC_NEW(arena, sc_dso);
-        const char *problem = sc_dso_read(arena, file->bytes, dso);
-        if (!problem) {
-            file->kind = dso->is_program ? SC_PROGRAM : SC_SHARED;
-            file->dso = dso;
-        } else if (is_debug_info(arena, file->bytes)) {
-            file->kind = SC_DEBUG_INFO;
-        } else {
-            file->kind = SC_DAMAGED;
-            file->detail = problem;
-        }
-    }
-}
-
-static void identify_coff(sc_arena *arena, const sc_coff *coff, sc_contents *file)
-{
-    file->machine = sc_coff_machine(coff);
-    if (!sc_abi_of(file->machine)) {
-        file->kind = SC_FOREIGN;
-        file->detail = sc_machine_name(arena, file->machine);
-    } else if (!sc_begins(file->bytes, "MZ")) {
-        file->kind = SC_RELOCATABLE;
-    } else {
-        sc_dso *dso = SC_NEW(arena, sc_dso);
-        file->detail = sc_pe_read(arena, coff, dso);
-        file->kind = file->detail ? SC_DAMAGED : dso->is_program ? SC_PROGRAM : SC_SHARED;
-        file->dso = file->detail ? NULL : dso;
-    }
+    if (machine == EM_CUDA)
+        return (sc_contents){SC_CUBIN, NULL, bytes, machine};
+    if (!sc_abi_of(machine))
+        return (sc_contents){SC_FOREIGN, sc_machine_name(arena, machine), bytes, machine};
+    if (type != ET_DYN && type != ET_EXEC)
+        return (sc_contents){type == ET_REL ? SC_RELOCATABLE : SC_OTHER, NULL, bytes, machine};
+    sc_dso *dso = SC_NEW(arena, sc_dso);
+    const char *problem = (machine & SC_WINDOWS ? sc_pe_read : sc_dso_read)(arena, bytes, dso);
+    if (!problem)
+        return (sc_contents){dso->is_program ? SC_PROGRAM : SC_SHARED, NULL, bytes, machine, dso};
+    if (is_debug_info(arena, bytes))
+        return (sc_contents){SC_DEBUG_INFO, NULL, bytes, machine};
+    return (sc_contents){SC_DAMAGED, problem, bytes, machine};
 }
 
 /* The text from its first word that is not in a comment of PTX, LLVM IR or a linker script. */
@@ -134,76 +106,65 @@ static const char *failed_download(sc_bytes text)
     static const uint8_t zeros[64] = {0};
     if (text.size >= sizeof zeros && memcmp(text.data, zeros, sizeof zeros) == 0)
         return "it starts with zeros, as after a copy that was interrupted";
-    const char *const pages[] = {"<!doctype html", "<html"};
-    for (size_t i = 0; i < SC_COUNT(pages); i++)
-        if (text.size >= strlen(pages[i]) &&
-            strncasecmp((const char *)text.data, pages[i], strlen(pages[i])) == 0)
+    SC_EACH (page, SC_STRINGS("<!doctype html", "<html"))
+        if (text.size >= strlen(*page) && strncasecmp((const char *)text.data, *page, strlen(*page)) == 0)
             return "it is an HTML page, such as a server's error message";
     return NULL;
 }
 
-static void identify_text(sc_arena *arena, sc_contents *file)
+static bool begins_with_any(sc_bytes bytes, sc_strings starts)
 {
-    static const struct {
-        const char *start;
-        sc_kind kind;
-    } openings[] = {
-        {".version", SC_PTX},
-        {"OUTPUT_FORMAT", SC_LINKER_SCRIPT},
-        {"GROUP", SC_LINKER_SCRIPT},
-        {"INPUT", SC_LINKER_SCRIPT},
-        {"source_filename", SC_LLVM_IR},
-        {"target triple", SC_LLVM_IR},
-        {"target datalayout", SC_LLVM_IR},
-        {"define ", SC_LLVM_IR},
-        {"declare ", SC_LLVM_IR},
-        {"module asm", SC_LLVM_IR},
-        {"@", SC_LLVM_IR},
-        {"%", SC_LLVM_IR},
-        {"$", SC_LLVM_IR},
-        {"version https://git-lfs", SC_LFS_POINTER},
-    };
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    sc_bytes text =
-        sc_from(file->bytes, sc_begins(file->bytes, byte_order_mark) ? strlen(byte_order_mark) : 0);
-    sc_bytes whole = text;
-    text = skip_comments(text);
-    for (size_t i = 0; i < SC_COUNT(openings); i++)
-        if (sc_begins(text, openings[i].start))
-            file->kind = openings[i].kind;
-    if (file->kind == SC_OTHER)
-        file->detail = failed_download(text);
-    if (file->kind == SC_PTX || file->kind == SC_LLVM_IR)
-        file->bytes = whole;
-    size_t path = file->kind == SC_LINKER_SCRIPT ? sc_find(text, 0, ".so") : text.size, end = path;
+    SC_EACH (start, starts)
+        if (sc_begins(bytes, *start))
+            return true;
+    return false;
+}
+
+static const char *library_in_script(sc_arena *arena, sc_bytes text)
+{
+    size_t path = sc_find(text, 0, ".so"), end = path;
     if (path == text.size)
-        return;
+        return NULL;
     while (path && !strchr(" (\t\n", text.data[path - 1]))
         path--;
     while (end < text.size && !strchr(" )\t\n", text.data[end]))
         end++;
-    file->detail = sc_format(arena, "it names %s", sc_dup_n(arena, text.data + path, end - path));
+    return sc_format(arena, "it names %s", sc_dup_n(arena, text.data + path, end - path));
+}
+
+static sc_contents identify_text(sc_arena *arena, sc_bytes bytes)
+{
+    static const char mark[] = "\xef\xbb\xbf"; /* of byte order */
+    sc_bytes whole = sc_from(bytes, sc_begins(bytes, mark) ? strlen(mark) : 0), text = skip_comments(whole);
+    if (sc_begins(text, ".version"))
+        return (sc_contents){SC_PTX, NULL, whole};
+    if (begins_with_any(text, SC_STRINGS("source_filename", "target triple", "target datalayout", "define ",
+                                         "declare ", "module asm", "@", "%", "$")))
+        return (sc_contents){SC_LLVM_IR, NULL, whole};
+    if (begins_with_any(text, SC_STRINGS("OUTPUT_FORMAT", "GROUP", "INPUT")))
+        return (sc_contents){SC_LINKER_SCRIPT, library_in_script(arena, text), bytes};
+    if (sc_begins(text, "version https://git-lfs"))
+        return (sc_contents){SC_LFS_POINTER, NULL, bytes};
+    return (sc_contents){SC_OTHER, failed_download(text), bytes};
 }
 
 sc_contents sc_identify(sc_arena *arena, sc_bytes bytes)
 {
-    sc_contents file = {.kind = SC_OTHER, .bytes = bytes};
-    sc_coff coff = sc_coff_of(bytes);
-    if (!bytes.size)
-        file.kind = SC_EMPTY;
-    else if (coff.header.data)
-        identify_coff(arena, &coff, &file);
-    else if (sc_begins(bytes, ELFMAG))
-        identify_elf(arena, &file);
-    else if (sc_is_archive(bytes))
-        file.kind = SC_ARCHIVE;
-    else if (sc_begins(bytes, "BC\xc0\xde") || sc_begins(bytes, "\xde\xc0\x17\x0b"))
-        file.kind = SC_BITCODE;
-    else if (sc_begins(bytes, SC_FATBIN_MAGIC))
-        file.kind = SC_FATBIN;
-    else if (sc_begins(bytes, "PK"))
-        file.kind = SC_ZIP;
-    else
-        identify_text(arena, &file);
-    return file;
+    static const struct {
+        const char *magic;
+        sc_kind kind;
+    } formats[] = {{ARMAG, SC_ARCHIVE},          {SC_THIN_ARCHIVE_MAGIC, SC_ARCHIVE},
+                   {"BC\xc0\xde", SC_BITCODE},   {"\xde\xc0\x17\x0b", SC_BITCODE},
+                   {SC_FATBIN_MAGIC, SC_FATBIN}, {"PK", SC_ZIP}};
+    SC_EACH (format, SC_ALL(formats))
+        if (sc_begins(bytes, format->magic))
+            return (sc_contents){format->kind, NULL, bytes};
+    sc_machine of_windows = sc_coff_of(bytes).machine;
+    if (of_windows)
+        return identify_code(arena, bytes, of_windows, sc_begins(bytes, "MZ") ? ET_DYN : ET_REL);
+    if (!sc_begins(bytes, ELFMAG))
+        return bytes.size ? identify_text(arena, bytes) : (sc_contents){SC_EMPTY, NULL, bytes};
+    if (bytes.size < sizeof(Elf64_Ehdr))
+        return (sc_contents){SC_DAMAGED, "it is truncated inside its ELF header"};
+    return identify_code(arena, bytes, sc_machine_of(bytes), sc_uint(bytes, offsetof(Elf64_Ehdr, e_type), 2));
 }

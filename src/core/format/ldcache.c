@@ -3,15 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum {
-    OLD_HEADER = 16,
-    OLD_ENTRY = 12,
-    HEADER = 48,
-    ENTRY = 24,
-    EXTENSION_ENTRY = 16,
-    HWCAPS_TAG = 1,
-    PLAIN_ELF = 1
-};
+enum { OLD_HEADER = 16, OLD_ENTRY = 12, HEADER = 48, ENTRY = 24, EXTENSION_ENTRY = 16 }; /* sizes */
+enum { HWCAPS_TAG = 1, PLAIN_ELF = 1 };
 #define EXTENSION_MAGIC 0xeaa42174U
 #define NAMES_HWCAPS (UINT64_C(1) << 62)
 

@@ -1,8 +1,6 @@
 /* /etc/ld.so.cache, in the format of glibc 2.32 and later, or the combined one before it. */
 #pragma once
 
-#include "core/base/bytes.h"
-#include "core/base/text.h"
 #include "core/format/machine.h"
 
 typedef struct sc_cache_entry {

@@ -1,7 +1,5 @@
 #include "core/format/machine.h"
 
-#include "core/base/text.h"
-
 static const sc_abi abis[] = {
     {"x86_64", "x86_64-linux-gnu", "lib64", EM_X86_64, 0x303, R_X86_64_JUMP_SLOT, R_X86_64_COPY,
      R_X86_64_TPOFF64},
@@ -25,9 +23,8 @@ const char *sc_machine_name(sc_arena *arena, sc_machine machine)
     const sc_abi *abi = sc_abi_of(machine);
     if (!abi && machine & SC_WINDOWS)
         return machine & SC_32_BIT ? "32-bit Windows" : "Windows on Arm";
-    return abi ? abi->name
-               : sc_format(arena, "ELF machine %u%s", machine & 0xffff,
-                           machine & SC_32_BIT ? " (32-bit)" : "");
+    const char *width = machine & SC_32_BIT ? " (32-bit)" : "";
+    return abi ? abi->name : sc_format(arena, "ELF machine %u%s", machine & 0xffff, width);
 }
 
 sc_machine sc_machine_named(const char *name)

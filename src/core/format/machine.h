@@ -1,7 +1,7 @@
 /* Processor architectures, and what the loader does differently on each. */
 #pragma once
 
-#include "core/base/arena.h"
+#include "core/base/text.h"
 
 #include <elf.h>
 

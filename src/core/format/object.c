@@ -1,15 +1,12 @@
-#include "core/format/object.h"
+#include "core/format/readers.h"
 
-static bool is_in_comdat(const sc_elf *elf, sc_symbol symbol)
-{
-    return symbol.section < elf->sections.count && (elf->sections.at[symbol.section].flags & SHF_GROUP);
-}
+enum { SHT_COMPACT_RELOCATIONS = 0x40000014 };
 
 const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object)
 {
     *object = (sc_object){.name = name};
     sc_coff coff = sc_coff_of(bytes);
-    if (coff.header.data)
+    if (coff.machine)
         return sc_coff_read_object(arena, &coff, object);
     const char *problem = sc_elf_read(arena, bytes, &object->elf);
     if (problem)
@@ -17,18 +14,23 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
     const sc_elf *elf = &object->elf;
     if (!elf->sections.count)
         return "it has no sections";
+    SC_EACH (section, elf->sections)
+        object->has_compact_relocations |= section->type == SHT_COMPACT_RELOCATIONS;
     for (uint32_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
         sc_symbol symbol = sc_symbol_at(&elf->symbols, i);
         if (symbol.section >= elf->sections.count && symbol.section < SC_SECTION_COMMON)
             return "a symbol lies in a section that does not exist";
+        object->has_thread_locals |= symbol.type == STT_TLS;
+        object->defines_ifunc |= symbol.type == STT_GNU_IFUNC && symbol.section != SHN_UNDEF;
         if (symbol.bind == STB_LOCAL || !*symbol.name)
             continue;
         if (symbol.section == SHN_UNDEF) {
             SC_PUSH(arena, object->needs, {symbol.name, i, symbol.bind == STB_WEAK});
             continue;
         }
-        bool strong =
-            symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat(elf, symbol);
+        bool is_in_comdat =
+            symbol.section < SC_SECTION_COMMON && elf->sections.at[symbol.section].flags & SHF_GROUP;
+        bool strong = symbol.bind == STB_GLOBAL && symbol.section != SC_SECTION_COMMON && !is_in_comdat;
         SC_PUSH(arena, object->definitions,
                 {symbol.name, strong, symbol.type == STT_FUNC, symbol.type == STT_TLS, i});
     }
@@ -60,15 +62,14 @@ typedef struct liveness {
     const sc_elf *elf;
     const sc_map *lost;
     bool *kept;
-    uint32_t *pending;
-    size_t pending_count;
+    SC_VEC(uint32_t) pending; /* with room for all sections */
 } liveness;
 
 static void keep(liveness *live, uint32_t section)
 {
     if (section && section < live->elf->sections.count && !live->kept[section]) {
         live->kept[section] = true;
-        live->pending[live->pending_count++] = section;
+        live->pending.at[live->pending.count++] = section;
     }
 }
 
@@ -92,15 +93,6 @@ static void keep_roots(liveness *live)
             sc_equal(section->name, ".eh_frame"))
             keep(live, i);
     }
-}
-
-bool sc_has_compact_relocations(const sc_elf *elf)
-{
-    enum { SHT_COMPACT_RELOCATIONS = 0x40000014 };
-    SC_EACH (section, elf->sections)
-        if (section->type == SHT_COMPACT_RELOCATIONS)
-            return true;
-    return false;
 }
 
 /* The initial-exec and local-exec models. */
@@ -141,7 +133,7 @@ static uint8_t reference_kind(const sc_elf *elf, sc_relocation relocation, sc_sy
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost)
 {
     const sc_elf *elf = &object->elf;
-    if (sc_has_compact_relocations(elf))
+    if (object->has_compact_relocations)
         return NULL;
     size_t count = elf->sections.count, symbol_count = sc_symbol_count(&elf->symbols);
     uint8_t *references = sc_alloc(arena, symbol_count, 1);
@@ -151,11 +143,11 @@ const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, co
         if (table.entries.size)
             relocations_of[section->info] = table;
     }
-    liveness live = {elf, lost, sc_alloc(arena, count, sizeof(bool)),
-                     sc_alloc(arena, count, sizeof(uint32_t)), 0};
+    liveness live = {
+        elf, lost, sc_alloc(arena, count, sizeof(bool)), {sc_alloc(arena, count, sizeof(uint32_t))}};
     keep_roots(&live);
-    while (live.pending_count) {
-        uint32_t section = live.pending[--live.pending_count];
+    while (live.pending.count) {
+        uint32_t section = live.pending.at[--live.pending.count];
         /* A function keeps its unwind entry, not the other way round. */
         bool unwind = sc_equal(elf->sections.at[section].name, ".eh_frame");
         for (size_t i = 0; i < sc_relocation_count(&relocations_of[section]); i++) {

@@ -1,8 +1,6 @@
 /* What a relocatable object needs and offers. */
 #pragma once
 
-#include "core/base/map.h"
-#include "core/format/coff.h"
 #include "core/format/elf.h"
 #include "core/format/signature.h"
 
@@ -28,6 +26,8 @@ typedef struct sc_object {
     sc_elf elf;
     SC_VEC(sc_object_need) needs;
     SC_VEC(sc_definition) definitions;
+    bool has_thread_locals, defines_ifunc;
+    bool has_compact_relocations;    /* CREL, which clang writes with -Wa,--crel */
     sc_bytes coff;                   /* of an object for Windows, whose `elf` has only sections */
     const sc_signatures *signatures; /* of the IR that it was compiled from; else NULL */
     bool timed_out;                  /* so it has the names of that IR, and no code */
@@ -36,9 +36,6 @@ typedef struct sc_object {
 
 /* Returns NULL, or what is wrong with the file. */
 const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc_object *object);
-
-/* CREL, which clang writes with -Wa,--crel. */
-bool sc_has_compact_relocations(const sc_elf *elf);
 
 /* Data in a second section called .text, as CuTe DSL wrote up to 4.4. ld takes it, and JITLink does not. */
 bool sc_is_writable_text(const sc_section *section);
@@ -60,5 +57,3 @@ enum {
 /* For each symbol, how the sections that a JIT keeps refer to it. `lost` has the names of its definitions
  * that another object's displace. NULL if its relocations cannot be read. */
 const uint8_t *sc_object_references(sc_arena *arena, const sc_object *object, const sc_map *lost);
-/* The part of sc_object_read that is for Windows. */
-const char *sc_coff_read_object(sc_arena *arena, const sc_coff *coff, sc_object *object);

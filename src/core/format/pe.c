@@ -4,29 +4,18 @@
 
 #include <inttypes.h>
 
-enum {
-    CHARACTERISTICS = 18,
-    IS_DLL = 0x2000,
-    /* In the optional header. */
-    PE32_PLUS = 0x20b,
-    DIRECTORY_COUNT = 108,
-    DIRECTORIES = 112,
-    EXPORTS = 0,
-    IMPORTS = 1,
-    RESOURCES = 2,
-    DELAYED_IMPORTS = 13,
-    SECTION_ADDRESS = 12,
-    LONGEST_NAME = 4096,
-    MOST_DLLS = 4096,
-    MOST_EXPORTS = 1 << 16,
-};
+enum { CHARACTERISTICS = 18, IS_DLL = 0x2000 };
+/* In the optional header. */
+enum { PE32_PLUS = 0x20b, DIRECTORY_COUNT = 108, DIRECTORIES = 112 };
+enum { EXPORTS = 0, IMPORTS = 1, RESOURCES = 2, DELAYED_IMPORTS = 13 };
+enum { LONGEST_NAME = 4096, MOST_DLLS = 4096, MOST_EXPORTS = 1 << 16 };
 
 typedef struct image {
     sc_arena *arena;
-    const sc_coff *coff;
+    sc_bytes header; /* the optional one */
     sc_elf file;
     sc_dso *dso;
-    sc_strings symbols; /* as dso_store.h has them */
+    sc_strings symbols; /* as sc_dso_set_symbols takes them */
     size_t text_size;   /* of those: many entries may point at one long name */
     const char *problem;
 } image;
@@ -34,21 +23,17 @@ typedef struct image {
 /* From that address to the end of its section. */
 static sc_bytes at_address(const image *pe, uint64_t address)
 {
-    for (size_t i = 1; address && i < pe->file.sections.count; i++) {
-        uint64_t start = sc_uint(pe->coff->sections, (i - 1) * SC_COFF_SECTION_SIZE + SECTION_ADDRESS, 4);
-        if (address >= start && address - start < pe->file.sections.at[i].bytes.size)
-            return sc_from(pe->file.sections.at[i].bytes, address - start);
-    }
+    SC_EACH (section, pe->file.sections)
+        if (address && address >= section->address && address - section->address < section->bytes.size)
+            return sc_from(section->bytes, address - section->address);
     return (sc_bytes){0};
 }
 
 /* An entry is an address and a size. */
 static uint64_t directory(const image *pe, size_t index, size_t field)
 {
-    sc_bytes header = pe->coff->optional_header;
-    return index < sc_uint(header, DIRECTORY_COUNT, 4)
-               ? sc_uint(header, DIRECTORIES + 8 * index + 4 * field, 4)
-               : 0;
+    bool is_listed = index < sc_uint(pe->header, DIRECTORY_COUNT, 4);
+    return is_listed ? sc_uint(pe->header, DIRECTORIES + 8 * index + 4 * field, 4) : 0;
 }
 
 static const char *name_at(image *pe, uint64_t address)
@@ -72,21 +57,14 @@ static void add_export(image *pe, const char *name, uint64_t address)
 
 static void read_exports(image *pe)
 {
-    enum {
-        FIRST_ORDINAL = 16,
-        ADDRESS_COUNT = 20,
-        NAME_COUNT = 24,
-        ADDRESSES = 28,
-        NAMES = 32,
-        ORDINALS = 36
-    };
+    enum { BASE = 16, ADDRESS_COUNT = 20, NAME_COUNT = 24, ADDRESSES = 28, NAMES = 32, ORDINALS = 36 };
     sc_bytes table = at_address(pe, directory(pe, EXPORTS, 0)),
              addresses = at_address(pe, sc_uint(table, ADDRESSES, 4)),
              names = at_address(pe, sc_uint(table, NAMES, 4)),
              ordinals = at_address(pe, sc_uint(table, ORDINALS, 4));
     for (uint64_t i = 0; i < SC_MIN(sc_uint(table, ADDRESS_COUNT, 4), MOST_EXPORTS); i++)
         if (sc_uint(addresses, 4 * i, 4))
-            add_export(pe, sc_format(pe->arena, "#%" PRIu64, sc_uint(table, FIRST_ORDINAL, 4) + i),
+            add_export(pe, sc_format(pe->arena, "#%" PRIu64, sc_uint(table, BASE, 4) + i),
                        sc_uint(addresses, 4 * i, 4));
     for (uint64_t i = 0; i < sc_uint(table, NAME_COUNT, 4) && !pe->problem; i++)
         add_export(pe, name_at(pe, sc_uint(names, 4 * i, 4)),
@@ -103,8 +81,7 @@ static void add_imports(image *pe, const char *dll, sc_bytes entries)
         const char *name =
             entry >> 63 ? sc_format(pe->arena, "#%u", (uint16_t)entry) : name_at(pe, entry + HINT_SIZE);
         SC_PUSH(pe->arena, pe->symbols, sc_format(pe->arena, "U %zu %s", version, name));
-        if (pe->symbols.count > SC_MAX_SYMBOLS)
-            sc_fail(pe->arena, "a file has more than 16,777,216 symbols");
+        sc_limit_symbols(pe->arena, pe->symbols.count);
     }
 }
 
@@ -132,14 +109,8 @@ static void read_imports(image *pe)
 /* Resources are a tree of three levels: type, name and language. */
 static const char *file_version(const image *pe)
 {
-    enum {
-        NAMED = 12,
-        NUMBERED = 14,
-        ENTRIES = 16,
-        VERSION_TYPE = 16,
-        OFFSET_MASK = 0x7fffffff,
-        FIXED_INFO = 40
-    };
+    enum { NAMED = 12, NUMBERED = 14, ENTRIES = 16 }; /* in a node */
+    enum { VERSION_TYPE = 16, OFFSET_MASK = 0x7fffffff, FIXED_INFO = 40 };
     sc_bytes root = at_address(pe, directory(pe, RESOURCES, 0)), node = {0};
     for (uint64_t i = 0; i < sc_uint(root, NAMED, 2) + sc_uint(root, NUMBERED, 2); i++)
         if (sc_uint(root, ENTRIES + 8 * i, 4) == VERSION_TYPE)
@@ -153,13 +124,13 @@ static const char *file_version(const image *pe)
                      (unsigned)sc_uint(info, 14, 2), (unsigned)sc_uint(info, 12, 2));
 }
 
-const char *sc_pe_read(sc_arena *arena, const sc_coff *coff, sc_dso *dso)
+const char *sc_pe_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso)
 {
-    image pe = {arena, coff, .dso = dso};
-    *dso = (sc_dso){.machine = sc_coff_machine(coff),
-                    .is_program = !(sc_uint(coff->header, CHARACTERISTICS, 2) & IS_DLL)};
-    pe.problem = sc_coff_read_sections(arena, coff, &pe.file);
-    if (pe.problem || sc_uint(coff->optional_header, 0, 2) != PE32_PLUS)
+    sc_coff coff = sc_coff_of(bytes);
+    image pe = {arena, coff.optional_header, .dso = dso};
+    *dso = (sc_dso){coff.machine, .is_program = !(sc_uint(coff.header, CHARACTERISTICS, 2) & IS_DLL)};
+    pe.problem = sc_coff_read_sections(arena, &coff, &pe.file);
+    if (pe.problem || sc_uint(pe.header, 0, 2) != PE32_PLUS)
         return pe.problem ? pe.problem : "its optional header is damaged";
     read_imports(&pe);
     size_t needs_end = pe.symbols.count + 1;

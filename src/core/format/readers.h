@@ -2,13 +2,11 @@
 #pragma once
 
 #include "core/base/document.h"
-#include "core/base/text.h"
-#include "core/format/coff.h"
 #include "core/format/device_code.h"
-#include "core/format/dso.h"
-#include "core/format/elf.h"
-#include "core/format/machine.h"
-#include "core/format/signature.h"
+#include "core/format/object.h"
+
+/* Unwinds if a file has more symbols than the limit. */
+void sc_limit_symbols(sc_arena *arena, uint64_t count);
 
 /* dso_read.c: Finds the tables of a shared object from its dynamic segment, as the loader does. */
 /* Returns NULL, or what is wrong with the file. */
@@ -25,9 +23,21 @@ extern const sc_field sc_dso_fields[];
 /* Adds those that it can tell. Damaged DWARF, and DWARF past the limit, tells none. */
 void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures);
 
+/* coff.c: The headers that Windows's objects, DLLs and programs share, after Microsoft's "PE Format". */
+typedef struct sc_coff {
+    sc_machine machine; /* 0 unless the bytes are a PE file, or an object for x86-64 */
+    sc_bytes bytes, header, optional_header, sections;
+} sc_coff;
+
+sc_coff sc_coff_of(sc_bytes bytes);
+/* Its sections, under the names and with the flags that ELF has for them. Each returns NULL, or what is
+ * wrong. */
+const char *sc_coff_read_sections(sc_arena *arena, const sc_coff *coff, sc_elf *sections);
+const char *sc_coff_read_object(sc_arena *arena, const sc_coff *coff, sc_object *object);
+
 /* pe.c: A DLL or a Windows program as the loader sees it. */
 /* Nothing in the result points into the file. Returns NULL, or what is wrong with it. */
-const char *sc_pe_read(sc_arena *arena, const sc_coff *coff, sc_dso *dso);
+const char *sc_pe_read(sc_arena *arena, sc_bytes bytes, sc_dso *dso);
 
 /* unpack.c: Fatbin images that are packed with lz4 or zstd. */
 /* The first `size` bytes of the image or more, or all of a shorter one. No data if it is damaged. */

@@ -1,5 +1,4 @@
 /* The helper program: a fresh process image for work that may crash. os/helper_protocol.h has its usage. */
-#include "core/helper/probe.h"
 #include "core/os/helper_protocol.h"
 
 #include <dlfcn.h>

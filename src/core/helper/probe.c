@@ -1,7 +1,5 @@
 /* The probe's input is a list of parts, each after its size: the library to open, then bundles to load. It
  * writes each line at once, so that after a crash the last "in" line says where. It launches nothing. */
-#include "core/helper/probe.h"
-
 #include "core/os/helper_protocol.h"
 
 #include <dlfcn.h>
@@ -35,8 +33,7 @@ static char *read_part(off_t *offset)
     char *part = calloc(1, size + 1);
     if (!part || pread(SC_HELPER_INPUT, part, size, *offset + (off_t)sizeof size) != (ssize_t)size)
         _exit(1);
-    /* Parts are padded to the next multiple of 8. */
-    *offset += (off_t)(sizeof size + (size / 8 + 1) * 8);
+    *offset += (off_t)(sizeof size + size);
     return part;
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""compile.py OUTPUT FILE...: writes the shipped tables and profiles as constant sc_value trees.
+"""compile.py HEADER SOURCE DEPFILE PROFILE...: writes the tables and the profiles as constant sc_values.
 
 A check then pays nothing at start-up for what it does not look at."""
 
@@ -41,10 +41,6 @@ class Writer:
     def node(self, value: Any) -> str:
         return self.constant("sc_value", "", f"{{{self.fields(value)}}}")
 
-    def export(self, name: str, value: Any) -> None:
-        fields = self.fields(value)
-        self.lines.append(f"const sc_value sc_known_{name} = {{{fields}}};")
-
 
 def rows_of(path: Path) -> list[dict[str, Any]]:
     table = json.loads(path.read_text())
@@ -57,16 +53,24 @@ def rows_of(path: Path) -> list[dict[str, Any]]:
     return [{**row, "source": table["sources"][row["source"]]} for row in table["rows"]]
 
 
-def main(output: Path, *paths: Path) -> None:
+def main(header: str, source: str, depfile: str, *profile_names: str) -> None:
+    here = Path(__file__).parent
+    tables = sorted(here.glob("tables/*.json"))
+    profiles = [here / f"profiles/{name}.json" for name in profile_names]
+    known = {path.stem: rows_of(path) for path in tables}
+    known["profiles"] = [json.loads(path.read_text()) for path in profiles]
     writer = Writer()
-    writer.export(
-        "profiles", [json.loads(path.read_text()) for path in paths if path.parent.name == "profiles"]
-    )
-    for path in paths:
-        if path.parent.name == "tables":
-            writer.export(path.stem, rows_of(path))
-    output.write_text("\n".join(writer.lines) + "\n")
+    for name, value in known.items():
+        fields = writer.fields(value)
+        writer.lines.append(f"const sc_value sc_known_{name} = {{{fields}}};")
+    Path(source).write_text("\n".join(writer.lines) + "\n")
+    inputs = [str(path).replace(" ", "\\ ") for path in (here / "tables", *tables, *profiles)]
+    Path(depfile).write_text(f"{header}: {' '.join(inputs)}\n")
+    # Left as it is, it causes no rebuild of all that includes it.
+    declarations = "".join(f"extern const sc_value sc_known_{name};\n" for name in known)
+    if not Path(header).exists() or Path(header).read_text() != declarations:
+        Path(header).write_text(declarations)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -17,11 +17,7 @@ static void check_versions(sc_process *process, sc_opening *opening, sc_library 
         /* A library without any versions draws only a warning from the loader. */
         if (from && from->dso->defines_versions && !sc_dso_defines_version(from->dso, version->name))
             SC_PUSH(process->arena, opening->faults,
-                    {.kind = SC_NO_VERSION,
-                     .needer = library,
-                     .name = version->file,
-                     .version = version->name,
-                     .from = from});
+                    {SC_NO_VERSION, library, version->file, version->name, from});
     }
 }
 
@@ -33,7 +29,7 @@ static bool trips_old_loader(const sc_process *process, const sc_library *provid
            sc_glibc_release(process) < 41;
 }
 
-/* Whether every library that once met this one's needs is here again. That spares a scan from
+/* Whether the dependencies that once met this one's needs are all here again. That spares a scan from
  * looking up the same large libraries' names for each module that uses them. */
 static bool is_known_satisfied(sc_process *process, const sc_library *library)
 {
@@ -50,39 +46,34 @@ static bool is_known_satisfied(sc_process *process, const sc_library *library)
     return satisfied;
 }
 
-typedef struct memory {
-    sc_file *file;
-    sc_libraries providers;
-    SC_VEC(uint32_t) left_over;
-} memory;
-
-static void remember_satisfied(sc_process *process, const sc_library *library, memory new)
-{
-    /* Files of one tree go away together, so none of the pointers can dangle. */
-    SC_EACH (provider, new.providers)
-        if ((*provider)->place.tree != library->place.tree || !(*provider)->file->id)
-            return;
-
-    sc_arena *own = sc_lock(process->arena, &new.file->arena);
-    if (!new.file->satisfied) {
-        new.file->satisfied_by.count = new.file->left_over.count = 0;
-        SC_APPEND(own, new.file->left_over, new.left_over);
-        SC_EACH (provider, new.providers)
-            SC_PUSH(own, new.file->satisfied_by, (*provider)->file);
-        new.file->satisfied = true;
-    }
-    sc_unlock(own);
-}
-
 typedef struct linking {
     sc_process *process;
     sc_opening *opening;
     sc_library *library;
-    sc_uses uses;                   /* read at the first miss */
-    bool *provides, *is_dependency; /* beside the scope */
-    memory learnt;
     bool with_bindings;
+    sc_uses uses;               /* read at the first miss */
+    SC_VEC(uint32_t) left_over; /* the needs that its dependencies do not meet */
 } linking;
+
+static void remember_satisfied(const linking *job)
+{
+    /* Files of one tree go away together, so none of the pointers can dangle. */
+    const sc_library *library = job->library;
+    SC_EACH (dependency, library->dependencies)
+        if (*dependency && ((*dependency)->place.tree != library->place.tree || !(*dependency)->file->id))
+            return;
+    sc_file *file = (sc_file *)library->file;
+    sc_arena *own = sc_lock(job->process->arena, &file->arena);
+    if (!file->satisfied) {
+        file->satisfied_by.count = file->left_over.count = 0;
+        SC_APPEND(own, file->left_over, job->left_over);
+        SC_EACH (dependency, library->dependencies)
+            if (*dependency)
+                SC_PUSH(own, file->satisfied_by, (*dependency)->file);
+        file->satisfied = true;
+    }
+    sc_unlock(own);
+}
 
 static uint8_t use_of(linking *job, size_t index)
 {
@@ -103,19 +94,16 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
            (!sc_dso_defines(scope.at[at]->dso, &name) || (symbol.section && scope.at[at] == job->library)))
         at++;
     sc_binding binding = {.name = name.text, .version = name.version};
+    /* A weak need that nothing meets is address 0. */
+    if (at == scope.count && symbol.bind == STB_WEAK)
+        return;
+    /* The next process will have its dependencies again, but may lack any other provider. */
+    if (at == scope.count || !SC_HOLDS(job->library->dependencies, scope.at[at]))
+        SC_PUSH(arena, job->left_over, (uint32_t)index);
     if (at < scope.count) {
         binding.library = scope.at[at];
         binding.provider = binding.library->place.path;
-        /* The next process will have its dependencies again, but may lack any other provider. */
-        if (job->is_dependency[at])
-            job->provides[at] = true;
-        else
-            SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
-    } else if (symbol.bind == STB_WEAK) {
-        /* A weak need that nothing meets is address 0. */
-        return;
     } else {
-        SC_PUSH(arena, job->learnt.left_over, (uint32_t)index);
         binding = sc_process_fallback(job->process, job->opening, &name);
         /* The loader looks up only what a relocation uses. Finding that out reads them all. */
         if ((!binding.provider || job->with_bindings) && !use_of(job, index))
@@ -131,13 +119,8 @@ static void link_symbol(linking *job, size_t index, sc_symbol symbol)
         SC_PUSH(arena, job->opening->faults,
                 {SC_NO_SYMBOL, job->library, name.text, name.version, from, .at_call = binding.at_call});
     } else if (trips_old_loader(job->process, binding.library, from) && use_of(job, index)) {
-
         SC_PUSH(arena, job->opening->faults,
-                {.kind = SC_NO_VERSION,
-                 .needer = job->library,
-                 .name = version->file,
-                 .version = name.version,
-                 .from = from});
+                {SC_NO_VERSION, job->library, version->file, name.version, from});
     }
     if (job->with_bindings)
         SC_PUSH(arena, job->opening->bindings, binding);
@@ -154,20 +137,11 @@ static bool lacks_version_table(const sc_library *library)
     return false;
 }
 
-static void link_symbols(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
+void sc_link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
 {
-
     const sc_dso *dso = library->dso;
-    linking job = {process,
-                   opening,
-                   library,
-                   .provides = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
-                   .is_dependency = sc_alloc(process->arena, opening->scope.count, sizeof(bool)),
-                   .learnt.file = (sc_file *)library->file,
-                   .with_bindings = with_bindings};
-    for (size_t at = 0; at < opening->scope.count; at++)
-        SC_EACH (dependency, library->dependencies)
-            job.is_dependency[at] |= *dependency == opening->scope.at[at];
+    linking job = {process, opening, library, with_bindings};
+    check_versions(process, opening, library);
     if (!with_bindings && !lacks_version_table(library) && is_known_satisfied(process, library)) {
         SC_EACH (index, library->file->left_over)
             link_symbol(&job, *index, sc_symbol_at(&dso->symbols, *index));
@@ -179,15 +153,5 @@ static void link_symbols(sc_process *process, sc_opening *opening, sc_library *l
         if (needed && symbol.bind != STB_LOCAL && *symbol.name)
             link_symbol(&job, i, symbol);
     }
-
-    for (size_t at = 0; at < opening->scope.count; at++)
-        if (job.provides[at])
-            SC_PUSH(process->arena, job.learnt.providers, opening->scope.at[at]);
-    remember_satisfied(process, library, job.learnt);
-}
-
-void sc_link_library(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings)
-{
-    check_versions(process, opening, library);
-    link_symbols(process, opening, library, with_bindings);
+    remember_satisfied(&job);
 }

@@ -31,10 +31,8 @@ const char *sc_origin_of(sc_arena *arena, sc_place place, const sc_dso *dso)
 
 const sc_library *sc_program_at(sc_arena *arena, sc_place place, const sc_file *file)
 {
-    return sc_copy(arena,
-                   &(sc_library){place, file, file->is.dso, sc_origin_of(arena, place, file->is.dso),
-                                 .rule = SC_BY_PATH},
-                   sizeof(sc_library));
+    const sc_dso *dso = file->is.dso;
+    return SC_CLONE(arena, sc_library, place, file, dso, sc_origin_of(arena, place, dso), .rule = SC_BY_PATH);
 }
 
 sc_strings sc_chain(sc_arena *arena, const sc_library *library)

@@ -27,26 +27,51 @@ static void try_path(search *seeking, sc_tree *tree, const char *path, sc_rule r
         return;
     const sc_file *file = sc_open(seeking->arena, tree, path);
     seeking->unrecorded |= file->is.kind == SC_UNRECORDED;
-    /* The loader goes on past what it cannot open and past other machines' files, and stops at anything else.
-     */
-    if (file->is.kind <= SC_UNREADABLE ||
-        (file->is.machine && file->is.machine != seeking->loader->abi->machine))
+    /* The loader goes on past what it cannot open and past other machines' files, and stops at all else. */
+    if (file->is.kind <= SC_UNREADABLE || (file->is.machine && file->is.machine != loader->abi->machine))
         return;
     seeking->file = file;
     seeking->found = (sc_candidate){{tree, path}, rule};
 }
 
+/* Wine's own copy of a DLL is no evidence of what Windows would have. */
+static bool is_wines(sc_arena *arena, const sc_file *file)
+{
+    enum { MARK_OFFSET = 0x40 };
+    return sc_begins(sc_from(sc_bytes_of(arena, file), MARK_OFFSET), "Wine ");
+}
+
+static void try_folder(search *seeking, sc_place folder, sc_rule rule)
+{
+    sc_arena *arena = seeking->arena;
+    const char *path = sc_find_in_any_case(arena, folder, seeking->name);
+    if (path && !seeking->all && rule == SC_BY_SYSTEM32 && is_wines(arena, sc_open(arena, folder.tree, path)))
+        seeking->unrecorded = true;
+    else if (path || seeking->all)
+        try_path(seeking, folder.tree, path ? path : sc_path(arena, folder.path, seeking->name), rule);
+}
+
 static void try_directory(search *seeking, sc_tree *tree, const char *directory, sc_rule rule)
 {
     sc_arena *arena = seeking->arena;
-    if (seeking->file)
+    if (seeking->file || !directory)
         return;
+    if (sc_is_windows(seeking->loader)) {
+        try_folder(seeking, (sc_place){tree, directory}, rule);
+        return;
+    }
     /* In each directory, glibc first tries the builds for the processor's level, the best first. */
     const char *tuned = sc_path(arena, directory, "glibc-hwcaps");
     if (seeking->loader->hwcaps.count && sc_is_directory(arena, tree, tuned))
         SC_EACH (level, seeking->loader->hwcaps)
             try_path(seeking, tree, sc_format(arena, "%s/%s/%s", tuned, *level, seeking->name), rule);
     try_path(seeking, tree, sc_path(arena, directory, seeking->name), rule);
+}
+
+static void try_directories(search *seeking, sc_places directories, sc_rule rule)
+{
+    SC_EACH (directory, directories)
+        try_directory(seeking, directory->tree, directory->path, rule);
 }
 
 static bool is_multiarch(sc_arena *arena, const sc_loader *loader)
@@ -116,10 +141,9 @@ static sc_strings default_directories(sc_arena *arena, const sc_loader *loader)
 
 bool sc_is_default_directory(const sc_abi *abi, const char *directory)
 {
-    directory += sc_starts(directory, "/usr/") ? strlen("/usr") : 0;
-    return sc_equal(directory, "/lib") ||
-           (directory[0] == '/' && sc_equal(directory + 1, abi->library_dir)) ||
-           (sc_starts(directory, "/lib/") && sc_equal(directory + strlen("/lib/"), abi->triplet));
+    const char *name = sc_after(directory, "/usr/") ?: sc_after(directory, "/");
+    return sc_equal(name, "lib") || sc_equal(name, abi->library_dir) ||
+           sc_equal(sc_after(name, "lib/"), abi->triplet);
 }
 
 sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
@@ -127,9 +151,8 @@ sc_strings sc_system_directories(sc_arena *arena, const sc_loader *loader)
     if (sc_is_windows(loader))
         return (sc_strings){0};
     sc_strings directories = default_directories(arena, loader);
-    sc_strings listed =
-        sc_split(arena, loader->library_path && *loader->library_path ? loader->library_path : NULL, ":;");
-    SC_EACH (directory, listed)
+    SC_EACH (directory,
+             sc_split(arena, sc_equal(loader->library_path, "") ? NULL : loader->library_path, ":;"))
         sc_add_once(arena, &directories, expand(arena, loader, NULL, *directory).path);
     return directories;
 }
@@ -181,79 +204,54 @@ static const sc_library *try_rpaths(search *seeking, const sc_library *needer)
     return program;
 }
 
-/* Wine's own copy of a DLL is no evidence of what Windows would have. */
-static bool is_wines(sc_arena *arena, const sc_candidate *folder, const char *path)
+static sc_place loaded_by_path(const search *seeking)
 {
-    enum { MARK_OFFSET = 0x40 };
-    return folder->rule == SC_BY_SYSTEM32 &&
-           sc_begins(sc_from(sc_bytes_of(arena, sc_open(arena, folder->place.tree, path)), MARK_OFFSET),
-                     "Wine ");
-}
-
-static void add_places(sc_arena *arena, sc_candidates *folders, sc_places places, sc_rule rule)
-{
-    SC_EACH (place, places)
-        SC_PUSH(arena, *folders, {*place, rule});
+    const sc_loader *loader = seeking->loader;
+    bool asks = loader->hooks && !seeking->file;
+    return asks ? loader->hooks->loaded_by_path(loader->setup, seeking->arena, seeking->name) : (sc_place){0};
 }
 
 /* Python 3.8 and later load with LOAD_LIBRARY_SEARCH_DEFAULT_DIRS and _DLL_LOAD_DIR, which leave PATH out.
  * The first folder is that of the DLL that was asked for, however far down the needer is. */
-static sc_candidates windows_folders(sc_arena *arena, const sc_loader *loader, const sc_library *needer,
-                                     const char *name)
+static void run_on_windows(search *seeking, const sc_library *needer)
 {
-    sc_candidates folders = {0};
+    sc_arena *arena = seeking->arena;
+    const sc_loader *loader = seeking->loader;
     const sc_library *first = needer;
     while (first && first->parent)
         first = first->parent;
     bool is_start = first && first->dso->is_program;
     const sc_library *program = is_start ? first : loader->program;
     if (first && !is_start)
-        SC_PUSH(arena, folders, {{first->place.tree, first->origin}, SC_BY_OWN_FOLDER});
+        try_directory(seeking, first->place.tree, first->origin, SC_BY_OWN_FOLDER);
     if (program)
-        SC_PUSH(arena, folders, {{program->place.tree, program->origin}, SC_BY_PROGRAM_FOLDER});
-    add_places(arena, &folders, loader->library_directories, SC_BY_SEARCH_PATH);
-    add_places(arena, &folders, loader->package_directories, SC_BY_PACKAGE);
-    sc_place added = needer && !is_start && loader->hooks
-                         ? loader->hooks->loaded_by_path(loader->setup, arena, name)
-                         : (sc_place){0};
+        try_directory(seeking, program->place.tree, program->origin, SC_BY_PROGRAM_FOLDER);
+    try_directories(seeking, loader->library_directories, SC_BY_SEARCH_PATH);
+    try_directories(seeking, loader->package_directories, SC_BY_PACKAGE);
+    sc_place added = needer && !is_start ? loaded_by_path(seeking) : (sc_place){0};
     if (added.path)
-        SC_PUSH(arena, folders, {{added.tree, sc_dirname(arena, added.path)}, SC_BY_PACKAGE});
-    if (loader->system32)
-        SC_PUSH(arena, folders, {{loader->tree, loader->system32}, SC_BY_SYSTEM32});
+        try_directory(seeking, added.tree, sc_dirname(arena, added.path), SC_BY_PACKAGE);
+    try_directory(seeking, loader->tree, loader->system32, SC_BY_SYSTEM32);
     if (needer && !is_start && !loader->searches_path)
-        return folders;
-    if (loader->system32)
-        SC_PUSH(arena, folders, {{loader->tree, sc_dirname(arena, loader->system32)}, SC_BY_SYSTEM32});
-    if (is_start)
-        SC_PUSH(arena, folders, {{loader->tree, loader->working_directory}, SC_BY_WORKING_FOLDER});
-    SC_EACH (folder, loader->path_folders)
-        SC_PUSH(arena, folders, {{loader->tree, *folder}, SC_BY_PATH_VARIABLE});
-    return folders;
-}
-
-static void run_on_windows(search *seeking, const sc_library *needer)
-{
-    sc_arena *arena = seeking->arena;
-    const char *name = strchr(seeking->name, '.') ? seeking->name : sc_format(arena, "%s.dll", seeking->name);
-    if (*name == '/') {
-        try_path(seeking, seeking->loader->tree, name, SC_BY_PATH);
         return;
-    }
-    SC_EACH (folder, windows_folders(arena, seeking->loader, needer, name)) {
-        const char *path = seeking->file ? NULL : sc_find_in_any_case(arena, folder->place, name);
-        if (path && !seeking->all && is_wines(arena, folder, path))
-            seeking->unrecorded = true;
-        else if (path || seeking->all)
-            try_path(seeking, folder->place.tree, path ? path : sc_path(arena, folder->place.path, name),
-                     folder->rule);
-    }
+    if (loader->system32)
+        try_directory(seeking, loader->tree, sc_dirname(arena, loader->system32), SC_BY_SYSTEM32);
+    if (is_start)
+        try_directory(seeking, loader->tree, loader->working_directory, SC_BY_WORKING_FOLDER);
+    SC_EACH (folder, loader->path_folders)
+        try_directory(seeking, loader->tree, *folder, SC_BY_PATH_VARIABLE);
 }
 
 static void run(search *seeking, const sc_library *needer)
 {
     const sc_loader *loader = seeking->loader;
     if (sc_is_windows(loader)) {
-        run_on_windows(seeking, needer);
+        seeking->name =
+            strchr(seeking->name, '.') ? seeking->name : sc_format(seeking->arena, "%s.dll", seeking->name);
+        if (*seeking->name == '/')
+            try_path(seeking, loader->tree, seeking->name, SC_BY_PATH);
+        else
+            run_on_windows(seeking, needer);
         return;
     }
     if (strchr(seeking->name, '/')) {
@@ -265,18 +263,13 @@ static void run(search *seeking, const sc_library *needer)
         try_resident(seeking);
     const sc_library *program = try_rpaths(seeking, needer);
     try_list(seeking, program, loader->library_path, ":;", SC_BY_LIBRARY_PATH);
-    SC_EACH (directory, loader->library_directories)
-        try_directory(seeking, directory->tree, directory->path, SC_BY_SEARCH_PATH);
+    try_directories(seeking, loader->library_directories, SC_BY_SEARCH_PATH);
     /* DT_RUNPATH comes after LD_LIBRARY_PATH, and serves only its owner's own needs. */
     if (needer)
         try_list(seeking, needer, needer->dso->runpath, ":", SC_BY_RUNPATH);
-    SC_EACH (directory, loader->package_directories)
-        try_directory(seeking, directory->tree, directory->path, SC_BY_PACKAGE);
+    try_directories(seeking, loader->package_directories, SC_BY_PACKAGE);
     try_system(seeking, needer && needer->dso->skips_default_directories);
-
-    sc_place loaded = needer && !seeking->file && loader->hooks
-                          ? loader->hooks->loaded_by_path(loader->setup, seeking->arena, seeking->name)
-                          : (sc_place){0};
+    sc_place loaded = needer ? loaded_by_path(seeking) : (sc_place){0};
     if (loaded.path)
         try_path(seeking, loaded.tree, loaded.path, SC_BY_PACKAGE);
 }

@@ -37,12 +37,11 @@ static void enter(sc_process *process, sc_library *library)
 static sc_library *admit(sc_process *process, sc_library settings)
 {
     sc_library *library = sc_process_find(process, settings.file);
-    if (library) {
-        if (settings.asked_as)
-            sc_map_add(process->arena, &process->by_name, settings.asked_as, library);
+    if (library && settings.asked_as)
+        sc_map_add(process->arena, &process->by_name, settings.asked_as, library);
+    if (library)
         return library;
-    }
-    library = sc_copy(process->arena, &settings, sizeof settings);
+    library = SC_COPY(process->arena, settings);
     library->dso = settings.file->is.dso;
     if (!library->origin)
         library->origin = sc_origin_of(process->arena, library->place, library->dso);
@@ -70,7 +69,7 @@ static void index_peers(sc_process *process)
 {
     for (; process->indexed_peers < process->peers.count; process->indexed_peers++) {
         const sc_dso *dso = process->peers.at[process->indexed_peers]->dso;
-        const size_t *place = sc_copy(process->arena, &process->indexed_peers, sizeof *place);
+        const size_t *place = SC_COPY(process->arena, process->indexed_peers);
         for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
             sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
             if (sc_symbol_is_export(symbol))
@@ -122,13 +121,9 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
     if (!file || file->is.kind == SC_UNRECORDED)
         note_absence(process, opening, needer, name, file);
     else if (file->is.kind == SC_SHARED || (file->is.dso && (!needer || is_windows)))
-        return admit(
-            process,
-            (sc_library){
-                .place = found.place, .file = file, .asked_as = key, .rule = found.rule, .parent = needer});
+        return admit(process, (sc_library){found.place, file, .asked_as = key, found.rule, .parent = needer});
     else
-        SC_PUSH(process->arena, opening->faults,
-                {.kind = SC_BAD_LIBRARY, .needer = needer, .name = name, .bad = found});
+        SC_PUSH(process->arena, opening->faults, {SC_BAD_LIBRARY, needer, name, .bad = found});
     return NULL;
 }
 
@@ -162,8 +157,6 @@ sc_library *sc_process_bring_more(sc_process *process, sc_opening *opening, sc_l
                                   const char *name)
 {
     sc_library *library = bring(process, opening, needer, name);
-    if (!library || library->mark == process->mark)
-        return library;
     size_t first = opening->closure.count;
     include(process, &opening->closure, library);
     complete_closure(process, opening, first);
@@ -205,9 +198,7 @@ void sc_process_bring_closure(sc_process *process, sc_opening *opening, bool is_
 
 sc_process *sc_process_empty(sc_arena *arena, const sc_loader *loader)
 {
-    sc_process *process = SC_NEW(arena, sc_process);
-    *process = (sc_process){.arena = arena, .loader = loader, .mark = 1, .host_loaded = true};
-    return process;
+    return SC_CLONE(arena, sc_process, arena, loader, .mark = 1, .host_loaded = true);
 }
 
 static void open_first(sc_process *process, const sc_opened_first *first)
@@ -333,11 +324,8 @@ unsigned sc_glibc_release(const sc_process *process)
 {
     const sc_library *libc = sc_map_get(&process->by_name, SC_LIBC);
     unsigned newest = 0;
-    if (libc)
-        SC_EACH (version, libc->dso->versions)
-            if (version->name && sc_starts(version->name, "GLIBC_2.")) {
-                unsigned release = (unsigned)strtoul(version->name + strlen("GLIBC_2."), NULL, 10);
-                newest = release > newest ? release : newest;
-            }
+    for (size_t i = 0; libc && i < libc->dso->versions.count; i++)
+        newest = SC_MAX(
+            newest, (unsigned)strtoul(sc_after(libc->dso->versions.at[i].name, "GLIBC_2.") ?: "", NULL, 10));
     return newest;
 }

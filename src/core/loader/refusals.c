@@ -55,10 +55,9 @@ static const char *stale_version_need(const sc_process *process, const sc_dso *d
     return NULL;
 }
 
-static void refuse(sc_process *process, sc_opening *opening, sc_library *library, sc_fault_kind kind,
-                   const char *name)
+static void refuse(sc_process *process, sc_opening *opening, sc_library *library, sc_fault_kind kind)
 {
-    SC_PUSH(process->arena, opening->faults, {kind, library, name ? name : library->place.path});
+    SC_PUSH(process->arena, opening->faults, {kind, library, library->place.path});
 }
 
 static void check_library(sc_process *process, sc_opening *opening, sc_library *library, bool at_start)
@@ -67,22 +66,22 @@ static void check_library(sc_process *process, sc_opening *opening, sc_library *
     const char *stale =
         opening->faults.count || opening->assumed.count ? NULL : stale_version_need(process, dso);
     if (library->file->on_noexec_mount)
-        refuse(process, opening, library, SC_NOEXEC_MOUNT, NULL);
+        refuse(process, opening, library, SC_NOEXEC_MOUNT);
     /* The kernel, which maps a program, minds neither of the next two. */
     else if (dso->has_odd_header && !dso->is_program)
-        refuse(process, opening, library, SC_BAD_HEADER, NULL);
+        refuse(process, opening, library, SC_BAD_HEADER);
     else if (dso->is_misaligned && !dso->is_program)
-        refuse(process, opening, library, SC_MISALIGNED, NULL);
+        refuse(process, opening, library, SC_MISALIGNED);
     else if (dso->refuses_dlopen && !at_start)
-        refuse(process, opening, library, SC_NO_DLOPEN, NULL);
+        refuse(process, opening, library, SC_NO_DLOPEN);
     else if (dso->wants_executable_stack && !at_start && refuses_executable_stack(process))
-        refuse(process, opening, library, SC_EXECUTABLE_STACK, NULL);
+        refuse(process, opening, library, SC_EXECUTABLE_STACK);
     else if (lacks_isa_level(process, dso->isa_level))
-        refuse(process, opening, library, SC_ISA_LEVEL, NULL);
+        refuse(process, opening, library, SC_ISA_LEVEL);
     else if (dso->has_relr && has_unmarked_relr(dso))
-        refuse(process, opening, library, SC_UNMARKED_RELR, NULL);
+        refuse(process, opening, library, SC_UNMARKED_RELR);
     else if (stale)
-        refuse(process, opening, library, SC_STALE_VERSION_NEED, stale);
+        SC_PUSH(process->arena, opening->faults, {SC_STALE_VERSION_NEED, library, stale});
 }
 
 static bool is_mapped_already(const sc_library *library)
@@ -107,7 +106,7 @@ static void check_static_tls(sc_process *process, sc_opening *opening)
             largest = library;
     }
     if (used >= sc_static_tls_room(process->loader) + BLOCK_ALIGNMENT)
-        refuse(process, opening, largest, SC_STATIC_TLS, NULL);
+        refuse(process, opening, largest, SC_STATIC_TLS);
 }
 
 void sc_check_refusals(sc_process *process, sc_opening *opening, bool at_start)

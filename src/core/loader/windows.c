@@ -31,7 +31,7 @@ static sc_binding bind_import(sc_process *process, sc_opening *opening, sc_libra
                    *dot = forward ? strrchr(forward, '.') : NULL;
         if (!dot)
             return (sc_binding){.provider = from->place.path, .library = from};
-        const char *dll = sc_dup_n(arena, forward, (size_t)(dot - forward));
+        const char *dll = sc_between(arena, forward, dot);
         dll = strchr(dll, '.') ? dll : sc_format(arena, "%s.dll", dll);
         size_t faults = opening->faults.count;
         from = sc_process_bring_more(process, opening, from, dll);

@@ -8,24 +8,31 @@ const char *sc_jit_version(void)
     return NULL;
 }
 
-bool sc_jit_is_inherited(void)
-{
-    return false;
-}
-
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
     (void)arena, (void)plan;
     return NO_LLVM;
 }
 
-void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out)
+void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
 {
-    (void)ir, (void)depth;
-    sc_putf(out, "%c%s", SC_COMPILED_ERROR, NO_LLVM);
+    (void)arena, (void)isolation;
 }
 
-void *sc_jit_new_shared(void)
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
 {
-    return NULL;
+    (void)arena, (void)isolation;
+}
+
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, sc_jit_plan *plan)
+{
+    (void)isolation;
+    return (sc_subprocess_result){.failure = sc_jit_link(arena, plan)};
+}
+
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
+                                         sc_ir_depth depth)
+{
+    (void)isolation, (void)ir, (void)depth;
+    return (sc_subprocess_result){true, sc_text_bytes(sc_format(arena, "%c%s", SC_COMPILED_ERROR, NO_LLVM))};
 }

@@ -1,7 +1,7 @@
 /* The ORC link of a resolution. A check links against placeholder addresses, and runs nothing. */
 #pragma once
 
-#include "core/orc/isolate.h"
+#include "core/orc/jit.h"
 #include "core/report/finding.h"
 #include "core/resolve/resolution.h"
 

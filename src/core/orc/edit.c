@@ -1,6 +1,4 @@
-#include "core/orc/edit.h"
-
-#include "core/format/object.h"
+#include "core/orc/plan.h"
 
 enum { ALIGNMENT = 8, PAGE = 4096 };
 
@@ -18,8 +16,7 @@ sc_edit sc_edit_begin(sc_arena *arena, const sc_elf *elf)
 static sc_bytes contents_of(const sc_edit *edit, size_t section)
 {
     const sc_buffer *copy = &edit->copies[section];
-    return copy->arena ? (sc_bytes){(uint8_t *)copy->data, copy->size}
-                       : edit->elf->sections.at[section].bytes;
+    return copy->arena ? sc_buffer_bytes(copy) : edit->elf->sections.at[section].bytes;
 }
 
 sc_buffer *sc_edit_section(sc_edit *edit, uint32_t section)
@@ -119,8 +116,7 @@ static place join(sc_edit *edit, uint32_t index, uint32_t *heads)
     place moved = {*head, joined->size};
     sc_append(joined, contents_of(edit, index).data, contents_of(edit, index).size);
     edit->headers[index].sh_size = 0;
-    if (header->sh_addralign > edit->headers[*head].sh_addralign)
-        edit->headers[*head].sh_addralign = header->sh_addralign;
+    edit->headers[*head].sh_addralign = SC_MAX(edit->headers[*head].sh_addralign, header->sh_addralign);
     return moved;
 }
 

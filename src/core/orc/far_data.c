@@ -1,7 +1,6 @@
 #include "core/orc/plan.h"
 
 #include "core/format/x86.h"
-#include "core/resolve/resolve.h"
 
 enum { FIELD_SIZE = 4, CALL = 0xe8, JUMP = 0xe9, NOP = 0x90, RSP = 4, RBP = 5, R11 = 3 };
 

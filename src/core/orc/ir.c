@@ -1,4 +1,4 @@
-#include "core/orc/isolate.h"
+#include "core/orc/jit.h"
 
 static const char *read_names(sc_arena *arena, sc_bytes names, sc_object *object)
 {
@@ -48,14 +48,13 @@ static const char *read_ir(const sc_compiler *compiler, sc_arena *arena, const c
     sc_signatures *signatures = SC_NEW(arena, sc_signatures);
     sc_bytes output = read_signatures(arena, result.output, signatures), rest = sc_from(output, 1);
     uint64_t kind = sc_uint(output, 0, 1);
+    const char
+        *version = sc_jit_version(),
+        *advice = "; if it is from a newer LLVM than symcheck's %s, have its compiler emit an object instead";
     if (kind != SC_COMPILED_NAMES && kind != SC_COMPILED_OBJECT)
         return sc_format(arena, "cannot be compiled: %s%s",
                          sc_dup_n(arena, rest.data, sc_find(rest, 0, "\n")),
-                         sc_jit_version() ? sc_format(arena,
-                                                      "; if it is from a newer LLVM than symcheck's %s, have "
-                                                      "its compiler emit an object instead",
-                                                      sc_jit_version())
-                                          : "");
+                         version ? sc_format(arena, advice, version) : "");
     *object = (sc_object){.name = name};
     const char *problem = kind == SC_COMPILED_NAMES ? read_names(arena, rest, object)
                                                     : sc_object_read(arena, name, rest, object);

@@ -1,9 +1,8 @@
-/* The seam to LLVM. The files that include llvm.h stand behind it, or absent.c in the flavour without LLVM.
- */
+/* The seam to LLVM. Behind it stand the files of llvm/, or absent.c in the flavour without LLVM. */
 #pragma once
 
-#include "core/base/text.h"
-#include "core/format/object.h"
+#include "core/os/subprocess.h"
+#include "core/resolve/module.h"
 
 typedef struct sc_jit_object {
     const char *name;
@@ -14,6 +13,7 @@ typedef struct sc_jit_object {
 typedef struct sc_jit_symbol {
     const char *name;
     void *address;
+    const struct sc_binding *binding; /* of a given one that has no address yet */
 } sc_jit_symbol;
 typedef SC_VEC(sc_jit_symbol) sc_jit_symbols;
 
@@ -25,21 +25,27 @@ typedef struct sc_jit_plan {
     void *shared;          /* from sc_jit_new_shared, or NULL for a JIT of its own */
 } sc_jit_plan;
 
-static inline bool sc_jit_is_for_windows(const sc_jit_plan *plan)
-{
-    return plan->objects.count && !sc_begins(plan->objects.at[0].bytes, "\177ELF");
-}
-
 /* NULL in the flavour without LLVM. */
 const char *sc_jit_version(void);
-/* Whether this process is a forked copy of one that had started LLVM. */
-bool sc_jit_is_inherited(void);
-/* A JIT for one link after another, which lives as long as the process. It may be NULL. */
-void *sc_jit_new_shared(void);
 /* Returns NULL, or ORC's errors, one a line. The code stays mapped as long as the arena lives. */
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan);
 
-/* The first byte of what sc_jit_compile puts out says what follows. */
+typedef struct sc_isolation {
+    bool wanted;
+    bool has_one_thread; /* the caller says so */
+    unsigned seconds;
+    struct sc_linker *linker; /* may be NULL; one thread at a time may make requests with it */
+} sc_isolation;
+
+/* Says that a link is likely. Where it would be done in a forked copy, that starts LLVM meanwhile. */
+void sc_expect_link(sc_arena *arena, sc_isolation *isolation);
+/* Says that many may come. One forked copy, which lives as long as the arena, then does them all. */
+void sc_expect_links(sc_arena *arena, sc_isolation *isolation);
+
+/* Links against placeholder addresses. The output is ORC's errors, one a line. */
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, sc_jit_plan *plan);
+
+/* The first byte of what sc_isolated_compile puts out says what follows. */
 enum {
     /* A function's name, classes and text, which each end in a NUL byte; and then the next such byte. */
     SC_COMPILED_CALL = 'C',
@@ -49,4 +55,8 @@ enum {
     /* Where no code is made: its triple, then each name after one of U, w, T or W. All end in a NUL byte. */
     SC_COMPILED_NAMES = 'N',
 };
-void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out);
+sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
+                                         sc_ir_depth depth);
+
+/* ir.c: Reads LLVM IR as the object that a JIT would make of it. `isolation` must outlive the compiler. */
+sc_compiler sc_orc_compiler(const sc_isolation *isolation, sc_ir_depth depth);

@@ -9,9 +9,7 @@
 #include <errno.h>
 #include <link.h>
 #include <stdlib.h>
-#include <symcheck/symcheck.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 typedef void (*hook)(void);
 /* glibc passes these to every initializer, and Rust's std::env::args relies on it. */
@@ -35,21 +33,12 @@ static void close_library(void *handle)
     dlclose(handle);
 }
 
-static void close_descriptor(void *descriptor)
-{
-    if (*(int *)descriptor >= 0)
-        close(*(int *)descriptor);
-}
-
 /* The descriptor stays open with the library, so that the loader never meets its name for another. */
 static const char *path_for_buffer(sc_arena *arena, sc_bytes bytes)
 {
-    int *descriptor = SC_NEW(arena, int);
-    *descriptor = memfd_create("symcheck-module", MFD_CLOEXEC);
-    int error = *descriptor < 0 ? errno : sc_write_all(*descriptor, bytes.data, bytes.size);
-    sc_defer(arena, close_descriptor, descriptor);
-    sc_fail_if_exhausted(arena, error);
-    return sc_format(arena, "/proc/self/fd/%d", *descriptor);
+    int file = sc_defer_close(arena, memfd_create("symcheck-module", MFD_CLOEXEC));
+    sc_fail_if_exhausted(arena, sc_write_all(file, bytes.data, bytes.size));
+    return sc_format(arena, "/proc/self/fd/%d", file);
 }
 
 static void *open_library(loading *job, const sc_library *library, int mode)
@@ -95,31 +84,12 @@ static void *open_closure(loading *job, const sc_opening *opening, int scope)
 
 static bool is_of_host(const loading *job, const sc_library *library)
 {
-    sc_libraries host = job->resolution->process->host;
-    SC_EACH (member, host)
-        if ((*member)->file == library->file)
-            return true;
-    return false;
+    return SC_HOLDS(job->resolution->process->host, library);
 }
 
 static bool is_served(const loading *job, const sc_opening *opening, const sc_library *library)
 {
     return library == opening->root ? !library->from_start : !is_of_host(job, library);
-}
-
-static void open_host_needs(loading *job, const sc_opening *opening)
-{
-    SC_EACH (binding, opening->bindings)
-        if (binding->library && is_of_host(job, binding->library) && !dlsym(job->program, binding->name))
-            open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
-}
-
-static void serve(loading *job, const sc_library *library)
-{
-    struct link_map *map;
-    void *handle = open_library(job, library, RTLD_LAZY);
-    if (handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0)
-        SC_PUSH(job->arena, job->loaded->served, map);
 }
 
 /* Another JIT has its own way to the host's names, and its own order for them. */
@@ -130,9 +100,12 @@ static void serve_search_path(loading *job)
     loaded->serves_host = !job->request->foreign_linker;
     SC_EACH (opening, resolution->opened) {
         SC_PUSH(job->arena, loaded->libraries, open_closure(job, *opening, RTLD_GLOBAL));
-        SC_EACH (library, (*opening)->closure)
-            if (is_served(job, *opening, *library))
-                serve(job, *library);
+        SC_EACH (library, (*opening)->closure) {
+            struct link_map *map;
+            void *handle = is_served(job, *opening, *library) ? open_library(job, *library, RTLD_LAZY) : NULL;
+            if (handle && dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0)
+                SC_PUSH(job->arena, loaded->served, map);
+        }
     }
     SC_EACH (library, resolution->process->host)
         if (loaded->serves_host)
@@ -150,14 +123,14 @@ static void open_libraries(loading *job)
         const sc_opening *opening = resolution->outcomes[i].opening;
         if (!opening)
             continue;
-        open_host_needs(job, opening);
+        SC_EACH (binding, opening->bindings)
+            if (is_of_host(job, binding->library) && !dlsym(job->program, binding->name))
+                open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
         SC_EACH (binding, opening->bindings)
             if (binding->library && !binding->library->asked_as && binding->library != opening->root)
                 open_library(job, binding->library, RTLD_LAZY | RTLD_GLOBAL);
         void *handle = open_closure(job, opening, RTLD_LOCAL);
-        sc_strings names =
-            handle ? sc_module_exports(job->arena, resolution->modules.at[i]) : (sc_strings){0};
-        SC_EACH (name, names)
+        SC_EACH (name, handle ? sc_module_exports(job->arena, resolution->modules.at[i]) : (sc_strings){0})
             sc_map_set(job->arena, &loaded->addresses, sc_dup(job->arena, *name), dlsym(handle, *name));
     }
 }
@@ -208,13 +181,12 @@ static void serve_name(loading *job, const sc_binding *binding)
 {
     for (size_t i = 0; binding->library && i < job->resolution->opened.count; i++) {
         const sc_opening *opening = job->resolution->opened.at[i];
-        SC_EACH (library, opening->closure)
-            if (*library == binding->library && is_served(job, opening, *library)) {
-                open_with_earlier(job, i);
-                sc_map_set(job->arena, &job->loaded->addresses, sc_dup(job->arena, binding->name),
-                           address_of(job, binding));
-                return;
-            }
+        if (SC_HOLDS(opening->closure, binding->library) && is_served(job, opening, binding->library)) {
+            open_with_earlier(job, i);
+            void *address = address_of(job, binding);
+            sc_map_set(job->arena, &job->loaded->addresses, sc_dup(job->arena, binding->name), address);
+            return;
+        }
     }
 }
 
@@ -261,12 +233,12 @@ static void start_thread_storage(loading *job, const sc_plan *plan)
     sc_thread_storage *storage = plan->storage;
     SC_EACH (image, storage->images)
         image->address = plan->jit.wanted.at[image->wanted].address;
-    SC_EACH (binding, plan->bindings) {
+    SC_EACH (given, plan->jit.given) {
         /* A thread runs such destructors when it ends, so the loader too never unmaps their code. */
-        job->loaded->stays_mapped |= sc_starts(binding->name, "__cxa_thread_atexit");
+        job->loaded->stays_mapped |= sc_starts(given->name, "__cxa_thread_atexit");
         SC_EACH (variable, storage->variables)
-            if (binding->library && sc_equal(variable->name, binding->name))
-                variable->library = open_library(job, binding->library, RTLD_LAZY);
+            if (sc_equal(variable->name, given->name) && given->binding && given->binding->library)
+                variable->library = open_library(job, given->binding->library, RTLD_LAZY);
     }
     int error = storage->variables.count ? sc_thread_storage_start(job->arena, storage) : 0;
     if (error) {
@@ -294,8 +266,8 @@ static void link_objects(loading *job)
 {
     sc_arena *arena = job->arena;
     sc_plan plan = sc_plan_link(arena, job->resolution, SC_FOR_LOAD);
-    for (size_t i = 0; i < plan.bindings.count; i++)
-        plan.jit.given.at[i].address = address_of(job, &plan.bindings.at[i]);
+    SC_EACH (given, plan.jit.given)
+        given->address = given->binding ? address_of(job, given->binding) : given->address;
     size_t own = plan.jit.wanted.count;
     SC_EACH (unit, job->resolution->units)
         SC_EACH (definition, (*unit)->object->definitions)
@@ -318,9 +290,8 @@ static bool is_for_guard(const symcheck_request *request)
     return request->needs_are_missing && !request->module_count && request->needs && *request->needs;
 }
 
-static void prepare(void *context)
+static void prepare(loading *job)
 {
-    loading *job = context;
     job->program = dlopen(NULL, RTLD_LAZY);
     if (!job->program)
         sc_fail(job->arena, sc_out_of_memory);
@@ -360,24 +331,17 @@ static void discard(void *resource)
     *unfinished = NULL;
 }
 
-static const char *named_archive(const sc_resolution *resolution)
-{
-    SC_EACH (source, resolution->sources)
-        if ((*source)->file->is.kind == SC_ARCHIVE && !(*source)->in_directory)
-            return (*source)->place.path;
-    return NULL;
-}
-
 sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
-    const char *problem = is_for_guard(request) ? NULL : unloadable(arena, resolution),
-               *archive =
-                   request->foreign_linker && !resolution->modules.count ? named_archive(resolution) : NULL;
-    if (problem || archive)
-        return (sc_load_result){
-            .link = {.cause = problem ? &sc_cause_not_loadable_here : &sc_cause_archive_not_served,
-                     .problem = problem,
-                     .library = archive}};
+    const char *problem = is_for_guard(request) ? NULL : unloadable(arena, resolution);
+    if (problem)
+        return (sc_load_result){.link = {.cause = &sc_cause_not_loadable_here, .problem = problem}};
+    SC_EACH (at, resolution->sources) {
+        bool is_named_archive = (*at)->file->is.kind == SC_ARCHIVE && !(*at)->in_directory;
+        if (is_named_archive && request->foreign_linker && !resolution->modules.count)
+            return (sc_load_result){
+                .link = {.cause = &sc_cause_archive_not_served, .library = (*at)->place.path}};
+    }
     sc_process_host(resolution->process);
     symcheck_loaded **unfinished = SC_NEW(arena, symcheck_loaded *);
     sc_defer(arena, discard, (void *)unfinished);
@@ -385,9 +349,8 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
     if (!loaded)
         sc_fail(arena, sc_out_of_memory);
     loading job = {request, .loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
-    const char *failure = sc_guard(job.arena, prepare, &job);
-    if (failure)
-        sc_fail(arena, failure);
+    loaded->arena.outer = arena;
+    prepare(&job);
     if (job.refused || job.link_errors) {
         sc_link_result why = {.cause = &sc_cause_dlopen_failed,
                               .problem = sc_dup(arena, job.reason),

@@ -11,11 +11,8 @@ static bool is_served(const symcheck_loaded *loaded, const void *address)
 {
     Dl_info info;
     struct link_map *library;
-    if (!loaded->serves_host && dladdr1(address, &info, (void **)&library, RTLD_DL_LINKMAP))
-        SC_EACH (served, loaded->served)
-            if (*served == library)
-                return true;
-    return loaded->serves_host;
+    return loaded->serves_host ||
+           (dladdr1(address, &info, (void **)&library, RTLD_DL_LINKMAP) && SC_HOLDS(loaded->served, library));
 }
 
 void *sc_loaded_lookup(const symcheck_loaded *loaded, const char *name)

@@ -14,23 +14,13 @@ sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how)
     return names;
 }
 
-static bool defines_ifunc(const sc_elf *elf)
-{
-    for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
-        sc_symbol symbol = sc_symbol_at(&elf->symbols, i);
-        if (symbol.type == STT_GNU_IFUNC && symbol.section != SHN_UNDEF)
-            return true;
-    }
-    return false;
-}
-
 const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit,
                                const sc_link_options *options)
 {
     bool foreign = options->left_out == SC_LINK_LEFT_TO_JIT;
     const sc_elf *elf = &unit->object->elf;
     /* JITLink passes over relocations that it cannot read, and leaves every address 0. */
-    if (sc_has_compact_relocations(elf))
+    if (unit->object->has_compact_relocations)
         return &sc_cause_crel_relocations;
     /* The code calls into its own stack, which only the kernel or the loader makes executable. */
     const sc_section *stack = sc_elf_section(elf, ".note.GNU-stack");
@@ -45,7 +35,7 @@ const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution,
     SC_EACH (need, unit->object->needs)
         if (sc_bounds_holder(resolution, need->name, unit) && !sc_defining_unit(resolution, need->name))
             return &sc_cause_section_bounds_across_objects;
-    if (defines_ifunc(elf))
+    if (unit->object->defines_ifunc)
         return &sc_cause_ifunc_in_object;
     /* These models need a fixed offset from the thread pointer, which only the loader can hand out. */
     if (sc_symbols_referenced(arena, unit, SC_STATIC_TLS_REFERENCE).count)

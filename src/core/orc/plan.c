@@ -3,7 +3,6 @@
 #include "core/orc/plan.h"
 
 #include "core/base/embedded.h"
-#include "core/resolve/resolve.h"
 
 #include <stdlib.h>
 
@@ -15,9 +14,8 @@ enum { DEFAULT_PRIORITY = 65536, LOWEST_PRIORITY = 65535 };
 
 static const char *want(sc_arena *arena, sc_plan *plan)
 {
-    SC_PUSH(arena, plan->jit.wanted,
-            {sc_format(arena, "%s.%zu", plan->prefix, plan->jit.wanted.count), NULL});
-    return plan->jit.wanted.at[plan->jit.wanted.count - 1].name;
+    SC_PUSH(arena, plan->jit.wanted, {sc_format(arena, "%s.%zu", plan->prefix, plan->jit.wanted.count)});
+    return SC_LAST(plan->jit.wanted).name;
 }
 
 /* A suffix is the priority. .ctors and .dtors count it the other way round, and are stored backwards. */
@@ -32,12 +30,11 @@ static void add_hooks(sc_plan *plan, sc_edit *edit, uint32_t index, size_t unit)
     if (section->type == SHT_PREINIT_ARRAY)
         priority = -1;
     for (size_t i = 0, count = section->bytes.size / sizeof(void *); i < count; i++) {
-        const char *name = want(edit->arena, plan);
-        sc_edit_add_symbol(edit, name, index, (backwards ? count - 1 - i : i) * sizeof(void *));
-        SC_PUSH(edit->arena, plan->hooks,
-                {{name, priority, sc_section_hook_kind(section) == SC_FINALIZERS},
-                 plan->jit.wanted.count - 1,
-                 unit});
+        size_t wanted = plan->jit.wanted.count;
+        symcheck_hook hook = {want(edit->arena, plan), priority,
+                              sc_section_hook_kind(section) == SC_FINALIZERS};
+        sc_edit_add_symbol(edit, hook.name, index, (backwards ? count - 1 - i : i) * sizeof(void *));
+        SC_PUSH(edit->arena, plan->hooks, {hook, wanted, unit});
     }
 }
 
@@ -131,7 +128,7 @@ static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *reso
     /* A guard's JIT may have definitions that displace a member's, and then drops their sections. */
     if (plan->purpose != SC_FOR_GUARD)
         sc_edit_join_sections(&edit, plan->purpose == SC_FOR_CHECK && resolution->units.count == 1);
-    plan->has_support |= layout->section_offsets[index] != NULL;
+    plan->has_support |= unit->object->has_thread_locals;
     SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit), index});
 }
 
@@ -141,12 +138,6 @@ static int compare_hooks(const void *left, const void *right)
     if (a->shown.priority != b->shown.priority)
         return a->shown.priority < b->shown.priority ? -1 : 1;
     return a->wanted < b->wanted ? -1 : 1;
-}
-
-static void give(sc_arena *arena, sc_plan *plan, sc_binding binding)
-{
-    SC_PUSH(arena, plan->jit.given, {binding.name, NULL});
-    SC_PUSH(arena, plan->bindings, binding);
 }
 
 sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpose purpose)
@@ -159,8 +150,7 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpos
     sc_map given = {0};
     for (size_t i = 0; i < resolution->units.count; i++)
         add_object(arena, &plan, resolution, i, &layout);
-    if (plan.hooks.count)
-        qsort(plan.hooks.at, plan.hooks.count, sizeof *plan.hooks.at, compare_hooks);
+    SC_SORT(plan.hooks, compare_hooks);
     for (size_t i = 0; i < resolution->modules.count; i++) {
         if (resolution->outcomes[i].opening)
             continue;
@@ -170,15 +160,14 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpos
                     sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
             else if (!sc_defining_unit(resolution, binding->name) &&
                      sc_map_add(arena, &given, binding->name, binding))
-                give(arena, &plan, *binding);
+                SC_PUSH(arena, plan.jit.given, {binding->name, NULL, binding});
         }
     }
     if (plan.has_support) {
         SC_PUSH(arena, plan.jit.objects, {"symcheck's support object", support_object()});
-        give(arena, &plan, (sc_binding){SC_ATEXIT_SYMBOL, .address = (void *)register_exit_handler});
-        give(arena, &plan, (sc_binding){SC_STORAGE_SYMBOL, .address = plan.storage});
-        give(arena, &plan,
-             (sc_binding){SC_STORAGE_ADDRESS_SYMBOL, .address = (void *)sc_thread_storage_address});
+        SC_PUSH(arena, plan.jit.given, {SC_ATEXIT_SYMBOL, (void *)register_exit_handler});
+        SC_PUSH(arena, plan.jit.given, {SC_STORAGE_SYMBOL, plan.storage});
+        SC_PUSH(arena, plan.jit.given, {SC_STORAGE_ADDRESS_SYMBOL, (void *)sc_thread_storage_address});
         SC_PUSH(arena, plan.jit.wanted, {SC_HANDLE_SYMBOL, NULL});
     }
     return plan;

@@ -1,20 +1,10 @@
 #include "core/orc/plan.h"
 
-#include "core/resolve/resolve.h"
-
 #include <inttypes.h>
 
 #define NOT_IN_BLOCK UINT64_MAX
 
 enum { MOST_ALIGNMENT = 1 << 21, MOST_AARCH64_VARIABLES = 1 << 16 };
-
-static bool has_thread_locals(const sc_elf *elf)
-{
-    for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++)
-        if (sc_symbol_at(&elf->symbols, i).type == STT_TLS)
-            return true;
-    return false;
-}
 
 static uint64_t *place_sections(sc_tls_layout *layout, const sc_elf *elf)
 {
@@ -30,7 +20,7 @@ static uint64_t *place_sections(sc_tls_layout *layout, const sc_elf *elf)
             alignment *= 2;
         offsets[i] = (storage->size + alignment - 1) / alignment * alignment;
         storage->size = offsets[i] + SC_MIN(section->size, INT32_MAX);
-        storage->alignment = alignment > storage->alignment ? alignment : storage->alignment;
+        storage->alignment = SC_MAX(storage->alignment, alignment);
     }
     return offsets;
 }
@@ -48,7 +38,7 @@ sc_tls_layout sc_tls_lay_out(sc_arena *arena, const sc_resolution *resolution, s
     for (size_t u = 0; u < resolution->units.count; u++) {
         const sc_unit *unit = resolution->units.at[u];
         const sc_elf *elf = &unit->object->elf;
-        if (!has_thread_locals(elf))
+        if (!unit->object->has_thread_locals)
             continue;
         layout.section_offsets[u] = place_sections(&layout, elf);
         for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
@@ -56,7 +46,7 @@ sc_tls_layout sc_tls_lay_out(sc_arena *arena, const sc_resolution *resolution, s
             uint64_t offset = offset_in_unit(layout.section_offsets[u], elf, symbol);
             if (symbol.bind != STB_LOCAL && offset != NOT_IN_BLOCK &&
                 sc_defining_unit(resolution, symbol.name) == unit)
-                sc_map_set(arena, &layout.offsets, symbol.name, sc_copy(arena, &offset, sizeof offset));
+                sc_map_set(arena, &layout.offsets, symbol.name, SC_COPY(arena, offset));
         }
     }
     return layout;
@@ -69,14 +59,11 @@ typedef struct rewriting {
     uint32_t resolver; /* the index of the support object's function among the symbols */
 } rewriting;
 
-static sc_tls_variable variable_of(const rewriting *job, sc_symbol symbol, int64_t addend)
+static sc_tls_variable variable_of(const rewriting *job, sc_symbol symbol, uint64_t addend)
 {
-    if (symbol.bind == STB_LOCAL)
-        return (sc_tls_variable){offset_in_unit(job->section_offsets, job->edit->elf, symbol) +
-                                 (uint64_t)addend};
-    const uint64_t *offset = sc_map_get(&job->layout->offsets, symbol.name);
-    return offset ? (sc_tls_variable){*offset + (uint64_t)addend}
-                  : (sc_tls_variable){(uint64_t)addend, symbol.name};
+    uint64_t own = offset_in_unit(job->section_offsets, job->edit->elf, symbol);
+    const uint64_t *offset = symbol.bind == STB_LOCAL ? &own : sc_map_get(&job->layout->offsets, symbol.name);
+    return offset ? (sc_tls_variable){*offset + addend} : (sc_tls_variable){addend, symbol.name};
 }
 
 static uint32_t index_of(const rewriting *job, sc_tls_variable variable)
@@ -85,16 +72,11 @@ static uint32_t index_of(const rewriting *job, sc_tls_variable variable)
     const char *key =
         sc_format(layout->arena, "%" PRIu64 " %s", variable.offset, variable.name ? variable.name : "");
     uint32_t next = (uint32_t)layout->storage->variables.count;
-    if (sc_map_add(layout->arena, &layout->indices, key, sc_copy(layout->arena, &next, sizeof next))) {
+    if (sc_map_add(layout->arena, &layout->indices, key, SC_COPY(layout->arena, next))) {
         variable.name = sc_dup(layout->arena, variable.name);
         SC_PUSH(layout->arena, layout->storage->variables, variable);
     }
     return *(const uint32_t *)sc_map_get(&layout->indices, key);
-}
-
-static void retarget(Elf64_Rela *relocation, uint32_t symbol, uint32_t type)
-{
-    relocation->r_info = ELF64_R_INFO(symbol, type);
 }
 
 /* `lea x@tlsgd(%rip), %rdi` becomes `mov $index, %rdi`, which is as long. */
@@ -132,7 +114,7 @@ static bool rewrite_x86_64(void *context, uint32_t section, Elf64_Rela *relocati
         return !field;
     }
     if (symbol.section == SHN_UNDEF && sc_equal(symbol.name, "__tls_get_addr"))
-        retarget(relocation, job->resolver, type);
+        relocation->r_info = ELF64_R_INFO(job->resolver, type);
     return true;
 }
 
@@ -144,9 +126,8 @@ static bool rewrite_aarch64(void *context, uint32_t section, Elf64_Rela *relocat
     const rewriting *job = context;
     uint32_t type = ELF64_R_TYPE(relocation->r_info);
     if (type == R_AARCH64_TLSDESC_ADR_PAGE21 || type == R_AARCH64_TLSDESC_LD64_LO12) {
-        retarget(relocation, job->resolver,
-                 type == R_AARCH64_TLSDESC_ADR_PAGE21 ? R_AARCH64_ADR_GOT_PAGE : R_AARCH64_LD64_GOT_LO12_NC);
-        relocation->r_addend = 0;
+        type = type == R_AARCH64_TLSDESC_ADR_PAGE21 ? R_AARCH64_ADR_GOT_PAGE : R_AARCH64_LD64_GOT_LO12_NC;
+        *relocation = (Elf64_Rela){relocation->r_offset, ELF64_R_INFO(job->resolver, type)};
         return true;
     }
     uint8_t *code = sc_edit_code(job->edit, section, relocation->r_offset, 0, sizeof movz_x0);

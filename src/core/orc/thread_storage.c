@@ -1,4 +1,4 @@
-#include "core/orc/thread_storage.h"
+#include "core/orc/plan.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -23,7 +23,7 @@ int sc_thread_storage_start(sc_arena *arena, sc_thread_storage *storage)
 /* The address of each variable comes first, and the variables follow. */
 static char **new_block(const sc_thread_storage *storage)
 {
-    size_t alignment = storage->alignment > sizeof(void *) ? storage->alignment : sizeof(void *);
+    size_t alignment = SC_MAX(storage->alignment, sizeof(void *));
     size_t start = (storage->variables.count * sizeof(char *) + alignment - 1) / alignment * alignment;
     void *block;
     if (posix_memalign(&block, alignment, start + storage->size) != 0)

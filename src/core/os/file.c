@@ -1,9 +1,7 @@
 #include "core/os/file.h"
 
 #include "core/base/limits.h"
-#include "core/base/text.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -12,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Below this size a copy is cheaper than a mapping. */
 enum { SMALL_FILE = 32768 };
@@ -221,17 +218,15 @@ int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
         return write_and_close(special, bytes);
     }
     /* The file that a link leads to is replaced, never the link, which may be /dev/stdout. */
-    if (sc_link_target(arena, path)) {
-        int unresolved = sc_resolve_in_root(arena, "", path, &path);
-        if (unresolved)
-            return unresolved;
-    }
+    int error = sc_link_target(arena, path) ? sc_resolve_in_root(arena, "", path, &path) : 0;
+    if (error)
+        return error;
     char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));
     sigset_t mask = hold_signals();
     int descriptor = mkostemp(draft, O_CLOEXEC);
     if (descriptor >= 0)
         (void)fchmod(descriptor, exists ? earlier.st_mode & 0777 : 0644);
-    int error = write_and_close(descriptor, bytes);
+    error = write_and_close(descriptor, bytes);
     if (!error && rename(draft, path) != 0)
         error = errno;
     if (error && descriptor >= 0)
@@ -247,27 +242,6 @@ const char *sc_file_error_text(sc_arena *arena, int error)
     if (error == EPIPE)
         return "it is a pipe with nothing at its other end";
     return error == ESTALE ? "it changed while it was read" : sc_error_text(arena, error);
-}
-
-static void close_directory(void *stream)
-{
-    closedir(stream);
-}
-
-int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
-{
-    sc_arena *scratch = sc_scratch(arena);
-    DIR *stream = opendir(path);
-    if (stream)
-        sc_defer(scratch, close_directory, stream);
-    /* Only errno tells an error from the end. */
-    for (const struct dirent *entry; stream && (errno = 0, entry = readdir(stream));)
-        if (!sc_equal(entry->d_name, ".") && !sc_equal(entry->d_name, ".."))
-            SC_PUSH(arena, *entries, {sc_dup(arena, entry->d_name), entry->d_type});
-    int error = errno;
-    sc_arena_release(scratch);
-    sc_fail_if_exhausted(arena, error);
-    return error;
 }
 
 const char *sc_absolute(sc_arena *arena, const char *path)

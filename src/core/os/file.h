@@ -2,8 +2,6 @@
  * EFBIG, over the limit; ESPIPE, not a regular file; ESTALE, changed while it was read. */
 #pragma once
 
-#include "core/base/arena.h"
-#include "core/base/bytes.h"
 #include "core/base/text.h"
 
 #include <sys/stat.h>

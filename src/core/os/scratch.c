@@ -1,6 +1,5 @@
 #include "core/os/scratch.h"
 
-#include "core/base/text.h"
 #include "core/os/file.h"
 
 #include <errno.h>
@@ -11,11 +10,12 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 
-static void fail_to_write(sc_arena *arena, int error)
+static void fail_on(sc_arena *arena, int error)
 {
     sc_fail_if_exhausted(arena, error);
-    sc_fail(arena, error == ENOSPC || error == EDQUOT ? "the disk of TMPDIR is full"
-                                                      : "TMPDIR cannot be written to");
+    if (error)
+        sc_fail(arena, error == ENOSPC || error == EDQUOT ? "the disk of TMPDIR is full"
+                                                          : "TMPDIR cannot be written to");
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position)
@@ -59,9 +59,7 @@ static void remove_if_abandoned(const char *path)
 const char *sc_scratch_directory(sc_arena *arena)
 {
     const char *above = secure_getenv("TMPDIR");
-    int error = sc_resolve_in_root(arena, "", sc_absolute(arena, above && *above ? above : P_tmpdir), &above);
-    if (error)
-        fail_to_write(arena, error);
+    fail_on(arena, sc_resolve_in_root(arena, "", above && *above ? above : P_tmpdir, &above));
     /* Machines that share a TMPDIR may not see each other's locks. */
     const char *start = sc_format(arena, "symcheck-scratch-%s.", sc_host_name(arena));
     sc_directory entries = {0};
@@ -73,8 +71,7 @@ const char *sc_scratch_directory(sc_arena *arena)
     for (;;) {
         scratch *made = SC_NEW(arena, scratch);
         made->path = mkdtemp(sc_format(arena, "%s/%sXXXXXX", above, start));
-        if (!made->path)
-            fail_to_write(arena, errno);
+        fail_on(arena, made->path ? 0 : errno);
         made->lock = open(made->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         (void)flock(made->lock, LOCK_EX);
         sc_defer(arena, remove_scratch, made);
@@ -91,44 +88,30 @@ int sc_make_directory(sc_arena *arena, const char *path)
     return error || mkdir(path, S_IRWXU) == 0 || errno == EEXIST ? error : errno;
 }
 
-static void make_directory(sc_arena *arena, const char *path)
-{
-    int error = sc_make_directory(arena, path);
-    if (error)
-        fail_to_write(arena, error);
-}
-
 void sc_scratch_write(sc_arena *arena, const char *path, const char *text)
 {
-    make_directory(arena, sc_dirname(arena, path));
+    fail_on(arena, sc_make_directory(arena, sc_dirname(arena, path)));
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
     int error = descriptor < 0 ? errno : sc_write_all(descriptor, text, strlen(text));
-    if (descriptor >= 0)
-        close(descriptor);
-    if (error)
-        fail_to_write(arena, error);
+    close(descriptor);
+    fail_on(arena, error);
 }
 
 void sc_scratch_link(sc_arena *arena, const char *path, const char *target)
 {
-    make_directory(arena, sc_dirname(arena, path));
-    if (symlink(target, path) != 0)
-        fail_to_write(arena, errno);
+    fail_on(arena, sc_make_directory(arena, sc_dirname(arena, path)));
+    fail_on(arena, symlink(target, path) == 0 ? 0 : errno);
 }
 
 void sc_scratch_copy(sc_arena *arena, const char *path, const char *original)
 {
-    make_directory(arena, sc_dirname(arena, path));
+    fail_on(arena, sc_make_directory(arena, sc_dirname(arena, path)));
     if (link(original, path) == 0)
         return;
-    int from = open(original, O_RDONLY | O_NONBLOCK | O_CLOEXEC),
-        to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRWXU);
-    ssize_t sent = from < 0 ? 0 : 1;
-    while (sent > 0)
-        sent = sendfile(to, from, NULL, INT32_MAX);
-    int error = errno;
-    close(from);
-    close(to);
-    if (sent < 0)
-        fail_to_write(arena, error);
+    sc_arena *files = sc_scratch(arena);
+    int from = sc_open_to_read(files, original);
+    int to = sc_defer_close(files, open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRWXU));
+    for (ssize_t sent; from >= 0 && (sent = sendfile(to, from, NULL, INT32_MAX));)
+        fail_on(files, sent < 0 ? errno : 0);
+    sc_arena_release(files);
 }

@@ -1,33 +1,35 @@
+/* Child processes: the helper, forked copies of this process, and the user's own tools. */
 #include "core/os/subprocess.h"
 
 #include "core/base/embedded.h"
+#include "core/base/limits.h"
 #include "core/os/file.h"
 #include "core/os/helper_protocol.h"
 #include "core/os/parallel.h"
+#include "core/os/program.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 SC_EMBED(helper_program, SC_BUILD_ROOT "/symcheck-helper")
 
-enum { READ_END, WRITE_END, WAIT_END, GO_END, PROGRAM, INPUT, DESCRIPTORS };
-enum { FIRST_SPARE_DESCRIPTOR = 6, REAP_MS = 2000, POLL_MS = 50 };
+enum { OUTPUT, ERRORS, STREAMS };
+enum { FIXED_DESCRIPTORS = SC_HELPER_OUTPUT + 1, REAP_MS = 2000, POLL_MS = 50 };
 
-typedef struct sc_child {
+struct sc_child {
     pid_t pid;
-    int status; /* -1 where the host ignores SIGCHLD, which discards it */
-    int descriptors[DESCRIPTORS];
-} child;
+    int status;       /* -1 where the host ignores SIGCHLD, which discards it */
+    bool leads_group; /* which is ended as a whole */
+    struct pollfd streams[STREAMS];
+};
 
 static int64_t now_ms(void)
 {
@@ -36,69 +38,153 @@ static int64_t now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static bool has_ended(child *self)
+static bool has_ended(sc_child *child)
 {
-    if (self->pid > 0 && waitpid(self->pid, &self->status, WNOHANG) != 0)
-        self->pid = 0;
-    return self->pid <= 0;
+    if (child->pid > 0 && waitpid(child->pid, &child->status, WNOHANG) != 0)
+        child->pid = 0;
+    return child->pid <= 0;
 }
 
 /* A process stuck inside a kernel driver ignores even SIGKILL, so the wait has a bound. */
-static bool ends_within(child *self, int64_t milliseconds)
+static bool ends_within(sc_child *child, int64_t milliseconds)
 {
     int64_t deadline = now_ms() + milliseconds;
-    for (long pause_ns = 20000; !has_ended(self) && now_ms() < deadline; pause_ns += pause_ns / 16)
+    for (long pause_ns = 20000; !has_ended(child) && now_ms() < deadline; pause_ns += pause_ns / 16)
         nanosleep(&(struct timespec){.tv_nsec = pause_ns}, NULL);
-    return self->pid <= 0;
+    return child->pid <= 0;
 }
 
-static void close_descriptor(child *self, int which)
+static void close_stream(struct pollfd *stream)
 {
-    if (self->descriptors[which] >= 0)
-        close(self->descriptors[which]);
-    self->descriptors[which] = -1;
+    if (stream->fd >= 0)
+        close(stream->fd);
+    stream->fd = -1;
+}
+
+void sc_subprocess_dismiss(sc_child *child)
+{
+    if (child->pid > 0 && (child->leads_group || !has_ended(child)))
+        kill(child->leads_group ? -child->pid : child->pid, SIGKILL);
+    SC_EACH (stream, SC_ALL(child->streams))
+        close_stream(stream);
 }
 
 static void finish(void *resource)
 {
-    child *self = resource;
-    if (!has_ended(self)) {
-        kill(self->pid, SIGKILL);
-        ends_within(self, REAP_MS);
+    sc_child *child = resource;
+    sc_subprocess_dismiss(child);
+    ends_within(child, REAP_MS);
+    child->pid = 0;
+}
+
+static sc_child *new_child(sc_arena *arena)
+{
+    sc_child *child = SC_CLONE(arena, sc_child, .status = -1, .streams = {{-1, POLLIN}, {-1, POLLIN}});
+    sc_defer(arena, finish, child);
+    return child;
+}
+
+/* Adds what comes in that time to the text of its stream, and returns whether anything came. */
+static bool read_some(sc_child *child, sc_buffer texts[STREAMS], int milliseconds)
+{
+    sc_fail_if_interrupted(texts->arena);
+    if (poll(child->streams, STREAMS, milliseconds) <= 0)
+        return false;
+    for (int which = 0; which < STREAMS; which++) {
+        struct pollfd *stream = &child->streams[which];
+        char chunk[4096];
+        ssize_t got = stream->revents ? TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof chunk)) : 0;
+        if (stream->revents && got <= 0)
+            close_stream(stream);
+        sc_append(&texts[which], chunk, got > 0 ? (size_t)got : 0);
     }
-    self->pid = 0;
-    for (int which = 0; which < DESCRIPTORS; which++)
-        close_descriptor(self, which);
+    return true;
 }
 
-/* Moves a descriptor above those that a child gives a fixed meaning. */
-static int make_spare(int descriptor)
+/* A copy above the descriptors that a child gives a fixed meaning. Both are closed with the arena. */
+static int spare(sc_arena *scratch, int descriptor)
 {
-    if (descriptor < 0 || descriptor >= FIRST_SPARE_DESCRIPTOR)
+    if (sc_defer_close(scratch, descriptor) < 0 || descriptor >= FIXED_DESCRIPTORS)
         return descriptor;
-    int spare = fcntl(descriptor, F_DUPFD_CLOEXEC, FIRST_SPARE_DESCRIPTOR);
-    int error = errno == EINVAL ? EMFILE : errno;
-    close(descriptor);
-    errno = error;
-    return spare;
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, FIXED_DESCRIPTORS);
+    errno = errno == EINVAL ? EMFILE : errno;
+    return sc_defer_close(scratch, copy);
 }
 
-static child *prepare(sc_arena *arena)
+/* Returns the child's end of it. */
+static int open_stream(sc_arena *scratch, struct pollfd *stream)
 {
-    child *self = SC_CLONE(arena, child, .status = -1, .descriptors = {-1, -1, -1, -1, -1, -1});
-    sc_defer(arena, finish, self);
-    if (pipe2(self->descriptors, O_CLOEXEC) != 0)
-        sc_fail_if_exhausted(arena, errno);
-    self->descriptors[WRITE_END] = make_spare(self->descriptors[WRITE_END]);
-    return self;
+    int ends[2] = {-1, -1};
+    stream->fd = pipe2(ends, O_CLOEXEC) == 0 ? ends[0] : -1;
+    return spare(scratch, ends[1]);
 }
 
-static sc_subprocess_result not_started(sc_arena *arena, child *self, const char *step, int error)
+/* `given` has each fixed descriptor of the child, or 0 for /dev/null. Returns 0 or an errno value. */
+static int spawn(sc_child *child, const char *path, const char *const *words, const char *const *environment,
+                 const int given[FIXED_DESCRIPTORS])
 {
-    finish(self);
+    /* In glibc, only the addition of an action can fail. */
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, child->leads_group ? POSIX_SPAWN_SETPGROUP : 0);
+    int error = 0;
+    for (int own = 0; own < FIXED_DESCRIPTORS && !error; own++)
+        if (given[own])
+            error = posix_spawn_file_actions_adddup2(&actions, given[own], own);
+        else if (own <= STDERR_FILENO)
+            error = posix_spawn_file_actions_addopen(&actions, own, "/dev/null", O_RDWR, 0);
+    if (!error)
+        error = posix_spawn(&child->pid, path, &actions, &attributes, (char **)words, (char **)environment);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+static const char *start_problem(sc_arena *arena, sc_child *child, const char *step, int error)
+{
+    finish(child);
     sc_fail_if_exhausted(arena, error);
-    return (sc_subprocess_result){.output = {(const uint8_t *)"", 0},
-                                  .failure = sc_format(arena, "%s: %s", step, sc_error_text(arena, error))};
+    return sc_format(arena, "%s: %s", step, sc_error_text(arena, error));
+}
+
+static const char *const *with_end(sc_arena *arena, sc_strings words)
+{
+    words.capacity = words.count;
+    SC_PUSH(arena, words, NULL);
+    return words.at;
+}
+
+sc_program_result sc_run_program(sc_arena *arena, sc_strings words, sc_strings environment,
+                                 sc_listener listener)
+{
+    sc_child *child = new_child(arena);
+    child->leads_group = true;
+    sc_arena *scratch = sc_scratch(arena);
+    int given[FIXED_DESCRIPTORS] = {[STDOUT_FILENO] = open_stream(scratch, &child->streams[OUTPUT]),
+                                    [STDERR_FILENO] = open_stream(scratch, &child->streams[ERRORS])};
+    int error = spawn(child, words.at[0], with_end(scratch, words), with_end(scratch, environment), given);
+    sc_arena_release(scratch);
+    if (error)
+        return (sc_program_result){false, "", start_problem(arena, child, words.at[0], error)};
+    sc_buffer texts[STREAMS] = {{arena}, {arena}};
+    size_t heard[STREAMS] = {0};
+    while (child->streams[OUTPUT].fd >= 0 || child->streams[ERRORS].fd >= 0) {
+        read_some(child, texts, POLL_MS);
+        if (SC_MAX(texts[OUTPUT].size, texts[ERRORS].size) > SC_MAX_TEXT_SIZE)
+            sc_fail(arena, "an installer or skopeo has printed more than 256 MiB");
+        for (int which = 0; listener.hear && which < STREAMS; which++)
+            for (const char *text = sc_buffer_text(&texts[which]), *end;
+                 (end = strchr(text + heard[which], '\n'));) {
+                listener.hear(listener.context, sc_between(arena, text + heard[which], end));
+                heard[which] = (size_t)(end - text) + 1;
+            }
+    }
+    (void)TEMP_FAILURE_RETRY(waitpid(child->pid, &child->status, 0));
+    child->pid = 0;
+    return (sc_program_result){child->status == 0, sc_buffer_text(&texts[OUTPUT]),
+                               sc_buffer_text(&texts[ERRORS])};
 }
 
 static const char *describe_end(sc_arena *arena, int status)
@@ -116,77 +202,56 @@ static const char *describe_end(sc_arena *arena, int status)
     return sc_format(arena, "was killed by signal %zu", number);
 }
 
-static sc_subprocess_result collect(sc_arena *arena, child *self, unsigned seconds)
+static sc_subprocess_result collect(sc_arena *arena, sc_child *child, unsigned seconds)
 {
-    close_descriptor(self, WRITE_END);
     const size_t mark = strlen(SC_HELPER_DONE);
-    sc_buffer output = {.arena = arena};
-    int64_t deadline = now_ms() + (int64_t)seconds * 1000;
-    bool done = false, over = false;
-    while (!done && !over && now_ms() < deadline) {
-        sc_fail_if_interrupted(arena);
+    sc_buffer texts[STREAMS] = {{arena}, {arena}}, *output = &texts[OUTPUT];
+    bool over = false;
+    for (int64_t deadline = now_ms() + (int64_t)seconds * 1000; !over && now_ms() < deadline;) {
         /* Another thread's child may have inherited the pipe, so its end cannot be waited for. */
-        bool ended = has_ended(self);
-        struct pollfd readable = {.fd = self->descriptors[READ_END], .events = POLLIN};
-        if (poll(&readable, 1, ended ? 0 : POLL_MS) <= 0) {
-            over = ended;
-            continue;
+        bool ended = has_ended(child);
+        over = read_some(child, texts, ended ? 0 : POLL_MS) ? child->streams[OUTPUT].fd < 0 : ended;
+        /* A child that has answered is reaped with the arena, so that the caller need not wait for its end.
+         */
+        if (output->size >= mark && sc_equal(output->data + output->size - mark, SC_HELPER_DONE)) {
+            output->data[output->size -= mark] = '\0';
+            return (sc_subprocess_result){true, sc_buffer_bytes(output)};
         }
-        char chunk[4096];
-        ssize_t got = read(readable.fd, chunk, sizeof chunk);
-        over = got == 0;
-        sc_append(&output, chunk, got > 0 ? (size_t)got : 0);
-        done = output.size >= mark && sc_equal(output.data + output.size - mark, SC_HELPER_DONE);
     }
-    sc_subprocess_result result = {.started = true};
-    if (done)
-        output.data[output.size -= mark] = '\0';
-    else if (over && ends_within(self, REAP_MS) && self->status == W_EXITCODE(SC_HELPER_NO_LIBRARY, 0))
-        result = (sc_subprocess_result){.failure = "the helper cannot open libsymcheck.so"};
-    else if (over && self->pid <= 0)
-        result.failure = describe_end(arena, self->status);
-    else
+    sc_subprocess_result result = {true, sc_buffer_bytes(output), .timed_out = !over};
+    if (!over || !ends_within(child, REAP_MS))
         result.failure = sc_format(arena, "gave no answer in %s", sc_counted(arena, seconds, "second"));
-    result.timed_out = !done && !over;
-    /* A child that has answered is reaped with the arena, so that the caller need not wait for its end. */
-    if (!done)
-        finish(self);
-    result.output = (sc_bytes){(const uint8_t *)sc_buffer_text(&output), output.size};
+    else if (child->status == W_EXITCODE(SC_HELPER_NO_LIBRARY, 0))
+        result = (sc_subprocess_result){.failure = "the helper cannot open libsymcheck.so"};
+    else
+        result.failure = describe_end(arena, child->status);
+    finish(child);
     return result;
 }
 
-typedef struct service {
-    sc_server *serve;
-    void *kept;
-    sc_bytes request; /* without data, it is read from the helper's input */
-    sc_buffer answer;
-} service;
-
-static void run_service(void *context)
+/* -1 sets errno. */
+static int file_in_memory(sc_arena *scratch, sc_bytes bytes)
 {
-    service *job = context;
-    size_t size = job->request.data ? 0 : (size_t)lseek(SC_HELPER_INPUT, 0, SEEK_END);
-    if (size && sc_file_read_part(job->answer.arena, SC_HELPER_INPUT, 0, size, SC_MAP_FILE, &job->request))
-        sc_fail(job->answer.arena, sc_out_of_memory);
-    job->serve(job->kept, job->request, &job->answer);
-    sc_put(&job->answer, SC_HELPER_DONE);
+    int file = spare(scratch, memfd_create("symcheck-helper", MFD_CLOEXEC));
+    return file < 0 || sc_write_all(file, bytes.data, bytes.size) || lseek(file, 0, SEEK_SET) ? -1 : file;
 }
 
-/* Where the process ends after this, nothing need be released. */
-static int answer_on(int descriptor, service job)
+/* The program runs from memory, so that the command stays one file and nothing is written to disk. */
+sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
+                                          const char *const *environment, sc_bytes request, unsigned seconds)
 {
-    sc_arena arena = {0};
-    job.answer.arena = &arena;
-    int failed =
-        sc_guard(&arena, run_service, &job) || sc_write_all(descriptor, job.answer.data, job.answer.size);
-    if (job.kept && !failed)
-        sc_arena_release(&arena);
-    return failed;
-}
-
-int sc_subprocess_serve(sc_server *serve)
-{
-    return answer_on(SC_HELPER_OUTPUT, (service){serve});
+    sc_child *child = new_child(arena);
+    sc_arena *scratch = sc_scratch(arena);
+    int given[FIXED_DESCRIPTORS] = {[SC_HELPER_OUTPUT] = open_stream(scratch, &child->streams[OUTPUT])};
+    int program = file_in_memory(scratch, helper_program());
+    int input = given[SC_HELPER_INPUT] = program < 0 ? -1 : file_in_memory(scratch, request);
+    int error = input < 0 ? errno
+                          : spawn(child, sc_format(scratch, "/proc/self/fd/%d", program), arguments,
+                                  environment, given);
+    sc_arena_release(scratch);
+    const char *step = input < 0 ? "memfd_create" : "exec through /proc/self/fd";
+    return error ? (sc_subprocess_result){.failure = start_problem(arena, child, step, error)}
+                 : collect(arena, child, seconds);
 }
 
 /* With small pages, LLVM spends a third of its time on page faults. */
@@ -205,8 +270,8 @@ static void grow_heap_in_huge_pages(void)
 static void leave_host(void)
 {
     static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
-    for (size_t i = 0; i < SC_COUNT(fatal); i++)
-        (void)signal(fatal[i], SIG_DFL);
+    SC_EACH (number, SC_ALL(fatal))
+        (void)signal(*number, SIG_DFL);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     close(STDOUT_FILENO);
@@ -214,107 +279,30 @@ static void leave_host(void)
     grow_heap_in_huge_pages();
 }
 
-sc_subprocess_result sc_subprocess_fork(sc_arena *arena, sc_server *serve, sc_bytes request, unsigned seconds)
+sc_child *sc_subprocess_fork(sc_arena *arena, int (*serve)(void))
 {
-    child *self = prepare(arena);
-    self->pid = self->descriptors[WRITE_END] < 0 ? -1 : fork();
-    if (self->pid < 0)
-        return not_started(arena, self, "fork", errno);
-    if (self->pid == 0) {
-        leave_host();
-        _exit(answer_on(self->descriptors[WRITE_END], (service){serve, NULL, request}));
-    }
-    return collect(arena, self, seconds);
-}
-
-sc_child *sc_subprocess_fork_ahead(sc_arena *arena, void *(*get_ready)(void), sc_server *serve)
-{
-    child *self = prepare(arena);
-    int *descriptors = self->descriptors;
-    descriptors[INPUT] = make_spare(memfd_create("symcheck-request", MFD_CLOEXEC));
-    bool has_all = descriptors[WRITE_END] >= 0 && descriptors[INPUT] >= 0 &&
-                   pipe2(&descriptors[WAIT_END], O_CLOEXEC) == 0;
-    self->pid = has_all ? fork() : -1;
-    if (self->pid < 0) {
-        finish(self);
+    sc_child *child = new_child(arena);
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
+    child->streams[OUTPUT].fd = ends[0];
+    child->pid = fork();
+    if (child->pid == 0) {
+        close(ends[0]);
+        bool is_connected = dup2(ends[1], SC_HELPER_INPUT) >= 0 && dup2(ends[1], SC_HELPER_OUTPUT) >= 0;
+        leave_host();
+        _exit(is_connected ? serve() : 1);
     }
-    if (self->pid > 0) {
-        sc_move_to_another_core(self->pid);
-        return self;
-    }
-    close_descriptor(self, GO_END);
-    descriptors[WAIT_END] = make_spare(descriptors[WAIT_END]);
-    leave_host();
-    service job = {serve, get_ready()};
-    bool failed = dup2(descriptors[INPUT], SC_HELPER_INPUT) < 0;
-    /* A byte says that a request has been written. The pipe ends with the parent. */
-    for (char go; !failed && TEMP_FAILURE_RETRY(read(descriptors[WAIT_END], &go, 1)) == 1;)
-        failed = answer_on(descriptors[WRITE_END], job);
-    _exit(failed);
+    close(ends[1]);
+    if (child->pid > 0)
+        sc_move_to_another_core(child->pid);
+    return child->pid > 0 ? child : NULL;
 }
 
-sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *ahead, sc_bytes request, unsigned seconds)
+sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *child, sc_bytes request, unsigned seconds)
 {
-    int input = ahead->descriptors[INPUT];
-    /* The child may still have the last request mapped, and reads no more of it. */
-    int error = lseek(input, 0, SEEK_SET) != 0 || ftruncate(input, (off_t)request.size) != 0 ? errno : 0;
-    error = error ? error : sc_write_all(input, request.data, request.size);
-    /* This process holds the other end too, so a child that has died raises no SIGPIPE. */
-    error = error ? error : sc_write_all(ahead->descriptors[GO_END], "", 1);
-    return error ? not_started(arena, ahead, "write", error) : collect(arena, ahead, seconds);
-}
-
-void sc_subprocess_dismiss(sc_child *ahead)
-{
-    finish(ahead);
-}
-
-void sc_subprocess_release(sc_child *ahead)
-{
-    close_descriptor(ahead, GO_END);
-}
-
-static int hold_in_memory(child *self, int which, sc_bytes bytes)
-{
-    self->descriptors[which] = make_spare(memfd_create("symcheck-helper", MFD_CLOEXEC));
-    return self->descriptors[which] < 0 ? errno
-                                        : sc_write_all(self->descriptors[which], bytes.data, bytes.size);
-}
-
-static int start(child *self, const char *path, const char *const *arguments, const char *const *environment)
-{
-    posix_spawn_file_actions_t actions;
-    int error = posix_spawn_file_actions_init(&actions);
-    if (error)
-        return error;
-    error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[INPUT], SC_HELPER_INPUT);
-    if (!error)
-        error = posix_spawn_file_actions_adddup2(&actions, self->descriptors[WRITE_END], SC_HELPER_OUTPUT);
-    for (int standard = 0; standard <= STDERR_FILENO && !error; standard++)
-        error = posix_spawn_file_actions_addopen(&actions, standard, "/dev/null", O_RDWR, 0);
-
-    if (!error)
-        error = posix_spawn(&self->pid, path, &actions, NULL, (char *const *)arguments,
-                            (char *const *)environment);
-    posix_spawn_file_actions_destroy(&actions);
-    return error;
-}
-
-/* The program runs from memory, so that the command stays one file and nothing is written to disk. */
-sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *arguments,
-                                          const char *const *environment, sc_bytes request, unsigned seconds)
-{
-    child *self = prepare(arena);
-    if (self->descriptors[WRITE_END] < 0)
-        return not_started(arena, self, "pipe", errno);
-    int error = hold_in_memory(self, PROGRAM, helper_program());
-    if (!error)
-        error = hold_in_memory(self, INPUT, request);
-    if (error)
-        return not_started(arena, self, "memfd_create", error);
-    error =
-        start(self, sc_format(arena, "/proc/self/fd/%d", self->descriptors[PROGRAM]), arguments, environment);
-    return error ? not_started(arena, self, "exec through /proc/self/fd", error)
-                 : collect(arena, self, seconds);
+    /* A child that has died raises no SIGPIPE here, and `collect` tells how it ended. */
+    for (ssize_t sent = 0; sent >= 0 && (request = sc_from(request, (size_t)sent)).size;)
+        sent = TEMP_FAILURE_RETRY(send(child->streams[OUTPUT].fd, request.data, request.size, MSG_NOSIGNAL));
+    return collect(arena, child, seconds);
 }

@@ -23,14 +23,17 @@ const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archi
                            const sc_archive *archive, const sc_archive_member *member, sc_object *object)
 {
     const char *name = sc_format(arena, "%s(%s)", archive_place.path, member->name);
-    sc_contents is =
-        archive->thin
-            ? sc_contents_of(arena,
-                             sc_open(arena, archive_place.tree,
-                                     sc_path(arena, sc_dirname(arena, archive_place.path), member->name)))
-            : sc_identify(arena, member->bytes);
+    const char *path =
+        archive->thin ? sc_path(arena, sc_dirname(arena, archive_place.path), member->name) : NULL;
+    sc_contents is = path ? sc_contents_of(arena, sc_open(arena, archive_place.tree, path))
+                          : sc_identify(arena, member->bytes);
     const char *problem = read_object(arena, compiler, name, &is, object);
     return problem ? sc_format(arena, "has a member %s that %s", member->name, problem) : NULL;
+}
+
+sc_place sc_module_place(const sc_module *module)
+{
+    return (sc_place){module->place.tree, module->place.path ? module->place.path : module->name};
 }
 
 static const char *read_members(sc_arena *arena, sc_compiler compiler, sc_module *module)
@@ -42,10 +45,7 @@ static const char *read_members(sc_arena *arena, sc_compiler compiler, sc_module
         if (problem || (!archive.thin && sc_identify(arena, member->bytes).kind == SC_OTHER))
             continue;
         sc_object *object = SC_NEW(arena, sc_object);
-        problem = sc_member_read(
-            arena, compiler,
-            (sc_place){module->place.tree, module->place.path ? module->place.path : module->name}, &archive,
-            member, object);
+        problem = sc_member_read(arena, compiler, sc_module_place(module), &archive, member, object);
         SC_PUSH(arena, module->objects, object);
     }
     return problem;
@@ -77,13 +77,11 @@ const char *sc_module_read(sc_arena *arena, sc_compiler compiler, sc_module *mod
 
 sc_module *sc_module_of_names(sc_arena *arena, const char *name, const char *const *needs)
 {
-    sc_object *object = SC_NEW(arena, sc_object);
-    object->name = name;
+    sc_object *object = SC_CLONE(arena, sc_object, name);
     for (; *needs; needs++)
         SC_PUSH(arena, object->needs, {.name = sc_dup(arena, *needs)});
-    sc_module *module = SC_NEW(arena, sc_module);
-    *module = (sc_module){
-        .name = name, .file = sc_file_of(arena, (sc_contents){.kind = SC_RELOCATABLE}), .names_only = true};
+    const sc_file *file = sc_file_of(arena, (sc_contents){SC_RELOCATABLE});
+    sc_module *module = SC_CLONE(arena, sc_module, name, .file = file, .names_only = true);
     SC_PUSH(arena, module->objects, object);
     return module;
 }

@@ -31,6 +31,8 @@ typedef struct sc_compiler {
 const char *sc_module_read(sc_arena *arena, sc_compiler compiler, sc_module *module);
 const char *sc_member_read(sc_arena *arena, sc_compiler compiler, sc_place archive_place,
                            const sc_archive *archive, const sc_archive_member *member, sc_object *object);
+/* A buffer has its name for a path. */
+sc_place sc_module_place(const sc_module *module);
 /* A module that only needs these names. */
 sc_module *sc_module_of_names(sc_arena *arena, const char *name, const char *const *needs);
 bool sc_module_defines(const sc_module *module, const char *name);

@@ -20,7 +20,7 @@ const sc_unit *sc_defining_unit(const sc_resolution *resolution, const char *nam
 static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outcome *outcome, bool pulled)
 {
     sc_arena *arena = resolution->arena;
-    sc_unit *unit = sc_copy(arena, &(sc_unit){object, outcome, .pulled = pulled}, sizeof *unit);
+    sc_unit *unit = SC_CLONE(arena, sc_unit, object, outcome, .pulled = pulled);
     SC_PUSH(arena, resolution->units, unit);
     sc_winner *own = sc_alloc(arena, object->definitions.count, sizeof *own);
     SC_EACH (symbol, object->definitions) {
@@ -32,8 +32,7 @@ static void add_unit(sc_resolution *resolution, const sc_object *object, sc_outc
         sc_unit *loser = symbol->strong && !earlier->definition->strong ? earlier->unit : unit;
         sc_map_add(arena, &loser->lost, symbol->name, symbol);
         loser->references = NULL;
-        if (own[-1].common_size > earlier->common_size)
-            earlier->common_size = own[-1].common_size;
+        earlier->common_size = SC_MAX(earlier->common_size, own[-1].common_size);
         if (symbol->strong && earlier->definition->strong)
             SC_PUSH(arena, resolution->duplicates, {symbol->name, earlier->unit->object->name, object->name});
         else if (symbol->strong)
@@ -270,11 +269,6 @@ static void bind_units(sc_resolution *resolution)
     }
 }
 
-static sc_place place_of(const sc_module *module)
-{
-    return (sc_place){module->place.tree, module->place.path ? module->place.path : module->name};
-}
-
 /* A program starts a process of its own, in which the search path's files stand in for preloads. */
 static void open_program(sc_resolution *resolution, sc_outcome *outcome, unsigned how)
 {
@@ -285,8 +279,8 @@ static void open_program(sc_resolution *resolution, sc_outcome *outcome, unsigne
     SC_EACH (peer, resolution->process->peers)
         if ((*peer)->file->is.kind == SC_SHARED)
             sc_process_add(outcome->process, (*peer)->place, (*peer)->file);
-    outcome->opening = sc_process_open(outcome->process, place_of(outcome->module), outcome->module->file,
-                                       SC_AS_PROGRAM | how);
+    outcome->opening = sc_process_open(outcome->process, sc_module_place(outcome->module),
+                                       outcome->module->file, SC_AS_PROGRAM | how);
 }
 
 static void open_module(sc_resolution *resolution, sc_outcome *outcome)
@@ -297,8 +291,8 @@ static void open_module(sc_resolution *resolution, sc_outcome *outcome)
         open_program(resolution, outcome, how);
     else
         do
-            outcome->opening =
-                sc_process_open(resolution->process, place_of(module), module->file, SC_KEEP_LOCAL | how);
+            outcome->opening = sc_process_open(resolution->process, sc_module_place(module), module->file,
+                                               SC_KEEP_LOCAL | how);
         while (sc_sources_open_for(resolution, outcome->opening));
     outcome->bindings = outcome->opening->bindings;
     SC_EACH (source, resolution->sources)
@@ -346,20 +340,15 @@ static const sc_loader *loader_with_directories(sc_arena *arena, const sc_search
 
 sc_resolution *sc_resolve(sc_arena *arena, const sc_search *search, sc_modules modules)
 {
-    sc_resolution *resolution = SC_NEW(arena, sc_resolution);
-    *resolution = (sc_resolution){
-        .arena = arena,
-        .search = search,
-        .modules = modules,
-        .process = sc_process_new(arena, loader_with_directories(arena, search)),
-        .outcomes = sc_alloc(arena, modules.count, sizeof(sc_outcome)),
-    };
+    sc_resolution *resolution = SC_CLONE(arena, sc_resolution, arena, search, modules);
+    resolution->process = sc_process_new(arena, loader_with_directories(arena, search));
+    resolution->outcomes = sc_alloc(arena, modules.count, sizeof(sc_outcome));
     sc_sources_open(resolution);
     for (size_t i = 0; i < modules.count; i++) {
         const sc_module *module = modules.at[i];
         resolution->outcomes[i] = (sc_outcome){.module = module, .process = resolution->process};
         if (module->file->is.dso)
-            sc_process_add_peer(resolution->process, place_of(module), module->file);
+            sc_process_add_peer(resolution->process, sc_module_place(module), module->file);
         SC_EACH (object, module->objects)
             add_unit(resolution, *object, &resolution->outcomes[i], false);
     }

@@ -14,10 +14,8 @@ bool sc_is_stub(const sc_search *search, const char *path, const sc_file *file)
     if (strstr(path, "/stubs/"))
         return sc_dso_empty_functions(dso) > 0;
     /* RPC libraries have such names too, and small functions that work. */
-    if (strstr(sc_basename(path), "_stub."))
-        return sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
-    return dso->soname && sc_contains(search->stub_names, dso->soname) &&
-           sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
+    bool is_named_so = strstr(sc_basename(path), "_stub.") || sc_contains(search->stub_names, dso->soname);
+    return is_named_so && sc_dso_empty_functions(dso) >= MANY_FUNCTIONS;
 }
 
 static const char *problem_of(const sc_resolution *resolution, const sc_source *source)
@@ -53,9 +51,8 @@ static sc_source *add_source(sc_resolution *resolution, const sc_path_entry *ent
     const sc_file *file = sc_open(resolution->arena, entry->place.tree, path);
     if (in_directory && is_known(resolution, file))
         return NULL;
-    sc_source *source = SC_NEW(resolution->arena, sc_source);
-    *source = (sc_source){
-        .entry = entry, .place = {entry->place.tree, path}, .file = file, .in_directory = in_directory};
+    sc_source *source =
+        SC_CLONE(resolution->arena, sc_source, entry, {entry->place.tree, path}, file, in_directory);
     source->problem = problem_of(resolution, source);
     SC_PUSH(resolution->arena, resolution->sources, source);
     return source;
@@ -131,16 +128,14 @@ void sc_sources_open(sc_resolution *resolution)
     sc_arena *arena = resolution->arena;
     SC_EACH (entry, resolution->search->path) {
         sc_source *source = add_source(resolution, entry, entry->place.path, false);
-        if (!source || source->problem)
+        if (source->problem)
             continue;
         if (source->file->is.kind == SC_ARCHIVE)
             read_archive(resolution, source);
-        sc_strings names = source->file->is.kind == SC_DIRECTORY
-                               ? sc_list(arena, entry->place.tree, entry->place.path)
-                               : (sc_strings){0};
-        SC_EACH (name, names)
-            if (sc_is_library_name(*name) || sc_ends(*name, ".a"))
-                add_source(resolution, entry, sc_path(arena, entry->place.path, *name), true);
+        else if (source->file->is.kind == SC_DIRECTORY)
+            SC_EACH (name, sc_list(arena, entry->place.tree, entry->place.path))
+                if (sc_is_library_name(*name) || sc_ends(*name, ".a"))
+                    add_source(resolution, entry, sc_path(arena, entry->place.path, *name), true);
     }
     SC_EACH (source, resolution->sources)
         if (!(*source)->in_directory || resolution->search->opens_everything)

@@ -1,6 +1,4 @@
 /* LLVM IR to an object, since code generation adds needs of its own, such as memcpy. */
-#include "core/format/machine.h"
-#include "core/orc/jit.h"
 #include "core/orc/llvm/llvm.h"
 
 #include <llvm-c/Analysis.h>
@@ -14,6 +12,7 @@ typedef struct compilation {
     LLVMModuleRef module;
     LLVMTargetMachineRef machine;
     LLVMMemoryBufferRef object;
+    char *message; /* of the last call */
     sc_llvm_messages errors;
 } compilation;
 
@@ -37,12 +36,12 @@ static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context)
     LLVMDisposeMessage(text);
 }
 
-static bool succeeded(compilation *job, LLVMBool failed, char **message)
+static bool succeeded(compilation *job, LLVMBool failed)
 {
     if (failed)
-        sc_llvm_note(&job->errors, *message ? *message : "LLVM gave no reason");
-    LLVMDisposeMessage(*message);
-    *message = NULL;
+        sc_llvm_note(&job->errors, job->message ? job->message : "LLVM gave no reason");
+    LLVMDisposeMessage(job->message);
+    job->message = NULL;
     return !job->errors.text[0];
 }
 
@@ -66,20 +65,16 @@ static void put_name(sc_buffer *out, LLVMValueRef global, sc_ir_depth depth)
     LLVMLinkage linkage = LLVMGetLinkage(global);
     if (!size || sc_starts(name, "llvm.") || linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage)
         return;
-    if (!LLVMIsDeclaration(global) && linkage != LLVMAvailableExternallyLinkage)
-        sc_put(out, linkage == LLVMExternalLinkage ? "T" : "W");
-    else if (depth == SC_IR_DECLARATIONS || is_used(global))
-        sc_put(out, linkage == LLVMExternalWeakLinkage ? "w" : "U");
-    else
-        return;
     name += *name == '\1'; /* which only says that the name is not to be mangled */
-    sc_append(out, name, strlen(name) + 1);
+    if (!LLVMIsDeclaration(global) && linkage != LLVMAvailableExternallyLinkage)
+        sc_putf(out, "%c%s%c", linkage == LLVMExternalLinkage ? 'T' : 'W', name, 0);
+    else if (depth == SC_IR_DECLARATIONS || is_used(global))
+        sc_putf(out, "%c%s%c", linkage == LLVMExternalWeakLinkage ? 'w' : 'U', name, 0);
 }
 
 static void put_names(sc_buffer *out, LLVMModuleRef module, const char *triple, sc_ir_depth depth)
 {
-    sc_putf(out, "%c", SC_COMPILED_NAMES);
-    sc_append(out, triple, strlen(triple) + 1);
+    sc_putf(out, "%c%s%c", SC_COMPILED_NAMES, triple, 0);
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
         put_name(out, at, depth);
     for (LLVMValueRef at = LLVMGetFirstGlobal(module); at; at = LLVMGetNextGlobal(at))
@@ -100,15 +95,13 @@ static void treat_as_library(LLVMModuleRef module)
     if (count > MOST_FLAGS)
         return;
     LLVMGetNamedMetadataOperands(module, "llvm.module.flags", flags);
+    LLVMValueRef zero = LLVMConstNull(LLVMInt32TypeInContext(LLVMGetModuleContext(module)));
     /* The verifier has seen to it that each flag has three operands, and a string as its key. */
     for (unsigned i = 0; i < count; i++) {
         LLVMGetMDNodeOperands(flags[i], operands);
         const char *key = LLVMGetMDString(operands[KEY], &size);
         if (size == strlen("PIE Level") && memcmp(key, "PIE Level", size) == 0)
-            LLVMReplaceMDNodeOperandWith(
-                flags[i], VALUE,
-                LLVMValueAsMetadata(
-                    LLVMConstInt(LLVMInt32TypeInContext(LLVMGetModuleContext(module)), 0, false)));
+            LLVMReplaceMDNodeOperandWith(flags[i], VALUE, LLVMValueAsMetadata(zero));
     }
 }
 
@@ -122,11 +115,10 @@ static bool hides_symbols(LLVMModuleRef module)
 
 static void generate(compilation *job, sc_ir_depth depth, sc_buffer *out)
 {
-    char *message = NULL;
     LLVMTargetRef target;
     const char *triple = *LLVMGetTarget(job->module) ? LLVMGetTarget(job->module) : LLVM_HOST_TRIPLE;
     if (depth == SC_IR_CODE &&
-        !succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &message), &message))
+        !succeeded(job, LLVMVerifyModule(job->module, LLVMReturnStatusAction, &job->message)))
         return;
     sc_llvm_put_signatures(out, job->module);
     if (depth != SC_IR_CODE || sc_machine_named(triple) != SC_NATIVE_MACHINE || strstr(triple, "apple") ||
@@ -134,7 +126,7 @@ static void generate(compilation *job, sc_ir_depth depth, sc_buffer *out)
         put_names(out, job->module, triple, depth);
         return;
     }
-    if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &message), &message))
+    if (!succeeded(job, LLVMGetTargetFromTriple(LLVM_HOST_TRIPLE, &target, &job->message)))
         return;
     /* As lli does: IR may use an intrinsic of this processor without saying so. */
     char *processor = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
@@ -143,10 +135,9 @@ static void generate(compilation *job, sc_ir_depth depth, sc_buffer *out)
     LLVMDisposeMessage(processor);
     LLVMDisposeMessage(features);
     treat_as_library(job->module);
-    if (!succeeded(job,
-                   LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile, &message,
-                                                       &job->object),
-                   &message))
+    LLVMBool failed = LLVMTargetMachineEmitToMemoryBuffer(job->machine, job->module, LLVMObjectFile,
+                                                          &job->message, &job->object);
+    if (!succeeded(job, failed))
         return;
     sc_putf(out, "%c", SC_COMPILED_OBJECT);
     sc_append(out, LLVMGetBufferStart(job->object), LLVMGetBufferSize(job->object));
@@ -160,14 +151,12 @@ void sc_jit_compile(sc_bytes ir, sc_ir_depth depth, sc_buffer *out)
     sc_jit_start();
     job->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(job->context, note_diagnostic, &job->errors);
-    char *message = NULL;
     LLVMMemoryBufferRef source =
         LLVMCreateMemoryBufferWithMemoryRangeCopy((const char *)ir.data, ir.size, "line");
     bool is_lazy = depth == SC_IR_DECLARATIONS && sc_begins(ir, "BC");
-    bool is_read = succeeded(job,
-                             is_lazy ? LLVMGetBitcodeModuleInContext2(job->context, source, &job->module)
-                                     : LLVMParseIRInContext(job->context, source, &job->module, &message),
-                             &message);
+    bool is_read =
+        succeeded(job, is_lazy ? LLVMGetBitcodeModuleInContext2(job->context, source, &job->module)
+                               : LLVMParseIRInContext(job->context, source, &job->module, &job->message));
     if (is_read && depth != SC_IR_CODE && hides_symbols(job->module))
         sc_jit_compile(ir, SC_IR_CODE, out);
     else if (is_read)

@@ -1,6 +1,4 @@
 /* The signatures of the functions that LLVM IR calls and defines. */
-#include "core/format/signature.h"
-#include "core/orc/jit.h"
 #include "core/orc/llvm/llvm.h"
 
 #include <llvm-c/Core.h>
@@ -60,21 +58,17 @@ static bool may_return_in_memory(LLVMTypeRef result)
 
 static void put_signature(sc_buffer *out, LLVMValueRef function, const char *name)
 {
-    enum { LONGEST_TEXT = 512 };
     LLVMTypeRef type = LLVMGlobalGetValueType(function);
-    char text[LONGEST_TEXT] = "", *printed = LLVMPrintTypeToString(type);
-    strncat(text, printed, sizeof text - strlen(text) - 1);
+    char text[512] = "", *printed = LLVMPrintTypeToString(type);
+    strncat(text, printed, sizeof text - 1);
     LLVMDisposeMessage(printed);
-    sc_putf(out, "%c%s", LLVMIsDeclaration(function) ? SC_COMPILED_CALL : SC_COMPILED_DEFINITION, name);
-    sc_append(out, "", 1);
+    sc_putf(out, "%c%s%c", LLVMIsDeclaration(function) ? SC_COMPILED_CALL : SC_COMPILED_DEFINITION, name, 0);
     sc_put(out, may_return_in_memory(LLVMGetReturnType(type)) ? "?" : "");
     for (unsigned i = 0; i < LLVMCountParams(function); i++)
         sc_putf(out, "%c", class_of(function, i));
-    sc_put(out, LLVMIsFunctionVarArg(type) ? "." : "");
-    sc_append(out, "", 1);
+    sc_putf(out, "%s%c", LLVMIsFunctionVarArg(type) ? "." : "", 0);
     int result = (int)strcspn(text, "(");
-    sc_putf(out, "%.*s@%s%s", result, text, name, text + result);
-    sc_append(out, "", 1);
+    sc_putf(out, "%.*s@%s%s%c", result, text, name, text + result, 0);
 }
 
 void sc_llvm_put_signatures(sc_buffer *out, LLVMModuleRef module)

@@ -1,6 +1,4 @@
 /* One link through the LLVM ORC C API. */
-#include "core/orc/jit.h"
-
 #include "core/orc/llvm/llvm.h"
 
 #include <llvm-c/Core.h>
@@ -122,7 +120,6 @@ static void look_up_wanted(session *link)
         /* The lookup takes the name over, so it is not released here. */
         LLVMOrcExecutionSessionLookup(link->orc, LLVMOrcLookupKindStatic, &order, 1, &name, 1, take_addresses,
                                       link);
-
         if (link->asked)
             sc_llvm_note(&link->errors, "ORC did not finish the lookup");
     }

@@ -24,8 +24,7 @@ else
 endif
 
 with_llvm = {
-  'seam': static_library('orc', 'compile.c', 'ir_signatures.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
+  'seam': static_library('orc', 'compile.c', 'ir_signatures.c', 'isolate.c', 'jit.c', dependencies: llvm_headers, kwargs: part),
   'linked_in': llvm_link,
   'flags': shared_flags,
-  'note': '',
 }

@@ -6,7 +6,6 @@
 #include "core/format/readers.h"
 #include "core/orc/check.h"
 #include "core/orc/loaded.h"
-#include "core/os/file.h"
 #include "sources/archive/compressed.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -57,22 +56,6 @@ const char *sc_install_requirements(const sc_command *command, const char *path)
     sc_report_bad_input(command->report, path,
                         "a file of requirements needs Linux; install it, and scan the environment");
     return NULL;
-}
-
-void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
-{
-}
-
-void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
-{
-}
-
-sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
-                                         sc_ir_depth depth)
-{
-    sc_buffer answer = {.arena = arena};
-    sc_jit_compile(ir, depth, &answer);
-    return (sc_subprocess_result){true, {(const uint8_t *)answer.data, answer.size}};
 }
 
 sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)

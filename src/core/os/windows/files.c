@@ -1,7 +1,6 @@
-/* The files of posix.h. */
+/* The files of posix.h, and the listing of a directory. */
+#include "core/os/file.h"
 #include "core/os/windows/wide.h"
-
-#include <wchar.h>
 
 static HANDLE handle_of(int descriptor)
 {
@@ -16,9 +15,10 @@ static HANDLE open_path(const char *path, DWORD rights, DWORD creation, DWORD fl
         return NULL;
     HANDLE file = CreateFileW(wide, rights, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, NULL,
                               creation, FILE_FLAG_BACKUP_SEMANTICS | flags, NULL);
-    if (file == INVALID_HANDLE_VALUE)
-        sc_windows_failure();
-    return file == INVALID_HANDLE_VALUE ? NULL : file;
+    if (file != INVALID_HANDLE_VALUE)
+        return file;
+    sc_windows_failure();
+    return NULL;
 }
 
 static int status_of(HANDLE file, struct stat *status)
@@ -47,8 +47,8 @@ static int status_of(HANDLE file, struct stat *status)
 /* The root, /UNC and a server are no folders to Windows. */
 static bool is_above_all_files(const char *path)
 {
-    return strcmp(path, "/") == 0 || strcmp(path, "/UNC") == 0 ||
-           (strncmp(path, "/UNC/", strlen("/UNC/")) == 0 && !strchr(path + strlen("/UNC/"), '/'));
+    const char *server = sc_after(path, "/UNC/");
+    return sc_equal(path, "/") || sc_equal(path, "/UNC") || (server && !strchr(server, '/'));
 }
 
 int stat(const char *path, struct stat *status)
@@ -70,14 +70,9 @@ int fstat(int descriptor, struct stat *status)
 
 int open(const char *path, int flags, ...)
 {
-    DWORD rights = flags & O_RDWR     ? GENERIC_READ | GENERIC_WRITE
-                   : flags & O_WRONLY ? GENERIC_WRITE
-                                      : GENERIC_READ;
-    HANDLE file = open_path(path, rights,
-                            flags & O_EXCL    ? CREATE_NEW
-                            : flags & O_CREAT ? OPEN_ALWAYS
-                                              : OPEN_EXISTING,
-                            flags & O_TEMPORARY ? FILE_FLAG_DELETE_ON_CLOSE : 0);
+    DWORD rights = (flags & O_WRONLY ? 0 : GENERIC_READ) | (flags & (O_WRONLY | O_RDWR) ? GENERIC_WRITE : 0);
+    DWORD creation = flags & O_CREAT ? OPEN_ALWAYS : OPEN_EXISTING;
+    HANDLE file = open_path(path, rights, flags & O_EXCL ? CREATE_NEW : creation, 0);
     int descriptor = file ? _open_osfhandle((intptr_t)file, O_BINARY) : -1;
     if (file && descriptor < 0)
         CloseHandle(file);
@@ -137,49 +132,34 @@ ssize_t readlink(const char *path, char *target, size_t size)
     return -1;
 }
 
-struct DIR {
-    HANDLE search;
-    bool has_entry;
-    WIN32_FIND_DATAW found;
-    struct dirent entry;
-};
+static void end_search(void *search)
+{
+    FindClose(search);
+}
 
-DIR *opendir(const char *path)
+int sc_directory_read(sc_arena *arena, const char *path, sc_directory *entries)
 {
     wchar_t wide[PATH_MAX + 2];
-    DIR *directory = sc_wide_path(path, wide) ? calloc(1, sizeof *directory) : NULL;
-    if (!directory)
-        return NULL;
-    size_t size = wcslen(wide);
-    wmemcpy(wide + size - (wide[size - 1] == L'\\'), L"\\*", 3);
-    directory->search = FindFirstFileW(wide, &directory->found);
-    directory->has_entry = directory->search != INVALID_HANDLE_VALUE;
-    if (directory->has_entry)
-        return directory;
-    sc_windows_failure();
-    free(directory);
-    return NULL;
-}
-
-struct dirent *readdir(DIR *directory)
-{
-    if (!directory->has_entry)
-        return NULL;
-    const WIN32_FIND_DATAW *found = &directory->found;
-    bool is_link = found->dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT &&
-                   IsReparseTagNameSurrogate(found->dwReserved0);
-    directory->entry.d_type = is_link                                              ? DT_LNK
-                              : found->dwFileAttributes & FILE_ATTRIBUTE_DIRECTORY ? DT_DIR
-                                                                                   : DT_REG;
-    sc_narrow(found->cFileName, directory->entry.d_name, sizeof directory->entry.d_name);
-    directory->has_entry = FindNextFileW(directory->search, &directory->found);
-    return &directory->entry;
-}
-
-int closedir(DIR *directory)
-{
-    FindClose(directory->search);
-    free(directory);
+    WIN32_FIND_DATAW found;
+    if (!sc_wide_path(path, wide))
+        return errno;
+    HANDLE search = FindFirstFileW(wcscat(wide, wide[wcslen(wide) - 1] == L'\\' ? L"*" : L"\\*"), &found);
+    if (search == INVALID_HANDLE_VALUE) {
+        sc_windows_failure();
+        sc_fail_if_exhausted(arena, errno);
+        return errno;
+    }
+    sc_arena *scratch = sc_scratch(arena);
+    sc_defer(scratch, end_search, search);
+    do {
+        DWORD attributes = found.dwFileAttributes;
+        bool is_link =
+            attributes & FILE_ATTRIBUTE_REPARSE_POINT && IsReparseTagNameSurrogate(found.dwReserved0);
+        unsigned char type = attributes & FILE_ATTRIBUTE_DIRECTORY ? DT_DIR : DT_REG;
+        if (wcscmp(found.cFileName, L".") != 0 && wcscmp(found.cFileName, L"..") != 0)
+            SC_PUSH(arena, *entries, {sc_from_wide(arena, found.cFileName), is_link ? DT_LNK : type});
+    } while (FindNextFileW(search, &found));
+    sc_arena_release(scratch);
     return 0;
 }
 
@@ -208,30 +188,26 @@ ssize_t pread(int descriptor, void *data, size_t size, off_t offset)
 {
     OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
     DWORD done = 0;
-    return ReadFile(handle_of(descriptor), data, (DWORD)min(size, INT_MAX), &done, &place) ||
-                   GetLastError() == ERROR_HANDLE_EOF
-               ? (ssize_t)done
-               : sc_windows_failure();
+    bool is_read = ReadFile(handle_of(descriptor), data, (DWORD)min(size, INT_MAX), &done, &place);
+    return is_read || GetLastError() == ERROR_HANDLE_EOF ? (ssize_t)done : sc_windows_failure();
 }
 
 ssize_t pwrite(int descriptor, const void *data, size_t size, off_t offset)
 {
     OVERLAPPED place = {.Offset = (DWORD)offset, .OffsetHigh = (DWORD)(offset >> 32)};
     DWORD done = 0;
-    return WriteFile(handle_of(descriptor), data, (DWORD)min(size, INT_MAX), &done, &place)
-               ? (ssize_t)done
-               : sc_windows_failure();
+    bool is_written = WriteFile(handle_of(descriptor), data, (DWORD)min(size, INT_MAX), &done, &place);
+    return is_written ? (ssize_t)done : sc_windows_failure();
 }
 
 void *mmap(void *wanted, size_t size, int protection, int flags, int descriptor, off_t offset)
 {
     (void)wanted, (void)protection;
-    HANDLE section = flags & MAP_ANONYMOUS
-                         ? NULL
-                         : CreateFileMappingW(handle_of(descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
-    void *data = flags & MAP_ANONYMOUS ? VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS)
-                 : section ? MapViewOfFile(section, FILE_MAP_READ, (DWORD)(offset >> 32), (DWORD)offset, size)
-                           : NULL;
+    if (flags & MAP_ANONYMOUS)
+        return VirtualAlloc(NULL, size, MEM_RESERVE, PAGE_NOACCESS) ?: MAP_FAILED;
+    HANDLE section = CreateFileMappingW(handle_of(descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
+    void *data =
+        section ? MapViewOfFile(section, FILE_MAP_READ, (DWORD)(offset >> 32), (DWORD)offset, size) : NULL;
     if (!data)
         sc_windows_failure();
     if (section)

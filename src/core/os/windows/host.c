@@ -2,12 +2,15 @@
 
 #include "core/os/windows/wide.h"
 
-#include <ctype.h>
-#include <wchar.h>
-
 static bool has_drive(const char *path)
 {
     return isalpha((unsigned char)*path) && path[1] == ':';
+}
+
+static const char *path_from_wide(sc_arena *arena, const wchar_t *wide)
+{
+    char path[PATH_MAX];
+    return sc_narrow_path(wide, path, sizeof path) ? sc_dup(arena, path) : NULL;
 }
 
 const char *sc_path_from_host(sc_arena *arena, const char *path)
@@ -16,10 +19,9 @@ const char *sc_path_from_host(sc_arena *arena, const char *path)
         !(has_drive(path) || *path == '\\' || *path == '/'))
         return sc_replace(arena, path, "\\", "/");
     wchar_t wide[PATH_MAX];
-    char spelt[PATH_MAX];
-    return sc_wide_path(sc_replace(arena, path, "/", "\\"), wide) && sc_narrow_path(wide, spelt, sizeof spelt)
-               ? sc_dup(arena, spelt)
-               : path;
+    const char *spelt =
+        sc_wide_path(sc_replace(arena, path, "/", "\\"), wide) ? path_from_wide(arena, wide) : NULL;
+    return spelt ? spelt : path;
 }
 
 const char *sc_text_for_host(sc_arena *arena, const char *text)
@@ -48,9 +50,7 @@ sc_strings sc_host_variables(sc_arena *arena)
     if (block)
         sc_defer(arena, free_variables, block);
     for (const wchar_t *wide = block; wide && *wide; wide += wcslen(wide) + 1) {
-        size_t size = 3 * wcslen(wide) + 1;
-        char *text = sc_alloc(arena, size, 1);
-        sc_narrow(wide, text, size);
+        char *text = sc_from_wide(arena, wide);
         for (char *at = text; *at && *at != '='; at++)
             *at = (char)toupper((unsigned char)*at);
         /* Such as =C:, which holds a drive's current folder. */
@@ -69,29 +69,21 @@ const char *secure_getenv(const char *name)
 {
     static _Thread_local char folder[4 * MAX_PATH];
     wchar_t wide[MAX_PATH + 1];
-    return sc_equal(name, "TMPDIR") && GetTempPathW(MAX_PATH + 1, wide) &&
-                   sc_narrow_path(wide, folder, sizeof folder)
-               ? folder
-               : NULL;
+    bool is_set = sc_equal(name, "TMPDIR") && GetTempPathW(MAX_PATH + 1, wide);
+    return is_set && sc_narrow_path(wide, folder, sizeof folder) ? folder : NULL;
 }
 
 const char *sc_host_program(sc_arena *arena)
 {
     wchar_t wide[PATH_MAX];
-    char spelt[PATH_MAX];
-    return GetModuleFileNameW(NULL, wide, PATH_MAX) && sc_narrow_path(wide, spelt, sizeof spelt)
-               ? sc_dup(arena, spelt)
-               : NULL;
+    return GetModuleFileNameW(NULL, wide, PATH_MAX) ? path_from_wide(arena, wide) : NULL;
 }
 
 const char *sc_host_name(sc_arena *arena)
 {
     wchar_t wide[NAME_MAX + 1];
-    char name[4 * NAME_MAX];
-    return GetComputerNameExW(ComputerNameDnsHostname, wide, &(DWORD){NAME_MAX + 1}) &&
-                   sc_narrow(wide, name, sizeof name)
-               ? sc_dup(arena, name)
-               : "";
+    bool has_name = GetComputerNameExW(ComputerNameDnsHostname, wide, &(DWORD){NAME_MAX + 1});
+    return has_name ? sc_from_wide(arena, wide) : "";
 }
 
 int sched_getaffinity(pid_t process, size_t size, cpu_set_t *cores)
@@ -118,10 +110,8 @@ int dlinfo(void *library, int request, void *map)
     (void)request;
     wchar_t wide[PATH_MAX];
     struct link_map *found = *(struct link_map **)map = malloc(sizeof *found);
-    return found && GetModuleFileNameW(library, wide, PATH_MAX) &&
-                   sc_narrow_path(wide, found->l_name, PATH_MAX)
-               ? 0
-               : -1;
+    bool has_name = found && GetModuleFileNameW(library, wide, PATH_MAX);
+    return has_name && sc_narrow_path(wide, found->l_name, PATH_MAX) ? 0 : -1;
 }
 
 const char *dlerror(void)

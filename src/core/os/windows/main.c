@@ -1,10 +1,7 @@
 /* Gives the command its words in UTF-8, and a console that shows them. */
 #include "cli/arguments.h"
-#include "core/helper/probe.h"
 #include "core/os/helper_protocol.h"
 #include "core/os/windows/wide.h"
-
-#include <wchar.h>
 
 /* cli/main.c's, under another name. */
 int main(int count, char **words);
@@ -47,7 +44,7 @@ int wmain(int count, wchar_t **wide)
         char *word = malloc(size);
         if (!word)
             return EXIT_USAGE;
-        sc_narrow(wide[i], word, size);
+        WideCharToMultiByte(CP_UTF8, 0, wide[i], -1, word, (int)size, NULL, NULL);
         wide[i] = (wchar_t *)word;
     }
     return main(count, (char **)wide);

@@ -8,7 +8,7 @@ flags = [
 linked = ['-static', '-s', '-Wl,--gc-sections', '-larchive', '-ljson-c', '-lzstd', '-lz', '-lsupc++', '-lpthread', '-ladvapi32']
 core = static_library(
   'core',
-  [embedded_stamp, knowledge, causes, core_sources, sources, '../../orc/absent.c', 'absent.c', 'files.c', 'gelf.c', 'host.c', 'subprocess.c', 'text.c', 'wide.c'],
+  [embedded_stamp, knowledge, causes, core_sources, sources, '../../orc/absent.c', 'absent.c', 'files.c', 'host.c', 'subprocess.c', 'text.c', 'wide.c'],
   c_args: flags + build_facts,
   include_directories: own_headers,
 )

@@ -3,7 +3,6 @@
 #pragma once
 
 /* All that declares a name which is replaced below. */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <io.h>
@@ -38,11 +37,6 @@
 #define rename sc_posix_rename
 #define unlink sc_posix_unlink
 #define getcwd sc_posix_getcwd
-#define opendir sc_posix_opendir
-#define readdir sc_posix_readdir
-#define closedir sc_posix_closedir
-#define dirent sc_posix_dirent
-#define DIR sc_posix_directory
 #define secure_getenv sc_posix_getenv
 
 #define S_IFLNK 0120000
@@ -50,7 +44,7 @@
 #define IFTODT(mode) ((mode) >> 12)
 enum { DT_UNKNOWN = 0, DT_DIR = 4, DT_REG = 8, DT_LNK = 10 };
 enum { O_CLOEXEC = 0, O_NONBLOCK = 0, O_NOCTTY = 0 };
-enum { PROT_READ = 1, PROT_WRITE = 2, MAP_PRIVATE = 2, MAP_ANONYMOUS = 32, MAP_NORESERVE = 0 };
+enum { PROT_READ = 1, PROT_WRITE = 2, MAP_PRIVATE = 2, MAP_ANONYMOUS = 32 };
 #define MAP_FAILED ((void *)-1)
 
 struct stat {
@@ -59,11 +53,6 @@ struct stat {
     off_t st_size;
     struct timespec st_mtim, st_ctim;
 };
-struct dirent {
-    unsigned char d_type;
-    char d_name[4 * NAME_MAX + 1];
-};
-typedef struct DIR DIR;
 
 int stat(const char *path, struct stat *status);
 int fstat(int descriptor, struct stat *status);
@@ -74,9 +63,6 @@ int unlink(const char *path);
 char *getcwd(char *path, size_t size);
 char *realpath(const char *path, char *real);
 ssize_t readlink(const char *path, char *target, size_t size);
-DIR *opendir(const char *path);
-struct dirent *readdir(DIR *directory);
-int closedir(DIR *directory);
 int mkostemp(char *name, int flags);
 int posix_fallocate(int descriptor, off_t offset, off_t size);
 ssize_t pread(int descriptor, void *data, size_t size, off_t offset);
@@ -98,7 +84,6 @@ void *memrchr(const void *bytes, int wanted, size_t size);
 char *strcasestr(const char *text, const char *wanted);
 char *strchrnul(const char *text, int letter);
 char *strsep(char **rest, const char *separators);
-char *stpcpy(char *to, const char *text);
 /* From UTF-16 with a byte order mark to UTF-8, all at once. */
 typedef void *iconv_t;
 #define iconv_open(to, from) NULL
@@ -168,7 +153,7 @@ enum { SIGHUP = 101, SIGBUS, SIGPIPE, SIGALRM, SIGXFSZ };
 #undef pthread_sigmask
 #define signal(number, handler) ((number) < SIGHUP ? (signal)(number, handler) : SIG_IGN)
 #define newlocale(...) NULL
-#define uselocale(locale) ((void)SC_LACKS(locale), sc_posix_no_locale())
+#define uselocale(locale) (SC_LACKS(locale) < 0 ? NULL : (locale))
 #define sigemptyset(set) (*(set) = 0)
 #define sigfillset sigemptyset
 #define sigaddset(set, number) ((void)0)
@@ -190,8 +175,3 @@ enum { SIGHUP = 101, SIGBUS, SIGPIPE, SIGALRM, SIGXFSZ };
 #define dladdr(...) (SC_LACKS(__VA_ARGS__) == 0)
 #define dlvsym(...) NULL
 #define timegm _mkgmtime
-
-static inline locale_t sc_posix_no_locale(void)
-{
-    return NULL;
-}

@@ -6,27 +6,12 @@
 #include "core/os/helper_protocol.h"
 #include "core/os/windows/wide.h"
 
-#include <wchar.h>
-
-enum { INPUT_FILE, OUTPUT_FILE, FILES };
 enum { POLL_MS = 50 };
 
-typedef struct helper {
-    int files[FILES];
-    PROCESS_INFORMATION started;
-} helper;
-
-static void finish(void *resource)
+static void finish(void *process)
 {
-    const helper *self = resource;
-    if (self->started.hProcess) {
-        TerminateProcess(self->started.hProcess, 1);
-        CloseHandle(self->started.hProcess);
-        CloseHandle(self->started.hThread);
-    }
-    for (int i = 0; i < FILES; i++)
-        if (self->files[i] >= 0)
-            close(self->files[i]);
+    TerminateProcess(process, 1);
+    CloseHandle(process);
 }
 
 static bool find_program(wchar_t *path)
@@ -53,20 +38,21 @@ static wchar_t *block_of(sc_arena *arena, const char *const *environment)
     return block;
 }
 
-static bool start(sc_arena *arena, helper *self, const char *const *environment, sc_bytes request)
+/* NULL if it cannot be started. */
+static HANDLE start(sc_arena *arena, const char *const *environment, int input, int output)
 {
     wchar_t program[PATH_MAX], words[] = L"symcheck --private-probe";
     STARTUPINFOW settings = {.cb = sizeof settings, .dwFlags = STARTF_USESTDHANDLES};
-    HANDLE *const handles[FILES] = {&settings.hStdInput, &settings.hStdOutput};
-    for (int i = 0; i < FILES; i++) {
-        if ((self->files[i] = sc_temporary_file(arena)) < 0)
-            return false;
-        *handles[i] = (HANDLE)_get_osfhandle(self->files[i]);
-        SetHandleInformation(*handles[i], HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT);
-    }
-    return sc_write_all(self->files[INPUT_FILE], request.data, request.size) == 0 && find_program(program) &&
-           CreateProcessW(program, words, NULL, NULL, TRUE, CREATE_UNICODE_ENVIRONMENT | DETACHED_PROCESS,
-                          block_of(arena, environment), NULL, &settings, &self->started);
+    SetHandleInformation(settings.hStdInput = (HANDLE)_get_osfhandle(input), HANDLE_FLAG_INHERIT, TRUE);
+    SetHandleInformation(settings.hStdOutput = (HANDLE)_get_osfhandle(output), HANDLE_FLAG_INHERIT, TRUE);
+    PROCESS_INFORMATION started;
+    if (!find_program(program) ||
+        !CreateProcessW(program, words, NULL, NULL, TRUE, CREATE_UNICODE_ENVIRONMENT | DETACHED_PROCESS,
+                        block_of(arena, environment), NULL, &settings, &started))
+        return NULL;
+    CloseHandle(started.hThread);
+    sc_defer(arena, finish, started.hProcess);
+    return started.hProcess;
 }
 
 /* Without LLVM, the probe is all that a helper is asked for. */
@@ -74,23 +60,19 @@ sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *ar
                                           const char *const *environment, sc_bytes request, unsigned seconds)
 {
     (void)arguments;
-    helper *self = sc_copy(arena, &(helper){{-1, -1}}, sizeof *self);
-    sc_defer(arena, finish, self);
-    sc_subprocess_result result = {.output = {(const uint8_t *)"", 0},
-                                   .failure = "symcheck.exe cannot be started"};
-    if (!(result.started = start(arena, self, environment, request)))
-        return result;
+    int input = sc_defer_close(arena, sc_temporary_file(arena));
+    int output = sc_defer_close(arena, sc_temporary_file(arena));
+    bool has_files = input >= 0 && output >= 0 && sc_write_all(input, request.data, request.size) == 0;
+    HANDLE helper = has_files ? start(arena, environment, input, output) : NULL;
+    if (!helper)
+        return (sc_subprocess_result){.failure = "symcheck.exe cannot be started"};
     DWORD status = STILL_ACTIVE;
-    for (unsigned waited = 0;
-         waited < seconds * 1000 && WaitForSingleObject(self->started.hProcess, POLL_MS) == WAIT_TIMEOUT;
-         waited += POLL_MS)
+    for (unsigned polls = seconds * 1000 / POLL_MS; polls && WaitForSingleObject(helper, POLL_MS); polls--)
         sc_fail_if_interrupted(arena);
-    GetExitCodeProcess(self->started.hProcess, &status);
-    (void)sc_file_read_part(arena, self->files[OUTPUT_FILE], 0,
-                            (size_t)_filelengthi64(self->files[OUTPUT_FILE]), SC_COPY_FILE, &result.output);
-    if (sc_ends((const char *)result.output.data, SC_HELPER_DONE))
-        result.failure = NULL;
-    else
+    GetExitCodeProcess(helper, &status);
+    sc_subprocess_result result = {.started = true};
+    (void)sc_file_read_part(arena, output, 0, (size_t)_filelengthi64(output), SC_COPY_FILE, &result.output);
+    if (!sc_ends((const char *)result.output.data, SC_HELPER_DONE))
         result.failure = status == STILL_ACTIVE
                              ? sc_format(arena, "gave no answer in %s", sc_counted(arena, seconds, "second"))
                              : sc_format(arena, "ended with status 0x%lx", status);

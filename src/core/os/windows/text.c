@@ -81,9 +81,3 @@ char *strsep(char **rest, const char *separators)
     *rest = end;
     return part;
 }
-
-char *stpcpy(char *to, const char *text)
-{
-    size_t size = strlen(text);
-    return (char *)memmove(to, text, size + 1) + size;
-}

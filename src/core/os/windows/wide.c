@@ -1,8 +1,5 @@
 #include "core/os/windows/wide.h"
 
-#include <ctype.h>
-#include <wchar.h>
-
 int sc_windows_failure(void)
 {
     static const struct {
@@ -18,20 +15,23 @@ int sc_windows_failure(void)
                   {ERROR_BAD_NET_NAME, ENOENT},         {ERROR_NOT_READY, ENOENT}};
     DWORD last = GetLastError();
     errno = EIO;
-    for (size_t i = 0; i < sizeof errors / sizeof *errors; i++)
-        errno = errors[i].of_windows == last ? errors[i].number : errno;
+    SC_EACH (error, SC_ALL(errors))
+        errno = error->of_windows == last ? error->number : errno;
     return -1;
 }
 
-bool sc_narrow(const wchar_t *wide, char *text, size_t size)
+char *sc_from_wide(sc_arena *arena, const wchar_t *wide)
 {
-    return WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, (int)size, NULL, NULL);
+    size_t size = 3 * wcslen(wide) + 1;
+    char *text = sc_alloc(arena, size, 1);
+    WideCharToMultiByte(CP_UTF8, 0, wide, -1, text, (int)size, NULL, NULL);
+    return text;
 }
 
 bool sc_wide_path(const char *path, wchar_t *wide)
 {
     enum { PREFIX = 8 };
-    bool is_share = strncmp(path, "/UNC/", strlen("/UNC/")) == 0,
+    bool is_share = sc_starts(path, "/UNC/"),
          has_drive = *path == '/' && isalpha((unsigned char)path[1]) && path[2] == ':';
     wchar_t typed[PATH_MAX] = L"/";
     errno = ENOENT;
@@ -59,8 +59,9 @@ bool sc_wide_path(const char *path, wchar_t *wide)
 bool sc_narrow_path(const wchar_t *wide, char *path, size_t size)
 {
     bool is_long = wcsncmp(wide, L"\\\\?\\", 4) == 0, is_share = !is_long && *wide == L'\\';
-    char *rest = stpcpy(path, is_share ? "/UNC" : "/");
-    if (!sc_narrow(wide + (is_long ? 4 : is_share), rest, size - (size_t)(rest - path)))
+    char *rest = path + sprintf(path, is_share ? "/UNC" : "/");
+    wide += is_long ? 4 : is_share;
+    if (!WideCharToMultiByte(CP_UTF8, 0, wide, -1, rest, (int)(path + size - rest), NULL, NULL))
         return false;
     for (; *rest; rest++)
         *rest = (char)(*rest == '\\' ? '/' : *rest);

@@ -1,9 +1,0 @@
-sources += files(
-  'bind.c',
-  'library.c',
-  'locate.c',
-  'open.c',
-  'process.c',
-  'refusals.c',
-  'windows.c',
-)

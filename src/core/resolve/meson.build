@@ -1,6 +1,0 @@
-sources += files(
-  'module.c',
-  'resolve.c',
-  'search_path.c',
-  'sources.c',
-)
