@@ -188,7 +188,7 @@ static symcheck_loaded *load(symcheck_report *report, const sc_resolution *resol
         }
     sc_load_result result = sc_load(report->arena, resolution, given);
     if (!result.loaded)
-        sc_report_load_failure(report, &result);
+        sc_report_link_failure(report, &result.link);
     return result.loaded;
 }
 

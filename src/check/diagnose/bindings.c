@@ -58,10 +58,9 @@ sc_searched_places sc_places_searched(sc_resolution *resolution)
                 if ((*library)->rule == SC_BY_PRELOAD || ((*library)->parent && !(*library)->from_start))
                     add_library(arena, *library, false, &listed, &places);
     }
-    sc_libraries hosts[] = {hosted ? sc_process_host(resolution->process) : (sc_libraries){0},
-                            resolution->process->started_with};
-    for (size_t i = 0; hosted && i < SC_COUNT(hosts); i++)
-        SC_EACH (library, hosts[i])
+    if (hosted)
+        SC_EACH (library,
+                 sc_both(arena, sc_process_host(resolution->process), resolution->process->started_with))
             add_library(arena, *library, true, &listed, &places);
     if (resolution->search->loader.this_process)
         SC_PUSH(arena, places,
@@ -76,22 +75,20 @@ void sc_report_bindings(symcheck_report *report, const sc_resolution *resolution
     sc_arena *arena = report->arena;
     for (size_t i = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
-        sc_module_report *module = SC_NEW(arena, sc_module_report);
-        *module = (sc_module_report){.path = outcome->module->name,
-                                     .kind = sc_kind_name(outcome->module->file->is.kind),
-                                     .first_need = report->needs.count};
+        const char *path = outcome->module->name;
+        size_t first = report->needs.count;
         SC_EACH (binding, outcome->bindings)
             if (!only_misses || !binding->provider)
-                SC_PUSH(
-                    arena, report->needs,
-                    {{module->path, binding->name, binding->version, binding->provider}, binding->at_call});
+                SC_PUSH(arena, report->needs,
+                        {{path, binding->name, binding->version, binding->provider}, binding->at_call});
         /* Without its bindings, a shared object's misses are among its faults. */
         if (resolution->search->faults_only && outcome->opening)
             SC_EACH (fault, outcome->opening->faults)
                 if (fault->kind == SC_NO_SYMBOL && fault->needer == outcome->opening->root)
                     SC_PUSH(arena, report->needs,
-                            {{module->path, fault->name, fault->version, NULL}, fault->at_call});
-        module->need_count = report->needs.count - module->first_need;
-        SC_PUSH(arena, report->modules, module);
+                            {{path, fault->name, fault->version, NULL}, fault->at_call});
+        SC_PUSH(arena, report->modules,
+                SC_CLONE(arena, sc_module_report, path, sc_kind_name(outcome->module->file->is.kind),
+                         .first_need = first, .need_count = report->needs.count - first));
     }
 }

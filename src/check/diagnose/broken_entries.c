@@ -34,8 +34,6 @@ static void report_broken(sc_diagnosis *diagnosis, const sc_source *source, bool
                  {"typed", entry->typed}, {"slip", slipped}, {"remedy", sc_remedy(&source->file->is)}));
     finding->origin = path;
     sc_fix fix = source->in_directory ? (sc_fix){0} : sc_fix_entries(diagnosis);
-    if (!fix.text && !source->in_directory)
-        fix = diagnosis->path_fix;
     sc_set_fix(finding, fix);
     if (is_stub && !fix.text)
         sc_offer_known_library(diagnosis, sc_basename(path), finding);
@@ -44,17 +42,17 @@ static void report_broken(sc_diagnosis *diagnosis, const sc_source *source, bool
 /* A broken file in a directory matters only if it may be what the modules lack. */
 static bool may_be_wanted(sc_resolution *resolution, sc_source *source)
 {
-    sc_strings failures = sc_map_keys(resolution->arena, &resolution->failures);
-    SC_EACH (text, failures) {
+    SC_EACH (text, sc_map_keys(resolution->arena, &resolution->failures)) {
         sc_name name = sc_name_of(*text, NULL, true);
         if (sc_source_has(resolution, source, &name))
             return true;
     }
     /* A linker script beside its library is normal. */
-    return failures.count && !source->file->is.dso && source->file->is.kind != SC_ARCHIVE &&
-           (source->file->is.kind != SC_LINKER_SCRIPT ||
-            !sc_is_default_directory(resolution->search->loader.abi,
-                                     sc_dirname(resolution->arena, source->place.path)));
+    if (source->file->is.kind == SC_LINKER_SCRIPT &&
+        sc_is_default_directory(resolution->search->loader.abi,
+                                sc_dirname(resolution->arena, source->place.path)))
+        return false;
+    return resolution->failures.count && !source->file->is.dso && source->file->is.kind != SC_ARCHIVE;
 }
 
 static void report_opening(sc_diagnosis *diagnosis, const sc_opening *opening)
@@ -83,9 +81,9 @@ void sc_report_search_path(sc_diagnosis *diagnosis)
         bool is_stub = sc_is_stub(resolution->search, source->place.path, source->file);
         if (is_stub || source->problem)
             report_broken(diagnosis, source, is_stub);
-        else if (sc_contains(resolution->search->stand_in_stubs, source->place.path))
+        else if (sc_contains(diagnosis->search->stand_in_stubs, source->place.path))
             sc_report_add(diagnosis->report, &sc_cause_checked_against_stub, SC_HARMLESS, source->place.path,
-                          SC_FACTS({"machine", resolution->search->loader.abi->name}));
+                          SC_FACTS({"machine", diagnosis->loader->abi->name}));
         else if (entry->files_only && entry->typed[0] != '/')
             sc_report_add(diagnosis->report, &sc_cause_relative_entry, SC_HARMLESS, entry->origin,
                           SC_FACTS({"typed", entry->typed}, {"library", entry->place.path}));
@@ -94,19 +92,13 @@ void sc_report_search_path(sc_diagnosis *diagnosis)
     }
 }
 
-static bool is_in_use(const sc_target *target, const char *name)
-{
-    SC_EACH (profile, target->profiles)
-        if (sc_equal((*profile)->variable, name))
-            return true;
-    return sc_contains(target->search_variables, name);
-}
-
 void sc_report_mistyped(symcheck_report *report, const sc_target *target)
 {
     SC_EACH (profile, target->profiles)
         SC_EACH (variable, target->environment)
-            if (sc_is_mistyped(report->arena, *profile, variable->name) && !is_in_use(target, variable->name))
+            if (sc_is_mistyped(report->arena, *profile, variable->name) &&
+                !sc_is_jit_variable(target, variable->name) &&
+                !sc_contains(target->search_variables, variable->name))
                 sc_report_add(report, &sc_cause_variable_name_mistyped, SC_MAY_FAIL, variable->name,
                               SC_FACTS({"jit", (*profile)->title}, {"variable", (*profile)->variable}));
 }

@@ -5,50 +5,15 @@
 /* Looking for a cause compares a module with all the others, and tries each fix on all of them. */
 enum { MOST_PAIRS_OF_MODULES = 1024 };
 
-static void diagnose_objects(sc_diagnosis *diagnosis, const sc_outcome *outcome)
-{
-    sc_miss miss = {.subject = outcome->module->name};
-    SC_EACH (binding, outcome->bindings)
-        if (!binding->provider)
-            SC_PUSH(diagnosis->arena, miss.names,
-                    {.name = sc_name_of(binding->name, NULL, true), .via = binding->via});
-    sc_explain_miss(diagnosis, &miss);
-}
-
 /* Grouping makes one finding of those for each pair of files. */
-static void report_clashes(sc_diagnosis *diagnosis, sc_clashes clashes, const sc_cause *cause,
+static void report_clashes(symcheck_report *report, sc_clashes clashes, const sc_cause *cause,
                            sc_effect effect)
 {
-    sc_arena *arena = diagnosis->arena;
+    sc_arena *arena = report->arena;
     SC_EACH (clash, clashes)
-        sc_report_add(diagnosis->report, cause, effect, clash->second,
+        sc_report_add(report, cause, effect, clash->second,
                       SC_FACTS({"first", clash->first}, {"symbols", .list = sc_list_of(arena, clash->name)}))
             ->origin = sc_format(arena, "%s\n%s", clash->first, clash->second);
-}
-
-static bool is_linked_with(const sc_outcome *outcome, const sc_library *provider)
-{
-    /* Every process has what it started with, and another module is the user's own choice. */
-    if (!provider || provider->from_start || provider->is_peer || (provider->global && provider->asked_as))
-        return true;
-    SC_EACH (library, outcome->opening->closure)
-        if (*library == provider)
-            return true;
-    return false;
-}
-
-static void report_reliance_on_host(sc_diagnosis *diagnosis, const sc_outcome *outcome)
-{
-    sc_strings names = {0};
-    const char *library = NULL;
-    SC_EACH (binding, outcome->bindings)
-        if (!is_linked_with(outcome, binding->library)) {
-            library = library ? library : binding->provider;
-            SC_PUSH(diagnosis->arena, names, binding->name);
-        }
-    if (library)
-        sc_report_add(diagnosis->report, &sc_cause_relies_on_host_library, SC_HARMLESS, outcome->module->name,
-                      SC_FACTS({"library", library}, {"symbols", .list = names}));
 }
 
 /* The names that were bound without a file to show for it. */
@@ -76,8 +41,7 @@ static void report_granted(sc_diagnosis *diagnosis)
     names = granted(diagnosis, SC_FROM_STAND_IN);
     if (names.count)
         sc_report_add(diagnosis->report, &sc_cause_host_libraries_assumed, SC_MAY_FAIL, SC_LIBC,
-                      SC_FACTS({"machine", diagnosis->resolution->search->loader.abi->name},
-                               {"symbols", .list = names}))
+                      SC_FACTS({"machine", diagnosis->loader->abi->name}, {"symbols", .list = names}))
             ->origin = "";
 }
 
@@ -91,25 +55,25 @@ static bool has_failed(const sc_outcome *outcome)
 
 static void diagnose_failure(sc_diagnosis *diagnosis, const sc_outcome *outcome)
 {
-    if (outcome->opening)
+    if (outcome->opening) {
         sc_report_faults(diagnosis, outcome->opening);
-    else
-        diagnose_objects(diagnosis, outcome);
+        return;
+    }
+    sc_miss miss = {.subject = outcome->module->name};
+    SC_EACH (binding, outcome->bindings)
+        if (!binding->provider)
+            SC_PUSH(diagnosis->arena, miss.names,
+                    {sc_name_of(binding->name, NULL, true), .via = binding->via});
+    sc_explain_miss(diagnosis, &miss);
 }
 
 /* What failed is still what failed among all the modules. Only the search for its cause leaves them out. */
-static void diagnose_failure_alone(sc_diagnosis *diagnosis, size_t index, sc_map *nearby_by_directory)
+static void diagnose_failure_alone(sc_diagnosis *diagnosis, size_t index)
 {
-    sc_arena *arena = diagnosis->arena;
     sc_resolution *all = diagnosis->resolution;
-    sc_nearby *near_all = diagnosis->nearby;
     sc_fix fix_for_all = diagnosis->path_fix;
-    const char *path = all->modules.at[index]->place.path, *directory = path ? sc_dirname(arena, path) : "";
-    if (!sc_map_get(nearby_by_directory, directory))
-        sc_map_set(arena, nearby_by_directory, directory, SC_NEW(arena, sc_nearby));
-
-    diagnosis->nearby = sc_map_get(nearby_by_directory, directory);
-    diagnosis->resolution = sc_resolve(arena, all->search, (sc_modules){&all->modules.at[index], 1, 1});
+    diagnosis->resolution =
+        sc_resolve(diagnosis->arena, all->search, (sc_modules){&all->modules.at[index], 1, 1});
     /* A fix must keep the entries of the search path that the others use. */
     diagnosis->resolution->sources = all->sources;
     diagnosis->is_alone = true;
@@ -117,14 +81,13 @@ static void diagnose_failure_alone(sc_diagnosis *diagnosis, size_t index, sc_map
     diagnosis->is_alone = false;
     diagnosis->path_fix = fix_for_all;
     diagnosis->resolution = all;
-    diagnosis->nearby = near_all;
 }
 
 /* What a cache's entry lacks may come with its JIT. Where the user has named an environment, that is the
  * JIT's. */
 static bool has_unknown_host(const sc_diagnosis *diagnosis, const sc_module *module)
 {
-    SC_EACH (host, diagnosis->resolution->search->loader.opened_first)
+    SC_EACH (host, diagnosis->loader->opened_first)
         if (sc_exists(diagnosis->arena, host->place.tree, host->place.path))
             return false;
     return sc_get(module->cache, "host") && !diagnosis->target->prefixes.count;
@@ -133,7 +96,6 @@ static bool has_unknown_host(const sc_diagnosis *diagnosis, const sc_module *mod
 void sc_diagnose(sc_diagnosis *diagnosis)
 {
     sc_resolution *resolution = diagnosis->resolution;
-    sc_map nearby_by_directory = {0};
     for (size_t i = 0, failed = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
         if (has_failed(outcome) && has_unknown_host(diagnosis, outcome->module))
@@ -141,20 +103,19 @@ void sc_diagnose(sc_diagnosis *diagnosis)
                           SC_FACTS({"cache", sc_get_text(outcome->module->cache, "name")}))
                 ->origin = "";
         else if (has_failed(outcome) && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
-            diagnose_failure_alone(diagnosis, i, &nearby_by_directory);
+            diagnose_failure_alone(diagnosis, i);
         else
             diagnose_failure(diagnosis, outcome);
-        if (!outcome->opening || sc_is_windows(&resolution->search->loader))
+        if (!outcome->opening || sc_is_windows(diagnosis->loader))
             continue;
-        if (!sc_report_unlinked_driver(diagnosis, outcome))
-            report_reliance_on_host(diagnosis, outcome);
+        sc_check_global_loads(diagnosis, outcome);
         sc_check_opened_by_name(diagnosis, outcome->opening);
     }
     SC_EACH (source, resolution->sources)
-        if ((*source)->bound && (*source)->opening && !sc_is_windows(&resolution->search->loader))
+        if ((*source)->bound && (*source)->opening && !sc_is_windows(diagnosis->loader))
             sc_check_opened_by_name(diagnosis, (*source)->opening);
     sc_report_search_path(diagnosis);
-    report_clashes(diagnosis, resolution->duplicates, &sc_cause_two_strong_definitions, SC_FAILS);
-    report_clashes(diagnosis, resolution->shadowed, &sc_cause_defined_by_two_libraries, SC_MAY_FAIL);
+    report_clashes(diagnosis->report, resolution->duplicates, &sc_cause_two_strong_definitions, SC_FAILS);
+    report_clashes(diagnosis->report, resolution->shadowed, &sc_cause_defined_by_two_libraries, SC_MAY_FAIL);
     report_granted(diagnosis);
 }

@@ -10,19 +10,13 @@ void sc_report_search_path(sc_diagnosis *diagnosis);
 /* Variables whose name is nearly that of a JIT's own. */
 void sc_report_mistyped(symcheck_report *report, const sc_target *target);
 
-/* cuda_symbols.c: Missing names that belong to the CUDA driver or to the CUDA runtime. */
-void sc_claim_cuda_symbols(sc_diagnosis *diagnosis, sc_miss *miss);
-/* Warns of a Python module that calls the Driver API without a DT_NEEDED on libcuda. Returns whether it is
- * one. */
-bool sc_report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcome);
-
 /* jit_runtimes.c: Causes that a profile knows: a JIT's runtime is not named, not installed, or of another
  * release. */
 void sc_claim_jit_runtimes(sc_diagnosis *diagnosis, sc_miss *miss);
 /* Where the library that a finding lacks is a JIT's runtime or libcuda, says how to get the real one. */
 void sc_offer_known_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding);
 
-/* loader_faults.c: Findings for what stops the loader: a library, a version or a symbol that is not there. */
+/* loader_faults.c: Findings for what stops the loader: what is not there, and what it refuses. */
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening);
 /* `last` ends the chain of libraries, and may be NULL. */
 sc_finding *sc_report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, const char *subject,
@@ -32,17 +26,20 @@ sc_finding *sc_report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, cons
  * tables/opened_libraries.json, and those that its .note.dlopen lists. */
 void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening);
 
-/* preloads.c: A module that finds a vendor's wheel only if something has loaded that first. */
+/* preloads.c: A module that works only if a library was loaded first: from a vendor's wheel, or globally. */
 void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening);
+void sc_check_global_loads(sc_diagnosis *diagnosis, const sc_outcome *outcome);
 
-/* refusals.c: Findings for a library that the loader finds, and then rejects. */
-void sc_report_refusal(sc_diagnosis *diagnosis, const sc_fault *fault);
-
-/* system_libraries.c: Missing names that belong to the C library or to a compiler's runtime;
- * tables/system_libraries.json lists them. */
+/* known_libraries.c: Missing names that belong to the CUDA driver, to the CUDA runtime, or to a library of
+ * tables/system_libraries.json. */
+void sc_claim_driver_functions(sc_diagnosis *diagnosis, sc_miss *miss);
+void sc_claim_cudart(sc_diagnosis *diagnosis, sc_miss *miss);
+void sc_claim_system_libraries(sc_diagnosis *diagnosis, sc_miss *miss);
 /* `name` may be NULL. */
 bool sc_is_system_library(const char *name);
-void sc_claim_system_libraries(sc_diagnosis *diagnosis, sc_miss *miss);
+
+/* installed.c: Missing names that some installed library has. */
+void sc_claim_installed(sc_diagnosis *diagnosis, sc_miss *miss);
 
 /* windows.c: Findings about what Windows's loader fails on. Its own messages name neither the DLL nor the
  * function. */
@@ -58,7 +55,9 @@ enum { SC_KEEP_IDLE = 1 }; /* keep entries that met no need here */
 /* The search path with these files first, less its broken entries and those of the same name. */
 sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *variable, unsigned how,
                           sc_strings cured);
-/* The search path with each broken entry replaced by what it meant, or left out. */
+/* The files that an entry with a slip in it was meant to name. */
+sc_places sc_meant_by(sc_diagnosis *diagnosis, const sc_path_entry *entry);
+/* The search path with each broken entry replaced by those; else the last one that was seen to work. */
 sc_fix sc_fix_entries(sc_diagnosis *diagnosis);
 /* Makes the loader take `good`. `bad` is the copy that it takes now, or NULL. */
 sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured);
@@ -92,8 +91,9 @@ void sc_explain_miss(sc_diagnosis *diagnosis, sc_miss *miss);
 void sc_diagnose(sc_diagnosis *diagnosis);
 
 /* lookalikes.c: Causes where a searched file has the symbol, or nearly, and still does not supply it. */
-typedef void sc_miss_rule(sc_diagnosis *diagnosis, sc_miss *miss);
-void sc_claim_lookalikes(sc_diagnosis *diagnosis, sc_miss *miss, sc_miss_rule *before_spelling);
+void sc_claim_other_forms(sc_diagnosis *diagnosis, sc_miss *miss);
+/* It uses what that one has found, so it comes later. */
+void sc_claim_misspelt(sc_diagnosis *diagnosis, sc_miss *miss);
 /* Whether the library has one of the names, but for the other ABI of std::string. */
 bool sc_differs_in_string_abi(sc_arena *arena, const sc_library *library, sc_strings names);
 /* Why the loader does not bind a name that the file has in some form; NULL if it has none. */
@@ -109,7 +109,7 @@ void sc_report_bindings(symcheck_report *report, const sc_resolution *resolution
 /* link.c: Findings from the ORC link, and from a load. */
 /* Also tells each module of the report what became of its link. */
 void sc_report_link(symcheck_report *report, const sc_resolution *resolution, const sc_link_result *link);
-void sc_report_load_failure(symcheck_report *report, const sc_load_result *load);
+void sc_report_link_failure(symcheck_report *report, const sc_link_result *link);
 
 /* nearby.c: Where a library that is missing, or a better copy of one, is likely to lie. */
 /* Beside the modules and the entries of the search path. */

@@ -6,6 +6,7 @@
 #define SET_VARIABLE "export {fix_variable}={fix_paths:path}||unset {fix_variable}"
 #define SET_IN_POWERSHELL "$env:{fix_variable} = {fix_paths:ps}||Remove-Item Env:{fix_variable}"
 #define SET_ARGUMENTS "use the search path {--libs} {fix_paths:path}||leave it out of the search path"
+#define ALL_RESOLVE "with it, [[{symbols|the symbol resolves|all of them resolve}||the modules resolve]]"
 
 typedef enum { DOES_NOT_HELP, HELPS, MENDS_ALL } effect;
 
@@ -16,20 +17,19 @@ static effect effect_of(sc_diagnosis *diagnosis, const sc_search *changed, sc_st
     SC_EACH (name, cured)
         if (sc_map_get(&after->failures, *name))
             return DOES_NOT_HELP;
-    sc_strings remaining = sc_map_keys(diagnosis->arena, &after->failures);
-    SC_EACH (name, remaining)
+    SC_EACH (name, sc_map_keys(diagnosis->arena, &after->failures))
         if (!sc_map_get(&before->failures, *name))
             return DOES_NOT_HELP;
     if (after->duplicates.count > before->duplicates.count)
         return DOES_NOT_HELP;
-    return remaining.count ? HELPS : MENDS_ALL;
+    return after->failures.count ? HELPS : MENDS_ALL;
 }
 
 static sc_fix try_search_path(sc_diagnosis *diagnosis, sc_search_path path, const char *variable,
                               sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_search changed = *diagnosis->resolution->search;
+    sc_search changed = *diagnosis->search;
     changed.path = path;
     sc_fix fix = {variable ? SET_VARIABLE : SET_ARGUMENTS, .variable = variable};
     bool is_windows = sc_is_windows(&changed.loader);
@@ -44,10 +44,7 @@ static sc_fix try_search_path(sc_diagnosis *diagnosis, sc_search_path path, cons
     }
     effect result = effect_of(diagnosis, &changed, sound);
     if (result == MENDS_ALL)
-        fix.checked =
-            diagnosis->is_alone
-                ? "with it, this module resolves"
-                : "with it, [[{symbols|the symbol resolves|all of them resolve}||the modules resolve]]";
+        fix.checked = diagnosis->is_alone ? "with it, this module resolves" : ALL_RESOLVE;
     return result == DOES_NOT_HELP ? (sc_fix){0} : fix;
 }
 
@@ -63,13 +60,11 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
     sc_arena *arena = diagnosis->arena;
     const sc_resolution *resolution = diagnosis->resolution;
     /* Python has no search path of ours. What it can be given is a preload. */
-    const sc_python *python = &diagnosis->setup->python;
-    if ((python->is_extension || python->site.tree) && !resolution->search->path.count && !variable &&
-        files.count == 1)
+    const sc_search_path *old = &diagnosis->search->path;
+    if (diagnosis->setup->python.loads_it && !old->count && !variable && files.count == 1)
         return sc_fix_preload(diagnosis, files.at[0], cured);
     /* Arguments override every variable, so a fix has to take the form that the search path came in. */
-    sc_path_entry like = resolution->search->path.count ? resolution->search->path.at[0]
-                                                        : (sc_path_entry){.variable = variable};
+    sc_path_entry like = old->count ? old->at[0] : (sc_path_entry){.variable = variable};
     sc_search_path path = {0};
     sc_strings names = {0};
     SC_EACH (file, files) {
@@ -90,28 +85,37 @@ sc_fix sc_fix_search_path(sc_diagnosis *diagnosis, sc_places files, const char *
     return fix;
 }
 
+sc_places sc_meant_by(sc_diagnosis *diagnosis, const sc_path_entry *entry)
+{
+    sc_arena *arena = diagnosis->arena;
+    sc_repair repair = sc_repair_entry(arena, entry->typed, sc_target_variable(diagnosis->target, "HOME"));
+    sc_places files = {0};
+    SC_EACH (meant, repair.meant) {
+        const char *path = sc_path(arena, diagnosis->loader->working_directory, *meant);
+        if (repair.slip && sc_exists(arena, entry->place.tree, path))
+            SC_PUSH(arena, files, {entry->place.tree, path});
+    }
+    return files;
+}
+
 sc_fix sc_fix_entries(sc_diagnosis *diagnosis)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_resolution *resolution = diagnosis->resolution;
     sc_search_path path = {0};
-    SC_EACH (at, resolution->sources) {
-        sc_path_entry entry = *(*at)->entry;
-        if ((*at)->in_directory)
+    SC_EACH (source, resolution->sources) {
+        sc_path_entry entry = *(*source)->entry;
+        if ((*source)->in_directory)
             continue;
-        if (!is_broken(resolution, *at)) {
+        sc_places sound = {&(*source)->place, 1, 1};
+        SC_EACH (file, is_broken(resolution, *source) ? sc_meant_by(diagnosis, &entry) : sound) {
+            entry.place = *file;
             SC_PUSH(arena, path, entry);
-            continue;
-        }
-        sc_repair repair = sc_repair_entry(arena, entry.typed, sc_target_variable(diagnosis->target, "HOME"));
-        SC_EACH (meant, repair.meant) {
-            entry.place.path = sc_path(arena, resolution->search->loader.working_directory, *meant);
-            if (repair.slip && sc_exists(arena, entry.place.tree, entry.place.path))
-                SC_PUSH(arena, path, entry);
         }
     }
-    return try_search_path(diagnosis, path, resolution->search->path.at[0].variable,
-                           sc_map_keys(arena, &resolution->failures));
+    sc_strings failures = sc_map_keys(arena, &resolution->failures);
+    sc_fix fix = try_search_path(diagnosis, path, diagnosis->search->path.at[0].variable, failures);
+    return fix.text ? fix : diagnosis->path_fix;
 }
 
 /* A variable reaches every program that the shell starts. So what it brings in must load in one that has
@@ -132,83 +136,66 @@ static bool spares_other_programs(sc_diagnosis *diagnosis, const sc_loader *chan
     sc_process *process = sc_process_new(arena, &plain);
     SC_EACH (name, sc_words(arena, changed->preload, ": ")) {
         const sc_file *file = sc_locate(arena, &plain, NULL, *name, &found);
-        if (!file || !file->is.dso)
-            continue;
-        const sc_opening *opening = sc_process_open(process, found.place, file, 0);
-        SC_EACH (fault, opening->faults)
-            if (!fault->at_call && fault->kind != SC_STATIC_TLS)
-                return false;
+        if (file && file->is.dso)
+            SC_EACH (fault, sc_process_open(process, found.place, file, 0)->faults)
+                if (!fault->at_call && fault->kind != SC_STATIC_TLS)
+                    return false;
     }
     return true;
 }
 
-static sc_fix try_variable(sc_diagnosis *diagnosis, bool preload, sc_strings parts, sc_place good,
-                           sc_strings cured)
+/* The variable's value with `first` in front, and without what leads to `unwanted`. Either may be NULL. */
+typedef struct edit {
+    bool of_preload; /* or else of LD_LIBRARY_PATH */
+    const char *first, *unwanted;
+} edit;
+
+static sc_fix try_variable(sc_diagnosis *diagnosis, edit change, sc_place good, sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_search changed = *diagnosis->resolution->search;
+    sc_search changed = *diagnosis->search;
     if (sc_is_windows(&changed.loader))
         return (sc_fix){0};
+    const char **value = change.of_preload ? &changed.loader.preload : &changed.loader.library_path;
+    sc_strings parts = sc_words(arena, change.first, "");
+    SC_EACH (part, sc_words(arena, *value, ":;")) {
+        const char *path = sc_normalize(arena, sc_path(arena, changed.loader.working_directory, *part));
+        if (!change.unwanted || !sc_equal(path, sc_normalize(arena, change.unwanted)))
+            sc_add_once(arena, &parts, *part);
+    }
+    *value = sc_join(arena, parts, ":");
     /* The fix is for the next start, when nothing is loaded yet. */
     changed.loader.restarted = true;
-    *(preload ? &changed.loader.preload : &changed.loader.library_path) = sc_join(arena, parts, ":");
     /* With no names to go by, the loader itself must come to the good copy. */
-    sc_candidate found;
-    bool reaches = cured.count || preload ||
-                   sc_locate(arena, &changed.loader, NULL, sc_basename(good.path), &found) ==
+    bool reaches = cured.count || change.of_preload ||
+                   sc_locate(arena, &changed.loader, NULL, sc_basename(good.path), &(sc_candidate){0}) ==
                        sc_open(arena, good.tree, good.path);
     effect result = reaches ? effect_of(diagnosis, &changed, cured) : DOES_NOT_HELP;
     /* A preload is the last resort, and not worth its risk for half a cure. */
-    if (result == DOES_NOT_HELP || (preload && parts.count && result != MENDS_ALL) ||
+    if (result == DOES_NOT_HELP || (change.of_preload && parts.count && result != MENDS_ALL) ||
         !spares_other_programs(diagnosis, &changed.loader))
         return (sc_fix){0};
     return (sc_fix){SET_VARIABLE, result == MENDS_ALL ? "the loader then takes a copy that works" : NULL,
-                    preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts};
-}
-
-/* The variable's value with `first` in front, and without what leads to `unwanted`. Either may be NULL. */
-static sc_strings edited(sc_diagnosis *diagnosis, const char *value, const char *first, const char *unwanted)
-{
-    sc_arena *arena = diagnosis->arena;
-    sc_strings parts = sc_words(arena, value, ":;"), kept = {0};
-    if (first)
-        SC_PUSH(arena, kept, first);
-    SC_EACH (part, parts) {
-        const char *path = sc_normalize(
-            arena, sc_path(arena, diagnosis->resolution->search->loader.working_directory, *part));
-        if (!unwanted || !sc_equal(path, sc_normalize(arena, unwanted)))
-            sc_add_once(arena, &kept, *part);
-    }
-    return kept;
+                    change.of_preload ? "LD_PRELOAD" : "LD_LIBRARY_PATH", parts};
 }
 
 sc_fix sc_fix_preload(sc_diagnosis *diagnosis, sc_place library, sc_strings cured)
 {
     const char *path = sc_tidy_path(diagnosis->arena, library);
     /* LD_PRELOAD has no way to quote its separators. */
-    if (strpbrk(path, ": "))
-        return (sc_fix){0};
-    return try_variable(diagnosis, true,
-                        edited(diagnosis, diagnosis->resolution->search->loader.preload, path, NULL), library,
-                        cured);
+    return strpbrk(path, ": ") ? (sc_fix){0} : try_variable(diagnosis, (edit){true, path}, library, cured);
 }
 
 sc_fix sc_fix_loader(sc_diagnosis *diagnosis, const sc_candidate *bad, sc_place good, sc_strings cured)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_loader *loader = &diagnosis->resolution->search->loader;
     sc_fix fix = {0};
     if (bad && bad->rule == SC_BY_LIBRARY_PATH)
-        fix = try_variable(diagnosis, false,
-                           edited(diagnosis, loader->library_path, NULL, sc_dirname(arena, bad->place.path)),
-                           good, cured);
+        fix = try_variable(diagnosis, (edit){.unwanted = sc_dirname(arena, bad->place.path)}, good, cured);
     if (bad && bad->rule == SC_BY_PRELOAD)
-        fix = try_variable(diagnosis, true, edited(diagnosis, loader->preload, NULL, bad->place.path), good,
-                           cured);
+        fix = try_variable(diagnosis, (edit){true, .unwanted = bad->place.path}, good, cured);
     if (!fix.text)
-        fix = try_variable(diagnosis, false,
-                           edited(diagnosis, loader->library_path, sc_dirname(arena, good.path), NULL), good,
-                           cured);
+        fix = try_variable(diagnosis, (edit){.first = sc_dirname(arena, good.path)}, good, cured);
     return fix.text ? fix : sc_fix_preload(diagnosis, good, cured);
 }
 

@@ -11,7 +11,7 @@ static const char *shared_library_for(sc_arena *arena, const char *member)
                                      : NULL;
 }
 
-static void report_refusal(symcheck_report *report, const sc_link_result *link)
+void sc_report_link_failure(symcheck_report *report, const sc_link_result *link)
 {
     sc_arena *arena = report->arena;
     const sc_cause *cause = link->cause;
@@ -20,9 +20,9 @@ static void report_refusal(symcheck_report *report, const sc_link_result *link)
          has_own_fix = is_for_stock || cause == &sc_cause_object_damaged ||
                        cause == &sc_cause_constructors_outside_lookup;
     const char *shared = has_own_fix || !link->unit ? NULL : shared_library_for(arena, subject);
-    sc_strings symbols = is_for_stock || cause == &sc_cause_static_tls_model
-                             ? sc_symbols_referenced(arena, (sc_unit *)link->unit, SC_THREAD_LOCAL_REFERENCE)
-                             : (sc_strings){0};
+    sc_strings symbols = {0};
+    if (is_for_stock || cause == &sc_cause_static_tls_model)
+        symbols = sc_symbols_referenced(arena, (sc_unit *)link->unit, SC_THREAD_LOCAL_REFERENCE);
     bool is_of_llvm = link->state == SC_LINK_REFUSED;
     sc_report_add(
         report, shared ? &sc_cause_static_library_not_for_jit : cause, SC_FAILS,
@@ -78,27 +78,22 @@ void sc_report_link(symcheck_report *report, const sc_resolution *resolution, co
     for (size_t i = 0; i < resolution->modules.count; i++)
         report->modules.at[i]->link =
             state_of(report->arena, resolution, resolution->modules.at[i], link->state);
+    const char *first = resolution->units.count ? resolution->units.at[0]->object->name : NULL;
     if (link->state == SC_LINK_REFUSED)
-        report_refusal(report, link);
+        sc_report_link_failure(report, link);
     else if (link->state == SC_LINK_OTHER_MACHINE)
-        sc_report_add(report, &sc_cause_link_for_other_machine, SC_HARMLESS,
-                      resolution->units.at[0]->object->name,
+        sc_report_add(report, &sc_cause_link_for_other_machine, SC_HARMLESS, first,
                       SC_FACTS({"machine", resolution->search->loader.abi->name}))
             ->origin = "";
     else if (link->state == SC_LINK_NO_PROCESS)
-        sc_report_add(report, &sc_cause_link_process_not_started, SC_MAY_FAIL,
-                      resolution->units.at[0]->object->name, SC_FACTS({"problem", link->problem}))
+        sc_report_add(report, &sc_cause_link_process_not_started, SC_MAY_FAIL, first,
+                      SC_FACTS({"problem", link->problem}))
             ->origin = "";
     else if (link->state == SC_LINK_TIMED_OUT)
-        sc_report_add(report, &sc_cause_link_timed_out, SC_MAY_FAIL, resolution->units.at[0]->object->name,
+        sc_report_add(report, &sc_cause_link_timed_out, SC_MAY_FAIL, first,
                       SC_FACTS({"llvm", sc_jit_version()}));
     else if (link->state == SC_LINKED)
         SC_EACH (unit, resolution->units)
             if ((*unit)->object->elf.bytes.data && !(*unit)->object->coff.data)
                 report_fragile(report, resolution, *unit);
-}
-
-void sc_report_load_failure(symcheck_report *report, const sc_load_result *load)
-{
-    report_refusal(report, &load->link);
 }

@@ -1,7 +1,10 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "check/target/node.h"
+#include "core/loader/open.h"
 #include "core/resolve/resolve.h"
+
+#include <inttypes.h>
 
 static const sc_cause *const assumptions[] = {
     [SC_NOT_RECORDED] = &sc_cause_not_in_snapshot,
@@ -24,42 +27,33 @@ sc_finding *sc_report_fault(sc_diagnosis *diagnosis, const sc_cause *cause, cons
     return finding;
 }
 
-/* Sets the fix and the fact "other_copy", if the loader can be made to take a copy that works. */
-static bool offer_other_copy(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
-                             const char *name, const sc_candidate *bad, sc_strings cured)
+/* Sets the fix and the fact "other_copy", if the loader can be made to take a copy that works. `cause` is
+ * the finding's from then on; it may be the one that it has. */
+static bool offer_other_copy(sc_diagnosis *diagnosis, sc_finding *finding, const sc_cause *cause,
+                             const sc_library *needer, const char *name, const sc_candidate *bad,
+                             sc_strings cured)
 {
     const sc_file *loaded = bad ? sc_open(diagnosis->arena, bad->place.tree, bad->place.path) : NULL;
-    sc_places copies = sc_other_copies(diagnosis, needer, name, loaded);
-    SC_EACH (copy, copies) {
+    SC_EACH (copy, sc_other_copies(diagnosis, needer, name, loaded)) {
         sc_fix fix = sc_fix_loader(diagnosis, bad, *copy, cured);
         if (fix.text) {
+            sc_set_cause(finding, cause, SC_FACTS({"other_copy", copy->path}));
             sc_set_fix(finding, fix);
-            sc_add_facts(finding, SC_FACTS({"other_copy", copy->path}));
             return true;
         }
     }
     return false;
 }
 
-/* Changes the cause, and keeps the fix that was found. */
-static void refine(sc_finding *finding, const sc_cause *cause)
-{
-    const char *fix = finding->cause.fix;
-    finding->cause = *cause;
-    finding->cause.fix = fix;
-}
-
 /* What the loader passed over on its way is the likely cause. Returns whether there was any such file. */
 static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_loader *loader = diagnosis->resolution->process->loader;
-    sc_candidates candidates = sc_candidates_for(arena, loader, fault->needer, fault->name);
+    const sc_loader *loader = diagnosis->loader;
     bool passed_over = false;
-    SC_EACH (candidate, candidates) {
-        SC_PUSH(
-            arena, finding->searched,
-            {{sc_normalize(arena, sc_dirname(arena, candidate->place.path)), sc_rule_name(candidate->rule)}});
+    SC_EACH (candidate, sc_candidates_for(arena, loader, fault->needer, fault->name)) {
+        const char *directory = sc_normalize(arena, sc_dirname(arena, candidate->place.path));
+        SC_PUSH(arena, finding->searched, {{directory, sc_rule_name(candidate->rule)}});
         const sc_contents *is = &sc_open(arena, candidate->place.tree, candidate->place.path)->is;
         if (is->kind == SC_MISSING || is->kind == SC_UNRECORDED || passed_over)
             continue;
@@ -75,41 +69,32 @@ static bool describe_search(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
     return passed_over;
 }
 
-static const sc_source *later_entry_named(const sc_resolution *resolution, const char *name)
-{
-    SC_EACH (source, resolution->sources)
-        if (!(*source)->in_directory && !(*source)->problem && (*source)->file->is.dso &&
-            sc_equal((*source)->file->is.dso->soname, name))
-            return *source;
-    return NULL;
-}
-
 static bool offer_reordering(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_source *later = later_entry_named(diagnosis->resolution, fault->name);
-    if (!later)
-        return false;
-    sc_places files = {0};
-    SC_PUSH(arena, files, later->place);
-    SC_EACH (entry, diagnosis->resolution->search->path)
-        if (entry != later->entry)
-            SC_PUSH(arena, files, entry->place);
-    sc_fix fix = sc_fix_search_path(diagnosis, files, NULL, 0, sc_list_of(arena, fault->name));
-    if (fix.text) {
-        finding->cause = sc_cause_library_later_in_search_path;
-        sc_add_facts(finding, SC_FACTS({"library", later->place.path}));
+    SC_EACH (source, diagnosis->resolution->sources) {
+        const sc_dso *dso = (*source)->file->is.dso;
+        if ((*source)->in_directory || (*source)->problem || !dso || !sc_equal(dso->soname, fault->name))
+            continue;
+        sc_places files = {&(*source)->place, 1, 1};
+        SC_EACH (entry, diagnosis->search->path)
+            if (entry != (*source)->entry)
+                SC_PUSH(arena, files, entry->place);
+        sc_fix fix = sc_fix_search_path(diagnosis, files, NULL, 0, sc_list_of(arena, fault->name));
+        if (fix.text)
+            sc_set_cause(finding, &sc_cause_library_later_in_search_path,
+                         SC_FACTS({"library", files.at->path}));
         sc_set_fix(finding, fix);
+        return fix.text;
     }
-    return fix.text;
+    return false;
 }
 
 static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
-    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader);
-    sc_finding *finding =
-        sc_report_fault(diagnosis, is_windows ? &sc_cause_dll_absent : &sc_cause_library_absent, fault->name,
-                        fault, fault->name);
+    bool is_windows = sc_is_windows(diagnosis->loader);
+    const sc_cause *cause = is_windows ? &sc_cause_dll_absent : &sc_cause_library_absent;
+    sc_finding *finding = sc_report_fault(diagnosis, cause, fault->name, fault, fault->name);
     finding->origin = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
     bool passed_over = describe_search(diagnosis, fault, finding);
     sc_strings name = sc_list_of(diagnosis->arena, fault->name);
@@ -130,11 +115,9 @@ static void report_no_library(sc_diagnosis *diagnosis, const sc_fault *fault)
         sc_blame_package_for_absence(diagnosis, fault, finding))
         return;
     finding->fault = SC_LACKS_OUTSIDE;
-    if (offer_other_copy(diagnosis, finding, fault->needer, fault->name, NULL, name)) {
-        if (!passed_over)
-            refine(finding, &sc_cause_library_where_loader_does_not_look);
+    cause = passed_over ? &finding->cause : &sc_cause_library_where_loader_does_not_look;
+    if (offer_other_copy(diagnosis, finding, cause, fault->needer, fault->name, NULL, name))
         return;
-    }
     sc_describe_outside_library(diagnosis, fault->name, finding);
     sc_offer_known_library(diagnosis, fault->name, finding);
 }
@@ -146,7 +129,7 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
     const sc_contents *is = &sc_open(arena, bad.tree, bad.path)->is;
     const sc_cause *cause =
         is->kind == SC_TOO_LARGE ? &sc_cause_dependency_too_large : &sc_cause_dependency_unusable;
-    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader);
+    bool is_windows = sc_is_windows(diagnosis->loader);
     const char *path = sc_tidy_path(arena, bad);
     sc_finding *finding =
         sc_report_fault(diagnosis, is_windows ? &sc_cause_dll_damaged : cause, path, fault, path);
@@ -156,7 +139,7 @@ static void report_bad_library(sc_diagnosis *diagnosis, const sc_fault *fault)
                                    {"problem", sc_describe(arena, is)}, {"remedy", sc_remedy(is)}));
     bool is_damaged = is_windows || is->kind == SC_EMPTY || is->kind == SC_DAMAGED || is->kind == SC_OTHER;
     if (!is_damaged || !sc_offer_reinstall(diagnosis, bad, finding))
-        offer_other_copy(diagnosis, finding, fault->needer, fault->name, &fault->bad,
+        offer_other_copy(diagnosis, finding, &finding->cause, fault->needer, fault->name, &fault->bad,
                          sc_list_of(arena, fault->name));
 }
 
@@ -173,9 +156,14 @@ static const char *highest_version(const sc_dso *dso, const char *like)
     return highest;
 }
 
-static bool same_pair(const sc_fault *a, const sc_fault *b)
+/* Whether the fault is a version that a library lacks, or a symbol of such a version. */
+static bool lacks_version(const sc_opening *opening, const sc_fault *fault)
 {
-    return a->needer == b->needer && a->from == b->from;
+    SC_EACH (other, opening->faults)
+        if (other->kind == SC_NO_VERSION && other->needer == fault->needer && other->from == fault->from &&
+            sc_equal(other->version, fault->version))
+            return true;
+    return false;
 }
 
 static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
@@ -185,16 +173,16 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
     sc_strings versions = {0}, symbols = {0};
     const char *newest = first->version;
     SC_EACH (fault, opening->faults) {
-        if (fault->kind == SC_NO_VERSION && same_pair(fault, first)) {
-            sc_add_once(arena, &versions, fault->version);
-            newest = sc_version_compare(fault->version, newest) > 0 ? fault->version : newest;
-        } else if (fault->kind == SC_NO_SYMBOL && same_pair(fault, first) &&
-                   sc_contains(versions, fault->version)) {
+        if (fault->needer != first->needer || fault->from != from || !lacks_version(opening, fault))
+            continue;
+        sc_add_once(arena, &versions, fault->version);
+        newest = sc_version_compare(fault->version, newest) > 0 ? fault->version : newest;
+        if (fault->kind == SC_NO_SYMBOL)
             SC_PUSH(arena, symbols, sc_format(arena, "%s@%s", fault->name, fault->version));
-        }
     }
     const char *highest = highest_version(from->dso, newest);
     bool of_glibc = sc_starts(newest, "GLIBC_");
+    bool is_relr = sc_equal(newest, "GLIBC_ABI_DT_RELR");
     sc_finding *finding =
         sc_report_fault(diagnosis, of_glibc ? &sc_cause_glibc_too_old : &sc_cause_symbol_version_lacking,
                         sc_tidy_path(arena, first->needer->place), first, NULL);
@@ -207,23 +195,50 @@ static void report_no_version(sc_diagnosis *diagnosis, const sc_opening *opening
                           {"_is_older", highest && sc_version_compare(highest, newest) < 0 ? "" : NULL}));
     /* A libc cannot be swapped without its loader. */
     if (of_glibc)
-        sc_add_facts(finding,
-                     SC_FACTS({"glibc_needed",
-                               sc_equal(newest, "GLIBC_ABI_DT_RELR") ? "2.36" : newest + strlen("GLIBC_")}));
+        sc_add_facts(finding, SC_FACTS({"glibc_needed", is_relr ? "2.36" : newest + strlen("GLIBC_")}));
     else if (!sc_blame_package_for_version(diagnosis, first, finding) &&
-             !(sc_fact_of(finding, "command").text && from->rule == SC_BY_RPATH) &&
-             offer_other_copy(diagnosis, finding, from->parent, first->name,
-                              &(sc_candidate){from->place, from->rule}, versions))
-        refine(finding, &sc_cause_symbol_version_shadowed);
+             !(sc_fact_of(finding, "command").text && from->rule == SC_BY_RPATH))
+        offer_other_copy(diagnosis, finding, &sc_cause_symbol_version_shadowed, from->parent, first->name,
+                         &(sc_candidate){from->place, from->rule}, versions);
 }
 
-static bool is_told_as_version(const sc_opening *opening, const sc_fault *symbol)
+static const sc_cause *const refusals[] = {
+    [SC_NOEXEC_MOUNT] = &sc_cause_noexec_mount,
+    [SC_BAD_HEADER] = &sc_cause_elf_header_refused,
+    [SC_MISALIGNED] = &sc_cause_misaligned_segment,
+    [SC_NO_DLOPEN] = &sc_cause_linked_with_nodlopen,
+    [SC_EXECUTABLE_STACK] = &sc_cause_executable_stack,
+    [SC_ISA_LEVEL] = &sc_cause_isa_level,
+    [SC_UNMARKED_RELR] = &sc_cause_relr_without_version,
+    [SC_STALE_VERSION_NEED] = &sc_cause_stale_version_need,
+    [SC_STATIC_TLS] = &sc_cause_static_tls_exhausted,
+};
+
+/* The loader finds the library, and then rejects it. */
+static void report_refusal(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
-    SC_EACH (fault, opening->faults)
-        if (fault->kind == SC_NO_VERSION && same_pair(fault, symbol) &&
-            sc_equal(fault->version, symbol->version))
-            return true;
-    return false;
+    sc_arena *arena = diagnosis->arena;
+    const sc_library *library = fault->needer;
+    sc_finding *finding = sc_report_add(diagnosis->report, refusals[fault->kind], SC_FAILS,
+                                        sc_name_of_library(diagnosis, library), NULL);
+    sc_describe_load(diagnosis, finding, library, false);
+    finding->origin =
+        fault->kind == SC_NOEXEC_MOUNT ? "" : sc_real_path(arena, library->place.tree, library->place.path);
+    if (fault->kind == SC_STATIC_TLS || fault->kind == SC_NO_DLOPEN || fault->kind == SC_EXECUTABLE_STACK)
+        finding->fault = SC_ONLY_WITH_DLOPEN;
+    if (fault->kind == SC_ISA_LEVEL)
+        sc_add_facts(finding, SC_FACTS({"isa_level", sc_format(arena, "%u", library->dso->isa_level)}));
+    if (fault->kind == SC_STALE_VERSION_NEED)
+        sc_add_facts(finding, SC_FACTS({"library_name", fault->name}));
+    if (fault->kind != SC_STATIC_TLS)
+        return;
+    uint64_t size = library->dso->static_tls_size, room = sc_static_tls_room(diagnosis->loader);
+    sc_add_facts(finding, SC_FACTS({"static_tls", sc_format(arena, "%" PRIu64, size)},
+                                   {"static_tls_room", sc_format(arena, "%" PRIu64, room)},
+                                   {"_tunable", sc_format(arena, "%" PRIu64, size + room)}));
+    /* What is there at the start has all the room it needs. */
+    if (library->parent)
+        sc_set_fix(finding, sc_fix_preload(diagnosis, library->place, sc_list_of(arena, fault->name)));
 }
 
 static void report_symbols(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_library *needer)
@@ -231,7 +246,7 @@ static void report_symbols(sc_diagnosis *diagnosis, const sc_opening *opening, c
     sc_miss miss = {.needer = needer, .opening = opening};
     SC_EACH (fault, opening->faults)
         if (fault->kind == SC_NO_SYMBOL && fault->needer == needer &&
-            !(fault->from && is_told_as_version(opening, fault)))
+            !(fault->from && lacks_version(opening, fault)))
             SC_PUSH(diagnosis->arena, miss.names,
                     {sc_name_of(fault->name, fault->version, false), fault->from, NULL, fault->at_call});
     if (!miss.names.count || !sc_is_news(diagnosis, "symbols", needer->place.path))
@@ -248,7 +263,7 @@ static void report_stub(sc_diagnosis *diagnosis, const sc_library *library)
                                         library->place.path, SC_FACTS({"rule", sc_rule_name(library->rule)}));
     finding->origin = finding->subject;
     if (library->asked_as &&
-        !offer_other_copy(diagnosis, finding, library->parent, library->asked_as,
+        !offer_other_copy(diagnosis, finding, &finding->cause, library->parent, library->asked_as,
                           &(sc_candidate){library->place, library->rule}, (sc_strings){0}))
         sc_offer_known_library(diagnosis, library->asked_as, finding);
 }
@@ -270,7 +285,7 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_check_preloads(diagnosis, opening);
-    bool is_windows = sc_is_windows(diagnosis->resolution->process->loader), complete = true;
+    bool is_windows = sc_is_windows(diagnosis->loader), complete = true;
     SC_EACH (fault, opening->faults) {
         const char *name = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
         complete &= fault->kind != SC_NO_LIBRARY && fault->kind != SC_BAD_LIBRARY;
@@ -285,19 +300,17 @@ void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
             report_no_version(diagnosis, opening, fault);
         else if (fault->kind >= SC_NOEXEC_MOUNT &&
                  sc_is_news(diagnosis, "refused", fault->needer->place.path))
-            sc_report_refusal(diagnosis, fault);
+            report_refusal(diagnosis, fault);
     }
     if (is_windows && !opening->faults.count &&
         sc_is_news(diagnosis, "later loads", opening->root->place.path))
         sc_check_later_dlls(diagnosis, opening->root);
-    SC_EACH (library, opening->closure) {
-        if (is_windows)
-            break;
+    SC_EACH (library, is_windows ? (sc_libraries){0} : opening->closure) {
         /* While a library is absent, any missing name may be one of its own. */
         if (complete && opening->faults.count)
             report_symbols(diagnosis, opening, *library);
         if (*library != opening->root &&
-            sc_is_stub(diagnosis->resolution->search, (*library)->place.path, (*library)->file))
+            sc_is_stub(diagnosis->search, (*library)->place.path, (*library)->file))
             report_stub(diagnosis, *library);
     }
     report_assumptions(diagnosis, opening);

@@ -1,11 +1,12 @@
 sources += files(
   'bindings.c',
   'broken_entries.c',
-  'cuda_symbols.c',
   'diagnose.c',
   'diagnosis.c',
   'fixes.c',
+  'installed.c',
   'jit_runtimes.c',
+  'known_libraries.c',
   'link.c',
   'loader_faults.c',
   'lookalikes.c',
@@ -13,8 +14,6 @@ sources += files(
   'opened_by_name.c',
   'packages.c',
   'preloads.c',
-  'refusals.c',
-  'system_libraries.c',
   'unresolved.c',
   'windows.c',
 )

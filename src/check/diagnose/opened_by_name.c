@@ -26,17 +26,6 @@ static const char *constant_starting(sc_arena *arena, const sc_library *library,
     return rest ? sc_format(arena, "%s%.*s", start, size - (size && rest[size - 1] == '.'), rest) : NULL;
 }
 
-static bool is_preloaded(sc_diagnosis *diagnosis, const call *asked, sc_place copy)
-{
-    sc_arena *arena = diagnosis->arena;
-    const char *site = sc_site_above(arena, copy.path);
-    SC_EACH (source, sc_get_members(asked->row, "preloaded_by"))
-        if (site && sc_file_holds(arena, sc_open(arena, copy.tree, sc_path(arena, site, source->value->text)),
-                                  sc_get_text(asked->row, "opens")))
-            return true;
-    return false;
-}
-
 static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const call *asked,
                           const sc_fact *facts)
 {
@@ -63,29 +52,13 @@ static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *aske
         sc_before_library_path(arena, diagnosis->target, sc_list_of(arena, sc_dirname(arena, copy.path)));
     loader.library_path = sc_join(arena, directories, ":");
     loader.restarted = true;
-    sc_candidate found;
     const sc_file *file = sc_open(arena, copy.tree, copy.path);
-    if (sc_locate(arena, &loader, asked->opener, sc_basename(copy.path), &found) == file &&
+    if (sc_locate(arena, &loader, asked->opener, sc_basename(copy.path), &(sc_candidate){0}) == file &&
         !sc_process_open(sc_process_new(arena, &loader), copy, file, SC_KEEP_LOCAL)->faults.count)
         finding->checked = "the loader then takes that copy, and it loads";
     sc_add_facts(finding, SC_FACTS({"other_copy", copy.path}, {"fix_paths", .list = directories}));
     /* One directory mends them all. */
     finding->origin = *directories.at;
-}
-
-/* A file that the opener's own package lists is not an extra that may be left out. */
-static void blame_package(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked)
-{
-    const sc_package *package = sc_package_at(diagnosis, asked->opener->place);
-    if (package)
-        SC_EACH (row, package->files)
-            if (sc_contains(asked->names, sc_basename(row->path))) {
-                finding->effect = asked->need == OPTIONAL ? SC_MAY_FAIL : SC_FAILS;
-                finding->fault = SC_REGARDLESS;
-                finding->culprit = sc_place_of_row(diagnosis->arena, package, row).path;
-                sc_attribute(finding, package);
-                sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(diagnosis->arena, package)}));
-            }
 }
 
 static sc_place copy_beside(sc_arena *arena, const sc_library *opener, const char *name)
@@ -96,21 +69,32 @@ static sc_place copy_beside(sc_arena *arena, const sc_library *opener, const cha
 
 static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader)
 {
+    sc_arena *arena = diagnosis->arena;
     sc_place copy = {0};
     SC_EACH (name, asked->names) {
-        copy = copy.path ? copy : copy_beside(diagnosis->arena, asked->opener, *name);
-        sc_places others = copy.path || asked->need == OPTIONAL
-                               ? (sc_places){0}
-                               : sc_other_copies(diagnosis, asked->opener, *name, NULL);
-        copy = others.count ? others.at[0] : copy;
+        copy = copy.path ? copy : copy_beside(arena, asked->opener, *name);
+        if (!copy.path && asked->need != OPTIONAL)
+            SC_EACH (other, sc_other_copies(diagnosis, asked->opener, *name, NULL))
+                copy = copy.path ? copy : *other;
     }
-    if (copy.path && is_preloaded(diagnosis, asked, copy))
-        return;
+    const char *site = copy.path ? sc_site_above(arena, copy.path) : NULL;
+    SC_EACH (source, sc_get_strings(arena, asked->row, "preloaded_by"))
+        if (site && sc_file_holds(arena, sc_open(arena, copy.tree, sc_path(arena, site, *source)),
+                                  sc_get_text(asked->row, "opens")))
+            return;
     sc_finding *finding = report(diagnosis, &sc_cause_opened_library_not_found, asked, NULL);
     if (copy.path)
         offer(diagnosis, finding, asked, *loader, copy);
-    else
-        blame_package(diagnosis, finding, asked);
+    /* A file that the opener's own package lists is not an extra that may be left out. */
+    const sc_package *package = copy.path ? NULL : sc_package_at(diagnosis, asked->opener->place);
+    SC_EACH (row, package ? package->files : (sc_record_rows){0})
+        if (sc_contains(asked->names, sc_basename(row->path))) {
+            finding->effect = asked->need == OPTIONAL ? SC_MAY_FAIL : SC_FAILS;
+            finding->fault = SC_REGARDLESS;
+            finding->culprit = sc_place_of_row(arena, package, row).path;
+            sc_attribute(finding, package);
+            sc_add_facts(finding, SC_FACTS({"command", sc_restore_command(arena, package)}));
+        }
 }
 
 static bool differ(sc_arena *arena, const sc_file *a, const sc_file *b)
@@ -136,28 +120,27 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
               *loader, own);
     } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
         /* A copy beside the opener has its own turn in a scan. */
-        const sc_opening *opened = sc_process_open(
-            sc_process_new(arena, diagnosis->resolution->process->loader), found.place, file, SC_KEEP_LOCAL);
-        SC_EACH (fault, opened->faults)
-            if (fault->kind <= SC_NO_VERSION && !sc_is_driver_library(fault->name)) {
-                sc_add_facts(report(diagnosis, &sc_cause_opened_library_unusable, asked, facts),
-                             SC_FACTS({"problem", sc_format(arena, "does not load because %s is missing",
-                                                            sc_fault_name(fault))}));
-                return;
-            }
+        const char *problem = NULL;
+        sc_process *process = sc_process_new(arena, diagnosis->loader);
+        SC_EACH (fault, sc_process_open(process, found.place, file, SC_KEEP_LOCAL)->faults)
+            if (!problem && fault->kind <= SC_NO_VERSION && !sc_is_driver_library(fault->name))
+                problem = sc_format(arena, "does not load because %s is missing", sc_fault_name(fault));
+        if (problem)
+            sc_add_facts(report(diagnosis, &sc_cause_opened_library_unusable, asked, facts),
+                         SC_FACTS({"problem", problem}));
     }
 }
 
-static void check_call(sc_diagnosis *diagnosis, const sc_process *process, const call *asked)
+static void check_call(sc_diagnosis *diagnosis, const call *asked)
 {
-    sc_loader loader = *process->loader;
+    sc_loader loader = *diagnosis->loader;
     /* That a package may have loaded it by its path does not help one that always needs it. */
     if (asked->need == ALWAYS) {
         loader.package_directories = (sc_places){0};
         loader.hooks = NULL;
     }
     SC_EACH (name, asked->names) {
-        if (sc_map_get(&process->by_name, *name) || sc_is_driver_library(*name))
+        if (sc_map_get(&diagnosis->resolution->process->by_name, *name) || sc_is_driver_library(*name))
             return;
         sc_candidate found;
         const sc_file *file = sc_locate(diagnosis->arena, &loader, asked->opener, *name, &found);
@@ -169,45 +152,30 @@ static void check_call(sc_diagnosis *diagnosis, const sc_process *process, const
     report_absence(diagnosis, asked, &loader);
 }
 
-static bool is_at_hand(sc_arena *arena, const sc_process *process, const call *asked)
-{
-    sc_candidate found;
-    SC_EACH (name, asked->names)
-        if (sc_locate(arena, process->loader, asked->opener, *name, &found))
-            return true;
-    return false;
-}
-
-static void check_row(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library,
-                      const sc_value *row)
+static void check_row(sc_diagnosis *diagnosis, const sc_library *library, const sc_value *row)
 {
     sc_arena *arena = diagnosis->arena;
     const char *start = sc_get_text(row, "opens");
     call asked = {library, .need = sc_equal(sc_get_text(row, "need"), "always") ? ALWAYS : SOMETIMES,
                   .purpose = sc_get_text(row, "for"), .row = row};
-    sc_members suffixes = sc_get_members(row, "suffixes");
-    SC_EACH (suffix, suffixes)
-        SC_PUSH(arena, asked.names, sc_format(arena, "%s%s", start, suffix->value->text));
+    SC_EACH (suffix, sc_get_strings(arena, row, "suffixes"))
+        SC_PUSH(arena, asked.names, sc_format(arena, "%s%s", start, *suffix));
     /* Its constants are megabytes, so they are read only if they matter. */
-    if (asked.need == SOMETIMES && !sc_get_number(row, "of_one_release") &&
-        is_at_hand(arena, process, &asked))
+    bool takes_any = asked.need == SOMETIMES && !sc_get_number(row, "of_one_release");
+    SC_EACH (name, asked.names)
+        if (takes_any && sc_locate(arena, diagnosis->loader, library, *name, &(sc_candidate){0}))
+            return;
+    const char *held = constant_starting(arena, library, start);
+    if (!held || (library->dso->soname && sc_starts(library->dso->soname, start)))
         return;
-    const char *held = sc_starts(library->dso->soname ? library->dso->soname : "", start)
-                           ? NULL
-                           : constant_starting(arena, library, start);
-    if (!held)
-        return;
-    if (!suffixes.count)
-        SC_PUSH(arena, asked.names, held);
     /* A name that it holds whole is the one. */
-    if (sc_contains(asked.names, held) && !sc_equal(held, start))
+    if (!asked.names.count || (sc_contains(asked.names, held) && !sc_equal(held, start)))
         asked.names = sc_list_of(arena, held);
-    check_call(diagnosis, process, &asked);
+    check_call(diagnosis, &asked);
 }
 
 /* The format is that of the UAPI Group's "dlopen() Metadata for ELF Files". */
-static void check_note(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library,
-                       const char *note)
+static void check_note(sc_diagnosis *diagnosis, const sc_library *library, const char *note)
 {
     sc_arena *arena = diagnosis->arena;
     const char *problem;
@@ -222,19 +190,8 @@ static void check_note(sc_diagnosis *diagnosis, const sc_process *process, const
         if (priority && !sc_equal(priority, "recommended"))
             asked.need = sc_equal(priority, "required") ? ALWAYS : OPTIONAL;
         if (asked.names.count)
-            check_call(diagnosis, process, &asked);
+            check_call(diagnosis, &asked);
     }
-}
-
-static void check_library(sc_diagnosis *diagnosis, const sc_process *process, const sc_library *library)
-{
-    SC_EACH (row, sc_known_opened_libraries.members) {
-        sc_name mark = sc_name_of(sc_get_text(row->value, "defines"), NULL, true);
-        if (sc_dso_defines(library->dso, &mark))
-            check_row(diagnosis, process, library, row->value);
-    }
-    SC_EACH (note, library->dso->dlopen_notes)
-        check_note(diagnosis, process, library, *note);
 }
 
 void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening)
@@ -243,7 +200,14 @@ void sc_check_opened_by_name(sc_diagnosis *diagnosis, const sc_opening *opening)
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
         bool is_wanted = library == opening->root || (!diagnosis->setup->is_in_tree && !library->from_start);
-        if (is_wanted && !opening->faults.count && sc_is_news(diagnosis, "opens", library->place.path))
-            check_library(diagnosis, diagnosis->resolution->process, library);
+        if (!is_wanted || opening->faults.count || !sc_is_news(diagnosis, "opens", library->place.path))
+            continue;
+        SC_EACH (row, sc_known_opened_libraries.members) {
+            sc_name mark = sc_name_of(sc_get_text(row->value, "defines"), NULL, true);
+            if (sc_dso_defines(library->dso, &mark))
+                check_row(diagnosis, library, row->value);
+        }
+        SC_EACH (note, library->dso->dlopen_notes)
+            check_note(diagnosis, library, *note);
     }
 }

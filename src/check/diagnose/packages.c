@@ -36,7 +36,7 @@ static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *
                   const sc_package *other, const sc_fact *facts)
 {
     finding->cause =
-        (sc_cause){cause->id, finding->cause.code, finding->cause.message, cause->cause, cause->fix};
+        (sc_cause){cause->id, finding->cause.code, finding->cause.message, cause->cause, "{command}"};
     finding->checked = NULL;
     finding->searched.count = 0;
     finding->fault = SC_PACKAGES_DISAGREE;
@@ -49,11 +49,6 @@ static void blame(sc_finding *finding, const sc_cause *cause, const sc_package *
                      SC_FACTS({"needer_package", needer->name}, {"needer_version", needer->version}));
     if (other)
         sc_add_facts(finding, SC_FACTS(SC_OTHER_PACKAGE_FACTS(other)));
-}
-
-static const char *install(sc_arena *arena, const sc_package *beside, const char *requirement)
-{
-    return sc_install_command(arena, beside, sc_list_of(arena, requirement));
 }
 
 /* For a package that does not fit another. A framework stays, and its companion moves. `cause` is for one
@@ -73,28 +68,32 @@ static void blame_release(sc_finding *finding, const sc_cause *cause, const sc_p
                            strtoul(other->version, NULL, 10) + 1);
     const char *sought =
         sc_format(arena, "a release of %s that is built for %s", own->name, sc_package_title(arena, other));
-    blame(finding,
-          text && cause != &sc_cause_other_cuda_flavour ? &sc_cause_requirement_not_met_as_cause : cause, own,
-          other,
-          SC_FACTS({"requirement", text}, {"command", wanted ? install(arena, own, wanted)
-                                                             : sc_search_command(arena, own, sought)}));
+    const char *command =
+        wanted ? sc_install_command(arena, own, SC_STRINGS(wanted)) : sc_search_command(arena, own, sought);
+    if (text && cause != &sc_cause_other_cuda_flavour)
+        cause = &sc_cause_requirement_not_met_as_cause;
+    blame(finding, cause, own, other, SC_FACTS({"requirement", text}, {"command", command}));
+}
+
+/* Whether it is the other, or requires it, directly or not. `package` may be NULL. */
+static bool depends_on(sc_arena *arena, const sc_package *package, const sc_package *other)
+{
+    return package && sc_list_has_package(sc_requirement_closure(arena, package, false), other);
 }
 
 /* The package whose copy of the library should be there, and is not; NULL if the right one is. */
 static const sc_package *overwritten_owner(sc_diagnosis *diagnosis, const sc_package *needer,
                                            const sc_library *library, const sc_package *winner)
 {
-    sc_package_list required =
-        needer ? sc_requirement_closure(diagnosis->arena, needer, false) : (sc_package_list){0};
+    sc_arena *arena = diagnosis->arena;
+    const char *site = diagnosis->setup->python.site.path;
     const sc_package *victim = NULL;
-    const sc_owner *owner = sc_owners_of(diagnosis->arena, diagnosis->target->catalogs, library->place,
-                                         diagnosis->setup->python.site.path);
-    for (; owner; owner = owner->next)
-        if (owner->package != winner && (!victim || sc_list_has_package(required, owner->package)))
+    for (const sc_owner *owner = sc_owners_of(arena, diagnosis->target->catalogs, library->place, site);
+         owner; owner = owner->next)
+        if (owner->package != winner && (!victim || depends_on(arena, needer, owner->package)))
             victim = owner->package;
-    return victim && (sc_list_has_package(required, victim) || !sc_list_has_package(required, winner))
-               ? victim
-               : NULL;
+    return victim && (depends_on(arena, needer, victim) || !depends_on(arena, needer, winner)) ? victim
+                                                                                               : NULL;
 }
 
 static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
@@ -104,8 +103,7 @@ static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const s
     const sc_package *own = package_of(diagnosis, needer), *other = package_of(diagnosis, provider);
     const sc_package *victim = other ? overwritten_owner(diagnosis, own, provider, other) : NULL;
     if (victim) {
-        bool required =
-            own && own != victim && sc_list_has_package(sc_requirement_closure(arena, own, false), victim);
+        bool required = own != victim && depends_on(arena, own, victim);
         blame(finding, &sc_cause_overwritten_by_package_as_cause, own, other,
               SC_FACTS({"victim_package", victim->name}, {"victim_version", victim->version},
                        {"required_by", required ? own->name : NULL},
@@ -137,20 +135,17 @@ static bool may_be_at_fault(sc_diagnosis *diagnosis, const sc_library *needer, c
     return !(chosen_by_variable && sc_installed(own->catalog, other->name) != other);
 }
 
-#define MANGLING_PREFIX "_ZNKROTVIS"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* What names of one library have in common: "nccl" of ncclCommResume, or the namespace "3c10" of a C++ name.
- */
+/* What one library's names have in common: "nccl" of ncclCommResume, or a C++ namespace such as "3c10". */
 static const char *family_of(sc_arena *arena, const char *name)
 {
     if (!sc_starts(name, "_Z")) {
-        size_t start = strspn(name, "_"),
-               size = strspn(name + start, isupper((unsigned char)name[start])
-                                               ? "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                               : "abcdefghijklmnopqrstuvwxyz0123456789");
-        return size > 2 ? sc_dup_n(arena, name, start + size) : name;
+        const char *word = name + strspn(name, "_");
+        size_t size = isupper((unsigned char)*word) ? strspn(word, CAPITALS) : strcspn(word, "_.$" CAPITALS);
+        return size > 2 ? sc_dup_n(arena, name, (size_t)(word - name) + size) : name;
     }
-    const char *number = name + strspn(name, MANGLING_PREFIX);
+    const char *number = name + strspn(name, "_ZNKROTVIS");
     char *identifier;
     size_t size = strtoul(number, &identifier, 10);
     return size && size <= strlen(identifier) ? sc_dup_n(arena, number, (size_t)(identifier - number) + size)
@@ -163,23 +158,25 @@ static bool has_family(const sc_dso *dso, const char *family)
     for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         /* Every user of a C++ library has weak copies of its inline functions. */
-        if ((is_cxx && symbol.bind != STB_GLOBAL) || !sc_symbol_is_export(symbol))
-            continue;
-        const char *start = symbol.name;
-        while (is_cxx && (*start == '_' || (*start >= 'A' && *start <= 'Z')))
-            start++;
-        if (*start == *family && sc_starts(start, family))
+        if (sc_symbol_is_export(symbol) && (!is_cxx || symbol.bind == STB_GLOBAL) &&
+            sc_starts(symbol.name + (is_cxx ? strspn(symbol.name, "_" CAPITALS) : 0), family))
             return true;
     }
     return false;
 }
 
+static sc_finding *claim_lacking(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names,
+                                 const sc_library *provider)
+{
+    const char *path = sc_tidy_path(diagnosis->arena, provider->place);
+    return sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols, SC_FACTS({"library", path}));
+}
+
 static void claim_for(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_library *provider)
 {
-    sc_finding *finding = sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
-                                   SC_FACTS({"library", sc_tidy_path(diagnosis->arena, provider->place)}));
-    blame_provider(diagnosis, finding, miss->needer, provider);
-    if (sc_differs_in_string_abi(diagnosis->arena, provider, names))
+    sc_finding *finding = claim_lacking(diagnosis, miss, names, provider);
+    if (finding && blame_provider(diagnosis, finding, miss->needer, provider) &&
+        sc_differs_in_string_abi(diagnosis->arena, provider, names))
         sc_add_facts(finding, SC_FACTS({"_other_abi", ""}));
 }
 
@@ -216,19 +213,17 @@ static bool would_provide(sc_arena *arena, const char *package, const char *libr
 typedef struct absence {
     const sc_package *user; /* NULL if there is none */
     const sc_requirement *requirement;
-    sc_evidence evidence;
+    const char *library;
 } absence;
 
 /* A requirement that would bring the library, and is not installed. */
 static absence absent_provider(sc_arena *arena, const sc_package *own, const char *library)
 {
-    sc_package_list closure = sc_requirement_closure(arena, own, false);
-    SC_EACH (package, closure)
+    SC_EACH (package, sc_requirement_closure(arena, own, false))
         SC_EACH (requirement, (*package)->requirements)
             if (requirement->active && !sc_installed(own->catalog, requirement->name) &&
                 would_provide(arena, requirement->name, library))
-                return (absence){*package, requirement,
-                                 sc_is_wheel_library(library, NULL) ? SC_READ : SC_GUESSED};
+                return (absence){*package, requirement, library};
     return (absence){0};
 }
 
@@ -240,10 +235,10 @@ static bool blame_requirement(sc_finding *finding, const sc_package *own, absenc
     const char *text = sc_requirement_text(arena, absent.requirement);
     blame(finding, &sc_cause_requirement_not_installed, own, NULL,
           SC_FACTS({"required_by", sc_package_title(arena, absent.user)}, {"requirement", text},
-                   {"command", install(arena, own, text)}));
+                   {"command", sc_install_command(arena, own, SC_STRINGS(text))}));
     finding->origin = absent.requirement->name;
     finding->lacks_required = true;
-    finding->evidence = absent.evidence;
+    finding->evidence = sc_is_wheel_library(absent.library, NULL) ? SC_READ : SC_GUESSED;
     return true;
 }
 
@@ -259,9 +254,7 @@ static void claim_stand_ins(sc_diagnosis *diagnosis, sc_miss *miss, const sc_pac
         absence absent = absent_provider(arena, own, library->asked_as);
         sc_strings names = absent.user ? names_of_its_kind(arena, miss, library) : (sc_strings){0};
         if (names.count)
-            blame_requirement(sc_claim(diagnosis, miss, names, &sc_cause_lacking_symbols,
-                                       SC_FACTS({"library", sc_tidy_path(arena, library->place)})),
-                              own, absent);
+            blame_requirement(claim_lacking(diagnosis, miss, names, library), own, absent);
     }
 }
 
@@ -273,37 +266,29 @@ void sc_claim_by_package(sc_diagnosis *diagnosis, sc_miss *miss)
     const sc_package *own = package_of(diagnosis, miss->needer);
     if (own && own->manager == SC_PIP && own->tree == diagnosis->target->tree)
         claim_stand_ins(diagnosis, miss, own);
-    sc_libraries lists[] = {miss->needer->dependencies, miss->opening->closure};
-    for (size_t i = 0; i < SC_COUNT(lists); i++)
-        SC_EACH (library, lists[i]) {
-            if (!*library || !miss->names.count || !may_be_at_fault(diagnosis, miss->needer, own, *library))
-                continue;
-            sc_strings names = names_of_its_kind(arena, miss, *library);
-            if (names.count)
-                claim_for(diagnosis, miss, names, *library);
-        }
+    SC_EACH (library, sc_both(arena, miss->needer->dependencies, miss->opening->closure))
+        if (miss->names.count && may_be_at_fault(diagnosis, miss->needer, own, *library))
+            claim_for(diagnosis, miss, names_of_its_kind(arena, miss, *library), *library);
 }
 
 /* A module that uses torch's symbols without linking with it, so that it need not require torch. */
-static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own)
+static void claim_absent_package(sc_diagnosis *diagnosis, sc_miss *miss, const sc_package *own,
+                                 const sc_value *row)
 {
-    SC_EACH (row, sc_known_python_packages.members) {
-        const char *name = sc_get_text(row->value, "package");
-        sc_strings names = {0};
-        bool links_with_it = false;
-        SC_EACH (library, miss->needer->dependencies) {
-            const sc_package *owner = *library ? package_of(diagnosis, *library) : NULL;
-            links_with_it |= owner && sc_equal(owner->name, name);
-        }
-        SC_EACH (missing, miss->names)
-            if (!links_with_it && sc_matches(row->value, "symbols", missing->name.text))
-                SC_PUSH(diagnosis->arena, names, missing->name.text);
-        const char *command = sc_installed(own->catalog, name) ? NULL : install(diagnosis->arena, own, name);
-        if (names.count)
-            sc_claim(diagnosis, miss, names, &sc_cause_providing_package_not_loaded,
-                     SC_FACTS({"project", name}, {"command", command}))
-                ->fault = SC_LACKS_OUTSIDE;
-    }
+    sc_arena *arena = diagnosis->arena;
+    const char *name = sc_get_text(row, "package");
+    sc_strings names = sc_missing_like(arena, miss, sc_get_strings(arena, row, "symbols"));
+    if (!names.count)
+        return;
+    SC_EACH (library, miss->needer->dependencies)
+        if (*library && package_of(diagnosis, *library) &&
+            sc_equal(package_of(diagnosis, *library)->name, name))
+            return;
+    const char *command =
+        sc_installed(own->catalog, name) ? NULL : sc_install_command(arena, own, SC_STRINGS(name));
+    sc_claim(diagnosis, miss, names, &sc_cause_providing_package_not_loaded,
+             SC_FACTS({"project", name}, {"command", command}))
+        ->fault = SC_LACKS_OUTSIDE;
 }
 
 void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
@@ -311,7 +296,8 @@ void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
     const sc_package *own = miss->needer ? package_of(diagnosis, miss->needer) : NULL;
     if (!own)
         return;
-    claim_absent_package(diagnosis, miss, own);
+    SC_EACH (row, sc_known_python_packages.members)
+        claim_absent_package(diagnosis, miss, own, row->value);
     const sc_library *provider = NULL;
     SC_EACH (library, miss->needer->dependencies) {
         if (!*library || sc_is_system_library((*library)->asked_as) ||
@@ -321,8 +307,8 @@ void sc_claim_by_sole_provider(sc_diagnosis *diagnosis, sc_miss *miss)
             return;
         provider = provider ? provider : *library;
     }
-    if (provider && miss->names.count)
-        claim_for(diagnosis, miss, sc_missing_names(diagnosis->arena, miss), provider);
+    if (provider)
+        claim_for(diagnosis, miss, sc_missing_like(diagnosis->arena, miss, SC_ANY_NAME), provider);
 }
 
 bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding)
@@ -331,11 +317,10 @@ bool sc_blame_package_for_version(sc_diagnosis *diagnosis, const sc_fault *fault
     const sc_package *other = package_of(diagnosis, fault->from);
     /* A newer libstdc++ serves all who need the older one, so it is the one to change. */
     if (other && other->manager != SC_DPKG && sc_is_system_library(fault->name)) {
+        const char *newer = sc_format(arena, "%s>%s", other->name, other->version);
         finding->cause.fix = "{command}";
-        sc_add_facts(finding,
-                     SC_FACTS(SC_OTHER_PACKAGE_FACTS(other), {"_upgrades_other", ""},
-                              {"command", install(arena, other,
-                                                  sc_format(arena, "%s>%s", other->name, other->version))}));
+        sc_add_facts(finding, SC_FACTS(SC_OTHER_PACKAGE_FACTS(other), {"_upgrades_other", ""},
+                                       {"command", sc_install_command(arena, other, SC_STRINGS(newer))}));
         return false;
     }
     return may_be_at_fault(diagnosis, fault->needer, package_of(diagnosis, fault->needer), fault->from) &&
@@ -357,19 +342,16 @@ static bool blame_flavour(sc_diagnosis *diagnosis, const sc_fault *fault, const 
     sc_arena *arena = diagnosis->arena;
     unsigned flavour = sc_is_cuda_library(fault->name) ? flavour_of(fault->needer) : 0;
     /* What it links with comes before the rest of the process. */
-    sc_libraries lists[] = {fault->needer->dependencies, diagnosis->resolution->process->loaded};
-    for (size_t i = 0; flavour && i < SC_COUNT(lists); i++)
-        SC_EACH (library, lists[i]) {
-            const sc_package *other = *library && flavour_of(*library) && flavour_of(*library) != flavour
-                                          ? package_of(diagnosis, *library)
-                                          : NULL;
-            if (!other || other == own)
-                continue;
-            blame_release(finding, &sc_cause_other_cuda_flavour, own, other);
-            sc_add_facts(finding, SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
-                                           {"other_cuda", sc_format(arena, "%u", flavour_of(*library))}));
-            return true;
-        }
+    SC_EACH (library, sc_both(arena, fault->needer->dependencies, diagnosis->resolution->process->loaded)) {
+        unsigned its = flavour_of(*library);
+        const sc_package *other = flavour && its && its != flavour ? package_of(diagnosis, *library) : NULL;
+        if (!other || other == own)
+            continue;
+        blame_release(finding, &sc_cause_other_cuda_flavour, own, other);
+        sc_add_facts(finding, SC_FACTS({"cuda", sc_format(arena, "%u", flavour)},
+                                       {"other_cuda", sc_format(arena, "%u", its)}));
+        return true;
+    }
     return false;
 }
 
@@ -377,8 +359,7 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
                           sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_owners holders = sc_holders_of(arena, own->catalog, fault->name);
-    SC_EACH (holder, holders) {
+    SC_EACH (holder, sc_holders_of(arena, own->catalog, fault->name)) {
         const sc_package *package = (*holder)->package;
         sc_place place = sc_place_of_row(arena, package, (*holder)->row);
         if (sc_exists(arena, place.tree, place.path))
@@ -394,8 +375,7 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
               SC_FACTS({"library", place.path}, {"command", sc_restore_command(arena, package)}));
         finding->origin = package->name;
         finding->fault = SC_FILE_GONE;
-        finding->lacks_required =
-            package != own && sc_list_has_package(sc_requirement_closure(arena, own, false), package);
+        finding->lacks_required = package != own && depends_on(arena, own, package);
         finding->culprit = place.path;
         return true;
     }
@@ -403,27 +383,24 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
 }
 
 /* A package that it requires has libx.so.2 where it needs libx.so.1. */
-static bool blame_soname(sc_diagnosis *diagnosis, const sc_fault *fault, const sc_package *own,
-                         sc_finding *finding)
+static bool blame_soname(sc_finding *finding, const sc_package *own, const sc_fault *fault)
 {
-    sc_arena *arena = diagnosis->arena;
+    sc_arena *arena = finding->arena;
     const char *start = sc_format(arena, "%s.so", sc_dup_n(arena, fault->name, strcspn(fault->name, ".")));
-    sc_package_list closure = sc_requirement_closure(arena, own, false);
     if (sc_holders_of(arena, own->catalog, fault->name).count)
         return false;
-    for (size_t i = 1; i < closure.count; i++) {
-        const sc_package *other = closure.at[i];
-        SC_EACH (row, other->files) {
-            if (!sc_starts(sc_basename(row->path), start) || sc_starts(sc_basename(row->path), fault->name))
+    SC_EACH (other, sc_requirement_closure(arena, own, false))
+        SC_EACH (row, (*other)->files) {
+            if (*other == own || !sc_starts(sc_basename(row->path), start) ||
+                sc_starts(sc_basename(row->path), fault->name))
                 continue;
             /* conda's solver pins what a build was linked with, so there only a broken pin is evidence. */
-            if (own->manager != SC_PIP && !sc_unmet_requirement(arena, own, other))
+            if (own->manager != SC_PIP && !sc_unmet_requirement(arena, own, *other))
                 continue;
-            blame_release(finding, &sc_cause_provider_has_other_soname, own, other);
+            blame_release(finding, &sc_cause_provider_has_other_soname, own, *other);
             sc_add_facts(finding, SC_FACTS({"library", row->path}));
             return true;
         }
-    }
     return false;
 }
 
@@ -435,7 +412,7 @@ bool sc_blame_package_for_absence(sc_diagnosis *diagnosis, const sc_fault *fault
         return false;
     return blame_removal(diagnosis, fault, own, finding) || blame_flavour(diagnosis, fault, own, finding) ||
            blame_requirement(finding, own, absent_provider(diagnosis->arena, own, fault->name)) ||
-           (own->manager != SC_DPKG && blame_soname(diagnosis, fault, own, finding));
+           (own->manager != SC_DPKG && blame_soname(finding, own, fault));
 }
 
 bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *finding)
@@ -454,17 +431,14 @@ bool sc_offer_reinstall(sc_diagnosis *diagnosis, sc_place damaged, sc_finding *f
 void sc_describe_outside_library(sc_diagnosis *diagnosis, const char *name, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const char *prefix = diagnosis->setup->python.site.tree
-                             ? sc_prefix_of_site(arena, diagnosis->setup->python.site.path)
-                             : NULL;
+    sc_place site = diagnosis->setup->python.site;
+    sc_place prefix = {diagnosis->target->tree, site.tree ? sc_prefix_of_site(arena, site.path) : NULL};
     SC_EACH (row, sc_known_outside_libraries.members)
         if (sc_matches(row->value, "names", name)) {
             finding->cause.fix = "{_system_command}";
             sc_add_facts(finding,
                          SC_FACTS({"project", sc_get_text(row->value, "project")},
                                   {"_conda", sc_get_text(row->value, "conda")},
-                                  {"_system_command",
-                                   sc_library_command(arena, (sc_place){diagnosis->target->tree, prefix},
-                                                      name, row->value)}));
+                                  {"_system_command", sc_library_command(arena, prefix, name, row->value)}));
         }
 }

@@ -1,28 +1,30 @@
 #include "check/diagnose/diagnosers.h"
 
+#include "check/supplied.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
+#include "gpu/versions.h"
 
-static bool requires_preloader(sc_arena *arena, const sc_package *package)
+/* Whether it loads the vendor's libraries itself, or requires a package that does. Where a function must be
+ * called for that, other code that opens libraries does not count. */
+static bool loads_libraries(const sc_diagnosis *diagnosis, const sc_package *package, const char *call)
 {
-    SC_EACH (other, sc_requirement_closure(arena, package, true))
+    SC_EACH (other, sc_requirement_closure(diagnosis->arena, package, true))
         if (sc_package_is((*other)->name, SC_PRELOADER))
             return true;
-    return false;
+    return !call && sc_opens_libraries(diagnosis->arena, diagnosis->target, package);
 }
 
 /* `call` is the function that the job must call for it, if the package has one. */
 static bool preloads(const sc_diagnosis *diagnosis, const sc_package *package, const char *call)
 {
     sc_arena *arena = diagnosis->arena;
-    if (sc_package_is(package->name, SC_VENDOR_LIBRARY) || requires_preloader(arena, package) ||
-        (!call && sc_opens_libraries(arena, diagnosis->target, package)))
+    if (sc_package_is(package->name, SC_VENDOR_LIBRARY) || loads_libraries(diagnosis, package, call))
         return true;
     sc_strings function = sc_words(arena, call ? strrchr(call, '.') + 1 : NULL, ")");
     SC_EACH (user, package->required_by) {
-        if (requires_preloader(arena, *user) ||
-            (!call && sc_opens_libraries(arena, diagnosis->target, *user)))
+        if (loads_libraries(diagnosis, *user, call))
             return true;
         SC_EACH (row, (*user)->files)
             if (call && sc_ends(row->path, ".py") &&
@@ -38,7 +40,7 @@ static const sc_library *assumed_library(const sc_diagnosis *diagnosis, const sc
                                          sc_strings *directories)
 {
     sc_arena *arena = diagnosis->arena;
-    sc_loader alone = *diagnosis->resolution->process->loader;
+    sc_loader alone = *diagnosis->loader;
     alone.package_directories = (sc_places){0};
     alone.hooks = NULL;
     const sc_library *assumed = NULL;
@@ -71,12 +73,12 @@ static bool may_be_loaded_first(sc_arena *arena, const sc_package *own, const sc
     }
     const char *directory = sc_path_below(sc_dirname(arena, library->place.path), own->site);
     SC_EACH (row, own->files) {
-        const sc_dso *dso = sc_is_library_name(row->path)
-                                ? sc_open(arena, own->tree, sc_place_of_row(arena, own, row).path)->is.dso
-                                : NULL;
-        if (dso && directory &&
-            ((dso->rpath && strstr(dso->rpath, directory)) ||
-             (dso->runpath && strstr(dso->runpath, directory))))
+        if (!directory || !sc_is_library_name(row->path))
+            continue;
+        const sc_dso *dso = sc_open(arena, own->tree, sc_place_of_row(arena, own, row).path)->is.dso;
+        /* glibc skips DT_RPATH once DT_RUNPATH is present. */
+        if (dso && (dso->runpath || dso->rpath) &&
+            strstr(dso->runpath ? dso->runpath : dso->rpath, directory))
             return true;
     }
     return false;
@@ -85,7 +87,7 @@ static bool may_be_loaded_first(sc_arena *arena, const sc_package *own, const sc
 void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_loader *loader = diagnosis->resolution->process->loader;
+    bool is_windows = sc_is_windows(diagnosis->loader);
     sc_strings directories = {0};
     const sc_library *assumed =
         opening->faults.count ? NULL : assumed_library(diagnosis, opening, &directories);
@@ -97,12 +99,12 @@ void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
         if (sc_equal(sc_get_text(row->value, "package"), own->name))
             call = sc_get_text(row->value, "preloads");
     const sc_package *needer = sc_package_at(diagnosis, assumed->parent->place);
-    if ((sc_is_windows(loader) && !call) || preloads(diagnosis, own, call) ||
+    if ((is_windows && !call) || preloads(diagnosis, own, call) ||
         (needer && needer != own && !sc_package_is(needer->name, SC_VENDOR_LIBRARY) &&
          preloads(diagnosis, needer, NULL)))
         return;
 
-    directories.count = sc_is_windows(loader) ? 0 : directories.count;
+    directories.count = is_windows ? 0 : directories.count;
     sc_finding *finding = sc_report_add(
         diagnosis->report, &sc_cause_dll_needs_preload, SC_MAY_FAIL,
         sc_name_of_library(diagnosis, opening->root),
@@ -118,4 +120,59 @@ void sc_check_preloads(sc_diagnosis *diagnosis, const sc_opening *opening)
         finding->effect = SC_FAILS;
         finding->fault = SC_OWN_FAULT;
     }
+}
+
+/* Warns of a Python module that calls the Driver API without a DT_NEEDED on libcuda. */
+static bool report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    sc_arena *arena = diagnosis->arena;
+    const sc_opening *opening = outcome->opening;
+    if (!diagnosis->setup->calls_driver || !diagnosis->setup->python.loads_it ||
+        diagnosis->target->this_process)
+        return false;
+    SC_EACH (library, opening->scope)
+        if (sc_contains((*library)->dso->needed, SC_LIBCUDA) ||
+            sc_contains((*library)->dso->needed, "libcuda.so"))
+            return false;
+    sc_strings names = {0};
+    SC_EACH (need, sc_strong_needs(arena, opening->root->dso)) {
+        sc_name name = sc_name_of(*need, NULL, false);
+        if (sc_cuda_of_function(*need) && !sc_first_defining(opening->scope, &name) &&
+            !sc_map_get(&diagnosis->resolution->failures, *need))
+            SC_PUSH(arena, names, *need);
+    }
+    const sc_package *own = names.count ? sc_package_at(diagnosis, outcome->module->place) : NULL;
+    if (!names.count ||
+        (own && sc_source_opens_globally(arena, own) && sc_source_names(arena, own, SC_LIBCUDA)))
+        return false;
+    sc_sort(names);
+    sc_report_add(diagnosis->report, &sc_cause_libcuda_not_linked, SC_MAY_FAIL, outcome->module->name,
+                  SC_FACTS({"symbols", .list = names}))
+        ->fault = SC_REGARDLESS;
+    return true;
+}
+
+static bool is_linked_with(const sc_outcome *outcome, const sc_library *provider)
+{
+    /* Every process has what it started with, and another module is the user's own choice. */
+    if (!provider || provider->from_start || provider->is_peer || (provider->global && provider->asked_as))
+        return true;
+    SC_EACH (library, outcome->opening->closure)
+        if (*library == provider)
+            return true;
+    return false;
+}
+
+void sc_check_global_loads(sc_diagnosis *diagnosis, const sc_outcome *outcome)
+{
+    sc_strings names = {0};
+    const char *library = NULL;
+    SC_EACH (binding, outcome->bindings)
+        if (!is_linked_with(outcome, binding->library)) {
+            library = library ? library : binding->provider;
+            SC_PUSH(diagnosis->arena, names, binding->name);
+        }
+    if (!report_unlinked_driver(diagnosis, outcome) && library)
+        sc_report_add(diagnosis->report, &sc_cause_relies_on_host_library, SC_HARMLESS, outcome->module->name,
+                      SC_FACTS({"library", library}, {"symbols", .list = names}));
 }

@@ -8,20 +8,18 @@
 static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *unwanted, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
-    const sc_loader *loader = diagnosis->resolution->process->loader;
-    sc_places folders = {0}, nearby = sc_nearby_directories(diagnosis);
+    const sc_loader *loader = diagnosis->loader;
+    sc_places folders = {0};
     SC_EACH (folder, loader->path_folders)
         SC_PUSH(arena, folders, {loader->tree, *folder});
-    SC_EACH (folder, nearby) {
+    SC_EACH (folder, sc_nearby_directories(diagnosis)) {
         SC_PUSH(arena, folders, *folder);
         SC_PUSH(arena, folders, {folder->tree, sc_path(arena, sc_dirname(arena, folder->path), "bin")});
     }
     sc_place site = diagnosis->setup->python.site;
-    sc_owners holders =
-        site.tree
-            ? sc_holders_of(arena, sc_catalog_at(arena, diagnosis->target->catalogs, site, SC_PIP), name)
-            : (sc_owners){0};
-    SC_EACH (holder, holders) {
+    const sc_catalog *catalog =
+        site.tree ? sc_catalog_at(arena, diagnosis->target->catalogs, site, SC_PIP) : NULL;
+    SC_EACH (holder, catalog ? sc_holders_of(arena, catalog, name) : (sc_owners){0}) {
         sc_place file = sc_place_of_row(arena, (*holder)->package, (*holder)->row);
         SC_PUSH(arena, folders, {file.tree, sc_dirname(arena, file.path)});
     }
@@ -30,10 +28,9 @@ static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *
         const sc_file *file = copy.path ? sc_open(arena, copy.tree, copy.path) : NULL;
         if (!file || file == unwanted || !file->is.dso || file->is.machine != SC_WINDOWS_X86_64)
             continue;
-        sc_add_facts(
-            finding,
-            SC_FACTS({"other_copy", copy.path}, {"other_folder", folder->path},
-                     {"_on_path", (size_t)(folder - folders.at) < loader->path_folders.count ? "" : NULL}));
+        sc_add_facts(finding,
+                     SC_FACTS({"other_copy", copy.path}, {"other_folder", folder->path},
+                              {"_on_path", sc_contains(loader->path_folders, folder->path) ? "" : NULL}));
         return true;
     }
     return false;
@@ -53,14 +50,23 @@ void sc_describe_absent_dll(sc_diagnosis *diagnosis, const sc_fault *fault, sc_f
     finding->fault = SC_LACKS_OUTSIDE;
     const sc_value *row = sc_windows_row(arena, fault->name);
     const char *mending = own ? sc_get_text(sc_get(row, "mends"), sc_package_title(arena, own)) : NULL;
-    sc_add_facts(
-        finding,
-        SC_FACTS(
-            {"project", sc_is_driver_library(fault->name) ? "NVIDIA's driver" : sc_get_text(row, "part_of")},
-            {"_known_fix", sc_get_text(row, "fix")},
-            {"command", mending ? sc_install_command(arena, own, sc_list_of(arena, mending)) : NULL}));
+    const char *project = sc_is_driver_library(fault->name) ? "NVIDIA's driver" : sc_get_text(row, "part_of");
+    sc_add_facts(finding,
+                 SC_FACTS({"project", project}, {"_known_fix", sc_get_text(row, "fix")},
+                          {"command", mending ? sc_install_command(arena, own, SC_STRINGS(mending)) : NULL}));
     if (!mending && !sc_get(row, "fix") && find_copy(diagnosis, fault->name, NULL, finding))
         finding->cause = sc_cause_dll_where_windows_does_not_look;
+}
+
+/* Says which copy of a DLL Windows has taken. One in System32 is mended by installing it again. */
+static void describe_copy(sc_finding *finding, const sc_library *dll)
+{
+    const sc_value *row = sc_windows_row(finding->arena, sc_basename(dll->place.path));
+    sc_add_facts(finding,
+                 SC_FACTS({"library", dll->place.path}, {"rule", sc_rule_name(dll->rule)},
+                          {"version_found", dll->dso->file_version},
+                          {"_known_fix", dll->rule == SC_BY_SYSTEM32 ? sc_get_text(row, "fix") : NULL}));
+    finding->origin = dll->place.path;
 }
 
 static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
@@ -70,19 +76,15 @@ static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, c
     SC_EACH (fault, opening->faults)
         if (fault->kind == SC_NO_SYMBOL && fault->needer == first->needer && fault->from == first->from)
             SC_PUSH(arena, miss.names, {sc_name_of(fault->name, NULL, false), fault->from});
-    const sc_library *from = first->from;
-    const sc_value *row = sc_windows_row(arena, sc_basename(from->place.path));
-    if (!row)
+    const char *dll = sc_basename(first->from->place.path);
+    if (!sc_windows_row(arena, dll))
         sc_claim_by_package(diagnosis, &miss);
-    if (!miss.names.count)
+    sc_strings names = sc_missing_like(arena, &miss, SC_ANY_NAME);
+    sc_finding *finding = sc_claim(diagnosis, &miss, names, &sc_cause_export_missing, NULL);
+    if (!finding)
         return;
-    sc_finding *finding =
-        sc_claim(diagnosis, &miss, sc_missing_names(arena, &miss), &sc_cause_export_missing,
-                 SC_FACTS({"library", from->place.path}, {"rule", sc_rule_name(from->rule)},
-                          {"version_found", from->dso->file_version},
-                          {"_known_fix", from->rule == SC_BY_SYSTEM32 ? sc_get_text(row, "fix") : NULL}));
-    finding->origin = from->place.path;
-    find_copy(diagnosis, sc_basename(from->place.path), from->file, finding);
+    describe_copy(finding, first->from);
+    find_copy(diagnosis, dll, first->from->file, finding);
 }
 
 /* A package that ships the old copy for its own files has been run with it, at least as far as its import. */
@@ -93,38 +95,16 @@ static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
     sc_finding *finding =
         sc_report_fault(diagnosis, &sc_cause_old_msvcp140, sc_name_of_library(diagnosis, fault->needer),
                         fault, runtime->place.path);
-    sc_add_facts(
-        finding,
-        SC_FACTS({"library", runtime->place.path}, {"version_found", runtime->dso->file_version},
-                 {"rule", sc_rule_name(runtime->rule)},
-                 {"_known_fix", runtime->rule == SC_BY_SYSTEM32
-                                    ? sc_get_text(sc_windows_row(diagnosis->arena, "msvcp140.dll"), "fix")
-                                    : NULL}));
-    finding->origin = runtime->place.path;
+    describe_copy(finding, runtime);
     if (holder && holder == sc_package_at(diagnosis, fault->needer->place))
         finding->effect = SC_MAY_FAIL;
 }
 
 static bool is_found(sc_diagnosis *diagnosis, const sc_library *needer, const char *name)
 {
-    sc_loader loader = *diagnosis->resolution->process->loader;
+    sc_loader loader = *diagnosis->loader;
     loader.searches_path = true;
     return sc_locate(diagnosis->arena, &loader, needer, name, &(sc_candidate){0});
-}
-
-static void check_delayed(sc_diagnosis *diagnosis, const sc_library *library)
-{
-    sc_arena *arena = diagnosis->arena;
-    SC_EACH (name, library->dso->delayed) {
-        const sc_value *row = sc_windows_row(arena, *name);
-        if (sc_get(row, "of") || sc_get(row, "assumed") || sc_is_driver_library(*name) ||
-            sc_starts(*name, "python3") || is_found(diagnosis, library, *name))
-            continue;
-        sc_report_add(diagnosis->report, &sc_cause_delayed_dll_absent,
-                      diagnosis->setup->python.site.tree ? SC_HARMLESS : SC_MAY_FAIL, *name,
-                      SC_FACTS({"needer", sc_name_of_library(diagnosis, library)}))
-            ->origin = *name;
-    }
 }
 
 /* cudnn64_9.dll opens its parts with a plain LoadLibrary, which knows nothing of os.add_dll_directory. */
@@ -155,7 +135,17 @@ void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening,
 
 void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library)
 {
-    check_delayed(diagnosis, library);
+    sc_arena *arena = diagnosis->arena;
+    SC_EACH (name, library->dso->delayed) {
+        const sc_value *row = sc_windows_row(arena, *name);
+        if (sc_get(row, "of") || sc_get(row, "assumed") || sc_is_driver_library(*name) ||
+            sc_starts(*name, "python3") || is_found(diagnosis, library, *name))
+            continue;
+        sc_report_add(diagnosis->report, &sc_cause_delayed_dll_absent,
+                      diagnosis->setup->python.site.tree ? SC_HARMLESS : SC_MAY_FAIL, *name,
+                      SC_FACTS({"needer", sc_name_of_library(diagnosis, library)}))
+            ->origin = *name;
+    }
     if (strcasecmp(sc_basename(library->place.path), "cudnn64_9.dll") == 0)
         check_cudnn(diagnosis, library);
 }

@@ -179,8 +179,8 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
         if (!first && (*module)->file->is.dso)
             first = *module;
     }
-    bool is_hosted =
-        loader->host.count && (python->is_extension || python->site.tree || (first && first->cache));
+    python->loads_it = python->is_extension || python->site.tree;
+    bool is_hosted = loader->host.count && (python->loads_it || (first && first->cache));
     if (!first || !(is_hosted || sc_is_windows(loader)))
         return;
     python->module = first->place;

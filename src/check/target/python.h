@@ -9,6 +9,7 @@ typedef struct sc_python {
     sc_place site;   /* the site or the wheel that holds the module; the tree is NULL if none does */
     sc_place module; /* the first shared object */
     bool is_extension;
+    bool loads_it;       /* the module is an extension, or lies in a site */
     bool is_assumed;     /* Python is the host, and there is no interpreter to read */
     const char *version; /* on Windows, "3.12"; may be NULL */
 } sc_python;

@@ -74,6 +74,14 @@ const char *sc_target_variable(const sc_target *target, const char *name)
     return NULL;
 }
 
+bool sc_is_jit_variable(const sc_target *target, const char *name)
+{
+    SC_EACH (profile, target->profiles)
+        if (sc_equal((*profile)->variable, name))
+            return true;
+    return false;
+}
+
 sc_strings sc_target_variables(sc_arena *arena, const sc_target *target)
 {
     sc_strings environment = {0};

@@ -58,6 +58,8 @@ void sc_target_look_around(sc_arena *arena, sc_target *target);
 sc_variables sc_variables_of(sc_arena *arena, sc_strings texts);
 /* NULL if it is unset. */
 const char *sc_target_variable(const sc_target *target, const char *name);
+/* Whether a profile has its JIT take its libraries from that variable. */
+bool sc_is_jit_variable(const sc_target *target, const char *name);
 /* As NAME=VALUE, for a program that is started. */
 sc_strings sc_target_variables(sc_arena *arena, const sc_target *target);
 /* A path of the user's: in the target if it is there, else on this machine. */
