@@ -171,7 +171,7 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
 static const char *add_variable(symcheck_target *settings, const char *value)
 {
     sc_arena *arena = &settings->arena;
-    const char *name = sc_dup_n(arena, value, strcspn(value, "="));
+    const char *name = sc_until(arena, value, "=");
     if (!sc_is_variable_name(name))
         return sc_format(arena, "\"%s\" is not the name of a variable", name);
     sc_add_once(arena, &settings->target.search_variables, name);

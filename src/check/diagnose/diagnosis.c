@@ -2,7 +2,7 @@
 
 sc_diagnosis sc_diagnosis_of(symcheck_report *report, sc_setup *setup, sc_resolution *resolution)
 {
-    const sc_loader *loader = resolution->process->loader;
+    const sc_loader *loader = resolution ? resolution->process->loader : NULL;
     return (sc_diagnosis){report, report->arena, setup, setup->target, resolution, &setup->search, loader};
 }
 

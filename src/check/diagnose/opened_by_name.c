@@ -179,7 +179,7 @@ static void check_note(sc_diagnosis *diagnosis, const sc_library *library, const
 {
     sc_arena *arena = diagnosis->arena;
     const char *problem;
-    const sc_value *entries = sc_json_parse(arena, (sc_bytes){(const uint8_t *)note, strlen(note)}, &problem);
+    const sc_value *entries = sc_json_parse(arena, sc_text_bytes(note), &problem);
     if (!entries || entries->type != SC_ARRAY)
         return;
     SC_EACH (entry, entries->members) {

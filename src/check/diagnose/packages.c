@@ -386,7 +386,7 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
 static bool blame_soname(sc_finding *finding, const sc_package *own, const sc_fault *fault)
 {
     sc_arena *arena = finding->arena;
-    const char *start = sc_format(arena, "%s.so", sc_dup_n(arena, fault->name, strcspn(fault->name, ".")));
+    const char *start = sc_format(arena, "%s.so", sc_until(arena, fault->name, "."));
     if (sc_holders_of(arena, own->catalog, fault->name).count)
         return false;
     SC_EACH (other, sc_requirement_closure(arena, own, false))

@@ -50,75 +50,54 @@ static void add_owner(sc_arena *arena, sc_catalog *catalog, sc_owner *owner)
     }
 }
 
-/* The first component of the path, with its slash. */
-static size_t top_size(const char *path)
+/* The first component of the row's path, unless that of the row before it is the same; then NULL. */
+static const char *new_top(sc_arena *arena, const sc_package *package, const sc_record_row *row)
 {
-    return strcspn(path, "/") + 1;
+    bool is_same =
+        row > package->files.at && strncmp(row->path, row[-1].path, strcspn(row->path, "/") + 1) == 0;
+    return is_same ? NULL : sc_until(arena, row->path, "/");
 }
 
-/* The directories of a site into which several packages write. */
-static sc_map shared_directories(sc_arena *arena, sc_packages packages)
+/* Source and data are nine rows in ten, and their owner matters only in a directory of a site into which
+ * several packages write. */
+static void index_files(sc_arena *arena, sc_catalog *catalog)
 {
     sc_map first = {0}, shared = {0};
-    SC_EACH (package, packages)
+    SC_EACH (package, catalog->packages)
         SC_EACH (row, package->files) {
-            if (row > package->files.at && strncmp(row->path, row[-1].path, top_size(row->path)) == 0)
-                continue;
-            const char *top = sc_dup_n(arena, row->path, top_size(row->path) - 1);
-            if (!sc_map_add(arena, &first, top, package) && sc_map_get(&first, top) != package)
+            const char *top = catalog->manager == SC_PIP ? new_top(arena, package, row) : NULL;
+            if (top && !sc_map_add(arena, &first, top, package) && sc_map_get(&first, top) != package)
                 sc_map_add(arena, &shared, top, package);
         }
-    return shared;
-}
-
-/* Source and data are nine rows in ten, and their owner matters only where another package may write them
- * too. */
-static void index_files(sc_arena *arena, sc_catalog *catalog, sc_manager manager)
-{
-    sc_map shared = manager == SC_PIP ? shared_directories(arena, catalog->packages) : (sc_map){0};
-    SC_EACH (package, catalog->packages) {
-        bool is_shared = false;
+    bool is_shared = false;
+    SC_EACH (package, catalog->packages)
         SC_EACH (row, package->files) {
-            if (shared.count &&
-                (row == package->files.at || strncmp(row->path, row[-1].path, top_size(row->path)) != 0))
-                is_shared = sc_map_get(&shared, sc_dup_n(arena, row->path, top_size(row->path) - 1));
+            const char *top = shared.count ? new_top(arena, package, row) : NULL;
+            is_shared = top ? sc_map_get(&shared, top) != NULL : is_shared;
             if (is_shared || !sc_is_named_as_data(row->path))
                 add_owner(arena, catalog, SC_CLONE(arena, sc_owner, package, row));
         }
-    }
-}
-
-static sc_catalog *known_catalog(const sc_catalogs *catalogs, sc_place root, sc_manager manager)
-{
-    SC_EACH (catalog, catalogs->read)
-        if ((*catalog)->manager == manager && sc_is_same_place((*catalog)->root, root))
-            return *catalog;
-    return NULL;
 }
 
 static sc_catalog *read_catalog(sc_catalogs *catalogs, sc_place root, sc_manager manager)
 {
+    static sc_packages (*const readers[])(sc_arena *, sc_place) = {sc_read_distributions, sc_read_conda,
+                                                                   sc_read_dpkg};
+    SC_EACH (known, catalogs->read)
+        if ((*known)->manager == manager && sc_is_same_place((*known)->root, root))
+            return *known;
     sc_arena *arena = &catalogs->arena;
-    sc_catalog *catalog = known_catalog(catalogs, root, manager);
-    if (catalog)
-        return catalog;
-    catalog = SC_CLONE(arena, sc_catalog, {root.tree, sc_dup(arena, root.path)}, manager);
-    catalog->packages = sc_read_manifests(arena, catalog->root, manager);
-    const char *python = sc_basename(sc_dirname(arena, catalog->root.path));
+    root.path = sc_dup(arena, root.path);
+    sc_catalog *catalog = SC_CLONE(arena, sc_catalog, root, manager, readers[manager](arena, root));
     catalog->platform =
-        (sc_marker_values){sc_starts(python, "python3.") ? python + strlen("python") : NULL,
+        (sc_marker_values){sc_python_named(sc_dirname(arena, root.path)),
                            sc_machine_name(arena, catalogs->machine & ~SC_WINDOWS),
-                           .is_windows = manager == SC_PIP && sc_is_windows_site(arena, catalog->root)};
+                           .is_windows = manager == SC_PIP && sc_is_windows_site(arena, root)};
     SC_EACH (package, catalog->packages) {
         package->catalog = catalog;
         sc_map_add(arena, &catalog->by_name, package->name, package);
-        SC_EACH (requirement, package->requirements) {
-            sc_package_list *users = SC_MAP_ENTRY(arena, &catalog->users, requirement->name, sc_package_list);
-            if (!users->count || users->at[users->count - 1] != package)
-                SC_PUSH(arena, *users, package);
-        }
     }
-    index_files(arena, catalog, manager);
+    index_files(arena, catalog);
     SC_PUSH(arena, catalogs->read, catalog);
     return catalog;
 }
@@ -128,25 +107,29 @@ static void read_together(sc_catalogs *catalogs, const struct python_path *joine
 {
     sc_arena *arena = &catalogs->arena;
     __typeof__((sc_catalog){0}.path) path = {0};
-    SC_EACH (site, joined->sites)
+    sc_package_pointers packages = {0};
+    sc_map by_name = {0}, users = {0};
+    SC_EACH (site, joined->sites) {
         SC_PUSH(arena, path, read_catalog(catalogs, *site, manager));
-    SC_VEC(sc_package *) packages = {0};
-    sc_map by_name = {0};
+        SC_EACH (package, SC_LAST(path)->packages) {
+            sc_map_add(arena, &by_name, package->name, package);
+            if (package->catalog->path.count <= 1)
+                SC_PUSH(arena, packages, package);
+            SC_EACH (requirement, package->requirements) {
+                sc_package_list *list = SC_MAP_ENTRY(arena, &users, requirement->name, sc_package_list);
+                SC_PUSH(arena, *list, package);
+            }
+        }
+    }
     SC_EACH (site, path) {
         sc_catalog *catalog = (sc_catalog *)*site;
-        SC_EACH (package, catalog->packages) {
-            sc_map_add(arena, &by_name, package->name, package);
-            if (catalog->path.count <= 1)
-                SC_PUSH(arena, packages, package);
-        }
         if (catalog->path.count > 1)
             continue;
         catalog->path = path;
+        catalog->users = users;
         catalog->platform.python = joined->python ? joined->python : catalog->platform.python;
     }
-    SC_EACH (package, packages)
-        (*package)->required_by.count = 0;
-    sc_find_roots(arena, packages.at, packages.count, &by_name, &path.at[0]->platform);
+    sc_find_roots(arena, packages, &by_name, &path.at[0]->platform);
 }
 
 const sc_catalog *sc_catalog_at(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager)
@@ -158,9 +141,9 @@ const sc_catalog *sc_catalog_at(sc_arena *arena, sc_catalogs *catalogs, sc_place
                 read_together(catalogs, path, SC_PIP);
                 path->is_read = true;
             }
-    if (!known_catalog(catalogs, root, manager))
+    const sc_catalog *catalog = read_catalog(catalogs, root, manager);
+    if (!catalog->path.count)
         read_together(catalogs, &(struct python_path){{&root, 1}}, manager);
-    const sc_catalog *catalog = known_catalog(catalogs, root, manager);
     sc_unlock(&catalogs->arena);
     return catalog;
 }
@@ -175,30 +158,31 @@ void sc_catalogs_join(sc_arena *arena, sc_catalogs *catalogs, sc_places sites, c
     sc_unlock(kept);
 }
 
+/* The catalog's root may be NULL. */
 static const sc_owner *look_up(sc_arena *arena, sc_catalogs *catalogs, sc_place root, sc_manager manager,
-                               const char *relative)
+                               const char *path)
 {
-    return sc_map_get(&sc_catalog_at(arena, catalogs, root, manager)->owners, relative);
+    if (!root.path)
+        return NULL;
+    const char *below = sc_path_below(path, root.path);
+    return sc_map_get(&sc_catalog_at(arena, catalogs, root, manager)->owners, below ? below : path);
 }
 
 static const sc_owner *owner_in_prefix(sc_arena *arena, sc_catalogs *catalogs, sc_place file)
 {
-    for (const char *prefix = file.path; prefix[0] == '/' && prefix[1];) {
-        prefix = sc_dirname(arena, prefix);
-        if (sc_is_directory(arena, file.tree, sc_path(arena, prefix, "conda-meta"))) {
-            const sc_owner *owner = look_up(arena, catalogs, (sc_place){file.tree, prefix}, SC_CONDA,
-                                            sc_path_below(file.path, prefix));
-            if (owner)
-                return owner;
-        } else if (!sc_exists(arena, file.tree, sc_path(arena, prefix, "pyvenv.cfg"))) {
+    for (sc_place prefix = file; prefix.path[0] == '/' && prefix.path[1];) {
+        prefix.path = sc_dirname(arena, prefix.path);
+        bool is_conda = sc_holds_entry(arena, prefix, "conda-meta");
+        if (!is_conda && !sc_holds_entry(arena, prefix, "pyvenv.cfg"))
             continue;
-        }
+        const sc_owner *owner = is_conda ? look_up(arena, catalogs, prefix, SC_CONDA, file.path) : NULL;
+        if (owner)
+            return owner;
         /* A wheel may put programs and libraries into the prefix. */
-        sc_strings sites = sc_expand(arena, file.tree, prefix, "lib/python3*/site-packages");
-        sites = sites.count ? sites : sc_expand(arena, file.tree, prefix, "Lib/site-packages");
-        return sites.count ? look_up(arena, catalogs, (sc_place){file.tree, sites.at[sites.count - 1]},
-                                     SC_PIP, file.path)
-                           : NULL;
+        sc_strings sites = sc_expand(arena, file.tree, prefix.path, "Lib/site-packages");
+        SC_APPEND(arena, sites, sc_expand(arena, file.tree, prefix.path, "lib/python3*/site-packages"));
+        sc_place site = {file.tree, sites.count ? SC_LAST(sites) : NULL};
+        return look_up(arena, catalogs, site, SC_PIP, file.path);
     }
     return NULL;
 }
@@ -209,11 +193,10 @@ static const sc_owner *owner_in_system(sc_arena *arena, sc_catalogs *catalogs, s
     if (!sc_glob_any(SC_STRINGS("/usr/*", "/lib*", "/bin/*", "/sbin/*", "/opt/*"), file.path))
         return NULL;
     sc_place root = {file.tree, "/"};
-    const sc_owner *owner = look_up(arena, catalogs, root, SC_DPKG, file.path + 1);
-    const char *in_usr = sc_path_below(file.path, "/usr");
-    return owner ? owner
-                 : look_up(arena, catalogs, root, SC_DPKG,
-                           in_usr ? in_usr : sc_format(arena, "usr%s", file.path));
+    const sc_owner *owner = look_up(arena, catalogs, root, SC_DPKG, file.path);
+    const char *other =
+        sc_starts(file.path, "/usr/") ? file.path + strlen("/usr") : sc_format(arena, "/usr%s", file.path);
+    return owner ? owner : look_up(arena, catalogs, root, SC_DPKG, other);
 }
 
 const sc_owner *sc_owners_of(sc_arena *arena, sc_catalogs *catalogs, sc_place file, const char *site)
@@ -221,25 +204,22 @@ const sc_owner *sc_owners_of(sc_arena *arena, sc_catalogs *catalogs, sc_place fi
     if (!file.path)
         return NULL;
     file.path = sc_tidy_path(arena, file);
-    /* An editable package's files lie outside its site. */
-    const sc_owner *outside = site && !sc_path_below(file.path, site)
-                                  ? look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, file.path)
-                                  : NULL;
-    if (outside)
-        return outside;
-    if (!site || !sc_path_below(file.path, site))
+    const sc_owner *of_wheel = look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, file.path);
+    if (!site || !sc_path_below(file.path, site)) {
+        /* An editable package's files lie outside its site. */
+        if (of_wheel)
+            return of_wheel;
         site = sc_site_above(arena, file.path);
-    const sc_owner *of_wheel =
-        site ? look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, sc_path_below(file.path, site))
-             : NULL;
+        of_wheel = look_up(arena, catalogs, (sc_place){file.tree, site}, SC_PIP, file.path);
+    }
     /* Debian's own site belongs to dpkg, whatever metadata its packages bring. */
     const sc_owner *of_system =
         sc_equal(site, "/usr/lib/python3/dist-packages") ? owner_in_system(arena, catalogs, file) : NULL;
     if (of_system)
         return of_system;
     /* conda's Python packages have a RECORD too, but it is conda that knows what they need. */
-    const char *prefix = site ? sc_prefix_of_site(arena, site) : NULL;
-    if (of_wheel && !(prefix && sc_is_directory(arena, file.tree, sc_path(arena, prefix, "conda-meta"))))
+    if (of_wheel &&
+        !sc_holds_entry(arena, (sc_place){file.tree, sc_prefix_of_site(arena, site)}, "conda-meta"))
         return of_wheel;
     const sc_owner *owner = owner_in_prefix(arena, catalogs, file);
     if (of_wheel && (!owner || !sc_equal(owner->package->version, of_wheel->package->version)))
@@ -276,9 +256,8 @@ const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place
     const sc_owner *owners = sc_owners_of(arena, catalogs, file, site);
     if (!owners)
         return NULL;
-    const sc_owner *on_disk = owners->next && !sc_equal(owners->row->digest, owners->next->row->digest)
-                                  ? sc_owner_on_disk(arena, owners)
-                                  : NULL;
+    bool is_in_doubt = owners->next && !sc_equal(owners->row->digest, owners->next->row->digest);
+    const sc_owner *on_disk = is_in_doubt ? sc_owner_on_disk(arena, owners) : NULL;
     return (on_disk ? on_disk : owners)->package;
 }
 
@@ -300,20 +279,9 @@ sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *
     return all;
 }
 
-sc_package_list sc_users_of(sc_arena *arena, const sc_catalog *catalog, const char *name)
-{
-    sc_package_list all = {0};
-    SC_EACH (site, catalog->path)
-        SC_APPEND(arena, all, SC_MAP_LIST(&(*site)->users, name, sc_package_list));
-    return all;
-}
-
 bool sc_list_has_package(sc_package_list list, const sc_package *package)
 {
-    SC_EACH (listed, list)
-        if (*listed == package)
-            return true;
-    return false;
+    return SC_HOLDS(list, package);
 }
 
 bool sc_may_apply(sc_arena *arena, const sc_package *package, const sc_requirement *requirement)
@@ -329,17 +297,14 @@ sc_package_list sc_requirement_closure(sc_arena *arena, const sc_package *packag
     sc_map listed = {0};
     SC_PUSH(arena, closure, package);
     sc_map_add(arena, &listed, package->name, package);
-    for (size_t i = 0; i < closure.count; i++) {
-        const sc_package *member = closure.at[i];
-        SC_EACH (requirement, member->requirements) {
-            const sc_package *other = sc_installed(package->catalog, requirement->name);
-            if (other &&
-                (requirement->active ||
-                 (with_extras && i == 0 && sc_may_apply(arena, member, requirement))) &&
-                sc_map_add(arena, &listed, other->name, other))
+    for (size_t i = 0; i < closure.count; i++)
+        SC_EACH (requirement, closure.at[i]->requirements) {
+            bool counts =
+                with_extras && i == 0 ? sc_may_apply(arena, package, requirement) : requirement->active;
+            const sc_package *other = counts ? sc_installed(package->catalog, requirement->name) : NULL;
+            if (other && sc_map_add(arena, &listed, other->name, other))
                 SC_PUSH(arena, closure, other);
         }
-    }
     return closure;
 }
 

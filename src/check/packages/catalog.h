@@ -14,10 +14,10 @@ typedef struct sc_catalog {
     sc_place root;
     sc_manager manager;
     sc_packages packages;
-    sc_map by_name;         /* to sc_package */
-    sc_map users;           /* a name, installed or not, to the sc_package_list that requires it */
-    sc_map owners;          /* path to sc_owner: from the root, or absolute for one outside it */
-    sc_map libraries;       /* file name to sc_owners, of the shared libraries */
+    sc_map by_name;   /* to sc_package */
+    sc_map users;     /* a name, installed or not, to the sc_package_list of its path that requires it */
+    sc_map owners;    /* path to sc_owner: from the root, or absolute for one outside it */
+    sc_map libraries; /* file name to sc_owners, of the shared libraries */
     sc_strings overwritten; /* the paths that packages wrote with different contents */
     sc_marker_values platform;
     SC_VEC(const struct sc_catalog *) path; /* the sites of its sys.path, itself among them */
@@ -44,8 +44,6 @@ const sc_package *sc_installed(const sc_catalog *catalog, const char *name);
 sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *library);
 
 typedef SC_VEC(const sc_package *) sc_package_list;
-/* Those of the catalog's path that require the name, whether or not it is installed. */
-sc_package_list sc_users_of(sc_arena *arena, const sc_catalog *catalog, const char *name);
 /* The package, and all that it requires, directly or not. `with_extras` adds what its own extras would. */
 sc_package_list sc_requirement_closure(sc_arena *arena, const sc_package *package, bool with_extras);
 bool sc_list_has_package(sc_package_list list, const sc_package *package);

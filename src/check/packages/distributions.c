@@ -2,12 +2,42 @@
 
 #include "core/os/parallel.h"
 
-static char *read_member(sc_arena *arena, const sc_package *package, const char *name)
+#include <stdlib.h>
+
+/* A CSV field, unquoted where it stands. `line` moves to the next one. */
+static char *next_field(char **line)
 {
-    return sc_read_text(arena, package->tree, sc_path(arena, package->directory, name));
+    char *field = *line, *in = field, *out = field;
+    while (*in == '"') {
+        size_t size = strcspn(++in, "\"");
+        out = (char *)memmove(out, in, size) + size;
+        in += size + (in[size] == '"');
+        if (*in == '"')
+            *out++ = '"';
+    }
+    char *end = strchrnul(in, ',');
+    *line = end + (*end == ',');
+    *(in == field ? end : out) = '\0';
+    return field;
 }
 
-static sc_requirements read_metadata(sc_arena *arena, char *text)
+sc_record_rows sc_record_parse(sc_arena *arena, char *text)
+{
+    sc_record_rows rows = {0};
+    for (char *line; (line = strsep(&text, "\n"));) {
+        const char *path = next_field(&line), *hash = next_field(&line);
+        if (!*path || *path == '\r' || sc_ends(path, ".pyc"))
+            continue;
+        sc_record_row row = {strstr(path, "./") ? sc_normalize(arena, path) : path,
+                             .size = strtoul(line, NULL, 10)};
+        if (*hash)
+            row.digest = sc_starts(hash, "sha256=") ? hash + strlen("sha256=") : "";
+        SC_PUSH(arena, rows, row);
+    }
+    return rows;
+}
+
+static sc_requirements read_requires_dist(sc_arena *arena, char *text)
 {
     static const char field[] = "Requires-Dist:";
     sc_requirements requirements = {0};
@@ -24,8 +54,8 @@ static sc_requirements read_metadata(sc_arena *arena, char *text)
 static sc_requirements read_requires(sc_arena *arena, const char *text)
 {
     sc_requirements requirements = {0};
-    sc_strings lines = sc_words(arena, text, "\r\n"), conditions = {0};
-    SC_EACH (line, lines) {
+    sc_strings conditions = {0};
+    SC_EACH (line, sc_words(arena, text, "\r\n")) {
         if (**line != '[') {
             sc_requirement requirement = sc_requirement_parse(arena, *line);
             requirement.marker = conditions.count ? sc_join(arena, conditions, " and ") : requirement.marker;
@@ -42,44 +72,28 @@ static sc_requirements read_requires(sc_arena *arena, const char *text)
     return requirements;
 }
 
-/* Without a list of its files, a package has those of the modules that top_level.txt names. */
-static void list_modules(sc_arena *arena, sc_package *package)
-{
-    const char *listed = read_member(arena, package, "top_level.txt");
-    sc_strings modules =
-        sc_words(arena, listed ? listed : sc_replace(arena, package->name, "-", "_"), "\r\n");
-    SC_EACH (module, modules)
-        sc_add_module_files(arena, package, sc_path(arena, package->site, *module));
-}
-
-static bool was_requested(sc_arena *arena, const sc_package *package)
-{
-    if (!sc_exists(arena, package->tree, sc_path(arena, package->directory, "REQUESTED")))
-        return false;
-    /* uv marks every package so, and conda's packages keep the mark from when they were built. */
-    const char *installer = read_member(arena, package, "INSTALLER");
-    return !installer || !(sc_starts(installer, "uv") || sc_starts(installer, "conda"));
-}
-
 static void read_package(sc_arena *arena, void *packages, size_t index)
 {
     sc_package *package = (sc_package *)packages + index;
-    if (!sc_ends(package->directory, ".dist-info")) {
-        package->requirements = read_requires(arena, read_member(arena, package, "requires.txt"));
-        list_modules(arena, package);
-        return;
-    }
-    char *record = read_member(arena, package, "RECORD");
-    package->files = sc_record_parse(arena, record);
-    package->requirements = read_metadata(arena, read_member(arena, package, "METADATA"));
-    package->is_requested = was_requested(arena, package);
+    bool is_wheel = sc_ends(package->directory, ".dist-info");
+    char *text = sc_read_metadata(arena, package, is_wheel ? "METADATA" : "requires.txt");
+    package->requirements = is_wheel ? read_requires_dist(arena, text) : read_requires(arena, text);
+    /* uv marks every package so, and conda's packages keep the mark from when they were built. */
+    package->is_requested =
+        sc_exists(arena, package->tree, sc_path(arena, package->directory, "REQUESTED")) &&
+        !sc_was_installed_by(arena, package, "uv") && !sc_is_from_conda(arena, package);
+    char *record = is_wheel ? sc_read_metadata(arena, package, "RECORD") : NULL;
     if (record) {
+        package->files = sc_record_parse(arena, record);
         sc_follow_editable(arena, package);
         return;
     }
-    package->is_unreadable =
-        sc_open(arena, package->tree, sc_path(arena, package->directory, "RECORD"))->is.kind == SC_UNREADABLE;
-    list_modules(arena, package);
+    const char *path = sc_path(arena, package->directory, "RECORD");
+    package->is_unreadable = is_wheel && sc_open(arena, package->tree, path)->is.kind == SC_UNREADABLE;
+    /* Without a list of its files, a package has those of the modules that top_level.txt names. */
+    const char *listed = sc_read_metadata(arena, package, "top_level.txt");
+    SC_EACH (module, sc_words(arena, listed ? listed : sc_replace(arena, package->name, "-", "_"), "\r\n"))
+        sc_add_module_files(arena, package, sc_path(arena, package->site, *module));
 }
 
 sc_packages sc_read_distributions(sc_arena *arena, sc_place site)

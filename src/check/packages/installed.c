@@ -24,13 +24,15 @@ const sc_package *sc_package_for(sc_arena *arena, sc_packages packages, const sc
     return NULL;
 }
 
-/* A project's own NAME.egg-info has its version only inside. */
-static const char *version_inside(sc_arena *arena, sc_tree *tree, const char *directory)
+const char *sc_field_of(sc_arena *arena, const char *text, const char *name)
 {
-    static const char field[] = "\nVersion: ";
-    const char *text = sc_read_text(arena, tree, sc_path(arena, directory, "PKG-INFO"));
-    const char *at = text ? strstr(text, field) : NULL;
-    return at ? sc_dup_n(arena, at + strlen(field), strcspn(at + strlen(field), "\r\n")) : NULL;
+    const char *mark = sc_format(arena, "\n%s: ", name), *at = text ? strstr(text, mark) : NULL;
+    return at ? sc_until(arena, at + strlen(mark), "\r\n") : "";
+}
+
+char *sc_read_metadata(sc_arena *arena, const sc_package *package, const char *name)
+{
+    return sc_read_text(arena, package->tree, sc_path(arena, package->directory, name));
 }
 
 /* NAME-VERSION.dist-info, NAME[-VERSION[-pyX.Y]].egg-info, or the EGG-INFO of NAME-VERSION-pyX.Y.egg. The
@@ -41,15 +43,15 @@ static sc_package package_at(sc_arena *arena, sc_tree *tree, const char *site, c
          is_egg = sc_equal(entry, "EGG-INFO") && sc_ends(site, ".egg");
     if (!is_wheel && !is_egg && !sc_ends(entry, ".egg-info"))
         return (sc_package){0};
-    const char *title = is_egg ? sc_basename(site) : entry, *directory = sc_path(arena, site, entry);
-    char *name = sc_dup_n(arena, title, (size_t)(strrchr(title, '.') - title));
+    const char *title = is_egg ? sc_basename(site) : entry;
+    char *name = sc_between(arena, title, strrchr(title, '.'));
     char *dash = is_wheel ? strrchr(name, '-') : strchr(name, '-');
-    const char *version =
-        dash ? sc_dup_n(arena, dash + 1, strcspn(dash + 1, "-")) : version_inside(arena, tree, directory);
-    if (!version)
-        return (sc_package){0};
-    return (sc_package){sc_normal_name(arena, name, dash ? (size_t)(dash - name) : strlen(name)), version,
-                        site, directory, tree};
+    sc_package package = {sc_normal_name(arena, name, dash ? (size_t)(dash - name) : strlen(name)), NULL,
+                          site, sc_path(arena, site, entry), tree};
+    /* A project's own NAME.egg-info has its version only inside. */
+    package.version = dash ? sc_until(arena, dash + 1, "-")
+                           : sc_field_of(arena, sc_read_metadata(arena, &package, "PKG-INFO"), "Version");
+    return dash || *package.version ? package : (sc_package){0};
 }
 
 sc_packages sc_packages_in(sc_arena *arena, sc_tree *tree, sc_strings sites)
@@ -87,8 +89,7 @@ const char *sc_site_above(sc_arena *arena, const char *path)
 
 bool sc_is_windows_site(sc_arena *arena, sc_place site)
 {
-    if (sc_ends(site.path, "/Lib/site-packages") ||
-        sc_starts(sc_basename(sc_dirname(arena, site.path)), "python3."))
+    if (sc_prefix_of_site(arena, site.path))
         return sc_ends(site.path, "/Lib/site-packages");
     SC_EACH (path, sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL")) {
         const char *text = sc_read_text(arena, site.tree, *path);
@@ -106,6 +107,26 @@ const char *sc_prefix_of_site(sc_arena *arena, const char *site)
     return sc_starts(sc_basename(python), "python3") ? sc_dirname(arena, sc_dirname(arena, python)) : NULL;
 }
 
+const char *sc_python_named(const char *path)
+{
+    return sc_starts(sc_basename(path), "python3.") ? sc_after(sc_basename(path), "python") : NULL;
+}
+
+bool sc_holds_entry(sc_arena *arena, sc_place directory, const char *name)
+{
+    return directory.path && sc_exists(arena, directory.tree, sc_path(arena, directory.path, name));
+}
+
+char *sc_read_entry(sc_arena *arena, sc_place directory, const char *name)
+{
+    return directory.path ? sc_read_text(arena, directory.tree, sc_path(arena, directory.path, name)) : NULL;
+}
+
+bool sc_is_environment(sc_arena *arena, sc_place prefix)
+{
+    return sc_holds_entry(arena, prefix, "pyvenv.cfg") || sc_holds_entry(arena, prefix, "conda-meta");
+}
+
 const char *sc_path_below(const char *path, const char *directory)
 {
     size_t size = sc_equal(directory, "/") ? 0 : strlen(directory);
@@ -118,9 +139,12 @@ sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_re
     return (sc_place){package->tree, sc_starts(row->path, "../") ? sc_normalize(arena, path) : path};
 }
 
+bool sc_was_installed_by(sc_arena *arena, const sc_package *package, const char *installer)
+{
+    return sc_after(sc_read_metadata(arena, package, "INSTALLER"), installer);
+}
+
 bool sc_is_from_conda(sc_arena *arena, const sc_package *package)
 {
-    const char *installer =
-        sc_read_text(arena, package->tree, sc_path(arena, package->directory, "INSTALLER"));
-    return installer && sc_starts(installer, "conda");
+    return sc_was_installed_by(arena, package, "conda");
 }

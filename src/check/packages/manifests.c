@@ -16,23 +16,20 @@ static sc_strings list_in(sc_arena *arena, sc_bytes record, const char *key)
         end += rest.data[end] == '\\';
     }
     const char *problem;
-    const sc_value *list =
-        end < rest.size ? sc_json_parse(arena, sc_slice(rest, 0, end + 1), &problem) : NULL;
-    return sc_strings_in(arena, list);
+    sc_bytes list = sc_slice(rest, 0, end + 1);
+    return sc_strings_in(arena, list.data ? sc_json_parse(arena, list, &problem) : NULL);
 }
 
 /* conda and mamba write each request to the history as # update specs: ['numpy>=2', "conda-forge::h5py"]. */
 static sc_strings requested_in(sc_arena *arena, sc_place prefix)
 {
     sc_strings names = {0};
-    const char *history = sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta/history"));
+    const char *history = sc_read_entry(arena, prefix, "conda-meta/history");
     SC_EACH (line, sc_words(arena, history, "\n")) {
-        sc_strings specs =
-            sc_starts(*line, "# update specs:") ? sc_split(arena, *line, "'\"") : (sc_strings){0};
+        sc_strings specs = sc_split(arena, sc_after(*line, "# update specs:"), "'\"");
         for (size_t i = 1; i < specs.count; i += 2) {
-            const char *channel = strstr(specs.at[i], "::"),
-                       *name = channel ? channel + strlen("::") : specs.at[i];
-            SC_PUSH(arena, names, sc_dup_n(arena, name, strcspn(name, " <>=!~[")));
+            const char *name = sc_after(strstr(specs.at[i], "::"), "::");
+            SC_PUSH(arena, names, sc_until(arena, name ? name : specs.at[i], " <>=!~["));
         }
     }
     return names;
@@ -48,7 +45,7 @@ static sc_requirement conda_requirement(sc_arena *arena, const char *line)
     return (sc_requirement){words.count ? words.at[0] : "", *versions == '*' ? "" : versions};
 }
 
-static sc_packages read_conda(sc_arena *arena, sc_place prefix)
+sc_packages sc_read_conda(sc_arena *arena, sc_place prefix)
 {
     sc_packages packages = {0};
     sc_strings requested = requested_in(arena, prefix);
@@ -71,18 +68,16 @@ static sc_packages read_conda(sc_arena *arena, sc_place prefix)
     return packages;
 }
 
-static const char *field_of(sc_arena *arena, const char *stanza, const char *name)
-{
-    const char *mark = sc_format(arena, "\n%s: ", name), *at = strstr(stanza, mark);
-    return at ? sc_dup_n(arena, at + strlen(mark), strcspn(at + strlen(mark), "\n")) : "";
-}
-
 static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza)
 {
-    sc_package package = {
-        field_of(arena, stanza, "Package"), field_of(arena, stanza, "Version"), "/", NULL, tree, SC_DPKG};
+    sc_package package = {sc_field_of(arena, stanza, "Package"),
+                          sc_field_of(arena, stanza, "Version"),
+                          "/",
+                          NULL,
+                          tree,
+                          SC_DPKG};
     package.directory = sc_format(arena, "/var/lib/dpkg/info/%s:%s.list", package.name,
-                                  field_of(arena, stanza, "Architecture"));
+                                  sc_field_of(arena, stanza, "Architecture"));
     if (!sc_exists(arena, tree, package.directory))
         package.directory = sc_format(arena, "/var/lib/dpkg/info/%s.list", package.name);
     char *text = sc_read_text(arena, tree, package.directory);
@@ -90,32 +85,23 @@ static sc_package read_stanza(sc_arena *arena, sc_tree *tree, const char *stanza
         if (*line == '/' && !sc_starts(line, "/usr/share/") &&
             (!sc_is_named_as_data(line) || sc_ends(line, ".py")))
             SC_PUSH(arena, package.files, {line + 1});
-    const char *depends =
-        sc_format(arena, "%s,%s", field_of(arena, stanza, "Depends"), field_of(arena, stanza, "Pre-Depends"));
-    SC_EACH (each, sc_words(arena, depends, ",|")) {
-        const char *name = *each + strspn(*each, " ");
-        SC_PUSH(arena, package.requirements, {sc_dup_n(arena, name, strcspn(name, " :(")), ""});
-    }
+    const char *depends = sc_format(arena, "%s,%s", sc_field_of(arena, stanza, "Depends"),
+                                    sc_field_of(arena, stanza, "Pre-Depends"));
+    SC_EACH (each, sc_words(arena, depends, ",|"))
+        SC_PUSH(arena, package.requirements, {sc_until(arena, sc_trim(arena, *each), " :("), ""});
     return package;
 }
 
-static sc_packages read_dpkg(sc_arena *arena, sc_tree *tree)
+sc_packages sc_read_dpkg(sc_arena *arena, sc_place root)
 {
     sc_packages packages = {0};
-    for (const char *at = sc_read_text(arena, tree, "/var/lib/dpkg/status"); at && *at;) {
+    for (const char *at = sc_read_text(arena, root.tree, "/var/lib/dpkg/status"); at && *at;) {
         const char *end = strstr(at, "\n\n");
         size_t size = end ? (size_t)(end - at) + 2 : strlen(at);
         const char *stanza = sc_format(arena, "\n%.*s", (int)size, at);
-        if (sc_ends(field_of(arena, stanza, "Status"), " installed"))
-            SC_PUSH(arena, packages, read_stanza(arena, tree, stanza));
+        if (sc_ends(sc_field_of(arena, stanza, "Status"), " installed"))
+            SC_PUSH(arena, packages, read_stanza(arena, root.tree, stanza));
         at += size;
     }
     return packages;
-}
-
-sc_packages sc_read_manifests(sc_arena *arena, sc_place root, sc_manager manager)
-{
-    if (manager == SC_DPKG)
-        return read_dpkg(arena, root.tree);
-    return manager == SC_PIP ? sc_read_distributions(arena, root) : read_conda(arena, root);
 }

@@ -5,7 +5,6 @@ sources += files(
   'installed.c',
   'installer.c',
   'manifests.c',
-  'record.c',
   'releases.c',
   'requirement.c',
   'roots.c',

@@ -10,9 +10,8 @@ static const char *version_in(const sc_value *row, const char *name, bool as_fra
 {
     sc_members pins = sc_get_members(row, "pins");
     SC_EACH (pin, pins)
-        if ((pin == pins.at) == as_framework && sc_starts(pin->value->text, name) &&
-            sc_starts(pin->value->text + strlen(name), "=="))
-            return pin->value->text + strlen(name) + strlen("==");
+        if ((pin == pins.at) == as_framework && sc_after(sc_after(pin->value->text, name), "=="))
+            return strrchr(pin->value->text, '=') + 1;
     return NULL;
 }
 
@@ -46,7 +45,7 @@ const sc_value *sc_release_for(sc_arena *arena, const sc_package *framework, sc_
     if (framework->manager != SC_PIP || !sc_has_known_releases(framework->name) ||
         !is_for_linux_on_x86(arena, framework))
         return NULL;
-    const char *installed = sc_dup_n(arena, framework->version, strcspn(framework->version, "+"));
+    const char *installed = sc_until(arena, framework->version, "+");
     const sc_value *best = NULL, *on_own_index = NULL;
     SC_EACH (row, sc_known_torch_releases.members) {
         const char *version = version_in(row->value, framework->name, true);
@@ -66,8 +65,8 @@ sc_strings sc_release_requirements(sc_arena *arena, const sc_catalog *catalog, c
 {
     /* Without its local version, an installed build of that release would count as this one. */
     const char *index = sc_get_text(row, "index");
-    sc_strings pins = sc_get_strings(arena, row, "pins"), requirements = {0};
-    SC_EACH (pin, pins)
+    sc_strings requirements = {0};
+    SC_EACH (pin, sc_get_strings(arena, row, "pins"))
         if (sc_installed(catalog, sc_requirement_parse(arena, *pin).name))
             SC_PUSH(arena, requirements, index ? sc_format(arena, "%s+%s", *pin, sc_basename(index)) : *pin);
     return requirements;
@@ -104,11 +103,10 @@ const char *sc_name_for_cuda(sc_arena *arena, const char *name, unsigned major)
 sc_strings sc_wheels_for(sc_arena *arena, sc_strings libraries)
 {
     SC_EACH (row, sc_known_cuda_wheels.members) {
-        sc_members wheels = sc_get_members(row->value, "wheels");
         sc_strings names = {0};
         size_t known = 0;
         SC_EACH (library, libraries)
-            SC_EACH (wheel, wheels)
+            SC_EACH (wheel, sc_get_members(row->value, "wheels"))
                 if (sc_glob(wheel->key, *library)) {
                     sc_add_once(arena, &names, wheel->value->text);
                     known++;

@@ -43,7 +43,6 @@ typedef struct marker_reader {
     sc_arena *arena;
     const char *at;
     const sc_marker_values *values;
-    unsigned depth;
 } marker_reader;
 
 static bool take(marker_reader *in, const char *word)
@@ -98,20 +97,12 @@ static operand read_operand(marker_reader *in)
 
 static const char *read_relation(marker_reader *in)
 {
-    static const char *const relations[] = {"===", "==", "!=", "~=", "<=", ">=", "<", ">", "in"};
     if (take(in, "not"))
         return take(in, "in") ? "not in" : "";
-    for (size_t i = 0; i < SC_COUNT(relations); i++)
-        if (take(in, relations[i]))
-            return relations[i];
+    SC_EACH (relation, SC_STRINGS("===", "==", "!=", "~=", "<=", ">=", "<", ">", "in"))
+        if (take(in, *relation))
+            return *relation;
     return "";
-}
-
-static bool holds_for_extra(const marker_reader *in, const char *relation, const char *name)
-{
-    bool is_asked = in->values->any_extra ||
-                    (name && sc_contains(in->values->extras, sc_normal_name(in->arena, name, strlen(name))));
-    return is_asked != sc_equal(relation, "!=");
 }
 
 static bool read_comparison(marker_reader *in)
@@ -120,8 +111,12 @@ static bool read_comparison(marker_reader *in)
     const char *relation = read_relation(in);
     operand right = read_operand(in);
     const char *variable = left.variable ? left.variable : right.variable;
-    if (sc_equal(variable, "extra"))
-        return holds_for_extra(in, relation, left.variable ? right.value : left.value);
+    if (sc_equal(variable, "extra")) {
+        const char *name = left.variable ? right.value : left.value;
+        bool is_asked =
+            name && sc_contains(in->values->extras, sc_normal_name(in->arena, name, strlen(name)));
+        return (is_asked || in->values->any_extra) != sc_equal(relation, "!=");
+    }
     if (!left.value || !right.value || !variable || !*relation)
         return false;
     if (sc_ends(relation, "in"))
@@ -132,28 +127,23 @@ static bool read_comparison(marker_reader *in)
     return strchr(relation, '=') && sc_equal(left.value, right.value) != (*relation == '!');
 }
 
-static bool read_marker(marker_reader *in)
+static bool read_marker(marker_reader *in, unsigned depth)
 {
     enum { DEEPEST = 16 };
     bool any = false;
     do {
         bool all = true;
         do {
-            if (in->depth < DEEPEST && take(in, "(")) {
-                in->depth++;
-                all &= read_marker(in);
-                in->depth--;
-                take(in, ")");
-            } else {
-                all &= read_comparison(in);
-            }
+            bool is_nested = depth < DEEPEST && take(in, "(");
+            all &= is_nested ? read_marker(in, depth + 1) : read_comparison(in);
         } while (take(in, "and"));
         any |= all;
     } while (take(in, "or"));
+    take(in, ")");
     return any;
 }
 
 bool sc_marker_holds(sc_arena *arena, const char *marker, const sc_marker_values *values)
 {
-    return !marker || read_marker(&(marker_reader){arena, marker, values});
+    return !marker || read_marker(&(marker_reader){arena, marker, values}, 0);
 }

@@ -1,26 +1,11 @@
 #include "check/target/sites.h"
 
-/* The environment that a program in its bin directory belongs to, or NULL. */
-static const char *environment_of(const sc_path_builder *builder, const char *program)
+/* Adds the environment that a program in its bin directory belongs to, if there is one. */
+static bool add_environment_of(sc_path_builder *builder, const char *program)
 {
     sc_arena *arena = builder->arena;
-    const char *prefix = program ? sc_dirname(arena, sc_dirname(arena, program)) : NULL;
-    return prefix && (sc_exists(arena, builder->tree, sc_path(arena, prefix, "pyvenv.cfg")) ||
-                      sc_exists(arena, builder->tree, sc_path(arena, prefix, "conda-meta")))
-               ? prefix
-               : NULL;
-}
-
-/* `uv tool`, uvx and pipx give symcheck an environment in which there is nothing to check. */
-static bool holds_only_symcheck(const sc_path_builder *builder, const char *prefix)
-{
-    sc_strings sites =
-        sc_expand(builder->arena, builder->tree, prefix,
-                  SC_NATIVE_MACHINE & SC_WINDOWS ? "Lib/site-packages" : "lib/python3*/site-packages");
-    SC_EACH (package, sc_packages_in(builder->arena, builder->tree, sites))
-        if (!sc_contains(SC_STRINGS("symcheck", "pip", "setuptools", "wheel"), package->name))
-            return false;
-    return true;
+    sc_place prefix = {builder->tree, program ? sc_dirname(arena, sc_dirname(arena, program)) : NULL};
+    return sc_is_environment(arena, prefix) && sc_add_prefix(builder, prefix.path);
 }
 
 /* The prefix that pip has installed this program into, beside other packages; or NULL. */
@@ -31,10 +16,16 @@ static const char *own_prefix(const sc_path_builder *builder)
     if (!program)
         return NULL;
     /* On Windows, `python -m symcheck` starts the copy in the package. */
-    const char *site = sc_site_above(arena, program),
-               *prefix =
-                   site ? sc_prefix_of_site(arena, site) : sc_dirname(arena, sc_dirname(arena, program));
-    return prefix && !holds_only_symcheck(builder, prefix) ? prefix : NULL;
+    const char *site = sc_site_above(arena, program);
+    const char *prefix =
+        site ? sc_prefix_of_site(arena, site) : sc_dirname(arena, sc_dirname(arena, program));
+    const char *layout = SC_NATIVE_MACHINE & SC_WINDOWS ? "Lib/site-packages" : "lib/python3*/site-packages";
+    sc_strings sites = prefix ? sc_expand(arena, builder->tree, prefix, layout) : (sc_strings){0};
+    /* `uv tool`, uvx and pipx give symcheck an environment in which there is nothing to check. */
+    SC_EACH (package, sc_packages_in(arena, builder->tree, sites))
+        if (!sc_contains(SC_STRINGS("symcheck", "pip", "setuptools", "wheel"), package->name))
+            return prefix;
+    return NULL;
 }
 
 /* A shim of pyenv runs the version that a variable names, or else a file here or above, or else its own. */
@@ -50,15 +41,12 @@ static const char *behind_shim(const sc_path_builder *builder, const char *progr
         version = sc_read_text(arena, builder->tree, sc_path(arena, at, ".python-version"));
     version = version ? version : sc_read_text(arena, builder->tree, sc_path(arena, root, "version"));
     sc_strings names = sc_words(arena, version, ": \r\n");
-    SC_EACH (name, names) {
-        sc_strings found =
-            sc_expand(arena, builder->tree, root, sc_format(arena, "versions/%s/bin/python3*", *name));
-        if (!found.count)
-            found =
-                sc_expand(arena, builder->tree, root, sc_format(arena, "versions/%s.*/bin/python3*", *name));
-        if (found.count)
-            return found.at[0];
-    }
+    SC_EACH (name, names)
+        SC_EACH (rest, SC_STRINGS("", ".*")) {
+            const char *pattern = sc_format(arena, "versions/%s%s/bin/python3*", *name, *rest);
+            SC_EACH (found, sc_expand(arena, builder->tree, root, pattern))
+                return *found;
+        }
     return sc_contains(names, "system") ? "/usr/bin/python3" : program;
 }
 
@@ -68,13 +56,11 @@ static bool add_environment_of_command(sc_path_builder *builder)
 {
     sc_arena *arena = builder->arena;
     const sc_target *target = builder->target;
-    sc_strings words =
-        sc_words(arena, target->container ? sc_join(arena, target->container->command, " ") : NULL, " ;&\"'");
-    SC_EACH (word, words) {
+    SC_EACH (word, sc_words(arena, sc_join(arena, target->container->command, " "), " ;&\"'")) {
         const char *path = sc_normalize(arena, sc_path(arena, target->working_directory, *word));
         if (sc_equal(sc_basename(*word), "uv"))
             path = sc_path(arena, target->working_directory, ".venv/bin/python");
-        if (strstr(path, "/bin/") && sc_add_prefix(builder, environment_of(builder, path)))
+        if (strstr(path, "/bin/") && add_environment_of(builder, path))
             return true;
     }
     return false;
@@ -96,7 +82,7 @@ static void add_active(sc_path_builder *builder)
 {
     sc_arena *arena = builder->arena;
     const sc_target *target = builder->target;
-    if (add_environment_of_command(builder) ||
+    if ((target->container && add_environment_of_command(builder)) ||
         sc_add_prefix(builder, sc_target_variable(target, "VIRTUAL_ENV")))
         return;
     if (SC_NATIVE_MACHINE & SC_WINDOWS && !target->root) {
@@ -104,10 +90,10 @@ static void add_active(sc_path_builder *builder)
         return;
     }
     const char *own = own_prefix(builder), *python = sc_which(arena, target, "python3");
-    if (own && sc_add_prefix(builder, environment_of(builder, sc_path(arena, own, "bin/python"))))
+    if (own && add_environment_of(builder, sc_path(arena, own, "bin/python")))
         return;
     python = behind_shim(builder, python ? python : sc_which(arena, target, "python"));
-    if (sc_add_prefix(builder, environment_of(builder, python)) ||
+    if (add_environment_of(builder, python) ||
         sc_add_prefix(builder, sc_target_variable(target, "CONDA_PREFIX")))
         return;
     if (python && sc_add_sites_of_program(builder, python))

@@ -32,8 +32,7 @@ const char *sc_other_release_of_entry(sc_arena *arena, sc_target *target, const 
     const char *name = sc_get_text(cache, "keyed_by"), *release = NULL;
     const sc_package *owner =
         name ? sc_package_named(sc_packages_in(arena, target->tree, sc_sites(arena, target)), name) : NULL;
-    sc_strings steps = sc_words(arena, owner ? sc_dirname(arena, path) : NULL, "/");
-    SC_EACH (step, steps)
+    SC_EACH (step, sc_words(arena, owner ? sc_dirname(arena, path) : NULL, "/"))
         if (sc_glob("[0-9]*.[0-9]*.[0-9]*", *step))
             release = *step;
     /* A JIT may write the local part of its version in a way of its own. */

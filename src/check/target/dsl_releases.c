@@ -1,7 +1,5 @@
 #include "check/target/dsl_releases.h"
 
-#include "check/packages/installed.h"
-#include "core/format/archive.h"
 #include "core/knowledge/tables.h"
 
 enum { MOST_RELEASES = 64 };
@@ -9,11 +7,11 @@ enum { MOST_RELEASES = 64 };
 /* The rows of the releases end the table. */
 static sc_members release_rows(void)
 {
-    sc_members rows = sc_known_dsl_releases.members;
-    while (rows.count && !sc_get(rows.at->value, "release"))
-        rows.at++, rows.count--;
-    rows.count = SC_MIN(rows.count, MOST_RELEASES);
-    return rows;
+    sc_members all = sc_known_dsl_releases.members;
+    size_t first = 0;
+    while (!sc_get(all.at[first].value, "release"))
+        first++;
+    return (sc_members){all.at + first, SC_MIN(all.count - first, MOST_RELEASES)};
 }
 
 static sc_dsl_releases bit(size_t index)
@@ -38,13 +36,8 @@ sc_dsl_releases sc_dsl_release_named(const char *version)
 static sc_dsl_releases listed(const sc_value *row, const char *key)
 {
     sc_dsl_releases releases = 0;
-    sc_members names = sc_get_members(row, key), rows = release_rows();
-    /* Both lists are in order. */
-    for (size_t i = 0, next = 0; i < rows.count && next < names.count; i++)
-        if (sc_equal(sc_get_text(rows.at[i].value, "release"), names.at[next].value->text)) {
-            releases |= bit(i);
-            next++;
-        }
+    SC_EACH (name, sc_get_members(row, key))
+        releases |= sc_dsl_release_named(name->value->text);
     return releases;
 }
 
@@ -75,82 +68,55 @@ sc_dsl_export sc_dsl_export_of(sc_dsl_releases release, bool is_ffi)
     return export;
 }
 
-typedef struct evidence {
-    sc_arena *arena;
-    const sc_module *module;
-    sc_strings needs, definitions;
-    bool shows_definitions; /* a version script may have hidden them */
-    sc_map marks;           /* each that has been looked for, to its answer */
-} evidence;
-
-static bool any_matches(sc_strings names, const char *pattern)
-{
-    const char *literal = pattern + (*pattern == '*');
-    SC_EACH (name, names)
-        if (literal == pattern ? sc_equal(*name, pattern) : sc_ends(*name, literal))
-            return true;
-    return false;
-}
-
-static const char present[] = "present", absent[] = "absent", hidden[] = "hidden";
-
-static const char *look_for(const evidence *seen, const char *mark)
+/* A mark is "needs NAME", "defines PATTERN", "holds TEXT" or "writable .text". */
+static bool has_mark(sc_arena *arena, const sc_module *module, const char *mark)
 {
     const char *text = strchr(mark, ' ') + 1;
     bool found = false;
     if (sc_starts(mark, "needs "))
-        return any_matches(seen->needs, text) ? present : absent;
-    if (sc_starts(mark, "defines "))
-        return any_matches(seen->definitions, text) ? present : seen->shows_definitions ? absent : hidden;
-    if (seen->module->file->is.dso)
-        return !sc_starts(mark, "holds ")                             ? hidden
-               : sc_file_holds(seen->arena, seen->module->file, text) ? present
-                                                                      : absent;
-    SC_EACH (object, seen->module->objects)
+        return sc_contains(sc_module_needs(arena, module), text);
+    if (sc_starts(mark, "defines ")) {
+        SC_EACH (name, sc_module_exports(arena, module))
+            found = found || sc_glob(text, *name);
+        return found;
+    }
+    bool is_text = sc_starts(mark, "holds ");
+    SC_EACH (object, module->objects)
         SC_EACH (section, (*object)->elf.sections)
-            found |=
-                sc_starts(mark, "holds ") ? sc_holds(section->bytes, text) : sc_is_writable_text(section);
-    return found ? present : absent;
-}
-
-static bool fits(evidence *seen, const sc_value *row)
-{
-    sc_strings marks = sc_map_keys(seen->arena, &seen->marks),
-               own = sc_get_strings(seen->arena, row, "marks");
-    SC_EACH (mark, marks)
-        if (sc_map_get(&seen->marks, *mark) == (sc_contains(own, *mark) ? absent : present))
-            return false;
-    return true;
+            found |= is_text ? sc_holds(section->bytes, text) : sc_is_writable_text(section);
+    return module->file->is.dso ? is_text && sc_file_holds(arena, module->file, text) : found;
 }
 
 sc_dsl_export sc_dsl_export_in(sc_arena *arena, const sc_module *module)
 {
-    evidence seen = {arena, module, sc_module_needs(arena, module)};
-    if (module->names_only || !sc_contains(seen.needs, "_cudaLibraryLoadData"))
+    bool is_library = module->file->is.dso;
+    if (module->names_only || !has_mark(arena, module, "needs _cudaLibraryLoadData"))
         return (sc_dsl_export){0};
-    seen.definitions = sc_module_exports(arena, module);
-    seen.shows_definitions = any_matches(seen.definitions, "*cuda_load_to_device");
-    if (!seen.shows_definitions && !module->file->is.dso)
+    bool shows_definitions = has_mark(arena, module, "defines *cuda_load_to_device");
+    if (!shows_definitions && !is_library)
         return (sc_dsl_export){0};
-    sc_dsl_export export = {true, sc_contains(seen.needs, "cuda_dialect_init_library_once")};
+    sc_dsl_export export = {true, has_mark(arena, module, "needs cuda_dialect_init_library_once")};
+    sc_members rows = {0};
+    sc_strings marks = {0};
     SC_EACH (row, sc_known_dsl_releases.members)
-        SC_EACH (mark, sc_get_members(row->value, "marks"))
-            if (is_of_kind(row->value, export.is_ffi) && !sc_map_get(&seen.marks, mark->value->text))
-                sc_map_set(arena, &seen.marks, mark->value->text, look_for(&seen, mark->value->text));
-    SC_EACH (row, sc_known_dsl_releases.members)
-        if (is_of_kind(row->value, export.is_ffi) && fits(&seen, row->value))
-            add_row(&export, row->value, module->file->is.dso ? "library_loads" : "object_loads");
-    return export;
-}
-
-static bool defines_all(const sc_dso *dso, const sc_archive *archive, sc_members names)
-{
-    SC_EACH (text, names) {
-        sc_name name = sc_name_of(text->value->text, NULL, true);
-        if (dso ? !sc_dso_defines(dso, &name) : !sc_map_get(&archive->index, name.text))
-            return false;
+        if (is_of_kind(row->value, export.is_ffi)) {
+            SC_PUSH(arena, rows, *row);
+            sc_add_all_once(arena, &marks, sc_get_strings(arena, row->value, "marks"));
+        }
+    SC_EACH (mark, marks) {
+        bool is_there = has_mark(arena, module, *mark);
+        /* A version script may hide definitions, and the linker has joined a library's sections. */
+        bool may_hide =
+            sc_starts(*mark, "defines ") ? !shows_definitions : is_library && sc_starts(*mark, "writable ");
+        SC_EACH (row, rows)
+            if ((is_there || !may_hide) &&
+                sc_contains(sc_get_strings(arena, row->value, "marks"), *mark) != is_there)
+                row->value = NULL;
     }
-    return true;
+    SC_EACH (row, rows)
+        if (row->value)
+            add_row(&export, row->value, is_library ? "library_loads" : "object_loads");
+    return export;
 }
 
 static sc_dsl_releases by_symbols(const sc_dso *dso, const sc_archive *archive)
@@ -159,8 +125,11 @@ static sc_dsl_releases by_symbols(const sc_dso *dso, const sc_archive *archive)
     sc_dsl_releases found = 0;
     for (size_t i = 0; i < rows.count; i++) {
         sc_members brings = sc_get_members(rows.at[i].value, dso ? "brings" : "archive_brings");
-        if (!defines_all(dso, archive, brings))
-            break;
+        SC_EACH (text, brings) {
+            sc_name name = sc_name_of(text->value->text, NULL, true);
+            if (dso ? !sc_dso_defines(dso, &name) : !sc_map_get(&archive->index, name.text))
+                return found;
+        }
         found = (brings.count ? 0 : found) | bit(i);
     }
     return found;
@@ -175,9 +144,8 @@ sc_dsl_releases sc_dsl_runtime_releases(sc_arena *arena, sc_place place, const s
     sc_dsl_releases found = by_symbols(file->is.dso, &archive);
     /* Its package narrows that, unless the file was put there from elsewhere. */
     const char *site = found & (found - 1) ? sc_site_above(arena, place.path) : NULL;
-    const sc_package *package =
-        site ? sc_package_named(sc_packages_in(arena, place.tree, sc_list_of(arena, site)), SC_DSL_PACKAGE)
-             : NULL;
+    sc_packages installed = sc_packages_in(arena, place.tree, sc_words(arena, site, ""));
+    const sc_package *package = sc_package_named(installed, SC_DSL_PACKAGE);
     sc_dsl_releases named = package ? sc_dsl_release_named(package->version) : 0;
     return named & found ? named : found;
 }

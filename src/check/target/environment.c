@@ -1,7 +1,7 @@
-#include "check/target/environment.h"
-
 #include "check/target/sites.h"
 #include "core/knowledge/tables.h"
+
+#include <stdlib.h>
 
 struct sc_environments {
     sc_arena arena; /* its lock is over all that follows */
@@ -33,25 +33,37 @@ const char *sc_remember(sc_arena *arena, const sc_target *target, const char *ke
     return text;
 }
 
-static const char *venv_setting(sc_arena *arena, sc_place prefix, const char *key)
+const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key)
 {
-    return sc_venv_setting(arena, sc_read_text(arena, prefix.tree, sc_path(arena, prefix.path, "pyvenv.cfg")),
-                           key);
+    SC_EACH (line, sc_words(arena, text, "\r\n"))
+        if (strchr(*line, '=') && strcasecmp(sc_trim(arena, sc_until(arena, *line, "=")), key) == 0)
+            return sc_trim(arena, strchr(*line, '=') + 1);
+    return NULL;
 }
 
-static sc_interpreter interpreter_at(sc_arena *arena, sc_tree *tree, const char *path)
+/* venv writes "version", and uv "version_info". NULL if neither has. */
+static const char *stated_version(sc_arena *arena, sc_place prefix)
 {
-    const sc_file *file = sc_open(arena, tree, path);
+    const char *settings = sc_read_entry(arena, prefix, "pyvenv.cfg");
+    const char *version = sc_venv_setting(arena, settings, "version_info");
+    return version ? version : sc_venv_setting(arena, settings, "version");
+}
+
+sc_interpreter sc_windows_interpreter(sc_arena *arena, const sc_target *target, sc_place prefix)
+{
+    /* A virtual environment's python.exe only starts that of its base. */
+    const char *home = sc_venv_setting(arena, sc_read_entry(arena, prefix, "pyvenv.cfg"), "home");
+    const char *base = home ? sc_path_from_windows(arena, target, prefix.path, home) : prefix.path;
+    sc_place place = {prefix.tree, sc_path(arena, base, "python.exe")};
+    const sc_file *file = sc_open(arena, place.tree, place.path);
+    sc_strings numbers = sc_words(arena, stated_version(arena, prefix), ".");
+    const char *version = numbers.count > 1 ? sc_join(arena, (sc_strings){numbers.at, 2}, ".") : NULL;
     if (file->is.kind != SC_PROGRAM)
-        return (sc_interpreter){0};
-    const char *real = sc_real_path(arena, tree, path), *name = sc_basename(real),
-               *prefix = sc_dirname(arena, sc_dirname(arena, real));
-    /* A virtual environment's python may be a copy. Then its pyvenv.cfg says where the original is. */
-    const char *home = venv_setting(arena, (sc_place){tree, prefix}, "home");
-    return (sc_interpreter){{tree, real},
-                            file,
-                            sc_starts(name, "python3.") ? name + strlen("python") : NULL,
-                            home ? sc_dirname(arena, home) : prefix};
+        return (sc_interpreter){.version = version};
+    SC_EACH (dll, file->is.dso->needed)
+        if (sc_glob("python3[0-9]*.dll", *dll))
+            version = sc_format(arena, "3.%lu", strtoul(*dll + strlen("python3"), NULL, 10));
+    return (sc_interpreter){place, file, version, base};
 }
 
 sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, sc_place site)
@@ -62,23 +74,31 @@ sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, 
     if (sc_ends(site.path, "/Lib/site-packages"))
         return sc_windows_interpreter(arena, target, (sc_place){site.tree, prefix});
     const char *python = sc_basename(sc_dirname(arena, site.path));
-    const char *paths[] = {sc_format(arena, "%s/bin/%s", prefix, python),
-                           sc_path(arena, prefix, "bin/python"),
-                           sc_equal(prefix, "/usr/local") ? sc_path(arena, "/usr/bin", python) : NULL};
-    sc_interpreter found = {0};
-    for (size_t i = 0; i < SC_COUNT(paths) && paths[i] && !found.file; i++)
-        found = interpreter_at(arena, site.tree, paths[i]);
-    if (found.file && !found.version && sc_starts(python, "python3."))
-        found.version = python + strlen("python");
-    return found;
+    sc_strings paths = SC_STRINGS(sc_format(arena, "%s/bin/%s", prefix, python),
+                                  sc_path(arena, prefix, "bin/python"), sc_path(arena, "/usr/bin", python));
+    /* The system's Python has a site in /usr/local too. */
+    paths.count -= !sc_equal(prefix, "/usr/local");
+    SC_EACH (path, paths) {
+        const sc_file *file = sc_open(arena, site.tree, *path);
+        if (file->is.kind != SC_PROGRAM)
+            continue;
+        const char *real = sc_real_path(arena, site.tree, *path);
+        sc_place base = {site.tree, sc_dirname(arena, sc_dirname(arena, real))};
+        /* A virtual environment's python may be a copy. Then its pyvenv.cfg says where the original is. */
+        const char *home = sc_venv_setting(arena, sc_read_entry(arena, base, "pyvenv.cfg"), "home");
+        return (sc_interpreter){{site.tree, real},
+                                file,
+                                sc_python_named(sc_python_named(real) ? real : python),
+                                home ? sc_dirname(arena, home) : base.path};
+    }
+    return (sc_interpreter){0};
 }
 
 sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target)
 {
-    sc_strings sites = sc_sites(arena, target);
     sc_interpreter found = {0};
-    for (size_t i = 0; i < sites.count && !found.file; i++)
-        found = sc_interpreter_of_site(arena, target, (sc_place){target->tree, sites.at[i]});
+    SC_EACH (site, sc_sites(arena, target))
+        found = found.file ? found : sc_interpreter_of_site(arena, target, (sc_place){target->tree, *site});
     return found;
 }
 
@@ -108,8 +128,7 @@ static sc_strings path_around(sc_arena *arena, sc_target *target, const sc_envir
     sc_place site = environment->site;
     sc_path_builder builder = {arena, target, site.tree};
     if (site.tree == target->tree)
-        SC_EACH (path, target->sites)
-            SC_PUSH(arena, builder.sites, sc_dup(arena, *path));
+        builder.sites = sc_dup_all(arena, target->sites);
     if (has_site(arena, builder.sites, site))
         return builder.sites;
     builder.sites.count = 0;
@@ -129,39 +148,31 @@ static sc_strings path_around(sc_arena *arena, sc_target *target, const sc_envir
 
 static const char *python_version(sc_arena *arena, const sc_environment *environment)
 {
-    static const char definition[] = "#define PY_VERSION ";
     const sc_interpreter *interpreter = &environment->interpreter;
-    const char *directory = sc_basename(sc_dirname(arena, environment->site.path)),
-               *minor =
-                   sc_starts(directory, "python3.") ? directory + strlen("python") : interpreter->version;
+    const char *minor = sc_python_named(sc_dirname(arena, environment->site.path));
+    minor = minor ? minor : interpreter->version;
     if (!minor || !interpreter->file)
         return minor;
     sc_place prefix = {environment->site.tree, environment->prefix ? environment->prefix : interpreter->base};
-    const char *header =
-        sc_read_text(arena, interpreter->place.tree,
-                     sc_format(arena, "%s/include/python%s/patchlevel.h", interpreter->base, minor));
-    const char *full = header ? strstr(header, definition) : NULL;
-    if (full)
-        full += strcspn(full, "0123456789");
-    full = full ? full : venv_setting(arena, prefix, "version_info");
-    full = full ? full : venv_setting(arena, prefix, "version");
-    return full && sc_starts(full, sc_dup_n(arena, minor, strspn(minor, "0123456789.")))
-               ? sc_dup_n(arena, full, strspn(full, "0123456789."))
-               : minor;
+    const char *path = sc_format(arena, "%s/include/python%s/patchlevel.h", interpreter->base, minor);
+    const char *header = sc_read_text(arena, interpreter->place.tree, path);
+    const char *line = header ? strstr(header, "#define PY_VERSION ") : NULL;
+    const char *full = line ? strpbrk(line, "0123456789") : stated_version(arena, prefix);
+    bool agrees = sc_after(full, sc_dup_n(arena, minor, strspn(minor, "0123456789.")));
+    return agrees ? sc_dup_n(arena, full, strspn(full, "0123456789.")) : minor;
 }
 
 static const sc_environment *build(sc_arena *arena, sc_target *target, sc_place site)
 {
     site.path = sc_dup(arena, site.path);
-    sc_environment *new = SC_NEW(arena, sc_environment);
     bool is_installed = site.tree == target->tree || site.tree == target->local;
-    *new = (sc_environment){site, is_installed ? sc_prefix_of_site(arena, site.path) : NULL};
-    new->is_windows = sc_is_windows_site(arena, site);
-    if (new->prefix) {
-        new->is_conda = sc_is_directory(arena, site.tree, sc_path(arena, new->prefix, "conda-meta"));
-        new->is_virtual = sc_exists(arena, site.tree, sc_path(arena, new->prefix, "pyvenv.cfg"));
+    sc_place prefix = {site.tree, is_installed ? sc_prefix_of_site(arena, site.path) : NULL};
+    sc_environment *new = SC_CLONE(arena, sc_environment, site, prefix.path,
+                                   .is_conda = sc_holds_entry(arena, prefix, "conda-meta"),
+                                   .is_virtual = sc_holds_entry(arena, prefix, "pyvenv.cfg"),
+                                   .is_windows = sc_is_windows_site(arena, site));
+    if (prefix.path)
         new->interpreter = sc_interpreter_of_site(arena, target, site);
-    }
     SC_EACH (path, path_around(arena, target, new)) {
         SC_PUSH(arena, new->sites, {site.tree, *path});
         /* The user's site has no interpreter of its own. */

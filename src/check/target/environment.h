@@ -1,7 +1,14 @@
 /* A Python environment: an interpreter, and all the sites of its sys.path. Each is worked out once. */
 #pragma once
 
-#include "check/target/interpreter.h"
+#include "check/target/target.h"
+
+typedef struct sc_interpreter {
+    sc_place place; /* its real path, which is NULL if there is none to read */
+    const sc_file *file;
+    const char *version; /* "3.11"; NULL if nothing says */
+    const char *base;    /* the prefix of its standard library and its headers */
+} sc_interpreter;
 
 typedef struct sc_environment {
     sc_place site;      /* that it was found by */
@@ -23,6 +30,10 @@ const char *sc_recall(const sc_target *target, const char *key);
 /* Returns the copy that is kept. */
 const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
 
+/* The value of a key in lines of KEY=VALUE, as a pyvenv.cfg has them; or NULL. */
+const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);
+/* That of a prefix, or for a virtual environment that of its base. */
+sc_interpreter sc_windows_interpreter(sc_arena *arena, const sc_target *target, sc_place prefix);
 /* The one whose library directory holds the site, or the lib-dynload. */
 sc_interpreter sc_interpreter_of_site(sc_arena *arena, const sc_target *target, sc_place site);
 /* That of the target's sites. */
@@ -30,8 +41,7 @@ sc_interpreter sc_interpreter_of_target(sc_arena *arena, sc_target *target);
 /* Adds the directories of tables/python_packages.json that the site has. */
 void sc_add_package_directories(sc_arena *arena, sc_place site, sc_places *directories);
 
-/* caches.c: What JITs leave on disk, by the "caches" of their profiles. docs/profiles.md says what a row
- * means. */
+/* caches.c: What JITs leave on disk, by the "caches" of their profiles in docs/profiles.md. */
 /* The row that the file belongs to, or NULL. */
 const sc_value *sc_cache_of(sc_arena *arena, const sc_target *target, sc_place file);
 /* Whether its owner would load the file. The others are steps on the way to it. */

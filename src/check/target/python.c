@@ -1,46 +1,30 @@
 #include "check/target/python.h"
 
 #include "check/supplied.h"
-#include "check/target/environment.h"
 #include "core/format/file_names.h"
-#include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/locate.h"
 
 bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path)
 {
-    const char *name = sc_basename(path), *module = sc_dup_n(arena, name, strcspn(name, "."));
+    const char *name = sc_basename(path), *module = sc_until(arena, name, ".");
     /* The second is PEP 793's, from Python 3.15 on. */
     sc_name init = sc_name_of(sc_format(arena, "PyInit_%s", module), NULL, true),
             export = sc_name_of(sc_format(arena, "PyModExport_%s", module), NULL, true);
     return sc_dso_defines(dso, &init) || sc_dso_defines(dso, &export);
 }
 
-static bool is_extension(sc_arena *arena, const sc_module *module)
-{
-    return module->file->is.kind == SC_SHARED &&
-           (sc_python_tag(module->name) || sc_has_python_entry(arena, module->file->is.dso, module->name));
-}
-
-bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library)
-{
-    bool is_wheel =
-        python->site.tree && python->site.tree != target->local && python->site.tree != target->tree;
-    return is_wheel && sc_is_wheel_library(library, NULL);
-}
-
 bool sc_opens_libraries(sc_arena *arena, const sc_target *target, const sc_package *package)
 {
-    static const char *ways[] = {"add_dll_directory", "DllDirectory",           "WinDLL(", "CDLL(",
-                                 "LoadLibrary",       "load_nvidia_dynamic_lib"};
+    sc_strings ways = SC_STRINGS("add_dll_directory", "DllDirectory", "WinDLL(", "CDLL(", "LoadLibrary",
+                                 "load_nvidia_dynamic_lib");
     const char *key = sc_format(arena, "folders of %s", package->directory), *known = sc_recall(target, key);
     bool adds = known && *known;
     /* Nearly all do it in an __init__.py. */
     for (int is_second = 0; !known && is_second < 2; is_second++)
         SC_EACH (row, package->files)
             if (!adds && sc_ends(row->path, ".py") && sc_ends(row->path, "/__init__.py") != is_second)
-                adds = sc_may_hold_any(arena, sc_place_of_row(arena, package, row),
-                                       (sc_strings){ways, SC_COUNT(ways)});
+                adds = sc_may_hold_any(arena, sc_place_of_row(arena, package, row), ways);
     return *(known ? known : sc_remember(arena, target, key, adds ? "yes" : ""));
 }
 
@@ -133,17 +117,14 @@ static void add_loaded_first(sc_arena *arena, sc_place site, const sc_python *py
                            sc_starts(python->module.path, sc_path(arena, python->site.path, inside));
         SC_EACH (name, dso->needed)
             comes_after = comes_after || sc_matches(row->value, "needed", *name);
-        SC_EACH (list, row->value->members) {
-            bool is_global = sc_equal(list->key, "global");
-            for (size_t i = 0; comes_after && i < list->value->members.count; i++) {
-                sc_place place = {site.tree,
-                                  sc_path(arena, site.path, list->value->members.at[i].value->text)};
-                if (sc_is_windows(loader) && sc_equal(list->key, "dll_directories"))
+        SC_EACH (key, sc_is_windows(loader) ? SC_STRINGS("dll_directories") : SC_STRINGS("global", "local"))
+            SC_EACH (path, sc_get_strings(arena, comes_after ? row->value : NULL, *key)) {
+                sc_place place = {site.tree, sc_path(arena, site.path, *path)};
+                if (sc_is_windows(loader))
                     SC_PUSH(arena, loader->package_directories, place);
-                else if (!sc_is_windows(loader) && (is_global || sc_equal(list->key, "local")))
-                    SC_PUSH(arena, loader->opened_first, {place, is_global});
+                else
+                    SC_PUSH(arena, loader->opened_first, {place, sc_equal(*key, "global")});
             }
-        }
     }
 }
 
@@ -159,8 +140,7 @@ static void add_packages(sc_arena *arena, sc_target *target, const sc_python *py
             SC_APPEND(arena, loader->package_directories, environment->package_directories);
     }
     /* A wheel, or a module outside any site, meets the target's packages. */
-    sc_strings others = python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target);
-    SC_EACH (path, others) {
+    SC_EACH (path, python->site.tree == target->tree ? (sc_strings){0} : sc_sites(arena, target)) {
         SC_PUSH(arena, sites, {target->tree, *path});
         if (!environment && !sc_is_windows(loader))
             sc_add_package_directories(arena, (sc_place){target->tree, *path}, &loader->package_directories);
@@ -175,8 +155,11 @@ void sc_python_set_up(sc_arena *arena, sc_target *target, sc_modules modules, sc
 {
     const sc_module *first = NULL;
     SC_EACH (module, modules) {
-        python->is_extension |= (loader->host.count || sc_is_windows(loader)) && is_extension(arena, *module);
-        if (!first && (*module)->file->is.dso)
+        const sc_contents *is = &(*module)->file->is;
+        if (is->kind == SC_SHARED && (loader->host.count || sc_is_windows(loader)))
+            python->is_extension |=
+                sc_python_tag((*module)->name) || sc_has_python_entry(arena, is->dso, (*module)->name);
+        if (!first && is->dso)
             first = *module;
     }
     python->loads_it = python->is_extension || python->site.tree;

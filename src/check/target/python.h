@@ -2,7 +2,6 @@
 #pragma once
 
 #include "check/target/environment.h"
-#include "check/target/target.h"
 #include "core/resolve/resolution.h"
 
 typedef struct sc_python {
@@ -27,9 +26,6 @@ bool sc_opens_libraries(sc_arena *arena, const sc_target *target, const sc_packa
  * own, or one of a package that it requires. The path is NULL if there is none. */
 sc_place sc_loaded_by_package(sc_arena *arena, const sc_target *target, const sc_python *python,
                               const char *name);
-/* Whether a library that was not found is one that another wheel brings, for a wheel that is not installed.
- */
-bool sc_comes_with_another_wheel(const sc_target *target, const sc_python *python, const char *library);
 
 /* windows.c: Python on Windows, and what packages add to its search for DLLs. */
 void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_module *module, sc_python *python,
@@ -37,5 +33,3 @@ void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_modul
 /* Whether a DLL that was not found may be taken to be there. */
 bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_value *row,
                    sc_assumed *library);
-/* Whether a JIT's process has the name from Windows or its C and C++ runtime. */
-bool sc_is_windows_symbol(const char *name);

@@ -55,26 +55,17 @@ static void choose_flavour(sc_arena *arena, const sc_target *target, sc_choice *
     choice->paths.at[0] = chosen;
 }
 
-static void add_matches(sc_arena *arena, const sc_target *target, const sc_runtime *runtime, const char *site,
-                        sc_strings *paths)
-{
-    SC_EACH (pattern, runtime->files) {
-        bool is_in_site = **pattern != '/';
-        if (is_in_site != (site != NULL))
-            continue;
-        sc_strings found = sc_expand(arena, target->tree, site ? site : "/", *pattern);
-        SC_APPEND(arena, *paths, found);
-    }
-}
-
 sc_choice sc_find_runtime(sc_arena *arena, const sc_target *target, const sc_runtime *runtime,
                           sc_strings sites)
 {
     sc_choice choice = {0};
-    SC_EACH (site, sites)
-        if (!choice.paths.count)
-            add_matches(arena, target, runtime, *site, &choice.paths);
-    add_matches(arena, target, runtime, NULL, &choice.paths);
+    for (size_t i = 0; i < sites.count && !choice.paths.count; i++)
+        SC_EACH (pattern, runtime->files)
+            if (**pattern != '/')
+                SC_APPEND(arena, choice.paths, sc_expand(arena, target->tree, sites.at[i], *pattern));
+    SC_EACH (pattern, runtime->files)
+        if (**pattern == '/')
+            SC_APPEND(arena, choice.paths, sc_expand(arena, target->tree, "/", *pattern));
     choice.why = choice.paths.count > 1 ? "the first that is installed" : "the only one installed";
     if (choice.paths.count > 1)
         choose_flavour(arena, target, &choice);
@@ -84,9 +75,7 @@ sc_choice sc_find_runtime(sc_arena *arena, const sc_target *target, const sc_run
 const char *sc_release_of(sc_arena *arena, const sc_profile *profile, sc_place place)
 {
     const char *site = sc_site_above(arena, place.path);
-    sc_packages packages =
-        site ? sc_packages_in(arena, place.tree, (sc_strings){&site, 1, 1}) : (sc_packages){0};
-    SC_EACH (package, packages)
+    SC_EACH (package, sc_packages_in(arena, place.tree, sc_words(arena, site, "")))
         if (sc_glob_any(profile->packages, package->name))
             return package->version;
     return NULL;

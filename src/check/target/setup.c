@@ -1,7 +1,8 @@
 #include "check/target/setup.h"
 
-#include "check/target/python.h"
 #include "check/target/runtimes.h"
+#include "core/knowledge/packages.h"
+#include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"
@@ -23,42 +24,34 @@ static void add_lenient(sc_arena *arena, sc_setup *setup, const char *typed, sc_
 {
     sc_repair repair = sc_repair_entry(arena, typed, sc_target_variable(setup->target, "HOME"));
     sc_place place = repair.slip ? sc_target_place(arena, setup->target, typed) : (sc_place){0};
-    if (!repair.slip || (*typed && sc_exists(arena, place.tree, place.path))) {
-        add_entry(arena, setup, typed, entry);
-        return;
-    }
-    SC_EACH (meant, repair.meant)
+    bool is_meant = !repair.slip || (*typed && sc_exists(arena, place.tree, place.path));
+    SC_EACH (meant, is_meant ? SC_STRINGS(typed) : repair.meant)
         add_entry(arena, setup, *meant, entry);
 }
 
-/* Returns whether it has a value. */
-static bool add_variable(sc_arena *arena, sc_setup *setup, const char *name)
+static void add_variable(sc_arena *arena, sc_setup *setup, const char *name)
 {
-    const char *value = sc_target_variable(setup->target, name);
-    sc_path_entry entry = {.origin = name, .variable = name};
-    SC_EACH (profile, setup->target->profiles)
-        entry.files_only |= sc_equal((*profile)->variable, name);
+    const char *value = sc_target_value(setup->target, name);
+    sc_path_entry entry = {
+        .origin = name, .variable = name, .files_only = sc_is_jit_variable(setup->target, name)};
     sc_strings parts = sc_is_windows(&setup->search.loader)
                            ? sc_windows_path_list(arena, setup->target, value)
-                           : sc_split(arena, value && *value ? value : NULL, ":");
+                           : sc_split(arena, value, ":");
     SC_EACH (part, parts)
         (entry.files_only ? add_entry : add_lenient)(arena, setup, *part, entry);
-    return parts.count;
 }
 
 sc_strings sc_setup_sites(sc_arena *arena, const sc_setup *setup)
 {
-    sc_strings sites = {0}, active = sc_sites(arena, setup->target);
+    sc_strings sites = {0};
     if (setup->python.site.tree == setup->target->tree)
         SC_PUSH(arena, sites, setup->python.site.path);
     else if (setup->site_nearby)
         SC_PUSH(arena, sites, setup->site_nearby);
-    SC_EACH (site, active)
-        SC_PUSH(arena, sites, *site);
+    sc_add_all_once(arena, &sites, sc_sites(arena, setup->target));
     SC_EACH (entry, setup->search.path) {
-        const char *site =
-            entry->place.tree == setup->target->tree ? sc_site_above(arena, entry->place.path) : NULL;
-        if (site)
+        const char *site = sc_site_above(arena, entry->place.path);
+        if (site && entry->place.tree == setup->target->tree)
             sc_add_once(arena, &sites, site);
     }
     return sites;
@@ -110,47 +103,32 @@ static const char *installed(const planning *plan, const sc_runtime *runtime)
     return NULL;
 }
 
-static bool is_always_loaded(const planning *plan, const sc_runtime *runtime, const char *path)
-{
-    const char *release =
-        runtime->always_loaded_by
-            ? sc_release_of(plan->arena, runtime->profile, (sc_place){plan->setup->target->tree, path})
-            : NULL;
-    return release && sc_glob(runtime->always_loaded_by, release);
-}
-
 /* What the JIT finds by itself: where its variable is not set, or in some releases whatever that says. */
-static void add_discovered(const planning *plan, const sc_profile *profile)
+static void add_discovered(const planning *plan, const sc_runtime *runtime)
 {
-    sc_setup *setup = plan->setup;
-    const char *value = profile->variable ? sc_target_variable(setup->target, profile->variable) : NULL;
-    SC_EACH (runtime, profile->runtimes) {
-        bool overridden = value && *value;
-        if (runtime->from != SC_BY_DISCOVERY || !is_needed(plan, runtime) ||
-            (overridden && !runtime->always_loaded_by))
-            continue;
-        const char *path = installed(plan, runtime);
-        if (path && (!overridden || is_always_loaded(plan, runtime, path)))
-            SC_PUSH(plan->arena, setup->search.path,
-                    {.place = {setup->target->tree, path},
-                     .typed = path,
-                     .origin = sc_format(plan->arena, "the %s installation", profile->title),
-                     .variable = profile->variable,
-                     .files_only = profile->variable != NULL,
-                     .is_discovered = true});
-    }
+    sc_arena *arena = plan->arena;
+    const sc_profile *profile = runtime->profile;
+    bool overridden = profile->variable && sc_target_value(plan->setup->target, profile->variable);
+    if (runtime->from != SC_BY_DISCOVERY || !is_needed(plan, runtime) ||
+        (overridden && !runtime->always_loaded_by))
+        return;
+    sc_place place = {plan->setup->target->tree, installed(plan, runtime)};
+    const char *release = place.path && overridden ? sc_release_of(arena, profile, place) : NULL;
+    if (overridden ? release && sc_glob(runtime->always_loaded_by, release) : place.path != NULL)
+        SC_PUSH(arena, plan->setup->search.path,
+                {place, place.path, sc_format(arena, "the %s installation", profile->title),
+                 profile->variable, .files_only = profile->variable, .is_discovered = true});
 }
 
 static void add_own_path(const planning *plan, const sc_profile *profile)
 {
     /* A JIT's variable says nothing about the other libraries of an environment. */
     bool wanted = !plan->setup->python.site.tree && !(plan->setup->is_in_tree && plan->has_program);
-    SC_EACH (runtime, profile->runtimes)
+    SC_EACH (runtime, profile->runtimes) {
         wanted = wanted || is_needed(plan, runtime);
-    if (!wanted)
-        return;
-    add_discovered(plan, profile);
-    if (profile->variable)
+        add_discovered(plan, runtime);
+    }
+    if (wanted && profile->variable)
         add_variable(plan->arena, plan->setup, profile->variable);
 }
 
@@ -170,21 +148,15 @@ static void add_entries(const planning *plan)
             add_own_path(plan, *profile);
 }
 
-static bool is_listed(const sc_setup *setup, const sc_runtime *runtime)
-{
-    SC_EACH (entry, setup->search.path)
-        if (sc_is_file_of(runtime, entry->place.path))
-            return true;
-    return false;
-}
-
 static void add_hosted(const planning *plan, const sc_runtime *runtime)
 {
     sc_loader *loader = &plan->setup->search.loader;
     if (runtime->from != SC_BY_HOST || sc_equal(plan->setup->target->host, "none") ||
-        (!loader->host.count && !sc_is_windows(loader)) || loader->this_process ||
-        !is_needed(plan, runtime) || is_listed(plan->setup, runtime))
+        (!loader->host.count && !sc_is_windows(loader)) || loader->this_process || !is_needed(plan, runtime))
         return;
+    SC_EACH (entry, plan->setup->search.path)
+        if (sc_is_file_of(runtime, entry->place.path))
+            return;
     const char *path = installed(plan, runtime);
     if (!path)
         return;
@@ -199,7 +171,7 @@ static bool has_chosen_libcuda(sc_arena *arena, const sc_search *search)
 {
     SC_EACH (entry, search->path)
         if (sc_starts(sc_basename(entry->place.path), "libcuda.so") ||
-            sc_exists(arena, entry->place.tree, sc_path(arena, entry->place.path, SC_LIBCUDA)))
+            sc_holds_entry(arena, entry->place, SC_LIBCUDA))
             return true;
     sc_candidate found;
     const sc_file *file = sc_locate(arena, &search->loader, NULL, SC_LIBCUDA, &found);
@@ -225,24 +197,26 @@ static void add_driver(const planning *plan)
 static void add_stand_ins(sc_arena *arena, sc_setup *setup)
 {
     const sc_target *target = setup->target;
-    sc_candidate found;
-    if (setup->search.loader.abi->machine == SC_NATIVE_MACHINE || target->tree != target->local ||
-        sc_is_windows(&setup->search.loader) ||
-        sc_locate(arena, &setup->search.loader, NULL, SC_LIBC, &found))
+    const sc_loader *loader = &setup->search.loader;
+    if (loader->abi->machine == SC_NATIVE_MACHINE || target->tree != target->local || sc_is_windows(loader) ||
+        sc_locate(arena, loader, NULL, SC_LIBC, &(sc_candidate){0}))
         return;
     sc_loader native = sc_target_loader(arena, target, 0);
     /* So has a runtime that the host loads. */
-    SC_EACH (library, setup->search.loader.host)
-        sc_add_once(arena, &native.host, *library);
-    setup->stand_ins = sc_process_host(sc_process_new(arena, sc_copy(arena, &native, sizeof native)));
+    sc_add_all_once(arena, &native.host, loader->host);
+    setup->stand_ins = sc_process_host(sc_process_new(arena, SC_COPY(arena, native)));
 }
 
-/* What the owner of a cache has opened before it loads an entry. */
-static void add_cache_host(sc_arena *arena, sc_setup *setup)
+/* A plugin's host, and what the owner of a cache has opened before it loads an entry. */
+static void add_hosts(sc_arena *arena, sc_setup *setup)
 {
+    const sc_file *file = setup->host.path ? sc_open(arena, setup->host.tree, setup->host.path) : NULL;
+    if (file && file->is.kind == SC_PROGRAM)
+        setup->search.loader.program = sc_program_at(arena, setup->host, file);
+    else if (file)
+        SC_PUSH(arena, setup->search.loader.opened_first, {setup->host, .global = true});
     sc_members paths = sc_get_members(setup->cache, "host");
-    sc_strings sites = paths.count ? sc_setup_sites(arena, setup) : (sc_strings){0};
-    SC_EACH (site, sites)
+    SC_EACH (site, paths.count ? sc_setup_sites(arena, setup) : (sc_strings){0})
         SC_EACH (path, paths) {
             sc_place host = {setup->target->tree, sc_path(arena, *site, path->value->text)};
             /* A snapshot need not record it, and then this machine's copy stands in. */
@@ -250,15 +224,6 @@ static void add_cache_host(sc_arena *arena, sc_setup *setup)
                 host.tree = setup->target->local;
             SC_PUSH(arena, setup->search.loader.opened_first, {host, .global = true});
         }
-}
-
-static void add_plugin_host(sc_arena *arena, sc_setup *setup)
-{
-    const sc_file *file = setup->host.path ? sc_open(arena, setup->host.tree, setup->host.path) : NULL;
-    if (file && file->is.kind == SC_PROGRAM)
-        setup->search.loader.program = sc_program_at(arena, setup->host, file);
-    else if (file)
-        SC_PUSH(arena, setup->search.loader.opened_first, {setup->host, .global = true});
 }
 
 static sc_binding supply(const sc_setup *setup, sc_arena *arena, const sc_name *name)
@@ -270,16 +235,16 @@ static sc_binding supply(const sc_setup *setup, sc_arena *arena, const sc_name *
         return (sc_binding){.provider = "the executor", .kind = SC_FROM_EXECUTOR};
     if (sc_matches(setup->cache, "supplies", name->text))
         return (sc_binding){.provider = "the JIT that owns the cache", .kind = SC_FROM_EXECUTOR};
-    if (sc_is_windows(&setup->search.loader) && sc_is_windows_symbol(name->text))
-        return (sc_binding){.provider = "Windows's runtime (assumed)", .kind = SC_FROM_ASSUMED_LIBRARY};
+    SC_EACH (row, sc_known_windows_libraries.members)
+        if (sc_is_windows(&setup->search.loader) && sc_matches(row->value, "symbols", name->text))
+            return (sc_binding){.provider = "Windows's runtime (assumed)", .kind = SC_FROM_ASSUMED_LIBRARY};
     sc_name any_version = sc_name_of(name->text, NULL, true);
     if (sc_first_defining(setup->stand_ins, &any_version))
         return (sc_binding){.provider = "the host (assumed)", .kind = SC_FROM_STAND_IN};
     if (setup->python.is_assumed && (sc_starts(name->text, "Py") || sc_starts(name->text, "_Py")))
         return (sc_binding){.provider = "the Python interpreter", .kind = SC_FROM_ASSUMED_PYTHON};
-    bool is_python = setup->python.is_extension || setup->python.site.tree;
-    if ((setup->search.loader.elsewhere || (setup->assumes_driver && is_python)) &&
-        sc_cuda_of_function(name->text))
+    bool has_driver = setup->search.loader.elsewhere || (setup->assumes_driver && setup->python.loads_it);
+    if (has_driver && sc_cuda_of_function(name->text))
         return (sc_binding){.provider = SC_LIBCUDA " (assumed)", .kind = SC_FROM_ASSUMED_LIBRARY};
     return (sc_binding){0};
 }
@@ -292,15 +257,17 @@ static bool defines_nothing(const char *library, const char *symbol)
 
 static bool assume(const sc_setup *setup, sc_arena *arena, sc_assumed *library)
 {
-    static const char *of_host[] = {"lib[cm].so.6",    "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
-                                    "libpthread.so.0", "librt.so.1",     "ld-linux*"};
+    sc_strings of_host = SC_STRINGS("lib[cm].so.6", "libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2",
+                                    "libpthread.so.0", "librt.so.1", "ld-linux*");
+    const sc_tree *home = setup->python.site.tree;
+    bool is_in_wheel = home && home != setup->target->local && home != setup->target->tree;
     const char *name = library->name;
     /* The stand-ins supply the names. */
-    if (setup->stand_ins.count && sc_glob_any((sc_strings){of_host, SC_COUNT(of_host)}, name))
+    if (setup->stand_ins.count && sc_glob_any(of_host, name))
         *library = (sc_assumed){name, SC_OF_OTHER_MACHINE, defines_nothing};
     else if (setup->assumes_driver && sc_is_driver_library(name))
         *library = (sc_assumed){name, SC_OF_DRIVER, sc_driver_library_defines};
-    else if (sc_comes_with_another_wheel(setup->target, &setup->python, name))
+    else if (is_in_wheel && sc_is_wheel_library(name, NULL))
         *library = (sc_assumed){name, SC_OF_OTHER_WHEEL};
     else
         return sc_is_windows(&setup->search.loader) &&
@@ -357,9 +324,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
             setup->site_nearby = site;
         if (site && !setup->python.site.tree && (*module)->file->is.dso)
             setup->python.site = (sc_place){(*module)->place.tree, site};
-        sc_strings needs = sc_module_needs(arena, *module);
-
-        SC_EACH (need, needs)
+        SC_EACH (need, sc_module_needs(arena, *module))
             if (starts[start_of(*need)])
                 SC_PUSH(arena, plan.needs, *need);
     }
@@ -384,8 +349,7 @@ sc_resolution *sc_setup_resolve(sc_arena *arena, sc_setup *setup, sc_modules mod
         }
     add_driver(&plan);
     add_stand_ins(arena, setup);
-    add_plugin_host(arena, setup);
-    add_cache_host(arena, setup);
+    add_hosts(arena, setup);
     sc_python_set_up(arena, setup->target, modules, &setup->python, &search->loader);
     return sc_resolve(arena, search, modules);
 }

@@ -25,14 +25,12 @@ typedef struct sc_setup {
     bool only_looks;     /* there are no modules, and the search path is only looked at */
     bool checks_libcuda; /* even without a probe */
     sc_place host; /* the program or the library that loads the module as its plugin; the path may be NULL */
-    const char
-        *site_nearby; /* where a JIT's runtime may be installed, besides the target's sites; may be NULL */
-    sc_python python; /* its site, if the caller knows it; the rest is filled in */
+    const char *site_nearby; /* a further site that may have a JIT's runtime; may be NULL */
+    sc_python python;        /* its site, if the caller knows it; the rest is filled in */
 
     sc_search search;
-    sc_libraries
-        stand_ins;         /* this machine's host libraries, where another architecture's are not to be had */
-    const sc_value *cache; /* that the modules are entries of; may be NULL */
+    sc_libraries stand_ins; /* this machine's host libraries, for lack of another architecture's */
+    const sc_value *cache;  /* that the modules are entries of; may be NULL */
     bool assumes_driver;
     bool calls_driver; /* a module needs a function of the Driver API */
 } sc_setup;

@@ -36,23 +36,22 @@ void sc_add_site(sc_path_builder *builder, const char *path)
 static sc_strings sites_under(const sc_path_builder *builder, const char *prefix, const char *python)
 {
     sc_arena *arena = builder->arena;
-    static const char *const layouts[] = {"local/lib64/%s/site-packages", "local/lib/%s/*-packages",
-                                          "lib/%s/site-packages", "lib64/%s/site-packages",
-                                          "lib/python3/dist-packages"};
     sc_strings sites = {0};
-    for (size_t i = 0; i < SC_COUNT(layouts); i++) {
-        sc_strings found =
-            sc_expand(arena, builder->tree, prefix, sc_replace(arena, layouts[i], "%s", python));
+    SC_EACH (layout,
+             SC_STRINGS("local/lib64/%s/site-packages", "local/lib/%s/*-packages", "lib/%s/site-packages",
+                        "lib64/%s/site-packages", "lib/python3/dist-packages")) {
+        sc_strings found = sc_expand(arena, builder->tree, prefix, sc_replace(arena, *layout, "%s", python));
         for (size_t k = found.count; k-- > 0;)
             SC_PUSH(arena, sites, found.at[k]);
     }
     return sites;
 }
 
-static void add_sites(sc_path_builder *builder, sc_strings sites)
+static bool add_sites(sc_path_builder *builder, sc_strings sites)
 {
     SC_EACH (site, sites)
         sc_add_site(builder, *site);
+    return sites.count;
 }
 
 /* A container runtime takes HOME from the image's /etc/passwd, by the image's user or else root. */
@@ -64,8 +63,7 @@ static const char *home_of(const sc_path_builder *builder)
     const sc_container *image = builder->target->container;
     if (home || !image)
         return home;
-    const char *user =
-        image->user && *image->user ? sc_dup_n(arena, image->user, strcspn(image->user, ":")) : "0";
+    const char *user = image->user && *image->user ? sc_until(arena, image->user, ":") : "0";
     SC_EACH (line, sc_words(arena, sc_read_text(arena, builder->tree, "/etc/passwd"), "\n")) {
         sc_strings fields = sc_split(arena, *line, ":");
         if (fields.count > HOME && (sc_equal(fields.at[NAME], user) || sc_equal(fields.at[ID], user)))
@@ -76,33 +74,37 @@ static const char *home_of(const sc_path_builder *builder)
 
 static void add_user_site(sc_path_builder *builder, const char *python)
 {
-    sc_arena *arena = builder->arena;
-    const char *refusal = sc_target_variable(builder->target, "PYTHONNOUSERSITE"),
-               *base = sc_target_variable(builder->target, "PYTHONUSERBASE"), *home = home_of(builder);
-    if (!(base && *base) && home)
-        base = sc_path(arena, home, ".local");
-    if (base && *base && !(refusal && *refusal))
-        add_sites(builder, sites_under(builder, base, python));
+    const char *base = sc_target_value(builder->target, "PYTHONUSERBASE"), *home = home_of(builder);
+    if ((base || home) && !sc_target_value(builder->target, "PYTHONNOUSERSITE"))
+        add_sites(builder,
+                  sites_under(builder, base ? base : sc_path(builder->arena, home, ".local"), python));
 }
 
-static bool add_windows_prefix(sc_path_builder *builder, const char *prefix)
+/* site.py takes the setting in any letter case, and takes its absence for true. */
+static bool sees_system(sc_arena *arena, const char *settings)
+{
+    const char *shares = sc_venv_setting(arena, settings, "include-system-site-packages");
+    return !shares || strcasecmp(shares, "true") == 0;
+}
+
+static bool add_windows_prefix(sc_path_builder *builder, const char *typed)
 {
     sc_arena *arena = builder->arena;
-    prefix = sc_path_from_windows(arena, builder->target, NULL, prefix);
-    const char *site = sc_path(arena, prefix, "Lib/site-packages");
+    const sc_target *target = builder->target;
+    sc_place prefix = {builder->tree, sc_path_from_windows(arena, target, NULL, typed)};
+    const char *site = sc_path(arena, prefix.path, "Lib/site-packages");
     if (!sc_is_directory(arena, builder->tree, site))
         return false;
-    const char *settings = sc_read_text(arena, builder->tree, sc_path(arena, prefix, "pyvenv.cfg")),
-               *shares = sc_venv_setting(arena, settings, "include-system-site-packages"),
-               *data = sc_target_variable(builder->target, "APPDATA");
+    const char *settings = sc_read_entry(arena, prefix, "pyvenv.cfg");
     if (settings)
         sc_add_site(builder, site);
-    if (settings && shares && strcasecmp(shares, "true") != 0)
+    if (!sees_system(arena, settings))
         return true;
-    sc_interpreter python = sc_windows_interpreter(arena, builder->target, (sc_place){builder->tree, prefix});
-    if (data && python.version && !sc_target_variable(builder->target, "PYTHONNOUSERSITE"))
+    sc_interpreter python = sc_windows_interpreter(arena, target, prefix);
+    const char *data = sc_target_value(target, "APPDATA");
+    if (data && python.version && !sc_target_value(target, "PYTHONNOUSERSITE"))
         add_sites(builder,
-                  sc_expand(arena, builder->tree, sc_path_from_windows(arena, builder->target, prefix, data),
+                  sc_expand(arena, builder->tree, sc_path_from_windows(arena, target, prefix.path, data),
                             sc_format(arena, "Python/Python%s/site-packages",
                                       sc_replace(arena, python.version, ".", ""))));
     sc_add_site(builder, python.base ? sc_path(arena, python.base, "Lib/site-packages") : site);
@@ -125,9 +127,7 @@ bool sc_add_prefix(sc_path_builder *builder, const char *prefix)
     if (!settings && sc_exists(arena, builder->tree, sc_path(arena, prefix, "bin/python3")))
         add_user_site(builder, python);
     add_sites(builder, own);
-    /* site.py takes it in any letter case, and takes its absence for true. */
-    const char *shares = sc_venv_setting(arena, settings, "include-system-site-packages");
-    if (home && (!shares || strcasecmp(shares, "true") == 0)) {
+    if (home && sees_system(arena, settings)) {
         add_user_site(builder, python);
         add_sites(builder, sites_under(builder, sc_dirname(arena, home), python));
     }
@@ -140,7 +140,5 @@ bool sc_add_sites_of_program(sc_path_builder *builder, const char *program)
     const char *real = sc_real_path(arena, builder->tree, program);
     const char *python = sc_starts(sc_basename(real), "python3.") ? sc_basename(real) : "python3*";
     add_user_site(builder, python);
-    sc_strings sites = sites_under(builder, sc_dirname(arena, sc_dirname(arena, real)), python);
-    add_sites(builder, sites);
-    return sites.count;
+    return add_sites(builder, sites_under(builder, sc_dirname(arena, sc_dirname(arena, real)), python));
 }

@@ -1,7 +1,7 @@
 /* sys.path as site.py makes it, without running Python. */
 #pragma once
 
-#include "check/target/interpreter.h"
+#include "check/target/environment.h"
 
 typedef struct sc_path_builder {
     sc_arena *arena;

@@ -38,17 +38,14 @@ static sc_machine machine_of_root(sc_arena *arena, const sc_target *target)
         if (file->is.dso)
             return file->is.machine;
     }
-    return sc_exists(arena, target->tree, "/lib/ld-linux-aarch64.so.1") &&
-                   !sc_exists(arena, target->tree, "/lib64/ld-linux-x86-64.so.2")
-               ? EM_AARCH64
-               : 0;
+    bool has_x86 = sc_exists(arena, target->tree, "/lib64/ld-linux-x86-64.so.2");
+    return !has_x86 && sc_exists(arena, target->tree, "/lib/ld-linux-aarch64.so.1") ? EM_AARCH64 : 0;
 }
 
 void sc_target_look_around(sc_arena *arena, sc_target *target)
 {
     target->working_directory = target->root ? "/" : sc_absolute(arena, ".");
-    if (target->container && target->container->working_directory &&
-        *target->container->working_directory == '/')
+    if (target->container && sc_after(target->container->working_directory, "/"))
         target->working_directory = target->container->working_directory;
     target->machine = target->root ? machine_of_root(arena, target) : 0;
 
@@ -61,7 +58,7 @@ sc_variables sc_variables_of(sc_arena *arena, sc_strings texts)
     sc_variables variables = {0};
     SC_EACH (text, texts)
         if (strchr(*text, '='))
-            SC_PUSH(arena, variables, {sc_dup_n(arena, *text, strcspn(*text, "=")), strchr(*text, '=') + 1});
+            SC_PUSH(arena, variables, {sc_until(arena, *text, "="), strchr(*text, '=') + 1});
     return variables;
 }
 
@@ -72,6 +69,12 @@ const char *sc_target_variable(const sc_target *target, const char *name)
         if (target->environment.at[i].name[0] == name[0] && sc_equal(target->environment.at[i].name, name))
             return target->environment.at[i].value;
     return NULL;
+}
+
+const char *sc_target_value(const sc_target *target, const char *name)
+{
+    const char *value = sc_target_variable(target, name);
+    return value && *value ? value : NULL;
 }
 
 bool sc_is_jit_variable(const sc_target *target, const char *name)

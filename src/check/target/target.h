@@ -58,6 +58,8 @@ void sc_target_look_around(sc_arena *arena, sc_target *target);
 sc_variables sc_variables_of(sc_arena *arena, sc_strings texts);
 /* NULL if it is unset. */
 const char *sc_target_variable(const sc_target *target, const char *name);
+/* NULL if it is unset or empty. */
+const char *sc_target_value(const sc_target *target, const char *name);
 /* Whether a profile has its JIT take its libraries from that variable. */
 bool sc_is_jit_variable(const sc_target *target, const char *name);
 /* As NAME=VALUE, for a program that is started. */
@@ -91,9 +93,7 @@ void sc_add_windows_folders(sc_arena *arena, const sc_target *target, const char
 /* The directories in which it finds packages. Call it once before threads share the target. */
 sc_strings sc_sites(sc_arena *arena, sc_target *target);
 
-/* system.c: The operating system and the Python of a target, as a bug report should give them. */
+/* describe.c: A target as a bug report should give it. */
 sc_value *sc_describe_system(sc_arena *arena, sc_target *target);
-
-/* variables.c: The environment variables that matter to a check. */
-/* Those that a check reads, and their misspellings: all that a snapshot keeps. */
+/* The variables that a check reads, and their misspellings: all that a snapshot keeps. */
 sc_variables sc_variables_read(sc_arena *arena, const sc_target *target);

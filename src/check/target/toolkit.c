@@ -8,9 +8,9 @@
 
 void sc_leave_out_toolkit(sc_arena *arena, sc_target *target)
 {
-    const char *named = sc_target_variable(target, OF_NODES),
-               *earlier = sc_target_variable(target, "LD_LIBRARY_PATH");
-    named = named && *named ? sc_normalize(arena, sc_absolute(arena, named)) : NULL;
+    const char *named = sc_target_value(target, OF_NODES);
+    const char *earlier = sc_target_value(target, "LD_LIBRARY_PATH");
+    named = named ? sc_normalize(arena, sc_absolute(arena, named)) : NULL;
     target->is_node_of_table = true;
     SC_EACH (row, sc_known_toolkits.members)
         SC_EACH (name, sc_get_strings(arena, row->value, "variables"))
@@ -18,8 +18,8 @@ void sc_leave_out_toolkit(sc_arena *arena, sc_target *target)
     SC_PUSH(arena, target->environment, {OF_NODES, named});
     if (named)
         SC_PUSH(arena, target->environment,
-                {"LD_LIBRARY_PATH", sc_format(arena, "%s%s%s/lib64", earlier ? earlier : "",
-                                              earlier && *earlier ? ":" : "", named)});
+                {"LD_LIBRARY_PATH",
+                 sc_format(arena, "%s%s%s/lib64", earlier ? earlier : "", earlier ? ":" : "", named)});
 }
 
 /* A Python environment goes to the nodes whole, and so does the toolkit that the user names. */
@@ -27,8 +27,7 @@ static bool is_on_nodes(sc_arena *arena, const sc_target *target, const char *pa
 {
     for (const char *above = path; above[0] == '/' && above[1]; above = sc_dirname(arena, above))
         if (sc_equal(above, sc_target_variable(target, OF_NODES)) ||
-            sc_exists(arena, target->tree, sc_path(arena, above, "conda-meta")) ||
-            sc_exists(arena, target->tree, sc_path(arena, above, "pyvenv.cfg")))
+            sc_is_environment(arena, (sc_place){target->tree, above}))
             return true;
     return sc_site_above(arena, path);
 }

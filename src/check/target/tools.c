@@ -10,10 +10,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define BY_LOADER "loader:"
-#define BY_CACHE "cache:"
-#define BY_REAL_PATH "real:"
-
 const sc_tool *sc_tool_named(const sc_tool_search *search, const char *name)
 {
     SC_EACH (tool, search->found)
@@ -22,63 +18,31 @@ const sc_tool *sc_tool_named(const sc_tool_search *search, const char *name)
     return NULL;
 }
 
-static bool first_is_empty(const sc_tool_search *search, sc_members variables)
-{
-    SC_EACH (variable, variables) {
-        const char *value = sc_target_variable(search->target, variable->value->text);
-        if (value)
-            return !*value;
-    }
-    return false;
-}
-
-static bool follows(const sc_tool_search *search, const sc_value *row)
-{
-    const char *after = sc_get_text(row, "after"), *versions = sc_get_text(row, "after_versions");
-    const sc_tool *earlier = after ? sc_tool_named(search, after) : NULL;
-    const char *release = earlier && versions ? sc_tool_release(search, earlier) : NULL;
-    return !after || (earlier && (!release || sc_version_matches(search->arena, release, versions)));
-}
-
 bool sc_tool_row_applies(sc_tool_search *search, const sc_value *row)
 {
-    const char *unless = sc_get_text(row, "unless"), *instead_of = sc_get_text(row, "instead_of");
     search->package = sc_package_for(search->arena, search->installed, row);
-    return (search->package || !sc_get(row, "package")) &&
-           !(unless && sc_package_named(search->installed, unless)) &&
-           !(instead_of && sc_tool_named(search, instead_of)) && follows(search, row) &&
-           (!sc_get(row, "if_empty") || first_is_empty(search, sc_get_members(row, "if_empty")));
+    if ((!search->package && sc_get(row, "package")) ||
+        sc_package_named(search->installed, sc_get_text(row, "unless")) ||
+        sc_tool_named(search, sc_get_text(row, "instead_of")))
+        return false;
+    const sc_tool *earlier = sc_tool_named(search, sc_get_text(row, "after"));
+    const char *versions = sc_get_text(row, "after_versions");
+    const char *release = earlier && versions ? sc_tool_release(search, earlier) : NULL;
+    if ((!earlier && sc_get(row, "after")) ||
+        (release && !sc_version_matches(search->arena, release, versions)))
+        return false;
+    SC_EACH (name, sc_get_members(row, "if_empty"))
+        if (sc_target_variable(search->target, name->value->text))
+            return !sc_target_value(search->target, name->value->text);
+    return !sc_get(row, "if_empty");
 }
 
 const char *sc_deciding_variable(const sc_tool_search *search, const sc_value *row)
 {
-    SC_EACH (name, sc_get_members(row, "variables")) {
-        const char *value = sc_target_variable(search->target, name->value->text);
-        if (value && *value)
+    SC_EACH (name, sc_get_members(row, "variables"))
+        if (sc_target_value(search->target, name->value->text))
             return name->value->text;
-    }
     return NULL;
-}
-
-/* As sysconfig has it: under the prefix of the interpreter itself, and not that of a virtual environment. */
-static const char *python_headers(const sc_tool_search *search)
-{
-    sc_arena *arena = search->arena;
-    sc_interpreter python = sc_interpreter_of_site(arena, search->target,
-                                                   (sc_place){search->target->tree, search->package->site});
-    if (!python.file || !python.version)
-        return NULL;
-    return sc_format(arena, "%s/include/python%s*", python.base, python.version);
-}
-
-/* A namespace package such as nvidia is looked for all along sys.path. */
-static sc_strings sites_of(const sc_tool_search *search, const char *own)
-{
-    sc_strings sites = sc_words(search->arena, own, ""), all = sc_sites(search->arena, search->target);
-    SC_EACH (site, all)
-        if (!own || sc_contains(all, own))
-            sc_add_once(search->arena, &sites, *site);
-    return sites;
 }
 
 /* What the name in braces stands for. */
@@ -93,14 +57,23 @@ static sc_strings values_of(const sc_tool_search *search, const char *name, cons
     }
     if (sc_equal(name, "site")) {
         *source = "the environment's packages";
-        return sites_of(search, site);
+        /* A namespace package such as nvidia is looked for all along sys.path. */
+        sc_strings sites = sc_words(arena, site, "");
+        if (!site || sc_contains(sc_sites(arena, search->target), site))
+            sc_add_all_once(arena, &sites, sc_sites(arena, search->target));
+        return sites;
     }
-    if (sc_equal(name, "prefix") || sc_equal(name, "include")) {
-        *source = "Python's prefix";
-        if (!site)
-            return (sc_strings){0};
+    *source = "Python's prefix";
+    if (sc_equal(name, "prefix"))
+        return sc_words(arena, site ? sc_prefix_of_site(arena, site) : NULL, "");
+    /* As sysconfig has it: under the prefix of the interpreter itself, and not that of a virtual one. */
+    if (sc_equal(name, "include")) {
+        sc_place place = {search->target->tree, site ? site : ""};
+        sc_interpreter python = sc_interpreter_of_site(arena, search->target, place);
+        bool is_known = python.file && python.version;
         return sc_words(
-            arena, sc_equal(name, "prefix") ? sc_prefix_of_site(arena, site) : python_headers(search), "");
+            arena, is_known ? sc_format(arena, "%s/include/python%s*", python.base, python.version) : NULL,
+            "");
     }
     *source = name;
     const char *value = sc_target_variable(search->target, name);
@@ -130,13 +103,10 @@ static const char *program_behind(const sc_tool_search *search, const char *path
 static void add_places(const sc_tool_search *search, const sc_value *row, const char *place, sc_tools *places)
 {
     sc_arena *arena = search->arena;
-    bool is_real = sc_starts(place, BY_REAL_PATH);
-    place += is_real ? strlen(BY_REAL_PATH) : 0;
+    bool is_real = sc_starts(place, "real:");
+    place += is_real ? strlen("real:") : 0;
     const char *end = *place == '{' ? strchr(place, '}') : NULL, *source = "its default place";
-    sc_strings starts =
-        end ? values_of(search, sc_dup_n(arena, place + 1, (size_t)(end - place - 1)), &source)
-            : sc_list_of(arena, "");
-    SC_EACH (start, starts) {
+    SC_EACH (start, end ? values_of(search, sc_between(arena, place + 1, end), &source) : SC_STRINGS("")) {
         const char *first = is_real ? program_behind(search, *start) : *start;
         SC_PUSH(arena, *places,
                 {sc_get_text(row, "name"),
@@ -152,9 +122,8 @@ const char *sc_ending_variable(sc_tools places)
 
 sc_tools sc_tool_places(const sc_tool_search *search, const sc_value *row, const char *key)
 {
-    sc_members written = sc_get_members(row, key);
     sc_tools places = {0};
-    SC_EACH (place, written)
+    SC_EACH (place, sc_get_members(row, key))
         if (!sc_ending_variable(places))
             add_places(search, row, place->value->text, &places);
     return places;
@@ -182,27 +151,26 @@ static bool can_serve(const sc_tool_search *search, const sc_value *row, const c
 sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place)
 {
     sc_arena *arena = search->arena;
-    sc_tool tool = {place.name, NULL, place.source, place.row};
-    if (sc_starts(place.path, BY_LOADER)) {
-        sc_loader loader = sc_target_loader(arena, search->target, 0);
-        sc_candidate found;
-        sc_locate(arena, &loader, NULL, place.path + strlen(BY_LOADER), &found);
+    const sc_target *target = search->target;
+    const char *by_loader = sc_after(place.path, "loader:"), *by_cache = sc_after(place.path, "cache:");
+    if (by_loader || by_cache) {
+        sc_loader loader = sc_target_loader(arena, target, 0);
+        sc_candidate found = {.rule = SC_BY_CACHE};
+        if (by_loader)
+            sc_locate(arena, &loader, NULL, by_loader, &found);
+        else
+            found.place.path =
+                sc_dup(arena, sc_ldcache_find(&loader.cache, by_cache, loader.abi, loader.hwcaps));
         return (sc_tool){place.name, found.place.path, sc_rule_name(found.rule), place.row};
     }
-    if (sc_starts(place.path, BY_CACHE)) {
-        sc_loader loader = sc_target_loader(arena, search->target, 0);
-        const char *path =
-            sc_ldcache_find(&loader.cache, place.path + strlen(BY_CACHE), loader.abi, loader.hwcaps);
-        return (sc_tool){place.name, sc_dup(arena, path), "ld.so.cache", place.row};
-    }
-    const char *whole = sc_path(arena, search->target->working_directory, place.path);
-    sc_strings matches = strchr(whole, '*') && !sc_exists(arena, search->target->tree, whole)
-                             ? sc_expand(arena, search->target->tree, "/", whole)
-                             : sc_list_of(arena, whole);
-    SC_EACH (match, matches)
-        if (can_serve(search, place.row, *match) && (!tool.path || sc_version_compare(*match, tool.path) > 0))
-            tool.path = *match;
-    return tool;
+    const char *whole = sc_path(arena, target->working_directory, place.path);
+    bool is_pattern = strchr(whole, '*') && !sc_exists(arena, target->tree, whole);
+    place.path = NULL;
+    SC_EACH (match, is_pattern ? sc_expand(arena, target->tree, "/", whole) : SC_STRINGS(whole))
+        if (can_serve(search, place.row, *match) &&
+            (!place.path || sc_version_compare(*match, place.path) > 0))
+            place.path = *match;
+    return place;
 }
 
 sc_tool sc_tool_from_variable(const sc_tool_search *search, const sc_value *row, const char *variable)
@@ -211,7 +179,7 @@ sc_tool sc_tool_from_variable(const sc_tool_search *search, const sc_value *row,
     sc_tool named = {sc_get_text(row, "name"), sc_target_variable(search->target, variable), variable, row};
     /* A shell reads it, so it may be "ccache g++". */
     if (sc_equal(sc_get_text(row, "kind"), "command"))
-        named.path = sc_dup_n(arena, named.path, strcspn(named.path, " "));
+        named.path = sc_until(arena, named.path, " ");
     if (!is_program(row) || strchr(named.path, '/'))
         return sc_tool_at(search, named);
     sc_tools places = {0};
@@ -220,6 +188,23 @@ sc_tool sc_tool_from_variable(const sc_tool_search *search, const sc_value *row,
     SC_EACH (place, places)
         named.path = named.path ? named.path : sc_tool_at(search, *place).path;
     return named;
+}
+
+const char *sc_text_after(sc_arena *arena, const sc_file *file, const char *section, const char *mark,
+                          bool (*fits)(const char *rest))
+{
+    enum { LONGEST_TEXT = 255 };
+    sc_arena *scratch = sc_scratch(arena);
+    sc_bytes bytes = section ? sc_section_of(scratch, file, section) : sc_constants_of(scratch, file);
+    const char *found = NULL;
+    for (size_t at = 0; *mark && !found && (at = sc_find(bytes, at, mark)) < bytes.size; at++) {
+        sc_bytes rest = sc_from(bytes, at + strlen(mark));
+        const char *text =
+            sc_dup_n(scratch, rest.size ? rest.data : bytes.data, SC_MIN(rest.size, LONGEST_TEXT));
+        found = !fits || fits(text) ? sc_dup(arena, text) : NULL;
+    }
+    sc_arena_release(scratch);
+    return found;
 }
 
 static const char *number_at(sc_arena *arena, const char *text)
@@ -254,11 +239,9 @@ static const char *release_in_file(const sc_tool_search *search, const char *pat
 static const char *cuda_release(const sc_tool_search *search, const char *path)
 {
     sc_arena *arena = search->arena;
-    sc_tree *tree = search->target->tree;
     const char *real = program_behind(search, path), *name = sc_basename(real);
-    const sc_package *package = sc_site_above(arena, real) ? sc_package_of(arena, search->target->catalogs,
-                                                                           (sc_place){tree, real}, NULL)
-                                                           : NULL;
+    sc_place in_site = {search->target->tree, sc_site_above(arena, real) ? real : NULL};
+    const sc_package *package = sc_package_of(arena, search->target->catalogs, in_site, NULL);
     if (package && sc_package_is(package->name, SC_VENDOR_LIBRARY) && sc_cuda_parse(package->version))
         return package->version;
     if (sc_glob("lib*.so.1[0-9].*.*", name))

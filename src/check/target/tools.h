@@ -38,7 +38,7 @@ sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place);
 /* "13.0.88"; NULL if the file does not say, or the row does not ask. */
 const char *sc_tool_release(const sc_tool_search *search, const sc_tool *tool);
 
-/* texts.c: Up to 255 bytes of text that follow the first mark in the file, or in that section of it; or NULL.
+/* Up to 255 bytes of text that follow the first mark in the file, or in that section of it; or NULL.
  * `fits` may be NULL, or passes over some. A compiler is tens of megabytes, so the file is not kept. */
 const char *sc_text_after(sc_arena *arena, const sc_file *file, const char *section, const char *mark,
                           bool (*fits)(const char *rest));

@@ -12,12 +12,10 @@ static sc_interpreter interpreter_for(sc_arena *arena, sc_target *target, const 
     for (sc_place above = python->module;
          !python->site.tree && above.path && *above.path == '/' && above.path[1];) {
         above.path = sc_dirname(arena, above.path);
-        if (sc_exists(arena, above.tree, sc_path(arena, above.path, "python.exe")))
+        if (sc_holds_entry(arena, above, "python.exe"))
             return sc_windows_interpreter(arena, target, above);
     }
-    sc_interpreter active = python->is_extension || python->site.tree
-                                ? sc_interpreter_of_target(arena, target)
-                                : (sc_interpreter){0};
+    sc_interpreter active = python->loads_it ? sc_interpreter_of_target(arena, target) : (sc_interpreter){0};
     return active.file && active.file->is.machine & SC_WINDOWS ? active : (sc_interpreter){0};
 }
 
@@ -35,23 +33,6 @@ static void add_conda_folder(sc_arena *arena, const sc_target *target, const sc_
     }
     if (*folder)
         SC_PUSH(arena, loader->package_directories, {python->place.tree, folder});
-}
-
-/* Such a package loads each of its DLLs from Python. */
-static bool adds_own_folders(const sc_package *package)
-{
-    SC_EACH (row, sc_known_python_packages.members)
-        if (sc_get(row->value, "dll_directories") && sc_row_names(row->value, package->name))
-            return true;
-    return false;
-}
-
-static bool has_extension(const sc_package *package)
-{
-    SC_EACH (row, package->files)
-        if (sc_ends(row->path, ".pyd"))
-            return true;
-    return false;
 }
 
 void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_module *module, sc_python *python,
@@ -72,7 +53,14 @@ void sc_windows_python_set_up(sc_arena *arena, sc_target *target, const sc_modul
     const sc_package *own = python->site.tree && !python->is_extension
                                 ? sc_package_of(arena, target->catalogs, module->place, python->site.path)
                                 : NULL;
-    loader->searches_path = own && has_extension(own) && !adds_own_folders(own);
+    if (!own)
+        return;
+    SC_EACH (row, own->files)
+        loader->searches_path |= sc_ends(row->path, ".pyd");
+    /* But such a package loads each of its DLLs from Python. */
+    SC_EACH (row, sc_known_python_packages.members)
+        if (sc_get(row->value, "dll_directories") && sc_row_names(row->value, own->name))
+            loader->searches_path = false;
 }
 
 bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_value *row, sc_assumed *library)
@@ -82,20 +70,11 @@ bool sc_assume_dll(const sc_loader *loader, const sc_python *python, const sc_va
         library->why = sc_equal(kind, "runtime") ? SC_OF_VISUAL_CXX : SC_OF_WINDOWS;
         return true;
     }
-    if (!python->is_assumed || strncasecmp(name, "python3", strlen("python3")) != 0 ||
-        !(python->is_extension || python->site.tree))
+    if (!python->is_assumed || strncasecmp(name, "python3", strlen("python3")) != 0 || !python->loads_it)
         return library->why == SC_OF_WINDOWS;
     /* python3.dll serves every release. */
     const char *minor = name + strlen("python3"),
                *own = python->version ? python->version + strlen("3.") : NULL;
     library->why = SC_OF_WINDOWS;
     return *minor == '.' || !own || (sc_starts(minor, own) && !isdigit((unsigned char)minor[strlen(own)]));
-}
-
-bool sc_is_windows_symbol(const char *name)
-{
-    SC_EACH (row, sc_known_windows_libraries.members)
-        if (sc_matches(row->value, "symbols", name))
-            return true;
-    return false;
 }
