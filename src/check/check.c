@@ -88,14 +88,6 @@ static sc_modules read_modules(sc_command *command, const symcheck_request *requ
     return modules;
 }
 
-static bool has_objects(sc_modules modules)
-{
-    SC_EACH (module, modules)
-        if ((*module)->objects.count && !(*module)->names_only)
-            return true;
-    return false;
-}
-
 static bool uses_cuda(sc_arena *arena, const sc_job *job)
 {
     for (size_t i = 0; i < job->modules.count; i++) {
@@ -213,7 +205,6 @@ static sc_executor executor_of(const sc_command *command, const sc_check_request
 void sc_check_command(sc_command *command, const sc_check_request *request)
 {
     const symcheck_request *given = &request->given;
-    bool has_snapshots = command->settings->snapshots.count;
     bool has_fleet = sc_has_fleet(command);
     const char *problem = request->problem;
     if (request->loaded && (command->target.root || has_fleet))
@@ -223,7 +214,8 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
         return;
     }
     /* What the JIT has not found is not in this process, whatever a host usually has. */
-    command->target.this_process |= given->needs_are_missing && !command->target.root && !has_snapshots;
+    command->target.this_process |=
+        given->needs_are_missing && !command->target.root && !command->settings->snapshots.count;
     if (given->foreign_linker)
         command->link.left_out = SC_LINK_LEFT_TO_JIT;
     else if (request->loaded && (!command->link.isolation.wanted || command->link.left_out != SC_LINKED))
@@ -233,7 +225,10 @@ void sc_check_command(sc_command *command, const sc_check_request *request)
     sc_job job = sc_job_on(command, &command->target, read_modules(command, given));
     if (command->report->bad_input)
         return;
-    if (command->link.left_out == SC_LINKED && !has_fleet && has_objects(job.modules))
+    bool has_code = false;
+    SC_EACH (module, job.modules)
+        has_code |= (*module)->objects.count && !(*module)->names_only;
+    if (command->link.left_out == SC_LINKED && !has_fleet && has_code)
         sc_expect_link(command->arena, &command->link.isolation);
     job.entries = given->entries;
     job.why = given->why;

@@ -3,13 +3,11 @@
 #include "core/base/document.h"
 #include "core/base/limits.h"
 #include "core/format/cuda_names.h"
-#include "gpu/driver.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <symcheck/symcheck.h>
-#include <unistd.h>
 
+#define SEPARATORS ", \t\r\n"
 enum { LONGEST_TIMEOUT = 86400 };
 
 static void start(void *context)
@@ -106,10 +104,10 @@ static const char *set_platform(symcheck_target *settings, const char *value)
     settings->platform = value;
     if (settings->target.container)
         return "the platform must be set before the sysroot";
-    return sc_machine_of_platform(value)
-               ? NULL
-               : sc_format(&settings->arena,
-                           "\"%s\" is not a platform that can be checked: linux/amd64 or linux/arm64", value);
+    if (sc_machine_of_platform(value))
+        return NULL;
+    return sc_format(&settings->arena,
+                     "\"%s\" is not a platform that can be checked: linux/amd64 or linux/arm64", value);
 }
 
 /* A rule may name its GPUs as --arch does, and findings name architectures. */
@@ -142,7 +140,7 @@ static const char *add_usage(symcheck_target *settings, sc_bytes text)
         sc_document_parse(&settings->arena, text, &(sc_document_format){"usage", 1, fields}, &problem);
     if (usage)
         SC_PUSH(&settings->arena, settings->usage, {NULL, usage});
-    return usage ? NULL : problem;
+    return problem;
 }
 
 static const char *add_document(symcheck_target *settings, symcheck_setting setting, const char *path)
@@ -152,10 +150,10 @@ static const char *add_document(symcheck_target *settings, symcheck_setting sett
     int error = sc_settings_read(arena, path, &text);
     if (error == EFBIG)
         sc_fail(arena, "a profile, a policy, a baseline or a usage file is larger than 256 MiB");
-    if (error)
-        return sc_format(arena, "%s: %s", path, sc_file_error_text(arena, error));
     const char *problem;
-    if (setting == SYMCHECK_PROFILE)
+    if (error)
+        problem = sc_file_error_text(arena, error);
+    else if (setting == SYMCHECK_PROFILE)
         problem = sc_profile_add(arena, &settings->target.profiles, text);
     else if (setting == SYMCHECK_ACCEPT)
         problem = sc_policy_add(arena, &settings->policy, text);
@@ -180,24 +178,19 @@ static const char *add_variable(symcheck_target *settings, const char *value)
     return NULL;
 }
 
-static const char *add_imports(symcheck_target *settings, const char *value)
-{
-    sc_strings names = sc_words(&settings->arena, value, ", \t\r\n");
-    SC_EACH (name, names) {
-        if (strpbrk(*name, "/-") || **name == '.' || sc_ends(*name, ".") || strstr(*name, ".."))
-            return sc_format(&settings->arena, "\"%s\" is not the name of a module, such as PIL.Image",
-                             *name);
-        sc_add_once(&settings->arena, &settings->imports, *name);
-    }
-    return names.count ? NULL : "no module to import was given";
-}
-
 static const char *add_names(sc_arena *arena, sc_strings *list, const char *value)
 {
-    sc_strings names = sc_words(arena, value, ", \t\r\n");
-    SC_EACH (name, names)
-        sc_add_once(arena, list, *name);
+    sc_strings names = sc_words(arena, value, SEPARATORS);
+    sc_add_all_once(arena, list, names);
     return names.count ? NULL : "a list of names is empty";
+}
+
+static const char *add_imports(sc_arena *arena, sc_strings *imports, const char *value)
+{
+    SC_EACH (name, sc_words(arena, value, SEPARATORS))
+        if (sc_glob_any(SC_STRINGS("*[/-]*", ".*", "*.", "*..*"), *name))
+            return sc_format(arena, "\"%s\" is not the name of a module, such as PIL.Image", *name);
+    return add_names(arena, imports, value) ? "no module to import was given" : NULL;
 }
 
 static const char *set_timeout(symcheck_target *settings, const char *value)
@@ -251,7 +244,7 @@ static const char *apply(symcheck_target *settings, symcheck_setting setting, co
     case SYMCHECK_PLATFORM:
         return set_platform(settings, value);
     case SYMCHECK_IMPORT:
-        return add_imports(settings, value);
+        return add_imports(arena, &settings->imports, value);
     case SYMCHECK_REQUIREMENTS:
         SC_PUSH(arena, settings->requirements, sc_path_from_host(arena, value));
         return NULL;

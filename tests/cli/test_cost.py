@@ -78,13 +78,28 @@ def test_each_of_many_modules_in_one_check_gets_its_own_cause(lab, suffix):
     lab.defining("599/libbeside.so", "beside_599")
     lab.defining("0/libbeside.so", "beside_000")
     fellow = lab.defining("libfellow.so", "shared")
-    # The search for a provider maps each installed library in turn, and one of CUDA's has 500 MB.
-    answer = within(lab, 1200, *paths, fellow)
+    answer = within(lab, 400, *paths, fellow)
     assert answer.unresolved == [f"beside_{n:03d}" for n in range(600)]
     first, last = (each for each in answer.errors if each["cause_id"] == "provider-nearby")
     assert (first["symbols"], last["symbols"]) == (["beside_000"], ["beside_599"])
     assert str(lab / "599/libbeside.so") in last["fix"]
     assert lab.ask(paths[-1], fellow, "-L", "599/libbeside.so").status == 0
+
+
+def test_an_installed_library_that_does_not_fit_in_memory_costs_at_most_the_hint(lab):
+    module = lab.needing("kernels/m.o", "in_small", "in_none")
+    small, large = (
+        lab.defining("installed/libsmall.so", "in_small"),
+        lab.defining("installed/libbig.so", "in_big"),
+    )
+    os.truncate(large, 700 << 20)
+    lab.write("installed/libcut.so", small.read_bytes()[:-100].replace(b"in_small", b"in_other"))
+    lab.env["LD_LIBRARY_PATH"] = str(small.parent)
+    answer = within(lab, 400, module)
+    assert answer.unresolved == ["in_none", "in_small"] and answer.codes() == {"unresolved-symbol"}
+    assert answer.cause("provider-installed")["library"] == str(small)
+    answer = within(lab, 400, lab.needing("kernels/n.o", "in_big"))
+    assert (answer.unresolved, answer.codes()) == (["in_big"], {"unresolved-symbol"})
 
 
 def test_a_kept_target_does_not_grow(lab):

@@ -71,7 +71,8 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
     sc_strings symbols = {0}, members = {0};
     __typeof__(miss->names) rest = {0};
     bool at_call = true;
-    SC_EACH (missing, miss->names) {
+    for (size_t i = 0; names.count && i < miss->names.count; i++) {
+        const sc_missing *missing = &miss->names.at[i];
         const sc_name *name = &missing->name;
         if (!sc_map_get(&claimed, name->text)) {
             SC_PUSH(arena, rest, *missing);

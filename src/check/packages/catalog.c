@@ -172,7 +172,7 @@ static const sc_owner *owner_in_prefix(sc_arena *arena, sc_catalogs *catalogs, s
 {
     for (sc_place prefix = file; prefix.path[0] == '/' && prefix.path[1];) {
         prefix.path = sc_dirname(arena, prefix.path);
-        bool is_conda = sc_holds_entry(arena, prefix, "conda-meta");
+        bool is_conda = sc_is_conda_prefix(arena, prefix);
         if (!is_conda && !sc_holds_entry(arena, prefix, "pyvenv.cfg"))
             continue;
         const sc_owner *owner = is_conda ? look_up(arena, catalogs, prefix, SC_CONDA, file.path) : NULL;
@@ -218,8 +218,7 @@ const sc_owner *sc_owners_of(sc_arena *arena, sc_catalogs *catalogs, sc_place fi
     if (of_system)
         return of_system;
     /* conda's Python packages have a RECORD too, but it is conda that knows what they need. */
-    if (of_wheel &&
-        !sc_holds_entry(arena, (sc_place){file.tree, sc_prefix_of_site(arena, site)}, "conda-meta"))
+    if (of_wheel && !sc_is_conda_prefix(arena, (sc_place){file.tree, sc_prefix_of_site(arena, site)}))
         return of_wheel;
     const sc_owner *owner = owner_in_prefix(arena, catalogs, file);
     if (of_wheel && (!owner || !sc_equal(owner->package->version, of_wheel->package->version)))

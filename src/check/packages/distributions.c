@@ -80,7 +80,7 @@ static void read_package(sc_arena *arena, void *packages, size_t index)
     package->requirements = is_wheel ? read_requires_dist(arena, text) : read_requires(arena, text);
     /* uv marks every package so, and conda's packages keep the mark from when they were built. */
     package->is_requested =
-        sc_exists(arena, package->tree, sc_path(arena, package->directory, "REQUESTED")) &&
+        is_wheel && sc_exists(arena, package->tree, sc_path(arena, package->directory, "REQUESTED")) &&
         !sc_was_installed_by(arena, package, "uv") && !sc_is_from_conda(arena, package);
     char *record = is_wheel ? sc_read_metadata(arena, package, "RECORD") : NULL;
     if (record) {

@@ -89,7 +89,7 @@ const char *sc_site_above(sc_arena *arena, const char *path)
 
 bool sc_is_windows_site(sc_arena *arena, sc_place site)
 {
-    if (sc_prefix_of_site(arena, site.path))
+    if (sc_ends(site.path, "/Lib/site-packages") || sc_python_named(sc_dirname(arena, site.path)))
         return sc_ends(site.path, "/Lib/site-packages");
     SC_EACH (path, sc_expand(arena, site.tree, site.path, "*.dist-info/WHEEL")) {
         const char *text = sc_read_text(arena, site.tree, *path);
@@ -122,9 +122,9 @@ char *sc_read_entry(sc_arena *arena, sc_place directory, const char *name)
     return directory.path ? sc_read_text(arena, directory.tree, sc_path(arena, directory.path, name)) : NULL;
 }
 
-bool sc_is_environment(sc_arena *arena, sc_place prefix)
+bool sc_is_conda_prefix(sc_arena *arena, sc_place prefix)
 {
-    return sc_holds_entry(arena, prefix, "pyvenv.cfg") || sc_holds_entry(arena, prefix, "conda-meta");
+    return prefix.path && sc_is_directory(arena, prefix.tree, sc_path(arena, prefix.path, "conda-meta"));
 }
 
 const char *sc_path_below(const char *path, const char *directory)

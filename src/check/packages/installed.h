@@ -74,11 +74,10 @@ bool sc_is_windows_site(sc_arena *arena, sc_place site);
 const char *sc_prefix_of_site(sc_arena *arena, const char *site);
 /* "3.11" for a path that ends in python3.11; else NULL. */
 const char *sc_python_named(const char *path);
-/* These two are about a file or a folder in the directory, whose path may be NULL. */
+/* For these three, the directory's path may be NULL. */
 bool sc_holds_entry(sc_arena *arena, sc_place directory, const char *name);
 char *sc_read_entry(sc_arena *arena, sc_place directory, const char *name);
-/* Whether it is the prefix of a virtual environment, or of one of conda. */
-bool sc_is_environment(sc_arena *arena, sc_place prefix);
+bool sc_is_conda_prefix(sc_arena *arena, sc_place prefix);
 /* What follows the directory in the path; NULL if the path is not below it. */
 const char *sc_path_below(const char *path, const char *directory);
 sc_place sc_place_of_row(sc_arena *arena, const sc_package *package, const sc_record_row *row);

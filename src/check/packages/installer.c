@@ -309,7 +309,7 @@ const char *sc_system_command(sc_arena *arena, sc_tree *tree, sc_strings debian_
 
 const char *sc_library_command(sc_arena *arena, sc_place prefix, const char *soname, const sc_value *row)
 {
-    if (sc_holds_entry(arena, prefix, "conda-meta"))
+    if (sc_is_conda_prefix(arena, prefix))
         return sc_format(arena, "%s %s", conda_command(arena, prefix, SC_ADD), sc_get_text(row, "conda"));
     /* All but apt find a package by a SONAME that it provides. */
     system_manager manager = manager_of(arena, prefix.tree);

@@ -5,7 +5,8 @@ static bool add_environment_of(sc_path_builder *builder, const char *program)
 {
     sc_arena *arena = builder->arena;
     sc_place prefix = {builder->tree, program ? sc_dirname(arena, sc_dirname(arena, program)) : NULL};
-    return sc_is_environment(arena, prefix) && sc_add_prefix(builder, prefix.path);
+    return (sc_is_conda_prefix(arena, prefix) || sc_holds_entry(arena, prefix, "pyvenv.cfg")) &&
+           sc_add_prefix(builder, prefix.path);
 }
 
 /* The prefix that pip has installed this program into, beside other packages; or NULL. */

@@ -167,10 +167,10 @@ static const sc_environment *build(sc_arena *arena, sc_target *target, sc_place 
     site.path = sc_dup(arena, site.path);
     bool is_installed = site.tree == target->tree || site.tree == target->local;
     sc_place prefix = {site.tree, is_installed ? sc_prefix_of_site(arena, site.path) : NULL};
-    sc_environment *new = SC_CLONE(arena, sc_environment, site, prefix.path,
-                                   .is_conda = sc_holds_entry(arena, prefix, "conda-meta"),
-                                   .is_virtual = sc_holds_entry(arena, prefix, "pyvenv.cfg"),
-                                   .is_windows = sc_is_windows_site(arena, site));
+    sc_environment *new =
+        SC_CLONE(arena, sc_environment, site, prefix.path, .is_conda = sc_is_conda_prefix(arena, prefix),
+                 .is_virtual = sc_holds_entry(arena, prefix, "pyvenv.cfg"),
+                 .is_windows = sc_is_windows_site(arena, site));
     if (prefix.path)
         new->interpreter = sc_interpreter_of_site(arena, target, site);
     SC_EACH (path, path_around(arena, target, new)) {

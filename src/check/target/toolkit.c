@@ -25,9 +25,10 @@ void sc_leave_out_toolkit(sc_arena *arena, sc_target *target)
 /* A Python environment goes to the nodes whole, and so does the toolkit that the user names. */
 static bool is_on_nodes(sc_arena *arena, const sc_target *target, const char *path)
 {
-    for (const char *above = path; above[0] == '/' && above[1]; above = sc_dirname(arena, above))
-        if (sc_equal(above, sc_target_variable(target, OF_NODES)) ||
-            sc_is_environment(arena, (sc_place){target->tree, above}))
+    for (sc_place at = {target->tree, path}; at.path[0] == '/' && at.path[1];
+         at.path = sc_dirname(arena, at.path))
+        if (sc_equal(at.path, sc_target_variable(target, OF_NODES)) || sc_is_conda_prefix(arena, at) ||
+            sc_holds_entry(arena, at, "pyvenv.cfg"))
             return true;
     return sc_site_above(arena, path);
 }

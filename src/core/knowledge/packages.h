@@ -8,8 +8,7 @@
 #define SC_VENDOR_BUNDLE "vendor-bundle"   /* it holds no code, and only pins such wheels */
 #define SC_VENDOR_MONITOR "vendor-monitor" /* it only asks about GPUs, so its users need none */
 #define SC_GPU_RUNTIME "gpu-runtime"       /* the wheel of the vendor's runtime library */
-#define SC_PRELOADER                                                                                         \
-    "preloader" /* it loads the vendor's libraries from their wheels, for itself and its users */
+#define SC_PRELOADER "preloader"           /* it loads the vendor's wheels, for itself and its users */
 #define SC_STRICT_LIBRARY "strict-library" /* it refuses a user that was built against a later release */
 #define SC_DSL "dsl"                       /* the one whose releases tables/dsl_releases.json lists */
 #define SC_GPU_BUILD "gpu-build"           /* its name tells it from a build for the CPU */
@@ -21,6 +20,5 @@ bool sc_package_is(const char *name, const char *kind);
 const char *sc_package_of_kind(const char *kind);
 /* Whether it writes the other's paths, and has all that the other has. */
 bool sc_is_fuller_build(const char *name, const char *other);
-/* Whether tables/python_packages.json knows a package of that kind, or with NULL of any, to have the library.
- */
+/* Whether tables/python_packages.json says that a package of that kind has the library. NULL is any. */
 bool sc_is_wheel_library(const char *library, const char *kind);

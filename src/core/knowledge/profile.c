@@ -7,38 +7,43 @@
 
 #include <ctype.h>
 
-static const sc_field since_fields[] = {{"*", SC_ARRAY, false, NULL}, {0}};
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+static const sc_field since_fields[] = {{"*", SC_ARRAY}, {0}};
 static const sc_field library_fields[] = {
-    {"name", SC_STRING, true, NULL},           {"symbols", SC_ARRAY, true, NULL},
-    {"files", SC_ARRAY, true, NULL},           {"archive", SC_STRING, false, NULL},
-    {"from", SC_STRING, false, NULL},          {"install", SC_STRING, false, NULL},
-    {"since", SC_OBJECT, false, since_fields}, {"always_loaded_by", SC_STRING, false, NULL},
-    {"stubs", SC_ARRAY, false, NULL},          {0},
-};
-static const sc_field floor_fields[] = {
-    {"library", SC_STRING, false, NULL}, {"contains", SC_STRING, false, NULL},
-    {"package", SC_STRING, false, NULL}, {"versions", SC_STRING, false, NULL},
-    {"cuda", SC_STRING, true, NULL},     {"driver", SC_STRING, false, NULL},
-    {"fails", SC_BOOLEAN, true, NULL},   {"source", SC_STRING, true, NULL},
-    {"instead", SC_STRING, false, NULL}, {0},
-};
-static const sc_field issue_fields[] = {
-    {"package", SC_STRING, true, NULL},
-    {"versions", SC_STRING, false, NULL},
-    {"flavour", SC_STRING, false, NULL},
-    {"arch", SC_STRING, false, NULL},
-    {"drivers", SC_STRING, false, NULL},
-    {"fails", SC_BOOLEAN, false, NULL},
-    {"report", SC_STRING, true, NULL},
-    {"limits", SC_STRING, false, NULL},
-    {"advice", SC_STRING, false, NULL},
-    {"source", SC_STRING, true, NULL},
+    {"name", SC_STRING, true},
+    {"symbols", SC_ARRAY, true},
+    {"files", SC_ARRAY, true},
+    {"archive", SC_STRING},
+    {"from", SC_STRING},
+    {"install", SC_STRING},
+    {"since", SC_OBJECT, false, since_fields},
+    {"always_loaded_by", SC_STRING},
+    {"stubs", SC_ARRAY},
     {0},
 };
-static const sc_field driver_library_fields[] = {{"package", SC_STRING, true, NULL},
-                                                 {"library", SC_STRING, true, NULL},
-                                                 {"cuda", SC_STRING, true, NULL},
-                                                 {0}};
+static const sc_field floor_fields[] = {
+    {"library", SC_STRING},      {"contains", SC_STRING},
+    {"package", SC_STRING},      {"versions", SC_STRING},
+    {"cuda", SC_STRING, true},   {"driver", SC_STRING},
+    {"fails", SC_BOOLEAN, true}, {"source", SC_STRING, true},
+    {"instead", SC_STRING},      {0},
+};
+static const sc_field issue_fields[] = {
+    {"package", SC_STRING, true},
+    {"versions", SC_STRING},
+    {"flavour", SC_STRING},
+    {"arch", SC_STRING},
+    {"drivers", SC_STRING},
+    {"fails", SC_BOOLEAN},
+    {"report", SC_STRING, true},
+    {"limits", SC_STRING},
+    {"advice", SC_STRING},
+    {"source", SC_STRING, true},
+    {0},
+};
+static const sc_field driver_library_fields[] = {
+    {"package", SC_STRING, true}, {"library", SC_STRING, true}, {"cuda", SC_STRING, true}, {0}};
 #define CONDITION_FIELDS                                                                                     \
     {"package", SC_NULL}, {"versions", SC_STRING}, {"unless", SC_STRING}, {"after", SC_STRING},              \
         {"after_versions", SC_STRING}, {"instead_of", SC_STRING},                                            \
@@ -107,14 +112,14 @@ static const sc_field trial_fields[] = {
     {"with", SC_STRING},       {"need", SC_STRING},      {"compiles_from", SC_STRING}, {0},
 };
 static const sc_field profile_fields[] = {
-    {"profile", SC_NUMBER, true, NULL},
-    {"name", SC_STRING, true, NULL},
-    {"title", SC_STRING, false, NULL},
-    {"variable", SC_STRING, false, NULL},
-    {"mistyped", SC_ARRAY, false, NULL},
-    {"packages", SC_ARRAY, false, NULL},
-    {"one_release", SC_BOOLEAN, false, NULL},
-    {"related", SC_ARRAY, false, NULL},
+    {"profile", SC_NUMBER, true},
+    {"name", SC_STRING, true},
+    {"title", SC_STRING},
+    {"variable", SC_STRING},
+    {"mistyped", SC_ARRAY},
+    {"packages", SC_ARRAY},
+    {"one_release", SC_BOOLEAN},
+    {"related", SC_ARRAY},
     {"libraries", SC_ARRAY, false, library_fields},
     {"floors", SC_ARRAY, false, floor_fields},
     {"known_issues", SC_ARRAY, false, issue_fields},
@@ -122,43 +127,24 @@ static const sc_field profile_fields[] = {
     {"toolchain", SC_ARRAY, false, toolchain_fields},
     {"fits", SC_ARRAY, false, fit_fields},
     {"oldest_gpus", SC_ARRAY, false, oldest_gpu_fields},
-    {"entries", SC_ARRAY, false, NULL},
+    {"entries", SC_ARRAY},
     {"caches", SC_ARRAY, false, cache_fields},
     {"trials", SC_ARRAY, false, trial_fields},
-    {"trial_variables", SC_ARRAY, false, NULL},
-    {"used_through", SC_STRING, false, NULL}, /* stored profiles may have it */
-    {"sources", SC_ARRAY, false, NULL},
+    {"trial_variables", SC_ARRAY},
+    {"used_through", SC_STRING}, /* stored profiles may have it */
+    {"sources", SC_ARRAY},
     {0},
 };
 
-static const char *add_runtime(sc_arena *arena, sc_profile *profile, const sc_value *row)
-{
-    static const char *const supplies[] = {"discovery", "host", "list"};
-    const char *from = sc_get_text(row, "from");
-    size_t supply = 0;
-    while (from && supply < SC_COUNT(supplies) && !sc_equal(from, supplies[supply]))
-        supply++;
-    if (supply == SC_COUNT(supplies))
-        return sc_format(arena, "\"from\": \"%s\" is not discovery, host or list", from);
-    SC_PUSH(arena, profile->runtimes,
-            {profile, sc_get_text(row, "name"), sc_get_text(row, "install"), sc_get_text(row, "archive"),
-             sc_get_strings(arena, row, "symbols"), sc_get_strings(arena, row, "files"), (sc_supply)supply,
-             sc_get_members(row, "since"), sc_get_text(row, "always_loaded_by"),
-             sc_get_strings(arena, row, "stubs")});
-    return NULL;
-}
-
 bool sc_is_variable_name(const char *name)
 {
-    for (const char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && *at != '_')
-            return false;
-    return *name && !isdigit((unsigned char)*name);
+    return *name && !isdigit((unsigned char)*name) && !name[strspn(name, LETTERS "0123456789_")];
 }
 
-static const char *wrong_choice(sc_arena *arena, sc_members rows)
+static const char *wrong_choice(sc_arena *arena, sc_member row)
 {
     static const char *const choices[][2] = {
+        {"from", "discovery, host, list"},
         {"need", "always, sometimes, if-chosen, optional, never"},
         {"kind", "file, program, command, cache, library-cache, architectures"},
         {"emits", "cubin, ptx, cubin-or-ptx, nearest-cubin"},
@@ -166,19 +152,15 @@ static const char *wrong_choice(sc_arena *arena, sc_members rows)
         {"tried_as", "c, cxx, nvcc, nvrtc, ptxas"},
         {"must_be", "no-older-than, no-later-major-than, same-major-as, same-minor-as, same-as"},
     };
-    SC_EACH (row, rows)
-        for (size_t i = 0; i < SC_COUNT(choices); i++) {
-            if (row->key)
-                return sc_format(arena, "\"like\": \"%s\" names no earlier row", row->key);
-            const char *value = sc_get_text(row->value, choices[i][0]);
-            if (value && !sc_contains(sc_words(arena, choices[i][1], ", "), value))
-                return sc_format(arena, "\"%s\": \"%s\" is not one of %s", choices[i][0], value,
-                                 choices[i][1]);
-        }
-    return NULL;
+    for (size_t i = 0; i < SC_COUNT(choices); i++) {
+        const char *value = sc_get_text(row.value, choices[i][0]);
+        if (value && !sc_contains(sc_words(arena, choices[i][1], ", "), value))
+            return sc_format(arena, "\"%s\": \"%s\" is not one of %s", choices[i][0], value, choices[i][1]);
+    }
+    return row.key ? sc_format(arena, "\"like\": \"%s\" names no earlier row", row.key) : NULL;
 }
 
-static const char *problem_of(sc_arena *arena, const sc_profile *profile)
+static const char *problem_of(sc_arena *arena, const sc_profile *profile, sc_members libraries)
 {
     if (profile->variable && !sc_is_variable_name(profile->variable))
         return sc_format(arena, "\"%s\" is not the name of a variable", profile->variable);
@@ -192,31 +174,49 @@ static const char *problem_of(sc_arena *arena, const sc_profile *profile)
     SC_EACH (variable, profile->trial_variables)
         if (!sc_glob("[!=]*=*", *variable))
             return sc_format(arena, "\"%s\" is not NAME=VALUE", *variable);
-    const char *problem = wrong_choice(arena, profile->toolchain);
-    problem = problem ? problem : wrong_choice(arena, profile->trials);
-    return problem ? problem : wrong_choice(arena, profile->fits);
+    const sc_members lists[] = {profile->toolchain, profile->trials, profile->fits, libraries};
+    const char *problem = NULL;
+    SC_EACH (list, SC_ALL(lists))
+        SC_EACH (row, *list)
+            problem = problem ? problem : wrong_choice(arena, *row);
+    return problem;
 }
 
 /* A row that is "like" an earlier one takes from it the members that it does not give. sc_get finds the
  * first. One that names no earlier row gets that name as its key. */
 static sc_members whole_rows(sc_arena *arena, const sc_value *root, const char *list, const char *name)
 {
-    sc_members written = sc_get_members(root, list), rows = {0};
+    sc_members rows = {0};
     sc_map by_name = {0};
-    SC_EACH (row, written) {
+    SC_EACH (row, sc_get_members(root, list)) {
         const char *like = sc_get_text(row->value, "like");
-        const sc_value *parts[] = {row->value, like ? sc_map_get(&by_name, like) : NULL};
-        sc_value *whole = parts[1] ? sc_value_new(arena, SC_OBJECT) : row->value;
-        for (size_t i = 0; parts[1] && i < SC_COUNT(parts); i++)
-            SC_APPEND(arena, whole->members, parts[i]->members);
+        const sc_value *model = like ? sc_map_get(&by_name, like) : NULL;
+        sc_value *whole = model ? sc_value_copy(arena, row->value) : row->value;
+        if (model)
+            SC_APPEND(arena, whole->members, model->members);
         sc_map_set(arena, &by_name, sc_get_text(whole, name), whole);
-        SC_PUSH(arena, rows, {parts[1] || !like ? NULL : like, whole});
+        SC_PUSH(arena, rows, {model ? NULL : like, whole});
     }
     return rows;
 }
 
-/* The shipped ones are not checked each time: a test gives each as a user's. */
-static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_value *root, bool is_shipped)
+static sc_runtime runtime_of(sc_arena *arena, const sc_profile *profile, const sc_value *row)
+{
+    const char *from = sc_get_text(row, "from");
+    sc_supply supply = sc_equal(from, "host") ? SC_BY_HOST : SC_BY_DISCOVERY;
+    return (sc_runtime){profile,
+                        sc_get_text(row, "name"),
+                        sc_get_text(row, "install"),
+                        sc_get_text(row, "archive"),
+                        sc_get_strings(arena, row, "symbols"),
+                        sc_get_strings(arena, row, "files"),
+                        sc_equal(from, "list") ? SC_BY_LIST : supply,
+                        sc_get_members(row, "since"),
+                        sc_get_text(row, "always_loaded_by"),
+                        sc_get_strings(arena, row, "stubs")};
+}
+
+static const sc_profile *profile_of(sc_arena *arena, const sc_value *root)
 {
     sc_profile *profile = SC_NEW(arena, sc_profile);
     *profile = (sc_profile){
@@ -238,11 +238,13 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         .fits = whole_rows(arena, root, "fits", "part"),
         .driver_libraries = sc_get_members(root, "driver_libraries"),
     };
-    const char *problem = is_shipped ? NULL : problem_of(arena, profile);
     SC_EACH (row, sc_get_members(root, "libraries"))
-        problem = problem ? problem : add_runtime(arena, profile, row->value);
-    if (problem)
-        return problem;
+        SC_PUSH(arena, profile->runtimes, runtime_of(arena, profile, row->value));
+    return profile;
+}
+
+static void add_profile(sc_arena *arena, sc_profiles *profiles, const sc_profile *profile)
+{
     /* The latest comes first, so that a user's own claims its symbols before a shipped one. */
     sc_profiles merged = {0};
     SC_PUSH(arena, merged, profile);
@@ -250,7 +252,6 @@ static const char *add_profile(sc_arena *arena, sc_profiles *profiles, const sc_
         if (!sc_equal((*earlier)->name, profile->name))
             SC_PUSH(arena, merged, *earlier);
     *profiles = merged;
-    return NULL;
 }
 
 const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text)
@@ -258,15 +259,19 @@ const char *sc_profile_add(sc_arena *arena, sc_profiles *profiles, sc_bytes text
     const char *problem;
     const sc_value *root =
         sc_document_parse(arena, text, &(sc_document_format){"profile", 1, profile_fields}, &problem);
-    return root ? add_profile(arena, profiles, root, false) : problem;
+    const sc_profile *profile = root ? profile_of(arena, root) : NULL;
+    problem = root ? problem_of(arena, profile, sc_get_members(root, "libraries")) : problem;
+    if (!problem)
+        add_profile(arena, profiles, profile);
+    return problem;
 }
 
+/* These are not checked each time: a test gives each as a user's. */
 sc_profiles sc_shipped_profiles(sc_arena *arena)
 {
     sc_profiles profiles = {0};
     SC_EACH (shipped, sc_known_profiles.members)
-        if (add_profile(arena, &profiles, shipped->value, true))
-            sc_fail(arena, "a shipped profile cannot be read");
+        add_profile(arena, &profiles, profile_of(arena, shipped->value));
     return profiles;
 }
 
@@ -278,14 +283,6 @@ bool sc_is_file_of(const sc_runtime *runtime, const char *path)
     return sc_equal(runtime->archive, sc_basename(path));
 }
 
-static const char *upper(sc_arena *arena, const char *text)
-{
-    char *copy = sc_dup_n(arena, text, strlen(text));
-    for (char *at = copy; *at; at++)
-        *at = (char)toupper((unsigned char)*at);
-    return copy;
-}
-
 bool sc_is_mistyped(sc_arena *arena, const sc_profile *profile, const char *name)
 {
     enum { LONG_NAME = 12 };
@@ -294,5 +291,5 @@ bool sc_is_mistyped(sc_arena *arena, const sc_profile *profile, const char *name
     size_t size = strlen(profile->variable), other = strlen(name), edits = size >= LONG_NAME ? 2 : 1;
     return sc_contains(profile->mistyped, name) ||
            (other + edits >= size && other <= size + edits &&
-            sc_is_near(upper(arena, name), upper(arena, profile->variable), (unsigned)edits));
+            sc_is_near(sc_lower_case(arena, name), sc_lower_case(arena, profile->variable), (unsigned)edits));
 }

@@ -1,7 +1,6 @@
 /* What is known about one JIT stack. docs/profiles.md gives the format. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/value.h"
 
 typedef enum { SC_BY_DISCOVERY, SC_BY_HOST, SC_BY_LIST } sc_supply;
