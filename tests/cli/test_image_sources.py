@@ -84,6 +84,9 @@ def test_standard_input_and_a_pipe(lab, root):
             "dependency-not-found"
         )
     assert "nothing has come" in lab.ask("scan", "-").said("bad-input")
+    for path in (shutil.make_archive(lab / "wheel", "zip", root), root / "app/main"):
+        answer = Answer(lab.run("bash", "-c", '"$0" scan <(cat "$1") --format json', SYMCHECK, path))
+        assert "only a container image can come through a pipe" in answer.said("bad-input")
 
 
 @pytest.mark.parametrize("compression", ["gzip", "xz", "zstd", "lz4"])

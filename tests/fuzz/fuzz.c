@@ -11,7 +11,6 @@
 #include "gpu/images.h"
 #include "observe/logs/journal.h"
 #include "sources/image/image.h"
-#include "sources/image/runtime.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <fcntl.h>
@@ -168,16 +167,18 @@ static void as_layer(sc_command *command, sc_bytes bytes)
 {
     sc_layers *layers = sc_copy(command->arena, &(sc_layers){command->arena}, sizeof *layers);
     sc_arena *arena = command->arena;
-    sc_tar_job job = {SC_NEW(arena, sc_layer), sc_store_new(arena, NULL), sc_gzip_find(arena)};
-    if (sc_file_read(arena, saved(arena, bytes), SC_MAX_FILE_SIZE, SC_MAP_FILE, &job.layer->bytes, NULL) !=
-            0 ||
-        sc_tar_read(arena, &job) || sc_store_map(arena, job.store, &job.layer->store))
+    sc_layer *layer = SC_CLONE(arena, sc_layer, .gzip = sc_gzip_find(arena));
+    if (sc_file_read(arena, saved(arena, bytes), SC_MAX_FILE_SIZE, SC_MAP_FILE, &layer->bytes, NULL) != 0 ||
+        sc_tar_read(arena, layer, NULL))
         return;
     for (int twice = 0; twice < 2; twice++)
-        if (sc_layers_add(layers, job.layer))
+        if (sc_layers_add(layers, layer))
             return;
     (void)sc_variables_in_root(arena, layers);
-    sc_restrict_to_user(arena, layers, "app", sc_list_of(arena, "/app"), &(sc_start){"m.so", "/", "/app"});
+    sc_restrict_to_user(arena, &(sc_container){.files = layers,
+                                               .environment = SC_STRINGS("PATH=/app"),
+                                               .user = "app",
+                                               .command = SC_STRINGS("m.so")});
     command->target.root = "image";
     command->target.tree = sc_tree_of_container(arena, &(sc_container){.files = layers});
     scan_tree(command);

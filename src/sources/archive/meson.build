@@ -1,6 +1,1 @@
-sources += files(
-  'compressed.c',
-  'spool.c',
-  'wheel.c',
-  'zip.c',
-)
+sources += files('compressed.c', 'store.c', 'wheel.c')

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "check/supplied.h"
-#include "sources/archive/spool.h"
 
 typedef struct sc_wheel {
     sc_place site;          /* stands for site-packages */

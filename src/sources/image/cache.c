@@ -1,7 +1,6 @@
 #include "sources/image/image.h"
 
 #include "core/format/device_code.h"
-#include "core/os/file.h"
 #include "core/os/scratch.h"
 
 #include <fcntl.h>
@@ -12,9 +11,10 @@
 
 enum { DEFAULT_GIGABYTES = 20 };
 
-const char *sc_layer_cache_open(sc_arena *arena, const char *cache_home, const char *home,
-                                const char *gigabytes, sc_layer_cache *cache)
+const char *sc_layer_cache_open(sc_arena *arena, const sc_image_options *options, sc_layer_cache *cache)
 {
+    const char *gigabytes = options->cache_gigabytes, *home = options->home,
+               *cache_home = options->cache_home;
     char *end = "";
     uint64_t limit = gigabytes && *gigabytes ? strtoull(gigabytes, &end, 10) : DEFAULT_GIGABYTES;
     if (*end || limit > UINT32_MAX)
@@ -31,67 +31,56 @@ const char *sc_layer_cache_open(sc_arena *arena, const char *cache_home, const c
     return NULL;
 }
 
-typedef struct summing {
-    const sc_gzip *gzip;
-    uint32_t sum;
-} summing;
-
-static void add_to_sum(void *context, sc_bytes piece)
-{
-    summing *job = context;
-    job->sum = sc_crc32(job->gzip, job->sum, piece);
-}
-
 /* It ends the file. An outline holds structures as they are, so their sizes count too. */
 static uint32_t checksum_of(sc_arena *arena, const sc_layer_cache *cache, sc_bytes outlines)
 {
     const char *format =
         sc_format(arena, FORMAT " %zu %zu %zu", sizeof(sc_inflater), sizeof(sc_bundle), sizeof(sc_image));
-    summing job = {cache->gzip};
-    add_to_sum(&job, (sc_bytes){(const uint8_t *)format, strlen(format)});
-    sc_read_through(arena, outlines, add_to_sum, &job);
-    return job.sum;
+    sc_cursor cursor = {outlines};
+    uint32_t sum = 0;
+    for (sc_bytes piece = sc_text_bytes(format); piece.size; piece = sc_next_piece(arena, &cursor))
+        sum = sc_crc32(cache->gzip, sum, piece);
+    return sum;
 }
 
-static const char *path_of(sc_arena *arena, const sc_layer_cache *cache, const char *digest)
+static bool is_sound(sc_arena *arena, const sc_layer_cache *cache, sc_store *store)
 {
-    return sc_format(arena, "%s/%s.outlines", cache->directory, digest);
-}
-
-sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const char *digest,
-                             sc_bytes *outlines)
-{
-    if (!cache->directory || !digest)
-        return NULL;
-    sc_store *store = sc_store_new(arena, NULL);
-    store->descriptor = open(path_of(arena, cache, digest), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
     uint32_t sum;
-    if (store->descriptor < 0 || fstat(store->descriptor, &status) != 0 ||
-        status.st_size <= (off_t)sizeof sum)
-        return NULL;
+    if (fstat(store->descriptor, &status) != 0 || status.st_size <= (off_t)sizeof sum)
+        return false;
     store->size = (uint64_t)status.st_size - sizeof sum;
-    sc_bytes found;
-    if (pread(store->descriptor, &sum, sizeof sum, (off_t)store->size) != sizeof sum ||
-        sc_store_map(arena, store, &found) || sum != checksum_of(arena, cache, found))
-        return NULL;
-    (void)futimens(store->descriptor, NULL);
-    *outlines = found;
+    return pread(store->descriptor, &sum, sizeof sum, (off_t)store->size) == sizeof sum &&
+           !sc_store_map(arena, store) && sum == checksum_of(arena, cache, store->bytes);
+}
+
+sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const char *digest)
+{
+    sc_store *store = sc_store_new(arena);
+    if (!cache->directory || !digest)
+        return store;
+    const char *path = sc_format(arena, "%s/%s.outlines", cache->directory, digest);
+    store->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (is_sound(arena, cache, store)) {
+        (void)futimens(store->descriptor, NULL);
+        return store;
+    }
+    sc_store_close(store);
+    int draft = open(cache->directory, O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    *store = (sc_store){draft, .name = draft < 0 ? NULL : path};
     return store;
 }
 
-void sc_layer_cache_put(sc_arena *arena, const sc_layer_cache *cache, const char *digest, sc_bytes outlines,
-                        sc_store *store)
+void sc_layer_cache_put(sc_arena *arena, const sc_layer_cache *cache, sc_store *outlines)
 {
-    if (!store->directory || !store->size || store->size > cache->limit)
+    if (!outlines->name || !outlines->size || outlines->size > cache->limit)
         return;
-    uint32_t sum = checksum_of(arena, cache, outlines);
-    const char *path = path_of(arena, cache, digest);
-    (void)unlink(path);
-    sc_store_append(arena, store, (sc_bytes){(const uint8_t *)&sum, sizeof sum});
-    if (!store->error)
-        (void)!linkat(AT_FDCWD, sc_format(arena, "/proc/self/fd/%d", store->descriptor), AT_FDCWD, path,
-                      AT_SYMLINK_FOLLOW);
+    uint32_t sum = checksum_of(arena, cache, outlines->bytes);
+    const char *draft = sc_format(arena, "/proc/self/fd/%d", outlines->descriptor);
+    (void)unlink(outlines->name);
+    sc_store_append(arena, outlines, (sc_bytes){(const uint8_t *)&sum, sizeof sum});
+    if (!outlines->error)
+        (void)!linkat(AT_FDCWD, draft, AT_FDCWD, outlines->name, AT_SYMLINK_FOLLOW);
 }
 
 typedef struct kept_file {
@@ -120,8 +109,7 @@ void sc_layer_cache_trim(sc_arena *arena, const sc_layer_cache *cache)
         else if (lstat(path, &status) == 0)
             SC_PUSH(arena, files, {path, (uint64_t)status.st_size, sc_stamp_of(&status).written_ns});
     }
-    if (files.count)
-        qsort(files.at, files.count, sizeof *files.at, latest_first);
+    SC_SORT(files, latest_first);
     uint64_t total = 0;
     SC_EACH (file, files)
         if ((total += file->size) > cache->limit)

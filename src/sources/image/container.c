@@ -1,14 +1,10 @@
 /* After the OCI image specification (image-layout, image-index, manifest and config), and `docker save`. */
-#include "check/target/container.h"
+#include "sources/image/image.h"
 
 #include "core/base/document.h"
 #include "core/base/limits.h"
-#include "core/format/machine.h"
-#include "core/os/file.h"
 #include "core/os/scratch.h"
-#include "sources/archive/compressed.h"
-#include "sources/image/image.h"
-#include "sources/image/runtime.h"
+
 #include <stdlib.h>
 
 enum { MOST_NESTED_INDICES = 8 };
@@ -33,10 +29,8 @@ static sc_bytes member(layout *image, const char *name)
     sc_arena *arena = image->arena;
     const char *path = sc_format(arena, "/%s", name ? name : "");
     sc_bytes bytes = {0};
-    if (!image->directory) {
-        const sc_node *node = sc_layers_find(arena, &image->members, path).node;
-        return node && node->type == S_IFREG ? sc_node_bytes(node) : bytes;
-    }
+    if (!image->directory)
+        return sc_node_bytes(sc_layers_find(arena, &image->members, path).node);
     if (sc_resolve_in_root(arena, image->directory, path, &path) == 0)
         (void)sc_file_read(arena, sc_format(arena, "%s%s", image->directory, path), SC_MAX_IMAGE_SIZE,
                            SC_MAP_FILE, &bytes, NULL);
@@ -72,10 +66,10 @@ static const char *platform_in(sc_arena *arena, const sc_value *record)
 {
     const char *system = sc_get_text(record, "os"), *architecture = sc_get_text(record, "architecture"),
                *variant = sc_get_text(record, "variant");
-    return architecture && *architecture
-               ? sc_format(arena, "%s/%s%s%s", system && *system ? system : "linux", architecture,
-                           variant && *variant ? "/" : "", variant ? variant : "")
-               : NULL;
+    if (!architecture || !*architecture)
+        return NULL;
+    const char *platform = sc_format(arena, "%s/%s", system && *system ? system : "linux", architecture);
+    return variant && *variant ? sc_format(arena, "%s/%s", platform, variant) : platform;
 }
 
 /* How far above its architecture's first variant it is: 2 for amd64/v3, and 0 for arm64/v8. */
@@ -105,17 +99,16 @@ static bool has_name(sc_arena *arena, const candidate *listed, const char *wante
     return false;
 }
 
-static void complain_of_choice(layout *image, candidates all, const char *problem)
+static const char *names_of(sc_arena *arena, candidates all)
 {
+    enum { MOST_NAMED = 8 };
     sc_strings held = {0};
     SC_EACH (listed, all) {
         const char *name = listed->names.count ? listed->names.at[0] : "one";
-        sc_add_once(image->arena, &held,
-                    listed->platform ? sc_format(image->arena, "%s for %s", name, listed->platform) : name);
+        sc_add_once(arena, &held,
+                    listed->platform ? sc_format(arena, "%s for %s", name, listed->platform) : name);
     }
-    complain(image, held.count ? sc_format(image->arena, "%s; it has %s", problem,
-                                           sc_join_some(image->arena, held, 8))
-                               : "it holds no image");
+    return sc_join_some(arena, held, MOST_NAMED);
 }
 
 /* A processor runs the variants up to its own. Where none is named, the lowest is for all of them. */
@@ -153,14 +146,13 @@ static const sc_value *choose(layout *image, candidates all)
         image->name = NULL;
         return best->entry;
     }
-    if (has_rival || (named.count && !image->platform))
-        complain_of_choice(image, all,
-                           "it holds several images, so choose one as PATH:NAME or by its platform");
-    else
-        complain_of_choice(
-            image, all,
-            named.count ? sc_format(arena, "it holds no image for %s", image->platform)
-                        : sc_format(arena, "it holds no image named %s", image->name ? image->name : ""));
+    const char *problem = "it holds several images, so choose one as PATH:NAME or by its platform";
+    if (!named.count)
+        problem = sc_format(arena, "it holds no image named %s", image->name ? image->name : "");
+    else if (!has_rival && image->platform)
+        problem = sc_format(arena, "it holds no image for %s", image->platform);
+    complain(image, all.count ? sc_format(arena, "%s; it has %s", problem, names_of(arena, all))
+                              : "it holds no image");
     return NULL;
 }
 
@@ -183,8 +175,8 @@ static candidates listed_in_index(sc_arena *arena, const sc_value *index)
     SC_EACH (entry, sc_get_members(index, "manifests")) {
         candidate listed = {entry->value, blob_of(arena, entry->value),
                             platform_in(arena, sc_get(entry->value, "platform"))};
-        for (size_t i = 0; i < SC_COUNT(name_keys); i++) {
-            const char *name = sc_get_text(sc_get(entry->value, "annotations"), name_keys[i]);
+        SC_EACH (key, SC_ALL(name_keys)) {
+            const char *name = sc_get_text(sc_get(entry->value, "annotations"), *key);
             if (name)
                 SC_PUSH(arena, listed.names, name);
         }
@@ -243,27 +235,17 @@ static parts read_docker(layout *image)
     return (parts){sc_get_text(entry, "Config"), sc_get_strings(arena, entry, "Layers")};
 }
 
-bool sc_is_container(sc_arena *arena, const char *spelling)
-{
-    if (sc_is_remote_or_piped(spelling))
-        return true;
-    sc_bytes bytes;
-    const char *path = sc_image_source_named(arena, spelling).path;
-    if (sc_file_read(arena, path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0)
-        return sc_may_be_tar(bytes) || sc_is_squashfs_image(bytes) || sc_other_format(arena, bytes, path);
-    return sc_is_image_directory(arena, path);
-}
-
 static void read_configuration(layout *image, const sc_value *configuration, sc_container *container)
 {
     sc_arena *arena = image->arena;
     const char *platform = platform_in(arena, configuration);
+    const sc_value *settings = sc_get(configuration, "config");
     container->machine = platform ? sc_machine_of_platform(platform) : SC_NATIVE_MACHINE;
-    container->environment = sc_get_strings(arena, sc_get(configuration, "config"), "Env");
-    container->working_directory = sc_get_text(sc_get(configuration, "config"), "WorkingDir");
-    container->user = sc_get_text(sc_get(configuration, "config"), "User");
-    container->command = sc_get_strings(arena, sc_get(configuration, "config"), "Entrypoint");
-    SC_APPEND(arena, container->command, sc_get_strings(arena, sc_get(configuration, "config"), "Cmd"));
+    container->environment = sc_get_strings(arena, settings, "Env");
+    container->working_directory = sc_get_text(settings, "WorkingDir");
+    container->user = sc_get_text(settings, "User");
+    container->command = sc_get_strings(arena, settings, "Entrypoint");
+    SC_APPEND(arena, container->command, sc_get_strings(arena, settings, "Cmd"));
     if (!container->machine)
         complain(image,
                  sc_format(arena, "it is for %s, and only Linux on x86 and arm64 can be checked", platform));
@@ -279,8 +261,7 @@ static void read_image(layout *image, const sc_layer_cache *cache, sc_container 
     parts found = {0};
     if (member(image, "index.json").data)
         found = read_oci(image);
-    /* Where there are both, only index.json lists every platform, and only manifest.json may have the tags.
-     */
+    /* Of the two, only index.json lists every platform, and only manifest.json may have the tags. */
     if (member(image, "manifest.json").data && (image->problem || !found.configuration)) {
         layout other = unread;
         found = read_docker(&other);
@@ -293,9 +274,9 @@ static void read_image(layout *image, const sc_layer_cache *cache, sc_container 
     sc_strings digests = sc_get_strings(arena, sc_get(configuration, "rootfs"), "diff_ids");
     sc_blob *blobs = sc_alloc(arena, found.layers.count, sizeof *blobs);
     for (size_t i = 0; i < found.layers.count; i++)
-        blobs[i] = (sc_blob){found.layers.at[i],
-                             sc_digest_in(arena, i < digests.count ? digests.at[i] : NULL),
-                             {.bytes = member(image, found.layers.at[i])}};
+        blobs[i] =
+            (sc_blob){found.layers.at[i], sc_digest_in(arena, i < digests.count ? digests.at[i] : NULL),
+                      member(image, found.layers.at[i])};
     image->problem = sc_unpack_layers(arena, blobs, found.layers.count, cache, container->files);
 }
 
@@ -303,11 +284,8 @@ static const char *read_members(sc_arena *arena, sc_bytes bytes, const sc_gzip *
 {
     if (sc_is_squashfs_image(bytes))
         return sc_squashfs_read(arena, bytes, members);
-    sc_tar_job job = {SC_NEW(arena, sc_layer), sc_store_new(arena, NULL), gzip, .keeps_archives = true};
-    job.layer->bytes = bytes;
-    const char *problem = sc_tar_read(arena, &job);
-    problem = problem ? problem : sc_store_map(arena, job.store, &job.layer->store);
-    return problem ? problem : sc_layers_add(members, job.layer);
+    sc_layer *layer = SC_CLONE(arena, sc_layer, bytes, gzip, .keeps_archives = true);
+    return sc_tar_read(arena, layer, NULL) ?: sc_layers_add(members, layer);
 }
 
 /* What `docker export` and mksquashfs write has no manifest. */
@@ -320,34 +298,14 @@ static bool is_root_file_system(const layout *image)
             !sc_node_child(root, "conda-meta"));
 }
 
-static void restrict_to_user(sc_arena *arena, sc_container *container)
-{
-    sc_strings used = sc_words(arena,
-                               sc_format(arena, "%s %s %s", sc_join(arena, container->environment, " "),
-                                         sc_join(arena, container->command, " "),
-                                         container->working_directory ? container->working_directory : ""),
-                               " :=");
-    sc_start start = {container->command.count ? container->command.at[0] : NULL,
-                      container->working_directory ? container->working_directory : "/",
-                      "/usr/local/bin:/usr/bin:/bin"};
-    SC_EACH (variable, container->environment)
-        start.path = sc_starts(*variable, "PATH=") ? *variable + strlen("PATH=") : start.path;
-    container->cannot_start = sc_restrict_to_user(arena, container->files, container->user, used, &start);
-}
-
 static const char *read_source(sc_arena *arena, const sc_image_source *source,
                                const sc_image_options *options, sc_container *container)
 {
     sc_layer_cache cache = {.gzip = sc_gzip_find(arena)};
-    layout image = {
-        arena, source->fetched ? source->fetched : source->path, {arena}, source->name, options->platform};
-    const char *problem = sc_other_format(arena, source->bytes, source->path);
-    if (problem)
-        return problem;
-    if (source->bytes.data) {
-        image.directory = NULL;
-        problem = read_members(arena, source->bytes, cache.gzip, &image.members);
-    }
+    const char *directory = source->fetched ? source->fetched : source->path;
+    layout image = {arena, source->bytes.data ? NULL : directory, {arena}, source->name, options->platform};
+    const char *problem =
+        image.directory ? NULL : read_members(arena, source->bytes, cache.gzip, &image.members);
     if (problem)
         return sc_format(arena, "it %s", problem);
     if (is_root_file_system(&image)) {
@@ -358,13 +316,11 @@ static const char *read_source(sc_arena *arena, const sc_image_source *source,
     }
     if (!member(&image, "manifest.json").data && !member(&image, "index.json").data)
         return "it is not a complete container image: it has neither a manifest.json nor an index.json, and "
-               "is no "
-               "root file system; to check its files, unpack it with `tar -xf` or `unsquashfs`, and scan the "
-               "directory";
-    image.problem =
-        sc_layer_cache_open(arena, options->cache_home, options->home, options->cache_gigabytes, &cache);
+               "is no root file system; to check its files, unpack it with `tar -xf` or `unsquashfs`, and "
+               "scan the directory";
+    image.problem = sc_layer_cache_open(arena, options, &cache);
     read_image(&image, &cache, container);
-    restrict_to_user(arena, container);
+    container->cannot_start = sc_restrict_to_user(arena, container);
     return image.problem;
 }
 
@@ -372,10 +328,8 @@ const char *sc_container_read(sc_arena *arena, const char *spelling, const sc_im
                               sc_container *container)
 {
     sc_image_source source;
-    const char *problem =
-        sc_image_source_open(arena, spelling, options->platform, options->environment, &source);
-    *container = (sc_container){source.path, SC_NEW(arena, sc_layers)};
-    *container->files = (sc_layers){arena, {S_IFDIR}};
+    const char *problem = sc_image_source_open(arena, spelling, options, &source);
+    *container = (sc_container){source.path, SC_CLONE(arena, sc_layers, arena, {S_IFDIR})};
     problem = problem ? problem : read_source(arena, &source, options, container);
     /* What is needed of it is mapped by now. */
     if (source.fetched)

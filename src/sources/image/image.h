@@ -1,86 +1,11 @@
-/* The parts that read a container image, from its source to its layers. */
+/* The parts that read a container image, from its source to its layers. The bytes that they take are a mapped
+ * file or a part of one. Where one returns a text, that is NULL or what is wrong. */
 #pragma once
 
+#include "check/target/container.h"
 #include "sources/image/layers.h"
-#include "sources/image/store.h"
 
-/* digest.c: The digests by which an image names its parts: SHA-256 and SHA-512, in hexadecimal. */
-typedef struct sc_digester sc_digester;
-
-/* That of "sha256:HEX", "blobs/sha256/HEX" or "HEX.tar.gz"; NULL for any other name, and for NULL. */
-const char *sc_digest_in(sc_arena *arena, const char *name);
-/* Its algorithm is that of the digest that is expected. */
-sc_digester *sc_digester_new(sc_arena *arena, const char *expected);
-void sc_digester_add(void *digester, sc_bytes bytes);
-const char *sc_digester_end(sc_arena *arena, sc_digester *digester);
-/* For a mapped file or a part of one. */
-const char *sc_digest_of(sc_arena *arena, sc_bytes bytes, const char *expected);
-
-/* listing.c: Lists the members of an archive, and keeps the contents of those that a check can need. */
-typedef struct sc_listing {
-    sc_arena *arena; /* takes the entries */
-    sc_layer *layer;
-    sc_store *store;
-    bool keeps_archives; /* for one that holds an image's layers */
-    /* Gives the next bytes of the present member, with zeros for a hole. False if it cannot. */
-    bool (*read)(void *source, uint8_t *data, size_t size);
-    void *source;
-    bool is_unreadable;
-} sc_listing;
-
-/* `member` has all but its texts. Returns NULL, or what is wrong; the text completes "it ...". After a member
- * that cannot be read, `is_unreadable` is set, and after a write that failed, the store's error. */
-const char *sc_listing_add(sc_listing *listing, const sc_entry *member, const char *name, const char *target);
-
-/* tar.c: A tar file, plain or with gzip, zstd, xz or bzip2, as a layer. */
-typedef struct sc_tar_job {
-    sc_layer *layer; /* its bytes are a mapped file or a part of one */
-    sc_store *store;
-    const sc_gzip *gzip;   /* may be NULL */
-    sc_digester *digester; /* NULL, or takes the tar without its compression */
-    bool keeps_archives;
-    sc_store *new_outlines; /* NULL if none are to be made, as for a layer that has them */
-} sc_tar_job;
-
-/* Returns NULL, or what is wrong; the text completes "it ...". */
-const char *sc_tar_read(sc_arena *arena, const sc_tar_job *job);
-
-/* squashfs.c: A squashfs file system, as enroot saves it and as Apptainer's SIF holds it, read by
- * libsquashfs. */
-bool sc_is_squashfs_image(sc_bytes bytes);
-/* The bytes are a mapped file. Returns NULL, or what is wrong; the text completes "it ...". */
-const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, sc_layers *files);
-
-/* cache.c: The outlines of each gzip layer, in a file that is named by its digest. A file gets its name only
- * when it is whole, so many runs may share the directory. */
-typedef struct sc_layer_cache {
-    const char *directory; /* NULL if there is none */
-    uint64_t limit;
-    const sc_gzip *gzip;
-} sc_layer_cache;
-
-/* Makes the directory. Each text is a variable's value, or NULL. Returns NULL, or what is wrong. */
-const char *sc_layer_cache_open(sc_arena *arena, const char *cache_home, const char *home,
-                                const char *gigabytes, sc_layer_cache *cache);
-/* Opens and maps them. NULL if the file is missing, damaged or of another release. */
-sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const char *digest,
-                             sc_bytes *outlines);
-/* For a layer that has its digest. It is no fault if this cannot be done. */
-void sc_layer_cache_put(sc_arena *arena, const sc_layer_cache *cache, const char *digest, sc_bytes outlines,
-                        sc_store *store);
-/* Removes what was used longest ago, until the rest is within the limit. */
-void sc_layer_cache_trim(sc_arena *arena, const sc_layer_cache *cache);
-
-/* unpack.c: An image's layers, read side by side and checked against their digests. */
-typedef struct sc_blob {
-    const char *name;
-    const char *plain_digest; /* what the configuration says of it without compression; may be NULL */
-    sc_layer layer;           /* which has its bytes */
-} sc_blob;
-
-/* Lays them over `files`, the first one lowest. Returns NULL, or what is wrong. */
-const char *sc_unpack_layers(sc_arena *arena, sc_blob *blobs, size_t count, const sc_layer_cache *cache,
-                             sc_layers *files);
+#include <isa-l/igzip_lib.h>
 
 /* source.c: Where an image comes from: a file, a directory, a pipe, or a registry or a daemon through skopeo.
  */
@@ -91,11 +16,114 @@ typedef struct sc_image_source {
     sc_bytes bytes;      /* no data for a directory */
 } sc_image_source;
 
-/* Whether it is an image by its spelling alone, and so cannot be looked at first. */
-bool sc_is_remote_or_piped(const char *spelling);
-sc_image_source sc_image_source_named(sc_arena *arena, const char *spelling);
-/* `environment` is for skopeo, as NAME=VALUE. Returns NULL, or what is wrong. */
-const char *sc_image_source_open(sc_arena *arena, const char *spelling, const char *platform,
-                                 sc_strings environment, sc_image_source *source);
-/* For a format that is not read: its name and what to do. NULL for any other. */
-const char *sc_other_format(sc_arena *arena, sc_bytes bytes, const char *path);
+const char *sc_image_source_open(sc_arena *arena, const char *spelling, const sc_image_options *options,
+                                 sc_image_source *source);
+
+/* runtime.c: What a container runtime makes of an image's files when it starts it. */
+/* The variables that enroot and Apptainer read from a root file system, as NAME=VALUE. */
+sc_strings sc_variables_in_root(sc_arena *arena, const sc_layers *files);
+/* Marks what the image's user may not read. Returns NULL, or why the container cannot start. */
+const char *sc_restrict_to_user(sc_arena *arena, const sc_container *container);
+
+/* digest.c: The digests by which an image names its parts: SHA-256 and SHA-512, in hexadecimal. */
+typedef struct sc_digester sc_digester;
+/* That of "sha256:HEX", "blobs/sha256/HEX" or "HEX.tar.gz"; NULL for any other name, and for NULL. */
+const char *sc_digest_in(sc_arena *arena, const char *name);
+/* Its algorithm is that of the digest that is expected. */
+sc_digester *sc_digester_new(sc_arena *arena, const char *expected);
+void sc_digester_add(sc_digester *digester, sc_bytes bytes);
+const char *sc_digester_end(sc_arena *arena, sc_digester *digester);
+const char *sc_digest_of(sc_arena *arena, sc_bytes bytes, const char *expected);
+
+/* Gigabytes that have been read need not stay in this process's memory. */
+typedef struct sc_cursor {
+    sc_bytes whole;
+    size_t position, released;
+} sc_cursor;
+/* Lets go of the pages before the position. */
+void sc_move_cursor(sc_cursor *cursor, size_t position);
+/* Empty at the end. */
+sc_bytes sc_next_piece(sc_arena *arena, sc_cursor *cursor);
+
+/* inflate.c: gzip and its checksum by ISA-L, which is three times as fast as zlib and can resume. */
+typedef struct sc_gzip sc_gzip;
+/* A place in a gzip file, which is its start if it is zeroed. A copy resumes there, even in another process.
+ * It holds up to 64 KiB of what lies before the place, and after it. */
+typedef struct sc_inflater {
+    uint64_t taken, given; /* bytes of input, and of output */
+    bool is_inside;        /* a member: a file may be several, one after another */
+    struct inflate_state state;
+} sc_inflater;
+
+/* NULL if ISA-L is not installed. Threads may share it. */
+const sc_gzip *sc_gzip_find(sc_arena *arena);
+uint32_t sc_crc32(const sc_gzip *gzip, uint32_t earlier, sc_bytes bytes);
+/* Sets `size` to what it has written: 0 at the end. */
+const char *sc_inflate(const sc_layer *layer, sc_inflater *self, uint8_t *output, size_t *size);
+
+/* listing.c: Lists the members of an archive, and keeps the contents of those that a check can need. */
+typedef struct sc_listing {
+    sc_arena *arena, *scratch; /* the first takes the entries */
+    sc_layer *layer;
+    /* Gives the next bytes of the present member, with zeros for a hole; or what is wrong. */
+    const char *(*read)(void *source, uint8_t *data, size_t size);
+    void *source;
+} sc_listing;
+
+/* `whole` is empty unless the caller has the contents already. The text completes "it ...", as those of the
+ * next two do. A write that fails sets only the error of the layer's store. */
+const char *sc_listing_add(const sc_listing *listing, sc_entry member, sc_bytes whole);
+/* tar.c: A tar file, plain or compressed, as a layer. `digester` is NULL, or takes it without compression. */
+const char *sc_tar_read(sc_arena *arena, sc_layer *layer, sc_digester *digester);
+/* squashfs.c: A squashfs file system, as enroot saves it and as Apptainer's SIF holds it. */
+const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, sc_layers *files);
+bool sc_is_squashfs_image(sc_bytes bytes);
+
+/* outline.c: The outline of a large library in a gzip layer: its tables and constants, a summary of its
+ * device code, and a place near its end from which the layer can be read on. Libraries are most of an image,
+ * and checks seldom need more of one. A layer's outlines follow each other in a store. */
+typedef struct sc_outline {
+    uint64_t length;       /* of all of it */
+    uint64_t offset, size; /* of the library, in the tar */
+    uint64_t summary_size; /* 0 if its device code must be read from the library */
+    sc_inflater near_end;
+    /* Whether each block of the library is kept; the summary; and from the next block on, the kept ones. */
+    uint8_t parts[];
+} sc_outline;
+
+/* Writes none, and returns false, unless the bytes are a library that is fit for it. */
+bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64_t offset,
+                      const sc_inflater *near_end);
+/* The layer's last one that starts at or before this offset of the tar; NULL if there is none. */
+const sc_outline *sc_outline_before(const sc_layer *layer, uint64_t offset);
+/* For a file that has one. `shared` keeps it, and the caller has locked that. */
+sc_file_outline sc_outline_open(sc_arena *shared, const sc_node *file);
+
+/* cache.c: The outlines of each gzip layer, in a file that is named by its digest, and nothing else. A file
+ * gets its name only when it is whole, so many runs may share the directory. */
+typedef struct sc_layer_cache {
+    const sc_gzip *gzip;
+    const char *directory; /* NULL if there is none */
+    uint64_t limit;
+} sc_layer_cache;
+
+/* Makes the directory. */
+const char *sc_layer_cache_open(sc_arena *arena, const sc_image_options *options, sc_layer_cache *cache);
+/* The layer's outlines, mapped. It is empty if they are missing, damaged or of another release, or if the
+ * digest is NULL. */
+sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const char *digest);
+/* For a layer that has its digest. It is no fault if this cannot be done. */
+void sc_layer_cache_put(sc_arena *arena, const sc_layer_cache *cache, sc_store *outlines);
+/* Removes what was used longest ago, until the rest is within the limit. */
+void sc_layer_cache_trim(sc_arena *arena, const sc_layer_cache *cache);
+
+/* unpack.c: An image's layers, read side by side and checked against their digests. */
+typedef struct sc_blob {
+    const char *name;
+    const char *plain_digest; /* what the configuration says of it without compression; may be NULL */
+    sc_bytes bytes;
+} sc_blob;
+
+/* Lays them over `files`, the first one lowest. */
+const char *sc_unpack_layers(sc_arena *arena, const sc_blob *blobs, size_t count, const sc_layer_cache *cache,
+                             sc_layers *files);

@@ -1,4 +1,4 @@
-#include "sources/image/inflate.h"
+#include "sources/image/image.h"
 
 #include <dlfcn.h>
 #include <isa-l/crc.h>
@@ -25,7 +25,7 @@ const sc_gzip *sc_gzip_find(sc_arena *arena)
                     (__typeof__(gzip.crc32))dlsym(library, "crc32_gzip_refl")};
     dlclose(library);
 #endif
-    return sc_copy(arena, &gzip, sizeof gzip);
+    return SC_COPY(arena, gzip);
 }
 
 uint32_t sc_crc32(const sc_gzip *gzip, uint32_t earlier, sc_bytes bytes)
@@ -33,22 +33,23 @@ uint32_t sc_crc32(const sc_gzip *gzip, uint32_t earlier, sc_bytes bytes)
     return gzip->crc32(earlier, bytes.data, bytes.size);
 }
 
-const char *sc_inflate(const sc_gzip *gzip, sc_inflater *self, sc_bytes file, uint8_t *output, size_t *size)
+const char *sc_inflate(const sc_layer *layer, sc_inflater *self, uint8_t *output, size_t *size)
 {
     struct inflate_state *state = &self->state;
     size_t room = *size;
-    for (*size = 0; !*size && (self->is_inside || sc_begins(sc_from(file, self->taken), "\x1f\x8b"));) {
+    for (*size = 0;
+         !*size && (self->is_inside || sc_begins(sc_from(layer->bytes, self->taken), "\x1f\x8b"));) {
         if (!self->is_inside) {
-            gzip->start(state);
+            layer->gzip->start(state);
             state->crc_flag = ISAL_GZIP;
         }
-        sc_bytes input = sc_from(file, self->taken);
+        sc_bytes input = sc_from(layer->bytes, self->taken);
         size_t offered = SC_MIN(input.size, MOST_INPUT);
         state->next_in = (uint8_t *)input.data;
         state->avail_in = (uint32_t)offered;
         state->next_out = output;
         state->avail_out = (uint32_t)room;
-        if (gzip->inflate(state) != ISAL_DECOMP_OK)
+        if (layer->gzip->inflate(state) != ISAL_DECOMP_OK)
             return "its gzip data is not valid, or does not have its checksum";
         *size = room - state->avail_out;
         self->taken += offered - state->avail_in;

@@ -10,16 +10,13 @@
 
 sc_bytes sc_node_bytes(const sc_node *node)
 {
+    if (!node || node->type != S_IFREG)
+        return (sc_bytes){0};
     const sc_entry *entry = node->entry;
-    if (!entry->size || entry->traits & (SC_LEFT_OUT | SC_OUTLINED))
-        return (sc_bytes){(const uint8_t *)"", 0};
-    return sc_slice(entry->traits & SC_IN_PLACE ? node->layer->bytes : node->layer->store, entry->offset,
-                    entry->size);
-}
-
-const char *sc_entry_target(const sc_entry *entry)
-{
-    return entry->path + strlen(entry->path) + 1;
+    if (!entry->size || entry->contents == SC_LEFT_OUT || entry->contents == SC_OUTLINED)
+        return sc_text_bytes("");
+    sc_bytes all = entry->contents == SC_IN_PLACE ? node->layer->bytes : node->layer->store->bytes;
+    return sc_slice(all, entry->offset, entry->size);
 }
 
 sc_node *sc_node_child(const sc_node *directory, const char *name)
@@ -38,7 +35,7 @@ sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char
     sc_node_path at = {(sc_node *)&layers->root, 0, "/"};
     unsigned links = 0;
     while (*(path += strspn(path, "/"))) {
-        const char *name = sc_dup_n(arena, path, strcspn(path, "/"));
+        const char *name = sc_until(arena, path, "/");
         path += strlen(name);
         if (at.node->type != S_IFDIR)
             return (sc_node_path){.error = ENOTDIR};
@@ -55,7 +52,7 @@ sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char
             at = (sc_node_path){child, 0, sc_path(arena, at.real_path, name)};
             continue;
         }
-        path = sc_format(arena, "%s%s", sc_entry_target(child->entry), path);
+        path = sc_format(arena, "%s%s", child->entry->target, path);
         if (*path == '/') {
             above.count = 0;
             at = (sc_node_path){(sc_node *)&layers->root, 0, "/"};
@@ -64,19 +61,23 @@ sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char
     return at;
 }
 
+const sc_node *sc_node_itself(sc_arena *arena, const sc_layers *layers, const char *path)
+{
+    return sc_node_child(sc_layers_find(arena, layers, sc_dirname(arena, path)).node, sc_basename(path));
+}
+
 typedef struct laying {
     sc_layers *layers;
     sc_arena *arena;
     /* By path, until a link or a whiteout may have changed what a path means. */
     sc_map directories;
-    const char *last_path;
-    sc_node *last_directory;
+
 } laying;
 
 static sc_node *put(laying *job, sc_node *directory, const char *name, sc_node node)
 {
     node.number = job->layers->count;
-    sc_node *kept = sc_copy(job->arena, &node, sizeof node);
+    sc_node *kept = SC_COPY(job->arena, node);
     if (!directory->children)
         directory->children = SC_NEW(job->arena, sc_map);
     sc_map_set(job->arena, directory->children, name, kept);
@@ -94,7 +95,7 @@ static sc_node *directory_at(laying *job, const char *path, unsigned depth)
     const char *above = sc_dirname(job->arena, path), *name = sc_basename(path);
     sc_node *parent = directory_at(job, above, depth + 1), *found = sc_node_child(parent, name);
     if (found && found->type == S_IFLNK) {
-        const char *target = sc_path(job->arena, above, sc_entry_target(found->entry));
+        const char *target = sc_path(job->arena, above, found->entry->target);
         found = sc_layers_find(job->arena, job->layers, path).node;
         found = found ? found : directory_at(job, sc_normalize(job->arena, target), depth + 1);
     }
@@ -103,16 +104,6 @@ static sc_node *directory_at(laying *job, const char *path, unsigned depth)
     found->number = job->layers->count;
     sc_map_set(job->arena, &job->directories, path, found);
     return found;
-}
-
-/* Most entries lie beside the one before. */
-static sc_node *directory_of(laying *job, const char *path)
-{
-    size_t size = (size_t)(sc_basename(path) - path);
-    if (!job->last_path || strncmp(job->last_path, path, size) != 0 || strchr(job->last_path + size, '/'))
-        job->last_directory = directory_at(job, sc_dirname(job->arena, path), 0);
-    job->last_path = path;
-    return job->last_directory;
 }
 
 /* A whiteout hides only what lower layers have, wherever it stands in its own. */
@@ -131,7 +122,8 @@ static const char *add_entry(laying *job, const sc_layer *layer, const sc_entry 
 {
     sc_arena *arena = job->arena;
     const char *name = sc_basename(entry->path);
-    sc_node *directory = directory_of(job, entry->path), *earlier = sc_node_child(directory, name);
+    sc_node *directory = directory_at(job, sc_dirname(arena, entry->path), 0),
+            *earlier = sc_node_child(directory, name);
     sc_node node = {entry->mode & S_IFMT, .entry = entry, .layer = layer};
     if (earlier && earlier->type == S_IFDIR && node.type == S_IFDIR) {
         earlier->number = job->layers->count;
@@ -139,7 +131,7 @@ static const char *add_entry(laying *job, const sc_layer *layer, const sc_entry 
         return NULL;
     }
     if (sc_starts(name, WHITEOUT) || (earlier && earlier->type != S_IFREG))
-        *job = (laying){job->layers, arena};
+        job->directories = (sc_map){0};
     if (sc_starts(name, WHITEOUT)) {
         sc_strings hidden = sc_equal(name, OPAQUE) ? sc_node_names(arena, directory)
                                                    : sc_list_of(arena, name + strlen(WHITEOUT));
@@ -147,12 +139,10 @@ static const char *add_entry(laying *job, const sc_layer *layer, const sc_entry 
             hide(job, directory, *each);
         return NULL;
     }
-    if (entry->traits & SC_HARD_LINK) {
-        const char *original = sc_entry_target(entry);
-        const sc_node *same = sc_node_child(
-            sc_layers_find(arena, job->layers, sc_dirname(arena, original)).node, sc_basename(original));
+    if (entry->is_hard_link) {
+        const sc_node *same = sc_node_itself(arena, job->layers, entry->target);
         if (!same || same->type == S_IFDIR)
-            return sc_format(arena, "has a hard link to a file that is not in the image: %s", original);
+            return sc_format(arena, "has a hard link to a file that is not in the image: %s", entry->target);
         node = *same;
     }
     put(job, directory, name, node);

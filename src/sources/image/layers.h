@@ -2,33 +2,17 @@
  * no tree is unpacked, so no name or link can reach this machine's files. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/map.h"
-
-#include <sys/stat.h>
-
-enum {
-    SC_HARD_LINK = 1,
-    SC_IN_PLACE = 2,  /* its contents lie in the layer's own bytes, and not in the store */
-    SC_LEFT_OUT = 4,  /* no check can need its contents, so they were not kept */
-    SC_OUTLINED = 16, /* it has an outline, and its offset is that in the tar */
-    SC_PLAIN_DATA = 8 /* neither its name nor its first bytes are those of native code */
-};
-
-/* A member of a layer. */
-typedef struct sc_entry {
-    uint64_t offset, size; /* of a file's contents */
-    uint32_t user, group;
-    uint16_t mode;
-    uint16_t traits;
-    char path[]; /* from the root, normalized; the target of a link follows it */
-} sc_entry;
+#include "sources/archive/compressed.h"
+#include "sources/archive/store.h"
 
 typedef struct sc_layer {
-    SC_VEC(const sc_entry *) entries;
-    sc_bytes bytes, store, outlines;
-    struct sc_store *outline_store; /* it stays open */
-    const struct sc_gzip *gzip;
+    sc_bytes bytes;                   /* a mapped file or a part of one */
+    const struct sc_gzip *gzip;       /* may be NULL */
+    sc_store *outlines;               /* NULL if it is to have none; they are made unless they are mapped */
+    bool keeps_archives;              /* for one that holds an image's layers */
+    SC_VEC(const sc_entry *) entries; /* their paths are from the root, and normalized */
+    sc_store *store;
 } sc_layer;
 
 typedef struct sc_node {
@@ -59,9 +43,9 @@ typedef struct sc_node_path {
 
 /* Follows links as a process inside the container would. */
 sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char *path);
-/* NULL if there is none. */
+/* The same, but a link at its end is not followed. This and the next give NULL if there is none. */
+const sc_node *sc_node_itself(sc_arena *arena, const sc_layers *layers, const char *path);
 sc_node *sc_node_child(const sc_node *directory, const char *name);
 sc_strings sc_node_names(sc_arena *arena, const sc_node *directory);
-const char *sc_entry_target(const sc_entry *entry);
-/* Empty for a file that was left out, or has an outline. */
+/* No data unless it is a file. Empty for one that was left out, or has an outline. */
 sc_bytes sc_node_bytes(const sc_node *node);

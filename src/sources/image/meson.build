@@ -9,7 +9,6 @@ linux_sources += files(
   'runtime.c',
   'source.c',
   'squashfs.c',
-  'store.c',
   'tar.c',
   'tree.c',
   'unpack.c',

@@ -1,14 +1,15 @@
-#include "sources/image/outline.h"
+#include "sources/image/image.h"
 
-#include "core/format/identify.h"
-#include "core/os/file.h"
 #include "gpu/stored.h"
 
 #include <sys/mman.h>
 
+/* The blocks of an outline are mapped, so none is smaller than a page. */
+enum { BLOCK = 1 << 16, CHUNK = 1 << 18 };
+
 static size_t blocks_in(uint64_t size)
 {
-    return (size + SC_OUTLINE_BLOCK - 1) / SC_OUTLINE_BLOCK;
+    return (size + BLOCK - 1) / BLOCK;
 }
 
 /* The loader's tables are allocated, and have types of their own. Checks look for names among the constants.
@@ -29,11 +30,11 @@ static bool choose_blocks(const sc_elf *elf, uint8_t *kept)
     SC_EACH (section, elf->sections) {
         size_t start = section->bytes.size ? (size_t)(section->bytes.data - elf->bytes.data) : 0,
                stop = start + section->bytes.size;
-        end = stop > end ? stop : end;
-        for (size_t block = blocks_in(start); !is_kept(section) && block < stop / SC_OUTLINE_BLOCK; block++)
+        end = SC_MAX(stop, end);
+        for (size_t block = blocks_in(start); !is_kept(section) && block < stop / BLOCK; block++)
             kept[block] = false;
     }
-    return end + SC_OUTLINE_BLOCK > elf->bytes.size;
+    return end + BLOCK > elf->bytes.size;
 }
 
 bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64_t offset,
@@ -50,17 +51,17 @@ bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64
     size_t blocks = blocks_in(offsetof(sc_outline, parts) + count + summary.size);
     for (size_t i = 0; i < count; i++)
         blocks += kept[i];
-    sc_outline *start = SC_NEW(arena, sc_outline);
-    *start = (sc_outline){blocks * SC_OUTLINE_BLOCK, offset, library.size, summary.size, *near_end};
+    sc_outline *start =
+        SC_CLONE(arena, sc_outline, blocks * BLOCK, offset, library.size, summary.size, *near_end);
     sc_store_append(arena, store, (sc_bytes){(const uint8_t *)start, offsetof(sc_outline, parts)});
     sc_store_append(arena, store, (sc_bytes){kept, count});
     sc_store_append(arena, store, summary);
-    sc_store_align(store, SC_OUTLINE_BLOCK);
-    for (size_t i = 0, at = 0; i < count; i++, at += SC_OUTLINE_BLOCK)
+    sc_store_align(store, BLOCK);
+    for (size_t i = 0, at = 0; i < count; i++, at += BLOCK)
         if (kept[i])
-            sc_store_append(arena, store, sc_slice(library, at, SC_MIN(SC_OUTLINE_BLOCK, library.size - at)));
+            sc_store_append(arena, store, sc_slice(library, at, SC_MIN(BLOCK, library.size - at)));
     /* The last block of a library may be short. */
-    size_t padding = -store->size % SC_OUTLINE_BLOCK;
+    size_t padding = -store->size % BLOCK;
     sc_store_append(arena, store, (sc_bytes){sc_alloc(arena, padding, 1), padding});
     return true;
 }
@@ -68,7 +69,8 @@ bool sc_outline_write(sc_arena *arena, sc_store *store, sc_bytes library, uint64
 const sc_outline *sc_outline_before(const sc_layer *layer, uint64_t offset)
 {
     const sc_outline *last = NULL;
-    for (sc_bytes rest = layer->outlines; rest.size >= SC_OUTLINE_BLOCK; rest = sc_from(rest, last->length)) {
+    sc_bytes rest = layer->outlines ? layer->outlines->bytes : (sc_bytes){0};
+    for (; rest.size >= BLOCK; rest = sc_from(rest, last->length)) {
         if (((const sc_outline *)rest.data)->offset > offset)
             break;
         last = (const sc_outline *)rest.data;
@@ -76,61 +78,78 @@ const sc_outline *sc_outline_before(const sc_layer *layer, uint64_t offset)
     return last;
 }
 
-sc_bytes sc_outline_summary(const sc_outline *outline)
-{
-    return (sc_bytes){outline->parts + blocks_in(outline->size), outline->summary_size};
-}
+typedef struct outlined {
+    sc_arena *shared;
+    const sc_layer *layer;
+    const sc_outline *outline;
+    uint8_t *mapping;
+    sc_bytes whole; /* once that was asked for */
+} outlined;
 
 static void unmap(void *resource)
 {
-    const sc_bytes *bytes = resource;
-    if (bytes->data != MAP_FAILED)
-        munmap((void *)bytes->data, bytes->size);
+    const outlined *file = resource;
+    if (file->mapping != MAP_FAILED)
+        munmap(file->mapping, file->outline->size);
 }
 
-sc_bytes sc_outline_map(sc_arena *arena, const sc_layer *layer, const sc_outline *outline)
+/* The library, with zeros for what is not kept. `next` is the first kept block in the store. */
+static bool map_blocks(outlined *file, size_t next)
 {
-    sc_bytes *bytes = sc_copy(arena, &(sc_bytes){MAP_FAILED, outline->size}, sizeof *bytes),
-             summary = sc_outline_summary(outline);
-    sc_defer(arena, unmap, bytes);
-    bytes->data = mmap(NULL, bytes->size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool is_mapped = bytes->data != MAP_FAILED;
-    size_t count = blocks_in(outline->size),
-           next = blocks_in((size_t)(summary.data + summary.size - layer->outlines.data));
+    size_t size = file->outline->size, count = blocks_in(size);
+    file->mapping = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool is_mapped = file->mapping != MAP_FAILED;
     for (size_t block = 0, run; is_mapped && block < count; block += run + !run, next += run) {
-        for (run = 0; block + run < count && outline->parts[block + run];)
+        for (run = 0; block + run < count && file->outline->parts[block + run];)
             run++;
-        size_t at = block * SC_OUTLINE_BLOCK;
-        is_mapped = !run || mmap((void *)(bytes->data + at), SC_MIN(run * SC_OUTLINE_BLOCK, bytes->size - at),
-                                 PROT_READ, MAP_PRIVATE | MAP_FIXED, layer->outline_store->descriptor,
-                                 (off_t)(next * SC_OUTLINE_BLOCK)) != MAP_FAILED;
+        size_t at = block * BLOCK;
+        is_mapped = !run || mmap(file->mapping + at, SC_MIN(run * BLOCK, size - at), PROT_READ,
+                                 MAP_PRIVATE | MAP_FIXED, file->layer->outlines->descriptor,
+                                 (off_t)(next * BLOCK)) != MAP_FAILED;
     }
-    if (!is_mapped)
-        sc_fail(arena, sc_out_of_memory);
-    return *bytes;
+    return is_mapped;
 }
 
-sc_bytes sc_outline_read_whole(sc_arena *arena, const sc_layer *layer, const sc_outline *outline)
+static sc_bytes inflate_again(sc_arena *arena, const outlined *file)
 {
-    enum { CHUNK = 1 << 18 };
     sc_arena *scratch = sc_scratch(arena);
-    uint64_t start = outline->offset, end = start + outline->size;
-    const sc_outline *before = sc_outline_before(layer, start - 1);
-    sc_inflater *inflater =
-        before ? sc_copy(scratch, &before->near_end, sizeof *inflater) : SC_NEW(scratch, sc_inflater);
-    sc_store *store = sc_store_new(scratch, NULL);
+    uint64_t start = file->outline->offset, end = start + file->outline->size;
+    const sc_outline *before = sc_outline_before(file->layer, start - 1);
+    sc_inflater inflater = before ? before->near_end : (sc_inflater){0};
+    sc_store *store = sc_store_new(scratch);
     uint8_t *chunk = sc_alloc(scratch, CHUNK, 1);
-    while (inflater->given < end) {
+    while (inflater.given < end) {
         sc_fail_if_interrupted(scratch);
-        size_t size = SC_MIN(CHUNK, (inflater->given < start ? start : end) - inflater->given);
-        if (sc_inflate(layer->gzip, inflater, layer->bytes, chunk, &size) || !size)
+        size_t size = SC_MIN(CHUNK, (inflater.given < start ? start : end) - inflater.given);
+        if (sc_inflate(file->layer, &inflater, chunk, &size) || !size)
             sc_fail(scratch, sc_file_changed);
-        if (inflater->given > start)
+        if (inflater.given > start)
             sc_store_append(arena, store, (sc_bytes){chunk, size});
     }
-    sc_bytes bytes;
-    if (sc_store_map(arena, store, &bytes))
+    if (sc_store_map(arena, store))
         sc_fail(arena, "a library of the image does not fit into TMPDIR");
+    sc_bytes whole = store->bytes;
     sc_arena_release(scratch);
-    return bytes;
+    return whole;
+}
+
+static sc_bytes read_whole(sc_arena *arena, void *context)
+{
+    outlined *file = context;
+    sc_arena *kept = sc_lock(arena, file->shared);
+    file->whole = file->whole.data ? file->whole : inflate_again(kept, file);
+    sc_unlock(kept);
+    return file->whole;
+}
+
+sc_file_outline sc_outline_open(sc_arena *shared, const sc_node *file)
+{
+    const sc_outline *outline = sc_outline_before(file->layer, file->entry->offset);
+    sc_bytes summary = {outline->parts + blocks_in(outline->size), outline->summary_size};
+    outlined *self = SC_CLONE(shared, outlined, shared, file->layer, outline, MAP_FAILED);
+    sc_defer(shared, unmap, self);
+    if (!map_blocks(self,
+                    blocks_in((size_t)(summary.data + summary.size - file->layer->outlines->bytes.data))))
+        sc_fail(shared, sc_out_of_memory);
+    return (sc_file_outline){{self->mapping, outline->size}, summary, read_whole, self};
 }

@@ -1,4 +1,4 @@
-#include "sources/image/runtime.h"
+#include "sources/image/image.h"
 
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
@@ -13,8 +13,7 @@ enum { LONGEST_VALUE = 1 << 17, DEEPEST_DEFAULT = 16 };
 
 static sc_strings lines_of(sc_arena *arena, const sc_layers *files, const char *path)
 {
-    const sc_node *node = sc_layers_find(arena, files, path).node;
-    sc_bytes text = node && node->type == S_IFREG ? sc_node_bytes(node) : (sc_bytes){0};
+    sc_bytes text = sc_node_bytes(sc_layers_find(arena, files, path).node);
     return sc_words(arena, sc_dup_n(arena, text.data, SC_MIN(text.size, SC_MIB)), "\n");
 }
 
@@ -33,7 +32,8 @@ static const char *put_word(sc_buffer *out, const sc_map *values, const char *te
             bool if_set = has_brace && sc_starts(text, ":+"), is_set = value && *value;
             if (has_brace && (if_set || sc_starts(text, ":-")) && depth < DEEPEST_DEFAULT)
                 text = put_word(&other, values, text + 2, depth + 1);
-            sc_put(out, is_set == if_set ? sc_buffer_text(&other) : is_set ? value : "");
+            value = is_set ? value : "";
+            sc_put(out, is_set == if_set ? sc_buffer_text(&other) : value);
             text += has_brace && *text == '}';
         } else if (quote ? *text == quote : *text == '"' || *text == '\'') {
             quote = (char)(quote ? 0 : *text);
@@ -94,7 +94,6 @@ typedef struct identity {
     uint32_t user;
     SC_VEC(uint32_t) groups;
     sc_map used; /* the nodes that a scan must reach */
-    bool is_unknown;
 } identity;
 
 static bool may(const identity *who, const sc_entry *entry, mode_t right)
@@ -108,8 +107,7 @@ static bool may(const identity *who, const sc_entry *entry, mode_t right)
 
 static void mark_below(const identity *who, const sc_node *directory, unsigned depth)
 {
-    sc_strings names = sc_node_names(who->arena, depth <= SC_MAX_DIRECTORY_DEPTH ? directory : NULL);
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_node_names(who->arena, depth <= SC_MAX_DIRECTORY_DEPTH ? directory : NULL)) {
         sc_node *node = sc_node_child(directory, *name);
         bool is_directory = node->type == S_IFDIR;
         bool is_closed =
@@ -124,14 +122,14 @@ static void mark_below(const identity *who, const sc_node *directory, unsigned d
     }
 }
 
-/* As runc has it: the groups that /etc/group gives a user count only where the image names no group. */
+/* As runc has it: the groups that /etc/group gives a user count only where the image names no group.
+ * Returns whether the user is known. */
 static bool look_up(sc_arena *arena, const sc_layers *files, const char *spelling, identity *who)
 {
     enum { NAME = 0, ID = 2, GROUP = 3, MEMBERS = 3 };
-    const char *user = sc_dup_n(arena, spelling, strcspn(spelling, ":")), *name = NULL,
-               *group = strchr(spelling, ':') ? strchr(spelling, ':') + 1 : NULL, *primary = "0";
-    sc_strings lines = lines_of(arena, files, "/etc/passwd");
-    SC_EACH (line, lines) {
+    const char *user = sc_until(arena, spelling, ":"), *name = NULL,
+               *group = sc_after(spelling + strlen(user), ":"), *primary = "0";
+    SC_EACH (line, lines_of(arena, files, "/etc/passwd")) {
         sc_strings fields = sc_split(arena, *line, ":");
         if (!name && fields.count > GROUP &&
             (sc_equal(fields.at[NAME], user) || sc_equal(fields.at[ID], user))) {
@@ -140,29 +138,30 @@ static bool look_up(sc_arena *arena, const sc_layers *files, const char *spellin
             primary = fields.at[GROUP];
         }
     }
-    who->is_unknown = *user && !isdigit((unsigned char)*user) && !sc_equal(user, "root");
     who->user = (uint32_t)strtoul(user, NULL, 10);
     if (!group || isdigit((unsigned char)*group))
         SC_PUSH(arena, who->groups, (uint32_t)strtoul(group ? group : primary, NULL, 10));
-    lines = lines_of(arena, files, "/etc/group");
-    SC_EACH (line, lines) {
+    SC_EACH (line, lines_of(arena, files, "/etc/group")) {
         sc_strings fields = sc_split(arena, *line, ":");
         if (fields.count > MEMBERS && (group ? sc_equal(fields.at[NAME], group)
                                              : sc_contains(sc_words(arena, fields.at[MEMBERS], ","), name)))
             SC_PUSH(arena, who->groups, (uint32_t)strtoul(fields.at[ID], NULL, 10));
     }
-    return who->user;
+    return !*user || isdigit((unsigned char)*user) || sc_equal(user, "root");
 }
 
 /* execvp's search, which passes over a file that may not be run, and fails if there is no other. */
-static const char *refused_program(const identity *who, const sc_layers *files, const sc_start *start)
+static const char *refused_program(const identity *who, const sc_container *container,
+                                   const char *working_directory)
 {
     sc_arena *arena = who->arena;
-    const char *refused = NULL;
-    sc_strings directories =
-        strchr(start->program, '/') ? sc_list_of(arena, start->directory) : sc_words(arena, start->path, ":");
-    SC_EACH (directory, directories) {
-        sc_node_path found = sc_layers_find(arena, files, sc_path(arena, *directory, start->program));
+    const sc_layers *files = container->files;
+    const char *program = container->command.at[0], *path = "/usr/local/bin:/usr/bin:/bin", *refused = NULL;
+    SC_EACH (variable, container->environment)
+        path = sc_after(*variable, "PATH=") ?: path;
+    SC_EACH (directory,
+             strchr(program, '/') ? sc_list_of(arena, working_directory) : sc_words(arena, path, ":")) {
+        sc_node_path found = sc_layers_find(arena, files, sc_path(arena, *directory, program));
         if (!found.node || found.node->type != S_IFREG)
             continue;
         if (may(who, found.node->entry, S_IXOTH) &&
@@ -173,19 +172,25 @@ static const char *refused_program(const identity *who, const sc_layers *files, 
     return refused ? sc_format(arena, "its user %s may not run %s", files->user, refused) : NULL;
 }
 
-const char *sc_restrict_to_user(sc_arena *arena, sc_layers *files, const char *user, sc_strings used,
-                                const sc_start *start)
+const char *sc_restrict_to_user(sc_arena *arena, const sc_container *container)
 {
+    sc_layers *files = container->files;
     identity who = {arena};
-    if (!user || !look_up(arena, files, user, &who))
-        return who.is_unknown ? sc_format(arena, "its user %s is not in its /etc/passwd", user) : NULL;
-    files->user = user;
-    SC_EACH (path, used) {
+    if (container->user && !look_up(arena, files, container->user, &who))
+        return sc_format(arena, "its user %s is not in its /etc/passwd", container->user);
+    if (!who.user)
+        return NULL;
+    files->user = container->user;
+    /* A scan still enters a closed directory if the image's settings lead into it. */
+    const char *directory = container->working_directory ? container->working_directory : "/",
+               *settings = sc_format(arena, "%s %s %s", sc_join(arena, container->environment, " "),
+                                     sc_join(arena, container->command, " "), directory);
+    SC_EACH (path, sc_words(arena, settings, " :=")) {
         sc_node_path found = **path == '/' ? sc_layers_find(arena, files, *path) : (sc_node_path){0};
         for (const char *above = found.real_path; above && above[1]; above = sc_dirname(arena, above))
             sc_map_set(arena, &who.used, sc_address_key(arena, sc_layers_find(arena, files, above).node),
                        above);
     }
     mark_below(&who, &files->root, 0);
-    return start->program ? refused_program(&who, files, start) : NULL;
+    return container->command.count ? refused_program(&who, container, directory) : NULL;
 }

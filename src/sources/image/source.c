@@ -1,7 +1,6 @@
 #include "sources/image/image.h"
 
 #include "core/base/limits.h"
-#include "core/os/file.h"
 #include "core/os/program.h"
 #include "core/os/scratch.h"
 
@@ -30,56 +29,44 @@ static bool is_piped(const char *path)
                                    stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }
 
-bool sc_is_remote_or_piped(const char *spelling)
-{
-    return is_remote(spelling) || is_piped(spelling);
-}
-
 /* Takes :NAME off a path that does not exist with it. */
 static sc_image_source split_name(sc_arena *arena, const char *path)
 {
     for (const char *colon = strchr(path, ':'); colon && access(path, F_OK) != 0;
          colon = strchr(colon + 1, ':')) {
-        const char *before = sc_dup_n(arena, path, (size_t)(colon - path));
+        const char *before = sc_between(arena, path, colon);
         if (access(before, F_OK) == 0)
             return (sc_image_source){before, colon + 1};
     }
     return (sc_image_source){path};
 }
 
-sc_image_source sc_image_source_named(sc_arena *arena, const char *spelling)
+static sc_image_source source_named(sc_arena *arena, const char *spelling)
 {
     /* A directory may itself be called oci. */
     sc_image_source source = split_name(arena, without_transport(spelling));
     return access(source.path, F_OK) == 0 ? source : split_name(arena, spelling);
 }
 
-static const char *fetch(sc_arena *arena, const char *spelling, const char *platform, sc_strings environment,
-                         sc_image_source *source)
+static const char *fetch(sc_arena *arena, const sc_image_options *options, sc_image_source *source)
 {
     const char *skopeo = NULL;
-    SC_EACH (variable, environment) {
-        sc_strings directories =
-            sc_words(arena, sc_starts(*variable, "PATH=") ? *variable + strlen("PATH=") : NULL, ":");
-        SC_EACH (directory, directories)
+    SC_EACH (variable, options->environment)
+        SC_EACH (directory, sc_words(arena, sc_after(*variable, "PATH="), ":"))
             if (!skopeo && access(sc_path(arena, *directory, "skopeo"), X_OK) == 0)
                 skopeo = sc_path(arena, *directory, "skopeo");
-    }
     if (!skopeo)
         return "it is fetched by skopeo, which is not on PATH; install that, or run `docker save NAME | "
                "symcheck scan -`";
-    sc_strings words = sc_list_of(arena, skopeo),
-               parts = sc_words(
-                   arena, platform && sc_starts(platform, "linux/") ? platform + strlen("linux/") : platform,
-                   "/");
+    sc_strings words = sc_list_of(arena, skopeo);
+    sc_strings parts = sc_words(arena, sc_after(options->platform, "linux/") ?: options->platform, "/");
     for (size_t i = 0; i < SC_MIN(parts.count, 2); i++)
         SC_PUSH(arena, words, sc_format(arena, "--override-%s=%s", i ? "variant" : "arch", parts.at[i]));
     source->fetched = sc_scratch_directory(arena);
-    SC_PUSH(arena, words, "copy");
-    SC_PUSH(arena, words, "--quiet");
-    SC_PUSH(arena, words, spelling);
-    SC_PUSH(arena, words, sc_format(arena, "dir:%s", source->fetched));
-    sc_program_result result = sc_run_program(arena, words, environment, (sc_listener){0});
+    sc_strings copy =
+        SC_STRINGS("copy", "--quiet", source->path, sc_format(arena, "dir:%s", source->fetched));
+    SC_APPEND(arena, words, copy);
+    sc_program_result result = sc_run_program(arena, words, options->environment, (sc_listener){0});
     if (result.succeeded)
         return NULL;
     const char *message = strstr(result.errors, "msg=");
@@ -87,62 +74,37 @@ static const char *fetch(sc_arena *arena, const char *spelling, const char *plat
                      sc_trim(arena, message ? message + strlen("msg=") : result.errors));
 }
 
-static void close_pipe(void *descriptor)
-{
-    if (*(int *)descriptor >= 0)
-        close(*(int *)descriptor);
-}
-
 /* An image's manifest comes last, so all of it is needed before any can be read. */
 static const char *spool(sc_arena *arena, const char *path, sc_bytes *bytes)
 {
     enum { POLL_MS = 100 };
-    int *input = SC_NEW(arena, int);
-    *input = -1;
-    sc_defer(arena, close_pipe, input);
-    *input = sc_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int input = sc_equal(path, "-") ? STDIN_FILENO : sc_open_to_read(arena, path);
     struct stat status;
-    if (*input < 0 || fstat(*input, &status) != 0)
+    if (input < 0 || fstat(input, &status) != 0)
         return sc_error_text(arena, errno);
-    if (isatty(*input))
+    if (isatty(input))
         return "an image is read from standard input, which is a terminal";
-    sc_store *store = sc_store_new(arena, NULL);
+    sc_store *store = sc_store_new(arena);
     if (S_ISREG(status.st_mode) &&
-        sc_file_read_part(arena, *input, 0, (size_t)status.st_size, SC_MAP_FILE, bytes) == 0)
+        sc_file_read_part(arena, input, 0, (size_t)status.st_size, SC_MAP_FILE, bytes) == 0)
         return NULL;
     uint8_t *block = sc_alloc(arena, SC_MIB, 1);
     for (ssize_t got = -1; got && !store->error;) {
         sc_fail_if_interrupted(arena);
-        if (poll(&(struct pollfd){*input, POLLIN}, 1, POLL_MS) <= 0)
+        if (poll(&(struct pollfd){input, POLLIN}, 1, POLL_MS) <= 0)
             continue;
-        got = read(*input, block, SC_MIB);
+        got = read(input, block, SC_MIB);
         if (got < 0 && errno != EINTR && errno != EAGAIN)
             return sc_error_text(arena, errno);
         sc_store_append(arena, store, (sc_bytes){block, got > 0 ? (size_t)got : 0});
     }
-    const char *problem = sc_store_map(arena, store, bytes);
+    const char *problem = sc_store_map(arena, store);
+    *bytes = store->bytes;
     return problem ? sc_format(arena, "it %s", problem) : NULL;
 }
 
-const char *sc_image_source_open(sc_arena *arena, const char *spelling, const char *platform,
-                                 sc_strings environment, sc_image_source *source)
-{
-    *source = sc_is_remote_or_piped(spelling) ? (sc_image_source){spelling}
-                                              : sc_image_source_named(arena, spelling);
-    if (is_remote(spelling))
-        return fetch(arena, spelling, platform, environment, source);
-    if (is_piped(spelling)) {
-        const char *problem = spool(arena, spelling, &source->bytes);
-        return problem || source->bytes.size ? problem
-                                             : "an image is read from this pipe, and nothing has come";
-    }
-    (void)sc_file_read(arena, source->path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &source->bytes, NULL);
-    (void)sc_resolve_in_root(arena, "", source->path, &source->path);
-    return NULL;
-}
-
-const char *sc_other_format(sc_arena *arena, sc_bytes bytes, const char *path)
+/* For a format that is not read: its name and what to do. NULL for any other. */
+static const char *other_format(sc_arena *arena, sc_bytes bytes, const char *path)
 {
     static const char scan_directory[] = "scan the directory",
                       scan_root[] = "run `symcheck scan / --sysroot DIRECTORY`",
@@ -168,10 +130,42 @@ const char *sc_other_format(sc_arena *arena, sc_bytes bytes, const char *path)
          scan_root},
         {32769, "CD001", "an ISO 9660 image", "bsdtar -xf FILE -C DIRECTORY", scan_directory},
     };
-    for (size_t i = 0; i < SC_COUNT(formats) && !sc_begins(bytes, "\177ELF"); i++)
-        if (sc_begins(sc_from(bytes, formats[i].offset), formats[i].magic))
+    SC_EACH (format, SC_ALL(formats))
+        if (!sc_begins(bytes, ELFMAG) && sc_begins(sc_from(bytes, format->offset), format->magic))
             return sc_format(
-                arena, "it is %s, which symcheck does not read; run `%s`, and then %s", formats[i].name,
-                sc_replace(arena, formats[i].command, "FILE", sc_shell_word(arena, path)), formats[i].then);
+                arena, "it is %s, which symcheck does not read; run `%s`, and then %s", format->name,
+                sc_replace(arena, format->command, "FILE", sc_shell_word(arena, path)), format->then);
     return NULL;
+}
+
+bool sc_is_container(sc_arena *arena, const char *spelling)
+{
+    if (is_remote(spelling) || is_piped(spelling))
+        return true;
+    sc_bytes bytes;
+    const char *path = source_named(arena, spelling).path;
+    if (sc_file_read(arena, path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &bytes, NULL) == 0)
+        return sc_may_be_tar(bytes) || sc_is_squashfs_image(bytes) || other_format(arena, bytes, path);
+    return sc_is_image_directory(arena, path);
+}
+
+const char *sc_image_source_open(sc_arena *arena, const char *spelling, const sc_image_options *options,
+                                 sc_image_source *source)
+{
+    *source = (sc_image_source){spelling};
+    if (is_remote(spelling))
+        return fetch(arena, options, source);
+    if (!is_piped(spelling)) {
+        *source = source_named(arena, spelling);
+        (void)sc_file_read(arena, source->path, SC_MAX_IMAGE_SIZE, SC_MAP_FILE, &source->bytes, NULL);
+        (void)sc_resolve_in_root(arena, "", source->path, &source->path);
+        return other_format(arena, source->bytes, source->path);
+    }
+    const char *problem =
+        spool(arena, spelling, &source->bytes) ?: other_format(arena, source->bytes, spelling);
+    if (problem || sc_may_be_tar(source->bytes) || sc_is_squashfs_image(source->bytes))
+        return problem;
+    return source->bytes.size ? "only a container image can come through a pipe, and this is none; give a "
+                                "wheel or a module by its path"
+                              : "an image is read from this pipe, and nothing has come";
 }

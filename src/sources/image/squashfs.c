@@ -14,6 +14,8 @@
 #include <sqfs/super.h>
 #include <stdlib.h>
 
+#define DAMAGED "is a squashfs image that is cut short or damaged"
+
 enum { SIF_MAGIC_OFFSET = 32, READERS = 8, RELEASE_EVERY = 8 << 20 };
 
 static bool is_sif(sc_bytes bytes)
@@ -77,7 +79,7 @@ static int read_at(sqfs_file_t *file, sqfs_u64 offset, void *buffer, size_t size
     /* The kernel maps the pages around each that is read. */
     if ((self->unreleased += size + (64 << 10)) > RELEASE_EVERY) {
         self->unreleased = 0;
-        sc_release_pages(self->bytes, &(size_t){0}, self->bytes.size);
+        sc_move_cursor(&(sc_cursor){self->bytes}, self->bytes.size);
     }
     return 0;
 }
@@ -98,11 +100,10 @@ static void close_reader(void *resource)
     free(self->inode);
 }
 
-/* Returns 0 or an error of libsquashfs, as the next two do. */
+/* Returns 0 or an error of libsquashfs, as list_members does. */
 static int open_reader(sc_arena *arena, sc_bytes bytes, reader **opened)
 {
-    reader *self = *opened =
-        sc_copy(arena, &(reader){{.read_at = read_at, .get_size = size_of}, bytes}, sizeof *self);
+    reader *self = *opened = SC_CLONE(arena, reader, {.read_at = read_at, .get_size = size_of}, bytes);
     sc_defer(arena, close_reader, self);
     sqfs_compressor_config_t settings;
     int error = sqfs_super_read(&self->super, &self->file);
@@ -130,11 +131,8 @@ typedef struct image {
     sc_bytes bytes;
     SC_VEC(member) members;
     atomic_size_t next;
-    struct part {
-        sc_layer layer;
-        int error;
-        const char *problem;
-    } parts[READERS];
+    sc_layer parts[READERS];
+    const char *problems[READERS];
 } image;
 
 static void add_member(sc_arena *arena, reader *self, image *all, const char *path, unsigned depth)
@@ -148,9 +146,11 @@ static void add_member(sc_arena *arena, reader *self, image *all, const char *pa
     self->inode = NULL;
 }
 
-static int list_members(sc_arena *arena, reader *self, image *all)
+static int list_members(sc_arena *arena, image *all)
 {
-    int error = sqfs_dir_reader_get_root_inode(self->directories, &self->inode);
+    reader *self;
+    int error = open_reader(arena, all->bytes, &self);
+    error = error ? error : sqfs_dir_reader_get_root_inode(self->directories, &self->inode);
     if (!error)
         add_member(arena, self, all, "/", 0);
     for (size_t i = 0; i < all->members.count && !error; i++) {
@@ -173,35 +173,12 @@ static int list_members(sc_arena *arena, reader *self, image *all)
     return error;
 }
 
-static bool read_file(void *source, uint8_t *data, size_t size)
+static const char *read_file(void *source, uint8_t *data, size_t size)
 {
     reader *self = source;
+    sqfs_s32 got = sqfs_data_reader_read(self->data, self->present, self->position, data, (sqfs_u32)size);
     self->position += size;
-    return sqfs_data_reader_read(self->data, self->present, self->position - size, data, (sqfs_u32)size) ==
-           (sqfs_s32)size;
-}
-
-static void read_part(sc_arena *arena, void *context, size_t index)
-{
-    image *all = context;
-    struct part *part = &all->parts[index];
-    reader *self;
-    if (all->next >= all->members.count || (part->error = open_reader(arena, all->bytes, &self)))
-        return;
-    sc_store *store = sc_store_new(arena, NULL);
-    sc_listing listing = {arena, &part->layer, store, false, read_file, self};
-    for (size_t i; !part->problem && !listing.is_unreadable && (i = all->next++) < all->members.count;) {
-        const sqfs_inode_generic_t *inode = self->present = all->members.at[i].inode;
-        sc_entry entry = {.mode = inode->base.mode};
-        self->position = 0;
-        (void)sqfs_inode_get_file_size(inode, &entry.size);
-        (void)sqfs_id_table_index_to_id(self->ids, inode->base.uid_idx, &entry.user);
-        (void)sqfs_id_table_index_to_id(self->ids, inode->base.gid_idx, &entry.group);
-        part->problem = sc_listing_add(&listing, &entry, all->members.at[i].path,
-                                       S_ISLNK(entry.mode) ? (const char *)inode->extra : "");
-    }
-    part->error = listing.is_unreadable ? SQFS_ERROR_CORRUPTED : 0;
-    part->problem = part->problem ? part->problem : sc_store_map(arena, store, &part->layer.store);
+    return got == (sqfs_s32)size ? NULL : DAMAGED;
 }
 
 static const char *in_words(sc_arena *arena, int error)
@@ -211,23 +188,38 @@ static const char *in_words(sc_arena *arena, int error)
     if (error == SQFS_ERROR_UNSUPPORTED)
         return "is a squashfs image whose compression, such as LZO, cannot be read; run `unsquashfs -d "
                "DIRECTORY IMAGE`, and scan with --sysroot DIRECTORY";
-    return error ? "is a squashfs image that is cut short or damaged" : NULL;
+    return error ? DAMAGED : NULL;
+}
+
+static void read_part(sc_arena *arena, void *context, size_t index)
+{
+    image *all = context;
+    reader *self;
+    const char *problem = in_words(arena, open_reader(arena, all->bytes, &self));
+    sc_listing listing = {arena, sc_scratch(arena), &all->parts[index], read_file, self};
+    listing.layer->store = sc_store_new(arena);
+    for (size_t i; !problem && (i = all->next++) < all->members.count;) {
+        const sqfs_inode_generic_t *inode = self->present = all->members.at[i].inode;
+        sc_entry entry = {all->members.at[i].path,
+                          S_ISLNK(inode->base.mode) ? (const char *)inode->extra : "",
+                          .mode = inode->base.mode};
+        self->position = 0;
+        (void)sqfs_inode_get_file_size(inode, &entry.size);
+        (void)sqfs_id_table_index_to_id(self->ids, inode->base.uid_idx, &entry.user);
+        (void)sqfs_id_table_index_to_id(self->ids, inode->base.gid_idx, &entry.group);
+        problem = sc_listing_add(&listing, entry, (sc_bytes){0});
+    }
+    all->problems[index] = problem ? problem : sc_store_map(arena, listing.layer->store);
 }
 
 const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, sc_layers *files)
 {
     const char *problem = is_sif(bytes) ? find_partition(&bytes) : NULL;
-    if (problem)
-        return problem;
-    image *all = sc_copy(arena, &(image){bytes}, sizeof *all);
-    reader *first;
-    int error = open_reader(arena, bytes, &first);
-    problem = in_words(arena, error ? error : list_members(arena, first, all));
+    image *all = SC_CLONE(arena, image, bytes);
+    problem = problem ? problem : in_words(arena, list_members(arena, all));
     if (!problem)
         sc_parallel(arena, READERS, read_part, all);
-    for (const struct part *part = all->parts; part < all->parts + READERS && !problem; part++) {
-        problem = part->error ? in_words(arena, part->error) : part->problem;
-        problem = problem ? problem : sc_layers_add(files, &part->layer);
-    }
+    for (size_t i = 0; i < READERS && !problem; i++)
+        problem = all->problems[i] ? all->problems[i] : sc_layers_add(files, &all->parts[i]);
     return problem;
 }

@@ -1,34 +1,11 @@
 /* An image's files as a tree. */
-#include "check/target/container.h"
 #include "core/base/limits.h"
 #include "core/format/file_names.h"
 #include "core/fs/tree_kind.h"
-#include "sources/image/outline.h"
+#include "sources/image/image.h"
 
 #include <dirent.h>
 #include <errno.h>
-
-static const sc_node *node_at(sc_arena *arena, const sc_tree *tree, const char *path)
-{
-    return sc_layers_find(arena, tree->layers, path).node;
-}
-
-typedef struct outlined {
-    sc_tree *tree;
-    const sc_layer *layer;
-    const sc_outline *outline;
-    sc_bytes whole; /* once that was asked for */
-} outlined;
-
-static sc_bytes read_whole(sc_arena *arena, void *context)
-{
-    outlined *file = context;
-    sc_arena *kept = sc_lock(arena, &file->tree->arena);
-    if (!file->whole.data)
-        file->whole = sc_outline_read_whole(kept, file->layer, file->outline);
-    sc_unlock(kept);
-    return file->whole;
-}
 
 /* Hard links share an entry, and so are one file. */
 static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *node)
@@ -37,18 +14,14 @@ static const sc_file *file_of(sc_arena *arena, sc_tree *tree, const sc_node *nod
     sc_arena *kept = sc_lock(arena, &tree->arena);
     sc_file *file = sc_map_get(&tree->files, key);
     if (!file) {
-        const sc_outline *outline =
-            node->entry->traits & SC_OUTLINED ? sc_outline_before(node->layer, node->entry->offset) : NULL;
-        sc_bytes bytes = outline ? sc_outline_map(kept, node->layer, outline) : sc_node_bytes(node);
-        file = sc_file_of(kept, sc_identify(kept, bytes));
+        sc_file_outline outline =
+            node->entry->contents == SC_OUTLINED ? sc_outline_open(kept, node) : (sc_file_outline){0};
+        file = sc_file_of(kept, sc_identify(kept, outline.bytes.data ? outline.bytes : sc_node_bytes(node)));
         file->id = ++tree->last_id;
-        file->backing.size = file->stamp.size = bytes.size;
-        if (outline) {
+        file->backing.size = file->stamp.size = node->entry->size;
+        file->outline = outline;
+        if (outline.bytes.data)
             file->is.bytes = (sc_bytes){0};
-            file->outline =
-                (sc_file_outline){bytes, sc_outline_summary(outline), read_whole,
-                                  sc_copy(kept, &(outlined){tree, node->layer, outline}, sizeof(outlined))};
-        }
         sc_map_set(kept, &tree->files, sc_dup(kept, key), file);
     }
     sc_unlock(kept);
@@ -67,7 +40,7 @@ static const sc_file *open_file(sc_arena *arena, sc_tree *tree, const char *path
         const char *detail = sc_format(arena, "the image's user %s has no permission", tree->layers->user);
         return sc_file_of(arena, (sc_contents){SC_UNREADABLE, detail});
     }
-    if (node->entry->traits & SC_LEFT_OUT)
+    if (node->entry->contents == SC_LEFT_OUT)
         return sc_file_of(arena,
                           (sc_contents){node->entry->size > SC_MAX_FILE_SIZE ? SC_TOO_LARGE : SC_OTHER});
     return file_of(arena, tree, node);
@@ -85,14 +58,14 @@ static sc_kind look(sc_arena *arena, sc_tree *tree, const char *path)
 
 static sc_bytes in_memory(sc_arena *arena, sc_tree *tree, const char *path, bool *is_left_out)
 {
-    const sc_node *node = node_at(arena, tree, path);
+    const sc_node *node = sc_layers_find(arena, tree->layers, path).node;
     if (!node || node->type != S_IFREG)
         return (sc_bytes){0};
     if (is_left_out)
-        *is_left_out = node->entry->traits & SC_LEFT_OUT;
+        *is_left_out = node->entry->contents == SC_LEFT_OUT;
     if (is_left_out && node->is_denied)
         return (sc_bytes){0};
-    if (!(node->entry->traits & SC_OUTLINED))
+    if (node->entry->contents != SC_OUTLINED)
         return sc_node_bytes(node);
     const sc_file *file = file_of(arena, tree, node);
     return is_left_out ? file->outline.bytes : sc_bytes_of(arena, file);
@@ -121,13 +94,10 @@ static bool is_denied_source(sc_arena *arena, const sc_node *directory, const ch
 
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
-    const sc_node *node = node_at(arena, tree, path);
-    sc_strings names = sc_node_names(arena, node);
-    if (names.count && !entries->at)
-        *entries = (sc_directory){sc_alloc(arena, names.count, sizeof *entries->at), 0, names.count};
-    SC_EACH (name, names) {
+    const sc_node *node = sc_layers_find(arena, tree->layers, path).node;
+    SC_EACH (name, sc_node_names(arena, node)) {
         const sc_node *child = sc_node_child(node, *name);
-        bool is_data = child->type == S_IFREG && child->entry->traits & SC_PLAIN_DATA;
+        bool is_data = child->type == S_IFREG && child->entry->is_plain_data;
         SC_PUSH(arena, *entries,
                 {*name, IFTODT(child->type), is_data && !sc_is_named_as_module(*name), child->is_skipped,
                  is_denied_source(arena, node, *name)});
@@ -145,8 +115,8 @@ static const char *real_path(sc_arena *arena, sc_tree *tree, const char *path)
 
 static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    const sc_node *link = sc_node_child(node_at(arena, tree, sc_dirname(arena, path)), sc_basename(path));
-    return link && link->type == S_IFLNK ? sc_entry_target(link->entry) : NULL;
+    const sc_node *link = sc_node_itself(arena, tree->layers, path);
+    return link && link->type == S_IFLNK ? link->entry->target : NULL;
 }
 
 sc_tree *sc_tree_of_container(sc_arena *arena, const sc_container *container)
