@@ -38,11 +38,11 @@ static void answer(void *context)
     } else if (sc_file_read(arena, fields.at[1], SC_MAX_TEXT_SIZE, SC_COPY_FILE, &text, NULL) == 0) {
         sc_source_request request = {&(sc_python_platform){"3.11.7"}, "module", fields.at[2], true};
         const sc_python_source *source =
-            sc_read_python(arena, arena, (const char *)sc_decode_text(arena, text).data, &request);
+            sc_read_python(arena, (const char *)sc_decode_text(arena, text).data, request);
         if (source->is_broken)
             printf("broken");
         else
-            print_imports(source->top);
+            print_imports(&source->top);
     }
     printf("\n");
 }

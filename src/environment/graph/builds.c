@@ -1,40 +1,40 @@
-/* Packages that hold one library in several builds. The source may name them by a pattern. Or their names
- * show it, and how one is picked: MPI.openmpi.so, libquant_cuda128.so, addon_FRAMEWORK29.so, sm90/ops.so. */
+/* The source may name builds by a pattern. Or their names show them, and how one is picked: MPI.openmpi.so,
+ * libquant_cuda128.so, addon_FRAMEWORK29.so, sm90/ops.so. */
 #include "core/knowledge/tables.h"
-#include "environment/graph/builder.h"
+#include "environment/graph/graph.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
 enum { FINDS_NO_LIBRARY, BINDS_NO_SYMBOL, LOADS };
 
-static unsigned progress_of(const sc_file_load *load)
+static unsigned progress_of(const sc_load_node *node)
 {
-    if (!load->fails)
+    if (!node->fault)
         return LOADS;
-    return load->file->file && !load->file->missing_libraries.count ? BINDS_NO_SYMBOL : FINDS_NO_LIBRARY;
+    return node->file->file && !node->file->missing_libraries.count ? BINDS_NO_SYMBOL : FINDS_NO_LIBRARY;
 }
 
-void sc_choose_among(sc_file_loads builds)
+void sc_choose_among(sc_load_nodes builds)
 {
     unsigned furthest = FINDS_NO_LIBRARY;
     bool has_pick = false;
-    SC_EACH (load, builds) {
-        furthest = progress_of(*load) > furthest ? progress_of(*load) : furthest;
-        has_pick |= (*load)->file->use.is_picked;
+    SC_EACH (node, builds) {
+        furthest = SC_MAX(furthest, progress_of(*node));
+        has_pick |= (*node)->file->use.is_picked;
     }
     for (size_t i = 0; builds.count > 1 && i < builds.count; i++) {
-        sc_file_load *load = builds.at[i];
-        load->file->use.builds = builds.at[0]->file->item->place.path;
-        load->node->is_passed_over |= has_pick ? !load->file->use.is_picked : progress_of(load) < furthest;
+        sc_load_node *node = builds.at[i];
+        node->file->use.builds = builds.at[0]->file->item->place.path;
+        node->is_passed_over |= has_pick ? !node->file->use.is_picked : progress_of(node) < furthest;
     }
 }
 
-typedef enum { BY_FRAMEWORK, BY_CUDA, BY_GPU, CRITERIA } criterion;
+enum { BY_FRAMEWORK, BY_CUDA, BY_GPU, CRITERIA };
 
 /* Each mark is a version as "12.8" or "12", or the number of an architecture; NULL if the name has none. */
 typedef struct build {
-    sc_file_load *load;
+    sc_load_node *node;
     const char *marks[CRITERIA];
 } build;
 typedef SC_VEC(build) family;
@@ -89,7 +89,7 @@ static const char *read_name(sc_arena *arena, const char *path, const char **mar
     return sc_buffer_text(&rest);
 }
 
-static bool varies(family builds, criterion which)
+static bool varies(family builds, unsigned which)
 {
     SC_EACH (each, builds)
         if (!sc_equal(each->marks[which], builds.at[0].marks[which]))
@@ -115,9 +115,8 @@ static const char *nearest(family builds, const char *wanted)
         else
             above = !above || sc_version_compare(own, above) < 0 ? own : above;
     }
-    if (below)
-        return below;
-    return above ? above : wanted;
+    above = above ? above : wanted;
+    return below ? below : above;
 }
 
 /* `own` is the package's row of tables/gpu_parts.json, and may be NULL. */
@@ -154,7 +153,7 @@ static void report_none(const sc_model *model, family builds, const sc_package *
                         const char *const *wanted, const sc_value *own)
 {
     sc_arena *arena = model->arena;
-    const sc_package *package = builds.at[0].load->file->package;
+    const sc_package *package = builds.at[0].node->file->package;
     sc_strings titles = {0};
     SC_EACH (each, builds)
         sc_add_once(arena, &titles, title_of(arena, framework, each->marks));
@@ -187,7 +186,7 @@ static const sc_package *installed_beside(const sc_model *model, const sc_packag
 static void pick(sc_graph_builder *builder, family builds)
 {
     const sc_graph_package *owner =
-        sc_map_get(&builder->by_directory, builds.at[0].load->file->package->directory);
+        sc_map_get(&builder->by_directory, builds.at[0].node->file->package->directory);
     const sc_model *model = builder->model;
     const sc_package *package = owner->is,
                      *framework =
@@ -212,32 +211,31 @@ static void pick(sc_graph_builder *builder, family builds)
         bool is_meant = fits(each->marks[BY_FRAMEWORK], wanted[BY_FRAMEWORK]) &&
                         fits(each->marks[BY_CUDA], wanted[BY_CUDA]);
         any |= is_meant;
-        each->load->node->is_passed_over = !is_meant;
+        each->node->is_passed_over = !is_meant;
         /* Where they also differ in the GPU, the last choice is the judge's. */
-        each->load->file->use.is_picked = is_meant && !varies(builds, BY_GPU);
-        if (each->load->file->use.is_picked)
-            sc_guess_edge(builder->graph, owner->node, each->load->node, SC_POSSIBLY);
+        each->node->file->use.is_picked = is_meant && !varies(builds, BY_GPU);
+        if (each->node->file->use.is_picked)
+            sc_guess_edge(builder->graph, owner->node, each->node, SC_POSSIBLY);
     }
     if (!any)
         report_none(model, builds, framework, wanted, own);
 }
 
 /* The build that a job has used stands for the choice: another GPU or framework takes another. */
-static void add_recorded_choice(sc_graph_builder *builder, family builds, sc_file_loads left)
+static void add_recorded_choice(sc_graph_builder *builder, family builds, sc_load_nodes left)
 {
     bool is_used = false;
     SC_EACH (each, builds)
-        if (each->load->file->used) {
+        if (each->node->file->used) {
             is_used = true;
-            each->load->node->root = SC_UNREACHED;
+            each->node->root = SC_UNREACHED;
         }
     if (!is_used)
         return;
-    sc_load_node *choice = sc_add_node(builder->graph, SC_BLOCK_NODE, NULL, NULL);
-    choice->root = SC_BY_ROOT;
-    choice->ways = (unsigned)left.count;
-    SC_EACH (load, left)
-        sc_add_edge(builder->graph, choice, (*load)->node, left.count == 1 ? SC_ALWAYS : SC_FOR_OTHER_SETUP)
+    sc_load_node *choice =
+        sc_add_node(builder->graph, (sc_load_node){.ways = (unsigned)left.count, .root = SC_BY_ROOT});
+    SC_EACH (node, left)
+        sc_add_edge(builder->graph, choice, *node, left.count == 1 ? SC_ALWAYS : SC_FOR_OTHER_SETUP)
             ->is_one_of = true;
 }
 
@@ -247,12 +245,12 @@ void sc_choose_by_names(sc_graph_builder *builder)
     sc_map families = {0};
     /* Each build may come in a wheel of its own. */
     SC_EACH (package, builder->packages)
-        SC_EACH (load, (*package)->files) {
-            const sc_file *file = (*load)->file->file;
+        SC_EACH (node, (*package)->files) {
+            const sc_file *file = (*node)->file->file;
             if (file && !file->is.dso)
                 continue;
-            build own = {*load};
-            const char *key = read_name(arena, sc_short_name((*load)->file), own.marks);
+            build own = {*node};
+            const char *key = read_name(arena, (*node)->name, own.marks);
             family *builds = SC_MAP_ENTRY(arena, &families, key, family);
             SC_PUSH(arena, *builds, own);
         }
@@ -261,12 +259,13 @@ void sc_choose_by_names(sc_graph_builder *builder)
         if (builds->count < 2)
             continue;
         pick(builder, *builds);
-        sc_file_loads left = {0};
+        sc_load_nodes left = {0};
         SC_EACH (each, *builds) {
-            if (!each->load->node->is_passed_over)
-                SC_PUSH(arena, left, each->load);
-            if (each->marks[BY_GPU] && varies(*builds, BY_GPU) && !each->load->node->is_passed_over)
-                each->load->file->use.gpu = sc_format(arena, "sm_%s", each->marks[BY_GPU]);
+            if (each->node->is_passed_over)
+                continue;
+            SC_PUSH(arena, left, each->node);
+            if (each->marks[BY_GPU] && varies(*builds, BY_GPU))
+                each->node->file->use.gpu = sc_format(arena, "sm_%s", each->marks[BY_GPU]);
         }
         sc_choose_among(left);
         add_recorded_choice(builder, *builds, left);

@@ -1,15 +1,14 @@
 #include "environment/graph/graph.h"
 
-sc_load_node *sc_add_node(sc_graph *graph, sc_node_kind kind, const char *name, void *subject)
+sc_load_node *sc_add_node(sc_graph *graph, sc_load_node node)
 {
-    sc_load_node *node = SC_CLONE(graph->arena, sc_load_node, .kind = kind, .name = name, .subject = subject);
-    SC_PUSH(graph->arena, graph->nodes, node);
-    return node;
+    SC_PUSH(graph->arena, graph->nodes, SC_COPY(graph->arena, node));
+    return SC_LAST(graph->nodes);
 }
 
 sc_edge *sc_add_edge(sc_graph *graph, sc_load_node *from, sc_load_node *to, sc_reach reach)
 {
-    sc_edge *edge = sc_copy(graph->arena, &(sc_edge){from, to, reach}, sizeof *edge);
+    sc_edge *edge = SC_CLONE(graph->arena, sc_edge, from, to, reach);
     SC_PUSH(graph->arena, from->edges, edge);
     SC_PUSH(graph->arena, to->users, edge);
     return edge;
@@ -29,9 +28,11 @@ static unsigned failure_through(const sc_edge *edge)
     unsigned failure = edge->to->failure;
     if (!edge->is_one_of)
         return edge->reach == SC_ALWAYS ? failure : 0;
-    /* A `try` guards only its first branch. */
-    if (edge == user->edges.at[0] && (failure & user->passes))
+    if (failure & edge->passes)
         return failure;
+    /* The handler is for a module that is gone, and for no other failure. */
+    if (failure == SC_MODULE_NOT_FOUND && edge->passes & SC_IMPORT_ERROR)
+        return 0;
     if (++user->failed_ways < user->ways)
         return 0;
     return user->raises ? user->raises : failure;
@@ -49,10 +50,7 @@ static void spread_failure(sc_graph *graph)
     for (size_t i = 0; i < failed.count; i++)
         SC_EACH (edge, failed.at[i]->users) {
             sc_load_node *user = (*edge)->from;
-            if (user->failure)
-                continue;
-            user->failure = failure_through(*edge);
-            if (user->failure)
+            if (!user->failure && (user->failure = failure_through(*edge)))
                 SC_PUSH(graph->arena, failed, user);
         }
 }
@@ -107,13 +105,23 @@ void sc_propagate(sc_graph *graph)
     spread_reach(graph);
 }
 
-sc_load_nodes sc_path_to(sc_arena *arena, const sc_load_node *node, size_t most)
+bool sc_may_pass_failure(const sc_edge *edge)
 {
-    size_t count = 0;
-    for (const sc_load_node *at = node; at && count < most; at = at->via)
-        count++;
-    sc_load_nodes path = {sc_alloc(arena, count, sizeof(sc_load_node *)), count, count};
-    for (; count; node = node->via)
-        path.at[--count] = (sc_load_node *)node;
-    return path;
+    return edge->reach > SC_ON_REQUEST || (edge->is_one_of && (edge->from->edges.count >= edge->from->ways ||
+                                                               edge->passes & SC_IMPORT_ERROR));
+}
+
+sc_load_nodes sc_users_of_file(sc_arena *arena, sc_load_node *file, bool (*takes)(const sc_edge *edge))
+{
+    sc_load_nodes users = {0};
+    sc_map seen = {0};
+    for (size_t i = 0; i <= users.count; i++) {
+        const sc_load_node *node = i ? users.at[i - 1] : file;
+        if (node->package || (node->module && node->module->file != file))
+            continue;
+        SC_EACH (edge, node->users)
+            if (takes(*edge) && sc_map_add(arena, &seen, sc_address_key(arena, (*edge)->from), *edge))
+                SC_PUSH(arena, users, (*edge)->from);
+    }
+    return users;
 }

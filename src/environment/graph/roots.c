@@ -1,13 +1,4 @@
-/* Where the load graph starts: at files, at packages, or at the modules that the user has named. */
-#include "environment/graph/builder.h"
-
-static bool lies_in_system_directory(const sc_native_file *file)
-{
-    static const char *directories[] = {"/lib/*",     "/lib32/*",     "/lib64/*",
-                                        "/usr/lib/*", "/usr/lib32/*", "/usr/lib64/*"};
-    return !file->item->site.tree &&
-           sc_glob_any((sc_strings){directories, SC_COUNT(directories)}, file->item->place.path);
-}
+#include "environment/graph/graph.h"
 
 sc_reach sc_reach_from_outside(const sc_model *model, const sc_native_file *file)
 {
@@ -19,21 +10,22 @@ sc_reach sc_reach_from_outside(const sc_model *model, const sc_native_file *file
         return sc_is_root(model, file->package) ? SC_BY_ROOT : SC_BY_DEPENDENCY;
     if (sc_is_packaged(file) || file->is_intermediate)
         return SC_UNREACHED;
-    bool is_spare = file->file && file->file->is.dso && lies_in_system_directory(file) && !file->is_needed;
+    sc_strings of_system =
+        SC_STRINGS("/lib/*", "/lib32/*", "/lib64/*", "/usr/lib/*", "/usr/lib32/*", "/usr/lib64/*");
+    bool is_spare = file->file && file->file->is.dso && !file->is_needed && !file->item->site.tree &&
+                    sc_glob_any(of_system, file->item->place.path);
     return is_spare ? SC_UNREACHED : SC_BY_ROOT;
 }
 
 void sc_mark_followed(sc_graph_builder *builder, sc_graph_package *package)
 {
+    sc_arena *arena = builder->arena;
     SC_EACH (name, package->tops)
-        sc_map_add(builder->arena, &builder->followed, sc_dup_n(builder->arena, *name, strcspn(*name, ".")),
-                   package);
+        sc_map_add(arena, &builder->followed, sc_until(arena, *name, "."), package);
     /* A namespace package may have no __init__.py at all. */
-    SC_EACH (load, package->files) {
-        const char *path = (*load)->file->item->site.tree ? sc_short_name((*load)->file) : "";
-        sc_map_add(builder->arena, &builder->followed, sc_dup_n(builder->arena, path, strcspn(path, "/.")),
-                   package);
-    }
+    SC_EACH (node, package->files)
+        if ((*node)->file->item->site.tree)
+            sc_map_add(arena, &builder->followed, sc_until(arena, (*node)->name, "/."), package);
 }
 
 /* PEP 8: a leading underscore marks what is internal. */
@@ -45,19 +37,20 @@ static bool is_private(const char *name)
 /* An extension that the package's own code imports is as important as that import says. */
 static bool is_public(const sc_python_module *module)
 {
-    if (is_private(module->name) || module->is_guarded)
-        return false;
-    return module->path ||
-           (module->extension && !module->is_imported && module->extension->file->is_extension);
+    return !is_private(module->name) && !module->is_guarded &&
+           (module->path || (module->file && !module->is_imported && module->file->file->is_extension));
+}
+
+static bool is_gone_source(const sc_python_module *module)
+{
+    return module->file && module->file->fault == SC_MODULE_NOT_FOUND;
 }
 
 static bool imports_native_code(const sc_python_module *package)
 {
-    SC_EACH (edge, package->node->edges) {
-        const sc_load_node *to = (*edge)->to;
-        if (to->kind == SC_MODULE_NODE && ((const sc_code_node *)to->subject)->module->extension)
+    SC_EACH (edge, package->node->edges)
+        if ((*edge)->to->module && (*edge)->to->module->file)
             return true;
-    }
     return false;
 }
 
@@ -68,12 +61,15 @@ static sc_load_node *add_public_modules(sc_graph_builder *builder, sc_load_node 
                                         const sc_python_module *top)
 {
     sc_python_modules modules = sc_submodules(builder, top);
-    sc_load_node *choice = sc_add_node(builder->graph, SC_BLOCK_NODE, NULL, NULL);
+    sc_load_node *choice = sc_add_node(builder->graph, (sc_load_node){0});
     bool has_core = imports_native_code(top);
     SC_EACH (module, modules)
         if (is_public(*module) && ((*module)->path || !has_core)) {
             sc_add_edge(builder->graph, package, (*module)->node, SC_POSSIBLY);
             sc_guess_edge(builder->graph, choice, (*module)->node, SC_POSSIBLY)->is_one_of = true;
+        } else if (is_gone_source(*module) && !is_private((*module)->name) && !(*module)->directories.count) {
+            /* A directory that is gone as a whole, such as one of tests, was rather meant to go. */
+            sc_add_edge(builder->graph, package, (*module)->node, SC_POSSIBLY);
         }
     choice->ways = (unsigned)choice->edges.count / 2 + 1;
     sc_add_edge(builder->graph, package, choice, SC_ALWAYS);
@@ -82,16 +78,16 @@ static sc_load_node *add_public_modules(sc_graph_builder *builder, sc_load_node 
 
 static sc_python_modules tops_of(sc_graph_builder *builder, const sc_graph_package *package)
 {
-    sc_python_modules tops = {0}, private = {0};
+    sc_python_modules tops = {0}, others = {0};
     SC_EACH (name, package->tops) {
         sc_python_module *module = sc_find_module(builder, *name);
-        /* Where a package's source is gone with its native code, only its directory is left. */
-        if (module && (is_public(module) || (!module->path && !module->extension)))
+        /* Where a package's __init__.py is gone, only its directory is left. */
+        if (module && (is_public(module) || (!module->path && !module->file)))
             SC_PUSH(builder->arena, tops, module);
-        else if (module && is_private(*name) && !module->is_imported)
-            SC_PUSH(builder->arena, private, module);
+        else if (module && (is_gone_source(module) || (is_private(*name) && !module->is_imported)))
+            SC_PUSH(builder->arena, others, module);
     }
-    return tops.count ? tops : private;
+    return tops.count ? tops : others;
 }
 
 static void add_tops(sc_graph_builder *builder, sc_graph_package *package)
@@ -101,14 +97,19 @@ static void add_tops(sc_graph_builder *builder, sc_graph_package *package)
     package->has_tops = true;
     SC_EACH (top, tops_of(builder, package))
         sc_add_edge(builder->graph, package->node, (*top)->node, SC_ALWAYS);
+    SC_EACH (name, package->tops) {
+        const sc_python_module *top = sc_find_module(builder, *name);
+        if (top && is_gone_source(top))
+            sc_add_edge(builder->graph, package->node, top->node, SC_POSSIBLY);
+    }
     /* A wheel of libraries or programs has nothing to import, and fails if they all do. */
     if (!package->none_loads || package->has_code)
         return;
-    SC_EACH (load, package->files) {
-        const sc_native_file *file = (*load)->file;
+    SC_EACH (node, package->files) {
+        const sc_native_file *file = (*node)->file;
         bool may_be_trimmed = !file->file && !file->is_extension && package->node->root != SC_BY_ROOT;
-        if ((*load)->fails && file->item->site.tree && !may_be_trimmed)
-            sc_add_edge(builder->graph, package->node, (*load)->node, SC_ALWAYS);
+        if ((*node)->fault && file->item->site.tree && !may_be_trimmed)
+            sc_add_edge(builder->graph, package->node, *node, SC_ALWAYS);
     }
 }
 
@@ -122,28 +123,15 @@ void sc_follow_packages(sc_graph_builder *builder, sc_graph_packages packages)
     sc_follow(builder, starts, SC_POSSIBLY);
 
     /* Which modules are public is known only once each __init__.py has been read. */
-    starts = (sc_load_nodes){0};
+    starts.count = 0;
     SC_EACH (at, packages) {
         sc_graph_package *package = *at;
-        sc_python_modules tops =
-            package->has_public_modules ? (sc_python_modules){0} : tops_of(builder, package);
-        package->has_public_modules = true;
-        SC_EACH (top, tops)
-            if ((*top)->directories.count)
+        SC_EACH (top, tops_of(builder, package))
+            if ((*top)->directories.count && !package->has_public_modules)
                 SC_PUSH(builder->arena, starts, add_public_modules(builder, package->node, *top));
+        package->has_public_modules = true;
     }
     sc_follow(builder, starts, SC_POSSIBLY);
-}
-
-sc_python_module *sc_module_to_import(sc_graph_builder *builder, const char *name)
-{
-    sc_python_module *module = sc_find_module(builder, name);
-    /* A package may make a module while it runs, as six.moves. */
-    while (!module && strchr(name, '.')) {
-        name = sc_dup_n(builder->arena, name, (size_t)(strrchr(name, '.') - name));
-        module = sc_find_module(builder, name);
-    }
-    return module;
 }
 
 void sc_follow_roots(sc_graph_builder *builder, sc_reach least)
@@ -161,7 +149,7 @@ void sc_follow_roots(sc_graph_builder *builder, sc_reach least)
         SC_PUSH(builder->arena, starts, (*package)->node);
     }
     SC_EACH (name, builder->model->imports) {
-        sc_python_module *module = sc_module_to_import(builder, *name);
+        sc_python_module *module = sc_nearest_module(builder, *name);
         if (module) {
             module->node->root = SC_BY_ROOT;
             SC_PUSH(builder->arena, starts, module->node);
@@ -179,7 +167,6 @@ void sc_follow_roots_to(sc_graph_builder *builder, sc_graph_packages failing)
         if ((*package)->is->manager == SC_PIP)
             sc_map_add(arena, &of_pip, (*package)->is->name, *package);
     sc_graph_packages roots = {0};
-    failing.capacity = failing.count;
     for (size_t i = 0; i < failing.count; i++) {
         sc_graph_package *package = failing.at[i];
         if (!package || !sc_map_add(arena, &seen, package->is->directory, package))

@@ -1,7 +1,6 @@
-/* Libraries of the system that Python code opens by their bare names. */
 #include "check/diagnose/diagnosers.h"
 #include "core/loader/locate.h"
-#include "environment/graph/builder.h"
+#include "environment/graph/graph.h"
 #include "gpu/versions.h"
 
 /* ctypes.util.find_library takes any libNAME.so* that `ldconfig -p` lists. */
@@ -31,14 +30,12 @@ static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener
            (in_any_version && is_in_cache(arena, &loader.cache, name));
 }
 
-static sc_native_file *absent_file(const sc_graph_builder *builder, const sc_python_module *module,
-                                   const char *name)
+static sc_load_node *add_absent(sc_graph_builder *builder, const sc_python_module *module, const char *name)
 {
     sc_arena *arena = builder->arena;
     sc_place site = builder->environment->site;
-    sc_item item = {{site.tree, name}, name, site, .is_gone = true};
-    sc_native_file file = {sc_copy(arena, &item, sizeof item), builder->environment, module->owner->is,
-                           sc_report_in(arena)};
+    sc_native_file file = {SC_CLONE(arena, sc_item, {site.tree, name}, name, site, .is_gone = true),
+                           builder->environment, module->owner->is, sc_report_in(arena)};
     sc_finding *finding = sc_report_add(file.report, &sc_cause_library_absent, SC_FAILS, name,
                                         SC_FACTS({"needer", module->name},
                                                  {"missing_libraries", .list = sc_list_of(arena, name)},
@@ -47,17 +44,9 @@ static sc_native_file *absent_file(const sc_graph_builder *builder, const sc_pyt
     sc_setup setup = {builder->model->target, .python.site = site};
     sc_diagnosis diagnosis = sc_diagnosis_of(file.report, &setup, NULL);
     sc_describe_outside_library(&diagnosis, name, finding);
-    return sc_copy(arena, &file, sizeof file);
-}
-
-static sc_load_node *add_absent(sc_graph_builder *builder, const sc_python_module *module, const char *name)
-{
-    sc_file_load *load = SC_NEW(builder->arena, sc_file_load);
-    *load = (sc_file_load){absent_file(builder, module, name),
-                           sc_add_node(builder->graph, SC_FILE_NODE, name, load), .fails = true};
-    load->node->fault = SC_OS_ERROR;
-    SC_PUSH(builder->arena, builder->absent, load);
-    return load->node;
+    sc_load_node node = {name, .file = SC_COPY(arena, file), .fault = SC_OS_ERROR};
+    SC_PUSH(arena, builder->absent, sc_add_node(builder->graph, node));
+    return SC_LAST(builder->absent);
 }
 
 void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_python_module *module,
@@ -74,22 +63,20 @@ void sc_add_system_lookups(sc_graph_builder *builder)
 {
     SC_EACH (name, sc_map_keys(builder->arena, &builder->modules)) {
         const sc_python_module *module = sc_map_get(&builder->modules, *name);
-        if (!module->source || !module->source->looks_for.count || !module->owner ||
-            module->owner->files.count)
+        if (!module->source || !module->owner || module->owner->files.count)
             continue;
         /* Deep in a root, a module that nothing is seen to import may be for another system. */
         bool is_near_top = module->node->root && strchr(*name, '.') == strrchr(*name, '.');
         if (!is_near_top && module->node->reach < SC_BY_DEPENDENCY)
             continue;
-        const char *library = NULL;
-        bool finds_one = false;
+        sc_strings missed = {0};
         SC_EACH (bare, module->source->looks_for) {
-            const char *own = sc_format(builder->arena, "lib%s.so", *bare);
-            finds_one = finds_one || is_at_hand(builder, module->owner->is, own, true);
-            library = library ? library : own;
+            const char *library = sc_format(builder->arena, "lib%s.so", *bare);
+            if (!is_at_hand(builder, module->owner->is, library, true))
+                SC_PUSH(builder->arena, missed, library);
         }
-        if (!finds_one)
-            sc_guess_edge(builder->graph, module->owner->node, add_absent(builder, module, library),
+        if (missed.count && missed.count == module->source->looks_for.count)
+            sc_guess_edge(builder->graph, module->owner->node, add_absent(builder, module, missed.at[0]),
                           SC_POSSIBLY);
     }
 }

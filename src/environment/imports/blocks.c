@@ -1,11 +1,17 @@
 #include "core/base/limits.h"
 #include "environment/imports/parser.h"
 
-static void parse_lines(sc_parser *parser, sc_position at, unsigned indent);
+static const sc_use guarded = {.reach = SC_OPTIONAL, .is_try = true, .is_one_of = true};
+
+static void parse_line(sc_parser *parser, sc_position at);
 
 static void advance(sc_parser *parser)
 {
-    parser->has_line = sc_next_line(&parser->tokens);
+    parser->has_line = sc_next_line(&parser->tokens) && !parser->loads_by_string;
+    if (!parser->request.is_whole)
+        SC_EACH (token, parser->tokens.line)
+            if (sc_token_is(token + 1, "(") || sc_token_is(token + 1, "as"))
+                parser->loads_by_string |= sc_takes_file_name(token);
 }
 
 static bool continues_with(const sc_parser *parser, unsigned indent, const char *keyword)
@@ -26,22 +32,11 @@ static const sc_token *colon_of(const sc_parser *parser)
     return at;
 }
 
-static sc_position enter(sc_parser *parser, sc_position at, sc_block_kind kind)
-{
-    sc_python_block *block = SC_NEW(parser->arena, sc_python_block);
-    *block = (sc_python_block){.kind = kind, .function = at.frame->block};
-    block->is_first = kind == SC_BLOCK_BRANCH && !at.block->uses.count;
-    SC_PUSH(
-        parser->arena, at.block->uses,
-        {SC_USE_BLOCK, .is_unsure = at.frame->may_have_returned && kind != SC_BLOCK_BRANCH, .block = block});
-    return (sc_position){at.frame, block, at.methods, .is_dead = at.is_dead || kind == SC_BLOCK_DEAD};
-}
-
 static void parse_simple_statements(sc_parser *parser, sc_position at, const sc_token *start)
 {
     while (start->kind) {
         const sc_token *end = start;
-        while (end->kind && (end->kind != SC_TOKEN_OPERATOR || *end->text != ';'))
+        while (end->kind && !sc_token_is(end, ";"))
             end++;
         sc_parse_statement(parser, at, start, end);
         start = end + (end->kind != SC_TOKEN_END);
@@ -54,171 +49,268 @@ static void parse_suite(sc_parser *parser, sc_position at)
 {
     unsigned indent = parser->tokens.indent;
     const sc_token *colon = colon_of(parser);
+    parser->tokens.is_broken |= ++parser->depth > SC_MAX_PYTHON_NESTING;
     parse_simple_statements(parser, at, colon + (colon->kind != SC_TOKEN_END));
-    if (++parser->depth > SC_MAX_PYTHON_NESTING) {
-        parser->tokens.is_broken = true;
-        parser->has_line = false;
-    }
-    parse_lines(parser, at, indent + 1);
+    while (parser->has_line && parser->tokens.indent > indent)
+        parse_line(parser, at);
     parser->depth--;
 }
 
-static void parse_branch(sc_parser *parser, sc_position choice, bool is_sure)
+/* The same, as a block of its own that may not run. */
+static sc_python_block parse_block(sc_parser *parser, sc_position at)
 {
-    sc_position branch = enter(parser, choice, SC_BLOCK_BRANCH);
-    branch.is_sure = is_sure;
-    parse_suite(parser, branch);
-    choice.block->ways += !branch.block->ends_in_raise;
+    sc_python_block block = {0};
+    at.block = &block;
+    at.is_sure = false;
+    parse_suite(parser, at);
+    return block;
+}
+
+/* One in which nothing is loaded is left out. */
+static void add_block(sc_parser *parser, sc_python_block *outer, sc_python_block block, sc_use how)
+{
+    if (!block.uses.count)
+        return;
+    how.kind = SC_USE_BLOCK;
+    how.block = SC_COPY(parser->arena, block);
+    SC_PUSH(parser->arena, outer->uses, how);
+}
+
+static void parse_maybe(sc_parser *parser, sc_position at)
+{
+    add_block(parser, at.block, parse_block(parser, at), (sc_use){.reach = SC_POSSIBLY});
+}
+
+static sc_use from_here(sc_position at)
+{
+    return (sc_use){.reach = at.frame->may_have_returned ? SC_POSSIBLY : SC_ALWAYS};
+}
+
+/* What is loaded on the way to a `raise` saves nothing, so such a branch is none of the ways. */
+static sc_python_block parse_branch(sc_parser *parser, sc_position at, sc_python_block *choice,
+                                    sc_reach reach)
+{
+    sc_python_block branch = parse_block(parser, at);
+    bool is_way = !branch.ends_in_raise;
+    choice->ways += is_way;
+    add_block(parser, choice, branch, (sc_use){.reach = is_way ? reach : SC_OPTIONAL, .is_one_of = is_way});
+    return branch;
+}
+
+/* The only way through runs as surely as the choice does. */
+static void add_choice(sc_parser *parser, sc_position at, sc_python_block choice, sc_use how)
+{
+    SC_EACH (branch, choice.uses)
+        if (branch->is_one_of && choice.ways == 1)
+            branch->reach = SC_ALWAYS;
+    add_block(parser, at.block, choice, how);
 }
 
 static void parse_if(sc_parser *parser, sc_position at)
 {
-    unsigned indent = parser->tokens.indent;
-    sc_position choice = {0};
+    unsigned indent = parser->tokens.indent, branches = 0, first_raises = 0;
+    sc_python_block choice = {0};
+    sc_use how = from_here(at);
+    sc_position dead = at;
+    dead.is_dead = true;
     bool is_settled = false;
     do {
         const sc_token *test = parser->tokens.line.at + 1, *colon = colon_of(parser);
-        sc_condition holds =
-            sc_token_is(test - 1, "else") ? SC_IS_TRUE : sc_evaluate(&parser->constants, test, colon);
-        if (!is_settled && !choice.block)
+        sc_condition holds = sc_token_is(test - 1, "else") ? SC_IS_TRUE : sc_evaluate(parser, test, colon);
+        if (!is_settled && !branches)
             sc_parse_expression(parser, at, test, colon);
         if (is_settled || holds == SC_IS_FALSE) {
-            parse_suite(parser, enter(parser, at, SC_BLOCK_DEAD));
-        } else if (holds == SC_IS_TRUE && !choice.block) {
+            add_block(parser, at.block, parse_block(parser, dead), (sc_use){.reach = SC_FOR_OTHER_SETUP});
+        } else if (holds == SC_IS_TRUE && !branches) {
             parse_suite(parser, at);
         } else {
-            choice = choice.block ? choice : enter(parser, at, SC_BLOCK_IF);
-            parse_branch(parser, choice, false);
+            unsigned raises = parse_branch(parser, at, &choice, SC_POSSIBLY).raises;
+            first_raises = branches++ ? first_raises : raises;
         }
         is_settled |= holds == SC_IS_TRUE;
     } while (continues_with(parser, indent, "elif") || continues_with(parser, indent, "else"));
-    if (choice.block)
-        choice.block->ways += !is_settled;
+    choice.ways += !is_settled;
+    add_choice(parser, at, choice, how);
     /* If every branch raises, so does the `if`. */
-    if (choice.block && !choice.block->ways) {
+    if (branches && !choice.ways) {
         at.block->ends_in_raise = true;
-        at.block->raises = choice.block->uses.at[0].block->raises;
+        at.block->raises = first_raises;
     }
 }
 
-static void parse_handler(sc_parser *parser, sc_position at, sc_position choice)
+/* Adds to what the `try` has `caught`. Returns whether the handler may raise again, and may not. */
+static bool parse_handler(sc_parser *parser, sc_position at, sc_python_block *choice, unsigned *caught)
 {
     const sc_token *names = parser->tokens.line.at + 1, *colon = colon_of(parser);
-    unsigned catches = names == colon ? SC_ANY_ERROR : sc_exceptions_in(names, colon);
-    catches &= ~choice.block->catches;
-    if (!(catches & (SC_IMPORT_ERROR | SC_OS_ERROR))) {
-        /* `try: FLAG` with `except NameError: FLAG = False` is how NumPy tells that it is installed. */
-        bool sets_default = sc_token_is(names, "NameError");
-        sc_position other = enter(parser, at, SC_BLOCK_MAYBE);
-        other.is_sure = at.is_sure && sets_default;
-        choice.block->catches |= catches;
-        parse_suite(parser, other);
-        return;
+    unsigned catches = (names == colon ? SC_ANY_ERROR : sc_exceptions_in(names, colon)) & ~*caught,
+             raise_count = at.frame->raise_count;
+    *caught |= catches;
+    if (catches & (SC_IMPORT_ERROR | SC_OS_ERROR)) {
+        /* It runs only after a failure. */
+        sc_python_block handler = parse_branch(parser, at, choice, SC_OPTIONAL);
+        choice->raises = handler.raises;
+        return !handler.ends_in_raise && at.frame->raise_count > raise_count;
     }
-    unsigned raise_count = at.frame->raise_count;
-    choice.block->catches |= catches;
-    parse_branch(parser, choice, false);
-    const sc_python_block *handler = choice.block->uses.at[choice.block->uses.count - 1].block;
-    choice.block->raises = handler->raises;
-    choice.block->may_raise |= !handler->ends_in_raise && at.frame->raise_count > raise_count;
+    /* `try: FLAG` with `except NameError: FLAG = False` is how NumPy tells that it is installed. */
+    sc_python_block *outer = at.block, other = {0};
+    at.is_sure &= sc_token_is(names, "NameError");
+    at.block = &other;
+    parse_suite(parser, at);
+    add_block(parser, outer, other, (sc_use){.reach = SC_POSSIBLY});
+    return false;
 }
 
 static void parse_try(sc_parser *parser, sc_position at)
 {
-    unsigned indent = parser->tokens.indent;
-    /* What is raised in here says nothing of an earlier `try`. */
-    __typeof__(at.frame->tries) earlier = at.frame->tries;
-    at.frame->tries = (__typeof__(earlier)){0};
-    sc_position choice = enter(parser, at, SC_BLOCK_TRY);
-    parse_suite(parser, enter(parser, choice, SC_BLOCK_BRANCH));
-    choice.block->ways = 1;
+    unsigned indent = parser->tokens.indent, caught = 0;
+    sc_use how = from_here(at);
+    sc_python_block choice = {.ways = 1};
+    at.first_try = at.frame->tries.count;
+    sc_position inside = at;
+    inside.is_in_loop = false;
+    add_block(parser, &choice, parse_block(parser, inside), guarded);
+    bool has_body = choice.uses.count, may_raise = false;
     while (continues_with(parser, indent, "except"))
-        parse_handler(parser, at, choice);
+        may_raise |= parse_handler(parser, inside, &choice, &caught);
+    if (has_body) {
+        choice.uses.at[0].passes = SC_ANY_ERROR & ~caught;
+        choice.uses.at[0].reach = may_raise ? SC_POSSIBLY : SC_OPTIONAL;
+    }
+    add_choice(parser, at, choice, how);
     /* It runs if the body worked, which is not sure where the body may fail unnoticed. */
-    if (continues_with(parser, indent, "else"))
-        parse_suite(parser, choice.block->ways > 1 ? enter(parser, at, SC_BLOCK_MAYBE) : at);
-    if (continues_with(parser, indent, "finally"))
+    if (continues_with(parser, indent, "else") && choice.ways > 1)
+        parse_maybe(parser, at);
+    while (continues_with(parser, indent, "else") || continues_with(parser, indent, "finally"))
         parse_suite(parser, at);
-    SC_EACH (other, earlier)
-        if (at.frame->tries.count < SC_MAX_PYTHON_NESTING)
-            SC_PUSH(parser->arena, at.frame->tries, *other);
-    SC_PUSH(parser->arena, at.frame->tries, choice.block);
+    if (has_body)
+        SC_PUSH(parser->arena, at.frame->tries, choice.uses.at);
 }
 
 static void parse_with(sc_parser *parser, sc_position at, const sc_token *start)
 {
-    static const char *hints[] = {"*try*import*", "*[oO]ptional*", "*ignore*import*", "raises"};
     const sc_token *colon = colon_of(parser);
     sc_parse_expression(parser, at, start, colon);
+    unsigned caught = 0;
+    bool is_open = false;
     for (const sc_token *token = start; token < colon; token++) {
         if (token->kind != SC_TOKEN_NAME || !sc_token_is(token + 1, "("))
             continue;
-        if (sc_token_is(token, "suppress") && sc_exceptions_in(token, colon)) {
-            sc_position choice = enter(parser, at, SC_BLOCK_TRY);
-            choice.block->catches = sc_exceptions_in(token, colon);
-            choice.block->ways = 2;
-            at = enter(parser, choice, SC_BLOCK_BRANCH);
-        } else if (sc_glob_any((sc_strings){hints, SC_COUNT(hints)}, sc_token_text(parser->arena, token))) {
-            /* Any context manager may swallow a failure. Where its name hints at that, the question is open.
-             */
-            at = enter(parser, at, SC_BLOCK_MAYBE);
-        }
+        caught |= sc_token_is(token, "suppress") ? sc_exceptions_in(token, colon) : 0;
+        /* Any context manager may swallow a failure. Where its name hints at that, the question is open. */
+        is_open |= sc_glob_any(SC_STRINGS("*try*import*", "*[oO]ptional*", "*ignore*import*", "raises"),
+                               sc_token_text(parser->arena, token));
     }
-    parse_suite(parser, at);
+    if (caught) {
+        sc_use how = from_here(at), body = guarded;
+        body.passes = ~caught;
+        sc_python_block choice = {.ways = caught == SC_MODULE_NOT_FOUND ? 1 : 2};
+        at.is_in_loop = false;
+        add_block(parser, &choice, parse_block(parser, at), body);
+        add_choice(parser, at, choice, how);
+    } else if (is_open) {
+        parse_maybe(parser, at);
+    } else {
+        parse_suite(parser, at);
+    }
 }
 
-static void define(sc_parser *parser, sc_position at, const char *name, const sc_python_block *block)
+static sc_python_block *define(sc_parser *parser, sc_position at, const sc_token *name)
 {
-    if (!at.is_dead && !at.methods)
-        sc_map_set(parser->arena, &parser->source.functions, name, block);
+    sc_python_block *block = SC_CLONE(parser->arena, sc_python_block, .is_function = true);
+    if (!at.is_dead && !at.methods) {
+        block->name = sc_token_text(parser->arena, name);
+        sc_map_set(parser->arena, &parser->source.functions, block->name, block);
+    }
+    return block;
+}
+
+/* Anything may call it later. */
+static void offer(sc_parser *parser, sc_position at, sc_python_block *function)
+{
+    if (parser->request.is_whole && function->uses.count)
+        SC_PUSH(parser->arena, at.block->uses, {SC_USE_BLOCK, SC_ON_REQUEST, .block = function});
+}
+
+static void parse_body(sc_parser *parser, sc_python_block *function, bool is_dead)
+{
+    const sc_token *token = parser->tokens.line.at, name = token[1 + sc_token_is(token, "async")];
+    /* Its parameters hide the module's constants. */
+    for (const sc_token *colon = colon_of(parser); token < colon; token++)
+        if (token->depth == 1 && token->kind == SC_TOKEN_NAME &&
+            (sc_token_is(token - 1, "(") || sc_token_is(token - 1, ",")))
+            sc_bind(parser, token, NULL, NULL);
+    sc_frame frame = {function};
+    parse_suite(parser, (sc_position){&frame, function, .is_dead = is_dead});
+    sc_add_flow(parser, &parser->module, &name, frame.returned);
+}
+
+void sc_read_function(sc_parser *parser, sc_python_block *function)
+{
+    /* A long chain of calls is left for the graph to go on with. */
+    if (!function->unread || parser->depth > SC_MAX_PYTHON_NESTING / 2)
+        return;
+    sc_tokenizer caller = parser->tokens;
+    bool has_line = parser->has_line;
+    parser->tokens = (sc_tokenizer){parser->arena, function->unread};
+    function->unread = NULL;
+    advance(parser);
+    parse_body(parser, function, false);
+    parser->tokens = caller;
+    parser->has_line = has_line;
+}
+
+/* Most of a module is functions that its import does not call. One that sets the module's variables is read
+ * all the same, since it may be called in a way that cannot be followed. */
+static void skip_body(sc_parser *parser, sc_python_block *function)
+{
+    unsigned indent = parser->tokens.indent;
+    bool sets_variables = false;
+    function->unread = parser->tokens.start;
+    for (advance(parser); parser->has_line && parser->tokens.indent > indent; advance(parser))
+        sets_variables |= sc_token_is(parser->tokens.line.at, "global");
+    if (sets_variables)
+        sc_read_function(parser, function);
 }
 
 static void parse_function(sc_parser *parser, sc_position at, const sc_token *name, bool is_async)
 {
-    const char *text = sc_token_text(parser->arena, name);
-    sc_frame frame = {.block = enter(parser, at, SC_BLOCK_FUNCTION).block};
-    frame.block->function = frame.block;
-    /* Its parameters hide the module's constants. */
-    for (const sc_token *token = name, *colon = colon_of(parser); token < colon; token++)
-        if (token->depth == 1 && token->kind == SC_TOKEN_NAME &&
-            (sc_token_is(token - 1, "(") || sc_token_is(token - 1, ",")))
-            sc_bind(&parser->constants, token, NULL, NULL);
-    parse_suite(parser, (sc_position){&frame, frame.block, .is_dead = at.is_dead});
-    sc_add_flow(parser, &parser->module, text, frame.returned);
-    /* A call of a generator or a coroutine runs none of its body. */
-    if (!is_async && !frame.is_generator)
-        define(parser, at, text, frame.block);
+    sc_python_block *function = define(parser, at, name);
+    function->is_generator = is_async;
     if (at.methods)
         SC_PUSH(parser->arena, at.methods->uses,
-                {SC_USE_CALL, .is_unsure = !sc_equal(text, "__init__"), .block = frame.block});
+                {SC_USE_BLOCK, sc_token_is(name, "__init__") ? SC_ALWAYS : SC_POSSIBLY, .block = function});
+    if (parser->request.is_whole || at.is_dead)
+        parse_body(parser, function, at.is_dead);
+    else
+        skip_body(parser, function);
+    offer(parser, at, function);
 }
 
 static void parse_class(sc_parser *parser, sc_position at, const sc_token *name)
 {
-    sc_python_block *methods = enter(parser, at, SC_BLOCK_CLASS).block;
-    define(parser, at, sc_token_text(parser->arena, name), methods);
-    at.methods = methods;
+    at.methods = define(parser, at, name);
     at.is_sure = false;
     parse_suite(parser, at);
+    offer(parser, at, at.methods);
 }
 
+/* A loop over items that are written out runs for each. */
 static void parse_for(sc_parser *parser, sc_position at, const sc_token *variable)
 {
     const sc_token *items = variable, *colon = colon_of(parser);
     while (items < colon && !sc_token_is(items++, "in"))
         continue;
     sc_parse_expression(parser, at, items, colon);
-    sc_add_flow(parser, at.frame, sc_token_text(parser->arena, variable),
-                sc_strings_flowing(parser, at.frame, items, colon));
-    sc_bind(&parser->constants, variable, NULL, NULL);
+    sc_add_flow(parser, at.frame, variable, sc_strings_flowing(parser, at.frame, items, colon));
+    sc_bind(parser, variable, NULL, NULL);
     bool is_written_out =
         colon - items > 2 && items[1].kind == SC_TOKEN_STRING && items->kind == SC_TOKEN_OPERATOR;
     unsigned jump_count = at.frame->jump_count;
-    sc_position body = enter(parser, at, SC_BLOCK_MAYBE);
-    body.block->is_loop = true;
-    parse_suite(parser, body);
-    if (is_written_out && at.frame->jump_count == jump_count)
-        body.block->kind = SC_BLOCK_EACH;
+    sc_use how = from_here(at);
+    at.is_in_loop = true;
+    sc_python_block body = parse_block(parser, at);
+    how.reach = is_written_out && at.frame->jump_count == jump_count ? how.reach : SC_POSSIBLY;
+    add_block(parser, at.block, body, how);
 }
 
 /* `match` and `case` are keywords only where they start a block. */
@@ -248,20 +340,21 @@ static void parse_line(sc_parser *parser, sc_position at)
         parse_for(parser, at, first + 1);
     } else if (starts_other_block(parser, first)) {
         sc_parse_expression(parser, at, first + 1, colon_of(parser));
-        parse_suite(parser, enter(parser, at, SC_BLOCK_MAYBE));
+        parse_maybe(parser, at);
     } else {
         parse_simple_statements(parser, at, first);
     }
 }
 
-static void parse_lines(sc_parser *parser, sc_position at, unsigned indent)
+const sc_python_source *sc_read_python(sc_arena *arena, const char *text, sc_source_request request)
 {
-    while (parser->has_line && parser->tokens.indent >= indent)
-        parse_line(parser, at);
-}
-
-void sc_parse_module(sc_parser *parser, sc_position at)
-{
-    advance(parser);
-    parse_lines(parser, at, 0);
+    sc_parser *parser = SC_CLONE(arena, sc_parser, arena, request, {arena, text ? text : ""});
+    parser->source.parser = parser;
+    parser->module.block = &parser->source.top;
+    for (advance(parser); parser->has_line;)
+        parse_line(parser, (sc_position){&parser->module, parser->module.block, .is_sure = true});
+    parser->source.is_broken = !text || parser->tokens.is_broken;
+    /* Strings are slow to follow, so they are only once a call is seen to need them. */
+    request.is_whole = true;
+    return parser->loads_by_string ? sc_read_python(arena, text, request) : &parser->source;
 }

@@ -1,6 +1,5 @@
-#include "environment/imports/conditions.h"
+#include "environment/imports/parser.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 typedef struct value {
@@ -11,7 +10,8 @@ typedef struct value {
 } value;
 
 typedef struct reader {
-    sc_constants *known;
+    const sc_parser *parser;
+    const sc_python_platform *platform;
     sc_arena *arena;
     const sc_token *at, *end;
 } reader;
@@ -45,7 +45,7 @@ static bool take(reader *in, const char *text)
 /* Without its micro number, the tuple is too short to be compared with one that has it. */
 static value version_info(const reader *in)
 {
-    sc_strings numbers = sc_words(in->arena, in->known->platform->python, ".");
+    sc_strings numbers = sc_words(in->arena, in->platform->python, ".");
     value version = {.type = numbers.count ? TUPLE : UNKNOWN};
     SC_EACH (number, numbers)
         SC_PUSH(in->arena, version.items, number_of(strtol(*number, NULL, 10)));
@@ -56,29 +56,27 @@ static value version_info(const reader *in)
 /* Packages keep such flags in one module, and import them into the others. */
 static value platform_flag(const char *name, bool is_windows)
 {
-    static const char *of_linux[] = {"LINUX", "POSIX"}, *of_windows[] = {"WINDOWS", "WIN", "WIN32"},
-                      *others[] = {"MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"};
     name += strspn(name, "_");
     name += sc_starts(name, "IS_") ? strlen("IS_") : 0;
-    if (sc_contains((sc_strings){of_linux, SC_COUNT(of_linux)}, name))
+    if (sc_contains(SC_STRINGS("LINUX", "POSIX"), name))
         return number_of(!is_windows);
-    if (sc_contains((sc_strings){of_windows, SC_COUNT(of_windows)}, name))
+    if (sc_contains(SC_STRINGS("WINDOWS", "WIN", "WIN32"), name))
         return number_of(is_windows);
-    return sc_contains((sc_strings){others, SC_COUNT(others)}, name) ? number_of(false) : (value){0};
+    bool is_other = sc_contains(SC_STRINGS("MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"), name);
+    return is_other ? number_of(false) : (value){0};
 }
 
 static value value_named(const reader *in, const char *name)
 {
-    bool is_windows = in->known->platform->is_windows;
-    const char *const strings[][2] = {
-        {"sys.platform", is_windows ? "win32" : "linux"},
-        {"os.name", is_windows ? "nt" : "posix"},
-        {"platform.system()", is_windows ? "Windows" : "Linux"},
-        {"platform.machine()", is_windows ? "AMD64" : in->known->platform->machine},
-        {"platform.python_implementation()", "CPython"},
-        {"sys.implementation.name", "cpython"},
-        {"__name__", in->known->module},
-        {"__package__", in->known->package}};
+    bool is_windows = in->platform->is_windows;
+    const char *const strings[][2] = {{"sys.platform", is_windows ? "win32" : "linux"},
+                                      {"os.name", is_windows ? "nt" : "posix"},
+                                      {"platform.system()", is_windows ? "Windows" : "Linux"},
+                                      {"platform.machine()", is_windows ? "AMD64" : in->platform->machine},
+                                      {"platform.python_implementation()", "CPython"},
+                                      {"sys.implementation.name", "cpython"},
+                                      {"__name__", in->parser->request.module},
+                                      {"__package__", in->parser->request.package}};
     /* `import sys as _sys` is usual. */
     const char *plain = name + (name[0] == '_' && name[1] != '_');
     for (size_t i = 0; i < SC_COUNT(strings); i++)
@@ -86,8 +84,7 @@ static value value_named(const reader *in, const char *name)
             return string_of(strings[i][1]);
     if (sc_equal(plain, "sys.version_info"))
         return version_info(in);
-    const char *last = strrchr(name, '.');
-    value flag = platform_flag(last ? last + 1 : name, is_windows);
+    value flag = platform_flag(sc_last_name(name), is_windows);
     return flag.type ? flag : (value){.text = name};
 }
 
@@ -95,7 +92,7 @@ static value value_named(const reader *in, const char *name)
 static value read_items(reader *in, bool may_be_one)
 {
     const sc_token *end = sc_after_brackets(in->at - 1);
-    reader inner = {in->known, in->arena, in->at, end - 1};
+    reader inner = {in->parser, in->platform, in->arena, in->at, end - 1};
     value tuple = {.type = TUPLE};
     bool more = true;
     while (more && inner.at < inner.end) {
@@ -124,13 +121,13 @@ static value read_atom(reader *in)
         return string_of(token->is_formatted || strchr(text, '\\') ? NULL : text);
     if (token->kind == SC_TOKEN_NUMBER)
         return text[strspn(text, "0123456789")] ? (value){0} : number_of(strtol(text, NULL, 10));
-    const value *bound = sc_map_get(&in->known->bound, text);
+    const value *bound = sc_look_up(&in->parser->constants, token);
     return bound ? *bound : value_named(in, text);
 }
 
 static value variable_of(const reader *in, value arguments)
 {
-    const sc_map *variables = in->known->platform->variables;
+    const sc_map *variables = in->platform->variables;
     if (!variables || !arguments.items.count || arguments.items.at[0].type != STRING)
         return (value){0};
     const char *text = sc_map_get(variables, arguments.items.at[0].text);
@@ -141,12 +138,8 @@ static value variable_of(const reader *in, value arguments)
 
 static value call_method(const reader *in, const char *text, const char *method, value arguments)
 {
-    if (sc_equal(method, "lower")) {
-        char *lower = sc_dup_n(in->arena, text, strlen(text));
-        for (char *at = lower; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        return string_of(lower);
-    }
+    if (sc_equal(method, "lower"))
+        return string_of(sc_lower_case(in->arena, text));
     if (!sc_equal(method, "startswith") || arguments.items.count != 1)
         return (value){0};
     value starts = arguments.items.at[0].type == TUPLE ? arguments.items.at[0] : arguments;
@@ -231,7 +224,7 @@ static bool compare(const value *a, const value *b, int *order)
 
 static value contains(const reader *in, value whole, value part)
 {
-    const sc_map *variables = in->known->platform->variables;
+    const sc_map *variables = in->platform->variables;
     if (part.type == STRING && whole.type == STRING)
         return number_of(strstr(whole.text, part.text) != NULL);
     if (part.type == STRING && variables && whole.text && sc_ends(whole.text, "os.environ"))
@@ -313,34 +306,31 @@ static value read_or(reader *in)
     return read_chain(in, "or", SC_IS_TRUE, read_and);
 }
 
-static value evaluate(sc_constants *known, const sc_token *start, const sc_token *end)
+static value evaluate(const sc_parser *parser, const sc_token *start, const sc_token *end)
 {
     enum { LONGEST_TEST = 128 };
-    reader in = {known, known->arena, start, end};
+    reader in = {parser, parser->request.platform, parser->arena, start, end};
     value result = end - start > LONGEST_TEST ? (value){0} : read_or(&in);
     return in.at == end ? result : (value){0};
 }
 
-sc_condition sc_evaluate(sc_constants *known, const sc_token *start, const sc_token *end)
+sc_condition sc_evaluate(sc_parser *parser, const sc_token *start, const sc_token *end)
 {
-    return truth_of(evaluate(known, start, end));
+    return truth_of(evaluate(parser, start, end));
 }
 
-const char *sc_constant_text(sc_constants *known, const sc_token *start, const sc_token *end)
+const char *sc_constant_text(sc_parser *parser, const sc_token *start, const sc_token *end)
 {
-    value result = evaluate(known, start, end);
+    value result = evaluate(parser, start, end);
     return result.type == STRING ? result.text : NULL;
 }
 
-void sc_bind(sc_constants *known, const sc_token *name, const sc_token *start, const sc_token *end)
+void sc_bind(sc_parser *parser, const sc_token *name, const sc_token *start, const sc_token *end)
 {
-    if (!start && !known->bound.count)
-        return;
-    value result = start ? evaluate(known, start, end) : (value){0};
-    const char *text = sc_token_text(known->arena, name);
+    sc_arena *arena = parser->arena;
     /* A list or a dictionary may be changed in place. */
-    if (start && (sc_token_is(start, "[") || sc_token_is(start, "{")))
-        result = (value){0};
-    if (result.type != UNKNOWN || sc_map_get(&known->bound, text))
-        sc_map_set(known->arena, &known->bound, text, sc_copy(known->arena, &result, sizeof result));
+    bool may_be_constant = start && !sc_token_is(start, "[") && !sc_token_is(start, "{");
+    value result = may_be_constant ? evaluate(parser, start, end) : (value){0};
+    if (result.type != UNKNOWN || sc_look_up(&parser->constants, name))
+        *SC_MAP_ENTRY(arena, &parser->constants, sc_token_text(arena, name), value) = result;
 }

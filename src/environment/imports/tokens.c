@@ -2,21 +2,11 @@
 
 #include "core/base/limits.h"
 
-static bool is_digit(char letter)
-{
-    return letter >= '0' && letter <= '9';
-}
-
 /* Any byte of UTF-8 may be part of a name. */
 static bool is_name_letter(char letter)
 {
-    return ((letter | ' ') >= 'a' && (letter | ' ') <= 'z') || is_digit(letter) || letter == '_' ||
-           (unsigned char)letter > 127;
-}
-
-static bool is_quote(char letter)
-{
-    return letter == '"' || letter == '\'';
+    return ((letter | ' ') >= 'a' && (letter | ' ') <= 'z') || (letter >= '0' && letter <= '9') ||
+           letter == '_' || (unsigned char)letter > 127;
 }
 
 static const char *after_name(const char *at)
@@ -28,7 +18,8 @@ static const char *after_name(const char *at)
 
 static bool starts_string(const char *prefix, const char *quote)
 {
-    return is_quote(*quote) && quote - prefix <= 2 && prefix + strspn(prefix, "bBfFrRtTuU") == quote;
+    return (*quote == '"' || *quote == '\'') && quote - prefix <= 2 &&
+           prefix + strspn(prefix, "bBfFrRtTuU") == quote;
 }
 
 static const char *read_string(sc_tokenizer *in, const char *prefix, sc_token *token, unsigned depth);
@@ -97,12 +88,12 @@ static const char *read_token(sc_tokenizer *in, const char *at, sc_token *token)
     const char *end = after_name(at);
     if (starts_string(at, end))
         return read_string(in, at, token, 0);
-    sc_token_kind kind = is_digit(*at) ? SC_TOKEN_NUMBER : SC_TOKEN_NAME;
+    uint8_t kind = *at >= '0' && *at <= '9' ? SC_TOKEN_NUMBER : SC_TOKEN_NAME;
     if (end == at) {
         kind = SC_TOKEN_OPERATOR;
         end += 1 + (at[1] == '=' && strchr("=!<>:+-*/%&|^@", *at));
     }
-    *token = (sc_token){at, (uint32_t)(end - at), .kind = (uint8_t)kind};
+    *token = (sc_token){at, (uint32_t)(end - at), .kind = kind};
     return end;
 }
 
@@ -124,6 +115,7 @@ static const char *read_indent(sc_tokenizer *in, const char *at)
 bool sc_next_line(sc_tokenizer *in)
 {
     const char *at = read_indent(in, in->at);
+    in->start = in->at;
     unsigned depth = 0;
     in->line.count = 0;
     while (*at && !in->is_broken) {
@@ -161,6 +153,15 @@ bool sc_next_line(sc_tokenizer *in)
 const char *sc_token_text(sc_arena *arena, const sc_token *token)
 {
     return sc_dup_n(arena, token->text, token->size);
+}
+
+void *sc_look_up(const sc_map *map, const sc_token *name)
+{
+    char text[UINT8_MAX];
+    if (!map->count || name->kind != SC_TOKEN_NAME || name->size >= sizeof text)
+        return NULL;
+    *(char *)mempcpy(text, name->text, name->size) = '\0';
+    return sc_map_get(map, text);
 }
 
 const sc_token *sc_after_brackets(const sc_token *open)

@@ -1,16 +1,9 @@
 /* Python source as logical lines of tokens, after "Lexical analysis" in the language reference. */
 #pragma once
 
-#include "core/base/bytes.h"
-#include "core/base/text.h"
+#include "core/base/map.h"
 
-typedef enum {
-    SC_TOKEN_END,
-    SC_TOKEN_NAME,
-    SC_TOKEN_NUMBER,
-    SC_TOKEN_STRING,
-    SC_TOKEN_OPERATOR
-} sc_token_kind;
+enum { SC_TOKEN_END, SC_TOKEN_NAME, SC_TOKEN_NUMBER, SC_TOKEN_STRING, SC_TOKEN_OPERATOR };
 
 typedef struct sc_token {
     const char *text; /* of a string, what lies between its quotes */
@@ -27,6 +20,7 @@ typedef struct sc_tokenizer {
     /* The line at hand, which is followed by a token of kind SC_TOKEN_END. */
     SC_VEC(sc_token) line;
     unsigned indent;
+    const char *start; /* from where it can be read again */
 } sc_tokenizer;
 
 /* Moves to the next line that holds code. False at the end. */
@@ -40,5 +34,7 @@ static inline bool sc_token_is(const sc_token *token, const char *text)
 }
 
 const char *sc_token_text(sc_arena *arena, const sc_token *token);
+/* NULL unless it is a name that the map has. */
+void *sc_look_up(const sc_map *map, const sc_token *name);
 /* The token after the bracket that closes this one, or the end. */
 const sc_token *sc_after_brackets(const sc_token *open);

@@ -315,6 +315,11 @@ bool sc_has_named_roots(const sc_model *model)
     return model->command->settings->imports.count || model->command->settings->usage.count;
 }
 
+bool sc_is_only_for_gpu(const sc_model *model)
+{
+    return model->selection->gpu_sites.count && !sc_has_named_roots(model);
+}
+
 bool sc_is_chosen(const sc_model *model, const sc_package *package)
 {
     return sc_is_root(model, package) || sc_map_get(&model->holds_import, package->directory);

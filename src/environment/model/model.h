@@ -71,7 +71,7 @@ typedef struct sc_model {
     SC_VEC(sc_selected_environment *) environments;
     sc_map gpu_packages;  /* for the doctor; by the package's directory */
     struct sc_jits *jits; /* beside the environments */
-    struct sc_load_graph *graph;
+    struct sc_graph *graph;
     sc_used_list used;
     sc_strings imports;     /* those that the user names, and those that a recorded job needs */
     sc_package_list chosen; /* the packages that are roots, or that hold a module to import */
@@ -96,6 +96,8 @@ bool sc_has_named_roots(const sc_model *model);
 /* Whether it is a root, or holds such a module. */
 bool sc_is_chosen(const sc_model *model, const sc_package *package);
 bool sc_is_root(const sc_model *model, const sc_package *package);
+/* Whether the packages that use no GPU are left out, as the doctor does. */
+bool sc_is_only_for_gpu(const sc_model *model);
 
 /* It is a package's, or a part of Python's standard library. Any other file is a root, unless it is spare. */
 bool sc_is_packaged(const sc_native_file *file);
@@ -125,8 +127,11 @@ const sc_profile *sc_profile_of(const sc_target *target, const sc_package *packa
 bool sc_is_named_for_gpu(const char *name);
 
 /* sources.c: A package's Python source, and the native files that its strings name. */
-/* "a.b.c" for a/b/c.py, a/b/c/__init__.py and a/b/c.abi3.so. NULL for a file that cannot be imported. */
-const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const char *row);
+bool sc_is_source(const char *path);
+/* Of two files of one module. */
+bool sc_is_imported_before(const char *name, const char *other);
+/* "a.b.c" for a/b/c.py, a/b/c/__init__.py and a/b/c.abi3.so. NULL for a file that cannot be imported. The
+ * path may be that of a row. */
 const char *sc_module_of_file(sc_arena *arena, const sc_package *package, const char *path);
 /* Its outermost regular packages, such as cuda.bindings in the namespace cuda, and its top-level modules. */
 sc_strings sc_top_modules(sc_arena *arena, const sc_package *package);

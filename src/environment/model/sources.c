@@ -1,44 +1,42 @@
 #include "environment/model/model.h"
 
 #include "core/format/file_names.h"
-#include "environment/imports/tokens.h"
+#include "environment/imports/parser.h"
 
 #include <ctype.h>
 #include <limits.h>
 
-const char *sc_module_of_row(sc_arena *arena, const sc_package *package, const char *row)
+bool sc_is_source(const char *path)
 {
-    const char *in_site = package->manager == SC_PIP ? NULL : strstr(row, "-packages/");
-    if (package->manager != SC_PIP && !in_site)
-        return NULL;
-    const char *path = in_site ? in_site + strlen("-packages/") : row;
-    SC_EACH (mount, package->mounts)
-        if (sc_starts(row, mount->path) && strchr("/.", row[strlen(mount->path)]))
-            path = sc_format(arena, "%s%s", mount->module, row + strlen(mount->path));
-    const char *name = sc_basename(path);
-    char *module = sc_dup_n(arena, path, (size_t)(name - path) + strcspn(name, "."));
-    if (!(sc_ends(name, ".py") || sc_ends(name, ".so") || sc_ends(name, ".pyd")) || !*module ||
-        *module == '/' || strpbrk(module, ".-"))
-        return NULL;
-    if (sc_ends(module, "/__init__"))
-        *strrchr(module, '/') = '\0';
-    for (char *slash = module; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    return module;
+    return sc_ends(path, ".py");
+}
+
+/* importlib takes a name with this Python's tag, then one for the stable ABI, then a plain one, then source.
+ */
+bool sc_is_imported_before(const char *name, const char *other)
+{
+    return !sc_is_source(name) && (sc_is_source(other) || strlen(name) > strlen(other));
 }
 
 const char *sc_module_of_file(sc_arena *arena, const sc_package *package, const char *path)
 {
-    const char *below = package->manager == SC_PIP ? sc_path_below(path, package->site) : NULL;
-    return sc_module_of_row(arena, package, below ? below : path);
-}
-
-static bool has_ancestor_in(sc_arena *arena, const sc_map *packages, const char *module)
-{
-    for (const char *dot = strchr(module, '.'); dot; dot = strchr(dot + 1, '.'))
-        if (sc_map_get(packages, sc_dup_n(arena, module, (size_t)(dot - module))))
-            return true;
-    return false;
+    const char *below = package->manager == SC_PIP ? sc_path_below(path, package->site)
+                                                   : sc_after(strstr(path, "-packages/"), "-packages/"),
+               *row = below ? below : path;
+    if (package->manager != SC_PIP && !below)
+        return NULL;
+    path = row;
+    SC_EACH (mount, package->mounts)
+        if (sc_starts(row, mount->path) && strchr("/.", row[strlen(mount->path)]))
+            path = sc_format(arena, "%s%s", mount->module, row + strlen(mount->path));
+    const char *name = sc_basename(path);
+    char *module = sc_between(arena, path, strchrnul(name, '.'));
+    if (!(sc_is_source(name) || sc_ends(name, ".so") || sc_ends(name, ".pyd")) || !*module ||
+        *module == '/' || strpbrk(module, ".-"))
+        return NULL;
+    if (sc_ends(module, "/__init__"))
+        *strrchr(module, '/') = '\0';
+    return sc_replace(arena, module, "/", ".");
 }
 
 sc_strings sc_top_modules(sc_arena *arena, const sc_package *package)
@@ -47,17 +45,15 @@ sc_strings sc_top_modules(sc_arena *arena, const sc_package *package)
     SC_EACH (row, package->files) {
         const char *name = sc_basename(row->path);
         bool is_package = sc_starts(name, "__init__."),
-             may_be_top = name == row->path || package->mounts.count ||
-                          sc_ends(sc_dup_n(arena, row->path,
-                                           package->manager == SC_PIP ? 0 : (size_t)(name - row->path)),
-                                  "-packages/");
-        const char *module = is_package || may_be_top ? sc_module_of_row(arena, package, row->path) : NULL;
+             may_be_top = name == row->path || package->mounts.count || package->manager != SC_PIP;
+        const char *module = is_package || may_be_top ? sc_module_of_file(arena, package, row->path) : NULL;
         if (module && (is_package || !strchr(module, '.')))
             sc_map_add(arena, &found, module, package);
     }
-    sc_strings all = sc_map_keys(arena, &found), tops = {0};
-    SC_EACH (module, all)
-        if (!has_ancestor_in(arena, &found, *module))
+    sc_strings tops = {0};
+    /* In this order, each comes just before what lies below it. */
+    SC_EACH (module, sc_map_keys(arena, &found))
+        if (!tops.count || !sc_starts(*module, SC_LAST(tops)) || (*module)[strlen(SC_LAST(tops))] != '.')
             SC_PUSH(arena, tops, *module);
     return tops;
 }
@@ -114,8 +110,8 @@ static bool file_says(sc_arena *scratch, sc_place file, const char *word, const 
     const char *text = sc_read_text(scratch, file.tree, file.path);
     if (!text || !strstr(text, word))
         return false;
-    const sc_python_source *source = sc_read_python(
-        scratch, scratch, text, &(sc_source_request){&(sc_python_platform){0}, "", "", file_name != NULL});
+    const sc_python_source *source =
+        sc_read_python(scratch, text, (sc_source_request){&(sc_python_platform){0}, "", "", true});
     SC_EACH (string, source->strings)
         if (file_name && sc_how_named(*string, file_name))
             return true;
@@ -128,7 +124,7 @@ static bool package_says(sc_arena *arena, const sc_package *package, const char 
     sc_arena *scratch = sc_scratch(arena);
     bool found = false;
     SC_EACH (row, package->files)
-        if (!found && sc_ends(row->path, ".py")) {
+        if (!found && sc_is_source(row->path)) {
             found = file_says(scratch, sc_place_of_row(scratch, package, row), word, file_name);
             sc_arena_release(scratch);
         }
@@ -156,7 +152,7 @@ sc_mounts sc_mapped_modules(sc_arena *arena, const char *source)
             const char *path = sc_token_text(arena, name + 2);
             if (sc_ends(path, ".py"))
                 path = sc_ends(path, "/__init__.py") ? sc_dirname(arena, path)
-                                                     : sc_dup_n(arena, path, strlen(path) - strlen(".py"));
+                                                     : sc_between(arena, path, strrchr(path, '.'));
             SC_PUSH(arena, mapped, {sc_token_text(arena, name), path});
         }
     return mapped;
