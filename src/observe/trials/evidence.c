@@ -63,7 +63,7 @@ static bool blames_file(const sc_trials *trials, const sc_trial *trial, sc_findi
         SC_EACH (row, package->files) {
             const char *named = sc_map_get(&paths, sc_basename(row->path));
             bool is_module =
-                package == lacking && sc_equal(sc_module_of_row(arena, package, row->path), module);
+                package == lacking && sc_equal(sc_module_of_file(arena, package, row->path), module);
             sc_place place = named || is_module ? sc_place_of_row(arena, package, row) : (sc_place){0};
             if (!place.path || !(is_module || sc_ends(place.path, named)) || sc_is_from_conda(arena, package))
                 continue;
