@@ -40,7 +40,8 @@ void sc_explain_command(sc_command *command, const sc_explain_request *request);
 /* scan: every module under the paths, each by itself. */
 void sc_scan_command(sc_command *command, const sc_scan_request *request);
 /* Where nothing was checked, a GPU that was named must not get an "ok". Returns whether one was named. */
-bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path);
+bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path,
+                          const sc_fact *facts);
 /* Its first step and its last. `checked` is how many modules were. */
 sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *request);
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
@@ -105,7 +106,6 @@ const sc_package *sc_package_holding(sc_command *command, const char *path);
 typedef struct sc_checked {
     sc_model *model;
     size_t modules; /* that were checked */
-    sc_jits *jits;  /* beside the model's environments */
 } sc_checked;
 
 /* A selection that has `models` is read once, however many GPUs and drivers it is judged for. The report must

@@ -4,8 +4,7 @@
 #include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "check/target/sites.h"
-#include "environment/rules/rules.h"
-#include "sources/select.h"
+#include "core/format/file_names.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <errno.h>
@@ -26,6 +25,25 @@ static sc_places sites_to_check(sc_arena *arena, sc_target *target)
     return sites;
 }
 
+/* A library that no package owns is a root, whether or not it uses a GPU. */
+static void select_unowned(sc_arena *arena, sc_target *target, sc_selection *selection)
+{
+    sc_selection found = {selection->excluded};
+    sc_strings walked = {0};
+    SC_EACH (site, selection->gpu_sites) {
+        const sc_environment *environment = sc_environment_of(arena, target, *site);
+        const char *top = environment->is_virtual ? environment->prefix : site->path;
+        if (!sc_contains(walked, top))
+            sc_select_path(sc_report_in(arena), &found, (sc_place){site->tree, top}, top);
+        SC_PUSH(arena, walked, top);
+    }
+    selection->sources = found.sources;
+    SC_EACH (item, found.items)
+        if (item->place.tree == target->tree && sc_is_library_name(item->name) &&
+            !sc_owners_of(arena, target->catalogs, item->place, item->site.path))
+            SC_PUSH(arena, selection->items, *item);
+}
+
 static void check_machine(symcheck_report *report, const sc_command *command, sc_target *target)
 {
     sc_job machine = sc_job_on(command, target, (sc_modules){0});
@@ -40,9 +58,8 @@ static void check_machine(symcheck_report *report, const sc_command *command, sc
 }
 
 /* Returns how many files were hashed. */
-static size_t hash_jits(symcheck_report *report, const sc_checked *checked, size_t *packages)
+static size_t hash_jits(symcheck_report *report, const sc_model *model, size_t *packages)
 {
-    const sc_model *model = checked->model;
     sc_map judged = {0};
     SC_EACH (file, model->files)
         if (file->report)
@@ -51,38 +68,35 @@ static size_t hash_jits(symcheck_report *report, const sc_checked *checked, size
                     (!file->file && (*finding)->fault == SC_FILE_DAMAGED))
                     sc_map_add(report->arena, &judged, file->item->place.path, file);
     size_t files = 0;
-    for (size_t i = 0; i < model->environments.count; i++) {
-        *packages += checked->jits[i].own.count;
-        files += sc_check_records(report, model->target->tree, checked->jits[i].own, &judged);
+    SC_EACH (selected, model->environments) {
+        *packages += (*selected)->jits->own.count;
+        files += sc_check_records(report, model->target->tree, (*selected)->jits->own, &judged);
     }
     return files;
 }
 
 /* The stack that is shown is the first that has anything for a GPU. */
-static sc_jits stack_of(sc_arena *arena, const sc_checked *checked, sc_target *shown)
+static const sc_selected_environment *environment_to_show(const sc_model *model)
 {
-    const sc_model *model = checked->model;
-    for (size_t i = 0; i < model->environments.count; i++) {
-        const sc_selected_environment *selected = model->environments.at[i];
-        sc_jits jits = checked->jits[i];
-        SC_EACH (package, selected->packages)
+    SC_EACH (selected, model->environments) {
+        const sc_jits *jits = (*selected)->jits;
+        SC_EACH (package, (*selected)->packages)
             if (sc_map_get(&model->gpu_packages, (*package)->directory) &&
-                !sc_get(jits.packages, (*package)->name))
-                sc_set_text(jits.packages, (*package)->name, (*package)->version);
-        if (!jits.packages->members.count && !jits.runtimes->members.count && !jits.compilers->members.count)
-            continue;
-        shown->sites = i ? selected->sites : shown->sites;
-        return jits;
+                !sc_get(jits->packages, (*package)->name))
+                sc_set_text(jits->packages, (*package)->name, (*package)->version);
+        if (jits->packages->members.count || jits->runtimes->members.count || jits->compilers->members.count)
+            return *selected;
     }
-    return (sc_jits){sc_value_new(arena, SC_OBJECT), sc_value_new(arena, SC_OBJECT),
-                     sc_value_new(arena, SC_OBJECT)};
+    return model->environments.at[0];
 }
 
-static void describe_stack(symcheck_report *report, const sc_checked *checked)
+static sc_jits describe_stack(symcheck_report *report, const sc_model *model)
 {
     sc_arena *arena = report->arena;
-    sc_target target = *checked->model->target;
-    sc_jits jits = stack_of(arena, checked, &target);
+    sc_target target = *model->target;
+    const sc_selected_environment *shown = environment_to_show(model);
+    target.sites = shown == model->environments.at[0] ? target.sites : shown->sites;
+    sc_jits jits = *shown->jits;
     sc_value *stack = sc_set_new(report->sections, "stack", SC_OBJECT);
     sc_sort(jits.flavours);
     sc_set_text(stack, "flavour", jits.flavour);
@@ -97,13 +111,14 @@ static void describe_stack(symcheck_report *report, const sc_checked *checked)
     SC_EACH (variable, sc_variables_read(arena, &target))
         sc_set_text(variables, variable->name, variable->value);
     sc_set_strings(stack, "environment", target.sites);
+    return jits;
 }
 
 static bool has_libraries(const sc_model *model)
 {
     SC_EACH (selected, model->environments)
         SC_EACH (site, (*selected)->is->sites)
-            if (sc_catalog_at(model->arena, model->target->catalogs, *site, SC_PIP)->libraries.count)
+            if (sc_catalog_of(model, *site)->libraries.count)
                 return true;
     return false;
 }
@@ -112,6 +127,7 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
 {
     sc_arena *arena = report->arena;
     sc_selection selection = {command->settings->excluded, .gpu_sites = sites_to_check(arena, target)};
+    select_unowned(arena, target, &selection);
     if (!selection.gpu_sites.count) {
         /* An image was searched throughout, and may well have no Python. */
         if (!target->root)
@@ -120,9 +136,10 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
         SC_PUSH(arena, selection.gpu_sites, {target->tree, "/nonexistent"});
     }
     sc_checked checked = sc_run_rules(report, command, target, &selection, (sc_progress){0});
-    size_t jits = 0, files = hash_jits(report, &checked, &jits), for_gpu = checked.model->gpu_packages.count;
+    size_t jits = 0, files = hash_jits(report, checked.model, &jits),
+           for_gpu = checked.model->gpu_packages.count;
     check_machine(report, command, target);
-    describe_stack(report, &checked);
+    sc_jits shown = describe_stack(report, checked.model);
 
     sc_strings parts = {0};
     if (jits)
@@ -133,13 +150,11 @@ void sc_doctor(symcheck_report *report, const sc_command *command, sc_target *ta
         SC_PUSH(arena, parts,
                 sc_format(arena, "%s with %s", sc_counted(arena, for_gpu, "GPU package"),
                           sc_counted(arena, checked.modules, "library")));
-    size_t listed = sc_get_members(sc_get(report->sections, "stack"), "packages").count;
-    if (!parts.count && listed)
-        SC_PUSH(arena, parts, sc_counted(arena, listed, "GPU package"));
-    bool has_compiler = sc_get_members(sc_get(report->sections, "stack"), "compiler").count;
-    if (!parts.count && !has_compiler && target->prefixes.count && !has_libraries(checked.model) &&
-        !sc_report_count(report, SYMCHECK_ERROR))
-        sc_refuse_empty_gate(report, target, target->prefixes.at[0]);
+    if (!parts.count && shown.packages->members.count)
+        SC_PUSH(arena, parts, sc_counted(arena, shown.packages->members.count, "GPU package"));
+    if (!parts.count && !shown.compilers->members.count && target->prefixes.count &&
+        !has_libraries(checked.model) && !sc_report_count(report, SYMCHECK_ERROR))
+        sc_refuse_empty_gate(report, target, target->prefixes.at[0], NULL);
     report->summary =
         parts.count
             ? sc_format(arena, "%s checked%s", sc_join(arena, parts, " and "), sc_device_scope(arena, target))

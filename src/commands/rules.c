@@ -1,22 +1,7 @@
 #include "commands/commands.h"
 
 #include "environment/graph/graph.h"
-#include "environment/rules/rules.h"
 #include "environment/verdict/judge.h"
-
-static void check_import_order(sc_model *model)
-{
-    sc_check_import_order(model->report, model->files);
-}
-
-static void check_jits(symcheck_report *report, const sc_model *model,
-                       const sc_selected_environment *selected)
-{
-    sc_jits jits = sc_check_jits(report, model, selected, model->selection->gpu_sites.count);
-    SC_EACH (each, model->environments)
-        if (*each == selected)
-            model->jits[each - model->environments.at] = jits;
-}
 
 /* Every rule of a scan. Before them, each file goes through check/rules/pipeline.c, as a named module does.
  */
@@ -28,10 +13,11 @@ static const struct {
 } rules[] = {
     {.of_file = sc_check_python_tag},
     {.of_file = sc_check_recorded_size},
+    {.of_file = sc_check_stray_extension},
     {.of_file = sc_check_capability},
     {.of_files = sc_check_c_interfaces},
     {.of_files = sc_find_intermediates},
-    {.of_files = check_import_order},
+    {.of_files = sc_check_import_order},
     {.of_files = sc_check_usage},
     {.of_environment = sc_check_interpreter},
     {.of_environment = sc_check_unread_packages},
@@ -39,26 +25,29 @@ static const struct {
     {.of_environment = sc_check_package_pairs},
     {.of_environment = sc_check_dll_copies},
     {.of_device = sc_check_gpu_parts},
-    {.of_device = check_jits},
+    {.of_device = sc_check_jits},
     {.of_device = sc_spare_unused_jits},
 };
+
+static void run_file_rules(symcheck_report *report, const sc_model *model, const sc_native_file *file)
+{
+    SC_EACH (rule, SC_ALL(rules))
+        if (rule->of_file)
+            rule->of_file(report, model, file);
+}
 
 /* All that does not depend on the GPU and the driver; and for a single target, its device code too. */
 static sc_model *read_model(sc_arena *arena, const sc_command *command, sc_target *target,
                             const sc_selection *selection, sc_progress progress)
 {
     sc_model *model = sc_model_of(sc_report_in(arena), command, target, selection);
-    sc_file_rule *file_rules[SC_COUNT(rules) + 1] = {0};
-    for (size_t i = 0, count = 0; i < SC_COUNT(rules); i++)
-        if (rules[i].of_file)
-            file_rules[count++] = rules[i].of_file;
-    sc_check_files(model, file_rules, progress);
-    for (size_t i = 0; i < SC_COUNT(rules); i++) {
-        if (rules[i].of_files)
-            rules[i].of_files(model);
+    sc_check_files(model, run_file_rules, progress);
+    SC_EACH (rule, SC_ALL(rules)) {
+        if (rule->of_files)
+            rule->of_files(model);
         SC_EACH (selected, model->environments)
-            if (rules[i].of_environment)
-                rules[i].of_environment(model->report, model, *selected);
+            if (rule->of_environment)
+                rule->of_environment(model->report, model, *selected);
     }
     sc_find_owners(model);
     sc_build_graph(model);
@@ -91,24 +80,8 @@ static bool concerns_selection(const sc_model *model, const sc_native_file *file
     SC_EACH (finding, file->report->findings)
         if (sc_severity(*finding) == SYMCHECK_ERROR)
             return true;
-    if (file->item->is_of_python)
-        return false;
-    return !model->selection->gpu_sites.count || sc_has_named_roots(model) || !file->package ||
-           sc_map_get(&model->gpu_packages, file->package->directory);
-}
-
-/* The findings from `first` on that are about one of the environment's packages. */
-static void place_in_packages(sc_placed_faults *faults, const symcheck_report *report, size_t first,
-                              const sc_model *model, const sc_environment *environment)
-{
-    const sc_catalog *catalog =
-        sc_catalog_at(model->arena, model->target->catalogs, environment->site, SC_PIP);
-    for (size_t i = first; i < report->findings.count; i++) {
-        const char *name = sc_fact_of(report->findings.at[i], "package").text;
-        const sc_package *package = name ? sc_installed(catalog, name) : NULL;
-        if (package)
-            SC_PUSH(model->arena, *faults, {report->findings.at[i], .package = package});
-    }
+    return !file->item->is_of_python && (!sc_is_only_for_gpu(model) || !file->package ||
+                                         sc_map_get(&model->gpu_packages, file->package->directory));
 }
 
 /* `report` gains those that are of no one file. */
@@ -123,15 +96,19 @@ static sc_placed_faults gather_faults(symcheck_report *report, sc_model *model)
         SC_EACH (finding, file->report->findings)
             SC_PUSH(model->arena, faults, {*finding, file, file->package});
     }
-    size_t first = 0;
+    size_t placed = 0;
     sc_report_adopt_findings(report, model->report);
-    model->jits = sc_alloc(model->arena, model->environments.count, sizeof(sc_jits));
     SC_EACH (selected, model->environments) {
-        for (size_t i = 0; i < SC_COUNT(rules); i++)
-            if (rules[i].of_device)
-                rules[i].of_device(report, model, *selected);
-        place_in_packages(&faults, report, first, model, (*selected)->is);
-        first = report->findings.count;
+        SC_EACH (rule, SC_ALL(rules))
+            if (rule->of_device)
+                rule->of_device(report, model, *selected);
+        for (; placed < report->findings.count; placed++) {
+            const char *name = sc_fact_of(report->findings.at[placed], "package").text;
+            const sc_package *package =
+                name ? sc_installed(sc_catalog_of(model, (*selected)->is->site), name) : NULL;
+            if (package)
+                SC_PUSH(model->arena, faults, {report->findings.at[placed], .package = package});
+        }
     }
     return faults;
 }
@@ -166,7 +143,7 @@ sc_checked sc_run_rules(symcheck_report *report, const sc_command *command, sc_t
                           fault->finding->fault != SC_OF_JIT;
     sc_judge(model, faults, gpu_code_fails ? sc_always_loaded(model->graph) : &(sc_map){0});
 
-    sc_checked checked = {model, .jits = model->jits};
+    sc_checked checked = {model};
     SC_EACH (file, model->files)
         if (file->report && concerns_selection(model, file)) {
             checked.modules += file->file != NULL;

@@ -3,34 +3,45 @@
 #include "commands/fix/fix.h"
 #include "core/format/file_names.h"
 
-bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path)
+bool sc_refuse_empty_gate(symcheck_report *report, const sc_target *target, const char *path,
+                          const sc_fact *facts)
 {
     if (!target->driver.gpus.count || target->driver.probed)
         return false;
     report->bad_input = true;
-    sc_report_add(report, &sc_cause_nothing_for_gpu, SC_FAILS, path, NULL);
+    sc_report_add(report, &sc_cause_nothing_for_gpu, SC_FAILS, path, facts);
     return true;
+}
+
+static void report_nothing_checked(symcheck_report *report, const sc_command *command,
+                                   const sc_target *target, const sc_selection *selection)
+{
+    sc_arena *arena = report->arena;
+    const char *path = report->given.at[0], *requirements = NULL;
+    SC_EACH (finding, report->findings)
+        if (sc_fact_of(*finding, "problem").text) {
+            sc_report_add(report, &sc_cause_nothing_could_be_checked, SC_FAILS, path, NULL);
+            return;
+        }
+    sc_strings for_linker = {0};
+    SC_EACH (item, selection->items)
+        if (sc_is_named_as_link_input(item->name))
+            SC_PUSH(arena, for_linker, item->name);
+    SC_EACH (directory, selection->directories)
+        SC_EACH (name, sc_list(arena, directory->place.tree, directory->place.path))
+            if (sc_is_requirements_file(command, sc_path(arena, directory->name, *name)))
+                requirements = sc_path(arena, directory->name, *name);
+    const sc_fact *facts = SC_FACTS({"requirements", requirements}, {"files", .list = for_linker});
+    if (!sc_refuse_empty_gate(report, target, path, facts))
+        sc_report_add(report, for_linker.count ? &sc_cause_only_link_input : &sc_cause_no_native_code,
+                      for_linker.count ? SC_HARMLESS : SC_MAY_FAIL, path, facts);
 }
 
 void sc_conclude_scan(symcheck_report *report, const sc_command *command, sc_target *target,
                       const sc_selection *selection, size_t checked)
 {
-    const char *path = report->given.at[0];
-    bool any_module = false;
-    SC_EACH (finding, report->findings)
-        any_module |= sc_fact_of(*finding, "problem").text != NULL;
-    sc_strings for_linker = {0};
-    SC_EACH (item, selection->items)
-        if (!checked && !any_module && sc_is_named_as_link_input(item->name))
-            SC_PUSH(report->arena, for_linker, item->name);
-    bool is_empty = !checked && !any_module && !sc_report_count(report, SYMCHECK_ERROR);
-    if (!checked && any_module && !sc_report_count(report, SYMCHECK_ERROR))
-        sc_report_add(report, &sc_cause_nothing_could_be_checked, SC_FAILS, path, NULL);
-    else if (is_empty && !sc_refuse_empty_gate(report, target, path))
-        sc_report_add(report, for_linker.count ? &sc_cause_only_link_input : &sc_cause_no_native_code,
-                      for_linker.count ? SC_HARMLESS : SC_MAY_FAIL, path,
-                      SC_FACTS({"files", .list = for_linker}));
-
+    if (!checked && !sc_report_count(report, SYMCHECK_ERROR))
+        report_nothing_checked(report, command, target, selection);
     sc_job machine = sc_job_on(command, target, (sc_modules){0});
     machine.setup.only_looks = true;
     sc_check_machine(report, &machine, target->snapshot ? SC_MAY_FAIL : SC_FAILS);
@@ -45,22 +56,21 @@ sc_selection sc_select_for_scan(sc_command *command, const sc_scan_request *requ
 {
     sc_arena *arena = command->arena;
     sc_selection selection = {command->settings->excluded};
+    sc_strings paths = {0};
+    for (const char *const *path = request->paths; path && *path; path++)
+        SC_PUSH(arena, paths, *path);
     bool is_image = false;
-    for (const char *const *path = request->paths; path && *path && !command->target.root; path++) {
-        if (!sc_is_container(arena, *path))
+    SC_EACH (path, paths) {
+        if (command->target.root || !sc_is_container(arena, *path))
             continue;
         is_image = true;
-        if (request->paths[1])
+        if (paths.count > 1)
             sc_report_bad_input(command->report, *path,
                                 "an image is a target of its own, so scan it by itself");
         else
             sc_command_enter(command, *path);
     }
-    sc_strings paths = {0};
-    for (const char *const *path = request->paths; path && *path; path++)
-        SC_PUSH(arena, paths, *path);
-    SC_EACH (path, command->settings->requirements)
-        sc_add_once(arena, &paths, *path);
+    sc_add_all_once(arena, &paths, command->settings->requirements);
     if (!paths.count)
         sc_report_bad_input(command->report, "the scan", "no path was given");
     if (command->report->bad_input)

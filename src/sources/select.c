@@ -6,8 +6,6 @@
 #include "sources/archive/wheel.h"
 
 #include <dirent.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 static int by_name(const void *a, const void *b)
 {
@@ -16,9 +14,11 @@ static int by_name(const void *a, const void *b)
 
 typedef struct folder {
     sc_item item;
+    const char *real_path;
     int error;
     bool is_conda_prefix;
     sc_items files, folders; /* a folder may be a link to one */
+    sc_map *sources;
 } folder;
 
 static unsigned char type_of(sc_arena *arena, const char *directory, const sc_directory_entry *entry)
@@ -37,20 +37,22 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     sc_directory entries = {0};
     const char *where = sc_disk_path(arena, directory.place.tree, directory.place.path);
     self->error = sc_read_directory(arena, directory.place.tree, directory.place.path, &entries);
-    /* `pip install --target` makes a site of any name. */
-    if (!directory.site.tree && sc_ends(directory.place.path, "-packages"))
-        directory.site = directory.place;
+    self->sources = SC_NEW(arena, sc_map);
     size_t records = 0;
     SC_EACH (entry, entries) {
         records += sc_ends(entry->name, ".dist-info");
         self->is_conda_prefix |= sc_equal(entry->name, "conda-meta");
     }
-    /* A toolkit that was unpacked from wheels may keep only their records together, for the licences. */
-    if (!directory.site.tree && records && records < entries.count)
+    /* `pip install --target` makes a site of any name. But a toolkit that was unpacked from wheels may keep
+     * only their records together, for the licences. */
+    if (!directory.site.tree &&
+        (sc_ends(directory.place.path, "-packages") || (records && records < entries.count)))
         directory.site = directory.place;
     self->item = directory;
     SC_EACH (entry, entries) {
         unsigned char type = type_of(arena, where, entry);
+        if (type == DT_REG && sc_ends(entry->name, ".py"))
+            sc_map_add(arena, self->sources, entry->name, self);
         bool is_data = type == DT_DIR ? sc_equal(entry->name, "__pycache__")
                                       : entry->is_plain_data || sc_is_named_as_data(entry->name);
         if ((is_data && !entry->is_denied_source) || (entry->is_closed && !directory.site.tree))
@@ -66,32 +68,15 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
     }
 }
 
-static bool holds(const char *directory, const char *path)
-{
-    size_t size = strlen(directory);
-    return size == 1 || (sc_starts(path, directory) && (!path[size] || path[size] == '/'));
-}
-
 /* A link is followed unless it leads into what is being scanned, or above it, which would be a circle.
  * `roots` are the real paths of the directories that were taken whole. */
-static bool leads_somewhere_new(sc_arena *arena, sc_place link, sc_strings *roots)
+static bool leads_somewhere_new(sc_arena *arena, const char *real, sc_strings *roots)
 {
-    const char *real = sc_real_path(arena, link.tree, link.path);
     SC_EACH (root, *roots)
-        if (holds(*root, real) || holds(real, *root))
+        if (sc_equal(real, *root) || sc_path_below(real, *root) || sc_path_below(*root, real))
             return false;
     SC_PUSH(arena, *roots, real);
     return true;
-}
-
-static void drop_excluded(symcheck_report *report, sc_selection *selection, const char *top, size_t first)
-{
-    sc_items *items = &selection->items;
-    size_t kept = first;
-    for (size_t i = first; i < items->count; i++)
-        if (!sc_is_excluded(report, selection->excluded, top, &items->at[i]))
-            items->at[kept++] = items->at[i];
-    items->count = kept;
 }
 
 static bool is_installer_cache(symcheck_report *report, const folder *parent, const sc_item *item)
@@ -105,14 +90,15 @@ static bool is_installer_cache(symcheck_report *report, const folder *parent, co
     return is_cache;
 }
 
-/* One level at a time, so that its directories are read on all cores. */
-static void walk(symcheck_report *report, sc_item top, sc_selection *selection, bool enters_sites)
+/* One level at a time, so that its directories are read on all cores. Returns the files by name. `reached`
+ * gains the real paths of the modules among them that are no links; without it, only sites are looked for. */
+static sc_items walk(symcheck_report *report, sc_item top, sc_selection *selection, sc_map *reached)
 {
     sc_arena *arena = report->arena;
-    sc_strings excluded = selection->excluded;
     sc_strings roots = sc_list_of(arena, sc_real_path(arena, top.place.tree, top.place.path));
+    sc_items files = {0};
     SC_VEC(folder) level = {0};
-    SC_PUSH(arena, level, {.item = top});
+    SC_PUSH(arena, level, {top, roots.at[0]});
     for (unsigned depth = 0; level.count; depth++) {
         if (depth > SC_MAX_DIRECTORY_DEPTH)
             sc_fail(arena, "directories are nested more than 256 deep");
@@ -124,51 +110,38 @@ static void walk(symcheck_report *report, sc_item top, sc_selection *selection, 
                 SC_PUSH(arena, selection->sites, read->item);
             if (read->is_conda_prefix)
                 SC_PUSH(arena, selection->conda_prefixes, read->item);
-            if (is_site && !enters_sites)
+            if (is_site && !reached)
                 continue;
-            SC_EACH (item, read->files)
-                if (!sc_is_excluded(report, excluded, top.name, item))
-                    SC_PUSH(arena, selection->items, *item);
-            SC_EACH (item, read->folders)
-                if (!sc_is_excluded(report, excluded, top.name, item) &&
+            if (read->sources->count)
+                sc_map_set(arena, &selection->sources, read->item.place.path, read->sources);
+            SC_EACH (item, read->files) {
+                if (!reached || sc_is_excluded(report, selection->excluded, top.name, item))
+                    continue;
+                SC_PUSH(arena, files, *item);
+                if (!item->is_link && sc_is_named_as_module(item->name))
+                    sc_map_add(arena, reached, sc_path(arena, read->real_path, sc_basename(item->name)),
+                               item);
+            }
+            SC_EACH (item, read->folders) {
+                const char *real = item->is_link ? sc_real_path(arena, item->place.tree, item->place.path)
+                                                 : sc_path(arena, read->real_path, sc_basename(item->name));
+                if (!sc_is_excluded(report, selection->excluded, top.name, item) &&
                     !is_installer_cache(report, read, item) &&
-                    (!item->is_link || leads_somewhere_new(arena, item->place, &roots)))
-                    SC_PUSH(arena, next, {.item = *item});
+                    (!item->is_link || leads_somewhere_new(arena, real, &roots)))
+                    SC_PUSH(arena, next, {*item, real});
+            }
             if (read->error)
                 sc_report_add(report, &sc_cause_directory_unreadable, SC_MAY_FAIL, read->item.name,
                               SC_FACTS({"problem", sc_error_text(arena, read->error)}));
         }
         level = next;
     }
+    SC_SORT(files, by_name);
+    return files;
 }
 
-/* For a file that is no link itself. `directories` remembers the real path of each. */
-static const char *real_path_of(sc_arena *arena, sc_map *directories, sc_place place)
-{
-    const char *directory = sc_dirname(arena, place.path);
-    if (!sc_map_get(directories, directory))
-        sc_map_set(arena, directories, directory, sc_real_path(arena, place.tree, directory));
-    return sc_path(arena, sc_map_get(directories, directory), sc_basename(place.path));
-}
-
-/* A link stands for its file only where the scan would not reach that otherwise, as in a link farm. */
-static void drop_second_names(sc_arena *arena, sc_items *items, size_t first)
-{
-    sc_map reached = {0}, directories = {0};
-    size_t kept = first;
-    for (size_t i = first; i < items->count; i++)
-        if (!items->at[i].is_link && sc_is_named_as_module(items->at[i].name))
-            sc_map_add(arena, &reached, real_path_of(arena, &directories, items->at[i].place), items);
-    for (size_t i = first; i < items->count; i++) {
-        sc_item item = items->at[i];
-        if (!item.is_link || !sc_exists(arena, item.place.tree, item.place.path) ||
-            sc_map_add(arena, &reached, sc_real_path(arena, item.place.tree, item.place.path), items))
-            items->at[kept++] = item;
-    }
-    items->count = kept;
-}
-
-static void select_wheel(symcheck_report *report, sc_selection *selection, const char *name, sc_place file)
+static void select_wheel(symcheck_report *report, sc_selection *selection, const char *top, const char *name,
+                         sc_place file)
 {
     sc_arena *arena = report->arena;
     selection->wheels = selection->wheels ? selection->wheels : sc_wheel_sites_new(arena);
@@ -183,21 +156,21 @@ static void select_wheel(symcheck_report *report, sc_selection *selection, const
         sc_report_add(report, &sc_cause_archive_in_zip, SC_MAY_FAIL, sc_path(arena, name, *member),
                       SC_FACTS({"path", name}));
     SC_EACH (path, wheel.files) {
-        const char *within =
-            sc_starts(*path, wheel.site.path) ? *path + strlen(wheel.site.path) + 1 : sc_basename(*path);
-        SC_PUSH(arena, selection->items,
-                {{wheel.site.tree, *path},
-                 sc_path(arena, name, within),
-                 .site = sc_is_model_package(name) ? (sc_place){0} : wheel.site});
+        const char *within = sc_path_below(*path, wheel.site.path);
+        sc_item item = {{wheel.site.tree, *path},
+                        sc_path(arena, name, within ? within : sc_basename(*path)),
+                        sc_is_model_package(name) ? (sc_place){0} : wheel.site};
+        if (!sc_is_excluded(report, selection->excluded, top, &item))
+            SC_PUSH(arena, selection->items, item);
     }
 }
 
 /* Those of a package or of the system are its data. */
 static void name_archive(symcheck_report *report, const sc_selection *selection, const sc_item *item)
 {
-    bool is_data = item->site.tree || sc_starts(item->place.path, "/usr/") ||
-                   sc_starts(item->place.path, "/var/lib/") || sc_starts(item->place.path, "/var/cache/") ||
-                   strstr(item->place.path, "/lib/python3");
+    bool is_data =
+        item->site.tree ||
+        sc_glob_any(SC_STRINGS("/usr/*", "/var/lib/*", "/var/cache/*", "*/lib/python3*"), item->place.path);
     SC_EACH (prefix, selection->conda_prefixes)
         is_data = is_data || sc_path_below(item->place.path, prefix->place.path);
     sc_report_add(report, &sc_cause_archive_not_opened, is_data ? SC_HARMLESS : SC_MAY_FAIL, item->name,
@@ -205,58 +178,52 @@ static void name_archive(symcheck_report *report, const sc_selection *selection,
         ->origin = is_data ? "data" : "";
 }
 
-/* Replaces each wheel that the walk has met by what it holds. */
-static void open_wheels(symcheck_report *report, sc_selection *selection, size_t first)
+/* A wheel that the walk meets stands for what it holds. */
+static void select_directory(symcheck_report *report, sc_selection *selection, sc_item top)
 {
-    sc_items wheels = {0}, *items = &selection->items;
-    size_t kept = first;
-    for (size_t i = first; i < items->count; i++) {
-        sc_item item = items->at[i];
-        if ((sc_ends(item.name, ".whl") || sc_is_model_package(item.name)) &&
-            sc_open(report->arena, item.place.tree, item.place.path)->is.kind == SC_ZIP)
-            SC_PUSH(report->arena, wheels, item);
-        else if (item.site.tree && sc_ends(item.name, ".whl"))
+    sc_arena *arena = report->arena;
+    sc_items wheels = {0};
+    sc_map reached = {0};
+    SC_PUSH(arena, selection->directories, top);
+    SC_EACH (item, walk(report, top, selection, &reached)) {
+        sc_place place = item->place;
+        /* A link stands for its file only where the scan would not reach that otherwise, as in a link farm.
+         */
+        if (item->is_link && sc_exists(arena, place.tree, place.path) &&
+            !sc_map_add(arena, &reached, sc_real_path(arena, place.tree, place.path), item))
+            continue;
+        if ((sc_ends(item->name, ".whl") || sc_is_model_package(item->name)) &&
+            sc_open(arena, place.tree, place.path)->is.kind == SC_ZIP)
+            SC_PUSH(arena, wheels, *item);
+        else if (item->site.tree && sc_ends(item->name, ".whl"))
             continue; /* A package's data: SciPy for Windows ships an empty one. */
-        else if (sc_is_named_as_archive(item.name) || sc_ends(item.name, "/oci-layout"))
-            name_archive(report, selection, &item);
+        else if (sc_is_named_as_archive(item->name) || sc_ends(item->name, "/oci-layout"))
+            name_archive(report, selection, item);
         else
-            items->at[kept++] = item;
+            SC_PUSH(arena, selection->items, *item);
     }
-    items->count = kept;
     SC_EACH (wheel, wheels)
-        select_wheel(report, selection, wheel->name, wheel->place);
+        select_wheel(report, selection, top.name, wheel->name, wheel->place);
 }
 
 void sc_select_sites(sc_arena *arena, sc_selection *selection, sc_place place)
 {
-    sc_selection found = {0};
-    walk(sc_report_in(arena), (sc_item){place, place.path}, &found, false);
-    selection->sites = found.sites;
-    selection->conda_prefixes = found.conda_prefixes;
+    walk(sc_report_in(arena), (sc_item){place, place.path}, selection, NULL);
 }
 
 void sc_select_path(symcheck_report *report, sc_selection *selection, sc_place place, const char *name)
 {
     sc_arena *arena = report->arena;
-    sc_items *items = &selection->items;
     const sc_contents *is = &sc_open(arena, place.tree, place.path)->is;
     const char *site = sc_site_above(arena, sc_format(arena, "%s/", place.path));
     sc_item item = {place, name, .site = {site ? place.tree : NULL, site}};
-    size_t earlier = items->count;
     if (is->kind == SC_DIRECTORY) {
-        SC_PUSH(arena, selection->directories, item);
-        walk(report, item, selection, true);
-        if (items->count > earlier)
-            qsort(items->at + earlier, items->count - earlier, sizeof *items->at, by_name);
-        drop_second_names(arena, items, earlier);
-        open_wheels(report, selection, earlier);
-        drop_excluded(report, selection, name, earlier);
+        select_directory(report, selection, item);
     } else if (is->kind == SC_ZIP) {
-        select_wheel(report, selection, name, place);
-        drop_excluded(report, selection, name, earlier);
+        select_wheel(report, selection, name, name, place);
     } else if (is->kind >= SC_SHARED || is->machine) {
         item.is_named = true;
-        SC_PUSH(arena, *items, item);
+        SC_PUSH(arena, selection->items, item);
     } else if (is->kind == SC_TOO_LARGE) {
         sc_report_too_large(report, name, sc_format(arena, "it %s", sc_describe(arena, is)));
     } else {

@@ -571,3 +571,72 @@ def test_a_directory_of_records_alone_is_no_site(lab):
     lab.defining("toolkit/lib/libblas.so", "f")
     lab.write("toolkit/records/blas-1.dist-info/RECORD", "nvidia/lib/libblas.so,,\n")
     assert lab.ask("scan", "toolkit").findings == []
+
+
+SLIM = {
+    "pk/__init__.py": "from .used import f\nfrom .sub import g\n"
+    "try:\n    import pk.extra\nexcept ModuleNotFoundError:\n    pass\ndef test():\n    import pk.tests",
+    "pk/used.py": "f = 1",
+    "pk/api.py": "h = 1",
+    "pk/extra.py": "",
+    "pk/sub/__init__.py": "g = 1",
+    "pk/sub/part.py": "",
+    "pk/plain/__init__.py": "",
+    "pk/plain/part.py": "",
+    "pk/tests/__init__.py": "",
+    "pk/tests/test_used.py": "import pk.used",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "severity"),
+    [
+        ("rm pk/used.py", "error"),
+        ("rm pk/sub/__init__.py", "error"),
+        ("rm -r pk/sub", "error"),
+        ("rm -r pk", "error"),
+        ("rm pk/api.py", "warning"),
+        ("rm pk/extra.py", "warning"),
+        ("rm -r pk/tests", "note"),
+        ("rm pk/plain/__init__.py", None),
+        (f"{sys.executable} -m compileall -qb pk && find pk -name '*.py' -delete", None),
+    ],
+)
+def test_source_that_is_gone_is_an_error_only_where_an_import_fails(venv, command, severity):
+    install(venv, "pk", SLIM)
+    simple(venv, "other")
+    venv.lab.tool("sh", "-c", f'cd "$0" && {command}', venv.site)
+    assert worst(venv.scan()) == severity and bool(venv.import_error("pk")) == (severity == "error")
+
+
+@pytest.mark.parametrize(
+    ("stray", "module", "severity"),
+    [
+        ("used.so", "other", "error"),
+        (f"used{SUFFIX}", "used", "warning"),
+        (f"_core{SUFFIX}", "other", "error"),
+        ("_core.so", "other", None),
+        ("unrelated.so", "other", None),
+    ],
+)
+def test_an_extension_that_no_package_owns_hides_a_module(venv, stray, module, severity):
+    files = {"pk/__init__.py": "from . import used, _core", "pk/used.py": ""}
+    install(venv, "pk", files | {"pk/_core.abi3.so": venv.extension("_core")})
+    venv.lab.write(venv.site / "pk" / stray, venv.extension(module))
+    answer = venv.scan()
+    assert worst(answer) == severity and bool(venv.import_error("pk")) == (severity == "error")
+    assert not severity or venv.lab.passes_after(answer.findings[0]["fix"], "scan", "venv", "--strict")
+
+
+@pytest.mark.parametrize("directory", ["lib", SITE])
+def test_a_library_that_no_package_owns_is_a_root_for_the_doctor_too(venv, directory):
+    library = venv.lab.write(f"venv/{directory}/libleft.so", lacking(venv, "left"))
+    assert venv.lab.loader_error(library)
+    assert venv.scan().status == venv.lab.ask("doctor", "venv", "--no-probe").status == 1
+
+
+@pytest.mark.parametrize("name", ["uv.lock", "requirements.txt"])
+def test_a_project_without_an_environment_is_told_to_name_its_requirements(lab, name):
+    lab.write(name, "")
+    for machine in ((), ON_H100):
+        assert lab.ask("scan", ".", *machine).cause("no-native-code")["fix"].endswith(f"scan ./{name}")

@@ -64,17 +64,15 @@ void sc_move_to_another_core(pid_t child)
     (void)sched_setaffinity(child, sizeof cores, &cores);
 }
 
-bool sc_start_thread(pthread_t *thread, void *(*work)(void *), void *context)
+/* On the other cores. False if no thread can be had. */
+static bool start_helper(worker *helper)
 {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2)
-        return false;
-    cpu_set_t others = without_this_core(cores);
+    cpu_set_t others = without_this_core(helper->jobs->cores);
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
         return false;
     (void)pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
-    bool started = pthread_create(thread, &attributes, work, context) == 0;
+    bool started = pthread_create(&helper->thread, &attributes, run_helper, helper) == 0;
     pthread_attr_destroy(&attributes);
     return started;
 }
@@ -102,7 +100,7 @@ void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, 
         workers[i] = (worker){sc_scratch(arena), &jobs};
     /* The caller is the first worker, so the jobs get done even if no thread starts. */
     size_t started = 1;
-    while (started < wanted && sc_start_thread(&workers[started].thread, run_helper, &workers[started]))
+    while (started < wanted && start_helper(&workers[started]))
         started++;
     run_worker(&workers[0]);
     for (size_t i = 1; i < started; i++)

@@ -9,7 +9,5 @@
  * arena lives as long as `arena`. If a job unwinds, so does this call, once all workers have stopped. */
 void sc_parallel(sc_arena *arena, size_t count, void (*job)(sc_arena *, void *, size_t), void *context);
 
-/* Starts a thread on the other cores. False if there is none, or no thread can be had. */
-bool sc_start_thread(pthread_t *thread, void *(*work)(void *), void *context);
 /* For a child that is to work beside this thread. It is free to move again afterwards. */
 void sc_move_to_another_core(pid_t child);

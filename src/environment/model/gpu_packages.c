@@ -54,8 +54,7 @@ static bool has_library(sc_arena *arena, const sc_package *package, bool is_know
     SC_EACH (row, package->files) {
         if (!sc_is_library_name(row->path))
             continue;
-        sc_place place = sc_place_of_row(arena, package, row);
-        const sc_file *file = sc_open(arena, place.tree, place.path);
+        const sc_file *file = sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path);
         if (is_known || sc_is_cuda_library(sc_basename(row->path)) || file->is.kind == SC_UNREADABLE ||
             sc_file_uses_gpu(arena, file))
             return true;

@@ -7,8 +7,6 @@
 #include <nettle/sha2.h>
 #include <unistd.h>
 
-enum { CHUNK = 1 << 16 };
-
 static void finish_digest(struct sha256_ctx *hash, char *text)
 {
     uint8_t digest[SHA256_DIGEST_SIZE];
@@ -27,26 +25,19 @@ void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2])
     finish_digest(&hash, digest);
 }
 
-static int hash_contents(int descriptor, char *text)
-{
-    struct sha256_ctx hash;
-    uint8_t chunk[CHUNK];
-    sha256_init(&hash);
-    for (ssize_t got; (got = read(descriptor, chunk, sizeof chunk)) != 0;) {
-        if (got < 0 && errno != EINTR)
-            return errno;
-        sha256_update(&hash, got > 0 ? (size_t)got : 0, chunk);
-    }
-    finish_digest(&hash, text);
-    return 0;
-}
-
 int sc_hash_file(const char *disk_path, char digest[SC_DIGEST_SIZE + 2])
 {
     int descriptor = open(disk_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return errno;
-    int error = hash_contents(descriptor, digest);
+    struct sha256_ctx hash;
+    sha256_init(&hash);
+    uint8_t chunk[1 << 16];
+    ssize_t got;
+    while ((got = read(descriptor, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
+        sha256_update(&hash, (size_t)SC_MAX(got, 0), chunk);
+    int error = got ? errno : 0;
     close(descriptor);
+    finish_digest(&hash, digest);
     return error;
 }

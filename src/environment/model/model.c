@@ -1,30 +1,23 @@
 #include "environment/model/model.h"
 
 #include "core/format/file_names.h"
-
-typedef struct builder {
-    symcheck_report *report;
-    sc_model *model;
-    const sc_selection *selection;
-    sc_items items;
-    sc_map listed; /* the paths of the items, and the directories of the packages that were added whole */
-} builder;
+#include "environment/imports/summary.h"
 
 static sc_selected_environment *select_environment(sc_model *model, sc_place site)
 {
-    const sc_environment *environment = sc_environment_of(model->arena, model->target, site);
+    sc_arena *arena = model->arena;
+    const sc_environment *environment = sc_environment_of(arena, model->target, site);
     SC_EACH (known, model->environments)
         if ((*known)->is == environment)
             return *known;
-    sc_selected_environment *new = SC_NEW(model->arena, sc_selected_environment);
-    new->is = environment;
-    SC_PUSH(model->arena, model->environments, new);
-    return new;
+    SC_PUSH(arena, model->environments,
+            SC_CLONE(arena, sc_selected_environment, environment, .jits = SC_NEW(arena, sc_jits)));
+    return SC_LAST(model->environments);
 }
 
-static const sc_catalog *catalog_of(const sc_model *model, sc_place root, sc_manager manager)
+const sc_catalog *sc_catalog_of(const sc_model *model, sc_place site)
 {
-    return sc_catalog_at(model->arena, model->target->catalogs, root, manager);
+    return sc_catalog_at(model->arena, model->target->catalogs, site, SC_PIP);
 }
 
 static void add_packages(sc_arena *arena, sc_package_list *list, const sc_catalog *catalog)
@@ -46,118 +39,145 @@ sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *tar
     return packages;
 }
 
-static const sc_item *directory_above(const builder *state, sc_place place)
+static const sc_item *directory_above(const sc_model *model, sc_place place)
 {
-    SC_EACH (directory, state->selection->directories)
+    SC_EACH (directory, model->selection->directories)
         if (directory->place.tree == place.tree && sc_path_below(place.path, directory->place.path))
             return directory;
     return NULL;
 }
 
-/* `pip install` in a conda environment removes conda's release of the package, and leaves conda's record. */
-static bool was_replaced_by_pip(const builder *state, const sc_package *package, const char *site)
+static void add_item(sc_model *model, sc_item item)
 {
-    sc_arena *arena = state->model->arena;
+    if (sc_map_add(model->arena, &model->listed, item.place.path, model))
+        SC_PUSH(model->arena, model->files, {SC_COPY(model->arena, item), .package = item.package});
+}
+
+/* Whether what its record lists was meant to be there. */
+static bool has_true_record(const sc_model *model, const sc_package *package, const char *site)
+{
+    /* The RECORD of one of conda's packages tells how it was built, and not what was installed. */
+    if (package->manager != SC_CONDA)
+        return package->manager == SC_PIP && !sc_is_from_conda(model->arena, package);
+    /* `pip install` in a conda environment removes conda's release of the package, and leaves its record. */
     SC_EACH (row, package->files) {
         if (!site || !sc_glob("*/site-packages/*-info/*", row->path) ||
             !(sc_ends(row->path, "/METADATA") || sc_ends(row->path, "/PKG-INFO")))
             continue;
-        const char *directory = strstr(row->path, "/site-packages/") + strlen("/site-packages/");
+        const char *directory = sc_after(strstr(row->path, "/site-packages/"), "/site-packages/");
         const sc_package *wheel =
-            sc_installed(catalog_of(state->model, (sc_place){package->tree, site}, SC_PIP),
-                         sc_normal_name(arena, directory, strcspn(directory, "-/")));
-        if (wheel && !sc_is_from_conda(arena, wheel))
-            return true;
+            sc_installed(sc_catalog_of(model, (sc_place){package->tree, site}),
+                         sc_normal_name(model->arena, directory, strcspn(directory, "-/")));
+        if (wheel && has_true_record(model, wheel, site))
+            return false;
     }
-    return false;
+    return true;
 }
 
-static void add_row(builder *state, const sc_package *package, const sc_record_row *row, bool only_if_gone)
+static void add_row(sc_model *model, const sc_package *package, const sc_record_row *row, bool only_if_gone)
 {
-    sc_arena *arena = state->model->arena;
+    sc_arena *arena = model->arena;
     sc_place place = sc_place_of_row(arena, package, row);
-    const sc_item *walked = directory_above(state, place);
-    if ((only_if_gone && !walked) || sc_map_get(&state->listed, place.path))
+    const sc_item *walked = directory_above(model, place);
+    if ((only_if_gone && !walked) || sc_map_get(&model->listed, place.path))
         return;
     /* A link whose file is gone is told of through that file, and a link to a file is its second name. */
-    sc_kind kind = sc_is_library_name(row->path) ? sc_open(arena, place.tree, place.path)->is.kind : SC_OTHER;
+    bool is_source = sc_is_source(row->path);
+    sc_kind kind = is_source || sc_is_library_name(row->path)
+                       ? sc_open(arena, place.tree, place.path)->is.kind
+                       : SC_OTHER;
     bool is_gone = kind == SC_MISSING;
-    if (kind == SC_DANGLING || (!is_gone && (walked || sc_is_link(arena, place))))
+    if (kind == SC_DANGLING || (!is_gone && (walked || is_source || sc_is_link(arena, place))))
         return;
     const char *site = package->manager == SC_PIP ? package->site : sc_site_above(arena, place.path);
     /* What a wheel puts into the prefix is not Python's to load. */
     site = sc_starts(row->path, "../") ? NULL : site;
-    /* The RECORD of one of conda's packages tells how it was built, and not what was installed. */
-    const sc_package *owner = sc_package_of(arena, state->model->target->catalogs, place, site);
-    if (is_gone && (!owner || owner->manager == SC_DPKG ||
-                    (owner->manager == SC_PIP ? sc_is_from_conda(arena, owner)
-                                              : was_replaced_by_pip(state, owner, site))))
+    /* A catalog's index leaves source out. */
+    sc_place indexed = {place.tree, is_source ? sc_path(arena, package->directory, "RECORD") : place.path};
+    const sc_package *owner = sc_package_of(arena, model->target->catalogs, indexed, site);
+    owner = owner || !is_source ? owner : package;
+    if (is_gone && !(owner && has_true_record(model, owner, site)))
         return;
-    sc_item item = {place,
-                    walked ? sc_path(arena, walked->name, sc_path_below(place.path, walked->place.path))
-                           : place.path,
-                    {site ? place.tree : NULL, site},
-                    .is_gone = is_gone,
-                    .package = owner};
-    sc_map_add(arena, &state->listed, place.path, package);
-    if (!sc_is_excluded(state->report, state->selection->excluded, walked ? walked->name : site, &item))
-        SC_PUSH(arena, state->items, item);
+    const char *name =
+        walked ? sc_path(arena, walked->name, sc_path_below(place.path, walked->place.path)) : place.path;
+    sc_item item = {place, name, {site ? place.tree : NULL, site}, .is_gone = is_gone, .package = owner};
+    if (sc_is_excluded(model->report, model->selection->excluded, walked ? walked->name : site, &item))
+        sc_map_add(arena, &model->listed, place.path, model);
+    else
+        add_item(model, item);
+}
+
+/* Python also imports NAME.pyc, and a directory needs no empty __init__.py. */
+static bool lacks_source(sc_arena *arena, const sc_model *model, const sc_package *package,
+                         const sc_record_row *row)
+{
+    sc_place place = sc_place_of_row(arena, package, row);
+    const char *directory = sc_dirname(arena, place.path);
+    const sc_map *met = sc_map_get(&model->selection->sources, directory);
+    if ((met && sc_map_get(met, sc_basename(row->path))) || sc_exists(arena, place.tree, place.path) ||
+        sc_exists(arena, place.tree, sc_format(arena, "%sc", place.path)) ||
+        (!row->size && sc_ends(row->path, "/__init__.py") && sc_exists(arena, place.tree, directory)))
+        return false;
+    /* An upgrade may leave the record of the earlier release behind. */
+    SC_EACH (other, package->catalog->packages)
+        if (other != package && sc_equal(other->name, package->name))
+            return false;
+    return sc_module_of_file(arena, package, row->path);
 }
 
 typedef enum { WHAT_IS_GONE, LIBRARIES, LIBRARIES_AND_PROGRAMS } extent;
 
-static void add_rows(builder *state, const sc_package *package, extent what)
+static void add_rows(sc_model *model, const sc_package *package, extent what)
 {
+    sc_arena *scratch = sc_scratch(model->arena);
+    bool is_wheel = package->manager == SC_PIP;
     SC_EACH (row, package->files)
-        if (sc_is_library_name(row->path) ||
-            (what == LIBRARIES_AND_PROGRAMS && package->manager == SC_PIP &&
-             !strchr(sc_basename(row->path), '.') && !strstr(row->path, ".dist-info/")))
-            add_row(state, package, row, what == WHAT_IS_GONE);
+        if (sc_is_source(row->path)
+                ? is_wheel && lacks_source(scratch, model, package, row)
+                : sc_is_library_name(row->path) ||
+                      (what == LIBRARIES_AND_PROGRAMS && is_wheel && !strchr(sc_basename(row->path), '.') &&
+                       !strstr(row->path, ".dist-info/")))
+            add_row(model, package, row, what == WHAT_IS_GONE);
+    sc_arena_release(scratch);
 }
 
-/* All that these packages require, in whichever site, but for what is selected already. */
-static void add_required(builder *state, sc_selected_environment *selected, sc_package_list packages)
+/* All that the selected packages require, in whichever site, but for what is selected already. */
+static void add_required(sc_model *model, const sc_selected_environment *selected)
 {
-    sc_arena *arena = state->model->arena;
+    sc_package_list packages = {selected->packages.at, selected->packages.count, selected->packages.count};
     sc_map seen = {0};
-    packages.capacity = packages.count;
     SC_EACH (package, packages)
-        sc_map_add(arena, &seen, (*package)->directory, *package);
-    for (size_t i = 0; i < packages.count; i++) {
-        const sc_package *package = packages.at[i];
-        SC_EACH (requirement, package->requirements) {
-            const sc_package *other =
-                requirement->active ? sc_installed(package->catalog, requirement->name) : NULL;
-            if (!other || !sc_map_add(arena, &seen, other->directory, other))
+        sc_map_add(model->arena, &seen, (*package)->directory, *package);
+    for (size_t i = 0; i < packages.count; i++)
+        SC_EACH (requirement, packages.at[i]->requirements) {
+            const sc_package *other = sc_installed(packages.at[i]->catalog, requirement->name);
+            if (!requirement->active || !other || !sc_map_add(model->arena, &seen, other->directory, other))
                 continue;
-            SC_PUSH(arena, packages, other);
-            if (!sc_contains(selected->sites, other->site) || state->selection->gpu_sites.count)
-                add_rows(state, other, LIBRARIES);
+            SC_PUSH(model->arena, packages, other);
+            if (!sc_contains(selected->sites, other->site) || model->selection->gpu_sites.count)
+                add_rows(model, other, LIBRARIES);
         }
-    }
 }
 
-static void add_whole_site(builder *state, sc_place site)
+static void add_whole_site(sc_model *model, sc_place site)
 {
-    sc_arena *arena = state->model->arena;
-    sc_selected_environment *selected = select_environment(state->model, site);
-    sc_add_once(arena, &selected->sites, site.path);
+    sc_selected_environment *selected = select_environment(model, site);
+    sc_add_once(model->arena, &selected->sites, site.path);
     SC_EACH (other, selected->is->sites) {
         /* `setup.py develop` and eggs put a directory of their own on sys.path. */
         bool is_own = sc_equal(other->path, site.path), is_project = !sc_ends(other->path, "-packages");
-        const sc_catalog *catalog = catalog_of(state->model, *other, SC_PIP);
-        SC_EACH (package, catalog->packages)
+        SC_EACH (package, sc_catalog_of(model, *other)->packages)
             if (is_own || (is_project && !sc_ends(package->directory, ".dist-info"))) {
-                SC_PUSH(arena, selected->packages, package);
-                add_rows(state, package, is_own && !package->is_editable ? WHAT_IS_GONE : LIBRARIES);
+                SC_PUSH(model->arena, selected->packages, package);
+                add_rows(model, package, is_own && !package->is_editable ? WHAT_IS_GONE : LIBRARIES);
             }
     }
 }
 
 /* A virtual environment only links to its Python, which lies outside what was scanned. */
-static void add_python(builder *state, const sc_environment *environment)
+static void add_python(sc_model *model, const sc_environment *environment)
 {
-    sc_arena *arena = state->model->arena;
+    sc_arena *arena = model->arena;
     const sc_interpreter *python = &environment->interpreter;
     if (!environment->is_virtual || environment->is_windows || !python->file || !python->version)
         return;
@@ -166,15 +186,12 @@ static void add_python(builder *state, const sc_environment *environment)
                                  sc_format(arena, "lib/python%s/lib-dynload/*.so", python->version));
     SC_PUSH(arena, paths, python->place.path);
     SC_EACH (path, paths)
-        if (!directory_above(state, (sc_place){tree, *path}) &&
-            sc_map_add(arena, &state->listed, *path, python))
-            SC_PUSH(arena, state->items, {{tree, *path}, *path, .is_of_python = true});
+        if (!directory_above(model, (sc_place){tree, *path}))
+            add_item(model, (sc_item){{tree, *path}, *path, .is_of_python = true});
 }
 
-static void add_gpu_packages(builder *state, sc_place site)
+static void add_gpu_packages(sc_model *model, sc_selected_environment *selected)
 {
-    sc_model *model = state->model;
-    sc_selected_environment *selected = select_environment(model, site);
     if (selected->sites.count)
         return;
     SC_EACH (each, selected->is->sites)
@@ -186,34 +203,36 @@ static void add_gpu_packages(builder *state, sc_place site)
             sc_map_add(model->arena, &model->gpu_packages, package->directory, package);
         if (uses_gpu || package->is_unreadable || package->is_editable || sc_has_named_roots(model)) {
             SC_PUSH(model->arena, selected->packages, package);
-            add_rows(state, package, LIBRARIES_AND_PROGRAMS);
+            add_rows(model, package, LIBRARIES_AND_PROGRAMS);
         }
     }
 }
 
-static void add_recorded(builder *state)
+static void add_gone(sc_model *model, sc_place root, sc_manager manager)
 {
-    sc_model *model = state->model;
-    const sc_selection *selection = state->selection;
+    SC_EACH (package, sc_catalog_at(model->arena, model->target->catalogs, root, manager)->packages)
+        add_rows(model, package, WHAT_IS_GONE);
+}
+
+static void add_recorded(sc_model *model)
+{
+    const sc_selection *selection = model->selection;
     SC_EACH (prefix, selection->conda_prefixes)
-        SC_EACH (package, catalog_of(model, prefix->place, SC_CONDA)->packages)
-            add_rows(state, package, WHAT_IS_GONE);
+        add_gone(model, prefix->place, SC_CONDA);
     SC_EACH (site, selection->sites)
-        add_whole_site(state, site->place);
+        add_whole_site(model, site->place);
     SC_EACH (site, selection->gpu_sites)
-        add_gpu_packages(state, *site);
+        add_gpu_packages(model, select_environment(model, *site));
     SC_EACH (selected, model->environments) {
-        add_required(state, *selected, (*selected)->packages);
+        add_required(model, *selected);
         if ((*selected)->sites.count)
-            add_python(state, (*selected)->is);
+            add_python(model, (*selected)->is);
     }
-    SC_EACH (directory, selection->directories) {
-        if (!directory->site.tree || sc_equal(directory->site.path, directory->place.path))
-            continue;
-        select_environment(model, directory->site);
-        SC_EACH (package, catalog_of(model, directory->site, SC_PIP)->packages)
-            add_rows(state, package, WHAT_IS_GONE);
-    }
+    SC_EACH (directory, selection->directories)
+        if (directory->site.tree && !sc_equal(directory->site.path, directory->place.path)) {
+            select_environment(model, directory->site);
+            add_gone(model, directory->site, SC_PIP);
+        }
 }
 
 /* A file outside any site belongs to the environment whose prefix or whose standard library holds it. */
@@ -237,36 +256,29 @@ static const sc_environment *environment_of(sc_model *model, const sc_item *item
 }
 
 /* What a job has used is checked wherever it lies. Returns it by its real paths. */
-static sc_map add_usage(builder *state)
+static sc_map add_usage(sc_model *model)
 {
-    sc_model *model = state->model;
     sc_arena *arena = model->arena;
+    sc_tree *tree = model->target->tree;
     const symcheck_target *settings = model->command->settings;
     sc_map by_path = {0};
-    model->imports = (sc_strings){settings->imports.at, settings->imports.count, settings->imports.count};
+    SC_APPEND(arena, model->imports, settings->imports);
     model->used =
         sc_look_up_usage(arena, model->target,
                          model->environments.count ? model->environments.at[0]->is : NULL, settings->usage);
     SC_EACH (used, model->used) {
-        const char *name = sc_get_text(used->entry, "name");
-        /* Its file is a root by itself, and may be only one of several builds. */
-        if (used->path && used->kind == SC_USED_MODULE)
-            sc_add_once(arena, &model->imports,
-                        strchr(name, '.') ? sc_dup_n(arena, name, (size_t)(strrchr(name, '.') - name))
-                                          : name);
-        sc_strings tops =
-            used->is_outdated && used->package ? sc_top_modules(arena, used->package) : (sc_strings){0};
-        SC_EACH (top, tops)
-            sc_add_once(arena, &model->imports, *top);
+        if (used->is_outdated && used->package)
+            sc_add_all_once(arena, &model->imports, sc_top_modules(arena, used->package));
         if (!used->path)
             continue;
-        const char *path = sc_real_path(arena, model->target->tree, used->path);
+        const char *name = sc_get_text(used->entry, "name"), *path = sc_real_path(arena, tree, used->path);
+        /* Its file is a root by itself, and may be only one of several builds. */
+        if (used->kind == SC_USED_MODULE)
+            sc_add_once(arena, &model->imports, strchr(name, '.') ? sc_module_above(arena, name) : name);
         sc_map_add(arena, &by_path, path, used);
-        if (!sc_site_above(arena, path) &&
-            !directory_above(state, (sc_place){model->target->tree, used->path}) &&
-            sc_open(arena, model->target->tree, path)->is.dso &&
-            sc_map_add(arena, &state->listed, path, used))
-            SC_PUSH(arena, state->items, {{model->target->tree, path}, path});
+        if (!sc_site_above(arena, path) && !directory_above(model, (sc_place){tree, used->path}) &&
+            sc_open(arena, tree, path)->is.dso)
+            add_item(model, (sc_item){{tree, path}, path});
     }
     return by_path;
 }
@@ -278,19 +290,18 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
     sc_model *model = SC_CLONE(arena, sc_model, arena, command, target, selection, report);
     model->memory = selection->models ? SC_NEW(arena, sc_map) : NULL;
     sc_sites(arena, target);
-    /* A full vector, so that a push copies it: a fleet shares the selection. */
-    builder state = {
-        report, model, selection, {selection->items.at, selection->items.count, selection->items.count}};
-    SC_EACH (item, selection->items)
-        sc_map_add(arena, &state.listed, item->place.path, item);
-    add_recorded(&state);
-    sc_map used = add_usage(&state);
-    SC_EACH (item, state.items)
-        SC_PUSH(arena, model->files, {item, environment_of(model, item), item->package});
-    SC_EACH (file, model->files)
+    SC_EACH (item, selection->items) {
+        sc_map_add(arena, &model->listed, item->place.path, item);
+        SC_PUSH(arena, model->files, {item});
+    }
+    add_recorded(model);
+    sc_map used = add_usage(model);
+    SC_EACH (file, model->files) {
+        sc_place place = file->item->place;
+        file->environment = environment_of(model, file->item);
         if (used.count && !file->item->is_gone)
-            file->used =
-                sc_map_get(&used, sc_real_path(arena, file->item->place.tree, file->item->place.path));
+            file->used = sc_map_get(&used, sc_real_path(arena, place.tree, place.path));
+    }
     return model;
 }
 
@@ -340,16 +351,10 @@ bool sc_stops_load(const sc_finding *finding)
 {
     if (finding->effect != SC_FAILS || finding->fault > SC_ONLY_WITH_DLOPEN)
         return false;
-    switch (finding->cause.code) {
-    case SC_UNRESOLVED_SYMBOL:
-    case SC_DEPENDENCY_NOT_FOUND:
-    case SC_VERSION_NOT_FOUND:
-    case SC_LIBRARY_IS_STUB:
-    case SC_LIBRARY_UNUSABLE:
-        return true;
-    default:
-        return finding->fault != SC_OWN_FAULT;
-    }
+    sc_code code = finding->cause.code;
+    return finding->fault != SC_OWN_FAULT || code == SC_UNRESOLVED_SYMBOL ||
+           code == SC_DEPENDENCY_NOT_FOUND || code == SC_VERSION_NOT_FOUND || code == SC_LIBRARY_IS_STUB ||
+           code == SC_LIBRARY_UNUSABLE;
 }
 
 bool sc_fails_to_load(const sc_native_file *file)
@@ -361,18 +366,13 @@ bool sc_fails_to_load(const sc_native_file *file)
     return false;
 }
 
-static bool has_finding(const sc_native_file *file, sc_effect least)
+bool sc_has_problem(const sc_native_file *file)
 {
     if (file->report)
         SC_EACH (finding, file->report->findings)
-            if ((*finding)->effect <= least)
+            if ((*finding)->effect != SC_HARMLESS)
                 return true;
     return false;
-}
-
-bool sc_has_problem(const sc_native_file *file)
-{
-    return has_finding(file, SC_MAY_FAIL);
 }
 
 const char *sc_short_name(const sc_native_file *file)

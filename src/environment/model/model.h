@@ -4,7 +4,6 @@
 
 #include "check/command.h"
 #include "check/supplied.h"
-#include "environment/imports/summary.h"
 #include "environment/model/selection.h"
 #include "environment/model/usage.h"
 #include "gpu/judge.h"
@@ -50,15 +49,29 @@ typedef struct sc_native_file {
     SC_VEC(sc_name) missing_symbols;
     sc_place host; /* what it is judged together with; the path may be NULL */
     bool is_plugin;
-    bool needs_room; /* memory ran out beside other files, so it is checked again alone */
+    enum {
+        SC_CHECKED,
+        SC_WAITS_FOR_HOST,
+        SC_WAITS_FOR_LLVM,
+        SC_WAITS_FOR_ROOM
+    } stage; /* see rules/files.c */
 } sc_native_file;
 typedef SC_VEC(sc_native_file) sc_native_files;
+
+/* What the JITs of an environment would take. */
+typedef struct sc_jits {
+    sc_value *runtimes, *compilers, *packages;
+    const char *flavour; /* of the runtime that would be loaded; may be NULL */
+    sc_strings flavours;
+    sc_packages own; /* the packages that are parts of a JIT */
+} sc_jits;
 
 /* An environment of which something was selected. */
 typedef struct sc_selected_environment {
     const sc_environment *is;
     sc_strings sites;         /* those of its sites whose packages were all selected */
     sc_package_list packages; /* those that were selected */
+    sc_jits *jits;            /* filled in by rules/jits.c */
 } sc_selected_environment;
 
 typedef struct sc_model {
@@ -69,16 +82,15 @@ typedef struct sc_model {
     symcheck_report *report; /* what is found of no one file, whatever the GPU and the driver */
     sc_native_files files;
     SC_VEC(sc_selected_environment *) environments;
-    sc_map gpu_packages;  /* for the doctor; by the package's directory */
-    struct sc_jits *jits; /* beside the environments */
+    sc_map gpu_packages; /* for the doctor; by the package's directory */
+    sc_map listed;       /* the paths of the files */
     struct sc_graph *graph;
     sc_used_list used;
     sc_strings imports;     /* those that the user names, and those that a recorded job needs */
     sc_package_list chosen; /* the packages that are roots, or that hold a module to import */
     sc_map holds_import;    /* the latter, by their directory */
     bool was_judged;
-    /* Set for a model that will be judged for many GPUs and drivers: it holds what need not be worked out
-     * again. */
+    /* Only if it will be judged for many GPUs and drivers: what need not be worked out again. */
     sc_map *memory;
 } sc_model;
 
@@ -93,7 +105,9 @@ sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *tar
                                            const sc_environment *environment);
 /* Whether modules to import take the place of the packages that the user chose. */
 bool sc_has_named_roots(const sc_model *model);
-/* Whether it is a root, or holds such a module. */
+/* The pip packages of a site, or of that one's whole sys.path. */
+const sc_catalog *sc_catalog_of(const sc_model *model, sc_place site);
+/* Whether it is a root, or holds a module to import. */
 bool sc_is_chosen(const sc_model *model, const sc_package *package);
 bool sc_is_root(const sc_model *model, const sc_package *package);
 /* Whether the packages that use no GPU are left out, as the doctor does. */

@@ -22,6 +22,7 @@ typedef struct sc_selection {
     sc_items directories;    /* that were walked */
     sc_items sites;          /* the Python sites among those, or below them */
     sc_items conda_prefixes; /* likewise */
+    sc_map sources;          /* a directory that was walked, to a map of the names of its Python files */
     /* For the doctor: each package of these sites that uses a GPU, with all that it requires. */
     sc_places gpu_sites;
     sc_map *models; /* NULL, unless it will be judged for many GPUs and drivers; see commands/rules.c */

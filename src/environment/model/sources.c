@@ -71,10 +71,8 @@ static bool is_specific(const char *pattern)
 /* Whether the name is the text, and then perhaps a suffix or the hash that auditwheel adds. */
 static bool is_name_of(const char *text, const char *name)
 {
-    if (!*text || !sc_starts(name, text))
-        return false;
-    const char *rest = name + strlen(text);
-    return !*rest || *rest == '.' || (*rest == '-' && strspn(rest + 1, "0123456789abcdef") == 8);
+    const char *rest = *text ? sc_after(name, text) : NULL;
+    return rest && (!*rest || *rest == '.' || (*rest == '-' && strspn(rest + 1, "0123456789abcdef") == 8));
 }
 
 sc_naming sc_how_named(const char *string, const char *file_name)
@@ -105,29 +103,24 @@ const char *sc_word_for(sc_arena *arena, const char *file_name)
     return sc_dup_n(arena, name, start + strcspn(name + start, is_library ? ".-_0123456789" : ".0123456789"));
 }
 
-static bool file_says(sc_arena *scratch, sc_place file, const char *word, const char *file_name)
-{
-    const char *text = sc_read_text(scratch, file.tree, file.path);
-    if (!text || !strstr(text, word))
-        return false;
-    const sc_python_source *source =
-        sc_read_python(scratch, text, (sc_source_request){&(sc_python_platform){0}, "", "", true});
-    SC_EACH (string, source->strings)
-        if (file_name && sc_how_named(*string, file_name))
-            return true;
-    return !file_name && source->opens_globally;
-}
-
 /* Only a file that holds the word is parsed. Without a file's name, it looks for RTLD_GLOBAL. */
 static bool package_says(sc_arena *arena, const sc_package *package, const char *word, const char *file_name)
 {
+    sc_source_request request = {&(sc_python_platform){0}, "", "", .is_whole = true};
     sc_arena *scratch = sc_scratch(arena);
     bool found = false;
-    SC_EACH (row, package->files)
-        if (!found && sc_is_source(row->path)) {
-            found = file_says(scratch, sc_place_of_row(scratch, package, row), word, file_name);
-            sc_arena_release(scratch);
-        }
+    SC_EACH (row, package->files) {
+        sc_place file = sc_place_of_row(scratch, package, row);
+        if (found || !sc_is_source(file.path) || !sc_may_hold_any(scratch, file, SC_STRINGS(word)))
+            continue;
+        const sc_python_source *source =
+            sc_read_python(scratch, sc_read_text(scratch, file.tree, file.path), request);
+        found = !file_name && source->opens_globally;
+        SC_EACH (string, source->strings)
+            found |= file_name && sc_how_named(*string, file_name);
+        sc_arena_release(scratch);
+    }
+    sc_arena_release(scratch);
     return found;
 }
 

@@ -4,7 +4,6 @@
 #include "check/packages/releases.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
-#include "environment/model/model.h"
 
 typedef struct checking {
     symcheck_report *report;
@@ -52,11 +51,11 @@ static void report_overlap(const checking *job, const overlap *pair)
     const sc_package *kept = keeps_last ? last : overwritten, *removed = keeps_last ? overwritten : last;
     /* Without the lesser build, whatever requires that by name would fail `pip check`. */
     bool both_stay = (is_whole || has_lost) && removed->required_by.count;
-    sc_finding *finding = !pair->native.count || (is_whole && both_stay)
-                              ? sc_report_add(job->report, &sc_cause_paths_shared_by_packages, SC_HARMLESS,
-                                              overwritten->name, facts)
-                              : sc_report_add(job->report, &sc_cause_overwritten_by_package,
-                                              is_whole ? SC_MAY_FAIL : SC_FAILS, overwritten->name, facts);
+    bool is_harmless = !pair->native.count || (is_whole && both_stay);
+    sc_effect effect = is_whole ? SC_MAY_FAIL : SC_FAILS;
+    sc_finding *finding = sc_report_add(
+        job->report, is_harmless ? &sc_cause_paths_shared_by_packages : &sc_cause_overwritten_by_package,
+        is_harmless ? SC_HARMLESS : effect, overwritten->name, facts);
     if (pair->native.count && !both_stay)
         sc_add_facts(finding, SC_FACTS({"command", sc_overwrite_fix(job->arena, removed, kept)}));
     finding->culprit = last->name;
@@ -104,11 +103,10 @@ static const char *library_loaded(sc_arena *arena, const sc_package *package, co
             continue;
         const char *bare = sc_library_stem(arena, library) + strlen("lib");
         SC_EACH (row, package->files) {
-            const sc_file *file =
-                sc_is_library_name(row->path)
-                    ? sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path)
-                    : NULL;
-            if (file && file->is.dso &&
+            if (!sc_is_library_name(row->path))
+                continue;
+            const sc_file *file = sc_open(arena, package->tree, sc_place_of_row(arena, package, row).path);
+            if (file->is.dso &&
                 (by == SC_READ ? sc_contains(file->is.dso->needed, library)
                                : strlen(bare) >= SHORTEST_NAME && sc_file_holds(arena, file, bare)))
                 return library;
@@ -202,8 +200,7 @@ void sc_check_package_pairs(symcheck_report *report, const sc_model *model,
                 sc_map_add(arena, &job.selected, owner->package->name, owner);
     }
     for (size_t i = 0; job.selected.count && i < selected->is->sites.count; i++) {
-        const sc_catalog *catalog =
-            sc_catalog_at(arena, job.target->catalogs, selected->is->sites.at[i], SC_PIP);
+        const sc_catalog *catalog = sc_catalog_of(model, selected->is->sites.at[i]);
         check_shared_paths(&job, catalog);
         SC_EACH (package, catalog->packages)
             if (sc_installed(catalog, package->name) == package)

@@ -1,45 +1,31 @@
 #include "environment/rules/rules.h"
 
-#include "check/rules/pipeline.h"
 #include "core/format/file_names.h"
 #include "core/os/parallel.h"
-#include "environment/model/model.h"
 
 /* Each file is resolved in the first pass. One that fails by itself waits for the last, when it may have a
  * host; so does one that needs LLVM, which may have to be forked for. */
-typedef enum { DONE, WAITS_FOR_HOST, WAITS_TO_BE_ALONE } progress_of_file;
-
 typedef struct checker {
     sc_model *model;
-    sc_file_rule *const *rules;
+    sc_file_rule *rules;
     sc_progress progress;
-    progress_of_file *states; /* beside the files */
-    pthread_mutex_t lock;     /* over `done` */
+    bool is_last;
+    pthread_mutex_t lock; /* over `done` */
     size_t done;
 } checker;
 
 /* The check of one file. All but what `keep_result` copies goes away with it. */
 typedef struct file_check {
-    checker *all;
+    const checker *all;
     sc_native_file *file;
-    sc_arena *keep;
-    bool is_last;
-    sc_arena *scratch;
+    sc_arena *keep, *scratch;
     symcheck_report *report;
     sc_job job;
 } file_check;
 
-static progress_of_file *state_of(const file_check *check)
-{
-    return &check->all->states[check->file - check->all->model->files.at];
-}
-
-static void keep_resolution(file_check *check)
+static void keep_opening(const file_check *check, const sc_opening *opening)
 {
     sc_native_file *file = check->file;
-    const sc_opening *opening = check->job.resolution->outcomes[0].opening;
-    if (!opening || check->is_last)
-        return;
     file->closure.count = file->missing_libraries.count = file->missing_symbols.count = 0;
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
@@ -61,11 +47,8 @@ static void keep_resolution(file_check *check)
 static void keep_result(file_check *check)
 {
     sc_native_file *file = check->file;
-    if (check->job.resolution)
-        keep_resolution(check);
-    file->device = (sc_device_verdict){.fatbins = check->job.device.fatbins};
-    SC_EACH (gpu, check->job.device.fitting)
-        SC_PUSH(check->keep, file->device.fitting, sc_dup(check->keep, *gpu));
+    file->device = (sc_device_verdict){.fatbins = check->job.device.fatbins,
+                                       .fitting = sc_dup_all(check->keep, check->job.device.fitting)};
     if (check->job.only_summarises && check->job.codes)
         file->device_needs = sc_keep_device_needs(check->keep, &check->job);
     file->report = sc_report_in(check->keep);
@@ -114,10 +97,8 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
 {
     const sc_model *model = check->all->model;
     sc_native_file *file = check->file;
-    sc_modules modules = {0};
-    SC_PUSH(arena, modules, module);
     sc_job *job = &check->job;
-    *job = sc_job_on(model->command, model->target, modules);
+    *job = sc_job_on(model->command, model->target, (sc_modules){SC_COPY(arena, module), 1, 1});
     job->only_summarises = model->memory;
     job->setup.is_in_tree = true;
     job->setup.python.site = module->file->is.dso ? file->item->site : (sc_place){0};
@@ -128,8 +109,10 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
     file->file = module->file;
     file->is_extension = job->setup.python.is_extension;
     file->loads = opening ? !opening->faults.count : !job->resolution->failures.count;
-    if (!check->is_last && opening && !file->loads) {
-        *state_of(check) = WAITS_FOR_HOST;
+    if (opening && !check->all->is_last)
+        keep_opening(check, opening);
+    if (opening && !check->all->is_last && !file->loads) {
+        file->stage = SC_WAITS_FOR_HOST;
         return;
     }
     if (model->command->settings->flags & SYMCHECK_LOAD_IMAGES)
@@ -141,15 +124,14 @@ static void check_module(sc_arena *arena, file_check *check, const sc_module *mo
         sc_report_add(check->report, &sc_cause_plugin_of_host, SC_HARMLESS, module->name,
                       SC_FACTS({"host", file->host.path}, {"files", .list = sc_list_of(arena, module->name)}))
             ->origin = file->host.path;
-    for (sc_file_rule *const *rule = check->all->rules; *rule; rule++)
-        (*rule)(check->report, model, file);
+    check->all->rules(check->report, model, file);
 }
 
 /* By its name and its first bytes. A static library or bitcode that a scan merely meets is input for a
  * linker. */
 static bool may_be_module(sc_arena *arena, const sc_model *model, const sc_item *item)
 {
-    if (item->is_named)
+    if (item->is_named || item->is_gone)
         return true;
     if (sc_is_named_as_link_input(item->name))
         return false;
@@ -176,7 +158,7 @@ static bool is_for_other_system(const sc_model *model, const sc_native_file *fil
 
 static bool is_left_alone(const sc_model *model, const sc_item *item, sc_kind kind, bool packaged)
 {
-    bool is_named_so = item->is_named || sc_is_named_as_module(sc_basename(item->name));
+    bool is_named_so = item->is_named || item->is_gone || sc_is_named_as_module(sc_basename(item->name));
     /* A package may give such a name to a file of another kind. */
     bool is_other =
         kind == SC_OTHER &&
@@ -216,8 +198,8 @@ static void check_file(void *context)
     bool packaged = !is.dso && is_packaged(scratch, model, item);
     if (is_left_alone(model, item, is.kind, packaged))
         return;
-    if (!is.dso && is.kind > SC_OTHER && !sc_is_device_code(is.kind) && !check->is_last) {
-        *state_of(check) = WAITS_TO_BE_ALONE;
+    if (!is.dso && is.kind > SC_OTHER && !sc_is_device_code(is.kind) && !check->all->is_last) {
+        file->stage = SC_WAITS_FOR_LLVM;
         return;
     }
 
@@ -249,58 +231,50 @@ static void report_change(const file_check *check)
     finding->fault = SC_REGARDLESS;
 }
 
-static void try_file(file_check check, bool is_alone)
+static void try_file(const checker *all, sc_native_file *file, sc_arena *keep)
 {
-    *state_of(&check) = DONE;
-    check.scratch = sc_scratch(check.keep);
-    const char *failure = sc_guard(check.keep, check_file, &check);
+    file->stage = SC_CHECKED;
+    file_check check = {all, file, keep, sc_scratch(keep)};
+    const char *failure = sc_guard(keep, check_file, &check);
     sc_arena_release(check.scratch);
     /* Two large files may not fit into the address space at once. */
-    if (failure == sc_out_of_memory && !is_alone)
-        check.file->needs_room = true;
+    if (failure == sc_out_of_memory && keep != all->model->arena)
+        file->stage = SC_WAITS_FOR_ROOM;
     else if (failure == sc_file_changed)
         report_change(&check);
     else if (failure)
-        sc_fail(check.keep, failure);
+        sc_fail(keep, failure);
 }
 
-static void check_alone(checker *all, bool is_last)
-{
-    SC_EACH (file, all->model->files)
-        if (file->needs_room || (is_last && all->states[file - all->model->files.at] != DONE)) {
-            file->needs_room = false;
-            try_file((file_check){all, file, all->model->arena, is_last}, true);
-        }
-}
-
-static void first_pass(sc_arena *arena, void *context, size_t index)
+static void check_beside_others(sc_arena *arena, void *context, size_t index)
 {
     checker *all = context;
-    try_file((file_check){all, &all->model->files.at[index], arena}, false);
-    if (!all->progress.report)
+    sc_native_file *file = &all->model->files.at[index];
+    if (!all->is_last || file->stage == SC_WAITS_FOR_HOST)
+        try_file(all, file, arena);
+    if (all->is_last || !all->progress.report)
         return;
     pthread_mutex_lock(&all->lock);
     all->progress.report(all->progress.context, ++all->done, all->model->files.count);
     pthread_mutex_unlock(&all->lock);
 }
 
-static void last_pass(sc_arena *arena, void *context, size_t index)
+static void run_pass(checker *all)
 {
-    checker *all = context;
-    if (all->states[index] == WAITS_FOR_HOST)
-        try_file((file_check){all, &all->model->files.at[index], arena, .is_last = true}, false);
+    sc_parallel(all->model->arena, all->model->files.count, check_beside_others, all);
+    SC_EACH (file, all->model->files)
+        if (file->stage == SC_WAITS_FOR_ROOM || (all->is_last && file->stage != SC_CHECKED))
+            try_file(all, file, all->model->arena);
 }
 
-void sc_check_files(sc_model *model, sc_file_rule *const *rules, sc_progress progress)
+void sc_check_files(sc_model *model, sc_file_rule *rules, sc_progress progress)
 {
     sc_arena *arena = model->arena;
-    checker all = {model, rules, progress, sc_alloc(arena, model->files.count, sizeof *all.states),
-                   PTHREAD_MUTEX_INITIALIZER};
-    sc_parallel(arena, model->files.count, first_pass, &all);
-    check_alone(&all, false);
+    checker all = {model, rules, progress, .lock = PTHREAD_MUTEX_INITIALIZER};
+    run_pass(&all);
     sc_find_hosts(arena, model->files);
-    sc_parallel(arena, model->files.count, last_pass, &all);
-    check_alone(&all, true);
+    all.is_last = true;
+    run_pass(&all);
 
     /* From here on, findings grow in this thread's arena. */
     SC_EACH (file, model->files)

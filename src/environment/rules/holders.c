@@ -1,9 +1,8 @@
 #include "environment/rules/rules.h"
 
-#include "causes.h"
+#include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
-#include "check/target/environment.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 
@@ -18,14 +17,10 @@ static bool explain_by(sc_finding *finding, const sc_cause *cause, const sc_fact
 /* NVIDIA's wheels need each other, so one of their directories alone would only bring the next failure. */
 static sc_strings directories_to_add(sc_arena *arena, sc_target *target, sc_place site, const char *own)
 {
-    sc_strings all = {0}, earlier = sc_words(arena, sc_target_variable(target, "LD_LIBRARY_PATH"), ":");
-    sc_places known = sc_environment_of(arena, target, site)->package_directories;
-    SC_EACH (directory, known)
+    sc_strings all = {0};
+    SC_EACH (directory, sc_environment_of(arena, target, site)->package_directories)
         SC_PUSH(arena, all, directory->path);
-    all = sc_contains(all, own) ? all : sc_list_of(arena, own);
-    SC_EACH (directory, earlier)
-        sc_add_once(arena, &all, *directory);
-    return all;
+    return sc_before_library_path(arena, target, sc_contains(all, own) ? all : sc_list_of(arena, own));
 }
 
 static bool name_package(sc_finding *finding, sc_target *target, const sc_package *package, const char *path,

@@ -1,31 +1,11 @@
 #include "environment/rules/rules.h"
 
 #include "check/packages/installer.h"
-#include "check/supplied.h"
 #include "core/base/limits.h"
 #include "core/os/parallel.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-
-void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own)
-{
-    sc_arena *arena = report->arena;
-    sc_strings installed = {0}, pins = {0};
-    bool differ = false;
-    SC_EACH (package, own) {
-        const sc_package *model = profile->one_release ? own.at : sc_package_named(own, package->name);
-        differ |= !sc_equal(package->version, model->version);
-        SC_PUSH(arena, installed, sc_format(arena, "%s %s", package->name, package->version));
-        sc_add_once(arena, &pins, sc_pinned(arena, package, model->version));
-    }
-    if (differ)
-        sc_report_add(report, &sc_cause_parts_at_different_versions, SC_FAILS, own.at[0].name,
-                      SC_FACTS({"jit", profile->title}, {"installed", .list = installed},
-                               {"_install", .list = pins},
-                               {"command", sc_reinstall_command(arena, own.at, pins)}));
-}
 
 typedef struct claim {
     const sc_package *package;
@@ -33,10 +13,10 @@ typedef struct claim {
 } claim;
 
 typedef struct installed {
-    const char *name, *disk_path;
-    sc_bytes in_layers;
+    const char *name;
+    sc_place place;
+    uint64_t size; /* by its record */
     SC_VEC(claim) claims;
-    off_t size;
     int error;
     char digest[SC_DIGEST_SIZE + 2];
 } installed;
@@ -45,28 +25,18 @@ typedef SC_VEC(installed *) installed_files;
 static void hash_file(sc_arena *arena, void *files, size_t index)
 {
     installed *file = ((installed **)files)[index];
-    if (file->error)
-        return;
-    if (file->in_layers.data)
-        sc_hash_contents(file->in_layers, file->digest);
-    else
-        file->error = sc_hash_file(file->disk_path, file->digest);
-    sc_fail_if_exhausted(arena, file->error);
-}
-
-static installed *look_at(sc_arena *arena, sc_tree *tree, const char *name, const char *path)
-{
-    installed *file = SC_NEW(arena, installed);
-    *file = (installed){.name = name, .disk_path = sc_disk_path(arena, tree, path), .error = ENOENT};
-    file->in_layers = sc_bytes_in_layers(arena, tree, path);
-    struct stat status = {.st_mode = S_IFREG, .st_size = (off_t)file->in_layers.size};
-    if (file->in_layers.data || (file->disk_path && stat(file->disk_path, &status) == 0)) {
-        file->size = status.st_size;
-        file->error = S_ISREG(status.st_mode) ? 0 : ESPIPE;
-    }
-    if ((uint64_t)file->size > SC_MAX_FILE_SIZE)
+    sc_bytes in_layers = sc_bytes_in_layers(arena, file->place.tree, file->place.path);
+    const char *path = sc_disk_path(arena, file->place.tree, file->place.path);
+    struct stat status;
+    if (in_layers.data)
+        sc_hash_contents(in_layers, file->digest);
+    else if (!path || stat(path, &status) != 0)
+        file->error = ENOENT;
+    else if ((uint64_t)status.st_size > SC_MAX_FILE_SIZE)
         sc_fail(arena, "an installed file is larger than 16 GiB");
-    return file;
+    else
+        file->error = S_ISREG(status.st_mode) ? sc_hash_file(path, file->digest) : ESPIPE;
+    sc_fail_if_exhausted(arena, file->error);
 }
 
 static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package *package, sc_map *by_path,
@@ -80,16 +50,14 @@ static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package 
         return;
     }
     SC_EACH (row, sc_record_parse(arena, text)) {
-        /* Installers rewrite scripts, which lie outside the site. */
-        if (!row->digest || row->path[0] == '/' || sc_starts(row->path, "../"))
-            continue;
         const char *path = sc_path(arena, package->site, row->path);
-        if (sc_is_left_out(arena, tree, path))
+        /* Installers rewrite scripts, which lie outside the site. */
+        if (!row->digest || row->path[0] == '/' || sc_starts(row->path, "../") ||
+            sc_is_left_out(arena, tree, path))
             continue;
-        installed *file = sc_map_get(by_path, path);
-        if (!file) {
-            file = look_at(arena, tree, row->path, path);
-            sc_map_set(arena, by_path, path, file);
+        installed *file = SC_MAP_ENTRY(arena, by_path, path, installed);
+        if (!file->name) {
+            *file = (installed){row->path, {tree, path}, row->size};
             SC_PUSH(arena, *files, file);
         }
         SC_PUSH(arena, file->claims, {package, row->digest});
@@ -121,8 +89,7 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
     sc_arena *arena = report->arena;
     sc_strings paths = {0}, states = {0};
     SC_EACH (file, files)
-        if (claim_of(*file, package) && !claim_of(*file, NULL) &&
-            !sc_map_get(judged, sc_path(arena, package->site, (*file)->name))) {
+        if (claim_of(*file, package) && !claim_of(*file, NULL) && !sc_map_get(judged, (*file)->place.path)) {
             SC_PUSH(arena, paths, (*file)->name);
             int error = (*file)->error;
             const char *state =
@@ -155,8 +122,7 @@ static void report_overlap(symcheck_report *report, const sc_package *const riva
     sc_sort(won[1]);
     bool is_mix = won[0].count && won[1].count;
     size_t leader = won[1].count >= won[0].count;
-    sc_strings names = sc_list_of(arena, rivals[0]->name);
-    SC_PUSH(arena, names, rivals[1]->name);
+    sc_strings names = sc_dup_all(arena, SC_STRINGS(rivals[0]->name, rivals[1]->name));
     sc_report_add(report, is_mix ? &sc_cause_files_of_two_wheels_mixed : &sc_cause_one_wheel_won_throughout,
                   is_mix ? SC_FAILS : SC_HARMLESS, rivals[leader]->name,
                   SC_FACTS({"packages", .list = names}, {"paths", .list = paths}, {"_first", .list = won[0]},
@@ -172,10 +138,8 @@ size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages pack
     installed_files files = {0};
     SC_EACH (package, packages)
         add_claims(report, tree, package, &by_path, &files);
-    if (!files.count)
-        return 0;
     /* A few files are most of the bytes, so they must not be left for last. */
-    qsort((void *)files.at, files.count, sizeof(installed *), largest_first);
+    SC_SORT(files, largest_first);
     sc_parallel(report->arena, files.count, hash_file, (void *)files.at);
     SC_EACH (package, packages) {
         report_damage(report, package, files, judged);

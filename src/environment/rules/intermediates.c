@@ -1,10 +1,10 @@
-/* An object that does not link by itself is harmless if it has gone into a library or a program. */
 #include "core/format/elf.h"
 #include "environment/rules/rules.h"
 
 typedef struct product {
     sc_map symbols; /* by name, to sc_symbol */
     bool is_stripped;
+    sc_bytes archive; /* of one that is no ELF file */
 } product;
 
 static void add_symbols(sc_arena *arena, sc_map *symbols, sc_symbol_table table)
@@ -12,7 +12,7 @@ static void add_symbols(sc_arena *arena, sc_map *symbols, sc_symbol_table table)
     for (size_t i = 1; i < sc_symbol_count(&table); i++) {
         sc_symbol symbol = sc_symbol_at(&table, i);
         /* The full table has a versioned name as NAME@VERSION. */
-        const char *name = sc_dup_n(arena, symbol.name, strcspn(symbol.name, "@"));
+        const char *name = sc_until(arena, symbol.name, "@");
         if (symbol.bind != STB_LOCAL || !sc_map_get(symbols, name))
             sc_map_set(arena, symbols, name, sc_copy(arena, &symbol, sizeof symbol));
     }
@@ -20,11 +20,11 @@ static void add_symbols(sc_arena *arena, sc_map *symbols, sc_symbol_table table)
 
 static const product *read_product(sc_arena *arena, sc_bytes bytes)
 {
-    product *read = SC_NEW(arena, product);
+    product *read = SC_CLONE(arena, product, .archive = bytes);
     sc_elf elf;
     if (sc_elf_read(arena, bytes, &elf))
         return read;
-    read->is_stripped = !sc_elf_section(&elf, ".symtab");
+    *read = (product){.is_stripped = !sc_elf_section(&elf, ".symtab")};
     add_symbols(arena, &read->symbols, elf.symbols);
     const sc_section *exported = sc_elf_section(&elf, ".dynsym"), *names = sc_elf_section(&elf, ".dynstr");
     if (exported && names)
@@ -65,14 +65,13 @@ static bool has_product(const sc_model *model, const sc_native_file *file, sc_na
         if (place.tree != file->item->place.tree ||
             !sc_path_below(file->item->place.path, sc_dirname(arena, place.path)))
             continue;
-        sc_bytes whole = sc_map_get(products, place.path)
-                             ? (sc_bytes){0}
-                             : sc_bytes_of(arena, sc_open(arena, place.tree, place.path));
-        if (other->file && whole.data)
-            sc_map_set(arena, products, place.path, read_product(arena, whole));
-        const product *linked = sc_map_get(products, place.path);
-        if (linked ? holds_code(linked, &object)
-                   : whole.data && memmem(whole.data, whole.size, bytes.data, bytes.size))
+        if (!sc_map_get(products, place.path))
+            sc_map_set(arena, products, place.path,
+                       read_product(arena, sc_bytes_of(arena, sc_open(arena, place.tree, place.path))));
+        const product *whole = sc_map_get(products, place.path);
+        if (whole->archive.data
+                ? memmem(whole->archive.data, whole->archive.size, bytes.data, bytes.size) != NULL
+                : holds_code(whole, &object))
             return true;
     }
     return false;

@@ -3,7 +3,6 @@
 #include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/rules/floors.h"
-#include "check/rules/pipeline.h"
 #include "check/rules/rules.h"
 #include "check/target/runtimes.h"
 
@@ -73,6 +72,24 @@ static void check_runtimes_exist(const jit_check *job, const sc_profile *profile
     }
 }
 
+static void check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own)
+{
+    sc_arena *arena = report->arena;
+    sc_strings installed = {0}, pins = {0};
+    bool differ = false;
+    SC_EACH (package, own) {
+        const sc_package *model = profile->one_release ? own.at : sc_package_named(own, package->name);
+        differ |= !sc_equal(package->version, model->version);
+        SC_PUSH(arena, installed, sc_format(arena, "%s %s", package->name, package->version));
+        sc_add_once(arena, &pins, sc_pinned(arena, package, model->version));
+    }
+    if (differ)
+        sc_report_add(report, &sc_cause_parts_at_different_versions, SC_FAILS, own.at[0].name,
+                      SC_FACTS({"jit", profile->title}, {"installed", .list = installed},
+                               {"_install", .list = pins},
+                               {"command", sc_reinstall_command(arena, own.at, pins)}));
+}
+
 static void check_profile(jit_check *job, const sc_profile *profile, sc_jits *jits)
 {
     SC_EACH (runtime, profile->runtimes)
@@ -89,7 +106,7 @@ static void check_profile(jit_check *job, const sc_profile *profile, sc_jits *ji
         if (is_own)
             SC_PUSH(job->arena, jits->own, *package);
     }
-    sc_check_versions(job->report, profile, own);
+    check_versions(job->report, profile, own);
     const sc_package *compiler = own.count ? sc_package_named(own, profile->packages.at[0]) : NULL;
     if (compiler)
         check_runtimes_exist(job, profile, compiler, jits->runtimes);
@@ -105,19 +122,19 @@ static void check_profile(jit_check *job, const sc_profile *profile, sc_jits *ji
                                     profile->title);
 }
 
-sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
-                      bool lists_tools)
+void sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected)
 {
     sc_arena *arena = report->arena;
-    sc_jits jits = {sc_value_new(arena, SC_OBJECT), sc_value_new(arena, SC_OBJECT),
-                    sc_value_new(arena, SC_OBJECT)};
+    sc_jits *jits = selected->jits;
+    *jits = (sc_jits){sc_value_new(arena, SC_OBJECT), sc_value_new(arena, SC_OBJECT),
+                      sc_value_new(arena, SC_OBJECT)};
     sc_target *target = sc_copy(arena, model->target, sizeof *target);
     sc_tree *tree = selected->is->site.tree;
     sc_packages installed = sc_packages_in(arena, tree, selected->sites);
     sc_check_package_floors(report, target, installed);
     /* A snapshot does not record the tools of an environment that it never saw. */
     if (tree != target->tree || !selected->sites.count)
-        return jits;
+        return;
     target->sites = (sc_strings){0};
     target->machine = selected->is->is_windows ? SC_WINDOWS_X86_64 : target->machine;
     SC_EACH (site, selected->is->sites)
@@ -129,10 +146,11 @@ sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_s
     jit_check job = {report, arena, target, installed,
                      sc_diagnosis_of(report, &machine.setup, machine.resolution)};
     SC_EACH (profile, target->profiles)
-        check_profile(&job, *profile, &jits);
+        check_profile(&job, *profile, jits);
     sc_check_release_pairs(&job.diagnosis);
-    sc_check_known_issues(report, target, installed, jits.flavour);
+    sc_check_known_issues(report, target, installed, jits->flavour);
+    /* Telling a tool's release reads its whole file, so only the doctor lists them. */
     if (!selected->is->is_windows)
-        sc_check_toolchains(report, target, installed, lists_tools ? jits.compilers : NULL);
-    return jits;
+        sc_check_toolchains(report, target, installed,
+                            model->selection->gpu_sites.count ? jits->compilers : NULL);
 }

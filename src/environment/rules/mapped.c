@@ -11,9 +11,8 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
 {
     sc_arena *arena = report->arena;
     sc_value *rows = sc_set_new(report->sections, "mapped", SC_ARRAY);
-    sc_strings lines = sc_words(arena, maps, "\n");
     sc_map seen = {0}, families = {0};
-    SC_EACH (line, lines) {
+    SC_EACH (line, sc_words(arena, maps, "\n")) {
         const char *shown = strchr(*line, '/');
         if (!shown || !sc_map_add(arena, &seen, shown, shown))
             continue;
@@ -27,8 +26,7 @@ void sc_report_mapped(symcheck_report *report, const sc_target *target, const ch
             sc_set_boolean(row, "deleted", true);
             sc_report_add(report, &sc_cause_mapped_library_deleted, SC_MAY_FAIL, path, NULL);
         }
-        const char *family = sc_library_stem(arena, path);
-        sc_strings *copies = SC_MAP_ENTRY(arena, &families, family, sc_strings);
+        sc_strings *copies = SC_MAP_ENTRY(arena, &families, sc_library_stem(arena, path), sc_strings);
         SC_PUSH(arena, *copies, shown);
     }
     SC_EACH (name, sc_map_keys(arena, &families)) {
@@ -47,11 +45,10 @@ void sc_report_process(symcheck_report *report, const sc_target *target, long pi
     sc_bytes maps;
     int error = sc_file_read(arena, sc_format(arena, "/proc/%ld/maps", pid), SC_MAX_TEXT_SIZE, SC_COPY_FILE,
                              &maps, NULL);
-    if (error || !maps.size) {
-        const char *problem =
-            error && error != ENOENT ? sc_file_error_text(arena, error) : "there is no such running program";
+    const char *problem =
+        error && error != ENOENT ? sc_file_error_text(arena, error) : "there is no such running program";
+    if (maps.size)
+        sc_report_mapped(report, target, (const char *)maps.data);
+    else
         sc_report_bad_input(report, sc_format(arena, "process %ld", pid), problem);
-        return;
-    }
-    sc_report_mapped(report, target, (const char *)maps.data);
 }

@@ -1,11 +1,11 @@
 #include "environment/rules/rules.h"
 
 #include "core/format/file_names.h"
-#include "environment/model/model.h"
 
-static bool calls_dlopen(const sc_dso *dso)
+static bool opens_libraries(const sc_native_file *file)
 {
-    for (size_t i = 1; i < dso->needs_end; i++) {
+    const sc_dso *dso = file->loads ? file->file->is.dso : NULL;
+    for (size_t i = 1; dso && i < dso->needs_end; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         if (symbol.section == SHN_UNDEF && sc_equal(symbol.name, "dlopen"))
             return true;
@@ -13,17 +13,12 @@ static bool calls_dlopen(const sc_dso *dso)
     return false;
 }
 
-static bool is_named(const sc_file *file, const char *soname)
-{
-    return sc_equal(file->is.dso->soname, soname);
-}
-
 static bool has_loaded(const sc_native_file *host, const char *name)
 {
     SC_EACH (library, host->closure)
-        if (is_named(library->file, name))
+        if (sc_equal(library->file->is.dso->soname, name))
             return true;
-    return is_named(host->file, name) || sc_equal(sc_basename(host->item->name), name);
+    return sc_equal(host->file->is.dso->soname, name) || sc_equal(sc_basename(host->item->name), name);
 }
 
 static bool has_symbol(const sc_native_file *host, const sc_name *name)
@@ -59,23 +54,14 @@ static bool is_addressed(const sc_native_file *host, const sc_native_file *plugi
            sc_contains(plugin->missing_libraries, sc_basename(host->item->name));
 }
 
-static const char *top_directory(sc_arena *arena, const sc_item *item)
-{
-    size_t site =
-        item->site.tree && sc_starts(item->place.path, item->site.path) ? strlen(item->site.path) + 1 : 0;
-    return site ? sc_dup_n(arena, item->place.path, site + strcspn(item->place.path + site, "/")) : NULL;
-}
-
 /* A package may open a file of its own, or of one that it requires, with RTLD_GLOBAL before its extension. */
 static bool is_opened_globally(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin)
 {
     return plugin->package && host->package && host->file->is.kind == SC_SHARED &&
-           is_addressed(host, plugin) &&
-           sc_list_has_package(sc_requirement_closure(arena, plugin->package, false), host->package) &&
+           SC_HOLDS(sc_requirement_closure(arena, plugin->package, false), host->package) &&
            sc_source_opens_globally(arena, plugin->package);
 }
 
-/* Or its native code does: onnxruntime opens a small library globally, and then each provider. */
 /* Where two builds of a project share a directory, a file that both have may count as either's. */
 static bool are_siblings(sc_arena *arena, const sc_native_file *a, const sc_native_file *b)
 {
@@ -83,15 +69,15 @@ static bool are_siblings(sc_arena *arena, const sc_native_file *a, const sc_nati
            sc_equal(sc_dirname(arena, a->item->place.path), sc_dirname(arena, b->item->place.path));
 }
 
-static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const bool *opens_libraries,
-                                 const sc_native_file *host, const sc_native_file *plugin)
+/* Or its native code does: onnxruntime opens a small library globally, and then each provider. */
+static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const sc_native_file *host,
+                                 const sc_native_file *plugin)
 {
-    if (plugin->is_extension || !plugin->package || !is_addressed(host, plugin) ||
-        !are_siblings(arena, host, plugin))
+    if (plugin->is_extension || !plugin->package || !are_siblings(arena, host, plugin))
         return false;
-    const char *name = sc_library_stem(arena, sc_basename(host->item->name));
+    const char *name = sc_library_stem(arena, host->item->name);
     SC_EACH (each, files)
-        if (opens_libraries[each - files.at] && each != host && are_siblings(arena, each, host) &&
+        if (each->loads && each != host && are_siblings(arena, each, host) && opens_libraries(each) &&
             sc_file_holds(arena, each->file, name + (sc_starts(name, "lib") ? strlen("lib") : 0)))
             return true;
     return false;
@@ -99,15 +85,16 @@ static bool is_opened_by_sibling(sc_arena *arena, sc_native_files files, const b
 
 /* Python opens each extension by itself, but a library that another of the package has brought in is found by
  * its name. For a plain library, a host is what opens libraries and has all that this one lacks. */
-static bool may_host(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin,
-                     bool opens_libraries)
+static bool may_host(sc_arena *arena, const sc_native_file *host, const sc_native_file *plugin)
 {
     if (plugin->is_extension)
-        return host->is_extension && plugin->missing_libraries.count && top_directory(arena, plugin->item) &&
-               sc_equal(top_directory(arena, host->item), top_directory(arena, plugin->item));
+        return host->is_extension && plugin->missing_libraries.count && plugin->item->site.tree &&
+               sc_is_same_place(host->item->site, plugin->item->site) &&
+               sc_equal(sc_until(arena, sc_short_name(host), "/"),
+                        sc_until(arena, sc_short_name(plugin), "/"));
     if (host->file->is.kind == SC_PROGRAM)
-        return opens_libraries || is_addressed(host, plugin);
-    return opens_libraries && is_addressed(host, plugin);
+        return is_addressed(host, plugin) || opens_libraries(host);
+    return is_addressed(host, plugin) && opens_libraries(host);
 }
 
 typedef SC_VEC(const sc_native_file *) host_list;
@@ -129,42 +116,35 @@ static host_list candidates(sc_arena *arena, sc_native_files files, sc_map *know
     return *hosts;
 }
 
-static void find_host(sc_arena *arena, sc_native_files files, const bool *opens_libraries, host_list hosts,
-                      sc_native_file *plugin)
+/* The first one that it is written against, or else the first that would do. */
+static void find_host(sc_arena *arena, sc_native_files files, host_list hosts, sc_native_file *plugin)
 {
-    const sc_native_file *best = NULL;
-    for (size_t i = 0; i < hosts.count && !(best && is_addressed(best, plugin)); i++) {
-        const sc_native_file *host = hosts.at[i];
-        if (supplies_all(host, plugin) &&
-            (may_host(arena, host, plugin, opens_libraries[host - files.at]) ||
-             is_opened_globally(arena, host, plugin) ||
-             is_opened_by_sibling(arena, files, opens_libraries, host, plugin)) &&
-            (!best || is_addressed(host, plugin)))
-            best = host;
+    SC_EACH (at, hosts) {
+        const sc_native_file *host = *at;
+        if (!supplies_all(host, plugin))
+            continue;
+        bool is_meant = is_addressed(host, plugin) &&
+                        (may_host(arena, host, plugin) || is_opened_globally(arena, host, plugin) ||
+                         is_opened_by_sibling(arena, files, host, plugin));
+        if (is_meant || (!plugin->is_plugin && may_host(arena, host, plugin))) {
+            plugin->host = host->item->place;
+            plugin->is_plugin = true;
+        }
+        if (is_meant)
+            return;
     }
-    plugin->is_plugin = best;
-    if (best)
-        plugin->host = best->item->place;
 }
 
 void sc_find_hosts(sc_arena *arena, sc_native_files files)
 {
     sc_map needed = {0}, loaded_by = {0}, hosts_of = {0};
-    bool any_fails = false;
-    SC_EACH (each, files) {
-        any_fails |= each->file && !each->loads;
+    SC_EACH (each, files)
         SC_EACH (library, each->closure) {
             const char *key = sc_address_key(arena, library->file);
             sc_map_add(arena, &needed, key, each);
             if (each->loads)
                 sc_map_add(arena, &loaded_by, key, each);
         }
-    }
-    bool *opens_libraries = sc_alloc(arena, files.count, sizeof(bool));
-    for (size_t i = 0; any_fails && i < files.count; i++)
-        opens_libraries[i] =
-            files.at[i].loads && files.at[i].file->is.dso && calls_dlopen(files.at[i].file->is.dso);
-
     SC_EACH (each, files) {
         if (!each->file || each->file->is.kind != SC_SHARED)
             continue;
@@ -176,6 +156,6 @@ void sc_find_hosts(sc_arena *arena, sc_native_files files)
         if (user && !each->is_extension)
             each->host = user->item->place;
         else if (each->missing_libraries.count || each->missing_symbols.count)
-            find_host(arena, files, opens_libraries, candidates(arena, files, &hosts_of, each), each);
+            find_host(arena, files, candidates(arena, files, &hosts_of, each), each);
     }
 }

@@ -13,19 +13,22 @@ typedef struct sc_progress {
 
 /* A rule about one file, which has been through the pipeline. Its arena goes away afterwards. */
 typedef void sc_file_rule(symcheck_report *report, const sc_model *model, const sc_native_file *file);
-
-/* intermediates.c: sets `is_intermediate`. */
-void sc_find_intermediates(sc_model *model);
-/* Fills in each file. `rules` ends with NULL. */
-void sc_check_files(sc_model *model, sc_file_rule *const *rules, sc_progress progress);
-
-/* environments.c: Is an environment whole, and could all of it be read? */
 typedef void sc_environment_rule(symcheck_report *report, const sc_model *model,
                                  const sc_selected_environment *selected);
+
+/* Fills in each file. */
+void sc_check_files(sc_model *model, sc_file_rule *rules, sc_progress progress);
+
+/* intermediates.c: An object that does not link by itself is harmless if it has gone into a product. */
+void sc_find_intermediates(sc_model *model);
+
+/* environments.c: Is an environment whole, is it for this machine, and could all of it be read? */
 /* A virtual environment's Python is there, and is the one that its packages were installed for. */
 sc_environment_rule sc_check_interpreter;
 /* Warns of each package whose files are not known. */
 sc_environment_rule sc_check_unread_packages;
+/* Packages that were installed for another system, processor or C library. */
+sc_environment_rule sc_check_platforms;
 
 /* contradictions.c: Packages that contradict each other in a way that changes native code, even where every
  * symbol still resolves. */
@@ -37,14 +40,15 @@ void sc_list_cuda_libraries(symcheck_report *report, sc_target *target, sc_value
 /* Whether a file name is that of a CUDA library or of a profile's runtime. */
 bool sc_is_stack_library(const sc_target *target, const char *name);
 
-/* dll_copies.c: On Windows, packages that each bring a copy of one runtime, and fail only together. */
-sc_environment_rule sc_check_dll_copies;
-
 /* extensions.c: What keeps a file that the loader accepts from working in its environment. */
 /* Its name says that it is for another Python, and there is no build for this one beside it. */
 sc_file_rule sc_check_python_tag;
 /* It is not of the size that its package recorded. */
 sc_file_rule sc_check_recorded_size;
+/* No package owns it, and Python takes it in the place of a package's module. */
+sc_file_rule sc_check_stray_extension;
+/* The container is not given a library of the driver that it needs. */
+sc_file_rule sc_check_capability;
 
 /* interfaces.c: Extensions that use the C API of a package which is absent, or too new for them. */
 void sc_check_c_interfaces(sc_model *model);
@@ -55,11 +59,11 @@ sc_environment_rule sc_check_gpu_parts;
 /* import_order.c: A process loads one library of each name, so the first import decides which copy all later
  * ones get. */
 /* Warns where one module brings in a copy that lacks a symbol version which an extension needs. */
-void sc_check_import_order(symcheck_report *report, sc_native_files files);
+void sc_check_import_order(sc_model *model);
+/* On Windows, packages that each bring a copy of one runtime, and fail only together. */
+sc_environment_rule sc_check_dll_copies;
 
 /* installed_files.c: Is a JIT's package as it was installed? */
-/* `own` are the profile's packages. */
-void sc_check_versions(symcheck_report *report, const sc_profile *profile, sc_packages own);
 /* Hashes each file that the packages' RECORDs list. Returns how many there were. `judged` has the paths
  * whose damage another rule has told of. */
 size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages packages, const sc_map *judged);
@@ -68,12 +72,6 @@ size_t sc_check_records(symcheck_report *report, sc_tree *tree, sc_packages pack
 void sc_report_process(symcheck_report *report, const sc_target *target, long pid);
 /* `maps` is the text of /proc/PID/maps. */
 void sc_report_mapped(symcheck_report *report, const sc_target *target, const char *maps);
-
-/* platforms.c: Packages that were installed for another system, processor or C library. */
-void sc_check_platforms(symcheck_report *report, const sc_model *model,
-                        const sc_selected_environment *selected);
-/* Whether the container is given each library of the driver that the file needs. */
-void sc_check_capability(symcheck_report *report, const sc_model *model, const sc_native_file *file);
 
 /* toolchain.c: The programs, headers, libraries and directories that a JIT looks for, as its profile lists
  * them: are they there, and do they fit each other and the GPU? */
@@ -100,6 +98,8 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
                           const sc_contents *is, const char *problem, bool is_packaged);
 /* The row of the RECORD that lists it; NULL if there is none, or several. */
 const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file);
+/* The package of the site that lists the path, even as source; or NULL. */
+const sc_package *sc_package_listing(sc_arena *arena, const sc_model *model, sc_place site, const char *path);
 
 /* devices.c: Files that were checked once, judged for one GPU and driver after another. */
 /* What a file asks of a GPU and a driver. */
@@ -117,14 +117,4 @@ sc_model *sc_model_for_device(sc_model *model, sc_target *target);
 
 /* jits.c: The JITs of an environment, as their profiles describe them: their runtimes, versions, floors and
  * toolchains. */
-/* What each JIT would take. */
-typedef struct sc_jits {
-    sc_value *runtimes, *compilers, *packages;
-    const char *flavour; /* of the runtime that would be loaded; may be NULL */
-    sc_strings flavours;
-    sc_packages own; /* the packages that are parts of a JIT */
-} sc_jits;
-
-/* Telling each tool's release reads its whole file, so `compilers` has them only with `lists_tools`. */
-sc_jits sc_check_jits(symcheck_report *report, const sc_model *model, const sc_selected_environment *selected,
-                      bool lists_tools);
+sc_environment_rule sc_check_jits;

@@ -25,14 +25,13 @@ static void report_gone(symcheck_report *report, const sc_native_file *file)
 }
 
 /* Mach-O in either byte order, a universal binary, and PE. */
-static bool is_for_other_system(sc_arena *arena, const sc_native_file *file)
+static bool is_for_other_system(sc_arena *arena, const sc_item *item)
 {
-    static const char *const magics[] = {"\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa",
-                                         "\xca\xfe\xba\xbe", "MZ"};
-    sc_bytes bytes = sc_bytes_of(arena, sc_open(arena, file->item->place.tree, file->item->place.path));
-    for (size_t i = 0; i < SC_COUNT(magics) && !sc_is_dll_name(file->item->name); i++)
-        if (sc_begins(bytes, magics[i]))
-            return true;
+    sc_bytes bytes = sc_bytes_of(arena, sc_open(arena, item->place.tree, item->place.path));
+    SC_EACH (magic,
+             SC_STRINGS("\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xfe\xed\xfa", "\xca\xfe\xba\xbe", "MZ"))
+        if (sc_begins(bytes, *magic))
+            return !sc_is_dll_name(item->name);
     return false;
 }
 
@@ -45,7 +44,7 @@ static void report_damage(symcheck_report *report, const sc_model *model, const 
     const sc_package *package =
         file->package ? file->package : sc_package_of(arena, model->target->catalogs, item->place, NULL);
     /* What is as its package shipped it, such as a build for macOS, matters only if something loads it. */
-    bool is_as_shipped = package && ((kind == SC_OTHER && is_for_other_system(arena, file)) ||
+    bool is_as_shipped = package && ((kind == SC_OTHER && is_for_other_system(arena, item)) ||
                                      (kind == SC_EMPTY && row && !row->size) ||
                                      (kind == SC_FOREIGN && sc_ends(file->item->name, ".dll")));
     finding->fault = is_as_shipped ? SC_LACKS_OUTSIDE : SC_FILE_DAMAGED;
@@ -58,27 +57,22 @@ static void report_damage(symcheck_report *report, const sc_model *model, const 
 /* A package that serves several machines tells its builds apart by their names or their folders. */
 static bool is_only_build(sc_arena *arena, const sc_model *model, const sc_native_file *file)
 {
-    static const char *const marks[] = {"32", "86", "arm", "aarch"};
     const char *name = sc_basename(file->item->name);
     const sc_record_row *own = sc_is_dll_name(name) ? sc_recorded_row(arena, model, file) : NULL;
-    if (!own)
+    if (!own || sc_glob_any(SC_STRINGS("*32*", "*86*", "*arm*", "*aarch*"), sc_lower_case(arena, own->path)))
         return false;
-    for (size_t i = 0; i < SC_COUNT(marks); i++)
-        if (strcasestr(own->path, marks[i]))
-            return false;
     size_t copies = 0;
     SC_EACH (row, file->package->files)
         copies += sc_equal(sc_basename(row->path), name);
     return copies == 1;
 }
 
-/* A catalog's index leaves source out. */
-static const sc_package *package_with_source(sc_arena *arena, const sc_model *model, const sc_item *item)
+const sc_package *sc_package_listing(sc_arena *arena, const sc_model *model, sc_place site, const char *path)
 {
-    const char *path = sc_path_below(item->place.path, item->site.path);
-    SC_EACH (package, sc_catalog_at(arena, model->target->catalogs, item->site, SC_PIP)->packages)
+    const char *below = sc_path_below(path, site.path);
+    SC_EACH (package, sc_catalog_at(arena, model->target->catalogs, site, SC_PIP)->packages)
         SC_EACH (row, package->files)
-            if (sc_equal(row->path, path))
+            if (sc_equal(row->path, below))
                 return package;
     return NULL;
 }
@@ -125,7 +119,7 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
         is->kind == SC_UNREADABLE && model->target->container && item->site.tree && sc_ends(name, ".py");
     file->is_extension |= is_denied;
     if (is_denied && !file->package)
-        file->package = package_with_source(arena, model, item);
+        file->package = sc_package_listing(arena, model, item->site, item->place.path);
     if (is_denied || (is->kind == SC_DANGLING && file->package && file->is_extension)) {
         finding->effect = SC_FAILS;
         finding->fault = is_denied ? SC_LACKS_OUTSIDE : SC_FILE_GONE;

@@ -41,11 +41,10 @@ void sc_judge_cache_entry(const sc_model *model, const sc_native_file *file)
             continue;
         /* An entry whose key leaves the GPU out is loaded on any. */
         bool may_be_loaded = sc_equal(purpose, ANOTHER_GPU) && sc_get_number(file->cache, "ignores_gpu");
-        sc_code code = finding->cause.code;
-        finding->cause = may_be_loaded ? sc_cause_cache_entry_ignores_gpu
-                         : purpose     ? sc_cause_cache_entry_for_another
-                                       : sc_cause_cache_entry_damaged;
-        finding->cause.code = code;
+        sc_cause cause = purpose ? sc_cause_cache_entry_for_another : sc_cause_cache_entry_damaged;
+        cause = may_be_loaded ? sc_cause_cache_entry_ignores_gpu : cause;
+        cause.code = finding->cause.code;
+        finding->cause = cause;
         finding->effect = may_be_loaded ? SC_MAY_FAIL : SC_HARMLESS;
         purpose = purpose ? purpose : "nothing";
         finding->origin = sc_format(arena, "%s %s", name, purpose);

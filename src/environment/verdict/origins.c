@@ -73,8 +73,8 @@ static const outdated *leader_of(const sc_model *model, const sc_map *all, sc_st
     const outdated *leader = NULL;
     SC_EACH (key, keys) {
         const outdated *other = sc_map_get(all, *key);
-        bool is_related = sc_list_has_package(other->closure, own->package) ||
-                          (own->has_error && sc_list_has_package(own->closure, other->package));
+        bool is_related = SC_HOLDS(other->closure, own->package) ||
+                          (own->has_error && SC_HOLDS(own->closure, other->package));
         if (other->has_error && is_related && (!leader || weight_of(model, other) > weight_of(model, leader)))
             leader = other;
     }
@@ -88,10 +88,8 @@ static void join_other_builds(const sc_model *model, sc_placed_faults faults)
     SC_EACH (fault, faults) {
         if (!asks_for_other_build(fault))
             continue;
-        if (!sc_map_get(&all, fault->package->directory))
-            sc_map_set(arena, &all, fault->package->directory,
-                       sc_copy(arena, &(outdated){fault->package}, sizeof(outdated)));
-        outdated *own = sc_map_get(&all, fault->package->directory);
+        outdated *own = SC_MAP_ENTRY(arena, &all, fault->package->directory, outdated);
+        own->package = fault->package;
         bool is_error = sc_severity(fault->finding) == SYMCHECK_ERROR;
         if (is_error && !own->has_error)
             own->closure = sc_requirement_closure(arena, fault->package, false);
@@ -103,8 +101,7 @@ static void join_other_builds(const sc_model *model, sc_placed_faults faults)
             continue;
         own->has_extension |= file->is_extension;
         own->fatbins += file->device.fatbins;
-        own->most_fatbins =
-            file->device.fatbins > own->most_fatbins ? file->device.fatbins : own->most_fatbins;
+        own->most_fatbins = SC_MAX(own->most_fatbins, file->device.fatbins);
     }
     sc_strings keys = sc_map_keys(arena, &all);
     SC_EACH (fault, faults) {
@@ -120,62 +117,59 @@ static void join_other_builds(const sc_model *model, sc_placed_faults faults)
     }
 }
 
+/* The findings that may make others needless. */
+typedef struct told {
+    sc_map too_new, of_other_cuda; /* by package */
+    sc_map by_culprit;             /* the most severe */
+} told;
+
 /* A package that is built for a later CUDA has every smaller need of that kind as well. And what one needs of
  * the driver does not matter if it must be replaced for being of another CUDA than its framework. */
-static void drop_smaller_needs(symcheck_report *report)
+static bool is_needless(const told *others, const sc_finding *finding)
 {
-    sc_map too_new = {0}, of_other_cuda = {0};
-    SC_EACH (finding, report->findings) {
-        const char *package = sc_fact_of(*finding, "package").text;
-        if (package && (*finding)->fault == SC_NEEDS_NEWER_CUDA)
-            sc_map_add(report->arena, &too_new, package, *finding);
-        if (package && sc_severity(*finding) == SYMCHECK_ERROR &&
-            sc_equal((*finding)->cause.id, sc_cause_other_cuda_flavour.id))
-            sc_map_add(report->arena, &of_other_cuda, package, *finding);
-    }
-    size_t kept = 0;
-    SC_EACH (finding, report->findings) {
-        const char *package =
-            too_new.count && (*finding)->needs_cuda ? sc_fact_of(*finding, "package").text : NULL;
-        const sc_finding *larger = package ? sc_map_get(&too_new, package) : NULL;
-        if (package && sc_map_get(&of_other_cuda, package))
-            continue;
-        if (!larger || (*finding)->fault == SC_NEEDS_NEWER_CUDA ||
-            (*finding)->needs_cuda > larger->needs_cuda || sc_severity(*finding) < sc_severity(larger))
-            report->findings.at[kept++] = *finding;
-    }
-    report->findings.count = kept;
+    const sc_finding *same = finding->yields ? sc_map_get(&others->by_culprit, finding->culprit) : NULL;
+    if (same && sc_severity(same) <= sc_severity(finding))
+        return true;
+    const char *package =
+        others->too_new.count && finding->needs_cuda ? sc_fact_of(finding, "package").text : NULL;
+    const sc_finding *larger = package ? sc_map_get(&others->too_new, package) : NULL;
+    return (package && sc_map_get(&others->of_other_cuda, package)) ||
+           (larger && finding->fault != SC_NEEDS_NEWER_CUDA && finding->needs_cuda <= larger->needs_cuda &&
+            sc_severity(larger) <= sc_severity(finding));
 }
 
-static void drop_repeated_culprits(symcheck_report *report)
+static void drop_needless(symcheck_report *report)
 {
-    sc_map told = {0};
-    SC_EACH (finding, report->findings) {
-        const sc_finding *earlier = (*finding)->culprit ? sc_map_get(&told, (*finding)->culprit) : NULL;
-        if ((*finding)->culprit && !(*finding)->yields &&
-            (!earlier || sc_severity(*finding) < sc_severity(earlier)))
-            sc_map_set(report->arena, &told, (*finding)->culprit, *finding);
+    told all = {0};
+    SC_EACH (at, report->findings) {
+        const sc_finding *finding = *at,
+                         *earlier = finding->culprit ? sc_map_get(&all.by_culprit, finding->culprit) : NULL;
+        const char *package = sc_fact_of(finding, "package").text;
+        if (package && finding->fault == SC_NEEDS_NEWER_CUDA)
+            sc_map_add(report->arena, &all.too_new, package, finding);
+        if (package && sc_severity(finding) == SYMCHECK_ERROR &&
+            sc_equal(finding->cause.id, sc_cause_other_cuda_flavour.id))
+            sc_map_add(report->arena, &all.of_other_cuda, package, finding);
+        if (finding->culprit && !finding->yields && (!earlier || sc_severity(finding) < sc_severity(earlier)))
+            sc_map_set(report->arena, &all.by_culprit, finding->culprit, finding);
     }
     size_t kept = 0;
-    SC_EACH (finding, report->findings) {
-        const sc_finding *other = (*finding)->yields ? sc_map_get(&told, (*finding)->culprit) : NULL;
-        if (!other || sc_severity(other) > sc_severity(*finding))
+    SC_EACH (finding, report->findings)
+        if (!is_needless(&all, *finding))
             report->findings.at[kept++] = *finding;
-    }
     report->findings.count = kept;
 }
 
 void sc_join_causes(symcheck_report *report, const sc_model *model, sc_placed_faults faults)
 {
-    SC_EACH (fault, faults)
-        if (fault->file && fault->finding->effect != SC_HARMLESS && !fault->file->item->is_named)
-            sc_attribute(fault->finding, fault->package);
-    SC_EACH (fault, faults)
-        if (fault->finding->fault == SC_FEW_KERNELS && sc_severity(fault->finding) == SYMCHECK_NOTE &&
-            fault->package)
-            fault->finding->origin = fault->package->name;
+    SC_EACH (fault, faults) {
+        sc_finding *finding = fault->finding;
+        if (fault->file && finding->effect != SC_HARMLESS && !fault->file->item->is_named)
+            sc_attribute(finding, fault->package);
+        if (finding->fault == SC_FEW_KERNELS && sc_severity(finding) == SYMCHECK_NOTE && fault->package)
+            finding->origin = fault->package->name;
+    }
     join_load_failures(model->arena, faults);
     join_other_builds(model, faults);
-    drop_smaller_needs(report);
-    drop_repeated_culprits(report);
+    drop_needless(report);
 }

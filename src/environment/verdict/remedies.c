@@ -17,19 +17,41 @@ void sc_add_hardware(sc_hardware *hardware, const sc_driver *driver)
         unsigned last = sc_cuda_parse(sc_get_text(sc_gpu_row(gpu->arch), "last_cuda")) / 1000;
         hardware->cuda_major = least(hardware->cuda_major, last);
         hardware->oldest_gpu = least(hardware->oldest_gpu, gpu->arch);
-        hardware->newest_gpu = gpu->arch > hardware->newest_gpu ? gpu->arch : hardware->newest_gpu;
+        hardware->newest_gpu = SC_MAX(hardware->newest_gpu, gpu->arch);
     }
 }
 
 /* A fix must serve all the nodes, and is then the same on each. */
-static sc_stated_nodes all_nodes(sc_arena *arena, const sc_model *model)
+typedef struct nodes {
+    sc_hardware hardware;
+    sc_strings gpus;
+    const char *oldest_driver; /* what runs on it runs on the others */
+} nodes;
+
+static void add_node(sc_arena *arena, nodes *all, const sc_driver *driver)
 {
-    const sc_target *target = model->target;
-    sc_stated_nodes nodes = {0};
-    SC_PUSH(arena, nodes, {NULL, target->node_driver ? *target->node_driver : target->driver});
-    SC_APPEND(arena, nodes, model->command->settings->drivers);
-    SC_APPEND(arena, nodes, model->command->settings->nodes);
-    return nodes;
+    sc_add_hardware(&all->hardware, driver);
+    SC_EACH (gpu, driver->gpus)
+        sc_add_once(arena, &all->gpus, sc_gpu_name(arena, gpu->arch));
+    const char *version = driver->cuda ? sc_driver_version(arena, driver) : NULL;
+    if (version && (!all->oldest_driver || sc_version_compare(version, all->oldest_driver) < 0))
+        all->oldest_driver = version;
+}
+
+static nodes all_nodes(sc_arena *arena, const sc_model *model)
+{
+    sc_map *memory = model->memory ? model->memory : &(sc_map){0};
+    if (!sc_map_get(memory, "nodes")) {
+        nodes *stated = SC_MAP_ENTRY(model->arena, memory, "nodes", nodes);
+        SC_EACH (node, model->command->settings->drivers)
+            add_node(model->arena, stated, &node->driver);
+        SC_EACH (node, model->command->settings->nodes)
+            add_node(model->arena, stated, &node->driver);
+    }
+    nodes all = *(nodes *)sc_map_get(memory, "nodes");
+    all.gpus = sc_dup_all(arena, all.gpus);
+    add_node(arena, &all, model->target->node_driver ? model->target->node_driver : &model->target->driver);
+    return all;
 }
 
 /* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go first. */
@@ -44,9 +66,7 @@ static bool has_other_cuda(sc_arena *arena, const sc_package *package, const sc_
 static const char *other_build(sc_arena *arena, const sc_model *model, const sc_package *package,
                                const char *gpu)
 {
-    sc_hardware hardware = {0};
-    SC_EACH (node, all_nodes(arena, model))
-        sc_add_hardware(&hardware, &node->driver);
+    sc_hardware hardware = all_nodes(arena, model).hardware;
     const sc_value *row = sc_is_from_conda(arena, package) ? NULL : sc_release_for(arena, package, hardware);
     sc_strings pins = sc_release_requirements(arena, package->catalog, row);
     if (row)
@@ -66,51 +86,46 @@ static const char *other_build(sc_arena *arena, const sc_model *model, const sc_
 /* NVIDIA's table of forward compatibility has the branches that it still supports. */
 static const char *compat_for(sc_arena *arena, const sc_driver *driver, unsigned cuda)
 {
-    static const char *branches[] = {"535", "550", "565", "570", "575"};
     bool would_do = cuda == 13000 && sc_has_forward_compatible_gpus(arena, driver) == SC_YES &&
-                    sc_contains((sc_strings){branches, SC_COUNT(branches)},
+                    sc_contains(SC_STRINGS("535", "550", "565", "570", "575"),
                                 sc_format(arena, "%u", sc_driver_branch(driver)));
     return would_do ? "cuda-compat-13-0" : NULL;
 }
 
-static bool has_fault(const symcheck_report *report, const sc_package *package, unsigned fault)
+/* What is built against a framework follows it. */
+static const sc_package *package_to_replace(const symcheck_report *report, const sc_package *package,
+                                            sc_fault_type fault)
 {
-    SC_EACH (finding, report->findings)
-        if ((*finding)->fault == fault && (*finding)->effect == SC_FAILS &&
-            sc_equal(sc_fact_of(*finding, "package").text, package->name))
-            return true;
-    return false;
+    SC_EACH (each, sc_requirement_closure(report->arena, package, false))
+        if (sc_package_is((*each)->name, SC_FRAMEWORK))
+            SC_EACH (finding, report->findings)
+                if ((*finding)->fault == fault && (*finding)->effect == SC_FAILS &&
+                    sc_equal(sc_fact_of(*finding, "package").text, (*each)->name))
+                    package = *each;
+    return package;
 }
 
 void sc_offer_builds(symcheck_report *report, const sc_model *model, const sc_environment *environment)
 {
     sc_arena *arena = report->arena;
-    const sc_driver *driver = &model->target->driver;
-    const sc_catalog *catalog = sc_catalog_at(arena, model->target->catalogs, environment->site, SC_PIP);
     sc_map commands = {0};
     SC_EACH (at, report->findings) {
         sc_finding *finding = *at;
-        const char *name = sc_fact_of(finding, "package").text;
         bool is_too_new = finding->fault == SC_NEEDS_NEWER_CUDA;
-        const sc_package *package = name && finding->effect == SC_FAILS &&
-                                            (is_too_new || finding->fault == SC_NO_KERNELS) &&
-                                            environment->prefix
-                                        ? sc_installed(catalog, name)
-                                        : NULL;
+        if (!environment->prefix || finding->effect != SC_FAILS ||
+            !(is_too_new || finding->fault == SC_NO_KERNELS))
+            continue;
+        const char *name = sc_fact_of(finding, "package").text, *gpu = sc_fact_of(finding, "gpu").text;
+        const sc_package *package = name ? sc_installed(sc_catalog_of(model, environment->site), name) : NULL;
         if (!package || sc_fact_of(finding, "command").text)
             continue;
-        /* What is built against a framework follows it. */
-        SC_EACH (each, sc_requirement_closure(arena, package, false))
-            if (sc_package_is((*each)->name, SC_FRAMEWORK) && has_fault(report, *each, finding->fault))
-                package = *each;
-        const char *key =
-            sc_format(arena, "%s %s", package->name, is_too_new ? "" : sc_fact_of(finding, "gpu").text);
+        const char *key = sc_format(arena, "%s %s", name, is_too_new ? "" : gpu),
+                   *compat =
+                       is_too_new ? compat_for(arena, &model->target->driver, finding->needs_cuda) : NULL;
         if (!sc_map_get(&commands, key))
             sc_map_set(arena, &commands, key,
-                       other_build(arena, model, package, sc_fact_of(finding, "gpu").text));
-        sc_add_facts(finding, SC_FACTS({"command", sc_map_get(&commands, key)},
-                                       {"compat_package",
-                                        is_too_new ? compat_for(arena, driver, finding->needs_cuda) : NULL}));
+                       other_build(arena, model, package_to_replace(report, package, finding->fault), gpu));
+        sc_add_facts(finding, SC_FACTS({"command", sc_map_get(&commands, key)}, {"compat_package", compat}));
     }
 }
 
@@ -119,37 +134,25 @@ static const char *options_for(sc_arena *arena, const sc_model *model)
     sc_buffer targets = {.arena = arena};
     SC_EACH (path, model->command->settings->target_files)
         sc_putf(&targets, " --target %s", sc_shell_word(arena, *path));
-    if (targets.size)
-        return targets.data;
-    sc_stated_nodes nodes = all_nodes(arena, model);
-    sc_strings gpus = {0};
-    const char *driver = NULL;
-    SC_EACH (node, nodes) {
-        SC_EACH (gpu, node->driver.gpus)
-            sc_add_once(arena, &gpus, sc_gpu_name(arena, gpu->arch));
-        /* What runs on the oldest driver runs on the others. */
-        const char *version = node->driver.cuda ? sc_driver_version(arena, &node->driver) : NULL;
-        if (version && (!driver || sc_version_compare(version, driver) < 0))
-            driver = version;
-    }
-    if (nodes.at[0].driver.probed)
-        return "";
-    sc_sort(gpus);
-    return sc_format(arena, "%s%s%s%s", gpus.count ? " --arch " : "", sc_join(arena, gpus, ","),
-                     driver ? " --driver " : " --no-probe", driver ? driver : "");
+    const sc_target *target = model->target;
+    if (targets.size || (target->node_driver ? target->node_driver : &target->driver)->probed)
+        return sc_buffer_text(&targets);
+    nodes all = all_nodes(arena, model);
+    sc_sort(all.gpus);
+    return sc_format(arena, "%s%s%s%s", all.gpus.count ? " --arch " : "", sc_join(arena, all.gpus, ","),
+                     all.oldest_driver ? " --driver " : " --no-probe",
+                     all.oldest_driver ? all.oldest_driver : "");
 }
 
 void sc_aim_searches(symcheck_report *report, const sc_model *model)
 {
     sc_arena *arena = report->arena;
-    const char *device = NULL;
     SC_EACH (finding, report->findings)
         SC_EACH (fact, (*finding)->facts) {
-            if (!fact->text || !sc_starts(fact->text, "symcheck fix "))
+            if (!sc_after(fact->text, "symcheck fix "))
                 continue;
             sc_buffer options = {.arena = arena};
-            device = device ? device : options_for(arena, model);
-            sc_put(&options, device);
+            sc_put(&options, options_for(arena, model));
             SC_EACH (module, model->command->settings->imports)
                 sc_putf(&options, " --import %s", sc_shell_word(arena, *module));
             if (sc_severity(*finding) != SYMCHECK_ERROR)
