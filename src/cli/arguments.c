@@ -15,6 +15,7 @@ enum {
     FIRST_LONG = 256,
     HELP_COLUMN = 24
 };
+/* From WHY on, only an option's last value counts. */
 typedef enum {
     SETTING,
     FLAG,
@@ -119,13 +120,11 @@ static const struct {
 static const char *const commands[] = {"check", "scan",    "doctor",   "snapshot",
                                        "diff",  "explain", "supports", "fix"};
 
-typedef enum { NEVER, ALWAYS, ON_A_TERMINAL } colouring;
-
 typedef struct parser {
     arguments *parsed;
     size_t entry_count, input_count;
-    colouring colour;
-    bool probe_by_default, no_probe;
+    const char *last[VERSION + 1]; /* by action; "" for an option that takes no value */
+    bool is_for_elsewhere;         /* so this machine's driver is not asked by default */
 } parser;
 
 void print_options(command wanted)
@@ -179,65 +178,33 @@ static bool set_format(arguments *parsed, const char *value)
     return true;
 }
 
-static bool set_colour(parser *state, const char *value)
+static void add_setting(parser *state, symcheck_setting which, const char *value)
 {
-    static const char *const names[] = {[NEVER] = "never", [ALWAYS] = "always", [ON_A_TERMINAL] = "auto"};
-    state->colour = (colouring)choice_of(value, names, COUNT(names));
-    return state->colour < COUNT(names) || usage_error("--color takes auto, always or never, not", value);
+    arguments *parsed = state->parsed;
+    /* A value that is refused comes back as a finding, in the format that was asked for. */
+    if (which == SYMCHECK_SYSROOT)
+        parsed->sysroot = value;
+    else
+        symcheck_target_add(parsed->target, which, value);
+    bool is_machine = which == SYMCHECK_SYSROOT || which == SYMCHECK_SNAPSHOT;
+    state->is_for_elsewhere |= is_machine || which == SYMCHECK_DRIVER;
+    if (is_machine || which == SYMCHECK_PROFILE || which == SYMCHECK_USAGE || which == SYMCHECK_REQUIREMENTS)
+        parsed->inputs[state->input_count++] = value;
+    parsed->has_requirements |= which == SYMCHECK_REQUIREMENTS;
 }
 
 static bool apply(parser *state, size_t index, const char *value)
 {
-    arguments *parsed = state->parsed;
-    unsigned which = options[index].which;
-    char *end = NULL;
-    if (!(options[index].commands & parsed->command))
+    if (!(options[index].commands & state->parsed->command))
         return usage_error("this command does not take the option", options[index].name);
-    switch (options[index].action) {
-    case SETTING:
-        /* A value that is refused comes back as a finding, in the format that was asked for. */
-        if (which != SYMCHECK_SYSROOT)
-            symcheck_target_add(parsed->target, (symcheck_setting)which, value);
-        state->probe_by_default &=
-            which != SYMCHECK_DRIVER && which != SYMCHECK_SYSROOT && which != SYMCHECK_SNAPSHOT;
-        if (which == SYMCHECK_SYSROOT || which == SYMCHECK_SNAPSHOT || which == SYMCHECK_PROFILE ||
-            which == SYMCHECK_USAGE || which == SYMCHECK_REQUIREMENTS)
-            parsed->inputs[state->input_count++] = value;
-        parsed->has_requirements |= which == SYMCHECK_REQUIREMENTS;
-        parsed->sysroot = which == SYMCHECK_SYSROOT ? value : parsed->sysroot;
-        break;
-    case FLAG:
-        parsed->flags |= which;
-        break;
-    case NO_PROBE:
-        state->no_probe = true;
-        break;
-    case ENTRY:
-        parsed->entries[state->entry_count++] = value;
-        break;
-    case WHY:
-        parsed->why = value;
-        break;
-    case OUTPUT:
-        parsed->output = value;
-        break;
-    case PID:
-        parsed->pid = strtol(value, &end, 10);
-        return (parsed->pid > 0 && !*end) || usage_error("--pid takes a process id, not", value);
-    case FORMAT:
-        return set_format(parsed, value);
-    case COLOUR:
-        return set_colour(state, value);
-    case QUIET:
-        parsed->quiet = true;
-        break;
-    case HELP:
-        parsed->wants_help = true;
-        break;
-    case VERSION:
-        parsed->wants_version = true;
-        break;
-    }
+    if (options[index].action == SETTING)
+        add_setting(state, (symcheck_setting)options[index].which, value);
+    else if (options[index].action == FLAG)
+        state->parsed->flags |= options[index].which;
+    else if (options[index].action == ENTRY)
+        state->parsed->entries[state->entry_count++] = value;
+    else
+        state->last[options[index].action] = value;
     return true;
 }
 
@@ -271,10 +238,18 @@ static bool read_options(parser *state, int count, char **words)
     return true;
 }
 
-static bool wants_colour(void)
+static bool set_colour(arguments *parsed, const char *value)
 {
+    enum { NEVER, ALWAYS, ON_A_TERMINAL };
+    static const char *const names[] = {"never", "always", "auto"};
+    size_t choice = choice_of(value, names, COUNT(names));
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(refusal && *refusal) && !(terminal && strcmp(terminal, "dumb") == 0);
+    bool is_refused = (refusal && *refusal) || (terminal && strcmp(terminal, "dumb") == 0),
+         is_seen = isatty(STDOUT_FILENO) && (!parsed->output || parsed->command == SNAPSHOT);
+    if (parsed->format == SYMCHECK_TEXT &&
+        (choice == ON_A_TERMINAL ? is_seen && !is_refused : choice == ALWAYS))
+        parsed->format = SYMCHECK_COLOURED_TEXT;
+    return choice < COUNT(names) || usage_error("--color takes auto, always or never, not", value);
 }
 
 bool parse_arguments(int count, char **words, arguments *parsed)
@@ -292,25 +267,21 @@ bool parse_arguments(int count, char **words, arguments *parsed)
     };
     if (!parsed->operands || !parsed->entries || !parsed->inputs)
         return usage_error("out of memory", NULL);
-    parser state = {parsed, .colour = ON_A_TERMINAL,
-                    .probe_by_default = parsed->command & (DOCTOR | SNAPSHOT | FIX)};
+    parser state = {parsed, .last = {[FORMAT] = "text", [COLOUR] = "auto"}};
     if (!read_options(&state, count - skipped, words + skipped))
         return false;
-    if (state.no_probe && (parsed->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))
+    parsed->why = state.last[WHY];
+    parsed->output = state.last[OUTPUT];
+    parsed->quiet = state.last[QUIET];
+    parsed->wants_help = state.last[HELP];
+    parsed->wants_version = state.last[VERSION];
+    char *end;
+    if (state.last[PID] && ((parsed->pid = strtol(state.last[PID], &end, 10)) <= 0 || *end))
+        return usage_error("--pid takes a process id, not", state.last[PID]);
+    if (state.last[NO_PROBE] && (parsed->flags & (SYMCHECK_PROBE | SYMCHECK_LOAD_IMAGES)))
         return usage_error("--no-probe cannot go with --probe or --load-images", NULL);
-    parsed->flags |= state.probe_by_default && !state.no_probe ? SYMCHECK_PROBE : 0;
+    if (parsed->command & (DOCTOR | SNAPSHOT | FIX) && !state.is_for_elsewhere && !state.last[NO_PROBE])
+        parsed->flags |= SYMCHECK_PROBE;
     symcheck_target_set_flags(parsed->target, parsed->flags);
-    bool to_file = parsed->output && parsed->command != SNAPSHOT;
-    if (parsed->format == SYMCHECK_TEXT &&
-        (state.colour == ALWAYS || (state.colour == ON_A_TERMINAL && !to_file && wants_colour())))
-        parsed->format = SYMCHECK_COLOURED_TEXT;
-    return true;
-}
-
-void release_arguments(arguments *parsed)
-{
-    symcheck_target_free(parsed->target);
-    free((void *)parsed->operands);
-    free((void *)parsed->entries);
-    free((void *)parsed->inputs);
+    return set_format(parsed, state.last[FORMAT]) && set_colour(parsed, state.last[COLOUR]);
 }

@@ -32,9 +32,8 @@ typedef struct arguments {
     bool is_command_named, has_requirements, quiet, wants_help, wants_version;
 } arguments;
 
-/* Returns false after printing what is wrong. Either way, release it. */
+/* Returns false after printing what is wrong. Its lists last as long as the process. */
 bool parse_arguments(int count, char **words, arguments *parsed);
-void release_arguments(arguments *parsed);
 /* Prints it with the word escaped, and returns false. `word` may be NULL. */
 bool usage_error(const char *message, const char *word);
 /* Those that one of the commands takes, as --help lists them. */

@@ -55,12 +55,11 @@ static int check(const arguments *given)
             modules[request.module_count++].name = given->operands[i];
     }
 
-    int status = request.module_count
-                     ? show(symcheck_check(given->target, &request), given)
-                     : refuse(given->operand_count
-                                  ? "no module was given; `symcheck scan` checks the files of a directory"
-                                  : "no module was given",
-                              NULL);
+    const char *lack = given->operand_count
+                           ? "no module was given; `symcheck scan` checks the files of a directory"
+                           : "no module was given";
+    int status =
+        request.module_count ? show(symcheck_check(given->target, &request), given) : refuse(lack, NULL);
     free(modules);
     return status;
 }
@@ -131,13 +130,12 @@ static void catch_signals(const arguments *given)
     for (size_t i = 0; i < given->operand_count && (given->command & (SCAN | SUPPORTS | DOCTOR)); i++)
         installs |= fnmatch(fetched, given->operands[i], FNM_EXTMATCH) == 0;
     interruptible = given->target;
-    for (size_t i = 0; installs && i < sizeof numbers / sizeof *numbers; i++)
+    for (size_t i = 0; installs && i < sizeof numbers / sizeof *numbers; i++) {
+        int flags = SA_RESTART | (numbers[i] == SIGINT ? SA_RESETHAND : 0);
         if (signal(numbers[i], SIG_IGN) != SIG_IGN)
-            (void)sigaction(
-                numbers[i],
-                &(struct sigaction){.sa_handler = interrupt,
-                                    .sa_flags = SA_RESTART | (numbers[i] == SIGINT ? SA_RESETHAND : 0)},
-                NULL);
+            (void)sigaction(numbers[i], &(struct sigaction){.sa_handler = interrupt, .sa_flags = flags},
+                            NULL);
+    }
 }
 
 static int answer(const arguments *given)
@@ -181,9 +179,8 @@ static int answer(const arguments *given)
     case EXPLAIN:
         return explain(given);
     default:
-        break;
+        return check(given);
     }
-    return check(given);
 }
 
 int main(int count, char **words)
@@ -195,13 +192,13 @@ int main(int count, char **words)
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);
     (void)signal(SIGBUS, end_on_truncation);
-    arguments given;
+    static arguments given;
     int status = parse_arguments(count, words, &given) ? answer(&given) : EXIT_USAGE;
     if (caught && signal(caught, SIG_DFL) != SIG_ERR)
         (void)raise(caught);
     /* The output is flushed, and LLVM's destructors would only cost time. A leak checker needs them. */
     if (!SC_SANITIZED)
         _exit(status);
-    release_arguments(&given);
+    symcheck_target_free(given.target);
     return status;
 }

@@ -27,14 +27,9 @@ int print(const char *text, size_t size, int status)
 /* Returns whether all was written; errno says why not. */
 static bool write_and_close(int descriptor, const char *text, size_t size)
 {
-    ssize_t wrote = 0;
-    for (; size && (wrote >= 0 || errno == EINTR);
-         text += wrote > 0 ? wrote : 0, size -= wrote > 0 ? (size_t)wrote : 0)
-        wrote = write(descriptor, text, size);
-    int error = errno;
-    bool is_closed = close(descriptor) == 0;
-    errno = size ? error : errno;
-    return is_closed && !size;
+    FILE *file = fdopen(descriptor, "wb");
+    bool is_written = file && fwrite(text, 1, size, file) == size;
+    return file && fclose(file) == 0 && is_written;
 }
 
 /* Where no draft can be made beside it, or it has other names, the room is claimed before a byte changes. */
@@ -60,9 +55,9 @@ static bool replace_file(const char *path, const char *text, size_t size)
 {
     char real[PATH_MAX], draft[PATH_MAX + 32];
     struct stat earlier;
-    if (strncmp(path, "/dev/", strlen("/dev/")) == 0 && strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0)
-        return write_in_place(path, text, size);
-    if (!realpath(path, real) || stat(real, &earlier) != 0 || !S_ISREG(earlier.st_mode) ||
+    bool is_device =
+        strncmp(path, "/dev/", strlen("/dev/")) == 0 && strncmp(path, "/dev/shm/", strlen("/dev/shm/")) != 0;
+    if (is_device || !realpath(path, real) || stat(real, &earlier) != 0 || !S_ISREG(earlier.st_mode) ||
         earlier.st_nlink > 1 || access(real, W_OK) != 0)
         return write_in_place(path, text, size);
     (void)snprintf(draft, sizeof draft, "%s.%d~", real, (int)getpid());
@@ -103,8 +98,8 @@ bool overwrites_input(const arguments *given)
     bool does = false;
     for (const char **input = given->inputs; *input; input++)
         does |= names_file(*input, &output);
-    for (size_t i = 0; i < given->operand_count; i++)
-        does |= names_file(given->operands[i], &output);
+    for (const char **input = given->operands; *input; input++)
+        does |= names_file(*input, &output);
     return does;
 }
 

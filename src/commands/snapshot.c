@@ -2,8 +2,6 @@
 
 #include "sources/snapshot/snapshot.h"
 
-#include <unistd.h>
-
 static sc_strings files_to_add(sc_command *command, const char *const *also)
 {
     sc_strings paths = {0};
@@ -23,7 +21,7 @@ static int save(sc_arena *arena, const char *path, const sc_value *snapshot)
     sc_put_json(&text, snapshot);
     if (sc_equal(path, "-"))
         return sc_write_all(STDOUT_FILENO, text.data, text.size);
-    return sc_file_replace(arena, path, (sc_bytes){(const uint8_t *)text.data, text.size});
+    return sc_file_replace(arena, path, sc_buffer_bytes(&text));
 }
 
 void sc_snapshot_command(sc_command *command, const sc_snapshot_request *request)

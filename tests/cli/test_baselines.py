@@ -130,3 +130,14 @@ def test_diff_tells_only_the_new_part_of_a_finding(lab, gpu_library):
     ]
     assert lab.ask("scan", "old", "--baseline", "old.json").cause("machines-no-longer-checked")
     assert lab.ask("scan", "old", "--target", "nodes.csv", "--arch", "H100").status == 2
+
+
+@pytest.mark.parametrize("target", [(), ("--driver", "580,590")])
+def test_diff_names_a_file_that_has_vanished(lab, target):
+    kept, gone = (lab.defining(f"app/{name}.so", "f") for name in ("libkept", "libgone"))
+    keep(lab, "old.json", "app", *target)
+    gone.unlink()
+    keep(lab, "new.json", "app", *target)
+    answer = lab.ask("diff", "old.json", "new.json", "--strict")
+    assert answer.status == 1 and answer.cause("files-no-longer-checked")["unchecked"] == [gone.name]
+    assert kept.exists() and lab.ask("diff", "new.json", "old.json", "--strict").status == 0

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 
 import pytest
-from lab import SITE, SYMCHECK
+from lab import ROOT, SITE, SYMCHECK
 
 
 def test_the_stack_is_short_unless_all_is_asked_for(lab):
@@ -145,3 +146,21 @@ def test_no_fix_is_printed_twice_and_old_gpus_share_a_line(lab, gpu_library):
     text = lab.run(SYMCHECK, "scan", "app", "--arch", "A100", "--driver", "535,550").stdout
     fixes = [line for line in text.splitlines() if line.startswith("fix:")]
     assert fixes and len(set(fixes)) == len(fixes)
+
+
+def test_no_template_of_a_fix_runs_past_two_lines():
+    """With its longest choices, and 16 characters for each fact. A line of a report has 110."""
+
+    def longest(template):
+        return max(template.split("||"), key=len)
+
+    files = [*ROOT.glob("src/**/causes.json"), *ROOT.glob("src/core/knowledge/*/*.json")]
+    fixes = [
+        json.loads(fix) for path in files for fix in re.findall(r'"fix": ("(?:\\.|[^"])*")', path.read_text())
+    ]
+    assert len(fixes) > 100
+    for fix in fixes:
+        text, count = re.sub(r"\{[^?}][^}]*\}", "x" * 16, re.sub(r"\{\?\w+\}", "", fix)), 1
+        while count:
+            text, count = re.subn(r"\[\[((?:(?!\[\[).)*?)\]\]", lambda choices: longest(choices[1]), text)
+        assert len("fix:   " + longest(text)) <= 2 * 110, fix

@@ -1,12 +1,11 @@
 /* What is the same for every kind of tree. */
-#include "core/format/elf.h"
 #include "core/fs/tree_kind.h"
 
 #include <errno.h>
 
 sc_tree *sc_tree_new(sc_arena *arena, sc_tree settings)
 {
-    sc_tree *tree = sc_copy(arena, &settings, sizeof settings);
+    sc_tree *tree = SC_COPY(arena, settings);
     sc_share(arena, &tree->arena);
     return tree;
 }
@@ -78,13 +77,13 @@ bool sc_is_directory(sc_arena *arena, sc_tree *tree, const char *path)
 
 bool sc_is_link(sc_arena *arena, sc_place place)
 {
-    return place.tree->kind->link_target && place.tree->kind->link_target(arena, place.tree, place.path);
+    return sc_where_link_leads(arena, place);
 }
 
 const char *sc_where_link_leads(sc_arena *arena, sc_place place)
 {
     const char *target =
-        sc_is_link(arena, place) ? place.tree->kind->link_target(arena, place.tree, place.path) : NULL;
+        place.tree->kind->link_target ? place.tree->kind->link_target(arena, place.tree, place.path) : NULL;
     return target ? sc_normalize(arena, sc_path(arena, sc_dirname(arena, place.path), target)) : NULL;
 }
 
@@ -121,7 +120,7 @@ sc_strings sc_list(sc_arena *arena, sc_tree *tree, const char *directory)
         SC_PUSH(arena, names, found->name);
     sc_sort(names);
     if (tree->log)
-        sc_map_set(arena, &tree->log->listings, directory, sc_copy(arena, &names, sizeof names));
+        sc_map_set(arena, &tree->log->listings, directory, SC_COPY(arena, names));
     return names;
 }
 
@@ -162,17 +161,14 @@ char *sc_read_text(sc_arena *arena, sc_tree *tree, const char *path)
 
 sc_strings sc_expand(sc_arena *arena, sc_tree *tree, const char *directory, const char *pattern)
 {
-    sc_strings parts = sc_words(arena, pattern, "/"), paths = {0}, found = {0};
-    SC_PUSH(arena, paths, pattern[0] == '/' ? "/" : directory);
-    SC_EACH (part, parts) {
+    sc_strings paths = sc_list_of(arena, pattern[0] == '/' ? "/" : directory), found = {0};
+    SC_EACH (part, sc_words(arena, pattern, "/")) {
         sc_strings longer = {0};
         bool literal = !strpbrk(*part, "*?[");
-        SC_EACH (path, paths) {
-            sc_strings names = literal ? (sc_strings){part, 1, 1} : sc_list(arena, tree, *path);
-            SC_EACH (name, names)
+        SC_EACH (path, paths)
+            SC_EACH (name, literal ? sc_list_of(arena, *part) : sc_list(arena, tree, *path))
                 if (literal || sc_glob(*part, *name))
                     SC_PUSH(arena, longer, sc_path(arena, *path, *name));
-        }
         paths = longer;
     }
     SC_EACH (path, paths)

@@ -1,4 +1,4 @@
-#include "core/fs/backing.h"
+#include "core/fs/tree.h"
 
 #include <elf.h>
 
@@ -29,22 +29,14 @@ static void keep_table(sc_arena *arena, sc_bytes whole, sc_backing range, sc_byt
         table->data = sc_copy(arena, table->data, table->size);
 }
 
-static void keep_strings(sc_arena *arena, sc_strings *strings)
-{
-    sc_strings kept = {0};
-    SC_EACH (text, *strings)
-        SC_PUSH(arena, kept, sc_dup(arena, *text));
-    *strings = kept;
-}
-
 static void keep_names(sc_arena *arena, sc_dso *dso)
 {
     const char **names[] = {&dso->soname, &dso->rpath, &dso->runpath, &dso->interpreter};
-    for (size_t i = 0; i < SC_COUNT(names); i++)
-        *names[i] = sc_dup(arena, *names[i]);
-    keep_strings(arena, &dso->needed);
-    keep_strings(arena, &dso->auxiliary);
-    keep_strings(arena, &dso->dlopen_notes);
+    SC_EACH (name, SC_ALL(names))
+        **name = sc_dup(arena, **name);
+    dso->needed = sc_dup_all(arena, dso->needed);
+    dso->auxiliary = sc_dup_all(arena, dso->auxiliary);
+    dso->dlopen_notes = sc_dup_all(arena, dso->dlopen_notes);
     dso->versions.at = sc_copy(arena, dso->versions.at, dso->versions.count * sizeof *dso->versions.at);
     dso->versions.capacity = dso->versions.count;
     SC_EACH (version, dso->versions)

@@ -21,7 +21,7 @@ void sc_tree_put_alias(sc_arena *arena, sc_tree *tree, const char *path, const c
 void sc_tree_put_listing(sc_arena *arena, sc_tree *tree, const char *path, sc_strings names)
 {
     sc_sort(names);
-    sc_map_set(arena, &tree->listings, path, sc_copy(arena, &names, sizeof names));
+    sc_map_set(arena, &tree->listings, path, SC_COPY(arena, names));
 }
 
 static const char *real_path(sc_arena *arena, sc_tree *tree, const char *path)
@@ -93,8 +93,8 @@ static sc_bytes read_bytes(sc_arena *arena, sc_tree *tree, const char *path)
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
 {
     const sc_strings *listed = sc_map_get(&tree->listings, real_path(arena, tree, path));
-    for (size_t i = 0; listed && i < listed->count; i++)
-        SC_PUSH(arena, *entries, {listed->at[i], DT_UNKNOWN});
+    SC_EACH (name, listed ? *listed : (sc_strings){0})
+        SC_PUSH(arena, *entries, {*name, DT_UNKNOWN});
     return listed ? 0 : ENOENT;
 }
 

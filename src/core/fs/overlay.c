@@ -13,14 +13,8 @@ static const char *plain(sc_arena *arena, const sc_overlay *overlay, const char 
 
 static const char *upper_path(sc_arena *arena, const sc_overlay *overlay, const char *path)
 {
-    size_t size = strlen(overlay->top);
-    bool is_covered = sc_starts(path, overlay->top) && (!path[size] || path[size] == '/');
-    return is_covered ? sc_format(arena, "%s%s", overlay->upper, path + size) : NULL;
-}
-
-static bool is_gone(sc_arena *arena, const sc_overlay *overlay, const char *path)
-{
-    return sc_map_get(&overlay->gone, path) || sc_map_get(&overlay->gone, sc_dirname(arena, path));
+    const char *rest = sc_after(path, overlay->top);
+    return rest && (!*rest || *rest == '/') ? sc_format(arena, "%s%s", overlay->upper, rest) : NULL;
 }
 
 /* The layer that has the entry itself. The tree is NULL if it is gone. */
@@ -29,7 +23,8 @@ static sc_place entry_at(sc_arena *arena, const sc_overlay *overlay, const char 
     sc_place upper = {overlay->disk, upper_path(arena, overlay, path)};
     if (upper.path && (sc_exists(arena, upper.tree, upper.path) || sc_is_link(arena, upper)))
         return upper;
-    return (sc_place){is_gone(arena, overlay, path) ? NULL : overlay->lower, path};
+    bool is_gone = sc_map_get(&overlay->gone, path) || sc_map_get(&overlay->gone, sc_dirname(arena, path));
+    return (sc_place){is_gone ? NULL : overlay->lower, path};
 }
 
 static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
@@ -61,10 +56,7 @@ static const sc_file *open_file(sc_arena *arena, sc_tree *tree, const char *path
 {
     sc_place place = file_at(arena, tree, path);
     const sc_file *file = place.tree ? sc_open(arena, place.tree, place.path) : sc_bare_file(SC_MISSING);
-    const char *target = file->is.kind == SC_MISSING ? link_target(arena, tree, path) : NULL;
-    return target ? sc_file_of(arena, (sc_contents){.kind = SC_DANGLING,
-                                                    .detail = sc_format(arena, "to %s", target)})
-                  : file;
+    return file->is.kind == SC_MISSING ? sc_unopenable(arena, tree, path, ENOENT) : file;
 }
 
 static sc_kind look(sc_arena *arena, sc_tree *tree, const char *path)
@@ -117,5 +109,5 @@ sc_tree *sc_tree_overlaid(sc_arena *arena, sc_overlay overlay)
 {
     static const sc_tree_kind kind = {open_file, look,        read_bytes, read_directory,
                                       real_path, link_target, disk_path};
-    return sc_tree_new(arena, (sc_tree){&kind, .overlay = sc_copy(arena, &overlay, sizeof overlay)});
+    return sc_tree_new(arena, (sc_tree){&kind, .overlay = SC_COPY(arena, overlay)});
 }

@@ -22,31 +22,28 @@ static void add_module(sc_value *modules, const symcheck_report *report, const s
         sc_set(object, "images", module->images);
 }
 
-void sc_set_identity(sc_value *object, const sc_finding *finding)
+sc_value *sc_finding_data(sc_arena *arena, const sc_finding *finding)
 {
+    sc_value *object = sc_value_new(arena, SC_OBJECT);
     sc_set_text(object, "code", sc_code_name(finding->cause.code));
     sc_set_text(object, "cause_id", finding->cause.id);
     sc_set_text(object, "severity", sc_severity_name(sc_severity(finding)));
     sc_set_text(object, "evidence", sc_evidence_name(finding->evidence));
     sc_set_text(object, "subject", finding->subject);
-}
-
-void sc_set_facts(sc_value *object, const sc_finding *finding)
-{
+    sc_set_text(object, "message", finding->prose.shown.message);
     SC_EACH (fact, finding->facts)
         if (fact->name[0] != '_' && fact->text)
             sc_set_text(object, fact->name, fact->text);
         else if (fact->name[0] != '_')
             sc_set_strings(object, fact->name, fact->list);
+    return object;
 }
 
 static void add_finding(sc_value *findings, const sc_finding *finding)
 {
     const symcheck_finding *shown = &finding->prose.shown;
-    sc_value *object = sc_set_new(findings, NULL, SC_OBJECT);
-    sc_set_identity(object, finding);
-    sc_set_text(object, "message", shown->message);
-    sc_set_facts(object, finding);
+    sc_value *object = sc_finding_data(findings->arena, finding);
+    sc_set(findings, NULL, object);
     sc_value *searched = finding->searched.count ? sc_set_new(object, "searched", SC_ARRAY) : NULL;
     SC_EACH (place, finding->searched)
         sc_set_text(searched, NULL, place->shown.path);
@@ -56,9 +53,7 @@ static void add_finding(sc_value *findings, const sc_finding *finding)
     sc_set_text(object, "fix", shown->fix ? shown->fix : "");
     sc_set_text(object, "checked", finding->prose.checked);
     sc_set_text(object, "accepted", shown->accepted);
-    sc_buffer text = {.arena = findings->arena};
-    sc_render_finding(&text, finding, false);
-    sc_set_text(object, "text", text.data);
+    sc_set_text(object, "text", sc_finding_text(findings->arena, finding));
 }
 
 sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report)
@@ -66,19 +61,19 @@ sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report)
     if (sc_get(report, "device_code"))
         return sc_get(report, "device_code");
     sc_value *by_path = sc_value_new(arena, SC_OBJECT);
+    sc_map listed = {0};
     sc_strings given = sc_get_strings(arena, report, "scanned");
     SC_EACH (module, sc_get_members(report, "modules")) {
         const char *path = sc_get_text(module->value, "path");
-        sc_members images = sc_get_members(module->value, "images");
         sc_strings targets = {0};
-        SC_EACH (image, images) {
+        SC_EACH (image, sc_get_members(module->value, "images")) {
             const char *arch = sc_get_text(image->value, "arch");
             bool is_cubin = sc_equal(sc_get_text(image->value, "kind"), "cubin");
             if (arch && !sc_equal(sc_get_text(image->value, "format"), "lto"))
                 sc_add_once(arena, &targets, is_cubin ? arch : sc_replace(arena, arch, "sm_", "compute_"));
         }
-        path = path && targets.count ? sc_path_inside(arena, given, path) : NULL;
-        if (path && !sc_get(by_path, path))
+        path = path ? sc_path_inside(arena, given, path) : NULL;
+        if (path && sc_map_add(arena, &listed, path, path))
             sc_set_text(by_path, path, sc_join(arena, targets, " "));
     }
     return by_path;
@@ -120,7 +115,6 @@ sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report)
             add_finding(findings, *finding);
     if (report->faults && report->faults->members.count)
         sc_set(root, "faults", report->faults);
-    SC_EACH (section, report->sections->members)
-        sc_set(root, section->key, section->value);
+    SC_APPEND(arena, root->members, report->sections->members);
     return root;
 }

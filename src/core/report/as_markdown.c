@@ -61,7 +61,7 @@ void sc_render_markdown(sc_buffer *out, const symcheck_report *report)
     SC_EACH (line, details) {
         sc_put(out, "- ");
         put_plain(out, *line);
-        sc_put(out, line + 1 < details.at + details.count ? "\n" : "\n\n");
+        sc_put(out, line == &SC_LAST(details) ? "\n\n" : "\n");
     }
     bool has_table = sc_get(report->sections, "support") || sc_get(report->sections, "machines");
     if (sc_get(report->sections, "support"))

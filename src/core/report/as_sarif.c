@@ -1,7 +1,5 @@
 #include "core/report/writers.h"
 
-#include "core/base/map.h"
-
 #include <inttypes.h>
 
 static sc_value *only_item(sc_value *parent, const char *key)
@@ -9,22 +7,24 @@ static sc_value *only_item(sc_value *parent, const char *key)
     return sc_set_new(sc_set_new(parent, key, SC_ARRAY), NULL, SC_OBJECT);
 }
 
-static void add_rule(sc_value *rules, const char *code)
+static sc_value *set_message(sc_value *parent, const char *key, const char *text)
 {
-    sc_value *rule = sc_set_new(rules, NULL, SC_OBJECT);
-    sc_set_text(rule, "id", code);
+    sc_value *message = sc_set_new(parent, key, SC_OBJECT);
+    sc_set_text(message, "text", text);
+    return message;
+}
+
+static void add_rule(sc_arena *arena, sc_value *rule, const char *code)
+{
     sc_bytes bytes = sc_code_page(code);
-    const char *page = sc_dup_n(rules->arena, bytes.data, bytes.size);
-    sc_set_text(sc_set_new(rule, "shortDescription", SC_OBJECT), "text",
-                sc_replace(rules->arena, code, "-", " "));
+    const char *page = sc_dup_n(arena, bytes.data, bytes.size);
     /* A page is a heading, a paragraph that says what the code means, and more. */
     sc_bytes body = sc_from(bytes, sc_find(bytes, 0, "\n\n") + 2);
-    const char *meaning = sc_dup_n(rules->arena, body.data, sc_find(body, 0, "\n\n"));
-    sc_set_text(sc_set_new(rule, "fullDescription", SC_OBJECT), "text",
-                sc_trim(rules->arena, sc_replace(rules->arena, meaning, "\n", " ")));
-    sc_value *help = sc_set_new(rule, "help", SC_OBJECT);
-    sc_set_text(help, "text", page);
-    sc_set_text(help, "markdown", page);
+    const char *meaning = sc_dup_n(arena, body.data, sc_find(body, 0, "\n\n"));
+    sc_set_text(rule, "id", code);
+    set_message(rule, "shortDescription", sc_replace(arena, code, "-", " "));
+    set_message(rule, "fullDescription", sc_trim(arena, sc_replace(arena, meaning, "\n", " ")));
+    sc_set_text(set_message(rule, "help", page), "markdown", page);
 }
 
 /* Code scanning follows a result from run to run by this, so wording takes no part in it. */
@@ -38,8 +38,7 @@ static const char *fingerprint(sc_arena *arena, const sc_finding *finding)
 static const char *file_of(const sc_finding *finding)
 {
     sc_strings files = sc_fact_of(finding, "files").list;
-    const char *subject = finding->prose.shown.subject;
-    return files.count && !sc_contains(files, subject) ? files.at[0] : subject;
+    return files.count && !sc_contains(files, finding->subject) ? files.at[0] : finding->subject;
 }
 
 static void add_result(sc_value *results, const sc_finding *finding)
@@ -47,10 +46,8 @@ static void add_result(sc_value *results, const sc_finding *finding)
     sc_value *result = sc_set_new(results, NULL, SC_OBJECT);
     sc_set_text(result, "ruleId", finding->prose.shown.code);
     sc_set_text(result, "level", sc_severity_name(finding->prose.shown.severity));
-    sc_buffer text = {.arena = results->arena};
-    sc_putf(&text, "%s\n", finding->prose.shown.message);
-    sc_render_finding_body(&text, finding, false);
-    sc_set_text(sc_set_new(result, "message", SC_OBJECT), "text", text.data);
+    /* The text starts with the level and the code, up to a space. */
+    set_message(result, "message", strchr(sc_finding_text(results->arena, finding), ' ') + 1);
     sc_value *place = sc_set_new(only_item(result, "locations"), "physicalLocation", SC_OBJECT);
     sc_set_text(sc_set_new(place, "artifactLocation", SC_OBJECT), "uri",
                 sc_uri_path(results->arena, file_of(finding)));
@@ -86,6 +83,6 @@ sc_value *sc_report_sarif(sc_arena *arena, const symcheck_report *report)
         add_result(results, *finding);
     }
     SC_EACH (code, codes)
-        add_rule(rules, *code);
+        add_rule(arena, sc_set_new(rules, NULL, SC_OBJECT), *code);
     return root;
 }

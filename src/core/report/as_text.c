@@ -1,12 +1,10 @@
 #include "core/report/writers.h"
 
-#include "core/base/map.h"
-
 #include <inttypes.h>
 
 enum { WIDTH = 110, MOST_MACHINES = 8, MOST_SYMBOL_LINES = 5, MOST_MINOR = 3 };
 
-static void put_line(sc_buffer *out, const char *label, const char *text)
+void sc_put_line(sc_buffer *out, const char *label, const char *text)
 {
     if (!text)
         return;
@@ -19,7 +17,7 @@ static void put_symbols(sc_buffer *out, sc_strings symbols, size_t most_lines)
 {
     size_t column = 0, lines = 1;
     SC_EACH (symbol, symbols) {
-        const char *plain = sc_demangle(out->arena, sc_dup_n(out->arena, *symbol, strcspn(*symbol, "@")));
+        const char *plain = sc_demangle(out->arena, sc_until(out->arena, *symbol, "@"));
         const char *shown = plain ? sc_format(out->arena, "%s = %s", *symbol, plain) : *symbol;
         if (column && (plain || column + 2 + strlen(shown) > WIDTH)) {
             sc_put(out, "\n");
@@ -37,38 +35,9 @@ static void put_symbols(sc_buffer *out, sc_strings symbols, size_t most_lines)
     sc_put(out, column ? "\n" : "");
 }
 
-void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colour)
-{
-    if (finding->accepted) {
-        put_line(out, "reason: ", finding->accepted);
-        return;
-    }
-    put_symbols(out, sc_fact_of(finding, "symbols").list,
-                sc_severity(finding) == SYMCHECK_ERROR ? MOST_SYMBOL_LINES : 1);
-    SC_EACH (line, finding->prose.details)
-        put_line(out, "", *line);
-    sc_strings machines = sc_fact_of(finding, "machines").list;
-    if (machines.count)
-        put_line(out, "on:    ", sc_join_some(out->arena, machines, MOST_MACHINES));
-    put_line(out, "cause: ", finding->prose.shown.cause);
-    put_line(out, colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", finding->prose.shown.fix);
-    if (finding->prose.checked)
-        put_line(out, "       ", sc_format(out->arena, "(checked: %s)", finding->prose.checked));
-}
-
-void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour)
-{
-    static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
-    sc_put(out, out->size ? "\n" : "");
-    sc_putf(out, "%s%s[%s]%s", colour ? colours[sc_severity(finding)] : "",
-            finding->accepted ? "accepted" : sc_severity_name(sc_severity(finding)),
-            finding->prose.shown.code, colour ? "\033[0m" : "");
-    put_line(out, ": ", finding->prose.shown.message);
-    sc_render_finding_body(out, finding, colour);
-}
-
 typedef struct listing {
-    const symcheck_report *report;
+    const symcheck_report *report; /* NULL for a finding by itself */
+    bool colour;
     size_t machines;
     bool is_shortened; /* some path was */
     sc_map fixes;      /* each that was shown, to its finding */
@@ -76,37 +45,60 @@ typedef struct listing {
 
 static const char *relative(sc_arena *arena, listing *list, const char *text)
 {
-    const char *shorter = sc_relative_text(arena, list->report, text);
+    const char *shorter = list->report ? sc_relative_text(arena, list->report, text) : text;
     list->is_shortened |= !sc_equal(shorter, text);
     return shorter;
 }
 
 /* A fix is pasted into a shell, and keeps its whole paths. */
-static void put_finding(sc_buffer *out, listing *list, const sc_finding *finding, bool colour)
+static void put_fix(sc_buffer *out, listing *list, const sc_finding *finding)
 {
-    sc_arena *arena = out->arena;
-    sc_finding shown = *finding;
-    shown.prose.details = (sc_strings){0};
-    SC_EACH (line, finding->prose.details)
-        SC_PUSH(arena, shown.prose.details, relative(arena, list, *line));
-    shown.prose.shown.message = relative(arena, list, finding->prose.shown.message);
-    shown.prose.shown.cause = relative(arena, list, finding->prose.shown.cause);
+    const char *fix = finding->prose.shown.fix, *checked = finding->prose.checked;
     /* A command may be followed by a comment. */
-    const char *fix = finding->prose.shown.fix, *comment = fix ? strstr(fix, "  # ") : NULL;
-    fix = comment ? sc_dup_n(arena, fix, (size_t)(comment - fix)) : fix;
-    if (fix && !finding->accepted && !sc_map_add(arena, &list->fixes, fix, finding)) {
-        const sc_finding *first = sc_map_get(&list->fixes, fix);
-        const char *package = sc_fact_of(first, "package").text;
-        shown.prose.shown.fix =
-            sc_format(arena, "the same as for the %s of %s, above", first->prose.shown.code,
-                      package ? package : sc_basename(first->subject));
-        shown.prose.checked = NULL;
+    const char *comment = fix ? strstr(fix, "  # ") : NULL,
+               *command = comment ? sc_between(out->arena, fix, comment) : fix;
+    if (command && !sc_map_add(out->arena, &list->fixes, command, finding)) {
+        const sc_finding *first = sc_map_get(&list->fixes, command);
+        fix = sc_format(out->arena, "the same as for %s[%s] of %s, above",
+                        sc_severity_name(sc_severity(first)), first->prose.shown.code,
+                        sc_fact_of(first, "package").text ?: sc_basename(first->subject));
+        checked = NULL;
     }
-    if (list->machines > 1 && sc_fact_of(finding, "machines").list.count == list->machines) {
-        shown.facts.at = sc_copy(arena, shown.facts.at, shown.facts.count * sizeof *shown.facts.at);
-        sc_add_facts(&shown, SC_FACTS({"machines", .list = sc_list_of(arena, "all machines")}));
-    }
-    sc_render_finding(out, &shown, colour);
+    sc_put_line(out, list->colour ? "\033[1;32mfix:\033[0m   " : "fix:   ", fix);
+    if (checked)
+        sc_put_line(out, "       ", sc_format(out->arena, "(checked: %s)", checked));
+}
+
+static void put_finding(sc_buffer *out, listing *list, const sc_finding *finding)
+{
+    static const char *const colours[] = {"\033[1;31m", "\033[1;33m", "\033[1;36m"};
+    sc_arena *arena = out->arena;
+    const symcheck_finding *shown = &finding->prose.shown;
+    sc_putf(out, "%s%s%s[%s]%s", out->size ? "\n" : "", list->colour ? colours[shown->severity] : "",
+            finding->accepted ? "accepted" : sc_severity_name(shown->severity), shown->code,
+            list->colour ? "\033[0m" : "");
+    sc_put_line(out, ": ", relative(arena, list, shown->message));
+    sc_put_line(out, "reason: ", finding->accepted);
+    if (finding->accepted)
+        return;
+    put_symbols(out, sc_fact_of(finding, "symbols").list,
+                shown->severity == SYMCHECK_ERROR ? MOST_SYMBOL_LINES : 1);
+    SC_EACH (line, finding->prose.details)
+        sc_put_line(out, "", relative(arena, list, *line));
+    sc_strings machines = sc_fact_of(finding, "machines").list;
+    bool is_on_all = machines.count > 1 && machines.count == list->machines;
+    if (machines.count)
+        sc_put_line(out,
+                    "on:    ", is_on_all ? "all machines" : sc_join_some(arena, machines, MOST_MACHINES));
+    sc_put_line(out, "cause: ", relative(arena, list, shown->cause));
+    put_fix(out, list, finding);
+}
+
+const char *sc_finding_text(sc_arena *arena, const sc_finding *finding)
+{
+    sc_buffer text = {.arena = arena};
+    put_finding(&text, &(listing){0}, finding);
+    return text.data;
 }
 
 /* What fails comes first. Many accepted findings or notes would bury it, so they are only counted. */
@@ -119,7 +111,7 @@ void sc_put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
         kind = (*finding)->accepted ? ACCEPTED : kind;
         SC_PUSH(out->arena, kinds[sc_severity(*finding) == SYMCHECK_NOTE ? NOTE : kind], *finding);
     }
-    listing list = {report,
+    listing list = {report, colour,
                     sc_machines_in(out->arena, sc_get(report->sections, "machines"), SC_ANY_MACHINE).count};
     sc_strings counts = {0};
     for (int kind = 0; kind < KINDS; kind++)
@@ -128,10 +120,10 @@ void sc_put_findings(sc_buffer *out, const symcheck_report *report, bool colour)
                     sc_counted(out->arena, kinds[kind].count, kind == NOTE ? "note" : "accepted finding"));
         else
             SC_EACH (finding, kinds[kind])
-                put_finding(out, &list, *finding, colour);
+                put_finding(out, &list, *finding);
     /* The stack names the environment itself. */
     if (list.is_shortened && !sc_get(report->sections, "stack"))
-        put_line(out, "\npaths are relative to ", report->site);
+        sc_put_line(out, "\npaths are relative to ", report->site);
     if (counts.count)
         sc_putf(out, "%s%s, which --verbose shows\n", out->size ? "\n" : "",
                 sc_join(out->arena, counts, " and "));
@@ -152,32 +144,29 @@ const char *sc_flat_text(sc_arena *arena, const sc_value *value)
 }
 
 /* An object in a list is a row: its scalars on one line, and its lists below. */
-static void put_outline(sc_buffer *out, const sc_value *parent, int indent, bool lists_only)
+static void put_outline(sc_buffer *out, listing *list, const sc_value *parent, int indent, bool is_in_row)
 {
+    sc_arena *arena = out->arena;
     SC_EACH (member, parent->members) {
         const sc_value *value = member->value;
         bool is_row = !member->key && value->type == SC_OBJECT;
-        if (lists_only && !value->members.count)
+        if (is_in_row && !value->members.count)
             continue;
-        sc_putf(out, "%*s", indent, "");
-        sc_strings line = {0};
+        sc_strings line = {0}, names = is_in_row ? sc_strings_in(arena, value) : (sc_strings){0};
         if (member->key)
-            SC_PUSH(out->arena, line, sc_format(out->arena, "%s:", member->key));
-        sc_strings names = lists_only ? sc_get_strings(out->arena, parent, member->key) : (sc_strings){0};
-
+            SC_PUSH(arena, line, sc_format(arena, "%s:", member->key));
         if (names.count || !value->members.count)
-            SC_PUSH(out->arena, line,
-                    names.count ? sc_join_some(out->arena, names, MOST_MACHINES)
-                                : sc_flat_text(out->arena, value));
+            SC_PUSH(arena, line,
+                    names.count ? sc_join_some(arena, names, MOST_MACHINES) : sc_flat_text(arena, value));
         SC_EACH (cell, value->members)
             if (is_row && cell->value->type < SC_ARRAY)
-                SC_PUSH(out->arena, line,
-                        cell->value->text ? cell->value->text
-                                          : sc_format(out->arena, "%s: %s", cell->key,
-                                                      sc_flat_text(out->arena, cell->value)));
-        put_line(out, "", sc_join(out->arena, line, is_row ? " | " : " "));
+                SC_PUSH(arena, line,
+                        cell->value->text
+                            ?: sc_format(arena, "%s: %s", cell->key, sc_flat_text(arena, cell->value)));
+        sc_putf(out, "%*s", indent, "");
+        sc_put_line(out, "", relative(arena, list, sc_join(arena, line, is_row ? " | " : " ")));
         if (!names.count)
-            put_outline(out, value, indent + 2, is_row);
+            put_outline(out, list, value, indent + 2, is_row);
     }
 }
 
@@ -187,18 +176,14 @@ sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report)
     sc_fleet_rows rows = {0};
     const sc_fleet_row passing[] = {{"ok", sc_machines_in(arena, kinds, SC_MACHINE_OK)},
                                     {"accepted", sc_machines_in(arena, kinds, SC_MACHINE_ACCEPTED)}};
-    for (size_t i = 0; i < SC_COUNT(passing); i++)
-        if (passing[i].machines.count)
-            SC_PUSH(arena, rows, passing[i]);
+    SC_EACH (row, SC_ALL(passing))
+        if (row->machines.count)
+            SC_PUSH(arena, rows, *row);
     sc_map by_cause = {0};
-    SC_EACH (finding, report->findings) {
-        sc_strings machines = sc_fact_of(*finding, "machines").list;
-        if (!kinds || !machines.count || !sc_fails(report, *finding))
-            continue;
+    SC_EACH (finding, kinds ? sc_failures(arena, report) : (sc_findings){0}) {
         const char *cause = sc_format(arena, "%s (%s)", (*finding)->prose.shown.code, (*finding)->cause.id);
-        sc_map_add(arena, &by_cause, cause, SC_NEW(arena, sc_map));
-        SC_EACH (name, machines)
-            sc_map_add(arena, sc_map_get(&by_cause, cause), *name, *name);
+        SC_EACH (name, sc_fact_of(*finding, "machines").list)
+            sc_map_add(arena, SC_MAP_ENTRY(arena, &by_cause, cause, sc_map), *name, *name);
     }
     SC_EACH (cause, sc_map_keys(arena, &by_cause))
         SC_PUSH(arena, rows, {*cause, sc_map_keys(arena, sc_map_get(&by_cause, *cause))});
@@ -208,22 +193,21 @@ sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report)
 /* Each name is written whole, so that it can be searched for. */
 static void put_fleet(sc_buffer *out, const symcheck_report *report)
 {
-    sc_fleet_rows rows = sc_fleet_rows_of(out->arena, report);
     sc_put(out, "machines:\n");
-    SC_EACH (row, rows)
-        put_line(out, "  ",
-                 sc_format(out->arena, "%s: %s", row->result, sc_join(out->arena, row->machines, ", ")));
+    SC_EACH (row, sc_fleet_rows_of(out->arena, report))
+        sc_put_line(out, "  ",
+                    sc_format(out->arena, "%s: %s", row->result, sc_join(out->arena, row->machines, ", ")));
 }
 
 static void put_odd_machines(sc_buffer *out, sc_members differences)
 {
     sc_put(out, "differences:\n");
     SC_EACH (row, differences)
-        put_line(out, "  ",
-                 sc_format(out->arena, "%s is %s on %s; most have %s", sc_get_text(row->value, "what"),
-                           sc_get_text(row->value, "b"),
-                           sc_flat_text(out->arena, sc_get(row->value, "machines")),
-                           sc_get_text(row->value, "a")));
+        sc_put_line(out, "  ",
+                    sc_format(out->arena, "%s is %s on %s; most have %s", sc_get_text(row->value, "what"),
+                              sc_get_text(row->value, "b"),
+                              sc_flat_text(out->arena, sc_get(row->value, "machines")),
+                              sc_get_text(row->value, "a")));
 }
 
 static const char *change_in_words(sc_arena *arena, const sc_value *change)
@@ -238,24 +222,21 @@ static const char *change_in_words(sc_arena *arena, const sc_value *change)
 
 static void put_command(sc_buffer *out, const sc_value *sections)
 {
-    sc_strings mends = sc_get_strings(out->arena, sections, "mends");
-    sc_members changes = sc_get_members(sections, "changes");
     sc_put(out, "this mends:\n");
-    SC_EACH (message, mends)
-        put_line(out, "  ", *message);
+    SC_EACH (message, sc_get_strings(out->arena, sections, "mends"))
+        sc_put_line(out, "  ", *message);
     sc_put(out, "it would:\n");
-    SC_EACH (change, changes)
-        put_line(out, "  ", change_in_words(out->arena, change->value));
-    put_line(out, "run:\n  ", sc_get_text(sections, "command"));
+    SC_EACH (change, sc_get_members(sections, "changes"))
+        sc_put_line(out, "  ", change_in_words(out->arena, change->value));
+    sc_put_line(out, "run:\n  ", sc_get_text(sections, "command"));
 }
 
 void sc_put_sections(sc_buffer *out, const symcheck_report *report, bool whole_stack)
 {
-    sc_value *sections = sc_relative_sections(out->arena, report);
-    sc_members all = sections->members, differences = sc_get_members(sections, "differences");
+    sc_value *sections = sc_value_new(out->arena, SC_OBJECT);
+    sc_members differences = sc_get_members(report->sections, "differences");
     /* The last line counts the trials. */
-    sections->members = (sc_members){0};
-    SC_EACH (section, all)
+    SC_EACH (section, report->sections->members)
         if (section->value->type != SC_NULL && (report->verbose || !sc_equal(section->key, "trials")))
             sc_set(sections, section->key, section->value);
     if (!sections->members.count || (sc_get(report->sections, "command") && !sc_get(sections, "command")))
@@ -270,9 +251,9 @@ void sc_put_sections(sc_buffer *out, const symcheck_report *report, bool whole_s
     else if (differences.count && sc_get(differences.at[0].value, "machines"))
         put_odd_machines(out, differences);
     else if (sc_get(sections, "stack") && !whole_stack)
-        sc_put_short_stack(out, sc_get(sections, "stack"));
+        sc_put_short_stack(out, report);
     else
-        put_outline(out, sections, 0, false);
+        put_outline(out, &(listing){sc_get(sections, "stack") ? report : NULL}, sections, 0, false);
 }
 
 const char *sc_verdict_word(const symcheck_report *report, bool colour)
@@ -301,10 +282,10 @@ const char *sc_verdict_text(sc_arena *arena, const symcheck_report *report, bool
 void sc_render_text(sc_buffer *out, const symcheck_report *report, bool colour)
 {
     if (report->change)
-        put_line(out, sc_format(out->arena, "%s: ", sc_verdict_word(report, colour)),
-                 sc_get_text(report->change, "summary"));
+        sc_put_line(out, sc_format(out->arena, "%s: ", sc_verdict_word(report, colour)),
+                    sc_get_text(report->change, "summary"));
     SC_EACH (line, sc_get_strings(out->arena, report->change, "details"))
-        put_line(out, "  ", *line);
+        sc_put_line(out, "  ", *line);
     sc_put_findings(out, report, colour);
     sc_put_sections(out, report, report->verbose);
     if (report->summary)

@@ -1,7 +1,5 @@
-#include "core/report/baseline.h"
 
 #include "core/base/document.h"
-#include "core/report/policy.h"
 #include "core/report/writers.h"
 
 typedef struct earlier_fault {
@@ -13,15 +11,14 @@ typedef SC_VEC(const earlier_fault *) earlier_faults;
 /* What a fault lacks, or comes from. One that gains a name is a new fault. */
 static const char *const name_lists[] = {"symbols", "missing_libraries", "subjects"};
 
-sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_value *finding)
+sc_value *sc_fault_of_stored(sc_arena *arena, sc_strings given, const sc_value *finding)
 {
     static const char *const copied[] = {"code", "cause_id", "severity"};
     sc_value *row = sc_value_new(arena, SC_OBJECT);
-    for (size_t i = 0; i < SC_COUNT(copied); i++)
-        sc_set_text(row, copied[i], sc_get_text(finding, copied[i]));
+    SC_EACH (key, SC_ALL(copied))
+        sc_set_text(row, *key, sc_get_text(finding, *key));
     sc_set_text(row, "driver_branch", sc_branch_in(arena, sc_get_text(finding, "driver")));
-    sc_strings given = sc_get_strings(arena, report, "scanned"),
-               gpus = sc_get_strings(arena, finding, "gpus"), files = sc_get_strings(arena, finding, "files");
+    sc_strings gpus = sc_get_strings(arena, finding, "gpus"), files = sc_get_strings(arena, finding, "files");
     if (sc_get_text(finding, "gpu"))
         sc_add_once(arena, &gpus, sc_get_text(finding, "gpu"));
     sc_set_strings(row, "gpus", gpus);
@@ -30,8 +27,8 @@ sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_v
     sc_value *names = sc_set_new(row, "names", SC_ARRAY);
     if (subject && files.count && !sc_contains(files, subject))
         sc_set_text(names, NULL, sc_path_inside(arena, given, subject));
-    for (size_t i = 0; i < SC_COUNT(name_lists); i++)
-        SC_EACH (name, sc_get_strings(arena, finding, name_lists[i]))
+    SC_EACH (list, SC_ALL(name_lists))
+        SC_EACH (name, sc_get_strings(arena, finding, *list))
             sc_set_text(names, NULL, sc_path_inside(arena, given, *name));
     if (subject && !files.count) {
         files = sc_get_strings(arena, finding, "subjects");
@@ -46,11 +43,7 @@ sc_value *sc_fault_of_stored(sc_arena *arena, const sc_value *report, const sc_v
 
 static sc_value *fault_of(sc_arena *arena, sc_strings given, const sc_finding *finding)
 {
-    sc_value *report = sc_value_new(arena, SC_OBJECT), *stored = sc_value_new(arena, SC_OBJECT);
-    sc_set_strings(report, "scanned", given);
-    sc_set_identity(stored, finding);
-    sc_set_facts(stored, finding);
-    return sc_fault_of_stored(arena, report, stored);
+    return sc_fault_of_stored(arena, given, sc_finding_data(arena, finding));
 }
 
 sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings)
@@ -62,20 +55,19 @@ sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings
             continue;
         sc_value *row = fault_of(arena, given, *finding);
         /* Rows that differ only in their last two lists are one. */
-        enum { POOLED = 2 };
-        row->members.count -= POOLED;
-        const char *kind = sc_flat_text(arena, row);
-        row->members.count += POOLED;
-        if (sc_map_add(arena, &by_kind, kind, row))
+        static const char *const pooled[] = {"paths", "machines"};
+        sc_value rest = *row;
+        rest.members.count -= SC_COUNT(pooled);
+        const char *kind = sc_flat_text(arena, &rest);
+        bool is_first = sc_map_add(arena, &by_kind, kind, row);
+        if (is_first)
             sc_set(rows, NULL, row);
-        for (size_t i = row->members.count - POOLED; i < row->members.count; i++) {
-            sc_value *own = row->members.at[i].value,
-                     *pool = sc_get(sc_map_get(&by_kind, kind), row->members.at[i].key);
-            SC_EACH (item, own->members)
-                if (sc_map_add(arena, &listed, sc_format(arena, "%p %s", (void *)pool, item->value->text),
-                               item) &&
-                    pool != own)
-                    sc_set(pool, NULL, item->value);
+        SC_EACH (key, SC_ALL(pooled)) {
+            sc_value *pool = sc_get(sc_map_get(&by_kind, kind), *key);
+            SC_EACH (item, sc_get_strings(arena, row, *key))
+                if (sc_map_add(arena, &listed, sc_format(arena, "%p %s", (void *)pool, *item), row) &&
+                    !is_first)
+                    sc_set_text(pool, NULL, *item);
         }
     }
     return rows;
@@ -83,11 +75,12 @@ sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings
 
 sc_members sc_faults_of(sc_arena *arena, const sc_value *report)
 {
-    sc_members rows = sc_get_members(report, "faults"), findings = sc_get_members(report, "findings");
+    sc_members rows = sc_get_members(report, "faults");
+    sc_strings given = sc_get_strings(arena, report, "scanned");
     /* Before 0.3 a report had only its findings. */
-    for (size_t i = 0; i < findings.count && !sc_get(report, "faults"); i++)
-        if (!sc_equal(sc_get_text(findings.at[i].value, "severity"), "note"))
-            SC_PUSH(arena, rows, {NULL, sc_fault_of_stored(arena, report, findings.at[i].value)});
+    SC_EACH (finding, sc_get_members(report, "findings"))
+        if (!sc_get(report, "faults") && !sc_equal(sc_get_text(finding->value, "severity"), "note"))
+            SC_PUSH(arena, rows, {NULL, sc_fault_of_stored(arena, given, finding->value)});
     return rows;
 }
 
@@ -101,14 +94,12 @@ void sc_baseline_index(sc_arena *arena, sc_baseline *baseline, const sc_value *r
 {
     baseline->report = report;
     SC_EACH (row, sc_faults_of(arena, report)) {
-        earlier_fault *fault = sc_copy(arena, &(earlier_fault){row->value}, sizeof *fault);
-        sc_strings names = sc_get_strings(arena, row->value, "names"),
-                   paths = sc_get_strings(arena, row->value, "paths");
-        SC_EACH (name, names)
+        earlier_fault *fault = SC_CLONE(arena, earlier_fault, row->value);
+        SC_EACH (name, sc_get_strings(arena, row->value, "names"))
             sc_map_add(arena, &fault->names, *name, *name);
-        SC_EACH (path, paths) {
-            const char *key = key_of(arena, row->value, *path);
-            earlier_faults *known = SC_MAP_ENTRY(arena, &baseline->faults, key, earlier_faults);
+        SC_EACH (path, sc_get_strings(arena, row->value, "paths")) {
+            earlier_faults *known =
+                SC_MAP_ENTRY(arena, &baseline->faults, key_of(arena, row->value, *path), earlier_faults);
             SC_PUSH(arena, *known, fault);
         }
     }
@@ -146,31 +137,27 @@ static bool covers(sc_arena *arena, const earlier_fault *earlier, const sc_value
 
 sc_strings sc_new_paths(sc_arena *arena, const sc_baseline *baseline, const sc_value *fault)
 {
-    sc_strings paths = sc_get_strings(arena, fault, "paths"), gpus = sc_get_strings(arena, fault, "gpus"),
-               new = {0};
-    if (!gpus.count)
-        SC_PUSH(arena, gpus, NULL);
-    SC_EACH (path, paths) {
-        const earlier_faults *known = sc_map_get(&baseline->faults, key_of(arena, fault, *path));
-        size_t covered = 0;
-        SC_EACH (gpu, gpus) {
+    sc_strings gpus = sc_get_strings(arena, fault, "gpus"), new = {0};
+    SC_EACH (path, sc_get_strings(arena, fault, "paths")) {
+        bool is_known = true;
+        SC_EACH (gpu, gpus.count ? gpus : sc_list_of(arena, NULL)) {
             bool is_covered = false;
-            for (size_t i = 0; known && i < known->count && !is_covered; i++)
-                is_covered = covers(arena, known->at[i], fault, *gpu);
-            covered += is_covered;
+            SC_EACH (earlier, SC_MAP_LIST(&baseline->faults, key_of(arena, fault, *path), earlier_faults))
+                is_covered = is_covered || covers(arena, *earlier, fault, *gpu);
+            is_known &= is_covered;
         }
-        if (covered < gpus.count)
+        if (!is_known)
             SC_PUSH(arena, new, *path);
     }
     return new;
 }
 
-void sc_baseline_apply(sc_arena *arena, const sc_baseline *baseline, sc_strings given, sc_findings findings)
+void sc_baseline_apply(const symcheck_report *report)
 {
     /* A report that does not say what was scanned has its paths whole. */
-    given.count = sc_get(baseline->report, "scanned") ? given.count : 0;
-    SC_EACH (finding, findings)
-        if (baseline->report && !(*finding)->accepted && sc_severity(*finding) != SYMCHECK_NOTE &&
-            !sc_new_paths(arena, baseline, fault_of(arena, given, *finding)).count)
+    sc_strings given = sc_get(report->baseline.report, "scanned") ? report->given : (sc_strings){0};
+    SC_EACH (finding, report->findings)
+        if (report->baseline.report && !(*finding)->accepted && sc_severity(*finding) != SYMCHECK_NOTE &&
+            !sc_new_paths(report->arena, &report->baseline, fault_of(report->arena, given, *finding)).count)
             (*finding)->accepted = "the baseline has it too";
 }

@@ -1,7 +1,5 @@
 #include "core/report/finding.h"
 
-#include <symcheck/symcheck.h>
-
 void sc_add_facts(sc_finding *finding, const sc_fact *facts)
 {
     for (; facts && facts->name; facts++) {
@@ -26,52 +24,33 @@ sc_fact sc_fact_of(const sc_finding *finding, const char *name)
     return (sc_fact){0};
 }
 
-static sc_strings copy_strings(sc_arena *arena, sc_strings strings)
-{
-    sc_strings copy = {0};
-    SC_EACH (text, strings)
-        SC_PUSH(arena, copy, sc_dup(arena, *text));
-    return copy;
-}
-
 sc_searched_places sc_searched_copy(sc_arena *arena, sc_searched_places places)
 {
     sc_searched_places copy = {0};
-    SC_EACH (place, places)
-        SC_PUSH(arena, copy,
-                {{sc_dup(arena, place->shown.path), sc_dup(arena, place->shown.origin),
-                  sc_dup(arena, place->shown.status)},
-                 place->of_host,
-                 place->absent});
+    SC_APPEND(arena, copy, places);
+    SC_EACH (place, copy)
+        place->shown =
+            (symcheck_searched){sc_dup(arena, place->shown.path), sc_dup(arena, place->shown.origin),
+                                sc_dup(arena, place->shown.status)};
     return copy;
 }
 
 /* Templates and the names of codes are constants, and are not copied. */
 sc_finding *sc_finding_copy(sc_arena *arena, const sc_finding *finding)
 {
-    sc_finding *copy = SC_NEW(arena, sc_finding);
-    *copy = (sc_finding){
-        .arena = arena,
-        .cause = finding->cause,
-        .effect = finding->effect,
-        .subject = sc_dup(arena, finding->subject),
-        .searched = sc_searched_copy(arena, finding->searched),
-        .checked = finding->checked,
-        .origin = sc_dup(arena, finding->origin),
-        .rank = finding->rank,
-        .fault = finding->fault,
-        .evidence = finding->evidence,
-        .reach = finding->reach,
-        .lacks_required = finding->lacks_required,
-        .needs_cuda = finding->needs_cuda,
-        .culprit = sc_dup(arena, finding->culprit),
-        .yields = finding->yields,
-        .accepted = sc_dup(arena, finding->accepted),
-    };
+    sc_finding *copy = sc_copy(arena, finding, sizeof *finding);
+    copy->arena = arena;
+    copy->subject = sc_dup(arena, finding->subject);
+    copy->origin = sc_dup(arena, finding->origin);
+    copy->culprit = sc_dup(arena, finding->culprit);
+    copy->accepted = sc_dup(arena, finding->accepted);
+    copy->searched = sc_searched_copy(arena, finding->searched);
+    copy->facts = (sc_facts){0};
+    copy->prose = (struct sc_prose){0};
     copy->cause.id = sc_dup(arena, finding->cause.id);
     SC_EACH (fact, finding->facts)
         SC_PUSH(arena, copy->facts,
-                {sc_dup(arena, fact->name), sc_dup(arena, fact->text), copy_strings(arena, fact->list)});
+                {sc_dup(arena, fact->name), sc_dup(arena, fact->text), sc_dup_all(arena, fact->list)});
     return copy;
 }
 
@@ -84,8 +63,7 @@ void sc_mark_seen(sc_finding *finding, sc_effect effect)
 
 const char *sc_severity_name(symcheck_severity severity)
 {
-    static const char *const names[] = {"error", "warning", "note"};
-    return names[severity];
+    return SC_STRINGS("error", "warning", "note").at[severity];
 }
 
 const char *sc_evidence_name(sc_evidence evidence)

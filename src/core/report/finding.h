@@ -7,7 +7,7 @@
 
 #include <symcheck/symcheck.h>
 
-/* One way in which something fails. Each is a constant that the build makes from report/causes.json. */
+/* One way in which something fails. Each is a constant that the build makes from a causes.json. */
 typedef struct sc_cause {
     const char *id; /* "cause_id" in JSON; it never changes its meaning */
     sc_code code;
@@ -21,6 +21,7 @@ typedef struct sc_fact {
     const char *text;
     sc_strings list;
 } sc_fact;
+typedef SC_VEC(sc_fact) sc_facts;
 
 /* A place in which symbols or a library were looked for. */
 typedef struct sc_searched {
@@ -76,7 +77,7 @@ typedef struct sc_finding {
     sc_cause cause;
     sc_effect effect;
     const char *subject;
-    SC_VEC(sc_fact) facts;
+    sc_facts facts;
     sc_searched_places searched;
     const char *checked; /* a template for how the fix was tried; NULL if it was not */
     /* What the fault comes from, such as a package or a library; may be NULL. Faults of one cause and origin
@@ -94,8 +95,7 @@ typedef struct sc_finding {
     bool yields;
     const char *accepted; /* the policy's reason */
 
-    struct {
-        sc_audience audience;
+    struct sc_prose {
         symcheck_finding shown;
         sc_strings details;
         const char *checked;

@@ -1,9 +1,5 @@
 #include "core/report/report.h"
 
-#include "core/base/map.h"
-
-#include <symcheck/symcheck.h>
-
 enum { MOST_DRIVERS = 3 };
 
 /* The lists that a group's findings pool. Every other fact is that of the finding which is shown. */
@@ -39,14 +35,26 @@ static void join(sc_arena *arena, group *into, sc_finding *finding)
     if (!shown || sc_severity(finding) < sc_severity(shown) ||
         (sc_severity(finding) == sc_severity(shown) && finding->rank > shown->rank))
         into->shown = finding;
-    for (size_t i = 0; i < SC_COUNT(pooled); i++) {
-        sc_strings items = sc_fact_of(finding, pooled[i]).list;
-        SC_EACH (item, items)
+    for (size_t i = 0; i < SC_COUNT(pooled); i++)
+        SC_EACH (item, sc_fact_of(finding, pooled[i]).list)
             if (sc_map_add(arena, &into->listed[i], *item, *item))
                 SC_PUSH(arena, into->lists[i], *item);
-    }
     if (!sc_contains(sc_fact_of(finding, "files").list, finding->subject))
         sc_map_add(arena, &into->subjects, finding->subject, finding);
+}
+
+static sc_finding *with_pooled_facts(sc_arena *arena, const group *all)
+{
+    sc_finding *shown = all->shown;
+    for (size_t i = 0; i < SC_COUNT(pooled); i++)
+        sc_add_facts(shown, SC_FACTS({pooled[i], .list = all->lists[i]}));
+    sc_strings drivers = sc_fact_of(shown, "drivers").list;
+    const char *versions = sc_replace(arena, sc_join_some(arena, drivers, MOST_DRIVERS), "driver ", "");
+    if (drivers.count > 1)
+        sc_add_facts(shown, SC_FACTS({"driver", sc_format(arena, "driver %s", versions)}));
+    if (all->subjects.count > (sc_map_get(&all->subjects, shown->subject) != NULL))
+        sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &all->subjects)}));
+    return shown;
 }
 
 sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
@@ -54,32 +62,15 @@ sc_findings sc_group_findings(sc_arena *arena, sc_findings findings)
     SC_VEC(group *) groups = {0};
     sc_map by_key = {0};
     SC_EACH (finding, findings) {
-        const char *key = key_of(arena, *finding);
-        if (!sc_map_get(&by_key, key)) {
-            SC_PUSH(arena, groups, SC_NEW(arena, group));
-            sc_map_set(arena, &by_key, key, groups.at[groups.count - 1]);
-        }
-        join(arena, sc_map_get(&by_key, key), *finding);
+        group *into = SC_MAP_ENTRY(arena, &by_key, key_of(arena, *finding), group);
+        if (!into->shown)
+            SC_PUSH(arena, groups, into);
+        join(arena, into, *finding);
     }
-
     sc_findings joined = {0};
     for (unsigned severity = SYMCHECK_ERROR; severity <= SYMCHECK_NOTE; severity++)
-        SC_EACH (each, groups) {
-            sc_finding *shown = (*each)->shown;
-            if (sc_severity(shown) != severity)
-                continue;
-            for (size_t i = 0; i < SC_COUNT(pooled); i++)
-                sc_add_facts(shown, SC_FACTS({pooled[i], .list = (*each)->lists[i]}));
-            sc_strings drivers = sc_fact_of(shown, "drivers").list;
-            if (drivers.count > 1)
-                sc_add_facts(shown,
-                             SC_FACTS({"driver",
-                                       sc_format(arena, "driver %s",
-                                                 sc_replace(arena, sc_join_some(arena, drivers, MOST_DRIVERS),
-                                                            "driver ", ""))}));
-            if ((*each)->subjects.count > (sc_map_get(&(*each)->subjects, shown->subject) != NULL))
-                sc_add_facts(shown, SC_FACTS({"subjects", .list = sc_map_keys(arena, &(*each)->subjects)}));
-            SC_PUSH(arena, joined, shown);
-        }
+        SC_EACH (each, groups)
+            if (sc_severity((*each)->shown) == severity)
+                SC_PUSH(arena, joined, with_pooled_facts(arena, *each));
     return joined;
 }

@@ -1,21 +1,17 @@
-#include "core/report/policy.h"
-
-#include "causes.h"
 #include "core/base/document.h"
-#include "core/base/map.h"
 #include "core/report/writers.h"
 
-#include <symcheck/symcheck.h>
-
-static const sc_field rule_fields[] = {{"code", SC_STRING, true, NULL},
-                                       {"subject", SC_STRING, true, NULL},
-                                       {"reason", SC_STRING, true, NULL},
-                                       {"file", SC_STRING, false, NULL},
-                                       {"gpus", SC_ARRAY, false, NULL},
-                                       {"drivers", SC_ARRAY, false, NULL},
-                                       {0}};
+static const sc_field rule_fields[] = {
+    {"code", SC_STRING, true},
+    {"subject", SC_STRING, true},
+    {"reason", SC_STRING, true},
+    {"file", SC_STRING},
+    {"gpus", SC_ARRAY},
+    {"drivers", SC_ARRAY},
+    {0},
+};
 static const sc_field policy_fields[] = {
-    {"policy", SC_NUMBER, true, NULL}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
+    {"policy", SC_NUMBER, true}, {"accept", SC_ARRAY, true, rule_fields}, {0}};
 
 const char *sc_policy_add(sc_arena *arena, sc_policy *policy, sc_bytes text)
 {
@@ -54,8 +50,8 @@ const char *sc_fail_on_add(sc_arena *arena, sc_strings *fail_on, const char *lis
 static bool lists_driver(const sc_value *rule, const char *version)
 {
     SC_EACH (driver, sc_get_members(rule, "drivers")) {
-        const char *text = driver->value->text;
-        if (sc_starts(version, text) && (!version[strlen(text)] || version[strlen(text)] == '.'))
+        const char *rest = sc_after(version, driver->value->text);
+        if (rest && (!*rest || *rest == '.'))
             return true;
     }
     return false;
@@ -83,9 +79,8 @@ static bool covers(sc_arena *arena, sc_strings given, const sc_value *rule, cons
     const char *subject = sc_get_text(rule, "subject"), *file = sc_get_text(rule, "file"),
                *driver = sc_fact_of(finding, "_seen_on_driver").text;
     sc_strings files = sc_fact_of(finding, "files").list;
-    if (!sc_equal(sc_get_text(rule, "code"), sc_code_name(finding->cause.code)))
-        return false;
-    return (is_path(arena, given, subject, finding->subject) ||
+    return sc_equal(sc_get_text(rule, "code"), sc_code_name(finding->cause.code)) &&
+           (is_path(arena, given, subject, finding->subject) ||
             sc_equal(subject, sc_fact_of(finding, "package").text)) &&
            (!file || !files.count || is_path(arena, given, file, files.at[0])) &&
            (!sc_get(rule, "gpus") || lists_gpus(rule, finding)) &&
@@ -100,17 +95,17 @@ void sc_policy_apply(sc_arena *arena, sc_policy policy, sc_strings given, sc_fin
                 (*finding)->accepted = sc_get_text(*rule, "reason");
 }
 
-sc_policy sc_unused_rules(sc_arena *arena, sc_policy policy, sc_strings given, sc_findings findings)
+void sc_report_unused_rules(symcheck_report *report)
 {
-    sc_policy unused = {0};
-    SC_EACH (rule, policy) {
+    sc_findings findings = report->findings;
+    SC_EACH (rule, report->policy) {
         bool is_used = false;
         SC_EACH (finding, findings)
-            is_used = is_used || covers(arena, given, *rule, *finding);
+            is_used = is_used || covers(report->arena, report->given, *rule, *finding);
         if (!is_used)
-            SC_PUSH(arena, unused, *rule);
+            sc_report_add(report, &sc_cause_policy_rule_unused, SC_HARMLESS, sc_get_text(*rule, "subject"),
+                          SC_FACTS({"rule_code", sc_get_text(*rule, "code")}));
     }
-    return unused;
 }
 
 const char *sc_branch_in(sc_arena *arena, const char *driver)
@@ -132,7 +127,7 @@ const char *sc_path_inside(sc_arena *arena, sc_strings given, const char *path)
             continue;
         const char *below = path[size] ? path + size + 1 : sc_basename(path);
         /* An environment's own site is the same one under another Python. */
-        const char *above = site && site > below ? sc_dup_n(arena, below, (size_t)(site - below)) : "";
+        const char *above = site && site > below ? sc_between(arena, below, site) : "";
         bool is_own_site = sc_glob("lib*/python*/*", above) && !sc_glob("*/*/*/*", above);
         inside = is_own_site ? inside : below;
         /* Several folders are told apart by their names. A wheel's name changes with each release. */
@@ -175,16 +170,16 @@ static sc_value *rule_for(sc_arena *arena, sc_strings given, const sc_finding *f
     return rule;
 }
 
-sc_value *sc_policy_extended(sc_arena *arena, sc_policy policy, sc_findings failures, sc_strings given)
+sc_value *sc_policy_extended(sc_arena *arena, const symcheck_report *report)
 {
     sc_value *root = sc_value_new(arena, SC_OBJECT);
     sc_set_number(root, "policy", 1);
     sc_value *rules = sc_set_new(root, "accept", SC_ARRAY);
-    SC_EACH (rule, policy)
+    SC_EACH (rule, report->policy)
         sc_set(rules, NULL, sc_value_copy(arena, *rule));
     sc_map written = {0};
-    SC_EACH (finding, failures) {
-        sc_value *rule = rule_for(arena, given, *finding);
+    SC_EACH (finding, sc_failures(report->arena, report)) {
+        sc_value *rule = rule_for(arena, report->given, *finding);
         if (sc_map_add(arena, &written, sc_flat_text(arena, rule), rule))
             sc_set(rules, NULL, rule);
     }

@@ -1,5 +1,3 @@
-#include "core/report/report.h"
-
 #include "core/os/file.h"
 #include "core/report/writers.h"
 
@@ -7,11 +5,8 @@
 
 symcheck_report *sc_report_in(sc_arena *arena)
 {
-    symcheck_report *report = SC_NEW(arena, symcheck_report);
-    report->arena = arena;
-    report->sections = sc_value_new(arena, SC_OBJECT);
-    report->packages = sc_value_new(arena, SC_OBJECT);
-    return report;
+    return SC_CLONE(arena, symcheck_report, arena, .sections = sc_value_new(arena, SC_OBJECT),
+                    .packages = sc_value_new(arena, SC_OBJECT));
 }
 
 symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole)
@@ -28,8 +23,8 @@ symcheck_report *sc_report_like(sc_arena *arena, const symcheck_report *whole)
 sc_finding *sc_report_add(symcheck_report *report, const sc_cause *cause, sc_effect effect,
                           const char *subject, const sc_fact *facts)
 {
-    sc_finding *finding = SC_NEW(report->arena, sc_finding);
-    *finding = (sc_finding){report->arena, *cause, effect, subject, .reach = SC_BY_ROOT};
+    sc_finding *finding =
+        SC_CLONE(report->arena, sc_finding, report->arena, *cause, effect, subject, .reach = SC_BY_ROOT);
     sc_add_facts(finding, facts);
     SC_PUSH(report->arena, report->findings, finding);
     return finding;
@@ -78,7 +73,7 @@ void sc_report_adopt_modules(symcheck_report *report, const symcheck_report *oth
         sc_module_report copy = {sc_dup(arena, module->path), module->kind,
                                  sc_dup(arena, module->link), report->needs.count,
                                  module->need_count,          sc_value_copy(arena, module->images)};
-        SC_PUSH(arena, report->modules, sc_copy(arena, &copy, sizeof copy));
+        SC_PUSH(arena, report->modules, SC_COPY(arena, copy));
         for (size_t i = 0; i < module->need_count; i++) {
             const sc_need *need = &other->needs.at[module->first_need + i];
             SC_PUSH(arena, report->needs,
@@ -111,19 +106,7 @@ void sc_report_accept(const symcheck_report *report)
                                             {"_seen_on_gpus", .list = report->gpus}));
     }
     sc_policy_apply(report->arena, report->policy, report->given, report->findings);
-    sc_baseline_apply(report->arena, &report->baseline, report->given, report->findings);
-}
-
-/* A program's one policy serves many checks, and each of those needs only some of it. */
-static void report_unused_rules(symcheck_report *report)
-{
-    bool is_whole = report->audience == SC_COMMAND_USER && !report->bad_input && !report->is_of_job;
-    sc_policy unused = is_whole
-                           ? sc_unused_rules(report->arena, report->policy, report->given, report->findings)
-                           : (sc_policy){0};
-    SC_EACH (rule, unused)
-        sc_report_add(report, &sc_cause_policy_rule_unused, SC_HARMLESS, sc_get_text(*rule, "subject"),
-                      SC_FACTS({"rule_code", sc_get_text(*rule, "code")}));
+    sc_baseline_apply(report);
 }
 
 /* A machine whose errors are accepted passes the gate, and still cannot run the build. */
@@ -145,30 +128,20 @@ static void mark_accepted_machines(symcheck_report *report)
                                     count, count == 1 ? "passes" : "pass", count == 1 ? "its" : "their");
 }
 
-static sc_value *change_since(sc_arena *arena, const sc_value *baseline, const symcheck_report *report)
-{
-    sc_value *now = sc_report_json(arena, report);
-    sc_members findings = sc_get_members(now, "findings"), failures = {0};
-    /* Notes come last, so the two lists agree even if those are left out. */
-    for (size_t i = 0; i < findings.count; i++)
-        if (sc_fails(report, report->findings.at[i]))
-            SC_PUSH(arena, failures, findings.at[i]);
-    return sc_change_between(arena, baseline, now, failures);
-}
-
 /* The result is a copy, which holds nothing of the target, the files or the caller's buffers. */
 void sc_report_finish(symcheck_report *report, symcheck_report *draft)
 {
     sc_report_accept(draft);
-    report_unused_rules(draft);
+    /* A program's one policy serves many checks, and each of those needs only some of it. */
+    if (draft->audience == SC_COMMAND_USER && !draft->bad_input && !draft->is_of_job)
+        sc_report_unused_rules(draft);
     if (draft->given.count && !draft->bad_input)
         sc_report_unchecked_machines(draft, draft->baseline.report, sc_get(draft->sections, "machines"));
     /* Before grouping, which keeps the subject of only one finding of each group. */
     mark_accepted_machines(draft);
     report->faults =
         sc_value_copy(report->arena, sc_list_faults(draft->arena, draft->given, draft->findings));
-    report->passing_policy =
-        sc_policy_extended(report->arena, draft->policy, sc_failures(draft->arena, draft), draft->given);
+    report->passing_policy = sc_policy_extended(report->arena, draft);
     SC_EACH (finding, draft->findings)
         (*finding)->arena = report->arena;
     draft->findings = sc_group_findings(report->arena, draft->findings);
@@ -182,18 +155,17 @@ void sc_report_finish(symcheck_report *report, symcheck_report *draft)
     report->searched = sc_searched_copy(report->arena, draft->searched);
     report->sections = sc_value_copy(report->arena, draft->sections);
     report->summary = sc_dup(report->arena, draft->summary);
-    SC_EACH (path, draft->given)
-        SC_PUSH(report->arena, report->given, sc_dup(report->arena, *path));
+    report->given = sc_dup_all(report->arena, draft->given);
     report->site = sc_dup(report->arena, draft->site);
     report->real_site = sc_dup(report->arena, draft->real_site);
     report->strict = draft->strict;
-    SC_EACH (name, draft->fail_on)
-        SC_PUSH(report->arena, report->fail_on, sc_dup(report->arena, *name));
+    report->fail_on = sc_dup_all(report->arena, draft->fail_on);
     report->verbose = draft->verbose;
     report->audience = draft->audience;
     report->alerts_only = draft->alerts_only;
     if (draft->baseline.report && !draft->bad_input)
-        draft->change = change_since(draft->arena, draft->baseline.report, report);
+        draft->change = sc_change_between(draft->arena, draft->baseline.report,
+                                          sc_report_json(draft->arena, report), report);
     report->change = sc_value_copy(report->arena, draft->change);
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "causes.h"
-#include "core/report/baseline.h"
 #include "core/report/policy.h"
 
 typedef struct sc_need {
@@ -37,13 +36,13 @@ struct symcheck_report {
     SC_VEC(sc_module_report *) modules;
     /* The paths that were given to a scan. What lies below one is the same file whatever that is called. */
     sc_strings given;
-    const char *site,
-        *real_site;             /* the one site that was checked, as it was named and as it is; may be NULL */
+    /* The one site that was checked, as it was named and as it is; may be NULL. */
+    const char *site, *real_site;
     const char *driver_version; /* that it was checked for; may be NULL */
     sc_strings gpus;            /* likewise */
     sc_value *packages;         /* the version of each package that matters, by its name */
     sc_map package_names;
-    sc_value *faults;   /* see baseline.h */
+    sc_value *faults;   /* see policy.h */
     sc_value *change;   /* since the baseline, or between the two reports of a diff; may be NULL */
     sc_value *sections; /* further members of the JSON object; text shows them as an outline */
 };
@@ -90,17 +89,15 @@ symcheck_status sc_report_status(const symcheck_report *report);
  * accepted is never joined with what it has not. */
 sc_findings sc_group_findings(sc_arena *arena, sc_findings findings);
 
-/* prose.c: Makes a finding's sentences from its cause and its facts. This happens once, after policy and
- * grouping. */
+/* prose.c: Makes a finding's sentences from its cause and its facts, once policy and grouping are done. */
 void sc_write_prose(sc_finding *finding, sc_audience audience);
 
-/* template.c: The templates that a cause's prose is made from. {name} a fact; of a list, the first four
- * items. {subject} is the finding's subject {name:base} its file name {name:sh} shell words {name:path} one
- * shell word, a:b:c {name:chain} a -> b -> c {name:arrows} a → b → c {name:ps} one word for PowerShell, a;b;c
- * {name:all} every item {name:lines} the first eight items, a line each, indented {name:each} every item, a
- * line each {name#symbol} "3 symbols" {name|it|them} by the list's length {?name} nothing, but the fact must
- * be there {--prefix} that option, as the reader sets it: --prefix, SYMCHECK_PREFIX or prefix= a||b the first
- * whose facts are all there [[a||b]] the same, or else nothing */
-/* A line break in the result is a new line of ours: those in facts are escaped. NULL if a fact is lacking, or
- * the template is NULL. */
-const char *sc_fill_template(sc_arena *arena, const char *template, const sc_finding *finding);
+/* template.c: The templates that a cause's prose is made from.
+ *   {name}          a fact, or {subject}; of a list, the first four items
+ *   {name:STYLE}    base, its file name; sh, shell words; path, one shell word a:b; ps, a;b for PowerShell;
+ *                   chain, a -> b; arrows, a → b; all, a, b; each, a line each; lines, eight of them,
+ * indented {name#symbol}   "3 symbols"                 {name|it|them}   by the list's length
+ *   {?name}         nothing, if it is there     {--prefix}       that option, as the reader sets it
+ *   a||b            the first that has its facts                 [[a||b]]   the same, or else nothing
+ * Line breaks in facts are escaped. The result is NULL if a fact is lacking, or the template is NULL. */
+const char *sc_fill_template(const char *template, const sc_finding *finding, sc_audience audience);

@@ -13,37 +13,19 @@ const char *sc_relative_text(sc_arena *arena, const symcheck_report *report, con
     return text;
 }
 
-static void make_relative(sc_arena *arena, const symcheck_report *report, sc_value *value)
-{
-    value->text = sc_relative_text(arena, report, value->text);
-    SC_EACH (member, value->members)
-        make_relative(arena, report, member->value);
-}
-
-sc_value *sc_relative_sections(sc_arena *arena, const symcheck_report *report)
-{
-    sc_value *sections = sc_value_copy(arena, report->sections), *stack = sc_get(sections, "stack");
-    if (stack)
-        make_relative(arena, report, stack);
-    return sections;
-}
-
 /* "ptxas: 12.9.86 at PATH, from ..." tells its version; one that has none is left to the whole stack. */
-static sc_strings items_of(sc_arena *arena, const sc_value *part, bool versions_only)
+static sc_strings items_of(sc_arena *arena, sc_members part, bool versions_only)
 {
     sc_strings items = {0};
-    SC_EACH (member, part->members) {
+    SC_EACH (member, part) {
         sc_strings inner = member->value->text ? sc_list_of(arena, member->value->text)
-                                               : items_of(arena, member->value, false);
+                                               : items_of(arena, member->value->members, false);
         const char *text = sc_join(arena, inner, ", "), *place = strstr(text, " at ");
         if (!*text || (versions_only && !isdigit((unsigned char)*text)))
             continue;
-        text = versions_only && place ? sc_dup_n(arena, text, (size_t)(place - text)) : text;
-        SC_PUSH(arena, items,
-                member->key && !sc_equal(member->key, "arch") && !sc_equal(member->key, "source") &&
-                        !sc_equal(member->key, "os")
-                    ? sc_format(arena, "%s %s", member->key, text)
-                    : text);
+        text = versions_only && place ? sc_between(arena, text, place) : text;
+        bool needs_name = member->key && !sc_contains(SC_STRINGS("arch", "source", "os"), member->key);
+        SC_PUSH(arena, items, needs_name ? sc_format(arena, "%s %s", member->key, text) : text);
     }
     return items;
 }
@@ -68,7 +50,7 @@ static void put_wrapped(sc_buffer *out, const char *label, sc_strings items, siz
     sc_put(out, "\n");
 }
 
-void sc_put_short_stack(sc_buffer *out, const sc_value *stack)
+void sc_put_short_stack(sc_buffer *out, const symcheck_report *report)
 {
     static const struct {
         const char *name;
@@ -77,10 +59,12 @@ void sc_put_short_stack(sc_buffer *out, const sc_value *stack)
     } parts[] = {{"environment", 2},    {"system", 2},  {"driver", 3},   {"packages", 6},
                  {"compiler", 4, true}, {"runtime", 3}, {"flavours", 2}, {"variables", 2}};
     sc_put(out, "stack, in short; --verbose shows all of it:\n");
-    for (size_t i = 0; i < SC_COUNT(parts); i++) {
-        const sc_value *part = sc_get(stack, parts[i].name);
-        sc_strings items = part ? items_of(out->arena, part, parts[i].versions_only) : (sc_strings){0};
+    SC_EACH (row, SC_ALL(parts)) {
+        sc_strings items = items_of(out->arena, sc_get_members(sc_get(report->sections, "stack"), row->name),
+                                    row->versions_only);
+        SC_EACH (item, items)
+            *item = sc_relative_text(out->arena, report, *item);
         if (items.count)
-            put_wrapped(out, parts[i].name, items, parts[i].lines);
+            put_wrapped(out, row->name, items, row->lines);
     }
 }

@@ -7,6 +7,7 @@ enum { MOST_IN_A_LINE = 4, MOST_LINES = 8 };
 typedef struct filling {
     const char *at;
     const sc_finding *finding;
+    sc_audience audience;
     sc_buffer out;
 } filling;
 
@@ -82,7 +83,7 @@ static bool fill_field(filling *job)
     job->at = start + size + 1;
 
     if (sc_starts(name, "--")) {
-        put_option(&job->out, name + strlen("--"), job->finding->prose.audience);
+        put_option(&job->out, name + strlen("--"), job->audience);
         return true;
     }
     sc_fact fact =
@@ -124,8 +125,8 @@ static bool fill_choices(filling *job)
     return chosen;
 }
 
-const char *sc_fill_template(sc_arena *arena, const char *template, const sc_finding *finding)
+const char *sc_fill_template(const char *template, const sc_finding *finding, sc_audience audience)
 {
-    filling job = {template, finding, {.arena = arena}};
-    return template && fill_choices(&job) ? sc_dup_n(arena, job.out.data, job.out.size) : NULL;
+    filling job = {template, finding, audience, {.arena = finding->arena}};
+    return template && fill_choices(&job) ? sc_dup_n(finding->arena, job.out.data, job.out.size) : NULL;
 }

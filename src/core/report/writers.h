@@ -1,8 +1,6 @@
 /* The output formats of a report, and the parts that they share. */
 #pragma once
 
-#include "core/base/text.h"
-#include "core/base/value.h"
 #include "core/report/report.h"
 
 /* as_constraints.c: The change that `fix` found, as lines for a constraints file. */
@@ -10,10 +8,9 @@ void sc_render_constraints(sc_buffer *out, const symcheck_report *report);
 
 /* as_json.c: The report for a script; docs/schemas/report.schema.json describes it. */
 sc_value *sc_report_json(sc_arena *arena, const symcheck_report *report);
-/* The members of a finding that are no prose: its code, cause id, severity and subject; and its facts. */
-void sc_set_identity(sc_value *object, const sc_finding *finding);
-void sc_set_facts(sc_value *object, const sc_finding *finding);
-/* Each module's path inside what was scanned, to what it has code for: "sm_80 sm_90a compute_90". */
+/* A finding's first members: its code, cause id, severity, subject, message and facts. */
+sc_value *sc_finding_data(sc_arena *arena, const sc_finding *finding);
+/* Each module's path inside what was scanned, to what it has code for: "sm_80 sm_90a compute_90", or "". */
 sc_value *sc_device_code_of(sc_arena *arena, const sc_value *report);
 
 /* as_markdown.c: The report for a pull request or a bug report. */
@@ -34,9 +31,9 @@ void sc_put_sections(sc_buffer *out, const symcheck_report *report, bool whole_s
 /* All the scalars in it, on one line. */
 const char *sc_flat_text(sc_arena *arena, const sc_value *value);
 /* One finding, as the text report has it. */
-void sc_render_finding(sc_buffer *out, const sc_finding *finding, bool colour);
-/* What follows a finding's first line: its symbols, details, cause and fix. */
-void sc_render_finding_body(sc_buffer *out, const sc_finding *finding, bool colour);
+const char *sc_finding_text(sc_arena *arena, const sc_finding *finding);
+/* The text is escaped, and the label is not. A text that is NULL gives no line. */
+void sc_put_line(sc_buffer *out, const char *label, const char *text);
 
 typedef struct sc_fleet_row {
     const char *result; /* "ok", "accepted", or the code and the cause that fails them */
@@ -46,12 +43,12 @@ typedef SC_VEC(sc_fleet_row) sc_fleet_rows;
 /* None unless the report is of a fleet. */
 sc_fleet_rows sc_fleet_rows_of(sc_arena *arena, const symcheck_report *report);
 
-/* change.c: What has changed between two JSON reports. `failures` are the later one's new findings that fail
- * it. NULL if no package has changed and no machine is lost. */
+/* change.c: What has changed between two JSON reports, and what the failures of `news` say that it costs.
+ * NULL if no package has changed and no machine is lost. */
 sc_value *sc_change_between(sc_arena *arena, const sc_value *before, const sc_value *after,
-                            sc_members failures);
-/* That of a finding in a JSON report, with its paths relative to the site. May be NULL. */
-const char *sc_short_message(sc_arena *arena, const sc_value *finding);
+                            const symcheck_report *news);
+/* With its paths relative to the subject's site. Either may be NULL. */
+const char *sc_short_message(sc_arena *arena, const char *message, const char *subject);
 /* A machine is accepted if it passes only because its errors are. */
 typedef enum {
     SC_MACHINE_OK = 1,
@@ -71,7 +68,5 @@ void sc_put_support(sc_buffer *out, const sc_value *sections, bool as_markdown);
 /* stack.c: The doctor's stack, and paths, as people are shown them. */
 /* With each path below the report's site made relative to it. NULL stays NULL. */
 const char *sc_relative_text(sc_arena *arena, const symcheck_report *report, const char *text);
-/* The same for the stack among its sections. */
-sc_value *sc_relative_sections(sc_arena *arena, const symcheck_report *report);
 /* In 25 lines at most. */
-void sc_put_short_stack(sc_buffer *out, const sc_value *stack);
+void sc_put_short_stack(sc_buffer *out, const symcheck_report *report);

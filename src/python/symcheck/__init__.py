@@ -5,33 +5,10 @@ from ._hooks import install
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._commands import (
-        Loaded,
-        check,
-        diff,
-        doctor,
-        explain,
-        explain_logs,
-        fix,
-        load,
-        scan,
-        snapshot,
-        supports,
-        version,
-    )
-    from ._report import (
-        DriverError,
-        Error,
-        Finding,
-        InputError,
-        Module,
-        Need,
-        Report,
-        Searched,
-        Trial,
-        UnresolvedSymbolsError,
-    )
-    from ._target import Options
+    # ruff: noqa: F403, F405
+    from ._commands import *
+    from ._report import *
+    from ._target import *
 else:
     import _thread
     import os as _os

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from ._native import CDefinition, CModule, CRequest, StrPath, encode, library, string_list
 from ._report import Report, take_report
-from ._target import Options, Paths, as_list, ask, open_target
+from ._target import Names, Options, Paths, as_list, ask, ask_here
 
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
 ModuleInput = StrPath | bytes | bytearray | memoryview | tuple[str, bytes]
-Names = str | Iterable[str]
 
 
 def version() -> str:
@@ -29,20 +28,12 @@ def _module(given: ModuleInput) -> CModule:
     return CModule(encode(given), None, 0)
 
 
-def _request(modules: tuple[ModuleInput, ...], entry: Names, needs: Names, why: str | None) -> CRequest:
+def _request(
+    modules: tuple[ModuleInput, ...], options: Options, entry: Names, earlier: Loaded | Iterable[Loaded]
+) -> CRequest:
     array = (CModule * len(modules))(*map(_module, modules))
-    return CRequest(
-        ctypes.sizeof(CRequest),
-        array,
-        len(modules),
-        string_list(as_list(entry)),
-        string_list(as_list(needs)),
-        encode(why) if why else None,
-    )
-
-
-def _supply(request: CRequest, options: Options, earlier: Loaded | Iterable[Loaded]) -> None:
-    """Moves the names that come with an address from the options into the request."""
+    request = CRequest(ctypes.sizeof(CRequest), array, len(modules), string_list(as_list(entry)))
+    # The names that come with an address move from the options into the request.
     given = options.get("define")
     if isinstance(given, Mapping):
         addresses = [CDefinition(encode(name), at) for name, at in given.items() if isinstance(at, int)]
@@ -51,6 +42,7 @@ def _supply(request: CRequest, options: Options, earlier: Loaded | Iterable[Load
         request.definition_count = len(addresses)
     handles = [each._open_handle() for each in ([earlier] if isinstance(earlier, Loaded) else earlier)]
     request.earlier = (ctypes.c_void_p * (len(handles) + 1))(*handles)
+    return request
 
 
 def check(
@@ -62,25 +54,26 @@ def check(
     **options: Unpack[Options],
 ) -> Report:
     """Will these modules link, and launch? A module is a path, its bytes, or a (name, bytes) pair."""
-    request = _request(modules, entry, needs, why)
-    _supply(request, options, earlier)
-    return take_report(ask(options, lambda target: library().symcheck_check(target, ctypes.byref(request))))
+    request = _request(modules, options, entry, earlier)
+    request.needs = string_list(as_list(needs))
+    request.why = encode(why) if why else None
+    return take_report(ask(options, library().symcheck_check, ctypes.byref(request)))
 
 
-def resolves(needs: Names, options: Options) -> bool:
+def resolves(needs: Iterable[str], options: Options) -> bool:
     """check(needs=...).ok without the cost of a Report."""
-    with open_target(options) as target:
-        report = library().symcheck_check(target, ctypes.byref(_request((), (), needs, None)))
-        status = library().symcheck_report_status(report)
-        library().symcheck_report_free(report)
+    request = CRequest(ctypes.sizeof(CRequest), needs=string_list(needs))
+    report = ask_here(options, library().symcheck_check, ctypes.byref(request))
+    status = library().symcheck_report_status(report)
+    library().symcheck_report_free(report)
     return bool(status == 0)
 
 
 class Loaded:
     """Linked code. It stays in the process until close(), since addresses may outlive this object."""
 
-    def __init__(self, handle: int, report: Report) -> None:
-        self._handle: int | None = handle
+    def __init__(self, handle: int | None, report: Report) -> None:
+        self._handle = handle
         self.report = report
 
     def _open_handle(self) -> int:
@@ -117,26 +110,21 @@ def load(
 
     They link against the addresses in define={"name": address}, then the `earlier` loads, then libraries.
     """
-    raw_report = ctypes.c_void_p()
-    request = _request(modules, entry, (), None)
-    _supply(request, options, earlier)
-    with open_target(options) as target:
-        handle = library().symcheck_load(target, ctypes.byref(request), ctypes.byref(raw_report))
-        report = take_report(raw_report.value)
+    request, raw_report = _request(modules, options, entry, earlier), ctypes.c_void_p()
+    handle = ask_here(options, library().symcheck_load, ctypes.byref(request), ctypes.byref(raw_report))
+    report = take_report(raw_report.value)
     report.raise_for_errors()
     return Loaded(handle, report)
 
 
 def scan(*paths: StrPath, **options: Unpack[Options]) -> Report:
     """Every module under the directories, in the wheels, or in a saved container image."""
-    given = string_list(paths)
-    return take_report(ask(options, lambda target: library().symcheck_scan(target, given, None, None)))
+    return take_report(ask(options, library().symcheck_scan, string_list(paths), None, None))
 
 
 def supports(*paths: StrPath, **options: Unpack[Options]) -> Report:
     """The GPUs and drivers on which a scan of the paths passes, in data["support"]."""
-    given = string_list(paths)
-    return take_report(ask(options, lambda target: library().symcheck_supports(target, given)))
+    return take_report(ask(options, library().symcheck_supports, string_list(paths)))
 
 
 def _probing(options: Options) -> Options:
@@ -149,25 +137,24 @@ def fix(environment: StrPath | None = None, **options: Unpack[Options]) -> Repor
     """One install that makes the environment pass, in data["command"]. It is tried on a copy, and not run."""
     if environment is not None:
         options["prefix"] = environment
-    return take_report(ask(_probing(options), lambda target: library().symcheck_fix(target, None, None)))
+    return take_report(ask(_probing(options), library().symcheck_fix, None, None))
 
 
 def doctor(*, pid: int = 0, **options: Unpack[Options]) -> Report:
     """Is the installed stack sound? With a pid: what has that process mapped?"""
-    process = ctypes.c_long(pid)
-    return take_report(ask(_probing(options), lambda target: library().symcheck_doctor(target, process)))
+    return take_report(ask(_probing(options), library().symcheck_doctor, ctypes.c_long(pid)))
 
 
 def snapshot(path: StrPath, *, also: Paths = (), **options: Unpack[Options]) -> Report:
     """Saves a snapshot of the target to a file. It also records the shared objects in `also`."""
     file, more = encode(path), string_list(as_list(also))
-    return take_report(ask(_probing(options), lambda target: library().symcheck_snapshot(target, file, more)))
+    return take_report(ask(_probing(options), library().symcheck_snapshot, file, more))
 
 
 def diff(a: StrPath, b: StrPath | None = None, **options: Unpack[Options]) -> Report:
     """How two snapshots differ, or the machines of a directory of them, or two JSON reports."""
     paths = encode(a), None if b is None else encode(b)
-    return take_report(ask(options, lambda target: library().symcheck_diff_for(target, *paths)))
+    return take_report(ask(options, library().symcheck_diff_for, *paths))
 
 
 def explain(log: str | bytes) -> Report:
@@ -178,5 +165,4 @@ def explain(log: str | bytes) -> Report:
 
 def explain_logs(*paths: StrPath, **options: Unpack[Options]) -> Report:
     """The same for the log files of one job's processes."""
-    given = string_list(paths)
-    return take_report(ask(options, lambda target: library().symcheck_explain_logs(target, given)))
+    return take_report(ask(options, library().symcheck_explain_logs, string_list(paths)))

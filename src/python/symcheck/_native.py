@@ -1,7 +1,5 @@
 """libsymcheck through ctypes, as include/symcheck/symcheck.h declares it."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import os

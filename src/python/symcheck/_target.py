@@ -1,45 +1,46 @@
 """From keyword arguments to a C target."""
 
-from __future__ import annotations
-
-import contextlib
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
-from . import _native
-from ._native import StrPath
+from ._native import StrPath, encode, library
 
 Paths = StrPath | Iterable[StrPath]
+Names = str | Iterable[str]
 
 
-class Options(TypedDict, total=False):
-    """Where code must run. Each is the command's option of that name; docs/api.md lists them."""
+class _Settings(TypedDict, total=False):
+    """In the order of symcheck_setting, which has SYMCHECK_LIBRARY as its second."""
 
     libs: Paths
-    variable: str | Iterable[str]
+    variable: Names
     host: Paths
-    define: str | Iterable[str] | Mapping[str, int]
+    define: Names | Mapping[str, int]
     prefix: Paths
     sysroot: StrPath
-    platform: str
-    exclude: str | Iterable[str]
-    imports: str | Iterable[str]
-    arch: str | Iterable[str]
-    driver: str | Iterable[str]
+    arch: Names
+    driver: Names
     target: Paths
     profile: Paths
     accept: Paths
+    timeout: int
+    platform: str
+    exclude: Names
+    imports: Names
     baseline: Paths
     usage: Paths
-    fail_on: str | Iterable[str]
-    extra: str | Iterable[str]
-    group: str | Iterable[str]
+    fail_on: Names
+    extra: Names
+    group: Names
     requirements: Paths
-    timeout: int
-    try_: bool
+
+
+class Options(_Settings, total=False):
+    """Where code must run. Each is the command's option of that name; docs/api.md lists them."""
+
     strict: bool
     no_link: bool
     isolate: bool
@@ -50,33 +51,11 @@ class Options(TypedDict, total=False):
     load_images: bool
     no_cache: bool
     verbose: bool
+    try_: bool
 
 
-# In the order of symcheck_setting, and of symcheck_flag.
-_SETTINGS = (
-    "libs",
-    "library",
-    "variable",
-    "host",
-    "define",
-    "prefix",
-    "sysroot",
-    "arch",
-    "driver",
-    "target",
-    "profile",
-    "accept",
-    "timeout",
-    "platform",
-    "exclude",
-    "imports",
-    "baseline",
-    "usage",
-    "fail_on",
-    "extra",
-    "group",
-    "requirements",
-)
+_SETTINGS = ("libs", "library", *list(_Settings.__annotations__)[1:])
+# In the order of symcheck_flag.
 _FLAGS = ("strict", "no_link", "isolate", "copy_files", "this_process", "lazy", "probe", "load_images")
 _BITS = {name: bit for bit, name in enumerate(_FLAGS)} | {"no_cache": 11, "verbose": 12, "try_": 14}
 _FOR_PYTHON = 1 << 10
@@ -89,72 +68,65 @@ def as_list(value: Any) -> list[Any]:
     return [value] if isinstance(value, (str, bytes, int, float, os.PathLike)) else list(value)
 
 
-def _settings(options: dict[str, Any]) -> Iterator[tuple[int, bytes]]:
+def site_directories() -> list[str]:
+    return [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+
+
+def _prepare(given: Options) -> Callable[[int | None], None]:
+    """Raises what is wrong with the options. The result puts them into a target, which may take long."""
+    unknown = sorted(given.keys() - Options.__optional_keys__)
+    if unknown:
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
+    options: dict[str, Any] = {"isolate": True, **given}
     if not any(options.get(name) for name in ("prefix", "sysroot", "target")):
-        options["prefix"] = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+        options["prefix"] = site_directories()
     # One string is a search path as people write it; the items of a list are taken literally.
     if not isinstance(options.get("libs"), str):
         options["library"] = options.pop("libs", None)
-    # A second driver would replace the first.
-    options["driver"] = (
-        ",".join(map(str, as_list(options.get("driver")))) if options.get("driver") else options.get("driver")
-    )
+    settings = []
     # An image is read as soon as it is named, so the platform must be known by then.
     for number, name in sorted(enumerate(_SETTINGS), key=lambda setting: setting[1] != "platform"):
-        for value in as_list(options.get(name)):
-            yield number, _native.encode(str(value) if isinstance(value, (int, float)) else value)
-
-
-def _merged(options: Options) -> dict[str, Any]:
-    unknown = sorted(options.keys() - Options.__optional_keys__)
-    if unknown:
-        raise TypeError(f"unexpected keyword argument {unknown[0]!r}")
-    merged: dict[str, Any] = {"isolate": True, **options}
-    for name in ("target", "arch"):
+        values = as_list(options.get(name))
         # Checking against none of them would pass whatever the module is.
-        if merged.get(name) is not None:
-            merged[name] = as_list(merged[name])
-            if not merged[name]:
-                raise ValueError(f"{name} is an empty list; leave it out to check for this machine")
-    return merged
-
-
-def _set_up(target: int | None, settings: Iterable[tuple[int, bytes]], options: dict[str, Any]) -> None:
-    library = _native.library()
+        if name in ("target", "arch") and options.get(name) is not None and not values:
+            raise ValueError(f"{name} is an empty list; leave it out to check for this machine")
+        settings += [
+            (number, encode(str(each) if isinstance(each, (int, float)) else each)) for each in values
+        ]
     flags = sum(1 << bit for name, bit in _BITS.items() if options.get(name))
-    library.symcheck_target_set_flags(target, flags | _FOR_PYTHON)
-    for number, value in settings:
-        library.symcheck_target_add(target, number, value)
+
+    def set_up(target: int | None) -> None:
+        library().symcheck_target_set_flags(target, flags | _FOR_PYTHON)
+        for number, value in settings:
+            library().symcheck_target_add(target, number, value)
+
+    return set_up
 
 
-@contextlib.contextmanager
-def open_target(options: Options) -> Iterator[int | None]:
-    merged = _merged(options)
-    target = _native.library().symcheck_target_new()
+def ask_here(options: Options, question: Callable[..., int | None], *arguments: object) -> int | None:
+    """What the C function question(target, *arguments) gives, on this thread."""
+    set_up, target = _prepare(options), library().symcheck_target_new()
     try:
-        _set_up(target, _settings(merged), merged)
-        yield target
+        set_up(target)
+        return question(target, *arguments)
     finally:
-        _native.library().symcheck_target_free(target)
+        library().symcheck_target_free(target)
 
 
-def ask(options: Options, question: Callable[[int | None], int | None]) -> int | None:
-    """The C report that question(target) gives. Ctrl-C ends the wait for it."""
+def ask(options: Options, question: Callable[..., int | None], *arguments: object) -> int | None:
+    """The same for one that gives a report. Ctrl-C ends the wait for it."""
     if threading.current_thread() is not threading.main_thread():
-        with open_target(options) as target:
-            return question(target)
+        return ask_here(options, question, *arguments)
 
     # Python runs signal handlers in its main thread, and never during a C call. So another one makes it.
-    library, merged = _native.library(), _merged(options)
-    settings = list(_settings(merged))
-    target = library.symcheck_target_new()
+    set_up, target = _prepare(options), library().symcheck_target_new()
     reports: list[int | None] = []
     done = threading.Event()
 
     def work() -> None:
         try:
-            _set_up(target, settings, merged)
-            reports.append(question(target))
+            set_up(target)
+            reports.append(question(target, *arguments))
         finally:
             done.set()
 
@@ -166,14 +138,14 @@ def ask(options: Options, question: Callable[[int | None], int | None]) -> int |
             work()
         done.wait()
     except BaseException:
-        library.symcheck_target_interrupt(target)
+        library().symcheck_target_interrupt(target)
         # A read from a dead file server may never return, and its target must then stay.
         if done.wait(_SECONDS_TO_STOP) and reports:
-            library.symcheck_report_free(reports[0])
+            library().symcheck_report_free(reports[0])
         raise
     finally:
         if done.is_set():
-            library.symcheck_target_free(target)
+            library().symcheck_target_free(target)
     if worker.ident is not None:
         worker.join()
     return reports[0] if reports else None

@@ -1,12 +1,9 @@
 #include "sources/snapshot/snapshot.h"
 
 #include "core/base/limits.h"
-#include "core/base/map.h"
-#include "core/os/file.h"
 #include "sources/archive/compressed.h"
 
 #include <errno.h>
-#include <string.h>
 
 static bool is_snapshot(sc_arena *scratch, const char *path)
 {
@@ -48,8 +45,7 @@ static void search_directory(search *job, const char *directory)
         SC_PUSH(arena, names, entry->name);
     sc_sort(names);
     SC_EACH (name, names) {
-        /* Git's own files, the second names of a Kubernetes volume's, and a snapshot that is being written.
-         */
+        /* Git's files, the second names of a Kubernetes volume's, and a snapshot that is being written. */
         if (sc_equal(*name, ".git") || sc_starts(*name, "..") || sc_starts(*name, ".symcheck-"))
             continue;
         const char *path = sc_path(arena, directory, *name);
@@ -68,7 +64,7 @@ static void search_directory(search *job, const char *directory)
 static const char *machine_name(sc_arena *arena, const char *path, size_t parts)
 {
     const char *ending = strcasestr(sc_basename(path) + 1, ".json");
-    sc_strings all = sc_words(arena, ending ? sc_dup_n(arena, path, (size_t)(ending - path)) : path, "/");
+    sc_strings all = sc_words(arena, ending ? sc_between(arena, path, ending) : path, "/");
     parts = SC_MIN(parts, all.count);
     return sc_join(arena, (sc_strings){all.at + all.count - parts, parts}, "/");
 }

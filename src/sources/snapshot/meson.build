@@ -1,7 +1,1 @@
-sources += files(
-  'diff.c',
-  'find.c',
-  'read.c',
-  'take.c',
-  'traits.c',
-)
+sources += files('diff.c', 'find.c', 'read.c', 'take.c')

@@ -5,46 +5,60 @@
 #include "core/format/readers.h"
 #include "sources/archive/compressed.h"
 
-static const sc_field texts[] = {{"*", SC_STRING, false, NULL}, {0}};
-static const sc_field lists[] = {{"*", SC_ARRAY, false, NULL}, {0}};
+static const sc_field texts[] = {{"*", SC_STRING}, {0}};
+static const sc_field lists[] = {{"*", SC_ARRAY}, {0}};
 static const sc_field tables[] = {{"*", SC_OBJECT, false, texts}, {0}};
 static const sc_field stack_fields[] = {
-    {"flavour", SC_STRING, false, NULL},   {"compiler", SC_OBJECT, true, texts},
-    {"runtime", SC_OBJECT, true, tables},  {"driver", SC_OBJECT, true, sc_driver_fields},
-    {"flavours", SC_ARRAY, true, NULL},    {"packages", SC_OBJECT, true, texts},
-    {"libraries", SC_OBJECT, true, texts}, {"variables", SC_OBJECT, true, texts},
-    {"environment", SC_ARRAY, true, NULL}, {"releases", SC_OBJECT, false, texts},
-    {"system", SC_OBJECT, false, texts},   {0},
+    {"flavour", SC_STRING},
+    {"compiler", SC_OBJECT, true, texts},
+    {"runtime", SC_OBJECT, true, tables},
+    {"driver", SC_OBJECT, true, sc_driver_fields},
+    {"flavours", SC_ARRAY, true},
+    {"packages", SC_OBJECT, true, texts},
+    {"libraries", SC_OBJECT, true, texts},
+    {"variables", SC_OBJECT, true, texts},
+    {"environment", SC_ARRAY, true},
+    {"releases", SC_OBJECT, false, texts},
+    {"system", SC_OBJECT, false, texts},
+    {0},
 };
 static const sc_field finding_fields[] = {
-    {"code", SC_STRING, true, NULL},    {"severity", SC_STRING, true, NULL},
-    {"subject", SC_STRING, true, NULL}, {"message", SC_STRING, true, NULL},
-    {"symbols", SC_ARRAY, false, NULL}, {"details", SC_ARRAY, false, NULL},
-    {"*", SC_NULL, false, NULL},        {0},
+    {"code", SC_STRING, true},
+    {"severity", SC_STRING, true},
+    {"subject", SC_STRING, true},
+    {"message", SC_STRING, true},
+    {"symbols", SC_ARRAY},
+    {"details", SC_ARRAY},
+    {"*", SC_NULL},
+    {0},
 };
-static const sc_field cache_fields[] = {{"name", SC_STRING, true, NULL},
-                                        {"path", SC_STRING, true, NULL},
-                                        {"hwcaps", SC_STRING, false, NULL},
-                                        {"flags", SC_NUMBER, true, NULL},
-                                        {0}};
-static const sc_field file_fields[] = {{"kind", SC_STRING, true, NULL},
-                                       {"detail", SC_STRING, false, NULL},
-                                       {"machine", SC_NUMBER, false, NULL},
-                                       {"holds", SC_STRING, false, NULL},
-                                       {"object", SC_OBJECT, false, sc_dso_fields},
-                                       {0}};
+static const sc_field cache_fields[] = {
+    {"name", SC_STRING, true},
+    {"path", SC_STRING, true},
+    {"hwcaps", SC_STRING},
+    {"flags", SC_NUMBER, true},
+    {0},
+};
+static const sc_field file_fields[] = {
+    {"kind", SC_STRING, true},
+    {"detail", SC_STRING},
+    {"machine", SC_NUMBER},
+    {"holds", SC_STRING},
+    {"object", SC_OBJECT, false, sc_dso_fields},
+    {0},
+};
 static const sc_field files[] = {{"*", SC_OBJECT, false, file_fields}, {0}};
 static const sc_field snapshot_fields[] = {
-    {"snapshot", SC_NUMBER, true, NULL},
-    {"hostname", SC_STRING, true, NULL},
-    {"symcheck", SC_STRING, true, NULL},
+    {"snapshot", SC_NUMBER, true},
+    {"hostname", SC_STRING, true},
+    {"symcheck", SC_STRING, true},
     {"stack", SC_OBJECT, true, stack_fields},
     {"findings", SC_ARRAY, true, finding_fields},
-    {"working_directory", SC_STRING, true, NULL},
-    {"search", SC_ARRAY, true, NULL},
-    {"search_variables", SC_ARRAY, true, NULL},
-    {"host", SC_STRING, false, NULL},
-    {"hwcaps", SC_ARRAY, true, NULL},
+    {"working_directory", SC_STRING, true},
+    {"search", SC_ARRAY, true},
+    {"search_variables", SC_ARRAY, true},
+    {"host", SC_STRING},
+    {"hwcaps", SC_ARRAY, true},
     {"cache", SC_ARRAY, true, cache_fields},
     {"files", SC_OBJECT, true, files},
     {"links", SC_OBJECT, true, texts},
@@ -111,22 +125,15 @@ static const char *restore_file(sc_arena *arena, sc_tree *tree, const char *path
 
 static const char *restore_tree(sc_arena *arena, const sc_value *snapshot, sc_tree *tree)
 {
-    sc_members members = sc_get_members(snapshot, "files");
-    SC_EACH (file, members) {
+    SC_EACH (file, sc_get_members(snapshot, "files")) {
         const char *problem = restore_file(arena, tree, file->key, file->value);
         if (problem)
             return sc_format(arena, "\"files\": \"%s\": %s", file->key, problem);
     }
-    members = sc_get_members(snapshot, "links");
-    SC_EACH (link, members)
+    SC_EACH (link, sc_get_members(snapshot, "links"))
         sc_tree_put_alias(arena, tree, link->key, link->value->text);
-    members = sc_get_members(snapshot, "directories");
-    SC_EACH (directory, members) {
-        sc_strings names = {0};
-        SC_EACH (name, directory->value->members)
-            SC_PUSH(arena, names, name->value->text);
-        sc_tree_put_listing(arena, tree, directory->key, names);
-    }
+    SC_EACH (directory, sc_get_members(snapshot, "directories"))
+        sc_tree_put_listing(arena, tree, directory->key, sc_strings_in(arena, directory->value));
     return NULL;
 }
 
@@ -145,15 +152,13 @@ static void restore_settings(sc_arena *arena, const sc_value *snapshot, sc_targe
 {
     const sc_value *stack = sc_get(snapshot, "stack");
     sc_variables given = target->environment;
-    sc_members variables = sc_get_members(stack, "variables");
     target->environment = (sc_variables){0};
-    SC_EACH (variable, variables)
+    SC_EACH (variable, sc_get_members(stack, "variables"))
         SC_PUSH(arena, target->environment, {variable->key, variable->value->text});
     SC_APPEND(arena, target->environment, given);
     if (!target->libraries.count && !target->search_variables.count) {
-        sc_strings paths = sc_get_strings(arena, snapshot, "search");
         target->libraries.capacity = 0;
-        SC_EACH (path, paths)
+        SC_EACH (path, sc_get_strings(arena, snapshot, "search"))
             SC_PUSH(arena, target->libraries, {*path, true});
         target->search_variables = sc_get_strings(arena, snapshot, "search_variables");
     }

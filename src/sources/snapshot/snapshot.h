@@ -19,18 +19,6 @@ typedef SC_VEC(sc_snapshot_file) sc_snapshot_files;
 /* The report gains what was left out or cannot be read. */
 sc_snapshot_files sc_find_snapshots(symcheck_report *report, sc_strings paths);
 
-/* traits.c: A snapshot as a flat list of what machines may differ in. */
-/* One part of a snapshot, such as its packages. */
-typedef struct sc_traits {
-    sc_map values;    /* "packages: torch" to "2.9.0" */
-    bool is_complete; /* what it does not list is absent, and not just unknown */
-} sc_traits;
-typedef SC_VEC(sc_traits) sc_trait_groups;
-
-/* The same groups for every snapshot, with what can change a result first. The files come last. */
-sc_trait_groups sc_traits_of(sc_arena *arena, const sc_value *snapshot);
-#define SC_FILE_TRAIT "file: "
-
 /* diff.c: How two snapshots differ, with what can change a result first. */
 /* Each path is a snapshot or a directory of them. Of more than two, it lists the machines that differ from
  * most. */

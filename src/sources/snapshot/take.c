@@ -12,20 +12,18 @@
 #include "core/report/writers.h"
 #include "gpu/versions.h"
 
-#include <unistd.h>
-
 /* Keeps a directory such as a conda environment's lib from making the snapshot huge. */
 enum { MOST_OPTIONAL_SYMBOLS = 300000 };
 
-typedef struct survey {
+typedef struct recording {
     sc_arena *arena;
     sc_target *target;
     sc_process *process;
     sc_diagnosis diagnosis;
     size_t symbols;
-} survey;
+} recording;
 
-static void open_file(survey *job, const char *path)
+static void open_file(recording *job, const char *path)
 {
     const sc_file *file = sc_open(job->arena, job->target->tree, path);
     if (file->is.kind != SC_SHARED || file->is.machine != job->process->loader->abi->machine)
@@ -34,7 +32,7 @@ static void open_file(survey *job, const char *path)
     sc_process_open(job->process, (sc_place){job->target->tree, path}, file, SC_KEEP_LOCAL);
 }
 
-static void open_by_name(survey *job, const char *name)
+static void open_by_name(recording *job, const char *name)
 {
     sc_candidate found;
     const sc_file *file = sc_locate(job->arena, job->process->loader, NULL, name, &found);
@@ -44,7 +42,7 @@ static void open_by_name(survey *job, const char *name)
     sc_other_copies(&job->diagnosis, NULL, name, file);
 }
 
-static void open_usual(survey *job)
+static void open_usual(recording *job)
 {
     static const char *const names[] = {
         "libdl.so.2",      "libpthread.so.0", "librt.so.1",
@@ -54,8 +52,8 @@ static void open_usual(survey *job)
         if (sc_get(row->value, "library"))
             open_by_name(job, sc_get_text(row->value, "library"));
     sc_arena *arena = job->arena;
-    for (size_t i = 0; i < SC_COUNT(names); i++)
-        open_by_name(job, names[i]);
+    SC_EACH (name, SC_ALL(names))
+        open_by_name(job, *name);
     sc_check_driver_library(&job->diagnosis, SC_PTX_COMPILER, SC_HARMLESS, NULL);
     SC_EACH (profile, job->target->profiles)
         SC_EACH (runtime, (*profile)->runtimes) {
@@ -66,8 +64,7 @@ static void open_usual(survey *job)
                 sc_release_of(arena, *profile, (sc_place){job->target->tree, *path});
             }
         }
-    sc_strings sites = sc_sites(arena, job->target);
-    sc_packages_in(arena, job->target->tree, sites);
+    sc_packages_in(arena, job->target->tree, sc_sites(arena, job->target));
     sc_interpreter python = sc_interpreter_of_target(arena, job->target);
     if (python.file)
         sc_process_open(sc_process_empty(arena, job->process->loader), python.place, python.file,
@@ -75,7 +72,7 @@ static void open_usual(survey *job)
     sc_open(arena, job->target->tree, "/lib64/ld-linux-x86-64.so.2");
 }
 
-static void open_directories(survey *job)
+static void open_directories(recording *job)
 {
     sc_arena *arena = job->arena;
     const sc_loader *loader = job->process->loader;
@@ -91,8 +88,8 @@ static void touch_everything(sc_arena *arena, sc_target *target, sc_strings also
     sc_setup setup = {.target = target, .executor.is_foreign = true};
     sc_resolution *resolution = sc_setup_resolve(arena, &setup, (sc_modules){0});
     sc_process_host(resolution->process);
-    survey job = {arena, target, resolution->process,
-                  sc_diagnosis_of(sc_report_in(arena), &setup, resolution), 0};
+    recording job = {arena, target, resolution->process,
+                     sc_diagnosis_of(sc_report_in(arena), &setup, resolution), 0};
     sc_diagnose(&job.diagnosis);
     /* The search for a cause looks around the search path. */
     sc_miss miss = {.subject = "a module"};
@@ -121,8 +118,7 @@ static void store_tree(sc_value *root, const sc_target *target, sc_tree_log *log
 {
     sc_arena *arena = root->arena;
     sc_map files = {0}, names = {0}, listings = {0};
-    sc_strings paths = sc_map_keys(arena, &log->files);
-    SC_EACH (path, paths) {
+    SC_EACH (path, sc_map_keys(arena, &log->files)) {
         const sc_file *file = sc_map_get(&log->files, *path), *earlier;
         const char *real = sc_real_path(arena, target->tree, *path);
         if (!(earlier = sc_map_get(&files, real)) || earlier->is.kind == SC_UNRECORDED) {
@@ -133,19 +129,16 @@ static void store_tree(sc_value *root, const sc_target *target, sc_tree_log *log
             sc_map_set(arena, &listings, real, sc_map_get(&log->listings, *path));
     }
     sc_value *stored = sc_set_new(root, "files", SC_OBJECT);
-    paths = sc_map_keys(arena, &files);
-    SC_EACH (path, paths)
+    SC_EACH (path, sc_map_keys(arena, &files))
         store_file(target, sc_set_new(stored, *path, SC_OBJECT), sc_map_get(&names, *path),
                    sc_map_get(&files, *path));
     stored = sc_set_new(root, "links", SC_OBJECT);
-    paths = sc_map_keys(arena, &log->real_paths);
-    SC_EACH (path, paths)
+    SC_EACH (path, sc_map_keys(arena, &log->real_paths))
         if (!sc_equal(*path, sc_map_get(&log->real_paths, *path)))
             sc_set_text(stored, *path, sc_map_get(&log->real_paths, *path));
     stored = sc_set_new(root, "directories", SC_OBJECT);
-    paths = sc_map_keys(arena, &listings);
-    SC_EACH (path, paths)
-        sc_set_strings(stored, *path, *(const sc_strings *)sc_map_get(&listings, *path));
+    SC_EACH (path, sc_map_keys(arena, &listings))
+        sc_set_strings(stored, *path, SC_MAP_LIST(&listings, *path, sc_strings));
 }
 
 static void store_cache(sc_value *root, const sc_ldcache *cache)
@@ -178,8 +171,7 @@ static void store_settings(sc_value *root, sc_target *target)
 
 sc_value *sc_snapshot_take(sc_arena *arena, sc_target *target, const symcheck_report *doctor, sc_strings also)
 {
-    sc_tree_log *log = SC_NEW(arena, sc_tree_log);
-    log->arena = arena;
+    sc_tree_log *log = SC_CLONE(arena, sc_tree_log, .arena = arena);
     sc_tree_keep_log(target->tree, log);
     touch_everything(arena, target, also);
 

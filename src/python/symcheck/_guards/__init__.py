@@ -1,7 +1,5 @@
 """What the guards share. Each guard is a module with `hooks(module)`, which lists what to wrap."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import functools
@@ -25,7 +23,7 @@ Function = Callable[..., Any]
 class Hook(NamedTuple):
     owner: object
     name: str
-    wrap: Callable[[Function], Function]
+    around: Function  # is called in its place, with the original in front of the arguments
     parameters: tuple[str, ...] = ()  # that the function must have
 
 
@@ -55,6 +53,10 @@ def or_step_aside() -> Iterator[None]:
         say_once("aside", f"symcheck's guard steps aside: {type(error).__name__}: {error}")
 
 
+def _wrapped(original: Function, around: Function) -> Function:
+    return functools.wraps(original)(lambda *positional, **named: around(original, *positional, **named))
+
+
 def attach(guard: str, module: ModuleType) -> None:
     with or_step_aside():
         _native.library()
@@ -65,7 +67,7 @@ def attach(guard: str, module: ModuleType) -> None:
                 raise LookupError(
                     f"it does not know this {module.__name__}: {hook.name} has other parameters"
                 )
-            plan.append((hook, original, functools.wraps(original)(hook.wrap(original))))
+            plan.append((hook, original, _wrapped(original, hook.around)))
         for hook, _, guarded in plan:
             setattr(hook.owner, hook.name, guarded)
         _patched[guard] = plan
@@ -86,36 +88,30 @@ def _bound(function: Function, positional: tuple[Any, ...], named: dict[str, Any
 _signature = functools.cache(inspect.signature)
 
 
-def before(work: Callable[[dict[str, Any]], None]) -> Callable[[Function], Function]:
-    """A wrapper that first gives `work` the call's arguments, by name."""
+def before(work: Callable[[dict[str, Any]], None]) -> Function:
+    """First gives `work` the call's arguments, by name."""
 
-    def wrap(original: Function) -> Function:
-        def guarded(*positional: Any, **named: Any) -> Any:
-            with or_step_aside():
-                work(_bound(original, positional, named))
+    def around(original: Function, /, *positional: Any, **named: Any) -> Any:
+        with or_step_aside():
+            work(_bound(original, positional, named))
+        return original(*positional, **named)
+
+    return around
+
+
+def on_failure(work: Callable[[dict[str, Any], Exception], None]) -> Function:
+    """Costs nothing until the call raises. That goes on, unless `work` raises."""
+
+    def around(original: Function, /, *positional: Any, **named: Any) -> Any:
+        try:
             return original(*positional, **named)
+        except Exception as failure:
+            if not isinstance(failure, Error):
+                with or_step_aside():
+                    work(_bound(original, positional, named), failure)
+            raise
 
-        return guarded
-
-    return wrap
-
-
-def on_failure(work: Callable[[dict[str, Any], Exception], None]) -> Callable[[Function], Function]:
-    """A wrapper that costs nothing until the call raises. That goes on, unless `work` raises."""
-
-    def wrap(original: Function) -> Function:
-        def guarded(*positional: Any, **named: Any) -> Any:
-            try:
-                return original(*positional, **named)
-            except Exception as failure:
-                if not isinstance(failure, Error):
-                    with or_step_aside():
-                        work(_bound(original, positional, named), failure)
-                raise
-
-        return guarded
-
-    return wrap
+    return around
 
 
 def set_options(given: dict[str, str]) -> None:

@@ -1,7 +1,5 @@
 """CuTe DSL: symbols and device code at compile and load; the driver and the GPU before their first use."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import importlib
@@ -14,11 +12,11 @@ from typing import Any, NoReturn
 
 from .._commands import ModuleInput, check, resolves
 from .._report import Error, Finding, Report
-from .._target import Options
+from .._target import Options, site_directories
 from . import Function, Hook, before, job_options, only, or_step_aside, say_once, stated_machine, stop
 
 _FATAL_FOR_DRIVER = {"driver-too-old", "driver-is-stub", "driver-mismatch", "driver-crashed"}
-_STARVED = "call-after-register-release"
+_SHORT_OF_REGISTERS = "call-after-register-release"
 _FATBIN_MAGIC = b"\x50\xed\x55\xba"
 # A slow cuInit is no fault, so only a driver that would have stopped the job anyway runs into this.
 _PROBE_SECONDS = 600
@@ -40,7 +38,7 @@ def _sites() -> list[str]:
     """With the directory that holds this DSL, which may have come through PYTHONPATH."""
     above = Path(sys.modules["cutlass"].__file__ or "").parents
     own = [str(directory.parent) for directory in above if directory.name == "nvidia_cutlass_dsl"]
-    return own + [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
+    return own + site_directories()
 
 
 def _options(libraries: Sequence[str] = ()) -> Options:
@@ -84,6 +82,12 @@ def _device_errors(code: Sequence[ModuleInput], machine: Options) -> tuple[Repor
     return report, [finding for finding in report.errors if finding.subject in subjects]
 
 
+def _stop_on(fatal: str, code: Sequence[ModuleInput], machine: Options) -> None:
+    report, errors = _device_errors(code, machine)
+    if found := [finding for finding in errors if finding.code == fatal]:
+        _stop(report, found)
+
+
 def _check_for_launch(code: Sequence[ModuleInput]) -> None:
     _check_driver()
     verdicts = [_device_errors(code, machine) for machine in _machines()] if code else []
@@ -95,13 +99,10 @@ def _check_for_compile(code: Sequence[ModuleInput]) -> None:
     """Without a stated machine, the code may be meant for export to another GPU."""
     if stated_machine():
         _check_for_launch(code)
-    elif code and any(finding.code == _STARVED for finding in check(*code, **_options()).findings):
+    elif code and any(finding.code == _SHORT_OF_REGISTERS for finding in check(*code, **_options()).findings):
         # Later drivers have mended that, so this machine's decides. With none, it is only a warning.
         drivers = [Options(driver=machine["driver"]) for machine in _machines()]
-        report, errors = _device_errors(code, drivers[0] if drivers else Options())
-        starved = [finding for finding in errors if finding.code == _STARVED]
-        if starved:
-            _stop(report, starved)
+        _stop_on(_SHORT_OF_REGISTERS, code, drivers[0] if drivers else Options())
 
 
 def _check_link(report: Report) -> None:
@@ -175,21 +176,14 @@ def _as_ptx(config: Any) -> bytes:
 @functools.cache
 def _check_limits(ptx: bytes) -> None:
     """Without a stated machine the code may be for export, so only what no GPU allows is refused."""
-    report, errors = _device_errors(
-        [("this launch", ptx)], Options(arch=stated_machine().get("arch") or _ROOMIEST_GPU)
-    )
-    refused = [finding for finding in errors if finding.code == "launch-rejected"]
-    if refused:
-        _stop(report, refused)
+    machine = Options(arch=stated_machine().get("arch") or _ROOMIEST_GPU)
+    _stop_on("launch-rejected", [("this launch", ptx)], machine)
 
 
-def _with_limits(original: Function) -> Function:
-    def guarded(config: Any) -> None:
-        original(config)
-        with or_step_aside():
-            _check_limits(_as_ptx(config))
-
-    return guarded
+def _with_limits(original: Function, /, config: Any) -> None:
+    original(config)
+    with or_step_aside():
+        _check_limits(_as_ptx(config))
 
 
 def _before_load(arguments: dict[str, Any]) -> None:
@@ -203,25 +197,21 @@ def _before_load(arguments: dict[str, Any]) -> None:
         _check_link(check(path, **_options(libraries)))
 
 
-def _deferring(original: Function) -> Function:
+def _deferring(original: Function, /, self: Any, name: str) -> Any:
     """A cache takes any exception of load_module, or of a look-up, for a corrupt file, and deletes that.
 
     So what is wrong with the machine, and not with the file, waits for the first call.
     """
-
-    def guarded(self: Any, name: str) -> Any:
-        function = original(self, name)
-        try:
-            with or_step_aside():
-                path = vars(self).pop("_symcheck_unjudged", None)
-                if path is not None:
-                    _check_for_launch([path])
-        except Error as error:
-            vars(self)["_symcheck_error"] = error
-        found = vars(self).get("_symcheck_error")
-        return function if found is None else _Refused(found)
-
-    return guarded
+    function = original(self, name)
+    try:
+        with or_step_aside():
+            path = vars(self).pop("_symcheck_unjudged", None)
+            if path is not None:
+                _check_for_launch([path])
+    except Error as error:
+        vars(self)["_symcheck_error"] = error
+    found = vars(self).get("_symcheck_error")
+    return function if found is None else _Refused(found)
 
 
 class _Refused:
@@ -260,33 +250,26 @@ def _unlaunched(kind: type) -> type:
     )
 
 
-def _awaiting_launch(original: Function) -> Function:
-    def guarded(self: Any, *positional: Any, **named: Any) -> None:
-        original(self, *positional, **named)
-        # A subclass's __init__ may have called its parent's.
-        if not hasattr(self, "_awaits_launch"):
-            with or_step_aside():
-                kind: type = type(self)
-                self.__class__ = _unlaunched(kind)
-
-    return guarded
+def _awaiting_launch(original: Function, /, self: Any, *positional: Any, **named: Any) -> None:
+    original(self, *positional, **named)
+    # A subclass's __init__ may have called its parent's.
+    if not hasattr(self, "_awaits_launch"):
+        with or_step_aside():
+            kind: type = type(self)
+            self.__class__ = _unlaunched(kind)
 
 
-def _unwrapping(original: Function) -> Function:
+def _unwrapping(original: Function, /, *positional: Any, **named: Any) -> Any:
     """The DSL reports whatever its compiler raises as an internal compiler error."""
-
-    def guarded(*positional: Any, **named: Any) -> Any:
-        try:
-            return original(*positional, **named)
-        except Exception as wrapped:
-            cause: BaseException | None = wrapped
-            while cause is not None and not isinstance(cause, Error):
-                cause = cause.__context__
-            if cause is None:
-                raise
-        raise cause from None
-
-    return guarded
+    try:
+        return original(*positional, **named)
+    except Exception as wrapped:
+        cause: BaseException | None = wrapped
+        while cause is not None and not isinstance(cause, Error):
+            cause = cause.__context__
+        if cause is None:
+            raise
+    raise cause from None
 
 
 def hooks(dsl: ModuleType) -> Iterator[Hook]:

@@ -1,6 +1,4 @@
-"""cuTile: when its compiler fails, the toolkit is the first suspect."""
-
-from __future__ import annotations
+"""cuTile: when its compiler fails, the toolkit is looked at first."""
 
 import functools
 from collections.abc import Iterator

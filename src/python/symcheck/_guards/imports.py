@@ -1,7 +1,5 @@
 """Shows the finding behind an exception that the loader caused and that nothing has caught."""
 
-from __future__ import annotations
-
 import os
 import sys
 import traceback

@@ -1,7 +1,5 @@
 """llvmlite, and with it Numba. MCJIT leaves a missing function unlinked, and the call ends the process."""
 
-from __future__ import annotations
-
 import os
 import sys
 import weakref
@@ -23,14 +21,9 @@ def _binding() -> Any:
     return llvmlite.binding
 
 
-def _values(module: Any) -> list[Any]:
-    return [*module.functions, *module.global_variables]
-
-
 def _object_of(module: Any) -> ModuleInput:
-    machine = (
-        _binding().Target.from_default_triple().create_target_machine(cpu=_binding().get_host_cpu_name())
-    )
+    target = _binding().Target.from_default_triple()
+    machine = target.create_target_machine(cpu=_binding().get_host_cpu_name())
     return (module.name or "the module", machine.emit_object(module.clone()))
 
 
@@ -53,8 +46,8 @@ def _before_link(arguments: dict[str, Any]) -> None:
     given = _pending.pop(engine, [])
     paths = [each for each in given if isinstance(each, str)]
     modules = [each for each in given if not isinstance(each, str) and each in engine._modules]
-    names = [(value.name, value.is_declaration) for module in modules for value in _values(module)]
-    defined = {name for name, is_declaration in names if not is_declaration}
+    values = [value for module in modules for value in (*module.functions, *module.global_variables)]
+    defined = {value.name for value in values if not value.is_declaration}
     # A lookup links only the module that has the name; the others may yet be given what they lack.
     if "name" in arguments and arguments["name"] not in defined:
         _pending[engine] = given
@@ -74,28 +67,23 @@ def _before_link(arguments: dict[str, Any]) -> None:
             engine.remove_module(modules.pop(index))
         _pending[engine] = modules
 
-    if paths or not all(is_defined(name) for name, is_declaration in names if is_declaration):
+    if paths or not all(is_defined(value.name) for value in values if value.is_declaration):
         _raise_for_missing([*map(_object_of, modules), *paths], is_defined, undo)
 
 
-def _noting(original: Function) -> Function:
+def _noting(original: Function, /, engine: Any, *positional: Any, **named: Any) -> Any:
     """For the methods whose last argument is what the engine is given."""
-
-    def guarded(engine: Any, *positional: Any, **named: Any) -> Any:
-        result = original(engine, *positional, **named)
-        given = [*positional, *named.values()][-1]
-        if isinstance(given, _binding().ModuleRef) or (isinstance(given, str) and os.path.isfile(given)):
-            _pending.setdefault(engine, []).append(given)
-        return result
-
-    return guarded
+    result = original(engine, *positional, **named)
+    given = [*positional, *named.values()][-1]
+    if isinstance(given, _binding().ModuleRef) or (isinstance(given, str) and os.path.isfile(given)):
+        _pending.setdefault(engine, []).append(given)
+    return result
 
 
-def _if_pending(original: Function) -> Function:
-    checking = before(_before_link)(original)
-    return lambda engine, *rest, **named: (checking if engine in _pending else original)(
-        engine, *rest, **named
-    )
+def _if_pending(original: Function, /, engine: Any, *rest: Any, **named: Any) -> Any:
+    if engine in _pending:
+        return before(_before_link)(original, engine, *rest, **named)
+    return original(engine, *rest, **named)
 
 
 def _after_orc_failed(arguments: dict[str, Any], _: Exception) -> None:
@@ -122,11 +110,7 @@ def hooks(binding: ModuleType) -> Iterator[Hook]:
     for name in ("finalize_object", "get_function_address"):
         yield Hook(binding.ExecutionEngine, name, _if_pending)
     # A Numba that was imported before the guard has kept the engine's methods as they were.
-    if "numba.core.codegen" in sys.modules and hasattr(sys.modules["numba.core.codegen"], "JitEngine"):
-        yield Hook(
-            sys.modules["numba.core.codegen"].JitEngine,
-            "finalize_object",
-            lambda _: lambda self: self._ee.finalize_object(),
-        )
+    if engine := getattr(sys.modules.get("numba.core.codegen"), "JitEngine", None):
+        yield Hook(engine, "finalize_object", lambda _, self: self._ee.finalize_object())
     if hasattr(binding, "JITLibraryBuilder"):
         yield Hook(binding.JITLibraryBuilder, "link", on_failure(_after_orc_failed), ("library_name",))

@@ -1,7 +1,5 @@
 """TVM FFI's load_module binds lazily, so a missing function ends the process at its first call."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from types import ModuleType

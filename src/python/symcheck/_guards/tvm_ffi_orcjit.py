@@ -1,7 +1,5 @@
 """TVM FFI's ORC JIT says only "Failed to materialize symbols"."""
 
-from __future__ import annotations
-
 import importlib
 import os
 from collections.abc import Iterator
@@ -23,18 +21,12 @@ def _blame_symbols(given: Any, failure: Exception) -> None:
         stop(only(report, missing), type(failure), like=failure)
 
 
-def _loading(original: Function) -> Function:
+def _loading(original: Function, /, session: Any, objects: Any, *positional: Any, **named: Any) -> Any:
     """An object without constructors is linked only when one of its functions is asked for."""
-    explaining = on_failure(lambda arguments, failure: _blame_symbols(arguments["objects"], failure))(
-        original
-    )
-
-    def guarded(session: Any, objects: Any, *positional: Any, **named: Any) -> Any:
-        module = explaining(session, objects, *positional, **named)
-        getattr(module, "__dict__", {})[_OBJECTS] = objects
-        return module
-
-    return guarded
+    explaining = on_failure(lambda _, failure: _blame_symbols(objects, failure))
+    module = explaining(original, session, objects, *positional, **named)
+    getattr(module, "__dict__", {})[_OBJECTS] = objects
+    return module
 
 
 def _after_lookup_failed(arguments: dict[str, Any], failure: Exception) -> None:
