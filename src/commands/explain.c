@@ -11,23 +11,24 @@ typedef struct reading {
     sc_messages seen;
 } reading;
 
-static reading read_log(symcheck_report *report, const char *name, int descriptor, sc_bytes text)
+static reading read_log(symcheck_report *report, sc_arena *input, const char *name, int descriptor,
+                        sc_bytes text)
 {
+    const char *subject = name ? name : "the log";
     struct stat status;
     if (descriptor >= 0 && fstat(descriptor, &status) == 0 && (uint64_t)status.st_size > SC_MAX_LOG_SIZE)
         sc_fail(report->arena, SC_LOG_TOO_LARGE);
-    sc_stream *stream = sc_stream_open(report->arena, descriptor, text);
+    sc_stream *stream = sc_stream_open(input, descriptor, text);
     if (sc_stream_problem(stream)) {
-        sc_report_bad_input(report, name ? name : "the log", sc_stream_problem(stream));
+        sc_report_bad_input(report, subject, sc_dup(report->arena, sc_stream_problem(stream)));
         return (reading){0};
     }
     reading log = {name, sc_find_messages(report->arena, stream)};
+    const char *problem = sc_dup(report->arena, sc_stream_problem(stream));
     if (log.seen.is_zip)
-        sc_report_bad_input(report, name ? name : "the log",
-                            "it is a zip file; unpack it, and give the logs in it");
-    else if (sc_stream_problem(stream))
-        sc_report_add(report, &sc_cause_log_damaged, SC_MAY_FAIL, name ? name : "the log",
-                      SC_FACTS({"problem", sc_stream_problem(stream)}));
+        sc_report_bad_input(report, subject, "it is a zip file; unpack it, and give the logs in it");
+    else if (problem)
+        sc_report_add(report, &sc_cause_log_damaged, SC_MAY_FAIL, subject, SC_FACTS({"problem", problem}));
     return log;
 }
 
@@ -41,29 +42,19 @@ static bool tells_more(const sc_messages *one, const sc_messages *other)
     return own < theirs;
 }
 
-static void close_log(void *resource)
-{
-    int *descriptor = resource;
-    if (*descriptor >= 0)
-        close(*descriptor);
-    *descriptor = -1;
-}
-
-static reading read_logs(sc_command *command, const char *const *paths)
+static reading read_logs(symcheck_report *report, const char *const *paths)
 {
     reading best = {0};
     for (const char *const *path = paths; *path; path++) {
-        int descriptor = open(*path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+        sc_arena *input = sc_scratch(report->arena);
+        int descriptor = sc_defer_close(input, open(*path, O_RDONLY | O_NOCTTY | O_CLOEXEC));
         if (descriptor < 0) {
-            sc_report_unreadable(command->report, *path, errno);
+            sc_report_unreadable(report, *path, errno);
             continue;
         }
-        int *kept = sc_copy(command->arena, &descriptor, sizeof descriptor);
-        sc_defer(command->arena, close_log, kept);
-        reading log = read_log(command->report, sc_dup(command->arena, *path), descriptor, (sc_bytes){0});
-        close_log(kept);
-        if (!best.name || tells_more(&log.seen, &best.seen))
-            best = log;
+        reading log = read_log(report, input, sc_dup(report->arena, *path), descriptor, (sc_bytes){0});
+        sc_arena_release(input);
+        best = !best.name || tells_more(&log.seen, &best.seen) ? log : best;
     }
     return best;
 }
@@ -71,8 +62,8 @@ static reading read_logs(sc_command *command, const char *const *paths)
 void sc_explain_command(sc_command *command, const sc_explain_request *request)
 {
     symcheck_report *report = command->report;
-    reading log = request->paths ? read_logs(command, request->paths)
-                                 : read_log(report, NULL, request->descriptor, request->text);
+    reading log = request->paths ? read_logs(report, request->paths)
+                                 : read_log(report, report->arena, NULL, request->descriptor, request->text);
     if (report->bad_input)
         return;
     sc_outcome_of_log outcome = sc_outcome_in(&log.seen);
@@ -84,15 +75,13 @@ void sc_explain_command(sc_command *command, const sc_explain_request *request)
     sc_findings causes = {0};
     if (outcome == SC_UNKNOWN_ERROR && ending->frame && sc_is_failed_import(ending->quote))
         causes = sc_problems_of_packages(command, sc_list_of(report->arena, ending->frame), ending->quote);
-    sc_finding *finding;
     if (causes.count) {
-        finding = causes.at[0];
-        SC_PUSH(report->arena, report->findings, finding);
-        sc_quote_log(report, finding, &log.seen);
+        SC_PUSH(report->arena, report->findings, causes.at[0]);
+        sc_quote_log(report, causes.at[0], &log.seen);
     } else if (outcome == SC_OUR_FAILURE || outcome == SC_POSSIBLE_FAILURE) {
-        finding = sc_explain_failure(command, &log.seen, NULL);
+        sc_explain_failure(command, &log.seen, NULL);
     } else {
-        finding = sc_explain_other_ending(report, &log.seen);
+        sc_explain_other_ending(report, &log.seen);
     }
-    sc_add_facts(finding, SC_FACTS({"log", log.name}));
+    sc_add_facts(SC_LAST(report->findings), SC_FACTS({"log", log.name}));
 }

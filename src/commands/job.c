@@ -17,17 +17,12 @@ typedef struct job_end {
     sc_messages seen; /* in its output, or else in the exception */
     sc_outcome_of_log outcome;
     const sc_death *death; /* may be NULL, like the rest */
-    const char *last_words, *site;
+    const char *last_words, *site, *program;
 } job_end;
-
-static sc_messages messages_in(sc_arena *arena, const char *text)
-{
-    return sc_messages_in(arena, (sc_bytes){(const uint8_t *)text, strlen(text)});
-}
 
 static const sc_value *row_for(sc_arena *arena, const sc_refusal *refusal)
 {
-    const sc_value *row = messages_in(arena, refusal->text).failure.row;
+    const sc_value *row = sc_messages_in(arena, sc_text_bytes(refusal->text)).failure.row;
     SC_EACH (each, sc_known_log_messages.members)
         if (!row && sc_get_number(each->value, "cuda_error") == refusal->error)
             row = each->value;
@@ -38,34 +33,22 @@ static const sc_value *row_for(sc_arena *arena, const sc_refusal *refusal)
  * that are only for other GPUs. */
 static sc_finding *fault_of_caller(sc_command *command, const sc_refusal *refusal, sc_code code)
 {
-    sc_findings own = sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING);
     bool is_library = sc_is_library_name(sc_basename(refusal->caller));
-    SC_EACH (finding, own)
+    SC_EACH (finding, sc_problems_of_file(command, refusal->caller, SYMCHECK_WARNING))
         if (((*finding)->cause.code == code || (*finding)->needs_cuda) &&
             !(is_library && (*finding)->fault == SC_FEW_KERNELS))
             return *finding;
     return NULL;
 }
 
-static const char *product_of(const sc_command *command)
-{
-    sc_gpus gpus = command->target.driver.gpus;
-    if (!gpus.count)
-        return NULL;
-    return gpus.at[0].name ? gpus.at[0].name : sc_gpu_name(command->arena, gpus.at[0].arch);
-}
-
 /* For a lack of registers the driver names neither the kernel nor a number. */
-static sc_strings register_limits(sc_command *command, const sc_refusal *refusal)
+static sc_strings register_limits(sc_command *command, const char *caller, unsigned arch)
 {
-    sc_arena *arena = command->arena;
-    sc_gpus gpus = command->target.driver.gpus;
-    if (refusal->error != SC_OUT_OF_RESOURCES || !gpus.count)
-        return (sc_strings){0};
-    sc_contents caller = sc_contents_of(arena, sc_open(arena, command->target.tree, refusal->caller));
+    sc_contents contents =
+        sc_contents_of(command->arena, sc_open(command->arena, command->target.tree, caller));
     sc_device_code code = {0};
-    sc_device_code_in_file(arena, &caller, &code);
-    return sc_register_limits(arena, &code, gpus.at[0].arch);
+    sc_device_code_in_file(command->arena, &contents, &code);
+    return sc_register_limits(command->arena, &code, arch);
 }
 
 static void report_refusal(sc_command *command, const sc_refusal *refusal, sc_finding *finding,
@@ -88,15 +71,18 @@ static void report_refusal(sc_command *command, const sc_refusal *refusal, sc_fi
         sc_mark_seen(builder, finding->effect);
         SC_PUSH(arena, command->report->findings, builder);
     }
-    const char *gpu = product_of(command);
+    const char *caller = refusal->caller, *said = refusal->reason;
+    const sc_gpu *gpu = command->target.driver.gpus.count ? command->target.driver.gpus.at : NULL;
+    if (package)
+        caller = sc_format(arena, "%s, of %s", caller, sc_package_title(arena, package));
+    if (gpu)
+        said = sc_format(arena, "%s, on %s", said, gpu->name ? gpu->name : sc_gpu_name(arena, gpu->arch));
+    sc_strings limits = {0};
+    if (gpu && refusal->error == SC_OUT_OF_RESOURCES)
+        limits = register_limits(command, refusal->caller, gpu->arch);
     sc_add_facts(finding, SC_FACTS({"kernel", refusal->kernel ? sc_readable(arena, refusal->kernel) : NULL},
-                                   {"register_limits", .list = register_limits(command, refusal)},
-                                   {"_ignored", was_ignored ? "" : NULL},
-                                   {"caller", package ? sc_format(arena, "%s, of %s", refusal->caller,
-                                                                  sc_package_title(arena, package))
-                                                      : refusal->caller},
-                                   {"driver_said", sc_format(arena, "%s%s%s", refusal->reason,
-                                                             gpu ? ", on " : "", gpu ? gpu : "")}));
+                                   {"register_limits", .list = limits}, {"_ignored", was_ignored ? "" : NULL},
+                                   {"caller", caller}, {"driver_said", said}));
 }
 
 /* Whether the job's last words are of that refusal: they have a status, or name the library that met it. */
@@ -160,7 +146,7 @@ static const char *words_of(sc_arena *arena, const char *traceback, const char *
     const char *words = exception;
     for (const char *at = traceback;
          sc_equal(exception, "AssertionError") && (at = strstr(at, "    assert ")); at++)
-        words = sc_dup_n(arena, at, strcspn(at, "\n"));
+        words = sc_until(arena, at, "\n");
     return words;
 }
 
@@ -170,11 +156,10 @@ static const sc_death *death_to_explain(sc_arena *arena, const sc_journal *journ
 {
     const sc_death *chosen = NULL;
     SC_EACH (death, journal->deaths) {
-        sc_messages seen =
-            death->kind == SC_BY_EXCEPTION ? messages_in(arena, death->text) : (sc_messages){0};
-        sc_outcome_of_log outcome = death->kind == SC_BY_EXCEPTION ? sc_outcome_in(&seen) : SC_OUR_FAILURE;
-        if (outcome == SC_ONLY_FOLLOWERS ||
-            sc_starts(seen.ending.quote ? seen.ending.quote : "", "subprocess."))
+        bool is_exception = death->kind == SC_BY_EXCEPTION;
+        sc_messages seen = sc_messages_in(arena, sc_text_bytes(is_exception ? death->text : ""));
+        sc_outcome_of_log outcome = is_exception ? sc_outcome_in(&seen) : SC_OUR_FAILURE;
+        if (outcome == SC_ONLY_FOLLOWERS || sc_after(seen.ending.quote, "subprocess."))
             continue;
         bool has_own_reason = outcome < SC_UNKNOWN_ERROR || sc_is_programs_mistake(seen.ending.quote);
         if (!chosen || (!chosen->rank && !death->rank && has_own_reason))
@@ -190,23 +175,20 @@ static bool has_crashed(int status)
     return number == SIGSEGV || number == SIGABRT || number == SIGILL || number == SIGBUS;
 }
 
-static bool is_launcher(const char *word)
-{
-    static const char *launchers[] = {"env",  "exec",   "mpiexec", "mpirun", "nice",    "nohup", "numactl",
-                                      "srun", "stdbuf", "taskset", "time",   "timeout", "-*",    "[0-9]*"};
-    return sc_glob_any((sc_strings){launchers, SC_COUNT(launchers)}, sc_basename(word));
-}
-
-/* Of what the command starts, through programs that only pass their arguments on. */
-static sc_findings problems_of_program(sc_command *command, const char *const *words)
+/* The program that the command starts, through those that only pass their arguments on; NULL if there is
+ * none. The target is given the variables that `env` sets or unsets on the way. */
+static const char *enter_command(sc_command *command, const char *const *words)
 {
     sc_arena *arena = command->arena;
-    for (; *words && (is_launcher(*words) || strchr(*words, '=')); words++)
-        if (**words != '-' && strchr(*words, '='))
+    sc_strings launchers = SC_STRINGS("env", "exec", "mpiexec", "mpirun", "nice", "nohup", "numactl", "srun",
+                                      "stdbuf", "taskset", "time", "timeout", "-*", "[0-9]*");
+    for (; *words && (sc_glob_any(launchers, sc_basename(*words)) || strchr(*words, '=')); words++)
+        if (sc_equal(*words, "-u") && words[1] && sc_target_variable(&command->target, words[1]))
+            SC_PUSH(arena, command->target.environment, {*++words, NULL});
+        else if (**words != '-' && strchr(*words, '='))
             SC_PUSH(arena, command->target.environment,
-                    {sc_dup_n(arena, *words, strcspn(*words, "=")), strchr(*words, '=') + 1});
-    const char *path = !*words || strchr(*words, '/') ? *words : sc_which(arena, &command->target, *words);
-    return path ? sc_problems_of_file(command, path, SYMCHECK_ERROR) : (sc_findings){0};
+                    {sc_until(arena, *words, "="), strchr(*words, '=') + 1});
+    return !*words || strchr(*words, '/') ? *words : sc_which(arena, &command->target, *words);
 }
 
 /* glibc's loader ends a process with 127, but with 1 where a symbol version is missing. A missing compiler
@@ -233,7 +215,7 @@ static sc_findings problems_behind_exception(sc_command *command, const job_end 
     bool is_own_code = end->death;
     for (const char *at = end->death ? end->death->text : ""; (at = strstr(at, "File \""));) {
         at += strlen("File \"");
-        const char *frame = sc_dup_n(command->arena, at, strcspn(at, "\""));
+        const char *frame = sc_until(command->arena, at, "\"");
         sc_add_once(command->arena, &frames, frame);
         is_own_code = is_own_code && !sc_site_holding(command, frame);
     }
@@ -255,8 +237,8 @@ static sc_findings problems_of_job(sc_command *command, const job_end *end, cons
     bool is_abrupt = is_crash || status == EXIT_BY_LOADER;
     sc_findings found = {0};
     /* The loader says why it ends a process, unless that went to a terminal. */
-    if (is_crash || (!request->is_heard && (is_abrupt || status == 1)))
-        found = able_to_cause(arena, problems_of_program(command, request->words), status);
+    if (end->program && (is_crash || (!request->is_heard && (is_abrupt || status == 1))))
+        found = able_to_cause(arena, sc_problems_of_file(command, end->program, SYMCHECK_ERROR), status);
     if (found.count || !is_abrupt)
         return found;
     return able_to_cause(arena, sc_problems_of_packages(command, end->journal.imports, NULL), status);
@@ -284,7 +266,7 @@ static void read_last_words(sc_arena *arena, job_end *end, sc_bytes output)
     end->last_words = end->seen.ending.quote;
     if (end->death) {
         /* The exception may have gone to a terminal, or to a worker's own log. */
-        sc_messages raised = messages_in(arena, end->death->text);
+        sc_messages raised = sc_messages_in(arena, sc_text_bytes(end->death->text));
         if (sc_outcome_in(&end->seen) != SC_OUR_FAILURE && (raised.failure.row || !end->seen.failure.row))
             end->seen = raised;
         end->last_words = words_of(arena, end->death->text, raised.ending.quote ? raised.ending.quote : "");
@@ -300,6 +282,7 @@ void sc_job_command(sc_command *command, const sc_job_request *request)
     int status = request->status;
     job_end end = {sc_journal_read_file(arena, request->journal),
                    status && (!WIFSIGNALED(status) || has_crashed(status))};
+    end.program = enter_command(command, request->words);
     end.death = status ? death_to_explain(arena, &end.journal) : NULL;
     if (end.death && end.death->kind != SC_BY_EXCEPTION) {
         sc_set_text(report->sections, "to_tell", end.death->kind == SC_TO_TELL ? end.death->text : NULL);

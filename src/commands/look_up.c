@@ -1,8 +1,6 @@
 #include "commands/commands.h"
 
-#include "environment/rules/rules.h"
 #include "observe/logs/explain.h"
-#include "sources/select.h"
 
 void sc_probe_once(sc_command *command)
 {
@@ -41,7 +39,7 @@ static symcheck_report *examine_site(sc_command *command, const char *site)
 {
     sc_arena *arena = command->arena;
     symcheck_report *checked = sc_report_like(arena, command->report);
-    sc_target *target = sc_copy(arena, &command->target, sizeof *target);
+    sc_target *target = SC_COPY(arena, command->target);
     if (site && sc_exists(arena, target->tree, site) && !target->prefixes.count) {
         target->prefixes = sc_list_of(arena, site);
         target->sites_known = false;
@@ -55,13 +53,11 @@ static symcheck_report *examine_site(sc_command *command, const char *site)
 /* Whether the finding is about the very name that the log gives. */
 static bool names_it(sc_arena *arena, const sc_finding *finding, const char *name)
 {
-    static const char *const facts[] = {"symbols", "missing_libraries", "version_needed",
-                                        "library", "other_copy",        "package"};
-    for (size_t i = 0; i < SC_COUNT(facts); i++) {
-        sc_fact fact = sc_fact_of(finding, facts[i]);
-        sc_strings texts = fact.text ? sc_list_of(arena, fact.text) : fact.list;
-        SC_EACH (text, texts)
-            if (sc_equal(sc_basename(sc_dup_n(arena, *text, strcspn(*text, "@"))), sc_basename(name)))
+    SC_EACH (key, SC_STRINGS("symbols", "missing_libraries", "version_needed", "library", "other_copy",
+                             "package")) {
+        sc_fact fact = sc_fact_of(finding, *key);
+        SC_EACH (text, fact.text ? sc_list_of(arena, fact.text) : fact.list)
+            if (sc_equal(sc_basename(sc_until(arena, *text, "@")), sc_basename(name)))
                 return true;
     }
     return sc_equal(sc_basename(finding->subject), sc_basename(name));
@@ -70,9 +66,8 @@ static bool names_it(sc_arena *arena, const sc_finding *finding, const char *nam
 /* Windows names only what was asked for: a file, or the last part of an extension's name. */
 static bool stops_named_load(sc_arena *arena, const sc_finding *finding, const sc_message *seen)
 {
-    sc_strings files = sc_fact_of(finding, "files").list;
     bool is_named = !seen->names.count;
-    SC_EACH (file, files)
+    SC_EACH (file, sc_fact_of(finding, "files").list)
         is_named = is_named || sc_starts(sc_basename(*file), sc_format(arena, "%s.", seen->names.at[0]));
     sc_finding if_used = *finding;
     sc_mark_seen(&if_used, SC_FAILS);
@@ -92,12 +87,10 @@ static bool accounts_for(sc_arena *arena, const sc_finding *finding, const sc_me
         return false;
     if (sc_get(seen->row, "of_load"))
         return stops_named_load(arena, finding, seen);
-    if (sc_matches(seen->row, "subjects", finding->subject))
-        return true;
     SC_EACH (name, seen->names)
         if (names_it(arena, finding, *name))
             return true;
-    return false;
+    return sc_matches(seen->row, "subjects", finding->subject);
 }
 
 /* The most severe finding that accounts for the message, or NULL. */
@@ -129,16 +122,14 @@ static sc_finding *account_in_toolchains(sc_command *command, const sc_message *
     sc_arena *arena = command->arena;
     sc_target target = command->target;
     /* A compiler names the GPU that it does not know. */
-    sc_strings words = sc_words(arena, seen->quote, " '\"");
     unsigned arch = 0;
-    SC_EACH (word, words)
+    SC_EACH (word, sc_words(arena, seen->quote, " '\""))
         if ((sc_starts(*word, "sm_") || sc_starts(*word, "compute_")) && sc_arch_parse(*word).number)
             arch = sc_arch_parse(*word).number;
     if (arch)
-        target.driver.gpus = (sc_gpus){sc_copy(arena, &(sc_gpu){NULL, arch}, sizeof(sc_gpu)), 1, 1};
+        target.driver.gpus = (sc_gpus){SC_CLONE(arena, sc_gpu, NULL, arch), 1, 1};
     symcheck_report *checked = sc_report_in(arena);
-    sc_strings sites = seen->site ? sc_list_of(arena, seen->site) : sc_sites(arena, &target);
-    sc_check_toolchains(checked, &target, sc_packages_in(arena, target.tree, sites), NULL);
+    sc_check_toolchains(checked, &target, sc_packages_in(arena, target.tree, SC_STRINGS(seen->site)), NULL);
     /* It may be one that only a variable asks for. */
     SC_EACH (finding, checked->findings)
         if (sc_equal((*finding)->cause.id, sc_cause_variable_names_unknown_gpu.id) &&
@@ -167,45 +158,29 @@ static sc_finding *real_cause(sc_command *command, const sc_message *seen)
     return found || is_of_toolchain ? found : account_in_files(command, seen->site, seen);
 }
 
-static bool is_of_device(sc_code code)
-{
-    return code == SC_NO_KERNEL_IMAGE || code == SC_PTX_TOO_NEW || code == SC_IMAGE_REJECTED ||
-           (code >= SC_DRIVER_MISSING && code <= SC_NO_DEVICE);
-}
-
-/* The CUDA runtime takes a driver that is absent for one that is too old. */
-static bool corrects(const sc_finding *finding, const sc_value *row)
-{
-    return sc_equal(finding->cause.id, sc_cause_no_libcuda.id) &&
-           sc_code_named(sc_get_text(row, "code")) == SC_DRIVER_TOO_OLD;
-}
-
-static bool bears_on(const sc_finding *finding, const sc_value *row)
-{
-    const char *package = sc_fact_of(finding, "package").text;
-    if (corrects(finding, row))
-        return true;
-    if (sc_get(row, "packages") || sc_get(row, "causes"))
-        return (package && sc_matches(row, "packages", package)) ||
-               sc_matches(row, "causes", finding->cause.id);
-    return finding->cause.code == sc_code_named(sc_get_text(row, "code"));
-}
-
 sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const char *site)
 {
-    bool is_about_package = sc_get(row, "packages") || sc_get(row, "causes");
+    sc_code code = sc_code_named(sc_get_text(row, "code"));
+    bool is_about_package = sc_get(row, "packages") || sc_get(row, "causes"),
+         is_of_device = code == SC_NO_KERNEL_IMAGE || code == SC_PTX_TOO_NEW || code == SC_IMAGE_REJECTED ||
+                        (code >= SC_DRIVER_MISSING && code <= SC_NO_DEVICE),
+         is_known = command->target.prefixes.count || is_here(command, site);
     /* Unless the log names an environment of this machine, the active one tells only of a package that the
      * log names. */
-    if (!is_about_package &&
-        (!is_of_device(sc_code_named(sc_get_text(row, "code"))) || !sc_target_has_device(&command->target) ||
-         !(command->probes || command->target.prefixes.count || is_here(command, site))))
+    bool tells_of_device =
+        is_of_device && sc_target_has_device(&command->target) && (command->probes || is_known);
+    if (!(is_about_package || tells_of_device) || (site && !is_known))
         return NULL;
-    if (site && !is_here(command, site) && !command->target.prefixes.count)
-        return NULL;
-    sc_findings problems = problems_in(examine_site(command, site), SYMCHECK_WARNING);
-    SC_EACH (finding, problems)
-        if (bears_on(*finding, row))
-            return *finding;
+    SC_EACH (each, problems_in(examine_site(command, site), SYMCHECK_WARNING)) {
+        sc_cause cause = (*each)->cause;
+        const char *package = sc_fact_of(*each, "package").text;
+        bool is_named =
+            (package && sc_matches(row, "packages", package)) || sc_matches(row, "causes", cause.id);
+        /* The CUDA runtime takes a driver that is absent for one that is too old. */
+        bool corrects = code == SC_DRIVER_TOO_OLD && sc_equal(cause.id, sc_cause_no_libcuda.id);
+        if (corrects || (is_about_package ? is_named : cause.code == code))
+            return *each;
+    }
     return NULL;
 }
 
@@ -236,7 +211,7 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, con
     sc_target *target = &command->target;
     sc_finding *told = sc_explain_message(report, target->profiles, seen);
     sc_message first = *sc_main_message(seen);
-    if (sc_get(first.row, "is_own"))
+    if (sc_get(first.row, "is_own") || sc_get(first.row, "of_link"))
         return told;
     first.file =
         first.file ? sc_path_from_windows(arena, target, target->working_directory, first.file) : NULL;
@@ -294,9 +269,8 @@ const sc_package *sc_package_holding(sc_command *command, const char *path)
 static bool is_about(const sc_finding *finding, const sc_map *names)
 {
     const char *package = sc_fact_of(finding, "package").text;
-    sc_strings others = sc_fact_of(finding, "packages").list;
     bool is = !package || sc_map_get(names, package);
-    SC_EACH (other, others)
+    SC_EACH (other, sc_fact_of(finding, "packages").list)
         is = is || sc_map_get(names, *other);
     return is;
 }
@@ -304,15 +278,14 @@ static bool is_about(const sc_finding *finding, const sc_map *names)
 /* The exception names the very tool, path or value. */
 static bool is_named_in(const sc_finding *finding, const char *message)
 {
-    static const char *const facts[] = {"value", "path", "directory"};
     enum { SHORTEST = 5 };
-    bool is = message && strlen(finding->subject) >= SHORTEST &&
-              strstr(message, sc_format(finding->arena, "%s: ", finding->subject));
-    for (size_t i = 0; message && i < SC_COUNT(facts); i++) {
-        const char *text = sc_fact_of(finding, facts[i]).text;
-        is = is || (text && *text == '/' && strstr(message, sc_format(finding->arena, "'%s", text)));
+    SC_EACH (key, SC_STRINGS("value", "path", "directory")) {
+        const char *text = sc_fact_of(finding, *key).text;
+        if (sc_after(text, "/") && strstr(message, sc_format(finding->arena, "'%s", text)))
+            return true;
     }
-    return is;
+    return strlen(finding->subject) >= SHORTEST &&
+           strstr(message, sc_format(finding->arena, "%s: ", finding->subject));
 }
 
 sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const char *exception)
@@ -322,25 +295,21 @@ sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const
     const char *site = NULL;
     SC_EACH (path, paths) {
         const sc_package *package = sc_package_holding(command, *path);
-        sc_package_list closure = package && !sc_map_get(&names, package->name)
-                                      ? sc_requirement_closure(arena, package, true)
-                                      : (sc_package_list){0};
-        SC_EACH (each, closure)
-            sc_map_add(arena, &names, (*each)->name, *each);
+        if (package && !sc_map_get(&names, package->name))
+            SC_EACH (each, sc_requirement_closure(arena, package, true))
+                sc_map_add(arena, &names, (*each)->name, *each);
         site = package ? package->site : site;
     }
     if (!site)
         return (sc_findings){0};
     sc_probe_once(command);
-    sc_findings problems = problems_in(examine_site(command, site), SYMCHECK_WARNING), named = {0},
-                errors = {0};
-    SC_EACH (problem, problems) {
-        bool is_of_machine = !sc_fact_of(*problem, "package").text;
-        if (is_about(*problem, &names) && is_named_in(*problem, exception))
-            SC_PUSH(arena, named, *problem);
+    sc_findings named = {0}, errors = {0};
+    SC_EACH (problem, problems_in(examine_site(command, site), SYMCHECK_WARNING)) {
         /* A job for the CPU fails just as well on a machine without a GPU. */
-        else if (is_about(*problem, &names) && sc_severity(*problem) == SYMCHECK_ERROR &&
-                 (!is_of_machine || sc_speaks_of_gpu(exception)))
+        bool may_matter = sc_fact_of(*problem, "package").text || sc_speaks_of_gpu(exception);
+        if (is_about(*problem, &names) && exception && is_named_in(*problem, exception))
+            SC_PUSH(arena, named, *problem);
+        else if (is_about(*problem, &names) && sc_severity(*problem) == SYMCHECK_ERROR && may_matter)
             SC_PUSH(arena, errors, *problem);
     }
     /* The job has used it, whatever the doctor would suppose. */
@@ -349,8 +318,7 @@ sc_findings sc_problems_of_packages(sc_command *command, sc_strings paths, const
     if (named.count || errors.count || (exception && !sc_is_failed_import(exception)))
         return named.count ? named : errors;
     /* The doctor leaves out the packages that use no GPU. */
-    problems = sc_problems_of_file(command, site, SYMCHECK_ERROR);
-    SC_EACH (problem, problems)
+    SC_EACH (problem, sc_problems_of_file(command, site, SYMCHECK_ERROR))
         if (sc_fact_of(*problem, "package").text && is_about(*problem, &names))
             SC_PUSH(arena, errors, *problem);
     return errors;

@@ -28,11 +28,10 @@ static const char *real(const recorder *job, const char *path)
 static const char *path_in(const recorder *job, const char *in, const char *asker, const char *path)
 {
     sc_arena *arena = job->command->arena;
-    sc_strings places = sc_usage_places(arena, &job->command->target, job->environment, in, asker);
     /* Its own name may be a link to that of one release. */
     path = sc_path(arena, real(job, sc_dirname(arena, path)), sc_basename(path));
     const char *inside = NULL;
-    SC_EACH (place, places) {
+    SC_EACH (place, sc_usage_places(arena, &job->command->target, job->environment, in, asker)) {
         const char *below = sc_path_below(path, real(job, *place));
         inside = below && (!inside || strlen(below) < strlen(inside)) ? below : inside;
     }
@@ -88,7 +87,7 @@ static bool add_module(recorder *job, const char *path)
     sc_name start = sc_name_of(sc_format(arena, "PyInit_%.*s", (int)strcspn(name, "."), name), NULL, true);
     if (!dso || !sc_dso_defines(dso, &start))
         return false;
-    name = sc_replace(arena, sc_dup_n(arena, inside, strcspn(inside, ".")), "/", ".");
+    name = sc_replace(arena, sc_until(arena, inside, "."), "/", ".");
     return add_entry(job, SC_USED_MODULE, path, entry_for(job, name, NULL, package_at(job, path)));
 }
 
@@ -122,7 +121,7 @@ static process *add_tool(recorder *job, const char *path, const process *parent)
     if (*path == '/' && !sc_starts(name, "python") && !add_in(job, SC_USED_TOOL, path, entry, "site") &&
         !add_in(job, SC_USED_TOOL, path, entry, "toolkit") && !add_entry(job, SC_USED_TOOL, path, entry))
         add_in(job, SC_USED_TOOL, path, entry, "asker");
-    return sc_copy(job->command->arena, &own, sizeof own);
+    return SC_COPY(job->command->arena, own);
 }
 
 /* That of the first library which a site holds, or else of the job's Python. */
@@ -171,7 +170,7 @@ void sc_record_command(sc_command *command, const sc_job_request *request)
     }
     sc_buffer text = {.arena = arena};
     sc_put_json(&text, usage);
-    int error = sc_file_replace(arena, request->record, (sc_bytes){(const uint8_t *)text.data, text.size});
+    int error = sc_file_replace(arena, request->record, sc_buffer_bytes(&text));
     if (error)
         sc_report_unreadable(command->report, request->record, error);
 }

@@ -32,12 +32,8 @@ static sc_finding *mark(const sc_trials *trials, sc_finding *finding, const sc_t
 static sc_finding *add_finding(const sc_trials *trials, const sc_trial *trial, const sc_cause *cause,
                                sc_effect effect)
 {
-    const sc_package *package = trial->package;
-    return mark(trials,
-                sc_report_add(trials->report, cause, effect, trial->name,
-                              SC_FACTS({"package", package ? package->name : NULL},
-                                       {"package_version", package ? package->version : NULL})),
-                trial, effect);
+    const sc_fact *facts = trial->package ? SC_FACTS(SC_PACKAGE_FACTS(trial->package)) : NULL;
+    return mark(trials, sc_report_add(trials->report, cause, effect, trial->name, facts), trial, effect);
 }
 
 /* A command for this environment alone, which starts no trials of its own. */

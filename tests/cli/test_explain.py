@@ -659,3 +659,9 @@ def test_a_line_of_countless_phrases_is_read_to_the_next(lab):
     line = "undefined symbol not found cannot find " * 100_000
     log = lab.write("job.log", f"{line}\nImportError: libgone.so.1: cannot open shared object file\n")
     assert lab.ask("explain", log).status == 1
+
+
+def test_a_static_linkers_error_gets_no_advice_for_the_loader(lab):
+    link = lab.run("cc", lab.write("main.c", "int cuInit(int); int main() { return cuInit(0); }"))
+    finding = lab.ask("explain", lab.write("build.log", link.stderr)).finding("unresolved-symbol")
+    assert finding["symbols"] == ["cuInit"] and "-l" in finding["fix"] and "loaded" not in finding["text"]

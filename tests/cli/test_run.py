@@ -565,3 +565,11 @@ def test_a_scripts_default_for_pythonpath_holds(lab, words):
 )
 def test_a_library_that_only_asks_about_a_kernel_is_no_finding(lab, caller, ending):
     assert "symcheck" not in python_job(lab, NO_KERNEL, ending).stderr
+
+
+def test_the_loaders_words_are_explained_with_the_variables_that_env_sets(lab):
+    lab.compile("job", "int main() { return f(); }", lab.defining("new/libf.so", "f"))
+    lab.defining("old/libf.so", "other")
+    job = lab.run(*RUN, "env", "LD_LIBRARY_PATH=old", "./job")
+    said, _, explained = job.stderr.partition("\nsymcheck: ")
+    assert "undefined symbol: f" in said and "old/libf.so" in explained

@@ -129,19 +129,28 @@ def test_whatever_ends_an_import_is_one_error(venv, source, said):
         ("import base; base.check()", True),
         ("import partner, absent", True),
         ("import absent", False),
+        ("import base.client", False),
         ("import base, absent", False),
         ("raise RuntimeError('this is for another platform')", False),
         ("import os; os.abort()", False),
     ],
 )
 def test_a_submodule_that_does_not_fit_an_installed_package_is_a_warning(venv, source, is_warning):
-    put(venv, "base", "def check(): raise TypeError('too old')")
+    client = "try: import absent\nexcept ImportError: raise RuntimeError('install it') from None"
+    put(venv, "base", "def check(): raise TypeError('too old')", {"base/client.py": client})
     put(venv, "partner")
     put(venv, "pk", files={"pk/part.py": source}, requires=["base"])
     assert venv.lab.run(venv.python, "-c", "import pk.part").returncode
     answer = venv.scan("--try")
     seen = [(each["severity"], each["trial"]) for each in answer.findings if "trial" in each]
     assert seen == [("warning", "import pk.part")] * is_warning
+
+
+def test_an_extra_that_only_its_user_may_import_passes(venv):
+    put(venv, "pk", requires=['speedup; extra == "fast"'])
+    put(venv, "speedup", "import sys; assert 'pk' in sys.modules")
+    assert venv.import_error("speedup") and not venv.import_error("pk, speedup")
+    assert outcomes(venv.scan("--try")) == {"import pk": True, "import speedup": True}
 
 
 def test_a_module_that_a_subpackage_offers_lazily_is_tried(venv):

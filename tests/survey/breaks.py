@@ -1,10 +1,14 @@
 """Breaks a copy of a real environment in one way at a time, and holds each verdict against the real imports.
 
-    breaks.py [--count N] [--seed N] [NAME...]
+    breaks.py [--count N] [--seed N] [--try] [NAME...]
 
 A break that makes a top-level import fail must be an error, or a warning where docs/verdicts.md says so.
 A note never counts. One that leaves every import working must not be an error, unless a recorded file is
 gone or cut, or packages contradict each other. It needs uv and micromamba.
+
+With --try, it judges the trials instead. `scan --try --import MODULE` must fail if the real import does, for
+whatever reason. Else it may add no error to those of reading. One module stands for each break: one that
+fails if there is one, and else one that loads a file which the break has touched.
 """
 
 import argparse
@@ -202,13 +206,18 @@ KINDS = [
 ]
 
 
-def failing_imports(breaker, kind, package, touched):
+def affected_modules(breaker, kind, package, touched):
     names = [
         name for name, files in breaker.loads.items() if files & touched or breaker.owners[name] is package
     ]
     names = [name for name in names if kind != "uninstall" or breaker.owners[name] is not package]
-    # Those that load least come first, and a few tell enough. A root's failure is the one that decides.
-    names.sort(key=lambda name: (breaker.owners[name] is not package, len(breaker.loads[name])))
+    # Those that load least come first, and a few tell enough.
+    return sorted(names, key=lambda name: (breaker.owners[name] is not package, len(breaker.loads[name])))
+
+
+def failing_imports(breaker, kind, package, touched):
+    names = affected_modules(breaker, kind, package, touched)
+    # A root's failure is the one that decides.
     roots = [name for name in names[4:] if breaker.owners[name].name not in breaker.required]
     rows = import_modules(breaker.copy.prefix, names[:4] + roots[:4], **breaker.variables) if names else {}
     # Another release may also differ in its Python code, and that is not ours to find.
@@ -257,7 +266,20 @@ def judge(breaker, kind, package, touched, known):
     return "FALSE ERROR", errors[0]["message"]
 
 
-def run(name, count, seed):
+def judge_trial(breaker, kind, package, touched, _):
+    prefix, module, error = breaker.copy.prefix, None, ""
+    for module in affected_modules(breaker, kind, package, touched)[:2] or [min(breaker.loads)]:
+        if error := import_modules(prefix, [module], **breaker.variables)[module][0]:
+            break
+    findings = scan(prefix, "--try", "--import", module, **breaker.variables)
+    errors = [each for each in findings if each["severity"] == "error"]
+    if error:
+        return "error" if errors else "MISSED", f"{module}: {error.strip()[-200:]!r}"
+    by_trial = [each["message"] for each in errors if "trial" in each]
+    return ("FALSE ERROR", by_trial[0]) if by_trial else ("the import works", "")
+
+
+def run(name, count, seed, tries):
     tally, done = collections.Counter(), set()
     original = create(name, LISTED["breaks"][name])
     with tempfile.TemporaryDirectory(dir=original.parent) as directory:
@@ -276,7 +298,9 @@ def run(name, count, seed):
                 what = None
             if what and (kind, what, package.name * (not breaker.variables)) not in done:
                 done.add((kind, what, package.name * (not breaker.variables)))
-                outcome, detail = judge(breaker, kind.__name__, package, touched, known)
+                outcome, detail = (judge_trial if tries else judge)(
+                    breaker, kind.__name__, package, touched, known
+                )
                 tally[outcome] += 1
                 if outcome.isupper():
                     print(
@@ -292,8 +316,12 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", default=list(LISTED["breaks"]))
     parser.add_argument("--count", type=int, default=52, help="breaks of each environment")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--try", dest="tries", action="store_true", help="judge the trials")
     options = parser.parse_args()
-    total = sum((run(name, options.count, options.seed) for name in options.names), collections.Counter())
+    total = sum(
+        (run(name, options.count, options.seed, options.tries) for name in options.names),
+        collections.Counter(),
+    )
     found = total["error"] + total["warning, as specified"]
     print(f"{total.total()} breaks: {dict(total)}")
-    sys.exit(bool(total["FALSE ERROR"]) or found < 0.98 * (found + total["MISSED"]))
+    sys.exit(bool(total["FALSE ERROR"]) or found < (1 if options.tries else 0.98) * (found + total["MISSED"]))

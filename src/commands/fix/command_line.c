@@ -82,9 +82,8 @@ static bool short_form_will_do(sc_session *session, const sc_variant *from, sc_m
 static void add_lock_commands(sc_session *session, sc_strings removed, sc_strings pins, sc_strings *commands)
 {
     sc_arena *arena = session->arena;
-    sc_strings all = {0}, last = sc_list_of(arena, "uv add --no-sync");
-    sc_add_all(arena, &all, removed);
-    sc_add_all(arena, &all, pins);
+    sc_strings all = sc_dup_all(arena, removed), last = sc_list_of(arena, "uv add --no-sync");
+    SC_APPEND(arena, all, pins);
     SC_EACH (each, all) {
         const char *word = sc_shell_word(arena, *each),
                    *verb = sc_contains(removed, *each) ? "remove" : "add";
@@ -121,7 +120,7 @@ static void add_commands(sc_session *session, const sc_variant *from, const sc_v
                           to->index));
     /* Else the installer may go on to change what these require, which was not tried. */
     sc_strings words = is_short || manager == SC_CONDA ? (sc_strings){0} : sc_list_of(arena, "--no-deps");
-    sc_add_all(arena, &words, pins);
+    SC_APPEND(arena, words, pins);
     if (pins.count)
         SC_PUSH(arena, *commands, sc_command_in(arena, where, SC_ADD, words));
     if (found.restored.count)

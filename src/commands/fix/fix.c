@@ -1,75 +1,64 @@
 #include "commands/fix/fix.h"
 
-#include "commands/commands.h"
 #include "commands/fix/search.h"
 #include "core/os/scratch.h"
 #include "environment/verdict/judge.h"
 
-typedef struct scanning {
-    const sc_command *command;
-    const sc_variant *variant;
-    bool with_trials;
-    const char *prefix; /* the environment's, or that of a copy on disk */
-    symcheck_report *draft, *kept;
-} scanning;
-
 /* What was found in a copy is said of the environment. */
-static void keep(scanning *job)
+static void rename_prefix(sc_finding *finding, const char *copy, const char *prefix)
 {
-    sc_arena *arena = job->command->arena;
-    const char *prefix = job->variant->of->prefix;
-    job->kept = sc_report_like(arena, job->command->report);
-    sc_report_adopt_findings(job->kept, job->draft);
-    job->kept->bad_input = job->draft->bad_input;
-    job->kept->sections = sc_value_copy(arena, job->draft->sections);
-    SC_EACH (finding, job->kept->findings) {
-        (*finding)->subject = sc_replace(arena, (*finding)->subject, job->prefix, prefix);
-        SC_EACH (fact, (*finding)->facts) {
-            fact->text = fact->text ? sc_replace(arena, fact->text, job->prefix, prefix) : NULL;
-            SC_EACH (item, fact->list)
-                *item = sc_replace(arena, *item, job->prefix, prefix);
-        }
+    finding->subject = sc_replace(finding->arena, finding->subject, copy, prefix);
+    SC_EACH (fact, finding->facts) {
+        fact->text = fact->text ? sc_replace(finding->arena, fact->text, copy, prefix) : NULL;
+        SC_EACH (item, fact->list)
+            *item = sc_replace(finding->arena, *item, copy, prefix);
     }
 }
 
-/* A trial needs files that Python can open. */
-static void enter_copy(sc_arena *scratch, scanning *job, sc_target *target)
+/* A trial needs files that Python can open. Returns the copy's prefix. */
+static const char *enter_copy(sc_arena *scratch, const sc_variant *variant, sc_target *target)
 {
-    const char *prefix = job->prefix;
-    job->prefix = sc_path(scratch, sc_scratch_directory(scratch), "environment");
-    sc_write_variant(scratch, job->variant, job->prefix, "");
+    const char *copy = sc_path(scratch, sc_scratch_directory(scratch), "environment");
+    sc_write_variant(scratch, variant, copy, "");
     target->tree = target->local = sc_tree_on_disk(scratch, "", SC_MAP_FILE);
-    target->prefixes = sc_list_of(scratch, job->prefix);
+    target->prefixes = sc_list_of(scratch, copy);
     target->sites_known = false;
     target->sites = (sc_strings){0};
-    target->environment = (sc_variables){0};
-    SC_EACH (each, job->command->target.environment)
-        SC_PUSH(scratch, target->environment,
-                {each->name, each->value ? sc_replace(scratch, each->value, prefix, job->prefix) : NULL});
+    sc_variables variables = {0};
+    SC_EACH (each, target->environment)
+        SC_PUSH(
+            scratch, variables,
+            {each->name, each->value ? sc_replace(scratch, each->value, variant->of->prefix, copy) : NULL});
+    target->environment = variables;
+    return copy;
 }
 
-static const symcheck_report *scan(void *context, const sc_variant *variant, bool with_trials)
+const symcheck_report *sc_scan_variant(const sc_command *command, const sc_variant *variant, bool with_trials)
 {
-    scanning *job = &(scanning){context, variant, with_trials, variant->of->prefix};
-    sc_arena *scratch = sc_scratch(job->command->arena);
-    sc_command command = *job->command;
-    symcheck_target settings = *command.settings;
-    settings.flags &= job->with_trials ? ~0U : ~(unsigned)SYMCHECK_TRY;
-    command.settings = &settings;
-    command.arena = scratch;
-    command.report = job->draft = sc_report_like(scratch, job->command->report);
-    command.probes = false;
-    sc_target *target = &command.target;
-    target->tree = target->local = job->variant->tree;
-    target->catalogs = sc_catalogs_new(scratch, target->machine);
-    target->environments = sc_environments_new(scratch);
-    if (job->with_trials && job->variant->tree != job->variant->of->site.tree)
-        enter_copy(scratch, job, target);
-    sc_scan_command(&command, &(sc_scan_request){(const char *[]){job->prefix, NULL}});
-    sc_report_accept(job->draft);
-    keep(job);
+    sc_arena *scratch = sc_scratch(command->arena);
+    symcheck_target settings = *command->settings;
+    settings.flags &= with_trials ? ~0U : ~(unsigned)SYMCHECK_TRY;
+    sc_command scan = *command;
+    scan.settings = &settings;
+    scan.arena = scratch;
+    scan.report = sc_report_like(scratch, command->report);
+    scan.probes = false;
+    scan.target.tree = scan.target.local = variant->tree;
+    scan.target.catalogs = sc_catalogs_new(scratch, scan.target.machine);
+    scan.target.environments = sc_environments_new(scratch);
+    bool needs_copy = with_trials && variant->tree != variant->of->site.tree;
+    const char *prefix = needs_copy ? enter_copy(scratch, variant, &scan.target) : variant->of->prefix;
+    sc_scan_command(&scan, &(sc_scan_request){(const char *[]){prefix, NULL}});
+    sc_report_accept(scan.report);
+
+    symcheck_report *kept = sc_report_like(command->arena, command->report);
+    sc_report_adopt_findings(kept, scan.report);
+    kept->bad_input = scan.report->bad_input;
+    kept->sections = sc_value_copy(command->arena, scan.report->sections);
+    SC_EACH (finding, kept->findings)
+        rename_prefix(*finding, prefix, variant->of->prefix);
     sc_arena_release(scratch);
-    return job->kept;
+    return kept;
 }
 
 static void add_hardware(symcheck_report *report, sc_target *target, const sc_fleet_work *work)
@@ -95,7 +84,6 @@ static const sc_environment *environment_of(sc_command *command)
 {
     sc_arena *arena = command->arena;
     sc_target *target = &command->target;
-    sc_strings sites = sc_sites(arena, target);
     const char *name = target->prefixes.count ? target->prefixes.at[0] : "the environment",
                *problem = "no Python environment was found";
     if (target->root || target->prefixes.count > 1) {
@@ -103,16 +91,15 @@ static const sc_environment *environment_of(sc_command *command)
                             "fix takes one environment of this machine; for an image, run it inside");
         return NULL;
     }
-    SC_EACH (site, sites) {
+    SC_EACH (site, sc_sites(arena, target)) {
         const char *prefix = sc_prefix_of_site(arena, *site);
         if (!prefix || (target->prefixes.count && !sc_starts(*site, name)))
             continue;
         const sc_environment *environment = sc_environment_of(
             arena, target, (sc_place){target->tree, sc_real_path(arena, target->tree, *site)});
-        if (environment->is_windows && environment->interpreter.version)
-            return environment;
-        if (environment->prefix && environment->interpreter.place.path &&
-            sc_exists(arena, target->tree, environment->interpreter.place.path))
+        const char *python = environment->prefix ? environment->interpreter.place.path : NULL;
+        if ((environment->is_windows && environment->interpreter.version) ||
+            (python && sc_exists(arena, target->tree, python)))
             return environment;
         problem = "it has no Python, so no installer can change it; make the environment again";
     }
@@ -158,12 +145,10 @@ static void report_left(symcheck_report *report, const sc_mending *search, const
         sc_report_add(report, &sc_cause_release_not_tried, SC_MAY_FAIL, "the packages",
                       SC_FACTS({"problem", session->conflict},
                                {"remedy", "loosen the requirement that stands in the way"}));
+    const char *remedy = "take another release from where it came from; the index's may be a stranger's";
     SC_EACH (name, sc_map_keys(arena, &search->held))
-        sc_report_add(
-            report, &sc_cause_release_not_tried, SC_MAY_FAIL, *name,
-            SC_FACTS(
-                {"problem", sc_map_get(&search->held, *name)},
-                {"remedy", "take another release from where it came from; the index's may be a stranger's"}));
+        sc_report_add(report, &sc_cause_release_not_tried, SC_MAY_FAIL, *name,
+                      SC_FACTS({"problem", sc_map_get(&search->held, *name)}, {"remedy", remedy}));
     if (search->untried_index)
         sc_report_add(report, &sc_cause_index_untried, SC_MAY_FAIL, search->untried_index, NULL);
     if (search->has_hit_bound)
@@ -188,9 +173,8 @@ static void report_command(sc_command *command, sc_session *session, const sc_at
 {
     sc_arena *arena = command->arena;
     symcheck_report *report = command->report;
-    sc_findings failures = sc_failures_in(arena, start->report);
     sc_strings mended = {0};
-    SC_EACH (failure, failures)
+    SC_EACH (failure, sc_failures_in(arena, start->report))
         if (!sc_has_fault(end->report, *failure))
             sc_add_once(arena, &mended, sc_failure_in_words(arena, &start->variant, *failure));
     sc_set_strings(report->sections, "mends", mended);
@@ -216,14 +200,6 @@ static void report_command(sc_command *command, sc_session *session, const sc_at
         sc_format(arena, "%s%s", outcome, sc_has_fleet(command) ? ", for all the machines" : scope);
 }
 
-static bool has_failed_trial(sc_arena *arena, const symcheck_report *report)
-{
-    SC_EACH (failure, sc_failures(arena, report))
-        if ((*failure)->evidence == SC_SEEN)
-            return true;
-    return false;
-}
-
 void sc_fix_command(sc_command *command, sc_listener listener)
 {
     sc_arena *arena = command->arena;
@@ -242,17 +218,18 @@ void sc_fix_command(sc_command *command, sc_listener listener)
     if (command->probes && !command->target.driver.cuda)
         command->target.driver = command->settings->target.driver;
     sc_attempt start = {sc_variant_as_is(arena, environment)};
-    start.report = scan(command, &start.variant, takes_trials);
+    start.report = sc_scan_variant(command, &start.variant, takes_trials);
     if (start.report->bad_input) {
         sc_report_adopt_findings(command->report, start.report);
         command->report->bad_input = true;
         return;
     }
     sc_session session = {arena, &command->target, listener};
-    sc_mending search = {&session, hardware_of(command), takes_trials, scan, command};
+    sc_mending search = {&session, hardware_of(command), command};
     sc_attempt end = sc_search_from(&search, start);
-    if (takes_trials && has_failed_trial(arena, end.report))
-        end = start;
+    /* No command is printed after which a trial fails. */
+    SC_EACH (failure, sc_failures(arena, end.report))
+        end = takes_trials && (*failure)->evidence == SC_SEEN ? start : end;
     command->report->site = command->report->real_site = environment->site.path;
     report_left(command->report, &search, end.report);
     report_command(command, &session, &start, &end);

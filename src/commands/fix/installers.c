@@ -29,7 +29,6 @@ static void link_into(sc_arena *arena, sc_place file, const char *path)
 /* A directory with the packages' metadata and nothing else. */
 static const char *site_stand_in(sc_session *session, const sc_variant *variant, const sc_order *order)
 {
-    static const char *const names[] = {"METADATA", "PKG-INFO", "requires.txt", "WHEEL", "direct_url.json"};
     sc_arena *arena = session->arena;
     const char *site = sc_new_place(session);
     /* uv does not see the system's packages through a virtual environment, and pip does. */
@@ -39,9 +38,9 @@ static const char *site_stand_in(sc_session *session, const sc_variant *variant,
                 sc_contains(order->removed, package->name) ||
                 (*catalog != variant->python && variant->installer == SC_BY_UV))
                 continue;
-            for (size_t i = 0; i < SC_COUNT(names); i++)
-                link_into(arena, (sc_place){package->tree, sc_path(arena, package->directory, names[i])},
-                          sc_format(arena, "%s/%s/%s", site, sc_basename(package->directory), names[i]));
+            SC_EACH (name, SC_STRINGS("METADATA", "PKG-INFO", "requires.txt", "WHEEL", "direct_url.json"))
+                link_into(arena, (sc_place){package->tree, sc_path(arena, package->directory, *name)},
+                          sc_format(arena, "%s/%s/%s", site, sc_basename(package->directory), *name));
         }
     return site;
 }
@@ -53,45 +52,33 @@ const char *sc_project_of(sc_arena *arena, const sc_variant *variant)
     return has_lock && sc_ends(variant->of->prefix, "/.venv") ? above : NULL;
 }
 
-static sc_strings uv_words(sc_session *session, const sc_variant *variant, const sc_order *order,
-                           const char *command)
+void sc_begin_with_uv(sc_session *session, const sc_variant *variant)
 {
-    const sc_environment *environment = variant->of;
+    if (session->python)
+        return;
     /* Windows's Python cannot be started here, and uv resolves for another system with any Python. */
-    if (!session->python) {
-        sc_choose_python(session, environment->is_windows ? NULL : environment->interpreter.place.path, "");
-        const char *project = sc_project_of(session->arena, variant);
-        sc_read_settings(session, project ? project : sc_absolute(session->arena, "."),
-                         variant->installer == SC_BY_UV ? "uv" : "pip", environment->prefix,
-                         project ? sc_path(session->arena, project, "uv.lock") : "");
-    }
-    sc_strings words = sc_uv_words(session, command);
-    sc_add_words(session->arena, &words, environment->is_windows ? "--python-platform=windows" : NULL,
-                 "--python-version", environment->interpreter.version, NULL);
-    sc_add_words(session->arena, &words, order->index ? "--default-index" : NULL, order->index, NULL);
-    return words;
+    sc_choose_python(session, variant->of->is_windows ? NULL : variant->of->interpreter.place.path, "");
+    const char *project = sc_project_of(session->arena, variant);
+    sc_read_settings(session, project ? project : sc_absolute(session->arena, "."),
+                     variant->installer == SC_BY_UV ? "uv" : "pip", variant->of->prefix,
+                     project ? sc_path(session->arena, project, "uv.lock") : "");
 }
 
-sc_requirements sc_project_requirements(sc_session *session, const sc_variant *variant)
+/* With the order's index, and with its constraints and the user's if it `is_constrained`. */
+static sc_strings uv_words(sc_session *session, const sc_variant *variant, const sc_order *order,
+                           const char *command, bool is_constrained)
 {
     sc_arena *arena = session->arena;
-    if (sc_project_of(arena, variant))
-        uv_words(session, variant, &(sc_order){0}, ""); /* which reads the settings */
-    sc_strings lines = sc_get_strings(arena, session->settings, "required");
-    sc_requirements met = {0};
-    SC_EACH (line, lines) {
-        sc_requirement requirement = sc_requirement_parse(arena, *line);
-        if (sc_is_met(arena, variant->python, &requirement))
-            SC_PUSH(arena, met, requirement);
-    }
-    return met;
-}
-
-static void add_constraints(sc_session *session, const sc_order *order, sc_strings *words)
-{
-    sc_add_all(session->arena, words, session->constraint_options);
-    if (order->constraints.count)
-        sc_add_words(session->arena, words, "-c", sc_new_file(session, order->constraints), NULL);
+    sc_begin_with_uv(session, variant);
+    sc_strings words = sc_uv_words(session, command);
+    sc_add_words(arena, &words, variant->of->is_windows ? "--python-platform=windows" : NULL,
+                 "--python-version", variant->of->interpreter.version, NULL);
+    sc_add_words(arena, &words, order->index ? "--default-index" : NULL, order->index, NULL);
+    if (is_constrained)
+        SC_APPEND(arena, words, session->constraint_options);
+    if (is_constrained && order->constraints.count)
+        sc_add_words(arena, &words, "-c", sc_new_file(session, order->constraints), NULL);
+    return words;
 }
 
 /* conda cannot be kept from running a package's scripts, so it only solves, and mamba does the rest. */
@@ -100,7 +87,7 @@ static sc_strings conda_words(sc_arena *arena, const sc_variant *variant, const 
     sc_strings made_by = sc_conda_words(arena, (sc_place){variant->tree, variant->of->prefix}), words = {0};
     sc_add_words(arena, &words, by_mamba && !sc_ends(made_by.at[0], "mamba") ? "micromamba" : made_by.at[0],
                  verb, "--yes", "--json", NULL);
-    sc_add_all(arena, &words, (sc_strings){made_by.at + 1, made_by.count - 1});
+    SC_APPEND(arena, words, ((sc_strings){made_by.at + 1, made_by.count - 1}));
     sc_add_words(arena, &words, variant->of->is_windows ? "--platform" : NULL, "win-64", NULL);
     return words;
 }
@@ -111,11 +98,10 @@ static const char *conda_stand_in(sc_session *session, const sc_variant *variant
     const char *prefix = sc_new_place(session);
     /* The history says what the user asked for, and the other two what is pinned. Each is a copy, as conda
      * writes them. */
-    static const char *const names[] = {"conda-meta/history", "conda-meta/pinned", ".condarc"};
-    for (size_t i = 0; i < SC_COUNT(names); i++) {
-        const char *text = sc_read_text(arena, variant->tree, sc_path(arena, variant->of->prefix, names[i]));
-        if (text || i == 0)
-            sc_scratch_write(arena, sc_path(arena, prefix, names[i]), text ? text : "");
+    SC_EACH (name, SC_STRINGS("conda-meta/history", "conda-meta/pinned", ".condarc")) {
+        const char *text = sc_read_text(arena, variant->tree, sc_path(arena, variant->of->prefix, *name));
+        if (text || sc_ends(*name, "history"))
+            sc_scratch_write(arena, sc_path(arena, prefix, *name), text ? text : "");
     }
     /* Where there is a pip, mamba runs it to list its packages. */
     SC_EACH (package, variant->conda->packages)
@@ -131,7 +117,7 @@ static const sc_value *solve(sc_session *session, const sc_variant *variant, con
     sc_strings words = conda_words(session->arena, variant, "install", false);
     sc_add_words(session->arena, &words, "--prefix", conda_stand_in(session, variant, order), "--dry-run",
                  option, NULL);
-    sc_add_all(session->arena, &words, order->wanted);
+    SC_APPEND(session->arena, words, order->wanted);
     return sc_ask_installer(session, words);
 }
 
@@ -150,18 +136,16 @@ static bool resolve_with_conda(sc_session *session, const sc_variant *variant, c
     /* For the newest build of a version the solver moves all else, so it is first asked with all else frozen.
      * mamba would freeze that package too, were it there. */
     sc_order alone = {SC_CONDA, order->wanted};
-    sc_add_all(arena, &alone.removed, order->removed);
+    SC_APPEND(arena, alone.removed, order->removed);
     SC_EACH (text, order->wanted)
         if (strpbrk(*text, "<>") || strstr(*text, "=="))
-            SC_PUSH(arena, alone.removed, sc_dup_n(arena, *text, strcspn(*text, "=<>")));
+            SC_PUSH(arena, alone.removed, sc_until(arena, *text, "=<>"));
     const sc_value *plan = alone.removed.count > order->removed.count
                                ? solve(session, variant, &alone, "--freeze-installed")
                                : NULL;
     plan = plan ? plan : solve(session, variant, order, NULL);
-    sc_members linked = sc_get_members(sc_get(plan, "actions"), "LINK"),
-               unlinked = sc_get_members(sc_get(plan, "actions"), "UNLINK");
     sc_strings kept = {0};
-    SC_EACH (each, linked) {
+    SC_EACH (each, sc_get_members(sc_get(plan, "actions"), "LINK")) {
         sc_release release = {sc_get_text(each->value, "name"), sc_get_text(each->value, "version"),
                               sc_get_text(each->value, "build_string"),
                               sc_equal(sc_get_text(each->value, "subdir"), "noarch") ||
@@ -173,7 +157,7 @@ static bool resolve_with_conda(sc_session *session, const sc_variant *variant, c
             SC_PUSH(arena, kept, release.name);
     }
     /* To make room, the solver may remove a package, or take a build of it without its native code. */
-    SC_EACH (each, unlinked)
+    SC_EACH (each, sc_get_members(sc_get(plan, "actions"), "UNLINK"))
         if (!sc_contains(kept, sc_get_text(each->value, "name")))
             return false;
     return plan;
@@ -186,10 +170,9 @@ bool sc_resolve_order(sc_session *session, const sc_variant *variant, const sc_o
     *releases = (sc_releases){0};
     if (order->manager == SC_CONDA)
         return resolve_with_conda(session, variant, order, releases);
-    sc_strings words = uv_words(session, variant, order, "pip install --dry-run");
-    add_constraints(session, order, &words);
+    sc_strings words = uv_words(session, variant, order, "pip install --dry-run", true);
     sc_add_words(arena, &words, "--target", site_stand_in(session, variant, order), "--", NULL);
-    sc_add_all(arena, &words, order->wanted);
+    SC_APPEND(arena, words, order->wanted);
     sc_program_result result = sc_run_installer(session, words);
     *releases = sc_read_uv_plan(arena, result.errors);
     return result.succeeded;
@@ -213,8 +196,7 @@ static const char *next_in_conda(sc_session *session, const sc_variant *variant,
         SC_PUSH(session->arena, words, from.name);
         sc_map_set(session->arena, &session->answers, key, sc_ask_installer(session, words));
     }
-    sc_members builds = sc_get_members(sc_get(sc_map_get(&session->answers, key), "result"), "pkgs");
-    SC_EACH (build, builds) {
+    SC_EACH (build, sc_get_members(sc_get(sc_map_get(&session->answers, key), "result"), "pkgs")) {
         const char *version = sc_get_text(build->value, "version");
         if (version && sign * sc_version_compare(version, from.version) > 0 &&
             (!nearest || sign * sc_version_compare(version, nearest) < 0))
@@ -228,8 +210,7 @@ const char *sc_next_version(sc_session *session, const sc_variant *variant, cons
 {
     if (order->manager == SC_CONDA)
         return next_in_conda(session, variant, from, is_up ? 1 : -1);
-    sc_strings words = uv_words(session, variant, order, "pip compile --prerelease=disallow");
-    add_constraints(session, order, &words);
+    sc_strings words = uv_words(session, variant, order, "pip compile --prerelease=disallow", true);
     SC_PUSH(session->arena, words, is_up ? "--resolution=lowest" : "--resolution=highest");
     return pick_version(session, words,
                         sc_format(session->arena, "%s%s%.*s", from.name, is_up ? ">" : "<",
@@ -243,7 +224,7 @@ const char *sc_other_origin(sc_session *session, const sc_variant *variant, cons
         return NULL;
     if (sc_direct_url(arena, package))
         return "it was installed from a file or a URL";
-    sc_strings words = uv_words(session, variant, &(sc_order){0}, "pip compile");
+    sc_strings words = uv_words(session, variant, &(sc_order){0}, "pip compile", false);
     if (sc_contains(sc_get_strings(arena, session->settings, "sources"), package->name))
         return "the project gives it a source of its own";
     /* No installer records the index. One that lacks the installed release is not where that came from. */
@@ -285,20 +266,21 @@ const char *sc_lay_out(sc_session *session, const sc_variant *variant, const sc_
         sc_strings words = conda_words(arena, variant, "create", true);
         sc_add_words(arena, &words, "--prefix", layer, "--no-deps", "--skip-run-link-scripts", "--no-pyc",
                      NULL);
-        sc_add_all(arena, &words, pins);
+        SC_APPEND(arena, words, pins);
         bool is_made = sc_run_installer(session, words).succeeded;
         sc_scratch_remove(sc_path(arena, layer, "conda-meta/history"));
         return is_made ? layer : NULL;
     }
     /* uv links an environment's files into its cache, so damage to one is damage there too. */
-    sc_strings words =
-        uv_words(session, variant, order, order->reinstalls ? "pip install --reinstall" : "pip install");
+    sc_strings words = uv_words(session, variant, order,
+                                order->reinstalls ? "pip install --reinstall" : "pip install", false);
     sc_add_words(arena, &words, "--no-deps", variant->of->is_windows ? "--target" : "--prefix",
                  variant->of->is_windows ? sc_path(arena, layer, "lib/python3/site-packages") : layer, "--",
                  NULL);
-    sc_add_all(arena, &words, pins);
+    SC_APPEND(arena, words, pins);
     const sc_catalog *installed = sc_uv_install(session, words, layer);
-    for (size_t i = 0; installed && variant->installer == SC_BY_PIP && i < installed->packages.count; i++)
-        mark_as_pip_would(arena, order, variant, &installed->packages.at[i]);
+    if (installed && variant->installer == SC_BY_PIP)
+        SC_EACH (package, installed->packages)
+            mark_as_pip_would(arena, order, variant, package);
     return installed ? layer : NULL;
 }

@@ -1,7 +1,5 @@
 #include "commands/fix/fix.h"
 
-#include "check/packages/installer.h"
-#include "commands/fix/uv.h"
 #include "core/os/scratch.h"
 
 #include <ctype.h>
@@ -27,11 +25,11 @@ static const char *conversion_of(const char *path)
 
 bool sc_is_requirements_file(const sc_command *command, const char *path)
 {
-    static const char *names[] = {"*requirements*.txt", "*requirements*.in", "pylock.toml", "pylock.*.toml",
-                                  "uv.lock"};
+    sc_strings names =
+        SC_STRINGS("*requirements*.txt", "*requirements*.in", "pylock.toml", "pylock.*.toml", "uv.lock");
     sc_arena *arena = command->arena;
     const char *file = sc_absolute(arena, path), *name = sc_basename(file);
-    bool is_named = sc_glob_any((sc_strings){names, SC_COUNT(names)}, name) || conversion_of(file) ||
+    bool is_named = sc_glob_any(names, name) || conversion_of(file) ||
                     (sc_ends(sc_dirname(arena, file), "/requirements") &&
                      (sc_ends(name, ".txt") || sc_ends(name, ".in")));
     return sc_contains(command->settings->requirements, path) ||
@@ -65,9 +63,8 @@ static void add_parts(const sc_command *command, const sc_session *session, cons
     if (command->settings->extras.count || command->settings->groups.count)
         return;
     sc_add_words(arena, words, sc_equal(words->at[1], "sync") ? "--all-extras" : NULL, "--all-groups", NULL);
-    sc_add_all(arena, words, sc_get_strings(arena, session->settings, "parts"));
-    sc_strings conflicts = sc_get_strings(arena, session->settings, "conflicts");
-    SC_EACH (part, conflicts) {
+    SC_APPEND(arena, *words, sc_get_strings(arena, session->settings, "parts"));
+    SC_EACH (part, sc_get_strings(arena, session->settings, "conflicts")) {
         SC_PUSH(arena, *words, sc_format(arena, "--no-%s", *part));
         sc_report_add(command->report, &sc_cause_extras_not_installed, SC_MAY_FAIL, path,
                       SC_FACTS({"option", sc_format(arena, "--%s", sc_replace(arena, *part, "=", " "))}));
@@ -96,7 +93,7 @@ static const sc_catalog *install(const sc_command *command, sc_session *session,
         sc_add_words(arena, &words, "--no-install-workspace", "--project", directory, NULL);
     } else {
         sc_add_words(arena, &words, "-r", file, NULL);
-        sc_add_all(arena, &words, is_lock ? (sc_strings){0} : session->constraint_options);
+        SC_APPEND(arena, words, is_lock ? (sc_strings){0} : session->constraint_options);
     }
     add_parts(command, session, path, &words);
     sc_strings unlocked = sc_get_strings(arena, session->settings, "unlocked");

@@ -140,7 +140,7 @@ static void remember(sc_arena *arena, sc_variant *variant, const sc_step *step, 
 {
     SC_EACH (text, step->order.wanted)
         sc_add_once(arena, step->kind == SC_RESTORE ? &variant->restored : &variant->asked,
-                    sc_dup_n(arena, *text, strcspn(*text, "=<>!~ ")));
+                    sc_until(arena, *text, "=<>!~ "));
     SC_EACH (release, releases) {
         if (release->is_noarch)
             SC_PUSH(arena, variant->noarch, *release);
@@ -169,28 +169,21 @@ static const char *apply(sc_mending *search, const sc_variant *base, const sc_st
                       sc_lay_out(search->session, base, &step->order, releases)};
     if (!layer.path)
         return "the installer cannot have it";
-    sc_package_list gone = {0};
-    SC_EACH (package, sc_catalog_in(base, step->order.manager)->packages) {
-        bool goes = sc_contains(step->order.removed, package->name);
-        SC_EACH (release, releases)
-            goes |= !release->is_noarch && sc_equal(release->name, package->name);
-        if (goes)
-            SC_PUSH(arena, gone, package);
-    }
-    *result = sc_variant_with(arena, base, gone, layer);
+    sc_strings gone = sc_dup_all(arena, step->order.removed);
+    SC_EACH (release, releases)
+        if (!release->is_noarch)
+            SC_PUSH(arena, gone, release->name);
+    *result = sc_variant_with(arena, base, step->order.manager, gone, layer);
     if (step->kind == SC_RESTORE && is_namesake(arena, step->package, result)) {
         sc_map_add(arena, &search->held, step->package->name,
                    "the index has another package of that name and version");
         return "it is another package";
     }
     /* NVIDIA's wheels for two versions of CUDA write to the same paths, so the old ones must go. */
-    sc_package_list orphans = step->is_for_hardware
-                                  ? sc_orphans(arena, base, result, sc_names_in(arena, &step->order))
-                                  : (sc_package_list){0};
-    SC_EACH (orphan, orphans)
-        SC_PUSH(arena, gone, *orphan);
-    if (orphans.count)
-        *result = sc_variant_with(arena, base, gone, layer);
+    if (step->is_for_hardware && step->order.manager == SC_PIP) {
+        SC_APPEND(arena, gone, sc_orphans(arena, base, result, sc_names_in(arena, &step->order)));
+        *result = sc_variant_with(arena, base, SC_PIP, gone, layer);
+    }
     remember(arena, result, step, releases);
     return sc_new_complaint(arena, base, result);
 }
@@ -212,22 +205,24 @@ static sc_attempt *attempt_with(const sc_goal *goal, const sc_step *step, sc_rel
     SC_EACH (release, releases) {
         sc_add_once(arena, &all, sc_format(arena, "%s %s", release->name, release->version));
         if (sc_contains(names, release->name))
-            sc_add_once(arena, &named, all.at[all.count - 1]);
+            sc_add_once(arena, &named, SC_LAST(all));
     }
     const char *key = sc_format(arena, "%s %s %s", sc_address_key(arena, goal->base->variant.tree),
                                 sc_join(arena, all, " "), sc_join(arena, step->order.removed, " "));
-    if (!sc_map_add(arena, &search->attempts, key, SC_NEW(arena, sc_attempt)))
+    if (sc_map_get(&search->attempts, key))
         return sc_map_get(&search->attempts, key);
-    sc_attempt *next = sc_map_get(&search->attempts, key);
+    sc_attempt *next = SC_MAP_ENTRY(arena, &search->attempts, key, sc_attempt);
     /* What is asked for may be there already, and bring others, as through an extra. */
     named = named.count ? named : all;
     SC_PUSH(arena, search->tried, sc_join_some(arena, named, MOST_NAMED));
-    sc_tell(search->session, "trying %s%s", search->tried.at[search->tried.count - 1],
-            all.count > named.count ? sc_format(arena, ", with %zu more", all.count - named.count) : "");
+    const char *more =
+        all.count > named.count ? sc_format(arena, ", with %zu more", all.count - named.count) : "";
+    sc_tell(search->session, sc_format(arena, "trying %s%s", SC_LAST(search->tried), more));
     const char *obstacle = apply(search, &goal->base->variant, step, releases, &next->variant);
-    next->report = obstacle ? NULL : search->scan(search->context, &next->variant, false);
+    next->report = obstacle ? NULL : sc_scan_variant(search->command, &next->variant, false);
     if (obstacle || lacks_the_same(next->report, goal->error))
-        sc_tell(search->session, "  no: %s", obstacle ? obstacle : "it fails in the same way");
+        sc_tell(search->session,
+                sc_format(arena, "  no: %s", obstacle ? obstacle : "it fails in the same way"));
     return next;
 }
 
@@ -240,9 +235,9 @@ static const sc_attempt *probe(const sc_goal *goal, const sc_step *step)
     if (!may_go_on(search) || !resolve(search, &goal->base->variant, step, &releases))
         return NULL;
     sc_attempt *next = attempt_with(goal, step, releases);
-    if (next->report && search->takes_trials && !next->has_trials &&
+    if (next->report && (search->command->settings->flags & SYMCHECK_TRY) && !next->has_trials &&
         !sc_has_fault(next->report, goal->error)) {
-        next->report = search->scan(search->context, &next->variant, true);
+        next->report = sc_scan_variant(search->command, &next->variant, true);
         next->has_trials = true;
     }
     return next->report ? next : NULL;
@@ -256,21 +251,22 @@ static bool adopt(const sc_goal *goal, const sc_step *step, const sc_attempt *pr
 {
     if (!probed || lacks_the_same(probed->report, goal->error))
         return false;
-    sc_session *session = goal->search->session;
+    sc_arena *arena = goal->search->session->arena;
     const symcheck_report *before = goal->base->report;
     sc_attempt after = *probed;
     for (size_t i = 0; i < after.report->findings.count; i++) {
         const sc_finding *finding = after.report->findings.at[i];
         if (!is_new(before, finding) || takes_only_a_path(finding))
             continue;
-        bool must_go = sc_fails(after.report, finding) || is_loss(session->arena, goal->base, finding),
+        bool must_go = sc_fails(after.report, finding) || is_loss(arena, goal->base, finding),
              is_own = step->package && step->kind != SC_RESTORE &&
                       sc_equal(package_of(finding), step->package->name);
         if (goal->depth < MOST_DEPTH && (must_go || sc_severity(finding) == SYMCHECK_WARNING) &&
             mend(&(sc_goal){goal->search, &after, finding, goal->depth + 1}, must_go && !is_own)) {
             i = (size_t)-1; /* the report is another */
         } else if (must_go) {
-            sc_tell(session, "  no: %s", sc_failure_in_words(session->arena, &after.variant, finding));
+            sc_tell(goal->search->session,
+                    sc_format(arena, "  no: %s", sc_failure_in_words(arena, &after.variant, finding)));
             return false;
         }
     }
@@ -349,8 +345,7 @@ static bool try_boundary(const sc_goal *goal, sc_side *side)
 static bool may_be_above(const sc_goal *goal, const sc_step *step)
 {
     sc_arena *arena = goal->search->session->arena;
-    const char *version = step->package->version;
-    sc_step newest = sc_step_to(arena, step, ">", sc_dup_n(arena, version, strcspn(version, "+")));
+    sc_step newest = sc_step_to(arena, step, ">", sc_until(arena, step->package->version, "+"));
     const sc_attempt *next = step->may_fall ? probe(goal, &newest) : NULL;
     return !next || !lacks_the_same(next->report, goal->error);
 }
@@ -374,23 +369,26 @@ static bool move(const sc_goal *goal, const sc_step *step)
 /* Of a project's own requirements, only the one that fails may change, or those that the hardware moves. */
 static void hold_to_project(const sc_goal *goal, sc_step *step)
 {
-    sc_arena *arena = goal->search->session->arena;
-    sc_requirements required = sc_project_requirements(goal->search->session, &goal->base->variant);
-    SC_EACH (each, required)
-        if (!step->is_for_hardware && !sc_equal(each->name, package_of(goal->error)))
-            SC_PUSH(arena, step->order.constraints, sc_format(arena, "%s%s", each->name, each->specifier));
+    sc_session *session = goal->search->session;
+    sc_begin_with_uv(session, &goal->base->variant);
+    SC_EACH (line, sc_get_strings(session->arena, session->settings, "required")) {
+        sc_requirement wanted = sc_requirement_parse(session->arena, *line);
+        if (sc_is_met(session->arena, goal->base->variant.python, &wanted) &&
+            !sc_equal(wanted.name, package_of(goal->error)))
+            SC_PUSH(session->arena, step->order.constraints, *line);
+    }
 }
 
 static bool mend(const sc_goal *goal, bool may_move)
 {
-    sc_mending *search = goal->search;
-    sc_steps steps =
-        sc_steps_for(search->session->arena, &goal->base->variant, search->hardware, goal->error, may_move);
-    SC_EACH (step, steps)
-        hold_to_project(goal, step);
-    SC_EACH (step, steps)
+    sc_arena *arena = goal->search->session->arena;
+    const sc_variant *variant = &goal->base->variant;
+    SC_EACH (step, sc_steps_for(arena, variant, goal->search->hardware, goal->error, may_move)) {
+        if (!step->is_for_hardware && sc_project_of(arena, variant))
+            hold_to_project(goal, step);
         if (step->kind == SC_MOVE ? move(goal, step) : adopt(goal, step, probe(goal, step)))
             return true;
+    }
     return false;
 }
 
@@ -398,7 +396,7 @@ static bool mend(const sc_goal *goal, bool may_move)
  * build lacks do not matter if that build must go. */
 static int urgency_of(sc_arena *arena, const sc_variant *variant, const sc_finding *error)
 {
-    if (sc_moves_framework(arena, variant, error))
+    if (sc_framework_at_fault(arena, variant, error))
         return 3;
     if (error->fault == SC_FILE_GONE || error->fault == SC_FILE_DAMAGED)
         return 2;
@@ -410,9 +408,8 @@ sc_attempt sc_search_from(sc_mending *search, sc_attempt start)
     sc_arena *arena = search->session->arena;
     symcheck_report *seen = sc_report_like(arena, start.report);
     for (;;) {
-        sc_findings failures = sc_failures_in(arena, start.report);
         sc_finding *next = NULL;
-        SC_EACH (failure, failures)
+        SC_EACH (failure, sc_failures_in(arena, start.report))
             if (!sc_has_fault(seen, *failure) && (!next || urgency_of(arena, &start.variant, *failure) >
                                                                urgency_of(arena, &start.variant, next)))
                 next = *failure;

@@ -16,12 +16,8 @@ const char *sc_new_file(sc_session *session, sc_strings lines)
     return path;
 }
 
-void sc_tell(const sc_session *session, const char *format, ...)
+void sc_tell(const sc_session *session, const char *text)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    const char *text = sc_format_list(session->arena, format, arguments);
-    va_end(arguments);
     sc_buffer line = {.arena = session->arena};
     sc_put_printable(&line, text);
     if (session->listener.hear)
@@ -31,19 +27,19 @@ void sc_tell(const sc_session *session, const char *format, ...)
 /* uv says how large a wheel is before it fetches it. */
 static void relay_downloads(void *context, const char *line)
 {
+    const sc_session *session = context;
     if (sc_glob("Downloading *B)", line) && !strstr(line, "://"))
-        sc_tell(context, "  %s", line);
+        sc_tell(session, sc_format(session->arena, "  %s", line));
 }
 
 /* Indexes take a secret before the host, in the path or in the query. Only the host and the file are kept. */
 static const char *without_secrets(sc_arena *arena, const char *word)
 {
-    const char *host = strstr(word, "://");
-    if (!host || sc_starts(host, ":///"))
+    const char *host = sc_after(strstr(word, "://"), "://");
+    if (!host || *host == '/')
         return word;
-    host += strlen("://");
     const char *at = strrchr(host, '@'), *rest = at ? at + 1 : host;
-    sc_strings parts = sc_words(arena, sc_dup_n(arena, rest, strcspn(rest, "?")), "/");
+    sc_strings parts = sc_words(arena, sc_until(arena, rest, "?"), "/");
     for (size_t i = 1; i + 1 < parts.count; i++)
         parts.at[i] = sc_equal(parts.at[i], "simple") ? parts.at[i] : "****";
     return sc_format(arena, "%.*s%s%s%s", (int)(host - word), word, at ? "****@" : "",
@@ -64,29 +60,30 @@ static const char *in_one_line(sc_arena *arena, const char *message)
 /* No variable of uv's or of Python's is inherited. The others stay, since requirements may name any. */
 static sc_strings environment_for(sc_session *session, bool is_whole)
 {
-    static const char *withheld[] = {"UV*",          "PYTHON[A-Z]*", "VIRTUAL_ENV*",
-                                     "CONDA_PREFIX", "RUST_*",       "TRACING_*"};
+    sc_strings withheld =
+        SC_STRINGS("UV*", "PYTHON[A-Z]*", "VIRTUAL_ENV*", "CONDA_PREFIX", "RUST_*", "TRACING_*");
     sc_arena *arena = session->arena;
     /* An installer that is ended leaves its temporary files behind, so they go where ours do. */
     const char *temporary = sc_new_place(session);
     sc_make_directory(arena, temporary);
     sc_map_set(arena, &session->variables, "TMPDIR", temporary);
     sc_map_set(arena, &session->variables, "NO_COLOR", "1");
-    sc_strings environment = sc_map_keys(arena, &session->variables);
-    SC_EACH (name, environment)
-        *name = sc_format(arena, "%s=%s", *name, (const char *)sc_map_get(&session->variables, *name));
-    SC_EACH (each, session->target->environment)
-        if (each->value && each->value == sc_target_variable(session->target, each->name) &&
-            !sc_map_get(&session->variables, each->name) &&
-            (is_whole || !sc_glob_any((sc_strings){withheld, SC_COUNT(withheld)}, each->name)))
-            SC_PUSH(arena, environment, sc_format(arena, "%s=%s", each->name, each->value));
+    sc_strings environment = {0};
+    SC_EACH (name, sc_map_keys(arena, &session->variables))
+        SC_PUSH(arena, environment,
+                sc_format(arena, "%s=%s", *name, (const char *)sc_map_get(&session->variables, *name)));
+    SC_EACH (each, sc_target_variables(arena, session->target)) {
+        const char *name = sc_until(arena, *each, "=");
+        if (!sc_map_get(&session->variables, name) && (is_whole || !sc_glob_any(withheld, name)))
+            SC_PUSH(arena, environment, *each);
+    }
     return environment;
 }
 
 sc_program_result sc_run_installer(sc_session *session, sc_strings words)
 {
-    static const char *conflicts[] = {"*No solution found*", "*Could not solve*", "*solver_problems*",
-                                      "*UnsatisfiableError*", "*PackagesNotFoundError*"};
+    sc_strings conflicts = SC_STRINGS("*No solution found*", "*Could not solve*", "*solver_problems*",
+                                      "*UnsatisfiableError*", "*PackagesNotFoundError*");
     sc_arena *arena = session->arena;
     const char *program = *words.at[0] == '/' ? words.at[0] : sc_which(arena, session->target, words.at[0]);
     if (!program)
@@ -102,7 +99,7 @@ sc_program_result sc_run_installer(sc_session *session, sc_strings words)
     const char *message = sc_format(arena, "%s %s", result.output, result.errors);
     if (strstr(message, "No space left on device") || strstr(message, "quota exceeded"))
         sc_fail(arena, "the disk of TMPDIR or of the installer's cache is full");
-    bool is_conflict = sc_glob_any((sc_strings){conflicts, SC_COUNT(conflicts)}, message);
+    bool is_conflict = sc_glob_any(conflicts, message);
     const char *error = strstr(message, "\nerror: ");
     *(is_conflict ? &session->conflict : &session->refusal) = in_one_line(arena, error ? error : message);
     return result;
@@ -112,8 +109,7 @@ const sc_value *sc_ask_installer(sc_session *session, sc_strings words)
 {
     sc_program_result result = sc_run_installer(session, words);
     const char *problem;
-    sc_bytes text = {(const uint8_t *)result.output, strlen(result.output)};
-    return result.succeeded ? sc_json_parse(session->arena, text, &problem) : NULL;
+    return result.succeeded ? sc_json_parse(session->arena, sc_text_bytes(result.output), &problem) : NULL;
 }
 
 void sc_add_words(sc_arena *arena, sc_strings *words, ...)
@@ -123,9 +119,4 @@ void sc_add_words(sc_arena *arena, sc_strings *words, ...)
     for (const char *word; (word = va_arg(arguments, const char *));)
         SC_PUSH(arena, *words, word);
     va_end(arguments);
-}
-
-void sc_add_all(sc_arena *arena, sc_strings *words, sc_strings more)
-{
-    SC_APPEND(arena, *words, more);
 }

@@ -7,7 +7,6 @@ They are the indexes, credentials, certificates, cache and constraints. WHOSE sa
 from __future__ import annotations
 
 import configparser
-import fnmatch
 import importlib
 import json
 import os
@@ -44,13 +43,7 @@ OTHERS = {
     "UV_CACHE_DIR": ("cache-dir", "", ""),
     "UV_NO_CACHE": ("no-cache", "", ""),
 }
-INHERITED = [
-    "UV_INDEX_*_USERNAME",
-    "UV_INDEX_*_PASSWORD",
-    "UV_CREDENTIALS_DIR",
-    "UV_TLS_CA_STORE",
-    "UV_HTTP_*",
-]
+INHERITED = re.compile("UV_(INDEX_.*_(USERNAME|PASSWORD)|CREDENTIALS_DIR|TLS_CA_STORE|HTTP_.*)")
 SETTINGS, TRUE = {**INDEXES, **OTHERS}, ("1", "true", "yes", "on", "y", "t")
 directory, whose, prefix, lock_path = Path(sys.argv[1]), *sys.argv[2:]
 user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"))
@@ -81,6 +74,10 @@ def put(name: str, value: Any, beside: Path = Path()) -> None:
             variables[name] += SETTINGS[name][2] + text
 
 
+def uv_table_of(project: Any) -> Any:
+    return project.get("tool", {}).get("uv", {})
+
+
 def uv_tables() -> list[tuple[Any, Path]]:
     """In the order of uv's page "Configuration files", each with its directory."""
     named = Path(os.environ.get("UV_CONFIG_FILE", ""))
@@ -89,9 +86,7 @@ def uv_tables() -> list[tuple[Any, Path]]:
     tables = []
     for places in ([directory, *directory.parents], [user / "uv"], [Path("/etc/xdg/uv"), Path("/etc/uv")]):
         for place in places:
-            table = read_toml(place / "uv.toml") or read_toml(place / "pyproject.toml").get("tool", {}).get(
-                "uv"
-            )
+            table = read_toml(place / "uv.toml") or uv_table_of(read_toml(place / "pyproject.toml"))
             if table:
                 tables.append((table, place))
                 break
@@ -101,7 +96,7 @@ def uv_tables() -> list[tuple[Any, Path]]:
 def read_uv() -> None:
     wanted = OTHERS if whose == "pip" else SETTINGS
     for name, value in os.environ.items():
-        if value and (name in wanted or any(fnmatch.fnmatch(name, pattern) for pattern in INHERITED)):
+        if value and (name in wanted or INHERITED.fullmatch(name)):
             variables[name] = value
     for top, place in uv_tables():
         for table in (top.get("pip", {}), top):
@@ -158,10 +153,8 @@ def unlocked(lock: Any) -> list[str]:
         known = [(each["name"], each.get("specifier")) for lines in lists for each in lines]
         for name, versions, _ in listed(read_toml(directory / place / "pyproject.toml") if place else {}):
             # A requirement with a source of its own is recorded without its versions.
-            if not any(
-                name == each and (not old or {*old.split(",")} == {*versions.split(",")})
-                for each, old in known
-            ):
+            olds = [old for each, old in known if each == name]
+            if all(old and {*old.split(",")} != {*versions.split(",")} for old in olds):
                 found.append(name + versions)
     return found
 
@@ -188,7 +181,7 @@ def main() -> None:
         "conflicts": sorted({f"{kind}={name}" for kind, name in conflicts if kind != "package"}),
         "unlocked": unlocked(lock),
         "required": [name + versions for name, versions, _ in listed(project) if versions],
-        "sources": [normal(name) for name in project.get("tool", {}).get("uv", {}).get("sources", {})],
+        "sources": [normal(name) for name in uv_table_of(project).get("sources", {})],
     }
     lists: dict[str, list[str]] = {}
     for name, _, option in listed(project):

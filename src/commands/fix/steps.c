@@ -1,4 +1,4 @@
-#include "commands/fix/steps.h"
+#include "commands/fix/search.h"
 
 #include "core/knowledge/packages.h"
 #include "gpu/versions.h"
@@ -22,7 +22,7 @@ static sc_step *add_step(planner *plan, sc_step_kind kind, const sc_package *pac
 {
     SC_PUSH(plan->arena, plan->steps,
             {kind, package, {package ? package->manager : SC_PIP, wanted}, sc_is_of_hardware(plan->error)});
-    return &plan->steps.at[plan->steps.count - 1];
+    return &SC_LAST(plan->steps);
 }
 
 static const sc_package *package_in(const planner *plan, const char *fact)
@@ -30,20 +30,14 @@ static const sc_package *package_in(const planner *plan, const char *fact)
     return sc_package_to_change(plan->arena, plan->variant, sc_fact_of(plan->error, fact).text);
 }
 
-static const sc_package *framework_at_fault(sc_arena *arena, const sc_variant *variant,
-                                            const sc_finding *error)
+const sc_package *sc_framework_at_fault(sc_arena *arena, const sc_variant *variant, const sc_finding *error)
 {
     sc_strings names = sc_list_of(arena, sc_fact_of(error, "package").text);
-    sc_add_all(arena, &names, sc_fact_of(error, "packages").list);
+    SC_APPEND(arena, names, sc_fact_of(error, "packages").list);
     SC_EACH (name, names)
         if (sc_is_of_hardware(error) && sc_package_is(*name, SC_FRAMEWORK))
             return sc_package_to_change(arena, variant, *name);
     return NULL;
-}
-
-bool sc_moves_framework(sc_arena *arena, const sc_variant *variant, const sc_finding *error)
-{
-    return framework_at_fault(arena, variant, error);
 }
 
 /* Where the finding's own fix is to reinstall a package, perhaps after another is removed. */
@@ -51,15 +45,12 @@ static void add_restore(planner *plan)
 {
     sc_arena *arena = plan->arena;
     const char *command = sc_fact_of(plan->error, "command").text;
-    sc_strings parts =
-                   command && strstr(command, " --force") ? sc_words(arena, command, "&") : (sc_strings){0},
-               removed = {0};
+    sc_strings removed = {0};
     const sc_package *restored = NULL;
     /* Each part ends with its package. */
-    SC_EACH (part, parts) {
-        sc_strings words = sc_words(arena, sc_dup_n(arena, *part, strcspn(*part, "#")), " '");
-        const char *last = words.count ? words.at[words.count - 1] : "",
-                   *name = sc_dup_n(arena, last, strcspn(last, "=@"));
+    SC_EACH (part, sc_words(arena, command && strstr(command, " --force") ? command : NULL, "&")) {
+        sc_strings words = sc_words(arena, sc_until(arena, *part, "#"), " '");
+        const char *name = sc_until(arena, words.count ? SC_LAST(words) : "", "=@");
         if (restored && !sc_equal(restored->name, name))
             SC_PUSH(arena, removed, restored->name);
         restored = plan->variant->conda && strstr(*part, " -p ")
@@ -197,9 +188,8 @@ static void add_other_extra(planner *plan, const sc_package *user)
     sc_strings removed = {0};
     SC_EACH (requirement, user->requirements) {
         const char *extra = extra_of(arena, requirement),
-                   *other = extra ? sc_name_for_cuda(arena, sc_format(arena, "-%s", extra),
-                                                     plan->hardware.cuda_major)
-                                  : NULL;
+                   *ending = sc_format(arena, "-%s", extra ? extra : ""),
+                   *other = sc_name_for_cuda(arena, ending, plan->hardware.cuda_major);
         if (other && sc_installed(user->catalog, requirement->name)) {
             wanted = sc_format(arena, "%s[%s]==%s", user->name, other + 1, user->version);
             sc_add_once(arena, &removed, requirement->name);
@@ -236,7 +226,7 @@ sc_step sc_step_to(sc_arena *arena, const sc_step *move, const char *relation, c
     const char *extras = move->is_for_hardware ? vendor_extras(arena, move->package, true) : "";
     step.order.wanted =
         sc_list_of(arena, sc_format(arena, "%s%s%s%s", move->package->name, extras, relation, version));
-    sc_add_all(arena, &step.order.wanted, move->order.wanted);
+    SC_APPEND(arena, step.order.wanted, move->order.wanted);
     return step;
 }
 
@@ -289,12 +279,13 @@ static void add_steps(planner *plan, const sc_package *package, const sc_package
                          sc_list_of(arena, sc_format(arena, "%s>%s,<%lu", other->name, other->version,
                                                      strtoul(other->version, NULL, 10) +
                                                          (other->manager == SC_PIP ? 1 : 100))));
-    SC_EACH (each, plan->variant->python->packages)
-        if (sc_is_of_hardware(error) && !plan->steps.count &&
+    sc_packages all = sc_is_of_hardware(error) ? plan->variant->python->packages : (sc_packages){0};
+    SC_EACH (each, all)
+        if (!plan->steps.count &&
             (each == package || sc_contains(sc_fact_of(error, "packages").list, each->name)))
             add_other_flavour(plan, each);
-    SC_EACH (each, plan->variant->python->packages)
-        if (sc_is_of_hardware(error) && package)
+    SC_EACH (each, all)
+        if (package)
             add_other_extra(plan, each);
     if (package && !sc_package_is(package->name, SC_FRAMEWORK) && may_differ_by_release(error))
         add_move(plan, package, (sc_strings){0});
@@ -307,9 +298,9 @@ sc_strings sc_names_in(sc_arena *arena, const sc_order *order)
     sc_strings names = {0};
     SC_EACH (text, order->wanted)
         SC_PUSH(arena, names,
-                order->manager == SC_CONDA ? sc_dup_n(arena, *text, strcspn(*text, "=<>"))
+                order->manager == SC_CONDA ? sc_until(arena, *text, "=<>")
                                            : sc_requirement_parse(arena, *text).name);
-    sc_add_all(arena, &names, order->removed);
+    SC_APPEND(arena, names, order->removed);
     return names;
 }
 
@@ -319,35 +310,28 @@ static void add_constraints(const planner *plan, sc_step *step)
     sc_arena *arena = plan->arena;
     const sc_variant *variant = plan->variant;
     sc_order order = step->kind == SC_MOVE ? sc_step_to(arena, step, "", "").order : step->order;
-    sc_strings names = sc_names_in(arena, &order), constraints = {0};
-    sc_add_all(arena, &constraints, order.constraints);
+    sc_strings constraints = sc_dup_all(arena, order.constraints);
     /* The installer itself sees to what those require. */
     sc_map in_play = {0};
     bool has_extras = strchr(sc_join(arena, order.wanted, " "), '[');
-    SC_EACH (name, names) {
-        const sc_package *package = sc_installed(variant->python, *name);
-        sc_package_list closure =
-            package ? sc_requirement_closure(arena, package, has_extras) : (sc_package_list){0};
-        SC_EACH (each, closure)
-            sc_map_add(arena, &in_play, (*each)->name, *each);
-    }
+    SC_EACH (name, sc_names_in(arena, &order))
+        if (sc_installed(variant->python, *name))
+            SC_EACH (each, sc_requirement_closure(arena, sc_installed(variant->python, *name), has_extras))
+                sc_map_add(arena, &in_play, (*each)->name, *each);
     SC_EACH (package, variant->python->packages) {
         bool stays = sc_package_is(package->name, SC_FRAMEWORK) &&
                      !(step->package == package && step->is_for_hardware);
         if (stays)
             SC_PUSH(arena, constraints, sc_pinned(arena, package, package->version));
-        SC_EACH (requirement, package->requirements) {
-            const sc_package *other = sc_installed(variant->python, requirement->name);
-            if ((stays || !sc_map_get(&in_play, package->name)) && requirement->active &&
-                *requirement->specifier &&
-                (!other ||
-                 sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS))
-                sc_add_once(arena, &constraints,
-                            sc_format(arena, "%s%s", requirement->name, requirement->specifier));
-        }
+        if (!stays && sc_map_get(&in_play, package->name))
+            continue;
+        SC_EACH (wanted, package->requirements)
+            if (wanted->active && *wanted->specifier &&
+                (!sc_installed(variant->python, wanted->name) || sc_is_met(arena, variant->python, wanted)))
+                sc_add_once(arena, &constraints, sc_format(arena, "%s%s", wanted->name, wanted->specifier));
     }
     if (step->is_for_hardware)
-        sc_add_all(arena, &constraints, sc_cuda_bounds(arena, plan->hardware.cuda_major));
+        SC_APPEND(arena, constraints, sc_cuda_bounds(arena, plan->hardware.cuda_major));
     step->order.constraints = constraints;
 }
 
@@ -355,7 +339,7 @@ sc_steps sc_steps_for(sc_arena *arena, const sc_variant *variant, sc_hardware ha
                       const sc_finding *error, bool may_move)
 {
     planner plan = {arena, variant, hardware, error};
-    const sc_package *framework = framework_at_fault(arena, variant, error);
+    const sc_package *framework = sc_framework_at_fault(arena, variant, error);
     if (!may_move)
         add_cuda_libraries(&plan, package_in(&plan, "package"));
     else if (framework)

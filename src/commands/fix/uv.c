@@ -1,4 +1,4 @@
-#include "commands/fix/uv.h"
+#include "commands/fix/session.h"
 
 #include "core/base/embedded.h"
 #include "core/os/scratch.h"
@@ -24,7 +24,7 @@ static sc_strings pythons_of(const sc_session *session)
     const char *home = sc_target_variable(target, "HOME"),
                *managed = sc_target_variable(target, "UV_PYTHON_INSTALL_DIR");
     managed = managed ? managed : sc_path(arena, home ? home : "/", ".local/share/uv/python");
-    sc_add_all(arena, &found, sc_expand(arena, target->local, managed, "*/bin/python3"));
+    SC_APPEND(arena, found, sc_expand(arena, target->local, managed, "*/bin/python3"));
     return found;
 }
 
@@ -37,10 +37,8 @@ void sc_choose_python(sc_session *session, const char *given, const char *specif
     sc_arena *arena = session->arena;
     const char *prefix = sc_new_place(session);
     session->python = sc_path(arena, prefix, "bin/python");
-    sc_strings candidates = given ? sc_list_of(arena, given) : pythons_of(session);
-    SC_EACH (candidate, candidates) {
-        sc_strings words = {0};
-        sc_add_words(arena, &words, *candidate, "-I", "-S", "-B", "-c", question, NULL);
+    SC_EACH (candidate, given ? sc_list_of(arena, given) : pythons_of(session)) {
+        sc_strings words = SC_STRINGS(*candidate, "-I", "-S", "-B", "-c", question);
         sc_session aside = {arena, session->target, .directory = sc_new_place(session)};
         sc_strings answer = sc_words(arena, sc_run_installer(&aside, words).output, "\n");
         if (answer.count != 3 || sc_version_against(arena, answer.at[0], specifier) != SC_VERSION_FITS)
@@ -63,9 +61,9 @@ void sc_read_settings(sc_session *session, const char *directory, const char *wh
                       const char *lock)
 {
     sc_arena *arena = session->arena;
-    sc_strings words = {0};
-    sc_add_words(arena, &words, session->python, "-I", "-S", "-B", "-c", (const char *)settings_source().data,
-                 sc_normalize(arena, directory), whose, prefix, lock, NULL);
+    sc_strings words =
+        SC_STRINGS(session->python, "-I", "-S", "-B", "-c", (const char *)settings_source().data,
+                   sc_normalize(arena, directory), whose, prefix, lock);
     session->settings = sc_ask_installer(session, words);
     SC_EACH (variable, sc_get_members(session->settings, "variables"))
         sc_map_set(arena, &session->variables, variable->key, variable->value->text);
@@ -79,11 +77,10 @@ void sc_read_settings(sc_session *session, const char *directory, const char *wh
 sc_strings sc_uv_words(const sc_session *session, const char *command)
 {
     sc_arena *arena = session->arena;
-    sc_strings words = sc_list_of(arena, "uv");
-    sc_add_all(arena, &words, sc_words(arena, command, " "));
+    sc_strings words = sc_words(arena, sc_format(arena, "uv %s", command), " ");
     sc_add_words(arena, &words, "--no-config", "--no-build", "--no-build-isolation", "--no-python-downloads",
                  "--python", session->python, NULL);
-    sc_add_all(arena, &words, sc_get_strings(arena, session->settings, "options"));
+    SC_APPEND(arena, words, sc_get_strings(arena, session->settings, "options"));
     return words;
 }
 

@@ -1,4 +1,4 @@
-#include "commands/fix/variant.h"
+#include "commands/fix/installers.h"
 
 #include "core/fs/overlay.h"
 #include "core/knowledge/packages.h"
@@ -39,7 +39,8 @@ static void take_away(sc_arena *arena, const sc_package *package, sc_map *gone)
         sc_map_add(arena, gone, sc_normalize(arena, sc_place_of_row(arena, package, row).path), package);
 }
 
-sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_package_list gone, sc_place layer)
+sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_manager manager, sc_strings gone,
+                           sc_place layer)
 {
     const sc_environment *environment = base->of;
     sc_overlay overlay = {base->tree, layer.tree, environment->prefix, layer.path};
@@ -49,11 +50,10 @@ sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_package_l
         overlay.top = environment->site.path;
         overlay.upper = sites.count ? sites.at[0] : layer.path;
     }
-    /* An installer that was cut short leaves two releases of one name. */
-    SC_EACH (package, gone)
-        SC_EACH (other, sc_catalog_in(base, (*package)->manager)->packages)
-            if (sc_equal(other->name, (*package)->name))
-                take_away(arena, other, &overlay.gone);
+    /* By name, since an installer that was cut short leaves two releases. */
+    SC_EACH (package, sc_catalog_in(base, manager)->packages)
+        if (sc_contains(gone, package->name))
+            take_away(arena, package, &overlay.gone);
     sc_variant variant = *base;
     variant.tree = sc_tree_overlaid(arena, overlay);
     /* Full vectors, so that a push copies them. */
@@ -67,8 +67,7 @@ sc_variant sc_variant_with(sc_arena *arena, const sc_variant *base, sc_package_l
 void sc_write_variant(sc_arena *arena, const sc_variant *variant, const char *top, const char *below)
 {
     const char *from = *below ? sc_path(arena, variant->of->prefix, below) : variant->of->prefix;
-    sc_strings names = sc_list(arena, variant->tree, from);
-    SC_EACH (name, names) {
+    SC_EACH (name, sc_list(arena, variant->tree, from)) {
         const char *path = sc_path(arena, from, *name),
                    *copy = sc_path(arena, top, sc_path(arena, below, *name)),
                    *target = sc_where_link_leads(arena, (sc_place){variant->tree, path});
@@ -106,71 +105,58 @@ bool sc_is_met(sc_arena *arena, const sc_catalog *catalog, const sc_requirement 
     return other && sc_version_against(arena, other->version, requirement->specifier) == SC_VERSION_FITS;
 }
 
-static bool is_unchanged(const sc_variant *before, const sc_variant *after, const char *name)
+/* What `pip check` says, by who requires which package, and what release of that is there. */
+static sc_map complaints_of(sc_arena *arena, const sc_catalog *catalog)
 {
-    const sc_package *old = sc_installed(before->python, name), *new = sc_installed(after->python, name);
-    return old && new ? sc_equal(old->version, new->version) : old == new;
-}
-
-static bool was_unmet(sc_arena *arena, const sc_variant *before, const char *user, const char *name)
-{
-    const sc_package *package = sc_installed(before->python, user);
-    for (size_t i = 0; package && i < package->requirements.count; i++) {
-        const sc_requirement *requirement = &package->requirements.at[i];
-        if (requirement->active && sc_equal(requirement->name, name) &&
-            !sc_is_met(arena, before->python, requirement))
-            return true;
-    }
-    return false;
+    sc_map complaints = {0};
+    SC_EACH (package, catalog->packages)
+        SC_EACH (wanted, package->requirements) {
+            if (!wanted->active || sc_is_met(arena, catalog, wanted) || sc_is_from_conda(arena, package))
+                continue;
+            const sc_package *other = sc_installed(catalog, wanted->name);
+            sc_map_add(arena, &complaints,
+                       sc_format(arena, "%s %s %s", package->name, wanted->name, other ? other->version : ""),
+                       sc_format(arena, "%s requires %s%s", sc_package_title(arena, package), wanted->name,
+                                 wanted->specifier));
+        }
+    return complaints;
 }
 
 const char *sc_new_complaint(sc_arena *arena, const sc_variant *before, const sc_variant *after)
 {
-    SC_EACH (package, after->python->packages)
-        SC_EACH (requirement, package->requirements)
-            if (requirement->active && !sc_is_met(arena, after->python, requirement) &&
-                !(was_unmet(arena, before, package->name, requirement->name) &&
-                  is_unchanged(before, after, requirement->name)) &&
-                !sc_is_from_conda(arena, package))
-                return sc_format(arena, "%s requires %s%s", sc_package_title(arena, package),
-                                 requirement->name, requirement->specifier);
+    sc_map old = complaints_of(arena, before->python), new = complaints_of(arena, after->python);
+    SC_EACH (key, sc_map_keys(arena, &new))
+        if (!sc_map_get(&old, *key))
+            return sc_map_get(&new, *key);
     return NULL;
 }
 
 /* Nothing records which extras were asked for, so one that names an installed wheel of NVIDIA's counts. */
-static void add_required(sc_arena *arena, const sc_catalog *catalog, sc_package_list start, sc_map *names)
+static void add_required(sc_arena *arena, const sc_catalog *catalog, const sc_package *package, sc_map *names)
 {
-    for (size_t i = 0; i < start.count; i++) {
-        const sc_package *package = start.at[i];
-        SC_EACH (requirement, package->requirements) {
-            const sc_package *other = requirement->active || sc_package_is(requirement->name, SC_VENDOR)
-                                          ? sc_installed(catalog, requirement->name)
-                                          : NULL;
-            if (other && sc_map_add(arena, names, other->name, other))
-                SC_PUSH(arena, start, other);
-        }
+    SC_EACH (requirement, package->requirements) {
+        const sc_package *other = sc_installed(catalog, requirement->name);
+        if (other && (requirement->active || sc_package_is(other->name, SC_VENDOR)) &&
+            sc_map_add(arena, names, other->name, other))
+            add_required(arena, catalog, other, names);
     }
 }
 
-sc_package_list sc_orphans(sc_arena *arena, const sc_variant *before, const sc_variant *after,
-                           sc_strings names)
+sc_strings sc_orphans(sc_arena *arena, const sc_variant *before, const sc_variant *after, sc_strings names)
 {
     sc_map required = {0}, needed = {0};
-    sc_package_list moved = {0}, others = {0}, orphans = {0};
+    sc_strings orphans = {0};
     SC_EACH (name, names)
         if (sc_installed(before->python, *name))
-            SC_PUSH(arena, moved, sc_installed(before->python, *name));
-    add_required(arena, before->python, moved, &required);
+            add_required(arena, before->python, sc_installed(before->python, *name), &required);
     SC_EACH (package, after->python->packages)
         if (!sc_package_is(package->name, SC_VENDOR) || !sc_map_get(&required, package->name) ||
             sc_contains(names, package->name)) {
-            SC_PUSH(arena, others, package);
             sc_map_add(arena, &needed, package->name, package);
+            add_required(arena, after->python, package, &needed);
         }
-    add_required(arena, after->python, others, &needed);
-    SC_EACH (package, before->python->packages)
-        if (sc_package_is(package->name, SC_VENDOR) && sc_map_get(&required, package->name) &&
-            !sc_map_get(&needed, package->name))
-            SC_PUSH(arena, orphans, package);
+    SC_EACH (name, sc_map_keys(arena, &required))
+        if (sc_package_is(*name, SC_VENDOR) && !sc_map_get(&needed, *name))
+            SC_PUSH(arena, orphans, *name);
     return orphans;
 }

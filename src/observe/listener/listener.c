@@ -93,7 +93,8 @@ static void hear(void *data, int level, char *message,
     static const char *const calls[] = {"cuLaunch",  "cuModule", "cuLibrary", "cuKernel",
                                         "cuFuncSet", "cuLink",   "cuGraph",   "cuInit"};
     for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
-        if (strstr(line, calls[i]) && !strstr(line, "NOT_FOUND)") && atomic_load(&records) < MOST_RECORDS) {
+        if (strstr(line, calls[i]) && !strstr(line, "ERROR_NOT_FOUND)") &&
+            atomic_load(&records) < MOST_RECORDS) {
             atomic_fetch_add(&records, 1);
             char path[PATH_MAX] = "";
             if (caller(path) || realpath("/proc/self/exe", path))

@@ -1,43 +1,38 @@
-#include "observe/logs/ending.h"
+#include "observe/logs/messages.h"
 
 #include <ctype.h>
 #include <time.h>
 
 #define DIGITS "0123456789"
 
-static size_t name_size(const char *text)
+/* The end of the dotted name that is all of the text, or all before a colon; NULL if there is none. */
+static const char *end_of_name(const char *text)
 {
-    size_t size = 0;
-    while (isalnum((unsigned char)text[size]) || text[size] == '_' || text[size] == '.')
-        size++;
-    return size;
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_' || *end == '.')
+        end++;
+    return end > text && (!*end || *end == ':') ? end : NULL;
 }
 
-static bool is_exception(const char *text)
+static bool is_named_as_exception(const char *text, const char *end)
 {
-    static const char *const suffixes[] = {"Error", "Exception", "Interrupt", "Failed", "OutOfResources"};
-    size_t size = name_size(text);
-    for (size_t i = 0; i < SC_COUNT(suffixes) && (!text[size] || text[size] == ':'); i++)
-        if (size > strlen(suffixes[i]) &&
-            memcmp(text + size - strlen(suffixes[i]), suffixes[i], strlen(suffixes[i])) == 0)
+    SC_EACH (suffix, SC_STRINGS("Error", "Exception", "Interrupt", "Failed", "OutOfResources"))
+        if ((size_t)(end - text) > strlen(*suffix) && sc_starts(end - strlen(*suffix), *suffix))
             return true;
     return false;
 }
 
 /* An exception may have any name. Its line is the first after a traceback's frames that is not indented. */
-static bool ends_traceback(const sc_log *log, const sc_log_line *line)
+static bool follows_frame(const sc_log *log, const sc_log_line *line)
 {
     enum { LINES_OF_A_FRAME = 3 };
-    bool follows_frame = false;
-    for (ptrdiff_t back = 1; back <= LINES_OF_A_FRAME && back <= line - log->lines; back++) {
-        const sc_log_line *earlier = line - back;
-        bool is_deeper = earlier->text - earlier->whole > line->text - line->whole;
-        follows_frame = is_deeper && sc_starts(earlier->text, "File \"");
-        if (follows_frame || !is_deeper)
-            break;
+    for (ptrdiff_t back = 1; back <= SC_MIN(LINES_OF_A_FRAME, line - log->lines); back++) {
+        if (line[-back].text - line[-back].whole <= line->text - line->whole)
+            return false;
+        if (sc_starts(line[-back].text, "File \""))
+            return true;
     }
-    size_t size = follows_frame ? name_size(line->text) : 0;
-    return size && (!line->text[size] || line->text[size] == ':');
+    return false;
 }
 
 /* Julia's, Go's and Java's words for an uncaught error, and Rust's, which since 1.73 take a line of their
@@ -53,32 +48,30 @@ static bool ends_other_language(const sc_log *log, const sc_log_line *line)
 
 bool sc_is_ending(const sc_log *log, const sc_log_line *line)
 {
-    const char *text = line->text;
-    return is_exception(text) || sc_starts(text, "Fatal Python error") || sc_starts(text, "what():") ||
-           sc_equal(text, "Killed") || sc_equal(text, "Aborted") || ends_traceback(log, line) ||
-           ends_other_language(log, line);
+    const char *text = line->text, *end = end_of_name(text);
+    return (end && (is_named_as_exception(text, end) || follows_frame(log, line))) ||
+           sc_starts(text, "Fatal Python error") || sc_starts(text, "what():") || sc_equal(text, "Killed") ||
+           sc_equal(text, "Aborted") || ends_other_language(log, line);
 }
 
 bool sc_is_failed_import(const char *exception)
 {
-    return exception && (sc_starts(exception, "ImportError") || sc_starts(exception, "ModuleNotFoundError"));
+    return sc_after(exception, "ImportError") || sc_after(exception, "ModuleNotFoundError");
 }
 
 bool sc_is_programs_mistake(const char *exception)
 {
-    static const char *kinds[] = {"ValueError*",        "TypeError*",         "KeyError*", "IndexError*",
-                                  "ZeroDivisionError*", "KeyboardInterrupt*", "NameError*"};
+    sc_strings kinds = SC_STRINGS("ValueError*", "TypeError*", "KeyError*", "IndexError*", "NameError*",
+                                  "ZeroDivisionError*", "KeyboardInterrupt*");
     /* What could not be imported is often set to None. */
-    return exception && sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, exception) &&
-           !strstr(exception, "NoneType");
+    return exception && sc_glob_any(kinds, exception) && !strstr(exception, "NoneType");
 }
 
 bool sc_speaks_of_gpu(const char *text)
 {
-    static const char *const words[] = {"cuda",   "cufft", "cublas", "cudnn", "cusolver", "cusparse",
-                                        "curand", "nccl",  "kernel", "gpu",   "launch"};
-    for (size_t i = 0; text && i < SC_COUNT(words); i++)
-        if (strcasestr(text, words[i]))
+    SC_EACH (word, SC_STRINGS("cuda", "cufft", "cublas", "cudnn", "cusolver", "cusparse", "curand", "nccl",
+                              "kernel", "gpu", "launch"))
+        if (text && strcasestr(text, *word))
             return true;
     return false;
 }
@@ -130,48 +123,28 @@ static int64_t time_in(const char *prefix)
 
 sc_origin sc_origin_of_line(sc_arena *arena, const sc_log_line *line)
 {
-    /* torch's, NCCL's, vLLM's, SGLang's, torchrun's and mpirun's. */
-    static const char *const marks[] = {
-        "[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default", "[1,"};
-    const char *prefix = sc_dup_n(arena, line->whole, (size_t)(line->text - line->whole)),
-               *start = prefix + strspn(prefix, " ");
+    const char *prefix = sc_between(arena, line->whole, line->text), *start = prefix + strspn(prefix, " ");
     sc_origin origin = {.microseconds = time_in(prefix)};
-    for (size_t i = 0; i < SC_COUNT(marks) && !origin.rank; i++)
-        origin.rank = number_after(arena, prefix, marks[i]);
+    /* torch's, NCCL's, vLLM's, SGLang's, torchrun's and mpirun's. */
+    SC_EACH (mark, SC_STRINGS("[rank", "[Rank ", " Rank ", "rank=", "Worker_TP", " TP", "[default", "[1,"))
+        origin.rank = origin.rank ? origin.rank : number_after(arena, prefix, *mark);
     /* srun --label */
     if (!origin.rank && isdigit((unsigned char)*start) && sc_starts(start + strspn(start, DIGITS), ": "))
         origin.rank = number_after(arena, start, "");
     /* Ray */
-    const char *address = strstr(prefix, "ip=");
-    if (address)
-        origin.host = sc_dup_n(arena, address + strlen("ip="), strspn(address + strlen("ip="), DIGITS "."));
+    const char *address = sc_after(strstr(prefix, "ip="), "ip=");
+    origin.host = address ? sc_dup_n(arena, address, strspn(address, DIGITS ".")) : NULL;
     return origin;
 }
 
 void sc_read_launcher_line(sc_arena *arena, const sc_log_line *line, sc_origin *origin)
 {
-    const char *text = line->text;
+    const char *host = sc_after(line->text, "host      : "), *node = sc_after(line->text, "srun: error: ");
     /* torchrun lists the other failures first, and the first one last. */
-    if (sc_starts(text, "host      : "))
-        *origin = (sc_origin){.host = sc_trim(arena, text + strlen("host      : "))};
-    else if (sc_starts(text, "rank      : "))
-        origin->rank = number_after(arena, text, ": ");
-    else if (!origin->host && sc_starts(text, "srun: error: ") && strstr(text, ": task")) {
-        const char *host = text + strlen("srun: error: ");
-        *origin =
-            (sc_origin){number_after(arena, text, ": task "), sc_dup_n(arena, host, strcspn(host, ":"))};
-    }
-}
-
-const char *sc_quote_line(sc_arena *arena, const sc_log_line *line, const char *at)
-{
-    enum { LONGEST = 200, BEFORE = 60 };
-    const char *start = at - line->text < LONGEST - BEFORE ? line->text : at - BEFORE;
-    while (start > line->text && start < at && start[-1] != ' ')
-        start++;
-    size_t size = strnlen(start, LONGEST);
-    /* Not in the middle of a character. */
-    while (size && ((unsigned char)start[size] & 0xc0) == 0x80)
-        size--;
-    return sc_dup_n(arena, start, size);
+    if (host)
+        *origin = (sc_origin){.host = sc_trim(arena, host)};
+    else if (sc_starts(line->text, "rank      : "))
+        origin->rank = number_after(arena, line->text, ": ");
+    else if (!origin->host && node && strstr(node, ": task"))
+        *origin = (sc_origin){number_after(arena, node, ": task "), sc_until(arena, node, ":")};
 }

@@ -44,15 +44,6 @@ const sc_message *sc_main_message(const sc_messages *seen)
     return is_outranked ? &seen->symptom : &seen->failure;
 }
 
-/* What a module or a library that was lost raises later. */
-static bool may_follow_from_loss(const char *ending)
-{
-    static const char *kinds[] = {"*ImportError*", "ModuleNotFoundError*", "AttributeError*",
-                                  "NameError*",    "NotImplementedError*", "OSError*",
-                                  "*NoneType*"};
-    return sc_glob_any((sc_strings){kinds, SC_COUNT(kinds)}, ending);
-}
-
 /* Whether the failure led to the job's end. Only the order and the kinds of the exceptions tell. */
 static sc_effect effect_on_end(const sc_messages *seen, const sc_message *failure)
 {
@@ -63,7 +54,10 @@ static sc_effect effect_on_end(const sc_messages *seen, const sc_message *failur
         return SC_HARMLESS;
     if (ending->position <= failure->position || ending->chain == failure->chain)
         return is_optional && failure->is_warning && !ending->line ? SC_MAY_FAIL : SC_FAILS;
-    if (may_follow_from_loss(ending->quote) || ending->position == seen->symptom.position)
+    /* What a module or a library that was lost raises later. */
+    sc_strings after_loss = SC_STRINGS("*ImportError*", "ModuleNotFoundError*", "AttributeError*",
+                                       "NameError*", "NotImplementedError*", "OSError*", "*NoneType*");
+    if (sc_glob_any(after_loss, ending->quote) || ending->position == seen->symptom.position)
         return SC_FAILS;
     if (ending->position == foreign->position ||
         (sc_is_programs_mistake(ending->quote) && !sc_speaks_of_gpu(ending->quote)))
@@ -195,7 +189,8 @@ sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, co
     } else {
         sc_add_facts(finding, SC_FACTS({"name", name}));
     }
-    if (code == SC_UNRESOLVED_SYMBOL && name && !refine_by_profile(profiles, first->names, finding))
+    bool is_of_loader = code == SC_UNRESOLVED_SYMBOL && !sc_get(first->row, "of_link");
+    if (is_of_loader && name && !refine_by_profile(profiles, first->names, finding))
         sc_add_facts(finding, SC_FACTS({"_cause", hint_for(first, name)}));
     return finding;
 }

@@ -6,43 +6,33 @@
 
 #include <stdlib.h>
 
-static bool is_launch(const char *function)
-{
-    static const char *names[] = {"cuLaunch*Kernel*", "cuGraph*KernelNode*", "cuLibraryGetKernel",
-                                  "cuKernelGetFunction"};
-    return sc_glob_any((sc_strings){names, SC_COUNT(names)}, function);
-}
-
-/* A healthy job logs errors too, as it asks for a context or for a function that there may not be. */
+/* A healthy job logs errors too, as it asks for a context that there may not be. */
 static bool matters(const sc_refusal *refusal)
 {
-    enum { NOT_FOUND = 500, FIRST_OF_A_RUNNING_KERNEL = 700, LAST_OF_A_RUNNING_KERNEL = 719 };
-    static const char *loads[] = {
-        "cuModuleLoad*", "cuLibraryLoad*", "cuLibraryGetModule", "cuModuleGetFunction",
-        "cuLink*",       "cuInit",         "cuFuncSetAttribute", "cuKernelSetAttribute"};
+    enum { FIRST_OF_A_RUNNING_KERNEL = 700, LAST_OF_A_RUNNING_KERNEL = 719 };
+    sc_strings loads =
+        SC_STRINGS("cuModuleLoad*", "cuLibraryLoad*", "cuLibraryGetModule", "cuLink*", "cuInit",
+                   "cuModuleGetFunction", "cuFuncSetAttribute", "cuKernelSetAttribute");
     bool is_sticky = refusal->error >= FIRST_OF_A_RUNNING_KERNEL &&
                      refusal->error <= LAST_OF_A_RUNNING_KERNEL && refusal->error != SC_OUT_OF_RESOURCES;
-    return refusal->error != NOT_FOUND && !is_sticky &&
-           (refusal->is_of_kernel || sc_glob_any((sc_strings){loads, SC_COUNT(loads)}, refusal->function));
+    return !is_sticky && (refusal->is_of_kernel || sc_glob_any(loads, refusal->function));
 }
 
 static void add_refusal(sc_arena *arena, sc_journal *journal, const char *text)
 {
+    sc_strings launches =
+        SC_STRINGS("cuLaunch*Kernel*", "cuGraph*KernelNode*", "cuLibraryGetKernel", "cuKernelGetFunction");
     sc_strings lines = sc_words(arena, text, "\n");
-    const char *last = lines.count > 1 ? strstr(lines.at[lines.count - 1], "Returning ") : NULL;
+    const char *last = lines.count > 1 ? strstr(SC_LAST(lines), "Returning ") : NULL,
+               *kernel = sc_after(strstr(text, "Kernel ("), "Kernel (");
     sc_strings words = sc_words(arena, last, " ");
     if (words.count < 4)
         return;
-    const char *kernel = strstr(text, "Kernel (");
-    sc_refusal refusal = {
-        lines.at[0],
-        words.at[words.count - 1],
-        (unsigned)strtoul(words.at[1], NULL, 10),
-        strchr(text, '\n') + 1,
-        last,
-        kernel ? sc_dup_n(arena, kernel + strlen("Kernel ("), strcspn(kernel + strlen("Kernel ("), ")\n"))
-               : NULL};
-    refusal.is_of_kernel = is_launch(refusal.function);
+    sc_refusal refusal = {lines.at[0], SC_LAST(words), (unsigned)strtoul(words.at[1], NULL, 10),
+                          .reason = last};
+    refusal.text = strchr(text, '\n') + 1;
+    refusal.kernel = kernel ? sc_until(arena, kernel, ")\n") : NULL;
+    refusal.is_of_kernel = sc_glob_any(launches, refusal.function);
     for (size_t i = 1; i + 1 < lines.count; i++)
         if (!strstr(lines.at[i], "to get more information") &&
             (refusal.error == SC_NO_IMAGE || !strstr(lines.at[i], "No device code")))
@@ -55,20 +45,17 @@ sc_journal sc_journal_read(sc_arena *arena, sc_bytes bytes)
 {
     sc_journal journal = {0};
     sc_map seen = {0};
-    for (const uint8_t *end; bytes.size && (end = memchr(bytes.data, 0, bytes.size));
-         bytes = sc_from(bytes, (size_t)(end - bytes.data) + 1)) {
-        const char *record = (const char *)bytes.data, *text = strchr(record, '\n');
-        text = text ? text + 1 : NULL;
-        if (!text || !sc_map_add(arena, &seen, text, text))
+    bytes = sc_string_table(bytes);
+    for (const char *record; bytes.size; bytes = sc_from(bytes, strlen(record) + 1)) {
+        record = (const char *)bytes.data;
+        const char *text = sc_after(strchr(record, '\n'), "\n");
+        if (!text || *record == '\n' || !sc_map_add(arena, &seen, text, text))
             continue;
+        const char *rank = record[1] == '\n' ? NULL : sc_until(arena, record + 1, "\n");
         if (*record == 'D')
             add_refusal(arena, &journal, text);
         else if (*record == SC_BY_EXCEPTION || *record == SC_TOLD || *record == SC_TO_TELL)
-            SC_PUSH(
-                arena, journal.deaths,
-                ((sc_death){*record, text,
-                            record[1] == '\n' ? NULL
-                                              : sc_dup_n(arena, record + 1, (size_t)(text - record) - 2)}));
+            SC_PUSH(arena, journal.deaths, {*record, text, rank});
         else if (*record == 'I')
             SC_PUSH(arena, journal.imports, text);
         else

@@ -14,7 +14,6 @@
  * The process's rank, if it has one, follows the letter. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/text.h"
 
 enum { SC_NO_IMAGE = 209, SC_OUT_OF_RESOURCES = 701 }; /* of CUresult */

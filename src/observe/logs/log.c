@@ -1,18 +1,16 @@
 #include "observe/logs/log.h"
 
 #include "core/base/limits.h"
-#include "core/base/text.h"
-#include "sources/archive/compressed.h"
 
 #include <ctype.h>
 
 /* As in a log that was copied from a web page. */
 #define NO_BREAK_SPACE "\xc2\xa0"
-
 #define UTF8_MARK "\xef\xbb\xbf"
 #define ENDS_NAME " ,;'\"`():[]\\"
 
-enum { ESCAPE = 0x1b, LONGEST_PREFIX = 96, LONGEST_NAME = 4096, NARROWEST_WRAP = 40, LONGEST_PIECE = 2048 };
+enum { ESCAPE = 0x1b, MARK_SIZE = 2 };
+enum { LONGEST_PREFIX = 96, LONGEST_NAME = 4096, NARROWEST_WRAP = 40, LONGEST_PIECE = 2048 };
 /* A window's context holds a traceback before a message, and a list of symbols after it. */
 enum { WINDOW_SIZE = 1 << 20, CONTEXT_SIZE = 1 << 16, WINDOW_LINES = 1 << 15, CONTEXT_LINES = 1 << 10 };
 
@@ -21,8 +19,8 @@ struct sc_log_reader {
     sc_stream *stream;
     char *raw, *text, *squashed;
     size_t raw_size, total_size;
-    char utf16_mark[2];
-    bool has_begun, has_ended;
+    char utf16_mark[MARK_SIZE];
+    bool has_ended;
     sc_log_line opening; /* the number of the window's first line, and whether the piece before it was cut */
     sc_log log;
 };
@@ -128,35 +126,29 @@ static const char *without_prefix(const char *text)
 
 sc_log_reader *sc_log_open(sc_arena *arena, sc_stream *stream)
 {
-    sc_log_reader *reader = SC_NEW(arena, sc_log_reader);
-    *reader = (sc_log_reader){arena,
-                              stream,
-                              sc_alloc(arena, WINDOW_SIZE, 1),
-                              sc_alloc(arena, WINDOW_SIZE + WINDOW_LINES, 1),
-                              sc_alloc(arena, WINDOW_SIZE + 1, 1),
-                              .opening.number = 1,
-                              .log.lines = sc_alloc(arena, WINDOW_LINES, sizeof(sc_log_line))};
-    return reader;
+    return SC_CLONE(arena, sc_log_reader, arena, stream, .raw = sc_alloc(arena, WINDOW_SIZE, 1),
+                    .text = sc_alloc(arena, WINDOW_SIZE + WINDOW_LINES, 1),
+                    .squashed = sc_alloc(arena, WINDOW_SIZE + 1, 1), .opening.number = 1,
+                    .log.lines = sc_alloc(arena, WINDOW_LINES, sizeof(sc_log_line)));
+}
+
+static void read_encoding(sc_log_reader *reader)
+{
+    char *start = reader->raw;
+    reader->raw_size = sc_stream_read(reader->stream, start, MARK_SIZE);
+    /* Without a mark, UTF-16 shows by the zero beside its first letter. */
+    if (reader->raw_size == MARK_SIZE && !start[0] != !start[1] && (start[0] | start[1]) > 0) {
+        memcpy(reader->utf16_mark, start[0] ? "\xff\xfe" : "\xfe\xff", MARK_SIZE);
+        start[0] = (char)(start[0] | start[1]);
+        reader->raw_size = 1;
+    } else if (sc_has_utf16_mark((sc_bytes){(const uint8_t *)start, reader->raw_size})) {
+        memcpy(reader->utf16_mark, start, MARK_SIZE);
+        reader->raw_size = 0;
+    }
 }
 
 static void fill_window(sc_log_reader *reader)
 {
-    enum { MARK_SIZE = sizeof reader->utf16_mark };
-    if (!reader->has_begun) {
-        reader->has_begun = true;
-        char *start = reader->raw;
-        reader->raw_size = sc_stream_read(reader->stream, start, MARK_SIZE);
-        /* Without a mark, UTF-16 shows by the zero beside its first letter. */
-        bool is_bare = reader->raw_size == MARK_SIZE && !start[0] != !start[1] && (start[0] | start[1]) > 0;
-        if (is_bare) {
-            memcpy(reader->utf16_mark, start[0] ? "\xff\xfe" : "\xfe\xff", MARK_SIZE);
-            start[0] = (char)(start[0] | start[1]);
-            reader->raw_size = 1;
-        } else if (sc_has_utf16_mark((sc_bytes){(const uint8_t *)start, reader->raw_size})) {
-            memcpy(reader->utf16_mark, start, MARK_SIZE);
-            reader->raw_size = 0;
-        }
-    }
     /* Two bytes of UTF-16 become three at most, so there is room for twice a part. */
     while (!reader->has_ended && WINDOW_SIZE - reader->raw_size >= (size_t)2 * CONTEXT_SIZE) {
         size_t mark_size = *reader->utf16_mark ? MARK_SIZE : 0;
@@ -255,10 +247,12 @@ static void slide(sc_log_reader *reader)
 const sc_log *sc_log_next(sc_log_reader *reader)
 {
     sc_log *log = &reader->log;
-    if (reader->has_begun && log->end == log->count)
+    if (reader->has_ended && log->end == log->count)
         return NULL;
-    bool is_first = !reader->has_begun;
-    if (!is_first)
+    bool is_first = !log->count;
+    if (is_first)
+        read_encoding(reader);
+    else
         slide(reader);
     fill_window(reader);
     log->is_zip = is_first && sc_begins((sc_bytes){(const uint8_t *)reader->raw, reader->raw_size}, "PK\3\4");
@@ -327,9 +321,4 @@ const char *sc_log_name_before(sc_arena *arena, const sc_log *log, size_t at)
             return name;
         line--;
     }
-}
-
-const char *sc_squash(sc_arena *arena, const char *text)
-{
-    return sc_join(arena, sc_words(arena, text, " "), "");
 }

@@ -40,5 +40,3 @@ const char *sc_log_name_before(sc_arena *arena, const sc_log *log, size_t at);
 const char *sc_log_text_at(const sc_log_line *line, size_t at);
 /* Whether the next line may be the rest of this one. */
 bool sc_log_goes_on(const sc_log *log, const sc_log_line *line);
-/* The text as `squashed` would hold it. */
-const char *sc_squash(sc_arena *arena, const char *text);

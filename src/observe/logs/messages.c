@@ -2,18 +2,11 @@
 
 #include "core/knowledge/tables.h"
 #include "core/report/codes.h"
-#include "observe/logs/names.h"
 
 #include <ctype.h>
 #include <strings.h>
 
 enum { NEARBY = 240, FINDING_LINES = 40, BUCKET_BITS = 14, MOST_IN_LINE = 64 };
-
-/* How shells, launchers, glibc and glog tell of a crash. */
-static const char *const crashes[] = {"Segmentation fault", "Bus error",    "(core dumped)",  "' failed.",
-                                      "Check failed:",      "(exitcode: -", "with signal SIG"};
-/* What each name or number of a status comes with. */
-static const char *const statuses[] = {"rror", "_STATUS_"};
 
 typedef struct pattern {
     const char *text, *near; /* squashed */
@@ -43,26 +36,26 @@ static uint32_t bucket_of(const uint8_t *text)
 
 static void add_pattern(search *job, const char *text, pattern added)
 {
-    added.text = sc_squash(job->arena, text);
+    added.text = sc_replace(job->arena, text, " ", "");
     added.size = strlen(added.text);
-    added.near = sc_squash(job->arena, sc_get_text(added.row, "near"));
+    added.near = sc_join(job->arena, sc_words(job->arena, sc_get_text(added.row, "near"), " "), "");
     /* Of two rows that match at one place, the earlier is taken. */
     pattern **bucket = &job->buckets[bucket_of((const uint8_t *)added.text)];
     while (*bucket)
         bucket = &(*bucket)->next;
-    *bucket = sc_copy(job->arena, &added, sizeof added);
+    *bucket = SC_COPY(job->arena, added);
 }
 
 static bool is_warning(const sc_log_line *line)
 {
-    static const char *const levels[] = {"WARN", "INFO", "Warning:", "warning:", ": W ", ": I ", "[W:"};
     sc_bytes start = {(const uint8_t *)line->whole, SC_MIN(line->width, NEARBY)};
-    for (size_t i = 0; i < SC_COUNT(levels); i++)
-        if (sc_holds(start, levels[i]))
+    SC_EACH (level, SC_STRINGS("WARN", "INFO", "Warning:", "warning:", ": W ", ": I ", "[W:"))
+        if (sc_holds(start, *level))
             return true;
     return sc_glob("W[0-9 ]*", line->text);
 }
 
+/* This is slow, so it is asked last, of a message that would be taken. */
 static bool is_ordinary(const sc_log_line *line)
 {
     SC_EACH (row, sc_known_ordinary_lines.members)
@@ -74,8 +67,7 @@ static bool is_ordinary(const sc_log_line *line)
 /* "code 5" is not in "code 52", nor "sm_" in "prism_". */
 static bool is_whole(const sc_match *match)
 {
-    const char *first = sc_log_text_at(match->line, match->at),
-               *last = sc_log_text_at(match->line, match->end - 1);
+    const char *first = match->text, *last = sc_log_text_at(match->line, match->end - 1);
     if (first > match->line->text && isalpha((unsigned char)first[-1]) && islower((unsigned char)*first))
         return false;
     return !isalnum((unsigned char)*last) || !(isalnum((unsigned char)last[1]) || last[1] == '_');
@@ -89,7 +81,6 @@ static sc_message message_at(const search *job, const sc_log_line *line, const c
                         .quote = line->text,
                         .is_warning = is_warning(job->exception ? job->exception : line),
                         .is_exception = job->exception,
-                        .origin = sc_origin_of_line(job->scratch, line),
                         .text = text,
                         .where = line};
 }
@@ -98,6 +89,10 @@ static sc_message message_at(const search *job, const sc_log_line *line, const c
 static bool takes_over(const sc_message *later, const sc_message *first)
 {
     if (!first->row || (first->is_warning && !later->is_warning))
+        return true;
+    /* The loader's own words tell more than those that a package puts before them. */
+    if (first->position == later->position && sc_get(first->row, "of") && !sc_get(first->row, "restates") &&
+        sc_get(later->row, "capture"))
         return true;
     if (!sc_get(first->row, "may_be_optional") || later->is_warning)
         return false;
@@ -109,6 +104,20 @@ static bool takes_over(const sc_message *later, const sc_message *first)
         return first->is_exception && sc_equal(sc_get_text(first->row, "code"), "dependency-not-found") &&
                sc_equal(sc_get_text(later->row, "code"), "unresolved-symbol");
     return later->is_exception && (later->names.count || sc_get(later->row, "statuses"));
+}
+
+/* Where the message belongs; NULL if an earlier one stays there. */
+static sc_message *slot_for(sc_messages *found, const sc_message *message)
+{
+    const char *role = sc_get_text(message->row, "role");
+    if (sc_equal(role, "follower"))
+        return found->follower.row ? NULL : &found->follower;
+    /* A library that runs out of memory often says so, and goes on with less. */
+    if (role)
+        return found->foreign.row || message->is_warning ? NULL : &found->foreign;
+    if (sc_get(message->row, "symptom"))
+        return found->symptom.row ? NULL : &found->symptom;
+    return takes_over(message, &found->failure) ? &found->failure : NULL;
 }
 
 static void consider(search *job, const pattern *wanted, const sc_match *match)
@@ -123,33 +132,22 @@ static void consider(search *job, const pattern *wanted, const sc_match *match)
     /* Each phrase has the words around it read again. */
     if ((row || is_phrase) && job->phrases_in_line++ >= MOST_IN_LINE)
         return;
-    if (is_phrase)
-        row = sc_row_meant(job->scratch, match, wanted->row, &names);
+    row = is_phrase ? sc_row_meant(job->scratch, match, wanted->row, &names) : row;
     bool is_own = sc_get(row, "is_own");
-    if (!row || (is_own && (!names.count || sc_code_named(names.at[0]) == SC_CODE_COUNT)) ||
-        is_ordinary(match->line))
+    if (!row || (is_own && (!names.count || sc_code_named(names.at[0]) == SC_CODE_COUNT)))
         return;
-    sc_message message = message_at(job, match->line, sc_log_text_at(match->line, match->at));
+    sc_message message = message_at(job, match->line, match->text);
     message.row = row;
     message.names = names;
-    const char *role = sc_get_text(row, "role");
     if (is_own && !found->by_run.row && sc_starts(match->line->text, "symcheck: error["))
         found->by_run = message;
-    if (sc_equal(role, "follower")) {
-        job->line_follows = true;
-        found->follower = found->follower.row ? found->follower : message;
-    } else if (role) {
-        /* A library that runs out of memory often says so, and goes on with less. */
-        found->foreign = found->foreign.row || message.is_warning ? found->foreign : message;
-    } else if (sc_get(row, "symptom")) {
-        found->symptom = found->symptom.row ? found->symptom : message;
-    } else if (takes_over(&message, &found->failure) ||
-               /* The loader's own words tell more than those that a package puts before them. */
-               (found->failure.position == job->position && sc_get(found->failure.row, "of") &&
-                !sc_get(found->failure.row, "restates") && sc_get(row, "capture"))) {
-        found->failure = message;
+    job->line_follows |= sc_equal(sc_get_text(row, "role"), "follower");
+    sc_message *slot = slot_for(found, &message);
+    if (!slot || is_ordinary(match->line))
+        return;
+    *slot = message;
+    if (slot == &found->failure)
         found->symptom = (sc_message){0};
-    }
 }
 
 /* A job may log an exception and go on, so the last one counts. But once a rank has one, the other ranks'
@@ -158,11 +156,13 @@ static void consider_ending(search *job, const sc_log_line *line, bool is_crash)
 {
     sc_message *last = &job->found.ending;
     if (job->line_follows || (is_crash && (last->is_crash || last->origin.rank)) ||
-        (last->line && sc_starts(line->text, last->quote)) || is_ordinary(line))
+        (last->line && sc_starts(line->text, last->quote)))
         return;
     sc_message ending = message_at(job, line, line->text);
     ending.is_crash = is_crash;
-    if (!ending.is_warning && (!last->origin.rank || sc_equal(ending.origin.rank, last->origin.rank)))
+    ending.origin = sc_origin_of_line(job->scratch, line);
+    bool is_of_other_rank = last->origin.rank && !sc_equal(ending.origin.rank, last->origin.rank);
+    if (!ending.is_warning && !is_of_other_rank && !is_ordinary(line))
         *last = ending;
 }
 
@@ -186,7 +186,9 @@ static void search_line(search *job, const sc_log_line *line)
     for (size_t at = line->start; at < end && at + 3 <= log->squashed.size; at++)
         for (const pattern *wanted = job->buckets[bucket_of(text + at)]; wanted; wanted = wanted->next)
             if (strncasecmp((const char *)text + at, wanted->text, wanted->size) == 0)
-                consider(job, wanted, &(sc_match){log, line, at, at + wanted->size, job->exception});
+                consider(
+                    job, wanted,
+                    &(sc_match){log, line, at, at + wanted->size, sc_log_text_at(line, at), job->exception});
     job->phrases_in_line = line->is_cut ? job->phrases_in_line : 0;
     job->chain += job->line_crashes && !is_adjacent && !is_ending;
     if (is_ending || job->line_crashes)
@@ -203,23 +205,31 @@ static const char *after_label(sc_arena *arena, const sc_log *log, const sc_log_
     return NULL;
 }
 
-static void keep_origin(sc_arena *arena, sc_origin *origin)
+/* At most a few lines' worth around `at`, from the start of a word. */
+static const char *quote_line(sc_arena *arena, const sc_log_line *line, const char *at)
 {
-    origin->rank = sc_dup(arena, origin->rank);
-    origin->host = sc_dup(arena, origin->host);
+    enum { LONGEST = 200, BEFORE = 60 };
+    const char *start = at - line->text < LONGEST - BEFORE ? line->text : at - BEFORE;
+    while (start > line->text && start < at && start[-1] != ' ')
+        start++;
+    size_t size = strnlen(start, LONGEST);
+    /* Not in the middle of a character. */
+    while (size && ((unsigned char)start[size] & 0xc0) == 0x80)
+        size--;
+    return sc_dup_n(arena, start, size);
 }
 
 /* Only the messages that outlast their window are completed, so a log of a million exceptions takes no more
  * memory than one of a few. */
 static void keep(sc_arena *arena, const sc_log *log, sc_message *message)
 {
-    const char *rest = strstr(message->text, "]: ");
-    message->quote = sc_quote_line(arena, message->where, message->text);
-    message->names = sc_words(arena, sc_join(arena, message->names, " "), " ");
-    message->rest = rest ? sc_dup(arena, rest + strlen("]: ")) : NULL;
+    const char *rest = sc_after(strstr(message->text, "]: "), "]: ");
+    message->quote = quote_line(arena, message->where, message->text);
+    message->names = sc_dup_all(arena, message->names);
+    message->rest = sc_dup(arena, rest);
     message->cause = after_label(arena, log, message->where, "cause:");
     message->fix = after_label(arena, log, message->where, "fix:");
-    keep_origin(arena, &message->origin);
+    message->origin = sc_origin_of_line(arena, message->where);
     sc_find_places(arena, log, message);
     message->where = NULL;
 }
@@ -232,10 +242,11 @@ static void search_window(search *job)
         search_line(job, &job->log->lines[index]);
     sc_message *all[] = {&found->failure,  &found->symptom, &found->foreign,
                          &found->follower, &found->by_run,  &found->ending};
-    for (size_t i = 0; i < SC_COUNT(all); i++)
-        if (all[i]->where)
-            keep(job->arena, job->log, all[i]);
-    keep_origin(job->arena, &found->by_launcher);
+    SC_EACH (message, SC_ALL(all))
+        if ((*message)->where)
+            keep(job->arena, job->log, *message);
+    found->by_launcher.rank = sc_dup(job->arena, found->by_launcher.rank);
+    found->by_launcher.host = sc_dup(job->arena, found->by_launcher.host);
     sc_arena_release(job->scratch);
 }
 
@@ -249,10 +260,13 @@ sc_messages sc_find_messages(sc_arena *arena, sc_stream *stream)
             SC_EACH (text, sc_get_members(row->value, "texts"))
                 if (!sc_get(row->value, "form") == !forms)
                     add_pattern(&job, text->value->text, (pattern){.row = row->value});
-    for (size_t i = 0; i < SC_COUNT(statuses); i++)
-        add_pattern(&job, statuses[i], (pattern){.kind = OF_STATUS});
-    for (size_t i = 0; i < SC_COUNT(crashes); i++)
-        add_pattern(&job, crashes[i], (pattern){.kind = OF_CRASH});
+    /* What each name or number of a status comes with. */
+    SC_EACH (text, SC_STRINGS("rror", "_STATUS_"))
+        add_pattern(&job, *text, (pattern){.kind = OF_STATUS});
+    /* How shells, launchers, glibc and glog tell of a crash. */
+    SC_EACH (text, SC_STRINGS("Segmentation fault", "Bus error", "(core dumped)", "' failed.",
+                              "Check failed:", "(exitcode: -", "with signal SIG"))
+        add_pattern(&job, *text, (pattern){.kind = OF_CRASH});
     sc_log_reader *reader = sc_log_open(arena, stream);
     while ((job.log = sc_log_next(reader)) && !job.log->is_zip)
         search_window(&job);

@@ -1,4 +1,4 @@
-#include "observe/logs/names.h"
+#include "observe/logs/messages.h"
 
 #include "check/packages/installed.h"
 #include "core/format/file_names.h"
@@ -31,37 +31,29 @@ static bool fits_line(const sc_match *match, const sc_value *row)
     return !sc_matches(row, "unless", line->text) && is_grave_enough(match, row);
 }
 
-static sc_strings words_before(sc_arena *arena, const sc_match *match)
-{
-    const char *line = match->line->text;
-    return sc_words(arena, sc_dup_n(arena, line, (size_t)(sc_log_text_at(match->line, match->at) - line)),
-                    BETWEEN_NAMES);
-}
-
 static bool is_negation(const char *word)
 {
-    static const char *words[] = {"[Nn]o", "*[Nn]ot", "*n't", "t", "[Uu]nable", "[Ff]ailed", "without"};
-    return sc_glob_any((sc_strings){words, SC_COUNT(words)}, word);
+    return sc_glob_any(SC_STRINGS("[Nn]o", "*[Nn]ot", "*n't", "t", "[Uu]nable", "[Ff]ailed", "without"),
+                       word);
 }
 
 /* Of a verb: "could not find", "failed to open", "no working C++ compiler found". */
 static bool is_negated(sc_arena *arena, const sc_match *match)
 {
     enum { WORDS_OF_A_CLAUSE = 4 };
-    sc_strings before = words_before(arena, match);
+    sc_strings before = sc_words(arena, sc_between(arena, match->line->text, match->text), BETWEEN_NAMES);
     for (size_t back = 1; back <= SC_MIN(before.count, WORDS_OF_A_CLAUSE); back++)
         if (is_negation(before.at[before.count - back]))
             return true;
-    return sc_starts(sc_log_text_at(match->line, match->at), "FileNot");
+    return sc_starts(match->text, "FileNot");
 }
 
 /* Whether the word only stands between a verb and the name that it is about. */
 static bool is_filler(const char *word)
 {
-    static const char *words[] = {":",       "can",    "could",    "is",    "was",    "be",
-                                  "to",      "or",     "the",      "file",  "source", "include",
-                                  "command", "binary", "compiler", "Errno", "[0-9]",  "directory"};
-    return is_negation(word) || sc_glob_any((sc_strings){words, SC_COUNT(words)}, word);
+    sc_strings words = SC_STRINGS(":", "can", "could", "is", "was", "be", "to", "or", "the", "file", "source",
+                                  "include", "command", "binary", "compiler", "Errno", "[0-9]", "directory");
+    return is_negation(word) || sc_glob_any(words, word);
 }
 
 static const char *without_stop(sc_arena *arena, const char *word)
@@ -72,30 +64,22 @@ static const char *without_stop(sc_arena *arena, const char *word)
 /* A missing file is named next to the verb, and a library anywhere in the line. */
 static sc_strings files_near(sc_arena *arena, const sc_match *match)
 {
-    /* The colon in -l:libx.so is part of the name. */
-    sc_strings after = sc_words(arena, sc_log_text_at(match->line, match->end), " ;'\"`()[]{},"),
-               before = words_before(arena, match), all = sc_words(arena, match->line->text, BETWEEN_NAMES),
+    sc_strings before = sc_words(arena, sc_between(arena, match->line->text, match->text), BETWEEN_NAMES),
                near = {0};
-    SC_EACH (word, after)
+    /* The colon in -l:libx.so is part of the name. */
+    SC_EACH (word, sc_words(arena, sc_log_text_at(match->line, match->end), " ;'\"`()[]{},"))
         if (!near.count && !is_filler(*word) && !is_filler(without_stop(arena, *word)))
             SC_PUSH(arena, near, without_stop(arena, *word));
     while (before.count && is_filler(before.at[before.count - 1]))
         before.count--;
     /* A program begins its message with its own name, and a file comes after that. */
-    bool is_speaker = near.count && !sc_starts(sc_log_text_at(match->line, match->at), "such");
+    bool is_speaker = near.count && !sc_starts(match->text, "such");
     if (before.count && !(is_speaker && before.count == 1))
         SC_PUSH(arena, near, before.at[before.count - 1]);
-    SC_EACH (word, all)
+    SC_EACH (word, sc_words(arena, match->line->text, BETWEEN_NAMES))
         if (sc_is_library_name(sc_basename(without_stop(arena, *word))))
             SC_PUSH(arena, near, without_stop(arena, *word));
     return near;
-}
-
-static bool names_architecture(const char *line)
-{
-    static const char *forms[] = {"*[Ss][Mm][_ 0-9][0-9]*", "*compute_[0-9]*", "*apability[ <>=:(]*[0-9]*",
-                                  "*ompute [Cc]apab*", "*.cu*rchitecture*"};
-    return sc_glob_any((sc_strings){forms, SC_COUNT(forms)}, line);
 }
 
 static bool names_two_versions(const char *line)
@@ -126,8 +110,10 @@ const sc_value *sc_row_meant(sc_arena *arena, const sc_match *match, const sc_va
     const char *form = sc_get_text(row, "form"), *capture = sc_get_text(row, "capture");
     if (sc_get(row, "of"))
         return is_grave_enough(match, row) ? row : NULL;
+    sc_strings architectures = SC_STRINGS("*[Ss][Mm][_ 0-9][0-9]*", "*compute_[0-9]*", "*ompute [Cc]apab*",
+                                          "*apability[ <>=:(]*[0-9]*", "*.cu*rchitecture*");
     if (!fits_line(match, row) || (sc_get(row, "negated") && !is_negated(arena, match)) ||
-        (sc_equal(capture, "architecture") && !names_architecture(match->line->text)) ||
+        (sc_equal(capture, "architecture") && !sc_glob_any(architectures, match->line->text)) ||
         (sc_equal(capture, "versions") && !names_two_versions(match->line->text)))
         return NULL;
     sc_strings found = captured(arena, match, capture);
@@ -160,8 +146,8 @@ static bool is_word_character(char character)
 /* The number in "CUDA error 35" or "cuInit failed with error code: 803"; else 0. */
 static long status_number(const char *line, const char *word, const char *end)
 {
-    static const char *of_cuda[] = {"*CUDA*", "*[Cc]uda [Ee]rror*", "*[Cc]uda [DdRr]* [Ee]rror*",
-                                    "*cu[A-Z][a-z]*", "*cuda[A-Z]*"};
+    sc_strings of_cuda = SC_STRINGS("*CUDA*", "*[Cc]uda [Ee]rror*", "*[Cc]uda [DdRr]* [Ee]rror*",
+                                    "*cu[A-Z][a-z]*", "*cuda[A-Z]*");
     const char *number = end + strspn(end, " ");
     number += sc_starts(number, "code") ? strlen("code") : 0;
     number += strspn(number, " :=");
@@ -170,12 +156,12 @@ static long status_number(const char *line, const char *word, const char *end)
     if (after == number || end - word != strlen("error") || is_word_character(*after) || *after == '%' ||
         (*after == '.' && isdigit((unsigned char)after[1])))
         return 0;
-    return sc_glob_any((sc_strings){of_cuda, SC_COUNT(of_cuda)}, line) ? strtol(number, NULL, 10) : 0;
+    return sc_glob_any(of_cuda, line) ? strtol(number, NULL, 10) : 0;
 }
 
 const sc_value *sc_row_of_status(const sc_match *match)
 {
-    const char *line = match->line->text, *word = sc_log_text_at(match->line, match->at);
+    const char *line = match->line->text, *word = match->text;
     while (word > line && is_word_character(word[-1]))
         word--;
     char status[LONGEST_STATUS] = "";
@@ -200,7 +186,7 @@ static const char *windows_path_in(sc_arena *arena, const char *text)
     const char *drive = strstr(text, ":\\");
     if (!drive || drive - text < 2 || !strchr("\"'", drive[-2]))
         return NULL;
-    const char *path = sc_dup_n(arena, drive - 1, (size_t)(strchrnul(drive, drive[-2]) - drive) + 1);
+    const char *path = sc_between(arena, drive - 1, strchrnul(drive, drive[-2]));
     return sc_join(arena, sc_words(arena, path, "\\"), "/");
 }
 
@@ -228,8 +214,7 @@ static const char *site_in(sc_arena *arena, const char *text)
     const char *on_windows = windows_path_in(arena, text);
     if (on_windows)
         return sc_site_above(arena, on_windows);
-    sc_strings words = strstr(text, "-packages/") ? sc_words(arena, text, " :'\"`()[],=") : (sc_strings){0};
-    SC_EACH (word, words)
+    SC_EACH (word, sc_words(arena, strstr(text, "-packages/") ? text : NULL, " :'\"`()[],="))
         if (**word == '/' && sc_site_above(arena, *word))
             return sc_site_above(arena, *word);
     return NULL;
@@ -243,7 +228,7 @@ void sc_find_places(sc_arena *arena, const sc_log *log, sc_message *message)
     for (size_t away = 0; !message->site && away <= TRACEBACK_LINES; away++) {
         const char *above = away <= index ? log->lines[index - away].text : "";
         if (!message->frame && sc_starts(above, "File \"/"))
-            message->frame = sc_dup_n(arena, strchr(above, '/'), strcspn(strchr(above, '/'), "\""));
+            message->frame = sc_until(arena, strchr(above, '/'), "\"");
         message->site = site_in(arena, above);
         if (!message->site && index + away < log->count)
             message->site = site_in(arena, log->lines[index + away].text);

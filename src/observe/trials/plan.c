@@ -7,7 +7,7 @@ const sc_package *sc_package_of_module(const sc_trials *trials, const char *modu
 {
     while (module && !sc_map_get(&trials->packages, module)) {
         const char *dot = strrchr(module, '.');
-        module = dot ? sc_dup_n(trials->report->arena, module, (size_t)(dot - module)) : NULL;
+        module = dot ? sc_between(trials->report->arena, module, dot) : NULL;
     }
     return module ? sc_map_get(&trials->packages, module) : NULL;
 }
@@ -49,6 +49,20 @@ static sc_value *add_trial(sc_trials *trials, sc_trial trial)
     return trial.order;
 }
 
+/* A package stands for the module that it is named after, or else for its public ones. */
+static sc_strings modules_of(sc_arena *arena, const sc_package *package)
+{
+    sc_strings public = {0};
+    SC_EACH (top, sc_top_modules(arena, package)) {
+        const char *name = sc_normal_name(arena, *top, strlen(*top));
+        if (sc_equal(package->name, name) || sc_starts(package->name, sc_format(arena, "%s-", name)))
+            return sc_list_of(arena, *top);
+        if (**top != '_' && !strstr(*top, "._"))
+            SC_PUSH(arena, public, *top);
+    }
+    return public;
+}
+
 static void add_import(sc_trials *trials, const char *module, const sc_package *package, sc_effect effect)
 {
     sc_arena *arena = trials->report->arena;
@@ -61,26 +75,12 @@ static void add_import(sc_trials *trials, const char *module, const sc_package *
     bool has_native_code = false;
     SC_EACH (row, package->files)
         has_native_code = has_native_code || sc_ends(row->path, ".so");
+    sc_strings users = {0};
+    SC_EACH (user, package->required_by)
+        SC_APPEND(arena, users, modules_of(arena, *user));
+    sc_set_strings(order, "users", users);
     sc_set_boolean(order, "is_whole_package", true);
     sc_set_boolean(order, "has_native_code", has_native_code);
-}
-
-/* A package stands for the module that it is named after. Of several others, any may be a stray script. */
-static void import_package(sc_trials *trials, const sc_package *package)
-{
-    sc_arena *arena = trials->report->arena;
-    sc_strings tops = sc_top_modules(arena, package), public = {0};
-    SC_EACH (top, tops) {
-        const char *name = sc_normal_name(arena, *top, strlen(*top));
-        if (sc_equal(package->name, name) || sc_starts(package->name, sc_format(arena, "%s-", name))) {
-            add_import(trials, *top, package, SC_FAILS);
-            return;
-        }
-        if (**top != '_' && !strstr(*top, "._"))
-            SC_PUSH(arena, public, *top);
-    }
-    SC_EACH (top, public)
-        add_import(trials, *top, package, public.count == 1 ? SC_FAILS : SC_MAY_FAIL);
 }
 
 /* The doctor selects only a part of the packages. One that no other of those requires stands for its root. */
@@ -98,8 +98,12 @@ static void plan_imports(sc_trials *trials)
         if (trials->model->environments.count == 1 || sc_package_of_module(trials, *module))
             add_import(trials, *module, sc_package_of_module(trials, *module), SC_FAILS);
     SC_EACH (package, trials->selected->packages)
-        if (is_root_of_selection(trials, *package))
-            import_package(trials, *package);
+        if (is_root_of_selection(trials, *package)) {
+            sc_strings modules = modules_of(trials->report->arena, *package);
+            /* Of several, any may be a stray script. */
+            SC_EACH (module, modules)
+                add_import(trials, *module, *package, modules.count == 1 ? SC_FAILS : SC_MAY_FAIL);
+        }
     SC_EACH (finding, trials->report->findings) {
         const char *module = sc_open_module(*finding);
         if (sc_package_of_module(trials, module))
@@ -181,15 +185,14 @@ static void plan_profile(sc_trials *trials, sc_part_check job)
 void sc_plan_trials(sc_trials *trials)
 {
     sc_arena *arena = trials->report->arena;
-    sc_target *target = trials->target = sc_copy(arena, trials->model->target, sizeof *target);
+    sc_target *target = trials->target = SC_COPY(arena, *trials->model->target);
     target->sites = (sc_strings){0};
     SC_EACH (site, trials->selected->is->sites)
         SC_PUSH(arena, target->sites, site->path);
-    SC_EACH (package, sc_packages_of_environment(arena, target, trials->selected->is)) {
-        sc_strings tops = (*package)->manager == SC_PIP ? sc_top_modules(arena, *package) : (sc_strings){0};
-        SC_EACH (top, tops)
-            sc_map_add(arena, &trials->packages, *top, *package);
-    }
+    SC_EACH (package, sc_packages_of_environment(arena, target, trials->selected->is))
+        if ((*package)->manager == SC_PIP)
+            SC_EACH (top, sc_top_modules(arena, *package))
+                sc_map_add(arena, &trials->packages, *top, *package);
     sc_packages installed = sc_packages_in(arena, target->tree, trials->selected->sites);
     /* Kernels take longest, so they start first. The rules have told of the toolchains' faults. */
     SC_EACH (profile, target->profiles)

@@ -93,6 +93,15 @@ def importing(*modules: str, **variables: str) -> Trial:
     return run({"modules": modules}, **variables)
 
 
+def run_planned(trial: Trial) -> Trial:
+    """A package that comes as another's extra may be made to be imported by that one alone."""
+    result = run(trial)
+    if result.get("status") and trial.get("users"):
+        later = importing(*trial["users"], *trial["modules"])
+        return {**later, "mapped": []} if later["ok"] else result
+    return result
+
+
 def find_variable(trial: Trial, failure: Trial) -> None:
     """Notes the one variable without which the trial passes: it halves a group without which it does."""
 
@@ -137,7 +146,7 @@ def together(order: list[str], alone: dict[str, Trial]) -> Trial:
 
 def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        pending = [(trial, pool.submit(run, trial)) for trial in trials]
+        pending = [(trial, pool.submit(run_planned, trial)) for trial in trials]
         roots = {each["modules"][0]: end.result() for each, end in pending if each.get("is_root")}
         # Only native code of the environment's own is held to clash.
         sites = tuple(map(os.path.realpath, PLAN["sites"]))

@@ -111,6 +111,8 @@ def go_deeper(root: str) -> None:
 def is_optional(name: str, error: BaseException, frames: list[FrameType], chosen: set[str]) -> bool:
     """Many submodules are for a package that the user may leave out, or refuse to run by themselves."""
     files = [frame for frame in frames if "-packages/" in frame.f_code.co_filename]
+    if isinstance(error.__context__, ModuleNotFoundError) and not lacking_in(error):
+        error = error.__context__
     lacking = lacking_in(error)
     if isinstance(error, ModuleNotFoundError) and "-packages/" not in file_of(top_of(lacking)):
         # An extension links with all that it needs, and a user who chose a module's partner means to use it.
