@@ -55,18 +55,20 @@ static bool may_be_wanted(sc_resolution *resolution, sc_source *source)
     return resolution->failures.count && !source->file->is.dso && source->file->is.kind != SC_ARCHIVE;
 }
 
-static void report_opening(sc_diagnosis *diagnosis, const sc_opening *opening)
+/* Whatever mends a library of the search path also mends the modules that lack its names. */
+static void report_opening(sc_diagnosis *diagnosis, const sc_source *source)
 {
-    size_t next = diagnosis->report->findings.count;
-    sc_report_faults(diagnosis, opening);
-    if (next == diagnosis->report->findings.count)
+    sc_findings earlier = diagnosis->report->findings;
+    sc_report_faults(diagnosis, source->opening);
+    if (earlier.count == diagnosis->report->findings.count)
         return;
-    const sc_finding *root = diagnosis->report->findings.at[next];
+    const sc_finding *root = diagnosis->report->findings.at[earlier.count];
     sc_fix fix = {root->cause.fix, root->checked, sc_fact_of(root, "fix_variable").text,
                   sc_fact_of(root, "fix_paths").list};
-    SC_EACH (follower, diagnosis->followers)
-        if (follower->opening == opening && (fix.variable || fix.paths.count))
-            sc_set_fix(follower->finding, fix);
+    SC_EACH (finding, earlier)
+        if ((fix.variable || fix.paths.count) && sc_fact_of(*finding, "lacking").text &&
+            sc_equal(sc_fact_of(*finding, "library").text, source->place.path))
+            sc_set_fix(*finding, fix);
 }
 
 void sc_report_search_path(sc_diagnosis *diagnosis)
@@ -88,7 +90,7 @@ void sc_report_search_path(sc_diagnosis *diagnosis)
             sc_report_add(diagnosis->report, &sc_cause_relative_entry, SC_HARMLESS, entry->origin,
                           SC_FACTS({"typed", entry->typed}, {"library", entry->place.path}));
         if (source->opening)
-            report_opening(diagnosis, source->opening);
+            report_opening(diagnosis, source);
     }
 }
 

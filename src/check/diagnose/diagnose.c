@@ -45,14 +45,6 @@ static void report_granted(sc_diagnosis *diagnosis)
             ->origin = "";
 }
 
-static bool has_failed(const sc_outcome *outcome)
-{
-    SC_EACH (binding, outcome->bindings)
-        if (!binding->provider)
-            return true;
-    return outcome->opening && outcome->opening->faults.count;
-}
-
 static void diagnose_failure(sc_diagnosis *diagnosis, const sc_outcome *outcome)
 {
     if (outcome->opening) {
@@ -98,11 +90,14 @@ void sc_diagnose(sc_diagnosis *diagnosis)
     sc_resolution *resolution = diagnosis->resolution;
     for (size_t i = 0, failed = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];
-        if (has_failed(outcome) && has_unknown_host(diagnosis, outcome->module))
+        bool has_failed = outcome->opening && outcome->opening->faults.count;
+        SC_EACH (binding, outcome->bindings)
+            has_failed |= !binding->provider;
+        if (has_failed && has_unknown_host(diagnosis, outcome->module))
             sc_report_add(diagnosis->report, &sc_cause_cache_host_unknown, SC_MAY_FAIL, outcome->module->name,
                           SC_FACTS({"cache", sc_get_text(outcome->module->cache, "name")}))
                 ->origin = "";
-        else if (has_failed(outcome) && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
+        else if (has_failed && failed++ * resolution->modules.count >= MOST_PAIRS_OF_MODULES)
             diagnose_failure_alone(diagnosis, i);
         else
             diagnose_failure(diagnosis, outcome);

@@ -44,7 +44,8 @@ void sc_claim_installed(sc_diagnosis *diagnosis, sc_miss *miss);
 /* windows.c: Findings about what Windows's loader fails on. Its own messages name neither the DLL nor the
  * function. */
 void sc_describe_absent_dll(sc_diagnosis *diagnosis, const sc_fault *fault, sc_finding *finding);
-void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault);
+void sc_report_missing_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first);
+void sc_report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault);
 /* Those that it loads only once it runs. */
 void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library);
 

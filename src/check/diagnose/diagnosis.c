@@ -64,6 +64,8 @@ void sc_describe_load(const sc_diagnosis *diagnosis, sc_finding *finding, const 
 sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, const sc_cause *cause,
                      const sc_fact *facts)
 {
+    if (!names.count)
+        return NULL;
     sc_arena *arena = diagnosis->arena;
     sc_map claimed = {0};
     SC_EACH (name, names)
@@ -71,8 +73,7 @@ sc_finding *sc_claim(sc_diagnosis *diagnosis, sc_miss *miss, sc_strings names, c
     sc_strings symbols = {0}, members = {0};
     __typeof__(miss->names) rest = {0};
     bool at_call = true;
-    for (size_t i = 0; names.count && i < miss->names.count; i++) {
-        const sc_missing *missing = &miss->names.at[i];
+    SC_EACH (missing, miss->names) {
         const sc_name *name = &missing->name;
         if (!sc_map_get(&claimed, name->text)) {
             SC_PUSH(arena, rest, *missing);

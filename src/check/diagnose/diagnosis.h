@@ -25,11 +25,6 @@ typedef struct sc_diagnosis {
     bool is_alone;      /* `resolution` holds one module of many */
     sc_map listings;    /* of nearby.c */
     sc_map hash_tables; /* of installed.c */
-    /* Findings that are mended by whatever mends a library of the search path. */
-    SC_VEC(struct sc_follower {
-        sc_finding *finding;
-        const sc_opening *opening;
-    }) followers;
 } sc_diagnosis;
 
 sc_diagnosis sc_diagnosis_of(symcheck_report *report, sc_setup *setup, sc_resolution *resolution);

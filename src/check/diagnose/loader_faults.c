@@ -282,25 +282,33 @@ static void report_assumptions(sc_diagnosis *diagnosis, const sc_opening *openin
                 ->origin = assumed->name;
 }
 
+/* Faults that come from one thing are told once, however many openings meet them. */
+static void report_once(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault)
+{
+    bool is_windows = sc_is_windows(diagnosis->loader);
+    const char *name = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
+    const char *needer = fault->needer->place.path;
+    if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", name))
+        report_no_library(diagnosis, fault);
+    if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", name))
+        report_bad_library(diagnosis, fault);
+    if (fault->kind == SC_NO_VERSION && sc_is_news(diagnosis, needer, name))
+        report_no_version(diagnosis, opening, fault);
+    if (fault->kind == SC_NO_SYMBOL && is_windows && sc_is_news(diagnosis, needer, fault->from->place.path))
+        sc_report_missing_exports(diagnosis, opening, fault);
+    if (fault->kind == SC_OLD_RUNTIME && sc_is_news(diagnosis, "runtime", fault->from->place.path))
+        sc_report_old_runtime(diagnosis, fault);
+    if (fault->kind >= SC_NOEXEC_MOUNT && !is_windows && sc_is_news(diagnosis, "refused", needer))
+        report_refusal(diagnosis, fault);
+}
+
 void sc_report_faults(sc_diagnosis *diagnosis, const sc_opening *opening)
 {
     sc_check_preloads(diagnosis, opening);
     bool is_windows = sc_is_windows(diagnosis->loader), complete = true;
     SC_EACH (fault, opening->faults) {
-        const char *name = is_windows ? sc_lower_case(diagnosis->arena, fault->name) : fault->name;
         complete &= fault->kind != SC_NO_LIBRARY && fault->kind != SC_BAD_LIBRARY;
-        if (fault->kind == SC_NO_LIBRARY && sc_is_news(diagnosis, "library", name))
-            report_no_library(diagnosis, fault);
-        else if (fault->kind == SC_BAD_LIBRARY && sc_is_news(diagnosis, "library", name))
-            report_bad_library(diagnosis, fault);
-        else if (is_windows)
-            sc_report_windows_fault(diagnosis, opening, fault);
-        else if (fault->kind == SC_NO_VERSION &&
-                 sc_is_news(diagnosis, fault->needer->place.path, fault->name))
-            report_no_version(diagnosis, opening, fault);
-        else if (fault->kind >= SC_NOEXEC_MOUNT &&
-                 sc_is_news(diagnosis, "refused", fault->needer->place.path))
-            report_refusal(diagnosis, fault);
+        report_once(diagnosis, opening, fault);
     }
     if (is_windows && !opening->faults.count &&
         sc_is_news(diagnosis, "later loads", opening->root->place.path))

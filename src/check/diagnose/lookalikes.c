@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <strings.h>
 
 /* Comparing by spelling costs the product of both sides, so only the first names get it. */
@@ -102,7 +101,7 @@ static likeness compare(sc_arena *arena, const sought *wanted, const char *other
         return compare_mangled(arena, wanted, other);
     if (wanted->plain)
         return sc_equal(wanted->function, other) ? LINKAGE : UNLIKE;
-    if (other_size + 2 < wanted->size || other_size > wanted->size + 2 || sc_equal(text, other))
+    if (other_size + 2 < wanted->size || other_size > wanted->size + 2)
         return UNLIKE;
     if (sc_equal(text + strspn(text, "_"), other + strspn(other, "_")))
         return UNDERSCORE;
@@ -113,7 +112,7 @@ static likeness compare(sc_arena *arena, const sought *wanted, const char *other
 /* `path` may be empty. */
 static void note(comparison *all, sought *wanted, likeness kind, const char *path, const char *evidence)
 {
-    if (wanted && evidence && kind < wanted->best) {
+    if (wanted && kind < wanted->best) {
         wanted->best = kind;
         wanted->evidence = *path ? sc_format(all->arena, "%s %s", path, evidence) : evidence;
     }
@@ -127,19 +126,6 @@ static void compare_export(comparison *all, const char *path, const char *other)
         if (kind < (*wanted)->best && !sc_equal(other, (*wanted)->name))
             note(all, *wanted, kind, path, sc_format(all->arena, "has %s", sc_readable(all->arena, other)));
     }
-}
-
-static const char *other_versions(sc_arena *arena, const sc_dso *dso, const char *name)
-{
-    sc_strings versions = {0};
-    for (size_t i = 1, count = dso->version_indices.data ? sc_dso_symbol_count(dso) : 0; i < count; i++) {
-        sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-        const sc_version *version =
-            sc_symbol_is_export(symbol) && sc_equal(symbol.name, name) ? sc_dso_symbol_version(dso, i) : NULL;
-        if (version)
-            SC_PUSH(arena, versions, sc_format(arena, "%s@%s", name, version->name));
-    }
-    return versions.count ? sc_format(arena, "has only %s", sc_join(arena, versions, ", ")) : NULL;
 }
 
 static void compare_private(comparison *all, const char *path, const sc_symbol_table *table, sc_kind kind)
@@ -165,8 +151,12 @@ static void compare_file(comparison *all, const char *path, const sc_file *file)
         if (!sc_symbol_is_export(symbol))
             continue;
         sought *wanted = sc_map_get(&all->by_name, symbol.name);
-        if (wanted && wanted->best != OTHER_VERSION)
-            note(all, wanted, OTHER_VERSION, path, other_versions(all->arena, dso, symbol.name));
+        const sc_version *version = wanted ? sc_dso_symbol_version(dso, i) : NULL;
+        const char *has = version ? sc_format(all->arena, "%s@%s", symbol.name, version->name) : NULL;
+        if (has && wanted->best == OTHER_VERSION && sc_starts(wanted->evidence, path))
+            wanted->evidence = sc_format(all->arena, "%s, %s", wanted->evidence, has);
+        else if (has)
+            note(all, wanted, OTHER_VERSION, path, sc_format(all->arena, "has only %s", has));
         compare_export(all, path, symbol.name);
     }
     sc_arena *scratch = sc_scratch(all->arena);

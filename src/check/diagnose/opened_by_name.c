@@ -15,6 +15,7 @@ typedef struct call {
     need need;
     const char *purpose; /* may be NULL, like the next */
     const sc_value *row;
+    sc_loader loader;
 } call;
 
 /* A name among the library's symbols or its DT_NEEDED does not count. */
@@ -44,9 +45,9 @@ static sc_finding *report(sc_diagnosis *diagnosis, const sc_cause *cause, const 
 }
 
 /* Puts the copy's directory first, and confirms that the loader then takes that copy and can load it. */
-static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked, sc_loader loader,
-                  sc_place copy)
+static void offer(sc_diagnosis *diagnosis, sc_finding *finding, const call *asked, sc_place copy)
 {
+    sc_loader loader = asked->loader;
     sc_arena *arena = diagnosis->arena;
     sc_strings directories =
         sc_before_library_path(arena, diagnosis->target, sc_list_of(arena, sc_dirname(arena, copy.path)));
@@ -67,7 +68,7 @@ static sc_place copy_beside(sc_arena *arena, const sc_library *opener, const cha
     return sc_open(arena, copy.tree, copy.path)->is.kind == SC_SHARED ? copy : (sc_place){0};
 }
 
-static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader)
+static void report_absence(sc_diagnosis *diagnosis, const call *asked)
 {
     sc_arena *arena = diagnosis->arena;
     sc_place copy = {0};
@@ -84,7 +85,7 @@ static void report_absence(sc_diagnosis *diagnosis, const call *asked, const sc_
             return;
     sc_finding *finding = report(diagnosis, &sc_cause_opened_library_not_found, asked, NULL);
     if (copy.path)
-        offer(diagnosis, finding, asked, *loader, copy);
+        offer(diagnosis, finding, asked, copy);
     /* A file that the opener's own package lists is not an extra that may be left out. */
     const sc_package *package = copy.path ? NULL : sc_package_at(diagnosis, asked->opener->place);
     SC_EACH (row, package ? package->files : (sc_record_rows){0})
@@ -103,8 +104,7 @@ static bool differ(sc_arena *arena, const sc_file *a, const sc_file *b)
     return own.size != other.size || (own.size && memcmp(own.data, other.data, own.size) != 0);
 }
 
-static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loader *loader,
-                        sc_candidate found, const sc_file *file)
+static void judge_found(sc_diagnosis *diagnosis, const call *asked, sc_candidate found, const sc_file *file)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_fact *facts = SC_FACTS({"library", found.place.path}, {"rule", sc_rule_name(found.rule)});
@@ -117,7 +117,7 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
     } else if (own_file && own_file != file && sc_get_number(asked->row, "of_one_release") &&
                differ(arena, own_file, file)) {
         offer(diagnosis, report(diagnosis, &sc_cause_opened_library_of_other_release, asked, facts), asked,
-              *loader, own);
+              own);
     } else if (asked->need == ALWAYS && !(diagnosis->setup->is_in_tree && own_file == file)) {
         /* A copy beside the opener has its own turn in a scan. */
         const char *problem = NULL;
@@ -131,25 +131,25 @@ static void judge_found(sc_diagnosis *diagnosis, const call *asked, const sc_loa
     }
 }
 
-static void check_call(sc_diagnosis *diagnosis, const call *asked)
+static void check_call(sc_diagnosis *diagnosis, call *asked)
 {
-    sc_loader loader = *diagnosis->loader;
+    asked->loader = *diagnosis->loader;
     /* That a package may have loaded it by its path does not help one that always needs it. */
     if (asked->need == ALWAYS) {
-        loader.package_directories = (sc_places){0};
-        loader.hooks = NULL;
+        asked->loader.package_directories = (sc_places){0};
+        asked->loader.hooks = NULL;
     }
     SC_EACH (name, asked->names) {
         if (sc_map_get(&diagnosis->resolution->process->by_name, *name) || sc_is_driver_library(*name))
             return;
         sc_candidate found;
-        const sc_file *file = sc_locate(diagnosis->arena, &loader, asked->opener, *name, &found);
+        const sc_file *file = sc_locate(diagnosis->arena, &asked->loader, asked->opener, *name, &found);
         if (file && file->is.kind != SC_UNRECORDED)
-            judge_found(diagnosis, asked, &loader, found, file);
+            judge_found(diagnosis, asked, found, file);
         if (file)
             return;
     }
-    report_absence(diagnosis, asked, &loader);
+    report_absence(diagnosis, asked);
 }
 
 static void check_row(sc_diagnosis *diagnosis, const sc_library *library, const sc_value *row)
@@ -165,8 +165,9 @@ static void check_row(sc_diagnosis *diagnosis, const sc_library *library, const 
     SC_EACH (name, asked.names)
         if (takes_any && sc_locate(arena, diagnosis->loader, library, *name, &(sc_candidate){0}))
             return;
-    const char *held = constant_starting(arena, library, start);
-    if (!held || (library->dso->soname && sc_starts(library->dso->soname, start)))
+    const char *held =
+        sc_after(library->dso->soname, start) ? NULL : constant_starting(arena, library, start);
+    if (!held)
         return;
     /* A name that it holds whole is the one. */
     if (!asked.names.count || (sc_contains(asked.names, held) && !sc_equal(held, start)))
@@ -180,9 +181,7 @@ static void check_note(sc_diagnosis *diagnosis, const sc_library *library, const
     sc_arena *arena = diagnosis->arena;
     const char *problem;
     const sc_value *entries = sc_json_parse(arena, sc_text_bytes(note), &problem);
-    if (!entries || entries->type != SC_ARRAY)
-        return;
-    SC_EACH (entry, entries->members) {
+    SC_EACH (entry, entries && entries->type == SC_ARRAY ? entries->members : (sc_members){0}) {
         const char *priority = sc_get_text(entry->value, "priority"),
                    *feature = sc_get_text(entry->value, "feature");
         call asked = {library, sc_get_strings(arena, entry->value, "soname"), SOMETIMES,

@@ -92,8 +92,7 @@ static const sc_package *overwritten_owner(sc_diagnosis *diagnosis, const sc_pac
          owner; owner = owner->next)
         if (owner->package != winner && (!victim || depends_on(arena, needer, owner->package)))
             victim = owner->package;
-    return victim && (depends_on(arena, needer, victim) || !depends_on(arena, needer, winner)) ? victim
-                                                                                               : NULL;
+    return victim && depends_on(arena, needer, winner) && !depends_on(arena, needer, victim) ? NULL : victim;
 }
 
 static bool blame_provider(sc_diagnosis *diagnosis, sc_finding *finding, const sc_library *needer,
@@ -143,13 +142,12 @@ static const char *family_of(sc_arena *arena, const char *name)
     if (!sc_starts(name, "_Z")) {
         const char *word = name + strspn(name, "_");
         size_t size = isupper((unsigned char)*word) ? strspn(word, CAPITALS) : strcspn(word, "_.$" CAPITALS);
-        return size > 2 ? sc_dup_n(arena, name, (size_t)(word - name) + size) : name;
+        return size > 2 ? sc_between(arena, name, word + size) : name;
     }
     const char *number = name + strspn(name, "_ZNKROTVIS");
     char *identifier;
     size_t size = strtoul(number, &identifier, 10);
-    return size && size <= strlen(identifier) ? sc_dup_n(arena, number, (size_t)(identifier - number) + size)
-                                              : name;
+    return size && size <= strlen(identifier) ? sc_between(arena, number, identifier + size) : name;
 }
 
 static bool has_family(const sc_dso *dso, const char *family)
@@ -206,7 +204,7 @@ static bool would_provide(sc_arena *arena, const char *package, const char *libr
             return true;
     if (sc_starts(name, "cudart"))
         return sc_package_is(package, SC_GPU_RUNTIME);
-    const char *word = sc_dup_n(arena, name, strcspn(name, sc_is_dll_name(library) ? "-6" : "-"));
+    const char *word = sc_until(arena, name, sc_is_dll_name(library) ? "-6" : "-");
     return strlen(word) > 2 && strstr(package, word);
 }
 
@@ -366,9 +364,7 @@ static bool blame_removal(sc_diagnosis *diagnosis, const sc_fault *fault, const 
             continue;
         /* conda's libblas is a link to a file of libopenblas. */
         const char *target = sc_where_link_leads(arena, place);
-        const sc_package *owner =
-            target ? sc_package_of(arena, diagnosis->target->catalogs, (sc_place){place.tree, target}, NULL)
-                   : NULL;
+        const sc_package *owner = sc_package_at(diagnosis, (sc_place){place.tree, target});
         package = owner ? owner : package;
         place.path = owner ? target : place.path;
         blame(finding, &sc_cause_package_file_missing, own, package,

@@ -152,26 +152,19 @@ static bool report_unlinked_driver(sc_diagnosis *diagnosis, const sc_outcome *ou
     return true;
 }
 
-static bool is_linked_with(const sc_outcome *outcome, const sc_library *provider)
-{
-    /* Every process has what it started with, and another module is the user's own choice. */
-    if (!provider || provider->from_start || provider->is_peer || (provider->global && provider->asked_as))
-        return true;
-    SC_EACH (library, outcome->opening->closure)
-        if (*library == provider)
-            return true;
-    return false;
-}
-
 void sc_check_global_loads(sc_diagnosis *diagnosis, const sc_outcome *outcome)
 {
     sc_strings names = {0};
     const char *library = NULL;
-    SC_EACH (binding, outcome->bindings)
-        if (!is_linked_with(outcome, binding->library)) {
-            library = library ? library : binding->provider;
-            SC_PUSH(diagnosis->arena, names, binding->name);
-        }
+    SC_EACH (binding, outcome->bindings) {
+        const sc_library *provider = binding->library;
+        /* Every process has what it started with, and another module is the user's own choice. */
+        if (!provider || provider->from_start || provider->is_peer ||
+            (provider->global && provider->asked_as) || SC_HOLDS(outcome->opening->closure, provider))
+            continue;
+        library = library ? library : binding->provider;
+        SC_PUSH(diagnosis->arena, names, binding->name);
+    }
     if (!report_unlinked_driver(diagnosis, outcome) && library)
         sc_report_add(diagnosis->report, &sc_cause_relies_on_host_library, SC_HARMLESS, outcome->module->name,
                       SC_FACTS({"library", library}, {"symbols", .list = names}));

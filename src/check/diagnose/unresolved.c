@@ -7,15 +7,12 @@ static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
     sc_arena *arena = diagnosis->arena;
     SC_EACH (source, diagnosis->resolution->sources) {
         const sc_opening *opening = (*source)->opening;
-        if (!opening || opening->usable || opening == miss->opening)
-            continue;
-        sc_finding *finding = sc_claim(
-            diagnosis, miss, sc_defined_in(arena, miss, (*source)->file), &sc_cause_provider_cannot_be_opened,
-            SC_FACTS({"library", (*source)->place.path},
-                     {"_provider_chain", .list = sc_chain(arena, opening->faults.at->needer)},
-                     {"lacking", sc_fault_name(opening->faults.at)}));
-        if (finding)
-            SC_PUSH(arena, diagnosis->followers, {finding, opening});
+        if (opening && !opening->usable && opening != miss->opening)
+            sc_claim(diagnosis, miss, sc_defined_in(arena, miss, (*source)->file),
+                     &sc_cause_provider_cannot_be_opened,
+                     SC_FACTS({"library", (*source)->place.path},
+                              {"lacking", sc_fault_name(opening->faults.at)},
+                              {"_provider_chain", .list = sc_chain(arena, opening->faults.at->needer)}));
     }
 }
 

@@ -69,7 +69,7 @@ static void describe_copy(sc_finding *finding, const sc_library *dll)
     finding->origin = dll->place.path;
 }
 
-static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
+void sc_report_missing_exports(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *first)
 {
     sc_arena *arena = diagnosis->arena;
     sc_miss miss = {sc_name_of_library(diagnosis, first->needer), first->needer, opening};
@@ -88,7 +88,7 @@ static void report_exports(sc_diagnosis *diagnosis, const sc_opening *opening, c
 }
 
 /* A package that ships the old copy for its own files has been run with it, at least as far as its import. */
-static void report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
+void sc_report_old_runtime(sc_diagnosis *diagnosis, const sc_fault *fault)
 {
     const sc_library *runtime = fault->from;
     const sc_package *holder = sc_package_at(diagnosis, runtime->place);
@@ -122,15 +122,6 @@ static void check_cudnn(sc_diagnosis *diagnosis, const sc_library *cudnn)
         SC_FACTS({"needer", sc_name_of_library(diagnosis, cudnn)}, {"missing_libraries", .list = missing}));
     finding->fault = SC_REGARDLESS;
     find_copy(diagnosis, missing.at[0], NULL, finding);
-}
-
-void sc_report_windows_fault(sc_diagnosis *diagnosis, const sc_opening *opening, const sc_fault *fault)
-{
-    if (fault->kind == SC_NO_SYMBOL &&
-        sc_is_news(diagnosis, fault->needer->place.path, fault->from->place.path))
-        report_exports(diagnosis, opening, fault);
-    else if (fault->kind == SC_OLD_RUNTIME && sc_is_news(diagnosis, "runtime", fault->from->place.path))
-        report_old_runtime(diagnosis, fault);
 }
 
 void sc_check_later_dlls(sc_diagnosis *diagnosis, const sc_library *library)

@@ -25,10 +25,11 @@ const char *sc_direct_url(sc_arena *arena, const sc_package *package)
 /* For sh, or on Windows for PowerShell. NULL if the prefix has none. */
 static const char *python_word(sc_arena *arena, sc_place prefix)
 {
-    SC_EACH (name, SC_STRINGS("bin/python", "Scripts/python.exe", "python.exe"))
+    if (sc_holds_entry(arena, prefix, "bin/python"))
+        return sc_shell_word(arena, sc_path(arena, prefix.path, "bin/python"));
+    SC_EACH (name, SC_STRINGS("Scripts/python.exe", "python.exe"))
         if (sc_holds_entry(arena, prefix, *name))
-            return (sc_ends(*name, ".exe") ? sc_powershell_word
-                                           : sc_shell_word)(arena, sc_path(arena, prefix.path, *name));
+            return sc_powershell_word(arena, sc_path(arena, prefix.path, *name));
     return NULL;
 }
 

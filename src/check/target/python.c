@@ -102,9 +102,9 @@ static sc_interpreter find_interpreter(sc_arena *arena, sc_target *target, const
     bool is_wheel = home.tree != target->tree && home.tree != target->local;
     if (!found.file && (is_wheel || !sc_prefix_of_site(arena, home.path)))
         found = sc_interpreter_of_target(arena, target);
-    return found.file && can_be_read(arena, &found, loader) && sc_is_for_python(arena, path, found.version)
-               ? found
-               : (sc_interpreter){0};
+    bool fits =
+        found.file && can_be_read(arena, &found, loader) && sc_is_for_python(arena, path, found.version);
+    return fits ? found : (sc_interpreter){0};
 }
 
 /* An extension that links with a framework is imported after it. */

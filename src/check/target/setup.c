@@ -114,7 +114,7 @@ static void add_discovered(const planning *plan, const sc_runtime *runtime)
         return;
     sc_place place = {plan->setup->target->tree, installed(plan, runtime)};
     const char *release = place.path && overridden ? sc_release_of(arena, profile, place) : NULL;
-    if (overridden ? release && sc_glob(runtime->always_loaded_by, release) : place.path != NULL)
+    if (place.path && (!overridden || (release && sc_glob(runtime->always_loaded_by, release))))
         SC_PUSH(arena, plan->setup->search.path,
                 {place, place.path, sc_format(arena, "the %s installation", profile->title),
                  profile->variable, .files_only = profile->variable, .is_discovered = true});

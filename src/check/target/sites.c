@@ -138,7 +138,7 @@ bool sc_add_sites_of_program(sc_path_builder *builder, const char *program)
 {
     sc_arena *arena = builder->arena;
     const char *real = sc_real_path(arena, builder->tree, program);
-    const char *python = sc_starts(sc_basename(real), "python3.") ? sc_basename(real) : "python3*";
+    const char *python = sc_python_named(real) ? sc_basename(real) : "python3*";
     add_user_site(builder, python);
     return add_sites(builder, sites_under(builder, sc_dirname(arena, sc_dirname(arena, real)), python));
 }

@@ -70,10 +70,9 @@ static sc_strings values_of(const sc_tool_search *search, const char *name, cons
     if (sc_equal(name, "include")) {
         sc_place place = {search->target->tree, site ? site : ""};
         sc_interpreter python = sc_interpreter_of_site(arena, search->target, place);
-        bool is_known = python.file && python.version;
-        return sc_words(
-            arena, is_known ? sc_format(arena, "%s/include/python%s*", python.base, python.version) : NULL,
-            "");
+        if (!python.file || !python.version)
+            return (sc_strings){0};
+        return sc_list_of(arena, sc_format(arena, "%s/include/python%s*", python.base, python.version));
     }
     *source = name;
     const char *value = sc_target_variable(search->target, name);
@@ -103,11 +102,11 @@ static const char *program_behind(const sc_tool_search *search, const char *path
 static void add_places(const sc_tool_search *search, const sc_value *row, const char *place, sc_tools *places)
 {
     sc_arena *arena = search->arena;
-    bool is_real = sc_starts(place, "real:");
-    place += is_real ? strlen("real:") : 0;
+    const char *real = sc_after(place, "real:");
+    place = real ? real : place;
     const char *end = *place == '{' ? strchr(place, '}') : NULL, *source = "its default place";
     SC_EACH (start, end ? values_of(search, sc_between(arena, place + 1, end), &source) : SC_STRINGS("")) {
-        const char *first = is_real ? program_behind(search, *start) : *start;
+        const char *first = real ? program_behind(search, *start) : *start;
         SC_PUSH(arena, *places,
                 {sc_get_text(row, "name"),
                  sc_normalize(arena, sc_format(arena, "%s%s", first, end ? end + 1 : place)), source, row});
