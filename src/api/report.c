@@ -65,14 +65,12 @@ const char *symcheck_report_render(symcheck_report *report, symcheck_format form
     }
     if (format == SYMCHECK_JSON)
         return "{\"schema\": 1, \"ok\": false, \"searched\": [], \"modules\": [], \"findings\": [{\"code\": "
-               "\"limit-exceeded\", \"cause_id\": \"given-up\", \"severity\": \"error\", \"subject\": "
-               "\"symcheck\", "
-               "\"message\": \"out of memory\", \"fix\": \"\"}]}\n";
+               "\"limit-exceeded\", \"cause_id\": \"given-up\", \"severity\": \"error\", "
+               "\"subject\": \"symcheck\", \"message\": \"out of memory\", \"fix\": \"\"}]}\n";
     if (format == SYMCHECK_SARIF)
         return "{\"version\": \"2.1.0\", \"runs\": [{\"tool\": {\"driver\": {\"name\": \"symcheck\"}}, "
-               "\"results\": "
-               "[{\"ruleId\": \"limit-exceeded\", \"level\": \"error\", \"message\": {\"text\": \"out of "
-               "memory\"}}]}]}\n";
+               "\"results\": [{\"ruleId\": \"limit-exceeded\", \"level\": \"error\", "
+               "\"message\": {\"text\": \"out of memory\"}}]}]}\n";
     return "error[limit-exceeded]: out of memory\n";
 }
 

@@ -8,12 +8,11 @@ everywhere = {
   'knowledge': ['packages.c', 'profile.c', 'windows.c'],
   'loader': ['bind.c', 'library.c', 'locate.c', 'open.c', 'process.c', 'refusals.c', 'windows.c'],
   'resolve': ['module.c', 'resolve.c', 'search_path.c', 'sources.c'],
-  'orc': ['ir.c', 'obstacles.c'],
+  'orc': ['check.c', 'ir.c'],
 }
 on_linux = {
   'os': ['host.c', 'scratch.c', 'subprocess.c'],
-  'orc': ['check.c', 'edit.c', 'far_data.c', 'load.c', 'loaded.c', 'plan.c', 'thread_locals.c',
-    'thread_storage.c'],
+  'orc': ['edit.c', 'far_data.c', 'load.c', 'loaded.c', 'plan.c', 'thread_locals.c', 'thread_storage.c'],
 }
 foreach folder, names : everywhere
   foreach name : names
@@ -26,7 +25,7 @@ endforeach
 subdir('fs')
 subdir('report')
 # libdw brings three more libraries, so libsymcheck-core goes without.
-dwarf_sources = files('format/dwarf.c', 'format/dwarf_types.c')
+dwarf_sources = files('format/dwarf.c')
 
 # A later profile claims a symbol before an earlier one.
 profiles = ['reports', 'nvjitlink', 'deep-gemm', 'onnxruntime', 'quack', 'warp', 'pocl', 'tilelang',

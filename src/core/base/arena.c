@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE ((size_t)2 << 20)
 
 #ifndef __has_feature
 #define __has_feature(feature) 0
@@ -92,6 +95,9 @@ static void *try_alloc(sc_arena *arena, size_t count, size_t size)
         struct sc_block *block = calloc(1, sizeof *block + (own_block ? total : block_size));
         if (!block)
             return NULL;
+        /* A large block is filled at once or probed at random, and either is slow with small pages. */
+        if (total >= 2 * HUGE_PAGE)
+            (void)madvise((char *)block + -(uintptr_t)block % HUGE_PAGE, total - HUGE_PAGE, MADV_HUGEPAGE);
         block->next = arena->blocks;
         arena->blocks = block;
         if (own_block)

@@ -9,6 +9,8 @@ static const char *type_problem(sc_arena *arena, const sc_value *value, sc_value
     return value->type == type ? NULL : sc_format(arena, "expected %s", names[type]);
 }
 
+static const char *object_problem(sc_arena *arena, const sc_value *object, const sc_field *fields);
+
 static const char *field_problem(sc_arena *arena, const sc_value *value, const sc_field *field)
 {
     sc_value_type type = field->type;
@@ -16,9 +18,9 @@ static const char *field_problem(sc_arena *arena, const sc_value *value, const s
         type = value->type == SC_ARRAY ? SC_ARRAY : SC_STRING;
     const char *problem = type_problem(arena, value, type);
     if (problem || type != SC_ARRAY)
-        return problem || !field->fields ? problem : sc_value_problem(arena, value, field->fields);
+        return problem || !field->fields ? problem : object_problem(arena, value, field->fields);
     SC_EACH (item, value->members) {
-        problem = field->fields ? sc_value_problem(arena, item->value, field->fields)
+        problem = field->fields ? object_problem(arena, item->value, field->fields)
                                 : type_problem(arena, item->value, SC_STRING);
         if (problem)
             return sc_format(arena, "item %td: %s", item - value->members.at + 1, problem);
@@ -26,7 +28,8 @@ static const char *field_problem(sc_arena *arena, const sc_value *value, const s
     return NULL;
 }
 
-const char *sc_value_problem(sc_arena *arena, const sc_value *object, const sc_field *fields)
+/* A misspelt key must not pass for an absent one. */
+static const char *object_problem(sc_arena *arena, const sc_value *object, const sc_field *fields)
 {
     if (object->type != SC_OBJECT)
         return type_problem(arena, object, SC_OBJECT);
@@ -57,6 +60,6 @@ sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const sc_document_fo
         *problem = sc_format(arena, "a %s of format %" PRId64 ", which needs a newer symcheck", format->kind,
                              version);
     else
-        *problem = sc_value_problem(arena, root, format->fields);
+        *problem = object_problem(arena, root, format->fields);
     return *problem ? NULL : root;
 }

@@ -1,7 +1,6 @@
 /* The JSON files that users store: snapshots, profiles and policies. */
 #pragma once
 
-#include "core/base/bytes.h"
 #include "core/base/value.h"
 
 /* What an object may hold. A list of fields ends with a NULL key. */
@@ -12,8 +11,6 @@ typedef struct sc_field {
     const struct sc_field *fields; /* of the object, or of each item; without them an array holds strings */
 } sc_field;
 
-/* The first thing that is wrong with the object, or NULL. A misspelt key must not pass for an absent one. */
-const char *sc_value_problem(sc_arena *arena, const sc_value *object, const sc_field *fields);
 typedef struct sc_document_format {
     const char *kind; /* the member that holds the format's version, such as "policy" */
     int newest_version;
@@ -25,8 +22,7 @@ sc_value *sc_document_parse(sc_arena *arena, sc_bytes text, const sc_document_fo
                             const char **problem);
 
 /* json.c: JSON text to values and back. json-c does both. */
-/* The text may begin with a byte order mark. On failure the result is NULL, and `problem` says where and why.
- */
+/* The text may begin with a byte order mark. A failure is as above. */
 sc_value *sc_json_parse(sc_arena *arena, sc_bytes text, const char **problem);
 /* Indented, with a line break at the end. A byte that is not UTF-8 becomes the four characters \xNN. */
 void sc_put_json(sc_buffer *buffer, const sc_value *value);

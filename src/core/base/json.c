@@ -90,8 +90,7 @@ static const char *syntax_problem(sc_arena *arena, sc_bytes text, json_tokener *
     return sc_format(arena, "line %zu: %s; %s", line, json_tokener_error_desc(error), hint);
 }
 
-/* The parser of json-c 0.16 does not survive a failed allocation, so it starts only where its tree will fit.
- */
+/* json-c 0.16's parser does not survive a failed allocation, so it starts only where its tree will fit. */
 static void make_sure_of_room(sc_arena *arena, sc_bytes text)
 {
     enum { BYTES_PER_BYTE = 8, BYTES_PER_CONTAINER = 1024, BYTES_PER_ITEM = 128 };

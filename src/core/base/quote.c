@@ -29,30 +29,33 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
-static size_t printable_span(const char *text)
+/* How far the text is UTF-8; with `printable`, how far it has no control character either. */
+static size_t valid_span(const char *text, bool printable)
 {
     size_t span = 0;
     uint32_t code;
-    for (size_t size; (size = decode(text + span, &code)) && !is_control(code);)
+    for (size_t size; (size = decode(text + span, &code)) && code && !(printable && is_control(code));)
         span += size;
     return span;
 }
 
+static const char *put_escaped(sc_buffer *buffer, const char *text, bool printable)
+{
+    for (size_t span; text[span = valid_span(text, printable)]; text += span + 1)
+        sc_putf(buffer, "%.*s\\x%02x", (int)span, text, (uint8_t)text[span]);
+    sc_put(buffer, text);
+    return sc_buffer_text(buffer);
+}
+
 void sc_put_printable(sc_buffer *buffer, const char *text)
 {
-    while (*text) {
-        size_t span = printable_span(text);
-        sc_append(buffer, text, span);
-        text += span;
-        if (*text)
-            sc_putf(buffer, "\\x%02x", (uint8_t)*text++);
-    }
+    put_escaped(buffer, text, true);
 }
 
 void sc_put_printable_json(sc_buffer *buffer, const char *json)
 {
     while (*json) {
-        size_t span = printable_span(json);
+        size_t span = valid_span(json, true);
         span += strspn(json + span, "\n");
         sc_append(buffer, json, span);
         json += span;
@@ -66,21 +69,7 @@ void sc_put_printable_json(sc_buffer *buffer, const char *json)
 
 const char *sc_valid_utf8(sc_arena *arena, const char *text)
 {
-    sc_buffer valid = {.arena = arena};
-    const char *rest = text;
-    uint32_t code;
-    for (const char *at = text; *at;) {
-        size_t size = decode(at, &code);
-        if (!size) {
-            sc_putf(&valid, "%.*s\\x%02x", (int)(at - rest), rest, (uint8_t)*at);
-            rest = at + 1;
-        }
-        at += size ? size : 1;
-    }
-    if (rest == text)
-        return text;
-    sc_put(&valid, rest);
-    return valid.data;
+    return text[valid_span(text, false)] ? put_escaped(&(sc_buffer){arena}, text, false) : text;
 }
 
 const char *sc_shell_word(sc_arena *arena, const char *text)
@@ -88,7 +77,7 @@ const char *sc_shell_word(sc_arena *arena, const char *text)
     if (*text && !text[strspn(text, WORD_CHARACTERS ":+,@%=")])
         return text;
     /* Only the $'...' form can spell a byte that must not be printed. */
-    bool printable = !text[printable_span(text)];
+    bool printable = !text[valid_span(text, true)];
     sc_buffer word = {.arena = arena};
     sc_put(&word, printable ? "'" : "$'");
     for (; *text; text++) {
@@ -108,9 +97,7 @@ const char *sc_powershell_word(sc_arena *arena, const char *text)
     /* It takes typographic quotes for plain ones. Each is written twice. */
     SC_EACH (quote, SC_STRINGS("'", "\u2018", "\u2019", "\u201a", "\u201b"))
         text = sc_replace(arena, text, *quote, sc_format(arena, "%s%s", *quote, *quote));
-    sc_buffer word = {.arena = arena};
-    sc_put_printable(&word, sc_format(arena, "'%s'", text));
-    return word.data;
+    return put_escaped(&(sc_buffer){arena}, sc_format(arena, "'%s'", text), true);
 }
 
 const char *sc_uri_path(sc_arena *arena, const char *path)

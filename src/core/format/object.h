@@ -1,8 +1,36 @@
 /* What a relocatable object needs and offers. */
 #pragma once
 
+#include "core/base/map.h"
 #include "core/format/elf.h"
-#include "core/format/signature.h"
+
+/* signature.c: The arguments of a function, as far as they decide how it is called. These are the classes of
+ * the System V ABI. A small struct is one of them for each register that it takes. */
+enum {
+    SC_INTEGER_CLASS = 'i', /* of any width, and pointers */
+    SC_FLOAT_CLASS = 'f',
+    SC_DOUBLE_CLASS = 'd',
+    SC_FLOATS_CLASS = 's', /* a part of a struct, which compilers write as either of those two */
+    SC_LONG_DOUBLE_CLASS = 'x',
+    SC_MEMORY_CLASS = 'm',
+    /* Each of these two ends the list. */
+    SC_VARIADIC = '.',
+    SC_UNKNOWN_CLASS = '?',
+};
+
+typedef struct sc_signature {
+    const char *classes;
+    const char *text; /* "int f(int, double)" */
+    uint64_t address; /* of a definition in a shared object; 0 if it is not known */
+} sc_signature;
+
+/* By the function's symbol. */
+typedef struct sc_signatures {
+    sc_map declared, defined;
+} sc_signatures;
+
+/* False wherever one of them leaves it open. */
+bool sc_signatures_differ(const sc_signature *one, const sc_signature *other);
 
 typedef struct sc_object_need {
     const char *name;
@@ -40,8 +68,7 @@ const char *sc_object_read(sc_arena *arena, const char *name, sc_bytes bytes, sc
 /* Data in a second section called .text, as CuTe DSL wrote up to 4.4. ld takes it, and JITLink does not. */
 bool sc_is_writable_text(const sc_section *section);
 
-/* Whether __start_NAME and __stop_NAME may stand for its ends, so that it is used although nothing names it.
- */
+/* Whether __start_NAME and __stop_NAME may stand for its ends, so that it is used without being named. */
 bool sc_has_bounds(const sc_section *section);
 
 typedef enum { SC_NOT_A_HOOK, SC_INITIALIZERS, SC_FINALIZERS } sc_hook_kind;

@@ -1,4 +1,4 @@
-#include "core/format/signature.h"
+#include "core/format/object.h"
 
 static bool is_floating(char class)
 {

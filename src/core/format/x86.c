@@ -61,14 +61,15 @@ sc_x86_instruction sc_x86_decode(sc_bytes code, uint64_t start)
 {
     static const uint8_t immediates[128] = {['b'] = 1, ['B'] = 1, ['w'] = 2, ['e'] = 3, ['d'] = 4, ['D'] = 4};
     sc_x86_instruction found = {start};
-    uint8_t bytes[2 * LONGEST] = {0};
+    uint8_t padded[2 * LONGEST] = {0};
     sc_bytes rest = sc_from(code, start);
     if (!rest.size)
         return found;
-    memcpy(bytes, rest.data, SC_MIN(rest.size, LONGEST));
+    const uint8_t *bytes =
+        rest.size < sizeof padded ? memcpy(padded, rest.data, SC_MIN(rest.size, LONGEST)) : rest.data;
     const uint8_t *at = bytes;
     size_t word = 4, address = 8;
-    for (; forms[0][*at] == 'p'; at++) {
+    for (; forms[0][*at] == 'p' && at < bytes + LONGEST; at++) {
         found.rex = (*at & 0xf0) == 0x40 ? *at : 0;
         word = *at == 0x66 ? 2 : word;
         address = *at == 0x67 ? 4 : address;
@@ -125,7 +126,9 @@ static const sc_symbol *symbol_before(const sc_x86_code *code, sc_symbol place)
     return &code->symbols.at[code->symbols.at[low].section == place.section ? low : 0];
 }
 
-sc_x86_instruction sc_x86_instruction_at(sc_x86_code *code, uint32_t section, uint64_t offset)
+/* With the decoder inlined, only the sizes are worked out on the way. */
+__attribute__((flatten)) sc_x86_instruction sc_x86_instruction_at(sc_x86_code *code, uint32_t section,
+                                                                  uint64_t offset)
 {
     if (!code->symbols.count)
         list_symbols(code);
@@ -136,11 +139,11 @@ sc_x86_instruction sc_x86_instruction_at(sc_x86_code *code, uint32_t section, ui
     code->section = section;
     sc_bytes bytes = code->elf->sections.at[section].bytes;
     while (code->position <= offset && offset < bytes.size) {
-        sc_x86_instruction found = sc_x86_decode(bytes, code->position);
-        if (found.start + found.size > offset)
-            return found;
-        code->has_data |= !found.size;
-        code->position += found.size ? found.size : 1;
+        size_t size = sc_x86_decode(bytes, code->position).size;
+        if (code->position + size > offset)
+            return sc_x86_decode(bytes, code->position);
+        code->has_data |= !size;
+        code->position += SC_MAX(size, 1);
     }
     return (sc_x86_instruction){0};
 }

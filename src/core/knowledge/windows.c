@@ -8,8 +8,3 @@ const sc_value *sc_windows_row(sc_arena *arena, const char *name)
             return row->value;
     return NULL;
 }
-
-bool sc_is_system_dll(sc_arena *arena, const char *name)
-{
-    return sc_get(sc_windows_row(arena, name), "of");
-}

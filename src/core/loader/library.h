@@ -120,8 +120,8 @@ typedef struct sc_loader_hooks {
     sc_binding (*supply)(const struct sc_setup *setup, sc_arena *arena, const sc_name *name);
     /* Whether a library that was not found may be taken to be there. */
     bool (*assume)(const struct sc_setup *setup, sc_arena *arena, sc_assumed *library);
-    /* Where a library of that name lies that something will have loaded by its path; the path is NULL if
-     * none. */
+    /* A library of that name that something will have loaded by its path; the path is NULL if there is none.
+     */
     sc_place (*loaded_by_path)(const struct sc_setup *setup, sc_arena *arena, const char *name);
 } sc_loader_hooks;
 

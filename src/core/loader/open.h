@@ -26,7 +26,6 @@ uint64_t sc_static_tls_room(const sc_loader *loader);
 /* Adds its faults to the opening. */
 void sc_link_dll(sc_process *process, sc_opening *opening, sc_library *library, bool with_bindings);
 
-/* From 14.40 on, Visual C++ leaves a mutex as zeros, which an earlier msvcp140.dll takes for a null pointer.
- */
+/* Visual C++ 14.40 and later leave a mutex as zeros, which an older msvcp140.dll takes for a null pointer. */
 bool sc_has_constant_mutexes(const sc_dso *dso);
 bool sc_is_older_msvcp(const sc_dso *dso);

@@ -108,7 +108,8 @@ static sc_library *bring(sc_process *process, sc_opening *opening, sc_library *n
     if (is_windows)
         key = sc_lower_case(process->arena, name);
     sc_library *library = key ? sc_map_get(&process->by_name, key) : NULL;
-    if (library || (is_windows && sc_is_system_dll(process->arena, name)))
+    /* A part of Windows itself is never looked for. */
+    if (library || (is_windows && sc_get(sc_windows_row(process->arena, name), "of")))
         return library;
     sc_candidate found;
     const sc_file *file = sc_equal(name, process->loader->elsewhere)
@@ -201,18 +202,6 @@ sc_process *sc_process_empty(sc_arena *arena, const sc_loader *loader)
     return SC_CLONE(arena, sc_process, arena, loader, .mark = 1, .host_loaded = true);
 }
 
-static void open_first(sc_process *process, const sc_opened_first *first)
-{
-    const sc_file *file = sc_open(process->arena, first->place.tree, first->place.path);
-    if (file->is.kind != SC_SHARED)
-        return;
-    sc_opening opening = {.root = sc_process_add(process, first->place, file)};
-    opening.root->rule = SC_BY_PACKAGE;
-    sc_process_bring_closure(process, &opening, false);
-    if (first->global)
-        sc_process_make_global(process, opening.closure);
-}
-
 sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader)
 {
     sc_process *process = sc_process_empty(arena, loader);
@@ -229,8 +218,16 @@ sc_process *sc_process_new(sc_arena *arena, const sc_loader *loader)
         (*library)->linked = (*library)->from_start = true;
     sc_process_make_global(process, process->started_with = start.closure);
 
-    SC_EACH (first, loader->opened_first)
-        open_first(process, first);
+    SC_EACH (first, loader->opened_first) {
+        const sc_file *file = sc_open(arena, first->place.tree, first->place.path);
+        if (file->is.kind != SC_SHARED)
+            continue;
+        sc_opening opening = {.root = sc_process_add(process, first->place, file)};
+        opening.root->rule = SC_BY_PACKAGE;
+        sc_process_bring_closure(process, &opening, false);
+        if (first->global)
+            sc_process_make_global(process, opening.closure);
+    }
     return process;
 }
 
@@ -266,34 +263,27 @@ static const char *provider_in_this_process(sc_arena *arena, const sc_name *name
                                                                        : sc_rule_name(SC_BY_RESIDENCE);
 }
 
-static sc_binding find_elsewhere(sc_process *process, const sc_opening *opening, const sc_name *name)
+sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, const sc_name *name)
 {
     const sc_loader *loader = process->loader;
     const sc_library *library = sc_peer_defining(process, name);
     if (!library)
         library = sc_first_defining(sc_process_host(process), name);
-    if (library)
-        return (sc_binding){.provider = library->place.path, .library = library};
-    const char *resident = loader->this_process ? provider_in_this_process(process->arena, name) : NULL;
-    if (resident)
-        return (sc_binding){.provider = resident, .kind = SC_FROM_THIS_PROCESS};
-    sc_binding supplied =
-        loader->hooks ? loader->hooks->supply(loader->setup, process->arena, name) : (sc_binding){0};
-    if (supplied.provider || !opening)
-        return supplied;
-    SC_EACH (assumed, opening->assumed)
+    sc_binding found = {.provider = library ? library->place.path : NULL, .library = library};
+    if (!found.provider && loader->this_process &&
+        (found.provider = provider_in_this_process(process->arena, name)))
+        found.kind = SC_FROM_THIS_PROCESS;
+    if (!found.provider && loader->hooks)
+        found = loader->hooks->supply(loader->setup, process->arena, name);
+    for (size_t i = 0; !found.provider && opening && i < opening->assumed.count; i++) {
+        const sc_assumed *assumed = &opening->assumed.at[i];
         if (!assumed->defines || assumed->defines(assumed->name, name->text))
-            return (sc_binding){.provider = sc_format(process->arena, "%s (assumed)", assumed->name),
-                                .kind = SC_FROM_ASSUMED_LIBRARY};
-    return (sc_binding){0};
-}
-
-sc_binding sc_process_fallback(sc_process *process, const sc_opening *opening, const sc_name *name)
-{
-    sc_binding binding = find_elsewhere(process, opening, name);
-    binding.name = name->text;
-    binding.version = name->version;
-    return binding;
+            found = (sc_binding){.provider = sc_format(process->arena, "%s (assumed)", assumed->name),
+                                 SC_FROM_ASSUMED_LIBRARY};
+    }
+    found.name = name->text;
+    found.version = name->version;
+    return found;
 }
 
 /* The global scope comes before a library's own dependencies, which is how a preload interposes. */

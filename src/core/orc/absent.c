@@ -1,6 +1,8 @@
 /* The flavour without LLVM. */
 #include "core/orc/jit.h"
 
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 #define NO_LLVM "this build of symcheck has no LLVM"
 
 const char *sc_jit_version(void)
@@ -10,29 +12,26 @@ const char *sc_jit_version(void)
 
 const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
 {
-    (void)arena, (void)plan;
     return NO_LLVM;
 }
 
 void sc_expect_link(sc_arena *arena, sc_isolation *isolation)
 {
-    (void)arena, (void)isolation;
 }
 
 void sc_expect_links(sc_arena *arena, sc_isolation *isolation)
 {
-    (void)arena, (void)isolation;
 }
 
-sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, sc_jit_plan *plan)
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
+                                      const sc_resolution *resolution)
 {
-    (void)isolation;
-    return (sc_subprocess_result){.failure = sc_jit_link(arena, plan)};
+    return (sc_subprocess_result){.failure = NO_LLVM};
 }
 
 sc_subprocess_result sc_isolated_compile(sc_arena *arena, const sc_isolation *isolation, sc_bytes ir,
                                          sc_ir_depth depth)
 {
-    (void)isolation, (void)ir, (void)depth;
     return (sc_subprocess_result){true, sc_text_bytes(sc_format(arena, "%c%s", SC_COMPILED_ERROR, NO_LLVM))};
 }
+/* NOLINTEND(misc-unused-parameters) */

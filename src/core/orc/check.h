@@ -3,7 +3,6 @@
 
 #include "core/orc/jit.h"
 #include "core/report/finding.h"
-#include "core/resolve/resolution.h"
 
 typedef enum {
     SC_LINKED,
@@ -40,15 +39,10 @@ sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution,
 /* `errors` is what sc_jit_link returned for the resolution's plan. */
 sc_link_result sc_link_failure(sc_arena *arena, const sc_resolution *resolution, const char *errors);
 
-/* obstacles.c: What in an object keeps a JIT from linking it, or the code from running; NULL if nothing does.
- * JITLink passes some of these, and the code then crashes. */
-const sc_cause *sc_obstacle_in(sc_arena *arena, const sc_resolution *resolution, sc_unit *unit,
-                               const sc_link_options *options);
 /* The symbols that the sections which a JIT keeps refer to in that way; see format/object.h. */
 sc_strings sc_symbols_referenced(sc_arena *arena, sc_unit *unit, unsigned how);
 
-/* load.c: Opens the libraries of a resolution, links its objects against them, and runs their initializers.
- */
+/* load.c: Opens a resolution's libraries, links its objects against them, and runs their initializers. */
 typedef struct sc_load_result {
     symcheck_loaded *loaded;
     sc_link_result link; /* why that is NULL */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/os/subprocess.h"
-#include "core/resolve/module.h"
+#include "core/resolve/resolution.h"
 
 typedef struct sc_jit_object {
     const char *name;
@@ -13,7 +13,6 @@ typedef struct sc_jit_object {
 typedef struct sc_jit_symbol {
     const char *name;
     void *address;
-    const struct sc_binding *binding; /* of a given one that has no address yet */
 } sc_jit_symbol;
 typedef SC_VEC(sc_jit_symbol) sc_jit_symbols;
 
@@ -25,6 +24,8 @@ typedef struct sc_jit_plan {
     void *shared;          /* from sc_jit_new_shared, or NULL for a JIT of its own */
 } sc_jit_plan;
 
+/* What LLVM is told that the unit of that index is called. */
+const char *sc_plan_object_name(sc_arena *arena, size_t index);
 /* NULL in the flavour without LLVM. */
 const char *sc_jit_version(void);
 /* Returns NULL, or ORC's errors, one a line. The code stays mapped as long as the arena lives. */
@@ -43,7 +44,8 @@ void sc_expect_link(sc_arena *arena, sc_isolation *isolation);
 void sc_expect_links(sc_arena *arena, sc_isolation *isolation);
 
 /* Links against placeholder addresses. The output is ORC's errors, one a line. */
-sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, sc_jit_plan *plan);
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
+                                      const sc_resolution *resolution);
 
 /* The first byte of what sc_isolated_compile puts out says what follows. */
 enum {

@@ -11,7 +11,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-typedef void (*hook)(void);
 /* glibc passes these to every initializer, and Rust's std::env::args relies on it. */
 typedef void (*initializer)(int argc, char **argv, char **envp);
 
@@ -22,7 +21,7 @@ typedef struct loading {
     const sc_resolution *resolution;
     sc_map handles; /* by path */
     void *program;
-    SC_VEC(hook) initializers;
+    SC_VEC(initializer) initializers;
     sc_strings arguments;         /* of this process, and a NULL */
     const char *refused, *reason; /* what dlopen or dlsym did not give, and why */
     const char *link_errors;
@@ -216,15 +215,15 @@ static void serve_guard(loading *job)
 static void collect_hooks(loading *job, const sc_plan *plan)
 {
     SC_EACH (each, plan->hooks) {
-        hook function;
+        void *function;
         memcpy((void *)&function, plan->jit.wanted.at[each->wanted].address, sizeof function);
         /* .ctors may begin with -1 and end with 0. */
         if (!function || (intptr_t)function == -1)
             continue;
         if (each->shown.is_finalizer)
-            SC_PUSH(job->arena, job->loaded->finalizers, function);
+            SC_PUSH(job->arena, job->loaded->finalizers, (void (*)(void))function);
         else
-            SC_PUSH(job->arena, job->initializers, function);
+            SC_PUSH(job->arena, job->initializers, (initializer)function);
     }
 }
 
@@ -233,12 +232,13 @@ static void start_thread_storage(loading *job, const sc_plan *plan)
     sc_thread_storage *storage = plan->storage;
     SC_EACH (image, storage->images)
         image->address = plan->jit.wanted.at[image->wanted].address;
-    SC_EACH (given, plan->jit.given) {
-        /* A thread runs such destructors when it ends, so the loader too never unmaps their code. */
+    /* A thread runs such destructors when it ends, so the loader too never unmaps their code. */
+    SC_EACH (given, plan->jit.given)
         job->loaded->stays_mapped |= sc_starts(given->name, "__cxa_thread_atexit");
-        SC_EACH (variable, storage->variables)
-            if (sc_equal(variable->name, given->name) && given->binding && given->binding->library)
-                variable->library = open_library(job, given->binding->library, RTLD_LAZY);
+    SC_EACH (variable, storage->variables) {
+        const sc_binding *binding = variable->name ? sc_map_get(&plan->given, variable->name) : NULL;
+        variable->library =
+            binding && binding->library ? open_library(job, binding->library, RTLD_LAZY) : NULL;
     }
     int error = storage->variables.count ? sc_thread_storage_start(job->arena, storage) : 0;
     if (error) {
@@ -267,7 +267,7 @@ static void link_objects(loading *job)
     sc_arena *arena = job->arena;
     sc_plan plan = sc_plan_link(arena, job->resolution, SC_FOR_LOAD);
     SC_EACH (given, plan.jit.given)
-        given->address = given->binding ? address_of(job, given->binding) : given->address;
+        given->address = given->address ?: address_of(job, sc_map_get(&plan.given, given->name));
     size_t own = plan.jit.wanted.count;
     SC_EACH (unit, job->resolution->units)
         SC_EACH (definition, (*unit)->object->definitions)
@@ -365,6 +365,6 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
     SC_EACH (earlier, loaded->earlier)
         (*earlier)->users++;
     SC_EACH (function, job.initializers)
-        ((initializer)*function)((int)job.arguments.count - 1, (char **)job.arguments.at, environ);
+        (*function)((int)job.arguments.count - 1, (char **)job.arguments.at, environ);
     return (sc_load_result){loaded};
 }

@@ -12,10 +12,13 @@ int register_exit_handler(void (*handler)(void *), void *argument, void *owner) 
 
 enum { DEFAULT_PRIORITY = 65536, LOWEST_PRIORITY = 65535 };
 
-static const char *want(sc_arena *arena, sc_plan *plan)
+/* Names that place in the object, and has the link look it up. Returns its index among the wanted symbols. */
+static size_t want(sc_plan *plan, sc_edit *edit, uint32_t section, uint64_t offset)
 {
-    SC_PUSH(arena, plan->jit.wanted, {sc_format(arena, "%s.%zu", plan->prefix, plan->jit.wanted.count)});
-    return SC_LAST(plan->jit.wanted).name;
+    const char *name = sc_format(plan->arena, "%s.%zu", plan->prefix, plan->jit.wanted.count);
+    SC_PUSH(plan->arena, plan->jit.wanted, {name});
+    sc_edit_add_symbol(edit, name, section, offset);
+    return plan->jit.wanted.count - 1;
 }
 
 /* A suffix is the priority. .ctors and .dtors count it the other way round, and are stored backwards. */
@@ -30,11 +33,10 @@ static void add_hooks(sc_plan *plan, sc_edit *edit, uint32_t index, size_t unit)
     if (section->type == SHT_PREINIT_ARRAY)
         priority = -1;
     for (size_t i = 0, count = section->bytes.size / sizeof(void *); i < count; i++) {
-        size_t wanted = plan->jit.wanted.count;
-        symcheck_hook hook = {want(edit->arena, plan), priority,
-                              sc_section_hook_kind(section) == SC_FINALIZERS};
-        sc_edit_add_symbol(edit, hook.name, index, (backwards ? count - 1 - i : i) * sizeof(void *));
-        SC_PUSH(edit->arena, plan->hooks, {hook, wanted, unit});
+        size_t wanted = want(plan, edit, index, (backwards ? count - 1 - i : i) * sizeof(void *));
+        bool is_finalizer = sc_section_hook_kind(section) == SC_FINALIZERS;
+        SC_PUSH(plan->arena, plan->hooks,
+                {{SC_LAST(plan->jit.wanted).name, priority, is_finalizer}, wanted, unit});
     }
 }
 
@@ -58,19 +60,13 @@ static void merge_definitions(const sc_resolution *resolution, const sc_unit *un
     }
 }
 
-const char *sc_plan_object_name(sc_arena *arena, size_t index)
-{
-    return sc_format(arena, "<object %zu>", index);
-}
-
 /* It is only checked, and never run, so it goes in as it is. Any name of its own makes ORC link it. */
-static void add_coff_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index)
+static void add_coff_object(sc_plan *plan, const sc_object *object, size_t index)
 {
-    const sc_unit *unit = resolution->units.at[index];
-    SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), unit->object->coff});
-    SC_EACH (definition, unit->object->definitions)
+    SC_PUSH(plan->arena, plan->jit.objects, {sc_plan_object_name(plan->arena, index), object->coff});
+    SC_EACH (definition, object->definitions)
         if (definition->strong) {
-            SC_PUSH(arena, plan->jit.wanted, {definition->name, NULL});
+            SC_PUSH(plan->arena, plan->jit.wanted, {definition->name});
             return;
         }
 }
@@ -95,40 +91,65 @@ static void leave_out_unread(sc_edit *edit, sc_purpose purpose)
             edit->headers[i].sh_type = SHT_NOBITS;
 }
 
-static void add_object(sc_arena *arena, sc_plan *plan, const sc_resolution *resolution, size_t index,
-                       sc_tls_layout *layout)
+typedef struct calls {
+    const sc_plan *plan;
+    const sc_elf *elf;
+    uint32_t callee; /* the first given symbol that is called */
+} calls;
+
+/* A check's given symbols have one address, so one stub serves for all. ORC's cost per stub grows with their
+ * number. */
+static bool share_stub(void *context, uint32_t section, Elf64_Rela *relocation)
 {
-    const sc_unit *unit = resolution->units.at[index];
-    const sc_elf *elf = &unit->object->elf;
-    if (unit->object->coff.data)
-        add_coff_object(arena, plan, resolution, index);
+    (void)section;
+    calls *job = context;
+    uint32_t type = ELF64_R_TYPE(relocation->r_info), index = ELF64_R_SYM(relocation->r_info);
+    if (type != (job->elf->machine == EM_X86_64 ? R_X86_64_PLT32 : R_AARCH64_CALL26))
+        return true;
+    sc_symbol symbol = sc_symbol_at(&job->elf->symbols, index);
+    if (symbol.section == SHN_UNDEF && sc_map_get(&job->plan->given, symbol.name)) {
+        job->callee = job->callee ? job->callee : index;
+        relocation->r_info = ELF64_R_INFO(job->callee, type);
+    }
+    return true;
+}
+
+static void add_object(sc_plan *plan, size_t index)
+{
+    sc_arena *arena = plan->arena;
+    const sc_resolution *resolution = plan->resolution;
+    const sc_object *object = resolution->units.at[index]->object;
+    const sc_elf *elf = &object->elf;
+    if (object->coff.data)
+        add_coff_object(plan, object, index);
     if (!sc_symbol_count(&elf->symbols))
         return;
     sc_edit edit = sc_edit_begin(arena, elf);
-    merge_definitions(resolution, unit, sc_edit_symbol(&edit, 0));
-    sc_tls_rewrite(layout, index, &edit);
+    merge_definitions(resolution, resolution->units.at[index], sc_edit_symbol(&edit, 0));
+    if (object->has_thread_locals)
+        sc_tls_rewrite(plan, &edit);
     sc_reach_far_data(resolution, &edit);
+    if (plan->purpose == SC_FOR_CHECK)
+        sc_edit_relocations(&edit, share_stub, &(calls){plan, elf});
     leave_out_unread(&edit, plan->purpose);
     /* A common symbol, because one in a section would keep that section's needs alive. */
-    sc_edit_add_symbol(&edit, want(arena, plan), SC_SECTION_COMMON, 0);
+    want(plan, &edit, SC_SECTION_COMMON, 0);
     for (uint32_t i = 1; i < elf->sections.count; i++) {
         const sc_section *section = &elf->sections.at[i];
         /* Without its dot, the name is no longer that of the code's section. */
         edit.headers[i].sh_name += sc_is_writable_text(section);
-        if (sc_section_hook_kind(section)) {
+        if (sc_section_hook_kind(section))
             add_hooks(plan, &edit, i, index);
-        } else if (layout->section_offsets[index] && (section->flags & SHF_TLS) && section->bytes.size) {
+        else if (object->has_thread_locals && (section->flags & SHF_TLS) && section->bytes.size)
             SC_PUSH(arena, plan->storage->images,
-                    {layout->section_offsets[index][i], section->bytes.size, plan->jit.wanted.count});
-            sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
-        } else if (sc_has_bounds(section)) {
-            sc_edit_add_symbol(&edit, want(arena, plan), i, 0);
-        }
+                    {sc_tls_place(plan, section), section->bytes.size, want(plan, &edit, i, 0)});
+        else if (sc_has_bounds(section))
+            want(plan, &edit, i, 0);
     }
     /* A guard's JIT may have definitions that displace a member's, and then drops their sections. */
     if (plan->purpose != SC_FOR_GUARD)
         sc_edit_join_sections(&edit, plan->purpose == SC_FOR_CHECK && resolution->units.count == 1);
-    plan->has_support |= unit->object->has_thread_locals;
+    plan->has_support |= object->has_thread_locals;
     SC_PUSH(arena, plan->jit.objects, {sc_plan_object_name(arena, index), sc_edit_finish(&edit), index});
 }
 
@@ -143,14 +164,9 @@ static int compare_hooks(const void *left, const void *right)
 sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpose purpose)
 {
     /* A guard puts the objects of many plans into one JITDylib. */
-    sc_plan plan = {purpose,
-                    purpose == SC_FOR_GUARD ? sc_format(arena, "symcheck.%p", (void *)arena) : "symcheck",
-                    .storage = SC_NEW(arena, sc_thread_storage)};
-    sc_tls_layout layout = sc_tls_lay_out(arena, resolution, plan.storage);
-    sc_map given = {0};
-    for (size_t i = 0; i < resolution->units.count; i++)
-        add_object(arena, &plan, resolution, i, &layout);
-    SC_SORT(plan.hooks, compare_hooks);
+    const char *prefix =
+        purpose == SC_FOR_GUARD ? sc_format(arena, "symcheck.%p", (void *)arena) : "symcheck";
+    sc_plan plan = {arena, resolution, purpose, prefix, .storage = SC_NEW(arena, sc_thread_storage)};
     for (size_t i = 0; i < resolution->modules.count; i++) {
         if (resolution->outcomes[i].opening)
             continue;
@@ -159,10 +175,13 @@ sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpos
                 plan.has_support |=
                     sc_equal(binding->name, "atexit") || sc_equal(binding->name, "__dso_handle");
             else if (!sc_defining_unit(resolution, binding->name) &&
-                     sc_map_add(arena, &given, binding->name, binding))
-                SC_PUSH(arena, plan.jit.given, {binding->name, NULL, binding});
+                     sc_map_add(arena, &plan.given, binding->name, binding))
+                SC_PUSH(arena, plan.jit.given, {binding->name});
         }
     }
+    for (size_t i = 0; i < resolution->units.count; i++)
+        add_object(&plan, i);
+    SC_SORT(plan.hooks, compare_hooks);
     if (plan.has_support) {
         SC_PUSH(arena, plan.jit.objects, {"symcheck's support object", support_object()});
         SC_PUSH(arena, plan.jit.given, {SC_ATEXIT_SYMBOL, (void *)register_exit_handler});

@@ -48,20 +48,21 @@ typedef struct sc_hook {
 typedef enum { SC_FOR_CHECK, SC_FOR_LOAD, SC_FOR_GUARD } sc_purpose;
 
 typedef struct sc_plan {
+    sc_arena *arena;
+    const sc_resolution *resolution;
     sc_purpose purpose;
     const char *prefix; /* of the names that it adds */
     sc_jit_plan jit;
     SC_VEC(sc_hook) hooks; /* in the order in which a static linker lays them out */
     sc_thread_storage *storage;
-    bool has_support; /* then its handle is the last of the wanted symbols */
+    sc_map given;                   /* the bindings of those symbols, by name */
+    sc_map tls_places, tls_indices; /* of sections in a thread's block, and of storage->variables */
+    bool has_support;               /* then its handle is the last of the wanted symbols */
 } sc_plan;
 
-/* What LLVM is told that the unit of that index is called. */
-const char *sc_plan_object_name(sc_arena *arena, size_t index);
 sc_plan sc_plan_link(sc_arena *arena, const sc_resolution *resolution, sc_purpose purpose);
 
-/* edit.c: A 64-bit object that is changed before it is linked. A section is copied when it is first changed.
- */
+/* edit.c: A 64-bit object that is changed before its link. A section is copied when it is first changed. */
 typedef struct sc_edit {
     sc_arena *arena;
     const sc_elf *elf;   /* the original */
@@ -96,14 +97,6 @@ void sc_reach_far_data(const sc_resolution *resolution, sc_edit *edit);
 /* thread_locals.c: ORC has thread-local storage only with its runtime, which the C API cannot set up. So
  * thread-local sections become plain data, from which each thread's copy is made, and each access passes a
  * variable's index to the support object. */
-typedef struct sc_tls_layout {
-    sc_arena *arena;
-    sc_thread_storage *storage;
-    uint64_t **section_offsets; /* for each unit; NULL for one without thread-local symbols */
-    sc_map offsets;             /* of the global variables */
-    sc_map indices;             /* of storage->variables */
-} sc_tls_layout;
-
-/* One block holds the variables of all units. */
-sc_tls_layout sc_tls_lay_out(sc_arena *arena, const sc_resolution *resolution, sc_thread_storage *storage);
-void sc_tls_rewrite(sc_tls_layout *layout, size_t unit, sc_edit *edit);
+void sc_tls_rewrite(sc_plan *plan, sc_edit *edit);
+/* The offset of a thread-local section in the one block that holds those of all units. */
+uint64_t sc_tls_place(sc_plan *plan, const sc_section *section);

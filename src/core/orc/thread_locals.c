@@ -2,81 +2,51 @@
 
 #include <inttypes.h>
 
-#define NOT_IN_BLOCK UINT64_MAX
-
 enum { MOST_ALIGNMENT = 1 << 21, MOST_AARCH64_VARIABLES = 1 << 16 };
 
-static uint64_t *place_sections(sc_tls_layout *layout, const sc_elf *elf)
+uint64_t sc_tls_place(sc_plan *plan, const sc_section *section)
 {
-    sc_thread_storage *storage = layout->storage;
-    uint64_t *offsets = sc_alloc(layout->arena, elf->sections.count, sizeof *offsets);
-    for (size_t i = 0; i < elf->sections.count; i++) {
-        const sc_section *section = &elf->sections.at[i];
-        offsets[i] = NOT_IN_BLOCK;
-        if (!(section->flags & SHF_TLS))
-            continue;
-        uint64_t alignment = 1;
-        while (alignment < SC_MIN(section->alignment, MOST_ALIGNMENT))
-            alignment *= 2;
-        offsets[i] = (storage->size + alignment - 1) / alignment * alignment;
-        storage->size = offsets[i] + SC_MIN(section->size, INT32_MAX);
-        storage->alignment = SC_MAX(storage->alignment, alignment);
-    }
-    return offsets;
-}
-
-static uint64_t offset_in_unit(const uint64_t *section_offsets, const sc_elf *elf, sc_symbol symbol)
-{
-    uint64_t start = symbol.section < elf->sections.count ? section_offsets[symbol.section] : NOT_IN_BLOCK;
-    return start == NOT_IN_BLOCK ? start : start + symbol.value;
-}
-
-sc_tls_layout sc_tls_lay_out(sc_arena *arena, const sc_resolution *resolution, sc_thread_storage *storage)
-{
-    sc_tls_layout layout = {arena, storage,
-                            (uint64_t **)sc_alloc(arena, resolution->units.count, sizeof(uint64_t *))};
-    for (size_t u = 0; u < resolution->units.count; u++) {
-        const sc_unit *unit = resolution->units.at[u];
-        const sc_elf *elf = &unit->object->elf;
-        if (!unit->object->has_thread_locals)
-            continue;
-        layout.section_offsets[u] = place_sections(&layout, elf);
-        for (size_t i = 1; i < sc_symbol_count(&elf->symbols); i++) {
-            sc_symbol symbol = sc_symbol_at(&elf->symbols, i);
-            uint64_t offset = offset_in_unit(layout.section_offsets[u], elf, symbol);
-            if (symbol.bind != STB_LOCAL && offset != NOT_IN_BLOCK &&
-                sc_defining_unit(resolution, symbol.name) == unit)
-                sc_map_set(arena, &layout.offsets, symbol.name, SC_COPY(arena, offset));
-        }
-    }
-    return layout;
+    const char *key = sc_address_key(plan->arena, section);
+    const uint64_t *known = sc_map_get(&plan->tls_places, key);
+    if (known)
+        return *known;
+    uint64_t alignment = 1;
+    while (alignment < SC_MIN(section->alignment, MOST_ALIGNMENT))
+        alignment *= 2;
+    uint64_t offset = (plan->storage->size + alignment - 1) / alignment * alignment;
+    plan->storage->size = offset + SC_MIN(section->size, INT32_MAX);
+    plan->storage->alignment = SC_MAX(plan->storage->alignment, alignment);
+    sc_map_set(plan->arena, &plan->tls_places, key, SC_COPY(plan->arena, offset));
+    return offset;
 }
 
 typedef struct rewriting {
-    sc_tls_layout *layout;
-    const uint64_t *section_offsets;
+    sc_plan *plan;
     sc_edit *edit;
     uint32_t resolver; /* the index of the support object's function among the symbols */
 } rewriting;
 
 static sc_tls_variable variable_of(const rewriting *job, sc_symbol symbol, uint64_t addend)
 {
-    uint64_t own = offset_in_unit(job->section_offsets, job->edit->elf, symbol);
-    const uint64_t *offset = symbol.bind == STB_LOCAL ? &own : sc_map_get(&job->layout->offsets, symbol.name);
-    return offset ? (sc_tls_variable){*offset + addend} : (sc_tls_variable){addend, symbol.name};
+    const sc_winner *winner = sc_map_get(&job->plan->resolution->definitions, symbol.name);
+    const sc_elf *elf = job->edit->elf;
+    if (winner && symbol.bind != STB_LOCAL) {
+        elf = &winner->unit->object->elf;
+        symbol = sc_symbol_at(&elf->symbols, winner->definition->index);
+    }
+    if (symbol.section >= elf->sections.count || !(elf->sections.at[symbol.section].flags & SHF_TLS))
+        return (sc_tls_variable){addend, sc_dup(job->plan->arena, symbol.name)};
+    return (sc_tls_variable){sc_tls_place(job->plan, &elf->sections.at[symbol.section]) + symbol.value +
+                             addend};
 }
 
-static uint32_t index_of(const rewriting *job, sc_tls_variable variable)
+static uint32_t index_of(sc_plan *plan, sc_tls_variable variable)
 {
-    sc_tls_layout *layout = job->layout;
-    const char *key =
-        sc_format(layout->arena, "%" PRIu64 " %s", variable.offset, variable.name ? variable.name : "");
-    uint32_t next = (uint32_t)layout->storage->variables.count;
-    if (sc_map_add(layout->arena, &layout->indices, key, SC_COPY(layout->arena, next))) {
-        variable.name = sc_dup(layout->arena, variable.name);
-        SC_PUSH(layout->arena, layout->storage->variables, variable);
-    }
-    return *(const uint32_t *)sc_map_get(&layout->indices, key);
+    const char *key = sc_format(plan->arena, "%" PRIu64 " %s", variable.offset, variable.name ?: "");
+    uint32_t next = (uint32_t)plan->storage->variables.count;
+    if (sc_map_add(plan->arena, &plan->tls_indices, key, SC_COPY(plan->arena, next)))
+        SC_PUSH(plan->arena, plan->storage->variables, variable);
+    return *(const uint32_t *)sc_map_get(&plan->tls_indices, key);
 }
 
 /* `lea x@tlsgd(%rip), %rdi` becomes `mov $index, %rdi`, which is as long. */
@@ -88,7 +58,7 @@ static bool pass_index(const rewriting *job, uint32_t section, const Elf64_Rela 
         sc_edit_code(job->edit, section, relocation->r_offset, sizeof lea, sizeof lea + sizeof(uint32_t));
     if (!code || memcmp(code, lea, sizeof lea) != 0)
         return false;
-    uint32_t index = index_of(job, variable);
+    uint32_t index = index_of(job->plan, variable);
     memcpy(code, mov, sizeof mov);
     memcpy(code + sizeof mov, &index, sizeof index);
     return true;
@@ -134,23 +104,20 @@ static bool rewrite_aarch64(void *context, uint32_t section, Elf64_Rela *relocat
     if (type != R_AARCH64_TLSDESC_ADD_LO12 || !code)
         return type != R_AARCH64_TLSDESC_CALL;
     sc_symbol symbol = sc_symbol_at(&job->edit->elf->symbols, ELF64_R_SYM(relocation->r_info));
-    uint32_t index = index_of(job, variable_of(job, symbol, relocation->r_addend));
+    uint32_t index = index_of(job->plan, variable_of(job, symbol, relocation->r_addend));
     if (index >= MOST_AARCH64_VARIABLES)
-        sc_fail(job->layout->arena, "the modules have more than 65536 thread-local variables");
+        sc_fail(job->plan->arena, "the modules have more than 65536 thread-local variables");
     uint32_t instruction = movz_x0 | index << 5;
     memcpy(code, &instruction, sizeof instruction);
     return false;
 }
 
-void sc_tls_rewrite(sc_tls_layout *layout, size_t unit, sc_edit *edit)
+void sc_tls_rewrite(sc_plan *plan, sc_edit *edit)
 {
     const sc_elf *elf = edit->elf;
-    rewriting job = {layout, layout->section_offsets[unit], edit};
-    if (!job.section_offsets)
-        return;
     bool is_x86 = elf->machine == EM_X86_64;
-    job.resolver =
-        sc_edit_add_symbol(edit, is_x86 ? SC_TLS_GET_ADDR_SYMBOL : SC_TLSDESC_SYMBOL, SHN_UNDEF, 0);
+    const char *resolver = is_x86 ? SC_TLS_GET_ADDR_SYMBOL : SC_TLSDESC_SYMBOL;
+    rewriting job = {plan, edit, sc_edit_add_symbol(edit, resolver, SHN_UNDEF, 0)};
     sc_edit_relocations(edit, is_x86 ? rewrite_x86_64 : rewrite_aarch64, &job);
     for (uint32_t i = 1; i < elf->sections.count; i++)
         edit->headers[i].sh_flags &= ~(uint64_t)SHF_TLS;

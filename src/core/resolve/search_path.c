@@ -35,9 +35,9 @@ sc_repair sc_repair_entry(sc_arena *arena, const char *typed, const char *home)
     const char *separators = strstr(sc_trim(arena, typed), " /") && !strpbrk(typed, ";,") ? " " : ";,";
     sc_strings parts = sc_split(arena, typed, separators);
     if (parts.count > 1)
-        SC_PUSH(
-            arena, slips,
-            sc_format(arena, "has '%c' between paths, where a colon belongs", *strpbrk(typed, separators)));
+        SC_PUSH(arena, slips,
+                sc_format(arena, "has '%c' between paths, where a colon belongs",
+                          typed[strcspn(typed, separators)]));
     SC_EACH (part, parts)
         repair_part(arena, *part, home, &repair, &slips);
     repair.slip = slips.count ? sc_join(arena, slips, ", and ") : NULL;

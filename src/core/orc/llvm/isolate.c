@@ -1,6 +1,7 @@
 /* Requests to LLVM, which may crash or hang on damaged input. Each is answered in this process, in a forked
  * copy of it, or in the helper program. */
 #include "core/orc/llvm/llvm.h"
+#include "core/orc/plan.h"
 #include "core/os/file.h"
 #include "core/os/helper_protocol.h"
 
@@ -154,19 +155,21 @@ static void put_item(sc_buffer *request, char kind, const char *name)
     sc_put(request, name);
 }
 
-sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation, sc_jit_plan *plan)
+sc_subprocess_result sc_isolated_link(sc_arena *arena, const sc_isolation *isolation,
+                                      const sc_resolution *resolution)
 {
+    sc_jit_plan plan = sc_plan_link(arena, resolution, SC_FOR_CHECK).jit;
     sc_buffer request = {arena}, errors = {arena};
     if (!must_be_apart(isolation)) {
-        link_with_placeholders(plan, &errors);
+        link_with_placeholders(&plan, &errors);
         return (sc_subprocess_result){true, sc_buffer_bytes(&errors)};
     }
-    SC_EACH (symbol, plan->given)
+    SC_EACH (symbol, plan.given)
         put_item(&request, GIVEN, symbol->name);
-    SC_EACH (symbol, plan->wanted)
+    SC_EACH (symbol, plan.wanted)
         put_item(&request, WANTED, symbol->name);
     /* They come last, so that the buffer does not move with a large one in it. */
-    SC_EACH (object, plan->objects) {
+    SC_EACH (object, plan.objects) {
         put_item(&request, OBJECT, object->name);
         sc_put_part(&request, object->bytes.data, object->bytes.size);
     }

@@ -6,7 +6,6 @@
 #include <llvm-c/Orc.h>
 #include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -158,9 +157,9 @@ const char *sc_jit_link(sc_arena *arena, sc_jit_plan *plan)
     link->jit = link->is_shared ? plan->shared : NULL;
     sc_defer(arena, end_session, link);
     sc_jit_start();
+    const char *triple = is_coff ? "x86_64-pc-windows-msvc" : LLVM_HOST_TRIPLE;
     if (!link->jit)
-        note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder(is_coff ? "x86_64-pc-windows-msvc"
-                                                                              : LLVM_HOST_TRIPLE)));
+        note_error(link, LLVMOrcCreateLLJIT(&link->jit, plain_builder(triple)));
     if (!link->jit)
         return link->errors.text;
     link->orc = LLVMOrcLLJITGetExecutionSession(link->jit);

@@ -58,11 +58,6 @@ const char *sc_install_requirements(const sc_command *command, const char *path)
     return NULL;
 }
 
-sc_link_result sc_link_check(sc_arena *arena, const sc_resolution *resolution, const sc_link_options *options)
-{
-    return (sc_link_result){options->left_out == SC_LINKED ? SC_LINK_NO_LLVM : options->left_out};
-}
-
 sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const symcheck_request *request)
 {
     return (sc_load_result){.link = {.cause = &sc_cause_not_loadable_here, .problem = "that needs Linux"}};

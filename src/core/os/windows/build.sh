@@ -50,7 +50,7 @@ build_libraries() {
     cp "$sources"/json-c/*.h "$work"/json-c/json*.h "$prefix/include/json-c"
     # posix.h has what symcheck needs of these.
     mkdir -p "$prefix/include/sys"
-    for header in dlfcn fnmatch iconv link poll sys/mman sys/resource sys/statvfs; do
+    for header in dlfcn iconv link poll sys/mman sys/resource sys/statvfs; do
         : >"$prefix/include/$header.h"
     done
     cat >"$prefix/cross.ini" <<END
@@ -68,7 +68,18 @@ c_link_args = ['-L$prefix/lib']
 END
 }
 
+build_text_functions() (
+    need_debian_source musl
+    cd "$cache/sources/musl"
+    cp include/fnmatch.h "$prefix/include"
+    : >"$prefix/include/locale_impl.h"
+    "$compiler" -O2 -w -r -nostdlib -I"$prefix/include" -D'weak_alias(old, new)=__typeof(old) new __attribute__((alias(#old)))' \
+        -o musl.o src/regex/fnmatch.c src/string/memmem.c src/string/memrchr.c src/string/strcasestr.c src/string/strchrnul.c src/string/strsep.c
+    "$tools-ar" rcs "$prefix/lib/libmusl.a" musl.o
+)
+
 [ -e "$prefix/cross.ini" ] || build_libraries
+[ -e "$prefix/lib/libmusl.a" ] || build_text_functions
 cd "$root"
 [ -e build-windows/build.ninja ] || build_in build-windows --cross-file "$prefix/cross.ini" -Dwerror=true -Ddebug=false
 build_in build-windows

@@ -5,10 +5,10 @@ flags = [
   # It would take each format for one of Microsoft's printf, and COFF has no visibility.
   '-Wno-format', '-Wno-format-security', '-Wno-format-y2k', '-Wno-attributes',
 ]
-linked = ['-static', '-s', '-Wl,--gc-sections', '-larchive', '-ljson-c', '-lzstd', '-lz', '-lsupc++', '-lpthread', '-ladvapi32']
+linked = ['-static', '-s', '-Wl,--gc-sections', '-larchive', '-ljson-c', '-lzstd', '-lz', '-lmusl', '-lsupc++', '-lpthread', '-ladvapi32']
 core = static_library(
   'core',
-  [embedded_stamp, knowledge, causes, core_sources, sources, '../../orc/absent.c', 'absent.c', 'files.c', 'host.c', 'subprocess.c', 'text.c', 'wide.c'],
+  [embedded_stamp, knowledge, causes, core_sources, sources, '../../orc/absent.c', 'absent.c', 'files.c', 'host.c', 'subprocess.c', 'wide.c'],
   c_args: flags + build_facts,
   include_directories: own_headers,
 )

@@ -75,10 +75,8 @@ const char *secure_getenv(const char *name);
 #define getpagesize() 65536
 #define fsync _commit
 
-/* Text. */
-enum { FNM_NOMATCH = 1, FNM_LEADING_DIR = 8, FNM_EXTMATCH = 32 };
-/* With FNM_EXTMATCH, nothing matches. */
-int fnmatch(const char *pattern, const char *text, int flags);
+/* Text. The first five are musl's, as is fnmatch, which takes an extended pattern for a plain one. */
+enum { FNM_EXTMATCH = 0 };
 void *memmem(const void *bytes, size_t size, const void *wanted, size_t wanted_size);
 void *memrchr(const void *bytes, int wanted, size_t size);
 char *strcasestr(const char *text, const char *wanted);
@@ -165,6 +163,7 @@ enum { SIGHUP = 101, SIGBUS, SIGPIPE, SIGALRM, SIGXFSZ };
 #define statvfs(...) SC_LACKS(__VA_ARGS__)
 #define poll SC_LACKS
 #define fcntl SC_LACKS
+#define madvise(...) SC_LACKS(0)
 #define fchmod SC_LACKS
 #define getrlimit SC_LACKS
 #define memfd_create(...) SC_LACKS(0)
