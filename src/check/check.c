@@ -1,7 +1,6 @@
 #include "check/check.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "core/base/limits.h"
 #include "gpu/versions.h"

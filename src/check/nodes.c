@@ -1,11 +1,7 @@
 #include "check/nodes.h"
 
-#include "core/base/map.h"
 #include "core/format/cuda_names.h"
 #include "core/format/readers.h"
-#include "gpu/driver.h"
-
-#include <strings.h>
 
 static const char *state_driver(sc_arena *arena, const char *text, sc_driver *driver)
 {
@@ -44,29 +40,23 @@ enum { NAME, DRIVER, HOST, CAPABILITY, COLUMNS };
 typedef struct table {
     sc_arena *arena;
     size_t columns[COLUMNS]; /* SIZE_MAX for one that it lacks */
-    sc_map by_name;          /* to sc_stated_node */
-    sc_strings names;
+    sc_map by_name;
+    SC_VEC(sc_stated_node *) nodes;
 } table;
-
-static bool is_title(sc_arena *arena, const char *cell, size_t column)
-{
-    static const char *const titles[] = {[NAME] = "name gpu gpu_name product model",
-                                         [DRIVER] = "driver_version driver",
-                                         [HOST] = "host hostname host_name node",
-                                         [CAPABILITY] = "compute_cap compute_capability arch"};
-    SC_EACH (title, sc_words(arena, titles[column], " "))
-        if (strcasecmp(*title, sc_replace(arena, cell, " ", "_")) == 0)
-            return true;
-    return false;
-}
 
 /* Returns whether the row is a header. It may come again, where the output of many hosts was joined. */
 static bool read_header(table *state, sc_strings cells)
 {
+    const sc_strings titles[] = {[NAME] = SC_STRINGS("name", "gpu", "gpu_name", "product", "model"),
+                                 [DRIVER] = SC_STRINGS("driver_version", "driver"),
+                                 [HOST] = SC_STRINGS("host", "hostname", "host_name", "node"),
+                                 [CAPABILITY] = SC_STRINGS("compute_cap", "compute_capability", "arch")};
     size_t columns[COLUMNS] = {SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX};
-    for (size_t i = cells.count; i-- > 0;)
+    for (size_t i = cells.count; i-- > 0;) {
+        const char *title = sc_lower_case(state->arena, sc_replace(state->arena, cells.at[i], " ", "_"));
         for (size_t column = 0; column < COLUMNS; column++)
-            columns[column] = is_title(state->arena, cells.at[i], column) ? i : columns[column];
+            columns[column] = sc_contains(titles[column], title) ? i : columns[column];
+    }
     bool is_header =
         columns[DRIVER] != SIZE_MAX && (columns[NAME] != SIZE_MAX || columns[CAPABILITY] != SIZE_MAX);
     if (is_header)
@@ -87,37 +77,31 @@ static const char *read_row(table *state, sc_strings cells)
     sc_gpus gpus = {0};
     /* A spreadsheet writes 9.0 as 9; and where the decimal mark is a comma, 8,9 and 570,26. */
     bool is_whole = sc_glob("[1-9]", capability) || sc_glob("1[0-9]", capability);
-    unsigned arch = sc_arch_parse(is_whole ? sc_format(arena, "%s.0", capability)
-                                           : sc_replace(arena, capability, ",", "."))
-                        .number;
-    const char *problem = NULL;
+    const char *number =
+        is_whole ? sc_format(arena, "%s.0", capability) : sc_replace(arena, capability, ",", ".");
+    const char *shown = *product ? product : capability, *problem = NULL;
     /* compute_cap is the driver's own answer, and one name may stand for several chips. */
-    if (arch)
-        SC_PUSH(arena, gpus, {.arch = arch, .product = *product ? product : NULL});
+    if (sc_arch_parse(number).number)
+        SC_PUSH(arena, gpus, {.arch = sc_arch_parse(number).number, .product = *product ? product : NULL});
     else
-        problem = *product || *capability ? sc_add_gpus(arena, *product ? product : capability, &gpus)
-                                          : "it names no GPU";
+        problem = *shown ? sc_add_gpus(arena, shown, &gpus) : "it names no GPU";
     sc_driver driver;
     if (!problem)
         problem = state_driver(arena, sc_replace(arena, cell_of(state, cells, DRIVER), ",", "."), &driver);
     if (problem)
         return problem;
     const char *version = sc_driver_version(arena, &driver),
-               *name = *host ? host : sc_format(arena, "%s on %s", *product ? product : capability, version);
-    if (sc_map_add(arena, &state->by_name, name,
-                   sc_copy(arena, &(sc_stated_node){name, driver}, sizeof(sc_stated_node))))
-        SC_PUSH(arena, state->names, name);
-    sc_stated_node *node = sc_map_get(&state->by_name, name);
+               *name = *host ? host : sc_format(arena, "%s on %s", shown, version);
+    sc_stated_node *node = SC_MAP_ENTRY(arena, &state->by_name, name, sc_stated_node);
+    if (!node->name) {
+        *node = (sc_stated_node){name, driver};
+        SC_PUSH(arena, state->nodes, node);
+    }
     if (!sc_equal(sc_driver_version(arena, &node->driver), version))
         return sc_format(arena, "%s has driver %s in an earlier row", name,
                          sc_driver_version(arena, &node->driver));
-    SC_EACH (gpu, gpus) {
-        bool is_known = false;
-        SC_EACH (other, node->driver.gpus)
-            is_known |= other->arch == gpu->arch && sc_equal(other->product, gpu->product);
-        if (!is_known)
-            SC_PUSH(arena, node->driver.gpus, *gpu);
-    }
+    SC_EACH (gpu, gpus)
+        sc_add_gpu_once(arena, &node->driver.gpus, *gpu);
     return NULL;
 }
 
@@ -141,16 +125,15 @@ const char *sc_add_node_table(sc_arena *arena, sc_bytes text, sc_stated_nodes *n
     }
     if (problems.count)
         return sc_join_some(arena, problems, MOST_PROBLEMS);
-    SC_EACH (name, state.names)
-        SC_PUSH(arena, *nodes, *(sc_stated_node *)sc_map_get(&state.by_name, *name));
-    return state.names.count ? NULL : "it lists no GPU";
+    SC_EACH (node, state.nodes)
+        SC_PUSH(arena, *nodes, **node);
+    return state.nodes.count ? NULL : "it lists no GPU";
 }
 
 bool sc_is_node_table(sc_arena *arena, const char *path, sc_bytes text)
 {
     enum { START_SIZE = 512 };
-    const char *suffix = strrchr(sc_basename(path), '.');
-    if (suffix && (strcasecmp(suffix, ".csv") == 0 || strcasecmp(suffix, ".tsv") == 0))
+    if (sc_glob("*.[ct]sv", sc_lower_case(arena, sc_basename(path))))
         return true;
     const char *start =
         (const char *)sc_decode_text(arena, sc_slice(text, 0, SC_MIN(text.size, START_SIZE))).data;

@@ -7,64 +7,52 @@
 
 #include <inttypes.h>
 
+/* Machines that get one answer. */
 typedef struct kind_of_machine {
-    const char *path; /* of the first */
-    const char *hash;
-    const sc_driver *node; /* in place of a snapshot */
+    const char *path, *hash; /* of the first one's snapshot */
+    const sc_driver *node;   /* in place of a snapshot */
     sc_strings names;
-    struct kind_of_machine *next; /* with the same hash */
 } kind_of_machine;
 
 typedef struct fleet {
     sc_command *command;
     const sc_fleet_work *work;
-    sc_map by_hash;
+    sc_map by_key;
     SC_VEC(kind_of_machine *) kinds;
     sc_value *machines;
-    size_t failing;
+    size_t count, failing;
 } fleet;
 
-/* What the user has stated holds for every machine. */
-static void take_driver(sc_target *target, sc_driver node)
+/* An image brings its own files, so it takes only the driver and the GPUs of a node. What the user has stated
+ * holds for every machine. */
+static void take_node(symcheck_report *report, sc_target *target, sc_driver node, const sc_value *snapshot)
 {
     sc_driver stated = target->driver;
     target->driver = stated.stated ? stated : node;
     target->driver.gpus = stated.gpus.count ? stated.gpus : node.gpus;
-}
-
-static void ask_node(const fleet *job, symcheck_report *report, const sc_driver *node)
-{
-    sc_target *target = sc_copy(report->arena, &job->command->target, sizeof *target);
-    take_driver(target, *node);
-    sc_place_on_node(report->arena, target);
-    job->work->run(report, target, job->work);
-}
-
-/* An image brings its own files, so it takes only the driver and the GPUs of a node. */
-static void take_node(symcheck_report *report, const sc_value *snapshot, sc_target *target)
-{
-    take_driver(target, sc_snapshot_node(report->arena, snapshot));
     bool was_probed = sc_equal(sc_get_text(sc_get(sc_get(snapshot, "stack"), "driver"), "source"), "probed");
     if (!target->driver.stated)
         sc_report_add(report, was_probed ? &sc_cause_node_without_driver : &sc_cause_node_not_probed,
                       was_probed ? SC_FAILS : SC_MAY_FAIL, SC_LIBCUDA, NULL);
-    target->hwcaps = sc_get_strings(report->arena, snapshot, "hwcaps");
+    if (snapshot)
+        target->hwcaps = sc_get_strings(report->arena, snapshot, "hwcaps");
     sc_place_on_node(report->arena, target);
 }
 
-static void ask_snapshot(const fleet *job, symcheck_report *report, const char *path,
-                         const sc_value *snapshot)
+static void ask(const fleet *job, symcheck_report *report, const kind_of_machine *kind,
+                const sc_value *snapshot)
 {
-    if (!snapshot)
+    if (!snapshot && !kind->node)
         return;
-    sc_target *target = sc_copy(report->arena, &job->command->target, sizeof *target);
+    sc_target *target = SC_COPY(report->arena, job->command->target);
     const char *problem = NULL;
     if (sc_has_snapshot_files(job->command))
         problem = sc_snapshot_restore(report->arena, snapshot, target);
     else
-        take_node(report, snapshot, target);
+        take_node(report, target, snapshot ? sc_snapshot_node(report->arena, snapshot) : *kind->node,
+                  snapshot);
     if (problem)
-        sc_report_bad_input(report, path, problem);
+        sc_report_bad_input(report, kind->path, problem);
     else
         job->work->run(report, target, job->work);
 }
@@ -99,25 +87,71 @@ static const sc_value *snapshot_of(symcheck_report *report, const kind_of_machin
     return sc_snapshot_parse(report, kind->path, text);
 }
 
-static void enrol(sc_arena *scratch, fleet *job, const sc_snapshot_file *file)
+static void enrol(fleet *job, const char *key, kind_of_machine first, sc_strings names)
 {
     sc_arena *arena = job->command->arena;
+    kind_of_machine *kind = sc_map_get(&job->by_key, key);
+    if (!kind) {
+        kind = SC_CLONE(arena, kind_of_machine, first.path, first.hash, first.node);
+        sc_map_set(arena, &job->by_key, sc_dup(arena, key), kind);
+        SC_PUSH(arena, job->kinds, kind);
+    }
+    SC_APPEND(arena, kind->names, names);
+    job->count += names.count;
+}
+
+static void enrol_snapshot(sc_arena *scratch, fleet *job, const sc_snapshot_file *file)
+{
     sc_bytes text;
     int error = sc_file_read(scratch, file->path, SC_MAX_TEXT_SIZE, SC_MAP_FILE, &text, NULL);
     if (error) {
         sc_report_unreadable(job->command->report, file->path, error);
         return;
     }
-    const char *hash = hash_of(arena, text);
-    kind_of_machine *kind = sc_map_get(&job->by_hash, hash);
-    while (kind && !is_of_kind(scratch, text, kind))
-        kind = kind->next;
-    if (!kind) {
-        kind = SC_CLONE(arena, kind_of_machine, file->path, hash, .next = sc_map_get(&job->by_hash, hash));
-        sc_map_set(arena, &job->by_hash, hash, kind);
-        SC_PUSH(arena, job->kinds, kind);
+    const char *hash = hash_of(job->command->arena, text);
+    const kind_of_machine *kind = sc_map_get(&job->by_key, hash);
+    /* One that only shares its hash with another is a kind of its own. */
+    enrol(job, !kind || is_of_kind(scratch, text, kind) ? hash : file->path,
+          (kind_of_machine){file->path, hash}, SC_STRINGS(file->machine));
+}
+
+/* To an image, nodes with one driver, the same GPUs and one level of processor are alike. */
+static void enrol_as_node(sc_arena *scratch, fleet *job, const kind_of_machine *kind)
+{
+    const sc_value *snapshot = snapshot_of(sc_report_in(scratch), kind);
+    sc_buffer key = {.arena = scratch};
+    if (snapshot) {
+        sc_put_json(&key, sc_get(sc_get(snapshot, "stack"), "driver"));
+        sc_put_json(&key, sc_get(snapshot, "hwcaps"));
     }
-    SC_PUSH(arena, kind->names, file->machine);
+    enrol(job, snapshot ? key.data : kind->path, *kind, kind->names);
+}
+
+static void enrol_snapshots(sc_arena *scratch, fleet *job)
+{
+    fleet by_text = *job;
+    SC_EACH (file, sc_find_snapshots(job->command->report, job->command->settings->snapshots)) {
+        enrol_snapshot(scratch, &by_text, file);
+        sc_arena_release(scratch);
+    }
+    if (sc_has_snapshot_files(job->command))
+        *job = by_text;
+    else
+        SC_EACH (kind, by_text.kinds) {
+            enrol_as_node(scratch, job, *kind);
+            sc_arena_release(scratch);
+        }
+}
+
+static void enrol_nodes(sc_arena *scratch, fleet *job, sc_stated_nodes nodes)
+{
+    SC_EACH (node, nodes) {
+        sc_buffer key = {.arena = scratch};
+        sc_put(&key, sc_driver_version(scratch, &node->driver));
+        SC_EACH (gpu, node->driver.gpus)
+            sc_putf(&key, "\n%u %s", gpu->arch, gpu->product ? gpu->product : "");
+        enrol(job, key.data, (kind_of_machine){.node = &node->driver}, SC_STRINGS(node->name));
+    }
 }
 
 static void merge(fleet *job, const kind_of_machine *kind, const symcheck_report *answer)
@@ -129,10 +163,8 @@ static void merge(fleet *job, const kind_of_machine *kind, const symcheck_report
     sc_strings codes = {0};
     for (size_t i = earlier; i < report->findings.count; i++) {
         sc_finding *finding = report->findings.at[i];
-        sc_add_facts(finding, SC_FACTS({"machines", .list = kind->names}));
-        const char *driver = sc_fact_of(finding, "driver").text;
-        if (driver)
-            sc_add_facts(finding, SC_FACTS({"drivers", .list = sc_list_of(report->arena, driver)}));
+        sc_strings drivers = sc_words(report->arena, sc_fact_of(finding, "driver").text, "");
+        sc_add_facts(finding, SC_FACTS({"machines", .list = kind->names}, {"drivers", .list = drivers}));
         if (!ok && sc_fails(answer, finding))
             sc_add_once(report->arena, &codes, sc_code_name(finding->cause.code));
     }
@@ -151,78 +183,6 @@ static void merge(fleet *job, const kind_of_machine *kind, const symcheck_report
     sc_set_strings(row, "codes", codes);
 }
 
-static void ask_kind(sc_arena *scratch, fleet *job, const kind_of_machine *kind)
-{
-    symcheck_report *answer = sc_report_like(scratch, job->command->report);
-    if (kind->node)
-        ask_node(job, answer, kind->node);
-    else
-        ask_snapshot(job, answer, kind->path, snapshot_of(answer, kind));
-    merge(job, kind, answer);
-}
-
-static const char *node_key(sc_arena *scratch, const kind_of_machine *kind)
-{
-    const sc_value *snapshot = snapshot_of(sc_report_in(scratch), kind);
-    if (!snapshot)
-        return kind->path;
-    sc_buffer key = {.arena = scratch};
-    sc_put_json(&key, sc_get(sc_get(snapshot, "stack"), "driver"));
-    sc_put_json(&key, sc_get(snapshot, "hwcaps"));
-    return key.data;
-}
-
-/* To an image, nodes with one driver, the same GPUs and one level of processor are alike. */
-static void join_equal_nodes(fleet *job)
-{
-    sc_arena *arena = job->command->arena, *scratch = sc_scratch(arena);
-    sc_map by_key = {0};
-    size_t kept = 0;
-    SC_EACH (kind, job->kinds) {
-        const char *key = sc_dup(arena, node_key(scratch, *kind));
-        sc_arena_release(scratch);
-        if (sc_map_add(arena, &by_key, key, *kind))
-            job->kinds.at[kept++] = *kind;
-        else
-            SC_APPEND(arena, ((kind_of_machine *)sc_map_get(&by_key, key))->names, (*kind)->names);
-    }
-    job->kinds.count = kept;
-}
-
-/* Returns how many machines there are. */
-static size_t enrol_snapshots(fleet *job)
-{
-    sc_command *command = job->command;
-    sc_snapshot_files files = sc_find_snapshots(command->report, command->settings->snapshots);
-    sc_arena *scratch = sc_scratch(command->arena);
-    SC_EACH (file, files) {
-        enrol(scratch, job, file);
-        sc_arena_release(scratch);
-    }
-    if (!sc_has_snapshot_files(command))
-        join_equal_nodes(job);
-    return files.count;
-}
-
-static size_t enrol_nodes(fleet *job, sc_stated_nodes nodes)
-{
-    sc_arena *arena = job->command->arena;
-    SC_EACH (node, nodes) {
-        sc_buffer key = {.arena = arena};
-        sc_put(&key, sc_driver_version(arena, &node->driver));
-        SC_EACH (gpu, node->driver.gpus)
-            sc_putf(&key, "\n%u %s", gpu->arch, gpu->product ? gpu->product : "");
-        kind_of_machine *kind = sc_map_get(&job->by_hash, key.data);
-        if (!kind) {
-            kind = sc_copy(arena, &(kind_of_machine){.node = &node->driver}, sizeof *kind);
-            sc_map_set(arena, &job->by_hash, key.data, kind);
-            SC_PUSH(arena, job->kinds, kind);
-        }
-        SC_PUSH(arena, kind->names, node->name);
-    }
-    return nodes.count;
-}
-
 void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
 {
     symcheck_report *report = command->report;
@@ -230,26 +190,28 @@ void sc_for_each_machine(sc_command *command, const sc_fleet_work *work)
     fleet job = {command, work};
     sc_strings given = settings->snapshots;
     if (given.count == 1 && !sc_is_local_directory(given.at[0])) {
-        ask_snapshot(&job, report, given.at[0],
-                     settings->piped_snapshot.data
-                         ? sc_snapshot_parse(report, given.at[0], settings->piped_snapshot)
-                         : sc_snapshot_read(report, given.at[0]));
+        ask(&job, report, &(kind_of_machine){given.at[0]},
+            settings->piped_snapshot.data ? sc_snapshot_parse(report, given.at[0], settings->piped_snapshot)
+                                          : sc_snapshot_read(report, given.at[0]));
         return;
     }
-    sc_expect_links(command->arena, &command->link.isolation);
-    size_t count = given.count
-                       ? enrol_snapshots(&job)
-                       : enrol_nodes(&job, settings->nodes.count ? settings->nodes : settings->drivers);
+    sc_arena *arena = command->arena, *scratch = sc_scratch(arena);
+    sc_expect_links(arena, &command->link.isolation);
+    if (given.count)
+        enrol_snapshots(scratch, &job);
+    enrol_nodes(scratch, &job, settings->nodes.count ? settings->nodes : settings->drivers);
     job.machines = sc_set_new(report->sections, "machines", SC_ARRAY);
-    sc_arena *scratch = sc_scratch(command->arena);
     SC_EACH (kind, job.kinds) {
-        ask_kind(work->selection && work->selection->models ? command->arena : scratch, &job, *kind);
+        symcheck_report *answer =
+            sc_report_like(work->selection && work->selection->models ? arena : scratch, report);
+        ask(&job, answer, *kind, (*kind)->node ? NULL : snapshot_of(answer, *kind));
+        merge(&job, *kind, answer);
         sc_arena_release(scratch);
     }
     if (settings->drivers.count)
-        report->summary = sc_format(command->arena, "%zu of %zu drivers fail", job.failing, count);
+        report->summary = sc_format(arena, "%zu of %zu drivers fail", job.failing, job.count);
     else
-        report->summary = sc_format(command->arena, "%zu of %s fail (%s of machine)", job.failing,
-                                    sc_counted(command->arena, count, "machine"),
-                                    sc_counted(command->arena, job.kinds.count, "kind"));
+        report->summary =
+            sc_format(arena, "%zu of %s fail (%s of machine)", job.failing,
+                      sc_counted(arena, job.count, "machine"), sc_counted(arena, job.kinds.count, "kind"));
 }

@@ -3,30 +3,26 @@
 #include "check/target/dsl_releases.h"
 #include "check/target/node.h"
 #include "core/knowledge/tables.h"
-#include "environment/rules/rules.h"
 #include "gpu/versions.h"
-
-#include <stdlib.h>
 
 typedef struct table {
     sc_command *command;
     sc_selection selection;
-    sc_drivers drivers;
-    const sc_model *model; /* of the last verdict */
+    bool may_bring_libcuda; /* an image's own may lift an older driver over a bound */
+    const sc_model *model;  /* of the last verdict */
 } table;
 
 /* What `scan` says for this GPU and driver. */
 static symcheck_report *verdict_on(table *state, sc_gpu *gpu, const sc_driver *driver)
 {
     sc_command *command = state->command;
-    sc_arena *arena = command->arena;
-    sc_target *target = sc_copy(arena, &command->target, sizeof *target);
+    sc_target *target = SC_COPY(command->arena, command->target);
     target->driver = *driver;
     target->driver.gpus = (sc_gpus){gpu, 1, 1};
     target->node_driver = NULL;
     target->compat = NULL;
-    sc_place_on_node(arena, target);
-    symcheck_report *report = sc_report_like(arena, command->report);
+    sc_place_on_node(command->arena, target);
+    symcheck_report *report = sc_report_like(command->arena, command->report);
     sc_checked checked = sc_run_rules(report, command, target, &state->selection, (sc_progress){0});
     sc_conclude_scan(report, command, target, &state->selection, checked.modules);
     state->model = checked.model;
@@ -34,75 +30,59 @@ static symcheck_report *verdict_on(table *state, sc_gpu *gpu, const sc_driver *d
     return report;
 }
 
-static sc_findings failures_of(const symcheck_report *report)
+/* Those that blame the driver, or else the others. */
+static sc_findings failures_of(const symcheck_report *report, bool of_driver)
 {
-    return sc_failures(report->arena, report);
-}
-
-static sc_findings whatever_the_driver(sc_arena *arena, sc_findings failures)
-{
-    sc_findings lasting = {0};
-    SC_EACH (finding, failures)
-        if (!sc_fact_of(*finding, "driver").text)
-            SC_PUSH(arena, lasting, *finding);
-    return lasting;
-}
-
-/* The verdict stays as it is up to the first CUDA version that one of the failures waits for. */
-static unsigned next_change(sc_findings failures)
-{
-    unsigned least = 0;
-    SC_EACH (finding, failures)
-        if ((*finding)->needs_cuda && (!least || (*finding)->needs_cuda < least))
-            least = (*finding)->needs_cuda;
-    return least;
+    sc_findings some = {0};
+    SC_EACH (finding, sc_failures(report->arena, report))
+        if ((sc_fact_of(*finding, "driver").text != NULL) == of_driver)
+            SC_PUSH(report->arena, some, *finding);
+    return some;
 }
 
 typedef struct support {
     const sc_driver *oldest; /* NULL if none will do */
     sc_findings limits;      /* what fails on the driver before it, or on all */
-    symcheck_report *passed;
+    sc_findings remarks;     /* all that is found on it */
 } support;
 
-static sc_drivers drivers_for(const table *state, unsigned arch)
-{
-    const sc_value *row = sc_gpu_row(arch);
-    const char *last = sc_get_text(row, "last_driver");
-    sc_drivers fitting = {0};
-    SC_EACH (driver, state->drivers)
-        if (driver->cuda >= sc_cuda_parse(sc_get_text(row, "cuda")) &&
-            (!last || (driver->version && sc_driver_branch(driver) <= strtoul(last, NULL, 10))))
-            SC_PUSH(state->command->arena, fitting, *driver);
-    return fitting;
-}
-
-/* A newer driver is not always better, so they are tried from the oldest on. */
+/* The first driver of each CUDA release is tried, from the oldest on, since a newer one is not always better.
+ * The latest may be known only by their CUDA version. */
 static support support_of(table *state, sc_gpu *gpu)
 {
     sc_arena *arena = state->command->arena;
-    sc_drivers drivers = drivers_for(state, gpu->arch);
-    support found = {0};
-    unsigned needed = 0;
+    SC_VEC(sc_driver) drivers = {0};
+    SC_EACH (row, sc_known_drivers.members) {
+        const char *first = sc_get_text(row->value, sc_get(row->value, "driver") ? "first" : "cuda");
+        sc_driver driver;
+        if (first && sc_driver_state(arena, first, &driver) && sc_drives(&driver, gpu->arch))
+            SC_PUSH(arena, drivers, driver);
+    }
+    sc_findings limits = {0}, of_driver = {0};
     bool has_tried_newest = false;
     SC_EACH (driver, drivers) {
-        /* An image's own libcuda may lift an older driver over the bound. */
-        if (driver->cuda < needed && !sc_may_bring_libcuda(arena, &state->command->target))
+        /* The verdict stays as it is up to the first CUDA version that one of the failures waits for. */
+        unsigned needed = 0;
+        SC_EACH (finding, limits)
+            if ((*finding)->needs_cuda && (!needed || (*finding)->needs_cuda < needed))
+                needed = (*finding)->needs_cuda;
+        if (driver->cuda < needed && !state->may_bring_libcuda)
             continue;
-        symcheck_report *report = verdict_on(state, gpu, driver);
-        sc_findings failures = failures_of(report);
+        const symcheck_report *report = verdict_on(state, gpu, driver);
+        sc_findings failures = sc_failures(arena, report);
+        /* A broken file may count only because the driver stops all others, and is no reason for a floor. */
         if (!failures.count)
-            return (support){driver, found.limits, report};
-        found.limits = failures;
-        needed = next_change(failures);
-        if (has_tried_newest || !whatever_the_driver(arena, failures).count)
+            return (support){driver, of_driver.count ? of_driver : limits, report->findings};
+        limits = failures;
+        of_driver = failures_of(report, true);
+        if (has_tried_newest || of_driver.count == failures.count)
             continue;
         has_tried_newest = true;
-        sc_findings lasting =
-            whatever_the_driver(arena, failures_of(verdict_on(state, gpu, &drivers.at[drivers.count - 1])));
+        sc_findings lasting = failures_of(verdict_on(state, gpu, &SC_LAST(drivers)), false);
         if (lasting.count)
             return (support){.limits = lasting};
     }
-    return found;
+    return (support){.limits = limits};
 }
 
 static const char *reason_of(sc_finding *finding)
@@ -134,10 +114,8 @@ static sc_value *add_row(sc_value *rows, const sc_gpu *gpu, support found)
         SC_PUSH(arena, copies, sc_finding_copy(arena, *finding));
     SC_EACH (finding, sc_group_findings(arena, copies)) {
         const char *package = sc_fact_of(*finding, "package").text;
-        sc_strings others = sc_fact_of(*finding, package ? "packages" : "files").list;
         sc_add_once(arena, &names, package ? package : (*finding)->subject);
-        SC_EACH (other, others)
-            sc_add_once(arena, &names, *other);
+        sc_add_all_once(arena, &names, sc_fact_of(*finding, package ? "packages" : "files").list);
         sc_add_once(arena, &reasons, reason_of(*finding));
     }
     sc_value *row = sc_set_new(rows, NULL, SC_OBJECT);
@@ -154,94 +132,54 @@ static sc_value *add_row(sc_value *rows, const sc_gpu *gpu, support found)
     return row;
 }
 
-/* Tegra's GPUs are part of an Arm processor. */
-static sc_gpus gpus_to_list(const sc_command *command)
-{
-    sc_gpus named = command->settings->target.driver.gpus, gpus = {0};
-    bool is_arm = (command->target.machine ? command->target.machine : SC_NATIVE_MACHINE) == EM_AARCH64;
-    SC_EACH (gpu, named) {
-        bool is_listed = false;
-        SC_EACH (other, gpus)
-            is_listed |= other->arch == gpu->arch && sc_equal(other->product, gpu->product);
-        if (!is_listed)
-            SC_PUSH(command->arena, gpus, *gpu);
-    }
-    SC_EACH (row, sc_known_gpus.members)
-        if (!named.count && !sc_get(row->value, "renamed") && (is_arm || !sc_get_number(row->value, "tegra")))
-            SC_PUSH(command->arena, gpus, {.arch = sc_arch_parse(sc_get_text(row->value, "arch")).number});
-    return gpus;
-}
-
-static void adopt(symcheck_report *report, sc_findings findings)
-{
-    SC_APPEND(report->arena, report->findings, findings);
-}
-
-/* What could not be read, and what would run on the CPU, puts the whole table in doubt. */
-static void adopt_doubts(symcheck_report *report, const symcheck_report *passed)
-{
-    SC_EACH (finding, passed->findings)
-        if (sc_severity(*finding) == SYMCHECK_WARNING && !(*finding)->accepted &&
-            ((*finding)->cause.code == SC_NOT_CHECKED || (*finding)->fault == SC_ONLY_FOR_CPU))
-            SC_PUSH(report->arena, report->findings, *finding);
-}
-
-/* A row that counts on cuda-compat holds for data centre GPUs alone. */
-static bool adopt_compat_doubt(symcheck_report *report, const symcheck_report *passed)
-{
-    SC_EACH (finding, passed->findings)
-        if (sc_equal((*finding)->cause.id, sc_cause_compat_library_in_doubt.id)) {
-            SC_PUSH(report->arena, report->findings, *finding);
-            return true;
-        }
-    return false;
-}
-
-/* A row to fill: a GPU, and perhaps the driver and the machines that have it. */
+/* A row to fill: a GPU, and the driver and the machines that have it, if those were stated. */
 typedef struct asked_row {
     sc_gpu *gpu;
-    const sc_driver *driver; /* NULL if none was stated */
+    const sc_driver *driver;
     sc_strings machines;
 } asked_row;
 typedef SC_VEC(asked_row *) asked_rows;
 
+/* What stands in for a table of nodes: the GPUs that were named, or else all. */
+static sc_stated_nodes nameless_node(const sc_command *command)
+{
+    sc_stated_node *node = SC_CLONE(command->arena, sc_stated_node, NULL, command->settings->target.driver);
+    /* Tegra's GPUs are part of an Arm processor. */
+    bool is_arm = (command->target.machine ? command->target.machine : SC_NATIVE_MACHINE) == EM_AARCH64;
+    sc_gpus all = {0};
+    SC_EACH (row, sc_known_gpus.members)
+        if (!sc_get(row->value, "renamed") && (is_arm || !sc_get_number(row->value, "tegra")))
+            SC_PUSH(command->arena, all, {.arch = sc_arch_parse(sc_get_text(row->value, "arch")).number});
+    if (!node->driver.gpus.count)
+        node->driver.gpus = all;
+    return (sc_stated_nodes){node, 1, 1};
+}
+
 static asked_rows rows_to_fill(const sc_command *command)
 {
     sc_arena *arena = command->arena;
-    const symcheck_target *settings = command->settings;
     asked_rows rows = {0};
     sc_map kinds = {0};
-    SC_EACH (node, settings->nodes)
+    SC_EACH (node, command->settings->nodes.count ? command->settings->nodes : nameless_node(command))
         SC_EACH (gpu, node->driver.gpus) {
-            const char *key = sc_format(arena, "%s %u %s", sc_driver_version(arena, &node->driver), gpu->arch,
-                                        gpu->product ? gpu->product : "");
-            if (sc_map_add(arena, &kinds, key,
-                           sc_copy(arena, &(asked_row){gpu, &node->driver}, sizeof(asked_row))))
-                SC_PUSH(arena, rows, sc_map_get(&kinds, key));
-            asked_row *row = sc_map_get(&kinds, key);
-            if (!row->machines.count || row->machines.at[row->machines.count - 1] != node->name)
+            const char *version = node->name ? sc_driver_version(arena, &node->driver) : "",
+                       *key =
+                           sc_format(arena, "%s %u %s", version, gpu->arch, gpu->product ? gpu->product : "");
+            asked_row *row = SC_MAP_ENTRY(arena, &kinds, key, asked_row);
+            if (!row->gpu) {
+                *row = (asked_row){gpu, node->driver.stated ? &node->driver : NULL};
+                SC_PUSH(arena, rows, row);
+            }
+            if (node->name)
                 SC_PUSH(arena, row->machines, node->name);
         }
-    sc_gpus gpus = settings->nodes.count ? (sc_gpus){0} : gpus_to_list(command);
-    SC_EACH (gpu, gpus) {
-        asked_row row = {gpu, settings->target.driver.stated ? &settings->target.driver : NULL};
-        SC_PUSH(arena, rows, sc_copy(arena, &row, sizeof row));
-    }
     return rows;
-}
-
-static bool has_device_code(const sc_model *model)
-{
-    for (size_t i = 0; model && i < model->files.count; i++)
-        if (model->files.at[i].device_needs && model->files.at[i].device_needs->code.bundles.count)
-            return true;
-    return false;
 }
 
 static sc_findings failures_on_stated(table *state, const asked_row *asked, sc_value *row)
 {
     sc_arena *arena = state->command->arena;
-    sc_findings failures = failures_of(verdict_on(state, asked->gpu, asked->driver));
+    sc_findings failures = sc_failures(arena, verdict_on(state, asked->gpu, asked->driver));
     sc_set_boolean(row, "on_driver", !failures.count);
     if (asked->machines.count) {
         sc_set_text(row, "driver", sc_driver_version(arena, asked->driver));
@@ -254,11 +192,31 @@ static sc_findings failures_on_stated(table *state, const asked_row *asked, sc_v
     return failures;
 }
 
+/* What could not be read, and what would run on the CPU, puts the whole table in doubt. */
+static bool is_doubt(const sc_finding *finding)
+{
+    return sc_severity(finding) == SYMCHECK_WARNING && !finding->accepted &&
+           (finding->cause.code == SC_NOT_CHECKED || finding->fault == SC_ONLY_FOR_CPU);
+}
+
+static const char *summary_of(const table *state, size_t supported, size_t count)
+{
+    sc_arena *arena = state->command->arena;
+    const sc_driver *stated = &state->command->settings->target.driver;
+    bool has_nodes = state->command->settings->nodes.count, has_code = false;
+    SC_EACH (file, state->model->files)
+        has_code |= file->device_needs && file->device_needs->code.bundles.count;
+    return sc_format(arena, "%zu of %s%s %s supported%s%s%s", supported,
+                     sc_counted(arena, count, has_nodes ? "kind" : "architecture"),
+                     has_nodes ? " of node" : "", supported == 1 ? "is" : "are", stated->stated ? " on " : "",
+                     stated->stated ? sc_driver_name(arena, stated) : "",
+                     has_code ? "" : "; no device code was found");
+}
+
 static void fill_table(table *state)
 {
     symcheck_report *report = state->command->report;
     const symcheck_target *settings = state->command->settings;
-    const sc_driver *stated = &settings->target.driver;
     asked_rows asked = rows_to_fill(state->command);
     sc_value *rows = sc_set_new(report->sections, "support", SC_ARRAY);
     sc_findings fewest = {0};
@@ -269,24 +227,23 @@ static void fill_table(table *state)
         sc_value *row = add_row(rows, (*each)->gpu, found);
         sc_findings failures = found.oldest ? (sc_findings){0} : found.limits;
         failures = (*each)->driver ? failures_on_stated(state, *each, row) : failures;
-        if (!failures.count && !supported++ && found.passed)
-            adopt_doubts(report, found.passed);
-        doubts_compat = doubts_compat || (found.passed && adopt_compat_doubt(report, found.passed));
-        if (stated->gpus.count || settings->nodes.count)
-            adopt(report, failures);
+        supported += !failures.count;
+        SC_EACH (finding, found.remarks) {
+            /* A row that counts on cuda-compat holds for data centre GPUs alone. */
+            bool is_of_compat = sc_equal((*finding)->cause.id, sc_cause_compat_library_in_doubt.id);
+            if (is_of_compat ? !doubts_compat : !failures.count && supported == 1 && is_doubt(*finding))
+                SC_PUSH(report->arena, report->findings, *finding);
+            doubts_compat |= is_of_compat;
+        }
+        if (settings->target.driver.gpus.count || settings->nodes.count)
+            SC_APPEND(report->arena, report->findings, failures);
         else if (!fewest.count || found.oldest || (!(*each)->driver && failures.count < fewest.count))
             fewest = failures;
     }
     /* The GPU that comes nearest to passing shows why none does. */
     if (!supported)
-        adopt(report, fewest);
-    sc_arena *arena = report->arena;
-    report->summary =
-        sc_format(arena, "%zu of %s%s %s supported%s%s%s", supported,
-                  sc_counted(arena, asked.count, settings->nodes.count ? "kind" : "architecture"),
-                  settings->nodes.count ? " of node" : "", supported == 1 ? "is" : "are",
-                  stated->stated ? " on " : "", stated->stated ? sc_driver_name(arena, stated) : "",
-                  has_device_code(state->model) ? "" : "; no device code was found");
+        SC_APPEND(report->arena, report->findings, fewest);
+    report->summary = summary_of(state, supported, asked.count);
 }
 
 /* The releases of CuTe DSL whose runtime launches every export among the files. */
@@ -294,14 +251,13 @@ static void add_runtime_range(const table *state)
 {
     sc_arena *arena = state->command->arena;
     sc_dsl_releases runtimes = ~(sc_dsl_releases)0, loaders = runtimes;
-    for (size_t i = 0; state->model && i < state->model->files.count; i++) {
-        const sc_native_file *file = &state->model->files.at[i];
+    SC_EACH (file, state->model->files) {
         if (!file->file || file->package || (!file->file->is.dso && file->file->is.kind != SC_RELOCATABLE))
             continue;
         sc_module module = {file->item->name, file->item->place, file->file};
-        sc_dsl_export export = sc_read_module(arena, state->command, &module)
-                                   ? (sc_dsl_export){0}
-                                   : sc_dsl_export_in(arena, &module);
+        if (sc_read_module(arena, state->command, &module))
+            continue;
+        sc_dsl_export export = sc_dsl_export_in(arena, &module);
         runtimes &= export.made_by ? export.runtimes.all : runtimes;
         loaders &= export.made_by ? export.loaders.all : loaders;
     }
@@ -321,12 +277,13 @@ void sc_supports_command(sc_command *command, const sc_scan_request *request)
                             "`scan` answers for snapshots, for several drivers or for this machine");
         return;
     }
-    table state = {command, sc_select_for_scan(command, request), sc_known_driver_versions(command->arena)};
+    table state = {command, sc_select_for_scan(command, request), .model = &(sc_model){0}};
     if (report->bad_input)
         return;
     state.selection.models = SC_NEW(command->arena, sc_map);
     /* Each copy of the target must know them. */
     sc_sites(command->arena, &command->target);
+    state.may_bring_libcuda = sc_may_bring_libcuda(command->arena, &command->target);
     sc_expect_links(command->arena, &command->link.isolation);
     fill_table(&state);
     add_runtime_range(&state);

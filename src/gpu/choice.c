@@ -3,18 +3,6 @@
 #include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
-/* CUDA 13 renamed sm_101 to sm_110. */
-static unsigned current_number(unsigned arch)
-{
-    const char *renamed = sc_get_text(sc_gpu_row(arch), "renamed");
-    return renamed ? sc_arch_parse(renamed).number : arch;
-}
-
-static bool is_tegra(unsigned arch)
-{
-    return sc_get_number(sc_gpu_row(arch), "tegra");
-}
-
 /* The CUDA C++ Programming Guide, "Binary Compatibility" and "Feature Availability". */
 bool sc_image_runs_on(const sc_image *image, unsigned gpu)
 {
@@ -27,30 +15,28 @@ bool sc_image_runs_on(const sc_image *image, unsigned gpu)
     /* This spares most images the table. */
     if (built / 10 != gpu / 10 && SC_MIN(built, gpu) % 10 == 0)
         return false;
-    if (current_number(built) == current_number(gpu))
+    /* CUDA 13 renamed sm_101 to sm_110. */
+    const sc_value *older = sc_gpu_row(SC_MIN(built, gpu)), *newer = sc_gpu_row(SC_MAX(built, gpu));
+    if (newer && sc_equal(sc_get_text(older, "renamed"), sc_get_text(newer, "arch")))
         return true;
     /* Machine code carries over to later minor versions, but not to or from a Tegra. */
-    return image->arch.suffix != 'a' && built / 10 == gpu / 10 && built < gpu && !is_tegra(built) &&
-           !is_tegra(gpu);
+    return image->arch.suffix != 'a' && built / 10 == gpu / 10 && built < gpu &&
+           !sc_get_number(older, "tegra") && !sc_get_number(newer, "tegra");
 }
 
-static bool uses(const sc_image *image, const char *feature)
+unsigned sc_cuda_of_form(const sc_image *image, const char **feature)
 {
-    return (image->packing == SC_ZSTD && sc_equal(feature, "zstd")) ||
-           (image->concatenated && sc_equal(feature, "concat")) ||
-           (image->kind == SC_IMAGE_TILE_IR && sc_equal(feature, "tile-ir"));
-}
-
-sc_new_feature sc_feature_too_new(const sc_driver *driver, const sc_image *image)
-{
-    sc_new_feature newest = {0};
+    sc_strings used =
+        SC_STRINGS(image->packing == SC_ZSTD ? "zstd" : "", image->kind == SC_IMAGE_TILE_IR ? "tile-ir" : "",
+                   image->concatenated ? "concat" : "");
+    unsigned newest = 0;
     SC_EACH (row, sc_known_fatbin_features.members) {
-        if (!uses(image, sc_get_text(row->value, "feature")))
+        if (!sc_contains(used, sc_get_text(row->value, "feature")))
             continue;
-        unsigned cuda = sc_cuda_parse(sc_get_text(row->value, "cuda"));
-        cuda = image->cuda > cuda ? image->cuda : cuda;
-        if (sc_driver_is_below(driver, cuda) && cuda > newest.cuda)
-            newest = (sc_new_feature){sc_get_text(row->value, "what"), cuda};
+        unsigned cuda = SC_MAX(image->cuda, sc_cuda_parse(sc_get_text(row->value, "cuda")));
+        if (feature && cuda > newest)
+            *feature = sc_get_text(row->value, "what");
+        newest = SC_MAX(newest, cuda);
     }
     return newest;
 }
@@ -76,9 +62,9 @@ const sc_image *sc_choose_image(const sc_driver *driver, const sc_bundle *bundle
     SC_EACH (image, bundle->images) {
         bool fits = gpu ? sc_image_runs_on(image, gpu) : image->kind < SC_IMAGE_LTO;
         if (!fits || (driver->forces_ptx_jit && image->kind == SC_IMAGE_CUBIN) ||
-            sc_feature_too_new(driver, image).feature)
+            (best && merit(driver, image, gpu) <= merit(driver, best, gpu)))
             continue;
-        if (!best || merit(driver, image, gpu) > merit(driver, best, gpu))
+        if (!driver->cuda || driver->cuda >= sc_cuda_of_form(image, NULL))
             best = image;
     }
     return best;

@@ -14,32 +14,24 @@ static sc_strings brands_of(sc_arena *arena, const sc_gpu *gpu)
     SC_EACH (row, sc_known_gpu_brands.members)
         if (sc_matches(row->value, "names", name))
             return sc_get_strings(arena, row->value, "brands");
-    return sc_words(arena,
-                    sc_get_number(sc_gpu_row(gpu->arch), "data_centre_only") ? "nvidia tesla"
-                                                                             : "nvidia tesla geforce",
-                    " ");
+    bool has_geforce = !sc_get_number(sc_gpu_row(gpu->arch), "data_centre_only");
+    return sc_words(arena, has_geforce ? "nvidia tesla geforce" : "nvidia tesla", " ");
 }
 
-static sc_truth truth_of(bool holds)
+static sc_truth satisfies(int order, const char *comparison)
 {
+    char strict = order < 0 ? '<' : '>';
+    bool holds =
+        order ? *comparison == '!' || *comparison == strict : *comparison != '!' && strchr(comparison, '=');
     return holds ? SC_YES : SC_NO;
-}
-
-static bool satisfies(int order, const char *comparison)
-{
-    if (*comparison == '!')
-        return order != 0;
-    if (order == 0)
-        return strchr(comparison, '=');
-    return *comparison == (order < 0 ? '<' : '>');
 }
 
 /* For a version that is only known to lie between two bounds. */
 static sc_truth compare_range(const char *least, const char *most, const char *comparison, const char *wanted)
 {
     int low = sc_version_compare(least, wanted), high = sc_version_compare(most, wanted);
-    bool holds = satisfies(low, comparison);
-    return holds != satisfies(high, comparison) || (low < 0 && high > 0) ? SC_PERHAPS : truth_of(holds);
+    sc_truth holds = satisfies(low, comparison);
+    return holds != satisfies(high, comparison) || (low < 0 && high > 0) ? SC_PERHAPS : holds;
 }
 
 typedef struct device {
@@ -53,26 +45,22 @@ static sc_truth meets_one(const device *at, const char *constraint)
 {
     sc_arena *arena = at->arena;
     const sc_driver *driver = at->driver;
-    size_t name_size = strcspn(constraint, "<>=!"), comparison_size = strspn(constraint + name_size, "<>=!");
-    const char *name = sc_dup_n(arena, constraint, name_size),
-               *comparison = sc_dup_n(arena, constraint + name_size, comparison_size),
-               *wanted = constraint + name_size + comparison_size;
-    if (strcasecmp(name, "brand") == 0)
-        return truth_of(satisfies(strcasecmp(at->brand, wanted), comparison));
-    if (strcasecmp(name, "cuda") == 0) {
-        const char *cuda = sc_cuda_name(arena, driver->cuda);
+    const char *name = sc_lower_case(arena, sc_until(arena, constraint, "<>=!")),
+               *rest = constraint + strlen(name), *wanted = rest + strspn(rest, "<>=!"),
+               *comparison = sc_between(arena, rest, wanted), *cuda = sc_cuda_name(arena, driver->cuda);
+    unsigned branch = sc_driver_branch(driver);
+    if (sc_equal(name, "brand"))
+        return satisfies(strcasecmp(at->brand, wanted), comparison);
+    if (sc_equal(name, "cuda"))
         return compare_range(cuda, driver->cuda_is_least ? "9999" : cuda, comparison, wanted);
-    }
-    if (strcasecmp(name, "driver") == 0) {
-        if (driver->version && strchr(driver->version, '.'))
-            return compare_range(driver->version, driver->version, comparison, wanted);
-        unsigned branch = sc_driver_branch(driver);
+    if (sc_equal(name, "driver") && driver->version && strchr(driver->version, '.'))
+        return satisfies(sc_version_compare(driver->version, wanted), comparison);
+    if (sc_equal(name, "driver"))
         return compare_range(sc_format(arena, "%u.1", branch), sc_format(arena, "%u.9999", branch),
                              comparison, wanted);
-    }
-    if (strcasecmp(name, "arch") == 0 && at->arch)
-        return truth_of(satisfies(
-            sc_version_compare(sc_format(arena, "%u.%u", at->arch / 10, at->arch % 10), wanted), comparison));
+    if (sc_equal(name, "arch") && at->arch)
+        return satisfies(sc_version_compare(sc_format(arena, "%u.%u", at->arch / 10, at->arch % 10), wanted),
+                         comparison);
     return SC_PERHAPS;
 }
 
@@ -82,13 +70,12 @@ static sc_truth meets_any(const device *at, const char *expression)
     sc_strings alternatives = sc_words(at->arena, expression, " ");
     sc_truth any = alternatives.count ? SC_NO : SC_YES;
     SC_EACH (alternative, alternatives) {
-        sc_strings constraints = sc_words(at->arena, *alternative, ",");
         sc_truth all = SC_YES;
-        SC_EACH (constraint, constraints) {
+        SC_EACH (constraint, sc_words(at->arena, *alternative, ",")) {
             sc_truth one = meets_one(at, *constraint);
             all = SC_MIN(all, one);
         }
-        any = all > any ? all : any;
+        any = SC_MAX(any, all);
     }
     return any;
 }

@@ -2,7 +2,6 @@
 
 #include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
-#include "core/knowledge/tables.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>
@@ -20,14 +19,12 @@ const sc_field sc_driver_fields[] = {
 /* The version in "r580", "CUDA 12.6", dpkg's "550.54.15-1", or nvidia-smi's lines, one for each GPU. */
 static const char *bare_version(sc_arena *arena, const char *text)
 {
-    static const char *labels[] = {"cuda", "driver_version", "driver", "version", "umd", "kmd"};
-    sc_strings words = sc_words(arena, text, " \t\r\n:");
+    sc_strings labels = SC_STRINGS("cuda", "driver_version", "driver", "version", "umd", "kmd");
     const char *version = NULL;
-    SC_EACH (word, words) {
-        if (sc_contains((sc_strings){labels, SC_COUNT(labels)}, sc_lower_case(arena, *word)))
+    SC_EACH (word, sc_words(arena, text, " \t\r\n:")) {
+        if (sc_contains(labels, sc_lower_case(arena, *word)))
             continue;
-        const char *start = *word + (**word == 'r' || **word == 'R');
-        const char *bare = sc_dup_n(arena, start, strcspn(start, "-"));
+        const char *bare = sc_until(arena, *word + (**word == 'r' || **word == 'R'), "-");
         if (version && !sc_equal(version, bare))
             return "";
         version = bare;
@@ -42,7 +39,6 @@ bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
     if (text[strspn(text, "0123456789.")] || strstr(text, "..") || sc_ends(text, "."))
         return false;
     unsigned long first = strtoul(text, NULL, 10);
-    bool exact = true;
     *driver = (sc_driver){.stated = true};
     if (first >= OLDEST_CUDA && first <= NEWEST_CUDA) {
         driver->cuda = sc_cuda_parse(text);
@@ -51,23 +47,12 @@ bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver)
         /* As cuDriverGetVersion gives it. */
         driver->cuda = (unsigned)first;
     } else if (first >= OLDEST_BRANCH && first <= NEWEST_BRANCH) {
+        bool exact = true;
         driver->version = text;
         driver->cuda = sc_cuda_of_driver(text, &exact);
+        driver->cuda_is_least = !exact;
     }
-    driver->cuda_is_least = !exact;
     return driver->cuda;
-}
-
-sc_drivers sc_known_driver_versions(sc_arena *arena)
-{
-    sc_drivers drivers = {0};
-    SC_EACH (row, sc_known_drivers.members) {
-        sc_driver driver;
-        const char *first = sc_get_text(row->value, sc_get(row->value, "driver") ? "first" : "cuda");
-        if (first && sc_driver_state(arena, first, &driver))
-            SC_PUSH(arena, drivers, driver);
-    }
-    return drivers;
 }
 
 const char *sc_driver_name(sc_arena *arena, const sc_driver *driver)
@@ -100,21 +85,40 @@ bool sc_driver_is_below(const sc_driver *driver, unsigned cuda)
     return driver->cuda && driver->cuda < cuda;
 }
 
-sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsigned cuda)
+bool sc_drives(const sc_driver *driver, unsigned gpu)
+{
+    const char *last = sc_get_text(sc_gpu_row(gpu), "last_driver");
+    /* A CUDA version that has no branch yet is past them all. */
+    unsigned branch = sc_driver_branch(driver);
+    return driver->cuda >= sc_cuda_parse(sc_get_text(sc_gpu_row(gpu), "cuda")) &&
+           (!last || (branch && branch <= strtoul(last, NULL, 10)));
+}
+
+sc_finding *sc_need_cuda(sc_finding *finding, unsigned cuda)
+{
+    sc_add_facts(finding, SC_FACTS({"cuda", sc_cuda_name(finding->arena, cuda)},
+                                   {"driver_needed", sc_driver_for(finding->arena, cuda)}));
+    finding->needs_cuda = cuda;
+    return finding;
+}
+
+sc_finding *sc_name_driver(sc_finding *finding, const sc_driver *driver)
 {
     sc_arena *arena = finding->arena;
     sc_add_facts(finding, SC_FACTS({"driver", sc_driver_name(arena, driver)},
                                    {"driver_cuda", driver->cuda ? sc_cuda_name(arena, driver->cuda) : NULL},
-                                   {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)},
-                                   {"cuda", sc_cuda_name(arena, cuda)},
-                                   {"driver_needed", sc_driver_for(arena, cuda)}));
-    finding->needs_cuda = cuda;
+                                   {"_driver_major", sc_format(arena, "%u", driver->cuda / 1000)}));
     if (driver->cuda_is_least) {
         finding->cause = sc_cause_driver_past_table;
         finding->effect = SC_MAY_FAIL;
         finding->evidence = SC_GUESSED;
     }
     return finding;
+}
+
+sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsigned cuda)
+{
+    return sc_name_driver(sc_need_cuda(finding, cuda), driver);
 }
 
 void sc_driver_store(sc_value *record, const sc_driver *driver)
@@ -135,7 +139,7 @@ void sc_driver_store(sc_value *record, const sc_driver *driver)
     SC_EACH (gpu, driver->gpus) {
         sc_value *row = sc_set_new(gpus, NULL, SC_OBJECT);
         sc_set_text(row, "name", gpu->name);
-        sc_set_text(row, "arch", sc_arch_name(arena, (sc_arch){gpu->arch, 0}));
+        sc_set_text(row, "arch", sc_gpu_name(arena, gpu->arch));
     }
 }
 
@@ -145,7 +149,7 @@ sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record)
     sc_driver driver = {
         .probed = sc_equal(source, "probed"),
         .stated = sc_equal(source, "stated"),
-        .cuda = cuda ? sc_cuda_parse(cuda) : 0,
+        .cuda = sc_cuda_parse(cuda),
         .error = (int)sc_get_number(record, "error"),
         .library = sc_get_text(record, "library"),
         .version = sc_get_text(record, "version"),

@@ -8,9 +8,6 @@
 enum {
     SC_CUDA_STUB = 34,
     SC_CUDA_NO_DEVICE = 100,
-    SC_CUDA_NO_BINARY = 209,
-    SC_CUDA_NO_JIT = 221,
-    SC_CUDA_PTX_TOO_NEW = 222,
     SC_CUDA_SYSTEM_NOT_READY = 802,
     SC_CUDA_MISMATCH = 803,
     SC_CUDA_NO_FORWARD_COMPATIBILITY = 804
@@ -45,11 +42,6 @@ typedef struct sc_driver {
     SC_VEC(sc_answer) answers;
 } sc_driver;
 
-typedef SC_VEC(sc_driver) sc_drivers;
-
-/* The first driver of each CUDA release, in rising order. The latest may be known only by their CUDA version.
- */
-sc_drivers sc_known_driver_versions(sc_arena *arena);
 /* Takes "560.35.03", "560" or "12.6". Returns whether it was one of these. */
 bool sc_driver_state(sc_arena *arena, const char *text, sc_driver *driver);
 /* "driver 560.35.03 (CUDA 12.6)" */
@@ -61,7 +53,13 @@ unsigned sc_driver_branch(const sc_driver *driver);
 const char *sc_driver_file_version(const char *real_path);
 /* Whether the driver is older than that CUDA version. One past the table counts as the table's last. */
 bool sc_driver_is_below(const sc_driver *driver, unsigned cuda);
-/* Gives the facts of a finding that holds below that CUDA version. Past the table, that is only a guess. */
+/* Whether it is neither too old for the GPU, nor of a branch that has dropped it. */
+bool sc_drives(const sc_driver *driver, unsigned gpu);
+/* Gives the facts of a finding that holds below that CUDA version. */
+sc_finding *sc_need_cuda(sc_finding *finding, unsigned cuda);
+/* Completes it with a driver that is too old. Past the table, that is only a guess. */
+sc_finding *sc_name_driver(sc_finding *finding, const sc_driver *driver);
+/* Both steps. */
 sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsigned cuda);
 
 void sc_driver_store(sc_value *record, const sc_driver *driver);
@@ -81,6 +79,10 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe);
 /* products.c: GPUs as people and nvidia-smi write them. */
 /* Adds each GPU of a list such as "sm_80, 9.0; NVIDIA H100 80GB HBM3". Returns NULL, or what is wrong. */
 const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus);
+/* Adds one, unless the list has that product of that architecture. */
+void sc_add_gpu_once(sc_arena *arena, sc_gpus *gpus, sc_gpu gpu);
+/* The name of a product among them that is built together with an Arm processor, or NULL. */
+const char *sc_product_on_arm(sc_arena *arena, sc_gpus gpus);
 
 /* constraints.c: The language of NVIDIA_REQUIRE_CUDA, after src/cli/dsl.c and configure.c of
  * libnvidia-container. */

@@ -4,131 +4,140 @@
 #include "core/knowledge/tables.h"
 #include "core/os/parallel.h"
 
+/* Unpacking is most of what a GPU adds to a scan. zstd unpacks blocks of 128 KiB, and starts on the next as
+ * soon as one is taken whole. */
+static sc_bytes unpack_until(sc_arena *arena, const sc_image *image, bool (*is_enough)(sc_bytes start))
+{
+    for (size_t size = 128 << 10;; size *= 4) {
+        sc_bytes start = sc_unpack(arena, image, size - 1);
+        if (!start.data || start.size == image->unpacked_size || is_enough(start))
+            return start;
+    }
+}
+
 /* A cubin begins with its two string tables, and the zeros of the null symbol end them. So the names of
- * what it calls can be had without unpacking its code. */
-static bool may_make_hungry_calls(sc_arena *arena, const sc_image *image)
+ * what it calls can be had without unpacking its code. No data if they are not all there. */
+static sc_bytes names_in(sc_bytes start)
 {
     static const char null_symbol[sizeof(Elf64_Sym)] = {0};
-    for (size_t size = (size_t)1 << 17; size < image->unpacked_size; size *= 4) {
-        sc_bytes names = sc_from(sc_unpack(arena, image, size), sizeof(Elf64_Ehdr));
-        if (!sc_begins(sc_from(names, 1), ".shstrtab"))
-            return true;
-        const uint8_t *end = memmem(names.data, names.size, null_symbol, sizeof null_symbol);
-        if (!end)
-            continue;
-        names.size = (size_t)(end + 1 - names.data);
-        return sc_holds(names, "vprintf") || sc_holds(names, "malloc") ||
-               memmem(names.data, names.size, "free", sizeof "free");
+    sc_bytes names = sc_from(start, sizeof(Elf64_Ehdr) + 1);
+    const uint8_t *end = sc_begins(names, ".shstrtab")
+                             ? memmem(names.data, names.size, null_symbol, sizeof null_symbol)
+                             : NULL;
+    return end ? sc_slice(names, 0, (size_t)(end + 1 - names.data)) : (sc_bytes){0};
+}
+
+static bool has_names(sc_bytes start)
+{
+    return names_in(start).data;
+}
+
+static bool may_make_late_calls(sc_arena *arena, const sc_image *image)
+{
+    if (image->kind == SC_IMAGE_PTX) {
+        sc_bytes text = sc_unpack(arena, image, SIZE_MAX);
+        return !text.data || sc_holds(text, "setmaxnreg");
     }
-    return true;
+    sc_bytes names = names_in(unpack_until(arena, image, has_names));
+    return !names.data || sc_holds(names, "vprintf") || sc_holds(names, "malloc") ||
+           memmem(names.data, names.size, "free", sizeof "free");
 }
 
-static bool is_relocatable(sc_bytes cubin)
+const sc_image_details *sc_keep_details(sc_arena *keep, const sc_image_details *details)
 {
-    return sc_uint(cubin, offsetof(Elf64_Ehdr, e_type), 2) == ET_REL;
-}
-
-/* The driver takes relocatable code as it is, unless that has variables with initial values, such as strings.
- */
-static bool needs_link(sc_arena *arena, sc_bytes cubin)
-{
-    sc_elf elf;
-    return is_relocatable(cubin) && !sc_elf_read(arena, cubin, &elf) &&
-           sc_elf_section(&elf, ".nv.global.init");
-}
-
-static sc_strings names_in_cubin(sc_arena *arena, sc_bytes cubin, bool defined)
-{
-    sc_strings names = {0};
-    sc_elf elf;
-    if (sc_elf_read(arena, cubin, &elf))
-        return names;
-    for (size_t i = 1; i < sc_symbol_count(&elf.symbols); i++) {
-        sc_symbol symbol = sc_symbol_at(&elf.symbols, i);
-        /* In a linked cubin, an undefined variable is dynamic shared memory, which the launch supplies. */
-        bool is_needed = symbol.section == SHN_UNDEF && symbol.bind == STB_GLOBAL &&
-                         (symbol.type == STT_FUNC || is_relocatable(cubin));
-        if (defined ? symbol.type == STT_FUNC && symbol.section != SHN_UNDEF : is_needed)
-            SC_PUSH(arena, names, symbol.name);
+    sc_image_details *kept = sc_copy(keep, details, sizeof *details);
+    kept->late_calls = sc_dup_all(keep, details->late_calls);
+    kept->entries = kept->undefined = (sc_strings){0};
+    SC_EACH (name, details->undefined) {
+        bool is_of_driver = false;
+        SC_EACH (row, sc_known_device_functions.members)
+            is_of_driver |= sc_matches(row->value, "names", *name);
+        if (!is_of_driver)
+            SC_PUSH(keep, kept->undefined, sc_dup(keep, *name));
     }
-    return names;
-}
-
-static bool driver_defines(const char *function)
-{
-    SC_EACH (row, sc_known_device_functions.members)
-        if (sc_matches(row->value, "names", function))
-            return true;
-    return false;
+    return kept;
 }
 
 typedef struct examination {
     sc_image *image;
-    bool may_release, is_loaded_as_it_is;
+    bool may_release, is_loaded_as_it_is, is_damaged;
 } examination;
 
-static void examine(sc_arena *keep, sc_arena *scratch, const examination *job)
+static void examine(sc_arena *keep, void *examinations, size_t index)
 {
+    examination *job = (examination *)examinations + index;
     sc_image *image = job->image;
-    bool is_cubin = image->kind == SC_IMAGE_CUBIN;
-    bool may_starve = job->may_release && (!is_cubin || may_make_hungry_calls(scratch, image));
-    if (!may_starve && !job->is_loaded_as_it_is)
-        return;
-    sc_bytes bytes = sc_unpack(scratch, image, SIZE_MAX);
-    if (!bytes.data) {
-        image->unreadable = "an image in it cannot be unpacked";
-        return;
+    sc_arena *scratch = sc_scratch(keep);
+    if (job->is_loaded_as_it_is || may_make_late_calls(scratch, image)) {
+        sc_bytes bytes = sc_unpack(scratch, image, SIZE_MAX);
+        job->is_damaged = !bytes.data;
+        sc_image_details details =
+            (image->kind == SC_IMAGE_PTX ? sc_read_ptx : sc_read_cubin)(scratch, bytes);
+        if (image->kind == SC_IMAGE_CUBIN && job->may_release)
+            details.late_calls = sc_late_calls_in_cubin(scratch, bytes);
+        if (!job->is_loaded_as_it_is)
+            details = (sc_image_details){.late_calls = details.late_calls};
+        if (job->is_loaded_as_it_is || details.late_calls.count)
+            image->details = sc_keep_details(keep, &details);
     }
-    sc_late_calls found = {0};
-    if (may_starve)
-        (is_cubin ? sc_late_calls_in_cubin : sc_late_calls_in_ptx)(scratch, bytes, &found);
-    SC_EACH (call, found)
-        SC_PUSH(keep, image->late_calls, {sc_dup(keep, call->kernel), call->function});
-    if (!job->is_loaded_as_it_is)
-        return;
-    image->needs_link = is_cubin && needs_link(scratch, bytes);
-    sc_read_demands(scratch, bytes, image);
-    SC_EACH (name,
-             is_cubin ? names_in_cubin(scratch, bytes, false) : sc_external_calls_in_ptx(scratch, bytes))
-        if (!driver_defines(*name))
-            SC_PUSH(keep, image->undefined, sc_dup(keep, *name));
-}
-
-static void examine_one(sc_arena *arena, void *examinations, size_t index)
-{
-    sc_arena *scratch = sc_scratch(arena);
-    examine(arena, scratch, (examination *)examinations + index);
     sc_arena_release(scratch);
 }
 
-void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count)
+static bool is_empty_fatbin(sc_arena *arena, const sc_bundle *bundle)
+{
+    enum { LARGEST_EMPTY = 8192 };
+    const sc_image *image = bundle->images.at;
+    if (!bundle->registered || !image || image->kind > SC_IMAGE_PTX || image->unpacked_size > LARGEST_EMPTY)
+        return false;
+    sc_bytes bytes = sc_unpack(arena, image, SIZE_MAX);
+    SC_EACH (mark, image->kind == SC_IMAGE_PTX ? SC_STRINGS(".entry", ".global", ".const")
+                                               : SC_STRINGS(".text.", ".nv.global", ".nv.constant3"))
+        if (sc_holds(bytes, *mark))
+            return false;
+    return bytes.data;
+}
+
+static bool has_toolkit(sc_bytes start)
+{
+    return sc_cubin_toolkit(start);
+}
+
+void sc_examine_device_code(sc_arena *arena, sc_device_code *code, sc_gpus gpus)
 {
     SC_VEC(examination) images = {0};
-    SC_EACH (bundle, code->bundles)
+    sc_image *smallest[2 * 256] = {0}; /* by a cubin's byte for its architecture, with an `a` and without */
+    sc_arena *scratch = sc_scratch(arena);
+    SC_EACH (bundle, code->bundles) {
+        bundle->is_empty = is_empty_fatbin(scratch, bundle);
+        sc_arena_release(scratch);
         SC_EACH (image, bundle->images) {
-            bool wanted = !gpu_count;
-            for (size_t i = 0; i < gpu_count; i++)
-                wanted |= sc_image_runs_on(image, gpus[i]);
-            /* setmaxnreg exists only for `a` and `f` targets, though a bare `f` cubin does not show its
-             * letter. */
+            bool wanted = !gpus.count;
+            SC_EACH (gpu, gpus)
+                wanted = wanted || sc_image_runs_on(image, gpu->arch);
+            if (!wanted || image->kind > SC_IMAGE_PTX || bundle->relocatable)
+                continue;
+            sc_image **least = &smallest[image->arch.number % 256 * 2 + (image->arch.suffix == 'a')];
+            if (image->kind == SC_IMAGE_CUBIN && (!*least || image->unpacked_size < (*least)->unpacked_size))
+                *least = image;
+            /* setmaxnreg exists only for `a` and `f` targets, and a bare `f` cubin does not show its letter.
+             */
             bool may_release = image->arch.suffix ||
                                (image->arch.number >= 100 && image->payload.data == bundle->bytes.data);
             /* nvcc has linked what it registers, and a library may link what it carries at run time. */
             bool is_loaded_as_it_is = !bundle->registered && !code->is_library;
-            if (wanted && (may_release || is_loaded_as_it_is) && image->kind <= SC_IMAGE_PTX &&
-                !bundle->relocatable)
+            if (may_release || is_loaded_as_it_is)
                 SC_PUSH(arena, images, {image, may_release, is_loaded_as_it_is});
         }
-    sc_parallel(arena, images.count, examine_one, images.at);
-}
-
-const char *sc_device_file_problem(sc_arena *arena, const sc_contents *file)
-{
-    sc_elf elf;
-    const char *problem = file->kind == SC_CUBIN ? sc_elf_read(arena, file->bytes, &elf) : NULL;
-    if (file->kind == SC_PTX && sc_ptx_is_cut(arena, file->bytes))
-        problem = "it ends in the middle of a function or a declaration";
-    return problem ? sc_format(arena, "is a broken file (%s)", problem) : NULL;
+    }
+    SC_EACH (cubin, SC_ALL(smallest))
+        if (*cubin) {
+            (*cubin)->toolkit = sc_cubin_toolkit(unpack_until(scratch, *cubin, has_toolkit));
+            sc_arena_release(scratch);
+        }
+    sc_parallel(arena, images.count, examine, images.at);
+    SC_EACH (job, images)
+        if (job->is_damaged && !code->damage)
+            code->damage = "an image in it cannot be unpacked";
 }
 
 sc_strings sc_device_entries(sc_arena *arena, const sc_contents *file)
@@ -139,9 +148,7 @@ sc_strings sc_device_entries(sc_arena *arena, const sc_contents *file)
     SC_EACH (bundle, code.bundles)
         SC_EACH (image, bundle->images) {
             sc_bytes bytes = image->kind <= SC_IMAGE_PTX ? sc_unpack(arena, image, SIZE_MAX) : (sc_bytes){0};
-            sc_strings names = image->kind == SC_IMAGE_CUBIN ? names_in_cubin(arena, bytes, true)
-                                                             : sc_kernels_in_ptx(arena, bytes);
-            SC_EACH (name, names)
+            SC_EACH (name, (image->kind == SC_IMAGE_PTX ? sc_read_ptx : sc_read_cubin)(arena, bytes).entries)
                 sc_map_add(arena, &entries, *name, *name);
         }
     return sc_map_keys(arena, &entries);

@@ -1,114 +1,67 @@
-#include "gpu/flow.h"
+#include "gpu/images.h"
 
-/* How a step was reached with 24 registers: a return leads on only from the function that released them. */
+/* How a step was reached with 24 registers. A return leads to every caller only from the function that
+ * released them. */
 enum { IN_CALLEE = 1, IN_RELEASER = 2 };
 
-typedef struct visit {
-    size_t step;
-    uint8_t how;
-    const char *kernel;
-} visit;
+typedef struct sc_function {
+    SC_VEC(size_t) calls;
+    unsigned returned; /* how its returns were reached */
+} sc_function;
 
 typedef struct walk {
     sc_arena *arena;
-    sc_steps steps;
-    uint8_t *seen;
-    size_t *function_of;
-    /* For each function, by its first step: */
-    SC_VEC(visit) *waiting;  /* what follows the calls that were reached, should it return with 24 */
-    SC_VEC(size_t) *callers; /* all calls of it */
-    bool *returns;
-    SC_VEC(visit) pending;
+    sc_flow steps;
+    SC_VEC(size_t) pending;
 } walk;
 
-const char *sc_system_call_name(const char *name)
+static void reach(walk *self, size_t index, unsigned how, const char *kernel)
 {
-    if (sc_equal(name, "vprintf"))
-        return "printf";
-    if (sc_equal(name, "malloc"))
-        return "malloc";
-    return sc_equal(name, "free") ? "free" : NULL;
-}
-
-static void reach(walk *self, visit next)
-{
-    if (next.step < self->steps.count && !(self->seen[next.step] & next.how)) {
-        self->seen[next.step] |= next.how;
-        SC_PUSH(self->arena, self->pending, next);
-    }
-}
-
-static void enter(walk *self, size_t callee, visit after)
-{
-    if (callee >= self->steps.count || self->returns[self->function_of[callee]])
-        reach(self, after);
-    else
-        SC_PUSH(self->arena, self->waiting[self->function_of[callee]], after);
-    reach(self, (visit){callee, IN_CALLEE, after.kernel});
-}
-
-static void leave(walk *self, visit at)
-{
-    size_t function = self->function_of[at.step];
-    if (at.how == IN_RELEASER) {
-        SC_EACH (call, self->callers[function])
-            reach(self, (visit){*call + 1, IN_RELEASER, at.kernel});
-        self->callers[function].count = 0;
+    if (index >= self->steps.count || !(how & ~self->steps.at[index].reached))
         return;
+    self->steps.at[index].reached |= how;
+    self->steps.at[index].kernel = kernel;
+    SC_PUSH(self->arena, self->pending, index);
+}
+
+static void take(walk *self, size_t index, sc_strings *found)
+{
+    const sc_flow_step *steps = self->steps.at, *step = &steps[index];
+    const char *callee = sc_equal(step->callee, "vprintf") ? "printf" : step->callee;
+    /* Other functions work with 24 registers. */
+    if (callee && sc_contains(SC_STRINGS("vprintf", "malloc", "free"), step->callee))
+        sc_add_once(self->arena, found, sc_format(self->arena, "%s calls %s", step->kernel, callee));
+    if (step->kind == SC_RETURN && step->reached & ~step->function->returned) {
+        step->function->returned |= step->reached;
+        SC_EACH (call, step->function->calls) {
+            reach(self, *call + 1, step->reached & IN_RELEASER, step->kernel);
+            reach(self, *call + 1, step->reached & IN_CALLEE ? steps[*call].reached : 0, steps[*call].kernel);
+        }
     }
-    self->returns[function] = true;
-    SC_EACH (after, self->waiting[function])
-        reach(self, *after);
-    self->waiting[function].count = 0;
-}
-
-static void note(sc_arena *arena, sc_late_calls *found, sc_late_call call)
-{
-    SC_EACH (earlier, *found)
-        if (sc_equal(earlier->kernel, call.kernel) && sc_equal(earlier->function, call.function))
-            return;
-    SC_PUSH(arena, *found, call);
-}
-
-static void take(walk *self, visit at, sc_late_calls *found)
-{
-    const sc_step *step = &self->steps.at[at.step];
-    visit after = {at.step + 1, at.how, at.kernel};
-    if (step->kind == SC_SYSTEM_CALL)
-        note(self->arena, found, (sc_late_call){at.kernel, step->name});
-    if (step->kind == SC_RETURN)
-        leave(self, at);
+    bool goes_on = step->conditional || step->kind == SC_PLAIN || step->kind == SC_RELEASE_TO_24;
     SC_EACH (target, step->targets) {
+        reach(self, *target, step->kind == SC_CALL ? IN_CALLEE : step->reached, step->kernel);
+        /* A function from elsewhere is taken to return as it was called. */
         if (step->kind == SC_CALL)
-            enter(self, *target, after);
-        else
-            reach(self, (visit){*target, at.how, at.kernel});
+            goes_on |= *target >= self->steps.count || steps[*target].function->returned & IN_CALLEE;
     }
-    if (step->conditional || step->kind == SC_PLAIN || step->kind == SC_SYSTEM_CALL ||
-        step->kind == SC_RELEASE_TO_24)
-        reach(self, after);
+    if (goes_on)
+        reach(self, index + 1, step->reached, step->kernel);
 }
 
-void sc_follow_releases(sc_arena *arena, sc_steps steps, sc_late_calls *found)
+void sc_find_late_calls(sc_arena *arena, sc_flow steps, sc_strings *found)
 {
-    size_t count = steps.count;
-    walk self = {arena,
-                 steps,
-                 sc_alloc(arena, count, 1),
-                 sc_alloc(arena, count, sizeof(size_t)),
-                 sc_alloc(arena, count, sizeof *self.waiting),
-                 sc_alloc(arena, count, sizeof *self.callers),
-                 sc_alloc(arena, count, sizeof(bool)),
-                 {0}};
-    for (size_t i = 1; i < count; i++)
-        self.function_of[i] = steps.at[i].starts_function ? i : self.function_of[i - 1];
-    for (size_t i = 0; i < count; i++)
+    walk self = {arena, steps};
+    SC_EACH (step, steps)
+        step->function =
+            step == steps.at || step->starts_function ? SC_NEW(arena, sc_function) : step[-1].function;
+    for (size_t i = 0; i < steps.count; i++)
         SC_EACH (target, steps.at[i].targets)
-            if (steps.at[i].kind == SC_CALL && *target < count)
-                SC_PUSH(arena, self.callers[self.function_of[*target]], i);
-    for (size_t i = 0; i < count; i++) {
+            if (steps.at[i].kind == SC_CALL && *target < steps.count)
+                SC_PUSH(arena, steps.at[*target].function->calls, i);
+    for (size_t i = 0; i < steps.count; i++) {
         if (steps.at[i].kind == SC_RELEASE_TO_24)
-            reach(&self, (visit){i, IN_RELEASER, steps.at[i].name});
+            reach(&self, i, IN_RELEASER, steps.at[i].kernel);
         while (self.pending.count)
             take(&self, self.pending.at[--self.pending.count], found);
     }

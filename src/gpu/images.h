@@ -1,46 +1,57 @@
-/* What is read out of device images. */
+/* What is read out of device images, and which of them a driver takes. */
 #pragma once
 
 #include "core/format/device_code.h"
 #include "gpu/driver.h"
 
-/* examine.c: Looks inside device images, for what their headers do not show. */
-/* Fills in the images that could run on one of the GPUs, or all of them if none is given. */
-/* For a file of device code: NULL, or what is wrong with it; the text completes "it ...". */
-const char *sc_device_file_problem(sc_arena *arena, const sc_contents *file);
-/* The kernels and functions that its images define. */
-sc_strings sc_device_entries(sc_arena *arena, const sc_contents *file);
-void sc_examine_device_code(sc_arena *arena, sc_device_code *code, const unsigned *gpus, size_t gpu_count);
+/* The most that any kernel of an image fixes for its launches; 0 where none does. */
+typedef enum { SC_THREADS, SC_CLUSTER_BLOCKS, SC_SHARED_BYTES, SC_EXTERN_BYTES, SC_DEMANDS } sc_demand;
 
-/* limits.c: What an image fixes for its launches, against what a GPU allows. */
-/* Fills in the image's demands from its unpacked bytes. */
-void sc_read_demands(sc_arena *arena, sc_bytes bytes, sc_image *image);
+/* What only the inside of an image shows. */
+typedef struct sc_image_details {
+    sc_strings entries, undefined;
+    sc_strings late_calls; /* made with 24 registers, each as "KERNEL calls printf" */
+    uint32_t demands[SC_DEMANDS];
+    bool needs_link;
+    const char *problem; /* with it as a file */
+} sc_image_details;
+
+/* examine.c: Looks inside the images that could run on one of the GPUs, or all of them if none is given. */
+void sc_examine_device_code(sc_arena *arena, sc_device_code *code, sc_gpus gpus);
+/* A copy of all that the judge reads. */
+const sc_image_details *sc_keep_details(sc_arena *keep, const sc_image_details *details);
+/* The kernels and functions that a file of device code defines. */
+sc_strings sc_device_entries(sc_arena *arena, const sc_contents *file);
+
+/* cubin.c and ptx.c: One unpacked image. */
+sc_image_details sc_read_cubin(sc_arena *arena, sc_bytes cubin);
+sc_image_details sc_read_ptx(sc_arena *arena, sc_bytes text);
 /* A line for each kernel whose registers do not allow a full block on that GPU, the greediest first. Nothing
  * for a library as large as torch's, where they would be many and tell nothing. */
 sc_strings sc_register_limits(sc_arena *arena, const sc_device_code *code, unsigned gpu);
-void sc_judge_demands(symcheck_report *report, const char *subject, const sc_image *image, unsigned gpu);
-
-/* ptx.c: The control flow of PTX text. */
-/* The functions that it declares .extern and calls. */
-sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text);
-sc_strings sc_kernels_in_ptx(sc_arena *arena, sc_bytes text);
-void sc_demands_in_ptx(sc_arena *arena, sc_bytes text, uint32_t most[SC_DEMANDS]);
-/* Whether it ends inside a function or a declaration. */
-bool sc_ptx_is_cut(sc_arena *arena, sc_bytes text);
-void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found);
 
 /* sass.c: The control flow of a cubin for sm_90 and later. The encodings agree with nvdisasm. */
-void sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_late_calls *found);
+sc_strings sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin);
+
+/* flow.c: Device code reduced to its control flow and its register count. */
+typedef struct sc_flow_step {
+    enum { SC_PLAIN, SC_JUMP, SC_CALL, SC_RETURN, SC_STOP, SC_RELEASE_TO_24, SC_RAISE } kind;
+    bool conditional, starts_function;
+    SC_VEC(size_t) targets;
+    const char *callee; /* of a call that leaves the image */
+    const char *kernel; /* that released its registers: here, or on the way to here */
+    /* The walk's own. */
+    unsigned reached;
+    struct sc_function *function;
+} sc_flow_step;
+typedef SC_VEC(sc_flow_step) sc_flow;
+
+void sc_find_late_calls(sc_arena *arena, sc_flow steps, sc_strings *found);
 
 /* choice.c: Which image of a fatbin the driver takes for a GPU. */
-/* What in an image is newer than the driver. */
-typedef struct sc_new_feature {
-    const char *feature; /* the row of tables/fatbin_features.json; NULL for nothing */
-    unsigned cuda;       /* the first version that reads it */
-} sc_new_feature;
-
 bool sc_image_runs_on(const sc_image *image, unsigned gpu);
-sc_new_feature sc_feature_too_new(const sc_driver *driver, const sc_image *image);
+/* The first CUDA version that reads the image's form. `feature` may be NULL, or is told what needs it. */
+unsigned sc_cuda_of_form(const sc_image *image, const char **feature);
 bool sc_is_ptx_too_new(const sc_driver *driver, const sc_image *image);
 /* NULL if there is none. With a `gpu` of 0, any image fits. */
 const sc_image *sc_choose_image(const sc_driver *driver, const sc_bundle *bundle, unsigned gpu);

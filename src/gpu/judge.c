@@ -1,9 +1,11 @@
 #include "gpu/judge.h"
 
-#include "gpu/images.h"
 #include "gpu/versions.h"
 
-/* The bundles that fail in one way on one GPU. */
+/* What the driver makes of a bundle on one GPU. Each is the first that holds. */
+typedef enum { NO_IMAGE, JIT_FORCED, JIT_DISABLED, FORM_TOO_NEW, PTX_TOO_NEW, RUNS, OUTCOMES } outcome;
+
+/* The bundles with one outcome, and one of them to show. */
 typedef struct tally {
     size_t count;
     const sc_bundle *bundle;
@@ -15,34 +17,14 @@ typedef struct judgement {
     sc_arena *arena;
     const sc_device_code *code;
     const sc_driver *driver;
-    size_t judged; /* bundles that hold anything for a driver */
     sc_device_verdict verdict;
-    unsigned toolkit; /* the latest CUDA release whose cubins a GPU is given */
-    sc_strings late_calls, undefined;
-    sc_map listed;
-    const char *late_kernel;
+    /* Of all the images that are taken. */
+    unsigned toolkit;
+    sc_map late_calls, undefined;
     bool is_on_hopper, needs_link;
 } judgement;
 
-sc_value *sc_list_images(sc_arena *arena, const sc_device_code *code)
-{
-    static const char *const kinds[] = {"cubin", "ptx", "other", "other", "other"},
-                             *const formats[] = {NULL, NULL, "tile-ir", "lto", NULL},
-                             *const packings[] = {NULL, "lz4", "zstd"};
-    sc_value *list = sc_value_new(arena, SC_ARRAY);
-    SC_EACH (bundle, code->bundles)
-        SC_EACH (image, bundle->images) {
-            sc_value *row = sc_set_new(list, NULL, SC_OBJECT);
-            sc_set_text(row, "kind", kinds[image->kind]);
-            sc_set_text(row, "format", formats[image->kind]);
-            sc_set_text(row, "arch", sc_arch_name(arena, image->arch));
-            sc_set_text(row, "isa", image->isa ? sc_isa_name(arena, image->isa) : NULL);
-            sc_set_text(row, "compression", packings[image->packing]);
-            sc_set_number(row, "fatbin", bundle - code->bundles.at);
-        }
-    return list;
-}
-
+/* A library keeps LTO IR to hand it to nvJitLink, so a driver is given only the kinds before that. */
 static bool holds_kind_before(const sc_bundle *bundle, sc_image_kind kind)
 {
     SC_EACH (image, bundle->images)
@@ -51,40 +33,74 @@ static bool holds_kind_before(const sc_bundle *bundle, sc_image_kind kind)
     return false;
 }
 
-/* A library keeps LTO IR to hand it to nvJitLink. */
-static bool is_for_driver(const sc_bundle *bundle)
+/* `image` is the one that the driver takes, or else would take if it were newer, or left to take cubins. */
+static outcome outcome_of(const sc_driver *driver, const sc_bundle *bundle, unsigned gpu,
+                          const sc_image **image)
 {
-    return holds_kind_before(bundle, SC_IMAGE_LTO);
+    *image = sc_choose_image(driver, bundle, gpu);
+    if (*image && (*image)->kind == SC_IMAGE_PTX && driver->disables_ptx_jit)
+        return JIT_DISABLED;
+    if (*image)
+        return sc_is_ptx_too_new(driver, *image) ? PTX_TOO_NEW : RUNS;
+    *image = sc_choose_image(&(sc_driver){.forces_ptx_jit = driver->forces_ptx_jit}, bundle, gpu);
+    if (*image)
+        return FORM_TOO_NEW;
+    *image = sc_choose_image(&(sc_driver){0}, bundle, gpu);
+    return *image ? JIT_FORCED : NO_IMAGE;
 }
 
-static sc_finding *report_tally(const judgement *job, const sc_cause *cause, unsigned gpu,
-                                const tally *failing, bool others_fit)
+static void judge_demands(const judgement *job, const sc_image *image, unsigned gpu)
 {
-    sc_arena *arena = job->arena;
-    /* What a library's user never calls need not run. */
-    sc_effect effect = job->code->is_library && others_fit ? SC_MAY_FAIL : SC_FAILS;
-    sc_finding *finding = sc_report_add(job->report, cause, effect, job->code->subject,
-                                        SC_FACTS({"gpu", gpu ? sc_gpu_name(arena, gpu) : NULL}));
-    sc_add_facts(finding, SC_FACTS({"gpus", .list = sc_words(arena, sc_fact_of(finding, "gpu").text, "")}));
-    if (job->judged > 1)
-        sc_add_facts(finding, SC_FACTS({"failing_fatbins", sc_format(arena, "%zu", failing->count)},
-                                       {"fatbins", sc_format(arena, "%zu", job->judged)}));
-    return finding;
+    /* A block gets more than 48 KiB only as dynamic shared memory, unless its target is one architecture. */
+    unsigned shared = (unsigned)sc_get_number(sc_gpu_row(gpu), "shared_kib") << 10;
+    const struct {
+        unsigned most;
+        const char *unit;
+    } limits[] = {
+        [SC_THREADS] = {1024, "threads in a block"},
+        [SC_CLUSTER_BLOCKS] = {16, "blocks in a cluster"},
+        [SC_SHARED_BYTES] = {image->arch.suffix == 'a' ? shared : 48 << 10, "bytes of static shared memory"},
+        [SC_EXTERN_BYTES] = {shared, "bytes of shared memory"},
+    };
+    for (sc_demand what = 0; what < SC_DEMANDS; what++)
+        if (limits[what].most && image->details->demands[what] > limits[what].most)
+            sc_report_add(job->report, &sc_cause_launch_beyond_limit, SC_FAILS, job->code->subject,
+                          SC_FACTS({"value", sc_format(job->arena, "%u", image->details->demands[what])},
+                                   {"unit", limits[what].unit},
+                                   {"limit", sc_format(job->arena, "%u", limits[what].most)},
+                                   {"gpu", sc_gpu_name(job->arena, gpu)}));
 }
 
-static void describe_images(const judgement *job, sc_finding *finding, const sc_bundle *example, unsigned gpu)
+/* Where no GPU is known, any image of the bundle may be the one. */
+static void take(judgement *job, const sc_bundle *bundle, const sc_image *chosen, unsigned gpu)
+{
+    job->verdict.needs_jit |= chosen->kind == SC_IMAGE_PTX;
+    SC_EACH (image, bundle->images) {
+        if (!image->details || (gpu && image != chosen))
+            continue;
+        SC_EACH (call, image->details->late_calls)
+            sc_map_add(job->arena, &job->late_calls, *call, image);
+        SC_EACH (name, image->details->undefined)
+            sc_map_add(job->arena, &job->undefined, *name, image);
+        job->is_on_hopper |= image->details->late_calls.count && image->arch.number == 90;
+        job->needs_link |= image->details->needs_link;
+        if (gpu)
+            judge_demands(job, image, gpu);
+    }
+}
+
+static void describe_images(sc_finding *finding, const sc_bundle *example, unsigned gpu)
 {
     static const char *const kinds[] = {"a cubin", "PTX", "Tile IR"};
-    sc_arena *arena = job->arena;
+    sc_arena *arena = finding->arena;
     sc_strings held = {0};
     SC_EACH (image, example->images) {
         if (image->kind >= SC_IMAGE_LTO)
             continue;
         sc_add_once(arena, &held,
                     sc_format(arena, "%s for %s", kinds[image->kind], sc_arch_name(arena, image->arch)));
-        bool is_near = image->arch.number < gpu && image->arch.number / 10 == gpu / 10;
-        if (image->arch.suffix == 'a' &&
-            (is_near || (image->kind == SC_IMAGE_PTX && image->arch.number < gpu)))
+        bool is_older = image->arch.number < gpu, is_near = is_older && image->arch.number / 10 == gpu / 10;
+        if (image->arch.suffix == 'a' && (is_near || (is_older && image->kind == SC_IMAGE_PTX)))
             sc_add_facts(finding, SC_FACTS({"_of_one_architecture", ""}));
         else if (is_near)
             sc_add_facts(finding, SC_FACTS({"_of_tegra", ""}));
@@ -95,157 +111,106 @@ static void describe_images(const judgement *job, sc_finding *finding, const sc_
                           {"family", has_family ? sc_format(arena, "sm_%uf", gpu / 10 * 10) : NULL}));
 }
 
-static void gather(judgement *job, const sc_image *image)
+static void report_outcome(const judgement *job, outcome what, tally failing, unsigned gpu, bool others_fit)
 {
+    static const sc_cause *const causes[] = {&sc_cause_no_image_for_gpu, &sc_cause_ptx_jit_forced,
+                                             &sc_cause_ptx_jit_disabled, &sc_cause_fatbin_format_too_new,
+                                             &sc_cause_ptx_isa_too_new};
     sc_arena *arena = job->arena;
-    SC_EACH (call, image->late_calls) {
-        const char *line = sc_format(arena, "%s calls %s", call->kernel, call->function);
-        if (sc_map_add(arena, &job->listed, line, line))
-            SC_PUSH(arena, job->late_calls, line);
-        if (!job->late_kernel)
-            job->late_kernel = call->kernel;
-        job->is_on_hopper |= image->arch.number == 90;
+    const char *name = gpu ? sc_gpu_name(arena, gpu) : NULL;
+    /* What a library's user never calls need not run. */
+    bool is_partial = job->code->is_library && others_fit;
+    sc_finding *finding =
+        sc_report_add(job->report, causes[what], is_partial ? SC_MAY_FAIL : SC_FAILS, job->code->subject,
+                      SC_FACTS({"gpu", name}, {"gpus", .list = sc_words(arena, name, "")}));
+    if (job->verdict.fatbins > 1)
+        sc_add_facts(finding, SC_FACTS({"failing_fatbins", sc_format(arena, "%zu", failing.count)},
+                                       {"fatbins", sc_format(arena, "%zu", job->verdict.fatbins)}));
+    if (what == NO_IMAGE) {
+        finding->cause = is_partial ? sc_cause_some_fatbins_for_other_gpus : finding->cause;
+        finding->fault = is_partial ? SC_FEW_KERNELS : SC_NO_KERNELS;
+        describe_images(finding, failing.bundle, gpu);
+    } else if (what == FORM_TOO_NEW) {
+        sc_blame_driver(finding, job->driver, sc_cuda_of_form(failing.image, &finding->origin));
+        sc_add_facts(finding, SC_FACTS({"feature", finding->origin}));
+    } else if (what == PTX_TOO_NEW) {
+        finding->fault = SC_NEEDS_PTX_COMPILED;
+        finding->origin = sc_isa_name(arena, failing.image->isa);
+        sc_blame_driver(finding, job->driver, sc_cuda_of_ptx(failing.image->isa));
+        sc_add_facts(finding, SC_FACTS({"isa", finding->origin}));
+    } else {
+        finding->origin = "";
     }
-    job->needs_link |= image->needs_link;
-    SC_EACH (name, image->undefined)
-        if (sc_map_add(arena, &job->listed, *name, *name))
-            SC_PUSH(arena, job->undefined, *name);
 }
 
-static void count(tally *failing, const sc_bundle *bundle, const sc_image *image)
+/* The CUDA version that made the smallest cubin for the GPU, if that is beyond the driver; else 0. NVIDIA's
+ * CUDA Compatibility guide: within a major version, the compiler may be newer than the driver. */
+static unsigned newer_toolkit(const judgement *job, unsigned gpu)
 {
-    if (!failing->count || (image && image->isa > failing->image->isa))
-        *failing = (tally){failing->count, bundle, image};
-    failing->count += 1 + bundle->copies;
-}
-
-typedef struct tallies {
-    tally lacking, unreadable, forced, disabled, too_new;
-} tallies;
-
-/* Why the driver takes none: it is the way of failing that would go away if the driver were newer, or were
- * left to take cubins. */
-static void count_unchosen(const judgement *job, const sc_bundle *bundle, unsigned gpu, tallies *all)
-{
-    sc_driver lenient = {.forces_ptx_jit = job->driver->forces_ptx_jit};
-    const sc_image *image = sc_choose_image(&lenient, bundle, gpu);
-    if (image)
-        count(&all->unreadable, bundle, image);
-    else
-        count(sc_choose_image(&(sc_driver){0}, bundle, gpu) ? &all->forced : &all->lacking, bundle, NULL);
-}
-
-static void take(judgement *job, const sc_bundle *bundle, const sc_image *image, unsigned gpu)
-{
-    job->verdict.needs_jit |= image->kind == SC_IMAGE_PTX;
-    SC_EACH (other, bundle->images)
-        if (other == image || !gpu)
-            gather(job, other);
+    const sc_image *least = NULL;
+    SC_EACH (bundle, job->code->bundles)
+        SC_EACH (image, bundle->images)
+            if (image->toolkit && (!least || image->unpacked_size < least->unpacked_size) &&
+                (!gpu || sc_image_runs_on(image, gpu)))
+                least = image;
+    return least && sc_driver_is_below(job->driver, least->toolkit / 1000 * 1000) ? least->toolkit : 0;
 }
 
 static void judge_for(judgement *job, unsigned gpu)
 {
-    tallies all = {0};
-    bool some_fit = false, takes_cubin = false;
+    tally all[OUTCOMES] = {0};
+    bool has_cubin = false;
     SC_EACH (bundle, job->code->bundles) {
-        if (!is_for_driver(bundle))
+        if (!holds_kind_before(bundle, SC_IMAGE_LTO))
             continue;
-        const sc_image *image = sc_choose_image(job->driver, bundle, gpu);
-        /* A cubin that the driver cannot unpack still tells its release. */
-        const sc_image *meant = image ? image : sc_choose_image(&(sc_driver){0}, bundle, gpu);
-        takes_cubin |= meant && meant->kind == SC_IMAGE_CUBIN;
-        bool disabled = image && image->kind == SC_IMAGE_PTX && job->driver->disables_ptx_jit;
-        if (image && !disabled && !sc_is_ptx_too_new(job->driver, image)) {
+        const sc_image *image;
+        tally *own = &all[outcome_of(job->driver, bundle, gpu, &image)];
+        has_cubin |= image && image->kind == SC_IMAGE_CUBIN;
+        if (own == &all[RUNS])
             take(job, bundle, image, gpu);
-            if (gpu)
-                sc_judge_demands(job->report, job->code->subject, image, gpu);
-            some_fit = some_fit || !sc_is_empty_fatbin(job->arena, bundle);
-        } else if (sc_is_empty_fatbin(job->arena, bundle)) {
+        if (bundle->is_empty)
             continue;
-        } else if (image) {
-            count(disabled ? &all.disabled : &all.too_new, bundle, image);
-        } else {
-            count_unchosen(job, bundle, gpu, &all);
-        }
+        if (!own->count || (image && image->isa > own->image->isa))
+            *own = (tally){own->count, bundle, image};
+        own->count += 1 + bundle->copies;
     }
-    unsigned toolkit = takes_cubin && job->driver->cuda ? sc_toolkit_for(job->arena, job->code, gpu) : 0;
-    job->toolkit = toolkit > job->toolkit ? toolkit : job->toolkit;
     /* What only this driver, or a variable, keeps from running is reported as that, and is no lack of
      * kernels. */
-    if (some_fit || all.unreadable.count || all.forced.count || all.disabled.count)
+    bool fits =
+        all[RUNS].count || all[FORM_TOO_NEW].count || all[JIT_FORCED].count || all[JIT_DISABLED].count;
+    if (fits)
         SC_PUSH(job->arena, job->verdict.fitting, gpu ? sc_gpu_name(job->arena, gpu) : "");
-
-    if (all.lacking.count) {
-        /* Those that only this driver cannot take are kernels for this GPU too. */
-        bool has_own =
-            some_fit || all.too_new.count || all.unreadable.count || all.forced.count || all.disabled.count;
-        const sc_cause *cause = has_own && job->code->is_library ? &sc_cause_some_fatbins_for_other_gpus
-                                                                 : &sc_cause_no_image_for_gpu;
-        sc_finding *finding = report_tally(job, cause, gpu, &all.lacking, has_own);
-        finding->fault = cause == &sc_cause_no_image_for_gpu ? SC_NO_KERNELS : SC_FEW_KERNELS;
-        describe_images(job, finding, all.lacking.bundle, gpu);
-    }
-    if (all.forced.count)
-        report_tally(job, &sc_cause_ptx_jit_forced, gpu, &all.forced, some_fit)->origin = "";
-    if (all.disabled.count)
-        report_tally(job, &sc_cause_ptx_jit_disabled, gpu, &all.disabled, some_fit)->origin = "";
-    if (all.unreadable.count) {
-        sc_new_feature newest = sc_feature_too_new(job->driver, all.unreadable.image);
-        sc_finding *finding =
-            report_tally(job, &sc_cause_fatbin_format_too_new, gpu, &all.unreadable, some_fit);
-        sc_blame_driver(finding, job->driver, newest.cuda);
-        sc_add_facts(finding, SC_FACTS({"feature", newest.feature}));
-        finding->origin = newest.feature;
-    }
-    if (all.too_new.count) {
-        sc_finding *finding = report_tally(job, &sc_cause_ptx_isa_too_new, gpu, &all.too_new, some_fit);
-        sc_blame_driver(finding, job->driver, sc_cuda_of_ptx(all.too_new.image->isa));
-        sc_add_facts(finding, SC_FACTS({"isa", sc_isa_name(job->arena, all.too_new.image->isa)}));
-        finding->fault = SC_NEEDS_PTX_COMPILED;
-        finding->origin = sc_isa_name(job->arena, all.too_new.image->isa);
-    }
+    unsigned toolkit = has_cubin ? newer_toolkit(job, gpu) : 0;
+    job->toolkit = SC_MAX(job->toolkit, toolkit);
+    /* A driver that could only unpack the cubins of a newer CUDA would not help. */
+    for (outcome what = 0; what < RUNS; what++)
+        if (all[what].count && !(what == FORM_TOO_NEW && toolkit))
+            report_outcome(job, what, all[what], gpu,
+                           what == NO_IMAGE ? fits || all[PTX_TOO_NEW].count : all[RUNS].count > 0);
 }
 
 /* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
-static void report_late_calls(const judgement *job)
+static void report_late_calls(const judgement *job, sc_strings calls)
 {
     unsigned branch = sc_driver_branch(job->driver);
     bool known = job->is_on_hopper && (branch == 550 || branch == 580);
     sc_report_add(job->report, &sc_cause_call_with_24_registers, known ? SC_FAILS : SC_MAY_FAIL,
                   job->code->subject,
-                  SC_FACTS({"kernel", job->late_kernel}, {"calls", .list = job->late_calls},
+                  SC_FACTS({"kernel", sc_until(job->arena, calls.at[0], " ")}, {"calls", .list = calls},
                            {"driver", known ? sc_driver_name(job->arena, job->driver) : NULL}));
 }
 
-sc_finding *sc_report_newer_cuda(symcheck_report *report, const sc_driver *driver, const char *subject,
-                                 unsigned cuda)
+sc_finding *sc_report_newer_cuda(symcheck_report *report, const char *subject, unsigned cuda)
 {
     sc_arena *arena = report->arena;
     const char *major = sc_format(arena, "%u", cuda / 1000);
     sc_finding *finding = sc_report_add(report, &sc_cause_built_for_newer_cuda, SC_FAILS, subject, NULL);
-    sc_add_facts(sc_blame_driver(finding, driver, cuda / 1000 * 1000),
+    sc_add_facts(sc_need_cuda(finding, cuda / 1000 * 1000),
                  SC_FACTS({"cuda", cuda % 1000 ? sc_cuda_name(arena, cuda) : major}));
     finding->origin = major;
     finding->fault = SC_NEEDS_NEWER_CUDA;
     finding->culprit = sc_format(arena, "CUDA %s", major);
     return finding;
-}
-
-/* NVIDIA's CUDA Compatibility guide: within a major version, the compiler may be newer than the driver. */
-static void judge_toolkit(const judgement *job)
-{
-    unsigned toolkit = job->toolkit;
-    if (!sc_driver_is_below(job->driver, toolkit / 1000 * 1000))
-        return;
-    /* That is the one cause: a driver that could only unpack them would not help. */
-    sc_findings *findings = &job->report->findings;
-    size_t kept = 0;
-    SC_EACH (finding, *findings)
-        if ((*finding)->subject != job->code->subject ||
-            !sc_equal((*finding)->cause.id, sc_cause_fatbin_format_too_new.id))
-            findings->at[kept++] = *finding;
-    findings->count = kept;
-    sc_report_newer_cuda(job->report, job->driver, job->code->subject, toolkit);
 }
 
 static void report_answers(const judgement *job, size_t first_bundle)
@@ -254,9 +219,8 @@ static void report_answers(const judgement *job, size_t first_bundle)
     int error = 0;
     SC_EACH (answer, job->driver->answers) {
         size_t index = answer->bundle - first_bundle;
-        if (index >= job->code->bundles.count || !answer->error ||
-            !is_for_driver(&job->code->bundles.at[index]) ||
-            sc_is_empty_fatbin(job->arena, &job->code->bundles.at[index]))
+        if (index >= job->code->bundles.count || !answer->error || job->code->bundles.at[index].is_empty ||
+            !holds_kind_before(&job->code->bundles.at[index], SC_IMAGE_LTO))
             continue;
         error = error ? error : answer->error;
         SC_PUSH(job->arena, answers,
@@ -265,58 +229,42 @@ static void report_answers(const judgement *job, size_t first_bundle)
     }
     if (error)
         sc_report_add(job->report, &sc_cause_refused_by_driver,
-                      job->code->is_library && answers.count < job->judged ? SC_MAY_FAIL : SC_FAILS,
+                      job->code->is_library && answers.count < job->verdict.fatbins ? SC_MAY_FAIL : SC_FAILS,
                       job->code->subject,
                       SC_FACTS({"error", sc_format(job->arena, "%d", error)}, {"answers", .list = answers}));
-}
-
-static void report_damage(const judgement *job)
-{
-    const char *problem = job->code->damage;
-    SC_EACH (bundle, job->code->bundles)
-        SC_EACH (image, bundle->images)
-            problem = problem ? problem : image->unreadable;
-    if (problem)
-        sc_report_add(job->report, &sc_cause_damaged_device_code, SC_FAILS, job->code->subject,
-                      SC_FACTS({"problem", problem}));
-}
-
-static bool is_first_of_its_kind(const sc_driver *driver, const sc_gpu *gpu)
-{
-    const sc_gpu *first = driver->gpus.at;
-    while (first->arch != gpu->arch)
-        first++;
-    return first == gpu;
 }
 
 sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_code *code,
                                        const sc_driver *driver, size_t first_bundle)
 {
-    judgement job = {report, report->arena, code, driver};
-    bool lto_alone = false;
+    sc_arena *arena = report->arena;
+    judgement job = {report, arena, code, driver};
+    bool has_any_image = false;
     SC_EACH (bundle, code->bundles) {
-        job.judged += is_for_driver(bundle) ? 1 + bundle->copies : 0;
-        lto_alone |= !is_for_driver(bundle) && holds_kind_before(bundle, SC_IMAGE_OTHER);
+        job.verdict.fatbins += holds_kind_before(bundle, SC_IMAGE_LTO) ? 1 + bundle->copies : 0;
+        has_any_image |= holds_kind_before(bundle, SC_IMAGE_OTHER);
     }
+    sc_map judged = {0};
     SC_EACH (gpu, driver->gpus)
-        if (is_first_of_its_kind(driver, gpu))
+        if (sc_map_add(arena, &judged, sc_gpu_name(arena, gpu->arch), gpu))
             judge_for(&job, gpu->arch);
     if (!driver->gpus.count)
         judge_for(&job, 0);
 
-    if (lto_alone && !job.judged && !code->is_library)
+    if (has_any_image && !job.verdict.fatbins && !code->is_library)
         sc_report_add(report, &sc_cause_only_lto_ir, SC_FAILS, code->subject, NULL);
-    if (job.late_kernel)
-        report_late_calls(&job);
+    if (job.late_calls.count)
+        report_late_calls(&job, sc_map_keys(arena, &job.late_calls));
     if (job.undefined.count)
         sc_report_add(report, &sc_cause_undefined_in_device_code, SC_FAILS, code->subject,
-                      SC_FACTS({"symbols", .list = job.undefined}));
+                      SC_FACTS({"symbols", .list = sc_map_keys(arena, &job.undefined)}));
     else if (job.needs_link)
         sc_report_add(report, &sc_cause_device_code_not_linked, SC_FAILS, code->subject, NULL);
-    if (driver->cuda)
-        judge_toolkit(&job);
+    if (job.toolkit)
+        sc_name_driver(sc_report_newer_cuda(report, code->subject, job.toolkit), driver);
     report_answers(&job, first_bundle);
-    report_damage(&job);
-    job.verdict.fatbins = job.judged;
+    if (code->damage)
+        sc_report_add(report, &sc_cause_damaged_device_code, SC_FAILS, code->subject,
+                      SC_FACTS({"problem", code->damage}));
     return job.verdict;
 }

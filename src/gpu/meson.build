@@ -1,16 +1,15 @@
 sources += files(
   'choice.c',
   'constraints.c',
+  'cubin.c',
   'driver.c',
   'examine.c',
   'flow.c',
   'judge.c',
-  'limits.c',
   'probe.c',
   'products.c',
   'ptx.c',
   'sass.c',
-  'stored.c',
   'summary.c',
   'versions.c',
 )

@@ -70,7 +70,7 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe)
         sc_put_part(&input, bundle->data, bundle->size);
     sc_subprocess_result child =
         sc_subprocess_helper(arena, (const char *[]){"symcheck-helper", "probe", NULL}, probe->environment,
-                             (sc_bytes){(uint8_t *)input.data, input.size}, probe->seconds);
+                             sc_buffer_bytes(&input), probe->seconds);
     if (!child.started)
         return (sc_driver){.probe_not_started = child.failure};
 

@@ -2,6 +2,7 @@
 
 #include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
+#include "gpu/versions.h"
 
 #include <ctype.h>
 
@@ -48,12 +49,9 @@ static bool add_products(sc_arena *arena, const char *text, sc_gpus *gpus)
     for (size_t i = 0; i < words.count;) {
         unsigned arch;
         size_t count = model_at(arena, words, i, &arch);
+        const char *model = sc_join(arena, (sc_strings){words.at + i, count}, " ");
         if (count)
-            SC_PUSH(arena, *gpus,
-                    {.arch = arch,
-                     .product = gpus->count == earlier
-                                    ? text
-                                    : sc_join(arena, (sc_strings){words.at + i, count}, " ")});
+            SC_PUSH(arena, *gpus, {.arch = arch, .product = gpus->count == earlier ? text : model});
         else if (looks_like_model(words.at[i]))
             return false;
         i += count ? count : 1;
@@ -89,4 +87,24 @@ const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus)
         }
     }
     return gpus->count > earlier ? NULL : "no GPU architecture was given";
+}
+
+void sc_add_gpu_once(sc_arena *arena, sc_gpus *gpus, sc_gpu gpu)
+{
+    SC_EACH (other, *gpus)
+        if (other->arch == gpu.arch && sc_equal(other->product, gpu.product))
+            return;
+    SC_PUSH(arena, *gpus, gpu);
+}
+
+const char *sc_product_on_arm(sc_arena *arena, sc_gpus gpus)
+{
+    SC_EACH (gpu, gpus) {
+        const sc_value *row = sc_gpu_row(gpu->arch);
+        const char *product = gpu->name ? gpu->name : gpu->product;
+        if (product &&
+            (sc_get_number(row, "tegra") || sc_matches(row, "on_arm", sc_lower_case(arena, product))))
+            return product;
+    }
+    return NULL;
 }

@@ -1,7 +1,5 @@
 #include "gpu/images.h"
 
-#include "gpu/flow.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -24,10 +22,15 @@ typedef struct reader {
     sc_arena *arena;
     sc_bytes text;
     size_t at;
-    sc_steps steps;
+    sc_image_details found;
+    sc_flow steps;
     SC_VEC(reference) references;
     block *scope;
-    const char *function;
+    const char *function, *label;
+    bool is_kernel, is_conditional, in_declaration, is_unbalanced;
+    sc_map externs;
+    sc_map of_module, counted; /* the sizes of shared variables; those that this kernel has */
+    uint64_t shared_bytes;
 } reader;
 
 static bool is_word_byte(uint8_t byte)
@@ -84,7 +87,7 @@ static const char *next_operand(reader *in)
     return NULL;
 }
 
-static void add_step(reader *in, sc_step step, const char *target)
+static void add_step(reader *in, sc_flow_step step, const char *target)
 {
     if (target)
         SC_PUSH(in->arena, in->references, {in->steps.count, target, in->scope});
@@ -93,7 +96,7 @@ static void add_step(reader *in, sc_step step, const char *target)
 
 static void define(reader *in, block *scope, const char *name)
 {
-    sc_map_set(in->arena, &scope->labels, name, sc_copy(in->arena, &in->steps.count, sizeof in->steps.count));
+    sc_map_set(in->arena, &scope->labels, name, SC_COPY(in->arena, in->steps.count));
 }
 
 static void open_block(reader *in)
@@ -102,147 +105,79 @@ static void open_block(reader *in)
         sc_fail(in->arena, "PTX is nested more than 64 deep");
     if (!in->scope->depth && in->function) {
         define(in, in->scope, in->function);
-        add_step(in, (sc_step){.starts_function = true}, NULL);
+        add_step(in, (sc_flow_step){.starts_function = true}, NULL);
     }
-    in->scope =
-        sc_copy(in->arena, &(block){.parent = in->scope, .depth = in->scope->depth + 1}, sizeof(block));
+    in->scope = SC_CLONE(in->arena, block, .parent = in->scope, .depth = in->scope->depth + 1);
 }
 
 static void close_block(reader *in)
 {
+    in->is_unbalanced |= !in->scope->parent;
     in->scope = in->scope->parent ? in->scope->parent : in->scope;
     if (!in->scope->depth) {
-        add_step(in, (sc_step){.kind = SC_RETURN}, NULL);
+        add_step(in, (sc_flow_step){.kind = SC_RETURN}, NULL);
         in->function = NULL;
     }
 }
 
-static void read_call(reader *in, sc_step step)
-{
-    const char *callee = next_operand(in);
-    step.name = sc_system_call_name(callee);
-    step.kind = step.name ? SC_SYSTEM_CALL : SC_CALL;
-    if (callee)
-        add_step(in, step, step.name ? NULL : callee);
-}
-
 /* A table of targets becomes a jump to all of them, which is passed over where it stands. */
-static void read_branch_table(reader *in, const char *label)
+static void read_branch_table(reader *in)
 {
-    add_step(in, (sc_step){.kind = SC_JUMP}, NULL);
-    SC_PUSH(in->arena, in->steps.at[in->steps.count - 1].targets, in->steps.count + 1);
-    if (label)
-        define(in, in->scope, label);
+    add_step(in, (sc_flow_step){.kind = SC_JUMP}, NULL);
+    SC_PUSH(in->arena, SC_LAST(in->steps).targets, in->steps.count + 1);
+    if (in->label)
+        define(in, in->scope, in->label);
     for (const char *target; (target = next_operand(in));)
         SC_PUSH(in->arena, in->references, {in->steps.count, target, in->scope});
-    add_step(in, (sc_step){.kind = SC_JUMP}, NULL);
+    add_step(in, (sc_flow_step){.kind = SC_JUMP}, NULL);
 }
 
-static void read_instruction(reader *in, sc_bytes operation, bool conditional)
+static void read_instruction(reader *in, sc_bytes word)
 {
-    sc_step step = {.kind = SC_JUMP, .conditional = conditional, .name = in->function ? in->function : ""};
-    if (is_operation(operation, "bra")) {
-        add_step(in, step, next_operand(in));
-    } else if (is_operation(operation, "brx")) {
-        next_operand(in);
-        add_step(in, step, next_operand(in));
-    } else if (is_operation(operation, "call")) {
-        read_call(in, step);
-    } else if (is_operation(operation, "setmaxnreg")) {
+    sc_flow_step step = {SC_JUMP, in->is_conditional, .kernel = in->function ? in->function : ""};
+    const char *target = NULL;
+    if (is_operation(word, "bra") || (is_operation(word, "brx") && next_operand(in))) {
+        target = next_operand(in);
+    } else if (is_operation(word, "call") && (target = next_operand(in))) {
+        step.kind = SC_CALL;
+        step.callee = target;
+        if (sc_map_get(&in->externs, target))
+            sc_add_once(in->arena, &in->found.undefined, target);
+    } else if (is_operation(word, "setmaxnreg")) {
         const char *count = next_operand(in);
         step.kind = count && strtoul(count, NULL, 0) <= 24 ? SC_RELEASE_TO_24 : SC_RAISE;
-        add_step(in, step, NULL);
-    } else if (is_operation(operation, "ret") || is(operation, "exit") || is(operation, "trap")) {
-        step.kind = operation.data[0] == 'r' ? SC_RETURN : SC_STOP;
-        add_step(in, step, NULL);
-    }
-}
-
-static void read_module(reader *in)
-{
-    sc_bytes previous = {0};
-    const char *label = NULL;
-    bool conditional = false;
-    for (sc_bytes token; (token = next_token(in)).size; previous = token) {
-        if (is(token, "{"))
-            open_block(in);
-        else if (is(token, "}"))
-            close_block(in);
-        else if (is(token, "@") || is(token, ";"))
-            conditional = is(token, "@");
-        else if (is(token, ":"))
-            define(in, in->scope, label = sc_dup_n(in->arena, previous.data, previous.size));
-        else if (is(token, ".entry") || is(token, ".func"))
-            in->function = next_operand(in);
-        else if (is(token, ".branchtargets"))
-            read_branch_table(in, label);
-        else if (in->scope->depth)
-            read_instruction(in, token, conditional);
-    }
-}
-
-void sc_late_calls_in_ptx(sc_arena *arena, sc_bytes text, sc_late_calls *found)
-{
-    if (!sc_holds(text, "setmaxnreg"))
+    } else if (is_operation(word, "ret") || is(word, "exit") || is(word, "trap")) {
+        step.kind = word.data[0] == 'r' ? SC_RETURN : SC_STOP;
+    } else {
         return;
-    reader in = {.arena = arena, .text = text, .scope = SC_NEW(arena, block)};
-    read_module(&in);
-    SC_EACH (use, in.references) {
-        const size_t *target = NULL;
-        for (const block *scope = use->scope; scope && !target; scope = scope->parent)
-            target = sc_map_get(&scope->labels, use->name);
-        /* A function from elsewhere is taken to return as it was called. */
-        SC_PUSH(arena, in.steps.at[use->step].targets, target ? *target : SIZE_MAX);
     }
-    sc_follow_releases(arena, in.steps, found);
+    add_step(in, step, target);
 }
 
-static const char *function_name(reader *in)
+static void start_function(reader *in, bool is_kernel, bool is_extern)
 {
-    const char *name = next_operand(in);
-    return name ? name : "";
-}
-
-sc_strings sc_external_calls_in_ptx(sc_arena *arena, sc_bytes text)
-{
-    sc_strings declared = {0}, called = {0};
-    reader in = {arena, text};
-    bool is_extern = false;
-    if (!sc_holds(text, ".extern"))
-        return called;
-    for (sc_bytes token; (token = next_token(&in)).size;) {
-        if (is_extern && is(token, ".func")) {
-            SC_PUSH(arena, declared, function_name(&in));
-        } else if (declared.count && is_operation(token, "call")) {
-            const char *name = function_name(&in);
-            if (sc_contains(declared, name))
-                sc_add_once(arena, &called, name);
-        }
-        is_extern = is(token, ".extern");
-    }
-    return called;
-}
-
-sc_strings sc_kernels_in_ptx(sc_arena *arena, sc_bytes text)
-{
-    sc_strings names = {0};
-    reader in = {arena, text};
-    for (sc_bytes token; (token = next_token(&in)).size;)
-        if (is(token, ".entry"))
-            SC_PUSH(arena, names, function_name(&in));
-    return names;
+    in->function = next_operand(in);
+    in->is_kernel = is_kernel;
+    in->shared_bytes = 0;
+    in->counted = (sc_map){0};
+    if (in->function && is_kernel)
+        SC_PUSH(in->arena, in->found.entries, in->function);
+    else if (in->function && is_extern)
+        sc_map_add(in->arena, &in->externs, in->function, in->function);
 }
 
 /* The numbers up to the next word that is none, multiplied, as in `.reqntid 32, 4` or `tile[64][64]`. */
 static uint64_t read_product(reader *in, uint64_t product)
 {
-    for (reader ahead = *in;; *in = ahead) {
-        sc_bytes token = next_token(&ahead);
-        if (token.size && isdigit(token.data[0]))
-            product = SC_MIN(product, UINT32_MAX) *
-                      SC_MIN(strtoull(sc_dup_n(in->arena, token.data, token.size), NULL, 0), UINT32_MAX);
-        else if (!is(token, "[") && !is(token, "]") && !is(token, ","))
-            return SC_MIN(product, UINT32_MAX);
+    for (size_t before = in->at;; before = in->at) {
+        sc_bytes token = next_token(in);
+        product = SC_MIN(product, UINT32_MAX);
+        if (token.size && isdigit(token.data[0])) {
+            product *= SC_MIN(strtoull(sc_dup_n(in->arena, token.data, token.size), NULL, 0), UINT32_MAX);
+        } else if (!is(token, "[") && !is(token, "]") && !is(token, ",")) {
+            in->at = before;
+            return product;
+        }
     }
 }
 
@@ -252,64 +187,81 @@ static uint64_t read_shared(reader *in, sc_map *sizes)
     uint64_t element = 1, total = 0;
     for (sc_bytes token; (token = next_token(in)).size && !is(token, ";");) {
         const char *word = sc_dup_n(in->arena, token.data, token.size);
-        sc_strings types = sc_words(in->arena, *word == '.' ? word : NULL, ".");
-        SC_EACH (type, types) {
+        SC_EACH (type, sc_words(in->arena, sc_after(word, "."), ".")) {
             uint64_t number = strtoull(*type + strcspn(*type, "123456789"), NULL, 10);
             element *= number ? number / (**type == 'v' ? 1 : 8) : 1;
         }
         if (*word != '.' && !isdigit(token.data[0])) {
             uint64_t size = read_product(in, element);
-            sc_map_set(in->arena, sizes, word, sc_copy(in->arena, &size, sizeof size));
+            sc_map_set(in->arena, sizes, word, SC_COPY(in->arena, size));
             total += size;
         }
     }
+    in->in_declaration = false;
     return total;
+}
+
+static void demand(reader *in, sc_demand what, uint64_t amount)
+{
+    in->found.demands[what] = SC_MAX(in->found.demands[what], (uint32_t)SC_MIN(amount, UINT32_MAX));
 }
 
 /* As ptxas counts it, a kernel has the shared memory that it declares, and that of the module which it names.
  */
-void sc_demands_in_ptx(sc_arena *arena, sc_bytes text, uint32_t most[SC_DEMANDS])
+static void read_demand(reader *in, sc_bytes token, sc_bytes previous)
 {
-    reader in = {arena, text};
-    sc_map of_module = {0}, counted = {0};
-    uint64_t demands[SC_DEMANDS] = {0};
-    long depth = 0;
-    for (sc_bytes token, previous = {0}; (token = next_token(&in)).size; previous = token) {
-        depth += is(token, "{") - is(token, "}");
-        if (is(token, ".entry") || is(token, ".func")) {
-            in.function = is(token, ".entry") ? "" : NULL;
-            demands[SC_SHARED_BYTES] = 0;
-            counted = (sc_map){0};
-        } else if (is(token, ".reqntid") || is(token, ".reqnctapercluster")) {
-            demands[is(token, ".reqntid") ? SC_THREADS : SC_CLUSTER_BLOCKS] = read_product(&in, 1);
-        } else if (is(token, ".shared") && is(previous, ".extern")) {
-            /* Without a size it counts as one element: the launch decides. */
-            demands[SC_EXTERN_BYTES] = read_shared(&in, &(sc_map){0});
-        } else if (is(token, ".shared") && !is(previous, ".ptr")) {
-            uint64_t size = read_shared(&in, depth ? &counted : &of_module);
-            demands[SC_SHARED_BYTES] += depth && in.function ? size : 0;
-        } else if (depth && in.function && of_module.count && token.data[0] != '%') {
-            const char *name = sc_dup_n(arena, token.data, token.size);
-            const uint64_t *size = sc_map_get(&of_module, name);
-            demands[SC_SHARED_BYTES] += size && sc_map_add(arena, &counted, name, size) ? *size : 0;
-        }
-        for (sc_demand what = 0; what < SC_DEMANDS; what++)
-            most[what] =
-                demands[what] > most[what] ? (uint32_t)SC_MIN(demands[what], UINT32_MAX) : most[what];
+    uint64_t bytes = 0;
+    if (is(token, ".reqntid") || is(token, ".reqnctapercluster")) {
+        demand(in, is(token, ".reqntid") ? SC_THREADS : SC_CLUSTER_BLOCKS, read_product(in, 1));
+    } else if (is(token, ".shared") && is(previous, ".extern")) {
+        /* Without a size it counts as one element: the launch decides. */
+        demand(in, SC_EXTERN_BYTES, read_shared(in, &(sc_map){0}));
+    } else if (is(token, ".shared") && !is(previous, ".ptr")) {
+        bytes = read_shared(in, in->scope->depth ? &in->counted : &in->of_module);
+    } else if (in->scope->depth && in->of_module.count && token.data[0] != '%') {
+        const char *name = sc_dup_n(in->arena, token.data, token.size);
+        const uint64_t *size = sc_map_get(&in->of_module, name);
+        bytes = size && sc_map_add(in->arena, &in->counted, name, size) ? *size : 0;
     }
+    if (in->scope->depth && in->is_kernel)
+        demand(in, SC_SHARED_BYTES, in->shared_bytes += bytes);
 }
 
-bool sc_ptx_is_cut(sc_arena *arena, sc_bytes text)
+static void read_token(reader *in, sc_bytes token, sc_bytes previous)
 {
-    reader in = {arena, text};
-    long depth = 0;
-    bool in_declaration = false;
-    for (sc_bytes token; (token = next_token(&in)).size;) {
-        depth += is(token, "{") - is(token, "}");
-        if (is(token, ";") || is(token, "}"))
-            in_declaration = false;
-        else if (is(token, ".entry") || is(token, ".func") || is(token, ".visible") || is(token, ".global"))
-            in_declaration = true;
+    bool is_function = is(token, ".entry") || is(token, ".func");
+    in->in_declaration |= is_function || is(token, ".visible") || is(token, ".global");
+    in->in_declaration &= !is(token, ";") && !is(token, "}");
+    read_demand(in, token, previous);
+    if (is(token, "{"))
+        open_block(in);
+    else if (is(token, "}"))
+        close_block(in);
+    else if (is(token, "@") || is(token, ";"))
+        in->is_conditional = is(token, "@");
+    else if (is(token, ":"))
+        define(in, in->scope, in->label = sc_dup_n(in->arena, previous.data, previous.size));
+    else if (is_function)
+        start_function(in, is(token, ".entry"), is(previous, ".extern"));
+    else if (is(token, ".branchtargets"))
+        read_branch_table(in);
+    else if (in->scope->depth)
+        read_instruction(in, token);
+}
+
+sc_image_details sc_read_ptx(sc_arena *arena, sc_bytes text)
+{
+    reader in = {arena, text, .scope = SC_NEW(arena, block)};
+    for (sc_bytes token, previous = {0}; (token = next_token(&in)).size; previous = token)
+        read_token(&in, token, previous);
+    if (in.scope->depth || in.is_unbalanced || in.in_declaration)
+        in.found.problem = "it ends in the middle of a function or a declaration";
+    SC_EACH (use, in.references) {
+        const size_t *target = NULL;
+        for (const block *scope = use->scope; scope && !target; scope = scope->parent)
+            target = sc_map_get(&scope->labels, use->name);
+        SC_PUSH(arena, in.steps.at[use->step].targets, target ? *target : SIZE_MAX);
     }
-    return depth != 0 || in_declaration;
+    sc_find_late_calls(arena, in.steps, &in.found.late_calls);
+    return in.found;
 }

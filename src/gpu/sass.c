@@ -1,7 +1,5 @@
 #include "gpu/images.h"
 
-#include "gpu/flow.h"
-
 enum {
     INSTRUCTION = 16,
     ALWAYS = 7,
@@ -21,7 +19,6 @@ enum {
     RETURN = 0x950,
     SET_MAX_REGISTERS = 0x9c8,
     LOAD_CONSTANT = 0xb82,
-    SIZED_ATTRIBUTE = 4,
     INDIRECT_TARGETS = 0x34,
 };
 
@@ -33,14 +30,9 @@ typedef struct kernel {
 
 static uint64_t bits(const kernel *code, size_t step, unsigned first, unsigned count)
 {
-    uint64_t low = sc_uint(code->text->bytes, step * INSTRUCTION, 8),
-             high = sc_uint(code->text->bytes, step * INSTRUCTION + 8, 8);
-    uint64_t value = low;
-    if (first >= 64)
-        value = high >> (first - 64);
-    else if (first > 0)
-        value = low >> first | high << (64 - first);
-    return value & ((UINT64_C(1) << count) - 1);
+    size_t size = SC_MIN(sizeof(uint64_t), INSTRUCTION - first / 8);
+    uint64_t value = sc_uint(code->text->bytes, step * INSTRUCTION + first / 8, size);
+    return value >> first % 8 & ((UINT64_C(1) << count) - 1);
 }
 
 static uint64_t opcode(const kernel *code, size_t step)
@@ -69,18 +61,14 @@ static const char *name_relocated_at(const kernel *code, const sc_section *targe
     return NULL;
 }
 
-static bool moves_a_number(uint64_t operation)
-{
-    return operation == MOVE || operation == IMAD_MOVE || operation == HFMA_MOVE || operation == HFMA2_MOVE;
-}
-
 /* The nearest earlier step of the wanted kind that writes the register; SIZE_MAX if there is none. */
 static size_t writer_of(const kernel *code, size_t step, uint64_t reg, bool load)
 {
     for (size_t back = 1; back <= SC_MIN(step, LOOK_BACK); back++) {
         uint64_t operation = opcode(code, step - back);
-        if ((load ? operation == LOAD_CONSTANT : moves_a_number(operation)) &&
-            bits(code, step - back, 16, 8) == reg)
+        bool moves_a_number =
+            operation == MOVE || operation == IMAD_MOVE || operation == HFMA_MOVE || operation == HFMA2_MOVE;
+        if ((load ? operation == LOAD_CONSTANT : moves_a_number) && bits(code, step - back, 16, 8) == reg)
             return step - back;
     }
     return SIZE_MAX;
@@ -99,9 +87,9 @@ static const char *absolute_callee(const kernel *code, size_t step)
                              slot + (move == SIZE_MAX ? 0 : bits(code, move, 32, 32)));
 }
 
-static sc_step decode(const kernel *code, size_t at)
+static sc_flow_step decode(const kernel *code, size_t at)
 {
-    sc_step step = {.conditional = bits(code, at, 12, 4) != ALWAYS};
+    sc_flow_step step = {.conditional = bits(code, at, 12, 4) != ALWAYS};
     switch (opcode(code, at)) {
     case BRANCH_UNIFORM:
     case BRANCH:
@@ -119,8 +107,7 @@ static sc_step decode(const kernel *code, size_t at)
         step.kind = SC_JUMP;
         break;
     case CALL_ABSOLUTE:
-        step.name = sc_system_call_name(absolute_callee(code, at));
-        step.kind = step.name ? SC_SYSTEM_CALL : SC_PLAIN;
+        step.callee = absolute_callee(code, at);
         break;
     case EXIT:
     case RETURN:
@@ -129,7 +116,7 @@ static sc_step decode(const kernel *code, size_t at)
         break;
     case SET_MAX_REGISTERS:
         step.kind = bits(code, at, 32, 9) <= 24 ? SC_RELEASE_TO_24 : SC_RAISE;
-        step.name = code->text->name + strlen(".text.");
+        step.kernel = code->text->name + strlen(".text.");
         break;
     default:
         break;
@@ -138,7 +125,7 @@ static sc_step decode(const kernel *code, size_t at)
 }
 
 /* Each record is the offset of a branch, a word of flags, a count, and that many offsets. */
-static void add_indexed_targets(const kernel *code, sc_bytes records, sc_steps steps)
+static void add_indexed_targets(const kernel *code, sc_bytes records, sc_flow steps)
 {
     while (sc_has(records, 0, 12)) {
         uint64_t from = sc_uint(records, 0, 4) / INSTRUCTION;
@@ -149,19 +136,7 @@ static void add_indexed_targets(const kernel *code, sc_bytes records, sc_steps s
     }
 }
 
-static void read_attributes(const kernel *code, sc_steps steps)
-{
-    const sc_section *info =
-        sc_elf_section(code->elf, sc_format(code->arena, ".nv.info%s", code->text->name + strlen(".text")));
-    for (size_t at = 0; info && sc_has(info->bytes, at, 4); at += 4) {
-        size_t size = info->bytes.data[at] == SIZED_ATTRIBUTE ? sc_uint(info->bytes, at + 2, 2) : 0;
-        if (info->bytes.data[at + 1] == INDIRECT_TARGETS)
-            add_indexed_targets(code, sc_slice(info->bytes, at + 4, size), steps);
-        at += size;
-    }
-}
-
-static void examine_kernel(const kernel *code, sc_late_calls *found)
+static void examine_kernel(const kernel *code, sc_strings *found)
 {
     size_t count = code->text->bytes.size / INSTRUCTION;
     bool releases = false, calls = false;
@@ -171,23 +146,26 @@ static void examine_kernel(const kernel *code, sc_late_calls *found)
     }
     if (!releases || !calls)
         return;
-    sc_steps steps = {sc_alloc(code->arena, count, sizeof(sc_step)), count, count};
+    sc_flow steps = {sc_alloc(code->arena, count, sizeof(sc_flow_step)), count, count};
     for (size_t at = 0; at < count; at++)
         steps.at[at] = decode(code, at);
     /* A kernel's section holds its own copy of each function that it calls. */
     SC_EACH (step, steps)
         if (step->kind == SC_CALL && step->targets.at[0] < count)
             steps.at[step->targets.at[0]].starts_function = true;
-    read_attributes(code, steps);
-    sc_follow_releases(code->arena, steps, found);
+    const char *info = sc_format(code->arena, ".nv.info%s", code->text->name + strlen(".text"));
+    SC_EACH (records, sc_cubin_attributes(code->arena, sc_elf_section(code->elf, info), INDIRECT_TARGETS))
+        add_indexed_targets(code, *records, steps);
+    sc_find_late_calls(code->arena, steps, found);
 }
 
-void sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin, sc_late_calls *found)
+sc_strings sc_late_calls_in_cubin(sc_arena *arena, sc_bytes cubin)
 {
+    sc_strings found = {0};
     sc_elf elf;
-    if (sc_elf_read(arena, cubin, &elf))
-        return;
-    SC_EACH (section, elf.sections)
-        if (sc_starts(section->name, ".text."))
-            examine_kernel(&(kernel){arena, &elf, section}, found);
+    if (!sc_elf_read(arena, cubin, &elf))
+        SC_EACH (section, elf.sections)
+            if (sc_starts(section->name, ".text."))
+                examine_kernel(&(kernel){arena, &elf, section}, &found);
+    return found;
 }

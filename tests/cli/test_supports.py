@@ -1,6 +1,7 @@
 """The support table, lists of drivers, tables of nodes, and baselines."""
 
 import json
+import platform
 import random
 import re
 import shutil
@@ -252,3 +253,15 @@ def test_a_rule_holds_on_its_gpus_and_drivers_alone(lab, gpu_library, narrowed, 
 def test_a_capability_that_a_spreadsheet_has_shortened(lab, gpu_library):
     lab.write("nodes.csv", "name,compute_cap,driver_version\nNVIDIA Z9000,9,580\n")
     assert lab.ask(lab.write("libk.so", gpu_library("sm_90")), "--target", "nodes.csv").status == 0
+
+
+@pytest.mark.parametrize("command", ["check", "scan", "supports"])
+def test_an_x86_build_fails_on_a_node_whose_processor_is_arm(lab, gpu_library, command):
+    """Both have sm_90, and the GH200 is one module with a Grace processor."""
+    lab.write("app/k.so", gpu_library("sm_90"))
+    lab.write("nodes.csv", "host,name,driver\nx,NVIDIA H200,580\ngrace,NVIDIA GH200 480GB,580\n")
+    path = "app/k.so" if command == "check" else "app"
+    answer = lab.ask(command, path, "--target", "nodes.csv")
+    errors = [each for each in answer.data["findings"] if each["severity"] == "error"]
+    expected = [("node-is-arm", ["grace"])] if platform.machine() == "x86_64" else []
+    assert [(each["cause_id"], each["machines"]) for each in errors] == expected

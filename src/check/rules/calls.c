@@ -22,15 +22,10 @@ typedef struct call_check {
 static party *party_of(call_check *check, const char *name, const sc_object *object, const sc_file *file)
 {
     const char *key = sc_address_key(check->arena, object ? (const void *)object : file);
-    party *found = sc_map_get(&check->parties, key);
-    if (found)
-        return found;
-    found = sc_copy(
-        check->arena,
-        &(party){name, object, file, object ? &object->elf : NULL, object ? object->signatures : NULL},
-        sizeof *found);
-    sc_map_set(check->arena, &check->parties, key, found);
-    return found;
+    party *self = SC_MAP_ENTRY(check->arena, &check->parties, key, party);
+    if (!self->name)
+        *self = (party){name, object, file, object ? &object->elf : NULL, object ? object->signatures : NULL};
+    return self;
 }
 
 /* A snapshot's library has no sections. */
@@ -84,10 +79,9 @@ static void check_call(call_check *check, party *caller, const sc_binding *bindi
                       SC_FACTS({"function", binding->name}, {"provider", provider->name}));
         return;
     }
-    const sc_signature *expected = sc_map_get(&signatures_of(arena, caller)->declared, binding->name),
-                       *actual = expected
-                                     ? sc_map_get(&signatures_of(arena, provider)->defined, binding->name)
-                                     : NULL;
+    const sc_signature *expected = sc_map_get(&signatures_of(arena, caller)->declared, name.text);
+    const sc_signature *actual =
+        expected ? sc_map_get(&signatures_of(arena, provider)->defined, name.text) : NULL;
     /* In a library, the name may stand for another version of the function, or for its resolver. */
     if (actual && (unit || !actual->address || actual->address == symbol.value) &&
         sc_signatures_differ(expected, actual))
@@ -133,9 +127,10 @@ static void check_shared_object(call_check *check, const sc_outcome *outcome, co
     }
 }
 
-void sc_check_calls(symcheck_report *report, const sc_resolution *resolution)
+void sc_check_calls(sc_diagnosis *diagnosis)
 {
-    call_check check = {report, report->arena, resolution};
+    const sc_resolution *resolution = diagnosis->resolution;
+    call_check check = {diagnosis->report, diagnosis->arena, resolution};
     sc_map *bindings = sc_alloc(check.arena, resolution->modules.count, sizeof *bindings);
     for (size_t i = 0; i < resolution->modules.count; i++) {
         const sc_outcome *outcome = &resolution->outcomes[i];

@@ -6,8 +6,6 @@
 #include "core/resolve/resolve.h"
 #include "gpu/versions.h"
 
-#include <stdlib.h>
-
 typedef struct inspection {
     sc_diagnosis *diagnosis;
     sc_arena *arena;
@@ -20,16 +18,14 @@ typedef struct inspection {
 static sc_finding *report(const inspection *job, const sc_cause *cause, sc_effect effect,
                           const sc_fact *facts)
 {
+    sc_arena *arena = job->arena;
     sc_finding *finding = sc_report_add(job->diagnosis->report, cause, effect, job->path, facts);
-    sc_add_facts(
-        finding,
-        SC_FACTS({"driver", job->driver->cuda ? sc_driver_name(job->arena, job->driver) : "the driver"},
-                 {"error", job->driver->error ? sc_format(job->arena, "%d", job->driver->error) : NULL}));
-    if (job->libcuda.rule)
-        sc_add_facts(finding, SC_FACTS({"rule", sc_rule_name(job->libcuda.rule)},
-                                       {"_by_cache", job->libcuda.rule == SC_BY_CACHE ? "" : NULL}));
     sc_add_facts(finding,
-                 SC_FACTS({"directory", strchr(job->path, '/') ? sc_dirname(job->arena, job->path) : NULL}));
+                 SC_FACTS({"driver", job->driver->cuda ? sc_driver_name(arena, job->driver) : "the driver"},
+                          {"error", job->driver->error ? sc_format(arena, "%d", job->driver->error) : NULL},
+                          {"rule", job->libcuda.rule ? sc_rule_name(job->libcuda.rule) : NULL},
+                          {"_by_cache", job->libcuda.rule == SC_BY_CACHE ? "" : NULL},
+                          {"directory", strchr(job->path, '/') ? sc_dirname(arena, job->path) : NULL}));
     return finding;
 }
 
@@ -111,20 +107,20 @@ void sc_check_driver(sc_diagnosis *diagnosis, sc_effect absence)
 
 void sc_check_gpus(symcheck_report *report, const sc_driver *driver)
 {
-    sc_arena *arena = report->arena;
     SC_EACH (gpu, driver->gpus) {
-        const sc_value *row = sc_gpu_row(gpu->arch);
         /* A GPU that has a name is one that the driver itself listed. */
-        if (!row || !driver->cuda || (gpu->name && !driver->stated))
+        if (!driver->cuda || (gpu->name && !driver->stated) || sc_drives(driver, gpu->arch))
             continue;
+        const sc_value *row = sc_gpu_row(gpu->arch);
         unsigned cuda = sc_cuda_parse(sc_get_text(row, "cuda"));
-        const char *last = sc_get_text(row, "last_driver"), *name = sc_gpu_name(arena, gpu->arch);
-        if (sc_driver_is_below(driver, cuda))
+        const char *name = sc_gpu_name(report->arena, gpu->arch);
+        if (driver->cuda < cuda)
             sc_blame_driver(sc_report_add(report, &sc_cause_gpu_newer_than_driver, SC_FAILS, name, NULL),
                             driver, cuda);
-        else if (last && sc_driver_branch(driver) > strtoul(last, NULL, 10))
+        else
             sc_report_add(report, &sc_cause_gpu_dropped_by_driver, SC_FAILS, name,
-                          SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"last_driver", last}));
+                          SC_FACTS({"driver", sc_driver_name(report->arena, driver)},
+                                   {"last_driver", sc_get_text(row, "last_driver")}));
     }
 }
 
@@ -152,13 +148,10 @@ void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, sc_effec
         driver->error == SC_CUDA_SYSTEM_NOT_READY || is_wsl(diagnosis) || has_loaded_every_image(driver))
         return;
     /* libcuda opens the file of its own version, or else the one named .so.1. */
-    const char *names[] = {sc_format(arena, "%s.%s", name, driver->version ? driver->version : "1"),
-                           sc_format(arena, "%s.1", name)},
-               *other = NULL;
-    for (size_t i = 0; i < SC_COUNT(names); i++) {
+    const char *own = sc_format(arena, "%s.%s", name, driver->version ? driver->version : "1"), *other = NULL;
+    SC_EACH (each, SC_STRINGS(own, sc_format(arena, "%s.1", name))) {
         sc_candidate found;
-        const sc_file *file =
-            sc_locate(arena, &diagnosis->resolution->search->loader, NULL, names[i], &found);
+        const sc_file *file = sc_locate(arena, &diagnosis->resolution->search->loader, NULL, *each, &found);
         const char *version = found.rule ? version_at(arena, found.place) : NULL;
         if (file && (!version || !driver->version || sc_equal(version, driver->version)))
             return;
@@ -167,6 +160,6 @@ void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, sc_effec
     sc_report_add(diagnosis->report, other ? &sc_cause_driver_part_differs : &sc_cause_driver_part_missing,
                   effect, name,
                   SC_FACTS({"driver", sc_driver_name(arena, driver)}, {"jit", user}, {"library", other},
-                           {"library_name", names[0]}))
+                           {"library_name", own}))
         ->origin = name;
 }

@@ -57,19 +57,20 @@ static void report_variable(symcheck_report *report, const sc_module *module, co
                       SC_FACTS({"module", module->name}));
 }
 
-void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,
-                           const char *const *entries)
+void sc_check_entry_points(sc_diagnosis *diagnosis, const char *const *entries)
 {
-    sc_arena *arena = report->arena;
+    sc_arena *arena = diagnosis->arena;
+    sc_modules modules = diagnosis->resolution->modules;
+    /* An executor looks up the very symbol. A JIT's own loader takes a name, and makes the symbol of it. */
+    bool is_by_symbol = diagnosis->setup->executor.is_symcheck_load || diagnosis->setup->executor.is_foreign;
     for (; entries && *entries; entries++) {
         bool defined = any_defines(arena, modules, *entries);
-        SC_EACH (profile, profiles)
+        SC_EACH (profile, is_by_symbol ? (sc_profiles){0} : diagnosis->target->profiles)
             SC_EACH (form, (*profile)->entries)
-                defined =
-                    defined || any_defines(arena, modules, sc_replace(arena, *form, "{name}", *entries));
+                defined |= any_defines(arena, modules, sc_replace(arena, *form, "{name}", *entries));
         if (!defined)
-            report_missing_entry(report, modules, *entries);
+            report_missing_entry(diagnosis->report, modules, *entries);
         SC_EACH (module, modules)
-            report_variable(report, *module, *entries);
+            report_variable(diagnosis->report, *module, *entries);
     }
 }

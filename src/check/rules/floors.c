@@ -1,4 +1,4 @@
-#include "check/rules/floors.h"
+#include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
 #include "check/target/environment.h"
@@ -35,49 +35,49 @@ const sc_value *sc_floor_of(sc_arena *arena, const sc_target *target, const char
     return NULL;
 }
 
-static bool is_below(const sc_driver *driver, const sc_value *floor)
+/* `least` is a driver's version, or NULL. */
+static bool is_below(const sc_driver *driver, const char *least, unsigned cuda)
 {
-    const char *least = sc_get_text(floor, "driver");
     if (least && driver->version && strchr(driver->version, '.'))
         return sc_version_compare(driver->version, least) < 0;
-    return floor && sc_driver_is_below(driver, sc_cuda_parse(sc_get_text(floor, "cuda")));
+    return sc_driver_is_below(driver, cuda);
 }
 
-static sc_finding *report_floor(symcheck_report *report, const sc_driver *driver, const char *subject,
-                                const sc_value *floor)
+static bool is_below_row(const sc_driver *driver, const sc_value *floor)
 {
+    return is_below(driver, sc_get_text(floor, "driver"), sc_cuda_parse(sc_get_text(floor, "cuda")));
+}
+
+static sc_finding *report_row(symcheck_report *report, const char *subject, const sc_value *floor)
+{
+    sc_arena *arena = report->arena;
     const char *cuda = sc_get_text(floor, "cuda"), *least = sc_get_text(floor, "driver"),
                *instead = sc_get_text(floor, "instead");
     bool fails = sc_get_number(floor, "fails");
     sc_finding *finding = sc_report_add(
         report, fails ? &sc_cause_below_known_driver_floor : &sc_cause_below_documented_driver_floor,
         fails ? SC_FAILS : SC_MAY_FAIL, subject,
-        SC_FACTS({"source", sc_get_text(floor, "source")}, {"instead", instead}));
-    sc_blame_driver(finding, driver, sc_cuda_parse(cuda));
-    if (least)
-        sc_add_facts(finding,
-                     SC_FACTS({"driver_needed",
-                               sc_format(report->arena, "driver %s or later (CUDA %s)", least, cuda)}));
+        SC_FACTS({"source", sc_get_text(floor, "source")}, {"instead", instead}, {"_least_driver", least}));
+    const char *needed = least ? sc_format(arena, "driver %s or later (CUDA %s)", least, cuda) : NULL;
+    sc_add_facts(sc_need_cuda(finding, sc_cuda_parse(cuda)), SC_FACTS({"driver_needed", needed}));
     /* Where whole packages are built for that CUDA, theirs is the finding to show. */
     finding->yields = finding->needs_cuda % 1000 == 0;
-    finding->culprit =
-        finding->yields ? sc_format(report->arena, "CUDA %u", finding->needs_cuda / 1000) : NULL;
+    finding->culprit = finding->yields ? sc_format(arena, "CUDA %u", finding->needs_cuda / 1000) : NULL;
     /* Floors with one way out are one fault. */
     finding->origin = instead ? instead : subject;
     return finding;
 }
 
-static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_finding *finding)
+static void offer_other_flavour(sc_diagnosis *diagnosis, sc_finding *finding)
 {
     sc_arena *arena = diagnosis->arena;
     const sc_target *target = diagnosis->target;
-    const sc_runtime *runtime = sc_runtime_named(target, path);
-    sc_choice choice = runtime
-                           ? sc_find_runtime(arena, target, runtime, sc_setup_sites(arena, diagnosis->setup))
-                           : (sc_choice){0};
-    SC_EACH (other, choice.paths) {
+    const sc_runtime *runtime = sc_runtime_named(target, finding->subject);
+    if (!runtime)
+        return;
+    SC_EACH (other, sc_find_runtime(arena, target, runtime, sc_setup_sites(arena, diagnosis->setup)).paths) {
         const sc_value *floor = sc_floor_of(arena, target, *other, sc_open(arena, target->tree, *other));
-        if (is_below(&target->driver, floor) && sc_get_number(floor, "fails"))
+        if (is_below_row(&target->driver, floor) && sc_get_number(floor, "fails"))
             continue;
         sc_fix fix = sc_fix_search_path(diagnosis, (sc_places){&(sc_place){target->tree, *other}, 1, 1},
                                         runtime->profile->variable, SC_KEEP_IDLE, (sc_strings){0});
@@ -95,29 +95,22 @@ static void offer_other_flavour(sc_diagnosis *diagnosis, const char *path, sc_fi
 typedef struct floor_search {
     sc_diagnosis *diagnosis;
     const sc_driver *oldest;
+    symcheck_report *found;
     sc_map seen;
-    sc_floors found;
 } floor_search;
-
-static void add_floor(floor_search *search, sc_floor floor)
-{
-    if (floor.row || sc_driver_is_below(search->oldest, floor.cuda))
-        SC_PUSH(search->diagnosis->arena, search->found, floor);
-}
 
 static void find_known_floor(floor_search *search, const sc_library *library)
 {
-    sc_arena *arena = search->diagnosis->arena;
     const sc_target *target = search->diagnosis->target;
+    const char *path = library->place.path;
     /* Telling flavours apart reads the whole file, so it waits for a floor that the driver is below. */
     bool in_doubt = false;
     SC_EACH (profile, target->profiles)
         SC_EACH (floor, (*profile)->floors)
-            in_doubt |=
-                names_library(floor->value, library->place.path) && is_below(search->oldest, floor->value);
-    if (in_doubt)
-        add_floor(search, (sc_floor){SC_FLOOR_OF_PROFILE, library->place.path,
-                                     .row = sc_floor_of(arena, target, library->place.path, library->file)});
+            in_doubt |= names_library(floor->value, path) && is_below_row(search->oldest, floor->value);
+    const sc_value *row = in_doubt ? sc_floor_of(search->found->arena, target, path, library->file) : NULL;
+    if (row)
+        report_row(search->found, path, row);
 }
 
 /* The number in libcudart's SONAME is its CUDA version, also in a copy that a wheel has renamed. On Windows
@@ -161,14 +154,21 @@ static unsigned cuda_of_nvrtc(sc_arena *arena, const sc_library *library, const 
 static void find_function(floor_search *search, const char *subject, const char *name)
 {
     const sc_resolution *resolution = search->diagnosis->resolution;
-    if (search->oldest->stated && !sc_map_get(&resolution->failures, name))
-        add_floor(search, (sc_floor){SC_FLOOR_OF_FUNCTION, subject, sc_cuda_of_function(name), name,
-                                     .is_lazy = resolution->search->loader.lazy});
+    unsigned cuda = search->oldest->stated ? sc_cuda_of_function(name) : 0;
+    if (!sc_driver_is_below(search->oldest, cuda) || sc_map_get(&resolution->failures, name))
+        return;
+    sc_finding *finding = sc_report_add(
+        search->found, &sc_cause_driver_lacks_functions,
+        resolution->search->loader.lazy ? SC_MAY_FAIL : SC_FAILS, subject,
+        SC_FACTS({"symbols", .list = sc_list_of(search->found->arena, name)}, {"_newest", name}));
+    /* A file's functions become one finding, which tells of the newest. */
+    sc_need_cuda(finding, cuda)->origin = subject;
+    finding->rank = (int)cuda;
 }
 
 static void search_opening(floor_search *search, const sc_opening *opening)
 {
-    sc_arena *arena = search->diagnosis->arena;
+    sc_arena *arena = search->found->arena;
     const char *root = sc_name_of_library(search->diagnosis, opening->root);
     SC_EACH (at, opening->closure) {
         const sc_library *library = *at;
@@ -177,23 +177,27 @@ static void search_opening(floor_search *search, const sc_opening *opening)
         find_known_floor(search, library);
         unsigned cudart = cuda_of_cudart(arena, library),
                  nvrtc = cuda_of_nvrtc(arena, library, opening->root);
-        if (cudart || nvrtc)
-            add_floor(search,
-                      (sc_floor){cudart ? SC_FLOOR_OF_CUDART : SC_FLOOR_OF_NVRTC, root,
-                                 cudart ? cudart : nvrtc,
-                                 library == opening->root ? NULL : sc_tidy_path(arena, library->place)});
-        if (!sc_contains(library->dso->needed, SC_LIBCUDA))
-            continue;
-        const char *path = sc_tidy_path(arena, library->place);
-        SC_EACH (name, sc_strong_needs(arena, library->dso))
-            find_function(search, path, *name);
+        bool calls_driver = sc_contains(library->dso->needed, SC_LIBCUDA);
+        const char *path = cudart || nvrtc || calls_driver ? sc_tidy_path(arena, library->place) : NULL;
+        const sc_fact *facts = SC_FACTS({"library", library == opening->root ? NULL : path});
+        if (sc_driver_is_below(search->oldest, cudart))
+            sc_add_facts(sc_report_newer_cuda(search->found, root, cudart), facts);
+        if (sc_driver_is_below(search->oldest, nvrtc)) {
+            sc_finding *finding =
+                sc_report_add(search->found, &sc_cause_nvrtc_writes_newer_ptx, SC_FAILS, root, facts);
+            sc_need_cuda(finding, nvrtc)->origin = facts->text;
+            finding->fault = SC_OF_GPU_PART;
+        }
+        if (calls_driver)
+            SC_EACH (name, sc_strong_needs(arena, library->dso))
+                find_function(search, path, *name);
     }
 }
 
-sc_floors sc_find_floors(sc_diagnosis *diagnosis, const sc_driver *oldest)
+const symcheck_report *sc_find_floors(sc_diagnosis *diagnosis, const sc_driver *oldest)
 {
     const sc_resolution *resolution = diagnosis->resolution;
-    floor_search search = {diagnosis, oldest};
+    floor_search search = {diagnosis, oldest, sc_report_in(diagnosis->arena)};
     if (!oldest->cuda)
         return search.found;
     SC_EACH (source, resolution->sources)
@@ -210,51 +214,23 @@ sc_floors sc_find_floors(sc_diagnosis *diagnosis, const sc_driver *oldest)
     return search.found;
 }
 
-sc_floors sc_keep_floors(sc_arena *keep, sc_floors floors)
+void sc_judge_floors(symcheck_report *report, const sc_driver *driver, const symcheck_report *floors)
 {
-    sc_floors kept = {0};
-    SC_EACH (floor, floors)
-        SC_PUSH(keep, kept,
-                {floor->kind, sc_dup(keep, floor->subject), floor->cuda, sc_dup(keep, floor->name),
-                 floor->row, floor->is_lazy});
-    return kept;
-}
-
-void sc_judge_floors(symcheck_report *report, const sc_driver *driver, sc_floors floors,
-                     sc_diagnosis *diagnosis)
-{
-    SC_EACH (floor, floors) {
-        if (floor->row ? !is_below(driver, floor->row) : !sc_driver_is_below(driver, floor->cuda))
-            continue;
-        sc_finding *finding;
-        if (floor->kind == SC_FLOOR_OF_PROFILE) {
-            finding = report_floor(report, driver, floor->subject, floor->row);
-            if (diagnosis && finding->effect == SC_FAILS)
-                offer_other_flavour(diagnosis, floor->subject, finding);
-        } else if (floor->kind == SC_FLOOR_OF_CUDART) {
-            sc_add_facts(sc_report_newer_cuda(report, driver, floor->subject, floor->cuda),
-                         SC_FACTS({"library", floor->name}));
-        } else if (floor->kind == SC_FLOOR_OF_NVRTC) {
-            finding = sc_report_add(report, &sc_cause_nvrtc_writes_newer_ptx, SC_FAILS, floor->subject,
-                                    SC_FACTS({"library", floor->name}));
-            sc_blame_driver(finding, driver, floor->cuda)->origin = floor->name;
-            finding->fault = SC_OF_GPU_PART;
-        } else {
-            finding = sc_report_add(report, &sc_cause_driver_lacks_functions,
-                                    floor->is_lazy ? SC_MAY_FAIL : SC_FAILS, floor->subject,
-                                    SC_FACTS({"symbols", .list = sc_list_of(report->arena, floor->name)},
-                                             {"_newest", floor->name}));
-            /* A file's functions become one finding, which tells of the newest. */
-            sc_blame_driver(finding, driver, floor->cuda)->origin = floor->subject;
-            finding->rank = (int)floor->cuda;
-        }
-    }
+    SC_EACH (floor, floors->findings)
+        if (is_below(driver, sc_fact_of(*floor, "_least_driver").text, (*floor)->needs_cuda))
+            SC_PUSH(report->arena, report->findings,
+                    sc_name_driver(sc_finding_copy(report->arena, *floor), driver));
 }
 
 void sc_check_floors(sc_diagnosis *diagnosis)
 {
     const sc_driver *driver = &diagnosis->target->driver;
-    sc_judge_floors(diagnosis->report, driver, sc_find_floors(diagnosis, driver), diagnosis);
+    symcheck_report *failing = sc_report_in(diagnosis->arena);
+    sc_judge_floors(failing, driver, sc_find_floors(diagnosis, driver));
+    SC_EACH (finding, failing->findings)
+        if (sc_equal((*finding)->cause.id, sc_cause_below_known_driver_floor.id))
+            offer_other_flavour(diagnosis, *finding);
+    sc_report_take(diagnosis->report, failing);
 }
 
 void sc_check_package_floors(symcheck_report *report, const sc_target *target, sc_packages packages)
@@ -262,11 +238,10 @@ void sc_check_package_floors(symcheck_report *report, const sc_target *target, s
     SC_EACH (profile, target->profiles)
         SC_EACH (floor, (*profile)->floors) {
             const sc_package *package = sc_package_for(report->arena, packages, floor->value);
-            if (!package || !is_below(&target->driver, floor->value))
+            if (!package || !is_below_row(&target->driver, floor->value))
                 continue;
-            sc_finding *finding =
-                report_floor(report, &target->driver, sc_package_title(report->arena, package), floor->value);
-            sc_add_facts(finding, SC_FACTS(SC_PACKAGE_FACTS(package)));
+            sc_finding *finding = report_row(report, sc_package_title(report->arena, package), floor->value);
+            sc_add_facts(sc_name_driver(finding, &target->driver), SC_FACTS(SC_PACKAGE_FACTS(package)));
             if ((*profile)->packages.count && sc_equal((*profile)->packages.at[0], package->name))
                 finding->fault = SC_OF_JIT;
         }

@@ -1,6 +1,5 @@
 #include "check/rules/rules.h"
 
-#include "check/rules/floors.h"
 #include "check/target/runtimes.h"
 #include "core/format/cuda_names.h"
 

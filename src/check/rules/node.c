@@ -2,7 +2,6 @@
 
 #include "check/target/node.h"
 #include "core/format/cuda_names.h"
-#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>
@@ -17,16 +16,15 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
     /* The alternatives after the first are dozens of exceptions for older drivers. */
     sc_strings alternatives = sc_words(arena, expression, " ");
     const char *first = alternatives.at[0];
-    unsigned cuda = sc_starts(first, "cuda>=") ? sc_cuda_parse(first + strlen("cuda>=")) : 0;
-    sc_report_add(
-        report, met == SC_NO ? &sc_cause_image_requirement_unmet : &sc_cause_image_requirement_in_doubt,
-        SC_MAY_FAIL, variable,
-        SC_FACTS({"condition", alternatives.count > 1
-                                   ? sc_format(arena, "%s, or one of %s,", first,
-                                               sc_counted(arena, alternatives.count - 1, "exception"))
-                                   : first},
-                 {"driver", sc_driver_name(arena, node)},
-                 {"driver_needed", cuda ? sc_driver_for(arena, cuda) : NULL}));
+    unsigned cuda = sc_cuda_parse(sc_after(first, "cuda>="));
+    if (alternatives.count > 1)
+        first = sc_format(arena, "%s, or one of %s,", first,
+                          sc_counted(arena, alternatives.count - 1, "exception"));
+    sc_report_add(report,
+                  met == SC_NO ? &sc_cause_image_requirement_unmet : &sc_cause_image_requirement_in_doubt,
+                  SC_MAY_FAIL, variable,
+                  SC_FACTS({"condition", first}, {"driver", sc_driver_name(arena, node)},
+                           {"driver_needed", cuda ? sc_driver_for(arena, cuda) : NULL}));
 }
 
 /* internal/config/image/cuda_image.go of the toolkit. Only its legacy hook reads these, and we cannot see the
@@ -34,7 +32,7 @@ static void check_requirement(symcheck_report *report, const sc_driver *node, co
 static void check_requirements(symcheck_report *report, const sc_target *target)
 {
     const char *disabled = sc_target_variable(target, "NVIDIA_DISABLE_REQUIRE");
-    if (disabled && sc_contains(SC_STRINGS("1", "t", "T", "true", "True", "TRUE"), disabled))
+    if (sc_contains(SC_STRINGS("1", "t", "T", "true", "True", "TRUE"), disabled))
         return;
     SC_EACH (variable, target->environment)
         if (sc_starts(variable->name, "NVIDIA_REQUIRE_") &&
@@ -44,7 +42,7 @@ static void check_requirements(symcheck_report *report, const sc_target *target)
     /* The toolkit takes this for an image from before NVIDIA_REQUIRE_CUDA. */
     const char *version = sc_target_variable(target, "CUDA_VERSION"),
                *required = sc_target_variable(target, "NVIDIA_REQUIRE_CUDA");
-    unsigned cuda = target->container && version && !(required && *required) ? sc_cuda_parse(version) : 0;
+    unsigned cuda = target->container && !(required && *required) ? sc_cuda_parse(version) : 0;
     if (cuda)
         check_requirement(report, target->node_driver, "CUDA_VERSION",
                           sc_format(report->arena, "cuda>=%s", sc_cuda_name(report->arena, cuda)));

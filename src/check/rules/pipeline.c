@@ -1,11 +1,6 @@
 #include "check/rules/pipeline.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/rules/rules.h"
-#include "gpu/images.h"
-#include "gpu/judge.h"
-#include "gpu/stored.h"
-#include "gpu/versions.h"
 
 /* IR is compiled for the link, and to find the device code among its data. */
 static sc_compiler compiler_of(const sc_command *command)
@@ -37,25 +32,33 @@ const char *sc_read_module(sc_arena *arena, const sc_command *command, sc_module
     module->stands_alone =
         !module->file->is.dso || (module->stands_alone && !is_installed(arena, &command->target, module));
     const char *problem = sc_module_read(arena, compiler_of(command), module);
-    if (problem || !sc_is_device_code(module->file->is.kind))
+    sc_kind kind = module->file->is.kind;
+    if (problem || (kind != SC_CUBIN && kind != SC_PTX))
         return problem;
-    sc_contents is = sc_contents_of(arena, module->file);
-    return sc_device_file_problem(arena, &is);
+    problem = (kind == SC_PTX ? sc_read_ptx : sc_read_cubin)(arena, sc_bytes_of(arena, module->file)).problem;
+    return problem ? sc_format(arena, "is a broken file (%s)", problem) : NULL;
+}
+
+/* None stands for any. */
+static sc_gpus gpus_asked_about(sc_arena *arena, const sc_job *job)
+{
+    const symcheck_target *settings = job->command->settings;
+    sc_gpus gpus = {0};
+    SC_APPEND(arena, gpus, (job->only_summarises ? &settings->target : job->setup.target)->driver.gpus);
+    SC_EACH (node, settings->nodes)
+        SC_EACH (gpu, node->driver.gpus)
+            sc_add_gpu_once(arena, &gpus, (sc_gpu){.arch = gpu->arch});
+    return gpus;
 }
 
 void sc_read_device_code(sc_arena *arena, sc_job *job)
 {
-    SC_VEC(unsigned) gpus = {0};
-    SC_EACH (gpu, job->setup.target->driver.gpus)
-        SC_PUSH(arena, gpus, gpu->arch);
     job->codes = sc_alloc(arena, job->modules.count, sizeof *job->codes);
     for (size_t i = 0; i < job->modules.count; i++) {
         const sc_module *module = job->modules.at[i];
         sc_device_code *code = &job->codes[i];
-        *code = (sc_device_code){.subject = module->name,
-                                 .is_library = module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
-                                 .stands_alone =
-                                     module->stands_alone || !is_installed(arena, job->setup.target, module)};
+        *code = (sc_device_code){module->name, module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
+                                 module->stands_alone || !is_installed(arena, job->setup.target, module)};
         sc_bytes stored = module->file->outline.device_code;
         if (stored.size && !code->stands_alone && !(job->command->settings->flags & SYMCHECK_LOAD_IMAGES)) {
             sc_restore_device_code(arena, stored, code);
@@ -65,7 +68,8 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
         sc_device_code_in_file(arena, &is, code);
         SC_EACH (object, module->objects)
             sc_device_code_in_elf(arena, &(*object)->elf, code);
-        sc_examine_device_code(arena, code, gpus.at, gpus.count);
+        if (code->bundles.count)
+            sc_examine_device_code(arena, code, gpus_asked_about(arena, job));
     }
 }
 
@@ -74,39 +78,45 @@ void sc_resolve_job(sc_arena *arena, sc_job *job)
     job->resolution = sc_setup_resolve(arena, &job->setup, job->modules);
 }
 
-static bool is_set(const sc_target *target, const char *variable)
-{
-    return sc_equal(sc_target_variable(target, variable), "1");
-}
-
 sc_driver sc_driver_as_set(const sc_target *target)
 {
     sc_driver driver = target->driver;
-    driver.forces_ptx_jit = is_set(target, "CUDA_FORCE_PTX_JIT");
-    driver.disables_ptx_jit = is_set(target, "CUDA_DISABLE_PTX_JIT");
+    driver.forces_ptx_jit = sc_equal(sc_target_variable(target, "CUDA_FORCE_PTX_JIT"), "1");
+    driver.disables_ptx_jit = sc_equal(sc_target_variable(target, "CUDA_DISABLE_PTX_JIT"), "1");
     return driver;
 }
 
-static void summarise_device_code(sc_diagnosis *diagnosis, sc_job *job)
+static void report_bindings(sc_diagnosis *diagnosis)
 {
-    const sc_driver oldest = {.stated = true, .cuda = 1};
-    diagnosis->report->modules.at[0]->images = sc_list_images(diagnosis->arena, job->codes);
-    job->codes[0] = sc_summarise_device_code(diagnosis->arena, job->codes);
-    job->floors = sc_find_floors(diagnosis, &oldest);
+    sc_report_bindings(diagnosis->report, diagnosis->resolution, diagnosis->setup->is_in_tree);
 }
 
-static void judge_device_code(sc_diagnosis *diagnosis, sc_job *job)
+static void check_entries_and_link(sc_diagnosis *diagnosis, sc_job *job)
+{
+    sc_check_entry_points(diagnosis, job->entries);
+    sc_report_link(diagnosis->report, job->resolution, &job->link);
+}
+
+static void check_device_code(sc_diagnosis *diagnosis, sc_job *job)
 {
     symcheck_report *report = diagnosis->report;
+    if (!job->codes)
+        return;
+    for (size_t i = 0; i < job->modules.count; i++)
+        report->modules.at[i]->images = sc_list_images(report->arena, &job->codes[i]);
+    if (job->only_summarises) {
+        job->floors = sc_find_floors(diagnosis, &(sc_driver){.stated = true, .cuda = 1});
+        return;
+    }
     sc_driver driver = sc_driver_as_set(job->setup.target);
+    const char *on_arm = sc_product_on_arm(report->arena, driver.gpus);
     bool needs_jit = false;
-    for (size_t i = 0, first_bundle = 0; i < job->modules.count;
-         first_bundle += job->codes[i++].bundles.count) {
+    for (size_t i = 0, first_bundle = 0; i < job->modules.count; i++) {
         const sc_device_code *code = &job->codes[i];
-        report->modules.at[i]->images = sc_list_images(report->arena, code);
-        sc_device_verdict verdict = sc_judge_device_code(report, code, &driver, first_bundle);
-        needs_jit |= verdict.needs_jit;
-        job->device = verdict;
+        sc_check_on_arm(report, job->setup.target, on_arm, code->subject, job->modules.at[i]->machine);
+        job->device = sc_judge_device_code(report, code, &driver, first_bundle);
+        needs_jit |= job->device.needs_jit;
+        first_bundle += code->bundles.count;
         if (code->bundles.count && !driver.gpus.count && !driver.probed)
             sc_report_add(report, &sc_cause_no_gpu_named, SC_HARMLESS, code->subject, NULL)->origin = "";
     }
@@ -115,24 +125,14 @@ static void judge_device_code(sc_diagnosis *diagnosis, sc_job *job)
     sc_check_floors(diagnosis);
 }
 
-/* Device code is large, so it is read only where there is a GPU or a driver to judge it for, or nothing else.
- */
-static bool wants_device_stage(const sc_job *job)
-{
-    SC_EACH (module, job->modules)
-        if (sc_is_device_code((*module)->file->is.kind))
-            return true;
-    return job->codes || sc_target_has_device(job->setup.target);
-}
-
 /* Says of each finding which file it was met in, and which package that belongs to. */
-static void attribute(symcheck_report *report, const sc_job *job)
+static void attribute(sc_diagnosis *diagnosis, sc_job *job)
 {
-    sc_arena *arena = report->arena;
+    sc_arena *arena = diagnosis->arena;
     sc_map by_name = {0};
     SC_EACH (module, job->modules)
         sc_map_set(arena, &by_name, (*module)->name, *module);
-    SC_EACH (at, report->findings) {
+    SC_EACH (at, diagnosis->report->findings) {
         sc_finding *finding = *at;
         const sc_module *module =
             job->modules.count == 1 ? job->modules.at[0] : sc_map_get(&by_name, finding->subject);
@@ -145,32 +145,32 @@ static void attribute(symcheck_report *report, const sc_job *job)
     }
 }
 
+static const sc_rule_row rules[] = {
+    {.of_modules = report_bindings},    {.of_modules = sc_diagnose},
+    {.of_job = check_entries_and_link}, {.of_modules = sc_check_release_pairs},
+    {.of_modules = sc_check_calls},     {.of_modules = sc_check_processor},
+    {.of_job = check_device_code},      {.of_job = attribute},
+};
+
 void sc_run_pipeline(symcheck_report *report, sc_job *job)
 {
     sc_arena *arena = report->arena;
     if (!job->resolution)
         sc_resolve_job(arena, job);
-    sc_link_result link = sc_link_check(arena, job->resolution, &job->command->link);
-    if (!job->codes && wants_device_stage(job))
+    job->link = sc_link_check(arena, job->resolution, &job->command->link);
+    /* Device code is large, so it is read only with a GPU or a driver to judge it for, or nothing else. */
+    bool wants_code = sc_target_has_device(job->setup.target);
+    SC_EACH (module, job->modules)
+        wants_code |= sc_is_device_code((*module)->file->is.kind);
+    if (wants_code && !job->codes)
         sc_read_device_code(arena, job);
 
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &job->setup, job->resolution);
-    sc_report_bindings(report, job->resolution, job->setup.is_in_tree);
-    sc_diagnose(&diagnosis);
-    /* An executor looks up the very symbol. A JIT's own loader takes a name, and makes the symbol of it. */
-    const sc_executor *executor = &job->setup.executor;
-    bool is_by_symbol = executor->is_symcheck_load || executor->is_foreign;
-    sc_check_entry_points(report, is_by_symbol ? (sc_profiles){0} : job->setup.target->profiles, job->modules,
-                          job->entries);
-    sc_report_link(report, job->resolution, &link);
-    sc_check_release_pairs(&diagnosis);
-    sc_check_calls(report, job->resolution);
-    sc_check_processor(report, job->setup.target, job->modules);
-    if (job->codes && job->only_summarises)
-        summarise_device_code(&diagnosis, job);
-    else if (job->codes)
-        judge_device_code(&diagnosis, job);
-    attribute(report, job);
+    SC_EACH (rule, SC_ALL(rules))
+        if (rule->of_job)
+            rule->of_job(&diagnosis, job);
+        else
+            rule->of_modules(&diagnosis);
     if (job->why)
         sc_trace(report, job->resolution, job->why);
 }
@@ -181,8 +181,9 @@ void sc_check_machine(symcheck_report *report, sc_job *job, sc_effect absence)
     if (!job->resolution)
         sc_resolve_job(report->arena, job);
     sc_diagnosis diagnosis = sc_diagnosis_of(report, &job->setup, job->resolution);
-    report->driver_version =
-        sc_driver_version(report->arena, target->node_driver ? target->node_driver : &target->driver);
+    /* It is the kernel module that drives the GPU, whichever libcuda is loaded. */
+    const sc_driver *of_kernel = target->node_driver ? target->node_driver : &target->driver;
+    report->driver_version = sc_driver_version(report->arena, of_kernel);
     SC_EACH (gpu, target->driver.gpus)
         sc_add_once(report->arena, &report->gpus, sc_gpu_name(report->arena, gpu->arch));
     sc_report_mistyped(report, target);
@@ -190,6 +191,5 @@ void sc_check_machine(symcheck_report *report, sc_job *job, sc_effect absence)
         (job->setup.checks_libcuda && !sc_is_windows(&job->setup.search.loader)))
         sc_check_driver(&diagnosis, absence);
     sc_check_image_on_node(report, target);
-    /* It is the kernel module that drives the GPU, whichever libcuda is loaded. */
-    sc_check_gpus(report, target->node_driver ? target->node_driver : &target->driver);
+    sc_check_gpus(report, of_kernel);
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "check/command.h"
-#include "check/rules/floors.h"
-#include "check/target/setup.h"
+#include "check/rules/rules.h"
 #include "gpu/judge.h"
 
 /* Modules that are loaded together, on one target. */
@@ -20,9 +19,16 @@ typedef struct sc_job {
     sc_device_code *codes; /* beside the modules; NULL until they are read */
 
     sc_resolution *resolution;
-    sc_device_verdict device; /* of the last module */
-    sc_floors floors;         /* if it only summarises */
+    sc_link_result link;
+    sc_device_verdict device;      /* of the last module */
+    const symcheck_report *floors; /* if it only summarises */
 } sc_job;
+
+/* A row of a table of rules. Its member says what the rule is given. */
+typedef struct sc_rule_row {
+    void (*of_modules)(sc_diagnosis *diagnosis);
+    void (*of_job)(sc_diagnosis *diagnosis, sc_job *job);
+} sc_rule_row;
 
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules);
 /* The read stage. Returns NULL, or what is wrong with the file; the text completes "it ...". The caller says
@@ -35,7 +41,7 @@ sc_driver sc_driver_as_set(const sc_target *target);
 
 /* The first stage alone, which reports nothing. A scan looks at its result before it goes on. */
 void sc_resolve_job(sc_arena *arena, sc_job *job);
-/* Resolves, unless that is done, and runs the other stages. */
+/* Resolves, unless that is done, links, and runs the table of rules. */
 void sc_run_pipeline(symcheck_report *report, sc_job *job);
 /* What holds of the target whatever the modules are. `absence` is the effect of having no driver or GPU. */
 void sc_check_machine(symcheck_report *report, sc_job *job, sc_effect absence);

@@ -121,7 +121,7 @@ static void search(demands *found, processor *target, sc_x86_code *code, const c
                 sc_add_once(code->arena, &found->extensions, doubtful_extension(target, instruction));
                 continue;
             }
-            found->needed = level > found->needed ? level : found->needed;
+            found->needed = SC_MAX(found->needed, level);
             found->is_sure |= level == WITH_AVX512 || is_avx2(instruction) || level > target->level + 1;
             if (*code->symbol->name && !found->functions.count)
                 SC_PUSH(code->arena, found->functions, code->symbol->name);
@@ -158,8 +158,7 @@ static demands demands_of(sc_arena *arena, const sc_module *module, processor *t
     demands found = {0};
     SC_EACH (object, module->objects) {
         const sc_section *note = sc_elf_section(&(*object)->elf, ".note.gnu.property");
-        unsigned stated = note ? sc_isa_level_in(note->bytes, sizeof(uint64_t)) : 0;
-        found.stated = stated > found.stated ? stated : found.stated;
+        found.stated = SC_MAX(found.stated, note ? sc_isa_level_in(note->bytes, sizeof(uint64_t)) : 0);
         /* A JIT compiles IR for the machine that it runs on. */
         if (!(*object)->signatures)
             look_at(arena, &found, target, &(*object)->elf);
@@ -191,8 +190,11 @@ static void report_lack(symcheck_report *report, const char *subject, const dema
                            {"_may_work", fails ? NULL : ""}));
 }
 
-void sc_check_processor(symcheck_report *report, const sc_target *target, sc_modules modules)
+void sc_check_processor(sc_diagnosis *diagnosis)
 {
+    symcheck_report *report = diagnosis->report;
+    const sc_target *target = diagnosis->target;
+    sc_modules modules = diagnosis->resolution->modules;
     processor machine = {(unsigned)SC_MIN(1 + target->hwcaps.count, WITH_AVX512),
                          .is_local = !target->snapshot};
     /* An image will run on some other processor than this machine's. */
@@ -220,4 +222,16 @@ void sc_check_processor(symcheck_report *report, const sc_target *target, sc_mod
                           SC_FACTS({"extension", sc_join(report->arena, found->extensions, ", ")},
                                    {"_may_work", found->is_in_doubt ? "" : NULL}));
     }
+}
+
+/* A package for Arm may carry files for x86-64 too, and never loads them. */
+void sc_check_on_arm(symcheck_report *report, const sc_target *target, const char *product,
+                     const char *subject, sc_machine machine)
+{
+    if (!product || (machine & ~(sc_machine)SC_WINDOWS) != EM_X86_64 || target->machine == EM_AARCH64)
+        return;
+    sc_finding *finding =
+        sc_report_add(report, &sc_cause_node_is_arm, SC_FAILS, subject, SC_FACTS({"product", product}));
+    finding->fault = SC_REGARDLESS;
+    finding->origin = product;
 }

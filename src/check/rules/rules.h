@@ -1,31 +1,37 @@
-/* The rules about modules that are loaded together. */
+/* The rules about modules that are loaded together, and about the machine. pipeline.c has their table. */
 #pragma once
 
 #include "check/diagnose/diagnosis.h"
-#include "check/target/target.h"
-#include "core/knowledge/profile.h"
-#include "core/report/report.h"
-#include "core/resolve/resolution.h"
 
 /* calls.c: Is what a module calls a function, and of the type that the module takes it for? */
-void sc_check_calls(symcheck_report *report, const sc_resolution *resolution);
+void sc_check_calls(sc_diagnosis *diagnosis);
 
-/* entry_points.c: Do the modules define the entry functions that will be looked up? */
-/* `entries` ends with NULL, and may be NULL. */
-void sc_check_entry_points(symcheck_report *report, sc_profiles profiles, sc_modules modules,
-                           const char *const *entries);
+/* entry_points.c: Do the modules define the functions that will be looked up? `entries` ends with NULL. */
+void sc_check_entry_points(sc_diagnosis *diagnosis, const char *const *entries);
 
 /* processor.c: Does the target's processor have the instructions of a module's host code? */
-void sc_check_processor(symcheck_report *report, const sc_target *target, sc_modules modules);
+void sc_check_processor(sc_diagnosis *diagnosis);
+/* `product` is that of sc_product_on_arm. */
+void sc_check_on_arm(symcheck_report *report, const sc_target *target, const char *product,
+                     const char *subject, sc_machine machine);
 
 /* release_pairs.c: A module of CuTe DSL and its runtime must be of releases that fit, even where every name
- * resolves. */
-/* With no modules, it is about those that the installed DSL would compile. */
+ * resolves. With no modules, it is about those that the installed DSL would compile. */
 void sc_check_release_pairs(sc_diagnosis *diagnosis);
 
-/* trace.c: --why: every place that was looked at for one symbol, in order. */
-/* Adds the section "why". */
+/* trace.c: Adds the section "why": every place that was looked at for one symbol, in order. */
 void sc_trace(symcheck_report *report, sc_resolution *resolution, const char *symbol);
+
+/* floors.c: Is the driver new enough for the runtimes, the packages and the Driver API functions in use? */
+/* What the resolution would be blamed for on a driver as old as `oldest`. The findings name no driver yet. */
+const symcheck_report *sc_find_floors(sc_diagnosis *diagnosis, const sc_driver *oldest);
+/* Adds those that hold for this driver. */
+void sc_judge_floors(symcheck_report *report, const sc_driver *driver, const symcheck_report *floors);
+/* Both for the target's driver, and a search for fixes. */
+void sc_check_floors(sc_diagnosis *diagnosis);
+void sc_check_package_floors(symcheck_report *report, const sc_target *target, sc_packages packages);
+/* The profile's row for this library, or NULL. */
+const sc_value *sc_floor_of(sc_arena *arena, const sc_target *target, const char *path, const sc_file *file);
 
 /* known_issues.c: Faults that were reported for one combination of package, flavour and GPU. */
 /* "cu12", for a JIT's runtime; NULL if it is not known. */
@@ -34,7 +40,6 @@ void sc_check_known_issues(symcheck_report *report, const sc_target *target, sc_
                            const char *flavour);
 
 /* node.c: What keeps an image from starting on a node, or from using its GPUs there. */
-/* Does nothing unless the target is an image on a node. */
 void sc_check_image_on_node(symcheck_report *report, const sc_target *target);
 
 /* driver_state.c: Findings about the driver itself, from what the probe saw and from where its files are. */
@@ -44,6 +49,5 @@ void sc_check_image_on_node(symcheck_report *report, const sc_target *target);
 void sc_check_driver(sc_diagnosis *diagnosis, sc_effect absence);
 /* Whether a driver that was only stated can drive the GPUs. */
 void sc_check_gpus(symcheck_report *report, const sc_driver *driver);
-/* A part of the driver that libcuda opens by itself. `name` ends in ".so"; `user` is a JIT, or NULL for PTX.
- */
+/* A part of the driver that libcuda opens. `name` ends in ".so"; `user` is a JIT, or NULL for PTX. */
 void sc_check_driver_library(sc_diagnosis *diagnosis, const char *name, sc_effect effect, const char *user);

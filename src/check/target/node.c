@@ -1,12 +1,9 @@
 #include "check/target/node.h"
 
 #include "core/loader/locate.h"
-#include "gpu/driver.h"
 #include "gpu/versions.h"
 
 #include <stdlib.h>
-
-#define COMPAT_DIRECTORY "/usr/local/cuda/compat"
 
 /* The note's text is JSON, such as {"CUDA version": "13.1", "driver": [535, 580]}. */
 static sc_strings branches_in_note(sc_arena *arena, const sc_file *file)
@@ -18,8 +15,7 @@ static sc_strings branches_in_note(sc_arena *arena, const sc_file *file)
     while (text.size && !text.data[text.size - 1])
         text.size--;
     const char *problem;
-    sc_members listed = sc_get_members(text.size ? sc_json_parse(arena, text, &problem) : NULL, "driver");
-    SC_EACH (branch, listed)
+    SC_EACH (branch, sc_get_members(text.size ? sc_json_parse(arena, text, &problem) : NULL, "driver"))
         SC_PUSH(arena, branches, sc_format(arena, "%u", (unsigned)branch->value->number));
     return branches;
 }
@@ -32,9 +28,7 @@ static sc_compat_library *library_at(sc_arena *arena, const sc_target *target, c
     const sc_file *file = version ? sc_open(arena, target->tree, path) : NULL;
     if (!file || !file->is.dso)
         return NULL;
-    return sc_copy(
-        arena, &(sc_compat_library){path, version, route, .known_branches = branches_in_note(arena, file)},
-        sizeof(sc_compat_library));
+    return SC_CLONE(arena, sc_compat_library, path, version, route, NULL, branches_in_note(arena, file));
 }
 
 /* Outside an image, a libcuda may be this machine's own, which the stated driver stands in for. */
@@ -59,13 +53,13 @@ static sc_compat_library *configured_in_image(sc_arena *arena, const sc_target *
     const sc_abi *abi = sc_abi_of(target->machine ? target->machine : SC_NATIVE_MACHINE);
     SC_EACH (file, sc_expand(arena, target->tree, "/etc/ld.so.conf.d", "*.conf"))
         SC_EACH (line, sc_words(arena, sc_read_text(arena, target->tree, *file), "\r\n")) {
-            const char *directory = sc_trim(arena, sc_dup_n(arena, *line, strcspn(*line, "#")));
-            if (*directory == '/' && sc_is_default_directory(abi, directory))
+            const char *directory = sc_trim(arena, sc_until(arena, *line, "#"));
+            if (*directory != '/')
+                continue;
+            if (sc_is_default_directory(abi, directory))
                 return NULL;
             sc_compat_library *library =
-                *directory == '/'
-                    ? library_at(arena, target, sc_path(arena, directory, SC_LIBCUDA), SC_COMPAT_IN_CACHE)
-                    : NULL;
+                library_at(arena, target, sc_path(arena, directory, SC_LIBCUDA), SC_COMPAT_IN_CACHE);
             if (!library)
                 continue;
             library->mode = strcmp(sc_basename(*file), "00-nvcr") < 0 ? NULL : "in its legacy mode";
@@ -77,8 +71,8 @@ static sc_compat_library *configured_in_image(sc_arena *arena, const sc_target *
 static sc_compat_library *only_library_in(sc_arena *arena, const sc_target *target, const char *directory,
                                           sc_compat_route route)
 {
-    sc_strings paths = sc_expand(arena, target->tree, directory, "libcuda.so.*.*"), files = {0};
-    SC_EACH (path, paths)
+    sc_strings files = {0};
+    SC_EACH (path, sc_expand(arena, target->tree, directory, "libcuda.so.*.*"))
         if (sc_equal(sc_basename(sc_real_path(arena, target->tree, *path)), sc_basename(*path)))
             SC_PUSH(arena, files, *path);
     return files.count == 1 ? library_at(arena, target, files.at[0], route) : NULL;
@@ -93,7 +87,7 @@ static sc_compat_library *library_of(sc_arena *arena, const sc_target *target)
     const char *tried = sc_target_variable(target, "_CUDA_COMPAT_PATH");
     if (!library && tried)
         library = only_library_in(arena, target, sc_path(arena, tried, "lib.real"), SC_COMPAT_BY_SCRIPT);
-    return library ? library : only_library_in(arena, target, COMPAT_DIRECTORY, SC_COMPAT_BY_HOOK);
+    return library ? library : only_library_in(arena, target, "/usr/local/cuda/compat", SC_COMPAT_BY_HOOK);
 }
 
 bool sc_may_bring_libcuda(sc_arena *arena, const sc_target *target)
@@ -125,7 +119,7 @@ void sc_place_on_node(sc_arena *arena, sc_target *target)
         target->driver.stated && target->tree && target->working_directory ? library_of(arena, target) : NULL;
     if (!target->driver.stated || !(target->root || compat))
         return;
-    const sc_driver *node = sc_copy(arena, &target->driver, sizeof *node);
+    const sc_driver *node = SC_COPY(arena, target->driver);
     const char *node_version = node->version ? node->version : sc_format(arena, "%u", sc_driver_branch(node));
     target->node_driver = node;
     target->compat = compat = compat && is_turned_on(arena, compat, node, node_version) ? compat : NULL;

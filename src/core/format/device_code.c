@@ -17,10 +17,6 @@ enum {
     ENTRY_FLAGS = 40,
     ENTRY_UNPACKED_SIZE = 56,
     ENTRY_HEADER = 48,
-    KIND_PTX = 1,
-    KIND_CUBIN = 2,
-    KIND_LTO = 8,
-    KIND_TILE_IR = 0x80,
     /* Its header goes on with a count, and a header of 64 bytes for each image. */
     KIND_CONCATENATED = 0x100,
     CONCATENATED_COUNT = 64,
@@ -37,40 +33,26 @@ enum {
     /* CUDA 12.8 and 12.9 mark an `a` target in e_flags. CUDA 13 uses that bit otherwise, and .nv.compat for
        this. */
     CUDA_12_ARCH_SPECIFIC = 0x8,
-    CUINFO_TOOLKIT = 28,
-    TKINFO_TOOLKIT = 24,
+    COMPAT_ARCH_SPECIFIC = 9,
 };
 
 #define CUBIN_MAGIC ELFMAG "\x02\x01"
 
-static sc_image_kind image_kind(uint64_t kind)
-{
-    switch (kind) {
-    case KIND_PTX:
-        return SC_IMAGE_PTX;
-    case KIND_CUBIN:
-        return SC_IMAGE_CUBIN;
-    case KIND_LTO:
-        return SC_IMAGE_LTO;
-    case KIND_TILE_IR:
-        return SC_IMAGE_TILE_IR;
-    default:
-        return SC_IMAGE_OTHER;
-    }
-}
-
 static sc_image entry_image(sc_bytes header, sc_bytes payload)
 {
-    uint64_t kind = sc_uint(header, 0, 2), flags = sc_uint(header, ENTRY_FLAGS, 8);
-    sc_image image = {.kind = image_kind(kind),
-                      .arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4), 0},
+    static const uint64_t kinds[] = {
+        [SC_IMAGE_CUBIN] = 2, [SC_IMAGE_PTX] = 1, [SC_IMAGE_TILE_IR] = 0x80, [SC_IMAGE_LTO] = 8};
+    unsigned flags = (unsigned)sc_uint(header, ENTRY_FLAGS, 4),
+             major = (unsigned)sc_uint(header, ENTRY_MAJOR, 2);
+    sc_image image = {.arch = {(unsigned)sc_uint(header, ENTRY_ARCH, 4)},
                       .payload = payload,
                       .unpacked_size = payload.size};
-    if (kind == KIND_TILE_IR)
-        image.cuda =
-            (unsigned)(sc_uint(header, ENTRY_MAJOR + 1, 1) * 1000 + sc_uint(header, ENTRY_MAJOR, 1) * 10);
-    if (kind == KIND_PTX)
-        image.isa = (unsigned)(sc_uint(header, ENTRY_MAJOR, 2) * 10 + sc_uint(header, ENTRY_MINOR, 2));
+    while (image.kind < SC_IMAGE_OTHER && kinds[image.kind] != sc_uint(header, 0, 2))
+        image.kind++;
+    if (image.kind == SC_IMAGE_TILE_IR)
+        image.cuda = (major >> 8) * 1000 + (major & 0xff) * 10;
+    if (image.kind == SC_IMAGE_PTX)
+        image.isa = major * 10 + (unsigned)sc_uint(header, ENTRY_MINOR, 2);
     if (flags & (FLAG_ARCH_SPECIFIC | FLAG_FAMILY))
         image.arch.suffix = flags & FLAG_ARCH_SPECIFIC ? 'a' : 'f';
     if (flags & (FLAG_LZ4 | FLAG_ZSTD)) {
@@ -130,16 +112,18 @@ static sc_bundle bundle_of(sc_arena *arena, sc_image image)
     return bundle;
 }
 
-/* .nv.compat holds records of a format, an attribute and two bytes, which in format 4 count what follows. */
-static bool is_marked_arch_specific(const sc_section *compat)
+/* Each record has a format, an attribute and two bytes, which in one format count the value that follows. */
+sc_cubin_values sc_cubin_attributes(sc_arena *arena, const sc_section *section, uint8_t attribute)
 {
-    enum { SIZED = 4, ARCH_SPECIFIC = 9 };
-    for (size_t at = 0; compat && sc_has(compat->bytes, at, 4); at += 4) {
-        if (compat->bytes.data[at + 1] == ARCH_SPECIFIC)
-            return compat->bytes.data[at + 2];
-        at += compat->bytes.data[at] == SIZED ? sc_uint(compat->bytes, at + 2, 2) : 0;
+    enum { HEADER_SIZE = 4, SIZED = 4 };
+    sc_cubin_values values = {0};
+    for (sc_bytes rest = section ? section->bytes : (sc_bytes){0}; rest.size >= HEADER_SIZE;) {
+        size_t size = rest.data[0] == SIZED ? sc_uint(rest, 2, 2) : 0;
+        if (rest.data[1] == attribute)
+            SC_PUSH(arena, values, size ? sc_slice(rest, HEADER_SIZE, size) : sc_slice(rest, 2, 2));
+        rest = sc_from(rest, HEADER_SIZE + size);
     }
-    return false;
+    return values;
 }
 
 static sc_bundle read_cubin(sc_arena *arena, sc_bytes bytes)
@@ -150,40 +134,39 @@ static sc_bundle read_cubin(sc_arena *arena, sc_bytes bytes)
     uint64_t sections = HEADER(bytes, e_shoff) + HEADER(bytes, e_shnum) * sizeof(Elf64_Shdr);
     uint64_t segments = HEADER(bytes, e_phoff) + HEADER(bytes, e_phnum) * sizeof(Elf64_Phdr),
              flags = HEADER(bytes, e_flags);
-    sc_image image = {.kind = SC_IMAGE_CUBIN,
-                      .payload = sc_slice(bytes, 0, sections > segments ? sections : segments)};
+    sc_image image = {.kind = SC_IMAGE_CUBIN, .payload = sc_slice(bytes, 0, SC_MAX(sections, segments))};
     sc_elf elf;
     if (sc_elf_read(arena, image.payload, &elf))
         return (sc_bundle){0};
-    bool specific;
-    if (bytes.data[EI_OSABI] != LATER_OS_ABI) {
-        image.arch.number = flags & 0xff;
-        specific = flags & EARLIER_ARCH_SPECIFIC;
-    } else {
-        image.arch.number = flags >> 8 & 0xff;
-        specific = sc_cubin_toolkit(arena, image.payload) / 1000 == 12
-                       ? flags & CUDA_12_ARCH_SPECIFIC
-                       : is_marked_arch_specific(sc_elf_section(&elf, ".nv.compat"));
-    }
-    image.arch.suffix = specific ? 'a' : 0;
+    sc_cubin_values marks =
+        sc_cubin_attributes(arena, sc_elf_section(&elf, ".nv.compat"), COMPAT_ARCH_SPECIFIC);
+    if (bytes.data[EI_OSABI] != LATER_OS_ABI)
+        image.arch = (sc_arch){flags & 0xff, flags & EARLIER_ARCH_SPECIFIC ? 'a' : 0};
+    else if (sc_cubin_toolkit(image.payload) / 1000 == 12)
+        image.arch = (sc_arch){flags >> 8 & 0xff, flags & CUDA_12_ARCH_SPECIFIC ? 'a' : 0};
+    else
+        image.arch = (sc_arch){flags >> 8 & 0xff, marks.count && sc_uint(marks.at[0], 0, 1) ? 'a' : 0};
     return bundle_of(arena, image);
 }
 
-unsigned sc_cubin_toolkit(sc_arena *arena, sc_bytes cubin)
+/* The section headers come last, so a note is found by its owner's name, which follows its type. */
+static sc_bytes note_in(sc_bytes cubin, uint32_t type)
 {
-    uint64_t version = HEADER(cubin, e_version);
-    sc_elf elf;
-    if (sc_uint(cubin, EI_OSABI, 1) == LATER_OS_ABI) {
-        if (sc_elf_read(arena, cubin, &elf))
-            return 0;
-        /* CUDA 12.8 and 12.9 have no cuinfo note yet, and start the tkinfo note with their version. */
-        const sc_section *note = sc_elf_section(&elf, ".note.nv.cuinfo"),
-                         *earlier = sc_elf_section(&elf, ".note.nv.tkinfo");
-        if (note)
-            version = sc_uint(note->bytes, CUINFO_TOOLKIT, 2);
-        else if (earlier)
-            version = sc_uint(earlier->bytes, TKINFO_TOOLKIT, 2);
-    }
+    static const char owner[] = "NVIDIA Corp";
+    size_t at = sc_find(cubin, 0, owner);
+    while (at < cubin.size && sc_uint(cubin, at - sizeof type, sizeof type) != type)
+        at = sc_find(cubin, at + 1, owner);
+    return sc_from(cubin, at + sizeof owner);
+}
+
+unsigned sc_cubin_toolkit(sc_bytes start)
+{
+    enum { CUINFO = 1000, CUINFO_TOOLKIT = 4, TKINFO = 2000 };
+    uint64_t version = HEADER(start, e_version);
+    /* CUDA 12.8 and 12.9 have no cuinfo note yet, and start the tkinfo note with their version. */
+    if (sc_uint(start, EI_OSABI, 1) == LATER_OS_ABI)
+        version = sc_holds(start, ".note.nv.cuinfo") ? sc_uint(note_in(start, CUINFO), CUINFO_TOOLKIT, 2)
+                                                     : sc_uint(note_in(start, TKINFO), 0, 2);
     return version < 100 || version > 999 ? 0 : (unsigned)(version / 10 * 1000 + version % 10 * 10);
 }
 
@@ -205,7 +188,6 @@ static const char *directive(sc_arena *arena, sc_bytes text, const char *name)
 
 static sc_bundle read_ptx(sc_arena *arena, sc_bytes text)
 {
-
     sc_image image = {.kind = SC_IMAGE_PTX,
                       .arch = sc_arch_parse(directive(arena, text, ".target")),
                       .isa = sc_isa_parse(directive(arena, text, ".version")),
@@ -226,8 +208,7 @@ static void search_for_ptx(sc_arena *arena, sc_bytes bytes, sc_device_code *code
             text.size--;
         if (!sc_holds(text, ".entry") || sc_holds(text, "%s(") || sc_holds(text, "{}("))
             continue;
-        sc_bundle bundle =
-            read_ptx(arena, (sc_bytes){(uint8_t *)sc_dup_n(arena, text.data, text.size), text.size});
+        sc_bundle bundle = read_ptx(arena, sc_text_bytes(sc_dup_n(arena, text.data, text.size)));
         if (bundle.bytes.data)
             SC_PUSH(arena, code->bundles, bundle);
     }
@@ -243,8 +224,7 @@ static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_cod
            fatbin = sc_find(bytes, 0, SC_FATBIN_MAGIC);
     while (SC_MIN(cubin, fatbin) < bytes.size) {
         size_t at = SC_MIN(cubin, fatbin);
-        sc_bundle bundle =
-            at == fatbin ? read_fatbin(arena, sc_from(bytes, at)) : read_cubin(arena, sc_from(bytes, at));
+        sc_bundle bundle = (at == fatbin ? read_fatbin : read_cubin)(arena, sc_from(bytes, at));
         bundle.registered = where == FOR_RUNTIME;
         bundle.relocatable = where == FOR_LINKER;
         if (bundle.bytes.data) {
@@ -310,8 +290,7 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
     } else if (file->kind == SC_FATBIN) {
         search(arena, file->bytes, ALONE, code);
     } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {
-        sc_bundle bundle =
-            file->kind == SC_PTX ? read_ptx(arena, file->bytes) : read_cubin(arena, file->bytes);
+        sc_bundle bundle = (file->kind == SC_PTX ? read_ptx : read_cubin)(arena, file->bytes);
         if (bundle.bytes.data)
             SC_PUSH(arena, code->bundles, bundle);
         else

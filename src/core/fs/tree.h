@@ -29,7 +29,7 @@ sc_contents sc_identify_and_let_go(sc_arena *scratch, sc_arena *keep, sc_bytes b
 /* What stands in for a large library of an image, whose whole bytes are slow to get. */
 typedef struct sc_file_outline {
     sc_bytes bytes;       /* with its tables and constants, and zeros for its code and what debuggers read */
-    sc_bytes device_code; /* see gpu/stored.h; may be empty */
+    sc_bytes device_code; /* see gpu/summary.c; may be empty */
     sc_bytes (*read_whole)(sc_arena *arena, void *context);
     void *context;
 } sc_file_outline;

@@ -105,7 +105,7 @@ const sc_package *sc_package_listing(sc_arena *arena, const sc_model *model, sc_
 /* What a file asks of a GPU and a driver. */
 typedef struct sc_device_needs {
     sc_device_code code;
-    sc_floors floors;
+    const symcheck_report *floors;
     bool follows_driver; /* a JIT picks the runtime that it is bound to by the driver's major version */
 } sc_device_needs;
 

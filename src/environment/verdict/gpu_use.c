@@ -47,11 +47,10 @@ static bool has_no_module(const sc_package *package)
 
 static gpu_code *code_of(question *asked, const sc_package *package)
 {
-    gpu_code *code = sc_map_get(&asked->by_package, package->directory);
-    if (!code) {
-        code = sc_copy(asked->arena, &(gpu_code){package, has_no_module(package)}, sizeof *code);
+    gpu_code *code = SC_MAP_ENTRY(asked->arena, &asked->by_package, package->directory, gpu_code);
+    if (!code->package) {
+        *code = (gpu_code){package, has_no_module(package)};
         SC_PUSH(asked->arena, asked->codes, code);
-        sc_map_set(asked->arena, &asked->by_package, package->directory, code);
     }
     return code;
 }

@@ -1,6 +1,6 @@
 #include "sources/image/image.h"
 
-#include "gpu/stored.h"
+#include "gpu/judge.h"
 
 #include <sys/mman.h>
 

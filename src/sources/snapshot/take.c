@@ -1,7 +1,6 @@
 #include "sources/snapshot/snapshot.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/rules/floors.h"
 #include "check/rules/rules.h"
 #include "check/target/environment.h"
 #include "check/target/runtimes.h"
