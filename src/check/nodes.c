@@ -19,7 +19,6 @@ const char *sc_add_drivers(sc_arena *arena, const char *list, sc_stated_nodes *n
         sc_driver_state(arena, list, &driver) ? sc_list_of(arena, list) : sc_words(arena, list, ",;\r\n");
     if (items.count == 1 && strchr(list, ' ') && !sc_driver_state(arena, items.at[0], &driver))
         items = sc_words(arena, list, " ");
-    sc_map seen = {0};
     SC_EACH (item, items) {
         const char *text = sc_trim(arena, *item);
         if (!*text || sc_equal(text, "driver_version"))
@@ -27,10 +26,8 @@ const char *sc_add_drivers(sc_arena *arena, const char *list, sc_stated_nodes *n
         const char *problem = state_driver(arena, text, &driver);
         if (problem)
             return problem;
-        const char *name =
-            sc_format(arena, "%s %s", driver.version ? "driver" : "CUDA", sc_driver_version(arena, &driver));
-        if (sc_map_add(arena, &seen, name, name))
-            SC_PUSH(arena, *nodes, {name, driver});
+        const char *kind = driver.version ? "driver" : "CUDA";
+        SC_PUSH(arena, *nodes, {sc_format(arena, "%s %s", kind, sc_driver_version(arena, &driver)), driver});
     }
     return nodes->count ? NULL : state_driver(arena, list, &driver);
 }

@@ -162,9 +162,8 @@ static asked_rows rows_to_fill(const sc_command *command)
     sc_map kinds = {0};
     SC_EACH (node, command->settings->nodes.count ? command->settings->nodes : nameless_node(command))
         SC_EACH (gpu, node->driver.gpus) {
-            const char *version = node->name ? sc_driver_version(arena, &node->driver) : "",
-                       *key =
-                           sc_format(arena, "%s %u %s", version, gpu->arch, gpu->product ? gpu->product : "");
+            const char *version = node->name ? sc_driver_version(arena, &node->driver) : "";
+            const char *key = sc_format(arena, "%s %u %s", version, gpu->arch, gpu->product ?: "");
             asked_row *row = SC_MAP_ENTRY(arena, &kinds, key, asked_row);
             if (!row->gpu) {
                 *row = (asked_row){gpu, node->driver.stated ? &node->driver : NULL};

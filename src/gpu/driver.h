@@ -4,15 +4,6 @@
 #include "core/base/document.h"
 #include "core/report/report.h"
 
-/* The driver's own error numbers. */
-enum {
-    SC_CUDA_STUB = 34,
-    SC_CUDA_NO_DEVICE = 100,
-    SC_CUDA_SYSTEM_NOT_READY = 802,
-    SC_CUDA_MISMATCH = 803,
-    SC_CUDA_NO_FORWARD_COMPATIBILITY = 804
-};
-
 typedef struct sc_gpu {
     const char *name; /* NULL if it was only stated */
     unsigned arch;
@@ -81,8 +72,6 @@ sc_driver sc_driver_probe(sc_arena *arena, const sc_probe *probe);
 const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus);
 /* Adds one, unless the list has that product of that architecture. */
 void sc_add_gpu_once(sc_arena *arena, sc_gpus *gpus, sc_gpu gpu);
-/* The name of a product among them that is built together with an Arm processor, or NULL. */
-const char *sc_product_on_arm(sc_arena *arena, sc_gpus gpus);
 
 /* constraints.c: The language of NVIDIA_REQUIRE_CUDA, after src/cli/dsl.c and configure.c of
  * libnvidia-container. */

@@ -6,30 +6,25 @@
 
 /* Unpacking is most of what a GPU adds to a scan. zstd unpacks blocks of 128 KiB, and starts on the next as
  * soon as one is taken whole. */
-static sc_bytes unpack_until(sc_arena *arena, const sc_image *image, bool (*is_enough)(sc_bytes start))
+static sc_bytes unpack_until(sc_arena *arena, const sc_image *image, unsigned (*find)(sc_bytes start))
 {
     for (size_t size = 128 << 10;; size *= 4) {
         sc_bytes start = sc_unpack(arena, image, size - 1);
-        if (!start.data || start.size == image->unpacked_size || is_enough(start))
+        if (!start.data || start.size == image->unpacked_size || find(start))
             return start;
     }
 }
 
 /* A cubin begins with its two string tables, and the zeros of the null symbol end them. So the names of
- * what it calls can be had without unpacking its code. No data if they are not all there. */
-static sc_bytes names_in(sc_bytes start)
+ * what it calls can be had without unpacking its code. 0 if they are not all there. */
+static unsigned end_of_names(sc_bytes start)
 {
     static const char null_symbol[sizeof(Elf64_Sym)] = {0};
     sc_bytes names = sc_from(start, sizeof(Elf64_Ehdr) + 1);
     const uint8_t *end = sc_begins(names, ".shstrtab")
                              ? memmem(names.data, names.size, null_symbol, sizeof null_symbol)
                              : NULL;
-    return end ? sc_slice(names, 0, (size_t)(end + 1 - names.data)) : (sc_bytes){0};
-}
-
-static bool has_names(sc_bytes start)
-{
-    return names_in(start).data;
+    return end ? (unsigned)(end + 1 - start.data) : 0;
 }
 
 static bool may_make_late_calls(sc_arena *arena, const sc_image *image)
@@ -38,8 +33,9 @@ static bool may_make_late_calls(sc_arena *arena, const sc_image *image)
         sc_bytes text = sc_unpack(arena, image, SIZE_MAX);
         return !text.data || sc_holds(text, "setmaxnreg");
     }
-    sc_bytes names = names_in(unpack_until(arena, image, has_names));
-    return !names.data || sc_holds(names, "vprintf") || sc_holds(names, "malloc") ||
+    sc_bytes names = unpack_until(arena, image, end_of_names);
+    names.size = end_of_names(names);
+    return !names.size || sc_holds(names, "vprintf") || sc_holds(names, "malloc") ||
            memmem(names.data, names.size, "free", sizeof "free");
 }
 
@@ -97,11 +93,6 @@ static bool is_empty_fatbin(sc_arena *arena, const sc_bundle *bundle)
     return bytes.data;
 }
 
-static bool has_toolkit(sc_bytes start)
-{
-    return sc_cubin_toolkit(start);
-}
-
 void sc_examine_device_code(sc_arena *arena, sc_device_code *code, sc_gpus gpus)
 {
     SC_VEC(examination) images = {0};
@@ -131,7 +122,7 @@ void sc_examine_device_code(sc_arena *arena, sc_device_code *code, sc_gpus gpus)
     }
     SC_EACH (cubin, SC_ALL(smallest))
         if (*cubin) {
-            (*cubin)->toolkit = sc_cubin_toolkit(unpack_until(scratch, *cubin, has_toolkit));
+            (*cubin)->toolkit = sc_cubin_toolkit(unpack_until(scratch, *cubin, sc_cubin_toolkit));
             sc_arena_release(scratch);
         }
     sc_parallel(arena, images.count, examine, images.at);

@@ -189,6 +189,18 @@ static void judge_for(judgement *job, unsigned gpu)
                            what == NO_IMAGE ? fits || all[PTX_TOO_NEW].count : all[RUNS].count > 0);
 }
 
+/* An architecture alone says nothing of the host, so only a product is held against it. */
+static void judge_host(const judgement *job, const sc_value *row, const char *product)
+{
+    if (!job->code->has_x86_host || !product ||
+        !(sc_get_number(row, "tegra") || sc_matches(row, "on_arm", sc_lower_case(job->arena, product))))
+        return;
+    sc_finding *finding = sc_report_add(job->report, &sc_cause_node_is_arm, SC_FAILS, job->code->subject,
+                                        SC_FACTS({"product", product}));
+    finding->fault = SC_REGARDLESS;
+    finding->origin = product;
+}
+
 /* Reported with 550 and measured with 580, both on sm_90; measured to be gone with 590.48.01. */
 static void report_late_calls(const judgement *job, sc_strings calls)
 {
@@ -245,9 +257,11 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
         has_any_image |= holds_kind_before(bundle, SC_IMAGE_OTHER);
     }
     sc_map judged = {0};
-    SC_EACH (gpu, driver->gpus)
+    SC_EACH (gpu, driver->gpus) {
         if (sc_map_add(arena, &judged, sc_gpu_name(arena, gpu->arch), gpu))
             judge_for(&job, gpu->arch);
+        judge_host(&job, sc_gpu_row(gpu->arch), gpu->name ? gpu->name : gpu->product);
+    }
     if (!driver->gpus.count)
         judge_for(&job, 0);
 

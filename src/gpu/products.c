@@ -2,7 +2,6 @@
 
 #include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 #include <ctype.h>
 
@@ -95,16 +94,4 @@ void sc_add_gpu_once(sc_arena *arena, sc_gpus *gpus, sc_gpu gpu)
         if (other->arch == gpu.arch && sc_equal(other->product, gpu.product))
             return;
     SC_PUSH(arena, *gpus, gpu);
-}
-
-const char *sc_product_on_arm(sc_arena *arena, sc_gpus gpus)
-{
-    SC_EACH (gpu, gpus) {
-        const sc_value *row = sc_gpu_row(gpu->arch);
-        const char *product = gpu->name ? gpu->name : gpu->product;
-        if (product &&
-            (sc_get_number(row, "tegra") || sc_matches(row, "on_arm", sc_lower_case(arena, product))))
-            return product;
-    }
-    return NULL;
 }

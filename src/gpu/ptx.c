@@ -35,7 +35,7 @@ typedef struct reader {
 
 static bool is_word_byte(uint8_t byte)
 {
-    return isalnum(byte) || (byte && strchr("_$%.", byte));
+    return isalnum(byte) || byte == '_' || byte == '$' || byte == '%' || byte == '.';
 }
 
 /* A word or one mark; empty at the end. Comments and strings are passed over. */
@@ -62,12 +62,12 @@ static sc_bytes next_token(reader *in)
     return (sc_bytes){0};
 }
 
-static bool is(sc_bytes token, const char *text)
+static inline bool is(sc_bytes token, const char *text)
 {
     return token.size == strlen(text) && sc_begins(token, text);
 }
 
-static bool is_operation(sc_bytes token, const char *name)
+static inline bool is_operation(sc_bytes token, const char *name)
 {
     return sc_begins(token, name) && (token.size == strlen(name) || token.data[strlen(name)] == '.');
 }

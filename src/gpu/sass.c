@@ -52,9 +52,8 @@ static const char *name_relocated_at(const kernel *code, const sc_section *targe
     const sc_elf *elf = code->elf;
     SC_EACH (section, elf->sections) {
         sc_relocations table = sc_section_relocations(elf, section);
-        for (size_t i = 0; table.entries.size && &elf->sections.at[section->info] == target &&
-                           i < sc_relocation_count(&table);
-             i++)
+        bool is_for_target = table.entries.size && &elf->sections.at[section->info] == target;
+        for (size_t i = 0; is_for_target && i < sc_relocation_count(&table); i++)
             if (sc_relocation_at(&table, i).offset == offset)
                 return sc_symbol_at(&elf->symbols, sc_relocation_at(&table, i).symbol).name;
     }
@@ -89,37 +88,27 @@ static const char *absolute_callee(const kernel *code, size_t step)
 
 static sc_flow_step decode(const kernel *code, size_t at)
 {
+    uint64_t operation = opcode(code, at);
     sc_flow_step step = {.conditional = bits(code, at, 12, 4) != ALWAYS};
-    switch (opcode(code, at)) {
-    case BRANCH_UNIFORM:
-    case BRANCH:
-        /* A second predicate, or a mode such as .DIV, also makes it conditional. */
-        step.conditional |= bits(code, at, 87, 4) != ALWAYS || bits(code, at, 32, 2) > 1 ||
-                            opcode(code, at) == BRANCH_UNIFORM;
+    bool has_second_predicate = bits(code, at, 87, 4) != ALWAYS;
+    if (operation == BRANCH || operation == BRANCH_UNIFORM) {
+        /* A mode such as .DIV also makes it conditional. */
+        step.conditional |= has_second_predicate || bits(code, at, 32, 2) > 1 || operation == BRANCH_UNIFORM;
         step.kind = SC_JUMP;
         SC_PUSH(code->arena, step.targets, branch_target(code, at));
-        break;
-    case CALL_RELATIVE:
+    } else if (operation == CALL_RELATIVE) {
         step.kind = SC_CALL;
         SC_PUSH(code->arena, step.targets, branch_target(code, at));
-        break;
-    case BRANCH_INDEXED:
+    } else if (operation == BRANCH_INDEXED) {
         step.kind = SC_JUMP;
-        break;
-    case CALL_ABSOLUTE:
+    } else if (operation == CALL_ABSOLUTE) {
         step.callee = absolute_callee(code, at);
-        break;
-    case EXIT:
-    case RETURN:
-        step.conditional |= bits(code, at, 87, 4) != ALWAYS;
-        step.kind = opcode(code, at) == EXIT ? SC_STOP : SC_RETURN;
-        break;
-    case SET_MAX_REGISTERS:
+    } else if (operation == EXIT || operation == RETURN) {
+        step.conditional |= has_second_predicate;
+        step.kind = operation == EXIT ? SC_STOP : SC_RETURN;
+    } else if (operation == SET_MAX_REGISTERS) {
         step.kind = bits(code, at, 32, 9) <= 24 ? SC_RELEASE_TO_24 : SC_RAISE;
         step.kernel = code->text->name + strlen(".text.");
-        break;
-    default:
-        break;
     }
     return step;
 }

@@ -35,7 +35,8 @@ static const char *shape_of(sc_arena *arena, const sc_bundle *bundle)
 
 sc_device_code sc_summarise_device_code(sc_arena *keep, const sc_device_code *code)
 {
-    sc_device_code summary = {sc_dup(keep, code->subject), code->is_library, .damage = code->damage};
+    sc_device_code summary = {sc_dup(keep, code->subject), code->is_library,
+                              .has_x86_host = code->has_x86_host, .damage = code->damage};
     sc_arena *scratch = sc_scratch(keep);
     sc_map by_shape = {0};
     SC_EACH (bundle, code->bundles) {

@@ -27,10 +27,9 @@ static void report_missing_entry(symcheck_report *report, sc_modules modules, co
             SC_PUSH(arena, existing, *name);
         }
         const char *problem = sc_why_unbound(arena, (*module)->file, &wanted);
-        if (problem) {
-            finding->cause = sc_cause_entry_not_exported;
-            sc_add_facts(finding, SC_FACTS({"holder", (*module)->name}, {"problem", problem}));
-        }
+        if (problem)
+            sc_set_cause(finding, &sc_cause_entry_not_exported,
+                         SC_FACTS({"holder", (*module)->name}, {"problem", problem}));
     }
     sc_add_facts(finding, SC_FACTS({"entries", .list = existing}, {"closest", closest}));
 }

@@ -59,6 +59,9 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
         sc_device_code *code = &job->codes[i];
         *code = (sc_device_code){module->name, module->file->is.dso || module->file->is.kind == SC_ARCHIVE,
                                  module->stands_alone || !is_installed(arena, job->setup.target, module)};
+        /* A package for Arm may carry files for x86-64 too, and never loads them. */
+        code->has_x86_host =
+            (uint16_t)module->machine == EM_X86_64 && job->setup.target->machine != EM_AARCH64;
         sc_bytes stored = module->file->outline.device_code;
         if (stored.size && !code->stands_alone && !(job->command->settings->flags & SYMCHECK_LOAD_IMAGES)) {
             sc_restore_device_code(arena, stored, code);
@@ -67,7 +70,7 @@ void sc_read_device_code(sc_arena *arena, sc_job *job)
         sc_contents is = module->objects.count ? module->file->is : sc_contents_of(arena, module->file);
         sc_device_code_in_file(arena, &is, code);
         SC_EACH (object, module->objects)
-            sc_device_code_in_elf(arena, &(*object)->elf, code);
+            sc_device_code_in_elf(arena, &(*object)->elf, true, code);
         if (code->bundles.count)
             sc_examine_device_code(arena, code, gpus_asked_about(arena, job));
     }
@@ -109,11 +112,9 @@ static void check_device_code(sc_diagnosis *diagnosis, sc_job *job)
         return;
     }
     sc_driver driver = sc_driver_as_set(job->setup.target);
-    const char *on_arm = sc_product_on_arm(report->arena, driver.gpus);
     bool needs_jit = false;
     for (size_t i = 0, first_bundle = 0; i < job->modules.count; i++) {
         const sc_device_code *code = &job->codes[i];
-        sc_check_on_arm(report, job->setup.target, on_arm, code->subject, job->modules.at[i]->machine);
         job->device = sc_judge_device_code(report, code, &driver, first_bundle);
         needs_jit |= job->device.needs_jit;
         first_bundle += code->bundles.count;

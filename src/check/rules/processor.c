@@ -223,15 +223,3 @@ void sc_check_processor(sc_diagnosis *diagnosis)
                                    {"_may_work", found->is_in_doubt ? "" : NULL}));
     }
 }
-
-/* A package for Arm may carry files for x86-64 too, and never loads them. */
-void sc_check_on_arm(symcheck_report *report, const sc_target *target, const char *product,
-                     const char *subject, sc_machine machine)
-{
-    if (!product || (machine & ~(sc_machine)SC_WINDOWS) != EM_X86_64 || target->machine == EM_AARCH64)
-        return;
-    sc_finding *finding =
-        sc_report_add(report, &sc_cause_node_is_arm, SC_FAILS, subject, SC_FACTS({"product", product}));
-    finding->fault = SC_REGARDLESS;
-    finding->origin = product;
-}

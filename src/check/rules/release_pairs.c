@@ -11,19 +11,18 @@ typedef struct runtime {
 
 static runtime runtime_in(const sc_diagnosis *diagnosis, const sc_library *provider)
 {
+    sc_arena *arena = diagnosis->arena;
     SC_EACH (at, diagnosis->resolution->sources) {
         const sc_source *source = *at;
-        bool is_used = provider
-                           ? source->file == provider->file
-                           : !source->problem && (source->bound || !diagnosis->resolution->modules.count);
-        sc_dsl_releases releases =
-            is_used ? sc_dsl_runtime_releases(diagnosis->arena, source->place, source->file) : 0;
+        bool serves = !source->problem && (source->bound || !diagnosis->resolution->modules.count);
+        bool is_used = provider ? source->file == provider->file : serves;
+        sc_dsl_releases releases = is_used ? sc_dsl_runtime_releases(arena, source->place, source->file) : 0;
         if (releases)
             return (runtime){source->place, releases, source->entry};
     }
-    return provider ? (runtime){provider->place,
-                                sc_dsl_runtime_releases(diagnosis->arena, provider->place, provider->file)}
-                    : (runtime){0};
+    return provider
+               ? (runtime){provider->place, sc_dsl_runtime_releases(arena, provider->place, provider->file)}
+               : (runtime){0};
 }
 
 static const sc_library *provider_for(const sc_outcome *outcome)
@@ -43,9 +42,7 @@ static const sc_package *installed_dsl(const sc_diagnosis *diagnosis, const runt
     const char *site =
         used->entry && used->entry->is_discovered ? sc_site_above(arena, used->place.path) : NULL;
     sc_strings sites = site ? sc_list_of(arena, site) : sc_sites(arena, diagnosis->target);
-    const sc_package *found =
-        sc_package_named(sc_packages_in(arena, diagnosis->target->tree, sites), SC_DSL_PACKAGE);
-    return found ? sc_copy(arena, found, sizeof *found) : NULL;
+    return sc_package_named(sc_packages_in(arena, diagnosis->target->tree, sites), SC_DSL_PACKAGE);
 }
 
 static sc_finding *report_pair(sc_diagnosis *diagnosis, const sc_cause *cause, bool is_sure,

@@ -11,9 +11,6 @@ void sc_check_entry_points(sc_diagnosis *diagnosis, const char *const *entries);
 
 /* processor.c: Does the target's processor have the instructions of a module's host code? */
 void sc_check_processor(sc_diagnosis *diagnosis);
-/* `product` is that of sc_product_on_arm. */
-void sc_check_on_arm(symcheck_report *report, const sc_target *target, const char *product,
-                     const char *subject, sc_machine machine);
 
 /* release_pairs.c: A module of CuTe DSL and its runtime must be of releases that fit, even where every name
  * resolves. With no modules, it is about those that the installed DSL would compile. */

@@ -22,30 +22,22 @@ static void add_place(trace *walk, const char *path, const char *origin, const c
     sc_set_text(row, "result", result);
 }
 
-static const char *defined_result(trace *walk, const char *path)
-{
-    bool wins =
-        walk->binding ? walk->binding->provider && sc_starts(walk->binding->provider, path) : !walk->bound;
-    walk->bound |= wins;
-    return wins ? "binds here" : "defines it, but another place wins";
-}
-
 static void look_in_file(trace *walk, const char *path, const sc_file *file, const char *origin, bool defines)
 {
     if (sc_map_get(&walk->seen, path))
         return;
-    const char *unbound =
-        defines ? defined_result(walk, path) : sc_why_unbound(walk->arena, file, &walk->name);
-    add_place(walk, path, origin, unbound ? unbound : "does not define it");
+    bool wins = walk->binding ? sc_after(walk->binding->provider, path) != NULL : !walk->bound;
+    walk->bound |= defines && wins;
+    const char *defined = wins ? "binds here" : "defines it, but another place wins",
+               *result = defines ? defined : sc_why_unbound(walk->arena, file, &walk->name);
+    add_place(walk, path, origin, result ? result : "does not define it");
 }
 
 static void look_in_libraries(trace *walk, sc_libraries libraries, const char *origin)
 {
-    SC_EACH (at, libraries) {
-        const sc_library *library = *at;
-        look_in_file(walk, library->place.path, library->file, origin ? origin : sc_rule_name(library->rule),
-                     sc_dso_defines(library->dso, &walk->name));
-    }
+    SC_EACH (at, libraries)
+        look_in_file(walk, (*at)->place.path, (*at)->file, origin ? origin : sc_rule_name((*at)->rule),
+                     sc_dso_defines((*at)->dso, &walk->name));
 }
 
 static void look_in_sources(trace *walk, sc_resolution *resolution)

@@ -5,30 +5,24 @@
 
 #include <stdlib.h>
 
-/* The note's text is JSON, such as {"CUDA version": "13.1", "driver": [535, 580]}. */
-static sc_strings branches_in_note(sc_arena *arena, const sc_file *file)
-{
-    enum { HEADER_SIZE = 12 };
-    sc_bytes note = sc_section_of(arena, file, ".note.cuda.fwd_compatibility");
-    sc_bytes text = sc_slice(note, HEADER_SIZE + (sc_uint(note, 0, 4) + 3) / 4 * 4, sc_uint(note, 4, 4));
-    sc_strings branches = {0};
-    while (text.size && !text.data[text.size - 1])
-        text.size--;
-    const char *problem;
-    SC_EACH (branch, sc_get_members(text.size ? sc_json_parse(arena, text, &problem) : NULL, "driver"))
-        SC_PUSH(arena, branches, sc_format(arena, "%u", (unsigned)branch->value->number));
-    return branches;
-}
-
 /* NULL unless it is a libcuda that bears a driver's version. */
 static sc_compat_library *library_at(sc_arena *arena, const sc_target *target, const char *path,
                                      sc_compat_route route)
 {
-    const char *version = sc_driver_file_version(sc_real_path(arena, target->tree, path));
+    const char *version = sc_driver_file_version(sc_real_path(arena, target->tree, path)), *problem;
     const sc_file *file = version ? sc_open(arena, target->tree, path) : NULL;
     if (!file || !file->is.dso)
         return NULL;
-    return SC_CLONE(arena, sc_compat_library, path, version, route, NULL, branches_in_note(arena, file));
+    sc_compat_library *library = SC_CLONE(arena, sc_compat_library, path, version, route);
+    /* The note's text is JSON, such as {"CUDA version": "13.1", "driver": [535, 580]}. */
+    sc_bytes note = sc_section_of(arena, file, ".note.cuda.fwd_compatibility");
+    sc_bytes text =
+        sc_slice(note, sizeof(Elf64_Nhdr) + (sc_uint(note, 0, 4) + 3) / 4 * 4, sc_uint(note, 4, 4));
+    while (text.size && !text.data[text.size - 1])
+        text.size--;
+    SC_EACH (branch, sc_get_members(text.size ? sc_json_parse(arena, text, &problem) : NULL, "driver"))
+        SC_PUSH(arena, library->known_branches, sc_format(arena, "%u", (unsigned)branch->value->number));
+    return library;
 }
 
 /* Outside an image, a libcuda may be this machine's own, which the stated driver stands in for. */

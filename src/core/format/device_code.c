@@ -106,10 +106,8 @@ static sc_bundle read_fatbin(sc_arena *arena, sc_bytes bytes)
 
 static sc_bundle bundle_of(sc_arena *arena, sc_image image)
 {
-    sc_bundle bundle = {.bytes = image.payload};
     image.unpacked_size = image.payload.size;
-    SC_PUSH(arena, bundle.images, image);
-    return bundle;
+    return (sc_bundle){image.payload, {SC_COPY(arena, image), 1, 1}};
 }
 
 /* Each record has a format, an attribute and two bytes, which in one format count the value that follows. */
@@ -241,7 +239,7 @@ static void search(sc_arena *arena, sc_bytes bytes, setting where, sc_device_cod
     search_for_ptx(arena, sc_from(bytes, with_ptx ? gap : bytes.size), code);
 }
 
-static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)
+void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code)
 {
     SC_EACH (section, elf->sections) {
         bool relocatable = sc_equal(section->name, "__nv_relfatbin");
@@ -255,11 +253,6 @@ static void search_sections(sc_arena *arena, const sc_elf *elf, bool in_data, sc
                   (section->flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC))
             search(arena, section->bytes, AMONG_DATA, code);
     }
-}
-
-void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *code)
-{
-    search_sections(arena, elf, true, code);
 }
 
 /* A compiler or a profiler also carries images in its data, which it never loads as they stand. */
@@ -286,7 +279,7 @@ void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_
     } else if (file->dso) {
         bool in_data =
             !sc_elf_section(&elf, ".nv_fatbin") && (code->stands_alone || loads_images_itself(file->dso));
-        search_sections(arena, &elf, in_data, code);
+        sc_device_code_in_elf(arena, &elf, in_data, code);
     } else if (file->kind == SC_FATBIN) {
         search(arena, file->bytes, ALONE, code);
     } else if (file->kind == SC_CUBIN || file->kind == SC_PTX) {

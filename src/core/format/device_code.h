@@ -38,13 +38,14 @@ typedef struct sc_device_code {
     const char *subject;
     bool is_library;   /* a program need not use all of a library */
     bool stands_alone; /* as a module does, so the images among its data are meant to be loaded */
+    bool has_x86_host; /* its host code needs that processor */
     SC_VEC(sc_bundle) bundles;
     const char *damage; /* NULL, or what is wrong with a fatbin */
 } sc_device_code;
 
-/* Each adds what it finds. */
+/* Each adds what it finds. With `in_data`, it also looks among constants and variables. */
 void sc_device_code_in_file(sc_arena *arena, const sc_contents *file, sc_device_code *code);
-void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, sc_device_code *code);
+void sc_device_code_in_elf(sc_arena *arena, const sc_elf *elf, bool in_data, sc_device_code *code);
 
 /* The CUDA version of the compiler that made a cubin; 0 if its unpacked start does not say. */
 unsigned sc_cubin_toolkit(sc_bytes start);

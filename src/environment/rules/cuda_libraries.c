@@ -27,27 +27,24 @@ static sc_strings names_in_reach(sc_arena *arena, const sc_target *target, const
     SC_APPEND(arena, directories, loader->path_folders);
     SC_EACH (directory, loader->package_directories)
         SC_PUSH(arena, directories, directory->path);
-    SC_EACH (directory, directories) {
-        sc_strings listed =
-            sc_list(arena, target->tree, sc_path(arena, target->working_directory, *directory));
-        SC_EACH (name, listed)
-            if (is_wanted(target, *name))
-                sc_map_add(arena, &names, *name, *name);
-    }
-    for (size_t i = 0; i < loader->cache.count; i++) {
-        const char *name = sc_ldcache_entry(&loader->cache, i).name;
-        if (is_wanted(target, name))
-            sc_map_add(arena, &names, name, name);
-    }
+    sc_strings listed = {0};
+    SC_EACH (directory, directories)
+        SC_APPEND(arena, listed,
+                  sc_list(arena, target->tree, sc_path(arena, target->working_directory, *directory)));
+    for (size_t i = 0; i < loader->cache.count; i++)
+        SC_PUSH(arena, listed, sc_ldcache_entry(&loader->cache, i).name);
+    SC_EACH (name, listed)
+        if (is_wanted(target, *name))
+            sc_map_add(arena, &names, *name, *name);
     sc_map_add(arena, &names, sc_driver_library(loader->abi->machine), loader);
     return sc_map_keys(arena, &names);
 }
 
 static sc_candidates copies_of(sc_arena *arena, const sc_loader *loader, const char *name)
 {
-    sc_candidates candidates = sc_candidates_for(arena, loader, NULL, name), copies = {0};
+    sc_candidates copies = {0};
     sc_map seen = {0};
-    SC_EACH (candidate, candidates)
+    SC_EACH (candidate, sc_candidates_for(arena, loader, NULL, name))
         if (sc_exists(arena, candidate->place.tree, candidate->place.path) &&
             sc_map_add(arena, &seen, sc_real_path(arena, candidate->place.tree, candidate->place.path),
                        candidate))

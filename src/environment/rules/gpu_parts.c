@@ -7,7 +7,6 @@
 #include "check/target/tools.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "environment/model/model.h"
 
 static const char *in_wheels(sc_arena *arena, const sc_package *package, const char *name)
 {
