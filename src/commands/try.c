@@ -6,12 +6,14 @@
 
 enum { LINES_SHOWN = 4 };
 
-/* The last lines that are neither frames nor their headings. A crash prints nothing else. */
+/* The last lines that are neither frames nor their headings. Of a crash, faulthandler's are left out. */
 static sc_strings last_words(sc_arena *arena, const sc_trial *trial)
 {
+    const char *crash = strstr(trial->output, "Fatal Python error: ");
+    bool has_crashed = sc_get_number(trial->result, "status") < 0;
     sc_strings kept = {0};
-    SC_EACH (line, sc_words(arena, trial->output, "\n"))
-        if (**line != ' ' && !sc_ends(*line, ":") && sc_get_number(trial->result, "status") > 0)
+    SC_EACH (line, sc_words(arena, crash ? sc_between(arena, trial->output, crash) : trial->output, "\n"))
+        if ((**line != ' ' || has_crashed) && !sc_ends(*line, ":") && !trial->has_passed)
             SC_PUSH(arena, kept, sc_format(arena, "%.200s", *line));
     return kept.count > LINES_SHOWN ? (sc_strings){kept.at + kept.count - LINES_SHOWN, LINES_SHOWN} : kept;
 }
@@ -54,10 +56,17 @@ static sc_command *command_within(const sc_trials *trials)
 /* The report's own finding of the same fault; it is added if there is none. */
 static sc_finding *adopt(const sc_trials *trials, sc_finding *found, const sc_trial *trial)
 {
-    SC_EACH (own, trials->report->findings)
-        if (sc_equal((*own)->cause.id, found->cause.id) &&
-            sc_equal(sc_basename((*own)->subject), sc_basename(found->subject)))
+    SC_EACH (own, trials->report->findings) {
+        bool is_same = sc_equal((*own)->cause.id, found->cause.id) &&
+                       sc_equal(sc_basename((*own)->subject), sc_basename(found->subject));
+        /* A message's usual cause adds nothing to an error of that kind that was read in the package. */
+        bool says_more = found->cause.cause == sc_cause_known_message.cause && trial->package &&
+                         (*own)->cause.code == found->cause.code && sc_severity(*own) == SYMCHECK_ERROR &&
+                         (*own)->evidence != SC_SEEN &&
+                         sc_equal(sc_fact_of(*own, "package").text, trial->package->name);
+        if (is_same || says_more)
             return *own;
+    }
     /* The user has no log and no job, so only the line that tells is kept. */
     sc_add_facts(found, SC_FACTS({"trial_output",
                                   .list = sc_words(found->arena, sc_fact_of(found, "quote").text, "")}));
@@ -104,8 +113,15 @@ static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
         return add_clash(trials, trial);
     if (sc_foreseen(trials, trial))
         return sc_foreseen(trials, trial);
-    sc_finding *cause = explained(trials, trial->output);
-    if (!cause && sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api"))
+    const char *variable = sc_get_text(trial->result, "passes_without");
+    SC_EACH (earlier, trials->report->findings)
+        if (variable && sc_equal(sc_fact_of(*earlier, "passes_without").text, variable))
+            return *earlier;
+    /* What a rerun has shown comes before what a message suggests. But of the search path, the loader's rules
+     * tell which entry is at fault. */
+    bool is_shown = variable && !sc_equal(variable, "LD_LIBRARY_PATH");
+    sc_finding *cause = is_shown ? NULL : explained(trials, trial->output);
+    if (!cause && !variable && sc_get(trial->order, "code") && sc_get_number(trial->result, "misuses_api"))
         return add_finding(trials, trial, &sc_cause_trial_unfit, SC_MAY_FAIL);
     if (!cause) {
         sc_finding *finding = add_finding(trials, trial, &sc_cause_trial_failed, trial->effect);
@@ -132,7 +148,7 @@ static void judge_failure(const sc_trials *trials, const sc_trial *trial, sc_map
     sc_find_trial_cause(trials, trial, finding);
     sc_strings words = last_words(arena, trial);
     const char *exception = sc_get_text(trial->result, "exception");
-    if (words.count)
+    if (words.count && sc_get_number(trial->result, "status") > 0)
         sc_map_add(arena, by_ending, exception ? exception : SC_LAST(words), finding);
 }
 

@@ -146,6 +146,19 @@ def test_a_submodule_that_does_not_fit_an_installed_package_is_a_warning(venv, s
     assert seen == [("warning", "import pk.part")] * is_warning
 
 
+def test_a_submodule_that_fails_only_after_another_is_sound(venv):
+    put(venv, "base", "taken = []\ndef take(): taken.append(1); assert len(taken) == 1")
+    put(venv, "pk", files={f"pk/{name}.py": "import base; base.take()" for name in "ab"}, requires=["base"])
+    assert not venv.import_error("pk.b") and outcomes(venv.scan("--try")) == {"import pk": True}
+
+
+def test_a_crash_has_its_last_words_and_its_package(venv):
+    put(venv, "base", "import os\ndef start(): print('  what(): twice'); os.abort()")
+    put(venv, "pk", "import base; base.start()", requires=["base"])
+    (error,) = venv.scan("--try").errors
+    assert "what(): twice" in error["text"] and error["cause"] == "it was raised in base 1"
+
+
 def test_an_extra_that_only_its_user_may_import_passes(venv):
     put(venv, "pk", requires=['speedup; extra == "fast"'])
     put(venv, "speedup", "import sys; assert 'pk' in sys.modules")
@@ -161,7 +174,7 @@ def test_a_module_that_a_subpackage_offers_lazily_is_tried(venv):
 
 
 def test_the_variable_without_which_a_trial_passes_is_the_cause(venv):
-    put(venv, "pk", "import os\nif 'MODE' in os.environ: os.abort()")
+    put(venv, "pk", "import os\nif 'MODE' in os.environ: raise RuntimeError('no kernel image is available')")
     (error,) = venv.scan("--try", MODE="fast", OTHER="1").errors
     assert error["fix"].startswith("unset MODE ")
 
@@ -177,7 +190,10 @@ def test_a_trial_that_passes_the_second_time_blames_no_variable(lab, venv):
 
 @pytest.mark.parametrize(
     ("source", "lost"),
-    [("import base.ops", "ops.py"), ("import base; open(base.__path__[0] + '/a.txt')", "a.txt")],
+    [
+        ("__import__('base.OPS'.lower())", "ops.py"),
+        ("import base; open(base.__path__[0] + '/a.txt')", "a.txt"),
+    ],
 )
 def test_a_recorded_file_that_a_trial_misses_is_the_cause(venv, source, lost):
     put(venv, "base", files={"base/ops.py": "pass", "base/a.txt": "data"})

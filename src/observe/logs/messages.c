@@ -23,7 +23,7 @@ typedef struct search {
     sc_messages found;
     size_t position, chain, phrases_in_line;
     bool goes_on_with_chain; /* Python has said that the next exception follows from the last */
-    bool line_follows, line_crashes;
+    bool line_follows, line_crashes, line_has_name;
     const sc_log_line *exception; /* whose text the line at hand is part of, or NULL */
 } search;
 
@@ -128,6 +128,9 @@ static void consider(search *job, const pattern *wanted, const sc_match *match)
     job->line_crashes |= wanted->kind == OF_CRASH;
     sc_strings names = {0};
     const sc_value *row = wanted->kind == OF_STATUS ? sc_row_of_status(match) : NULL;
+    /* A verb such as "open" tells nothing more of a line whose name is known, and is slow to follow. */
+    if (job->line_has_name && sc_get(wanted->row, "negated"))
+        return;
     bool is_phrase = wanted->row && is_whole(match) && sc_holds(nearby, wanted->near);
     /* Each phrase has the words around it read again. */
     if ((row || is_phrase) && job->phrases_in_line++ >= MOST_IN_LINE)
@@ -141,6 +144,7 @@ static void consider(search *job, const pattern *wanted, const sc_match *match)
     message.names = names;
     if (is_own && !found->by_run.row && sc_starts(match->line->text, "symcheck: error["))
         found->by_run = message;
+    job->line_has_name |= names.count > 0;
     job->line_follows |= sc_equal(sc_get_text(row, "role"), "follower");
     sc_message *slot = slot_for(found, &message);
     if (!slot || is_ordinary(match->line))
@@ -181,7 +185,7 @@ static void search_line(search *job, const sc_log_line *line)
     job->goes_on_with_chain =
         !is_ending && (job->goes_on_with_chain || sc_starts(line->text, "During handling") ||
                        sc_starts(line->text, "The above exception"));
-    job->line_follows = job->line_crashes = false;
+    job->line_follows = job->line_crashes = job->line_has_name = false;
     size_t end = line + 1 < log->lines + log->count ? line[1].start : log->squashed.size;
     for (size_t at = line->start; at < end && at + 3 <= log->squashed.size; at++)
         for (const pattern *wanted = job->buckets[bucket_of(text + at)]; wanted; wanted = wanted->next)

@@ -32,7 +32,7 @@ void sc_add_trial_facts(const sc_trials *trials, const sc_trial *trial, sc_findi
     sc_add_facts(finding, SC_FACTS({"ending", ending}, {"tool", trial->tool},
                                    {"exception", exception ? sc_format(arena, "%.200s", exception) : NULL},
                                    {"user", callers.count ? sc_package_title(arena, SC_LAST(callers)) : NULL},
-                                   {"lacking_module", sc_get_text(trial->result, "lacking")},
+                                   {"lacking_module", sc_get_text(trial->result, "absent_module")},
                                    {"absent_file", sc_get_text(trial->result, "absent_file")},
                                    {"lacking_package", lacking ? sc_package_title(arena, lacking) : NULL}));
     if (lacking && lacking != trial->package)
@@ -57,13 +57,13 @@ static bool blames_file(const sc_trials *trials, const sc_trial *trial, sc_findi
     sc_arena *arena = finding->arena;
     sc_map paths = paths_named(arena, trial);
     const sc_package *lacking = lacking_package(trials, trial);
-    const char *module = sc_get_text(trial->result, "lacking");
+    const char *module = sc_get_text(trial->result, "absent_module");
     SC_EACH (each, sc_packages_of_environment(arena, trials->target, trials->selected->is)) {
         const sc_package *package = *each;
         SC_EACH (row, package->files) {
             const char *named = sc_map_get(&paths, sc_basename(row->path));
-            bool is_module =
-                package == lacking && sc_equal(sc_module_of_file(arena, package, row->path), module);
+            bool is_module = module && package == lacking &&
+                             sc_equal(sc_module_of_file(arena, package, row->path), module);
             sc_place place = named || is_module ? sc_place_of_row(arena, package, row) : (sc_place){0};
             if (!place.path || !(is_module || sc_ends(place.path, named)) || sc_is_from_conda(arena, package))
                 continue;
@@ -84,7 +84,8 @@ static bool blames_file(const sc_trials *trials, const sc_trial *trial, sc_findi
 static bool blames_requirement(const sc_trials *trials, const sc_trial *trial, sc_finding *finding)
 {
     sc_arena *arena = finding->arena;
-    const char *exception = sc_get_text(trial->result, "exception");
+    const char *exception = sc_get_text(trial->result, "exception"),
+               *said = exception ? sc_normal_name(arena, exception, strlen(exception)) : "";
     sc_package_list callers = callers_of(trials, trial);
     SC_EACH (caller, callers)
         SC_EACH (wanted, (*caller)->requirements) {
@@ -93,7 +94,7 @@ static bool blames_requirement(const sc_trials *trials, const sc_trial *trial, s
                 continue;
             bool is_involved =
                 other && (other == lacking_package(trials, trial) || other == SC_LAST(callers));
-            if (!is_involved && !strstr(sc_normal_name(arena, exception, strlen(exception)), wanted->name))
+            if (!is_involved && !strstr(said, wanted->name))
                 continue;
             const char *text = sc_requirement_text(arena, wanted);
             sc_add_facts(finding,

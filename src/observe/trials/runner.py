@@ -28,7 +28,6 @@ PLAN = json.loads((SCRATCH / "plan.json").read_bytes())
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 MOST_OUTPUT = 1 << 20
 SHORTEST_SECRET = 8
-SAID = ("output", "exception", "absent_file")
 STARTING = threading.Lock()
 ROOTS = [trial["modules"][0] for trial in PLAN["trials"] if trial.get("is_root")]
 # These say which GPU and which network a process may use, so no trial runs without them.
@@ -82,24 +81,30 @@ def run(trial: Trial, **variables: str) -> Trial:
         result["output"] = output.read().decode(errors="replace").replace("\0", "")
     for line in (directory / "notes").read_bytes().splitlines():
         result.update(json.loads(line))
-    for each in (result, *result.get("submodules", [])):
-        each.update({key: without_secrets(each[key]) for key in SAID if each.get(key)})
+    for key in ("output", "exception", "absent_file"):
+        result[key] = result.get(key) and without_secrets(result[key])
+    # Of a crash, faulthandler prints the innermost frame first.
+    frames = re.findall(r'File ".*-packages/(.*)\.py"', result["output"].partition("Current thread 0x")[2])
+    result.setdefault("raised_through", [path.replace("/", ".") for path in reversed(frames)])
     # An import may leave a thread that never ends.
     result["ok"] = result.get("finished", False) and not result.get("status")
     return {**result, "milliseconds": round(1000 * (time.monotonic() - start))}
 
 
 def importing(*modules: str, **variables: str) -> Trial:
-    return run({"modules": modules}, **variables)
+    return {**run({"modules": modules}, **variables), "modules": modules}
 
 
 def run_planned(trial: Trial) -> Trial:
-    """A package that comes as another's extra may be made to be imported by that one alone."""
     result = run(trial)
+    # A package that comes as another's extra may be made to be imported by that one alone.
     if result.get("status") and trial.get("users"):
         later = importing(*trial["users"], *trial["modules"])
         return {**later, "mapped": []} if later["ok"] else result
-    return result
+    # A submodule may have failed only for one that was imported before it.
+    alone = {said: importing(name) for said, name in result.pop("failed_in_child", {}).items()}
+    failures = [each for said, each in alone.items() if each["exception"] == without_secrets(said)]
+    return {**result, "submodules": failures}
 
 
 def find_variable(trial: Trial, failure: Trial) -> None:
@@ -132,7 +137,7 @@ def crossed_libraries(first: str, second: str, alone: dict[str, Trial]) -> list[
 
 
 def together(order: list[str], alone: dict[str, Trial]) -> Trial:
-    result = {**importing(*order), "modules": order}
+    result = importing(*order)
     if result["ok"] or "status" not in result or "importing" not in result:
         return result
     second = result["importing"]
@@ -162,11 +167,12 @@ def run_all(trials: list[Trial]) -> dict[str, list[Trial]]:
                 results[index] = pool.submit(run, trial).result()
                 if not results[index]["ok"]:
                     break
-        failures = {
-            result.get("exception") or result["output"]: (trials[index], result)
-            for index, result in enumerate(results)
-            if result.get("status") and not trials[index].get("is_foreseen")
-        }
+        # Of those that end alike, the report names the first that is no kernel.
+        failures: dict[str, tuple[Trial, Trial]] = {}
+        for index in sorted(range(len(trials)), key=lambda index: trials[index]["is_kernel"]):
+            result = results[index]
+            if result.get("status") and not trials[index]["is_foreseen"]:
+                failures.setdefault(result["exception"] or result["output"], (trials[index], result))
         list(pool.map(lambda failure: find_variable(*failure), failures.values()))
     return {"trials": results, "together": joint}
 

@@ -61,13 +61,20 @@ def lacking_in(error: BaseException) -> str:
     return name if isinstance(error, ModuleNotFoundError) or "-packages/" in file_of(name) else ""
 
 
+def as_recorded(name: str) -> str:
+    """A module's name by its place in the site, from which a .pth file may make its own differ."""
+    _, found, path = file_of(name).rpartition("-packages/")
+    return os.path.splitext(path)[0].replace("/", ".") if found else name
+
+
 def describe(error: BaseException, frames: list[FrameType]) -> dict[str, Any]:
     is_misuse = isinstance(error, (AttributeError, NameError, SyntaxError, TypeError))
     is_misuse |= isinstance(error, ImportError) and len(frames) == 1
     return {
         "exception": f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0],
-        "raised_through": [frame.f_globals.get("__name__", "") for frame in frames],
-        "lacking": lacking_in(error) or None,
+        "raised_through": [as_recorded(frame.f_globals.get("__name__", "")) for frame in frames],
+        "lacking": as_recorded(lacking_in(error)),
+        "absent_module": error.name if isinstance(error, ModuleNotFoundError) else None,
         "absent_file": error.filename and str(error.filename)
         if isinstance(error, FileNotFoundError)
         else None,
@@ -126,9 +133,8 @@ def is_optional(name: str, error: BaseException, frames: list[FrameType], chosen
 
 def try_submodules(root: str, roots: list[str]) -> None:
     """The root's public modules, and those that its loaded subpackages offer and import only on first use."""
-    import traceback
-
-    names, chosen, failures = public_modules(root), set(roots) - sys.modules.keys(), []
+    names, chosen = public_modules(root), set(roots) - sys.modules.keys()
+    failures: dict[str, str] = {}
     for package in sys.modules.keys() & names:
         offered = {f"{package}.{name}" for name in dir(sys.modules[package])}
         names += sorted(offered.intersection(public_modules(package)))
@@ -138,9 +144,8 @@ def try_submodules(root: str, roots: list[str]) -> None:
         except BaseException as outer:
             error, frames = unwrapped(outer)
             if isinstance(error, Exception) and not is_optional(name, error, frames, chosen):
-                failure = {"modules": [name], "status": 1, "output": traceback.format_exc()}
-                failures.append({**failure, **describe(error, frames)})
-                note(submodules=failures)
+                failures.setdefault(describe(error, frames)["exception"], name)
+                note(failed_in_child=failures)
 
 
 def in_child(root: str, roots: list[str]) -> None:
