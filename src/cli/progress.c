@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -12,15 +11,13 @@ static volatile sig_atomic_t is_wanted, is_counting, is_shown, ticks;
 
 static void tick(int number)
 {
-    static const char *const frames[] = {CLEAR_LINE "symcheck is at work.",
-                                         CLEAR_LINE "symcheck is at work..",
-                                         CLEAR_LINE "symcheck is at work..."};
+    static const char line[] = CLEAR_LINE "symcheck is at work...";
     (void)number;
     if (!is_wanted || is_counting)
         return;
     is_shown = 1;
     ticks = (ticks + 1) % 3;
-    (void)!write(STDERR_FILENO, frames[ticks], strlen(frames[ticks]));
+    (void)!write(STDERR_FILENO, line, sizeof line - sizeof ".." + (size_t)ticks);
 }
 
 void start_progress(void)

@@ -150,8 +150,9 @@ def test_a_known_finding_is_accepted_by_code_and_subject(lab):
 
 
 def test_every_code_has_a_page_and_every_page_a_code(lab):
-    codes = re.findall(r'X\(SC_\w+, "([a-z-]+)"\)', (ROOT / "src/core/report/codes.h").read_text())
-    assert codes == re.findall(r"^## (.+)$", (ROOT / "docs/findings.md").read_text(), re.M)
+    rows = [*ROOT.glob("src/**/causes.json"), ROOT / "src/core/knowledge/tables/log_messages.json"]
+    codes = sorted({code for path in rows for code in re.findall(r'"code": "(.+?)"', path.read_text())})
+    assert codes == sorted(re.findall(r"^## (.+)$", (ROOT / "docs/findings.md").read_text(), re.M))
     assert all(lab.tool(SYMCHECK, "explain", code).startswith(f"## {code}\n") for code in codes)
 
 

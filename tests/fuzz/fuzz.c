@@ -169,7 +169,7 @@ static void as_layer(sc_command *command, sc_bytes bytes)
     sc_arena *arena = command->arena;
     sc_layer *layer = SC_CLONE(arena, sc_layer, .gzip = sc_gzip_find(arena));
     if (sc_file_read(arena, saved(arena, bytes), SC_MAX_FILE_SIZE, SC_MAP_FILE, &layer->bytes, NULL) != 0 ||
-        sc_tar_read(arena, layer, NULL))
+        sc_tar_read(arena, layer))
         return;
     for (int twice = 0; twice < 2; twice++)
         if (sc_layers_add(layers, layer))

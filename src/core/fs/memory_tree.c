@@ -10,6 +10,12 @@ sc_file *sc_tree_put(sc_arena *arena, sc_tree *tree, const char *path, sc_conten
     sc_file *file = sc_file_of(arena, contents);
     file->id = ++tree->last_id;
     sc_map_set(arena, &tree->files, path, file);
+    /* A complete tree lists what it holds, up to the first directory that it knew already. */
+    for (bool is_new = tree->complete; is_new && path[0] == '/' && path[1]; path = sc_dirname(arena, path)) {
+        sc_strings *names = SC_MAP_ENTRY(arena, &tree->listings, sc_dirname(arena, path), sc_strings);
+        is_new = !names->count;
+        SC_PUSH(arena, *names, sc_basename(path));
+    }
     return file;
 }
 

@@ -47,16 +47,27 @@ def write_c(header: Path, source: Path) -> None:
     def literal(text: str | None) -> str:
         return json.dumps(text, ensure_ascii=False).replace("??", "?\\?") if text else "NULL"
 
-    declarations, definitions = ["#pragma once", '#include "core/report/finding.h"'], ['#include "causes.h"']
-    for name, cause in read_causes().items():
-        code = "SC_" + cause.get("code", "code-count").upper().replace("-", "_")
-        texts = ", ".join(literal(cause.get(key)) for key in TEXTS)
-        declarations.append(f"extern const sc_cause sc_cause_{name};")
-        definitions.append(f"const sc_cause sc_cause_{name} = {{{literal(cause['id'])}, {code}, {texts}}};")
-    ids = {cause["id"] for cause in read_causes().values()} | {f"log-{row['id']}" for row in log_rows()}
-    declarations.append("extern const char *const sc_ids_of_causes[]; /* ends with NULL */")
-    listed = ", ".join(map(literal, sorted(filter(None, ids))))
-    definitions.append(f"const char *const sc_ids_of_causes[] = {{{listed}, NULL}};")
+    def constant(code: str) -> str:
+        return "SC_" + code.upper().replace("-", "_")
+
+    causes = read_causes()
+    codes = sorted({row["code"] for row in (*causes.values(), *log_rows()) if "code" in row})
+    ids = {cause["id"] for cause in causes.values() if cause["id"]} | {
+        f"log-{row['id']}" for row in log_rows()
+    }
+    declarations = [
+        "#pragma once",
+        f"typedef enum {{{', '.join(map(constant, codes))}, SC_CODE_COUNT}} sc_code;",
+    ]
+    definitions = ['#include "core/report/finding.h"']
+    for name, texts in (("sc_names_of_codes", codes), ("sc_ids_of_causes", sorted(ids))):
+        declarations.append(f"extern const char *const {name}[]; /* ends with NULL */")
+        definitions.append(f"const char *const {name}[] = {{{', '.join(map(literal, texts))}, NULL}};")
+    for name, cause in causes.items():
+        members = [literal(cause["id"]), constant(cause.get("code", "code-count"))]
+        members += [literal(cause.get(key)) for key in TEXTS]
+        declarations.append(f"extern const struct sc_cause sc_cause_{name};")
+        definitions.append(f"const sc_cause sc_cause_{name} = {{{', '.join(members)}}};")
     header.write_text("\n".join(declarations) + "\n")
     source.write_text("\n".join(definitions) + "\n")
 
@@ -114,9 +125,8 @@ def docs() -> str:
         if cause["id"]:
             rows[cause.get("code", "that of the failure"), cause["id"]] = ": ".join(filter(None, said))
     for row in log_rows():
-        rows[row.get("code", "that of the failure"), f"log-{row['id']}"] = plain(
-            row.get("message", "a finding in a log")
-        )
+        message = row.get("message", "a finding in a log")
+        rows[row.get("code", "that of the failure"), f"log-{row['id']}"] = plain(message)
     lines = [
         "# Cause ids",
         "",
@@ -128,9 +138,8 @@ def docs() -> str:
         "| Code | Cause id | What it says |",
         "|---|---|---|",
     ]
-    return "\n".join(
-        lines + [f"| {code} | `{name}` | {text} |" for (code, name), text in sorted(rows.items())]
-    )
+    lines += [f"| {code} | `{name}` | {text} |" for (code, name), text in sorted(rows.items())]
+    return "\n".join(lines)
 
 
 def main(action: str, *paths: Path) -> None:

@@ -9,9 +9,7 @@ SC_EMBED(manual, SC_SOURCE_ROOT "/docs/findings.md")
 
 const char *sc_code_name(sc_code code)
 {
-#define SC_CODE_NAME(constant, name) name,
-    static const char *const names[] = {SC_CODES(SC_CODE_NAME)};
-    return names[code];
+    return sc_names_of_codes[code];
 }
 
 sc_code sc_code_named(const char *name)

@@ -1,7 +1,6 @@
 /* What a command found. Checks only add to a report, and the writers only read it. */
 #pragma once
 
-#include "causes.h"
 #include "core/report/policy.h"
 
 typedef struct sc_need {

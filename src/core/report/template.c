@@ -72,33 +72,30 @@ static void put_option(sc_buffer *out, const char *name, sc_audience audience)
     }
 }
 
+static bool take(filling *job, const char *mark)
+{
+    bool there = sc_starts(job->at, mark);
+    job->at += there ? strlen(mark) : 0;
+    return there;
+}
+
 /* After the opening brace. Returns whether the finding has the fact. */
 static bool fill_field(filling *job)
 {
     sc_arena *arena = job->out.arena;
-    bool silent = *job->at == '?';
-    const char *start = job->at + silent;
-    size_t name_size = strcspn(start, ":#|}"), size = strcspn(start, "}");
-    const char *name = sc_dup_n(arena, start, name_size);
-    job->at = start + size + 1;
-
+    bool is_silent = take(job, "?");
+    const char *name = sc_until(arena, job->at, ":#|}"),
+               *style = sc_until(arena, job->at + strlen(name), "}");
+    job->at += strlen(name) + strlen(style) + strlen("}");
     if (sc_starts(name, "--")) {
         put_option(&job->out, name + strlen("--"), job->audience);
         return true;
     }
     sc_fact fact =
         sc_equal(name, "subject") ? (sc_fact){name, job->finding->subject} : sc_fact_of(job->finding, name);
-    if (fact.name && !silent)
-        put_fact(&job->out, fact.text ? sc_list_of(arena, fact.text) : fact.list,
-                 sc_dup_n(arena, start + name_size, size - name_size));
+    if (fact.name && !is_silent)
+        put_fact(&job->out, fact.text ? sc_list_of(arena, fact.text) : fact.list, style);
     return fact.name;
-}
-
-static bool take(filling *job, const char *mark)
-{
-    bool there = sc_starts(job->at, mark);
-    job->at += there ? strlen(mark) : 0;
-    return there;
 }
 
 /* Up to "]]" or the end. Returns whether one of the choices had all its facts. */

@@ -10,7 +10,7 @@ enum { READERS = 4, ALIGNMENT = 64 };
 
 typedef struct site {
     sc_place place;
-    sc_map projects, listings;
+    sc_map projects;
     bool is_for_windows, is_for_other;
 } site;
 
@@ -126,16 +126,6 @@ static const char *installed_path(sc_arena *arena, const char *top, const char *
     return sc_path(arena, top, name);
 }
 
-static void list_parents(sc_arena *arena, sc_map *listings, const char *path)
-{
-    for (bool is_new = true; is_new && path[1]; path = sc_dirname(arena, path)) {
-        const char *parent = sc_dirname(arena, path);
-        is_new = !sc_map_get(listings, parent);
-        sc_strings *names = SC_MAP_ENTRY(arena, listings, parent, sc_strings);
-        SC_PUSH(arena, *names, sc_basename(path));
-    }
-}
-
 sc_wheel_sites *sc_wheel_sites_new(sc_arena *arena)
 {
     sc_wheel_sites *all = SC_NEW(arena, sc_wheel_sites);
@@ -160,14 +150,14 @@ bool sc_is_model_package(const char *path)
     return sc_ends(path, ".pt2");
 }
 
-static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc_strings names)
+static sc_place site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc_strings names)
 {
     const char *project = sc_until(arena, sc_basename(path), "-");
     site *chosen = NULL;
     bool is_for_windows = strstr(sc_basename(path), "-win"),
          is_for_other = !is_for_windows && !sc_ends(path, "-any.whl");
     if (sc_is_model_package(path))
-        return SC_CLONE(arena, site, {sc_tree_in_memory(arena, true), path});
+        return (sc_place){sc_tree_in_memory(arena, true), path};
     SC_EACH (each, all->sites)
         if (!chosen && !(is_for_windows ? (*each)->is_for_other : is_for_other && (*each)->is_for_windows) &&
             has_room(arena, *each, project, names))
@@ -181,7 +171,7 @@ static site *site_for(sc_arena *arena, sc_wheel_sites *all, const char *path, sc
     chosen->is_for_windows |= is_for_windows;
     chosen->is_for_other |= is_for_other;
     sc_map_add(arena, &chosen->projects, project, chosen);
-    return chosen;
+    return chosen->place;
 }
 
 sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_wheel_sites *sites)
@@ -190,8 +180,7 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_whee
     sc_wheel wheel = {.problem = list_zip(arena, file, &names)};
     if (wheel.problem)
         return wheel;
-    site *into = site_for(arena, sites, path, names);
-    wheel.site = into->place;
+    wheel.site = site_for(arena, sites, path, names);
     unpacking job = {file, sites->stores, names.count, sc_alloc(arena, names.count, sizeof(unpacked))};
     sc_parallel(arena, READERS, run_reader, &job);
 
@@ -206,14 +195,10 @@ sc_wheel sc_wheel_read(sc_arena *arena, const char *path, sc_place file, sc_whee
             const char *installed = installed_path(arena, wheel.site.path, name);
             sc_tree_put(arena, wheel.site.tree, installed, job.members[i].is)->backing =
                 job.members[i].backing;
-            list_parents(arena, &into->listings, installed);
             if (!is_text(name))
                 SC_PUSH(arena, wheel.files, installed);
         }
     }
-    SC_EACH (directory, sc_map_keys(arena, &into->listings))
-        sc_tree_put_listing(arena, wheel.site.tree, *directory,
-                            SC_MAP_LIST(&into->listings, *directory, sc_strings));
     return wheel;
 }
 

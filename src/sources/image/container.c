@@ -41,14 +41,12 @@ static const sc_value *document(layout *image, const char *name)
 {
     sc_bytes bytes = member(image, name);
     const char *problem = "it is missing";
-    const sc_value *value =
-        bytes.data && bytes.size <= SC_MAX_TEXT_SIZE ? sc_json_parse(image->arena, bytes, &problem) : NULL;
     const char *digest = sc_digest_in(image->arena, name);
-    if (value && digest && sc_ends(name, digest) &&
-        !sc_equal(digest, sc_digest_of(image->arena, bytes, digest))) {
+    const sc_value *value = NULL;
+    if (bytes.data && digest && sc_ends(name, digest) && !sc_has_digest(image->arena, bytes, digest, false))
         problem = "its contents do not match its digest";
-        value = NULL;
-    }
+    else if (bytes.data && bytes.size <= SC_MAX_TEXT_SIZE)
+        value = sc_json_parse(image->arena, bytes, &problem);
     if (!value)
         complain(image, sc_format(image->arena, "the image's %s cannot be read: %s", name, problem));
     return value;
@@ -60,8 +58,7 @@ static const char *blob_of(sc_arena *arena, const sc_value *descriptor)
     return sc_format(arena, "blobs/%s", sc_replace(arena, digest ? digest : "", ":", "/"));
 }
 
-/* "linux/arm64" or "linux/amd64/v3", of a configuration or of an index's platform; NULL if it does not say.
- */
+/* "linux/arm64" or "linux/amd64/v3", of a configuration or an index's platform; NULL if it does not say. */
 static const char *platform_in(sc_arena *arena, const sc_value *record)
 {
     const char *system = sc_get_text(record, "os"), *architecture = sc_get_text(record, "architecture"),
@@ -285,7 +282,7 @@ static const char *read_members(sc_arena *arena, sc_bytes bytes, const sc_gzip *
     if (sc_is_squashfs_image(bytes))
         return sc_squashfs_read(arena, bytes, members);
     sc_layer *layer = SC_CLONE(arena, sc_layer, bytes, gzip, .keeps_archives = true);
-    return sc_tar_read(arena, layer, NULL) ?: sc_layers_add(members, layer);
+    return sc_tar_read(arena, layer) ?: sc_layers_add(members, layer);
 }
 
 /* What `docker export` and mksquashfs write has no manifest. */

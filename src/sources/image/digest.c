@@ -7,14 +7,6 @@
 
 enum { PIECE_SIZE = 1 << 20, RELEASE_STEP = 4 << 20 };
 
-struct sc_digester {
-    const struct nettle_hash *hash;
-    union {
-        struct sha256_ctx sha256;
-        struct sha512_ctx sha512;
-    } state;
-};
-
 const char *sc_digest_in(sc_arena *arena, const char *name)
 {
     name = sc_basename(name ? name : "");
@@ -25,36 +17,22 @@ const char *sc_digest_in(sc_arena *arena, const char *name)
     return fits && (!name[size] || name[size] == '.') ? sc_dup_n(arena, name, size) : NULL;
 }
 
-sc_digester *sc_digester_new(sc_arena *arena, const char *expected)
+bool sc_has_digest(sc_arena *arena, sc_bytes bytes, const char *digest, bool unpacked)
 {
-    sc_digester *self = SC_NEW(arena, sc_digester);
-    self->hash = strlen(expected) / 2 == SHA512_DIGEST_SIZE ? &nettle_sha512 : &nettle_sha256;
-    self->hash->init(&self->state);
-    return self;
-}
-
-void sc_digester_add(sc_digester *digester, sc_bytes bytes)
-{
-    digester->hash->update(&digester->state, bytes.size, bytes.data);
-}
-
-const char *sc_digester_end(sc_arena *arena, sc_digester *digester)
-{
-    uint8_t digest[SHA512_DIGEST_SIZE];
-    size_t size = digester->hash->digest_size;
-    digester->hash->digest(&digester->state, size, digest);
-    char *text = sc_alloc(arena, 2 * size + 1, 1);
-    base16_encode_update(text, size, digest);
-    return text;
-}
-
-const char *sc_digest_of(sc_arena *arena, sc_bytes bytes, const char *expected)
-{
-    sc_digester *digester = sc_digester_new(arena, expected);
-    sc_cursor cursor = {bytes};
-    for (sc_bytes piece; (piece = sc_next_piece(arena, &cursor)).size;)
-        sc_digester_add(digester, piece);
-    return sc_digester_end(arena, digester);
+    const struct nettle_hash *hash =
+        strlen(digest) / 2 == SHA512_DIGEST_SIZE ? &nettle_sha512 : &nettle_sha256;
+    sc_arena *scratch = sc_scratch(arena);
+    void *state = sc_alloc(scratch, hash->context_size, 1);
+    hash->init(state);
+    sc_cursor cursor = unpacked ? sc_unpacking_cursor(scratch, bytes) : (sc_cursor){bytes};
+    for (sc_bytes piece; (piece = sc_next_piece(scratch, &cursor)).size;)
+        hash->update(state, piece.size, piece.data);
+    uint8_t sum[SHA512_DIGEST_SIZE];
+    char text[BASE16_ENCODE_LENGTH(SHA512_DIGEST_SIZE) + 1] = "";
+    hash->digest(state, hash->digest_size, sum);
+    base16_encode_update(text, hash->digest_size, sum);
+    sc_arena_release(scratch);
+    return sc_equal(text, digest);
 }
 
 void sc_move_cursor(sc_cursor *cursor, size_t position)
@@ -72,12 +50,20 @@ void sc_move_cursor(sc_cursor *cursor, size_t position)
     cursor->released = position;
 }
 
+sc_cursor sc_unpacking_cursor(sc_arena *arena, sc_bytes whole)
+{
+    if (!sc_is_compressed(whole))
+        return (sc_cursor){whole};
+    return (sc_cursor){whole, sc_stream_open(arena, -1, whole), sc_alloc(arena, PIECE_SIZE, 1)};
+}
+
 sc_bytes sc_next_piece(sc_arena *arena, sc_cursor *cursor)
 {
     sc_fail_if_interrupted(arena);
-    sc_move_cursor(cursor, cursor->position);
-    sc_bytes piece =
-        sc_slice(cursor->whole, cursor->position, SC_MIN(PIECE_SIZE, cursor->whole.size - cursor->position));
-    cursor->position += piece.size;
-    return piece;
+    sc_move_cursor(cursor, cursor->stream ? sc_stream_position(cursor->stream) : cursor->position);
+    if (cursor->stream)
+        return (sc_bytes){cursor->buffer, sc_stream_read(cursor->stream, cursor->buffer, PIECE_SIZE)};
+    size_t size = SC_MIN(PIECE_SIZE, cursor->whole.size - cursor->position);
+    cursor->position += size;
+    return sc_slice(cursor->whole, cursor->position - size, size);
 }

@@ -3,9 +3,56 @@
 #pragma once
 
 #include "check/target/container.h"
-#include "sources/image/layers.h"
+#include "sources/archive/compressed.h"
+#include "sources/archive/store.h"
 
 #include <isa-l/igzip_lib.h>
+
+/* layers.c: Lists of files laid over each other, as a container image's layers are. The result is an index in
+ * memory: no tree is unpacked, so no name or link can reach this machine's files. */
+typedef struct sc_layer {
+    sc_bytes bytes;                   /* a mapped file or a part of one */
+    const struct sc_gzip *gzip;       /* may be NULL */
+    sc_store *outlines;               /* NULL if it is to have none; they are made unless they are mapped */
+    bool keeps_archives;              /* for one that holds an image's layers */
+    SC_VEC(const sc_entry *) entries; /* their paths are from the root, and normalized */
+    sc_store *store;
+} sc_layer;
+
+typedef struct sc_node {
+    mode_t type;     /* S_IFREG and the like */
+    unsigned number; /* of the last layer that named it, or something below it */
+    bool is_denied;  /* to the image's user */
+    bool is_skipped; /* and of no concern to a scan */
+    sc_map *children;
+    const sc_entry *entry; /* NULL for a directory that no layer lists */
+    const sc_layer *layer;
+} sc_node;
+
+typedef struct sc_layers {
+    sc_arena *arena;
+    sc_node root;
+    unsigned count;
+    const char *user; /* NULL for root */
+} sc_layers;
+
+/* The layer must outlive them. Returns NULL, or what is wrong; the text completes "it ...". */
+const char *sc_layers_add(sc_layers *layers, const sc_layer *layer);
+
+typedef struct sc_node_path {
+    sc_node *node; /* NULL if there is none, */
+    int error;     /* for this reason */
+    const char *real_path;
+} sc_node_path;
+
+/* Follows links as a process inside the container would. */
+sc_node_path sc_layers_find(sc_arena *arena, const sc_layers *layers, const char *path);
+/* The same, but a link at its end is not followed. This and the next give NULL if there is none. */
+const sc_node *sc_node_itself(sc_arena *arena, const sc_layers *layers, const char *path);
+sc_node *sc_node_child(const sc_node *directory, const char *name);
+sc_strings sc_node_names(sc_arena *arena, const sc_node *directory);
+/* No data unless it is a file. Empty for one that was left out, or has an outline. */
+sc_bytes sc_node_bytes(const sc_node *node);
 
 /* source.c: Where an image comes from: a file, a directory, a pipe, or a registry or a daemon through skopeo.
  */
@@ -26,20 +73,19 @@ sc_strings sc_variables_in_root(sc_arena *arena, const sc_layers *files);
 const char *sc_restrict_to_user(sc_arena *arena, const sc_container *container);
 
 /* digest.c: The digests by which an image names its parts: SHA-256 and SHA-512, in hexadecimal. */
-typedef struct sc_digester sc_digester;
 /* That of "sha256:HEX", "blobs/sha256/HEX" or "HEX.tar.gz"; NULL for any other name, and for NULL. */
 const char *sc_digest_in(sc_arena *arena, const char *name);
-/* Its algorithm is that of the digest that is expected. */
-sc_digester *sc_digester_new(sc_arena *arena, const char *expected);
-void sc_digester_add(sc_digester *digester, sc_bytes bytes);
-const char *sc_digester_end(sc_arena *arena, sc_digester *digester);
-const char *sc_digest_of(sc_arena *arena, sc_bytes bytes, const char *expected);
+/* Whether that is the digest of the bytes; or with `unpacked`, of the bytes without their compression. */
+bool sc_has_digest(sc_arena *arena, sc_bytes bytes, const char *digest, bool unpacked);
 
 /* Gigabytes that have been read need not stay in this process's memory. */
 typedef struct sc_cursor {
     sc_bytes whole;
+    sc_stream *stream; /* NULL, or it takes their compression off, */
+    uint8_t *buffer;   /* into this */
     size_t position, released;
 } sc_cursor;
+sc_cursor sc_unpacking_cursor(sc_arena *arena, sc_bytes whole);
 /* Lets go of the pages before the position. */
 void sc_move_cursor(sc_cursor *cursor, size_t position);
 /* Empty at the end. */
@@ -73,8 +119,8 @@ typedef struct sc_listing {
 /* `whole` is empty unless the caller has the contents already. The text completes "it ...", as those of the
  * next two do. A write that fails sets only the error of the layer's store. */
 const char *sc_listing_add(const sc_listing *listing, sc_entry member, sc_bytes whole);
-/* tar.c: A tar file, plain or compressed, as a layer. `digester` is NULL, or takes it without compression. */
-const char *sc_tar_read(sc_arena *arena, sc_layer *layer, sc_digester *digester);
+/* tar.c: A tar file, plain or compressed, as a layer. */
+const char *sc_tar_read(sc_arena *arena, sc_layer *layer);
 /* squashfs.c: A squashfs file system, as enroot saves it and as Apptainer's SIF holds it. */
 const char *sc_squashfs_read(sc_arena *arena, sc_bytes bytes, sc_layers *files);
 bool sc_is_squashfs_image(sc_bytes bytes);

@@ -1,5 +1,5 @@
 /* After the OCI image specification, "Image Layer Filesystem Changeset". */
-#include "sources/image/layers.h"
+#include "sources/image/image.h"
 
 #include "core/base/limits.h"
 

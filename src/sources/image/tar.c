@@ -12,12 +12,11 @@ enum { SMALLEST_OUTLINED = 4 << 20, LARGEST_OUTLINED = 1 << 30 };
 typedef struct reading {
     sc_listing listing;
     sc_arena *scratch;
-    sc_digester *digester;
     sc_cursor cursor;
-    sc_inflater *inflater;   /* for gzip */
-    sc_stream *decompressor; /* for any other compression */
-    uint8_t *chunk;          /* for both; NULL for a plain tar */
-    const char *damage;      /* of the compression */
+    bool is_plain;
+    sc_inflater *inflater; /* for gzip, */
+    uint8_t *chunk;        /* into this */
+    const char *damage;    /* of the compression */
     sc_stream *tar;
     uint64_t mark;       /* the last chunk that starts before this offset in the tar */
     sc_inflater at_mark; /* has its place saved here */
@@ -33,25 +32,19 @@ static void free_library(void *self)
 static sc_bytes next_chunk(void *context)
 {
     reading *self = context;
-    sc_bytes chunk = {self->chunk, CHUNK};
-    sc_fail_if_interrupted(self->scratch);
-    if (self->damage)
-        return (sc_bytes){0};
-    if (self->inflater) {
-        if (self->inflater->given < self->mark && self->inflater->given + CHUNK >= self->mark)
-            self->at_mark = *self->inflater;
-        sc_move_cursor(&self->cursor, self->inflater->taken);
-        self->damage = sc_inflate(self->listing.layer, self->inflater, self->chunk, &chunk.size);
-    } else if (self->decompressor) {
-        sc_move_cursor(&self->cursor, sc_stream_position(self->decompressor));
-        chunk.size = sc_stream_read(self->decompressor, self->chunk, CHUNK);
-        self->damage = sc_stream_problem(self->decompressor);
-    } else {
-        chunk = sc_next_piece(self->scratch, &self->cursor);
+    if (!self->inflater) {
+        sc_bytes piece = sc_next_piece(self->scratch, &self->cursor);
+        self->damage = self->cursor.stream ? sc_stream_problem(self->cursor.stream) : NULL;
+        return piece;
     }
-    if (self->digester)
-        sc_digester_add(self->digester, chunk);
-    return chunk;
+    sc_fail_if_interrupted(self->scratch);
+    if (self->inflater->given < self->mark && self->inflater->given + CHUNK >= self->mark)
+        self->at_mark = *self->inflater;
+    sc_move_cursor(&self->cursor, self->inflater->taken);
+    size_t size = CHUNK;
+    self->damage =
+        self->damage ? self->damage : sc_inflate(self->listing.layer, self->inflater, self->chunk, &size);
+    return (sc_bytes){self->chunk, self->damage ? 0 : size};
 }
 
 static uint64_t skip(void *context, uint64_t wanted)
@@ -64,8 +57,7 @@ static uint64_t skip(void *context, uint64_t wanted)
             *self->inflater = library->near_end;
         return self->inflater->given - here;
     }
-    size_t size =
-        self->chunk || self->digester ? 0 : SC_MIN(wanted, self->cursor.whole.size - self->cursor.position);
+    size_t size = self->is_plain ? SC_MIN(wanted, self->cursor.whole.size - self->cursor.position) : 0;
     self->cursor.position += size;
     return size;
 }
@@ -110,7 +102,7 @@ static const char *add_member(reading *self, sc_entry member)
 {
     const sc_layer *layer = self->listing.layer;
     bool is_file = S_ISREG(member.mode) && !member.is_hard_link && !member.is_sparse;
-    if (is_file && !self->chunk) {
+    if (is_file && self->is_plain) {
         member.contents = SC_IN_PLACE;
         sc_bytes whole = sc_slice(layer->bytes, member.offset, member.size);
         return whole.data ? sc_listing_add(&self->listing, member, whole) : "is cut short";
@@ -132,24 +124,26 @@ static const char *read_members(reading *self)
     if (problem || store->error)
         return problem;
     /* A tar ends before its padding does, and the checksum of its compression comes after that. */
-    while (!sc_stream_problem(self->tar) && (self->chunk || self->digester) && next_chunk(self).size)
+    while (!sc_stream_problem(self->tar) && !self->is_plain && next_chunk(self).size)
         continue;
     return problem_of(self);
 }
 
-const char *sc_tar_read(sc_arena *arena, sc_layer *layer, sc_digester *digester)
+const char *sc_tar_read(sc_arena *arena, sc_layer *layer)
 {
     layer->store = sc_store_new(arena);
     sc_arena *scratch = sc_scratch(arena);
     reading *self = SC_NEW(scratch, reading);
-    *self =
-        (reading){{arena, sc_scratch(scratch), layer, read_member, self}, scratch, digester, {layer->bytes}};
+    *self = (reading){{arena, sc_scratch(scratch), layer, read_member, self},
+                      scratch,
+                      {layer->bytes},
+                      !sc_is_compressed(layer->bytes)};
     sc_defer(scratch, free_library, self);
     if (sc_begins(layer->bytes, "\x1f\x8b") && layer->gzip)
         self->inflater = SC_NEW(scratch, sc_inflater);
-    else if (sc_is_compressed(layer->bytes))
-        self->decompressor = sc_stream_open(scratch, -1, layer->bytes);
-    self->chunk = self->inflater || self->decompressor ? sc_alloc(scratch, CHUNK, 1) : NULL;
+    else
+        self->cursor = sc_unpacking_cursor(scratch, layer->bytes);
+    self->chunk = self->inflater ? sc_alloc(scratch, CHUNK, 1) : NULL;
     self->tar = sc_archive_open(scratch, SC_TAR_STREAM, (sc_stream_input){-1, {0}, next_chunk, skip, self});
     const char *problem = read_members(self);
     sc_arena_release(scratch);

@@ -68,11 +68,10 @@ static const sc_field snapshot_fields[] = {
 
 const sc_value *sc_snapshot_parse(symcheck_report *report, const char *path, sc_bytes text)
 {
+    static const sc_document_format format = {"snapshot", SC_SNAPSHOT_FORMAT, snapshot_fields};
     const char *problem;
     text = sc_decompress(report->arena, text, SC_MAX_TEXT_SIZE);
-    const sc_value *snapshot =
-        sc_document_parse(report->arena, text,
-                          &(sc_document_format){"snapshot", SC_SNAPSHOT_FORMAT, snapshot_fields}, &problem);
+    const sc_value *snapshot = sc_document_parse(report->arena, text, &format, &problem);
     if (!snapshot)
         sc_report_bad_input(report, path, problem);
     return snapshot;
@@ -213,28 +212,24 @@ bool sc_note_old_format(symcheck_report *report, const sc_value *snapshot, const
 /* Its prose was made when the snapshot was taken, and is shown as it stands. */
 static void restore_finding(symcheck_report *report, const sc_value *row)
 {
-    static const char *not_facts[] = {"code",    "cause_id", "severity", "evidence",
-                                      "subject", "accepted", "files",    "text"};
-    static const char *prose[] = {"message", "details", "cause", "fix", "checked"};
+    sc_strings not_facts =
+        SC_STRINGS("code", "cause_id", "severity", "evidence", "subject", "accepted", "files", "text");
     sc_arena *arena = report->arena;
     sc_effect effect = SC_HARMLESS;
     while (effect != SC_FAILS &&
            !sc_equal(sc_severity_name((symcheck_severity)effect), sc_get_text(row, "severity")))
         effect--;
+    sc_cause cause = {
+        .message = "{_message}", .cause = "{_cause}", .fix = "{_fix}", .details = "{_details:each}"};
     sc_code code = sc_code_named(sc_get_text(row, "code"));
+    cause.code = code == SC_CODE_COUNT ? SC_NOT_CHECKED : code;
     /* Format 1 has no ids. */
-    const char *id = sc_get_text(row, "cause_id");
-    sc_cause cause = {id ? id : "recorded-in-snapshot",
-                      code == SC_CODE_COUNT ? SC_NOT_CHECKED : code,
-                      "{_message}",
-                      "{_cause}",
-                      "{_fix}",
-                      "{_details:each}"};
+    cause.id = sc_get_text(row, "cause_id") ?: "recorded-in-snapshot";
     sc_finding *finding = sc_report_add(report, &cause, effect, sc_get_text(row, "subject"), NULL);
     finding->checked = "{_checked}";
     SC_EACH (member, row->members) {
-        bool is_prose = sc_contains((sc_strings){prose, SC_COUNT(prose)}, member->key);
-        if (!sc_contains((sc_strings){not_facts, SC_COUNT(not_facts)}, member->key) && member->key[0] != '_')
+        bool is_prose = sc_contains(SC_STRINGS("message", "details", "cause", "fix", "checked"), member->key);
+        if (!sc_contains(not_facts, member->key) && member->key[0] != '_')
             sc_add_facts(finding, SC_FACTS({is_prose ? sc_format(arena, "_%s", member->key) : member->key,
                                             member->value->text, sc_get_strings(arena, row, member->key)}));
     }
@@ -242,10 +237,9 @@ static void restore_finding(symcheck_report *report, const sc_value *row)
 
 void sc_snapshot_report(symcheck_report *report, const sc_value *snapshot)
 {
-    sc_arena *arena = report->arena;
     sc_set(report->sections, "stack", sc_get(snapshot, "stack"));
     SC_EACH (row, sc_get_members(snapshot, "findings"))
         restore_finding(report, row->value);
     sc_note_old_format(report, snapshot, NULL);
-    report->summary = sc_format(arena, "as recorded on %s", sc_get_text(snapshot, "hostname"));
+    report->summary = sc_format(report->arena, "as recorded on %s", sc_get_text(snapshot, "hostname"));
 }
