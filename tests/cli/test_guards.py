@@ -25,7 +25,7 @@ def dsl_job(lab, real, version, script, *arguments, arch="sm_90a", **more):
 
 
 @BOTH
-def test_printf_24_and_its_sound_twin(lab, real, version):
+def test_printf_24_and_its_sound_variant(lab, real, version):
     def compiles(registers, *options, **variables):
         return dsl_job(
             lab, real, version, "release.py", lab.directory, registers, options=options, **variables

@@ -11,15 +11,7 @@
 /* The transports of containers-transports(5). */
 static bool is_remote(const char *spelling)
 {
-    return sc_starts(spelling, "docker://") || sc_starts(spelling, "docker-daemon:") ||
-           sc_starts(spelling, "containers-storage:");
-}
-
-static const char *without_transport(const char *spelling)
-{
-    bool has_one = sc_starts(spelling, "docker-archive:") || sc_starts(spelling, "oci-archive:") ||
-                   sc_starts(spelling, "oci:") || sc_starts(spelling, "dir:") || sc_starts(spelling, "sif:");
-    return has_one && access(spelling, F_OK) != 0 ? strchr(spelling, ':') + 1 : spelling;
+    return sc_glob_any(SC_STRINGS("docker://*", "docker-daemon:*", "containers-storage:*"), spelling);
 }
 
 static bool is_piped(const char *path)
@@ -43,8 +35,10 @@ static sc_image_source split_name(sc_arena *arena, const char *path)
 
 static sc_image_source source_named(sc_arena *arena, const char *spelling)
 {
+    sc_strings transports = SC_STRINGS("docker-archive:*", "oci-archive:*", "oci:*", "dir:*", "sif:*");
+    bool has_transport = sc_glob_any(transports, spelling) && access(spelling, F_OK) != 0;
+    sc_image_source source = split_name(arena, has_transport ? strchr(spelling, ':') + 1 : spelling);
     /* A directory may itself be called oci. */
-    sc_image_source source = split_name(arena, without_transport(spelling));
     return access(source.path, F_OK) == 0 ? source : split_name(arena, spelling);
 }
 
