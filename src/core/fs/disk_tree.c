@@ -21,17 +21,13 @@ typedef struct path_state {
     sc_file *file; /* once it was opened */
 } path_state;
 
-static const char *on_disk(sc_arena *arena, const sc_tree *tree, const char *path, int *error)
-{
-    *error = *tree->root ? sc_resolve_in_root(arena, tree->root, path, &path) : 0;
-    return *tree->root ? sc_format(arena, "%s%s", tree->root, path) : path;
-}
-
+/* NULL sets errno. */
 static const char *disk_path(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    int error;
-    const char *found = on_disk(arena, tree, path, &error);
-    return error ? NULL : found;
+    if (!*tree->root)
+        return path;
+    errno = sc_resolve_in_root(arena, tree->root, path, &path);
+    return errno ? NULL : sc_format(arena, "%s%s", tree->root, path);
 }
 
 static int read_directory(sc_arena *arena, sc_tree *tree, const char *path, sc_directory *entries)
@@ -48,19 +44,17 @@ static const char *link_target(sc_arena *arena, sc_tree *tree, const char *path)
     return where ? sc_link_target(arena, sc_path(arena, where, sc_basename(path))) : NULL;
 }
 
-static path_state look(sc_arena *arena, const sc_tree *tree, const char *path)
+static path_state look(sc_arena *arena, sc_tree *tree, const char *path)
 {
-    path_state seen = {0};
     struct stat status;
-    const char *where = on_disk(arena, tree, path, &seen.error);
+    const char *where = disk_path(arena, tree, path);
     /* Most paths that the loader tries do not exist, and one call settles those. */
-    bool exists = !seen.error && lstat(where, &status) == 0;
-    seen.may_be_link = seen.error || (exists && S_ISLNK(status.st_mode));
-    if (exists && (!seen.may_be_link || stat(where, &status) == 0))
+    bool exists = where && lstat(where, &status) == 0,
+         may_be_link = !where || (exists && S_ISLNK(status.st_mode));
+    if (exists && (!may_be_link || stat(where, &status) == 0))
         return (path_state){.mode = status.st_mode, .stamp = sc_stamp_of(&status)};
-    seen.error = seen.error ? seen.error : errno;
-    sc_fail_if_exhausted(arena, seen.error);
-    return seen;
+    sc_fail_if_exhausted(arena, errno);
+    return (path_state){.error = errno, .may_be_link = may_be_link};
 }
 
 /* `cp -p` sets mtime back, so a file of an earlier visit is taken again only if its ctime stands too. Within
@@ -116,15 +110,6 @@ static path_state state_of(sc_arena *arena, sc_tree *tree, const char *path, boo
     return seen;
 }
 
-static bool has_room_for(sc_tree *tree, uint64_t size)
-{
-    if (tree->whole_files >= MOST_WHOLE_FILES || tree->whole_bytes + size > MOST_WHOLE_BYTES)
-        return false;
-    tree->whole_files++;
-    tree->whole_bytes += size;
-    return true;
-}
-
 /* Under the file's lock. */
 static void read_file(sc_tree *tree, sc_file *file, const char *path)
 {
@@ -132,7 +117,10 @@ static void read_file(sc_tree *tree, sc_file *file, const char *path)
     /* An attempt that unwound may have left something. */
     sc_arena_release(own);
     /* What does not know its size, as under /proc, cannot be read twice. */
-    bool keeps_bytes = !file->stamp.size || has_room_for(tree, file->stamp.size);
+    bool keeps_bytes = !file->stamp.size || (tree->whole_files < MOST_WHOLE_FILES &&
+                                             tree->whole_bytes + file->stamp.size <= MOST_WHOLE_BYTES);
+    tree->whole_files += keeps_bytes;
+    tree->whole_bytes += keeps_bytes ? file->stamp.size : 0;
     sc_arena *scratch = sc_scratch(own);
     sc_bytes bytes;
     sc_stamp stamp;
@@ -287,8 +275,8 @@ bool sc_has_changed(sc_arena *arena, sc_place place, const sc_file *file)
 sc_strings sc_changed_paths(sc_arena *arena, sc_tree *tree)
 {
     sc_arena *scratch = sc_scratch(sc_lock(arena, &tree->arena));
-    sc_strings paths = sc_map_keys(scratch, &tree->paths), changed = {0};
-    SC_EACH (path, paths) {
+    sc_strings changed = {0};
+    SC_EACH (path, sc_map_keys(scratch, &tree->paths)) {
         const path_state *seen = sc_map_get(&tree->paths, *path);
         bool was_opened = seen->file && seen->visit == tree->visit;
         if (was_opened && !sc_stamp_equal(look(scratch, tree, *path).stamp, seen->stamp))

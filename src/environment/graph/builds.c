@@ -128,9 +128,8 @@ static const char *wanted_cuda(const sc_model *model, family builds, const sc_pa
                *value = variable ? sc_target_variable(model->target, variable) : NULL;
     if (value && strspn(value, "0123456789") == 3)
         return dotted(arena, value, 2);
-    const char *path = sc_path(arena, framework->site,
-                               sc_get_text(framework_row(framework->name), "cuda_version_in")),
-               *text = sc_read_text(arena, framework->tree, path),
+    const char *path = sc_get_text(framework_row(framework->name), "cuda_version_in"),
+               *text = sc_read_entry(arena, (sc_place){framework->tree, framework->site}, path),
                *line = text ? strstr(text, "\ncuda") : NULL,
                *quote = line ? line + 1 + strcspn(line + 1, "'\"\n") : "";
     if (!*quote || *quote == '\n' || strspn(quote + 1, "0123456789") < 2)
@@ -161,8 +160,7 @@ static void report_none(const sc_model *model, family builds, const sc_package *
     bool is_sure = own || sc_is_root(model, package);
     sc_finding *finding = sc_report_add(
         model->report, &sc_cause_no_build_for_installed, is_sure ? SC_FAILS : SC_HARMLESS, package->name,
-        SC_FACTS({"package", package->name}, {"package_version", package->version},
-                 {"wanted", title_of(arena, framework, wanted)},
+        SC_FACTS(SC_PACKAGE_FACTS(package), {"wanted", title_of(arena, framework, wanted)},
                  {"picked_by",
                   sc_format(arena, "%s's %sversion", framework->name, wanted[BY_FRAMEWORK] ? "" : "CUDA ")},
                  {"builds", .list = titles}, {"variable", sc_get_text(own, "variable")}));
@@ -172,14 +170,13 @@ static void report_none(const sc_model *model, family builds, const sc_package *
 }
 
 /* A wheel meets the target's packages. */
-static const sc_package *installed_beside(const sc_model *model, const sc_package *package, const char *name)
+static const sc_package *framework_beside(const sc_model *model, const sc_package *package)
 {
+    const char *name = sc_get_text(framework_row(NULL), "package");
     const sc_package *found = sc_installed(package->catalog, name);
     SC_EACH (site, model->target->sites)
         if (!found && package->tree != model->target->tree)
-            found = sc_installed(sc_catalog_at(model->arena, model->target->catalogs,
-                                               (sc_place){model->target->tree, *site}, SC_PIP),
-                                 name);
+            found = sc_installed(sc_catalog_of(model, (sc_place){model->target->tree, *site}), name);
     return found;
 }
 
@@ -188,9 +185,7 @@ static void pick(sc_graph_builder *builder, family builds)
     const sc_graph_package *owner =
         sc_map_get(&builder->by_directory, builds.at[0].node->file->package->directory);
     const sc_model *model = builder->model;
-    const sc_package *package = owner->is,
-                     *framework =
-                         installed_beside(model, package, sc_get_text(framework_row(NULL), "package"));
+    const sc_package *package = owner->is, *framework = framework_beside(model, package);
     if (!framework || framework == package)
         return;
     const sc_value *own = NULL;
@@ -246,8 +241,7 @@ void sc_choose_by_names(sc_graph_builder *builder)
     /* Each build may come in a wheel of its own. */
     SC_EACH (package, builder->packages)
         SC_EACH (node, (*package)->files) {
-            const sc_file *file = (*node)->file->file;
-            if (file && !file->is.dso)
+            if ((*node)->file->file && !(*node)->file->file->is.dso)
                 continue;
             build own = {*node};
             const char *key = read_name(arena, (*node)->name, own.marks);

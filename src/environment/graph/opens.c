@@ -1,15 +1,10 @@
 #include "core/format/file_names.h"
 #include "environment/graph/graph.h"
 
-static const char *name_of(const sc_load_node *node)
-{
-    return sc_basename(node->name);
-}
-
 static bool is_library(const sc_load_node *node)
 {
     const sc_file *file = node->file->file;
-    return file ? file->is.kind == SC_SHARED : sc_is_library_name(name_of(node));
+    return file ? file->is.kind == SC_SHARED : sc_is_library_name(sc_basename(node->name));
 }
 
 static sc_load_nodes files_named(sc_graph_builder *builder, const sc_graph_package *package,
@@ -17,8 +12,8 @@ static sc_load_nodes files_named(sc_graph_builder *builder, const sc_graph_packa
 {
     sc_load_nodes named = {0};
     SC_EACH (node, package->files)
-        if (is_library(*node) &&
-            sc_how_named(string, name_of(*node)) >= (strchr(string, '*') ? SC_NAMED_BY_PATTERN : least))
+        if (is_library(*node) && sc_how_named(string, sc_basename((*node)->name)) >=
+                                     (strchr(string, '*') ? SC_NAMED_BY_PATTERN : least))
             SC_PUSH(builder->arena, named, *node);
     return named;
 }
@@ -49,9 +44,9 @@ static void add_modules_named(sc_graph_builder *builder, sc_load_node *choice, c
     const char *above = sc_module_above(builder->arena, module->name), *last = sc_last_name(string);
     if (!*last || *last == '*')
         return;
-    SC_EACH (each,
-             sc_submodules(builder,
-                           module->directories.count || !*above ? module : sc_find_module(builder, above)))
+    const sc_python_module *package =
+        module->directories.count || !*above ? module : sc_find_module(builder, above);
+    SC_EACH (each, sc_submodules(builder, package))
         if (*each != module && sc_glob(last, sc_last_name((*each)->name)))
             add_alternative(builder, choice, (*each)->node, string);
 }
@@ -184,7 +179,7 @@ static bool is_user_of(const sc_package *user, const sc_package *package)
 static void add_native_openers(sc_graph_builder *builder, const sc_graph_package *package, sc_load_node *node)
 {
     sc_arena *arena = builder->arena;
-    const char *name = name_of(node),
+    const char *name = sc_basename(node->name),
                *suffix = sc_is_dll_name(name) ? strrchr(name, '.') : strstr(name, ".so"),
                *unversioned = sc_is_dll_name(name) ? name : sc_between(arena, name, suffix + strlen(".so")),
                *bare = sc_after(sc_between(arena, name, suffix), "lib");
@@ -216,7 +211,7 @@ void sc_add_mentions(sc_graph_builder *builder, sc_graph_package *package)
         }
     SC_EACH (node, package->files) {
         /* Searching binaries is slow, and only a file that is lost gives cause. */
-        if (!(*node)->fault || (*node)->file->file || !sc_is_library_name(name_of(*node)))
+        if (!(*node)->fault || (*node)->file->file || !sc_is_library_name(sc_basename((*node)->name)))
             continue;
         add_native_importers(builder, package, *node);
         if (!(*node)->file->is_extension)

@@ -87,12 +87,6 @@ static bool loads_nothing(const sc_graph_package *package)
     return any_fails;
 }
 
-/* An extension that its own package imports, and that is private, is not imported by anything else. */
-static bool is_internal(const sc_python_module *module)
-{
-    return module->is_imported && strstr(module->name, "._");
-}
-
 /* Whether the top level of a module may lead to a failing file. `functions` gains the functions that do. */
 static bool may_fail_at_import(sc_graph_builder *builder, const sc_graph_package *package,
                                sc_strings *functions)
@@ -163,7 +157,8 @@ bool sc_may_fail_for_users(sc_graph_builder *builder, const sc_graph_package *pa
             const sc_python_module *module = (*user)->module;
             if ((*user)->package || (module && (module->file != *file || !strchr(module->name, '.'))))
                 return true;
-            if (module && !is_internal(module))
+            /* One that is private, and that its own package imports, is for nothing else to import. */
+            if (module && !(module->is_imported && strstr(module->name, "._")))
                 sc_add_once(arena, &words, sc_last_name(module->name));
         }
     }

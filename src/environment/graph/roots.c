@@ -60,10 +60,9 @@ static bool imports_native_code(const sc_python_module *package)
 static sc_load_node *add_public_modules(sc_graph_builder *builder, sc_load_node *package,
                                         const sc_python_module *top)
 {
-    sc_python_modules modules = sc_submodules(builder, top);
     sc_load_node *choice = sc_add_node(builder->graph, (sc_load_node){0});
     bool has_core = imports_native_code(top);
-    SC_EACH (module, modules)
+    SC_EACH (module, sc_submodules(builder, top))
         if (is_public(*module) && ((*module)->path || !has_core)) {
             sc_add_edge(builder->graph, package, (*module)->node, SC_POSSIBLY);
             sc_guess_edge(builder->graph, choice, (*module)->node, SC_POSSIBLY)->is_one_of = true;
@@ -81,6 +80,8 @@ static sc_python_modules tops_of(sc_graph_builder *builder, const sc_graph_packa
     sc_python_modules tops = {0}, others = {0};
     SC_EACH (name, package->tops) {
         sc_python_module *module = sc_find_module(builder, *name);
+        if (module && is_gone_source(module))
+            module->node->root = SC_MAX(module->node->root, SC_POSSIBLY);
         /* Where a package's __init__.py is gone, only its directory is left. */
         if (module && (is_public(module) || (!module->path && !module->file)))
             SC_PUSH(builder->arena, tops, module);
@@ -97,11 +98,6 @@ static void add_tops(sc_graph_builder *builder, sc_graph_package *package)
     package->has_tops = true;
     SC_EACH (top, tops_of(builder, package))
         sc_add_edge(builder->graph, package->node, (*top)->node, SC_ALWAYS);
-    SC_EACH (name, package->tops) {
-        const sc_python_module *top = sc_find_module(builder, *name);
-        if (top && is_gone_source(top))
-            sc_add_edge(builder->graph, package->node, top->node, SC_POSSIBLY);
-    }
     /* A wheel of libraries or programs has nothing to import, and fails if they all do. */
     if (!package->none_loads || package->has_code)
         return;

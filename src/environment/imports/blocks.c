@@ -61,7 +61,8 @@ static sc_python_block parse_block(sc_parser *parser, sc_position at)
 {
     sc_python_block block = {0};
     at.block = &block;
-    at.is_sure = false;
+    /* `try: FLAG` with `except NameError: FLAG = False` is how NumPy tells that it is installed. */
+    at.is_sure = at.is_sure && sc_token_is(parser->tokens.line.at + 1, "NameError");
     parse_suite(parser, at);
     return block;
 }
@@ -138,26 +139,21 @@ static void parse_if(sc_parser *parser, sc_position at)
     }
 }
 
-/* Adds to what the `try` has `caught`. Returns whether the handler may raise again, and may not. */
+/* Adds to what the `try` has `caught`. Returns whether the handler raises on some paths only. */
 static bool parse_handler(sc_parser *parser, sc_position at, sc_python_block *choice, unsigned *caught)
 {
     const sc_token *names = parser->tokens.line.at + 1, *colon = colon_of(parser);
     unsigned catches = (names == colon ? SC_ANY_ERROR : sc_exceptions_in(names, colon)) & ~*caught,
              raise_count = at.frame->raise_count;
     *caught |= catches;
-    if (catches & (SC_IMPORT_ERROR | SC_OS_ERROR)) {
-        /* It runs only after a failure. */
-        sc_python_block handler = parse_branch(parser, at, choice, SC_OPTIONAL);
-        choice->raises = handler.raises;
-        return !handler.ends_in_raise && at.frame->raise_count > raise_count;
+    if (!(catches & (SC_IMPORT_ERROR | SC_OS_ERROR))) {
+        parse_maybe(parser, at);
+        return false;
     }
-    /* `try: FLAG` with `except NameError: FLAG = False` is how NumPy tells that it is installed. */
-    sc_python_block *outer = at.block, other = {0};
-    at.is_sure &= sc_token_is(names, "NameError");
-    at.block = &other;
-    parse_suite(parser, at);
-    add_block(parser, outer, other, (sc_use){.reach = SC_POSSIBLY});
-    return false;
+    /* It runs only after a failure. */
+    sc_python_block handler = parse_branch(parser, at, choice, SC_OPTIONAL);
+    choice->raises = handler.raises;
+    return !handler.ends_in_raise && at.frame->raise_count > raise_count;
 }
 
 static void parse_try(sc_parser *parser, sc_position at)

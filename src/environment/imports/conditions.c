@@ -16,7 +16,7 @@ typedef struct reader {
     const sc_token *at, *end;
 } reader;
 
-static value read_or(reader *in);
+static value read_chain(reader *in, bool is_or);
 
 static value number_of(long number)
 {
@@ -53,19 +53,6 @@ static value version_info(const reader *in)
     return version;
 }
 
-/* Packages keep such flags in one module, and import them into the others. */
-static value platform_flag(const char *name, bool is_windows)
-{
-    name += strspn(name, "_");
-    name += sc_starts(name, "IS_") ? strlen("IS_") : 0;
-    if (sc_contains(SC_STRINGS("LINUX", "POSIX"), name))
-        return number_of(!is_windows);
-    if (sc_contains(SC_STRINGS("WINDOWS", "WIN", "WIN32"), name))
-        return number_of(is_windows);
-    bool is_other = sc_contains(SC_STRINGS("MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"), name);
-    return is_other ? number_of(false) : (value){0};
-}
-
 static value value_named(const reader *in, const char *name)
 {
     bool is_windows = in->platform->is_windows;
@@ -84,8 +71,15 @@ static value value_named(const reader *in, const char *name)
             return string_of(strings[i][1]);
     if (sc_equal(plain, "sys.version_info"))
         return version_info(in);
-    value flag = platform_flag(sc_last_name(name), is_windows);
-    return flag.type ? flag : (value){.text = name};
+    /* Packages keep such flags in one module, and import them into the others. */
+    const char *flag = sc_last_name(name) + strspn(sc_last_name(name), "_");
+    flag += sc_starts(flag, "IS_") ? strlen("IS_") : 0;
+    if (sc_contains(SC_STRINGS("LINUX", "POSIX"), flag))
+        return number_of(!is_windows);
+    if (sc_contains(SC_STRINGS("WINDOWS", "WIN", "WIN32"), flag))
+        return number_of(is_windows);
+    bool is_other = sc_contains(SC_STRINGS("MACOS", "DARWIN", "OSX", "PYPY", "TYPE_CHECKING"), flag);
+    return is_other ? number_of(false) : (value){.text = name};
 }
 
 /* After an opening bracket. One expression in round brackets is no tuple. */
@@ -96,7 +90,7 @@ static value read_items(reader *in, bool may_be_one)
     value tuple = {.type = TUPLE};
     bool more = true;
     while (more && inner.at < inner.end) {
-        SC_PUSH(in->arena, tuple.items, read_or(&inner));
+        SC_PUSH(in->arena, tuple.items, read_chain(&inner, true));
         more = take(&inner, ",");
     }
     in->at = end;
@@ -159,7 +153,7 @@ static value read_attribute(reader *in, value of)
         return take(in, "(") ? call_method(in, of.text, name, read_items(in, false)) : (value){0};
     if (of.items.count > 1 && (sc_equal(name, "major") || sc_equal(name, "minor")))
         return of.items.at[sc_equal(name, "minor")];
-    return of.text ? value_named(in, sc_format(in->arena, "%s.%s", of.text, name)) : (value){0};
+    return of.text ? value_named(in, sc_join(in->arena, SC_STRINGS(of.text, name), ".")) : (value){0};
 }
 
 static value read_call(reader *in, value function)
@@ -253,64 +247,48 @@ static value read_comparison(reader *in)
     } relations[] = {{"==", {0, 1, 0}}, {"is", {0, 1, 0}}, {"!=", {1, 0, 1}}, {"<", {1, 0, 0}},
                      {"<=", {1, 1, 0}}, {">", {0, 0, 1}},  {">=", {0, 1, 1}}};
     value left = read_primary(in);
-    bool is_negated = take(in, "not");
-    if (take(in, "in")) {
-        value found = contains(in, read_primary(in), left);
-        return is_negated ? negated(found) : found;
-    }
-    for (size_t i = 0; i < SC_COUNT(relations); i++) {
-        if (!take(in, relations[i].text))
+    if (take(in, "in"))
+        return contains(in, read_primary(in), left);
+    if (take(in, "not") && take(in, "in"))
+        return negated(contains(in, read_primary(in), left));
+    SC_EACH (relation, SC_ALL(relations)) {
+        if (!take(in, relation->text))
             continue;
-        is_negated = take(in, "not");
+        bool is_negated = take(in, "not");
         value right = read_primary(in);
         int order;
         if (!compare(&left, &right, &order))
             return (value){0};
-        return number_of(relations[i].holds[1 + (order > 0) - (order < 0)] != is_negated);
+        return number_of(relation->holds[1 + (order > 0) - (order < 0)] != is_negated);
     }
     return left;
 }
 
 static value read_not(reader *in)
 {
-    size_t count = 0;
-    while (take(in, "not"))
-        count++;
-    value result = read_comparison(in);
-    while (count--)
-        result = negated(result);
-    return result;
+    return take(in, "not") ? negated(read_not(in)) : read_comparison(in);
 }
 
-/* `decides` is the truth of an operand that settles it: false for `and`, true for `or`. */
-static value read_chain(reader *in, const char *word, sc_condition decides, value (*read)(reader *))
+/* Operands that `or` joins, or else `and`. A true one settles the first, and a false one the second. */
+static value read_chain(reader *in, bool is_or)
 {
-    value result = read(in);
-    while (take(in, word)) {
-        value next = read(in);
+    sc_condition settles = is_or ? SC_IS_TRUE : SC_IS_FALSE;
+    value result = number_of(!is_or);
+    for (bool is_first = true; is_first || take(in, is_or ? "or" : "and"); is_first = false) {
+        value next = is_or ? read_chain(in, false) : read_not(in);
         if (truth_of(result) == SC_IS_UNKNOWN)
-            result = truth_of(next) == decides ? number_of(decides == SC_IS_TRUE) : (value){0};
-        else if (truth_of(result) != decides)
+            result = truth_of(next) == settles ? number_of(is_or) : (value){0};
+        else if (truth_of(result) != settles)
             result = next;
     }
     return result;
-}
-
-static value read_and(reader *in)
-{
-    return read_chain(in, "and", SC_IS_FALSE, read_not);
-}
-
-static value read_or(reader *in)
-{
-    return read_chain(in, "or", SC_IS_TRUE, read_and);
 }
 
 static value evaluate(const sc_parser *parser, const sc_token *start, const sc_token *end)
 {
     enum { LONGEST_TEST = 128 };
     reader in = {parser, parser->request.platform, parser->arena, start, end};
-    value result = end - start > LONGEST_TEST ? (value){0} : read_or(&in);
+    value result = end - start > LONGEST_TEST ? (value){0} : read_chain(&in, true);
     return in.at == end ? result : (value){0};
 }
 

@@ -67,6 +67,7 @@ static void check_driver(sc_part_check *job, const sc_tool *tool, const char *re
                          unsigned arch)
 {
     sc_arena *arena = job->search.arena;
+    const char *gpu = sc_gpu_name(arena, arch);
     const sc_driver *driver = &job->search.target->driver;
     unsigned cuda = is_ptx ? sc_cuda_parse(release) : sc_cuda_parse(release) / 1000 * 1000;
     if (!sc_driver_is_below(driver, cuda))
@@ -74,8 +75,7 @@ static void check_driver(sc_part_check *job, const sc_tool *tool, const char *re
     sc_finding *finding = sc_report_part(
         job, is_ptx ? &sc_cause_compiler_writes_newer_ptx : &sc_cause_compiler_newer_than_driver, tool->row,
         tool->name,
-        SC_FACTS({"gpu", sc_gpu_name(arena, arch)},
-                 {"gpus", .list = sc_list_of(arena, sc_gpu_name(arena, arch))}, {"path", tool->path},
+        SC_FACTS({"gpu", gpu}, {"gpus", .list = sc_list_of(arena, gpu)}, {"path", tool->path},
                  {"release", release}));
     sc_blame_driver(finding, driver, cuda)->origin =
         sc_format(arena, "%s %s", job->profile->name, tool->path);

@@ -22,7 +22,7 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
     const sc_contents *is = &sc_open(arena, tree, path)->is;
     if (is_windows || is->kind == SC_DANGLING ||
         (is->kind == SC_MISSING && !sc_exists(arena, tree, sc_format(arena, "%s3", path)))) {
-        const char *settings = sc_read_text(arena, tree, sc_path(arena, environment->prefix, "pyvenv.cfg"));
+        const char *settings = sc_read_entry(arena, (sc_place){tree, environment->prefix}, "pyvenv.cfg");
         sc_report_add(
             report, &sc_cause_interpreter_missing, SC_FAILS, path,
             SC_FACTS({"problem", is_windows ? "starts a Python that is gone" : sc_describe(arena, is)},
@@ -36,10 +36,11 @@ void sc_check_interpreter(symcheck_report *report, const sc_model *model,
     }
 }
 
-static bool has_modules_in_site(const sc_package *package)
+/* Whether it has a library, or a file that matches. */
+static bool lists_library_or(const sc_package *package, const char *pattern)
 {
     SC_EACH (row, package->files)
-        if (sc_is_library_name(row->path) || (sc_ends(row->path, ".py") && strchr(row->path, '/')))
+        if (sc_is_library_name(row->path) || sc_glob(pattern, row->path))
             return true;
     return false;
 }
@@ -55,7 +56,7 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
         const sc_fact *facts = SC_FACTS(SC_PACKAGE_FACTS(package), {"path", package->directory});
         if (package->is_unreadable)
             sc_report_add(report, &sc_cause_record_unreadable, SC_MAY_FAIL, package->name, facts);
-        else if (package->is_editable && !package->mounts.count && !has_modules_in_site(package))
+        else if (package->is_editable && !package->mounts.count && !lists_library_or(package, "*/*.py"))
             sc_report_add(report, &sc_cause_editable_not_followed, SC_MAY_FAIL, package->name, facts);
     }
     SC_EACH (site, selected->sites)
@@ -65,20 +66,11 @@ void sc_check_unread_packages(symcheck_report *report, const sc_model *model,
                 sc_report_add(report, &sc_cause_zipped_egg, SC_MAY_FAIL, *egg, NULL);
 }
 
-static bool has_native_file(const sc_package *package)
-{
-    SC_EACH (row, package->files)
-        if (sc_is_library_name(row->path) || sc_ends(row->path, ".dylib"))
-            return true;
-    return false;
-}
-
 /* The platform of the wheel's tags, such as win_amd64; NULL if one of them is for this machine. */
 static const char *other_platform(sc_arena *arena, const sc_package *package, const char *machine)
 {
-    const char *wheel = sc_read_text(arena, package->tree, sc_path(arena, package->directory, "WHEEL")),
-               *other = NULL;
-    SC_EACH (line, sc_words(arena, wheel, "\r\n")) {
+    const char *other = NULL;
+    SC_EACH (line, sc_words(arena, sc_read_metadata(arena, package, "WHEEL"), "\r\n")) {
         if (!sc_glob("Tag:*-*", *line))
             continue;
         const char *platform = strrchr(*line, '-') + 1;
@@ -107,10 +99,10 @@ static bool check_tags(symcheck_report *report, const sc_model *model,
             sc_map_add(arena, &sound, file->package->directory, file);
     SC_EACH (at, selected->packages) {
         const sc_package *package = *at;
-        const char *platform =
-            package->manager == SC_PIP && !sc_map_get(&sound, package->directory) && has_native_file(package)
-                ? other_platform(arena, package, machine)
-                : NULL;
+        const char *platform = package->manager == SC_PIP && !sc_map_get(&sound, package->directory) &&
+                                       lists_library_or(package, "*.dylib")
+                                   ? other_platform(arena, package, machine)
+                                   : NULL;
         if (!platform)
             continue;
         sc_map_add(arena, &foreign, package->directory, package);

@@ -27,17 +27,17 @@ static const char *python_for(sc_arena *arena, const sc_model *model, const sc_n
     const sc_environment *environment = file->environment;
     if (!environment->prefix)
         return model->target->prefixes.count ? sc_interpreter_of_target(arena, model->target).version : NULL;
-    if (!environment->interpreter.file || environment->is_windows)
-        return environment->is_windows ? environment->interpreter.version : NULL;
+    if (!environment->interpreter.file && !environment->is_windows)
+        return NULL;
     /* An interpreter of another version than its site is a fault of the environment. */
-    const char *python = sc_basename(sc_dirname(arena, file->item->site.path)) + strlen("python");
-    return strchr(python, '.') ? python : environment->interpreter.version;
+    const char *python = sc_python_named(sc_dirname(arena, file->item->site.path));
+    return python ? python : environment->interpreter.version;
 }
 
 /* The installer would take that very wheel again. */
 static bool is_wheel_for(sc_arena *arena, const sc_package *package, const char *python)
 {
-    const char *tags = sc_read_text(arena, package->tree, sc_path(arena, package->directory, "WHEEL"));
+    const char *tags = sc_read_metadata(arena, package, "WHEEL");
     return tags && (strstr(tags, "-abi3-") || strstr(tags, "py3-none-") ||
                     strstr(tags, sc_format(arena, "cp%s-", sc_replace(arena, python, ".", ""))));
 }

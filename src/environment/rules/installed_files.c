@@ -43,7 +43,7 @@ static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package 
                        installed_files *files)
 {
     sc_arena *arena = report->arena;
-    char *text = sc_read_text(arena, tree, sc_path(arena, package->directory, "RECORD"));
+    char *text = sc_read_metadata(arena, package, "RECORD");
     if (!text || sc_is_from_conda(arena, package)) {
         sc_report_add(report, text ? &sc_cause_installed_by_conda : &sc_cause_no_record, SC_HARMLESS,
                       package->name, NULL);
@@ -88,15 +88,17 @@ static void report_damage(symcheck_report *report, const sc_package *package, in
 {
     sc_arena *arena = report->arena;
     sc_strings paths = {0}, states = {0};
-    SC_EACH (file, files)
-        if (claim_of(*file, package) && !claim_of(*file, NULL) && !sc_map_get(judged, (*file)->place.path)) {
-            SC_PUSH(arena, paths, (*file)->name);
-            int error = (*file)->error;
-            const char *state =
-                error ? sc_format(arena, "cannot be read (%s)", sc_file_error_text(arena, error)) : "differs";
-            SC_PUSH(arena, states,
-                    sc_format(arena, "%s %s", (*file)->name, error == ENOENT ? "is missing" : state));
-        }
+    SC_EACH (at, files) {
+        const installed *file = *at;
+        if (!claim_of(file, package) || claim_of(file, NULL) || sc_map_get(judged, file->place.path))
+            continue;
+        const char *state =
+            file->error ? sc_format(arena, "cannot be read (%s)", sc_file_error_text(arena, file->error))
+                        : "differs";
+        SC_PUSH(arena, paths, file->name);
+        SC_PUSH(arena, states,
+                sc_format(arena, "%s %s", file->name, file->error == ENOENT ? "is missing" : state));
+    }
     sc_sort(states);
     if (paths.count)
         sc_report_add(report, &sc_cause_files_changed, SC_FAILS, package->name,

@@ -41,7 +41,7 @@ static void examine(sc_arena *arena, void *users, size_t index)
             const sc_file *library =
                 sc_open(arena, place.tree, sc_path(arena, sc_dirname(arena, place.path), *name));
             if (!use->mark && library->is.dso &&
-                sc_contains(sc_strong_needs(arena, library->is.dso), "PyImport_ImportModule"))
+                sc_contains(sc_strong_needs(scratch, library->is.dso), "PyImport_ImportModule"))
                 use->mark = mark_in(scratch, library, each->row);
         }
         sc_arena_release(scratch);

@@ -31,9 +31,9 @@ static const char *filled(const sc_part_check *job, const char *text)
         text = with_tool(job, text, tool->name, tool);
     if (!text)
         return NULL;
-    const sc_driver *driver = &job->search.target->driver;
     /* Where the driver is not known, CUDA 12 runs on more. */
-    text = sc_replace(job->search.arena, text, "{cuda}", driver->cuda >= 13000 ? "13" : "12");
+    text =
+        sc_replace(job->search.arena, text, "{cuda}", job->search.target->driver.cuda >= 13000 ? "13" : "12");
     return job->search.package
                ? sc_replace(job->search.arena, text, "{version}", job->search.package->version)
                : text;

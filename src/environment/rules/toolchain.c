@@ -77,12 +77,8 @@ static sc_strings places_to_show(const sc_part_check *job, const sc_value *row)
 {
     sc_arena *arena = job->search.arena;
     sc_strings paths = {0};
-    SC_EACH (place, sc_get_members(row, "places")) {
-        const sc_strings *earlier = sc_map_get(&job->looked_at, place->value->text);
-        if (earlier)
-            SC_EACH (path, *earlier)
-                sc_add_once(arena, &paths, *path);
-    }
+    SC_EACH (place, sc_get_members(row, "places"))
+        sc_add_all_once(arena, &paths, SC_MAP_LIST(&job->looked_at, place->value->text, sc_strings));
     SC_EACH (place, sc_tool_places(&job->search, row, "places"))
         if (job->search.target->is_node_of_table && sc_equal(place->source, "PATH"))
             sc_add_once(arena, &paths, sc_path(arena, "$PATH", sc_basename(place->path)));
@@ -109,11 +105,10 @@ static void report_absence(sc_part_check *job, const sc_value *row)
     if (!other.path)
         return;
     sc_offer_copy(job, finding, &other);
-    if (sc_get(row, "fix_elsewhere") || !sc_is_library_name(other.path))
-        return;
-    sc_strings directories =
-        sc_before_library_path(arena, job->search.target, sc_list_of(arena, sc_dirname(arena, other.path)));
-    sc_add_facts(finding, SC_FACTS({"fix_paths", .list = directories}));
+    sc_strings own = sc_list_of(arena, sc_dirname(arena, other.path));
+    if (!sc_get(row, "fix_elsewhere") && sc_is_library_name(other.path))
+        sc_add_facts(finding,
+                     SC_FACTS({"fix_paths", .list = sc_before_library_path(arena, job->search.target, own)}));
 }
 
 static bool names_something(const sc_part_check *job, const char *variable)
@@ -139,6 +134,7 @@ static void report_misnamed(sc_part_check *job, const sc_value *row, const char 
 /* Returns what the JIT would take; its path is NULL for nothing. */
 static sc_tool check_part(sc_part_check *job, const sc_value *row)
 {
+    sc_arena *arena = job->search.arena;
     const char *variable = sc_deciding_variable(&job->search, row), *need = sc_get_text(row, "need"),
                *name = sc_get_text(row, "name");
     if (sc_equal(sc_get_text(row, "kind"), "architectures")) {
@@ -147,7 +143,7 @@ static sc_tool check_part(sc_part_check *job, const sc_value *row)
         return (sc_tool){0};
     }
     sc_tools places = sc_tool_places(&job->search, row, "places");
-    if (sc_glob("*cache", sc_get(row, "kind") ? sc_get_text(row, "kind") : "")) {
+    if (sc_contains(SC_STRINGS("cache", "library-cache"), sc_get_text(row, "kind"))) {
         sc_tool cache = places.count ? places.at[0] : (sc_tool){0};
         if (variable)
             cache = (sc_tool){name, sc_target_variable(job->search.target, variable), variable, row};
@@ -158,7 +154,7 @@ static sc_tool check_part(sc_part_check *job, const sc_value *row)
     sc_tool tool = variable ? sc_tool_from_variable(&job->search, row, variable) : (sc_tool){0};
     if (variable && !tool.path) {
         report_misnamed(job, row, variable);
-        sc_map_add(job->search.arena, &job->missed, name, row);
+        sc_map_add(arena, &job->missed, name, row);
     }
     if (!tool.path && (!variable || sc_get_number(row, "falls_back")) && packages_agree(job, row))
         tool = first_present(job, places);
@@ -167,7 +163,7 @@ static sc_tool check_part(sc_part_check *job, const sc_value *row)
     bool is_missed =
         !tool.path && !variable && places.count && !sc_equal(need, "never") && !sc_equal(need, "optional");
     if (is_missed && !job->passed_over) {
-        sc_map_add(job->search.arena, &job->missed, name, row);
+        sc_map_add(arena, &job->missed, name, row);
         const char *ending = sc_ending_variable(places);
         if (ending && !names_something(job, ending))
             report_misnamed(job, row, ending);
@@ -175,8 +171,7 @@ static sc_tool check_part(sc_part_check *job, const sc_value *row)
             report_absence(job, row);
     } else if (!tool.path) {
         sc_strings paths = places_to_show(job, row);
-        sc_map_set(job->search.arena, &job->looked_at, sc_format(job->search.arena, "{%s}", name),
-                   sc_copy(job->search.arena, &paths, sizeof paths));
+        sc_map_set(arena, &job->looked_at, sc_format(arena, "{%s}", name), SC_COPY(arena, paths));
     }
     /* What was passed over has told why there is none, and matters less where there is another. */
     if (job->passed_over && !sc_equal(need, "never")) {
@@ -205,15 +200,11 @@ static side side_of(const sc_part_check *job, const char *name)
     if (tool)
         return (side){name, tool->path, sc_tool_release(&job->search, tool)};
     if (sc_starts(name, "release:"))
-        return (side){"release", NULL, name + strlen("release:")};
-    const sc_package *package = sc_starts(name, "package:")
-                                    ? sc_package_named(job->search.installed, name + strlen("package:"))
-                                    : NULL;
-    if (!package)
-        return (side){0};
+        return (side){"release", NULL, sc_after(name, "release:")};
+    const sc_package *package = sc_package_named(job->search.installed, sc_after(name, "package:"));
     /* A local version, such as +cu130, tells builds of one release apart. */
-    return (side){package->name, NULL,
-                  sc_dup_n(job->search.arena, package->version, strcspn(package->version, "+"))};
+    return package ? (side){package->name, NULL, sc_until(job->search.arena, package->version, "+")}
+                   : (side){0};
 }
 
 /* NULL if they fit; else the words between the two names. */

@@ -12,18 +12,6 @@ const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, con
     return owner && !owner->next && owner->row->digest ? owner->row : NULL;
 }
 
-static void report_gone(symcheck_report *report, const sc_native_file *file)
-{
-    sc_finding *finding =
-        sc_report_add(report, &sc_cause_recorded_file_missing, SC_FAILS, file->item->name,
-                      SC_FACTS({"command", sc_restore_command(report->arena, file->package)},
-                               {"files", .list = sc_list_of(report->arena, file->item->name)}));
-    finding->fault = SC_FILE_GONE;
-    finding->origin = file->package->name;
-    finding->culprit = file->item->place.path;
-    finding->yields = true;
-}
-
 /* Mach-O in either byte order, a universal binary, and PE. */
 static bool is_for_other_system(sc_arena *arena, const sc_item *item)
 {
@@ -88,7 +76,13 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
         (sc_ends(name, ".so") && is->kind != SC_FOREIGN &&
          (sc_python_tag(name) || strstr(name, ".abi3.") || (item->site.tree && !sc_starts(name, "lib"))));
     if (item->is_gone) {
-        report_gone(report, file);
+        sc_finding *finding = sc_report_add(report, &sc_cause_recorded_file_missing, SC_FAILS, item->name,
+                                            SC_FACTS({"command", sc_restore_command(arena, file->package)},
+                                                     {"files", .list = sc_list_of(arena, item->name)}));
+        finding->fault = SC_FILE_GONE;
+        finding->origin = file->package->name;
+        finding->culprit = item->place.path;
+        finding->yields = true;
         return;
     }
     const sc_cause *cause =

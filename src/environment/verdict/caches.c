@@ -2,11 +2,6 @@
 
 #define ANOTHER_GPU "another GPU"
 
-static bool is(const sc_finding *finding, const sc_cause *cause)
-{
-    return sc_equal(finding->cause.id, cause->id);
-}
-
 /* What the entry was made for, if that is the finding's cause; else NULL. */
 static const char *made_for(const sc_native_file *file, const sc_finding *finding)
 {
@@ -15,11 +10,13 @@ static const char *made_for(const sc_native_file *file, const sc_finding *findin
     /* A JIT that stores PTX as an entry takes a cubin where the driver is too old for it. */
     if (finding->fault == SC_NEEDS_PTX_COMPILED && file->file->is.kind == SC_PTX)
         return "a newer driver";
-    if (is(finding, &sc_cause_instructions_beyond_processor))
+    const char *id = finding->cause.id;
+    if (sc_equal(id, sc_cause_instructions_beyond_processor.id))
         return "another processor";
     bool is_of_release =
-        is(finding, &sc_cause_runtime_of_other_release) || is(finding, &sc_cause_loader_of_other_release) ||
-        (is(finding, &sc_cause_runtime_does_not_fit) && sc_fact_of(finding, "_is_installed").text);
+        sc_equal(id, sc_cause_runtime_of_other_release.id) ||
+        sc_equal(id, sc_cause_loader_of_other_release.id) ||
+        (sc_equal(id, sc_cause_runtime_does_not_fit.id) && sc_fact_of(finding, "_is_installed").text);
     return is_of_release ? "another release" : NULL;
 }
 
