@@ -53,7 +53,8 @@ static void read_folder(sc_arena *arena, void *folders, size_t index)
         unsigned char type = type_of(arena, where, entry);
         if (type == DT_REG && sc_ends(entry->name, ".py"))
             sc_map_add(arena, self->sources, entry->name, self);
-        bool is_data = type == DT_DIR ? sc_equal(entry->name, "__pycache__")
+        bool is_data = type == DT_DIR ? sc_equal(entry->name, "__pycache__") ||
+                                            (directory.site.tree && sc_ends(entry->name, ".dist-info"))
                                       : entry->is_plain_data || sc_is_named_as_data(entry->name);
         if ((is_data && !entry->is_denied_source) || (entry->is_closed && !directory.site.tree))
             continue;

@@ -11,13 +11,15 @@ from random_packages import SUFFIX
 from run import medians, peak
 
 COUNTS = (3000, 10000, 30000)
+FUNCTION = """
+def kernel_{0}(first, second):
+    if first:
+        return launch(first, second, {0})
+    return combine(second).transposed(first)
+"""
 SOURCES = {
     "one table": lambda: "T = [" + "1," * 25_000_000 + "]\n",
-    "many functions": lambda: "".join(
-        f"def kernel_{number}(first, second):\n    if first:\n        return launch(first, second, {number})\n"
-        "    return combine(second).transposed(first)\n\n\n"
-        for number in range(350_000)
-    ),
+    "many functions": lambda: "".join(map(FUNCTION.format, range(360_000))),
 }
 
 

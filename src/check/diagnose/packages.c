@@ -157,6 +157,7 @@ static bool has_family(const sc_dso *dso, const char *family)
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
         /* Every user of a C++ library has weak copies of its inline functions. */
         if (sc_symbol_is_export(symbol) && (!is_cxx || symbol.bind == STB_GLOBAL) &&
+            strstr(symbol.name, family) &&
             sc_starts(symbol.name + (is_cxx ? strspn(symbol.name, "_" CAPITALS) : 0), family))
             return true;
     }

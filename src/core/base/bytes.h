@@ -48,8 +48,20 @@ static inline bool sc_begins(sc_bytes bytes, const char *magic)
 /* The offset of the first match at or after `from`, or the size of `bytes`. */
 static inline size_t sc_find(sc_bytes bytes, size_t from, const char *text)
 {
+    /* Sixteen places at a time are tested for the first and the last letter, which is faster than memmem. */
+    typedef char letters __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    size_t size = strlen(text);
+    for (; size && sc_has(bytes, from, size + sizeof(letters)); from += sizeof(letters)) {
+        const uint8_t *at = bytes.data + from;
+        letters hits = (letters)((*(const letters *)at == text[0]) &
+                                 (*(const letters *)(at + size - 1) == text[size - 1]));
+        for (size_t i = 0; (((halves)hits)[0] | ((halves)hits)[1]) && i < sizeof hits; i++)
+            if (hits[i] && memcmp(at + i, text, size) == 0)
+                return from + i;
+    }
     sc_bytes rest = sc_from(bytes, from);
-    const uint8_t *found = rest.data ? memmem(rest.data, rest.size, text, strlen(text)) : NULL;
+    const uint8_t *found = rest.data ? memmem(rest.data, rest.size, text, size) : NULL;
     return found ? (size_t)(found - bytes.data) : bytes.size;
 }
 

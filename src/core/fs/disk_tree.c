@@ -218,26 +218,10 @@ bool sc_may_be_elf(sc_arena *arena, sc_place place)
     return may_be;
 }
 
-/* Sixteen places at a time are tested for the word's first and last letter, several times as fast as strstr.
- */
-static bool holds_word(const char *text, size_t size, const char *word)
-{
-    typedef char letters __attribute__((vector_size(16), aligned(1), may_alias));
-    typedef uint64_t halves __attribute__((vector_size(16)));
-    size_t length = strlen(word), at = 0;
-    for (; length && at + length + sizeof(letters) <= size; at += sizeof(letters)) {
-        halves hits = (halves)((*(const letters *)(text + at) == word[0]) &
-                               (*(const letters *)(text + at + length - 1) == word[length - 1]));
-        if ((hits[0] | hits[1]) && memmem(text + at, length - 1 + sizeof(letters), word, length))
-            return true;
-    }
-    return memmem(text + at, size - at, word, length);
-}
-
-static bool holds_any(const char *text, size_t size, sc_strings words)
+static bool holds_any(sc_bytes text, sc_strings words)
 {
     SC_EACH (word, words)
-        if (holds_word(text, size, *word))
+        if (sc_holds(text, *word))
             return true;
     return false;
 }
@@ -247,21 +231,19 @@ bool sc_may_hold_any(sc_arena *arena, sc_place place, sc_strings texts)
 {
     enum { CHUNK = 1 << 16, OVERLAP = NAME_MAX };
     const char *path = sc_disk_path(arena, place.tree, place.path);
-    if (!path) {
-        const char *text = sc_read_text(arena, place.tree, place.path);
-        return text && holds_any(text, strlen(text), texts);
-    }
+    if (!path)
+        return holds_any(place.tree->kind->read(arena, place.tree, place.path), texts);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0) {
         sc_fail_if_exhausted(arena, errno);
         return errno != ENOENT;
     }
-    char chunk[CHUNK];
+    uint8_t chunk[CHUNK];
     bool found = false;
     ssize_t got = CHUNK;
     for (size_t at = 0; !found && got == CHUNK && at < SC_MAX_TEXT_SIZE; at += CHUNK - OVERLAP) {
         got = pread(descriptor, chunk, CHUNK, (off_t)at);
-        found = got < 0 || holds_any(chunk, (size_t)got, texts);
+        found = got < 0 || holds_any((sc_bytes){chunk, (size_t)got}, texts);
     }
     close(descriptor);
     return found;

@@ -108,15 +108,13 @@ static void add_row(sc_model *model, const sc_package *package, const sc_record_
 }
 
 /* Python also imports NAME.pyc, and a directory needs no empty __init__.py. */
-static bool lacks_source(sc_arena *arena, const sc_model *model, const sc_package *package,
-                         const sc_record_row *row)
+static bool lacks_source(sc_arena *arena, const sc_package *package, const sc_record_row *row)
 {
     sc_place place = sc_place_of_row(arena, package, row);
-    const char *directory = sc_dirname(arena, place.path);
-    const sc_map *met = sc_map_get(&model->selection->sources, directory);
-    if ((met && sc_map_get(met, sc_basename(row->path))) || sc_exists(arena, place.tree, place.path) ||
+    if (sc_exists(arena, place.tree, place.path) ||
         sc_exists(arena, place.tree, sc_format(arena, "%sc", place.path)) ||
-        (!row->size && sc_ends(row->path, "/__init__.py") && sc_exists(arena, place.tree, directory)))
+        (!row->size && sc_ends(row->path, "/__init__.py") &&
+         sc_exists(arena, place.tree, sc_dirname(arena, place.path))))
         return false;
     /* An upgrade may leave the record of the earlier release behind. */
     SC_EACH (other, package->catalog->packages)
@@ -125,20 +123,41 @@ static bool lacks_source(sc_arena *arena, const sc_model *model, const sc_packag
     return sc_module_of_file(arena, package, row->path);
 }
 
+/* The walk has met nearly all of them. A record has the rows of a directory together. */
+static void add_gone_sources(sc_model *model, const sc_package *package, bool only_if_walked)
+{
+    sc_arena *arena = model->arena;
+    const sc_map *met = NULL;
+    const char *directory = NULL;
+    SC_EACH (row, package->files) {
+        if (!sc_is_source(row->path))
+            continue;
+        const char *name = sc_basename(row->path);
+        if (sc_after(row->path, directory ? directory : "/") != name) {
+            directory = sc_between(arena, row->path, name);
+            met = sc_map_get(&model->selection->sources,
+                             sc_dirname(arena, sc_place_of_row(arena, package, row).path));
+        }
+        if (met && sc_map_get(met, name))
+            continue;
+        if ((!only_if_walked || directory_above(model, sc_place_of_row(arena, package, row))) &&
+            lacks_source(arena, package, row))
+            add_row(model, package, row, false);
+    }
+}
+
 typedef enum { WHAT_IS_GONE, LIBRARIES, LIBRARIES_AND_PROGRAMS } extent;
 
 static void add_rows(sc_model *model, const sc_package *package, extent what)
 {
-    sc_arena *scratch = sc_scratch(model->arena);
     bool is_wheel = package->manager == SC_PIP;
     SC_EACH (row, package->files)
-        if (sc_is_source(row->path)
-                ? is_wheel && lacks_source(scratch, model, package, row)
-                : sc_is_library_name(row->path) ||
-                      (what == LIBRARIES_AND_PROGRAMS && is_wheel && !strchr(sc_basename(row->path), '.') &&
-                       !strstr(row->path, ".dist-info/")))
+        if (sc_is_library_name(row->path) ||
+            (what == LIBRARIES_AND_PROGRAMS && is_wheel && !strchr(sc_basename(row->path), '.') &&
+             !strstr(row->path, ".dist-info/")))
             add_row(model, package, row, what == WHAT_IS_GONE);
-    sc_arena_release(scratch);
+    if (is_wheel)
+        add_gone_sources(model, package, what == WHAT_IS_GONE);
 }
 
 /* All that the selected packages require, in whichever site, but for what is selected already. */
