@@ -1,7 +1,8 @@
 sources = []
 # core/os/windows has its own, or does without.
 linux_sources = []
-foreach folder : ['core', 'gpu', 'check/packages', 'check/target', 'check/diagnose', 'check/rules', 'check']
+core_folders = ['core', 'gpu', 'check/packages', 'check/target', 'check/diagnose', 'check/rules', 'check']
+foreach folder : core_folders
   subdir(folder)
 endforeach
 # So far, libsymcheck-core.
@@ -9,40 +10,19 @@ core_sources = sources
 core_linux_sources = linux_sources
 sources = []
 linux_sources = dwarf_sources
-foreach folder : [
-  'environment/imports',
-  'environment/model',
-  'environment/graph',
-  'environment/rules',
-  'environment/verdict',
-  'sources',
-  'sources/archive',
-  'sources/image',
-  'sources/snapshot',
-  'observe/logs',
-  'observe/trials',
-  'commands/fix',
-  'commands',
-]
+later_folders = ['environment/imports', 'environment/model', 'environment/graph', 'environment/rules',
+  'environment/verdict', 'sources', 'sources/archive', 'sources/image', 'sources/snapshot', 'observe/logs',
+  'observe/trials', 'commands/fix', 'commands']
+foreach folder : later_folders
   subdir(folder)
 endforeach
 core_sources += files('api/check.c', 'api/report.c', 'api/target.c')
 sources += files('api/commands.c')
 linux_sources += files('api/job.c')
-catalogues = files(
-  'core/report/causes.json',
-  'gpu/causes.json',
-  'check/diagnose/causes.json',
-  'check/rules/causes.json',
-  'check/causes.json',
-  'environment/rules/causes.json',
-  'environment/verdict/causes.json',
-  'sources/snapshot/causes.json',
-  'observe/logs/causes.json',
-  'observe/trials/causes.json',
-  'commands/fix/causes.json',
-  'commands/causes.json',
-)
+catalogues = []
+foreach folder : ['core/report'] + core_folders + later_folders
+  catalogues += fs.exists(folder / 'causes.json') ? files(folder / 'causes.json') : []
+endforeach
 causes_tool = find_program('core/report/causes.py')
 causes = custom_target(
   output: ['causes.h', 'causes.c'],

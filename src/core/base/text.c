@@ -56,20 +56,14 @@ void sc_putf(sc_buffer *buffer, const char *format, ...)
     va_end(arguments);
 }
 
-char *sc_format_list(sc_arena *arena, const char *format, va_list arguments)
-{
-    sc_buffer buffer = {.arena = arena};
-    put_formatted(&buffer, format, arguments);
-    return buffer.data;
-}
-
 char *sc_format(sc_arena *arena, const char *format, ...)
 {
+    sc_buffer buffer = {.arena = arena};
     va_list arguments;
     va_start(arguments, format);
-    char *text = sc_format_list(arena, format, arguments);
+    put_formatted(&buffer, format, arguments);
     va_end(arguments);
-    return text;
+    return buffer.data;
 }
 
 const char *sc_buffer_text(const sc_buffer *buffer)

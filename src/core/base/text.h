@@ -33,8 +33,6 @@ char *sc_dup_n(sc_arena *arena, const void *text, size_t size);
 char *sc_until(sc_arena *arena, const char *text, const char *stops);
 char *sc_between(sc_arena *arena, const char *start, const char *end);
 SC_PRINTF(2) char *sc_format(sc_arena *arena, const char *format, ...);
-__attribute__((format(printf, 2, 0))) char *sc_format_list(sc_arena *arena, const char *format,
-                                                           va_list arguments);
 /* "1 symbol", "2 symbols", "2 libraries" */
 const char *sc_counted(sc_arena *arena, size_t count, const char *noun);
 const char *sc_error_text(sc_arena *arena, int error);

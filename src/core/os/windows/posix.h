@@ -24,7 +24,6 @@
 #define PATH_MAX 32768
 #define NAME_MAX 255
 #define ESTALE 1116
-#define EDQUOT 1122
 
 /* Files. */
 #undef stat
