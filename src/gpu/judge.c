@@ -190,9 +190,11 @@ static void judge_for(judgement *job, unsigned gpu)
 }
 
 /* An architecture alone says nothing of the host, so only a product is held against it. */
-static void judge_host(const judgement *job, const sc_value *row, const char *product)
+static void judge_host(const judgement *job, const sc_gpu *gpu)
 {
-    if (!job->code->has_x86_host || !product ||
+    const char *product = gpu->name ? gpu->name : gpu->product;
+    const sc_value *row = job->code->has_x86_host && product ? sc_gpu_row(gpu->arch) : NULL;
+    if (!row ||
         !(sc_get_number(row, "tegra") || sc_matches(row, "on_arm", sc_lower_case(job->arena, product))))
         return;
     sc_finding *finding = sc_report_add(job->report, &sc_cause_node_is_arm, SC_FAILS, job->code->subject,
@@ -258,9 +260,9 @@ sc_device_verdict sc_judge_device_code(symcheck_report *report, const sc_device_
     }
     sc_map judged = {0};
     SC_EACH (gpu, driver->gpus) {
-        if (sc_map_add(arena, &judged, sc_gpu_name(arena, gpu->arch), gpu))
+        if (job.verdict.fatbins && sc_map_add(arena, &judged, sc_gpu_name(arena, gpu->arch), gpu))
             judge_for(&job, gpu->arch);
-        judge_host(&job, sc_gpu_row(gpu->arch), gpu->name ? gpu->name : gpu->product);
+        judge_host(&job, gpu);
     }
     if (!driver->gpus.count)
         judge_for(&job, 0);

@@ -7,6 +7,7 @@ struct sc_environments {
     sc_arena arena; /* its lock is over all that follows */
     SC_VEC(const sc_environment *) known;
     sc_map remembered;
+    sc_map expanded;
 };
 
 sc_environments *sc_environments_new(sc_arena *arena)
@@ -31,6 +32,24 @@ const char *sc_remember(sc_arena *arena, const sc_target *target, const char *ke
     sc_map_set(kept, &target->environments->remembered, sc_dup(kept, key), text);
     sc_unlock(kept);
     return text;
+}
+
+sc_strings sc_expand_once(sc_arena *arena, const sc_target *target, const char *directory,
+                          const char *pattern)
+{
+    /* A snapshot holds only what is asked while it is taken. */
+    if (sc_tree_keeps_log(target->tree))
+        return sc_expand(arena, target->tree, directory, pattern);
+    const char *key = sc_format(arena, "%s\n%s", directory, pattern);
+    sc_arena *kept = sc_lock(arena, &target->environments->arena);
+    const sc_strings *paths = sc_map_get(&target->environments->expanded, key);
+    if (!paths) {
+        sc_strings found = sc_expand(kept, target->tree, sc_dup(kept, directory), pattern);
+        paths = SC_COPY(kept, found);
+        sc_map_set(kept, &target->environments->expanded, sc_dup(kept, key), paths);
+    }
+    sc_unlock(kept);
+    return sc_dup_all(arena, *paths);
 }
 
 const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key)

@@ -29,6 +29,9 @@ const sc_environment *sc_environment_of(sc_arena *arena, sc_target *target, sc_p
 const char *sc_recall(const sc_target *target, const char *key);
 /* Returns the copy that is kept. */
 const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
+/* sc_expand in the target's tree, for what is asked again for each GPU and driver. */
+sc_strings sc_expand_once(sc_arena *arena, const sc_target *target, const char *directory,
+                          const char *pattern);
 
 /* The value of a key in lines of KEY=VALUE, as a pyvenv.cfg has them; or NULL. */
 const char *sc_venv_setting(sc_arena *arena, const char *text, const char *key);

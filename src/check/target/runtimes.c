@@ -1,5 +1,6 @@
 #include "check/target/runtimes.h"
 
+#include "check/target/environment.h"
 #include "core/loader/locate.h"
 #include "gpu/versions.h"
 
@@ -62,10 +63,10 @@ sc_choice sc_find_runtime(sc_arena *arena, const sc_target *target, const sc_run
     for (size_t i = 0; i < sites.count && !choice.paths.count; i++)
         SC_EACH (pattern, runtime->files)
             if (**pattern != '/')
-                SC_APPEND(arena, choice.paths, sc_expand(arena, target->tree, sites.at[i], *pattern));
+                SC_APPEND(arena, choice.paths, sc_expand_once(arena, target, sites.at[i], *pattern));
     SC_EACH (pattern, runtime->files)
         if (**pattern == '/')
-            SC_APPEND(arena, choice.paths, sc_expand(arena, target->tree, "/", *pattern));
+            SC_APPEND(arena, choice.paths, sc_expand_once(arena, target, "/", *pattern));
     choice.why = choice.paths.count > 1 ? "the first that is installed" : "the only one installed";
     if (choice.paths.count > 1)
         choose_flavour(arena, target, &choice);

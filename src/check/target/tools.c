@@ -165,7 +165,7 @@ sc_tool sc_tool_at(const sc_tool_search *search, sc_tool place)
     const char *whole = sc_path(arena, target->working_directory, place.path);
     bool is_pattern = strchr(whole, '*') && !sc_exists(arena, target->tree, whole);
     place.path = NULL;
-    SC_EACH (match, is_pattern ? sc_expand(arena, target->tree, "/", whole) : SC_STRINGS(whole))
+    SC_EACH (match, is_pattern ? sc_expand_once(arena, target, "/", whole) : SC_STRINGS(whole))
         if (can_serve(search, place.row, *match) &&
             (!place.path || sc_version_compare(*match, place.path) > 0))
             place.path = *match;
