@@ -4,7 +4,7 @@
 
 #include <errno.h>
 #include <json-c/json.h>
-#include <sys/mman.h>
+#include <stdlib.h>
 
 static void release_tokener(void *tokener)
 {
@@ -98,10 +98,15 @@ static void make_sure_of_room(sc_arena *arena, sc_bytes text)
     for (size_t at = 0; at < text.size; at++)
         needed += (size_t)(text.data[at] == '{' || text.data[at] == '[') * BYTES_PER_CONTAINER +
                   (size_t)(text.data[at] == ',') * BYTES_PER_ITEM;
-    void *room = mmap(NULL, needed, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
+    /* In pieces, so that what an earlier document has left free in the heap counts too. */
+    void *volatile pieces[4];
+    bool fits = true;
+    for (size_t i = 0; i < SC_COUNT(pieces); i++)
+        fits &= (pieces[i] = malloc(needed / SC_COUNT(pieces))) != NULL;
+    for (size_t i = 0; i < SC_COUNT(pieces); i++)
+        free(pieces[i]);
+    if (!fits)
         sc_fail(arena, sc_out_of_memory);
-    munmap(room, needed);
 }
 
 sc_value *sc_json_parse(sc_arena *arena, sc_bytes text, const char **problem)
