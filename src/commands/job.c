@@ -140,16 +140,6 @@ static bool explain_refusals(sc_command *command, const job_end *end)
     return last_load && explain_refusal(command, end, last_load);
 }
 
-/* A bare `assert torch.cuda.is_available()` has its words in the traceback alone. */
-static const char *words_of(sc_arena *arena, const char *traceback, const char *exception)
-{
-    const char *words = exception;
-    for (const char *at = traceback;
-         sc_equal(exception, "AssertionError") && (at = strstr(at, "    assert ")); at++)
-        words = sc_until(arena, at, "\n");
-    return words;
-}
-
 /* Of ranks the first counts, unless it is a follower or a launcher. But a process that is no rank may survive
  * a child, such as a probe, and then fail for a reason of its own. */
 static const sc_death *death_to_explain(sc_arena *arena, const sc_journal *journal)
@@ -269,7 +259,11 @@ static void read_last_words(sc_arena *arena, job_end *end, sc_bytes output)
         sc_messages raised = sc_messages_in(arena, sc_text_bytes(end->death->text));
         if (sc_outcome_in(&end->seen) != SC_OUR_FAILURE && (raised.failure.row || !end->seen.failure.row))
             end->seen = raised;
-        end->last_words = words_of(arena, end->death->text, raised.ending.quote ? raised.ending.quote : "");
+        end->last_words = raised.ending.quote ? raised.ending.quote : "";
+        /* A bare `assert torch.cuda.is_available()` has its words in the traceback alone. */
+        if (sc_equal(end->last_words, "AssertionError"))
+            for (const char *at = end->death->text; (at = strstr(at, "    assert ")); at++)
+                end->last_words = sc_until(arena, at, "\n");
     }
     end->outcome = sc_outcome_in(&end->seen);
 }

@@ -11,7 +11,7 @@ static const char *first_in(sc_arena *arena, const sc_target *target, sc_strings
 {
     SC_EACH (place, places)
         SC_EACH (path, sc_expand(arena, target->tree, *place, pattern))
-            if (sc_exists(arena, target->tree, *path) && !sc_is_directory(arena, target->tree, *path))
+            if (!sc_is_directory(arena, target->tree, *path))
                 return *path;
     return NULL;
 }
@@ -80,9 +80,9 @@ const char *sc_find_used(sc_arena *arena, const sc_target *target, const sc_envi
                     return *build;
         return NULL;
     }
+    const char *path = sc_get_text(entry, "path");
     if (in)
-        return first_in(arena, target, places,
-                        sc_get_text(entry, "path") ? sc_get_text(entry, "path") : name);
+        return first_in(arena, target, places, path ? path : name);
     return kind == SC_USED_TOOL ? find_tool(arena, target, environment, name)
                                 : find_library(arena, target, environment, name, asker);
 }

@@ -95,16 +95,11 @@ sc_outcome_of_log sc_outcome_in(const sc_messages *seen)
 /* The one that the outcome is about. */
 static const sc_message *deciding_message(const sc_messages *seen)
 {
-    switch (sc_outcome_in(seen)) {
-    case SC_FOREIGN_FAILURE:
-        return &seen->foreign;
-    case SC_ONLY_FOLLOWERS:
-        return &seen->follower;
-    case SC_UNKNOWN_ERROR:
-        return &seen->ending;
-    default:
-        return sc_main_message(seen);
-    }
+    const sc_message *others[SC_NOTHING_SEEN + 1] = {[SC_FOREIGN_FAILURE] = &seen->foreign,
+                                                     [SC_UNKNOWN_ERROR] = &seen->ending,
+                                                     [SC_ONLY_FOLLOWERS] = &seen->follower};
+    const sc_message *other = others[sc_outcome_in(seen)];
+    return other ? other : sc_main_message(seen);
 }
 
 sc_origin sc_origin_in(const sc_messages *seen)
@@ -160,13 +155,12 @@ sc_finding *sc_add_row_finding(symcheck_report *report, const sc_value *row, sc_
     return finding;
 }
 
-sc_finding *sc_explain_other_ending(symcheck_report *report, const sc_messages *seen)
+void sc_explain_other_ending(symcheck_report *report, const sc_messages *seen)
 {
     const sc_value *row = deciding_message(seen)->row;
     sc_finding *finding = row ? sc_add_row_finding(report, row, SC_HARMLESS, "the log")
                               : sc_report_add(report, &sc_cause_unknown_ending, SC_HARMLESS, "the log", NULL);
     sc_quote_log(report, finding, seen);
-    return finding;
 }
 
 sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, const sc_messages *seen)

@@ -18,7 +18,7 @@ sc_outcome_of_log sc_outcome_in(const sc_messages *seen);
 /* Of the line that tells of it. */
 sc_origin sc_origin_in(const sc_messages *seen);
 /* For a log whose outcome is no failure of ours: what ended the job, as a note. */
-sc_finding *sc_explain_other_ending(symcheck_report *report, const sc_messages *seen);
+void sc_explain_other_ending(symcheck_report *report, const sc_messages *seen);
 /* From the log alone. `seen` must hold a failure or a symptom. */
 sc_finding *sc_explain_message(symcheck_report *report, sc_profiles profiles, const sc_messages *seen);
 /* With the words of a row of tables/log_messages.json. */

@@ -7,10 +7,9 @@
 /* As in a log that was copied from a web page. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define UTF8_MARK "\xef\xbb\xbf"
-#define ENDS_NAME " ,;'\"`():[]\\"
 
 enum { ESCAPE = 0x1b, MARK_SIZE = 2 };
-enum { LONGEST_PREFIX = 96, LONGEST_NAME = 4096, NARROWEST_WRAP = 40, LONGEST_PIECE = 2048 };
+enum { LONGEST_PREFIX = 96, NARROWEST_WRAP = 40, LONGEST_PIECE = 2048 };
 /* A window's context holds a traceback before a message, and a list of symbols after it. */
 enum { WINDOW_SIZE = 1 << 20, CONTEXT_SIZE = 1 << 16, WINDOW_LINES = 1 << 15, CONTEXT_LINES = 1 << 10 };
 
@@ -265,16 +264,6 @@ const sc_log *sc_log_next(sc_log_reader *reader)
     return log;
 }
 
-static const sc_log_line *line_at(const sc_log *log, size_t at)
-{
-    size_t low = 0, high = log->count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(log->lines[middle].start <= at ? &low : &high) = middle;
-    }
-    return &log->lines[low];
-}
-
 const char *sc_log_text_at(const sc_log_line *line, size_t at)
 {
     const char *text = line->text;
@@ -287,38 +276,4 @@ bool sc_log_goes_on(const sc_log *log, const sc_log_line *line)
 {
     return line >= log->lines && line + 1 < log->lines + log->count &&
            (line->is_cut || (log->wrap && line->width == log->wrap));
-}
-
-const char *sc_log_name_at(sc_arena *arena, const sc_log *log, size_t at)
-{
-    sc_buffer name = {.arena = arena};
-    const sc_log_line *line = line_at(log, at);
-    for (const char *text = sc_log_text_at(line, at);; text = line->text) {
-        size_t size = strcspn(text, ENDS_NAME);
-        sc_append(&name, text, size);
-        if (text[size] || !sc_log_goes_on(log, line) || name.size >= LONGEST_NAME)
-            break;
-        /* A word that others follow begins a sentence of its own. */
-        const char *next = line[1].text;
-        if (!line->is_cut && (!*next || next[strcspn(next, ENDS_NAME)] == ' '))
-            break;
-        line++;
-    }
-    return sc_buffer_text(&name);
-}
-
-const char *sc_log_name_before(sc_arena *arena, const sc_log *log, size_t at)
-{
-    const sc_log_line *line = line_at(log, at);
-    const char *name = "";
-    for (const char *end = sc_log_text_at(line, at);; end = strchr(line->text, '\0')) {
-        const char *start = end;
-        while (start > line->text && !strchr(" :'\"(", start[-1]))
-            start--;
-        name = sc_format(arena, "%.*s%s", (int)(end - start), start, name);
-        if (start != line->text || line == log->lines || !sc_log_goes_on(log, line - 1) ||
-            strlen(name) >= LONGEST_NAME)
-            return name;
-        line--;
-    }
 }

@@ -32,10 +32,6 @@ sc_log_reader *sc_log_open(sc_arena *arena, sc_stream *stream);
 /* The next window, in the place of the last one; NULL at the end. */
 const sc_log *sc_log_next(sc_log_reader *reader);
 
-/* The name that starts at that offset in `squashed`, carried on over a wrapped line. */
-const char *sc_log_name_at(sc_arena *arena, const sc_log *log, size_t at);
-/* The word that ends just before that offset. */
-const char *sc_log_name_before(sc_arena *arena, const sc_log *log, size_t at);
 /* Where the character at that offset is in its line. */
 const char *sc_log_text_at(const sc_log_line *line, size_t at);
 /* Whether the next line may be the rest of this one. */

@@ -8,8 +8,9 @@
 #include <stdlib.h>
 
 #define BETWEEN_NAMES " :;'\"`()[]{},"
+#define ENDS_NAME " ,;'\"`():[]\\"
 
-enum { TRACEBACK_LINES = 200, LONGEST_STATUS = 64 };
+enum { TRACEBACK_LINES = 200, LONGEST_NAME = 4096, LONGEST_STATUS = 64 };
 
 static bool is_grave_enough(const sc_match *match, const sc_value *row)
 {
@@ -88,6 +89,40 @@ static bool names_two_versions(const char *line)
            sc_glob("*[0-9][.,]*[0-9]* *[0-9][.,]*[0-9]*", line);
 }
 
+/* The name that follows the match, carried on over a wrapped line. */
+static const char *name_after(sc_arena *arena, const sc_match *match)
+{
+    const sc_log_line *line = match->line;
+    while (line + 1 < match->log->lines + match->log->count && line[1].start <= match->end)
+        line++;
+    const char *text = sc_log_text_at(line, match->end), *name = sc_until(arena, text, ENDS_NAME);
+    while (!strpbrk(text, ENDS_NAME) && sc_log_goes_on(match->log, line) && strlen(name) < LONGEST_NAME) {
+        text = line[1].text;
+        /* A word that others follow begins a sentence of its own. */
+        if (!line->is_cut && (!*text || text[strcspn(text, ENDS_NAME)] == ' '))
+            break;
+        name = sc_format(arena, "%s%s", name, sc_until(arena, text, ENDS_NAME));
+        line++;
+    }
+    return name;
+}
+
+/* The word that ends just before the match, likewise. */
+static const char *name_before(sc_arena *arena, const sc_match *match)
+{
+    const sc_log_line *line = match->line;
+    const char *name = "";
+    for (const char *end = match->text;; end = strchr((--line)->text, '\0')) {
+        const char *start = end;
+        while (start > line->text && !strchr(" :'\"(", start[-1]))
+            start--;
+        name = sc_format(arena, "%.*s%s", (int)(end - start), start, name);
+        if (start != line->text || line == match->log->lines || !sc_log_goes_on(match->log, line - 1) ||
+            strlen(name) >= LONGEST_NAME)
+            return name;
+    }
+}
+
 static sc_strings captured(sc_arena *arena, const sc_match *match, const char *capture)
 {
     sc_bytes rest = sc_from(match->log->squashed, match->end);
@@ -100,9 +135,9 @@ static sc_strings captured(sc_arena *arena, const sc_match *match, const char *c
     if (sc_equal(capture, "file"))
         return files_near(arena, match);
     if (sc_equal(capture, "name-before"))
-        return sc_words(arena, sc_log_name_before(arena, match->log, match->at), "");
+        return sc_words(arena, name_before(arena, match), "");
     bool is_after = capture && sc_ends(capture, "-after") && rest.size;
-    return sc_words(arena, is_after ? sc_log_name_at(arena, match->log, match->end) : NULL, "");
+    return sc_words(arena, is_after ? name_after(arena, match) : NULL, "");
 }
 
 const sc_value *sc_row_meant(sc_arena *arena, const sc_match *match, const sc_value *row, sc_strings *names)
