@@ -3,7 +3,6 @@
 #include "check/diagnose/diagnosers.h"
 #include "check/rules/rules.h"
 #include "core/base/limits.h"
-#include "gpu/versions.h"
 
 static sc_module module_at(sc_command *command, const symcheck_module *given)
 {

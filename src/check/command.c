@@ -3,7 +3,6 @@
 #include "check/target/environment.h"
 #include "check/target/node.h"
 #include "core/base/limits.h"
-#include "gpu/versions.h"
 
 /* The loader read these when the process started; later changes do not reach it. */
 static void add_startup_variables(sc_arena *arena, sc_target *target)

@@ -1,6 +1,5 @@
 #include "check/nodes.h"
 
-#include "core/format/cuda_names.h"
 #include "core/format/readers.h"
 
 static const char *state_driver(sc_arena *arena, const char *text, sc_driver *driver)

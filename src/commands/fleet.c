@@ -2,7 +2,6 @@
 
 #include "check/target/node.h"
 #include "core/base/limits.h"
-#include "gpu/versions.h"
 #include "sources/snapshot/snapshot.h"
 
 #include <inttypes.h>

@@ -2,7 +2,6 @@
  * find the same file again, so what a job has built for itself is left out. */
 #include "commands/commands.h"
 #include "environment/model/usage.h"
-#include "gpu/versions.h"
 #include "observe/logs/journal.h"
 
 typedef struct recorder {

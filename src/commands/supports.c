@@ -3,7 +3,6 @@
 #include "check/target/dsl_releases.h"
 #include "check/target/node.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 typedef struct table {
     sc_command *command;

@@ -1,7 +1,6 @@
 #include "commands/commands.h"
 
 #include "core/format/file_names.h"
-#include "gpu/versions.h"
 #include "observe/trials/trials.h"
 
 enum { LINES_SHOWN = 4 };

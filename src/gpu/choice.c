@@ -1,7 +1,6 @@
 #include "gpu/images.h"
 
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 /* The CUDA C++ Programming Guide, "Binary Compatibility" and "Feature Availability". */
 bool sc_image_runs_on(const sc_image *image, unsigned gpu)

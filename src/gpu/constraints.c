@@ -1,8 +1,6 @@
 #include "gpu/driver.h"
 
-#include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 #include <strings.h>
 

@@ -1,8 +1,6 @@
 #include "gpu/driver.h"
 
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
-#include "gpu/versions.h"
 
 #include <stdlib.h>
 

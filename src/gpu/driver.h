@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/base/document.h"
+#include "core/format/cuda_names.h"
+#include "core/format/machine.h"
 #include "core/report/report.h"
 
 typedef struct sc_gpu {
@@ -56,6 +58,33 @@ sc_finding *sc_blame_driver(sc_finding *finding, const sc_driver *driver, unsign
 void sc_driver_store(sc_value *record, const sc_driver *driver);
 sc_driver sc_driver_restore(sc_arena *arena, const sc_value *record);
 extern const sc_field sc_driver_fields[];
+
+/* versions.c: Which driver brings which CUDA version, PTX ISA, GPU and function, from the tables. */
+#define SC_LIBCUDA "libcuda.so.1"
+/* That, or Windows's nvcuda.dll. */
+const char *sc_driver_library(sc_machine machine);
+
+/* `exact` is cleared for a driver newer than any that is known; the result is then a lower bound. */
+unsigned sc_cuda_of_driver(const char *version, bool *exact);
+/* The first driver branch for that CUDA version; 0 if it is not known. */
+unsigned sc_branch_of_cuda(unsigned cuda);
+/* "driver 580 or later (CUDA 13.0)" */
+const char *sc_driver_for(sc_arena *arena, unsigned cuda);
+/* The first CUDA version that compiles the ISA. */
+unsigned sc_cuda_of_ptx(unsigned isa);
+
+/* The row of tables/gpus.json, or NULL. */
+const sc_value *sc_gpu_row(unsigned arch);
+
+/* Whether a file name is that of a library of the driver. */
+bool sc_is_driver_library(const char *name);
+/* The capability for which the container toolkit mounts it, unless that is a default one; or NULL. */
+const char *sc_capability_of(const char *name);
+/* Whether it is that of a CUDA library that `doctor` lists. */
+bool sc_is_cuda_library(const char *name);
+bool sc_driver_library_defines(const char *library, const char *symbol);
+/* The CUDA version that brought a Driver API function; 0 for any other name. */
+unsigned sc_cuda_of_function(const char *name);
 
 /* probe.c: Asks this machine's driver, in the helper process. */
 typedef struct sc_probe {

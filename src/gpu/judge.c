@@ -1,7 +1,5 @@
 #include "gpu/judge.h"
 
-#include "gpu/versions.h"
-
 /* What the driver makes of a bundle on one GPU. Each is the first that holds. */
 typedef enum { NO_IMAGE, JIT_FORCED, JIT_DISABLED, FORM_TOO_NEW, PTX_TOO_NEW, RUNS, OUTCOMES } outcome;
 

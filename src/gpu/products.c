@@ -1,6 +1,5 @@
 #include "gpu/driver.h"
 
-#include "core/format/cuda_names.h"
 #include "core/knowledge/tables.h"
 
 #include <ctype.h>
@@ -58,17 +57,11 @@ static bool add_products(sc_arena *arena, const char *text, sc_gpus *gpus)
     return gpus->count > earlier;
 }
 
-static const char *refusal(sc_arena *arena, const char *text)
-{
-    return sc_format(
-        arena,
-        "\"%s\" is not a GPU such as sm_90, 9.0 or H100; give its whole name, or its compute capability",
-        text);
-}
-
 /* A list may be nvidia-smi's output, in which a line is a product's name or a header. */
 const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus)
 {
+    static const char refusal[] =
+        "\"%s\" is not a GPU such as sm_90, 9.0 or H100; give its whole name, or its compute capability";
     size_t earlier = gpus->count;
     SC_EACH (item, sc_words(arena, text, ",;\r\n\"'")) {
         sc_strings words = sc_words(arena, *item, ": \t");
@@ -76,12 +69,12 @@ const char *sc_add_gpus(sc_arena *arena, const char *text, sc_gpus *gpus)
             continue;
         if (!sc_arch_parse(words.at[0]).number) {
             if (!add_products(arena, sc_trim(arena, *item), gpus))
-                return refusal(arena, sc_trim(arena, *item));
+                return sc_format(arena, refusal, sc_trim(arena, *item));
             continue;
         }
         SC_EACH (word, words) {
             if (!sc_arch_parse(*word).number)
-                return refusal(arena, *word);
+                return sc_format(arena, refusal, *word);
             SC_PUSH(arena, *gpus, {.arch = sc_arch_parse(*word).number});
         }
     }

@@ -1,6 +1,5 @@
-#include "gpu/versions.h"
+#include "gpu/driver.h"
 
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
 
@@ -12,11 +11,6 @@ static unsigned cuda_of(const sc_value *row)
     return sc_cuda_parse(sc_get_text(row, "cuda"));
 }
 
-static unsigned branch_of(const char *version)
-{
-    return (unsigned)strtoul(version, NULL, 10);
-}
-
 unsigned sc_cuda_of_driver(const char *version, bool *exact)
 {
     unsigned cuda = 0;
@@ -26,7 +20,7 @@ unsigned sc_cuda_of_driver(const char *version, bool *exact)
             break;
         if (sc_version_compare(first, version) <= 0)
             cuda = cuda_of(row->value);
-        *exact = branch_of(version) <= branch_of(first);
+        *exact = strtoul(version, NULL, 10) <= strtoul(first, NULL, 10);
     }
     return cuda;
 }
@@ -35,7 +29,7 @@ unsigned sc_branch_of_cuda(unsigned cuda)
 {
     SC_EACH (row, sc_known_drivers.members)
         if (cuda_of(row->value) >= cuda && sc_get(row->value, "first"))
-            return branch_of(sc_get_text(row->value, "driver"));
+            return (unsigned)strtoul(sc_get_text(row->value, "driver"), NULL, 10);
     return 0;
 }
 

@@ -2,7 +2,6 @@
 
 #include "check/target/dsl_releases.h"
 #include "check/target/runtimes.h"
-#include "gpu/versions.h"
 
 /* The files that may be the runtime, the likeliest first. */
 static sc_places candidates_for(sc_diagnosis *diagnosis, const sc_runtime *runtime)

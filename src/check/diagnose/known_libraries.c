@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 /* Where the loader would find it: one place, or none. */
 static sc_places located(sc_diagnosis *diagnosis, const char *name)

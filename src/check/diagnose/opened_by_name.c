@@ -4,7 +4,6 @@
 #include "check/target/tools.h"
 #include "core/knowledge/tables.h"
 #include "core/loader/open.h"
-#include "gpu/versions.h"
 
 typedef enum { ALWAYS, SOMETIMES, OPTIONAL } need;
 

@@ -6,7 +6,6 @@
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 #include <ctype.h>
 #include <stdlib.h>

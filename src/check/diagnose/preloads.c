@@ -4,7 +4,6 @@
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 /* Whether it loads the vendor's libraries itself, or requires a package that does. Where a function must be
  * called for that, other code that opens libraries does not count. */

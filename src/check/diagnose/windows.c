@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "core/loader/open.h"
-#include "gpu/versions.h"
 
 /* On PATH, beside the module, or in any package. Sets the facts, and returns whether there is one. */
 static bool find_copy(sc_diagnosis *diagnosis, const char *name, const sc_file *unwanted, sc_finding *finding)

@@ -1,10 +1,8 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "core/resolve/resolve.h"
-#include "gpu/versions.h"
 
 /* What cuInit gives. */
 enum { STUB = 34, NO_DEVICE = 100, SYSTEM_NOT_READY = 802, MISMATCH = 803, NO_FORWARD_COMPATIBILITY = 804 };

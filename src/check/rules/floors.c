@@ -6,7 +6,6 @@
 #include "core/format/file_names.h"
 #include "core/resolve/resolve.h"
 #include "gpu/judge.h"
-#include "gpu/versions.h"
 
 static bool names_library(const sc_value *floor, const char *path)
 {

@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/target/runtimes.h"
-#include "core/format/cuda_names.h"
 
 const char *sc_flavour_name(sc_arena *arena, const sc_target *target, sc_place runtime)
 {

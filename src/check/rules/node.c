@@ -1,8 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/target/node.h"
-#include "core/format/cuda_names.h"
-#include "gpu/versions.h"
 
 #include <stdlib.h>
 
@@ -70,15 +68,13 @@ static void check_compat(symcheck_report *report, const sc_driver *node, const s
         return;
     sc_truth supported = sc_has_forward_compatible_gpus(arena, node);
     bool is_unlisted = compat->known_branches.count && !sc_contains(compat->known_branches, branch);
-    const sc_cause *cause = &sc_cause_compat_library_used;
-    sc_effect effect = SC_HARMLESS;
+    bool is_in_doubt = is_unlisted || supported == SC_PERHAPS;
+    const sc_cause *cause = is_in_doubt ? &sc_cause_compat_library_in_doubt : &sc_cause_compat_library_used;
+    sc_effect effect = is_in_doubt ? SC_MAY_FAIL : SC_HARMLESS;
     if (order < 0 || supported == SC_NO) {
         cause = order < 0 ? &sc_cause_compat_library_older_in_image
                           : &sc_cause_compat_library_unsupported_in_image;
         effect = compat->mode ? SC_MAY_FAIL : SC_FAILS;
-    } else if (is_unlisted || supported == SC_PERHAPS) {
-        cause = &sc_cause_compat_library_in_doubt;
-        effect = SC_MAY_FAIL;
     }
     sc_report_add(report, cause, effect, compat->path,
                   SC_FACTS({"driver", sc_driver_name(arena, node)}, {"compat_version", compat->version},

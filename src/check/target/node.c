@@ -1,7 +1,6 @@
 #include "check/target/node.h"
 
 #include "core/loader/locate.h"
-#include "gpu/versions.h"
 
 #include <stdlib.h>
 
@@ -33,11 +32,10 @@ static sc_compat_library *found_by_loader(sc_arena *arena, const sc_target *targ
     if (!sc_locate(arena, &loader, NULL, SC_LIBCUDA, &found) ||
         (!target->root && !strstr(sc_real_path(arena, target->tree, found.place.path), "compat")))
         return NULL;
-    if (found.rule == SC_BY_LIBRARY_PATH)
-        return library_at(arena, target, found.place.path, SC_COMPAT_IN_PATH);
-    return found.rule == SC_BY_CACHE && !target->root
-               ? library_at(arena, target, found.place.path, SC_COMPAT_IN_CACHE)
-               : NULL;
+    if (found.rule == SC_BY_CACHE && !target->root)
+        return library_at(arena, target, found.place.path, SC_COMPAT_IN_CACHE);
+    return found.rule == SC_BY_LIBRARY_PATH ? library_at(arena, target, found.place.path, SC_COMPAT_IN_PATH)
+                                            : NULL;
 }
 
 /* The toolkit mounts the node's libcuda into the system's directory, and runs ldconfig, which prefers what it

@@ -2,7 +2,6 @@
 
 #include "check/target/environment.h"
 #include "core/loader/locate.h"
-#include "gpu/versions.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,6 @@
 #include "core/loader/open.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"
-#include "gpu/versions.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
 {

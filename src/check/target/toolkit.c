@@ -2,7 +2,6 @@
 
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 #define OF_NODES "SYMCHECK_NODE_TOOLKIT"
 

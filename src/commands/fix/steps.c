@@ -1,7 +1,6 @@
 #include "commands/fix/search.h"
 
 #include "core/knowledge/packages.h"
-#include "gpu/versions.h"
 
 #include <stdlib.h>
 

@@ -57,8 +57,7 @@ static void put_columns(sc_buffer *out, lines all)
     size_t widths[COLUMNS] = {0};
     SC_EACH (each, all)
         for (size_t i = 0; i < REASON; i++)
-            if (strlen(each->cells[i]) + GAP > widths[i])
-                widths[i] = strlen(each->cells[i]) + GAP;
+            widths[i] = SC_MAX(widths[i], strlen(each->cells[i]) + GAP);
     SC_EACH (each, all) {
         bool is_repeated = each != all.at && sc_equal(each->cells[REASON], each[-1].cells[REASON]);
         for (size_t i = 0; i < COLUMNS; i++)

@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 #include "core/loader/locate.h"
 #include "environment/graph/graph.h"
-#include "gpu/versions.h"
 
 /* ctypes.util.find_library takes any libNAME.so* that `ldconfig -p` lists. */
 static bool is_in_cache(sc_arena *arena, const sc_ldcache *cache, const char *name)

@@ -3,7 +3,6 @@
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
 
 bool sc_links_with_gpu(const sc_dso *dso)
 {

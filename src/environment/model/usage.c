@@ -3,7 +3,6 @@
 #include "check/target/node.h"
 #include "check/target/python.h"
 #include "core/loader/locate.h"
-#include "gpu/versions.h"
 
 const char *const sc_usage_lists[] = {"modules", "libraries", "tools"};
 

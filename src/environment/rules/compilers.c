@@ -1,7 +1,6 @@
 #include "environment/rules/parts.h"
 
 #include "gpu/images.h"
-#include "gpu/versions.h"
 
 typedef enum { KNOWS_GPU, BEFORE_GPU, AFTER_GPU, WITHOUT_GPU } gpu_fit;
 

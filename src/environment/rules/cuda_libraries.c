@@ -5,7 +5,6 @@
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/loader/locate.h"
-#include "gpu/versions.h"
 
 bool sc_is_stack_library(const sc_target *target, const char *name)
 {

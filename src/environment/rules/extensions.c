@@ -3,7 +3,6 @@
 #include "check/packages/installer.h"
 #include "check/target/python.h"
 #include "core/format/file_names.h"
-#include "gpu/versions.h"
 
 #include <inttypes.h>
 

@@ -154,9 +154,6 @@ static void raise_nearest(question *asked, sc_map served, bool with_libraries, s
     SC_EACH (root, asked->model->chosen)
         if (!sc_map_get(&served, (*root)->directory))
             SC_PUSH(asked->arena, packages, *root);
-    SC_EACH (code, asked->codes)
-        if (sc_is_root(asked->model, (*code)->package) && is_dead(*code))
-            (*code)->reach = SC_BY_ROOT;
     /* A package that only an extra requires is a root itself, unless modules to import replace the roots. */
     bool with_extras = sc_has_named_roots(asked->model);
     sc_map seen = {0};
@@ -244,6 +241,9 @@ void sc_judge_gpu_use(const sc_model *model, sc_placed_faults faults, const sc_m
             code_of(&asked, fault->package)->lacks_part = true;
             code_of(&asked, fault->package)->is_library = false;
         }
+    SC_EACH (code, asked.codes)
+        if (sc_is_root(model, (*code)->package) && is_dead(*code))
+            (*code)->reach = SC_BY_ROOT;
     /* A wheel of libraries that runs is of no use to a root whose packages that would call it do not. */
     raise_nearest(&asked, find_served(&asked, false), false, SC_BY_ROOT);
     raise_nearest(&asked, find_served(&asked, true), true, SC_BY_ROOT);

@@ -3,7 +3,6 @@
 #include "check/packages/installer.h"
 #include "core/knowledge/packages.h"
 #include "gpu/driver.h"
-#include "gpu/versions.h"
 
 static unsigned least(unsigned a, unsigned b)
 {

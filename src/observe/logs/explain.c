@@ -1,7 +1,7 @@
 #include "observe/logs/explain.h"
 
 #include "core/knowledge/tables.h"
-#include "gpu/versions.h"
+#include "gpu/driver.h"
 
 static bool refine_by_profile(sc_profiles profiles, sc_strings names, sc_finding *finding)
 {

@@ -9,7 +9,6 @@
 #include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 #include "core/report/writers.h"
-#include "gpu/versions.h"
 
 /* Keeps a directory such as a conda environment's lib from making the snapshot huge. */
 enum { MOST_OPTIONAL_SYMBOLS = 300000 };
