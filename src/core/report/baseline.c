@@ -49,7 +49,7 @@ static sc_value *fault_of(sc_arena *arena, sc_strings given, const sc_finding *f
 sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings)
 {
     sc_value *rows = sc_value_new(arena, SC_ARRAY);
-    sc_map by_kind = {0}, listed = {0};
+    sc_map by_kind = {0}, by_pool = {0};
     SC_EACH (finding, findings) {
         if (sc_severity(*finding) == SYMCHECK_NOTE)
             continue;
@@ -64,10 +64,10 @@ sc_value *sc_list_faults(sc_arena *arena, sc_strings given, sc_findings findings
             sc_set(rows, NULL, row);
         SC_EACH (key, SC_ALL(pooled)) {
             sc_value *pool = sc_get(sc_map_get(&by_kind, kind), *key);
-            SC_EACH (item, sc_get_strings(arena, row, *key))
-                if (sc_map_add(arena, &listed, sc_format(arena, "%p %s", (void *)pool, *item), row) &&
-                    !is_first)
-                    sc_set_text(pool, NULL, *item);
+            sc_map *listed = SC_MAP_ENTRY(arena, &by_pool, sc_address_key(arena, pool), sc_map);
+            SC_EACH (item, sc_get_members(row, *key))
+                if (sc_map_add(arena, listed, item->value->text, row) && !is_first)
+                    sc_set(pool, NULL, item->value);
         }
     }
     return rows;
