@@ -267,6 +267,6 @@ def test_an_x86_build_fails_on_a_node_whose_processor_is_arm(lab, gpu_library, c
     assert [(each["cause_id"], each["machines"]) for each in errors] == expected
 
 
-def test_a_driver_that_has_no_branch_yet_has_dropped_the_old_gpus(lab, gpu_library):
-    answer = lab.ask(lab.write("libk.so", gpu_library("sm_70")), "--arch", "V100", "--driver", "29.0")
+def test_a_driver_that_has_no_branch_yet_has_dropped_the_old_gpus(lab):
+    answer = lab.ask(lab.defining("libplain.so", "f"), "--arch", "V100", "--driver", "29.0")
     assert [each["cause_id"] for each in answer.data["findings"]] == ["gpu-dropped-by-driver"]
