@@ -76,5 +76,56 @@ def with_jax():
     assert jax.lax.conv(jax.numpy.cos(x - 1), jax.numpy.ones((4, 4, 3, 3)), (1, 1), "VALID").max() == 36
 
 
+def with_dsl():
+    import cutlass.cute as cute
+    import torch
+
+    globals()["cute"] = cute
+
+    @cute.kernel
+    def number(out: cute.Tensor):
+        thread, _, _ = cute.arch.thread_idx()
+        out[thread] = thread
+
+    @cute.jit
+    def launch(out: cute.Tensor):
+        number(out).launch(grid=(1, 1, 1), block=(8, 1, 1))
+
+    out = torch.zeros(8, dtype=torch.int32, device="cuda")
+    tensor = cute.runtime.from_dlpack(out)
+    cute.compile(launch, tensor)(tensor)
+    assert out.sum() == 28
+
+
+def with_cutile():
+    import cuda.tile as ct
+    import torch
+
+    globals()["ct"] = ct
+
+    @ct.kernel
+    def cosine(values):
+        ct.store(values, (0,), ct.cos(ct.load(values, (0,), (16,))))
+
+    values = torch.zeros(16, device="cuda")
+    ct.launch(torch.cuda.current_stream(), (1,), cosine, (values,))
+    assert values.sum() == 16
+
+
+def with_onnx():
+    import numpy
+    import onnx.parser
+    import onnxruntime
+
+    onnxruntime.preload_dlls()
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (float[1,1,3,3] x) => (float[1,1,1,1] y) {y = Conv(x, x)}'
+    )
+    session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CUDAExecutionProvider"])
+    session.disable_fallback()
+    assert "CUDAExecutionProvider" in session.get_providers()
+    assert session.run(None, {"x": numpy.ones((1, 1, 3, 3), "f")})[0].sum() == 9
+
+
 if __name__ == "__main__":
     globals()[f"with_{sys.argv[1]}"]()

@@ -2,7 +2,8 @@
 
     trials.py [NAME...]
 
-It needs what breaks.py needs. A break that fails a job must fail the doctor, and a finding must name it.
+It needs what breaks.py needs, and CuTe DSL, cuTile and onnxruntime-gpu.
+A break that fails a job must fail the doctor, and a finding must name it.
 """
 
 import json
@@ -16,7 +17,7 @@ from breaks import SYMCHECK, outcome_of
 
 JOBS = {
     name: [Path(__file__).with_name("jobs.py"), name]
-    for name in ("torch", "triton", "extension", "cupy", "numba", "jax")
+    for name in ("torch", "triton", "extension", "cupy", "numba", "jax", "dsl", "cutile", "onnx")
 }
 JOBS["compile"] = [
     "-c",
@@ -81,6 +82,51 @@ BREAKS = {
         "torch",
         "typing_extensions",
     ),
+    "no linker": ("gone $(type -ap ld)", "triton", "'ld'"),
+    "no stddef.h": ('gone "$(gcc -print-file-name=include/stddef.h)"', "triton", "stddef.h"),
+    "CC compiles C++": ("export CC=g++", "triton", "CC"),
+    "Triton's ptxas is a folder": (
+        "export TRITON_PTXAS_PATH=/usr/local/cuda/bin",
+        "triton",
+        "TRITON_PTXAS_PATH",
+    ),
+    "Triton's libcuda elsewhere": (
+        "echo >libcuda.so.1; export TRITON_LIBCUDA_PATH=~",
+        "triton",
+        "libcuda.so.1",
+    ),
+    "no compiler.py in Triton": (f"rm {BACKEND}/compiler.py", "triton", "compiler"),
+    "no Jinja": ('rm -r "$SITE"/jinja2 "$SITE"/jinja2-*', "compile", "jinja2"),
+    "no filelock": ('rm -r "$SITE"/filelock*', "compile", "filelock"),
+    "empty cuDNN operations": (
+        'truncate -s 0 "$SITE"/nvidia/cudnn/lib/libcudnn_ops.so.9',
+        "torch",
+        "libcudnn_ops",
+    ),
+    "allocator's back end": (
+        "export PYTORCH_CUDA_ALLOC_CONF=backend:cudaMalloc",
+        "torch",
+        "PYTORCH_CUDA_ALLOC_CONF",
+    ),
+    "NCCL's algorithm": ("export NCCL_ALGO=Rings", "group", "NCCL_ALGO"),
+    "nvcc's dropped flag": ("export NVCC_APPEND_FLAGS=-arch=sm_35", "extension", "NVCC_APPEND_FLAGS"),
+    "no ninja": ("gone $(type -ap ninja); hash -r", "extension", "ninja"),
+    "JAX for a TPU": ("export JAX_PLATFORMS=tpu", "jax", "JAX_PLATFORMS"),
+    "no opt_einsum": ('rm -r "$SITE"/opt_einsum "$SITE"/opt_einsum-*', "jax", "opt_einsum"),
+    "no CUPTI": ('rm "$SITE"/nvidia/cu13/lib/libcupti.*', "jax", "cupti"),
+    "CuPy's accelerator": ("export CUPY_ACCELERATORS=cudnn", "cupy", "CUPY_ACCELERATORS"),
+    "no pathfinder": ('rm -r "$SITE"/cuda/pathfinder', "cupy", "pathfinder"),
+    "Numba without CUDA": ("export NUMBA_DISABLE_CUDA=1", "numba", "NUMBA_DISABLE_CUDA"),
+    "DSL for Blackwell": ("export CUTE_DSL_ARCH=sm_100a", "dsl", "CUTE_DSL_ARCH"),
+    "no path of the DSL": ('rm "$SITE"/nvidia_cutlass_dsl*.pth', "dsl", ".pth"),
+    "DSL with zlib": ("export CUTE_DSL_LIBS=/lib/x86_64-linux-gnu/libz.so.1", "dsl", "CUTE_DSL_LIBS"),
+    "tileiras cannot run": ('chmod -x "$SITE"/nvidia/cu13/bin/tileiras', "cutile", "tileiras"),
+    "no provider of onnxruntime": (
+        'rm "$SITE"/onnxruntime/capi/*providers_shared*',
+        "onnx",
+        "providers_shared",
+    ),
+    "no convolutions in cuDNN": ('rm "$SITE"/nvidia/cudnn/lib/libcudnn_cnn*', "onnx", "libcudnn_cnn"),
 }
 
 
