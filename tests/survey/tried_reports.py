@@ -52,7 +52,7 @@ def score(report):
             "scan",
             prefix,
             "--arch",
-            "H100",
+            report.get("arch", "H100"),
             "--driver",
             "580.95.05",
             "--format",
