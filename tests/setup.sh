@@ -25,7 +25,8 @@ need_build_packages() {
     for llvm in 22 21 20 19; do
         [ -z "$(apt-cache -q madison "llvm-$llvm-dev")$(command -v "llvm-config-$llvm")" ] || break
     done
-    need_packages gcc g++ meson ninja-build pkg-config "llvm-$llvm-dev" "llvm-$llvm" \
+    # Without dpkg-dev, meson installs into lib64, where Debian's loader and CMake do not look.
+    need_packages gcc g++ dpkg-dev meson ninja-build pkg-config "llvm-$llvm-dev" "llvm-$llvm" \
         libelf-dev libdw-dev nettle-dev \
         libarchive-dev libjson-c-dev liblzma-dev libbz2-dev liblz4-dev libzstd-dev zlib1g-dev libcunit1-dev \
         libisal-dev libsquashfs-dev

@@ -157,7 +157,11 @@ class Lab:
             ]
         else:
             kind = ["-c", "-fPIC"] if path.suffix else ["-Wl,--no-as-needed,--allow-shlib-undefined"]
-        self.tool(compiler, "-w", *kind, "-x", language, "-", "-x", "none", *flags, "-o", path, stdin=source)
+        # The tests' one-line sources declare nothing, which GCC 14 refuses.
+        quiet = ["-w", "-Wno-implicit-function-declaration"]
+        self.tool(
+            compiler, *quiet, *kind, "-x", language, "-", "-x", "none", *flags, "-o", path, stdin=source
+        )
         return path
 
     def cxx(self, name, source, *flags):
