@@ -342,11 +342,23 @@ static void parse_line(sc_parser *parser, sc_position at)
     }
 }
 
+/* Most calls are of built-ins and of variables, and would take far more memory than the text. */
+static void find_declared(sc_parser *parser, const char *keyword)
+{
+    for (const char *at = parser->tokens.at; (at = sc_after(strstr(at, keyword), keyword));) {
+        const char *name = sc_dup_n(parser->arena, at, strcspn(at, "([: \n"));
+        sc_map_add(parser->arena, &parser->declared, name, name);
+    }
+}
+
 const sc_python_source *sc_read_python(sc_arena *arena, const char *text, sc_source_request request)
 {
     sc_parser *parser = SC_CLONE(arena, sc_parser, arena, request, {arena, text ? text : ""});
     parser->source.parser = parser;
     parser->module.block = &parser->source.top;
+    if (request.is_whole)
+        SC_EACH (keyword, SC_STRINGS("def ", "class "))
+            find_declared(parser, *keyword);
     for (advance(parser); parser->has_line;)
         parse_line(parser, (sc_position){&parser->module, parser->module.block, .is_sure = true});
     parser->source.is_broken = !text || parser->tokens.is_broken;

@@ -23,6 +23,7 @@ typedef struct sc_parser {
     sc_python_source source;
     sc_frame module;
     sc_map constants;
+    sc_map declared; /* in a whole module: the names that follow `def` or `class` anywhere */
     sc_map imported; /* a name that `from` has bound, to the sc_use of a call of it */
     sc_map lazy;     /* a name that a lazy import has bound, to the sc_use of that import */
 } sc_parser;

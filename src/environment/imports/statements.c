@@ -151,7 +151,8 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
         add_use(parser, at, (sc_use){.block = own});
     } else if (imported && !is_method && !is_in_function) {
         add_use(parser, at, *imported);
-    } else if (!imported && !is_method && is_in_function) {
+    } else if (!imported && !is_method && is_in_function &&
+               (!parser->request.is_whole || sc_look_up(&parser->declared, name))) {
         /* It may be defined further down. */
         add_use(parser, at, (sc_use){.names = sc_list_of(parser->arena, sc_token_text(parser->arena, name))});
     }
