@@ -67,14 +67,9 @@ sc_mounts sc_mapped_modules(sc_arena *arena, const char *source)
     return (sc_mounts){0};
 }
 
-int sc_hash_file(const char *disk_path, char digest[SC_DIGEST_SIZE + 2])
+int sc_hash_file(sc_arena *arena, sc_place file, char text[SC_DIGEST_SIZE + 2])
 {
     return ENOSYS;
-}
-
-void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2])
-{
-    *digest = '\0';
 }
 
 void sc_read_signatures(sc_arena *arena, const sc_elf *elf, sc_signatures *signatures)

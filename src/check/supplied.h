@@ -13,8 +13,7 @@ sc_mounts sc_mapped_modules(sc_arena *arena, const char *source);
 
 /* SHA-256 in URL-safe base64, as in a RECORD. */
 enum { SC_DIGEST_SIZE = 43 };
-void sc_hash_contents(sc_bytes bytes, char digest[SC_DIGEST_SIZE + 2]);
 /* Returns 0 or an errno value. */
-int sc_hash_file(const char *disk_path, char digest[SC_DIGEST_SIZE + 2]);
+int sc_hash_file(sc_arena *arena, sc_place file, char text[SC_DIGEST_SIZE + 2]);
 
 bool sc_zip_holds_library(sc_arena *arena, sc_place file);

@@ -251,19 +251,10 @@ const char *sc_site_holding(sc_command *command, const char *path)
     return site;
 }
 
-/* A catalog looks up only the owners of native files. */
 const sc_package *sc_package_holding(sc_command *command, const char *path)
 {
-    const char *site = sc_site_holding(command, path), *row_path = site ? sc_path_below(path, site) : NULL;
-    if (!row_path)
-        return NULL;
-    const sc_catalog *catalog = sc_catalog_at(command->arena, command->target.catalogs,
-                                              (sc_place){command->target.tree, site}, SC_PIP);
-    SC_EACH (package, catalog->packages)
-        SC_EACH (row, package->files)
-            if (sc_equal(row->path, row_path))
-                return package;
-    return NULL;
+    sc_place site = {command->target.tree, sc_site_holding(command, path)};
+    return site.path ? sc_package_listing(command->arena, command->target.catalogs, site, path) : NULL;
 }
 
 static bool is_about(const sc_finding *finding, const sc_map *names)

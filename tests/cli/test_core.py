@@ -37,7 +37,10 @@ def check(library, module, *settings):
 
 def test_it_loads_five_libraries_at_most(lab):
     loaded = set(re.findall(r"^\s*(lib[\w+-]+)\.so", lab.tool("ldd", CORE), re.M))
-    assert "libelf" in loaded and len(loaded - {"libc", "libm", "libdl", "libpthread"}) <= 5, loaded
+    # Debian 13 builds LZ4 against a shared xxHash, which its earlier builds hold inside.
+    assert "libelf" in loaded and len(loaded - {"libc", "libm", "libdl", "libpthread", "libxxhash"}) <= 5, (
+        loaded
+    )
 
 
 @pytest.mark.skipif(OPTIONS["optimization"] == "0", reason="this build is not optimised")

@@ -363,7 +363,9 @@ def test_a_script_that_is_named_like_a_standard_module_runs_once(lab):
     lab.needing("libbad.so", "absent")
     lab.write("tokenize.py", "print('ran'); import ctypes; ctypes.CDLL('./libbad.so')")
     job = lab.run(*RUN, sys.executable, "tokenize.py")
-    assert job.stdout == "ran\n" and "error[unresolved-symbol]" in job.stderr
+    # From 3.13 on, Python itself imports it again, to print the traceback.
+    assert job.stdout == lab.run(sys.executable, "tokenize.py").stdout
+    assert "error[unresolved-symbol]" in job.stderr
 
 
 def test_a_job_that_has_no_descriptor_left_prints_what_it_prints_alone(lab):

@@ -154,12 +154,13 @@ static bool has_family(const sc_dso *dso, const char *family)
     bool is_cxx = isdigit((unsigned char)*family);
     for (size_t i = 1, count = sc_dso_symbol_count(dso); i < count; i++) {
         sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
+        /* Every user of a C++ library has weak copies of its inline functions. */
+        if (!sc_symbol_is_export(symbol) || (is_cxx && symbol.bind != STB_GLOBAL))
+            continue;
         const char *name = symbol.name;
         while (is_cxx && (*name == '_' || (*name >= 'A' && *name <= 'Z')))
             name++;
-        /* Every user of a C++ library has weak copies of its inline functions. */
-        if (sc_symbol_is_export(symbol) && (!is_cxx || symbol.bind == STB_GLOBAL) && *name == *family &&
-            sc_starts(name, family))
+        if (*name == *family && sc_starts(name, family))
             return true;
     }
     return false;

@@ -241,10 +241,8 @@ const sc_owner *sc_owner_on_disk(sc_arena *arena, const sc_owner *owners)
         if (owner->row->size == (uint64_t)status.st_size && count++ == 0)
             fitting = owner;
     char digest[SC_DIGEST_SIZE + 2];
-    if (count < 2 || (path && sc_hash_file(path, digest) != 0))
+    if (count < 2 || sc_hash_file(arena, place, digest) != 0)
         return fitting;
-    if (!path)
-        sc_hash_contents(in_layers, digest);
     while (owners && !(owners->row->digest && sc_starts(owners->row->digest, digest)))
         owners = owners->next;
     return owners;
@@ -258,6 +256,16 @@ const sc_package *sc_package_of(sc_arena *arena, sc_catalogs *catalogs, sc_place
     bool is_in_doubt = owners->next && !sc_equal(owners->row->digest, owners->next->row->digest);
     const sc_owner *on_disk = is_in_doubt ? sc_owner_on_disk(arena, owners) : NULL;
     return (on_disk ? on_disk : owners)->package;
+}
+
+const sc_package *sc_package_listing(sc_arena *arena, sc_catalogs *catalogs, sc_place site, const char *path)
+{
+    const char *below = sc_path_below(path, site.path);
+    SC_EACH (package, sc_catalog_at(arena, catalogs, site, SC_PIP)->packages)
+        SC_EACH (row, package->files)
+            if (sc_equal(row->path, below))
+                return package;
+    return NULL;
 }
 
 const sc_package *sc_installed(const sc_catalog *catalog, const char *name)

@@ -44,6 +44,8 @@ const sc_package *sc_installed(const sc_catalog *catalog, const char *name);
 sc_owners sc_holders_of(sc_arena *arena, const sc_catalog *catalog, const char *library);
 
 typedef SC_VEC(const sc_package *) sc_package_list;
+/* The package of the site that lists the path, even as source, which the index leaves out; or NULL. */
+const sc_package *sc_package_listing(sc_arena *arena, sc_catalogs *catalogs, sc_place site, const char *path);
 /* The package, and all that it requires, directly or not. `with_extras` adds what its own extras would. */
 sc_package_list sc_requirement_closure(sc_arena *arena, const sc_package *package, bool with_extras);
 bool sc_list_has_package(sc_package_list list, const sc_package *package);

@@ -146,7 +146,10 @@ static void attribute(sc_diagnosis *diagnosis, sc_job *job)
     }
 }
 
-static const sc_rule_row rules[] = {
+static const struct {
+    void (*of_modules)(sc_diagnosis *diagnosis);
+    void (*of_job)(sc_diagnosis *diagnosis, sc_job *job);
+} rules[] = {
     {.of_modules = report_bindings},    {.of_modules = sc_diagnose},
     {.of_job = check_entries_and_link}, {.of_modules = sc_check_release_pairs},
     {.of_modules = sc_check_calls},     {.of_modules = sc_check_processor},

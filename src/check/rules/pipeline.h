@@ -24,12 +24,6 @@ typedef struct sc_job {
     const symcheck_report *floors; /* if it only summarises */
 } sc_job;
 
-/* A row of a table of rules. Its member says what the rule is given. */
-typedef struct sc_rule_row {
-    void (*of_modules)(sc_diagnosis *diagnosis);
-    void (*of_job)(sc_diagnosis *diagnosis, sc_job *job);
-} sc_rule_row;
-
 sc_job sc_job_on(const sc_command *command, sc_target *target, sc_modules modules);
 /* The read stage. Returns NULL, or what is wrong with the file; the text completes "it ...". The caller says
  * whether the module `stands_alone` as far as it knows. */

@@ -42,7 +42,7 @@ static inline uint64_t sc_uint(sc_bytes bytes, uint64_t offset, size_t width)
 static inline bool sc_begins(sc_bytes bytes, const char *magic)
 {
     size_t size = strlen(magic);
-    return sc_has(bytes, 0, size) && memcmp(bytes.data, magic, size) == 0;
+    return bytes.data && size <= bytes.size && memcmp(bytes.data, magic, size) == 0;
 }
 
 /* The offset of the first match at or after `from`, or the size of `bytes`. */

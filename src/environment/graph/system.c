@@ -1,32 +1,22 @@
 #include "check/diagnose/diagnosers.h"
-#include "core/loader/locate.h"
 #include "environment/graph/graph.h"
 
 /* ctypes.util.find_library takes any libNAME.so* that `ldconfig -p` lists. */
-static bool is_in_cache(sc_arena *arena, const sc_ldcache *cache, const char *name)
+static bool is_in_cache(const sc_graph_builder *builder, const char *name)
 {
-    const char *versioned = sc_format(arena, "%s.", name);
-    for (size_t i = 0; i < cache->count; i++)
-        if (sc_starts(sc_ldcache_entry(cache, i).name, versioned))
+    sc_ldcache cache = sc_target_loader(builder->arena, builder->model->target, 0).cache;
+    const char *versioned = sc_format(builder->arena, "%s.", name);
+    for (size_t i = 0; i < cache.count; i++)
+        if (sc_starts(sc_ldcache_entry(&cache, i).name, versioned))
             return true;
     return false;
 }
 
-static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener, const char *name,
-                       bool in_any_version)
+static bool is_at_hand(const sc_graph_builder *builder, const sc_package *opener, const char *name)
 {
-    sc_arena *arena = builder->arena;
-    const sc_environment *environment = builder->environment;
     /* The loader takes a library of that name which a package has opened by its path. */
-    if (sc_is_driver_library(name) || sc_holders_of(arena, opener->catalog, name).count)
-        return true;
-    /* conda's Python has its lib directory in its RPATH. */
-    if (environment->is_conda &&
-        sc_exists(arena, environment->site.tree, sc_format(arena, "%s/lib/%s", environment->prefix, name)))
-        return true;
-    sc_loader loader = sc_target_loader(arena, builder->model->target, 0);
-    return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
-           (in_any_version && is_in_cache(arena, &loader.cache, name));
+    return sc_is_driver_library(name) || sc_holders_of(builder->arena, opener->catalog, name).count ||
+           sc_loader_finds(builder->model, builder->environment, name);
 }
 
 static sc_load_node *add_absent(sc_graph_builder *builder, const sc_python_module *module, const char *name)
@@ -52,7 +42,7 @@ void sc_add_system_open(sc_graph_builder *builder, sc_load_node *from, const sc_
                         const char *name)
 {
     if (builder->checks_system && name && *name && !strchr(name, '/') &&
-        !is_at_hand(builder, module->owner->is, name, false))
+        !is_at_hand(builder, module->owner->is, name))
         sc_add_edge(builder->graph, from, add_absent(builder, module, name), SC_ALWAYS);
 }
 
@@ -71,7 +61,7 @@ void sc_add_system_lookups(sc_graph_builder *builder)
         sc_strings missed = {0};
         SC_EACH (bare, module->source->looks_for) {
             const char *library = sc_format(builder->arena, "lib%s.so", *bare);
-            if (!is_at_hand(builder, module->owner->is, library, true))
+            if (!is_at_hand(builder, module->owner->is, library) && !is_in_cache(builder, library))
                 SC_PUSH(builder->arena, missed, library);
         }
         if (missed.count && missed.count == module->source->looks_for.count)

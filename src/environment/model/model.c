@@ -324,6 +324,16 @@ sc_model *sc_model_of(symcheck_report *report, const sc_command *command, sc_tar
     return model;
 }
 
+bool sc_loader_finds(const sc_model *model, const sc_environment *environment, const char *name)
+{
+    sc_arena *arena = model->arena;
+    sc_loader loader = sc_target_loader(arena, model->target, 0);
+    /* conda's programs and libraries have its lib directory in their RPATH. */
+    return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
+           (environment->is_conda && sc_exists(arena, environment->site.tree,
+                                               sc_format(arena, "%s/lib/%s", environment->prefix, name)));
+}
+
 void sc_find_owners(sc_model *model)
 {
     bool any_fault = model->memory;

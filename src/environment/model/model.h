@@ -103,6 +103,7 @@ void sc_find_owners(sc_model *model);
 /* The packages of all its sites, and conda's. */
 sc_package_list sc_packages_of_environment(sc_arena *arena, const sc_target *target,
                                            const sc_environment *environment);
+bool sc_loader_finds(const sc_model *model, const sc_environment *environment, const char *name);
 /* Whether modules to import take the place of the packages that the user chose. */
 bool sc_has_named_roots(const sc_model *model);
 /* The pip packages of a site, or of that one's whole sys.path. */

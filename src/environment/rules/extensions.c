@@ -106,7 +106,8 @@ void sc_check_stray_extension(symcheck_report *report, const sc_model *model, co
     if (file->package || !item->site.tree || !file->loads || !sc_is_extension_suffix(strchrnul(name, '.')))
         return;
     const char *python = python_for(arena, model, file), *hidden = first_other(arena, item->place, python);
-    const sc_package *package = hidden ? sc_package_listing(arena, model, item->site, hidden) : NULL;
+    const sc_package *package =
+        hidden ? sc_package_listing(arena, model->target->catalogs, item->site, hidden) : NULL;
     if (!package || !sc_is_for_python(arena, name, python) ||
         !sc_is_imported_before(item->place.path, hidden))
         return;

@@ -18,16 +18,6 @@ static const char *in_wheels(sc_arena *arena, const sc_package *package, const c
     return NULL;
 }
 
-/* conda's programs and libraries have its lib directory in their RPATH. */
-static bool is_found(const sc_model *model, const sc_environment *environment, const char *name)
-{
-    sc_arena *arena = model->arena;
-    sc_loader loader = sc_target_loader(arena, model->target, 0);
-    return sc_locate(arena, &loader, NULL, name, &(sc_candidate){0}) ||
-           (environment->is_conda && sc_exists(arena, environment->site.tree,
-                                               sc_format(arena, "%s/lib/%s", environment->prefix, name)));
-}
-
 static void check_opened(symcheck_report *report, const sc_model *model, const sc_environment *environment,
                          const sc_package *package, const sc_value *row)
 {
@@ -38,7 +28,7 @@ static void check_opened(symcheck_report *report, const sc_model *model, const s
     sc_strings names = sc_get_strings(arena, row, "opens"), missing = {0}, absent = {0}, directories = {0};
     SC_EACH (name, names) {
         const char *copy = in_wheels(arena, package, *name);
-        if ((copy && takes_wheels) || is_found(model, environment, *name))
+        if ((copy && takes_wheels) || sc_loader_finds(model, environment, *name))
             continue;
         SC_PUSH(arena, missing, *name);
         if (copy)
@@ -101,7 +91,7 @@ static void check_named(symcheck_report *report, const sc_model *model, const sc
                                version ? sc_format(arena, "%s%s", stem, version) : "");
         }
         if (*name && !sc_holders_of(arena, package->catalog, name).count &&
-            !is_found(model, environment, name))
+            !sc_loader_finds(model, environment, name))
             SC_PUSH(arena, missing, name);
     }
     if (missing.count)

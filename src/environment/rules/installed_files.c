@@ -1,11 +1,9 @@
 #include "environment/rules/rules.h"
 
 #include "check/packages/installer.h"
-#include "core/base/limits.h"
 #include "core/os/parallel.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 typedef struct claim {
     const sc_package *package;
@@ -25,18 +23,7 @@ typedef SC_VEC(installed *) installed_files;
 static void hash_file(sc_arena *arena, void *files, size_t index)
 {
     installed *file = ((installed **)files)[index];
-    sc_bytes in_layers = sc_bytes_in_layers(arena, file->place.tree, file->place.path);
-    const char *path = sc_disk_path(arena, file->place.tree, file->place.path);
-    struct stat status;
-    if (in_layers.data)
-        sc_hash_contents(in_layers, file->digest);
-    else if (!path || stat(path, &status) != 0)
-        file->error = ENOENT;
-    else if ((uint64_t)status.st_size > SC_MAX_FILE_SIZE)
-        sc_fail(arena, "an installed file is larger than 16 GiB");
-    else
-        file->error = S_ISREG(status.st_mode) ? sc_hash_file(path, file->digest) : ESPIPE;
-    sc_fail_if_exhausted(arena, file->error);
+    file->error = sc_hash_file(arena, file->place, file->digest);
 }
 
 static void add_claims(symcheck_report *report, sc_tree *tree, const sc_package *package, sc_map *by_path,

@@ -98,8 +98,6 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
                           const sc_contents *is, const char *problem, bool is_packaged);
 /* The row of the RECORD that lists it; NULL if there is none, or several. */
 const sc_record_row *sc_recorded_row(sc_arena *arena, const sc_model *model, const sc_native_file *file);
-/* The package of the site that lists the path, even as source; or NULL. */
-const sc_package *sc_package_listing(sc_arena *arena, const sc_model *model, sc_place site, const char *path);
 
 /* devices.c: Files that were checked once, judged for one GPU and driver after another. */
 /* What a file asks of a GPU and a driver. */

@@ -55,16 +55,6 @@ static bool is_only_build(sc_arena *arena, const sc_model *model, const sc_nativ
     return copies == 1;
 }
 
-const sc_package *sc_package_listing(sc_arena *arena, const sc_model *model, sc_place site, const char *path)
-{
-    const char *below = sc_path_below(path, site.path);
-    SC_EACH (package, sc_catalog_at(arena, model->target->catalogs, site, SC_PIP)->packages)
-        SC_EACH (row, package->files)
-            if (sc_equal(row->path, below))
-                return package;
-    return NULL;
-}
-
 void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_native_file *file,
                           const sc_contents *is, const char *problem, bool is_packaged)
 {
@@ -113,7 +103,7 @@ void sc_report_unloadable(symcheck_report *report, const sc_model *model, sc_nat
         is->kind == SC_UNREADABLE && model->target->container && item->site.tree && sc_ends(name, ".py");
     file->is_extension |= is_denied;
     if (is_denied && !file->package)
-        file->package = sc_package_listing(arena, model, item->site, item->place.path);
+        file->package = sc_package_listing(arena, model->target->catalogs, item->site, item->place.path);
     if (is_denied || (is->kind == SC_DANGLING && file->package && file->is_extension)) {
         finding->effect = SC_FAILS;
         finding->fault = is_denied ? SC_LACKS_OUTSIDE : SC_FILE_GONE;

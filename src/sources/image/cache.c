@@ -61,7 +61,7 @@ sc_store *sc_layer_cache_get(sc_arena *arena, const sc_layer_cache *cache, const
         return store;
     const char *path = sc_format(arena, "%s/%s.outlines", cache->directory, digest);
     store->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (is_sound(arena, cache, store)) {
+    if (store->descriptor >= 0 && is_sound(arena, cache, store)) {
         (void)futimens(store->descriptor, NULL);
         return store;
     }

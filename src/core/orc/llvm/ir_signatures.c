@@ -2,6 +2,7 @@
 #include "core/orc/llvm/llvm.h"
 
 #include <llvm-c/Core.h>
+#include <stdio.h>
 
 static bool has_attribute(LLVMValueRef function, unsigned parameter, const char *name)
 {
@@ -59,8 +60,8 @@ static bool may_return_in_memory(LLVMTypeRef result)
 static void put_signature(sc_buffer *out, LLVMValueRef function, const char *name)
 {
     LLVMTypeRef type = LLVMGlobalGetValueType(function);
-    char text[512] = "", *printed = LLVMPrintTypeToString(type);
-    strncat(text, printed, sizeof text - 1);
+    char text[512], *printed = LLVMPrintTypeToString(type);
+    (void)snprintf(text, sizeof text, "%s", printed);
     LLVMDisposeMessage(printed);
     sc_putf(out, "%c%s%c", LLVMIsDeclaration(function) ? SC_COMPILED_CALL : SC_COMPILED_DEFINITION, name, 0);
     sc_put(out, may_return_in_memory(LLVMGetReturnType(type)) ? "?" : "");
