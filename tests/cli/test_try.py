@@ -223,6 +223,29 @@ def test_secrets_in_a_trials_output_are_left_out(venv):
     assert "@host/x" in answer.errors[0]["text"] and "hunter2" not in json.dumps(answer.data)
 
 
+def test_colours_in_a_trials_output_are_left_out(venv):
+    put(venv, "pk", r"raise OSError('\x1b[91mred\x1b[0m')")
+    assert venv.scan("--try").errors[0]["message"].endswith("OSError: red")
+
+
+@pytest.mark.parametrize("source", ["import inner.part", "import absent"])
+@pytest.mark.parametrize(
+    "line", ["libs/packages", "import sys, libs; sys.path.append(libs.__path__[0] + '/packages')"]
+)
+def test_a_root_without_modules_stands_for_what_it_requires(venv, source, line):
+    python = venv.site.parent.name
+    venv.lab.install("bundle", "1", {"bundle.pth": line}, python=python, requires=["libs"])
+    files = {
+        "libs/packages/inner/__init__.py": source,
+        "libs/packages/inner/part.py": "import inner\ninner.x = 1",
+    }
+    venv.lab.install("libs", "1", files, python=python)
+    answer = venv.scan("--try")
+    works = not venv.import_error("inner")
+    assert outcomes(answer) == {"import inner": works} and answer.status == (not works)
+    assert venv.scan("--import", "inner").status == 0
+
+
 @pytest.mark.parametrize("core", ["from . import _c", "import absent"])
 def test_a_package_whose_top_is_empty_is_tried_by_its_modules(venv, core):
     modules = {"pk/a_plugin.py": "import optional", "pk/core.py": core, "pk/more.py": "import pk.core"}

@@ -17,6 +17,18 @@ void sc_add_python_path(sc_path_builder *builder)
         add_to_path(builder, *path);
 }
 
+/* A line of code is not run. One that changes sys.path is taken to add the directory of a package that it
+ * names, as in os.path.join(package.__path__[0], 'inner'). */
+static sc_strings named_by_code(const sc_path_builder *builder, const char *site, const char *line)
+{
+    sc_arena *arena = builder->arena;
+    sc_strings pieces = sc_split(arena, strstr(line, "sys.path"), "'\""), paths = {0};
+    for (size_t quoted = 1; quoted < pieces.count; quoted += 2)
+        SC_EACH (package, sc_words(arena, sc_until(arena, line, ";"), " \t,"))
+            SC_PUSH(arena, paths, sc_format(arena, "%s/%s/%s", site, *package, pieces.at[quoted]));
+    return paths;
+}
+
 void sc_add_site(sc_path_builder *builder, const char *path)
 {
     sc_arena *arena = builder->arena;
@@ -24,11 +36,11 @@ void sc_add_site(sc_path_builder *builder, const char *path)
         return;
     SC_EACH (file, sc_expand(arena, builder->tree, path, "[!.]*.pth"))
         SC_EACH (line, sc_words(arena, sc_read_text(arena, builder->tree, *file), "\r\n")) {
-            if (**line == '#' || sc_starts(*line, "import ") || sc_starts(*line, "import\t"))
-                continue;
-            const char *named = sc_normalize(arena, sc_path(arena, path, sc_trim(arena, *line)));
-            if (sc_is_directory(arena, builder->tree, named))
-                add_to_path(builder, named);
+            bool is_code = sc_starts(*line, "import ") || sc_starts(*line, "import\t");
+            SC_EACH (named, is_code ? named_by_code(builder, path, *line)
+                                    : SC_STRINGS(sc_path(arena, path, sc_trim(arena, *line))))
+                if (**line != '#' && sc_is_directory(arena, builder->tree, sc_normalize(arena, *named)))
+                    add_to_path(builder, sc_normalize(arena, *named));
         }
 }
 

@@ -79,17 +79,31 @@ static void add_import(sc_trials *trials, const char *module, const sc_package *
     SC_EACH (user, package->required_by)
         SC_APPEND(arena, users, modules_of(arena, *user));
     sc_set_strings(order, "users", users);
-    sc_set_boolean(order, "is_whole_package", true);
+    sc_set_boolean(order, "is_whole_package", sc_is_root(trials->model, package));
     sc_set_boolean(order, "has_native_code", has_native_code);
 }
 
-/* The doctor selects only a part of the packages. One that no other of those requires stands for its root. */
-static bool is_root_of_selection(const sc_trials *trials, const sc_package *package)
+/* The roots, and what those without a module of their own require: such a one is only a name for others. */
+static sc_package_list packages_to_import(const sc_trials *trials)
 {
-    bool is_required = sc_has_named_roots(trials->model);
-    SC_EACH (user, package->required_by)
-        is_required = is_required || sc_list_has_package(trials->selected->packages, *user);
-    return package->manager == SC_PIP && (sc_is_root(trials->model, package) || !is_required);
+    sc_arena *arena = trials->report->arena;
+    sc_package_list packages = {0};
+    SC_EACH (package, trials->selected->packages) {
+        /* The doctor selects only some packages. One that no other of those requires stands for its root. */
+        bool is_required = sc_has_named_roots(trials->model);
+        SC_EACH (user, (*package)->required_by)
+            is_required = is_required || SC_HOLDS(trials->selected->packages, *user);
+        if ((*package)->manager == SC_PIP && (sc_is_root(trials->model, *package) || !is_required))
+            SC_PUSH(arena, packages, *package);
+    }
+    for (size_t i = 0; i < packages.count; i++)
+        if (!modules_of(arena, packages.at[i]).count)
+            SC_EACH (wanted, packages.at[i]->requirements) {
+                const sc_package *other = sc_installed(packages.at[i]->catalog, wanted->name);
+                if (wanted->active && other && !SC_HOLDS(packages, other))
+                    SC_PUSH(arena, packages, other);
+            }
+    return packages;
 }
 
 static void plan_imports(sc_trials *trials)
@@ -97,13 +111,12 @@ static void plan_imports(sc_trials *trials)
     SC_EACH (module, trials->model->imports)
         if (trials->model->environments.count == 1 || sc_package_of_module(trials, *module))
             add_import(trials, *module, sc_package_of_module(trials, *module), SC_FAILS);
-    SC_EACH (package, trials->selected->packages)
-        if (is_root_of_selection(trials, *package)) {
-            sc_strings modules = modules_of(trials->report->arena, *package);
-            /* Of several, any may be a stray script. */
-            SC_EACH (module, modules)
-                add_import(trials, *module, *package, modules.count == 1 ? SC_FAILS : SC_MAY_FAIL);
-        }
+    SC_EACH (package, packages_to_import(trials)) {
+        sc_strings modules = modules_of(trials->report->arena, *package);
+        /* Of several, any may be a stray script. */
+        SC_EACH (module, modules)
+            add_import(trials, *module, *package, modules.count == 1 ? SC_FAILS : SC_MAY_FAIL);
+    }
     SC_EACH (finding, trials->report->findings) {
         const char *module = sc_open_module(*finding);
         if (sc_package_of_module(trials, module))

@@ -58,7 +58,10 @@ static void add_later(sc_trials *trials, const sc_value *result, sc_effect effec
 static void take_results(sc_trials *trials, sc_members planned, sc_members together)
 {
     for (size_t i = 0; i < planned.count; i++) {
+        const char *imported = sc_get_text(planned.at[i].value, "imported_as");
         trials->all.at[i].result = planned.at[i].value;
+        if (imported)
+            trials->all.at[i].name = sc_format(trials->report->arena, "import %s", imported);
         SC_EACH (submodule, sc_get_members(planned.at[i].value, "submodules"))
             add_later(trials, submodule->value, SC_MAY_FAIL, trials->all.at[i].package);
     }

@@ -50,7 +50,9 @@ def variables_in(directory: Path, without: list[str]) -> dict[str, str]:
     return variables
 
 
-def without_secrets(text: str) -> str:
+def fit_to_show(text: str) -> str:
+    """Without colours and secrets."""
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text)
     for name, value in os.environ.items():
         if re.search("TOKEN|SECRET|PASSW|KEY", name.upper()) and len(value) >= SHORTEST_SECRET:
             text = text.replace(value, "****")
@@ -82,7 +84,7 @@ def run(trial: Trial, **variables: str) -> Trial:
     for line in (directory / "notes").read_bytes().splitlines():
         result.update(json.loads(line))
     for key in ("output", "exception", "absent_file"):
-        result[key] = result.get(key) and without_secrets(result[key])
+        result[key] = result.get(key) and fit_to_show(result[key])
     # Of a crash, faulthandler prints the innermost frame first.
     frames = re.findall(r'File ".*-packages/(.*)\.py"', result["output"].partition("Current thread 0x")[2])
     result.setdefault("raised_through", [path.replace("/", ".") for path in reversed(frames)])
@@ -103,7 +105,7 @@ def run_planned(trial: Trial) -> Trial:
         return {**later, "mapped": []} if later["ok"] else result
     # A submodule may have failed only for one that was imported before it.
     alone = {said: importing(name) for said, name in result.pop("failed_in_child", {}).items()}
-    failures = [each for said, each in alone.items() if each["exception"] == without_secrets(said)]
+    failures = [each for said, each in alone.items() if each["exception"] == fit_to_show(said)]
     return {**result, "submodules": failures}
 
 

@@ -67,9 +67,16 @@ def as_recorded(name: str) -> str:
     return os.path.splitext(path)[0].replace("/", ".") if found else name
 
 
+def as_imported(name: str, top: str) -> str:
+    """The reverse: a .pth file may have put a directory inside the site on the path."""
+    starts = [os.path.relpath(entry, top).replace("/", ".") + "." for entry in sys.path if entry]
+    return next((name[len(start) :] for start in starts if name.startswith(start)), name)
+
+
 def describe(error: BaseException, frames: list[FrameType]) -> dict[str, Any]:
     is_misuse = isinstance(error, (AttributeError, NameError, SyntaxError, TypeError))
-    is_misuse |= isinstance(error, ImportError) and len(frames) == 1
+    is_absent = isinstance(error, ModuleNotFoundError) and "." not in str(error.name)
+    is_misuse |= isinstance(error, ImportError) and len(frames) == 1 and not is_absent
     return {
         "exception": f"{type(error).__name__}: {str(error).strip()}".partition("\n")[0],
         "raised_through": [as_recorded(frame.f_globals.get("__name__", "")) for frame in frames],
@@ -175,10 +182,11 @@ def attempt(trial: dict[str, Any]) -> None:
     sys.addaudithook(watch)
     try:
         for name in trial.get("modules", []):
-            note(importing=name)
-            __import__(name)
+            imported = as_imported(name, trial["site"])
+            note(importing=name, imported_as=imported)
+            __import__(imported)
             if trial.get("has_native_code"):
-                go_deeper(name)
+                go_deeper(imported)
         exec(compile("\n".join(trial.get("code", [])), source, "exec", optimize=0), vars(module))
     except (Exception, SystemExit) as error:
         if "tool" not in trial:
@@ -190,7 +198,7 @@ def attempt(trial: dict[str, Any]) -> None:
         sys.exit("it has not used the GPU")
     note(mapped=sorted(mapped), opened=sorted(OPENED), finished=True)
     if trial.get("is_whole_package"):
-        in_child(trial["modules"][0], trial["roots"])
+        in_child(imported, trial["roots"])
 
 
 if __name__ == "__main__":
