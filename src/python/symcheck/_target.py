@@ -39,7 +39,7 @@ class _Settings(TypedDict, total=False):
 
 
 class Options(_Settings, total=False):
-    """Where code must run. Each is the command's option of that name; docs/api.md lists them."""
+    """Where code must run. Each is the command's option of that name; docs/embedding.md lists them."""
 
     strict: bool
     no_link: bool
