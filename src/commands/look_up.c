@@ -163,7 +163,7 @@ sc_finding *sc_doctors_finding(sc_command *command, const sc_value *row, const c
     sc_code code = sc_code_named(sc_get_text(row, "code"));
     bool is_about_package = sc_get(row, "packages") || sc_get(row, "causes"),
          is_of_device = code == SC_NO_KERNEL_IMAGE || code == SC_PTX_TOO_NEW || code == SC_IMAGE_REJECTED ||
-                        (code >= SC_DRIVER_MISSING && code <= SC_NO_DEVICE),
+                        sc_is_of_driver(code),
          is_known = command->target.prefixes.count || is_here(command, site);
     /* Unless the log names an environment of this machine, the active one tells only of a package that the
      * log names. */

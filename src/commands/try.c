@@ -127,8 +127,7 @@ static sc_finding *finding_for(const sc_trials *trials, const sc_trial *trial)
         sc_add_trial_facts(trials, trial, finding);
         return finding;
     }
-    bool lacks_gpu = (cause->cause.code >= SC_DRIVER_MISSING && cause->cause.code <= SC_NO_DEVICE) ||
-                     sc_is_driver_library(sc_basename(cause->subject));
+    bool lacks_gpu = sc_is_of_driver(cause->cause.code) || sc_is_driver_library(sc_basename(cause->subject));
     return lacks_gpu && !trials->launches ? add_finding(trials, trial, &sc_cause_trial_needs_gpu, SC_HARMLESS)
                                           : adopt(trials, cause, trial);
 }

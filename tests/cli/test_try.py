@@ -223,6 +223,13 @@ def test_secrets_in_a_trials_output_are_left_out(venv):
     assert "@host/x" in answer.errors[0]["text"] and "hunter2" not in json.dumps(answer.data)
 
 
+def test_a_damaged_library_from_outside_is_not_taken_for_a_lack_of_gpu(venv):
+    library = venv.lab.write("outside/libbad.so", "short")
+    put(venv, "pk", "import ctypes, os; ctypes.CDLL(os.environ['LIBRARY'][::-1])")
+    answer = venv.scan("--try", LIBRARY=str(library)[::-1])
+    assert answer.status == 1 and answer.errors[0]["code"] == "library-unusable"
+
+
 def test_colours_in_a_trials_output_are_left_out(venv):
     put(venv, "pk", r"raise OSError('\x1b[91mred\x1b[0m')")
     assert venv.scan("--try").errors[0]["message"].endswith("OSError: red")

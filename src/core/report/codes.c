@@ -20,6 +20,12 @@ sc_code sc_code_named(const char *name)
     return code;
 }
 
+bool sc_is_of_driver(sc_code code)
+{
+    return code == SC_DRIVER_MISSING || code == SC_DRIVER_TOO_OLD || code == SC_DRIVER_IS_STUB ||
+           code == SC_DRIVER_MISMATCH || code == SC_DRIVER_CRASHED || code == SC_NO_DEVICE;
+}
+
 sc_bytes sc_code_page(const char *name)
 {
     if (sc_code_named(name) == SC_CODE_COUNT)
