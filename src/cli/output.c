@@ -131,7 +131,11 @@ int show(symcheck_report *report, const arguments *given)
     const char *text = symcheck_report_render(report, given->format);
     int status = (int)symcheck_report_status(report);
     end_progress();
-    if (status == SYMCHECK_BAD_INPUT && given->format != SYMCHECK_JSON && given->format != SYMCHECK_SARIF)
+    /* A mistyped option must not cost the earlier report, which may be a baseline. */
+    struct stat earlier;
+    bool would_replace = given->output && stat(given->output, &earlier) == 0 && earlier.st_size;
+    bool is_for_programs = given->format == SYMCHECK_JSON || given->format == SYMCHECK_SARIF;
+    if (status == SYMCHECK_BAD_INPUT && (would_replace || !is_for_programs))
         (void)fputs(isatty(STDERR_FILENO) ? text : symcheck_report_render(report, SYMCHECK_TEXT), stderr);
     else
         status = deliver(given, text, strlen(text), status);

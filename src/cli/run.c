@@ -131,22 +131,24 @@ static void add_listener(launch *job, const char *listener)
 }
 
 /* Whether the word, a file that it names, or a script that this file names in turn speaks of PYTHONPATH. */
-static bool reads_python_path(sc_arena *arena, const char *word, int depth)
+static bool reads_python_path(sc_arena *outer, const char *word, int depth)
 {
     enum { LONGEST_SCRIPT = 1 << 16, DEEPEST = 3 };
+    sc_arena *arena = sc_scratch(outer);
     sc_bytes file = {0};
     struct stat status;
     /* Even to open a pipe would disturb its writer. */
     if (stat(word, &status) == 0 && S_ISREG(status.st_mode))
         (void)sc_file_read(arena, word, SIZE_MAX, SC_MAP_FILE, &file, NULL);
     const char *text = file.data ? sc_dup_n(arena, file.data, SC_MIN(file.size, LONGEST_SCRIPT)) : word;
+    bool reads = strstr(text, "PYTHONPATH");
     SC_EACH (each, sc_words(arena, depth < DEEPEST ? text : NULL, " \t\n;&|()\"'")) {
         const char *beside = sc_path(arena, file.data ? sc_dirname(arena, word) : ".", sc_basename(*each));
-        if (sc_ends(*each, ".sh") &&
-            reads_python_path(arena, access(*each, R_OK) ? beside : *each, depth + 1))
-            return true;
+        if (!reads && sc_ends(*each, ".sh"))
+            reads = reads_python_path(arena, access(*each, R_OK) ? beside : *each, depth + 1);
     }
-    return strstr(text, "PYTHONPATH");
+    sc_arena_release(arena);
+    return reads;
 }
 
 /* A script may give PYTHONPATH a default, as with ${PYTHONPATH:-src}. That counts for more than the guards.

@@ -86,6 +86,8 @@ void sc_record_command(sc_command *command, const sc_job_request *request);
 /* look_up.c: run and explain: what this machine's files tell of a job's last words. */
 /* It takes a second, so only a job that has something to explain waits for it. */
 void sc_probe_once(sc_command *command);
+/* It no longer says that a root cannot be imported. */
+void sc_forget_root(sc_finding *finding);
 /* The problems of that file or directory, grouped, down to that severity. */
 sc_findings sc_problems_of_file(sc_command *command, const char *path, symcheck_severity least);
 /* The doctor's finding in the site that bears on a row of tables/log_messages.json; or NULL. */

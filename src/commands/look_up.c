@@ -204,6 +204,13 @@ static void look_up_name(sc_command *command, sc_finding *told, const sc_message
         sc_add_facts(told, SC_FACTS({"sound_here", seen->file}));
 }
 
+void sc_forget_root(sc_finding *finding)
+{
+    SC_EACH (fact, finding->facts)
+        if (sc_equal(fact->name, "root") || sc_equal(fact->name, "load_path"))
+            *fact = (sc_fact){"_in_package", ""};
+}
+
 sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, const char *site)
 {
     sc_arena *arena = command->arena;
@@ -231,9 +238,7 @@ sc_finding *sc_explain_failure(sc_command *command, const sc_messages *seen, con
         sc_mark_seen(real, told->effect);
         sc_quote_log(report, real, seen);
         /* The scan's root need not be what this job has imported. */
-        SC_EACH (fact, real->facts)
-            if (sc_equal(fact->name, "root") || sc_equal(fact->name, "load_path"))
-                *fact = (sc_fact){"_in_package", ""};
+        sc_forget_root(real);
         *told = *real;
     } else if (first.names.count) {
         look_up_name(command, told, &first);

@@ -77,8 +77,7 @@ static const char *next_operand(reader *in)
 {
     size_t before = in->at;
     int depth = 0;
-    for (sc_bytes token; (token = next_token(in)).size && !is(token, ";") && !is(token, "{");
-         before = in->at) {
+    for (sc_bytes token; (token = next_token(in)).size && !strchr(";{}", token.data[0]); before = in->at) {
         depth += is(token, "(") - is(token, ")");
         if (!depth && is_word_byte(token.data[0]) && token.data[0] != '.')
             return sc_dup_n(in->arena, token.data, token.size);

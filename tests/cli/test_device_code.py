@@ -219,3 +219,11 @@ def test_a_scan_loads_images_too(lab, built):
 def test_a_damaged_image_is_not_ok(lab, built):
     for image in (build_image(built, "sm_80+compute_80"), bare_image(built, "sm_90")):
         assert lab.ask(lab.write("cut", image.read_bytes()[:-200]), *HOPPER).status != 0
+
+
+def test_a_function_may_be_named_like_an_instruction(lab, tool):
+    source = """extern "C" __device__ __noinline__ int call(int x) { return x; }
+        __device__ int (*table[])(int) = {call};
+        __global__ void kernel(int *p) { *p = table[*p](1); }"""
+    lab.tool(tool("nvcc"), "-ptx", "-arch=sm_80", lab.write("k.cu", source), "-o", "k.ptx")
+    assert lab.ask("k.ptx", "--arch", "sm_80").status == 0

@@ -164,3 +164,9 @@ def test_no_template_of_a_fix_runs_past_two_lines():
         while count:
             text, count = re.subn(r"\[\[((?:(?!\[\[).)*?)\]\]", lambda choices: longest(choices[1]), text)
         assert len("fix:   " + longest(text)) <= 2 * 110, fix
+
+
+def test_bad_input_leaves_the_earlier_report(lab):
+    report = lab.write("main.json", "earlier")
+    process = lab.run(SYMCHECK, "scan", ".", "--target", "typo.csv", "--format", "json", "-o", report)
+    assert process.returncode == 2 and "typo.csv" in process.stderr and report.read_text() == "earlier"

@@ -230,6 +230,13 @@ def test_a_damaged_library_from_outside_is_not_taken_for_a_lack_of_gpu(venv):
     assert answer.status == 1 and answer.errors[0]["code"] == "library-unusable"
 
 
+def test_an_import_that_passes_is_not_said_to_fail(venv, lacking_library):
+    source = "import os, sys\nsys.modules['pk._c'] = os\nimport pk._c"
+    put(venv, "pk", source, lacking_library)
+    assert venv.scan().status == 1 and not venv.import_error("pk")
+    assert venv.scan("--try").status == 0
+
+
 def test_colours_in_a_trials_output_are_left_out(venv):
     put(venv, "pk", r"raise OSError('\x1b[91mred\x1b[0m')")
     assert venv.scan("--try").errors[0]["message"].endswith("OSError: red")

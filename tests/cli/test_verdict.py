@@ -640,3 +640,53 @@ def test_a_project_without_an_environment_is_told_to_name_its_requirements(lab, 
     lab.write(name, "")
     for machine in ((), ON_H100):
         assert lab.ask("scan", ".", *machine).cause("no-native-code")["fix"].endswith(f"scan ./{name}")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def other():\n def load(): pass\n load()\ndef load(): BAD\nother(); load()",
+        "def other():\n def load(): BAD\ndef load(): pass\nother(); load()",
+        "def log(enabled): pass\nenabled = True\nlog(enabled)\nif enabled: BAD",
+        "def f():\n if USE: BAD\nUSE = True\nUSE, why = bool(), ''\nf()",
+        "def f():\n if USE: BAD\nUSE = True\nUSE &= bool()\nf()",
+        "try: from os import setup\nexcept ImportError: pass\ndef a(): setup()\ndef setup(): BAD\na()",
+        "from contextlib import *\noptional = suppress\nwith suppress(OSError), optional(ImportError): BAD",
+        "def a(): b()\ndef  b(): BAD\na()",
+    ],
+)
+@pytest.mark.parametrize("module", ["_c", "_through"])
+def test_a_function_is_read_in_its_own_scope(venv, source, module):
+    gone = venv.lab.defining("built/libgone.so", "gone")
+    files = {
+        "pk/__init__.py": source.replace("BAD", f"from . import {module}"),
+        "pk/_through.py": "from . import _c",
+        "pk/_c.so": venv.extension("_c", "gone", libraries=[gone]),
+        "pk/_sound.so": venv.extension("_sound"),
+    }
+    venv.lab.install("pk", "1", files, python=venv.site.parent.name)
+    assert venv.scan().status == bool(venv.import_error("pk"))
+
+
+def test_a_root_is_not_made_optional_by_another_that_tries_to_import_it(venv):
+    gone, python = venv.lab.defining("built/libgone.so", "gone"), venv.site.parent.name
+    files = {
+        "pk/__init__.py": "",
+        "pk/core.py": "from . import _c",
+        "pk/_c.so": venv.extension("_c", "gone", libraries=[gone]),
+        "pk/_sound.so": venv.extension("_sound"),
+    }
+    venv.lab.install("pk", "1", files, python=python)
+    assert venv.import_error("pk.core") and venv.scan().status == 1
+    venv.lab.install(
+        "another", "1", {"another/__init__.py": "try: import pk\nexcept ImportError: pass"}, python=python
+    )
+    assert venv.scan().status == 1
+
+
+def test_a_stray_extension_that_python_passes_over_is_no_error(venv):
+    venv.lab.install(
+        "pk", "1", {"pk/__init__.py": "import pk.part", "pk/part.py": ""}, python=venv.site.parent.name
+    )
+    (venv.site / "pk/part.cpython-37m-x86_64-linux-gnu.so").write_bytes(venv.extension("part"))
+    assert not venv.import_error("pk") and venv.scan().status == 0

@@ -96,6 +96,7 @@ static void claim_if_stub(sc_diagnosis *diagnosis, sc_miss *miss, const char *pa
     /* libcuda_stub.so and stubs/libcuda.so; but libgrpc_stubs.so and libhdf5_f90cstub.so do real work. */
     if (!sc_glob("*[-_.]stub.so*", sc_basename(path)) && !sc_glob("*/stubs/lib*.so*", path))
         return;
+    sc_claim_misspelt(diagnosis, miss);
     sc_strings names = {0};
     SC_EACH (missing, miss->names)
         if (file->is.dso && (!missing->from || missing->from->file == file))

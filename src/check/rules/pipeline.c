@@ -44,6 +44,9 @@ static sc_gpus gpus_asked_about(sc_arena *arena, const sc_job *job)
 {
     const symcheck_target *settings = job->command->settings;
     sc_gpus gpus = {0};
+    /* A probe that is still to come may add any. */
+    if (job->command->probes && !job->setup.target->driver.probed)
+        return gpus;
     SC_APPEND(arena, gpus, (job->only_summarises ? &settings->target : job->setup.target)->driver.gpus);
     SC_EACH (node, settings->nodes)
         SC_EACH (gpu, node->driver.gpus)

@@ -351,6 +351,7 @@ sc_load_result sc_load(sc_arena *arena, const sc_resolution *resolution, const s
     loading job = {request, .loaded = loaded, .arena = &loaded->arena, .resolution = resolution};
     loaded->arena.outer = arena;
     prepare(&job);
+    loaded->arena.outer = NULL;
     if (job.refused || job.link_errors) {
         sc_link_result why = {.cause = &sc_cause_dlopen_failed,
                               .problem = sc_dup(arena, job.reason),

@@ -93,8 +93,9 @@ static bool read_some(sc_child *child, sc_buffer texts[STREAMS], int millisecond
     for (int which = 0; which < STREAMS; which++) {
         struct pollfd *stream = &child->streams[which];
         char chunk[4096];
-        ssize_t got = stream->revents ? TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof chunk)) : 0;
-        if (stream->revents && got <= 0)
+        bool is_ready = stream->revents & ~POLLOUT;
+        ssize_t got = is_ready ? TEMP_FAILURE_RETRY(read(stream->fd, chunk, sizeof chunk)) : 0;
+        if (is_ready && got <= 0)
             close_stream(stream);
         sc_append(&texts[which], chunk, got > 0 ? (size_t)got : 0);
     }
@@ -202,12 +203,18 @@ static const char *describe_end(sc_arena *arena, int status)
     return sc_format(arena, "was killed by signal %zu", number);
 }
 
-static sc_subprocess_result collect(sc_arena *arena, sc_child *child, unsigned seconds)
+sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *child, sc_bytes request, unsigned seconds)
 {
     const size_t mark = strlen(SC_HELPER_DONE);
     sc_buffer texts[STREAMS] = {{arena}, {arena}}, *output = &texts[OUTPUT];
     bool over = false;
     for (int64_t deadline = now_ms() + (int64_t)seconds * 1000; !over && now_ms() < deadline;) {
+        /* A child that is stuck takes nothing, and one that has died raises no SIGPIPE. */
+        ssize_t sent = request.size ? send(child->streams[OUTPUT].fd, request.data, request.size,
+                                           MSG_NOSIGNAL | MSG_DONTWAIT)
+                                    : 0;
+        request = sc_from(request, (size_t)SC_MAX(sent, 0));
+        child->streams[OUTPUT].events = request.size ? POLLIN | POLLOUT : POLLIN;
         /* Another thread's child may have inherited the pipe, so its end cannot be waited for. */
         bool ended = has_ended(child);
         over = read_some(child, texts, ended ? 0 : POLL_MS) ? child->streams[OUTPUT].fd < 0 : ended;
@@ -251,7 +258,7 @@ sc_subprocess_result sc_subprocess_helper(sc_arena *arena, const char *const *ar
     sc_arena_release(scratch);
     const char *step = input < 0 ? "memfd_create" : "exec through /proc/self/fd";
     return error ? (sc_subprocess_result){.failure = start_problem(arena, child, step, error)}
-                 : collect(arena, child, seconds);
+                 : sc_subprocess_ask(arena, child, (sc_bytes){0}, seconds);
 }
 
 /* With small pages, LLVM spends a third of its time on page faults. */
@@ -297,12 +304,4 @@ sc_child *sc_subprocess_fork(sc_arena *arena, int (*serve)(void))
     if (child->pid > 0)
         sc_move_to_another_core(child->pid);
     return child->pid > 0 ? child : NULL;
-}
-
-sc_subprocess_result sc_subprocess_ask(sc_arena *arena, sc_child *child, sc_bytes request, unsigned seconds)
-{
-    /* A child that has died raises no SIGPIPE here, and `collect` tells how it ended. */
-    for (ssize_t sent = 0; sent >= 0 && (request = sc_from(request, (size_t)sent)).size;)
-        sent = TEMP_FAILURE_RETRY(send(child->streams[OUTPUT].fd, request.data, request.size, MSG_NOSIGNAL));
-    return collect(arena, child, seconds);
 }

@@ -61,6 +61,7 @@ const char *sc_short_message(sc_arena *arena, const char *message, const char *s
 
 static const char *cost_of(sc_arena *arena, const sc_finding *finding, sc_strings machines)
 {
+    sc_sort(machines);
     const char *driver = sc_fact_of(finding, "driver_needed").text,
                *names = sc_join_some(arena, machines, MOST_NAMED);
     if (driver)

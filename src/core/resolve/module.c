@@ -107,7 +107,7 @@ sc_strings sc_module_exports(sc_arena *arena, const sc_module *module)
                     SC_PUSH(arena, entries, definition->name);
         for (size_t i = 1, count = dso ? sc_dso_symbol_count(dso) : 0; i < count; i++) {
             sc_symbol symbol = sc_symbol_at(&dso->symbols, i);
-            if (sc_symbol_is_export(symbol) && (symbol.type == STT_FUNC) == functions)
+            if (sc_symbol_is_export(symbol) && (symbol.type == STT_FUNC) == functions && *symbol.name != '#')
                 SC_PUSH(arena, entries, symbol.name);
         }
     }

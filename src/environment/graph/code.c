@@ -21,7 +21,8 @@ static void add_import_edge(sc_graph_builder *builder, position at, sc_python_mo
     if (imported == at.module)
         return;
     imported->is_imported = true;
-    imported->is_guarded |= at.is_guarded && at.module->directories.count && !strchr(at.module->name, '.');
+    imported->is_guarded |= at.is_guarded && imported->owner == at.module->owner &&
+                            at.module->directories.count && !strchr(at.module->name, '.');
     sc_add_edge(builder->graph, at.node, imported->node, reach);
 }
 

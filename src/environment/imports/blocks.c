@@ -196,7 +196,7 @@ static void parse_with(sc_parser *parser, sc_position at, const sc_token *start)
         is_open |= sc_glob_any(SC_STRINGS("*try*import*", "*[oO]ptional*", "*ignore*import*", "raises"),
                                sc_token_text(parser->arena, token));
     }
-    if (caught) {
+    if (caught && !is_open) {
         sc_use how = from_here(at), body = guarded;
         body.passes = ~caught;
         sc_python_block choice = {.ways = caught == SC_MODULE_NOT_FOUND ? 1 : 2};
@@ -215,7 +215,11 @@ static sc_python_block *define(sc_parser *parser, sc_position at, const sc_token
     sc_python_block *block = SC_CLONE(parser->arena, sc_python_block, .is_function = true);
     if (!at.is_dead && !at.methods) {
         block->name = sc_token_text(parser->arena, name);
-        sc_map_set(parser->arena, &parser->source.functions, block->name, block);
+        sc_map_set(parser->arena,
+                   at.frame == &parser->module ? &parser->source.functions : &at.frame->functions,
+                   block->name, block);
+        /* A function beside it may call it too, unless the module has one of that name. */
+        sc_map_add(parser->arena, &parser->source.functions, block->name, block);
     }
     return block;
 }
@@ -247,12 +251,15 @@ void sc_read_function(sc_parser *parser, sc_python_block *function)
         return;
     sc_tokenizer caller = parser->tokens;
     bool has_line = parser->has_line;
+    sc_map locals = {0}, *callers_locals = parser->locals;
+    parser->locals = function->sets_globals ? NULL : &locals;
     parser->tokens = (sc_tokenizer){parser->arena, function->unread};
     function->unread = NULL;
     advance(parser);
     parse_body(parser, function, false);
     parser->tokens = caller;
     parser->has_line = has_line;
+    parser->locals = callers_locals;
 }
 
 /* Most of a module is functions that its import does not call. One that sets the module's variables is read
@@ -260,11 +267,10 @@ void sc_read_function(sc_parser *parser, sc_python_block *function)
 static void skip_body(sc_parser *parser, sc_python_block *function)
 {
     unsigned indent = parser->tokens.indent;
-    bool sets_variables = false;
     function->unread = parser->tokens.start;
     for (advance(parser); parser->has_line && parser->tokens.indent > indent; advance(parser))
-        sets_variables |= sc_token_is(parser->tokens.line.at, "global");
-    if (sets_variables)
+        function->sets_globals |= sc_token_is(parser->tokens.line.at, "global");
+    if (function->sets_globals)
         sc_read_function(parser, function);
 }
 
@@ -346,7 +352,7 @@ static void parse_line(sc_parser *parser, sc_position at)
 static void find_declared(sc_parser *parser, const char *keyword)
 {
     for (const char *at = parser->tokens.at; (at = sc_after(strstr(at, keyword), keyword));) {
-        const char *name = sc_dup_n(parser->arena, at, strcspn(at, "([: \n"));
+        const char *name = sc_until(parser->arena, at + strspn(at, " "), "([: \n");
         sc_map_add(parser->arena, &parser->declared, name, name);
     }
 }

@@ -115,7 +115,8 @@ static value read_atom(reader *in)
         return string_of(token->is_formatted || strchr(text, '\\') ? NULL : text);
     if (token->kind == SC_TOKEN_NUMBER)
         return text[strspn(text, "0123456789")] ? (value){0} : number_of(strtol(text, NULL, 10));
-    const value *bound = sc_look_up(&in->parser->constants, token);
+    const value *bound = in->parser->locals ? sc_look_up(in->parser->locals, token) : NULL;
+    bound = bound ? bound : sc_look_up(&in->parser->constants, token);
     return bound ? *bound : value_named(in, text);
 }
 
@@ -310,5 +311,6 @@ void sc_bind(sc_parser *parser, const sc_token *name, const sc_token *start, con
     bool may_be_constant = start && !sc_token_is(start, "[") && !sc_token_is(start, "{");
     value result = may_be_constant ? evaluate(parser, start, end) : (value){0};
     if (result.type != UNKNOWN || sc_look_up(&parser->constants, name))
-        *SC_MAP_ENTRY(arena, &parser->constants, sc_token_text(arena, name), value) = result;
+        *SC_MAP_ENTRY(arena, parser->locals ? parser->locals : &parser->constants, sc_token_text(arena, name),
+                      value) = result;
 }

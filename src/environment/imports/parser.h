@@ -10,6 +10,7 @@ typedef struct sc_frame {
     bool may_have_returned;
     unsigned raise_count, jump_count; /* of `raise`; of `break` and `continue` */
     sc_map strings_of;                /* a variable or a function, to the sc_strings that flow into it */
+    sc_map functions;                 /* that a function defines inside itself */
     sc_strings returned;
     SC_VEC(sc_use *) tries; /* their bodies, since the last `raise` */
 } sc_frame;
@@ -23,6 +24,7 @@ typedef struct sc_parser {
     sc_python_source source;
     sc_frame module;
     sc_map constants;
+    sc_map *locals;  /* of the function whose call is being read, which hide the constants; may be NULL */
     sc_map declared; /* in a whole module: the names that follow `def` or `class` anywhere */
     sc_map imported; /* a name that `from` has bound, to the sc_use of a call of it */
     sc_map lazy;     /* a name that a lazy import has bound, to the sc_use of that import */

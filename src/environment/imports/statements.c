@@ -99,6 +99,7 @@ static void parse_from(sc_parser *parser, sc_position at, const sc_token *token,
         SC_PUSH(arena, use.names, name);
         if (token + 2 < end && sc_token_is(token + 1, "as"))
             alias = sc_token_text(arena, token += 2);
+        sc_bind(parser, token, NULL, NULL);
         sc_map_set(arena, &parser->imported, alias,
                    SC_CLONE(arena, sc_use, .module = use.module, .names = {&SC_LAST(use.names), 1}));
     }
@@ -136,7 +137,8 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
 {
     const sc_use *imported = sc_look_up(&parser->imported, name);
     /* The name may be given to another function later. */
-    sc_python_block *own = is_method ? NULL : sc_look_up(&parser->source.functions, name);
+    sc_python_block *own = is_method ? NULL : sc_look_up(&at.frame->functions, name);
+    own = own || is_method ? own : sc_look_up(&parser->source.functions, name);
     bool is_in_function = at.frame != &parser->module,
          looks_for =
              imported ? sc_equal(imported->names.at[0], "find_library") : sc_token_is(name, "find_library");
@@ -151,7 +153,7 @@ static void parse_call(sc_parser *parser, sc_position at, const sc_token *name, 
         add_use(parser, at, (sc_use){.block = own});
     } else if (imported && !is_method && !is_in_function) {
         add_use(parser, at, *imported);
-    } else if (!imported && !is_method && is_in_function &&
+    } else if (!is_method && is_in_function &&
                (!parser->request.is_whole || sc_look_up(&parser->declared, name))) {
         /* It may be defined further down. */
         add_use(parser, at, (sc_use){.names = sc_list_of(parser->arena, sc_token_text(parser->arena, name))});
@@ -244,6 +246,12 @@ static void parse_lazy_import(sc_parser *parser, sc_position at, const sc_token 
 static void parse_effect(sc_parser *parser, sc_position at, const sc_token *start, const sc_token *end)
 {
     bool is_long = end - start > 2;
+    /* `a, b = f()` and `a |= f()` leave nothing known of those names. */
+    for (const sc_token *name = start;
+         name + 2 < end && !sc_token_is(start + 1, "=") && name->kind == SC_TOKEN_NAME &&
+         is_among(name + 1, SC_STRINGS(",", "=", "|=", "&=", "^=", "+=", "-="));
+         name += 2)
+        sc_bind(parser, name, NULL, NULL);
     if (sc_token_is(start, "raise") ||
         (is_long && sc_token_is(start, "sys") && sc_token_is(start + 2, "exit"))) {
         parse_raise(at, start, end);

@@ -35,10 +35,10 @@ struct sc_python_block {
     unsigned raises; /* what it raises in place of a failure; 0 for the same */
     bool ends_in_raise;
     bool is_function;
-    bool is_generator;         /* or a coroutine: a call runs none of its body */
-    const char *name;          /* by which it is called; may be NULL */
-    const char *unread;        /* the text of a function, until it is needed */
-    struct sc_load_node *node; /* the graph's own */
+    bool is_generator, sets_globals; /* or a coroutine: a call runs none of its body */
+    const char *name;                /* by which it is called; may be NULL */
+    const char *unread;              /* the text of a function, until it is needed */
+    struct sc_load_node *node;       /* the graph's own */
 };
 
 typedef struct sc_python_source {

@@ -51,7 +51,7 @@ void sc_check_python_tag(symcheck_report *report, const sc_model *model, const s
     /* Whatever else was found of it was found without an interpreter, and is beside the point. */
     report->findings.count = 0;
     const char *other = first_other(arena, item->place, python);
-    if (other && !sc_is_source(other))
+    if (other && (!sc_is_source(other) || !file->package))
         return;
     const char *tag = strchr(sc_basename(item->place.path), '.') + 1;
     const sc_package *package = file->package;
