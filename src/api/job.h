@@ -1,4 +1,4 @@
-/* For `symcheck run` alone, as the journal's format is no part of the contract. */
+/* What the command uses beyond the public functions. The journal's format is no part of the contract. */
 #pragma once
 
 #include "commands/commands.h"

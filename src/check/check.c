@@ -1,7 +1,6 @@
 #include "check/check.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/rules/rules.h"
 #include "core/base/limits.h"
 
 static sc_module module_at(sc_command *command, const symcheck_module *given)

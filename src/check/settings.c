@@ -1,8 +1,6 @@
 #include "check/settings.h"
 
-#include "core/base/document.h"
 #include "core/base/limits.h"
-#include "core/format/cuda_names.h"
 
 #include <errno.h>
 #include <stdlib.h>

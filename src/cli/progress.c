@@ -1,4 +1,3 @@
-#include "cli/arguments.h"
 
 #include <signal.h>
 #include <stdio.h>

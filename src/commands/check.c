@@ -1,7 +1,6 @@
 /* The parts of a check that libsymcheck-core goes without. */
 #include "check/check.h"
 
-#include "check/packages/catalog.h"
 #include "commands/commands.h"
 #include "sources/archive/wheel.h"
 

@@ -2,7 +2,6 @@
 
 #include "core/knowledge/tables.h"
 #include "core/report/writers.h"
-#include "gpu/images.h"
 
 enum { MOST_FILES = 4 };
 

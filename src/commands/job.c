@@ -2,7 +2,6 @@
 
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
-#include "gpu/images.h"
 #include "observe/logs/explain.h"
 #include "observe/logs/journal.h"
 

@@ -1,7 +1,6 @@
 /* run --record: makes a usage file of the journal. An entry is kept in the first form in which a scan would
  * find the same file again, so what a job has built for itself is left out. */
 #include "commands/commands.h"
-#include "environment/model/usage.h"
 #include "observe/logs/journal.h"
 
 typedef struct recorder {
@@ -169,7 +168,7 @@ void sc_record_command(sc_command *command, const sc_job_request *request)
     }
     sc_buffer text = {.arena = arena};
     sc_put_json(&text, usage);
-    int error = sc_file_replace(arena, request->record, sc_buffer_bytes(&text));
+    int error = sc_file_replace(request->record, sc_buffer_bytes(&text));
     if (error)
         sc_report_unreadable(command->report, request->record, error);
 }

@@ -1,4 +1,3 @@
-#include "commands/commands.h"
 
 #include "commands/fix/fix.h"
 #include "core/format/file_names.h"

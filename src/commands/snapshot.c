@@ -21,7 +21,7 @@ static int save(sc_arena *arena, const char *path, const sc_value *snapshot)
     sc_put_json(&text, snapshot);
     if (sc_equal(path, "-"))
         return sc_write_all(STDOUT_FILENO, text.data, text.size);
-    return sc_file_replace(arena, path, sc_buffer_bytes(&text));
+    return sc_file_replace(path, sc_buffer_bytes(&text));
 }
 
 void sc_snapshot_command(sc_command *command, const sc_snapshot_request *request)

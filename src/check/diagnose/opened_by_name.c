@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "check/target/tools.h"
-#include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 
 typedef enum { ALWAYS, SOMETIMES, OPTIONAL } need;

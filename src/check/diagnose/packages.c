@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "check/packages/releases.h"
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/knowledge/tables.h"

@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/target/environment.h"
 #include "check/target/runtimes.h"
 #include "core/format/file_names.h"
 #include "core/resolve/resolve.h"

@@ -2,8 +2,6 @@
 
 #include "core/base/limits.h"
 
-#include <elf.h>
-
 sc_machine sc_machine_of_platform(const char *platform)
 {
     const char *architecture = platform + (sc_starts(platform, "linux/") ? strlen("linux/") : 0);

@@ -1,4 +1,5 @@
 #include "check/target/sites.h"
+
 #include "core/knowledge/tables.h"
 
 #include <stdlib.h>

@@ -3,7 +3,6 @@
 #include "check/supplied.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/tables.h"
-#include "core/loader/locate.h"
 
 bool sc_has_python_entry(sc_arena *arena, const sc_dso *dso, const char *path)
 {

@@ -2,7 +2,6 @@
 
 #include "check/target/runtimes.h"
 #include "core/knowledge/packages.h"
-#include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 #include "core/orc/loaded.h"
 #include "core/resolve/resolve.h"

@@ -1,7 +1,6 @@
 #include "check/target/target.h"
 
 #include "check/target/node.h"
-#include "core/format/cuda_names.h"
 
 #define DEFAULT_HOST "libc.so.6:libm.so.6:libstdc++.so.6:libgcc_s.so.1"
 

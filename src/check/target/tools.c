@@ -2,7 +2,6 @@
 
 #include "check/target/environment.h"
 #include "check/target/node.h"
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 #include "core/loader/locate.h"

@@ -1,7 +1,5 @@
 #include "core/fs/tree.h"
 
-#include <elf.h>
-
 /* A process has some 65,000 mappings, so only large tables get one. */
 enum { LARGEST_COPIED_TABLE = 128 << 10 };
 

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 /* An ordinary check stays below these, and reads nothing twice. */
 enum { MOST_WHOLE_FILES = 256, MOST_WHOLE_BYTES = 192 << 20 };

@@ -1,6 +1,5 @@
 #include "core/orc/check.h"
 
-#include "core/report/report.h"
 #include "core/resolve/resolve.h"
 
 const char *sc_plan_object_name(sc_arena *arena, size_t index)

@@ -197,40 +197,54 @@ int sc_write_all(int descriptor, const void *data, size_t size)
 
 static int write_and_close(int descriptor, sc_bytes bytes)
 {
-    if (descriptor < 0)
-        return errno;
     int error = sc_write_all(descriptor, bytes.data, bytes.size);
     if (!error && fsync(descriptor) != 0 && errno != EINVAL)
         error = errno;
     return close(descriptor) != 0 && !error ? errno : error;
 }
 
-int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes)
+/* The room is claimed before a byte changes. */
+static int write_in_place(const char *path, sc_bytes bytes)
 {
+    /* A FIFO without a reader is an error and not a wait. */
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     struct stat earlier;
-    bool exists = stat(path, &earlier) == 0;
-    /* A rename would put a file in the place of a device or a pipe. */
-    if (exists && !S_ISREG(earlier.st_mode)) {
-        /* A FIFO without a reader is then an error and not a wait. */
-        int special = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-        if (special >= 0)
-            (void)fcntl(special, F_SETFL, 0);
-        return write_and_close(special, bytes);
-    }
-    /* The file that a link leads to is replaced, never the link, which may be /dev/stdout. */
-    int error = sc_link_target(arena, path) ? sc_resolve_in_root(arena, "", path, &path) : 0;
-    if (error)
-        return error;
-    char *draft = sc_format(arena, "%s/.symcheck-XXXXXX", sc_dirname(arena, path));
-    sigset_t mask = hold_signals();
-    int descriptor = mkostemp(draft, O_CLOEXEC);
-    if (descriptor >= 0)
-        (void)fchmod(descriptor, exists ? earlier.st_mode & 0777 : 0644);
-    error = write_and_close(descriptor, bytes);
-    if (!error && rename(draft, path) != 0)
+    if (descriptor < 0 || fstat(descriptor, &earlier) != 0)
+        return errno;
+    (void)fcntl(descriptor, F_SETFL, 0);
+    bool is_file = S_ISREG(earlier.st_mode);
+    int error = is_file && bytes.size ? posix_fallocate(descriptor, 0, (off_t)bytes.size) : 0;
+    if (is_file && ftruncate(descriptor, error ? earlier.st_size : (off_t)bytes.size) != 0 && !error)
         error = errno;
-    if (error && descriptor >= 0)
-        unlink(draft);
+    int later = write_and_close(descriptor, error ? (sc_bytes){0} : bytes);
+    return error ? error : later;
+}
+
+int sc_file_replace(const char *path, sc_bytes bytes)
+{
+    char real[PATH_MAX], draft[PATH_MAX + 32];
+    struct stat earlier;
+    bool is_new = lstat(path, &earlier) != 0;
+    /* A rename would put a file in the place of a device or a pipe, and would part one from its other names.
+     */
+    bool is_device = sc_starts(path, "/dev/") && !sc_starts(path, "/dev/shm/");
+    bool is_plain = !is_new && realpath(path, real) && stat(real, &earlier) == 0 &&
+                    S_ISREG(earlier.st_mode) && earlier.st_nlink <= 1 && access(real, W_OK) == 0;
+    if (is_device || !(is_new || is_plain))
+        return write_in_place(path, bytes);
+    path = is_new ? path : real;
+    (void)snprintf(draft, sizeof draft, "%s.%d~", path, (int)getpid());
+    sigset_t mask = hold_signals();
+    int beside = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_new ? 0666 : 0600);
+    if (beside >= 0 && !is_new)
+        (void)fchmod(beside, earlier.st_mode & 0777);
+    int error = beside >= 0 ? write_and_close(beside, bytes) : 0;
+    bool is_done = beside >= 0 && !error && rename(draft, path) == 0;
+    if (beside >= 0 && !is_done)
+        (void)unlink(draft);
+    /* The directory may be read-only, and a file that is mounted into a container cannot be renamed over. */
+    if (!is_done && !error)
+        error = write_in_place(path, bytes);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return error;
 }

@@ -51,8 +51,8 @@ int sc_file_read_part(sc_arena *arena, int descriptor, uint64_t offset, size_t s
 int sc_temporary_file(sc_arena *arena);
 /* A copy of a file of settings, which may be a pipe. EPIPE if nothing opens it for writing. */
 int sc_settings_read(sc_arena *arena, const char *path, sc_bytes *bytes);
-/* Atomic: whatever goes wrong, an earlier file at `path` stays whole. */
-int sc_file_replace(sc_arena *arena, const char *path, sc_bytes bytes);
+/* An earlier file at `path` stays whole unless the new one is. A link stays a link. */
+int sc_file_replace(const char *path, sc_bytes bytes);
 int sc_write_all(int descriptor, const void *data, size_t size);
 const char *sc_file_error_text(sc_arena *arena, int error);
 

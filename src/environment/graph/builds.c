@@ -1,7 +1,8 @@
 /* The source may name builds by a pattern. Or their names show them, and how one is picked: MPI.openmpi.so,
  * libquant_cuda128.so, addon_FRAMEWORK29.so, sm90/ops.so. */
-#include "core/knowledge/tables.h"
 #include "environment/graph/graph.h"
+
+#include "core/knowledge/tables.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <nettle/base64.h>
 #include <nettle/sha2.h>
-#include <unistd.h>
 
 static int add_file(struct sha256_ctx *hash, const char *disk_path)
 {

@@ -2,7 +2,6 @@
 
 #include "check/target/node.h"
 #include "check/target/python.h"
-#include "core/loader/locate.h"
 
 const char *const sc_usage_lists[] = {"modules", "libraries", "tools"};
 

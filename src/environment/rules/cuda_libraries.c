@@ -1,10 +1,8 @@
 #include "environment/rules/rules.h"
 
-#include "check/target/environment.h"
 #include "check/target/runtimes.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
-#include "core/loader/locate.h"
 
 bool sc_is_stack_library(const sc_target *target, const char *name)
 {

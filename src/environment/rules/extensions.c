@@ -1,7 +1,6 @@
 #include "environment/rules/rules.h"
 
 #include "check/packages/installer.h"
-#include "check/target/python.h"
 #include "core/format/file_names.h"
 
 #include <inttypes.h>

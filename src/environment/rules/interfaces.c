@@ -1,6 +1,5 @@
 #include "environment/rules/rules.h"
 
-#include "check/diagnose/diagnosis.h"
 #include "check/packages/installer.h"
 #include "core/knowledge/tables.h"
 #include "core/os/parallel.h"

@@ -1,4 +1,3 @@
-#include "core/format/elf.h"
 #include "environment/rules/rules.h"
 
 typedef struct product {

@@ -1,7 +1,6 @@
 #include "environment/rules/parts.h"
 
 #include "check/packages/installer.h"
-#include "core/format/cuda_names.h"
 
 /* Fills in {NAME}, {NAME:dir}, {NAME:home}, {NAME:base}, {NAME:minor} and {NAME:major}. */
 static const char *with_tool(const sc_part_check *job, const char *text, const char *name,

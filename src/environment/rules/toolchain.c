@@ -3,13 +3,11 @@
 #include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
 #include "check/target/node.h"
-#include "core/format/cuda_names.h"
 #include "core/format/file_names.h"
 #include "environment/rules/parts.h"
 
 #include <stdlib.h>
 #include <sys/statvfs.h>
-#include <unistd.h>
 
 /* A JIT makes its cache when it needs it, so the nearest directory that exists decides. An image's mounts and
  * its user are not known. */

@@ -2,7 +2,6 @@
 
 #include "check/packages/installer.h"
 #include "core/knowledge/packages.h"
-#include "gpu/driver.h"
 
 static unsigned least(unsigned a, unsigned b)
 {

@@ -1,6 +1,5 @@
 /* The driver opens this library in each process of a job, through CUDA_INJECTION64_PATH. It appends the calls
  * that the driver refuses to the job's journal. It needs only libc. */
-#include "observe/listener/note.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -1,6 +1,5 @@
 #include "observe/trials/trials.h"
 
-#include "core/format/cuda_names.h"
 #include "environment/rules/parts.h"
 
 const sc_package *sc_package_of_module(const sc_trials *trials, const char *module)

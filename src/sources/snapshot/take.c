@@ -2,11 +2,9 @@
 
 #include "check/diagnose/diagnosers.h"
 #include "check/rules/rules.h"
-#include "check/target/environment.h"
 #include "check/target/runtimes.h"
 #include "core/format/file_names.h"
 #include "core/format/readers.h"
-#include "core/knowledge/tables.h"
 #include "core/loader/open.h"
 #include "core/report/writers.h"
 

@@ -2,7 +2,6 @@
  * copy of it, or in the helper program. */
 #include "core/orc/llvm/llvm.h"
 #include "core/orc/plan.h"
-#include "core/os/file.h"
 #include "core/os/helper_protocol.h"
 
 #include <gnu/libc-version.h>

@@ -7,7 +7,6 @@
 #include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>
-#include <unistd.h>
 
 typedef struct session {
     LLVMOrcLLJITRef jit;
