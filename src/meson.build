@@ -10,9 +10,21 @@ core_sources = sources
 core_linux_sources = linux_sources
 sources = []
 linux_sources = dwarf_sources
-later_folders = ['environment/imports', 'environment/model', 'environment/graph', 'environment/rules',
-  'environment/verdict', 'sources', 'sources/archive', 'sources/image', 'sources/snapshot', 'observe/logs',
-  'observe/trials', 'commands/fix', 'commands']
+later_folders = [
+  'environment/imports',
+  'environment/model',
+  'environment/graph',
+  'environment/rules',
+  'environment/verdict',
+  'sources',
+  'sources/archive',
+  'sources/image',
+  'sources/snapshot',
+  'observe/logs',
+  'observe/trials',
+  'commands/fix',
+  'commands',
+]
 foreach folder : later_folders
   subdir(folder)
 endforeach

@@ -1,7 +1,6 @@
 /* The public functions that check and load. */
 #include "check/check.h"
 
-#include "check/run.h"
 #include "core/orc/loaded.h"
 
 /* A request is as long as the caller's release had it. */

@@ -1,5 +1,4 @@
 /* The public functions that run the commands of the full library. */
-#include "check/run.h"
 #include "commands/fix/fix.h"
 #include "sources/snapshot/snapshot.h"
 

@@ -1,7 +1,5 @@
 #include "api/job.h"
 
-#include "check/run.h"
-
 #include <stdio.h>
 
 static void record(sc_command *command, const void *request)

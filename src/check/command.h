@@ -28,3 +28,16 @@ bool sc_has_snapshot_files(const sc_command *command);
 /* Sets the target's driver by a probe, if the settings say so, which loads `codes` if they say that too. */
 void sc_probe_driver(sc_arena *arena, const sc_command *command, sc_target *target,
                      const sc_device_code *codes, size_t count);
+
+/* run.c: Runs one command to its report. Running out of memory, or past a limit, ends in a report that says
+ * so. */
+typedef struct sc_question {
+    const symcheck_target *settings;
+    void (*answer)(sc_command *command, const void *request);
+    const void *request;
+    bool has_own_files; /* as in sc_command */
+    bool has_no_target; /* so the command has only a report and the settings, which may be NULL */
+} sc_question;
+
+/* NULL if memory ran out. */
+symcheck_report *sc_ask(sc_question question);

@@ -1,4 +1,4 @@
-#include "check/run.h"
+#include "check/command.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,6 @@
 
 #include "check/nodes.h"
 #include "check/target/target.h"
-#include "core/fs/tree_cache.h"
 #include "core/report/policy.h"
 
 struct symcheck_target {

@@ -1,7 +1,6 @@
 /* The commands of the full library, and what each is asked. */
 #pragma once
 
-#include "core/os/program.h"
 #include "environment/rules/rules.h"
 #include "observe/logs/messages.h"
 #include "sources/select.h"

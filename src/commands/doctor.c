@@ -1,7 +1,6 @@
 #include "commands/commands.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/target/sites.h"
 #include "core/format/file_names.h"
 #include "sources/snapshot/snapshot.h"
 

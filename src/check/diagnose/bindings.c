@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/resolve.h"
-
 static const char *defines_text(sc_arena *arena, size_t count)
 {
     return count ? sc_format(arena, "defines %s", sc_counted(arena, count, "needed symbol"))

@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/resolve.h"
-
 static const sc_cause *cause_for(const sc_source *source, bool has_slip)
 {
     switch (source->file->is.kind) {

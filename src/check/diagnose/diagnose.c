@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/resolve.h"
-
 /* Looking for a cause compares a module with all the others, and tries each fix on all of them. */
 enum { MOST_PAIRS_OF_MODULES = 1024 };
 

@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "core/loader/open.h"
-#include "core/resolve/resolve.h"
 
 #define SET_VARIABLE "export {fix_variable}={fix_paths:path}||unset {fix_variable}"
 #define SET_IN_POWERSHELL "$env:{fix_variable} = {fix_paths:ps}||Remove-Item Env:{fix_variable}"

@@ -1,7 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
 #include "check/target/dsl_releases.h"
-#include "check/target/runtimes.h"
 
 /* The files that may be the runtime, the likeliest first. */
 static sc_places candidates_for(sc_diagnosis *diagnosis, const sc_runtime *runtime)

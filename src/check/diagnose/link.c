@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/resolve.h"
-
 /* "libcudart.so" for "lib64/libcudart_static.a(cudart_static.o)"; NULL for what is no archive's member. */
 static const char *shared_library_for(sc_arena *arena, const char *member)
 {

@@ -2,7 +2,6 @@
 
 #include "check/target/node.h"
 #include "core/loader/open.h"
-#include "core/resolve/resolve.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,6 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "check/target/runtimes.h"
 #include "core/format/file_names.h"
-#include "core/resolve/resolve.h"
 
 enum { MOST_NEIGHBOURS = 256 };
 

@@ -1,7 +1,5 @@
 #include "check/diagnose/diagnosers.h"
 
-#include "core/resolve/resolve.h"
-
 static void claim_unopenable(sc_diagnosis *diagnosis, sc_miss *miss)
 {
     sc_arena *arena = diagnosis->arena;

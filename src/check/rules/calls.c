@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "core/format/readers.h"
-#include "core/resolve/resolve.h"
 
 /* One object or shared object, of which nothing is read until a call asks for it. */
 typedef struct party {

@@ -2,7 +2,6 @@
 
 #include "check/diagnose/diagnosers.h"
 #include "core/format/file_names.h"
-#include "core/resolve/resolve.h"
 
 /* What cuInit gives. */
 enum { STUB = 34, NO_DEVICE = 100, SYSTEM_NOT_READY = 802, MISMATCH = 803, NO_FORWARD_COMPATIBILITY = 804 };

@@ -1,9 +1,7 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "check/target/runtimes.h"
 #include "core/format/file_names.h"
-#include "core/resolve/resolve.h"
 #include "gpu/judge.h"
 
 static bool names_library(const sc_value *floor, const char *path)

@@ -1,7 +1,5 @@
 #include "check/rules/rules.h"
 
-#include "check/target/runtimes.h"
-
 const char *sc_flavour_name(sc_arena *arena, const sc_target *target, sc_place runtime)
 {
     unsigned flavour = sc_flavour_of(runtime.path);

@@ -1,7 +1,6 @@
 #include "check/rules/rules.h"
 
 #include "check/diagnose/diagnosers.h"
-#include "core/resolve/resolve.h"
 
 typedef struct trace {
     sc_arena *arena;

@@ -1,4 +1,4 @@
-#include "check/target/sites.h"
+#include "check/target/environment.h"
 
 /* Adds the environment that a program in its bin directory belongs to, if there is one. */
 static bool add_environment_of(sc_path_builder *builder, const char *program)

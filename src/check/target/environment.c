@@ -1,4 +1,4 @@
-#include "check/target/sites.h"
+#include "check/target/environment.h"
 
 #include "core/knowledge/tables.h"
 

@@ -1,7 +1,5 @@
 #include "check/target/node.h"
 
-#include "core/loader/locate.h"
-
 #include <stdlib.h>
 
 /* NULL unless it is a libcuda that bears a driver's version. */

@@ -1,7 +1,4 @@
-#include "check/target/runtimes.h"
-
 #include "check/target/environment.h"
-#include "core/loader/locate.h"
 
 #include <stdlib.h>
 

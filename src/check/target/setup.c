@@ -1,10 +1,8 @@
 #include "check/target/setup.h"
 
-#include "check/target/runtimes.h"
 #include "core/knowledge/packages.h"
 #include "core/loader/open.h"
 #include "core/orc/loaded.h"
-#include "core/resolve/resolve.h"
 
 static void add_entry(sc_arena *arena, sc_setup *setup, const char *path, sc_path_entry entry)
 {

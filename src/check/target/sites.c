@@ -1,4 +1,4 @@
-#include "check/target/sites.h"
+#include "check/target/environment.h"
 
 static bool add_to_path(sc_path_builder *builder, const char *path)
 {

@@ -4,7 +4,6 @@
 #include "check/target/node.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
-#include "core/loader/locate.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "check/target/target.h"
-#include "core/os/program.h"
+#include "core/os/subprocess.h"
 
 typedef struct sc_session {
     sc_arena *arena;

@@ -125,3 +125,11 @@ typedef struct sc_tree_log {
 
 bool sc_tree_keeps_log(const sc_tree *tree);
 void sc_tree_keep_log(sc_tree *tree, sc_tree_log *log);
+
+/* tree_cache.c: A tree on disk that outlives one command, so that a kept target reads each library once. */
+typedef struct sc_tree_cache sc_tree_cache;
+
+/* `root` is "" for this machine. It lives as long as the arena. */
+sc_tree_cache *sc_tree_cache_new(sc_arena *arena, const char *root);
+/* The tree for one command, valid until `visit` is released. It sees what has changed since the last one. */
+sc_tree *sc_tree_cache_visit(sc_arena *visit, sc_tree_cache *cache, sc_access access);

@@ -1,6 +1,5 @@
 /* A tree that has grown large is replaced by an empty one, and goes away with its last visitor. So memory
  * stays flat even where visits always overlap. */
-#include "core/fs/tree_cache.h"
 
 #include "core/fs/tree_kind.h"
 

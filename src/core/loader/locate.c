@@ -1,4 +1,4 @@
-#include "core/loader/locate.h"
+#include "core/loader/library.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

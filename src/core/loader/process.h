@@ -1,7 +1,7 @@
 /* Which libraries a process has, and in what order they come in. */
 #pragma once
 
-#include "core/loader/locate.h"
+#include "core/loader/library.h"
 
 typedef enum {
     SC_NO_LIBRARY,

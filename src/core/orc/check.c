@@ -1,7 +1,5 @@
 #include "core/orc/check.h"
 
-#include "core/resolve/resolve.h"
-
 const char *sc_plan_object_name(sc_arena *arena, size_t index)
 {
     return sc_format(arena, "<object %zu>", index);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/orc/jit.h"
-#include "core/resolve/resolve.h"
 
 #include <symcheck/symcheck.h>
 

@@ -6,7 +6,6 @@
 #include "core/os/file.h"
 #include "core/os/helper_protocol.h"
 #include "core/os/parallel.h"
-#include "core/os/program.h"
 
 #include <errno.h>
 #include <fcntl.h>

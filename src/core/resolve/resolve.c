@@ -1,4 +1,4 @@
-#include "core/resolve/resolve.h"
+#include "core/resolve/resolution.h"
 
 #include "core/loader/open.h"
 

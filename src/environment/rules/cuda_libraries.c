@@ -1,6 +1,5 @@
 #include "environment/rules/rules.h"
 
-#include "check/target/runtimes.h"
 #include "core/format/file_names.h"
 #include "core/knowledge/packages.h"
 

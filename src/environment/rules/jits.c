@@ -2,7 +2,6 @@
 
 #include "check/diagnose/diagnosers.h"
 #include "check/packages/installer.h"
-#include "check/target/runtimes.h"
 
 typedef struct jit_check {
     symcheck_report *report;

@@ -1,7 +1,6 @@
 #include "observe/trials/trials.h"
 
 #include "core/base/embedded.h"
-#include "core/os/program.h"
 #include "core/os/scratch.h"
 
 SC_EMBED(runner_source, SC_SOURCE_ROOT "/src/observe/trials/runner.py")

@@ -1,8 +1,8 @@
 #include "sources/image/image.h"
 
 #include "core/base/limits.h"
-#include "core/os/program.h"
 #include "core/os/scratch.h"
+#include "core/os/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>

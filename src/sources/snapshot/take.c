@@ -2,7 +2,6 @@
 
 #include "check/diagnose/diagnosers.h"
 #include "check/rules/rules.h"
-#include "check/target/runtimes.h"
 #include "core/format/file_names.h"
 #include "core/format/readers.h"
 #include "core/loader/open.h"
