@@ -67,14 +67,20 @@ if [ "${1-}" = --all ]; then
 fi
 
 build_in build -Dtests=enabled
+# These take the time in which the tests wait. One is on the oldest LLVM, as the main build is on the newest.
+(
+    export CC=clang-19
+    set -- -Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0
+    build_in build-asan "$@" -Db_sanitize=address,undefined -Dllvm_config=llvm-config-19 \
+        -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
+    build_in build-tsan "$@" -Db_sanitize=thread
+) &
+sanitized_builds=$!
+renice -n 19 -p "$sanitized_builds" >/dev/null
 meson test -C build --no-rebuild --print-errorlogs
 pytest -q -n auto
 
-quick='-Dtests=enabled -Dllvm=shared -Db_lundef=false -Doptimization=0'
-# This build is on the oldest LLVM, as the main one is on the newest.
-# shellcheck disable=SC2086
-CC=clang-19 build_in build-asan $quick -Db_sanitize=address,undefined -Dllvm_config=llvm-config-19 \
-    -Dfuzzers=true -Dc_args=-fsanitize=fuzzer-no-link
+wait "$sanitized_builds"
 meson test -C build-asan --no-rebuild --print-errorlogs
 # The command's tests that need no real package, no limit on memory and no preload. This build links LLVM's
 # shared library, so it cannot start with an old libstdc++ in its path.
@@ -83,8 +89,6 @@ SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_scan.py tests/cli/tes
 [ "${1-}" != --all ] || SYMCHECK_BUILD=build-asan pytest -q -n auto tests/cli/test_snapshots.py \
     --deselect 'tests/cli/test_snapshots.py::test_a_check_against_a_snapshot_gives_that_machines_findings[old libstdc++]'
 (cd build-asan && python ../tests/fuzz/run.py tests/fuzz 3)
-# shellcheck disable=SC2086
-CC=clang-19 build_in build-tsan $quick -Db_sanitize=thread
 TSAN_OPTIONS="suppressions='$root/tests/unit/tsan.suppressions'" \
     meson test -C build-tsan --no-rebuild --print-errorlogs load
 if [ "${1-}" = --all ]; then

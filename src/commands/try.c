@@ -229,7 +229,8 @@ static void judge_success(const sc_trials *trials, const sc_trial *trial)
             mark(trials, *finding, trial, SC_HARMLESS);
         /* Reading took this very import for lost, and the package has found another way. */
         sc_strings path = sc_fact_of(*finding, "load_path").list;
-        if (path.count && sc_equal(trial->module, path.at[0]) && sc_fact_of(*finding, "root").text)
+        if (path.count && sc_equal(trial->module, path.at[0]) && sc_fact_of(*finding, "root").text &&
+            !is_among(trials, *finding, trial, "mapped"))
             sc_forget_root(mark(trials, *finding, trial, SC_MAY_FAIL));
         if (!is_refuted(trials, *finding, trial, mapped))
             SC_PUSH(arena, kept, *finding);
