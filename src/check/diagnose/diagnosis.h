@@ -20,11 +20,10 @@ typedef struct sc_diagnosis {
     sc_resolution *resolution;
     const sc_search *search;
     const sc_loader *loader;
-    sc_fix path_fix;    /* the last search path that was seen to work */
-    sc_map told;        /* so that each fault is reported once */
-    bool is_alone;      /* `resolution` holds one module of many */
-    sc_map listings;    /* of nearby.c */
-    sc_map hash_tables; /* of installed.c */
+    sc_fix path_fix; /* the last search path that was seen to work */
+    sc_map told;     /* so that each fault is reported once */
+    bool is_alone;   /* `resolution` holds one module of many */
+    sc_map listings; /* of nearby.c */
 } sc_diagnosis;
 
 sc_diagnosis sc_diagnosis_of(symcheck_report *report, sc_setup *setup, sc_resolution *resolution);

@@ -55,12 +55,10 @@ static void claim_likely(void *context)
     sc_arena *arena = job->diagnosis->arena;
     sc_places likely = {0};
     SC_EACH (library, sc_installed_libraries(job->diagnosis)) {
-        sc_bytes *table = SC_MAP_ENTRY(arena, &job->diagnosis->hash_tables, library->path, sc_bytes);
-        if (!table->data)
-            *table = hash_table_of(arena, *library);
+        sc_bytes table = sc_read_once(arena, job->diagnosis->target, *library, hash_table_of);
         bool has_one = false;
         SC_EACH (missing, job->miss->names)
-            has_one = has_one || may_have(*table, missing->name.hash);
+            has_one = has_one || may_have(table, missing->name.hash);
         if (has_one)
             SC_PUSH(arena, likely, *library);
     }

@@ -8,7 +8,7 @@ struct sc_environments {
     sc_arena arena; /* its lock is over all that follows */
     SC_VEC(const sc_environment *) known;
     sc_map remembered;
-    sc_map expanded;
+    sc_map expanded, read;
 };
 
 sc_environments *sc_environments_new(sc_arena *arena)
@@ -33,6 +33,17 @@ const char *sc_remember(sc_arena *arena, const sc_target *target, const char *ke
     sc_map_set(kept, &target->environments->remembered, sc_dup(kept, key), text);
     sc_unlock(kept);
     return text;
+}
+
+sc_bytes sc_read_once(sc_arena *arena, const sc_target *target, sc_place file, sc_part_reader *read)
+{
+    sc_arena *kept = sc_lock(arena, &target->environments->arena);
+    const sc_bytes *known = sc_map_get(&target->environments->read, file.path);
+    sc_bytes bytes = known ? *known : read(kept, file);
+    if (!known)
+        sc_map_set(kept, &target->environments->read, sc_dup(kept, file.path), SC_COPY(kept, bytes));
+    sc_unlock(kept);
+    return bytes;
 }
 
 sc_strings sc_expand_once(sc_arena *arena, const sc_target *target, const char *directory,

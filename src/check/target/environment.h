@@ -29,6 +29,9 @@ const sc_environment *sc_environment_of(sc_arena *arena, sc_target *target, sc_p
 const char *sc_recall(const sc_target *target, const char *key);
 /* Returns the copy that is kept. */
 const char *sc_remember(sc_arena *arena, const sc_target *target, const char *key, const char *text);
+/* A part of a file that each module of a command may ask for. */
+typedef sc_bytes sc_part_reader(sc_arena *arena, sc_place file);
+sc_bytes sc_read_once(sc_arena *arena, const sc_target *target, sc_place file, sc_part_reader *read);
 /* sc_expand in the target's tree, for what is asked again for each GPU and driver. */
 sc_strings sc_expand_once(sc_arena *arena, const sc_target *target, const char *directory,
                           const char *pattern);
